@@ -1,0 +1,1 @@
+"""Compare classifiers on small, imbalanced clinical tables."""

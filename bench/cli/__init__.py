@@ -1,0 +1,1 @@
+"""Thin commands, progress and terminal tables."""

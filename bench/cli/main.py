@@ -1,0 +1,72 @@
+"""The `bench` command. A command's module is imported only when that command is given."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from bench.errors import BenchError, suggest
+
+# Each is a module of `bench.cli.commands` with `configure(parser)` and `execute(args) -> int`.
+COMMANDS = {
+    "init": "write a starter suite for your data file",
+    "check": "validate a suite and its data, and count the fits to do",
+    "fetch": "download the pinned data of suites",
+    "run": "compute what is missing, and print the leaderboard",
+    "runs": "list past runs, or delete one",
+    "leaderboard": "show the leaderboard of a past run",
+    "compare": "test whether one config is better than another",
+    "explain": "show a config's importances, or one patient's explanation",
+    "sql": "query the warehouse, read-only",
+    "report": "write tables, figures and a Methods paragraph",
+    "export": "refit a config on all rows and save it",
+    "predict": "score a new file with an exported model",
+}
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        status = _dispatch(words)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (BenchError, OSError) as error:
+        from bench.report.text import printable
+
+        lines = [printable(line) for line in str(error).split("\n")]
+        print("error:", "\n".join(lines), file=sys.stderr)
+        return error.exit_status if isinstance(error, BenchError) else 1
+
+
+def _dispatch(words: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="bench", description="Compare classifiers on clinical tables, without leaks."
+    )
+    parser.add_argument("--version", action="store_true", help="show the version")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    if words and not words[0].startswith("-") and words[0] not in COMMANDS:
+        raise BenchError(f'no command "{words[0]}". {suggest(words[0], COMMANDS)}')
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if words[:1] == [name]:
+            module = import_module(f"bench.cli.commands.{name}")
+            module.configure(command)
+            command.set_defaults(execute=module.execute)
+    args = parser.parse_args(words)
+    if "execute" in args:
+        return int(args.execute(args))
+    if args.version:
+        from importlib.metadata import version
+
+        print("foldbench", version("foldbench"))
+    else:
+        parser.print_help()
+    return 0

@@ -1,0 +1,59 @@
+"""The typed table: all that the rest of the harness knows of a data set."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bench.arrays import Floats, Ints, Mask
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    # "binary" is a number with two values, such as 1/2. It keeps its values.
+    kind: Literal["number", "binary", "category"]
+    # A category's values in the table are positions in this sorted tuple.
+    levels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    feature: str | None
+    message: str
+    # True when a reader of the results should be told: it opens the report.
+    casts_doubt: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A name for every row, as positions in `names`."""
+
+    codes: Ints
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows are in the file's order. The rows of an external test file come last."""
+
+    name: str
+    features: tuple[Feature, ...]
+    values: Floats  # Rows by features, C order. NaN is a missing value.
+    target: str
+    classes: tuple[str, ...]  # With two classes, the positive one is second.
+    labels: Ints  # Positions in `classes`.
+    row_ids: Ints
+    source: str = ""  # The file's name, without its folder.
+    sha256: str = ""
+    # Rows with one number never straddle a split: declared groups merged with identical rows.
+    groups: Ints | None = None
+    folds: Labels | None = None
+    sites: Labels | None = None
+    times: Ints | None = None  # Dense ranks: equal times have equal ranks.
+    external: Mask | None = None
+    subgroups: dict[str, Mask] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+    left_out: dict[str, str] = field(default_factory=dict)  # Column to why it is no feature.
+    # Set when the rows were resampled before the split, which leaks.
+    leaky: bool = False
+    synthetic: Mask | None = None

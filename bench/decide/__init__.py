@@ -1,0 +1,1 @@
+"""Decisions over stored predictions: tuning, ensembles, calibration, thresholds."""

@@ -1,0 +1,86 @@
+"""What a run hands to the warehouse."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from bench.arrays import Floats, Ints
+from bench.data.table import Table
+from bench.suite.schema import Design
+
+
+@dataclass(frozen=True, eq=False)
+class TestPart:
+    """The test rows of one fold, as ascending positions in the table."""
+
+    __test__ = False
+
+    repeat: int
+    fold: int
+    name: str  # A site's name or the user's fold label; otherwise empty.
+    rows: Ints
+    train_size: int
+
+
+@dataclass(frozen=True, eq=False)
+class Board:
+    """One data set under one validation design. Configs are ranked within a board."""
+
+    table: Table
+    validation: str
+    design: Design
+    parts: tuple[TestPart, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    rows: Ints  # Ascending positions in the table.
+    probabilities: Floats  # Rows by classes.
+    predicted: Ints  # Positions in the table's classes, after the threshold.
+
+
+@dataclass(frozen=True)
+class Candidate:
+    params: dict[str, Any]
+    inner_score: float | None  # None when one of its inner fits failed.
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class MemberResult:
+    """One pipeline in a fold: the config's only model, or a member of its ensemble."""
+
+    model: str
+    params: dict[str, Any]  # Those that the suite set, with the tuned ones as chosen.
+    candidates: tuple[Candidate, ...] = ()  # Empty when nothing was tuned.
+    inner_score: float | None = None
+    weight: float | None = None  # Its share of a vote.
+    counts_before: tuple[int, ...] = ()  # Training rows of each class that reached the resampler.
+    counts_after: tuple[int, ...] = ()
+    outliers_removed: int = 0
+    selected: tuple[int, ...] | None = None  # Positions in the features; None without a selector.
+    importances: Floats | None = None  # The model's own, one for each feature.
+    importance_kind: str = ""  # "importance" or "coefficient".
+
+
+@dataclass(frozen=True)
+class FoldResult:
+    """Either `test` or `failure` is set."""
+
+    test: Predictions | None = None
+    failure: str | None = None
+    train: Predictions | None = None
+    validation: Predictions | None = None  # The validation part, or the inner parts together.
+    threshold: float | None = None  # None with more than two classes.
+    members: tuple[MemberResult, ...] = ()
+    # Stage to seconds, as measured when the fit was computed:
+    # "tune", "prepare", "fit", "predict".
+    timings: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ConfigResult:
+    name: str  # The reference config is named "baseline".
+    axes: dict[str, str]  # A value for each of `AXES`.
+    description: str  # What it does, in a phrase, for a Methods paragraph.
+    folds: tuple[FoldResult, ...] = ()  # In the order of `Board.parts`; empty when skipped.
+    skipped: str | None = None  # Why it cannot run on this data set.

@@ -1,0 +1,1 @@
+"""Doing fits: the store, the process pool and Dask."""

@@ -1,0 +1,40 @@
+"""The errors that users see, and the wording they share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+MOST_NAMES_LISTED = 20
+
+
+class BenchError(Exception):
+    """Bad input. The message names the cause and the cure, and is shown without a traceback."""
+
+    exit_status = 2
+
+
+class RunError(BenchError):
+    """The input was fine, but the run could not be carried out."""
+
+    exit_status = 1
+
+
+class SuiteError(BenchError):
+    """A mistake at one key of a suite."""
+
+    def __init__(self, source: str, key: str, message: str) -> None:
+        super().__init__(source, key, message)
+        self.source, self.key, self.message = source, key, message
+
+    def __str__(self) -> str:
+        return ": ".join(part for part in (self.source, self.key, self.message) if part)
+
+
+def suggest(name: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid name, or else lists the valid ones."""
+    names = {candidate.casefold(): candidate for candidate in valid}
+    if nearest := get_close_matches(name.casefold(), names, n=1):
+        return f'Did you mean "{names[nearest[0]]}"?'
+    if not names:
+        return "There are none to choose from."
+    listed = ", ".join(list(names.values())[:MOST_NAMES_LISTED])
+    return f"Choose from: {listed}{', ...' if len(names) > MOST_NAMES_LISTED else '.'}"

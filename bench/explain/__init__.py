@@ -1,0 +1,1 @@
+"""Explanations of out-of-fold predictions."""

@@ -1,0 +1,1 @@
+"""Parts, the matrix, fits and their keys."""

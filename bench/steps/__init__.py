@@ -1,0 +1,1 @@
+"""The catalogue of scalers, selectors, resamplers and models."""

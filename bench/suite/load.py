@@ -1,0 +1,178 @@
+"""A TOML file or a dict to a Suite, with every mistake named by file and key."""
+
+import json
+import re
+import tomllib
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from bench.errors import BenchError, SuiteError, suggest
+from bench.suite.mistakes import describe
+from bench.suite.schema import Origin, Suite
+
+SuiteSource = str | PathLike[str] | Mapping[str, Any] | Suite
+Raw = dict[str, Any]
+
+MOST_SUITE_BYTES = 5_000_000
+_STEP_SECTIONS = ("models", "resamplers", "selectors", "scalers")
+_SOURCE_KEYS = {"path", "url", "builtin", "data"}
+_PARAMETER_TABLES = ("params", "tune", "sweep")
+
+
+def load_suite(source: SuiteSource) -> Suite:
+    if isinstance(source, Suite):
+        return source
+    if isinstance(source, Mapping):
+        label, folder, name = "suite", Path(), "suite"
+        raw, text = dict(source), json.dumps(source, indent=2, default=_describe_object)
+    else:
+        path = Path(source)
+        label, folder, name = str(path), path.parent, path.stem
+        raw, text = _read(path)
+    if "origin" in raw:
+        raise SuiteError(label, "origin", "unknown key. Remove it.")
+    raw, bases = _extend(raw, label, folder, seen=[])
+    text += "".join(f"\n\n# Extends {path.name}:\n{base}" for path, base in bases)
+    folders = [folder.resolve(), *(path.parent for path, _ in bases), Path.cwd()]
+    origin = Origin(source=label, folder=folder, text=text, module_folders=folders)
+    raw = {"name": name, **_normalise(raw, label), "origin": origin}
+    try:
+        return Suite.model_validate(raw)
+    except ValidationError as error:
+        raise describe(error, raw, label) from None
+
+
+def _describe_object(value: Any) -> str:
+    # A frame's repr would put patients' values into the warehouse's copy of the suite.
+    return f"<{type(value).__name__}>" if hasattr(value, "columns") else repr(value)
+
+
+def _read(path: Path) -> tuple[Raw, str]:
+    try:
+        if path.stat().st_size > MOST_SUITE_BYTES:
+            raise BenchError(f"{path}: over 5 MB, so not a suite. For data, use `bench init`.")
+        content = path.read_bytes()
+        # Notepad's "Unicode" is UTF-16, and always starts with this mark.
+        text = content.decode(
+            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+        )
+        text = re.sub("\r\n?", "\n", text)
+        return tomllib.loads(text), text
+    except FileNotFoundError:
+        nearby = [str(other) for other in sorted(path.parent.glob("*.toml"))]
+        cure = suggest(str(path), nearby) if nearby else "`bench init` writes one."
+        raise BenchError(f"{path}: no such suite. {cure}") from None
+    except OSError as error:
+        raise BenchError(f"{path}: cannot be read as a suite: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise BenchError(f"{path}: not UTF-8 text. Save the suite as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise BenchError(f"{path}: not valid TOML: {error}.{_toml_cure(path, text)}") from None
+
+
+def _toml_cure(path: Path, text: str) -> str:
+    if path.suffix != ".toml":
+        return " If this is your data, `bench init` writes a suite for it."
+    if re.search("[“”‘’]", text):
+        return ' Use straight quotes ("), not curly ones.'
+    if "\u00a0" in text:
+        return " Replace its non-breaking spaces with plain ones."
+    if "\\" in text:
+        return " Write paths with / or in single quotes."
+    return ' Text needs "quotes", and a key may stand only once.'
+
+
+def _extend(
+    raw: Raw, label: str, folder: Path, seen: list[Path]
+) -> tuple[Raw, list[tuple[Path, str]]]:
+    """The suite laid over the one it extends, and the path and text of each ancestor."""
+    if "extends" not in raw:
+        return raw, []
+    parent = raw.pop("extends")
+    if not isinstance(parent, str):
+        raise SuiteError(label, "extends", "needs the path of one suite, in quotes.")
+    path = folder / parent
+    if path.resolve() in seen:
+        raise SuiteError(label, "extends", f'"{parent}" ends up extending itself.')
+    try:
+        base, text = _read(path)
+    except BenchError as error:
+        raise SuiteError(label, "extends", str(error)) from None
+    base, ancestors = _extend(base, str(path), path.parent, [*seen, path.resolve()])
+    base.pop("name", None)
+    for dataset in _tables(base.get("datasets")).values():
+        for key in ("path", "external"):
+            if isinstance(dataset.get(key), str):
+                dataset[key] = str((path.parent / Path(dataset[key]).expanduser()).resolve())
+    return _overlay(base, raw), [(path.resolve(), text), *ancestors]
+
+
+def _tables(section: Any) -> dict[str, Raw]:
+    if not isinstance(section, dict):
+        return {}
+    return {name: table for name, table in section.items() if isinstance(table, dict)}
+
+
+def _overlay(base: Raw, child: Raw) -> Raw:
+    """Tables merge key by key. A key of the child also displaces those it contradicts."""
+    merged = dict(base)
+    if _SOURCE_KEYS & child.keys():
+        merged = {k: v for k, v in base.items() if k not in {*_SOURCE_KEYS, "sha256", "file"}}
+    moved = {name for key in _PARAMETER_TABLES for name in _tables(child).get(key, {})}
+    for key, table in _tables(base).items():
+        if key in _PARAMETER_TABLES:
+            merged[key] = {name: value for name, value in table.items() if name not in moved}
+    for key, value in child.items():
+        old = merged.get(key)
+        mergeable = isinstance(value, dict) and isinstance(old, dict)
+        if mergeable and key == "validation":
+            mergeable = "kind" not in value and bool(_tables(value)) == bool(_tables(old))
+        merged[key] = _overlay(merged[key], value) if mergeable else value
+    return merged
+
+
+def _normalise(raw: Raw, label: str) -> Raw:
+    """Spell out the short forms, so that the schema has one shape."""
+    raw = dict(raw)
+    designs = raw.get("validation", {})
+    if isinstance(designs, dict) and not _tables(designs):
+        raw["validation"] = {str(designs.get("kind", "kfold")): designs}
+    for section in _STEP_SECTIONS:
+        if isinstance(raw.get(section), dict):
+            raw[section] = {
+                name: step if isinstance(step, dict) else {"use": step}
+                for name, step in raw[section].items()
+            }
+    matrix = raw.get("matrix", {})
+    declared = [*_tables(raw.get("models")), *_tables(raw.get("ensembles"))]
+    if isinstance(matrix, dict):
+        raw["matrix"] = {"model": declared, **matrix} if declared else matrix
+    if datasets := _tables(raw.get("datasets")):
+        filled = {name: _fill_dataset(name, datasets, label) for name in datasets}
+        raw["datasets"] = {**raw["datasets"], **filled}
+    for section in ("contrasts", "claims"):
+        if isinstance(raw.get(section), list):
+            raw[section] = [_spell_metric(entry) for entry in raw[section]]
+    return dict(_spell_metric(raw))
+
+
+def _spell_metric(table: Any) -> Any:
+    if isinstance(table, dict) and table.get("metric") == "recall":
+        return {**table, "metric": "sensitivity"}
+    return table
+
+
+def _fill_dataset(name: str, datasets: dict[str, Raw], label: str) -> Raw:
+    dataset = {k: str(v) if isinstance(v, PathLike) else v for k, v in datasets[name].items()}
+    other = dataset.get("same_as")
+    if not isinstance(other, str):
+        return dataset
+    originals = [key for key, table in datasets.items() if "same_as" not in table]
+    if other not in originals:
+        message = f'no data set "{other}" with a source of its own. {suggest(other, originals)}'
+        raise SuiteError(label, f"datasets.{name}.same_as", message)
+    return _overlay(_fill_dataset(other, datasets, label), dataset)

@@ -1,0 +1,78 @@
+"""Pydantic's validation errors, in the suite's own words."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from bench.errors import SuiteError, suggest
+from bench.suite.schema import Suite
+
+_EXPECTED = {
+    "int_type": "a whole number, without quotes",
+    "float_type": "a number, without quotes",
+    "bool_type": "true or false, without quotes",
+    "string_type": "text in quotes",
+    "list_type": "a list in [brackets]",
+    "dict_type": "a table",
+    "model_type": "a table",
+}
+
+
+def describe(error: ValidationError, raw: Mapping[str, Any], source: str) -> SuiteError:
+    # A misspelt key also shows as a missing one, and the misspelling is the better message.
+    mistake = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+    kind, place, value = mistake["type"], mistake["loc"], mistake["input"]
+    if kind == "extra_forbidden":
+        message = f"unknown key. {suggest(str(place[-1]), _keys_at(place[:-1]))}"
+    elif kind == "missing":
+        message = "this key is required. Add it."
+    elif kind == "literal_error":
+        valid = re.findall("'([^']*)'", mistake["ctx"]["expected"])
+        message = f'"{value}" is not allowed. {suggest(str(value), valid)}'
+    elif kind == "value_error":
+        message = f"{mistake['ctx']['error']}."
+    elif kind == "too_short" and not value:
+        message = "needs at least one entry."
+    elif kind in _EXPECTED:
+        shown = repr(value) if isinstance(value, str | int | float | list) else type(value).__name__
+        message = f"needs {_EXPECTED[kind]}, not {shown}."
+    else:
+        message = f"{mistake['msg'].replace('Input should', 'should', 1)}, not {value!r}."
+    return SuiteError(source, _key(place, raw, keep_last=kind == "missing"), message)
+
+
+def _key(place: tuple[int | str, ...], raw: Any, keep_last: bool) -> str:
+    """The dotted key, without the names of union members that pydantic adds."""
+    words = []
+    for step in place:
+        in_list = isinstance(raw, list) and isinstance(step, int)
+        if in_list or (isinstance(raw, Mapping) and step in raw):
+            raw = raw[step]
+            words.append(f"[{step}]" if in_list else f".{step}")
+    if keep_last:
+        words.append(f".{place[-1]}")
+    if place[:1] == ("validation",) and len(words) > 1 and "." + _kind(raw) == words[1]:
+        del words[1]
+    return re.sub(r"^validation\.kfold\.", "validation.", "".join(words).lstrip("."))
+
+
+def _kind(design: Any) -> str:
+    return str(design.get("kind", "kfold")) if isinstance(design, Mapping) else ""
+
+
+def _keys_at(place: tuple[int | str, ...]) -> list[str]:
+    section: type[BaseModel] = Suite
+    steps = iter(place)
+    for step in steps:
+        annotation = section.model_fields[str(step)].annotation
+        section = next(
+            inner
+            for inner in (annotation, *get_args(annotation))
+            if isinstance(inner, type) and issubclass(inner, BaseModel)
+        )
+        if annotation is not section and type(None) not in get_args(annotation):
+            next(steps)  # The name or position of one entry.
+    keys = [key for key in section.model_fields if key != "origin"]
+    return [*keys, "extends"] if section is Suite else keys

@@ -1,0 +1,179 @@
+"""The sections of a suite. Names of steps are checked later, against the catalogue."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from bench.errors import SuiteError
+from bench.suite.base import OneOrMore, Section, Share
+from bench.suite.dataset import Dataset
+from bench.suite.explain import Explain
+
+Metric = Literal[
+    "roc_auc", "average_precision", "accuracy", "balanced_accuracy", "sensitivity",
+    "specificity", "precision", "npv", "f1", "mcc", "brier", "log_loss",
+    "precision_macro", "recall_macro", "f1_macro",
+    "precision_weighted", "recall_weighted", "f1_weighted",
+]  # fmt: skip
+Axis = Annotated[OneOrMore[str], Field(min_length=1)]
+Grid = dict[str, Annotated[list[Any], Field(min_length=1)]]
+
+# In the order in which the steps are applied, and named in a config.
+AXES = (
+    "imputer", "outliers", "scaler", "selector", "resampler", "model", "calibration", "threshold",
+)  # fmt: skip
+
+_KEYS_OF_KIND = {
+    "kfold": {"folds", "repeats"},
+    "holdout": {"test", "validation", "repeats"},
+    "sites": set(),
+    "temporal": {"test"},
+    "external": set(),
+}
+
+
+class Design(Section):
+    """A validation design: it gives every row a part."""
+
+    kind: Literal["kfold", "holdout", "sites", "temporal", "external"] = "kfold"
+    folds: int = Field(5, ge=2)
+    repeats: int = Field(1, ge=1, le=1000)
+    test: Share = 0.2
+    validation: Share | None = None
+    inner_folds: int | None = Field(None, ge=2)
+    train_scores: bool | None = None
+    datasets: OneOrMore[str] | None = None
+
+    @model_validator(mode="after")
+    def _keys_suit_the_kind(self) -> Self:
+        foreign = set().union(*_KEYS_OF_KIND.values()) - _KEYS_OF_KIND[self.kind]
+        for key in sorted(foreign & self.model_fields_set):
+            if key == "repeats" and self.repeats == 1:
+                continue
+            kinds = " or ".join(f'"{k}"' for k, keys in _KEYS_OF_KIND.items() if key in keys)
+            raise ValueError(f'"{key}" needs kind = {kinds}, not "{self.kind}"')
+        if self.validation and self.inner_folds:
+            raise ValueError('give "validation" or "inner_folds", not both')
+        if self.test + (self.validation or 0) >= 1:
+            raise ValueError('"test" and "validation" leave no rows to train on')
+        return self
+
+
+class Matrix(Section):
+    imputer: Axis = ["median"]
+    outliers: Axis = ["none"]
+    scaler: Axis = ["standard"]
+    selector: Axis = ["none"]
+    resampler: Axis = ["none"]
+    model: Axis
+    calibration: Axis = ["none"]
+    threshold: Annotated[OneOrMore[str | float], Field(min_length=1)] = ["default"]
+    exclude: OneOrMore[dict[str, OneOrMore[str | float]]] = []
+    resample_first: bool = False
+
+
+class Step(Section):
+    """A named model, resampler, selector, scaler, outlier filter or threshold."""
+
+    use: Any = None  # A built-in name, "package.module:Class", or an estimator object.
+    params: dict[str, Any] = {}
+    tune: Grid = {}
+    sweep: Grid = {}
+
+    @model_validator(mode="after")
+    def _each_parameter_once(self) -> Self:
+        names = [*self.params, *self.tune, *self.sweep]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f'"{name}" may be in only one of params, tune and sweep')
+        return self
+
+
+class Ensemble(Section):
+    kind: Literal["soft", "hard", "weighted_soft", "weighted_hard", "stacking"] = "soft"
+    members: Axis
+    top: int | None = Field(None, ge=1)
+    one_per_algorithm: bool = False
+    weights: list[Annotated[float, Field(gt=0, allow_inf_nan=False)]] | None = None
+    final: str = "logistic"
+
+    @model_validator(mode="after")
+    def _keys_suit_the_kind(self) -> Self:
+        if "final" in self.model_fields_set and self.kind != "stacking":
+            raise ValueError('"final" needs kind = "stacking"')
+        if self.weights and not self.kind.startswith("weighted"):
+            raise ValueError('"weights" needs kind = "weighted_soft" or "weighted_hard"')
+        if self.weights and len(self.weights) != len(self.members):
+            raise ValueError('"weights" needs one number for each of "members"')
+        if self.one_per_algorithm and not self.top:
+            raise ValueError('"one_per_algorithm" needs "top", the number of members to pick')
+        return self
+
+
+class Contrast(Section):
+    """A comparison declared in advance. The contrasts of a suite are one Holm family."""
+
+    a: str
+    b: str
+    metric: Metric | None = None
+
+
+class Claim(Section):
+    """A published figure, to be set beside our estimate."""
+
+    config: str
+    metric: Metric
+    value: float = Field(allow_inf_nan=False)
+    dataset: str | None = None
+    validation: str | None = None
+    source: str = ""
+    note: str = ""
+    single_split: bool = False
+
+
+class Clinical(Section):
+    prevalence: OneOrMore[Share] = []
+    risk_groups: Annotated[list[Share], Field(min_length=2, max_length=2)] = [0.3, 0.7]
+    matched_sensitivity: Share = 0.9
+
+    @model_validator(mode="after")
+    def _cuts_rise(self) -> Self:
+        if self.risk_groups[0] >= self.risk_groups[1]:
+            raise ValueError('"risk_groups" needs the lower cut first')
+        return self
+
+
+class Origin(Section):
+    """Where a suite came from."""
+
+    source: str = "suite"  # How messages name it.
+    folder: Path = Path()  # What relative paths start from.
+    text: str = ""
+    module_folders: list[Path] = []
+
+
+class Suite(Section):
+    name: str = Field(min_length=1)
+    description: str = ""
+    seed: int = Field(42, ge=0, lt=2**32 - 1000)
+    metric: Metric = "roc_auc"
+    time_limit: float = Field(1800, gt=0, allow_inf_nan=False)
+    datasets: dict[str, Dataset] = Field(min_length=1)
+    validation: dict[str, Design] = Field(min_length=1)
+    matrix: Matrix
+    models: dict[str, Step] = {}
+    resamplers: dict[str, Step] = {}
+    selectors: dict[str, Step] = {}
+    scalers: dict[str, Step] = {}
+    outliers: dict[str, Step] = {}
+    thresholds: dict[str, Step] = {}
+    ensembles: dict[str, Ensemble] = {}
+    contrasts: list[Contrast] = []
+    claims: list[Claim] = []
+    clinical: Clinical = Field(default_factory=Clinical)
+    explain: Explain | None = None
+    origin: Origin = Field(default_factory=Origin)
+
+    def error(self, key: str, message: str) -> SuiteError:
+        return SuiteError(self.origin.source, key, message)
