@@ -24,6 +24,19 @@ class Finding:
     casts_doubt: bool = False
 
 
+@dataclass(frozen=True)
+class Reading:
+    """The settings by which a data set's cells were read. New rows are read by the same."""
+
+    sheet: str | int | None = None
+    header: bool = True
+    encoding: str | None = None
+    # Pairs of a column (None for all columns) and a cell that stands for a missing value.
+    missing: tuple[tuple[str | None, str], ...] = ()
+    derive: tuple[tuple[str, str], ...] = ()  # Pairs of a column and its SQL, in order.
+    categorical: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Labels:
     """A name for every row, as positions in `names`."""
@@ -57,3 +70,5 @@ class Table:
     # Set when the rows were resampled before the split, which leaks.
     leaky: bool = False
     synthetic: Mask | None = None
+    declared_groups: Ints | None = None  # The `group` column alone, without identical rows.
+    reading: Reading = Reading()
