@@ -1,0 +1,155 @@
+"""Rows under a header, written as a terminal table, Markdown, LaTeX, CSV or JSON."""
+
+import csv
+import json
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from bench.report import text
+
+GAP = "  "
+# These are read by programs, so they get whole numbers under the views' column names.
+EXACT_FORMATS = ("csv", "json")
+
+
+class Numeral(str):
+    """A number that we have formatted. It is set flush right, and is never a formula."""
+
+
+@dataclass(frozen=True)
+class Tabular:
+    columns: Sequence[str]
+    rows: Iterable[Sequence[Any]]  # CSV and JSON read them one at a time.
+
+
+def render(table: Tabular, format: str) -> str:
+    return "".join(f"{line}\n" for line in FORMATS[format](table))
+
+
+def shown(value: Any) -> str:
+    """A value as people read it."""
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
+    if isinstance(value, list | tuple | dict):
+        return _json(value)
+    return str(value)
+
+
+def flush_right(table: Tabular) -> list[bool]:
+    """For each column, whether it holds numbers only."""
+    rows = list(table.rows)
+    return [
+        all(_is_number(row[index]) for row in rows if row[index] not in (None, ""))
+        and any(row[index] not in (None, "") for row in rows)
+        for index in range(len(table.columns))
+    ]
+
+
+def display_width(line: str) -> int:
+    if line.isascii():
+        return len(line)
+    from rich.cells import cell_len
+
+    return cell_len(line)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float | Decimal | Numeral) and not isinstance(value, bool)
+
+
+def _cells(table: Tabular, escape: Callable[[str], str]) -> tuple[list[list[str]], list[bool]]:
+    """The header and the rows as escaped text, and each column's alignment."""
+    rows = list(table.rows)
+    cells = [[escape(shown(value)) for value in row] for row in [table.columns, *rows]]
+    return cells, flush_right(Tabular(table.columns, rows))
+
+
+def _terminal(table: Tabular) -> Iterator[str]:
+    (header, *rows), right = _cells(table, text.printable)
+    widths = [max(map(display_width, column)) for column in zip(header, *rows, strict=True)]
+    for row in [header, ["-" * width for width in widths], *rows]:
+        padding = [" " * (w - display_width(cell)) for cell, w in zip(row, widths, strict=True)]
+        cells = zip(row, padding, right, strict=True)
+        yield GAP.join(pad + cell if flush else cell + pad for cell, pad, flush in cells).rstrip()
+
+
+def _markdown(table: Tabular) -> Iterator[str]:
+    (header, *rows), right = _cells(table, text.markdown)
+    for row in [header, ["--:" if flush else "---" for flush in right], *rows]:
+        yield f"| {' | '.join(row)} |"
+
+
+def _latex(table: Tabular) -> Iterator[str]:
+    cells, right = _cells(table, text.latex)
+    header, *rows = (" & ".join(row) + r" \\" for row in cells)
+    yield rf"\begin{{tabular}}{{{''.join('r' if flush else 'l' for flush in right)}}}"
+    yield from [r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
+
+
+class _Echo:
+    """Makes `csv.writer` return each line."""
+
+    def write(self, line: str) -> str:
+        return line.removesuffix("\r\n")
+
+
+def _csv(table: Tabular) -> Iterator[str]:
+    writer = csv.writer(_Echo())
+    yield writer.writerow(map(text.spreadsheet, table.columns))
+    for row in table.rows:
+        yield writer.writerow(map(_csv_cell, row))
+
+
+def _csv_cell(value: Any) -> Any:
+    return value if _is_number(value) else text.spreadsheet(shown(value))
+
+
+def _json_lines(table: Tabular) -> Iterator[str]:
+    keys = _distinct(table.columns)
+    held = "["
+    for index, row in enumerate(table.rows):
+        yield f"{held}," if index else held
+        held = "  " + _json(dict(zip(keys, row, strict=True)))
+    yield from [held, "]"]
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """A join can give two columns one name, and an object would keep only the last."""
+    keys: list[str] = []
+    for name in names:
+        key, copy = name, 0
+        while key in keys or (copy and key in names):
+            copy += 1
+            key = f"{name}_{copy}"
+        keys.append(key)
+    return keys
+
+
+def _json(value: Any) -> str:
+    return json.dumps(_plain(value), ensure_ascii=False, default=str)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value
+
+
+FORMATS: dict[str, Callable[[Tabular], Iterator[str]]] = {
+    "table": _terminal,
+    "markdown": _markdown,
+    "latex": _latex,
+    "csv": _csv,
+    "json": _json_lines,
+}
