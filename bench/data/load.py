@@ -1,51 +1,258 @@
-"""A suite's data set to a Table."""
+"""A suite's data set to a Table: read, derive, choose rows, choose features, check, group."""
 
-import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import polars as pl
 
-from bench.data.table import Feature, Table
-from bench.errors import BenchError
+from bench.arrays import Floats, Mask, digest
+from bench.data import builtin, checks, duplicates, roles, sources
+from bench.data.coding import by_first_row, labels_of, side_by_side
+from bench.data.conform import derive_needed
+from bench.data.faults import Absent, DataError, counted
+from bench.data.features import cell_findings, choose_features
+from bench.data.formats import read_cells
+from bench.data.grouping import group_rows
+from bench.data.outcome import order_classes
+from bench.data.sheet import Sheet
+from bench.data.table import Finding, Labels, Reading, Table
+from bench.suite.dataset import Dataset
 from bench.suite.schema import Suite
 
+__all__ = ["Absent", "load_table"]
 
-class Absent(BenchError):
-    """A data set's file is not on this machine. The message says how to get it."""
+_ROLES = ("group", "site", "time", "fold_column", "target")
 
 
 def load_table(suite: Suite, name: str) -> Table:
+    try:
+        return build_table(suite, name)
+    except DataError as error:
+        key = error.key or suite.datasets[name].source_key
+        raise suite.error(f"datasets.{name}.{key}", str(error)) from None
+
+
+def build_table(suite: Suite, name: str) -> Table:
+    """As `load_table`, but a fault is a DataError, which may carry its cure."""
     spec = suite.datasets[name]
-    if spec.builtin:
-        path = Path(__file__).parent / "builtin" / "breast_cancer.csv"
-    elif spec.file:
-        path = Path(os.environ.get("BENCH_DATA", ".")) / spec.file
-    else:
-        path = suite.origin.folder / str(spec.path)
-    if not path.exists():
-        raise Absent(f"{path} is absent. Get it with: bench fetch {suite.origin.source}")
-    frame = pl.read_csv(path, infer_schema_length=None, null_values=["?", "NA", "N/A"])
-    frame = frame.rename(str.strip).drop(spec.drop)
-    target = spec.target or "diagnosis"
-    rows = np.arange(frame.height)
-    if spec.builtin == "breast_cancer_thinned":
-        malignant = np.flatnonzero((frame[target] == "malignant").to_numpy())
-        rows = np.setdiff1d(rows, np.setdiff1d(malignant, malignant[np.arange(51) * 212 // 51]))
-        frame = frame[rows]
-    outcome = frame[target].cast(pl.String).to_list()
-    classes = sorted(set(outcome), key=lambda label: (label == str(spec.positive), label))
-    features, columns = [], []
-    for column in frame.drop(target):
-        if column.dtype.is_numeric():
-            binary = column.drop_nulls().n_unique() == 2
-            features.append(Feature(column.name, "binary" if binary else "number"))
-        else:
-            column = column.cast(pl.String)
-            levels = tuple(column.drop_nulls().unique().sort())
-            features.append(Feature(column.name, "category", levels))
-            column = column.cast(pl.Enum(levels)).to_physical()
-        columns.append(column.cast(pl.Float64).to_numpy())
-    labels = np.array([classes.index(label) for label in outcome])
-    values = np.ascontiguousarray(np.column_stack(columns))
-    return Table(name, tuple(features), values, target, tuple(classes), labels, rows, path.name)
+    if spec.builtin and spec.target is None:
+        positive = builtin.POSITIVE if spec.positive is None else spec.positive
+        spec = spec.model_copy(update={"target": builtin.TARGET, "positive": positive})
+    source = _source(suite, name)
+    with _naming(source):
+        main = _open(source, spec, _reading(spec))
+    sha256 = ""
+    if isinstance(source, Path):
+        sha256 = sources.sha256_of(source)
+        sources.verify(source, sha256, spec.sha256)
+    for column, sql in spec.derive.items():
+        main.derive(column, sql)
+    sheets, findings = [main], [*main.cells.findings, *_choose_rows(main, spec)]
+    subgroups = [_subgroups(main, spec)]
+    reading = replace(main.reading, sql_types=tuple(main.sql_types.items()), borrowed=True)
+    if spec.external:
+        path = sources.local_file(suite, name, "external")
+        with _naming(path, "external"):
+            other = _open(path, spec, reading, len(main.cells.lines))
+            derive_needed(other, None)
+            found = [*other.cells.findings, *_choose_rows(other, spec)]
+            subgroups.append(_subgroups(other, spec))
+        findings += [replace(f, message=f"External file: {f.message}") for f in found]
+        sheets.append(other)
+
+    table, columns = _assemble(name, sheets, spec, findings)
+    table = replace(
+        table,
+        source=source.name if isinstance(source, Path) else spec.builtin or "frame",
+        reading=reading,
+        subgroups={key: np.concatenate([s[key] for s in subgroups]) for key in spec.subgroups},
+    )
+    if spec.duplicates == "drop":
+        table, columns = _drop_copies(table, columns)
+    designs = {
+        d.kind for d in suite.validation.values() if d.datasets is None or name in d.datasets
+    }
+    table = group_rows(table, columns, spec.duplicates, designs)
+    reported = tuple(_check(table, columns, spec.site and main.find(spec.site, "site")))
+    values = side_by_side(columns)
+    sha256 = sha256 or digest(values, table.labels)
+    return replace(table, values=values, sha256=sha256, findings=table.findings + reported)
+
+
+def _source(suite: Suite, name: str) -> Any:
+    spec = suite.datasets[name]
+    if spec.builtin is not None:
+        return builtin.builtin_frame(spec.builtin)
+    if spec.url is not None:
+        return sources.downloaded_file(suite, name)
+    return spec.data if spec.path is None else sources.local_file(suite, name, "path")
+
+
+@contextmanager
+def _naming(source: Any, key: str = "") -> Iterator[None]:
+    try:
+        yield
+    except DataError as error:
+        file = f"{source.name}: " if isinstance(source, Path) else ""
+        raise DataError(f"{file}{error}", key or error.key) from None
+
+
+def _reading(spec: Dataset) -> Reading:
+    return Reading(
+        sheet=spec.sheet,
+        header=spec.header,
+        encoding=spec.encoding,
+        decimal=spec.decimal,
+        day_first=spec.day_first,
+        missing=tuple(
+            (None if column == "*" else column, str(cell))
+            for column, cells in spec.missing.items()
+            for cell in cells
+        ),
+        derive=tuple(spec.derive.items()),
+        categorical=tuple(spec.categorical),
+    )
+
+
+def _open(source: Any, spec: Dataset, reading: Reading, first_row_id: int = 0) -> Sheet:
+    named = [getattr(spec, key) for key in _ROLES if getattr(spec, key) is not None]
+    cells = read_cells(source, reading, wanted=named)
+    return Sheet(cells, reading, labels=named, first_row_id=first_row_id)
+
+
+def _choose_rows(sheet: Sheet, spec: Dataset) -> Iterator[Finding]:
+    target = sheet.find(str(spec.target), "target")
+    if spec.where is not None:
+        inside = sheet.condition(spec.where, "where")
+        if not inside.any():
+            raise DataError("no row meets this condition. Check its values and units.", "where")
+        sheet.keep_rows(inside.fill_null(False).to_numpy())
+        gaps = inside.null_count()
+        unknown = f" Of the others, {gaps:,} lack a value that it needs." if gaps else ""
+        message = f"`where` keeps {len(sheet.row_ids):,} of {len(inside):,} rows.{unknown}"
+        yield Finding("cohort", None, message)
+    known = sheet[target].values.is_not_null().to_numpy()
+    if not known.any():
+        raise DataError(f'"{target}" is empty in every row. Check `missing`.', "target")
+    if not known.all():
+        sheet.keep_rows(known)
+        message = f'Left out {counted(int((~known).sum()), "row")} with no "{target}".'
+        yield Finding("no_outcome", target, message, casts_doubt=bool(known.mean() < 0.9))
+    fault = sheet[target].fault
+    if fault and target not in map(sheet.match, spec.categorical):
+        raise fault
+
+
+def _subgroups(sheet: Sheet, spec: Dataset) -> dict[str, Mask]:
+    return {
+        name: sheet.condition(sql, f"subgroups.{name}").fill_null(False).to_numpy()
+        for name, sql in spec.subgroups.items()
+    }
+
+
+def _assemble(
+    name: str, sheets: Sequence[Sheet], spec: Dataset, findings: list[Finding]
+) -> tuple[Table, list[Floats]]:
+    """The table without its values, which stay in columns until the checks are done."""
+    main = sheets[0]
+    named = {
+        key: main.find(getattr(spec, key), key) for key in _ROLES if getattr(spec, key) is not None
+    }
+    target = named["target"]
+    for key, column in named.items():
+        if key != "target" and column == target:
+            raise DataError(f'"{target}" is the target. Name another column.', key)
+    outcomes = [sheet[sheet.find(target, "target")] for sheet in sheets]
+    outcome = labels_of(*outcomes)
+    if unseen := set(outcome.codes.tolist()) - set(outcome.codes[: len(main.row_ids)].tolist()):
+        raise DataError(
+            f'"{target}" has the class "{outcome.names[min(unseen)]}" only in the external file. '
+            "Use the same labels in both files.",
+            "external",
+        )
+    classes, labels = order_classes(outcome, target, spec.positive)
+    groups = roles.read_groups(sheets, named["group"]) if "group" in named else None
+    folds = roles.read_folds(sheets, named["fold_column"]) if "fold_column" in named else None
+    sites = roles.read_sites(sheets, named["site"]) if "site" in named else None
+    times = roles.read_times(sheets, named["time"]) if "time" in named else None
+    choice = choose_features(sheets, spec, {c: key for key, c in named.items()}, labels, groups)
+    if choice.people is not None:
+        groups = roles.alone_if_unknown(choice.people, sheets)
+    table = Table(
+        name=name,
+        features=tuple(choice.features),
+        values=np.empty((0, 0)),
+        target=target,
+        classes=classes,
+        labels=labels,
+        row_ids=np.concatenate([sheet.row_ids for sheet in sheets]),
+        declared_groups=groups,
+        folds=folds,
+        sites=sites,
+        times=times,
+        external=np.arange(len(labels)) >= len(main.row_ids) if spec.external else None,
+        findings=(*findings, *cell_findings(target, outcomes), *choice.findings),
+        left_out=choice.left_out,
+    )
+    return table, choice.columns
+
+
+def _drop_copies(table: Table, columns: list[Floats]) -> tuple[Table, list[Floats]]:
+    """Without the rows that repeat an earlier one of their file, in outcome too."""
+    extra = [part.astype(float) for part in (table.labels, table.external) if part is not None]
+    kept = duplicates.first_of_each(duplicates.identical_sets([*columns, *extra]))
+    if kept.all():
+        return table, columns
+
+    def labels(old: Labels | None) -> Labels | None:
+        if old is None:
+            return None
+        codes = old.codes[kept]
+        used = np.unique(codes[codes >= 0])
+        names = tuple(old.names[code] for code in used)
+        return Labels(np.where(codes < 0, -1, np.searchsorted(used, codes)), names)
+
+    message = (
+        f"Dropped {counted(int((~kept).sum()), 'row')} identical to an earlier one, in outcome too."
+    )
+    groups, times = table.declared_groups, table.times
+    table = replace(
+        table,
+        labels=table.labels[kept],
+        row_ids=table.row_ids[kept],
+        declared_groups=None if groups is None else by_first_row(groups[kept]),
+        folds=labels(table.folds),
+        sites=labels(table.sites),
+        times=None if times is None else np.unique(times[kept], return_inverse=True)[1],
+        external=None if table.external is None else table.external[kept],
+        subgroups={name: mask[kept] for name, mask in table.subgroups.items()},
+        findings=(*table.findings, Finding("duplicates", None, message)),
+    )
+    return table, [column[kept] for column in columns]
+
+
+def _check(table: Table, columns: list[Floats], site: str | None) -> Iterator[Finding]:
+    features = list(zip(table.features, columns, strict=True))
+    yield from checks.telling_gaps(features, table.labels, table.classes)
+    if site and table.sites:
+        yield from checks.site_gaps(features, site, table.sites)
+    elif likely := checks.likely_site(features):
+        if gaps := list(checks.site_gaps(features, *likely)):
+            message = (
+                f'"{likely[0]}" looks like a site, and is a feature. To test on unseen sites, '
+                f'set site = "{likely[0]}" and the validation kind "sites".'
+            )
+            yield from (Finding("likely_site", likely[0], message), *gaps)
+    if table.external is not None:
+        files = Labels(table.external.astype(np.int64), ("the training file", "the external file"))
+        yield from checks.site_gaps(features, None, files)
+    yield from checks.constant_columns(features)
+    yield from checks.zeros_for_missing(features)
+    own = table.labels if table.external is None else table.labels[~table.external]
+    yield from checks.few_events(features, own, table.classes)
+    for name, mask in table.subgroups.items():
+        if not mask.any():
+            yield Finding("subgroup", None, f'The subgroup "{name}" has no rows.')

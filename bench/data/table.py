@@ -35,6 +35,10 @@ class Reading:
     missing: tuple[tuple[str | None, str], ...] = ()
     derive: tuple[tuple[str, str], ...] = ()  # Pairs of a column and its SQL, in order.
     categorical: tuple[str, ...] = ()
+    decimal: str | None = None
+    day_first: bool | None = None
+    sql_types: tuple[tuple[str, str], ...] = ()  # How the training file's columns reached SQL.
+    borrowed: bool = False  # True for another file than the one that the settings were made for.
 
 
 @dataclass(frozen=True, eq=False)

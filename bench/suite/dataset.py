@@ -1,12 +1,14 @@
 """The `[datasets.NAME]` section."""
 
+import io
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from bench.suite.base import OneOrMore, Section
 
 Cell = str | int | float | bool
+_SOURCES = ("path", "url", "builtin", "data")
 
 
 class Dataset(Section):
@@ -22,10 +24,12 @@ class Dataset(Section):
     sheet: str | int | None = None
     header: bool = True
     encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
 
     target: str | None = None
     positive: Cell | None = None
-    missing: list[Cell] | dict[str, OneOrMore[Cell]] = []
+    missing: dict[str, OneOrMore[Cell]] = {}  # By column; "*" stands for all columns.
     derive: dict[str, str] = {}
     where: str | None = None
     drop: OneOrMore[str] = []
@@ -43,10 +47,41 @@ class Dataset(Section):
     resample_before_split: str | None = None
     keep_integers: bool = False
 
+    @property
+    def source_key(self) -> str:
+        return next(key for key in _SOURCES if getattr(self, key) is not None)
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _by_column(cls, missing: Any) -> Any:
+        return missing if isinstance(missing, dict) else {"*": missing}
+
+    @field_validator("url")
+    @classmethod
+    def _is_a_web_address(cls, url: str | None) -> str | None:
+        if url is not None and not url.startswith(("https://", "http://")):
+            raise ValueError('needs an address that starts with https://; for a file, use "path"')
+        return url
+
+    @field_validator("file")
+    @classmethod
+    def _is_a_bare_name(cls, file: str | None) -> str | None:
+        if file is not None and (not file.strip(". ") or set(file) & set("/\\:\0")):
+            raise ValueError("needs a file's name, without a folder")
+        return file
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            io.TextIOWrapper(io.BytesIO(), encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f'no encoding "{encoding}". Try "utf-8" or "cp1252"') from None
+        return encoding
+
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        sources = [self.path, self.url, self.builtin, self.data]
-        if sum(source is not None for source in sources) != 1:
+        if sum(getattr(self, key) is not None for key in _SOURCES) != 1:
             raise ValueError('give exactly one of "path", "url" and "builtin"')
         if self.url and not (self.sha256 and self.file):
             raise ValueError('a "url" also needs "sha256" and "file", the name to save it under')

@@ -1,0 +1,32 @@
+"""`bench fetch`: download the pinned data of suites."""
+
+import argparse
+import sys
+
+from bench.errors import BenchError
+from bench.report.text import printable
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("suites", metavar="SUITE", nargs="+", help="a suite's TOML file")
+
+
+def execute(args: argparse.Namespace) -> int:
+    from bench.data.fetch import fetch_dataset
+    from bench.suite.load import load_suite
+
+    status = 0
+    for suite in [load_suite(path) for path in args.suites]:
+        names = [name for name, spec in suite.datasets.items() if spec.url]
+        if not names:
+            print(printable(f"{suite.origin.source}: nothing to download"))
+        for name in names:
+            try:
+                got = fetch_dataset(suite, name)
+            except BenchError as error:  # One dead address must not hold up the others.
+                print("error:", printable(str(error)), file=sys.stderr)
+                status = max(status, error.exit_status)
+            else:
+                state = "downloaded to" if got.downloaded else "verified at"
+                print(printable(f"{name}: {state} {got.path}"), flush=True)
+    return status

@@ -1,0 +1,53 @@
+"""`bench init`: write a starter suite for a data file."""
+
+import argparse
+import os
+import shlex
+from pathlib import Path
+
+from bench.errors import BenchError
+from bench.report.text import printable
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", type=Path, help="a CSV, workbook or other table")
+    parser.add_argument("--target", metavar="COLUMN", required=True, help="the outcome's column")
+    parser.add_argument("--positive", metavar="CLASS", help="the class to detect, of two")
+    parser.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
+    parser.add_argument("--encoding", metavar="NAME", help="the encoding of a text file")
+    parser.add_argument(
+        "--no-header", action="store_true", help="the first row is data: column1, column2, ..."
+    )
+    parser.add_argument(
+        "--out", metavar="FILE", type=Path, help="where to write (default: suites/<DATA>.toml)"
+    )
+
+
+def execute(args: argparse.Namespace) -> int:
+    from bench.data.starter import draft_suite
+
+    out: Path = args.out or Path("suites", f"{args.data.stem}.toml")
+    if os.path.lexists(out):
+        raise BenchError(f"{out} exists, and is left as it is. Name another file with --out.")
+    given = {key: getattr(args, key) for key in ("target", "positive", "sheet", "encoding")}
+    keys = {key: value for key, value in given.items() if value is not None}
+    if args.no_header:
+        keys["header"] = False
+    starter = draft_suite(args.data, out, keys)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with out.open("xb") as file:
+        file.write(starter.text.encode(errors="surrogateescape"))
+
+    lines = [f"Wrote {out}"]
+    if table := starter.table:
+        sizes = (f"{name} {(table.labels == at).sum():,}" for at, name in enumerate(table.classes))
+        lines.append(
+            f"Rows: {len(table.labels):,}. Features: {len(table.features):,}. Classes: {', '.join(sizes)}."
+        )
+        lines += [f"Left out: {name} ({why})" for name, why in table.left_out.items()]
+    lines += [f"Set {line}" for line in starter.chosen]
+    if starter.to_do:
+        lines.append(f"Before it can run: {starter.to_do}")
+    lines.append(f"Next: bench run {shlex.quote(str(out))}")
+    print("\n".join(map(printable, lines)))
+    return 0

@@ -1,0 +1,63 @@
+"""Typed columns to the codes and floats that a Table holds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from bench.arrays import Floats, Ints
+from bench.data.column import Column
+from bench.data.faults import DataError
+from bench.data.numbers import plain_numbers
+from bench.data.spelling import keys, value_keys
+from bench.data.table import Labels
+
+_CELLS_A_BLOCK = 500_000
+
+
+def levels_of(*columns: Column) -> tuple[str, ...]:
+    """The distinct values, sorted: by size if all are numbers. The first spelling stands."""
+    distinct = pl.concat(
+        Column(c.kind, c.values.drop_nulls().unique()).text().alias("") for c in columns
+    )
+    distinct = distinct.filter(keys(distinct).is_first_distinct()).sort()
+    numbers = plain_numbers(distinct)
+    return tuple(distinct if numbers.has_nulls() else distinct.gather(numbers.arg_sort()))
+
+
+def positions(column: Column, levels: Sequence[str]) -> Floats:
+    """Each row's position in `levels`; NaN if its value is missing or is none of them."""
+    distinct = column.values.drop_nulls().unique()
+    if distinct.is_empty():
+        return np.full(len(column.values), np.nan)
+    found = keys(Column(column.kind, distinct).text()).replace_strict(
+        value_keys(levels), pl.Series(np.arange(len(levels), dtype=float)), default=None
+    )
+    return column.values.replace_strict(distinct, found, default=None).to_numpy()
+
+
+def labels_of(*columns: Column) -> Labels:
+    """The columns end to end. None has a missing value."""
+    names = levels_of(*columns)
+    codes = np.concatenate([positions(column, names) for column in columns])
+    return Labels(codes.astype(np.int64), names)
+
+
+def floats_of(column: Column, name: str) -> Floats:
+    if column.kind == "text" and not column.fault and not column.is_empty():
+        raise DataError(f'"{name}" holds text where numbers are needed. Correct the column.')
+    return column.numbers().to_numpy()
+
+
+def by_first_row(codes: Ints) -> Ints:
+    """The same sets of rows, numbered in the order in which they appear."""
+    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
+    return first.argsort().argsort()[inverse].astype(np.int64)
+
+
+def side_by_side(columns: Sequence[Floats]) -> Floats:
+    values = np.empty((len(columns[0]), len(columns)))
+    step = max(1000, _CELLS_A_BLOCK // len(columns))  # A block stays in the processor's cache.
+    for start in range(0, len(values), step):
+        values[start : start + step] = np.array([c[start : start + step] for c in columns]).T
+    return values

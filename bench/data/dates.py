@@ -1,0 +1,50 @@
+"""Dates as people write them."""
+
+import polars as pl
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|(?:19|20)\d\d-(?:0\d|1[012])"
+    rf"|\d\d?[-. ]*{_MONTH}[-, ]*(?:\d{{4}}|\d\d)|{_MONTH} \d\d?,? \d{{4}}"
+)
+_CLOCK = r"(?P<h>\d\d?):(?P<m>\d\d)(?::(?P<s>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
+_ZONE = r"(?:z|utc|(?P<sign>[+-])(?P<zh>\d\d):?(?P<zm>\d\d)?)?"
+DATE = rf"(?i)^(?P<day>{_DAY})(?:[t, ]+{_CLOCK} ?{_ZONE})?$"
+
+
+def read_dates(cells: pl.Series, day_first: bool | None) -> pl.Series | None:
+    """Null for a cell that is no date. None if day and month cannot be told apart."""
+    parts = cells.str.to_lowercase().str.extract_groups(DATE).struct.unnest()
+    days = parts["day"].str.replace(r"[-., ]*([a-z]{3})[a-z]*", " ${1} ")
+    days = days.str.replace_all(r"[-/., ]+", " ").str.strip_chars()
+    days = days.str.replace(r"^(\d{4} \d\d)$", "${1} 01")
+    by_day, by_month = _read_days(days, "%d %m"), _read_days(days, "%m %d")
+    if day_first is None:
+        if by_day.null_count() == by_month.null_count() and not by_day.equals(by_month):
+            return None
+        day_first = by_day.null_count() <= by_month.null_count()
+
+    def part(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Float64, strict=False).fill_null(0)
+
+    half = pl.col("half")
+    hours = pl.when(half.is_null()).then(part("h")).otherwise(part("h") % 12 + 12 * (half == "pm"))
+    zone = (60 * part("zh") + part("zm")) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    seconds = 3600 * hours + 60 * (part("m") - zone) + part("s")
+    clock = parts.select(pl.duration(microseconds=(seconds * 1e6).cast(pl.Int64))).to_series()
+    return (by_day if day_first else by_month).cast(pl.Datetime("us")) + clock
+
+
+def _read_days(days: pl.Series, order: str) -> pl.Series:
+    day = pl.col("day")
+    shapes = {
+        r"^\d{4} ": ["%Y %m %d"],
+        r" \d{4}$": [f"{order} %Y", "%d %b %Y", "%b %d %Y"],
+        r"^\d\d? \w+ \d\d$": [f"{order} %y", "%d %b %y"],
+    }
+    tries = [
+        pl.when(day.str.contains(shape)).then(day.str.to_date(form, strict=False))
+        for shape, forms in shapes.items()
+        for form in forms
+    ]
+    return days.to_frame("day").select(pl.coalesce(tries)).to_series()

@@ -1,0 +1,167 @@
+"""CSV, TSV and their kin, with every cell as text."""
+
+import csv
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from charset_normalizer import from_bytes
+
+from bench.arrays import Ints
+from bench.data.cells import TOP_ROWS, Cells, find_header, from_grid
+from bench.data.faults import DataError, check_shape, counted
+from bench.data.table import Finding, Reading
+
+# A tie goes to the first, since a comma may be a decimal mark.
+_SEPARATORS = "\t;|,"
+_ENCODINGS = [
+    "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251", "gb18030", "cp932", "cp949",
+]  # fmt: skip
+_SAMPLE_BYTES = 16_000_000
+_BLOCK_BYTES = 16_000_000
+
+
+def encoding_of(path: Path, reading: Reading) -> str:
+    if reading.encoding:
+        return reading.encoding
+    with path.open("rb") as file:
+        sample = file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES).removesuffix(b"\n")
+    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if match is None:
+        raise DataError("not a table in a known format. Save it as CSV (UTF-8) or as .xlsx.")
+    return match.encoding
+
+
+def read_delimited(path: Path, reading: Reading) -> Cells:
+    encoding = encoding_of(path, reading)
+    with path.open(encoding=encoding, newline="") as file:
+        head = [line.lstrip("\ufeff") for line in islice(file, 2 * TOP_ROWS)]
+    separator = _separator(head)
+    top, ends = _split(head, separator)
+    header = find_header(top)
+    start = header + 1 if reading.header else 0
+    width = _width(top[start:])[0] or len(top[header])
+    check_shape(1, width)
+    if reading.header and len(top[header]) != width:
+        # One side may end in a separator. Any other difference makes a ragged row.
+        spare = [row[len(top[header]) :] for row in top[start:]] + [top[header][width:]]
+        if any(cell.strip() for row in spare for cell in row):
+            width = len(top[header])
+    skip = ends[start - 1] if start else 0
+    if skip == len(head) < 2 * TOP_ROWS:
+        raise DataError("the file has a header but no rows. Export it again.")
+    columns, lines = _read_rows(path, encoding, separator, width, skip)
+    _refuse_open_quote(columns, lines, separator)
+    cells = from_grid(top[:start], columns, lines, reading.header)
+    if not reading.encoding and not encoding.startswith("utf"):
+        message = f"The text was read as {encoding}. If its letters look wrong, set `encoding`."
+        cells.findings.append(Finding("encoding", None, message))
+    return cells
+
+
+def _split(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the line on which each ends."""
+    reader = csv.reader(lines, delimiter=separator)
+    rows, ends = [], []
+    try:
+        for row in islice(reader, TOP_ROWS):
+            rows.append(row)
+            ends.append(reader.line_num)
+    except csv.Error:  # A cell beyond this reader's limit: the rows above it must do.
+        pass
+    return rows, ends
+
+
+def _width(rows: list[list[str]]) -> tuple[int, int]:
+    """The usual number of cells in a row, and how many rows have it."""
+    widths = Counter(len(row) for row in rows if "".join(row).strip())
+    return max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
+
+
+def _separator(lines: list[str]) -> str:
+    widths = {mark: _width(_split(lines, mark)[0]) for mark in _SEPARATORS}
+    if splitting := [mark for mark, (width, _) in widths.items() if width > 1]:
+        return max(splitting, key=lambda mark: widths[mark][1])
+    rows = _split(lines, " ")[0]
+    return " " if _width(rows)[1] == sum(map(bool, rows)) else ","
+
+
+def _read_rows(
+    path: Path, encoding: str, separator: str, width: int, skip: int
+) -> tuple[list[Any], Ints]:
+    blank: list[int] = []
+    ragged: list[Any] = []
+
+    def sort_out(row: Any) -> str:
+        if row.text.replace(separator, "").strip(" \t\x00\x1a\xa0"):
+            ragged.append(row)
+            return "error"
+        blank.append(row.number)
+        return "skip"
+
+    names = [str(at) for at in range(width)]
+    try:
+        with pa.input_stream(str(path), compression=None) as stream:
+            table = pyarrow.csv.read_csv(
+                stream,
+                # Rows are numbered only when one thread reads them.
+                pyarrow.csv.ReadOptions(
+                    column_names=names,
+                    skip_rows=skip,
+                    encoding=encoding,
+                    use_threads=False,
+                    block_size=_BLOCK_BYTES,
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=separator,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=sort_out,
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()),
+                    strings_can_be_null=True,
+                    null_values=[""],
+                ),
+            )
+    except pa.ArrowInvalid as error:
+        if ragged:
+            raise DataError(_ragged_message(ragged[0], separator)) from None
+        if "UTF8" in str(error):
+            raise UnicodeError from None
+        raise DataError(f"not a table ({error}). Look for a quote that is not closed.") from None
+    lines = np.arange(skip + 1, skip + 1 + table.num_rows + len(blank))
+    return table.columns, np.setdiff1d(lines, blank, assume_unique=True)
+
+
+def _ragged_message(row: Any, separator: str) -> str:
+    mark = "tab" if separator == "\t" else f'"{separator}"'
+    if row.actual_columns > row.expected_columns:
+        place = f"it runs past column {row.expected_columns}"
+        cure = f"Put quotes around any cell that holds a {mark}, or remove the extra cells."
+    else:
+        place = f"it ends at column {row.actual_columns}"
+        cure = f"Add a {mark} for each empty cell, close any open quote, or delete the row."
+    return (
+        f"row {row.number} has {counted(row.actual_columns, 'cell')}, "
+        f"not {row.expected_columns}: {place}. {cure}"
+    )
+
+
+def _refuse_open_quote(columns: list[Any], lines: Ints, separator: str) -> None:
+    """A quote that is not closed swallows whole rows, and can leave the count of cells right."""
+    for at, column in enumerate(columns):
+        texts = (chunk.buffers()[2].to_pybytes() for chunk in column.chunks)
+        if len(columns) == 1 or not any(b"\n" in text or b"\r" in text for text in texts):
+            continue
+        for line, cell in zip(lines, column.to_pylist(), strict=True):
+            breaks = sum(map(bool, (cell or "").splitlines())) - 1
+            if breaks > 0 and cell.count(separator) == breaks * (len(columns) - 1):
+                raise DataError(
+                    f"row {line}, column {at + 1}: a quote opens here and takes in "
+                    f"the next {counted(breaks, 'row')}. Close the quote, or remove it."
+                )

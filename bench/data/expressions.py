@@ -1,0 +1,89 @@
+"""A suite's SQL expressions, worked out by DuckDB with no access to files or the network."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from bench.data.faults import DataError
+
+_SETTINGS: dict[str, Any] = {
+    "enable_external_access": False,
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "temp_directory": "",
+    "threads": 1,
+    # Cells that differ in case are one value, so 'yes' must match "Yes".
+    "default_collation": "nocase",
+}
+_POSITION = "row position"
+
+
+@dataclass(frozen=True)
+class _Stream:
+    """A frame as a plain Arrow stream, which DuckDB reads without importing pandas."""
+
+    frame: pl.DataFrame
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        return self.frame.__arrow_c_stream__(requested_schema)
+
+
+def names_in(sql: str, key: str) -> list[str]:
+    """The columns that an expression names. Anything but one expression is refused."""
+    # A bound parameter would make DuckDB import pandas.
+    literal = f"SELECT ({sql}\n)".replace("'", "''")
+    try:
+        with duckdb.connect(config=_SETTINGS) as connection:
+            tree = json.loads(
+                connection.sql(f"SELECT json_serialize_sql('{literal}')").fetchall()[0][0]
+            )
+    except duckdb.Error as error:
+        tree = {"error": True, "error_message": _reason(error)}
+    if tree["error"]:
+        raise DataError(
+            f"not a SQL expression: {tree['error_message']}. "
+            "Put \"double quotes\" around a column's name, and 'single quotes' around text.",
+            key,
+        )
+    nodes = list(_nodes(tree))
+    selects = [node["select_list"] for node in nodes if "select_list" in node]
+    if [len(items) for items in selects] != [1] or any(
+        node.get("class") in ("STAR", "POSITIONAL_REFERENCE") for node in nodes
+    ):
+        raise DataError("needs one expression that names its columns, with no SELECT or *.", key)
+    named = (node["column_names"][0] for node in nodes if node.get("class") == "COLUMN_REF")
+    return list({name.lower(): name for name in named}.values())
+
+
+def evaluate(sql: str, columns: Mapping[str, pl.Series], rows: int, key: str) -> pl.Series:
+    frame = pl.DataFrame({**columns, _POSITION: pl.int_range(rows, eager=True)})
+    try:
+        with duckdb.connect(config=_SETTINGS) as connection:
+            connection.sql("SELECT setseed(0)").fetchall()
+            connection.register("cells", _Stream(frame))
+            result = connection.sql(f'SELECT ({sql}\n) FROM cells ORDER BY "{_POSITION}"')
+            if str(result.types[0]) == "INTERVAL":
+                raise DataError("gives an interval. Use date_diff('day', start, end).", key)
+            values = pl.DataFrame(result).to_series()
+    except (duckdb.Error, pl.exceptions.PolarsError) as error:
+        raise DataError(f"{_reason(error)}.", key) from None
+    if len(values) != rows:
+        raise DataError("needs an expression that gives one value for each row.", key)
+    return values
+
+
+def _reason(error: Exception) -> str:
+    return str(error).partition("\n")[0].rstrip(".!")
+
+
+def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(tree, dict):
+        yield tree
+        tree = list(tree.values())
+    if isinstance(tree, list):
+        for branch in tree:
+            yield from _nodes(branch)

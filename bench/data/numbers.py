@@ -1,0 +1,94 @@
+"""Numbers as people write them: decimal commas, thousands marks, bounds and units."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+# 1.234 and 1,234 may each be about one or about a thousand.
+UNCLEAR_POINT = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
+_UNCLEAR_COMMA = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+_COMMA_THOUSANDS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
+_POINT_THOUSANDS = r"^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"
+_BOUND = r"^(<=?|>=?|≤|≥) ?"
+_UNIT = r"^([<>≤≥=]* ?[+-]?[\d.,]*\d) ?([%°\p{L}][^ ]*)$"
+_LOOKALIKES = {
+    **dict(zip("０１２３４５６７８９．，＜＞＋", "0123456789.,<>+", strict=True)),
+    **dict.fromkeys("−–－", "-"),
+}
+_FEWEST_VALUES_WITH_UNIT = 11  # "20s", "30s" and so on are categories.
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What is known of a file's decimal mark."""
+
+    declared: str | None = None
+    points: bool = False  # Some cell can only have a decimal point.
+    commas: bool = False
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: pl.Series  # Null where a cell is no number.
+    censored: pl.Series
+    unclear: pl.Series
+
+
+def marks_in(cells: pl.Series, declared: str | None = None) -> Marks:
+    def shows(mark: str, unclear: str) -> bool:
+        decimals = cells.filter(cells.str.contains(rf"^\s*[<>+-]?\d+{mark}\d+\s*$"))
+        return not decimals.str.strip_chars(" \t<>").str.contains(unclear).all()
+
+    return Marks(declared, shows(r"\.", UNCLEAR_POINT), shows(",", _UNCLEAR_COMMA))
+
+
+def plain_numbers(cells: pl.Series) -> pl.Series:
+    numbers = cells.cast(pl.Float64, strict=False)
+    finite = numbers.is_finite()
+    return numbers if finite.all() else numbers.set(~finite.fill_null(True), None)
+
+
+def read_numbers(cells: pl.Series, file: Marks, measured: bool) -> Numbers:
+    """`cells` are a column's distinct, clean values. Only measurements have bounds and units."""
+    censored = pl.repeat(False, len(cells), eager=True)
+    if cells.str.contains(r"[^0-9.,+-]").any():
+        cells = cells.str.replace_many(_LOOKALIKES)
+        if measured:
+            cells = _without_unit(cells)
+            bounds = cells.str.contains(_BOUND)
+            # Bounds alone, such as "<50" and ">=50", are categories unless there are many.
+            if (cells.str.contains(r"^[+-]?[\d.,]+$")).any() or len(cells) == 1:
+                censored, cells = bounds, cells.str.replace(_BOUND, "")
+        spaced = cells.str.contains(r"^[+-]?\d{1,3}([ '’]\d{3})+([.,]\d+)?$")
+        cells = cells.str.replace_all("[ '’]", "").zip_with(spaced, cells)
+    point, comma = cells.str.contains(UNCLEAR_POINT), cells.str.contains(_UNCLEAR_COMMA)
+    by_points = cells.str.contains(_POINT_THOUSANDS) & ~point
+    by_commas = cells.str.contains(_COMMA_THOUSANDS) & ~comma
+    unclear = pl.repeat(False, len(cells), eager=True)
+    if point.any() or comma.any():
+        own = marks_in(cells)
+        if file.declared == "," or (not file.declared and by_points.any()):
+            by_points |= point
+        elif file.declared == "." or by_commas.any():
+            by_commas |= comma
+        else:
+            if not (own.points or (file.points and not own.commas)) and (own.commas or file.commas):
+                unclear |= point
+            if file.points and not (file.commas or own.commas or own.points or point.any()):
+                by_commas |= comma
+            elif not (own.commas or (file.commas and not file.points)):
+                unclear |= comma
+    for mark, grouped in ((".", by_points), (",", by_commas)):
+        if grouped.any():
+            cells = cells.str.replace_all(mark, "", literal=True).zip_with(grouped, cells)
+    values = plain_numbers(cells.str.replace(",", ".", literal=True))
+    return Numbers(values, censored & values.is_not_null(), unclear)
+
+
+def _without_unit(cells: pl.Series) -> pl.Series:
+    """A unit is taken off only when every cell has the same one."""
+    if len(cells) < _FEWEST_VALUES_WITH_UNIT or not cells.str.contains(_UNIT).all():
+        return cells
+    units = cells.str.extract(_UNIT, 2)
+    same = units.n_unique() == 1 and plain_numbers(cells).is_null().all()
+    return cells.str.extract(_UNIT, 1) if same else cells

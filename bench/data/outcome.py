@@ -1,0 +1,66 @@
+"""The target column to classes and labels."""
+
+import numpy as np
+
+from bench.arrays import Ints
+from bench.data.faults import DataError, quoted
+from bench.data.spelling import value_keys
+from bench.data.table import Labels
+from bench.errors import suggest
+
+MOST_CLASSES = 30
+# Pairs of labels that make it plain which one is positive: the second.
+_PLAIN = [
+    ("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t"),
+    ("negative", "positive"), ("neg", "pos"), ("absent", "present"),
+]  # fmt: skip
+
+
+def order_classes(outcome: Labels, target: str, positive: object) -> tuple[tuple[str, ...], Ints]:
+    """The classes, with the positive one of two second, and each row's position in them."""
+    names = outcome.names
+    example = f'derive = {{ outcome = \'"{target}" > 0\' }} and target = "outcome"'
+    if len(names) < 2:
+        raise DataError(
+            f'every row has the same "{target}", {quoted(names)}. '
+            "Two classes are needed: check `where` and `missing`.",
+            "target",
+        )
+    if len(names) > MOST_CLASSES:
+        raise DataError(
+            f'"{target}" has {len(names):,} values, over the limit of {MOST_CLASSES} classes. '
+            f"Make classes of a measurement, as in {example}.",
+            "target",
+        )
+    if len(names) > 2:
+        if positive is not None:
+            raise DataError(
+                f'"{target}" has {len(names)} classes ({quoted(names)}), so none is the positive '
+                f"one. Correct the labels, remove `positive`, or make two classes with `derive`.",
+                "positive",
+            )
+        return names, outcome.codes
+    if _positive_position(outcome, target, positive) == 1:
+        return names, outcome.codes
+    return names[::-1], 1 - outcome.codes
+
+
+def _positive_position(outcome: Labels, target: str, positive: object) -> int:
+    keys = value_keys(outcome.names).to_list()
+    plain = next((keys.index(pair[1]) for pair in _PLAIN if set(pair) == set(keys)), None)
+    if positive is None:
+        if plain is None:
+            rarer = outcome.names[int(np.bincount(outcome.codes).argmin())]
+            raise DataError(
+                f'"{target}" holds {quoted(outcome.names)}. '
+                f'Say which is the positive class, as in positive = "{rarer}".',
+                "positive",
+                cure=rarer,
+            )
+        return plain
+    if (key := value_keys([positive]).item()) in keys:
+        return keys.index(key)
+    if plain is not None and key in ("true", "1", "false", "0"):
+        return plain if key in ("true", "1") else 1 - plain
+    cure = suggest(str(positive), outcome.names)
+    raise DataError(f'"{target}" has no class "{positive}". {cure}', "positive")

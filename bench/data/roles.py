@@ -1,0 +1,80 @@
+"""The group, site, time and fold columns. An external file need not have them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from bench.arrays import Ints
+from bench.data.coding import by_first_row, labels_of
+from bench.data.column import Column
+from bench.data.faults import DataError, counted
+from bench.data.sheet import Sheet
+from bench.data.table import Labels
+
+
+def read_labels(sheets: Sequence[Sheet], name: str, key: str) -> Labels:
+    """External rows without the column have the code -1."""
+    labels = labels_of(*_complete(sheets, name, key))
+    return Labels(_padded(labels.codes, sheets), labels.names)
+
+
+def read_folds(sheets: Sequence[Sheet], name: str) -> Labels:
+    folds = read_labels(sheets[:1], name, "fold_column")
+    if len(folds.names) < 2:
+        raise DataError(f'"{name}" has one value, and two folds are needed.', "fold_column")
+    return Labels(_padded(folds.codes, sheets), folds.names)
+
+
+def read_sites(sheets: Sequence[Sheet], name: str) -> Labels:
+    sites = read_labels(sheets, name, "site")
+    if sites.codes.min() >= 0:
+        return sites
+    return Labels(
+        np.where(sites.codes < 0, len(sites.names), sites.codes), (*sites.names, "external")
+    )
+
+
+def read_groups(sheets: Sequence[Sheet], name: str) -> Ints:
+    return alone_if_unknown(read_labels(sheets, name, "group").codes, sheets)
+
+
+def alone_if_unknown(codes: Ints, sheets: Sequence[Sheet]) -> Ints:
+    codes = _padded(codes, sheets)
+    return by_first_row(np.where(codes < 0, -1 - np.arange(len(codes)), codes))
+
+
+def read_times(sheets: Sequence[Sheet], name: str) -> Ints:
+    columns = _complete(sheets, name, "time")
+    if any(column.kind == "text" and not column.fault for column in columns):
+        raise DataError(
+            f'"{name}" holds neither dates nor numbers. Write dates as 2024-01-31, '
+            "or make them with `derive` and strptime.",
+            "time",
+        )
+    moments = pl.concat(column.numbers().alias("") for column in columns)
+    ranks = _padded(moments.rank("dense").cast(pl.Int64).to_numpy() - 1, sheets)
+    return np.where(ranks < 0, ranks.max() + 1, ranks)
+
+
+def _padded(codes: Ints, sheets: Sequence[Sheet]) -> Ints:
+    rows = sum(len(sheet.row_ids) for sheet in sheets)
+    return np.pad(codes, (0, rows - len(codes)), constant_values=-1)
+
+
+def _complete(sheets: Sequence[Sheet], name: str, key: str) -> list[Column]:
+    columns = []
+    for sheet in sheets:
+        if (found := sheet.match(name)) is None:
+            continue
+        column = sheet[found]
+        if gaps := column.values.null_count():
+            first = sheet.lines[column.values.is_null().arg_true()[0]]
+            file = " of the external file" if sheet.reading.borrowed else ""
+            raise DataError(
+                f'"{name}" is empty in {counted(gaps, "row")}{file}, first in row {first}. '
+                f"Fill them in, or leave them out with where = '\"{name}\" IS NOT NULL'.",
+                key,
+            )
+        columns.append(column)
+    return columns

@@ -1,0 +1,118 @@
+"""Columns that must be no features: identifiers, dates and free text."""
+
+import re
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from bench.arrays import Ints
+from bench.data.coding import by_first_row
+from bench.data.column import Column
+
+Verdict = Literal["empty", "identifier", "patient", "date", "free_text", "many_categories", "other"]
+
+MOST_LEVELS = 100  # Unless the suite names the column in `categorical` or `keep`.
+_WHO = "patient|pat|pt|subject|subj|usubj|participant|person|case|record|sample|study|serial|row"
+_PERSON = re.compile(
+    rf"({_WHO}|hospital|chart|nhs|accession|medical record) ?(no|nr|nbr|num|number|name|key)"
+    rf"|({_WHO}) ?(id|code|identifier)|id ({_WHO})|patient|subject|participant|person"
+    r"|id|identifier|mrn|ssn|uuid|guid|pid|eid|(full )?name|id (no|number)"
+)
+_KEY = re.compile(r".* (id|mrn|uuid|identifier)|id .*")
+_COUNTER = re.compile(r"index|no|nr|row|case|record|sample|unnamed 0|column1|")
+_PERSONAL = re.compile(
+    r"(first|last|given|family|sur) ?name|e ?mail( address)?|(tele)?phone( number)?"
+)
+_DATE_WORD = re.compile(r"\b(date|dob|datum|fecha|timestamp)\b")
+_SERIAL_DAYS = (36_526, 49_310)  # A spreadsheet's numbers for the years 2000 to 2034.
+
+
+def words_of(name: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def screen(name: str, column: Column) -> Verdict | None:
+    """Why the column is no feature, if so. "patient" is an identifier that repeats."""
+    if column.kind in ("date", "other"):
+        return "date" if column.kind == "date" else "other"
+    if column.is_empty():
+        return "empty"
+    values = column.values.drop_nulls()
+    if column.kind == "flag":
+        return None
+    words = words_of(name)
+    if column.kind == "number" and not (values == values.floor()).all():
+        return "date" if _is_serial_date(words, values, whole=False) else None
+    rows, distinct = len(values), values.n_unique()
+    repeated: Verdict = "identifier" if distinct == rows else "patient"
+    if distinct >= min(5, len(column.values)):
+        if _PERSON.fullmatch(words):
+            return repeated
+        if _KEY.fullmatch(words) and (distinct == rows or distinct > max(20, rows / 50)):
+            return repeated
+        if _PERSONAL.fullmatch(words):
+            return "identifier"
+    if column.kind == "number":
+        if _is_serial_date(words, values, whole=True):
+            return "date"
+        return repeated if _is_numbering(words, values, distinct) else None
+    return None if column.fault else _screen_text(values, distinct, repeated)
+
+
+def _is_serial_date(words: str, values: pl.Series, whole: bool) -> bool:
+    if _DATE_WORD.search(words) and (values >= 10_000).all():
+        return True
+    return whole and values.is_between(*_SERIAL_DAYS).all() and values.n_unique() >= 20
+
+
+def _is_numbering(words: str, values: pl.Series, distinct: int) -> bool:
+    """Whether whole numbers were handed out, rather than measured."""
+    numbers = values.to_numpy()
+    rows, low, high = len(numbers), numbers.min(), numbers.max()
+    if distinct < 10:
+        return False
+    if distinct == rows:
+        if high - low + 1 == rows or (_COUNTER.fullmatch(words) and (np.diff(numbers) > 0).all()):
+            return True
+        if low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}"):
+            return True
+    # Measurements collide: even spread evenly over their range, this many would repeat another.
+    span = high - low + 1
+    expected = rows + span * np.expm1(-rows / span)
+    if expected >= 12 and rows - distinct <= (expected - 12) / 10:
+        return True
+    # 1, 1, 1, 2, 2, 2, ...: as many rows for each number, one number after another.
+    each = rows // distinct
+    in_turn = distinct >= 15 and span == distinct and rows == each * distinct
+    return bool(in_turn and (numbers == low + np.arange(rows) // each).all())
+
+
+def _screen_text(values: pl.Series, distinct: int, repeated: Verdict) -> Verdict | None:
+    rows, levels = len(values), values.unique()
+    if distinct < 8 or (distinct <= 20 and distinct < rows):
+        return None
+    if distinct >= rows / 50 and levels.str.contains(r"\d\d").mean() > 0.8:  # type: ignore[operator]
+        one_pattern = levels.str.replace_all(r"\d+", "0").n_unique() == 1
+        if one_pattern and not levels.str.contains(r"^\d{1,3} ?[-–/] ?\d{1,3}$").all():
+            return repeated
+        if levels.str.contains(r"^[0-9A-Fa-f-]{8,}$").all():
+            return repeated
+    if distinct > rows / 2:
+        has_spaces = levels.str.contains(" ", literal=True).any()
+        return "identifier" if distinct == rows and not has_spaces else "free_text"
+    return "many_categories" if distinct > MOST_LEVELS else None
+
+
+def people_in(identifier: Column, labels: Ints) -> Ints | None:
+    """Groups from identifiers such as S01_1, S01_2, S02_1, when each stem has one outcome."""
+    if identifier.kind != "text" or identifier.values.has_nulls():
+        return None
+    stems = identifier.values.str.replace(r"[-_./ ][A-Za-z]{0,5}\d{1,3}$", "")
+    codes = by_first_row(stems.rank("dense").cast(pl.Int64).to_numpy())
+    count = int(codes.max()) + 1
+    outcomes = len(np.unique(codes * (labels.max() + 1) + labels))
+    commonest = np.bincount(labels).max() / len(labels)
+    by_chance = commonest ** (len(labels) - count)
+    return codes if count >= 5 and outcomes == count and by_chance < 1e-3 else None

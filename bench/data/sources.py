@@ -1,0 +1,55 @@
+"""Where a data set's file is."""
+
+import hashlib
+import os
+import shlex
+from pathlib import Path
+
+from bench.data.faults import Absent, DataError
+from bench.errors import suggest
+from bench.suite.schema import Suite
+
+
+def download_folder() -> Path:
+    if folder := os.environ.get("BENCH_DATA"):
+        return Path(folder).expanduser()
+    from platformdirs import user_cache_path
+
+    return user_cache_path("foldbench", appauthor=False)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def local_file(suite: Suite, name: str, key: str) -> Path:
+    """The file that the key "path" or "external" names."""
+    spec = suite.datasets[name]
+    path = suite.origin.folder / os.path.expanduser(getattr(spec, key))
+    if os.path.exists(path):
+        return path
+    if spec.optional:
+        raise Absent(f'data set "{name}" is absent. Put its file at {path}')
+    nearby = os.listdir(path.parent) if os.path.isdir(path.parent) else []
+    cure = suggest(path.name, sorted(nearby)) if nearby else ""
+    raise DataError(f"no file {path}. Paths start from the suite's folder. {cure}".strip(), key)
+
+
+def downloaded_file(suite: Suite, name: str) -> Path:
+    path = download_folder() / str(suite.datasets[name].file)
+    if not os.path.exists(path):
+        raise Absent(
+            f'data set "{name}" is not downloaded. '
+            f"Get it with: bench fetch {shlex.quote(suite.origin.source)}"
+        )
+    return path
+
+
+def verify(path: Path, sha256: str, pinned: str | None) -> None:
+    if pinned and sha256 != pinned.lower():
+        raise DataError(
+            f"{path} is not the pinned file: its SHA-256 is {sha256}. "
+            "Move it away and get the pinned one, or correct `sha256`.",
+            "sha256",
+        )

@@ -1,0 +1,56 @@
+"""When two pieces of text are the same name or the same value."""
+
+import unicodedata
+from collections.abc import Iterable
+
+import polars as pl
+
+# Whole numbers with more digits than a float64 holds are codes.
+LONG_CODE = r"^\d{16,}$"
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\x00\x1a"))
+
+
+def clean_name(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).translate(_INVISIBLE).split())
+
+
+def name_key(name: str) -> str:
+    return unicodedata.normalize("NFKC", clean_name(name)).casefold()
+
+
+def match_name(name: str, names: Iterable[str]) -> str | None:
+    """The column that `name` means: regardless of outer spaces and, if that is clear, of case."""
+    names = names if isinstance(names, dict) else dict.fromkeys(names)
+    if clean_name(name) in names:
+        return clean_name(name)
+    key = name_key(name)
+    alike = [other for other in names if name_key(other) == key]
+    return alike[0] if len(alike) == 1 else None
+
+
+def clean(cells: pl.Series) -> pl.Series:
+    """Cells without stray spaces, invisible characters and leftover quotes."""
+    return (
+        cells.str.normalize("NFC")
+        .str.replace_all(r"\x1b\[[\d;]*m|[\u200b\u200e\u200f\u2060\ufeff]", "")
+        .str.replace_all(r"[\s\p{Cc}]+", " ")
+        .str.strip_chars()
+        .str.replace(r'^" ?([^"]*?) ?"$', "${1}")
+    )
+
+
+def keys(cells: pl.Series) -> pl.Series:
+    """Equal for clean cells that are one value: `Yes`, `yes` and `YES.`; `1` and `1.0`."""
+    folded = cells.str.normalize("NFKC").str.to_lowercase().str.replace(r"(\p{L})\.$", "${1}")
+    genotype = cells.str.contains("^(AA|Aa|aa|BB|Bb|bb)$")
+    numbers = folded.set(folded.str.contains(LONG_CODE), None).cast(pl.Float64, strict=False)
+    return number_text(numbers).fill_null(cells.zip_with(genotype, folded))
+
+
+def number_text(numbers: pl.Series) -> pl.Series:
+    return numbers.cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
+
+
+def value_keys(values: Iterable[object]) -> pl.Series:
+    """The keys of values that a suite or a model names."""
+    return keys(clean(pl.Series([str(value) for value in values], dtype=pl.String)))

@@ -1,0 +1,128 @@
+"""A commented starter suite for a user's file."""
+
+import json
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.data.faults import DataError
+from bench.data.load import build_table
+from bench.data.table import Table
+from bench.errors import BenchError, SuiteError
+from bench.suite.load import load_suite
+
+_MOST_CURES = 20
+_LARGE_TABLE_ROWS = 20_000
+_WHY = {
+    "positive": "The rarer class. Check that it is the one to detect.",
+    "group": "It repeats, so it looks like a patient. A patient's rows stay in one fold.",
+    "drop": "Each alone gives away the outcome. Move one to `keep` if it is known beforehand.",
+}
+_EXAMPLES = {
+    "positive": ('"yes"', "The class to detect, of two."),
+    "drop": ('["notes"]', "Columns that are no features, such as other outcomes."),
+    "keep": ('["code"]', "Features that a data check would leave out."),
+    "categorical": ('["stage"]', "Numbers that stand for categories."),
+    "missing": ("{ glucose = [0] }", "Cells that mean missing, besides NA, ? and the like."),
+    "group": ('"patient"', "Rows of one group stay in one fold."),
+    "site": ('"hospital"', 'For kind = "sites" below.'),
+    "where": ('"age >= 18"', "SQL: the cohort."),
+    "derive": ('{ old = "age >= 60" }', "SQL: new or replaced columns."),
+}
+_TEMPLATE = """\
+# `bench check` on this file shows how the data is read, and `bench run` runs it.
+seed = 42
+metric = "roc_auc"  # Ranks the leaderboard and guides tuning.
+
+[datasets.{name}]
+{dataset}
+
+[validation]
+kind = "kfold"  # Or "holdout", "sites", "temporal", "external".
+folds = {folds}
+repeats = 1  # More repeats give steadier estimates.
+
+[matrix]  # Every combination is one config.
+resampler = ["none", "class_weight"]  # Also "smote", "random_under", ...
+model = {models}  # Also "xgboost", "svm", "knn", ...
+
+# Tuning is nested: it never sees the test fold.
+# [models.logistic]
+# tune = {{ C = [0.1, 1.0, 10.0] }}
+"""
+
+
+@dataclass
+class Starter:
+    text: str = ""
+    table: Table | None = None
+    chosen: list[str] = field(default_factory=list)  # Lines that the user should look at.
+    to_do: str | None = None  # A fault that only the user can decide on.
+
+
+def draft_suite(data: Path, out: Path, keys: dict[str, Any]) -> Starter:
+    """`keys` are the data set's keys that the user gave. Faults with a safe cure get it."""
+    name = re.sub(r"[^A-Za-z0-9_-]+", "_", data.stem).strip("_") or "data"
+    starter, keys, cured = Starter(), dict(keys), set()
+    if not os.path.exists(data):
+        raise BenchError(f"{data}: no such file.")
+    for _ in range(_MOST_CURES):
+        raw = {
+            "datasets": {name: {"path": os.path.abspath(data), **keys}},
+            "matrix": {"model": "logistic"},
+        }
+        try:
+            starter.table, starter.to_do = build_table(load_suite(raw), name), None
+            break
+        except SuiteError as error:
+            raise BenchError(error.message) from None
+        except DataError as error:
+            if error.cure is None and error.key in ("", "target", "positive", "sheet", "encoding"):
+                raise BenchError(str(error)) from None
+            starter.to_do = str(error)
+            if error.cure is None:
+                break
+            drops = [*keys.get("drop", []), error.cure]
+            keys[error.key] = drops if error.key == "drop" else error.cure
+            cured.add(error.key)
+
+    lines = [f"path = {_toml(_relative(data, out.parent))}  # From this file's folder."]
+    for key, value in keys.items():
+        lines.append(f"{key} = {_toml(value)}" + (f"  # {_WHY[key]}" if key in cured else ""))
+        if key in cured:
+            starter.chosen.append(lines[-1])
+    lines += [
+        f"# {key} = {value}  # {why}" for key, (value, why) in _EXAMPLES.items() if key not in keys
+    ]
+    table = starter.table
+    large = table is not None and len(table.labels) > _LARGE_TABLE_ROWS
+    starter.text = _TEMPLATE.format(
+        name=name,
+        dataset="\n".join(lines),
+        folds=5 if table is None else _folds(table),
+        models=_toml(
+            ["logistic", "lightgbm"] if large else ["logistic", "random_forest", "lightgbm"]
+        ),
+    )
+    return starter
+
+
+def _folds(table: Table) -> int:
+    """Five, unless a class has too few rows or groups for that."""
+    units = np.arange(len(table.labels)) if table.groups is None else table.groups
+    fewest = min(len(np.unique(units[table.labels == at])) for at in range(len(table.classes)))
+    return max(2, min(5, fewest))
+
+
+def _relative(path: Path, folder: Path) -> str:
+    path, folder = path.parent.resolve() / path.name, folder.resolve()
+    shared = path.anchor == folder.anchor and path.parts[1:2] == folder.parts[1:2]
+    return Path(os.path.relpath(path, folder) if shared else path).as_posix()
+
+
+def _toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
