@@ -141,21 +141,21 @@ def _roc_auc(scores: Floats, positive: Mask, weights: Floats) -> Floats:
     if positive.sum() > len(positive) / 2:  # The work grows with the class that is looked up.
         scores, positive = -scores, ~positive
     ours, theirs = weights[positive], weights[~positive]
-    above = _weight_above(scores[:, ~positive], theirs, scores[:, positive], ties=0.5)
+    above = weight_above(scores[:, ~positive], theirs, scores[:, positive], ties=0.5)
     pairs = ours.sum(axis=0) * theirs.sum(axis=0)
     return np.asarray((pairs - np.einsum("cpw,pw->cw", above, ours)) / pairs)
 
 
 def _average_precision(scores: Floats, positive: Mask, weights: Floats) -> Floats:
     cuts, ours = scores[:, positive], weights[positive]
-    hits = _weight_above(cuts, ours, cuts, ties=1)
-    misses = _weight_above(scores[:, ~positive], weights[~positive], cuts, ties=1)
+    hits = weight_above(cuts, ours, cuts, ties=1)
+    misses = weight_above(scores[:, ~positive], weights[~positive], cuts, ties=1)
     precisions = hits / np.maximum(hits + misses, CLIP)
     values = np.einsum("cpw,pw->cw", precisions, ours) / ours.sum(axis=0)
     return np.where(weights[~positive].sum(axis=0) > 0, values, np.nan)
 
 
-def _weight_above(scores: Floats, weights: Floats, cuts: Floats, ties: float) -> Floats:
+def weight_above(scores: Floats, weights: Floats, cuts: Floats, ties: float) -> Floats:
     """The weight of the rows that score above each cut: candidates by cuts by weightings."""
     if scores.shape[1] <= _MOST_ROWS_PAIRED:
         rows, at = scores[:, None, :], cuts[:, :, None]

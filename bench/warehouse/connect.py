@@ -1,0 +1,188 @@
+"""Opens the warehouse file: creates it, checks what it is, and waits briefly for its lock."""
+
+import os
+import re
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from bench.errors import BenchError, RunError
+from bench.warehouse import schema
+
+PATIENCE = 3.0  # Seconds. Our own commands hold the file for far less.
+OFFLINE: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+}
+
+
+class HeldError(RunError):
+    """Another connection has the file."""
+
+    def __init__(self, path: Path, holder: str) -> None:
+        super().__init__(f"{path} is held by {holder}. Close its connection and try again.")
+        self.holder = holder
+
+
+def open_to_read(path: Path, patience: float = PATIENCE) -> DuckDBPyConnection:
+    """A connection that can touch no file but to read this one."""
+    if not path.exists():
+        raise BenchError(
+            f'There is no warehouse at {path}. "bench run SUITE" makes one, '
+            "and --warehouse names another."
+        )
+    connection = _connect(path, patience, read_only=True)
+    try:
+        _check_format(connection, path)
+        # Connections of one process share their settings, so these may be in force already.
+        if not one(connection, "SELECT current_setting('lock_configuration')"):
+            # Read-only mode alone would let COPY write over the file.
+            connection.execute(
+                "SET temp_directory = ''; SET enable_external_access = false;"
+                "SET disabled_filesystems = 'LocalFileSystem'; SET lock_configuration = true"
+            )
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
+@contextmanager
+def writing(path: Path, patience: float = PATIENCE) -> Iterator[DuckDBPyConnection]:
+    """The only writer, with the views up to date. What is not committed is rolled back."""
+    # Opening to write may change a file, so look at it first.
+    open_to_read(path, patience).close()
+    with _owner_only():
+        try:
+            with _connect(path, patience, read_only=False) as connection:
+                if is_stale(connection):
+                    schema.install(connection)
+                yield connection
+        except duckdb.OperationalError as error:
+            raise cannot_write(path, error) from error
+
+
+def create(path: Path) -> None:
+    """Make an empty warehouse unless the path is taken. It appears whole or not at all."""
+    from filelock import FileLock
+
+    if path.exists():
+        return
+    draft, lock = (path.with_name(f"{path.name}.{suffix}") for suffix in ("new", "lock"))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with _owner_only(), FileLock(lock):
+            try:
+                if not path.exists():
+                    draft.write_bytes(_empty_warehouse())
+                    draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            lock.unlink()
+    except (OSError, duckdb.OperationalError) as error:
+        raise cannot_write(path, error) from error
+
+
+def is_stale(connection: DuckDBPyConnection) -> bool:
+    return one(connection, "SELECT sql_digest FROM _warehouse") != schema.sql_digest()
+
+
+def one(connection: DuckDBPyConnection, query: str) -> object:
+    row = connection.execute(query).fetchone()
+    return row[0] if row else None
+
+
+def cannot_write(path: Path, error: Exception) -> RunError:
+    cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
+    return RunError(
+        f"Cannot write to {path}: {cause.rstrip('.')}. Free some space or check the "
+        "permissions, then run the same command again."
+    )
+
+
+@cache
+def _empty_warehouse() -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "empty.duckdb"
+        with duckdb.connect(config=OFFLINE) as connection:
+            connection.execute(
+                f"ATTACH {schema.literal(path)} AS empty (STORAGE_VERSION 'v1.3.0'); USE empty"
+            )
+            schema.install(connection)
+            connection.execute("CHECKPOINT")
+        return path.read_bytes()
+
+
+def _connect(path: Path, patience: float, read_only: bool) -> DuckDBPyConnection:
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            connection = duckdb.connect(path.resolve(), read_only=read_only, config=OFFLINE)
+            connection.execute("SET enable_progress_bar = false")
+            return connection
+        except duckdb.Error as error:
+            holder = _holder(error)
+            if holder is None:
+                raise (_unreadable if read_only else cannot_write)(path, error) from error
+            if time.monotonic() >= deadline:
+                raise HeldError(path, holder) from error
+        time.sleep(0.05)
+
+
+def _holder(error: duckdb.Error) -> str | None:
+    text = str(error)
+    if found := re.search(r"(?:held|open) in\s+(.+?) \(PID (\d+)\)", text):
+        return f"{Path(found[1]).name} (process {found[2]})"
+    if "different configuration" in text or "file handle conflict" in text:
+        return f"another connection in this process ({os.getpid()})"
+    return "another program" if "Could not set lock" in text else None
+
+
+def _unreadable(path: Path, error: Exception) -> BenchError:
+    if not os.access(path, os.R_OK):
+        return BenchError(f"You may not read {path}. Only its owner can open a warehouse.")
+    if "version" in str(error):
+        return _too_new(path)
+    return _foreign(path)
+
+
+def _check_format(connection: DuckDBPyConnection, path: Path) -> None:
+    try:
+        found = one(connection, "SELECT format FROM _warehouse")
+    except (duckdb.CatalogException, duckdb.BinderException):
+        found = None
+    if not isinstance(found, int):
+        raise _foreign(path)
+    if found > schema.FORMAT:
+        raise _too_new(path)
+
+
+def _foreign(path: Path) -> BenchError:
+    return BenchError(
+        f"{path} is not a foldbench warehouse, or it is damaged. It was left untouched. "
+        "Name another file with --warehouse."
+    )
+
+
+def _too_new(path: Path) -> BenchError:
+    return BenchError(
+        f"{path} has a newer format than this foldbench reads. It was left untouched. "
+        "Upgrade foldbench, or name another file with --warehouse."
+    )
+
+
+@contextmanager
+def _owner_only() -> Iterator[None]:
+    """DuckDB has no setting for the permissions of its log, which holds patients' rows too."""
+    before = os.umask(0o077)
+    try:
+        yield
+    finally:
+        os.umask(before)

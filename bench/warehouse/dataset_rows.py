@@ -1,0 +1,94 @@
+"""The rows that record a data set, so that reports work with its file gone."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import numpy as np
+import polars as pl
+
+from bench.arrays import digest
+from bench.data.table import Table
+from bench.suite.dataset import Dataset
+
+CELLS_AT_ONCE = 2_000_000
+
+
+def dataset_rows(
+    table: Table, declared: Dataset | None, values_written: set[str]
+) -> Iterator[tuple[str, pl.DataFrame]]:
+    values_id = digest(table.values, table.row_ids)
+    summary = {
+        "leaky": table.leaky,
+        "source": table.source,
+        "sha256": table.sha256,
+        "target": table.target,
+        "classes": list(table.classes),
+        "class_counts": np.bincount(table.labels, minlength=len(table.classes)).tolist(),
+        "positive": table.classes[1] if len(table.classes) == 2 else None,
+        "n_rows": len(table.labels),
+        "n_features": len(table.features),
+        "n_groups": None if table.groups is None else len(np.unique(table.groups)),
+        "same_as": declared and declared.same_as,
+        "resampled_before_split": declared and declared.resample_before_split,
+        "values_id": values_id,
+    }
+    features = [
+        {"position": position, "feature": each.name, "kind": each.kind, "levels": list(each.levels)}
+        for position, each in enumerate(table.features)
+    ]
+    subgroups = [
+        {
+            "subgroup": name,
+            "definition": declared and declared.subgroups.get(name),
+            "row_ids": table.row_ids[members].tolist(),
+        }
+        for name, members in table.subgroups.items()
+    ]
+    frames = {
+        "_datasets": pl.DataFrame([summary]),
+        "_features": pl.DataFrame(features, schema_overrides={"levels": pl.List(pl.String)}),
+        "_left_out": pl.DataFrame(
+            {"feature": list(table.left_out), "reason": list(table.left_out.values())}
+        ),
+        "_findings": pl.DataFrame(map(asdict, table.findings), infer_schema_length=None),
+        "_subgroups": pl.DataFrame(subgroups, infer_schema_length=None),
+        "_rows": _rows(table),
+    }
+    for name, frame in frames.items():
+        if frame.height:
+            yield name, frame.with_columns(dataset=pl.lit(table.name))
+    if values_id not in values_written:
+        values_written.add(values_id)
+        for frame in _values(table):
+            yield f"_values.{values_id}", frame
+
+
+def _rows(table: Table) -> pl.DataFrame:
+    no = np.zeros(len(table.labels), dtype=bool)
+    columns = {
+        "row_id": table.row_ids,
+        "actual": table.labels,
+        "external": no if table.external is None else table.external,
+        "synthetic": no if table.synthetic is None else table.synthetic,
+    }
+    if table.groups is not None:
+        columns["group_id"] = np.unique(table.groups, return_inverse=True)[1]
+    frame = pl.DataFrame(columns)
+    if table.sites is None:
+        return frame
+    return frame.with_columns(site=pl.Series(table.sites.names).gather(table.sites.codes))
+
+
+def _values(table: Table) -> Iterator[pl.DataFrame]:
+    """One feature after another, since like values compress best side by side."""
+    rows, features = table.values.shape
+    step = max(1, CELLS_AT_ONCE // rows)
+    for first in range(0, features, step):
+        positions = np.arange(first, min(first + step, features), dtype=np.int32)
+        yield pl.DataFrame(
+            {
+                "position": np.repeat(positions, rows),
+                "row_id": np.tile(table.row_ids.astype(np.int32), len(positions)),
+                "value": table.values[:, first : first + step].T.ravel(),
+            }
+        )

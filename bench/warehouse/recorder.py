@@ -1,0 +1,147 @@
+"""Records one run. The warehouse is held only for a moment at the start and at the end."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import Any, Literal
+
+import polars as pl
+from duckdb import DuckDBPyConnection
+
+from bench.data.table import Table
+from bench.decide.results import Board, ConfigResult
+from bench.errors import BenchError, RunError
+from bench.suite.schema import Suite
+from bench.warehouse import waiting
+from bench.warehouse.board_rows import Memo, board_rows
+from bench.warehouse.connect import PATIENCE, HeldError, create, open_to_read, writing
+from bench.warehouse.dataset_rows import dataset_rows
+from bench.warehouse.schema import definitions
+from bench.warehouse.spool import Spool
+from bench.warehouse.suite_rows import declared_rows, now, run_row
+
+Status = Literal["finished", "interrupted", "failed"]
+
+
+class Recorder:
+    def __init__(
+        self,
+        path: Path | str,
+        suite: Suite,
+        versions: dict[str, str],
+        notify: Callable[[str], None],
+        memo: Memo,
+    ) -> None:
+        self.path = Path(path)
+        self._suite, self._versions, self._notify, self._memo = suite, versions, notify, memo
+        self._spool = Spool(self.path)
+        self._started_at = now()
+        self._board_ids, self._config_ids = count(), count()
+        self._values_written: set[str] = set()
+        self._ended = False
+        self._run_id: int | None = None  # Set once the results are stored.
+
+    def start(self) -> None:
+        """Refuses a file that is no warehouse, before anything is written beside it."""
+        create(self.path)
+        with suppress(HeldError):
+            open_to_read(self.path, patience=0).close()
+        self._spool.open()
+        try:
+            self._write_run(waiting.STARTED, "running")
+            self._add(declared_rows(self._suite))
+            with writing(self.path, patience=1) as connection:
+                waiting.store_all(connection, self.path)
+                waiting.register(connection, self._spool.folder)
+        except HeldError as error:
+            self._notify(f"{self.path} is held by {error.holder}. The run goes on.")
+        except BaseException:
+            self._spool.close()
+            raise
+
+    def add_dataset(self, table: Table) -> None:
+        self._add(dataset_rows(table, self._suite.datasets.get(table.name), self._values_written))
+
+    def skip_dataset(self, name: str, reason: str) -> None:
+        leaky = bool(self._suite.datasets[name].resample_before_split)
+        self.add_rows("_datasets", {"dataset": [name], "leaky": [leaky], "skipped": [reason]})
+
+    def add_board(self, board: Board, results: Iterable[ConfigResult]) -> None:
+        numbered = ((next(self._config_ids), result) for result in results)
+        self._add(board_rows(board, next(self._board_ids), numbered, self._suite, self._memo))
+
+    def add_rows(self, table_name: str, columns: Mapping[str, Any] | Any) -> None:
+        """Rows for a table under sql/, as a dict of columns or an Arrow table, without run_id."""
+        if table_name not in definitions():
+            raise ValueError(f"no file under sql/ creates the table {table_name}")
+        self._spool.add(table_name, pl.DataFrame(columns, strict=False))
+
+    def finish(
+        self, status: Status, fits_computed: int, fits_reused: int, warnings: dict[str, int]
+    ) -> int | None:
+        """The run_id, or None while the results wait. An interrupted run keeps no results."""
+        if self._ended or not self._spool.folder.exists():
+            return self._run_id
+        try:
+            self._write_run(waiting.ENDED, status, fits_computed, fits_reused, warnings)
+            self._ended = True
+        except RunError:
+            if status == "finished":
+                raise
+            return None  # The error that ended the run matters more than this one.
+        finally:
+            self._spool.close()
+        try:
+            with writing(self.path, 0.2 if status == "interrupted" else PATIENCE) as connection:
+                waiting.store_all(connection, self.path)
+                self._run_id = waiting.find_run(connection, self._spool.folder)
+        except BenchError as error:
+            if status != "interrupted":
+                held = isinstance(error, HeldError) and f"{self.path} is held by {error.holder}."
+                self._notify(
+                    f"{held or error} The results wait in {self._spool.folder.parent}, "
+                    "and the next bench command that can will store them."
+                )
+        return self._run_id
+
+    @contextmanager
+    def reading(self) -> Iterator[tuple[DuckDBPyConnection, int]]:
+        """This run's results: from the warehouse, or from a copy while they are not stored."""
+        with ExitStack() as stack:
+            path, run_id = self.path, self._run_id
+            if run_id is None and self._spool.folder.exists():
+                scratch = tempfile.TemporaryDirectory(prefix="foldbench-")
+                path = Path(stack.enter_context(scratch)) / "preview.duckdb"
+                create(path)
+                with writing(path) as connection:
+                    run_id = waiting.store(connection, self._spool.folder, preview=True)
+            connection = stack.enter_context(open_to_read(path, patience=10 * PATIENCE))
+            # Another command may have stored the results since they were left to wait.
+            run_id = run_id or waiting.find_run(connection, self._spool.folder)
+            if run_id is None:
+                raise RunError(f"The results of this run are no longer in {self.path}.")
+            yield connection, run_id
+
+    def _add(self, tables: Iterable[tuple[str, pl.DataFrame]]) -> None:
+        for table, rows in tables:
+            self._spool.add(table, rows)
+
+    def _write_run(
+        self,
+        name: str,
+        status: str,
+        fits_computed: int | None = None,
+        fits_reused: int | None = None,
+        warnings: dict[str, int] | None = None,
+    ) -> None:
+        progress = {
+            "token": self._spool.folder.name,
+            "status": status,
+            "started_at": self._started_at,
+            "finished_at": None if status == "running" else now(),
+            "fits_computed": fits_computed,
+            "fits_reused": fits_reused,
+        }
+        self._spool.write(name, run_row(self._suite, progress, self._versions, warnings or {}))

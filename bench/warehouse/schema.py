@@ -1,0 +1,99 @@
+"""Turns the files under sql/ into the tables, views and macros of a warehouse.
+
+The `--` lines directly above a CREATE are its comment. Among them, `-- name: text` describes a
+column. Any other column takes its comment from a glossary.toml.
+"""
+
+import hashlib
+import re
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+FORMAT = 1  # Rises when a table changes. Views and macros are refreshed in place.
+SQL_FOLDER = Path(__file__).parent / "sql"
+
+_CREATE = re.compile(
+    r"^((?:--.*\n)*)CREATE (?:OR REPLACE )?(TABLE|VIEW|MACRO) (?:IF NOT EXISTS )?(\w+)", re.M
+)
+_COLUMN_NOTE = re.compile(r"([a-z_][a-z0-9_]*): (.*)")
+_USE = re.compile(r"\b(?:FROM|JOIN)\s+(\w+)|(\w+)\(|'(_\w+)'")
+_CTE = re.compile(r"(\w+) AS (?:NOT )?(?:MATERIALIZED )?\(")
+
+
+@dataclass(frozen=True)
+class Definition:
+    kind: str
+    name: str
+    body: str  # All that follows the name.
+    comment: str
+    columns: dict[str, str]
+
+    @property
+    def uses(self) -> set[str]:
+        code = re.sub("--.*", "", self.body)
+        return {"".join(use) for use in _USE.findall(code)} - {*_CTE.findall(code), self.name}
+
+
+def literal(text: object) -> str:
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+@cache
+def sql_digest() -> str:
+    files = sorted(path for path in SQL_FOLDER.rglob("*") if path.suffix in (".sql", ".toml"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+@cache
+def definitions() -> dict[str, Definition]:
+    """By name, each after those that it uses."""
+    found = {
+        definition.name: definition
+        for path in sorted(SQL_FOLDER.rglob("*.sql"))
+        for definition in _parse(path.read_text(encoding="utf-8"))
+    }
+    graph = {name: sorted(each.uses & found.keys()) for name, each in found.items()}
+    return {name: found[name] for name in TopologicalSorter(graph).static_order()}
+
+
+def install(connection: DuckDBPyConnection) -> None:
+    """Add missing tables and replace every view and macro, in one transaction."""
+    glossary: dict[str, str] = {}
+    for path in sorted(SQL_FOLDER.rglob("glossary.toml"), key=lambda p: -len(p.parts)):
+        glossary |= tomllib.loads(path.read_text(encoding="utf-8"))
+    connection.begin()
+    comments = []
+    for name, each in definitions().items():
+        create = "TABLE IF NOT EXISTS" if each.kind == "TABLE" else f"OR REPLACE {each.kind}"
+        connection.execute(f"CREATE {create} {name}{each.body}")
+        if each.comment:
+            kind = "MACRO TABLE" if re.search(r"\bAS TABLE\b", each.body) else each.kind
+            comments.append(f"COMMENT ON {kind} {name} IS {literal(each.comment)}")
+    columns = "SELECT table_name, column_name, comment FROM duckdb_columns() WHERE NOT internal"
+    for name, column, present in connection.execute(columns).fetchall():
+        if name in definitions():
+            text = definitions()[name].columns.get(column) or present or glossary.get(column)
+            if text != present:
+                comments.append(f'COMMENT ON COLUMN {name}."{column}" IS {literal(text)}')
+    connection.execute(";".join(comments))
+    connection.execute(f"UPDATE _warehouse SET format = {FORMAT}, sql_digest = '{sql_digest()}'")
+    connection.commit()
+
+
+def _parse(text: str) -> list[Definition]:
+    pieces = _CREATE.split(text)[1:]
+    parsed = []
+    for header, kind, name, body in zip(*(pieces[i::4] for i in range(4)), strict=True):
+        notes, subject = {"": ""}, ""
+        for line in header.splitlines():
+            line = line.removeprefix("--").strip()
+            if notes[""] and (note := _COLUMN_NOTE.fullmatch(line)):
+                subject, line = note.groups()
+            notes[subject] = f"{notes.get(subject, '')} {line}".strip()
+        parsed.append(Definition(kind, name, body, notes.pop(""), notes))
+    return parsed

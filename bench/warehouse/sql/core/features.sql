@@ -1,0 +1,5 @@
+-- One row for each feature of a data set.
+-- kind: number, binary or category.
+CREATE VIEW features AS
+SELECT k.*, f.position, f.feature, f.kind, f.levels
+FROM _dataset_keys k JOIN _features f USING (run_id, dataset);

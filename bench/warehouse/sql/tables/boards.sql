@@ -1,0 +1,28 @@
+-- The rows behind the view boards.
+-- test_to_train: Test rows for each training row, which corrects the variance between folds.
+-- df: Degrees of freedom of the variance between replicates.
+-- group_df: Degrees of freedom for DeLong's test on grouped rows; NULL without groups.
+CREATE TABLE _boards (
+    run_id INTEGER, board_id INTEGER, dataset VARCHAR, validation VARCHAR, kind VARCHAR,
+    folds INTEGER, repeats INTEGER, test_share DOUBLE, validation_share DOUBLE,
+    inner_folds INTEGER, grouped BOOLEAN, splits_digest VARCHAR,
+    test_to_train DOUBLE, df INTEGER, group_df INTEGER
+);
+
+-- The rows behind the view folds.
+CREATE TABLE _folds (
+    run_id INTEGER, board_id INTEGER, repeat INTEGER, fold INTEGER, fold_name VARCHAR,
+    train_size BIGINT, test_size BIGINT
+);
+
+-- The rows behind the view splits.
+CREATE TABLE _splits (
+    run_id INTEGER, board_id INTEGER, repeat INTEGER, fold INTEGER, row_id INTEGER
+);
+
+-- The rows behind the view configs.
+CREATE TABLE _configs (
+    run_id INTEGER, board_id INTEGER, config_id INTEGER, config VARCHAR, imputer VARCHAR,
+    outliers VARCHAR, scaler VARCHAR, selector VARCHAR, resampler VARCHAR, model VARCHAR,
+    calibration VARCHAR, threshold VARCHAR, description VARCHAR, status VARCHAR, reason VARCHAR
+);

@@ -1,0 +1,38 @@
+-- The rows behind the view datasets.
+CREATE TABLE _datasets (
+    run_id INTEGER, dataset VARCHAR, leaky BOOLEAN, skipped VARCHAR, source VARCHAR,
+    sha256 VARCHAR, target VARCHAR, classes VARCHAR[], class_counts BIGINT[], positive VARCHAR,
+    n_rows BIGINT, n_features INTEGER, n_groups BIGINT, same_as VARCHAR,
+    resampled_before_split VARCHAR, values_id VARCHAR
+);
+
+-- The rows behind the view features.
+CREATE TABLE _features (
+    run_id INTEGER, dataset VARCHAR, position INTEGER, feature VARCHAR, kind VARCHAR,
+    levels VARCHAR[]
+);
+
+-- The columns that are not features. Their values are not stored.
+CREATE TABLE _left_out (run_id INTEGER, dataset VARCHAR, feature VARCHAR, reason VARCHAR);
+
+-- Every cell of the features. Runs on the same values share one copy.
+-- value: The number, or a category's position in its levels, from 0. NULL when missing.
+CREATE TABLE _values (values_id VARCHAR, position INTEGER, row_id INTEGER, value DOUBLE);
+
+-- The rows behind the view cohort.
+-- actual: The row's class, as a position in classes, from 0.
+CREATE TABLE _rows (
+    run_id INTEGER, dataset VARCHAR, row_id INTEGER, actual SMALLINT, group_id INTEGER,
+    site VARCHAR, external BOOLEAN, synthetic BOOLEAN
+);
+
+-- The subgroups that a suite declared, also those that hold no row.
+CREATE TABLE _subgroups (
+    run_id INTEGER, dataset VARCHAR, subgroup VARCHAR, definition VARCHAR, row_ids INTEGER[]
+);
+
+-- The rows behind the view findings.
+CREATE TABLE _findings (
+    run_id INTEGER, dataset VARCHAR, kind VARCHAR, feature VARCHAR, message VARCHAR,
+    casts_doubt BOOLEAN
+);

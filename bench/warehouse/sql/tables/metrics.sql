@@ -1,0 +1,40 @@
+-- Each metric of each fold, on its test rows and, where scored, its training and validation rows.
+-- test: The metric on the test rows.
+-- train: The metric on the training rows.
+-- held_out: The metric on the validation part, or on the inner parts together.
+CREATE TABLE _fold_metrics (
+    run_id INTEGER, config_id INTEGER, repeat INTEGER, fold INTEGER, metric VARCHAR,
+    test DOUBLE, train DOUBLE, held_out DOUBLE
+);
+
+-- Each metric of each complete config, with what its interval is made from.
+-- site: The fold of one site, or NULL for all folds together.
+-- effective_size: How many independent trials the estimate is worth.
+-- lowest: The least value that the metric can take.
+-- highest: The greatest value that the metric can take; NULL when there is none.
+-- replicates: The value in each fold. With only one fold, how far each bootstrap draw moves it.
+CREATE TABLE _estimates (
+    run_id INTEGER, config_id INTEGER, site INTEGER, metric VARCHAR, estimate DOUBLE,
+    method VARCHAR, successes DOUBLE, trials DOUBLE, std_error DOUBLE, df INTEGER,
+    effective_size DOUBLE, lowest DOUBLE, highest DOUBLE, is_main BOOLEAN, replicates DOUBLE[]
+);
+
+-- What the bootstrap over patients says of each ranked config, on the suite's metric.
+-- winner: True for the one config that stands first.
+-- corrected_low: The 2.5% point of the winner's out-of-bag scores.
+-- corrected_high: Their 97.5% point.
+CREATE TABLE _standings (
+    run_id INTEGER, config_id INTEGER, rank INTEGER, tied_with_best BOOLEAN, beats_baseline BOOLEAN,
+    chance_best DOUBLE, winner BOOLEAN, corrected_estimate DOUBLE, corrected_low DOUBLE,
+    corrected_high DOUBLE
+);
+
+-- What the tests in the view comparisons are made from, so that it scans no predictions.
+-- id_a: The config_id of the first config.
+-- id_b: The config_id of the second config.
+-- trials: For McNemar's test, the rows compared.
+CREATE TABLE _stated_evidence (
+    run_id INTEGER, family VARCHAR, id_a INTEGER, id_b INTEGER, metric VARCHAR, test VARCHAR,
+    is_default BOOLEAN, estimate_a DOUBLE, estimate_b DOUBLE, difference DOUBLE, std_error DOUBLE,
+    df INTEGER, only_a DOUBLE, only_b DOUBLE, trials DOUBLE
+);

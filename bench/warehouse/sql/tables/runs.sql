@@ -1,0 +1,24 @@
+-- What marks this file as a warehouse. It has one row.
+-- format: The version of the tables.
+-- sql_digest: A hash of the SQL that the views and macros were made from.
+-- last_run_id: The highest run_id ever given, so that a deleted one is not given again.
+CREATE TABLE _warehouse AS SELECT 0 AS format, '' AS sql_digest, 0 AS last_run_id;
+
+-- The rows behind the view runs.
+-- token: Names the folder in which the run's results wait to be stored.
+CREATE TABLE _runs (
+    run_id INTEGER, suite VARCHAR, status VARCHAR, fits_computed BIGINT, fits_reused BIGINT,
+    started_at TIMESTAMP, finished_at TIMESTAMP, metric VARCHAR, lower_is_better BOOLEAN,
+    seed BIGINT, description VARCHAR, suite_text VARCHAR,
+    versions MAP(VARCHAR, VARCHAR), warnings MAP(VARCHAR, BIGINT),
+    prevalences DOUBLE[], risk_cuts DOUBLE[], matched_sensitivity DOUBLE, token VARCHAR
+);
+
+-- The comparisons that a suite declared.
+CREATE TABLE _contrasts (run_id INTEGER, config_a VARCHAR, config_b VARCHAR, metric VARCHAR);
+
+-- The published figures that a suite listed. A NULL dataset or validation stands for all.
+CREATE TABLE _claims (
+    run_id INTEGER, claim INTEGER, dataset VARCHAR, validation VARCHAR, config VARCHAR,
+    metric VARCHAR, claimed DOUBLE, source VARCHAR, note VARCHAR, single_split BOOLEAN
+);

@@ -1,0 +1,1 @@
+"""What needs the rows themselves. It is computed once, stored, and finished by the views."""

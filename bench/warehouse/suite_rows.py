@@ -1,0 +1,51 @@
+"""The rows that record a suite and its run."""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import polars as pl
+
+from bench.decide.metrics import LOWER_IS_BETTER
+from bench.suite.schema import Suite
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+def run_row(
+    suite: Suite, progress: dict[str, Any], versions: dict[str, str], warnings: dict[str, int]
+) -> pl.DataFrame:
+    row = progress | {
+        "suite": suite.name,
+        "description": suite.description,
+        "suite_text": suite.origin.text,
+        "metric": suite.metric,
+        "lower_is_better": suite.metric in LOWER_IS_BETTER,
+        "seed": suite.seed,
+        "prevalences": list(suite.clinical.prevalence),
+        "risk_cuts": list(suite.clinical.risk_groups),
+        "matched_sensitivity": suite.clinical.matched_sensitivity,
+    }
+    return pl.DataFrame([row], schema_overrides={"prevalences": pl.List(pl.Float64)}).with_columns(
+        versions=_entries(versions, pl.String()), warnings=_entries(warnings, pl.Int64())
+    )
+
+
+def declared_rows(suite: Suite) -> Iterator[tuple[str, pl.DataFrame]]:
+    contrasts = [
+        {"config_a": each.a, "config_b": each.b, "metric": each.metric or suite.metric}
+        for each in suite.contrasts
+    ]
+    claims = [
+        {"claim": position, "claimed": each.value, **each.model_dump(exclude={"value"})}
+        for position, each in enumerate(suite.claims)
+    ]
+    yield "_contrasts", pl.DataFrame(contrasts)
+    yield "_claims", pl.DataFrame(claims, infer_schema_length=None)
+
+
+def _entries(mapping: Mapping[str, Any], kind: pl.DataType) -> pl.Series:
+    entries = [{"key": key, "value": value} for key, value in mapping.items()]
+    return pl.Series([entries], dtype=pl.List(pl.Struct({"key": pl.String, "value": kind})))

@@ -1,0 +1,121 @@
+"""Results on their way into the warehouse.
+
+A run writes Parquet files to a folder of its own beside the warehouse, and holds a lock there
+while it lives. Whoever can next write to the warehouse stores the folder in one transaction.
+"""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from bench.warehouse.connect import one
+from bench.warehouse.schema import literal
+
+STARTED, ENDED, ALIVE = "started", "ended", "alive"
+
+
+def waiting_folder(path: Path) -> Path:
+    path = path.resolve()
+    return path.with_name(f"{path.name}.waiting")
+
+
+def left_behind(path: Path) -> list[Path]:
+    """The folders of runs that have ended or died, oldest first."""
+    folders = sorted(file.parent for file in waiting_folder(path).glob(f"*/{STARTED}"))
+    return [folder for folder in folders if (folder / ENDED).exists() or not _is_alive(folder)]
+
+
+def store_all(connection: DuckDBPyConnection, path: Path) -> None:
+    for folder in left_behind(path):
+        store(connection, folder)
+        (folder / STARTED).unlink(missing_ok=True)  # First, so that no half is ever stored.
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def register(connection: DuckDBPyConnection, folder: Path) -> int:
+    """The run's number, which it is given now if it has none."""
+    known = find_run(connection, folder)
+    if known is not None:
+        return known
+    with _transaction(connection):
+        run_id = one(
+            connection, "UPDATE _warehouse SET last_run_id = last_run_id + 1 RETURNING last_run_id"
+        )
+        assert isinstance(run_id, int)
+        _insert_run(connection, run_id, folder / STARTED)
+    return run_id
+
+
+def find_run(connection: DuckDBPyConnection, folder: Path) -> int | None:
+    run_id = one(connection, f"SELECT run_id FROM _runs WHERE token = {literal(folder.name)}")
+    return run_id if isinstance(run_id, int) else None
+
+
+def store(connection: DuckDBPyConnection, folder: Path, preview: bool = False) -> int:
+    """Storing a folder twice does no harm. A preview treats a run under way as finished."""
+    run_id = register(connection, folder)
+    this_run = f"WHERE run_id = {run_id}"
+    if one(connection, f"SELECT status FROM _runs {this_run}") != "running":
+        return run_id
+    with _transaction(connection):
+        if (folder / ENDED).exists():
+            connection.execute(f"DELETE FROM _runs {this_run}")
+            _insert_run(connection, run_id, folder / ENDED)
+        else:
+            status = "finished" if preview else "interrupted"
+            connection.execute(f"UPDATE _runs SET status = '{status}' {this_run}")
+        if one(connection, f"SELECT status FROM _runs {this_run}") != "interrupted":
+            _insert_results(connection, run_id, folder)
+    return run_id
+
+
+def _insert_run(connection: DuckDBPyConnection, run_id: int, file: Path) -> None:
+    connection.execute(
+        f"INSERT INTO _runs BY NAME SELECT {run_id} AS run_id, * REPLACE ("
+        "map_from_entries(versions) AS versions, map_from_entries(warnings) AS warnings) "
+        f"FROM {_parquet([file])}"
+    )
+
+
+def _insert_results(connection: DuckDBPyConnection, run_id: int, folder: Path) -> None:
+    for table in sorted(path for path in folder.iterdir() if path.is_dir()):
+        files = sorted(table.glob("*.parquet"))
+        if not files:
+            continue
+        name, _, values_id = table.name.partition(".")
+        if not values_id:
+            key = f"{run_id} AS run_id"
+        elif one(connection, f"SELECT 1 FROM _values WHERE values_id = '{values_id}' LIMIT 1"):
+            continue
+        else:
+            key = f"'{values_id}' AS values_id"
+        connection.execute(f'INSERT INTO "{name}" BY NAME SELECT {key}, * FROM {_parquet(files)}')
+    # EVIDENCE
+
+
+def _parquet(files: list[Path]) -> str:
+    # DuckDB reads a path as a pattern, and a folder named a=b as a column.
+    plain = str.maketrans({sign: f"[{sign}]" for sign in "[*?"})
+    paths = ", ".join(literal(str(file).translate(plain)) for file in files)
+    return f"read_parquet([{paths}], union_by_name = true, hive_partitioning = false)"
+
+
+def _is_alive(folder: Path) -> bool:
+    from filelock import FileLock
+
+    try:
+        with FileLock(folder / ALIVE, blocking=False, mode=0o600):
+            return False
+    except OSError:  # The lock is taken, or the folder is not ours to store.
+        return True
+
+
+@contextmanager
+def _transaction(connection: DuckDBPyConnection) -> Iterator[None]:
+    """After an error the connection is closed, which rolls back."""
+    connection.begin()
+    yield
+    connection.commit()
