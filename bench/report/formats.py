@@ -11,7 +11,8 @@ from typing import Any
 from bench.report import text
 
 GAP = "  "
-# These are read by programs, so they get whole numbers under the views' column names.
+LONGEST_LATEX_LINE = 50
+# These are read by programs, so they get unrounded numbers under the views' column names.
 EXACT_FORMATS = ("csv", "json")
 
 
@@ -89,7 +90,10 @@ def _markdown(table: Tabular) -> Iterator[str]:
 def _latex(table: Tabular) -> Iterator[str]:
     cells, right = _cells(table, text.latex)
     header, *rows = (" & ".join(row) + r" \\" for row in cells)
-    yield rf"\begin{{tabular}}{{{''.join('r' if flush else 'l' for flush in right)}}}"
+    wraps = [max(map(len, column)) > LONGEST_LATEX_LINE for column in zip(*cells, strict=True)]
+    paragraph = rf"p{{{0.45 / max(sum(wraps), 1):.2f}\linewidth}}"
+    kinds = (paragraph if w else "r" if r else "l" for w, r in zip(wraps, right, strict=True))
+    yield rf"\begin{{tabular}}{{{''.join(kinds)}}}"
     yield from [r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
 
 

@@ -1,0 +1,42 @@
+"""`bench leaderboard`: the ranking of a past run."""
+
+from argparse import ArgumentParser, Namespace
+
+from bench.cli import options
+from bench.cli.leaderboard import TOP, print_boards
+from bench.report import verdict
+from bench.report.formats import EXACT_FORMATS
+from bench.report.picking import pick_boards, pick_run
+from bench.report.rows import tabular
+from bench.warehouse.file import read
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_selection(parser, suite_as="suite")
+    how_many = parser.add_mutually_exclusive_group()
+    how_many.add_argument(
+        "--top",
+        type=options.positive,
+        metavar="N",
+        help=f"the best N configs, and the baseline (default: {TOP} as a table, else all)",
+    )
+    how_many.add_argument("--all", action="store_true", help="every config")
+    options.add_format(parser)
+    options.add_warehouse(parser)
+
+
+def execute(args: Namespace) -> int:
+    top = args.top or (TOP if args.format == "table" and not args.all else None)
+    with read(args.warehouse) as connection:
+        run = pick_run(connection, args.suite, args.run)
+        boards = pick_boards(connection, run.run_id, args.dataset, args.validation)
+        skipped = [] if args.dataset else verdict.skipped_datasets(connection, run.run_id)
+        if args.format in EXACT_FORMATS:
+            rows = [row for board in boards for row in board.top(top)]
+            options.print_table(tabular(rows), args.format)
+            for remark in skipped:
+                options.note(remark)
+        else:
+            options.note(f"Run {run.run_id} of {run.suite}")
+            print_boards(boards, top, skipped, args.format)
+    return 0

@@ -1,0 +1,48 @@
+"""`bench runs`: list past runs, or delete one."""
+
+from argparse import ArgumentParser, Namespace
+from datetime import UTC
+
+from bench.cli import options
+from bench.report.formats import EXACT_FORMATS, Numeral, Tabular
+from bench.report.rows import Row, fetch, tabular
+from bench.warehouse.file import delete_run, read
+
+RUNS = """
+SELECT
+    run_id, suite, status, latest, started_at, finished_at, seconds, metric,
+    (SELECT count(DISTINCT config) FROM configs c WHERE c.run_id = runs.run_id) AS configs,
+    fits_computed, fits_reused
+FROM runs
+ORDER BY run_id
+"""
+HEADINGS = ["Run", "Suite", "Status", "Started", "Took", "Configs", "Fits", "Reused"]
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--delete", type=int, metavar="ID", help="delete this run's results; its fits stay cached"
+    )
+    options.add_format(parser)
+    options.add_warehouse(parser)
+
+
+def execute(args: Namespace) -> int:
+    if args.delete is not None:
+        delete_run(args.warehouse, args.delete)
+        print(f"Deleted run {args.delete}.")
+        return 0
+    with read(args.warehouse) as connection:
+        runs = fetch(connection, RUNS)
+    exact = args.format in EXACT_FORMATS
+    options.print_table(tabular(runs) if exact else Tabular(HEADINGS, map(_row, runs)), args.format)
+    return 0
+
+
+def _row(run: Row) -> list[object]:
+    started = f"{run.started_at.replace(tzinfo=UTC).astimezone():%Y-%m-%d %H:%M}"
+    took = (
+        None if run.seconds is None else Numeral("{}:{:02}".format(*divmod(round(run.seconds), 60)))
+    )
+    counts = [run.configs or None, run.fits_computed, run.fits_reused]
+    return [run.run_id, run.suite, run.status, started, took, *counts]

@@ -1,0 +1,59 @@
+"""The leaderboard, as `bench run` and `bench leaderboard` print it."""
+
+from collections.abc import Iterator, Sequence
+
+from duckdb import DuckDBPyConnection
+
+from bench.cli.prose import Item, print_items
+from bench.report import standings, verdict, wording
+from bench.report.board import StoredBoard, boards_of
+from bench.report.formats import Tabular
+from bench.report.text import counted, listed
+
+TOP = 10
+MOST_CAUSES = 8
+
+
+def print_leaderboard(connection: DuckDBPyConnection, run_id: int, top: int | None = TOP) -> None:
+    """Every board of a run. `top` is how many configs of each to show; None shows all."""
+    print_boards(boards_of(connection, run_id), top, verdict.skipped_datasets(connection, run_id))
+
+
+def print_boards(
+    boards: Sequence[StoredBoard], top: int | None, remarks: list[str], format: str = "table"
+) -> None:
+    print_items([*(item for board in boards for item in _items(board, top)), remarks], format)
+
+
+def _items(board: StoredBoard, top: int | None) -> Iterator[Item]:
+    heading = f"{board.name}: {counted(board.data.n_rows, 'row')}, {board.protocol}"
+    yield [heading, verdict.leak_warning(board) if board.leaky else ""]
+    shown = board.top(top)
+    if shown:
+        columns = standings.columns(board)
+        yield Tabular(list(columns), [[cell(row) for cell in columns.values()] for row in shown])
+    notes = ["No config could be ranked."]
+    if winner := board.winner:
+        marked = any(row.tied_with_best for row in shown)
+        notes = [
+            f"{standings.TIED} {verdict.ties(winner)}" if marked else "",
+            verdict.no_gain(winner),
+            verdict.correction(winner),
+        ]
+    if hidden := len(board.leaderboard) - len(shown):
+        notes.append(f'Not shown: {hidden:,} more. "bench leaderboard --all" lists them.')
+    yield notes
+    yield from _sites(board)
+    yield list(_unranked(board))
+
+
+def _sites(board: StoredBoard) -> Iterator[Item]:
+    yield []
+
+
+def _unranked(board: StoredBoard) -> Iterator[str]:
+    causes = verdict.unranked(board)
+    for cause in causes[:MOST_CAUSES]:
+        yield f"{wording.capital(cause.status)}, {listed(cause.configs)}: {cause.reason}"
+    if rest := causes[MOST_CAUSES:]:
+        yield f"The view configs has {counted(len(rest), 'more cause')}."

@@ -1,0 +1,91 @@
+"""The options that the reading commands share, and what they pick.
+
+def configure(parser):
+    options.add_warehouse(parser)
+    options.add_selection(parser)
+
+def execute(args):
+    with read(args.warehouse) as connection:
+        board = options.one_board(connection, args)
+        config = pick_config(board, args.config)    # from bench.report.picking
+        rows = board.rows("scores", where=among("config", [config]))
+"""
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from bench.errors import BenchError
+from bench.report.board import StoredBoard
+from bench.report.formats import FORMATS, Tabular
+from bench.report.picking import pick_boards, pick_run
+from bench.report.text import printable
+from bench.warehouse.file import DEFAULT_WAREHOUSE
+
+
+def add_warehouse(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--warehouse",
+        type=lambda text: Path(text).expanduser(),
+        default=DEFAULT_WAREHOUSE,
+        metavar="FILE",
+        help="the DuckDB file of results (default: %(default)s)",
+    )
+
+
+def add_format(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--format", choices=list(FORMATS), default="table", help="default: %(default)s"
+    )
+
+
+def add_run(parser: ArgumentParser, suite_as: str = "--suite") -> None:
+    """`suite_as` is "--suite", or "suite" for an optional first argument."""
+    parser.add_argument(
+        suite_as,
+        nargs=None if suite_as.startswith("-") else "?",
+        metavar="SUITE",
+        help="a suite's name or file (default: the suite that finished last)",
+    )
+    parser.add_argument("--run", type=int, metavar="ID", help="a run (default: the latest)")
+
+
+def add_selection(parser: ArgumentParser, suite_as: str = "--suite") -> None:
+    add_run(parser, suite_as)
+    parser.add_argument("--dataset", metavar="NAME", help="one data set of the run")
+    parser.add_argument("--validation", metavar="NAME", help="one validation design of the run")
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f'needs a whole number from 1 up, not "{text}"')
+    return int(text)
+
+
+def boards(connection: DuckDBPyConnection, args: Namespace) -> list[StoredBoard]:
+    run = pick_run(connection, args.suite, args.run)
+    return pick_boards(connection, run.run_id, args.dataset, args.validation)
+
+
+def one_board(connection: DuckDBPyConnection, args: Namespace) -> StoredBoard:
+    """The only board that the options leave. A leaky one is taken only when it is named."""
+    found = boards(connection, args)
+    honest = [board for board in found if not board.leaky]
+    if args.dataset is not None and not honest:
+        honest = found
+    for option in ("dataset", "validation"):
+        names = list(dict.fromkeys(getattr(board, option) for board in honest or found))
+        if not honest or len(names) > 1:
+            raise BenchError(f"Choose with --{option}: {', '.join(names) or 'the run has none'}.")
+    return honest[0]
+
+
+def print_table(table: Tabular, format: str) -> None:
+    sys.stdout.writelines(f"{line}\n" for line in FORMATS[format](table))
+
+
+def note(message: str) -> None:
+    """A remark that is no part of the result."""
+    print(printable(message), file=sys.stderr)

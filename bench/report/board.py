@@ -1,0 +1,112 @@
+"""One data set under one validation design of a stored run, and how to query it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from duckdb import DuckDBPyConnection
+
+from bench.report.rows import Row, fetch
+from bench.report.text import counted
+from bench.warehouse.schema import literal
+
+BASELINE = "baseline"
+LEAKY = "LEAKY"
+
+
+@dataclass(frozen=True)
+class StoredBoard:
+    connection: DuckDBPyConnection
+    design: Row  # Its row of the view `boards`.
+    data: Row  # Its row of the view `datasets`.
+    metric: str
+    has_siblings: bool  # Whether its data set has other designs too.
+
+    @property
+    def run_id(self) -> int:
+        return int(self.design.run_id)
+
+    @property
+    def dataset(self) -> str:
+        return str(self.design.dataset)
+
+    @property
+    def validation(self) -> str:
+        return str(self.design.validation)
+
+    @property
+    def leaky(self) -> bool:
+        return bool(self.design.leaky)
+
+    @property
+    def binary(self) -> bool:
+        return self.data.positive is not None
+
+    @property
+    def name(self) -> str:
+        name = f"{self.dataset}, {self.validation}" if self.has_siblings else self.dataset
+        return f"{name} ({LEAKY})" if self.leaky else name
+
+    @property
+    def data_condition(self) -> str:
+        return f"run_id = {self.run_id} AND dataset = {literal(self.dataset)}"
+
+    @property
+    def condition(self) -> str:
+        return f"{self.data_condition} AND validation = {literal(self.validation)}"
+
+    def rows(self, view: str, columns: str = "*", where: str = "true", then: str = "") -> list[Row]:
+        """This board's rows of a view. `then` holds clauses such as GROUP BY and ORDER BY."""
+        sql = f"SELECT {columns} FROM {view} WHERE {self.condition} AND ({where}) {then}"
+        return fetch(self.connection, sql)
+
+    @cached_property
+    def leaderboard(self) -> list[Row]:
+        return self.rows("leaderboard")
+
+    @cached_property
+    def winner(self) -> Row | None:
+        return next(iter(self.rows("winners")), None)
+
+    def top(self, count: int | None) -> list[Row]:
+        """The head of the leaderboard, and the baseline wherever it stands."""
+        return [
+            row
+            for place, row in enumerate(self.leaderboard)
+            if count is None or place < count or row.config == BASELINE
+        ]
+
+    @property
+    def protocol(self) -> str:
+        """The validation design, in a phrase."""
+        design = self.design
+        if design.kind == "holdout":
+            held = [share for share in (design.validation_share, design.test_share) if share]
+            shares = "/".join(f"{100 * share:.3g}" for share in [1 - sum(held), *held])
+            phrase = f"{shares} {'holdout' if len(held) == 1 else 'train/validation/test split'}"
+        else:
+            phrase = {
+                "kfold": f"{design.folds}-fold cross-validation",
+                "sites": f"each of {counted(design.folds, 'site')} left out in turn",
+                "temporal": "training on earlier rows and testing on later ones",
+                "external": "testing on an external file",
+            }[design.kind]
+        return f"{phrase}, repeated {design.repeats} times" if design.repeats > 1 else phrase
+
+
+def boards_of(connection: DuckDBPyConnection, run_id: int) -> list[StoredBoard]:
+    """In the suite's order, with the honest ones first."""
+    run = f"run_id = {int(run_id)}"
+    designs = fetch(
+        connection,
+        f"""SELECT boards.*, (SELECT metric FROM _runs WHERE {run}) AS metric
+        FROM boards JOIN _boards USING (run_id, dataset, validation)
+        WHERE {run} ORDER BY leaky, board_id""",
+    )
+    data = {row.dataset: row for row in fetch(connection, f"FROM datasets WHERE {run}")}
+    names = [design.dataset for design in designs]
+    return [
+        StoredBoard(
+            connection, each, data[each.dataset], each.metric, names.count(each.dataset) > 1
+        )
+        for each in designs
+    ]

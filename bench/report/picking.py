@@ -1,0 +1,96 @@
+"""Finds the run, the boards and the config that a user means. The default is the latest."""
+
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection
+
+from bench.errors import BenchError, suggest
+from bench.report.board import StoredBoard, boards_of
+from bench.report.rows import Row, fetch, values
+
+
+def pick_run(
+    connection: DuckDBPyConnection, suite: str | Path | None = None, run_id: int | None = None
+) -> Row:
+    """A finished run's row of the view `runs`. `suite` is a name, or a suite file's path."""
+    runs = fetch(connection, "FROM runs ORDER BY run_id")
+    if not runs:
+        raise BenchError('The warehouse holds no run yet. "bench run SUITE" makes one.')
+    if suite is not None:
+        name = _suite_name(str(suite), values(runs, "suite"))
+        runs = [run for run in runs if run.suite == name]
+    if run_id is not None:
+        runs = [run for run in runs if run.run_id == run_id]
+        if not runs:
+            of_suite = "" if suite is None else f' of suite "{name}"'
+            raise BenchError(f'There is no run {run_id}{of_suite}. "bench runs" lists them.')
+    if finished := [run for run in runs if run.status == "finished"]:
+        return finished[-1]
+    last = runs[-1]
+    cure = "Wait for it to end" if last.status == "running" else "Run the suite again"
+    raise BenchError(
+        f'Run {last.run_id} of "{last.suite}" has no results: its status is {last.status}. {cure}.'
+    )
+
+
+def pick_boards(
+    connection: DuckDBPyConnection,
+    run_id: int,
+    dataset: str | None = None,
+    validation: str | None = None,
+) -> list[StoredBoard]:
+    """The run's boards, narrowed to a data set and a validation design where those are named."""
+    boards = boards_of(connection, run_id)
+    if dataset is not None:
+        named = fetch(connection, f"SELECT dataset, skipped FROM datasets WHERE run_id = {run_id}")
+        dataset = pick_name("data set", dataset, values(named, "dataset"))
+        for row in named:
+            if row.dataset == dataset and row.skipped:
+                raise BenchError(f'Run {run_id} skipped the data set "{dataset}": {row.skipped}')
+        boards = [board for board in boards if board.dataset == dataset]
+    if validation is not None:
+        designs = [board.validation for board in boards]
+        validation = pick_name("validation design", validation, designs)
+        boards = [board for board in boards if board.validation == validation]
+    return boards
+
+
+def pick_config(board: StoredBoard, name: str | None = None) -> str:
+    """A config that has results on the board. Without a name, the best."""
+    if name is None:
+        if board.winner is None:
+            raise BenchError(f"No config could be ranked on {board.name}.")
+        return str(board.winner.config)
+    configs = {row.config: row for row in board.rows("configs", "config, status, reason")}
+    config = configs[pick_name("config", name, list(configs))]
+    if config.status != "complete":
+        raise BenchError(
+            f'"{config.config}" has no results on {board.name} ({config.status}): {config.reason}'
+        )
+    return str(config.config)
+
+
+def pick_name(kind: str, typed: str, names: list[str]) -> str:
+    """Case and spaces are forgiven where that leaves one name, so smote+svm needs no quotes."""
+    if typed in names:
+        return typed
+    alike = {name for name in names if _squeezed(name) == _squeezed(typed)}
+    if len(alike) == 1:
+        return alike.pop()
+    raise BenchError(f'There is no {kind} "{typed}". {suggest(typed, names)}')
+
+
+def _squeezed(name: str) -> str:
+    return "".join(name.split()).casefold()
+
+
+def _suite_name(typed: str, names: list[str]) -> str:
+    path = Path(typed)
+    if typed not in names and (path.suffix == ".toml" or path.is_file()):
+        typed = path.stem
+        # A past run outlives its file, which may be gone or half edited.
+        with suppress(OSError, ValueError):
+            typed = str(tomllib.loads(path.read_text(encoding="utf-8-sig")).get("name", typed))
+    return pick_name("stored run of the suite", typed, names)

@@ -1,0 +1,40 @@
+"""A query's result, as rows whose columns are attributes."""
+
+from collections.abc import Iterable, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from bench.report.formats import Tabular
+from bench.warehouse.schema import literal
+
+Row = SimpleNamespace
+Rows = Sequence[Row]
+
+
+def fetch(connection: DuckDBPyConnection, sql: str) -> list[Row]:
+    cursor = connection.execute(sql)
+    names = [column[0] for column in cursor.description]
+    return [Row(**dict(zip(names, values, strict=True))) for values in cursor.fetchall()]
+
+
+def among(column: str, names: Iterable[str]) -> str:
+    """A SQL condition that the column holds one of the names."""
+    return f"{column} IN ({', '.join(map(literal, names)) or 'NULL'})"
+
+
+def grouped(rows: Rows, column: str) -> dict[Any, list[Row]]:
+    """Rows by their value in a column, in order of first appearance."""
+    groups: dict[Any, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(getattr(row, column), []).append(row)
+    return groups
+
+
+def values(rows: Rows, column: str) -> list[Any]:
+    return [getattr(row, column) for row in rows]
+
+
+def tabular(rows: Rows) -> Tabular:
+    return Tabular(list(vars(rows[0])) if rows else [], [list(vars(row).values()) for row in rows])

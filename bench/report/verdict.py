@@ -1,0 +1,81 @@
+"""What a leaderboard amounts to, in the sentences that the terminal and the report share."""
+
+import re
+
+from duckdb import DuckDBPyConnection
+
+from bench.report import wording
+from bench.report.board import BASELINE, LEAKY, StoredBoard
+from bench.report.rows import Row, fetch
+from bench.report.text import counted
+
+_NUMBER = re.compile(r"(?<!\w)\d+(\.\d+)?")
+
+
+def leak_warning(board: StoredBoard) -> str:
+    return (
+        f"{LEAKY}: these rows were resampled before the split, so the test rows helped to make "
+        "the training rows. The scores do not hold for new patients."
+    )
+
+
+def best(winner: Row) -> str:
+    sentence = (
+        f"The best config is {winner.config}, with {wording.metric_name(winner.metric)} "
+        f"{wording.number(winner.estimate)}"
+    )
+    if winner.ci_low is None:
+        return f"{sentence}."
+    return f"{sentence} (95% interval {wording.interval(winner.ci_low, winner.ci_high)})."
+
+
+def correction(winner: Row) -> str:
+    if winner.corrected_estimate is None:
+        return ""
+    return (
+        f"Corrected for having been picked from {counted(winner.configs, 'config')}, the best "
+        f"{wording.metric_name(winner.metric)} is {wording.number(winner.corrected_estimate)}."
+    )
+
+
+def ties(winner: Row) -> str:
+    if winner.others_tied < 0:
+        return ""
+    if winner.others_tied == 0:
+        return "Every other config can be told from the best."
+    return f"{counted(winner.others_tied, 'other config')} cannot be told from the best."
+
+
+def no_gain(winner: Row) -> str:
+    """Empty when some config beats the baseline."""
+    if winner.any_beats_baseline or winner.baseline_estimate is None:
+        return ""
+    return "No config beats the baseline by more than chance could explain."
+
+
+def baseline(winner: Row) -> str:
+    if winner.baseline_estimate is None or winner.config == BASELINE:
+        return ""
+    score = wording.number(winner.baseline_estimate)
+    return f"The baseline, which ignores every feature, scores {score}."
+
+
+def skipped_datasets(connection: DuckDBPyConnection, run_id: int) -> list[str]:
+    query = f"FROM datasets WHERE run_id = {run_id} AND skipped IS NOT NULL ORDER BY dataset"
+    return [
+        f"Skipped the data set {row.dataset}: {row.skipped}" for row in fetch(connection, query)
+    ]
+
+
+def unranked(board: StoredBoard) -> list[Row]:
+    """Skipped and failed configs by cause, as rows of status, reason and configs.
+
+    Reasons that differ only in their numbers are one cause.
+    """
+    causes: dict[tuple[str, str], Row] = {}
+    columns = "config, status, coalesce(reason, '') AS reason"
+    for row in board.rows("configs", columns, "status <> 'complete'", "ORDER BY status, config"):
+        key = (row.status, _NUMBER.sub("", row.reason))
+        cause = causes.setdefault(key, Row(status=row.status, reason=row.reason, configs=[]))
+        cause.configs.append(row.config)
+    return sorted(causes.values(), key=lambda cause: (cause.status, -len(cause.configs)))

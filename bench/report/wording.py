@@ -1,0 +1,64 @@
+"""How metrics, numbers and methods are written for people."""
+
+from bench.report.formats import Numeral
+
+NO_VALUE = Numeral("–")
+
+_METRICS = {
+    "roc_auc": "AUC",
+    "f1": "F1",
+    "mcc": "MCC",
+    "npv": "NPV",
+    "brier": "Brier score",
+    "f1_macro": "macro F1",
+    "f1_weighted": "weighted F1",
+    "precision_macro": "macro precision",
+    "precision_weighted": "weighted precision",
+    "recall_macro": "macro recall",
+    "recall_weighted": "weighted recall",
+}
+
+
+def metric_name(metric: str) -> str:
+    return _METRICS.get(metric, metric.replace("_", " "))
+
+
+def metric_heading(metric: str) -> str:
+    return capital(metric_name(metric))
+
+
+def capital(phrase: str) -> str:
+    return phrase[:1].upper() + phrase[1:]
+
+
+def number(value: float | None, digits: int = 3) -> Numeral:
+    return NO_VALUE if value is None else Numeral(f"{value:z.{digits}f}")
+
+
+def signed(value: float | None) -> Numeral:
+    return NO_VALUE if value is None else Numeral(f"{value:+z.3f}")
+
+
+def percent(share: float | None) -> Numeral:
+    return NO_VALUE if share is None else Numeral(f"{share:.0%}")
+
+
+def count(value: float | None) -> Numeral:
+    """A count, which has a decimal when it is a mean over repeats or folds."""
+    return NO_VALUE if value is None else Numeral(f"{value:,.1f}".removesuffix(".0"))
+
+
+def interval(low: float | None, high: float | None) -> Numeral:
+    if low is None or high is None:
+        return NO_VALUE
+    return Numeral(f"{number(low)}{' to ' if low < 0 else '–'}{number(high)}")
+
+
+def estimate(value: float | None, low: float | None, high: float | None) -> Numeral:
+    if value is None or low is None or high is None:
+        return number(value)
+    return Numeral(f"{number(value)} ({interval(low, high)})")
+
+
+def p_value(p: float | None) -> Numeral:
+    return Numeral("<0.001") if p is not None and p < 0.001 else number(p)
