@@ -1,6 +1,6 @@
 """The rows that record one board. Its configs are taken a batch at a time, to bound memory."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from functools import cache, partial
 from pathlib import Path
@@ -12,13 +12,13 @@ import polars as pl
 from bench.arrays import digest
 from bench.decide import metrics
 from bench.decide.results import Board
+from bench.memo import Memo
 from bench.suite.schema import Suite
 from bench.warehouse import statistics
 from bench.warehouse.fit_rows import Numbered, fit_rows, is_complete
 from bench.warehouse.statistics.board import ROLES, BoardStatistics, Contenders, Measured
 from bench.warehouse.statistics.bootstrap import FEWER_DRAWS
 
-Memo = Callable[[str, Callable[[], Any]], Any]
 Rows = Iterator[tuple[str, pl.DataFrame]]
 
 PREDICTIONS_AT_ONCE = 1_000_000

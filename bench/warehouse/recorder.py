@@ -13,9 +13,10 @@ from duckdb import DuckDBPyConnection
 from bench.data.table import Table
 from bench.decide.results import Board, ConfigResult
 from bench.errors import BenchError, RunError
+from bench.memo import Memo
 from bench.suite.schema import Suite
 from bench.warehouse import waiting
-from bench.warehouse.board_rows import Memo, board_rows
+from bench.warehouse.board_rows import board_rows
 from bench.warehouse.connect import PATIENCE, HeldError, create, open_to_read, writing
 from bench.warehouse.dataset_rows import dataset_rows
 from bench.warehouse.schema import definitions

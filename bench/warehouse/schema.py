@@ -52,11 +52,11 @@ def sql_digest() -> str:
 @cache
 def definitions() -> dict[str, Definition]:
     """By name, each after those that it uses."""
-    found = {
-        definition.name: definition
-        for path in sorted(SQL_FOLDER.rglob("*.sql"))
-        for definition in _parse(path.read_text(encoding="utf-8"))
-    }
+    found: dict[str, Definition] = {}
+    for path in sorted(SQL_FOLDER.rglob("*.sql")):
+        for each in _parse(path.read_text(encoding="utf-8")):
+            if found.setdefault(each.name, each) is not each:
+                raise ValueError(f"{path} creates {each.name}, and so does another file")
     graph = {name: sorted(each.uses & found.keys()) for name, each in found.items()}
     return {name: found[name] for name in TopologicalSorter(graph).static_order()}
 

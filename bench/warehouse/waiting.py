@@ -93,7 +93,7 @@ def _insert_results(connection: DuckDBPyConnection, run_id: int, folder: Path) -
         else:
             key = f"'{values_id}' AS values_id"
         connection.execute(f'INSERT INTO "{name}" BY NAME SELECT {key}, * FROM {_parquet(files)}')
-    # EVIDENCE
+    connection.execute(f"INSERT INTO _stated_evidence BY NAME FROM _evidence_to_store({run_id})")
 
 
 def _parquet(files: list[Path]) -> str:

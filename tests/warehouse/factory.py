@@ -16,6 +16,7 @@ import numpy as np
 from bench.data.table import Feature, Labels, Table
 from bench.decide.metrics import default_predictions
 from bench.decide.results import Board, ConfigResult, FoldResult, Predictions, TestPart
+from bench.memo import no_memo
 from bench.suite.schema import AXES, Design, Suite
 from bench.warehouse.recorder import Recorder
 
@@ -117,7 +118,7 @@ def simulate(board, aucs=CONFIGS, seed=0, decimals=None):
         yield result(name, folds)
 
 
-def make_recorder(path, tables, notify=print, memo=None, **suite):
+def make_recorder(path, tables, notify=print, memo=no_memo, **suite):
     """`suite` sets keys of the suite, such as name, metric, contrasts or clinical."""
     declared = suite.pop("datasets", {})
     datasets = {
@@ -126,7 +127,7 @@ def make_recorder(path, tables, notify=print, memo=None, **suite):
     }
     keys = {"name": "study", "validation": {"default": {}}, "matrix": {"model": ["logistic"]}}
     suite = Suite.model_validate(keys | {"datasets": datasets} | suite)
-    return Recorder(path, suite, {"foldbench": "0"}, notify, memo or (lambda _, work: work()))
+    return Recorder(path, suite, {"foldbench": "0"}, notify, memo)
 
 
 def record(path, *boards, status="finished", **suite):

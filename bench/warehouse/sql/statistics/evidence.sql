@@ -1,0 +1,220 @@
+-- The tests of two configs. Each macro takes the name of a relation of pairs, with the columns
+-- run_a, id_a, run_b, id_b and metric, so that stated and ad hoc comparisons share one code.
+
+-- The standard error of a mean over folds, corrected for shared training rows (Nadeau and Bengio).
+-- Without test_to_train the replicates are bootstrap draws. NULL when they do not vary.
+CREATE MACRO _replicate_error(variance, n, test_to_train) AS
+CASE WHEN variance > 1e-20 THEN sqrt(variance * coalesce(1 / n + test_to_train, 1)) END;
+
+-- The tests that need only each config's replicates: two t-tests over folds, or the bootstrap.
+CREATE MACRO _replicate_evidence(pairs) AS TABLE
+WITH paired AS (
+    SELECT
+        p.*, board.test_to_train, board.df, a.estimate - b.estimate AS gap,
+        list_transform(list_zip(a.replicates, b.replicates), lambda two: two[1] - two[2]) AS gaps
+    FROM query_table(pairs) p
+    JOIN _configs c ON c.run_id = p.run_a AND c.config_id = p.id_a
+    JOIN _boards board ON board.run_id = c.run_id AND board.board_id = c.board_id
+    JOIN _estimates a ON a.run_id = p.run_a AND a.config_id = p.id_a AND a.metric = p.metric
+    JOIN _estimates b ON b.run_id = p.run_b AND b.config_id = p.id_b AND b.metric = p.metric
+    WHERE a.site IS NULL AND b.site IS NULL
+),
+summed AS (
+    SELECT
+        * EXCLUDE (gaps), list_count(gaps) AS n, list_avg(gaps) AS mean,
+        list_var_samp(gaps) AS variance,
+        unnest(CASE
+            WHEN test_to_train IS NULL THEN ['bootstrap'] ELSE ['corrected_t', 'paired_t_uncorrected']
+        END) AS test
+    FROM paired
+)
+SELECT
+    run_a, id_a, run_b, id_b, metric, test,
+    CASE WHEN test = 'bootstrap' THEN gap WHEN gap IS NOT NULL THEN mean END AS difference,
+    _replicate_error(
+        variance, n, CASE WHEN test = 'paired_t_uncorrected' THEN 0 ELSE test_to_train END
+    ) AS std_error,
+    (CASE WHEN test = 'paired_t_uncorrected' THEN n - 1 ELSE least(df, n - 1) END)::INTEGER AS df
+FROM summed;
+
+-- McNemar's counts, averaged over repeats. Groups divide them by their design effect.
+CREATE MACRO _mcnemar_evidence(pairs) AS TABLE
+WITH by_unit AS (
+    SELECT
+        p.run_a, p.id_a, p.run_b, p.id_b, p.metric, a.repeat, count(*) AS trials,
+        count(*) FILTER (a.predicted = a.actual AND b.predicted <> b.actual) AS only_a,
+        count(*) FILTER (a.predicted <> a.actual AND b.predicted = b.actual) AS only_b
+    FROM query_table(pairs) p
+    JOIN _predictions a ON a.run_id = p.run_a AND a.config_id = p.id_a
+    JOIN _predictions b
+        ON b.run_id = p.run_b AND b.config_id = p.id_b AND b.repeat = a.repeat AND b.row_id = a.row_id
+    JOIN _rows r ON r.run_id = p.run_a AND r.dataset = p.dataset AND r.row_id = a.row_id
+    WHERE p.metric = 'accuracy' OR a.actual = (p.metric = 'sensitivity')::INT
+    GROUP BY p.run_a, p.id_a, p.run_b, p.id_b, p.metric, a.repeat, coalesce(r.group_id, r.row_id)
+),
+summed AS (
+    SELECT
+        run_a, id_a, run_b, id_b, metric,
+        sum(only_a) AS only_a, sum(only_b) AS only_b, sum(trials) AS trials,
+        (max(repeat) + 1)
+            * greatest(1, sum(pow(only_a - only_b, 2)) / greatest(sum(only_a + only_b), 1)) AS divisor
+    FROM by_unit
+    GROUP BY ALL
+)
+SELECT
+    run_a, id_a, run_b, id_b, metric, 'mcnemar' AS test, (only_a - only_b) / trials AS difference,
+    only_a / divisor AS only_a, only_b / divisor AS only_b, trials / divisor AS trials
+FROM summed;
+
+-- DeLong's variance of a difference of AUCs, within each fold. Summing within groups first is
+-- Obuchowski's form of it.
+CREATE MACRO _delong_evidence(pairs) AS TABLE
+WITH involved AS (
+    SELECT run_a AS run_id, id_a AS config_id FROM query_table(pairs)
+    UNION SELECT run_b, id_b FROM query_table(pairs)
+),
+tied AS (
+    SELECT
+        run_id, config_id, repeat, fold, probability,
+        sum(actual)::DOUBLE AS positives, sum(1 - actual)::DOUBLE AS negatives
+    FROM _predictions JOIN involved USING (run_id, config_id)
+    GROUP BY ALL
+),
+ranked AS (
+    SELECT
+        run_id, config_id, repeat, fold, probability,
+        sum(positives) OVER part AS m, sum(negatives) OVER part AS n,
+        (sum(negatives) OVER up_to - negatives / 2) / n AS negatives_below,
+        1 - (sum(positives) OVER up_to - positives / 2) / m AS positives_above
+    FROM tied
+    WINDOW
+        part AS (
+            PARTITION BY run_id, config_id, repeat, fold ORDER BY probability
+            ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING
+        ),
+        up_to AS (PARTITION BY run_id, config_id, repeat, fold ORDER BY probability ROWS UNBOUNDED PRECEDING)
+),
+placed AS MATERIALIZED (
+    SELECT
+        run_id, config_id, repeat, fold, row_id, actual, m, n,
+        CASE WHEN actual = 1 THEN negatives_below ELSE positives_above END AS placement
+    FROM _predictions JOIN ranked USING (run_id, config_id, repeat, fold, probability)
+    WHERE m > 0 AND n > 0
+),
+-- A unit adds (moved - difference * size) to the fold's difference, so the squares can be summed
+-- before the difference is known.
+by_unit AS (
+    SELECT
+        p.run_a, p.id_a, p.run_b, p.id_b, a.repeat, a.fold,
+        sum(a.actual * (a.placement - b.placement) / a.m) AS difference,
+        sum((a.placement - b.placement) * _delong_weight(a.actual, a.m, a.n)) AS moved,
+        sum(_delong_weight(a.actual, a.m, a.n)) AS size,
+        min(least(a.m, a.n)) AS fewest
+    FROM query_table(pairs) p
+    JOIN placed a ON a.run_id = p.run_a AND a.config_id = p.id_a
+    JOIN placed b
+        ON b.run_id = p.run_b AND b.config_id = p.id_b AND b.repeat = a.repeat AND b.row_id = a.row_id
+    JOIN _rows r ON r.run_id = p.run_a AND r.dataset = p.dataset AND r.row_id = a.row_id
+    GROUP BY p.run_a, p.id_a, p.run_b, p.id_b, a.repeat, a.fold, coalesce(r.group_id, r.row_id)
+),
+by_fold AS (
+    SELECT
+        run_a, id_a, run_b, id_b, repeat, fold, sum(difference) AS gap,
+        CASE WHEN min(fewest) > 1 THEN
+            sum(moved * moved) - 2 * gap * sum(moved * size) + gap * gap * sum(size * size)
+        END AS variance
+    FROM by_unit
+    GROUP BY run_a, id_a, run_b, id_b, repeat, fold
+)
+SELECT
+    run_a, id_a, run_b, id_b, 'roc_auc' AS metric, 'delong' AS test, avg(gap) AS difference,
+    CASE WHEN count(variance) = count(*) AND avg(variance) > 1e-14 THEN
+        sqrt(avg(variance) * count(DISTINCT repeat) / count(*))
+    END AS std_error
+FROM by_fold
+GROUP BY run_a, id_a, run_b, id_b;
+
+-- A row's weight in DeLong's variance, among m positive and n negative rows.
+CREATE MACRO _delong_weight(actual, m, n) AS
+1 / sqrt(greatest(CASE WHEN actual = 1 THEN m * (m - 1) ELSE n * (n - 1) END, 1));
+
+-- What every test of each pair is made from. The pairs also have a column named family.
+-- Besides the tests of its own metric, a pair gets McNemar's on accuracy and DeLong's on AUC.
+CREATE MACRO _evidence(pairs) AS TABLE
+WITH asked AS MATERIALIZED (
+    SELECT DISTINCT
+        p.family, p.run_a, p.id_a, p.run_b, p.id_b, p.metric, board.dataset, board.group_df,
+        len(d.classes) = 2 AS is_binary,
+        p.metric = 'accuracy' OR is_binary AND p.metric IN ('sensitivity', 'specificity') AS counted,
+        CASE
+            WHEN board.test_to_train IS NOT NULL THEN 'corrected_t'
+            WHEN counted THEN 'mcnemar'
+            WHEN is_binary AND p.metric = 'roc_auc' THEN 'delong'
+            ELSE 'bootstrap'
+        END AS default_test,
+        CASE WHEN counted THEN p.metric ELSE 'accuracy' END AS counted_metric
+    FROM query_table(pairs) p
+    JOIN _configs c ON c.run_id = p.run_a AND c.config_id = p.id_a
+    JOIN _boards board ON board.run_id = c.run_id AND board.board_id = c.board_id
+    JOIN _datasets d ON d.run_id = board.run_id AND d.dataset = board.dataset
+),
+for_replicates AS (SELECT DISTINCT run_a, id_a, run_b, id_b, metric FROM asked),
+for_mcnemar AS (SELECT DISTINCT run_a, id_a, run_b, id_b, dataset, counted_metric AS metric FROM asked),
+for_delong AS (SELECT DISTINCT run_a, id_a, run_b, id_b, dataset FROM asked WHERE is_binary),
+found AS (
+    FROM _replicate_evidence('for_replicates')
+    UNION ALL BY NAME FROM _mcnemar_evidence('for_mcnemar')
+    UNION ALL BY NAME FROM _delong_evidence('for_delong')
+)
+SELECT
+    asked.family, run_a, id_a, run_b, id_b, found.metric, found.test,
+    bool_or(found.metric = asked.metric AND found.test = asked.default_test) AS is_default,
+    a.estimate AS estimate_a, b.estimate AS estimate_b, found.difference, found.std_error,
+    CASE WHEN found.test = 'delong' THEN asked.group_df ELSE found.df END AS df,
+    found.only_a, found.only_b, found.trials
+FROM found
+JOIN asked USING (run_a, id_a, run_b, id_b)
+JOIN _estimates a ON a.run_id = run_a AND a.config_id = id_a AND a.metric = found.metric
+JOIN _estimates b ON b.run_id = run_b AND b.config_id = id_b AND b.metric = found.metric
+WHERE a.site IS NULL AND b.site IS NULL AND CASE found.test
+    WHEN 'delong' THEN true
+    WHEN 'mcnemar' THEN found.metric = asked.counted_metric
+    ELSE found.metric = asked.metric
+END
+GROUP BY ALL;
+
+-- The two-sided p-value of a difference. Without df, the statistic is taken as normal.
+CREATE MACRO _p_value(difference, std_error, df) AS 2 * CASE
+    WHEN df IS NULL THEN normal_cdf(-abs(difference / std_error))
+    ELSE t_cdf(-abs(difference / std_error), df)
+END;
+
+-- Adds the interval and the p-value to a relation of evidence. McNemar's interval is Bonett and Price's.
+CREATE MACRO _conclusions(evidence) AS TABLE
+WITH measured AS (
+    SELECT
+        e.*,
+        CASE WHEN e.test = 'mcnemar' THEN (e.only_a - e.only_b) / (e.trials + 2) ELSE e.difference END
+            AS centre,
+        CASE
+            WHEN e.test = 'mcnemar'
+            THEN _z() * sqrt(((e.only_a + e.only_b + 2) / (e.trials + 2) - centre * centre) / (e.trials + 2))
+            ELSE coalesce(q.t, _z()) * e.std_error
+        END AS margin
+    FROM query_table(evidence) e
+    LEFT JOIN _t_quantiles q ON q.df = _tabled(e.df)
+)
+SELECT
+    * EXCLUDE (centre, margin),
+    _possible_gap(centre - margin, metric) AS ci_low,
+    _possible_gap(centre + margin, metric) AS ci_high,
+    CASE WHEN test = 'mcnemar' THEN mcnemar_p(only_a, only_b) ELSE _p_value(difference, std_error, df) END
+        AS p_value
+FROM measured;
+
+-- A difference, kept within what two values of the metric can differ by.
+CREATE MACRO _possible_gap(gap, metric) AS CASE
+    WHEN metric = 'log_loss' THEN gap
+    WHEN metric IN ('mcc', 'brier', 'calibration_bias') THEN _within(gap, -2, 2)
+    ELSE _within(gap, -1, 1)
+END;
