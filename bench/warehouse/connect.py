@@ -95,8 +95,8 @@ def is_stale(connection: DuckDBPyConnection) -> bool:
 
 
 def one(connection: DuckDBPyConnection, query: str) -> object:
-    row = connection.execute(query).fetchone()
-    return row[0] if row else None
+    rows = connection.execute(query).fetchall()  # An unfinished result would block the connection.
+    return rows[0][0] if rows else None
 
 
 def cannot_write(path: Path, error: Exception) -> RunError:
