@@ -23,6 +23,15 @@ Grid = dict[str, Annotated[list[Any], Field(min_length=1)]]
 AXES = (
     "imputer", "outliers", "scaler", "selector", "resampler", "model", "calibration", "threshold",
 )  # fmt: skip
+# Where a suite declares the steps of each axis.
+SECTIONS = {
+    "imputer": "",
+    "outliers": "outliers",
+    "scaler": "scalers",
+    "selector": "selectors",
+    "resampler": "resamplers",
+    "model": "models",
+}
 
 _KEYS_OF_KIND = {
     "kfold": {"folds", "repeats"},

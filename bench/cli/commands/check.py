@@ -1,0 +1,77 @@
+"""`bench check`: validate a suite and its data, and count the fits to do."""
+
+from argparse import ArgumentParser, Namespace
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+
+import numpy as np
+
+from bench.cli import options
+from bench.cli.progress import duration, summary
+from bench.cli.prose import Item, print_items
+from bench.data.table import Table
+from bench.engine.forecast import Forecast, forecast
+from bench.engine.store import Store, store_folder
+from bench.plan.plan import BoardPlan, plan_suite
+from bench.report.formats import Tabular
+from bench.report.text import counted, listed
+from bench.suite.load import load_suite
+
+_MOST_COLUMNS_SHOWN = 200
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("suite", metavar="SUITE", help="a TOML file")
+    options.add_warehouse(parser)
+
+
+def execute(args: Namespace) -> int:
+    suite = load_suite(args.suite)
+    with closing(Store(store_folder(args.warehouse), read_only=True)) as store:
+        plan = plan_suite(suite, store.memo)
+        items: list[Item] = [[f"Skipping {name}. {why}" for name, why in plan.absent.items()]]
+        for table in plan.tables:
+            items += _table_items(table)
+            boards = (board for board in plan.boards if board.layout.table is table)
+            items += [list(_work(board, forecast(board, store))) for board in boards]
+    print_items(items, "table")
+    return 0
+
+
+def _table_items(table: Table) -> list[Item]:
+    gaps = np.isnan(table.values).sum(axis=0)
+    rows: list[list[object]] = [
+        [feature.name, _kind(feature.kind, len(feature.levels)), int(missing)]
+        for feature, missing in zip(table.features[:_MOST_COLUMNS_SHOWN], gaps, strict=False)
+    ]
+    hidden = len(table.features) - len(rows)
+    rows += [[name, f"left out: {why}", None] for name, why in table.left_out.items()]
+    return [
+        [summary(table)],
+        Tabular(["column", "type", "missing"], rows),
+        [f"Not shown: {counted(hidden, 'more feature')}." if hidden else ""],
+        [f"- {finding.message}" for finding in table.findings] or ["The checks found nothing."],
+    ]
+
+
+def _kind(kind: str, levels: int) -> str:
+    return f"{kind}, {counted(levels, 'level')}" if levels else kind
+
+
+def _work(board: BoardPlan, work: Forecast) -> Iterator[str]:
+    size = f"{counted(len(board.runnable), 'config')}, {counted(len(board.parts), 'test part')}"
+    time = f", roughly {duration(work.seconds)} on one core" if work.to_do else ""
+    fits = f"{counted(work.to_do, 'fit')} to do{time}; {work.stored:,} stored"
+    yield f"{board.layout.validation}: {size}. {fits}."
+    by_reason = defaultdict(list)
+    for config, reason in board.skipped.items():
+        by_reason[reason].append(config.name)
+    for reason, names in by_reason.items():
+        yield f"Skipped, {listed(names)}: {reason}."
+    if work.slow:
+        yield (
+            f"Warning: {listed(list(work.slow))} would take hours, up to roughly "
+            f"{duration(max(work.slow.values()))} of one core for a config. Choose a faster "
+            "model, or fewer rows with `where`."
+        )

@@ -1,0 +1,57 @@
+"""`bench run`: compute what is missing, and print the leaderboard."""
+
+from argparse import ArgumentParser, Namespace
+from time import perf_counter
+
+from bench.cli import options
+
+_MOST_WARNINGS_SHOWN = 5
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("suite", metavar="SUITE", help="a TOML file")
+    options.add_warehouse(parser)
+    add_engine(parser)
+    parser.add_argument("--retry", action="store_true", help="try failed fits again")
+    parser.add_argument(
+        "--top",
+        type=options.positive,
+        default=10,
+        metavar="N",
+        help="configs to show (default: 10)",
+    )
+
+
+def add_engine(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs", type=options.positive, metavar="N", help="worker processes (default: one a core)"
+    )
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+
+
+def execute(args: Namespace) -> int:
+    started = perf_counter()
+    from bench.cli.leaderboard import print_leaderboard
+    from bench.cli.progress import duration, observer
+    from bench.conduct import Options, conduct
+    from bench.errors import RunError
+    from bench.report.text import counted
+    from bench.suite.load import load_suite
+
+    suite = load_suite(args.suite)
+    run = conduct(suite, Options(args.warehouse, args.jobs, args.scheduler, args.retry, observer()))
+    for message, fits in list(run.warnings.items())[:_MOST_WARNINGS_SHOWN]:
+        options.note(f"Warning in {counted(fits, 'fit')}: {message}")
+    if len(run.warnings) > _MOST_WARNINGS_SHOWN:
+        options.note("The warehouse holds the other warnings.")
+    name = f"Run {run.run_id}" if run.run_id else "This run"
+    options.note(
+        f"{name}: {counted(run.fits_computed, 'fit')} computed and {run.fits_reused:,} reused, "
+        f"in {duration(perf_counter() - started)}."
+    )
+    options.note("")
+    with run.recorder.reading() as (connection, run_id):
+        print_leaderboard(connection, run_id, args.top)
+    if not run.has_scores:
+        raise RunError("no config could be computed. The reasons are listed above.")
+    return 0

@@ -1,0 +1,88 @@
+"""What a run shows on standard error while it works."""
+
+import sys
+from time import monotonic
+from typing import Any
+
+from bench.cli.options import note
+from bench.conduct import Observer
+from bench.data.table import Table
+from bench.plan.plan import Plan
+from bench.report.text import counted
+
+_SECONDS_BETWEEN_LINES = 10
+_MOST_FINDINGS_SHOWN = 8
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.0f} h"
+
+
+def summary(table: Table) -> str:
+    counts = [f"{name} {(table.labels == k).sum():,}" for k, name in enumerate(table.classes)]
+    if len(counts) == 2:
+        counts = [f"{counts[1]} (positive)", counts[0]]
+    size = f"{counted(len(table.labels), 'row')}, {counted(len(table.features), 'feature')}"
+    return f"{table.name}: {size}. {table.target}: {', '.join(counts)}."
+
+
+class PlainLines(Observer):
+    """For a log or a pipe."""
+
+    def planned(self, plan: Plan) -> None:
+        for name, reason in plan.absent.items():
+            note(f"Skipping {name}. {reason}")
+        for table in plan.tables:
+            note(summary(table))
+            findings = sorted(table.findings, key=lambda finding: not finding.casts_doubt)
+            for finding in findings[:_MOST_FINDINGS_SHOWN]:
+                note(f"  - {finding.message}")
+            if more := findings[_MOST_FINDINGS_SHOWN:]:
+                note(f"  - {len(more):,} more: `bench check` lists them all.")
+
+    def notify(self, message: str) -> None:
+        note(message)
+
+    def begin(self, wave: str, jobs: int) -> None:
+        self._wave, self._jobs, self._shown_at = wave, jobs, monotonic()
+        note(f"{wave}: {jobs:,} to do")
+
+    def advance(self, done: int, seconds_left: float) -> None:
+        if monotonic() - self._shown_at >= _SECONDS_BETWEEN_LINES and done < self._jobs:
+            self._shown_at = monotonic()
+            note(f"{self._wave}: {done:,} of {self._jobs:,}, about {duration(seconds_left)} left")
+
+
+class Bar(PlainLines):
+    """For a terminal."""
+
+    _bar: Any
+
+    def begin(self, wave: str, jobs: int) -> None:
+        from rich.console import Console
+        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+        self._bar = Progress(
+            "{task.description}",
+            BarColumn(bar_width=30),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+            "{task.fields[left]}",
+            console=Console(stderr=True),
+            refresh_per_second=4,
+            transient=True,
+        )
+        self._task = self._bar.add_task(wave, total=jobs, left="")
+        self._bar.start()
+
+    def advance(self, done: int, seconds_left: float) -> None:
+        self._bar.update(self._task, completed=done, left=f"about {duration(seconds_left)} left")
+
+    def end(self) -> None:
+        self._bar.stop()
+
+
+def observer() -> Observer:
+    return Bar() if sys.stderr.isatty() else PlainLines()

@@ -1,0 +1,117 @@
+"""Conducts a run, from a suite to stored results."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from bench.decide.decider import Decider
+from bench.decide.results import ConfigResult
+from bench.decide.scoring import board_of, config_result
+from bench.decide.waves import fit_inner, fit_outer
+from bench.engine.computer import Computer, Progress
+from bench.engine.engines import open_engine
+from bench.engine.store import Store, store_folder
+from bench.errors import RunError
+from bench.plan.configs import BASELINE
+from bench.plan.plan import Plan, has_only_baseline, plan_suite
+from bench.steps.code import versions
+from bench.suite.schema import Suite
+from bench.warehouse.connect import HeldError, open_to_read
+from bench.warehouse.recorder import Recorder, Status
+
+T = TypeVar("T")
+
+
+class Observer(Progress):
+    """Is told what a run is doing. This one shows nothing."""
+
+    def planned(self, plan: Plan) -> None: ...
+
+    def notify(self, message: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class Options:
+    warehouse: Path
+    jobs: int | None = None
+    scheduler: str | None = None
+    retry: bool = False
+    observer: Observer = field(default_factory=Observer)
+
+
+@dataclass(frozen=True)
+class Finished:
+    recorder: Recorder
+    run_id: int | None  # None while the results wait for the warehouse.
+    fits_computed: int
+    fits_reused: int
+    warnings: dict[str, int]
+    has_scores: bool
+
+
+def conduct(suite: Suite, options: Options) -> Finished:
+    with planned(suite, options) as (plan, computer):
+        store, observer = computer.store, options.observer
+        recorder = Recorder(options.warehouse, suite, versions(), observer.notify, store.memo)
+        recorder.start()
+        try:
+            has_scores = _compute_and_record(plan, computer, recorder)
+        except BaseException as error:
+            status: Status = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
+            recorder.finish(status, computer.fits_computed, computer.fits_reused, {})
+            raise
+        counts = computer.fits_computed, computer.fits_reused, dict(computer.warnings.most_common())
+        run_id = recorder.finish("finished" if has_scores else "failed", *counts)
+    return Finished(recorder, run_id, *counts, has_scores)
+
+
+def _compute_and_record(plan: Plan, computer: Computer, recorder: Recorder) -> bool:
+    deciders = [Decider(board, computer.store) for board in plan.boards]
+    fit_inner(deciders, computer)
+    fit_outer(deciders, computer)
+
+    for table in plan.tables:
+        recorder.add_dataset(table)
+    for name, reason in plan.absent.items():
+        recorder.skip_dataset(name, reason)
+    complete: set[str] = set()
+    for decider in deciders:
+        recorder.add_board(board_of(decider.board), _results(decider, complete))
+        computer.warnings.update(
+            f"A candidate lost, as an inner fit failed: {why}" for why in decider.lost_candidates()
+        )
+    return bool(complete - {BASELINE}) or has_only_baseline(plan)
+
+
+def _results(decider: Decider, complete: set[str]) -> Iterator[ConfigResult]:
+    for config in decider.board.configs:
+        result = config_result(decider, config)
+        if result.folds and not any(fold.failure for fold in result.folds):
+            complete.add(config.name)
+        yield result
+
+
+@contextmanager
+def planned(suite: Suite, options: Options) -> Iterator[tuple[Plan, Computer]]:
+    """The checked plan, and the means to compute it."""
+    if options.warehouse.exists():
+        with suppress(HeldError):  # Refuses what is no warehouse, before a store is put beside it.
+            open_to_read(options.warehouse, patience=0).close()
+    folder = store_folder(options.warehouse)
+    engine = open_engine(suite, folder, options.jobs, options.scheduler)
+    with closing(Store(folder)) as store, closing(engine):
+
+        def memo(key: str, compute: Callable[[], T], /) -> T:
+            def warm_up_and_compute() -> T:
+                engine.warm_up()  # Something new to plan means fits to do.
+                return compute()
+
+            return store.memo(key, warm_up_and_compute)
+
+        plan = plan_suite(suite, memo)
+        options.observer.planned(plan)
+        if not plan.boards:
+            raise RunError("every data set is absent, so there is nothing to run.")
+        yield plan, Computer(store, engine, plan.user_modules, options.observer, options.retry)

@@ -1,0 +1,108 @@
+"""Maps from a model's probabilities to calibrated ones, learnt from inner predictions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.arrays import Floats, Mask
+from bench.decide.evidence import Evidence, FoldFailed
+from bench.decide.metrics import CLIP
+
+# The slope for predictions that inner rows do not support: nearly flat, but never reversed.
+LEAST_SLOPE = 1e-3
+_MOST_STEPS = 100
+
+
+@dataclass(frozen=True)
+class Sigmoid:
+    slope: float
+    intercept: float
+
+    def __call__(self, probabilities: Floats) -> Floats:
+        return _expit(self.slope * _logits(probabilities) + self.intercept)
+
+    @classmethod
+    def learn(cls, probabilities: Floats, positive: Mask) -> "Sigmoid":
+        # Platt's targets, which keep the fit finite when the classes are separated.
+        cases, others = positive.sum(), (~positive).sum()
+        targets = np.where(positive, (cases + 1) / (cases + 2), 1 / (others + 2))
+        logits, ones = _logits(probabilities), np.ones((len(positive), 1))
+        if np.ptp(logits) > 0:
+            slope, intercept = _logistic(np.column_stack([logits, ones]), targets, 0 * logits)
+            if slope >= LEAST_SLOPE:
+                return cls(float(slope), float(intercept))
+        return cls(LEAST_SLOPE, float(_logistic(ones, targets, LEAST_SLOPE * logits)[0]))
+
+
+@dataclass(frozen=True)
+class Isotonic:
+    scores: tuple[float, ...]
+    risks: tuple[float, ...]
+
+    def __call__(self, probabilities: Floats) -> Floats:
+        return np.asarray(np.interp(probabilities, self.scores, self.risks))
+
+    @classmethod
+    def learn(cls, probabilities: Floats, positive: Mask) -> "Isotonic":
+        from scipy.optimize import isotonic_regression
+
+        scores, tied, counts = np.unique(probabilities, return_inverse=True, return_counts=True)
+        fit = isotonic_regression(np.bincount(tied, positive) / counts, weights=counts)
+        corners = np.union1d(fit.blocks[:-1], fit.blocks[1:] - 1)
+        return cls(tuple(scores[corners].tolist()), tuple(fit.x[corners].clip(0, 1).tolist()))
+
+
+@dataclass(frozen=True)
+class Calibrator:
+    """With more than two classes, each is calibrated against the rest, and rows are rescaled."""
+
+    maps: tuple[Sigmoid | Isotonic, ...]
+
+    def __call__(self, probabilities: Floats) -> Floats:
+        if len(self.maps) == 1:
+            positive = self.maps[0](probabilities[:, 1])
+            return np.column_stack([1 - positive, positive])
+        each = np.column_stack([to(probabilities[:, k]) for k, to in enumerate(self.maps)])
+        each[~each.any(axis=1)] = 1.0
+        return np.asarray(each / each.sum(axis=1, keepdims=True))
+
+
+def calibrate(method: str, evidence: Evidence) -> Calibrator:
+    if np.ptp(evidence.labels) == 0:
+        raise FoldFailed("the inner rows hold only one class, so they cannot calibrate")
+    learn = Sigmoid.learn if method == "sigmoid" else Isotonic.learn
+    count = evidence.probabilities.shape[1]
+    classes = [1] if count == 2 else range(count)
+    return Calibrator(
+        tuple(learn(evidence.probabilities[:, k], evidence.labels == k) for k in classes)
+    )
+
+
+def _logits(probabilities: Floats) -> Floats:
+    clipped = probabilities.clip(CLIP, 1 - CLIP)
+    return np.asarray(np.log(clipped) - np.log1p(-clipped))
+
+
+def _expit(logits: Floats) -> Floats:
+    return np.asarray(np.exp(-np.logaddexp(0, -logits)))
+
+
+def _logistic(columns: Floats, targets: Floats, offset: Floats) -> Floats:
+    """Newton's method. A run can need 50,000 of these, at a tenth of a library call's cost."""
+
+    def loss(weights: Floats) -> float:
+        logits = columns @ weights + offset
+        return float((np.logaddexp(0, logits) - targets * logits).sum())
+
+    weights = np.zeros(columns.shape[1])
+    current = loss(weights)
+    for _ in range(_MOST_STEPS):
+        risks = _expit(columns @ weights + offset)
+        curvature = (columns.T * (risks * (1 - risks))) @ columns + 1e-12 * np.eye(len(weights))
+        step = np.linalg.solve(curvature, columns.T @ (risks - targets))
+        while (after := loss(weights - step)) > current + 1e-9 and np.abs(step).max() > 1e-12:
+            step /= 2
+        weights, current = weights - step, after
+        if np.abs(step).max() < 1e-8:
+            break
+    return weights

@@ -1,0 +1,62 @@
+"""Picking an ensemble's members, and joining their predictions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.arrays import Floats
+from bench.decide.evidence import FoldFailed
+from bench.decide.metrics import LOWER_IS_BETTER, default_predictions
+from bench.decide.tuning import Pick, merit
+from bench.plan.configs import Combination
+
+_SMALLEST_LOSS = 1e-12
+
+
+@dataclass(frozen=True)
+class Vote:
+    """A single model is a soft vote of one."""
+
+    hard: bool = False
+    weights: tuple[float, ...] | None = None
+
+    def __call__(self, members: Sequence[Floats]) -> Floats:
+        """A hard vote's score is each class's share of the votes, so a tie calls the first."""
+        if self.hard:
+            one_hot = np.eye(members[0].shape[1])
+            members = [one_hot[default_predictions(member)] for member in members]
+        if len(members) == 1:
+            return members[0]
+        shares = np.average(members, axis=0, weights=self.weights)
+        return np.asarray(shares.round(12) if self.hard else shares.clip(0, 1))
+
+
+def stack_features(members: Sequence[Floats]) -> Floats:
+    """With two classes, one column a member is enough."""
+    return np.hstack([member[:, 1:] if member.shape[1] == 2 else member for member in members])
+
+
+def best_members(picks: list[Pick], combination: Combination, metric: str) -> list[Pick]:
+    """Best first. A tie goes to the one that the suite lists first."""
+    ranked = sorted(picks, key=lambda pick: -round(merit(metric, pick.score or 0.0), 12))
+    if combination.one_per_algorithm:
+        firsts: dict[str, Pick] = {}
+        for pick in ranked:
+            firsts.setdefault(pick.member.algorithm, pick)
+        ranked = list(firsts.values())
+    if len(ranked) < (combination.top or 0):
+        raise FoldFailed(f"inner fits failed, so fewer than {combination.top} members are left")
+    return ranked[: combination.top]
+
+
+def vote_of(
+    picks: Sequence[Pick], pool: Sequence[object], combination: Combination, metric: str
+) -> Vote:
+    weights = None
+    if combination.weights:
+        weights = [combination.weights[pool.index(pick.member)] for pick in picks]
+    elif combination.weighs_by_score:
+        scores = [max(pick.score or 0.0, _SMALLEST_LOSS) for pick in picks]
+        weights = [1 / loss for loss in scores] if metric in LOWER_IS_BETTER else scores
+    return Vote(combination.kind.endswith("hard"), tuple(weights) if weights else None)

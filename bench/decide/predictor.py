@@ -1,0 +1,83 @@
+"""A config's decisions for one part, and the predictor that refitting them gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bench.arrays import Floats, Ints, digest
+from bench.decide.calibration import Calibrator
+from bench.decide.ensembles import Vote, stack_features
+from bench.decide.thresholds import call
+from bench.engine.fitting import refit
+from bench.plan.parts import RowSet
+from bench.steps.inputs import Inputs
+from bench.steps.setting import Pipeline
+from bench.steps.training import Trained
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """The model on top, and the members' inner predictions that it is trained on."""
+
+    inputs: Inputs
+    final: Pipeline
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    train: RowSet
+    members: tuple[Pipeline, ...]
+    join: Vote | Stack
+    calibrator: Calibrator | None
+    threshold: float | None  # None with more than two classes.
+
+    @property
+    def key(self) -> str:
+        """With the key of the inputs, it identifies the probabilities. The threshold is no part."""
+        join = self.join
+        pipelines = self.members if isinstance(join, Vote) else (*self.members, join.final)
+        return digest(
+            self.train.bits,
+            [(pipeline.family, pipeline.model.size) for pipeline in pipelines],
+            join if isinstance(join, Vote) else join.inputs.key,
+            self.calibrator,
+        )
+
+    def finish(self, joined: Floats) -> tuple[Floats, Ints]:
+        """From the members' joined probabilities to the final ones, and the classes called."""
+        probabilities = self.calibrator(joined) if self.calibrator else joined
+        return probabilities, call(probabilities, self.threshold)
+
+    def refit(self, inputs: Inputs) -> "Predictor":
+        """In a worker. The predictor accepts a gap in any feature."""
+        inputs = replace(inputs, may_lack=np.ones_like(inputs.may_lack))
+        members = tuple(refit(inputs, self.train, pipeline) for pipeline in self.members)
+        if isinstance(self.join, Vote):
+            return Predictor(members, self.join, self.calibrator, self.threshold)
+        rows = len(self.join.inputs.labels)
+        final = refit(self.join.inputs, RowSet.of(np.arange(rows), rows), self.join.final)
+        return Predictor(members, final, self.calibrator, self.threshold)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """Takes rows as `Table.values` holds them."""
+
+    members: tuple[Trained, ...]
+    join: Vote | Trained
+    calibrator: Calibrator | None
+    threshold: float | None
+
+    def predict_proba(self, values: Floats) -> Floats:
+        return self.combine([member.predict_proba(values) for member in self.members])
+
+    def combine(self, members: Sequence[Floats]) -> Floats:
+        join = self.join
+        joined = (
+            join(members) if isinstance(join, Vote) else join.predict_proba(stack_features(members))
+        )
+        return self.calibrator(joined) if self.calibrator else joined
+
+    def predict(self, values: Floats) -> Ints:
+        return call(self.predict_proba(values), self.threshold)

@@ -1,0 +1,41 @@
+"""Choosing the probability above which a row is called positive."""
+
+import numpy as np
+
+from bench.arrays import Floats, Ints
+from bench.decide.evidence import Evidence, FoldFailed
+from bench.decide.metrics import default_predictions
+from bench.plan.configs import Threshold
+
+_ROUNDING = 1e-12
+
+
+def call(probabilities: Floats, threshold: float | None) -> Ints:
+    if threshold is None:
+        return default_predictions(probabilities)
+    return (probabilities[:, 1] > threshold).astype(np.int64)
+
+
+def choose_threshold(threshold: Threshold, evidence: Evidence) -> float:
+    """A cut halfway between two inner probabilities. Of tied cuts, the lowest misses fewest."""
+    risks, positive = evidence.probabilities[:, 1], evidence.labels == 1
+    cases, others = np.sort(risks[positive]), np.sort(risks[~positive])
+    if not len(cases) or not len(others):
+        raise FoldFailed("the inner rows hold only one class, so they cannot set a threshold")
+    seen = np.unique(risks)
+    below_all = seen[0] / 2 if seen[0] / 2 > 0 else -_ROUNDING
+    cuts = np.concatenate([[below_all], (seen + np.append(seen[1:], 1.0)) / 2])
+    missed = np.searchsorted(cases, cuts, side="right")
+    cleared = np.searchsorted(others, cuts, side="right")
+    found, alarms = len(cases) - missed, len(others) - cleared
+    sensitivity, specificity = found / len(cases), cleared / len(others)
+    required = threshold.value - _ROUNDING
+    merits = {
+        "accuracy": lambda: (found + cleared) / len(risks),
+        "youden": lambda: sensitivity + specificity,
+        "f1": lambda: 2 * found / (2 * found + missed + alarms),
+        "sensitivity": lambda: np.where(sensitivity >= required, specificity, -1),
+        "specificity": lambda: np.where(specificity >= required, sensitivity, -1),
+        "cost": lambda: -(threshold.value * missed + alarms) / len(risks),
+    }[threshold.rule]()  # type: ignore[no-untyped-call]
+    return float(cuts[np.argmax(merits >= merits.max() - _ROUNDING)])

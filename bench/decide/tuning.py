@@ -1,0 +1,108 @@
+"""Choosing a member's parameters: the best mean over the inner parts, and the first of a tie."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.arrays import Floats, Ints, digest
+from bench.decide.evidence import FoldFailed, InnerView
+from bench.decide.metrics import LOWER_IS_BETTER, score
+from bench.memo import Memo
+from bench.plan.configs import Member
+from bench.steps.code import library_version
+from bench.steps.setting import Pipeline
+
+_RANKING_METRICS = ("roc_auc", "average_precision")
+_NEED_BOTH_CLASSES = (*_RANKING_METRICS, "sensitivity", "specificity", "balanced_accuracy")
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Pick:
+    member: Member
+    position: int = 0
+    scores: tuple[float | None, ...] = ()  # None for a candidate with a failed inner fit.
+    seconds: float = 0.0
+    lost: tuple[str, ...] = ()  # Why those failed.
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return self.member.candidates[self.position]
+
+    @property
+    def score(self) -> float | None:
+        return self.scores[self.position] if self.scores else None
+
+
+def merit(metric: str, value: float) -> float:
+    return -value if metric in LOWER_IS_BETTER else value
+
+
+def tune(view: InnerView, member: Member, metric: str) -> Pick:
+    outputs, lost, seconds = {}, [], {}
+    for position, candidate in enumerate(member.candidates):
+        try:
+            pieces = view.by_piece(candidate)
+        except FoldFailed as failure:
+            lost.append(str(failure))
+            continue
+        outputs[position] = [_scored(metric, *piece[:2]) for piece in pieces]
+        spent = sum(piece[2] for piece in pieces)
+        seconds[candidate.family] = max(spent, seconds.get(candidate.family, 0.0))
+    if not outputs:
+        raise FoldFailed(lost[0])
+    usable = [
+        (piece, labels)
+        for piece, labels in enumerate(view.piece_labels)
+        if metric not in _NEED_BOTH_CLASSES or labels.min() < labels.max()
+    ]
+    if not usable:
+        raise FoldFailed(f"no inner part holds two classes, so {metric} cannot guide a decision")
+    blocks = [
+        (labels, np.stack([output[piece] for output in outputs.values()]))
+        for piece, labels in usable
+    ]
+    # As in scikit-learn, a candidate that calls no row positive has a precision of 0.
+    table = np.nan_to_num(np.column_stack([score(metric, *block) for block in blocks]))
+    means = table.mean(axis=1)
+    best = _best(metric, means, blocks, view.store.memo)
+    scores = dict(zip(outputs, means.tolist(), strict=True))
+    return Pick(
+        member,
+        position=list(outputs)[best],
+        scores=tuple(scores.get(position) for position in range(len(member.candidates))),
+        seconds=sum(seconds.values()),
+        lost=tuple(lost),
+    )
+
+
+def _scored(metric: str, probabilities: Floats, margins: Floats | None) -> Floats:
+    if margins is None or metric not in _RANKING_METRICS:
+        return probabilities
+    return np.column_stack([-margins, margins])
+
+
+def _best(metric: str, means: Floats, blocks: list[tuple[Ints, Floats]], memo: Memo) -> int:
+    merits = merit(metric, 1.0) * means
+    close = np.flatnonzero(merits >= merits.max() - _ROUNDING)
+    if len(close) == 1 or metric not in _RANKING_METRICS or blocks[0][1].shape[-1] > 2:
+        return int(merits.argmax())
+    # GridSearchCV settles such a tie by rounding error, so its arithmetic must settle it here.
+    exact = [
+        np.mean([_as_scikit_learn(metric, y, block[one, :, 1], memo) for y, block in blocks])
+        for one in close
+    ]
+    return int(close[np.argmax(exact)])
+
+
+def _as_scikit_learn(metric: str, labels: Ints, scores: Floats, memo: Memo) -> float:
+    def compute() -> float:
+        from sklearn import config_context, metrics
+
+        with config_context(skip_parameter_validation=True):
+            return float(getattr(metrics, f"{metric}_score")(labels, scores))
+
+    # The result depends on nothing but the order of the labels, and on which scores tie.
+    order = np.lexsort((labels, scores))
+    ties = np.diff(scores[order]) == 0
+    return memo(digest(metric, labels[order], ties, library_version("sklearn")), compute)

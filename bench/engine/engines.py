@@ -1,0 +1,29 @@
+"""Choosing the engine for a run."""
+
+from pathlib import Path
+
+from bench.engine.jobs import Engine
+from bench.engine.pool import LocalPool
+from bench.errors import BenchError
+from bench.steps.catalogue import CATALOGUE
+from bench.suite.schema import SECTIONS, Suite
+
+
+def open_engine(suite: Suite, folder: Path, jobs: int | None, scheduler: str | None) -> Engine:
+    if jobs is not None and jobs < 1:
+        raise BenchError(f"jobs is {jobs}, and must be 1 or more. Leave it out to use every core.")
+    return LocalPool(jobs, suite.time_limit, folder, _libraries(suite))
+
+
+def _libraries(suite: Suite) -> list[str]:
+    """The modules behind the built-in steps that a suite mentions."""
+    modules = {"sklearn.dummy"}
+    in_ensembles = [name for e in suite.ensembles.values() for name in (*e.members, e.final)]
+    for axis, entries in CATALOGUE.items():
+        declared = getattr(suite, SECTIONS[axis], {})
+        for name in (*getattr(suite.matrix, axis), *in_ensembles):
+            use = declared[name].use if name in declared else None
+            entry = entries.get(use if isinstance(use, str) else name)
+            if entry and entry.target:
+                modules.add(entry.target.partition(":")[0])
+    return sorted(modules)

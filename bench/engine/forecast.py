@@ -1,0 +1,50 @@
+"""The work that a plan needs, counted without doing any."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from bench.engine.store import Store
+from bench.plan.configs import Member
+from bench.plan.fits import Fit, inner_splits, members_to_score
+from bench.plan.plan import BoardPlan
+
+LONG_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Forecast:
+    to_do: int
+    stored: int
+    seconds: float  # On one core, roughly.
+    slow: dict[str, float]  # The configs that would take hours, and their seconds.
+
+
+def forecast(board: BoardPlan, store: Store) -> Forecast:
+    """Fits of base models. Which outer fit a tuned member needs is known only after tuning."""
+    scored = set(members_to_score(board.runnable, board.parts))
+    splits = inner_splits(board.parts) if scored else []
+    seconds: dict[Member, float] = defaultdict(float)
+    to_do: dict[str, float] = {}
+    stored: set[str] = set()
+    for member in dict.fromkeys(m for config in board.runnable for m in config.members):
+        inner = splits if member in scored else []
+        needs = [[Fit(board.inputs, split, one)] for split in inner for one in member.candidates]
+        needs += [
+            [Fit(board.inputs, part.outer, one) for one in member.candidates]
+            for part in board.parts
+            if not part.has_validation
+        ]
+        keys = [[fit.key for fit in any_of] for any_of in needs]
+        found = store.look_up([key for any_of in keys for key in any_of])
+        own: dict[str, float] = defaultdict(float)
+        for any_of, their_keys in zip(needs, keys, strict=True):
+            fit = any_of[len(any_of) // 2]
+            if any(key in found for key in their_keys):
+                stored.add(fit.family)
+            else:
+                own[fit.family] = max(own[fit.family], fit.seconds())
+        seconds[member] = sum(own.values())
+        to_do |= own
+    each = {config.name: sum(seconds[m] for m in config.members) for config in board.runnable}
+    slow = {name: total for name, total in each.items() if total >= LONG_SECONDS}
+    return Forecast(len(to_do), len(stored - to_do.keys()), sum(to_do.values()), slow)

@@ -1,0 +1,81 @@
+"""The unit of work that every engine runs, and what comes back."""
+
+import pickle
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from bench.steps.inputs import Inputs
+from bench.steps.training import UnusableFit
+from bench.steps.user_modules import UserModules
+
+Work = Callable[[Inputs], Sequence[Any]]
+
+_LONGEST_REASON = 400
+_LONGEST_WARNING = 120
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    keys: tuple[str, ...]
+    inputs: Inputs
+    work: Work  # Picklable. It gives one result for each key.
+    batch: str  # The jobs of a batch share prepared rows, so they go to one worker,
+    order: str  # where those of one order follow each other.
+    kind: str  # The estimates of one kind of job are off by about the same factor.
+    seconds: float
+    is_fit: bool = True
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+    # A time-out or a crash may be the machine's fault, so it is not remembered.
+    repeatable: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    results: list[bytes] | Failure  # Pickled, as the store keeps them.
+    warnings: tuple[str, ...] = ()
+    seconds: float = 0.0
+
+
+class Engine(Protocol):
+    def warm_up(self) -> None:
+        """Work is likely to come."""
+
+    def start(self, user_modules: UserModules) -> int:
+        """Called before each wave that has work. Gives the number of workers."""
+
+    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Outcome]]: ...
+
+    def close(self) -> None: ...
+
+
+def perform(work: Work, inputs: Inputs) -> Outcome:
+    """In a worker."""
+    started = time.perf_counter()
+    results: list[bytes] | Failure
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.resetwarnings()
+        for aimed_at_programmers in (DeprecationWarning, ResourceWarning):
+            warnings.simplefilter("ignore", aimed_at_programmers)
+        try:
+            results = [pickle.dumps(result, pickle.HIGHEST_PROTOCOL) for result in work(inputs)]
+        except BaseException as error:
+            transient = isinstance(error, MemoryError | OSError | ImportError)
+            results = Failure(reason_for(error), repeatable=not transient)
+    summaries = {f"{w.category.__name__}: {_first_sentence(str(w.message))}" for w in caught}
+    return Outcome(results, tuple(sorted(summaries)), time.perf_counter() - started)
+
+
+def reason_for(error: BaseException) -> str:
+    text = " ".join(str(error).split())[:_LONGEST_REASON]
+    return text if isinstance(error, UnusableFit) else f"{type(error).__name__}: {text}"
+
+
+def _first_sentence(message: str) -> str:
+    return message.strip().partition("\n")[0].partition(". ")[0].rstrip(".:")[:_LONGEST_WARNING]

@@ -1,0 +1,96 @@
+"""One worker process, which is replaced when a job hangs or kills it."""
+
+import pickle
+import signal
+from concurrent.futures import Future
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from bench.engine.jobs import Failure, Outcome, Work, perform, reason_for
+from bench.engine.processes import CONTEXT, become_worker
+from bench.steps.inputs import Inputs
+from bench.steps.user_modules import UserModules
+
+_LARGEST_SENT_WITH_JOBS = 100_000
+
+
+def share(inputs: Inputs, folder: Path) -> Inputs | Path:
+    """A large table is written once, and mapped into each worker's memory."""
+    if inputs.values.nbytes <= _LARGEST_SENT_WITH_JOBS:
+        return inputs
+    import joblib
+
+    path = folder / f"{inputs.key}-{inputs.may_lack.sum()}"
+    if not path.exists():
+        joblib.dump(inputs, path)
+    return path
+
+
+@lru_cache(maxsize=1)
+def _mapped(path: Path) -> Inputs:
+    import joblib
+
+    inputs: Inputs = joblib.load(path, mmap_mode="r")
+    return replace(inputs, values=np.asarray(inputs.values), labels=np.asarray(inputs.labels))
+
+
+def _perform(work: bytes, inputs: Inputs | Path) -> Outcome:
+    # Unpickling may import the user's code, and that must fail the job rather than the worker.
+    return perform(
+        lambda table: pickle.loads(work)(table),
+        _mapped(inputs) if isinstance(inputs, Path) else inputs,
+    )
+
+
+class Lane:
+    """A pebble pool of one, so that jobs which share prepared rows meet the same process."""
+
+    def __init__(self, user_modules: UserModules, time_limit: float) -> None:
+        from pebble import ProcessPool
+
+        self._time_limit = time_limit
+        self._pool = ProcessPool(
+            1, initializer=become_worker, initargs=[user_modules], context=CONTEXT
+        )
+
+    def submit(self, work: Work, inputs: Inputs | Path) -> Future[Outcome]:
+        try:
+            pickled = pickle.dumps(work)
+            return self._pool.schedule(_perform, [pickled, inputs], timeout=self._time_limit)
+        except Exception as error:
+            failed: Future[Outcome] = Future()
+            failed.set_exception(error if self._pool.active else BrokenProcessPool())
+            return failed
+
+    def outcome(self, future: Future[Outcome]) -> Outcome | None:
+        """None when the worker died between jobs. Then the lane is of no further use."""
+        from pebble import ProcessExpired
+
+        try:
+            return future.result()
+        except BrokenProcessPool:
+            return None
+        except TimeoutError:
+            reason = f"timed out after {self._time_limit:g} s; the suite's time_limit sets this"
+            return Outcome(Failure(reason), seconds=self._time_limit)
+        except ProcessExpired as error:
+            return Outcome(Failure(f"the worker process crashed{_how(error.exitcode)}"))
+        except Exception as error:
+            return Outcome(Failure(reason_for(error)))
+
+    def stop(self) -> None:
+        self._pool.stop()
+
+    def join(self) -> None:
+        self._pool.join()
+
+
+def _how(exit_code: int | None) -> str:
+    if not exit_code or exit_code > 0:
+        return ": it exited during the fit"
+    name = signal.Signals(-exit_code).name
+    return f": killed by {name}{', perhaps for lack of memory' if name == 'SIGKILL' else ''}"

@@ -1,0 +1,118 @@
+"""Worker processes: one thread each, silent, and gone as soon as their parent is."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from types import ModuleType
+from typing import Any
+
+from bench.steps.user_modules import UserModules
+
+_HAS_FORKSERVER = "forkserver" in multiprocessing.get_all_start_methods()
+_BASE: Any = multiprocessing.get_context("forkserver" if _HAS_FORKSERVER else "spawn")
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS", "LOKY_MAX_CPU_COUNT",
+)  # fmt: skip
+# PYTHONSAFEPATH keeps a file in the working directory from standing in for a library.
+_ENVIRONMENT = dict.fromkeys((*_THREAD_VARIABLES, "PYTHONSAFEPATH"), "1")
+_starting = threading.RLock()
+
+
+class _Process(_BASE.Process):  # type: ignore[misc]
+    def start(self) -> None:
+        # A child would run the user's script again, so it is not told of one.
+        with _worker_environment():
+            script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+            try:
+                super().start()
+            finally:
+                sys.modules["__main__"] = script
+
+    @property
+    def exitcode(self) -> int | None:
+        # pebble would wait for the task of a worker that left with status 0.
+        code: int | None = super().exitcode
+        return 1 if code == 0 else code
+
+
+class _Context(type(_BASE)):  # type: ignore[misc]
+    Process = _Process
+
+
+CONTEXT = _Context()
+
+
+def preload(modules: Sequence[str]) -> None:
+    """Has the libraries imported once, in the background, for all workers to come."""
+    if not _HAS_FORKSERVER:
+        return
+    from multiprocessing import forkserver, resource_tracker
+
+    CONTEXT.set_forkserver_preload(["bench.engine.fitting", "pebble", *modules])
+    with _worker_environment():
+        resource_tracker.ensure_running()
+        # The server inherits the mask, so Ctrl-C cannot make it print a traceback.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            forkserver.ensure_running()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+@contextmanager
+def _worker_environment() -> Iterator[None]:
+    with _starting:
+        before = {name: os.environ.get(name) for name in _ENVIRONMENT}
+        os.environ.update(_ENVIRONMENT)
+        try:
+            yield
+        finally:
+            for name, value in before.items():
+                if value is None:
+                    del os.environ[name]
+                else:
+                    os.environ[name] = value
+
+
+def become_worker(user_modules: UserModules) -> None:
+    from threadpoolctl import threadpool_limits
+
+    _die_with_parent()
+    # Python's handler would wait for a native call to return.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 1)
+    os.dup2(nowhere, 2)
+    if os.environ.get("OMP_NUM_THREADS") != "1":  # The user's program started the server.
+        os.environ.update(_ENVIRONMENT)
+        threadpool_limits(1)
+    user_modules.install()
+    gc.freeze()
+
+
+def _die_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    if sys.platform == "linux":
+        import fcntl
+
+        # The kernel sends SIGIO when the pipe closes, which ends even a stuck native call.
+        signal.signal(signal.SIGIO, signal.SIG_DFL)
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETOWN, os.getpid())
+        flags = fcntl.fcntl(parent.sentinel, fcntl.F_GETFL)
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, flags | os.O_ASYNC)
+        if not parent.is_alive():
+            os._exit(1)
+    else:
+        threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
+
+
+def _exit_after(parent: Any) -> None:
+    parent.join()
+    os._exit(1)

@@ -1,0 +1,188 @@
+"""The names on a suite's axes, resolved to steps and checked."""
+
+from dataclasses import dataclass, field
+from itertools import product
+from math import prod
+from typing import Any
+
+from bench.arrays import digest
+from bench.errors import suggest
+from bench.memo import Memo
+from bench.plan.configs import Threshold
+from bench.steps.catalogue import CATALOGUE
+from bench.steps.code import Fingerprinter, harness_stamp
+from bench.steps.inspection import Traits, inspect_step
+from bench.steps.setting import Setting
+from bench.steps.user_modules import UserModules
+from bench.suite.schema import SECTIONS, Step, Suite
+
+MOST_SETTINGS = 20_000
+THRESHOLDS = {
+    "default": "",
+    "accuracy": "the threshold of highest inner accuracy",
+    "youden": "the threshold of highest inner Youden index",
+    "f1": "the threshold of highest inner F1",
+    "fixed": "a threshold of {}",
+    "sensitivity": "the threshold for an inner sensitivity of {}",
+    "specificity": "the threshold for an inner specificity of {}",
+    "cost": "the threshold of least inner cost, a missed case costing {} false alarms",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """One value of an axis. It has several settings when it is tuned."""
+
+    name: str
+    declared: str  # The name in the suite, which a sweep extends.
+    fixed: dict[str, Any]
+    grid: tuple[dict[str, Any], ...]
+    settings: tuple[Setting, ...]
+
+
+@dataclass
+class Resolver:
+    suite: Suite
+    memo: Memo
+    code: Fingerprinter
+    traits: dict[str, Traits] = field(default_factory=dict)
+    _choices: dict[tuple[str, str], list[Choice]] = field(default_factory=dict)
+
+    @property
+    def user_modules(self) -> UserModules:
+        return UserModules(self.code.sources, self.code.folders)
+
+    def declared(self, axis: str) -> dict[str, Step]:
+        steps: dict[str, Step] = getattr(self.suite, SECTIONS[axis], {})
+        return steps
+
+    def choices(self, axis: str, name: str, key: str) -> list[Choice]:
+        """`key` is where the suite names it."""
+        if (axis, name) not in self._choices:
+            declared = self.declared(axis)
+            if name in declared:
+                key = f"{SECTIONS[axis]}.{name}"
+            elif name not in CATALOGUE[axis] and (":" not in name or axis == "imputer"):
+                ensembles = self.suite.ensembles if axis == "model" else {}
+                nearest = suggest(name, [*declared, *ensembles, *CATALOGUE[axis]])
+                raise self.suite.error(key, f'no {axis} "{name}". {nearest}')
+            self._choices[axis, name] = self._expand(axis, name, declared.get(name, Step()), key)
+        return self._choices[axis, name]
+
+    def _expand(self, axis: str, name: str, step: Step, key: str) -> list[Choice]:
+        use = name if step.use is None else step.use
+        use_key = f"{key}.use" if name in self.declared(axis) else key
+        if isinstance(use, str) and use not in CATALOGUE[axis] and not _is_import_path(use):
+            cure = suggest(use, CATALOGUE[axis])
+            message = f'no built-in {axis} "{use}". {cure} Your own is "package.module:Class".'
+            raise self.suite.error(use_key, message)
+        count = prod(len(values) for values in (*step.tune.values(), *step.sweep.values()))
+        if count > MOST_SETTINGS:
+            message = (
+                f"has {count:,} settings, and the limit is {MOST_SETTINGS:,}. Use fewer values."
+            )
+            raise self.suite.error(key, message)
+        grid = _combinations(dict(sorted(step.tune.items())))
+        choices = []
+        for swept in _combinations(step.sweep):
+            fixed = {**_typed(step.params), **swept}
+            settings = tuple(Setting.of(axis, use, {**fixed, **tuned}, self.code) for tuned in grid)
+            for setting in settings:
+                if (traits := self._inspect(setting)).mistake:
+                    place = _place_of(traits.parameter, step, key) or use_key
+                    raise self.suite.error(place, traits.mistake)
+            choices.append(Choice(_swept_name(name, swept), name, fixed, tuple(grid), settings))
+        return choices
+
+    def _inspect(self, setting: Setting) -> Traits:
+        if setting.key not in self.traits:
+            try:
+                key = digest("traits", setting.key, harness_stamp())
+                self.traits[setting.key] = self.memo(key, lambda: self._inspect_now(setting))
+            except _Mistaken as found:
+                return found.traits
+        return self.traits[setting.key]
+
+    def _inspect_now(self, setting: Setting) -> Traits:
+        if isinstance(setting.use, str) and not setting.is_built_in:
+            with self.user_modules.installed():
+                traits = inspect_step(setting)
+        else:
+            traits = inspect_step(setting)
+        if traits.mistake:
+            raise _Mistaken(traits)
+        return traits
+
+    def thresholds(self, name: str | float) -> list[tuple[str, Threshold]]:
+        if not isinstance(name, str):
+            return [(f"{name:g}", self._threshold("fixed", {"value": name}, "matrix.threshold"))]
+        step, key = self.suite.thresholds.get(name), f"thresholds.{name}"
+        if step is None:
+            step, key = Step(), "matrix.threshold"
+        rule = name if step.use is None else str(step.use)
+        if rule not in THRESHOLDS:
+            nearest = suggest(rule, [*self.suite.thresholds, *THRESHOLDS])
+            raise self.suite.error(key, f'no threshold "{rule}". {nearest}')
+        if step.tune:
+            raise self.suite.error(f"{key}.tune", "a threshold cannot be tuned. Use `sweep`.")
+        return [
+            (_swept_name(name, swept), self._threshold(rule, {**step.params, **swept}, key))
+            for swept in _combinations(step.sweep)
+        ]
+
+    def _threshold(self, rule: str, params: dict[str, Any], key: str) -> Threshold:
+        if "{}" not in THRESHOLDS[rule]:
+            if params:
+                raise self.suite.error(key, f'"{rule}" takes no parameters.')
+            return Threshold(rule)
+        value = params.get("value")
+        top, allowed = (1e9, "above 0") if rule == "cost" else (1, "above 0 and at most 1")
+        is_number = isinstance(value, int | float) and not isinstance(value, bool)
+        if params.keys() != {"value"} or not is_number or not 0 < params["value"] <= top:
+            example = f'[thresholds.NAME] with use = "{rule}" and params = {{ value = 0.9 }}'
+            raise self.suite.error(key, f"needs one value, {allowed}. For example: {example}.")
+        return Threshold(rule, float(params["value"]))
+
+
+class _Mistaken(Exception):
+    """Keeps a mistake out of the memo, as installing a package can mend it."""
+
+    def __init__(self, traits: Traits) -> None:
+        self.traits = traits
+
+
+def _is_import_path(text: str) -> bool:
+    module, _, name = text.partition(":")
+    return all(word.isidentifier() for word in (*module.split("."), *name.split(".")))
+
+
+def _place_of(parameter: str, step: Step, key: str) -> str:
+    tables = {"params": step.params, "tune": step.tune, "sweep": step.sweep}
+    return next((f"{key}.{t}.{parameter}" for t, table in tables.items() if parameter in table), "")
+
+
+def _combinations(grid: dict[str, list[Any]]) -> list[dict[str, Any]]:
+    return [_typed(dict(zip(grid, values, strict=True))) for values in product(*grid.values())]
+
+
+def _typed(params: dict[str, Any]) -> dict[str, Any]:
+    """TOML has no null, and its keys are always text."""
+
+    def typed(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {int(k) if str(k).isdecimal() else k: typed(v) for k, v in value.items()}
+        return None if isinstance(value, str) and value == "none" else value
+
+    return {name: typed(value) for name, value in params.items()}
+
+
+def _swept_name(name: str, swept: dict[str, Any]) -> str:
+    def shown(value: Any) -> str:
+        if isinstance(value, list | tuple):
+            return "x".join(map(shown, value))
+        return (
+            "none" if value is None else str(value).lower() if type(value) is bool else str(value)
+        )
+
+    values = ", ".join(f"{parameter}={shown(value)}" for parameter, value in swept.items())
+    return f"{name}({values})" if swept else name

@@ -1,0 +1,66 @@
+"""A config: one cell of the matrix, with every name resolved."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bench.steps.setting import Pipeline
+
+BASELINE = "baseline"
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A pipeline whose parameters are still to be chosen. Configs share their members."""
+
+    name: str
+    algorithm: str
+    candidates: tuple[Pipeline, ...]  # In `ParameterGrid` order.
+    grid: tuple[dict[str, Any], ...]  # The tuned parameters of each candidate.
+    fixed: dict[str, Any]
+
+    @property
+    def is_tuned(self) -> bool:
+        return len(self.candidates) > 1
+
+
+@dataclass(frozen=True, eq=False)
+class Combination:
+    """How an ensemble picks and joins its members."""
+
+    kind: str
+    top: int | None = None
+    one_per_algorithm: bool = False
+    weights: tuple[float, ...] | None = None
+    final: Member | None = None  # The model on top of a stack.
+
+    @property
+    def weighs_by_score(self) -> bool:
+        return self.kind.startswith("weighted") and self.weights is None
+
+
+@dataclass(frozen=True)
+class Threshold:
+    rule: str
+    value: float = 0.5
+
+    @property
+    def is_learnt(self) -> bool:
+        return self.rule not in ("default", "fixed")
+
+
+@dataclass(frozen=True, eq=False)
+class Config:
+    name: str
+    axes: dict[str, str]
+    description: str
+    members: tuple[Member, ...]
+    combination: Combination | None = None
+    calibration: str = "none"
+    threshold: Threshold = Threshold("default")  # noqa: RUF009
+
+    @property
+    def decides_on_members(self) -> bool:
+        """Whether it needs inner predictions even of members that are not tuned."""
+        joined = self.combination
+        picks = joined is not None and bool(joined.top or joined.final or joined.weighs_by_score)
+        return picks or self.calibration != "none" or self.threshold.is_learnt

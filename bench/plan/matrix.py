@@ -1,0 +1,228 @@
+"""A suite's matrix, expanded into configs."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import product
+from math import prod
+from typing import Any
+
+from bench.errors import suggest
+from bench.plan.choices import THRESHOLDS, Choice, Resolver
+from bench.plan.configs import BASELINE, Combination, Config, Member, Threshold
+from bench.steps.setting import Pipeline
+from bench.suite.schema import AXES, SECTIONS, Ensemble, Suite
+
+MOST_CONFIGS = 20_000
+MOST_CANDIDATES = 500_000
+CALIBRATIONS = ("none", "sigmoid", "isotonic")
+DEFAULT_AXES = dict.fromkeys(AXES, "none") | {
+    "imputer": "median",
+    "scaler": "standard",
+    "threshold": "default",
+}
+_PREPARING = AXES[: AXES.index("model")]
+_WORD_FOR_NONE = {"imputer": "unimputed", "scaler": "unscaled"}
+_ENSEMBLE_TITLES = {
+    "soft": "a soft vote",
+    "hard": "a hard vote",
+    "weighted_soft": "a weighted soft vote",
+    "weighted_hard": "a weighted hard vote",
+    "stacking": "a stack",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class _Model:
+    """A value of the model axis: one model, or an ensemble."""
+
+    name: str
+    members: list[Choice]
+    combination: Combination | None
+    title: str
+
+
+@dataclass
+class Expansion:
+    resolver: Resolver
+    _members: dict[tuple[Choice, ...], Member] = field(default_factory=dict)
+    _candidates: int = 0
+
+    @property
+    def suite(self) -> Suite:
+        return self.resolver.suite
+
+    def configs(self) -> list[Config]:
+        """The baseline is first."""
+        matrix = self.suite.matrix
+        self._check_unused_sections()
+        steps = [self._axis(axis) for axis in _PREPARING]
+        models = [m for name in _once(matrix.model) if name != BASELINE for m in self._models(name)]
+        calibrations = _once(matrix.calibration)
+        for name in calibrations:
+            if name not in CALIBRATIONS:
+                message = f'no calibration "{name}". {suggest(name, CALIBRATIONS)}'
+                raise self.suite.error("matrix.calibration", message)
+        thresholds = [t for name in _once(matrix.threshold) for t in self.resolver.thresholds(name)]
+        count = prod(map(len, [*steps, models, calibrations, thresholds]))
+        if count > MOST_CONFIGS:
+            message = f"has {count:,} configs, and the limit is {MOST_CONFIGS:,}. Split the suite."
+            raise self.suite.error("matrix", message)
+        configs = [self._baseline()] + [
+            self._config(preparation, model, calibration, *threshold)
+            for preparation in product(*steps)
+            for model, calibration, threshold in product(models, calibrations, thresholds)
+        ]
+        name, uses = Counter(config.name for config in configs).most_common(1)[0]
+        if uses > 1:
+            message = (
+                f'two configs would be named "{name}". Rename a step, or remove a repeated value.'
+            )
+            raise self.suite.error("matrix", message)
+        return configs
+
+    def _check_unused_sections(self) -> None:
+        for axis in SECTIONS:
+            for name in self.resolver.declared(axis):
+                if name in ("none", BASELINE):
+                    message = f'"{name}" is a reserved name. Choose another.'
+                    raise self.suite.error(f"{SECTIONS[axis]}.{name}", message)
+                self.resolver.choices(axis, name, "")
+        for name in self.suite.thresholds:
+            self.resolver.thresholds(name)
+        for name in self.suite.ensembles:
+            if name in self.suite.models or name == BASELINE:
+                raise self.suite.error(f"ensembles.{name}", "a model has this name. Rename one.")
+            self._models(name)
+
+    def _axis(self, axis: str) -> list[Choice]:
+        names = _once(getattr(self.suite.matrix, axis))
+        return [c for name in names for c in self.resolver.choices(axis, name, f"matrix.{axis}")]
+
+    def _models(self, name: str) -> list[_Model]:
+        if name in self.suite.ensembles:
+            return [self._ensemble(name, self.suite.ensembles[name])]
+        choices = self.resolver.choices("model", name, "matrix.model")
+        return [_Model(choice.name, [choice], None, _title(choice)) for choice in choices]
+
+    def _ensemble(self, name: str, ensemble: Ensemble) -> _Model:
+        def models(listed: list[str], key: str) -> list[Choice]:
+            if nested := [member for member in listed if member in self.suite.ensembles]:
+                raise self.suite.error(key, f'"{nested[0]}" is an ensemble. List only models.')
+            return [c for member in listed for c in self.resolver.choices("model", member, key)]
+
+        key = f"ensembles.{name}"
+        pool = models(ensemble.members, f"{key}.members")
+        eligible = len({_algorithm(c) for c in pool}) if ensemble.one_per_algorithm else len(pool)
+        if (ensemble.top or 0) > eligible:
+            message = f"is {ensemble.top}, but only {eligible} can be picked. Lower it."
+            raise self.suite.error(f"{key}.top", message)
+        if ensemble.weights and len(ensemble.weights) != len(pool):
+            message = f"needs {len(pool)} numbers, as a sweep makes a member of each value."
+            raise self.suite.error(f"{key}.weights", message)
+        who = ", ".join(choice.name for choice in pool)
+        if ensemble.top:
+            each = ", at most one of each algorithm" if ensemble.one_per_algorithm else ""
+            who = f"the {ensemble.top} of {len(pool)} models with the best inner score{each}"
+        title, final = f"{_ENSEMBLE_TITLES[ensemble.kind]} of {who}", None
+        if ensemble.kind == "stacking":
+            on_top, *more = models([ensemble.final], f"{key}.final")
+            if more:
+                raise self.suite.error(f"{key}.final", "needs one model, not a sweep. Use `tune`.")
+            final = self._member((self._plain("imputer", "none"),), on_top)
+            title += f", with {_title(on_top)} on top"
+        weights = tuple(ensemble.weights) if ensemble.weights else None
+        combination = Combination(
+            ensemble.kind, ensemble.top, ensemble.one_per_algorithm, weights, final
+        )
+        return _Model(name, pool, combination, title)
+
+    def _plain(self, axis: str, name: str) -> Choice:
+        return self.resolver.choices(axis, name, "")[0]
+
+    def _baseline(self) -> Config:
+        model = self._plain("model", BASELINE)
+        member = self._member((self._plain("imputer", "none"),), model)
+        return Config(BASELINE, DEFAULT_AXES | {"model": BASELINE}, _title(model), (member,))
+
+    def _config(
+        self,
+        preparation: tuple[Choice, ...],
+        model: _Model,
+        calibration: str,
+        threshold_name: str,
+        threshold: Threshold,
+    ) -> Config:
+        names = [*(choice.name for choice in preparation), model.name, calibration, threshold_name]
+        axes = dict(zip(AXES, names, strict=True))
+        if self.suite.matrix.resample_first:
+            imputer, outliers, scaler, selector, resampler = preparation
+            preparation = (imputer, outliers, resampler, scaler, selector)
+        phrases = [
+            *map(_title, preparation),
+            model.title,
+            "" if calibration == "none" else f"{calibration} calibration",
+            THRESHOLDS[threshold.rule].format(f"{threshold.value:g}"),
+        ]
+        return Config(
+            name=" + ".join(_name_words(axes)),
+            axes=axes,
+            description=", ".join(filter(None, phrases)),
+            members=tuple(self._member(preparation, choice) for choice in model.members),
+            combination=model.combination,
+            calibration=calibration,
+            threshold=threshold,
+        )
+
+    def _member(self, preparation: tuple[Choice, ...], model: Choice) -> Member:
+        choices = (*preparation, model)
+        if choices not in self._members:
+            self._candidates += prod(len(choice.grid) for choice in choices)
+            if self._candidates > MOST_CANDIDATES:
+                message = f"has over {MOST_CANDIDATES:,} candidates to tune. Use smaller grids."
+                raise self.suite.error("matrix", message)
+            self._members[choices] = _member(choices)
+        return self._members[choices]
+
+
+def _member(choices: tuple[Choice, ...]) -> Member:
+    # ParameterGrid sorts by name, and a pipeline's parameters start with the name of their step.
+    by_axis = sorted(choices, key=lambda choice: choice.settings[0].axis)
+    candidates, grid = [], []
+    for positions in product(*(range(len(choice.grid)) for choice in by_axis)):
+        at = dict(zip(by_axis, positions, strict=True))
+        imputer, *steps, model = (choice.settings[at[choice]] for choice in choices)
+        active = (step for step in steps if step.has_estimator or step.entry.weighs_rows)
+        candidates.append(Pipeline((imputer, *active), model))
+        grid.append(dict(item for c in by_axis for item in _labelled(c, c.grid[at[c]])))
+    fixed = dict(item for choice in by_axis for item in _labelled(choice, choice.fixed))
+    return Member(choices[-1].name, _algorithm(choices[-1]), tuple(candidates), tuple(grid), fixed)
+
+
+def _labelled(choice: Choice, params: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    axis = choice.settings[0].axis
+    prefix = "" if axis == "model" else f"{axis}__"
+    return ((prefix + name, value) for name, value in params.items())
+
+
+def _algorithm(choice: Choice) -> str:
+    entry = choice.settings[0].entry
+    return entry.target.rpartition(":")[2] or entry.title
+
+
+def _title(choice: Choice) -> str:
+    title = choice.settings[0].entry.title
+    tuned = len(choice.grid) > 1
+    return f"{title} (tuned over {', '.join(choice.grid[0])})" if tuned else title
+
+
+def _name_words(axes: dict[str, str]) -> Iterator[str]:
+    for axis, value in axes.items():
+        if axis == "threshold" and value[:1].isdigit():
+            yield f"threshold {value}"
+        elif axis == "model" or value != DEFAULT_AXES[axis]:
+            yield _WORD_FOR_NONE[axis] if value == "none" else value
+
+
+def _once(names: list[Any]) -> list[Any]:
+    return list(dict.fromkeys(names))

@@ -1,0 +1,69 @@
+"""Why a config cannot run on a table, where that can be known before any fit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bench.data.table import Table
+from bench.plan.configs import Config, Member
+from bench.plan.parts import Part
+from bench.steps.inspection import Traits
+from bench.steps.setting import Pipeline, Setting
+
+_DEFAULT_NEIGHBOURS = 5
+
+
+@dataclass
+class Obstacles:
+    table: Table
+    parts: list[Part]
+    traits: Mapping[str, Traits]
+    has_gaps: bool
+    _of_member: dict[Member, str | None] = field(default_factory=dict)
+    _fewest: dict[bool, int] = field(default_factory=dict)
+
+    def reason(self, config: Config) -> str | None:
+        return next(filter(None, map(self._member_reason, config.members)), None)
+
+    def _member_reason(self, member: Member) -> str | None:
+        if member not in self._of_member:
+            reasons = [self._reason(candidate, member.is_tuned) for candidate in member.candidates]
+            self._of_member[member] = reasons[0] if all(reasons) else None
+        return self._of_member[member]
+
+    def _reason(self, pipeline: Pipeline, tuned: bool) -> str | None:
+        imputer, *steps = (*pipeline.steps, pipeline.model)
+        for step in steps:
+            title = step.entry.title
+            refuses_gaps = not self.traits[step.key].takes_gaps and step.use != "baseline"
+            if imputer.use == "none" and self.has_gaps and refuses_gaps:
+                return f"{title} cannot take missing values, and the imputer is none"
+            if step.entry.weighs_rows and not self.traits[pipeline.model.key].takes_weights:
+                return f"{pipeline.model.entry.title} takes no weights for rows"
+            if step.axis == "resampler" and (reason := self._resampler_reason(step, tuned)):
+                return reason
+        return None
+
+    def _resampler_reason(self, step: Setting, tuned: bool) -> str | None:
+        entry = step.entry
+        numeric = {feature.kind == "number" for feature in self.table.features}
+        if entry.needs_mixed_columns and len(numeric) == 1:
+            kind = "numeric" if True in numeric else "categorical"
+            return f"{entry.title} needs numeric and categorical features, and all are {kind}"
+        neighbours = step.params.get(entry.neighbours, _DEFAULT_NEIGHBOURS)
+        if entry.neighbours and isinstance(neighbours, int):
+            fewest = self._fewest_of_a_class(tuned)
+            if fewest <= neighbours:
+                needs = f"{entry.title} needs {neighbours + 1} training rows of each class"
+                return f"{needs}, and a training set has {fewest}"
+        return None
+
+    def _fewest_of_a_class(self, tuned: bool) -> int:
+        if tuned not in self._fewest:
+            splits = {part.outer for part in self.parts}
+            if tuned:
+                splits |= {piece.split for part in self.parts for piece in part.inner}
+            counts = [np.bincount(self.table.labels[split.train.rows]) for split in splits]
+            self._fewest[tuned] = min(int(count[count > 0].min()) for count in counts)
+        return self._fewest[tuned]

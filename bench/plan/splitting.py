@@ -1,0 +1,133 @@
+"""Stratified splits that keep groups whole. scikit-learn is imported only when one is new."""
+
+import warnings
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+
+from bench.arrays import Ints, digest
+from bench.memo import Memo
+from bench.steps.code import library_version
+
+_VERSION = 1
+_ATTEMPTS = 20
+# StratifiedGroupKFold loops over groups in Python. Many groups balance well enough without it.
+_MOST_GROUPS_BALANCED = 2000
+
+
+class TooFewRows(Exception):
+    """No split puts every class in every part."""
+
+    def __init__(self, label: int, count: int, grouped: bool) -> None:
+        super().__init__()
+        self.label, self.count, self.grouped = label, count, grouped
+
+
+@dataclass(frozen=True, eq=False)
+class Splitter:
+    labels: Ints
+    groups: Ints | None
+    seed: int
+    memo: Memo
+
+    def among(self, rows: Ints) -> "Splitter":
+        groups = None if self.groups is None else self.groups[rows]
+        return Splitter(self.labels[rows], groups, self.seed, self.memo)
+
+    def rarest(self) -> TooFewRows:
+        """The class with the fewest rows, or groups, and their number."""
+        counts = {
+            int(label): len(np.unique(self.groups[self.labels == label]))
+            if self.groups is not None
+            else int(count)
+            for label, count in zip(*np.unique(self.labels, return_counts=True), strict=True)
+        }
+        label = min(counts, key=counts.__getitem__)
+        return TooFewRows(label, counts[label], self.groups is not None)
+
+    def folds(self, folds: int, repeats: int = 1) -> Ints:
+        """Each row's fold, in each repeat."""
+        if (rarest := self.rarest()).count < folds:
+            raise rarest
+        return self.memo(self._key("folds", folds, repeats), lambda: self._folds(folds, repeats))
+
+    def holdout(self, shares: tuple[float, ...], repeat: int) -> Ints:
+        """For each row, the position of its share, or -1 for a training row."""
+        if (rarest := self.rarest()).count <= len(shares):
+            raise rarest
+        key = self._key("holdout", shares, repeat)
+        return self.memo(key, lambda: self._holdout(shares, self.seed + repeat))
+
+    def _key(self, *request: object) -> str:
+        code = (_VERSION, library_version("sklearn"))
+        return digest(self.labels, self.groups, self.seed, request, code)
+
+    def _folds(self, folds: int, repeats: int) -> Ints:
+        from sklearn.model_selection import RepeatedStratifiedKFold
+
+        assigned = np.empty((repeats, len(self.labels)), dtype=np.min_scalar_type(folds))
+        if self.groups is None:
+            splitter = RepeatedStratifiedKFold(
+                n_splits=folds, n_repeats=repeats, random_state=self.seed
+            )
+            for number, (_, test) in enumerate(splitter.split(self.labels, self.labels)):
+                assigned[number // folds, test] = number % folds
+        else:
+            random = np.random.RandomState(self.seed)
+            for repeat in range(repeats):
+                tries = (self._grouped_folds(folds, random) for _ in range(_ATTEMPTS))
+                found = next((fold for fold in tries if self._holds_each_class(fold, folds)), None)
+                if found is None:
+                    raise self.rarest()
+                assigned[repeat] = found
+        return assigned
+
+    def _grouped_folds(self, folds: int, random: np.random.RandomState) -> Ints:
+        from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+
+        units, strata = self._units()
+        # Assigned by group, so that no fault in a splitter can put a group in two folds.
+        of_unit = np.zeros(len(strata), dtype=np.int64)
+        with warnings.catch_warnings(action="ignore"):
+            if len(strata) > _MOST_GROUPS_BALANCED:
+                splitter = StratifiedKFold(folds, shuffle=True, random_state=random)
+                tests = [test for _, test in splitter.split(strata, strata)]
+            else:
+                splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=random)
+                tests = [units[test] for _, test in splitter.split(units, self.labels, units)]
+        for fold, test in enumerate(tests):
+            of_unit[test] = fold
+        return of_unit[units]
+
+    def _holdout(self, shares: tuple[float, ...], seed: int) -> Ints:
+        from sklearn.model_selection import train_test_split
+
+        units, strata = self._units()
+        of_unit, rest = np.full(len(strata), -1, dtype=np.int8), np.arange(len(strata))
+        for position, share in enumerate(shares):
+            try:
+                size = ceil(share * len(strata))
+                rest, held = train_test_split(
+                    rest, test_size=size, stratify=strata[rest], random_state=seed
+                )
+            except ValueError:
+                raise self.rarest() from None
+            rest.sort()
+            of_unit[held] = position
+        if not self._holds_each_class(of_unit[units] + 1, len(shares) + 1):
+            raise self.rarest()
+        return of_unit[units]
+
+    def _units(self) -> tuple[Ints, Ints]:
+        """Each row's group, and for each group the rarest class in it."""
+        if self.groups is None:
+            return np.arange(len(self.labels)), self.labels
+        units = np.unique(self.groups, return_inverse=True)[1]
+        strata = np.empty(units.max() + 1, dtype=np.int64)
+        for label in np.argsort(-np.bincount(self.labels), kind="stable"):
+            strata[units[self.labels == label]] = label
+        return units, strata
+
+    def _holds_each_class(self, parts: Ints, count: int) -> bool:
+        return all(len(np.unique(parts[self.labels == k])) == count for k in np.unique(self.labels))

@@ -1,0 +1,198 @@
+"""The built-in steps, one entry each. Reading the catalogue imports none of their libraries."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from bench.steps import sizes
+from bench.steps.sizes import Sizes
+
+Params = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Rough seconds for one fit at the default size. It orders the work and predicts its length."""
+
+    fixed: float = 0.05
+    per_cell: float = 1e-6
+    power: float = 1.0  # Of the rows, counted in thousands.
+
+    def seconds(self, rows: int, columns: int) -> float:
+        return float(self.fixed + self.per_cell * columns * 1000 * (rows / 1000) ** self.power)
+
+
+@dataclass(frozen=True)
+class Entry:
+    target: str  # "package.module:Class", or empty for a step that has no estimator.
+    title: str  # How a Methods paragraph names it.
+    defaults: Params = field(default_factory=dict)  # Departures from the library's defaults.
+    quiet: Params = field(default_factory=dict)  # One thread, no output and no files.
+    further_params: tuple[str, ...] = ()  # Those that the class takes only as **kwargs.
+    implied: Callable[[Params], Params] | None = None  # What the suite's parameters need.
+    cost: Cost = Cost()
+    sizes: Sizes | None = None
+    neighbours: str = ""  # The parameter that must stay below the minority's row count.
+    needs_mixed_columns: bool = False
+    weighs_rows: bool = False
+    keeps_columns: bool = True
+
+
+def _subsample_each_tree(params: Params) -> Params:
+    return {"subsample_freq": 1} if "subsample" in params else {}
+
+
+_LIGHTGBM_FURTHER = (
+    "drop_rate", "early_stopping_round", "extra_trees", "feature_fraction_bynode",
+    "is_unbalance", "linear_tree", "max_bin", "max_delta_step", "max_drop", "min_data_in_bin",
+    "monotone_constraints", "path_smooth", "scale_pos_weight", "skip_drop", "verbosity",
+)  # fmt: skip
+
+MODELS = {
+    "baseline": Entry("sklearn.dummy:DummyClassifier", "the class prior", cost=Cost(0.001, 1e-9)),
+    "logistic": Entry(
+        "sklearn.linear_model:LogisticRegression", "logistic regression", cost=Cost(0.004, 3e-8)
+    ),
+    "knn": Entry(
+        "sklearn.neighbors:KNeighborsClassifier", "k-nearest neighbours", cost=Cost(0.004, 3e-8, 2)
+    ),
+    "naive_bayes": Entry(
+        "sklearn.naive_bayes:GaussianNB", "Gaussian naive Bayes", cost=Cost(0.002, 2e-8)
+    ),
+    "svm": Entry("sklearn.svm:SVC", "a support vector machine", cost=Cost(0.02, 4e-6, 2)),
+    "sgd": Entry(
+        "sklearn.linear_model:SGDClassifier",
+        "a linear model fitted by stochastic gradient descent",
+        defaults={"loss": "log_loss"},
+        cost=Cost(0.004, 2e-7),
+    ),
+    "decision_tree": Entry(
+        "sklearn.tree:DecisionTreeClassifier", "a decision tree", cost=Cost(0.003, 5e-7, 1.2)
+    ),
+    "random_forest": Entry(
+        "sklearn.ensemble:RandomForestClassifier",
+        "a random forest",
+        cost=Cost(0.06, 7e-6, 1.2),
+        sizes=sizes.FOREST,
+    ),
+    "extra_trees": Entry(
+        "sklearn.ensemble:ExtraTreesClassifier",
+        "extra trees",
+        cost=Cost(0.05, 3e-6, 1.2),
+        sizes=sizes.FOREST,
+    ),
+    "gradient_boosting": Entry(
+        "sklearn.ensemble:GradientBoostingClassifier",
+        "gradient boosting",
+        cost=Cost(0.05, 1.5e-5, 1.1),
+        sizes=sizes.GRADIENT_BOOSTING,
+    ),
+    "hist_gradient_boosting": Entry(
+        "sklearn.ensemble:HistGradientBoostingClassifier",
+        "histogram gradient boosting",
+        cost=Cost(0.12, 4e-7),
+        sizes=sizes.HIST_GRADIENT_BOOSTING,
+    ),
+    "adaboost": Entry(
+        "sklearn.ensemble:AdaBoostClassifier",
+        "AdaBoost",
+        cost=Cost(0.06, 4e-6, 1.1),
+        sizes=sizes.ADABOOST,
+    ),
+    "mlp": Entry(
+        "sklearn.neural_network:MLPClassifier", "a multilayer perceptron", cost=Cost(0.1, 1.5e-5)
+    ),
+    "xgboost": Entry(
+        "xgboost:XGBClassifier",
+        "XGBoost",
+        quiet={"n_jobs": 1, "verbosity": 0},
+        further_params=("rate_drop", "skip_drop", "one_drop", "sample_type", "normalize_type"),
+        cost=Cost(0.04, 5e-7),
+        sizes=sizes.XGBOOST,
+    ),
+    "lightgbm": Entry(
+        "lightgbm:LGBMClassifier",
+        "LightGBM",
+        # Left alone, it chooses a layout by timing both, so that sums differ between runs.
+        quiet={"n_jobs": 1, "verbose": -1, "force_col_wise": True},
+        further_params=_LIGHTGBM_FURTHER,
+        implied=_subsample_each_tree,
+        cost=Cost(0.03, 4e-7),
+        sizes=sizes.LIGHTGBM,
+    ),
+    "catboost": Entry(
+        "catboost:CatBoostClassifier",
+        "CatBoost",
+        quiet={"thread_count": 1, "verbose": False, "allow_writing_files": False},
+        cost=Cost(1.5, 5e-6),
+        sizes=sizes.CATBOOST,
+    ),
+}
+
+_OVER, _UNDER, _BOTH = "imblearn.over_sampling:", "imblearn.under_sampling:", "imblearn.combine:"
+RESAMPLERS = {
+    "none": Entry("", ""),
+    "class_weight": Entry("", "inverse-frequency class weights", weighs_rows=True),
+    "random_over": Entry(_OVER + "RandomOverSampler", "random oversampling"),
+    "random_under": Entry(_UNDER + "RandomUnderSampler", "random undersampling"),
+    "smote": Entry(_OVER + "SMOTE", "SMOTE", neighbours="k_neighbors"),
+    "smotenc": Entry(
+        "bench.steps.resamplers:MixedSmote",
+        "SMOTE-NC",
+        neighbours="k_neighbors",
+        needs_mixed_columns=True,
+    ),
+    "borderline_smote": Entry(
+        _OVER + "BorderlineSMOTE", "borderline SMOTE", neighbours="k_neighbors"
+    ),
+    "svm_smote": Entry(_OVER + "SVMSMOTE", "SVM-SMOTE", neighbours="k_neighbors"),
+    "kmeans_smote": Entry(
+        _OVER + "KMeansSMOTE", "k-means SMOTE", defaults={"cluster_balance_threshold": 0.1}
+    ),
+    "adasyn": Entry(_OVER + "ADASYN", "ADASYN", neighbours="n_neighbors"),
+    "smote_enn": Entry(_BOTH + "SMOTEENN", "SMOTE-ENN", neighbours="k_neighbors"),
+    "smote_tomek": Entry(_BOTH + "SMOTETomek", "SMOTE-Tomek", neighbours="k_neighbors"),
+}
+
+SCALERS = {
+    "none": Entry("", ""),
+    "standard": Entry("sklearn.preprocessing:StandardScaler", "standard scaling"),
+    "minmax": Entry("sklearn.preprocessing:MinMaxScaler", "min-max scaling"),
+    "robust": Entry("sklearn.preprocessing:RobustScaler", "robust scaling"),
+}
+
+_SELECT = "bench.steps.selectors:"
+SELECTORS = {
+    "none": Entry("", ""),
+    "pearson": Entry(_SELECT + "Pearson", "selection by Pearson correlation"),
+    "chi2": Entry(_SELECT + "ChiSquare", "selection by chi-square"),
+    "mutual_info": Entry(_SELECT + "MutualInformation", "selection by mutual information"),
+    "rfe": Entry(_SELECT + "RecursiveElimination", "recursive feature elimination"),
+    "shap": Entry(_SELECT + "Shap", "selection by mean absolute SHAP value"),
+    "pca": Entry(
+        "sklearn.decomposition:PCA",
+        "principal components",
+        defaults={"n_components": 0.95},
+        keeps_columns=False,
+    ),
+}
+
+OUTLIERS = {
+    "none": Entry("", ""),
+    "iqr": Entry("bench.steps.resamplers:QuartileFilter", "an interquartile-range outlier filter"),
+}
+
+IMPUTERS = {
+    "none": Entry("", ""),
+    "median": Entry("", "median imputation"),
+    "median_indicator": Entry("", "median imputation with missing-value indicators"),
+}
+
+CATALOGUE = {
+    "imputer": IMPUTERS,
+    "outliers": OUTLIERS,
+    "scaler": SCALERS,
+    "selector": SELECTORS,
+    "resampler": RESAMPLERS,
+    "model": MODELS,
+}

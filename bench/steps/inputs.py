@@ -1,0 +1,34 @@
+"""All that a worker is told of a table: numbers, without names."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.arrays import Floats, Ints, Mask, digest
+from bench.data.table import Table
+from bench.steps.code import harness_stamp
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    key: str
+    values: Floats
+    labels: Ints
+    classes: int
+    is_category: Mask
+    may_lack: Mask  # Whether each feature can be missing in a row to be predicted.
+    seed: int
+
+    @classmethod
+    def of_table(cls, table: Table, seed: int) -> "Inputs":
+        is_category = np.array([feature.kind == "category" for feature in table.features], bool)
+        return cls.of(table.values, table.labels, len(table.classes), seed, is_category)
+
+    @classmethod
+    def of(
+        cls, values: Floats, labels: Ints, classes: int, seed: int, is_category: Mask | None = None
+    ) -> "Inputs":
+        if is_category is None:
+            is_category = np.zeros(values.shape[1], dtype=bool)
+        key = digest(values, labels, classes, is_category, seed, harness_stamp())
+        return cls(key, values, labels, classes, is_category, np.isnan(values).any(axis=0), seed)

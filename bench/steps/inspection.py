@@ -1,0 +1,105 @@
+"""What can be learnt of a step without fitting it: its mistakes, and what it accepts."""
+
+import inspect
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from bench.errors import suggest
+from bench.steps.setting import Setting, library_entry
+from bench.steps.training import takes_weights
+
+_NEEDS = {
+    "model": ("predict_proba", "decision_function"),
+    "resampler": ("fit_resample",),
+    "outliers": ("fit_resample",),
+    "scaler": ("transform",),
+    "selector": ("transform",),
+}
+
+
+@dataclass(frozen=True)
+class Traits:
+    takes_weights: bool = True
+    takes_gaps: bool = True
+    mistake: str = ""
+    parameter: str = ""  # The one at fault; empty when it is `use`.
+
+
+def inspect_step(setting: Setting) -> Traits:
+    if not setting.has_estimator:
+        name = next(iter(setting.params), "")
+        return Traits(mistake=name and f'"{setting.use}" takes no parameters.', parameter=name)
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            template = setting.template()
+        except (Exception, SystemExit) as error:
+            return Traits(mistake=_import_mistake(setting, error))
+        if not hasattr(template, "fit") and not hasattr(template, "fit_resample"):
+            return Traits(mistake=f"{setting.entry.title} is no estimator: it has no fit method.")
+        valid = _parameters(setting, template)
+        for name in setting.params:
+            if valid is not None and name.partition("__")[0] not in valid:
+                message = f"{setting.entry.title} has no such parameter. {suggest(name, valid)}"
+                return Traits(mistake=message, parameter=name)
+        try:
+            return _traits(setting, setting.build(seed=0))
+        except Exception as error:
+            name = next((name for name in setting.params if f"{name}" in str(error)), "")
+            return Traits(mistake=f"{str(error).rstrip('.')}.", parameter=name)
+
+
+def _import_mistake(setting: Setting, error: BaseException) -> str:
+    module, _, name = setting.entry.target.partition(":")
+    if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
+        return f'no module "{error.name}". Install it, or put its file beside the suite.'
+    if isinstance(error, AttributeError) and error.name == name:
+        classes = [word for word in dir(error.obj) if word[:1].isupper()]
+        return f'module "{module}" has no "{name}". {suggest(name, classes)}'
+    return f'importing "{module}" failed: {type(error).__name__}: {error}'
+
+
+def _parameters(setting: Setting, template: Any) -> list[str] | None:
+    """The names that it accepts, or None when it accepts any."""
+    kind = template if isinstance(template, type) else type(template)
+    signature = inspect.signature(kind).parameters.values()
+    names = [parameter.name for parameter in signature if parameter.kind != parameter.VAR_KEYWORD]
+    if not isinstance(template, type):
+        names += template.get_params(deep=True)
+    if len(names) >= len(signature):
+        return names
+    with suppress(Exception):
+        blank = kind()
+        if entry := library_entry(blank):
+            return [*names, *blank.get_params(), *entry.quiet, *entry.further_params]
+    return None
+
+
+def _traits(setting: Setting, estimator: Any) -> Traits:
+    from sklearn.base import is_regressor
+    from sklearn.utils import get_tags
+
+    needs = _NEEDS[setting.axis]
+    has_tags = hasattr(estimator, "__sklearn_tags__")
+    if not any(hasattr(estimator, name) for name in needs):
+        what = "a regressor, with" if has_tags and is_regressor(estimator) else "of no use with"
+        raise TypeError(f"{setting.entry.title} is {what} no {' or '.join(needs)} method")
+    if setting.is_built_in:
+        _check_values(estimator)
+    # A user's class may well take gaps without declaring it, so it gets to try.
+    gaps = not setting.is_built_in or setting.axis in ("scaler", "outliers")
+    gaps = gaps or library_entry(estimator) is not None or get_tags(estimator).input_tags.allow_nan
+    return Traits(setting.axis != "model" or takes_weights(estimator), gaps)
+
+
+def _check_values(estimator: Any) -> None:
+    if hasattr(estimator, "check_params"):
+        estimator.check_params()
+    elif not library_entry(estimator):
+        # scikit-learn checks parameters before data, and has no public way to check only them.
+        try:
+            getattr(estimator, "fit_resample", getattr(estimator, "fit", None))(None, None)  # type: ignore[misc]
+        except Exception as error:
+            if type(error).__name__ == "InvalidParameterError":
+                raise

@@ -1,0 +1,57 @@
+"""Probabilities for a model that gives only a decision function, such as an SVM."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.utils.class_weight import compute_sample_weight
+
+from bench.arrays import Floats, Ints
+
+_FOLDS = 5
+
+
+class CalibratedMargin:
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, rows: Floats, labels: Ints, sample_weight: Floats | None = None) -> Self:
+        estimator = self.estimator
+        # Weights inside the estimator alone would be undone by the calibration.
+        if weighting := estimator.get_params().get("class_weight"):
+            estimator = clone(estimator).set_params(class_weight=None)
+            by_class = compute_sample_weight(weighting, labels)
+            sample_weight = by_class if sample_weight is None else by_class * sample_weight
+        folds = max(2, min(_FOLDS, np.bincount(labels).min()))
+        self.model_ = CalibratedClassifierCV(estimator, cv=folds, ensemble=False)
+        self.model_.fit(rows, labels, sample_weight=sample_weight)
+        self.mirror_: float | None = None
+        if len(self.model_.classes_) == 2:
+            self._keep_the_ranking(rows[:: len(rows) // 200 + 1])
+        return self
+
+    def _keep_the_ranking(self, rows: Floats) -> None:
+        """On weak signal the sigmoid can slope down. Then it is mirrored about its mean logit."""
+        fitted = self.model_.calibrated_classifiers_[0].estimator
+        margins = fitted.decision_function(rows)
+        ends = rows[[margins.argmin(), margins.argmax()]]
+        low, high = self.model_.predict_proba(ends)[:, 1]
+        if high < low:
+            self.mirror_ = float(_logits(self.model_.predict_proba(rows)).mean())
+
+    def predict_proba(self, rows: Floats) -> Floats:
+        probabilities = np.asarray(self.model_.predict_proba(rows))
+        if self.mirror_ is None:
+            return probabilities
+        positive = 1 / (1 + np.exp(_logits(probabilities) - 2 * self.mirror_))
+        return np.column_stack([1 - positive, positive])
+
+    @property
+    def coef_(self) -> Any:
+        return self.model_.calibrated_classifiers_[0].estimator.coef_
+
+
+def _logits(probabilities: Floats) -> Floats:
+    logs = np.log(probabilities.clip(min=np.finfo(float).tiny))
+    return logs[:, 1] - logs[:, 0]

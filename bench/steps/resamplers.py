@@ -1,0 +1,57 @@
+"""The steps that change training rows and have no ready-made class."""
+
+from typing import Any
+
+import numpy as np
+from imblearn.over_sampling import SMOTENC
+from sklearn.base import BaseEstimator
+
+from bench.arrays import Floats, Ints
+
+
+class MixedSmote(BaseEstimator):  # type: ignore[misc]
+    """SMOTE-NC on encoded rows. A category's columns, or a two-valued column, stay valid."""
+
+    def __init__(
+        self, sampling_strategy: Any = "auto", k_neighbors: int = 5, random_state: int | None = None
+    ) -> None:
+        self.sampling_strategy = sampling_strategy
+        self.k_neighbors = k_neighbors
+        self.random_state = random_state
+
+    def fit_resample(self, rows: Floats, labels: Ints, blocks: list[Ints]) -> tuple[Floats, Ints]:
+        """`blocks` holds the columns of each category, and each other column alone."""
+        coded = np.empty((len(rows), len(blocks)))
+        patterns: dict[int, Floats] = {}
+        for position, block in enumerate(blocks):
+            # Reversed, so that one-hot patterns sort as their levels do.
+            seen, codes = np.unique(rows[:, block[::-1]], axis=0, return_inverse=True)
+            if len(block) > 1 or len(seen) <= 2:
+                patterns[position], coded[:, position] = seen[:, ::-1], codes.ravel()
+            else:
+                coded[:, position] = rows[:, block[0]]
+        coded, labels = SMOTENC(list(patterns), **self.get_params()).fit_resample(coded, labels)
+        resampled = np.empty((len(coded), rows.shape[1]))
+        for position, block in enumerate(blocks):
+            column = coded[:, position]
+            known = position in patterns
+            resampled[:, block] = (
+                patterns[position][column.astype(int)] if known else column[:, None]
+            )
+        return resampled, labels
+
+
+class QuartileFilter(BaseEstimator):  # type: ignore[misc]
+    """Removes rows that lie over `factor` interquartile ranges outside a column's quartiles."""
+
+    def __init__(self, factor: float = 1.5) -> None:
+        self.factor = factor
+
+    def fit_resample(self, rows: Floats, labels: Ints) -> tuple[Floats, Ints]:
+        low, high = np.nanpercentile(rows, [25, 75], axis=0)
+        reach = self.factor * (high - low)
+        # A rare answer to a yes/no question is no outlier, and its range is zero.
+        outside = ((rows < low - reach) | (rows > high + reach)) & (high > low)
+        two_valued = (rows == np.nanmin(rows, axis=0)) | (rows == np.nanmax(rows, axis=0))
+        kept = ~outside[:, ~(two_valued | np.isnan(rows)).all(axis=0)].any(axis=1)
+        return rows[kept], labels[kept]

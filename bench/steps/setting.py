@@ -1,0 +1,153 @@
+"""One step with all its parameters fixed, and a pipeline of such steps."""
+
+import inspect
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from importlib import import_module
+from typing import Any
+
+import cloudpickle
+
+from bench.arrays import digest
+from bench.steps.catalogue import CATALOGUE, Entry
+from bench.steps.code import Fingerprinter
+
+_SEEDS = ("random_state", "random_seed")
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    axis: str
+    use: Any  # A built-in name, "package.module:Class", a class or an estimator.
+    params: dict[str, Any] = field(default_factory=dict)
+    family: str = ""  # The same for settings that differ only in their number of trees.
+    size: int | None = None  # That number, when smaller sizes can be read off a larger fit.
+
+    @classmethod
+    def of(cls, axis: str, use: Any, params: dict[str, Any], code: Fingerprinter) -> "Setting":
+        draft = cls(axis, use, params)
+        sizes, size, rest = draft.entry.sizes, None, params
+        if sizes and sizes.holds(params):
+            given = [params[name] for name in sizes.names if name in params] or [sizes.default]
+            if len(given) == 1 and type(given[0]) is int and given[0] > 0:
+                size = given[0]
+                rest = {name: value for name, value in params.items() if name not in sizes.names}
+        module = draft.entry.target.partition(":")[0]
+        stamp = code.stamp(module) if module else ""
+        if module.startswith("bench."):
+            stamp += code.stamp("imblearn" if axis == "resampler" else "xgboost")
+        return replace(draft, family=digest(axis, code.describe([use, rest]), stamp), size=size)
+
+    @cached_property
+    def key(self) -> str:
+        return f"{self.family}-{self.size}"
+
+    @cached_property
+    def is_built_in(self) -> bool:
+        return isinstance(self.use, str) and self.use in CATALOGUE[self.axis]
+
+    @cached_property
+    def entry(self) -> Entry:
+        if self.is_built_in:
+            return CATALOGUE[self.axis][self.use]
+        if isinstance(self.use, str):
+            return Entry(self.use, self.use.rpartition(":")[2])
+        return Entry("", getattr(self.use, "__name__", type(self.use).__name__))
+
+    @property
+    def has_estimator(self) -> bool:
+        return bool(self.entry.target) or not isinstance(self.use, str)
+
+    def seconds(self, rows: int, columns: int) -> float:
+        scale = 1.0
+        if sizes := self.entry.sizes:
+            given = [n for name in sizes.names if isinstance(n := self.params.get(name), int)]
+            scale = given[0] / sizes.default if given else 1.0
+        return scale * self.entry.cost.seconds(rows, columns)
+
+    def template(self) -> Any:
+        """The class or the estimator that `use` stands for."""
+        if not isinstance(self.use, str):
+            return self.use
+        module, _, name = self.entry.target.partition(":")
+        found: Any = import_module(module)
+        for word in name.split("."):
+            found = getattr(found, word)
+        return found
+
+    def build(self, seed: int) -> Any:
+        """A new, unfitted estimator."""
+        from sklearn.base import clone
+
+        template = self.template()
+        implied = self.entry.implied(self.params) if self.entry.implied else {}
+        params = {**self.entry.defaults, **implied, **self.params}
+        if isinstance(template, type):
+            direct = {name: value for name, value in params.items() if "__" not in name}
+            estimator = template(**direct)
+            params = {name: value for name, value in params.items() if "__" in name}
+        else:
+            estimator = clone(template)
+        if params:
+            estimator.set_params(**params)
+        return _seeded_and_quiet(estimator, seed)
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        # By value, so that a class defined in a notebook reaches the workers.
+        fields = (self.axis, self.use, self.params, self.family, self.size)
+        return bytes(cloudpickle.dumps(fields))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self._pickled,)
+
+
+def _unpickle(pickled: bytes) -> Setting:
+    return Setting(*cloudpickle.loads(pickled))
+
+
+def library_entry(estimator: Any) -> Entry | None:
+    """The entry for an estimator's class or a parent of it, however the suite named it."""
+    named = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(estimator).__mro__}
+    for entry in CATALOGUE["model"].values():
+        if entry.quiet and tuple(entry.target.split(":")) in named:
+            return entry
+    return None
+
+
+def _seeded_and_quiet(estimator: Any, seed: int) -> Any:
+    given = estimator.get_params(deep=True) if hasattr(estimator, "get_params") else {}
+    unset = [name for name, value in given.items() if value is None]
+    changes: dict[str, Any] = {name: seed for name in unset if name.endswith(_SEEDS[0])}
+    # CatBoost lists only the parameters that were given.
+    listed = any(name in given for name in _SEEDS)
+    if given and not listed and _SEEDS[0] in inspect.signature(type(estimator)).parameters:
+        changes[_SEEDS[0]] = seed
+    if entry := library_entry(estimator):
+        changes |= {name: value for name, value in entry.quiet.items() if given.get(name) is None}
+        if not given:
+            changes[_SEEDS[0]] = seed
+        if {"silent", "logging_level", "verbosity"} & given.keys() - {*unset}:
+            changes.pop("verbose", None)
+    if changes:
+        estimator.set_params(**changes)
+    return estimator
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    """The steps that prepare the rows, in order, and then the model."""
+
+    steps: tuple[Setting, ...]  # The imputer is first.
+    model: Setting
+
+    @cached_property
+    def preparation(self) -> str:
+        return ",".join(step.family for step in self.steps)
+
+    @cached_property
+    def family(self) -> str:
+        return digest(self.preparation, self.model.family)
+
+    def step(self, axis: str) -> Setting | None:
+        return next((step for step in self.steps if step.axis == axis), None)

@@ -1,0 +1,114 @@
+"""Models whose first k trees equal a fit of k trees, and how to read those off a larger fit."""
+
+from collections import deque
+from collections.abc import Callable, Mapping
+from copy import copy
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from bench.arrays import Floats
+
+Params = Mapping[str, Any]
+
+
+def _always(params: Params) -> bool:
+    return True
+
+
+@dataclass(frozen=True)
+class Sizes:
+    names: tuple[str, ...]  # The parameter that counts trees, and its synonyms.
+    default: int
+    first: Callable[[Any, int], Any]  # From a fitted model and k, the model of its first k trees.
+    holds: Callable[[Params], bool] = _always
+
+
+@dataclass(frozen=True)
+class _FirstTrees:
+    """A booster that stops early when it predicts."""
+
+    predict_proba: Callable[[Floats], Floats]
+    importances: Callable[[], Floats] | None = None
+
+    @property
+    def feature_importances_(self) -> Floats | None:
+        return self.importances() if self.importances else None
+
+
+def _truncated(model: Any, size: int, per_tree: tuple[str, ...] = ("estimators_",)) -> Any:
+    smaller = copy(model)
+    smaller.n_estimators = size
+    for attribute in per_tree:
+        setattr(smaller, attribute, getattr(model, attribute)[:size])
+    return smaller
+
+
+def _staged(model: Any, size: int, rows: Floats) -> Floats:
+    return np.asarray(deque(islice(model.staged_predict_proba(rows), size), maxlen=1)[0])
+
+
+def _first_staged(model: Any, size: int) -> _FirstTrees:
+    return _FirstTrees(partial(_staged, model, size))
+
+
+def _xgboost_gains(model: Any, size: int) -> Floats:
+    gains = model.get_booster()[:size].get_score(importance_type=model.importance_type or "gain")
+    each = np.array([gains.get(f"f{column}", 0.0) for column in range(model.n_features_in_)])
+    return np.asarray(each / (each.sum() or 1.0))
+
+
+def _first_xgboost(model: Any, size: int) -> _FirstTrees:
+    return _FirstTrees(
+        partial(model.predict_proba, iteration_range=(0, size)),
+        partial(_xgboost_gains, model, size),
+    )
+
+
+def _first_lightgbm(model: Any, size: int) -> _FirstTrees:
+    return _FirstTrees(
+        partial(model.predict_proba, num_iteration=size),
+        partial(model.booster_.feature_importance, model.importance_type, size),
+    )
+
+
+def _first_catboost(model: Any, size: int) -> Any:
+    smaller = model.copy()
+    smaller.shrink(min(size, model.tree_count_))
+    return smaller
+
+
+def _xgboost_holds(params: Params) -> bool:
+    drops = {"rate_drop", "one_drop", "early_stopping_rounds", "callbacks"} & params.keys()
+    return params.get("booster") in (None, "gbtree") and not drops
+
+
+def _lightgbm_holds(params: Params) -> bool:
+    return params.get("boosting_type", "gbdt") == "gbdt" and "early_stopping_round" not in params
+
+
+def _catboost_holds(params: Params) -> bool:
+    # Unless pinned, these two follow from the number of trees.
+    pinned = all(params.get(name) for name in ("learning_rate", "leaf_estimation_iterations"))
+    shrinks = {"model_shrink_rate", "langevin", "posterior_sampling", "monotone_constraints"}
+    return pinned and not shrinks & params.keys()
+
+
+_TREES = ("n_estimators",)
+FOREST = Sizes(_TREES, 100, _truncated)
+GRADIENT_BOOSTING = Sizes(
+    _TREES, 100, _truncated, lambda params: params.get("n_iter_no_change") is None
+)
+HIST_GRADIENT_BOOSTING = Sizes(("max_iter",), 100, _first_staged)
+ADABOOST = Sizes(_TREES, 50, partial(_truncated, per_tree=("estimators_", "estimator_weights_")))
+XGBOOST = Sizes(_TREES, 100, _first_xgboost, _xgboost_holds)
+LIGHTGBM = Sizes(_TREES, 100, _first_lightgbm, _lightgbm_holds)
+CATBOOST = Sizes(
+    ("iterations", "n_estimators", "num_trees", "num_boost_round"),
+    1000,
+    _first_catboost,
+    _catboost_holds,
+)
