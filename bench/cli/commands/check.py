@@ -8,12 +8,12 @@ from contextlib import closing
 import numpy as np
 
 from bench.cli import options
-from bench.cli.progress import duration, summary
 from bench.cli.prose import Item, print_items
 from bench.data.table import Table
 from bench.engine.forecast import Forecast, forecast
 from bench.engine.store import Store, store_folder
 from bench.plan.plan import BoardPlan, plan_suite
+from bench.progress import duration, summary
 from bench.report.formats import Tabular
 from bench.report.text import counted, listed
 from bench.suite.load import load_suite

@@ -3,7 +3,10 @@
 from argparse import ArgumentParser, Namespace
 from time import perf_counter
 
+from bench import api
 from bench.cli import options
+from bench.errors import RunError
+from bench.report.text import counted
 
 _MOST_WARNINGS_SHOWN = 5
 
@@ -32,14 +35,19 @@ def add_engine(parser: ArgumentParser) -> None:
 def execute(args: Namespace) -> int:
     started = perf_counter()
     from bench.cli.leaderboard import print_leaderboard
-    from bench.cli.progress import duration, observer
-    from bench.conduct import Options, conduct
-    from bench.errors import RunError
-    from bench.report.text import counted
-    from bench.suite.load import load_suite
+    from bench.progress import duration
 
-    suite = load_suite(args.suite)
-    run = conduct(suite, Options(args.warehouse, args.jobs, args.scheduler, args.retry, observer()))
+    try:
+        run = api.run(
+            args.suite,
+            warehouse=args.warehouse,
+            jobs=args.jobs,
+            scheduler=args.scheduler,
+            retry=args.retry,
+        )
+        has_scores = True
+    except api.NothingComputed as error:
+        run, has_scores = error.run, False
     for message, fits in list(run.warnings.items())[:_MOST_WARNINGS_SHOWN]:
         options.note(f"Warning in {counted(fits, 'fit')}: {message}")
     if len(run.warnings) > _MOST_WARNINGS_SHOWN:
@@ -50,8 +58,8 @@ def execute(args: Namespace) -> int:
         f"in {duration(perf_counter() - started)}."
     )
     options.note("")
-    with run.recorder.reading() as (connection, run_id):
+    with run.reading() as (connection, run_id):
         print_leaderboard(connection, run_id, args.top)
-    if not run.has_scores:
+    if not has_scores:
         raise RunError("no config could be computed. The reasons are listed above.")
     return 0

@@ -4,11 +4,10 @@ import sys
 from time import monotonic
 from typing import Any
 
-from bench.cli.options import note
 from bench.conduct import Observer
 from bench.data.table import Table
 from bench.plan.plan import Plan
-from bench.report.text import counted
+from bench.report.text import counted, printable
 
 _SECONDS_BETWEEN_LINES = 10
 _MOST_FINDINGS_SHOWN = 8
@@ -33,26 +32,27 @@ class PlainLines(Observer):
 
     def planned(self, plan: Plan) -> None:
         for name, reason in plan.absent.items():
-            note(f"Skipping {name}. {reason}")
+            self.notify(f"Skipping {name}. {reason}")
         for table in plan.tables:
-            note(summary(table))
+            self.notify(summary(table))
             findings = sorted(table.findings, key=lambda finding: not finding.casts_doubt)
             for finding in findings[:_MOST_FINDINGS_SHOWN]:
-                note(f"  - {finding.message}")
+                self.notify(f"  - {finding.message}")
             if more := findings[_MOST_FINDINGS_SHOWN:]:
-                note(f"  - {len(more):,} more: `bench check` lists them all.")
+                self.notify(f"  - {len(more):,} more: `bench check` lists them all.")
 
     def notify(self, message: str) -> None:
-        note(message)
+        print(printable(message), file=sys.stderr)
 
     def begin(self, wave: str, jobs: int) -> None:
         self._wave, self._jobs, self._shown_at = wave, jobs, monotonic()
-        note(f"{wave}: {jobs:,} to do")
+        self.notify(f"{wave}: {jobs:,} to do")
 
     def advance(self, done: int, seconds_left: float) -> None:
         if monotonic() - self._shown_at >= _SECONDS_BETWEEN_LINES and done < self._jobs:
             self._shown_at = monotonic()
-            note(f"{self._wave}: {done:,} of {self._jobs:,}, about {duration(seconds_left)} left")
+            left = duration(seconds_left)
+            self.notify(f"{self._wave}: {done:,} of {self._jobs:,}, about {left} left")
 
 
 class Bar(PlainLines):

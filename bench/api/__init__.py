@@ -1,0 +1,6 @@
+"""The Python API. The package `bench` offers these names, and the commands are built on them."""
+
+from bench.api.results import Run, Warehouse, open
+from bench.api.running import NothingComputed, load_model, run
+
+__all__ = ["NothingComputed", "Run", "Warehouse", "load_model", "open", "run"]

@@ -1,0 +1,185 @@
+"""Stored runs as polars frames. The warehouse is held only while a call lasts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from bench.errors import BenchError
+from bench.report import verdict
+from bench.report.board import boards_of
+from bench.report.picking import pick_name, pick_run
+from bench.report.rows import fetch
+from bench.warehouse.file import DEFAULT_WAREHOUSE, read
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from bench.export.model import FinalModel
+    from bench.suite.load import SuiteSource
+
+FilePath = str | PathLike[str]
+Reading = AbstractContextManager[tuple[DuckDBPyConnection, int]]
+
+_VIEWS_OF_RUNS = """
+    SELECT view_name FROM duckdb_views() v
+    JOIN duckdb_columns() c ON c.table_oid = v.view_oid
+    WHERE column_name = 'run_id' AND NOT starts_with(view_name, '_') ORDER BY ALL
+"""
+
+
+def open(warehouse: FilePath = DEFAULT_WAREHOUSE) -> Warehouse:
+    """The past runs in a warehouse file. There is nothing to close."""
+    path = absolute(warehouse)
+    with read(path):
+        return Warehouse(path)
+
+
+def absolute(path: FilePath) -> Path:
+    """So that a notebook can change its folder and keep its runs."""
+    return Path(path).expanduser().absolute()
+
+
+@dataclass(frozen=True)
+class Warehouse:
+    path: Path
+
+    @property
+    def runs(self) -> pl.DataFrame:
+        return self.sql("FROM runs ORDER BY run_id")
+
+    def run(self, which: int | FilePath | None = None) -> Run:
+        """A run by its id, or a suite's latest by its name or file. Default: the latest of all."""
+        is_suite = isinstance(which, str | PathLike)
+        with read(self.path) as connection:
+            row = pick_run(connection, *((str(which), None) if is_suite else (None, which)))  # type: ignore[arg-type]
+        warnings = dict(row.warnings or {})
+        reading = partial(_reading, self.path, row.run_id)
+        return Run(
+            self, row.run_id, row.suite, row.fits_computed, row.fits_reused, warnings, reading
+        )
+
+    def sql(
+        self, query: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None
+    ) -> pl.DataFrame:
+        """The result of a read-only query over all runs. `?` and `$name` stand for parameters."""
+        with read(self.path) as connection:
+            return _frame(connection, query, parameters)
+
+
+class _View:
+    """An attribute of a run that gives its rows of the view of that name."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, run: Run, owner: type) -> pl.DataFrame:
+        return self if run is None else run.view(self._name)  # type: ignore[return-value]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    warehouse: Warehouse
+    run_id: int | None  # None when the results had to wait, as another program held the file.
+    suite: str
+    fits_computed: int
+    fits_reused: int
+    warnings: dict[str, int]  # Each warning of the libraries, and how many fits gave it.
+    reading: Callable[[], Reading]  # A read-only connection and the run's id in it, for `with`.
+    source: SuiteSource | None = field(default=None)  # The suite, where this process ran it.
+
+    leaderboard = _View()
+    scores = _View()
+    winners = _View()
+    comparisons = _View()
+    predictions = _View()
+    fold_metrics = _View()
+    splits = _View()
+    attributions = _View()
+    timings = _View()
+    failures = _View()
+    findings = _View()
+
+    def view(self, name: str) -> pl.DataFrame:
+        """This run's rows of any view. `bench sql --views` lists them."""
+        with self.reading() as (connection, run_id):
+            views = [row.view_name for row in fetch(connection, _VIEWS_OF_RUNS)]
+            view = pick_name("view", name, views).replace('"', '""')
+            return _frame(connection, f'FROM "{view}" WHERE run_id = {run_id}')
+
+    def export(
+        self,
+        path: FilePath | None = None,
+        config: str | None = None,
+        *,
+        dataset: str | None = None,
+        validation: str | None = None,
+        suite: SuiteSource | None = None,
+        overwrite: bool = False,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: bool = True,
+    ) -> FinalModel:
+        """Refit a config, by default the best, on all rows. With a path, save it and its card.
+
+        A run from `bench.open` needs its `suite`, as the warehouse holds neither files nor code.
+        """
+        from bench.api.running import final_model, options_of
+        from bench.export import files
+        from bench.export.record import read_record
+
+        suite = self.source if suite is None else suite
+        if suite is None:
+            raise BenchError('A past run needs its suite to export, as in suite="study.toml".')
+        if path is not None:
+            files.check_free(Path(path).expanduser(), overwrite)
+        with self.reading() as (connection, run_id):
+            record = read_record(connection, run_id, config, dataset, validation)
+        options = options_of(self.warehouse.path, jobs, scheduler, False, progress)
+        model = final_model(suite, options, record)
+        if path is not None:
+            model.save(path, overwrite)
+        return model
+
+    def __repr__(self) -> str:
+        name = "Run" if self.run_id is None else f"Run {self.run_id}"
+        lines = [f"{name} of {self.suite}"]
+        try:
+            with self.reading() as (connection, run_id):
+                for board in boards_of(connection, run_id):
+                    if best := board.winner:
+                        remarks = (
+                            verdict.best(best),
+                            verdict.correction(best),
+                            verdict.no_gain(best),
+                        )
+                        lines.append(f"{board.name}: {' '.join(filter(None, remarks))}")
+        except BenchError as error:
+            lines.append(str(error))
+        return "\n".join(lines)
+
+
+@contextmanager
+def _reading(path: Path, run_id: int) -> Iterator[tuple[DuckDBPyConnection, int]]:
+    with read(path) as connection:
+        pick_run(connection, run_id=run_id)  # A deleted run must not pass for an empty one.
+        yield connection, run_id
+
+
+def _frame(connection: DuckDBPyConnection, query: str, parameters: Any = None) -> pl.DataFrame:
+    try:
+        if not connection.extract_statements(query):
+            raise BenchError("The query is empty.")
+        return connection.execute(query, parameters).pl()
+    except duckdb.PermissionException:
+        raise BenchError("SQL only reads the warehouse here. Save the frame instead.") from None
+    except duckdb.Error as error:
+        raise BenchError(str(error).rstrip()) from None

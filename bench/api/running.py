@@ -1,0 +1,92 @@
+"""The calls that fit or load models. Their heavy imports wait until they are made."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from bench.api.results import FilePath, Run, Warehouse, absolute
+from bench.errors import RunError
+from bench.report import verdict
+from bench.report.board import boards_of
+from bench.report.text import listed
+from bench.warehouse.file import DEFAULT_WAREHOUSE
+
+if TYPE_CHECKING:
+    from bench.conduct import Options
+    from bench.export.model import FinalModel
+    from bench.export.record import Record
+    from bench.suite.load import SuiteSource
+
+_MOST_CAUSES = 5
+
+
+class NothingComputed(RunError):
+    """Every config failed or was skipped. `run.failures` has the reason for each fold."""
+
+    def __init__(self, run: Run) -> None:
+        with run.reading() as (connection, run_id):
+            causes = [c for board in boards_of(connection, run_id) for c in verdict.unranked(board)]
+        lines = [f"{listed(cause.configs)}: {cause.reason}" for cause in causes[:_MOST_CAUSES]]
+        super().__init__("\n".join(["no config could be computed.", *lines]))
+        self.run = run
+
+
+def run(
+    suite: SuiteSource,
+    *,
+    warehouse: FilePath = DEFAULT_WAREHOUSE,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    retry: bool = False,
+    progress: bool = True,
+) -> Run:
+    """Compute what a suite is missing, and store the results in the warehouse.
+
+    `suite` is a TOML file's path, or a dict with the same keys, which may hold frames and
+    estimators. `jobs` is the number of worker processes, `scheduler` a Dask cluster's address,
+    and `retry` tries failed fits again. Progress goes to standard error.
+    """
+    from bench.conduct import conduct
+    from bench.suite.load import load_suite
+
+    loaded, options = load_suite(suite), options_of(warehouse, jobs, scheduler, retry, progress)
+    done = conduct(loaded, options)
+    result = Run(
+        Warehouse(options.warehouse),
+        done.run_id,
+        loaded.name,
+        done.fits_computed,
+        done.fits_reused,
+        done.warnings,
+        done.recorder.reading,
+        loaded,
+    )
+    if not done.has_scores:
+        raise NothingComputed(result)
+    return result
+
+
+def load_model(path: FilePath) -> FinalModel:
+    """An exported model. Loading runs code from the file, so load only files that you trust."""
+    from bench.export.model import FinalModel
+
+    return FinalModel.load(path)
+
+
+def final_model(suite: SuiteSource, options: Options, record: Record) -> FinalModel:
+    from bench.conduct import planned
+    from bench.export.refit import refit_on_all_rows
+    from bench.suite.load import load_suite
+
+    with planned(load_suite(suite), options) as (plan, computer):
+        return refit_on_all_rows(plan, computer, record)
+
+
+def options_of(
+    warehouse: FilePath, jobs: int | None, scheduler: str | None, retry: bool, progress: bool
+) -> Options:
+    from bench.conduct import Observer, Options
+    from bench.progress import observer
+
+    shown = observer() if progress else Observer()
+    return Options(absolute(warehouse), jobs, scheduler, retry, shown)
