@@ -9,7 +9,7 @@ import numpy as np
 from bench.arrays import Floats, Ints, Mask
 from bench.data.faults import counted, quoted
 from bench.data.screening import words_of
-from bench.data.table import Feature, Finding, Labels
+from bench.data.table import Feature, Finding, Labels, Table
 
 Features = Sequence[tuple[Feature, Floats]]
 
@@ -21,7 +21,31 @@ _FEWEST_ROWS_AT_A_SITE = 10
 _EVENTS_A_FEATURE = 10
 
 
-def constant_columns(features: Features) -> Iterator[Finding]:
+def check_table(table: Table, columns: list[Floats], site: str | None) -> Iterator[Finding]:
+    """`columns` are the table's values, and `site` names its site column."""
+    features = list(zip(table.features, columns, strict=True))
+    yield from _telling_gaps(features, table.labels, table.classes)
+    if site and table.sites:
+        yield from _site_gaps(features, site, table.sites)
+    elif (likely := _likely_site(features)) and (gaps := list(_site_gaps(features, *likely))):
+        message = (
+            f'"{likely[0]}" looks like a site, and is a feature. To test on unseen sites, '
+            f'set site = "{likely[0]}" and the validation kind "sites".'
+        )
+        yield from (Finding("likely_site", likely[0], message), *gaps)
+    if table.external is not None:
+        files = Labels(table.external.astype(np.int64), ("the training file", "the external file"))
+        yield from _site_gaps(features, None, files)
+    yield from _constant_columns(features)
+    yield from _zeros_for_missing(features)
+    own = table.labels if table.external is None else table.labels[~table.external]
+    yield from _few_events(features, own, table.classes)
+    for name, mask in table.subgroups.items():
+        if not mask.any():
+            yield Finding("subgroup", None, f'The subgroup "{name}" has no rows.')
+
+
+def _constant_columns(features: Features) -> Iterator[Finding]:
     for feature, values in features:
         if _is_constant(values):
             message = f'"{feature.name}" has only one value. It can go in `drop`.'
@@ -32,7 +56,7 @@ def _is_constant(values: Floats) -> bool:
     return bool(np.fmin.reduce(values) == np.fmax.reduce(values))
 
 
-def zeros_for_missing(features: Features) -> Iterator[Finding]:
+def _zeros_for_missing(features: Features) -> Iterator[Finding]:
     for feature, values in features:
         if feature.kind != "number" or np.fmin.reduce(values) != 0:
             continue
@@ -42,11 +66,11 @@ def zeros_for_missing(features: Features) -> Iterator[Finding]:
                 "zeros",
                 feature.name,
                 f'"{feature.name}" is 0 in {counted(int((values == 0).sum()), "row")}, far from '
-                f'its other values. If 0 means missing, set missing = {{ "{feature.name}" = [0] }}.',
+                f'its other values. If that is a gap, set missing = {{ "{feature.name}" = [0] }}.',
             )
 
 
-def telling_gaps(features: Features, labels: Ints, classes: Sequence[str]) -> Iterator[Finding]:
+def _telling_gaps(features: Features, labels: Ints, classes: Sequence[str]) -> Iterator[Finding]:
     """Missingness that predicts the outcome, by a G-test at 1% over all the tests made."""
     sizes = np.bincount(labels, minlength=len(classes))
     gaps = {f.name: np.bincount(labels[np.isnan(v)], minlength=len(sizes)) for f, v in features}
@@ -86,7 +110,7 @@ def _p_value(here: int, size: int, there: int, rest: int) -> float:
     return erfc(sqrt(max(gain, 0)))
 
 
-def likely_site(features: Features) -> tuple[str, Labels] | None:
+def _likely_site(features: Features) -> tuple[str, Labels] | None:
     """A column that is named like a site, or whose three or more values come in blocks."""
     named, in_blocks = [], []
     for feature, values in features:
@@ -105,7 +129,7 @@ def likely_site(features: Features) -> tuple[str, Labels] | None:
     return next(iter(named + in_blocks), None)
 
 
-def site_gaps(features: Features, column: str | None, sites: Labels) -> Iterator[Finding]:
+def _site_gaps(features: Features, column: str | None, sites: Labels) -> Iterator[Finding]:
     """Columns that are empty or constant at a site, where the other sites make that unlikely."""
     rows = {name: sites.codes == code for code, name in enumerate(sites.names)}
     rows = {name: mask for name, mask in rows.items() if mask.sum() >= _FEWEST_ROWS_AT_A_SITE}
@@ -139,14 +163,14 @@ def _state_at(values: Floats, site: Mask) -> str | None:
     return None
 
 
-def few_events(features: Features, labels: Ints, classes: Sequence[str]) -> Iterator[Finding]:
+def _few_events(features: Features, labels: Ints, classes: Sequence[str]) -> Iterator[Finding]:
     sizes = np.bincount(labels, minlength=len(classes))
     terms = sum(max(1, len(feature.levels) - 1) for feature, _ in features)
     if (each := sizes.min() / terms) < _EVENTS_A_FEATURE:
         yield Finding(
             "few_events",
             None,
-            f'Class "{classes[sizes.argmin()]}" has {counted(int(sizes.min()), "row")} for '
+            f'Class "{classes[int(sizes.argmin())]}" has {counted(int(sizes.min()), "row")} for '
             f"{counted(terms, 'feature')}, counting categories: {each:.1f} each, where "
             f"{_EVENTS_A_FEATURE} is usual. Expect wide intervals.",
             casts_doubt=bool(each < 2),

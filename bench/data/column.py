@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import lru_cache
+from typing import Literal, cast
 
 import polars as pl
 
 from bench.arrays import Ints, Mask
 from bench.data.dates import DATE, read_dates
 from bench.data.faults import DataError, counted, quoted
-from bench.data.numbers import Marks, plain_numbers, read_numbers
+from bench.data.numbers import Marks, plain_numbers, read_numbers, without_decimal_commas
 from bench.data.spelling import LONG_CODE, clean, keys, number_text, value_keys
 
 Kind = Literal["number", "flag", "text", "date", "other"]
@@ -18,6 +19,7 @@ _MISSING = (
     r"^(|\?|\.|NA|na|(?i:n/a|n\.a\.?|<na>|[+-]?nan|null|\\N"
     r"|#(n/a|na|div/0!|value!|ref!|name\?|num!|null!|spill!|calc!|nv|wert!)))$"
 )
+_MOST_WAYS_TO_WRITE_A_GAP = 20
 _MICROSECONDS_A_DAY = 86_400_000_000
 
 
@@ -80,25 +82,30 @@ def type_column(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
 
 def _if_plain(cells: pl.Series, rules: Rules) -> pl.Series | None:
     """The quick way, for a column of nothing but ordinary numbers and gaps."""
-    if not cells.dtype.is_float() and not cells.dtype.is_integer():
-        if rules.marks.commas or rules.marks.declared == ",":
-            return None
-        cells = cells.cast(pl.String)
-    numbers = plain_numbers(cells)
+    if cells.dtype.is_float() or cells.dtype.is_integer():
+        numbers = plain_numbers(cells)
+    elif (pointed := without_decimal_commas(cells.cast(pl.String), rules.marks)) is not None:
+        numbers = plain_numbers(pointed)
+    else:
+        return None
     if numbers.null_count() > cells.null_count():
         others = cells.filter(numbers.is_null()).drop_nulls().unique().cast(pl.String)
-        if not _is_missing(clean(others), rules).all():
+        if len(others) > _MOST_WAYS_TO_WRITE_A_GAP or not _are_gaps(
+            frozenset(others), rules.missing
+        ):
             return None
-    if not cells.dtype.is_float() and (numbers.abs() >= 1e15).any():
-        return None
-    return numbers
+    may_be_codes = not cells.dtype.is_float() and cast(float, numbers.max() or 0) >= 1e15
+    return None if may_be_codes else numbers
 
 
-def _is_missing(cells: pl.Series, rules: Rules) -> pl.Series:
-    missing = cells.str.contains(_MISSING)
-    if rules.missing:
-        missing |= keys(cells).is_in(value_keys(rules.missing).to_list())
-    return missing
+@lru_cache(maxsize=64)  # The columns of a wide table write their gaps alike.
+def _are_gaps(cells: frozenset[str], missing: tuple[str, ...]) -> bool:
+    return _is_missing(clean(pl.Series(list(cells))), missing).all()
+
+
+def _is_missing(cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
+    usual = cells.str.contains(_MISSING)
+    return usual | keys(cells).is_in(value_keys(missing).to_list()) if missing else usual
 
 
 def _without_missing(numbers: pl.Series, rules: Rules) -> pl.Series:
@@ -112,7 +119,7 @@ def _type_text(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
     distinct = cells.drop_nulls().alias("cell").value_counts(name="count")
     raw = distinct["cell"]
     words = clean(raw) if raw.str.contains(r"[^A-Za-z0-9_.,+-]").any() else raw
-    present = ~_is_missing(words, rules)
+    present = ~_is_missing(words, rules.missing)
     raw, words, counts = (
         raw.filter(present),
         words.filter(present),

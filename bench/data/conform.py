@@ -77,12 +77,9 @@ def _conform(
     source: Any, features: Sequence[Feature], reading: Reading, allow_absent: bool
 ) -> NewRows:
     names = [feature.name for feature in features]
-    sheet = Sheet(
-        read_cells(source, reading, wanted=names),
-        reading,
-        labels=[feature.name for feature in features if feature.kind == "category"],
-        numbers=[feature.name for feature in features if feature.kind != "category"],
-    )
+    sheet = Sheet(read_cells(source, reading, wanted=names), reading)
+    for feature in features:
+        sheet.expect(sheet.match(feature.name) or feature.name, feature.kind == "category")
     lacking = derive_needed(sheet, names)
     absent = [name for name in names if sheet.match(name) is None]
     if absent and (not allow_absent or len(absent) == len(names)):

@@ -1,6 +1,7 @@
 """CSV, TSV and their kin, with every cell as text."""
 
 import csv
+import re
 from collections import Counter
 from itertools import islice
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from bench.arrays import Ints
 from bench.data.cells import TOP_ROWS, Cells, find_header, from_grid
@@ -18,9 +19,7 @@ from bench.data.table import Finding, Reading
 
 # A tie goes to the first, since a comma may be a decimal mark.
 _SEPARATORS = "\t;|,"
-_ENCODINGS = [
-    "utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251", "gb18030", "cp932", "cp949",
-]  # fmt: skip
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "gb18030", "cp932", "cp949"]
 _SAMPLE_BYTES = 16_000_000
 _BLOCK_BYTES = 16_000_000
 
@@ -30,10 +29,17 @@ def encoding_of(path: Path, reading: Reading) -> str:
         return reading.encoding
     with path.open("rb") as file:
         sample = file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES).removesuffix(b"\n")
-    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100.0)
+    match = min(matches, key=_doubt, default=None)
     if match is None:
         raise DataError("not a table in a known format. Save it as CSV (UTF-8) or as .xlsx.")
     return match.encoding
+
+
+def _doubt(match: CharsetMatch) -> tuple[bool, float, bool]:
+    """Valid UTF-8 is never anything else. Among equals, take what Excel writes most."""
+    names = match.could_be_from_charset
+    return "utf_8" not in names, round(match.chaos, 2), "cp1252" not in names
 
 
 def read_delimited(path: Path, reading: Reading) -> Cells:
@@ -84,6 +90,10 @@ def _width(rows: list[list[str]]) -> tuple[int, int]:
 
 def _separator(lines: list[str]) -> str:
     widths = {mark: _width(_split(lines, mark)[0]) for mark in _SEPARATORS}
+    # A tab beside a comma or a semicolon is a stray one.
+    beside = [re.sub(r"(?<=[,;])[ \t]+|\t *(?=[,;])", "", line) for line in lines if "\t" in line]
+    if not any("\t" in line for line in beside):
+        del widths["\t"]
     if splitting := [mark for mark, (width, _) in widths.items() if width > 1]:
         return max(splitting, key=lambda mark: widths[mark][1])
     rows = _split(lines, " ")[0]
@@ -97,7 +107,7 @@ def _read_rows(
     ragged: list[Any] = []
 
     def sort_out(row: Any) -> str:
-        if row.text.replace(separator, "").strip(" \t\x00\x1a\xa0"):
+        if row.text.replace(separator, "").strip(" \t\x00\x1a\xa0`"):
             ragged.append(row)
             return "error"
         blank.append(row.number)

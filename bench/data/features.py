@@ -67,10 +67,9 @@ def choose_features(
         if verdict in ("identifier", "patient"):
             message = f'"{name}" looks like an identifier, and is a feature because of `keep`.'
             choice.findings.append(Finding("identifier", name, message, casts_doubt=True))
-        parts = [column, *(_external_column(sheet, name) for sheet in sheets[1:])]
-        is_category = name in categorical or (
-            name in main.cells.categorical and name not in main.sources
-        )
+        by_file = name in main.cells.categorical and name not in main.sources
+        is_category = name in categorical or by_file or (column.kind == "text" and not column.fault)
+        parts = [column, *(_external_column(sheet, name, is_category) for sheet in sheets[1:])]
         feature, values = _encode(name, parts, is_category)
         choice.features.append(feature)
         choice.columns.append(values)
@@ -139,20 +138,20 @@ def _refuse_unless_grouped(name: str, column: Column, groups: Ints | None) -> No
     )
 
 
-def _external_column(sheet: Sheet, name: str) -> Column:
+def _external_column(sheet: Sheet, name: str, is_category: bool) -> Column:
     if (found := sheet.match(name)) is None:
         raise DataError(
             f'no column "{name}". Add it to this file or to `drop`. {suggest(name, sheet.names)}',
             "external",
         )
+    sheet.expect(found, is_category)
     column = sheet[found]
     sheet.release(found)
     return column
 
 
 def _encode(name: str, parts: Sequence[Column], is_category: bool) -> tuple[Feature, Floats]:
-    first = parts[0]
-    if is_category or (first.kind == "text" and not first.fault):
+    if is_category:
         levels = levels_of(*parts)
         if len(levels) > MOST_KEPT_LEVELS:
             raise DataError(
@@ -162,7 +161,7 @@ def _encode(name: str, parts: Sequence[Column], is_category: bool) -> tuple[Feat
             )
         values = np.concatenate([positions(part, levels) for part in parts])
         return Feature(name, "category", levels), values
-    values = floats_of(first, name)
+    values = floats_of(parts[0], name)
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     binary = low < high and not ((values > low) & (values < high)).any()
     for part in parts[1:]:

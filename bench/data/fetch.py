@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.data.faults import DataError
-from bench.data.sources import download_folder, sha256_of, verify
+from bench.data.sources import download_folder, verify
 from bench.errors import RunError
 from bench.suite.schema import Suite
 
@@ -29,7 +29,7 @@ def fetch_dataset(suite: Suite, name: str) -> Fetched:
     path = download_folder() / str(spec.file)
     if path.exists():
         try:
-            verify(path, sha256_of(path), spec.sha256)
+            verify(path, str(spec.sha256))
         except DataError as error:
             raise suite.error(f"datasets.{name}.sha256", str(error)) from None
         return Fetched(name, path, downloaded=False)

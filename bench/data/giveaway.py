@@ -7,10 +7,9 @@ import numpy as np
 from bench.arrays import Floats, Ints
 from bench.data.table import Feature
 
-# Balanced accuracies. A cut-off on a measurement is fitted to the rows, so it needs more.
-GIVES_AWAY_BY_VALUE = 0.98
-GIVES_AWAY_BY_CUT = 0.995
-SUSPICIOUS = 0.97
+SUSPICIOUS = 0.97  # A balanced accuracy.
+_MOST_SLIPS = 0.015  # The share of rows that a copy of the outcome may have wrong.
+_GIVES_AWAY_BY_CUT = 0.995  # A cut-off on a measurement is fitted to the rows, so it needs more.
 _MOST_ROWS_A_CLASS = 10_000
 _FEW_VALUES = 12
 
@@ -40,15 +39,17 @@ class Giveaway:
         counts = counts.reshape(-1, classes)
         shares = counts / self._sizes / classes
         if feature.kind == "category" or len(distinct) <= _FEW_VALUES:
-            # A value that occurs once is right by default, and tells nothing.
-            score = float(shares[counts.sum(axis=1) > 1].max(axis=1).sum())
-            return score, score >= GIVES_AWAY_BY_VALUE
+            return self._by_value(counts)
         gaps = np.isnan(distinct)
-        by_gaps = float(shares[gaps].max(initial=0))
-        score = by_gaps + _best_cuts(shares[~gaps])
-        if by_gaps + shares[~gaps].sum(axis=0).max() >= GIVES_AWAY_BY_VALUE:
-            return score, True
-        return score, score >= GIVES_AWAY_BY_CUT
+        score = float(shares[gaps].max(initial=0)) + _best_cuts(shares[~gaps])
+        _, by_gaps = self._by_value(np.array([counts[gaps].sum(axis=0), counts[~gaps].sum(axis=0)]))
+        return score, by_gaps or score >= _GIVES_AWAY_BY_CUT
+
+    def _by_value(self, counts: Ints) -> tuple[float, bool]:
+        counts = counts[counts.sum(axis=1) > 1]  # A value that occurs once tells nothing.
+        score = float((counts / self._sizes).max(axis=1).sum()) / len(self._sizes)
+        slips = len(self._rows) - int(counts.max(axis=1).sum())
+        return score, score >= SUSPICIOUS and slips <= _MOST_SLIPS * len(self._rows)
 
 
 def _best_cuts(shares: Floats) -> float:

@@ -7,8 +7,9 @@ import numpy as np
 
 from bench.arrays import Floats, Ints
 from bench.data import duplicates
+from bench.data.coding import by_first_row
 from bench.data.faults import DataError, counted
-from bench.data.table import Finding, Table
+from bench.data.table import Finding, Labels, Table
 
 _SHUFFLING_DESIGNS = {"kfold", "holdout"}
 
@@ -16,7 +17,7 @@ _SHUFFLING_DESIGNS = {"kfold", "holdout"}
 def group_rows(table: Table, columns: list[Floats], mode: str, designs: Collection[str]) -> Table:
     """The table with `groups` set. `designs` are the kinds of validation that it is used in."""
     declared, groups = table.declared_groups, table.declared_groups
-    findings = []
+    findings: list[Finding] = []
     if declared is not None:
         if table.folds and (count := _straddling_folds(table, declared)):
             raise DataError(
@@ -52,6 +53,40 @@ def group_rows(table: Table, columns: list[Floats], mode: str, designs: Collecti
     if groups is not None and groups.max() + 1 == len(groups):
         groups = None
     return replace(table, groups=groups, findings=(*table.findings, *findings))
+
+
+def drop_copies(table: Table, columns: list[Floats]) -> tuple[Table, list[Floats]]:
+    """Without the rows that repeat an earlier one of their file, in outcome too."""
+    extra = [part.astype(float) for part in (table.labels, table.external) if part is not None]
+    kept = duplicates.first_of_each(duplicates.identical_sets([*columns, *extra]))
+    if kept.all():
+        return table, columns
+
+    def labels(old: Labels | None) -> Labels | None:
+        if old is None:
+            return None
+        codes = old.codes[kept]
+        used = np.unique(codes[codes >= 0])
+        names = tuple(old.names[code] for code in used)
+        return Labels(np.where(codes < 0, -1, np.searchsorted(used, codes)), names)
+
+    message = (
+        f"Dropped {counted(int((~kept).sum()), 'row')} identical to an earlier one, in outcome too."
+    )
+    groups, times = table.declared_groups, table.times
+    table = replace(
+        table,
+        labels=table.labels[kept],
+        row_ids=table.row_ids[kept],
+        declared_groups=None if groups is None else by_first_row(groups[kept]),
+        folds=labels(table.folds),
+        sites=labels(table.sites),
+        times=None if times is None else np.unique(times[kept], return_inverse=True)[1],
+        external=None if table.external is None else table.external[kept],
+        subgroups={name: mask[kept] for name, mask in table.subgroups.items()},
+        findings=(*table.findings, Finding("duplicates", None, message)),
+    )
+    return table, [column[kept] for column in columns]
 
 
 def _straddling_folds(table: Table, sets: Ints) -> int:

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from bench.arrays import Floats, Mask, digest
-from bench.data import builtin, checks, duplicates, roles, sources
-from bench.data.coding import by_first_row, labels_of, side_by_side
+from bench.data import builtin, checks, roles, sources
+from bench.data.coding import labels_of, side_by_side
 from bench.data.conform import derive_needed
 from bench.data.faults import Absent, DataError, counted
 from bench.data.features import cell_findings, choose_features
 from bench.data.formats import read_cells
-from bench.data.grouping import group_rows
+from bench.data.grouping import drop_copies, group_rows
 from bench.data.outcome import order_classes
 from bench.data.sheet import Sheet
-from bench.data.table import Finding, Labels, Reading, Table
+from bench.data.table import Finding, Reading, Table
 from bench.suite.dataset import Dataset
 from bench.suite.schema import Suite
 
@@ -42,12 +42,11 @@ def build_table(suite: Suite, name: str) -> Table:
         positive = builtin.POSITIVE if spec.positive is None else spec.positive
         spec = spec.model_copy(update={"target": builtin.TARGET, "positive": positive})
     source = _source(suite, name)
+    sha256 = sources.verify(source, spec.sha256) if isinstance(source, Path) and spec.sha256 else ""
     with _naming(source):
         main = _open(source, spec, _reading(spec))
-    sha256 = ""
     if isinstance(source, Path):
-        sha256 = sources.sha256_of(source)
-        sources.verify(source, sha256, spec.sha256)
+        sha256 = sha256 or sources.sha256_of(source)
     for column, sql in spec.derive.items():
         main.derive(column, sql)
     sheets, findings = [main], [*main.cells.findings, *_choose_rows(main, spec)]
@@ -71,12 +70,12 @@ def build_table(suite: Suite, name: str) -> Table:
         subgroups={key: np.concatenate([s[key] for s in subgroups]) for key in spec.subgroups},
     )
     if spec.duplicates == "drop":
-        table, columns = _drop_copies(table, columns)
+        table, columns = drop_copies(table, columns)
     designs = {
         d.kind for d in suite.validation.values() if d.datasets is None or name in d.datasets
     }
     table = group_rows(table, columns, spec.duplicates, designs)
-    reported = tuple(_check(table, columns, spec.site and main.find(spec.site, "site")))
+    reported = tuple(checks.check_table(table, columns, spec.site and main.find(spec.site, "site")))
     values = side_by_side(columns)
     sha256 = sha256 or digest(values, table.labels)
     return replace(table, values=values, sha256=sha256, findings=table.findings + reported)
@@ -138,8 +137,9 @@ def _choose_rows(sheet: Sheet, spec: Dataset) -> Iterator[Finding]:
     if not known.any():
         raise DataError(f'"{target}" is empty in every row. Check `missing`.', "target")
     if not known.all():
+        rows = sheet.lines[~known]
         sheet.keep_rows(known)
-        message = f'Left out {counted(int((~known).sum()), "row")} with no "{target}".'
+        message = f'Left out {counted(len(rows), "row")} with no "{target}", first row {rows[0]}.'
         yield Finding("no_outcome", target, message, casts_doubt=bool(known.mean() < 0.9))
     fault = sheet[target].fault
     if fault and target not in map(sheet.match, spec.categorical):
@@ -198,61 +198,3 @@ def _assemble(
         left_out=choice.left_out,
     )
     return table, choice.columns
-
-
-def _drop_copies(table: Table, columns: list[Floats]) -> tuple[Table, list[Floats]]:
-    """Without the rows that repeat an earlier one of their file, in outcome too."""
-    extra = [part.astype(float) for part in (table.labels, table.external) if part is not None]
-    kept = duplicates.first_of_each(duplicates.identical_sets([*columns, *extra]))
-    if kept.all():
-        return table, columns
-
-    def labels(old: Labels | None) -> Labels | None:
-        if old is None:
-            return None
-        codes = old.codes[kept]
-        used = np.unique(codes[codes >= 0])
-        names = tuple(old.names[code] for code in used)
-        return Labels(np.where(codes < 0, -1, np.searchsorted(used, codes)), names)
-
-    message = (
-        f"Dropped {counted(int((~kept).sum()), 'row')} identical to an earlier one, in outcome too."
-    )
-    groups, times = table.declared_groups, table.times
-    table = replace(
-        table,
-        labels=table.labels[kept],
-        row_ids=table.row_ids[kept],
-        declared_groups=None if groups is None else by_first_row(groups[kept]),
-        folds=labels(table.folds),
-        sites=labels(table.sites),
-        times=None if times is None else np.unique(times[kept], return_inverse=True)[1],
-        external=None if table.external is None else table.external[kept],
-        subgroups={name: mask[kept] for name, mask in table.subgroups.items()},
-        findings=(*table.findings, Finding("duplicates", None, message)),
-    )
-    return table, [column[kept] for column in columns]
-
-
-def _check(table: Table, columns: list[Floats], site: str | None) -> Iterator[Finding]:
-    features = list(zip(table.features, columns, strict=True))
-    yield from checks.telling_gaps(features, table.labels, table.classes)
-    if site and table.sites:
-        yield from checks.site_gaps(features, site, table.sites)
-    elif likely := checks.likely_site(features):
-        if gaps := list(checks.site_gaps(features, *likely)):
-            message = (
-                f'"{likely[0]}" looks like a site, and is a feature. To test on unseen sites, '
-                f'set site = "{likely[0]}" and the validation kind "sites".'
-            )
-            yield from (Finding("likely_site", likely[0], message), *gaps)
-    if table.external is not None:
-        files = Labels(table.external.astype(np.int64), ("the training file", "the external file"))
-        yield from checks.site_gaps(features, None, files)
-    yield from checks.constant_columns(features)
-    yield from checks.zeros_for_missing(features)
-    own = table.labels if table.external is None else table.labels[~table.external]
-    yield from checks.few_events(features, own, table.classes)
-    for name, mask in table.subgroups.items():
-        if not mask.any():
-            yield Finding("subgroup", None, f'The subgroup "{name}" has no rows.')

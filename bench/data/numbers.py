@@ -1,5 +1,6 @@
 """Numbers as people write them: decimal commas, thousands marks, bounds and units."""
 
+import math
 from dataclasses import dataclass
 
 import polars as pl
@@ -44,8 +45,20 @@ def marks_in(cells: pl.Series, declared: str | None = None) -> Marks:
 
 def plain_numbers(cells: pl.Series) -> pl.Series:
     numbers = cells.cast(pl.Float64, strict=False)
-    finite = numbers.is_finite()
-    return numbers if finite.all() else numbers.set(~finite.fill_null(True), None)
+    if math.isfinite(numbers.sum()):
+        return numbers
+    return numbers.set(~numbers.is_finite().fill_null(True), None)
+
+
+def without_decimal_commas(cells: pl.Series, file: Marks) -> pl.Series | None:
+    """The cells with points for commas, or None if that might change what a cell means."""
+    if file.declared == "." or not (file.commas or file.declared):
+        return cells
+    if cells.str.contains(UNCLEAR_POINT).any():
+        return None
+    if file.points and not file.declared and cells.str.contains(_UNCLEAR_COMMA).any():
+        return None
+    return cells.str.replace(",", ".", literal=True)
 
 
 def read_numbers(cells: pl.Series, file: Marks, measured: bool) -> Numbers:
@@ -86,9 +99,12 @@ def read_numbers(cells: pl.Series, file: Marks, measured: bool) -> Numbers:
 
 
 def _without_unit(cells: pl.Series) -> pl.Series:
-    """A unit is taken off only when every cell has the same one."""
-    if len(cells) < _FEWEST_VALUES_WITH_UNIT or not cells.str.contains(_UNIT).all():
-        return cells
+    """The column's usual unit is taken off. A cell with another unit stays, and is no number."""
     units = cells.str.extract(_UNIT, 2)
-    same = units.n_unique() == 1 and plain_numbers(cells).is_null().all()
-    return cells.str.extract(_UNIT, 1) if same else cells
+    known = units.filter(~units.str.contains(r"^[eE][+-]?\d"))
+    if len(known) <= len(cells) / 2:
+        return cells
+    usual = (units == known.mode().sort()[0]).fill_null(False)
+    if usual.sum() < _FEWEST_VALUES_WITH_UNIT:
+        return cells
+    return cells.str.extract(_UNIT, 1).zip_with(usual, cells)

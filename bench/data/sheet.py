@@ -24,10 +24,9 @@ class Sheet:
         cells: Cells,
         reading: Reading,
         labels: Collection[str] = (),
-        numbers: Collection[str] = (),
         first_row_id: int = 0,
     ) -> None:
-        """`labels` and `numbers` name the columns that are known to hold those."""
+        """`labels` name the columns that hold no measurements."""
         self.cells, self.reading = cells, reading
         self.names = dict.fromkeys(cells.columns)
         self.lines = cells.lines
@@ -37,7 +36,7 @@ class Sheet:
         self._kept: Mask | None = None
         self._typed: dict[str, Column] = {}
         self._labels = self._present([*labels, *reading.categorical])
-        self._numbers = self._present(numbers)
+        self._numbers: set[str] = set()
         self._texts = self._present([n for n, kind in reading.sql_types if kind == "text"])
         self._missing = [
             (
@@ -75,6 +74,10 @@ class Sheet:
         if column.fault and column.kind != "other":  # The cell at fault may be gone.
             return type_column(column.values, self._rules(name), self.lines)
         return column
+
+    def expect(self, name: str, category: bool) -> None:
+        """Type a column as it was in training, whatever its cells here would suggest."""
+        (self._labels if category else self._numbers).add(name)
 
     def release(self, name: str) -> None:
         """Free the memory of a column that is needed no more."""
@@ -119,9 +122,11 @@ class Sheet:
         rules = Rules(name, missing, self._marks, self.reading.day_first)
         if name in self._texts:
             return replace(rules, expect="text")
+        if name in self._numbers:
+            return replace(rules, expect="numbers")
         if name in self._labels or name in self.cells.categorical:
-            return replace(rules, expect="numbers" if name in self._numbers else "labels")
-        return replace(rules, expect="numbers") if name in self._numbers else rules
+            return replace(rules, expect="labels")
+        return rules
 
     def _evaluate(self, sql: str, key: str) -> tuple[pl.Series, set[str]]:
         from bench.data.expressions import evaluate, names_in

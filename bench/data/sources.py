@@ -26,7 +26,7 @@ def sha256_of(path: Path) -> str:
 def local_file(suite: Suite, name: str, key: str) -> Path:
     """The file that the key "path" or "external" names."""
     spec = suite.datasets[name]
-    path = suite.origin.folder / os.path.expanduser(getattr(spec, key))
+    path = suite.origin.folder / os.path.expanduser(str(getattr(spec, key)))
     if os.path.exists(path):
         return path
     if spec.optional:
@@ -46,10 +46,11 @@ def downloaded_file(suite: Suite, name: str) -> Path:
     return path
 
 
-def verify(path: Path, sha256: str, pinned: str | None) -> None:
-    if pinned and sha256 != pinned.lower():
+def verify(path: Path, pinned: str) -> str:
+    if (sha256 := sha256_of(path)) != pinned.lower():
         raise DataError(
             f"{path} is not the pinned file: its SHA-256 is {sha256}. "
             "Move it away and get the pinned one, or correct `sha256`.",
             "sha256",
         )
+    return sha256

@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -12,13 +13,14 @@ from pydantic import ValidationError
 
 from bench.errors import BenchError, SuiteError, suggest
 from bench.suite.mistakes import describe
+from bench.suite.objects import name_objects, plain
 from bench.suite.schema import Origin, Suite
 
 SuiteSource = str | PathLike[str] | Mapping[str, Any] | Suite
 Raw = dict[str, Any]
 
 MOST_SUITE_BYTES = 5_000_000
-_STEP_SECTIONS = ("models", "resamplers", "selectors", "scalers")
+_STEP_SECTIONS = ("models", "resamplers", "selectors", "scalers", "outliers")
 _SOURCE_KEYS = {"path", "url", "builtin", "data"}
 _PARAMETER_TABLES = ("params", "tune", "sweep")
 
@@ -28,7 +30,8 @@ def load_suite(source: SuiteSource) -> Suite:
         return source
     if isinstance(source, Mapping):
         label, folder, name = "suite", Path(), "suite"
-        raw, text = dict(source), json.dumps(source, indent=2, default=_describe_object)
+        raw = plain(source)
+        text = json.dumps(raw, indent=2, skipkeys=True, default=_describe_object)
     else:
         path = Path(source)
         label, folder, name = str(path), path.parent, path.stem
@@ -39,16 +42,20 @@ def load_suite(source: SuiteSource) -> Suite:
     text += "".join(f"\n\n# Extends {path.name}:\n{base}" for path, base in bases)
     folders = [folder.resolve(), *(path.parent for path, _ in bases), Path.cwd()]
     origin = Origin(source=label, folder=folder, text=text, module_folders=folders)
+    named_designs = bool(_tables(raw.get("validation")))
     raw = {"name": name, **_normalise(raw, label), "origin": origin}
+    if isinstance(raw["name"], str):  # Names that look alike must be one suite in the warehouse.
+        raw["name"] = " ".join(unicodedata.normalize("NFC", raw["name"]).split())
     try:
         return Suite.model_validate(raw)
     except ValidationError as error:
-        raise describe(error, raw, label) from None
+        raise describe(error, raw, label, named_designs) from None
 
 
 def _describe_object(value: Any) -> str:
     # A frame's repr would put patients' values into the warehouse's copy of the suite.
-    return f"<{type(value).__name__}>" if hasattr(value, "columns") else repr(value)
+    is_frame = hasattr(type(value), "columns")
+    return f"<{type(value).__name__}>" if is_frame else repr(value)
 
 
 def _read(path: Path) -> tuple[Raw, str]:
@@ -75,8 +82,10 @@ def _read(path: Path) -> tuple[Raw, str]:
 
 
 def _toml_cure(path: Path, text: str) -> str:
-    if path.suffix != ".toml":
+    if path.suffix.lower() != ".toml":
         return " If this is your data, `bench init` writes a suite for it."
+    if re.search("^```", text, re.MULTILINE):
+        return " Remove the ``` lines that were copied with it."
     if re.search("[“”‘’]", text):
         return ' Use straight quotes ("), not curly ones.'
     if "\u00a0" in text:
@@ -157,7 +166,7 @@ def _normalise(raw: Raw, label: str) -> Raw:
     for section in ("contrasts", "claims"):
         if isinstance(raw.get(section), list):
             raw[section] = [_spell_metric(entry) for entry in raw[section]]
-    return dict(_spell_metric(raw))
+    return name_objects(dict(_spell_metric(raw)), label)
 
 
 def _spell_metric(table: Any) -> Any:

@@ -20,7 +20,9 @@ _EXPECTED = {
 }
 
 
-def describe(error: ValidationError, raw: Mapping[str, Any], source: str) -> SuiteError:
+def describe(
+    error: ValidationError, raw: Mapping[str, Any], source: str, named_designs: bool
+) -> SuiteError:
     # A misspelt key also shows as a missing one, and the misspelling is the better message.
     mistake = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
     kind, place, value = mistake["type"], mistake["loc"], mistake["input"]
@@ -33,6 +35,10 @@ def describe(error: ValidationError, raw: Mapping[str, Any], source: str) -> Sui
         message = f'"{value}" is not allowed. {suggest(str(value), valid)}'
     elif kind == "value_error":
         message = f"{mistake['ctx']['error']}."
+    elif kind == "string_too_short":
+        message = "must not be empty."
+    elif kind == "string_pattern_mismatch" and place[-1] == "sha256":
+        message = "needs the 64 letters and digits that `sha256sum` prints for the file."
     elif kind == "too_short" and not value:
         message = "needs at least one entry."
     elif kind in _EXPECTED:
@@ -40,6 +46,9 @@ def describe(error: ValidationError, raw: Mapping[str, Any], source: str) -> Sui
         message = f"needs {_EXPECTED[kind]}, not {shown}."
     else:
         message = f"{mistake['msg'].replace('Input should', 'should', 1)}, not {value!r}."
+    if place[:1] == ("validation",) and len(place) > 1 and not named_designs:
+        # The loader named the one design, so the user has never seen that name.
+        raw, place = {"validation": raw["validation"][place[1]]}, (place[0], *place[2:])
     return SuiteError(source, _key(place, raw, keep_last=kind == "missing"), message)
 
 
@@ -53,13 +62,7 @@ def _key(place: tuple[int | str, ...], raw: Any, keep_last: bool) -> str:
             words.append(f"[{step}]" if in_list else f".{step}")
     if keep_last:
         words.append(f".{place[-1]}")
-    if place[:1] == ("validation",) and len(words) > 1 and "." + _kind(raw) == words[1]:
-        del words[1]
-    return re.sub(r"^validation\.kfold\.", "validation.", "".join(words).lstrip("."))
-
-
-def _kind(design: Any) -> str:
-    return str(design.get("kind", "kfold")) if isinstance(design, Mapping) else ""
+    return "".join(words).lstrip(".")
 
 
 def _keys_at(place: tuple[int | str, ...]) -> list[str]:

@@ -40,10 +40,11 @@ def execute(args: argparse.Namespace) -> int:
 
     lines = [f"Wrote {out}"]
     if table := starter.table:
-        sizes = (f"{name} {(table.labels == at).sum():,}" for at, name in enumerate(table.classes))
-        lines.append(
-            f"Rows: {len(table.labels):,}. Features: {len(table.features):,}. Classes: {', '.join(sizes)}."
+        sizes = (
+            f"{name} ({(table.labels == at).sum():,})" for at, name in enumerate(table.classes)
         )
+        lines.append(f"Rows: {len(table.labels):,}. Features: {len(table.features):,}.")
+        lines.append(f"Classes: {', '.join(sizes)}")
         lines += [f"Left out: {name} ({why})" for name, why in table.left_out.items()]
     lines += [f"Set {line}" for line in starter.chosen]
     if starter.to_do:

@@ -1,0 +1,131 @@
+import datetime
+
+import numpy as np
+import polars as pl
+import pytest
+
+from bench.data.column import Rules, type_column
+from bench.data.numbers import Marks
+
+GAPS = ["", " ", "?", "NA", "N/A", "n/a", "#N/A", "#DIV/0!", "#VALUE!", "NaN", "NULL", "."]
+
+
+def typed(cells, **rules):
+    return type_column(pl.Series(cells), Rules("x", **rules), np.arange(len(cells)) + 2)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_numbers_parse_to_pythons_floats_however_they_are_dressed(seed):
+    random = np.random.default_rng(seed)
+    numbers = (random.normal(size=200) * 10.0 ** random.integers(-20, 12, 200)).tolist()
+    cells = [repr(number) for number in numbers]
+    if seed % 2:
+        cells = [cell.replace(".", ",") for cell in cells]
+    for at in random.choice(200, seed * 3, replace=False):
+        if random.random() < 0.5:
+            cells[at], numbers[at] = str(random.choice(GAPS)), None
+        else:
+            cells[at] = random.choice([" ", "\t", "\xa0", "<", ">= "]) + cells[at] + "\t"
+    column = typed(cells)
+    assert (column.kind, column.fault) == ("number", None)
+    assert column.values.to_list() == numbers
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_one_stray_cell_anywhere_is_named_and_makes_no_categories(seed):
+    random = np.random.default_rng(seed)
+    rows = int(random.integers(2, 3000))
+    cells = random.integers(0, random.choice([2, 5, 1000]), rows).astype(str).tolist()
+    at = int(random.integers(rows))
+    cells[at] = stray = str(random.choice(["see note", "12a", "None", "inf", "1..2", "-", "10³"]))
+    assert f'row {at + 2}, column "x": "{stray}" is not a number' in str(typed(cells).fault)
+    assert typed(cells, missing=(stray,)).values.null_count() == 1
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_spellings_of_a_category_merge_whatever_the_order_of_rows(seed):
+    random = np.random.default_rng(seed)
+    truth = random.choice(["Yes", "No", "None", "Not known"], 300).tolist()
+    slips = [str.upper, str.lower, " {} ".format, "{}.".format, "{}\x00".format]
+    cells = [random.choice(slips)(word) if random.random() < 0.2 else word for word in truth]
+    assert typed(cells).values.to_list() == truth
+    assert typed(cells[::-1]).values.to_list() == truth[::-1]
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["50"] * 30_000 + ["50.7"], [50] * 30_000 + [50.7]),
+        ([">5000.00", "<0.6", "≤2", "3"], [5000, 0.6, 2, 3]),
+        (["1,234.5", "2,000", "12"], [1234.5, 2000, 12]),
+        (["1.234,5", "2.000", "12"], [1234.5, 2000, 12]),
+        (["1\xa0234,5", "1'000"], [1234.5, 1000]),
+        (["1,234", "0,5"], [1.234, 0.5]),
+        (["1.234", "2.500"], [1.234, 2.5]),
+        (["1,5", "2.5"], [1.5, 2.5]),
+        (["−1", "１２"], [-1, 12]),
+        ([f"{n} mg" for n in range(12)], list(range(12))),
+    ],
+)
+def test_written_numbers_get_their_value(cells, numbers):
+    assert typed(cells).values.to_list() == numbers
+
+
+def test_an_unclear_mark_is_settled_by_the_file_or_the_suite_and_never_guessed():
+    assert "decimal" in str(typed(["1,234", "950"]).fault)
+    assert "decimal" in str(typed(["1.234", "950"], marks=Marks(commas=True)).fault)
+    assert typed(["1,234"], marks=Marks(commas=True)).values.item() == 1.234
+    assert typed(["1,234"], marks=Marks(points=True)).values.item() == 1234
+    assert typed(["1,234"], marks=Marks(declared=".")).values.item() == 1234
+    assert typed(["1.234"], marks=Marks(declared=",")).values.item() == 1234
+
+
+def test_mixed_units_are_not_read_as_one_scale():
+    cells = [f"{n} mg" for n in range(12)] + ["1 g"]
+    assert "is not a number" in str(typed(cells).fault)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["F", "F"],
+        ["None", "Mild"],
+        ["<50", ">=50"],
+        ["<40", "40-49", "50-59", ">60"],
+        ["20s", "30s"],
+        ["AA", "Aa", "aa"],
+        ["-", "+", "++"],
+        ["12345678901234567890", "12345678901234567891"],
+    ],
+)
+def test_real_categories_stay_as_they_are(cells):
+    column = typed(cells)
+    assert (column.kind, column.fault, column.values.to_list()) == ("text", None, cells)
+
+
+def test_a_missing_code_matches_however_the_number_is_written():
+    assert typed(["0", "0.0", "0,0", "7"], missing=("0",)).values.to_list() == [None] * 3 + [7]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%Y-%m-%d %H:%M",
+        "%Y/%m/%dT%H:%M:%SZ",
+        "%d/%m/%Y %H:%M",
+        "%m/%d/%y %I:%M %p",
+        "%d.%m.%Y %H:%M",
+        "%d %B %Y %H:%M",
+        "%d-%b-%y %H:%M",
+        "%b %d, %Y %H:%M",
+    ],
+)
+def test_dates_are_read_in_the_usual_forms(form):
+    moments = [datetime.datetime(2024, 1, 31, 0, 5), datetime.datetime(2023, 2, 3, 17, 30)]
+    assert typed([moment.strftime(form) for moment in moments]).values.to_list() == moments
+
+
+def test_day_and_month_are_not_guessed():
+    cells = ["01/02/2024", "03/04/2024"]
+    assert "day_first" in str(typed(cells).fault)
+    assert typed(cells, day_first=False).values[0] == datetime.datetime(2024, 1, 2)

@@ -1,0 +1,226 @@
+import datetime
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyreadstat
+import pytest
+import xlsxwriter
+
+from bench.data import faults, formats
+
+CLEAN = "age,dose,town,y\n61,1.5,Zürich,1\n47,0.25,Genève,0\n55,12.75,Zürich,0\n70,3.5,Bern,1\n"
+VALUES = [[61, 1.5, 2], [47, 0.25, 1], [55, 12.75, 2], [70, 3.5, 0]]
+FRAME = pl.read_csv(CLEAN.encode())
+HEADER, ROWS = CLEAN.split("\n", 1)
+
+
+def assert_clean(table):
+    assert [feature.name for feature in table.features] == ["age", "dose", "town"]
+    assert table.features[2].levels == ("Bern", "Genève", "Zürich")
+    assert table.values.tolist() == VALUES
+    assert table.labels.tolist() == [1, 0, 0, 1]
+    assert table.row_ids.tolist() == [0, 1, 2, 3]
+
+
+def workbook(path, **sheets):
+    with xlsxwriter.Workbook(path) as book:
+        day = book.add_format({"num_format": "yyyy-mm-dd"})
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for at, row in enumerate(rows):
+                for column, cell in enumerate(row):
+                    if isinstance(cell, datetime.date):
+                        sheet.write_datetime(at, column, cell, day)
+                    elif cell == "#DIV/0!":
+                        sheet.write_formula(at, column, "=1/0", None, cell)
+                    else:
+                        sheet.write(at, column, cell)
+    return path
+
+
+SAVED = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "spaces": CLEAN.replace(",", " "),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "CR": CLEAN.replace("\n", "\r"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "no last line end": CLEAN.strip(),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "cp1252": CLEAN.encode("cp1252"),
+    "a decomposed accent": CLEAN.replace("ü", "u\u0308", 1),
+    "title": "Cohort of 2024\n\n" + CLEAN,
+    "title with CR": ("Cohort of 2024\n\n" + CLEAN).replace("\n", "\r"),
+    "padded title": "Cohort,,,\n,,,\n" + CLEAN,
+    "export details": "Exported,2024-01-31\nRows,4\n" + CLEAN,
+    "group names": "Patient,Patient,Place,Outcome\n" + CLEAN,
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "empty rows": CLEAN.replace("\n47", "\n\n,,,\n  \n47") + ",,,\n\n",
+    "empty columns": "".join(f",{line},\n" for line in CLEAN.splitlines()),
+    "separator after the header only": f"{HEADER},\n{ROWS}",
+    "separator after the rows only": HEADER + "\n" + ROWS.replace("\n", ",\n"),
+    "stray spaces": CLEAN.replace(",", " ,\t"),
+    "quotes after spaces": CLEAN.replace("Zürich", ' "Zürich"'),
+    "labels with a point": CLEAN.replace(",1\n", ",1.0\n"),
+    "total row": CLEAN + "Total,18,,2\n",
+    "code fence": f"```csv\n{CLEAN}```\n",
+}
+
+
+@pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
+def test_a_file_as_people_save_it_equals_the_clean_one(load, content):
+    assert_clean(load(content))
+
+
+def test_valid_utf8_is_never_read_as_another_encoding(load, cells):
+    assert cells(load("x,y\n−3.28,0\n−1.5,1\n"), "x") == [-3.28, -1.5]
+
+
+def test_a_named_encoding_is_used_and_a_wrong_one_is_refused(load, refusal):
+    content = "town,y\nŁódź,0\nKraków,1\n".encode("cp1250")
+    assert load(content, encoding="cp1250").features[0].levels == ("Kraków", "Łódź")
+    assert "datasets.d.encoding" in refusal(content, encoding="utf-8")
+    assert 'no encoding "klingon"' in refusal(content, encoding="klingon")
+
+
+def test_without_a_header_columns_are_numbered(load, refusal):
+    assert load(ROWS, header=False, target="column4").values.tolist() == VALUES
+    assert "header = false" in refusal(ROWS, target="column4")
+
+
+def test_a_row_that_starts_with_an_error_cell_is_kept(load, cells):
+    assert cells(load(CLEAN.replace("47", "#N/A")), "age") == [61, None, 55, 70]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace("47,", "47,,"), "row 3 has 5 cells, not 4"),
+        ("Title\n\n" + CLEAN.replace("55,", ""), "row 6 has 3 cells, not 4"),
+        (CLEAN.replace("age,", ""), "row 2 has 4 cells, not 3"),
+        (CLEAN.replace("Genève,0", 'Genève,"0'), "row 3"),
+        (CLEAN.replace("Genève", '"Genève').replace("Bern", 'Bern"'), "row 3, column 3: a quote"),
+        ("", "empty"),
+        ("\n\n", "empty"),
+        (HEADER, "no rows"),
+        (HEADER + "\n,,,\n", "no rows"),
+        (b"%PDF-1.7", "not a table"),
+        (b"PK\x03\x04 cut short", "cannot be read as a workbook"),
+        (b"PAR1 cut short", "cannot be read as a Parquet file"),
+    ],
+)
+def test_a_broken_file_is_refused_with_its_cause(refusal, content, message):
+    assert message in refusal(content)
+
+
+def test_row_numbers_count_titles_and_empty_rows(refusal):
+    content = "Title\n" + CLEAN.replace("\n55,", "\n\n \nabout 55,")
+    assert 'row 7, column "age"' in refusal(content)
+
+
+def test_a_quoted_cell_may_hold_separators_and_line_ends(load, cells):
+    assert cells(load(CLEAN.replace("Bern", '"Bern,\nold town"')), "town")[3] == "Bern, old town"
+
+
+def test_columns_of_one_name_are_both_kept(load):
+    table = load(CLEAN.replace("dose", "age"))
+    assert [feature.name for feature in table.features] == ["age", "age_2", "town"]
+
+
+def test_every_format_gives_the_same_table(load, tmp_path):
+    FRAME.write_parquet(tmp_path / "t[1].parquet")
+    workbook(tmp_path / "t.xlsx", data=[FRAME.columns, *FRAME.rows()])
+    pyreadstat.write_sav(FRAME.to_pandas(), tmp_path / "t.sav")
+    pyreadstat.write_dta(FRAME.to_pandas(), tmp_path / "t.dta")
+    (tmp_path / "t.arff").write_text(
+        "@relation t\n@attribute age integer\n@attribute dose integer\n"
+        f"@attribute town {{Zürich,Genève,Bern}}\n@attribute y {{0,1}}\n@data\n{ROWS}",
+        encoding="utf-8",
+    )
+    for name in ("t[1].parquet", "t.xlsx", "t.sav", "t.dta", "t.arff"):
+        assert_clean(load(tmp_path / name))
+    assert_clean(load(FRAME))
+    assert_clean(load(FRAME.to_pandas()))
+
+
+def test_value_labels_make_categories_only_when_all_values_have_one(load, cells, tmp_path):
+    frame = pd.DataFrame({"sex": [1, 2, 1, None], "age": [40, 50, 99, 60], "y": [0, 1, 1, 0]})
+    labels = {"sex": {1: "male", 2: "female"}, "age": {99: "99 or older"}}
+    pyreadstat.write_sav(frame, tmp_path / "t.sav", variable_value_labels=labels)
+    table = load(tmp_path / "t.sav")
+    assert cells(table, "sex") == ["male", "female", "male", None]
+    assert cells(table, "age") == [40, 50, 99, 60]
+
+
+def test_a_workbook_keeps_all_digits_and_reads_late_oddities(load, cells, tmp_path):
+    numbers = [1e-12, 57.83117781335825, 1.234, *np.arange(297) / 8]
+    rows = [[None, x, datetime.date(2020, 1, 2), at % 2] for at, x in enumerate(numbers)]
+    rows[250][1], rows[260][1], numbers[250], numbers[260] = "<5", "#DIV/0!", 5, None
+    path = workbook(tmp_path / "t.xlsx", s=[["Title"], [], [None, "x", "seen", "y"], *rows])
+    for keys in ({}, {"decimal": ","}):
+        table = load(path, **keys)
+        assert cells(table, "x") == numbers
+        assert table.left_out == {"seen": "a date"}
+
+
+def test_the_sheet_with_the_target_is_read_unless_one_is_named(load, refusal, tmp_path):
+    data = [FRAME.columns, *FRAME.rows()]
+    notes = [["column", "meaning"], *[["y", "outcome"]] * 30]
+    path = workbook(tmp_path / "t.xlsx", Notes=notes, Data=data, Pilot=data[:3], Blank=[])
+    assert_clean(load(path))
+    assert len(load(path, sheet="pilot").labels) == len(load(path, sheet=3).labels) == 2
+    assert 'Did you mean "Pilot"?' in refusal(path, sheet="Pilots")
+    assert "count from 1" in refusal(path, sheet=0)
+
+
+def test_a_frame_keeps_every_bit_and_is_typed_like_a_file(load, cells):
+    exact = np.random.default_rng(0).normal(size=4) * 1e-7
+    frame = pd.DataFrame(
+        {
+            "exact": exact,
+            "single": exact.astype("float32"),
+            "mixed": [exact[0], "<5", "n/a", 2],
+            "stage": pd.Categorical([10, 2, 2, None]),
+            "count": pd.array([1, None, 3, 3], dtype="Int64"),
+            "seen": pd.date_range("2020-01-01", periods=4, tz="UTC"),
+            7: [True, False, True, True],
+            "y": [True, False, True, False],
+        }
+    )
+    table = load(frame)
+    assert cells(table, "exact") == exact.tolist()
+    assert cells(table, "single") == exact.astype("float32").tolist()
+    assert cells(table, "mixed") == [exact[0], 5, None, 2]
+    assert table.features[3].levels == ("2", "10")
+    assert cells(table, "count") == [1, None, 3, 3]
+    assert cells(table, "7") == [1, 0, 1, 1]
+    assert table.classes == ("false", "true")
+    assert table.left_out == {"seen": "a date"}
+
+
+def test_a_file_past_a_limit_is_refused(refusal, monkeypatch):
+    wide = ",".join(f"c{at}" for at in range(faults.MOST_COLUMNS + 1))
+    assert "25,001 columns are over the limit" in refusal(f"{wide}\n{wide}\n")
+    monkeypatch.setattr(formats, "MOST_BYTES", 10)
+    assert "over the limit" in refusal(CLEAN)
+
+
+def test_loading_imports_no_heavy_library(tmp_path):
+    (tmp_path / "t.csv").write_text(CLEAN, encoding="utf-8")
+    workbook(tmp_path / "t.xlsx", data=[FRAME.columns, *FRAME.rows()])
+    script = """
+import sys
+from bench.data.load import load_table
+from bench.suite.load import load_suite
+for path in sys.argv[1:]:
+    dataset = {"path": path, "target": "y", "where": "age > 0"}
+    load_table(load_suite({"datasets": {"d": dataset}, "matrix": {"model": "logistic"}}), "d")
+print(sorted({"sklearn", "scipy", "pandas", "requests"} & set(sys.modules)))
+"""
+    command = [sys.executable, "-c", script, tmp_path / "t.csv", tmp_path / "t.xlsx"]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "[]\n"

@@ -1,0 +1,95 @@
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from bench.cli.main import main
+from bench.data.load import load_table
+from bench.suite.load import load_suite
+
+
+@pytest.fixture
+def init(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def init(data, target, *options):
+        assert main(["init", str(data), "--target", target, *options]) == 0
+        suite = load_suite(Path("suites", f"{Path(data).stem}.toml"))
+        return load_table(suite, next(iter(suite.datasets)))
+
+    return init
+
+
+def test_a_starter_suite_loads_as_it_is_and_says_what_it_chose(init, cohort, capsys):
+    outcome = np.where(np.arange(120) % 3, "well", "ill")
+    columns = {**cohort, "patient id": np.arange(120) // 2, 'the "end"\\': outcome, "copy": outcome}
+    pl.DataFrame(columns).write_csv("my data (2).csv")
+    table = init("my data (2).csv", 'the "end"\\')
+    assert table.classes == ("well", "ill")
+    assert table.groups.max() == 59
+    assert table.left_out["copy"] == "dropped"
+    printed = capsys.readouterr().out
+    assert all(f"Set {key} = " in printed for key in ("positive", "group", "drop"))
+    assert printed.endswith("Next: bench run 'suites/my data (2).toml'\n")
+
+
+def test_a_suite_is_never_overwritten(init, cohort, capsys):
+    pl.DataFrame(cohort).write_csv("t.csv")
+    Path("mine.toml").write_text("mine")
+    assert main(["init", "t.csv", "--target", "y", "--out", "mine.toml"]) == 2
+    assert Path("mine.toml").read_text() == "mine"
+    assert "--out" in capsys.readouterr().err
+
+
+def test_a_wrong_target_writes_nothing(init, cohort, capsys):
+    pl.DataFrame(cohort).write_csv("t.csv")
+    assert main(["init", "t.csv", "--target", "smokr"]) == 2
+    assert 'Did you mean "smoker"?' in capsys.readouterr().err
+    assert not Path("suites").exists()
+
+
+def test_a_stray_cell_is_left_for_the_user_to_decide(init, capsys):
+    Path("t.csv").write_text("x,y\n1,0\n2,1\nabout 3,0\n")
+    assert main(["init", "t.csv", "--target", "y"]) == 0
+    assert 'Before it can run: row 4, column "x"' in capsys.readouterr().out
+    assert "about 3" not in Path("suites/t.toml").read_text()
+
+
+# The target, rows and features, groups, and findings that must be there.
+PUBLIC = {
+    "lung_survey.csv": ("LUNG_CANCER", (309, 15), 275, {("duplicates", None)}),
+    "pulmonary.csv": ("PULMONARY_DISEASE", (5000, 17), None, set()),
+    "ovarian.xlsx": (
+        "TYPE", (349, 49), None,
+        {("identifier", "SUBJECT_ID"), ("missingness", "NEU"), ("missingness", "HE4")},
+    ),
+    "pima.csv": ("Outcome", (768, 8), None, {("zeros", "Glucose")}),
+    "stroke.csv": ("stroke", (5110, 10), None, {("identifier", "id")}),
+    "heart_sites.csv": ("num", (920, 14), 918, {("identifier", "id"), ("site", "chol")}),
+    "cervical.csv": ("Biopsy", (858, 35), None, {("constant", "STDs:AIDS")}),
+    "parkinsons.data": ("status", (195, 22), 32, {("identifier", "name")}),
+    # The rows that a third party appended hold many copies.
+    "lung_synthetic.csv": ("LUNG_CANCER", (34_864, 15), 27_501, {("duplicates", None)}),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("file", PUBLIC)
+def test_every_public_table_loads_from_its_starter_suite(init, shared_data, file):
+    target, shape, groups, findings = PUBLIC[file]
+    table = init(shared_data / file, target)
+    assert table.values.shape == shape
+    assert (None if table.groups is None else table.groups.max() + 1) == groups
+    assert findings <= {(finding.kind, finding.feature) for finding in table.findings}
+
+
+def test_the_public_tables_have_their_known_counts(load, shared_data, found):
+    survey = load(shared_data / "lung_survey.csv", target="LUNG_CANCER", duplicates="drop")
+    assert np.bincount(survey.labels).tolist() == [38, 238]
+    synthetic = load(
+        shared_data / "lung_synthetic.csv", target="LUNG_CANCER", where="row_id < 20000"
+    )
+    assert (synthetic.labels.sum(), synthetic.groups) == (17_432, None)
+    ovarian = load(shared_data / "ovarian.xlsx", target="TYPE")
+    assert np.isnan(ovarian.values).sum() == 544
+    assert sum(int(text.split()[2]) for text in found(ovarian, "censored").values()) == 14
