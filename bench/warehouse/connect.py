@@ -112,8 +112,9 @@ def _empty_warehouse() -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "empty.duckdb"
         with duckdb.connect(config=OFFLINE) as connection:
+            # In the format of 1.3, DuckDB 2 stores text with gaps so that 1.3 reads it all as NULL.
             connection.execute(
-                f"ATTACH {schema.literal(path)} AS empty (STORAGE_VERSION 'v1.3.0'); USE empty"
+                f"ATTACH {schema.literal(path)} AS empty (STORAGE_VERSION 'v1.2.0'); USE empty"
             )
             schema.install(connection)
             connection.execute("CHECKPOINT")
