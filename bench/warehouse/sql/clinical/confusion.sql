@@ -1,0 +1,26 @@
+-- One row for each pair of actual and predicted class of each complete config, empty cells too.
+-- share: The cell's share of its actual class. NULL when no test row has that class.
+CREATE VIEW confusion AS
+SELECT
+    k.* EXCLUDE (board_id, config_id), d.classes[cell.actual + 1] AS actual,
+    d.classes[cell.predicted + 1] AS predicted, cell.n / b.repeats AS patients, cell.share
+FROM _keys k
+JOIN _configs c USING (run_id, config_id)
+JOIN _datasets d USING (run_id, dataset)
+JOIN _boards b ON b.run_id = k.run_id AND b.board_id = k.board_id,
+LATERAL (
+    WITH counted AS (
+        SELECT p.actual, p.predicted, count(*) AS n
+        FROM _predictions p
+        WHERE p.run_id = k.run_id AND p.config_id = k.config_id
+        GROUP BY p.actual, p.predicted
+    )
+    SELECT
+        actual, predicted, coalesce(n, 0) AS n,
+        coalesce(n, 0) / sum(n) OVER (PARTITION BY actual) AS share
+    FROM (SELECT unnest(range(len(d.classes))) AS actual)
+    CROSS JOIN (SELECT unnest(range(len(d.classes))) AS predicted)
+    LEFT JOIN counted USING (actual, predicted)
+) cell
+WHERE c.status = 'complete'
+ORDER BY k.run_id, k.config_id, cell.actual, cell.predicted;

@@ -1,0 +1,22 @@
+-- Each config's precision at recalls of 0.01, 0.02, ... 1: the mean of its folds' step curves.
+-- Probabilities are never pooled across folds, and a fold with one class is passed over.
+-- recall: The sensitivity that is asked for.
+-- precision: The mean over folds of the precision at the highest cutoff that reaches this recall.
+-- prevalence: The mean share of positive rows in those folds, which is the precision of a guess.
+CREATE VIEW precision_recall_curves AS
+SELECT k.* EXCLUDE (board_id, config_id), curve.*
+FROM _binary_keys k, LATERAL (
+    WITH crossed AS (
+        SELECT s.*, unnest(range(
+            100 * (tp - new_tp) // positives + 1, 100 * tp // positives + 1
+        )) / 100 AS recall
+        FROM _steps(k.run_id, k.config_id) s
+        WHERE positives > 0 AND negatives > 0
+    )
+    SELECT
+        recall, avg(tp / (tp + fp)) AS "precision",
+        avg(positives / (positives + negatives)) AS prevalence
+    FROM crossed
+    GROUP BY recall
+) curve
+ORDER BY k.run_id, k.config_id, recall;

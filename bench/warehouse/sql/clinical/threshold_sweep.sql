@@ -1,0 +1,28 @@
+-- What each config would have done at the cutoffs 0, 0.01, ... 1. A cutoff that is picked from here
+-- has seen the test rows; the suite's threshold axis picks one without them.
+-- cutoff: Rows with a probability above this are called positive.
+CREATE VIEW threshold_sweep AS
+SELECT
+    k.* EXCLUDE (board_id, config_id), swept.*,
+    tp / nullif(tp + fn, 0) AS sensitivity,
+    tn / nullif(tn + fp, 0) AS specificity,
+    tp / nullif(tp + fp, 0) AS "precision",
+    tn / nullif(tn + fn, 0) AS npv,
+    (tp + tn) / (tp + fp + fn + tn) AS accuracy,
+    2 * tp / nullif(2 * tp + fp + fn, 0) AS f1
+FROM _binary_keys k, LATERAL (
+    WITH binned AS (
+        SELECT _percent_below(probability) AS above, positive, repeats, count(*) AS n
+        FROM _tested(k.run_id, k.config_id)
+        GROUP BY above, positive, repeats
+    )
+    SELECT
+        percent / 100 AS cutoff,
+        sum(n * (positive AND above >= percent)::INTEGER) / repeats AS tp,
+        sum(n * (NOT positive AND above >= percent)::INTEGER) / repeats AS fp,
+        sum(n * (positive AND above < percent)::INTEGER) / repeats AS fn,
+        sum(n * (NOT positive AND above < percent)::INTEGER) / repeats AS tn
+    FROM binned CROSS JOIN range(101) AS cutoffs (percent)
+    GROUP BY percent, repeats
+) swept
+ORDER BY k.run_id, k.config_id, cutoff;
