@@ -1,14 +1,14 @@
 """How often the default intervals, tests and marks are right, through the warehouse's own views.
 
-    python -m perf.coverage [--studies 40] [--seed 0] [SCENARIO ...]
+    python perf/coverage.py [--studies 40] [--seed 0] [SCENARIO ...]
 
 Each study draws a cohort and cross-validates many configs on it. A config is a Gaussian naive
 Bayes classifier, really fitted in each fold, on six features. All configs are equally good, so
 every difference between them is chance. They come in pairs that share three features.
 
 A linear score of Gaussian features has a known distribution, which gives each fit's true metrics.
-Under cross-validation the truth is their mean over all studies: the procedure's performance at
-that training size. For a single test set it is the performance of the model that was fitted.
+Intervals are held against two truths: the mean for the study's own fits (its first ten), and the
+mean over all studies, which is the procedure's performance at that training size.
 """
 
 import argparse
@@ -28,7 +28,7 @@ from tests.warehouse import factory
 FEATURES = 6
 WITHIN_PATIENT = 0.7  # The correlation between the features of one patient's rows.
 SHOWN = METRICS[:12]
-GRID = ndtri((np.arange(1000) + 0.5) / 1000)
+GRID = ndtri((np.arange(500) + 0.5) / 500)
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,8 @@ def study(scenario, name, rng):
         priors.append(FoldResult(factory.predictions(part.rows, np.full(len(risks), y.mean()))))
         fits.append([offset, shift * slopes.sum(axis=1), np.linalg.norm(slopes, axis=1)])
     results = [factory.result(str(i), each) for i, each in enumerate(zip(*folds, strict=True))]
-    truths = true_metrics(*fits[0], scenario.prevalence)
+    each = true_metrics(*np.hstack(fits[:10]), scenario.prevalence)
+    truths = {m: values.reshape(-1, scenario.configs).mean(axis=0) for m, values in each.items()}
     return board, [factory.result("baseline", priors), *results], truths
 
 
@@ -129,8 +130,7 @@ def measure(scenario, studies, seed):
         schema=["dataset", "config", "metric", "truth"],
         orient="row",
     ).fill_nan(None)
-    if len(drawn[0][0].parts) > 1:
-        truth = truth.with_columns(pl.col("truth").mean().over("metric"))
+    truth = truth.with_columns(procedure=pl.col("truth").mean().over("metric"))
     contrasts = [
         {"a": str(i), "b": str(i + 1), "metric": metric}
         for i in range(0, scenario.configs, 2)
@@ -150,15 +150,14 @@ def measure(scenario, studies, seed):
                 )
             )
     keys = ["dataset", "config", "metric"]
-    covered = pl.col("truth").is_between("ci_low", "ci_high").mean()
-    coverage = dict(scores.join(truth, on=keys).group_by("metric").agg(covered).rows())
+    scores = scores.join(truth, on=keys)
     rejected = (pl.col("p_value") < 0.05).fill_null(False).mean()
     pairs, against_baseline = (tests.filter(family=name) for name in ("contrasts", "baseline"))
     false_alarms = dict(pairs.group_by("metric").agg(rejected).rows())
     winners = winners.join(truth, on=keys)
     return (
-        {m: f"{100 * coverage[m]:.1f}" for m in SHOWN}
-        | {"other": f"{100 * min(coverage[m] for m in METRICS[12:]):.1f}"},
+        coverage(scores, "truth"),
+        coverage(scores, "procedure"),
         {m: f"{100 * false_alarms[m]:.1f}" for m in SHOWN},
         {
             "a best config is marked": f"{100 * marks['tied_with_best'].mean():.1f}",
@@ -174,6 +173,14 @@ def measure(scenario, studies, seed):
     )
 
 
+def coverage(scores, truth):
+    inside = 100 * pl.col(truth).is_between("ci_low", "ci_high").mean()
+    found = dict(scores.group_by("metric").agg(inside).rows())
+    averaged = min(value for metric, value in found.items() if metric not in SHOWN)
+    shown = {metric: found.get(metric) for metric in SHOWN} | {"macro, weighted": averaged}
+    return {name: "-" if value is None else f"{value:.1f}" for name, value in shown.items()}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=", ".join(SCENARIOS))
@@ -185,7 +192,12 @@ def main():
         if name in (options.scenarios or SCENARIOS):
             studies = options.studies * (10 if scenario.configs == 2 else 1)
             found[name] = measure(scenario, studies, [options.seed, position])
-    titles = ("Coverage of 95% intervals", "True nulls rejected at 5%", "Marks and winners, by AUC")
+    titles = (
+        "Coverage of the fitted models' performance",
+        "Coverage of the procedure's performance",
+        "True nulls rejected at 5%",
+        "Marks and winners, by AUC",
+    )
     for position, title in enumerate(titles):
         columns = list(next(iter(found.values()))[position])
         print(f"\n{title} (%)\n\n| scenario | {' | '.join(columns)} |")

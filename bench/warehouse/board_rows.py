@@ -17,7 +17,6 @@ from bench.suite.schema import Suite
 from bench.warehouse import statistics
 from bench.warehouse.fit_rows import Numbered, fit_rows, is_complete
 from bench.warehouse.statistics.board import ROLES, BoardStatistics, Contenders, Measured
-from bench.warehouse.statistics.bootstrap import FEWER_DRAWS
 
 Rows = Iterator[tuple[str, pl.DataFrame]]
 
@@ -86,8 +85,8 @@ def _design_rows(stats: BoardStatistics) -> Rows:
         "grouped": stats.grouped,
         "splits_digest": stats.splits_digest,
         "test_to_train": stats.spread.test_to_train if several else None,
-        "df": stats.spread.df if several else stats.group_df or FEWER_DRAWS - 1,
-        "group_df": stats.group_df,
+        "df": stats.spread.df if several else stats.class_df,
+        "group_df": stats.class_df if stats.grouped else None,
     }
     folds = pl.DataFrame(
         [(p.repeat, p.fold, p.name or None, p.train_size, len(p.rows)) for p in parts],

@@ -44,6 +44,7 @@ def open_to_read(path: Path, patience: float = PATIENCE) -> DuckDBPyConnection:
         if not one(connection, "SELECT current_setting('lock_configuration')"):
             # Read-only mode alone would let COPY write over the file.
             connection.execute(
+                "SET enable_progress_bar = false;"
                 "SET temp_directory = ''; SET enable_external_access = false;"
                 "SET disabled_filesystems = 'LocalFileSystem'; SET lock_configuration = true"
             )
@@ -61,6 +62,7 @@ def writing(path: Path, patience: float = PATIENCE) -> Iterator[DuckDBPyConnecti
     with _owner_only():
         try:
             with _connect(path, patience, read_only=False) as connection:
+                connection.execute("SET enable_progress_bar = false")
                 if is_stale(connection):
                     schema.install(connection)
                 yield connection
@@ -125,9 +127,7 @@ def _connect(path: Path, patience: float, read_only: bool) -> DuckDBPyConnection
     deadline = time.monotonic() + patience
     while True:
         try:
-            connection = duckdb.connect(path.resolve(), read_only=read_only, config=OFFLINE)
-            connection.execute("SET enable_progress_bar = false")
-            return connection
+            return duckdb.connect(path.resolve(), read_only=read_only, config=OFFLINE)
         except duckdb.Error as error:
             holder = _holder(error)
             if holder is None:

@@ -12,7 +12,7 @@ from bench.arrays import Floats, digest
 from bench.decide.metrics import LOWER_IS_BETTER, Scorer
 from bench.decide.results import Board, ConfigResult, Predictions
 from bench.warehouse.statistics.bootstrap import Bootstrap
-from bench.warehouse.statistics.estimates import Columns, Spread, estimates, group_df
+from bench.warehouse.statistics.estimates import Columns, Spread, estimates, rarest_class_df
 from bench.warehouse.statistics.measures import measure, stored_metrics
 from bench.warehouse.statistics.standings import SHARED_TRAINING, standings
 from bench.warehouse.statistics.tested import Tested, mean_defined, stack, units_of
@@ -58,9 +58,9 @@ class BoardStatistics:
         )  # fmt: skip
 
     @property
-    def group_df(self) -> int | None:
+    def class_df(self) -> int:
         rows = np.concatenate([part.rows for part in self.board.parts[: self.folds]])
-        return group_df(self.board.table.labels[rows], self.units[rows]) if self.grouped else None
+        return rarest_class_df(self.board.table.labels[rows], self.units[rows])
 
     def key(self, results: Sequence[ConfigResult]) -> str:
         """A hash of everything that `measure` reads."""

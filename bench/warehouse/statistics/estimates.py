@@ -34,6 +34,8 @@ def estimates(
     classes = parts[0].probabilities.shape[-1]
     repeats = [[p for p in parts if p.repeat == r] for r in sorted({p.repeat for p in parts})]
     sizes = np.mean([_class_sizes(each, classes) for each in repeats], axis=0)
+    predicted = np.hstack([part.predicted for part in parts])
+    called = np.column_stack([(predicted == k).mean(axis=1) for k in range(classes)])
     whole = np.array([np.bincount(part.labels, minlength=classes).all() for part in parts])
     variances: dict[str, list[Floats]] = {metric: [] for metric in values}
     moves: dict[str, Floats] = {}
@@ -60,10 +62,10 @@ def estimates(
             columns |= {
                 "method": "delong" if delong else "bootstrap",
                 "std_error": np.sqrt(mean_defined(np.array(each))),
-                "df": group_df(parts[0].labels, parts[0].units) if grouped else None,
+                "df": rarest_class_df(parts[0].labels, parts[0].units) if grouped else None,
             }
         if "effective_size" not in columns:
-            columns["effective_size"] = effective_size(metric, estimate, sizes)
+            columns["effective_size"] = effective_size(metric, estimate, sizes, called)
         columns["lowest"], columns["highest"] = limits(metric, classes)
         # Six decimals are plenty for a standard error, and take a third of the space.
         columns["replicates"] = folds.T if len(parts) > 1 else moves[metric].round(6)
@@ -71,8 +73,8 @@ def estimates(
     return found
 
 
-def group_df(labels: Ints, units: Ints) -> int:
-    """One less than the groups in the rarest class."""
+def rarest_class_df(labels: Ints, units: Ints) -> int:
+    """One less than the units in the rarest class."""
     return max(1, min(len(np.unique(units[labels == k])) for k in np.unique(labels)) - 1)
 
 

@@ -9,8 +9,8 @@ from bench.arrays import Floats, Mask
 LEVEL = 0.95
 MOST_RIVALS = 200  # The critical value allows for this many of the best configs.
 # Resampling stored predictions misses that each fold's rows also train the other folds' fits.
-# That can double the variance of a cross-validated score.
-SHARED_TRAINING = np.sqrt(2)
+# That can more than double the variance of a cross-validated score. This multiplies the spread.
+SHARED_TRAINING = 1.6
 _TIE = 9  # Estimates that agree to this many decimals are equal.
 
 

@@ -1,0 +1,225 @@
+import os
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from bench.errors import BenchError
+from bench.warehouse import recorder, waiting
+from bench.warehouse.connect import HeldError, open_to_read
+from bench.warehouse.file import delete_run, read
+from tests.warehouse.factory import build, make_board, make_recorder, make_table, simulate
+
+# A run that has written its board, and finishes when it is told to.
+RUN = """
+from tests.warehouse.factory import *
+board = make_board(make_table())
+run = make_recorder(sys.argv[1], [board.table])
+run.start()
+run.add_dataset(board.table)
+run.add_board(board, simulate(board))
+print("ready", flush=True)
+sys.stdin.read()
+"""
+FINISH = "run.finish('finished', 0, 0, {})\n"
+HOLD = (
+    "import duckdb; c = duckdb.connect(sys.argv[1]); print('ready', flush=True); sys.stdin.read()"
+)
+
+
+@pytest.fixture
+def path(tmp_path):
+    folder = tmp_path / "it's [a=b] *"
+    return folder / "bench.duckdb"
+
+
+@contextmanager
+def process(code, path):
+    with subprocess.Popen(
+        [sys.executable, "-c", f"import sys\n{code}", str(path)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        cwd=Path(__file__).parents[2],
+    ) as child:
+        assert child.stdout.readline() == "ready\n"
+        yield child
+        child.stdin.close()
+        child.said = child.stdout.read()
+
+
+def rows(path, sql):
+    with read(path) as connection:
+        return connection.execute(sql).fetchall()
+
+
+def ranked_runs(path):
+    return [run_id for (run_id,) in rows(path, "SELECT run_id FROM winners ORDER BY 1")]
+
+
+def test_a_notebook_that_holds_the_file_costs_a_run_nothing(path, monkeypatch):
+    monkeypatch.setattr(recorder, "PATIENCE", 0.1)
+    build(path)
+    board, said = make_board(make_table()), []
+    with process(HOLD, path) as notebook:
+        run = make_recorder(path, [board.table], said.append)
+        run.start()
+        run.add_dataset(board.table)
+        run.add_board(board, simulate(board))
+        assert run.finish("finished", 7, 1, {"slow": 2}) is None
+        with run.reading() as (connection, run_id):
+            shown = connection.sql(f"SELECT config FROM leaderboard WHERE run_id = {run_id}")
+            assert len(shown.fetchall()) == 5
+        with pytest.raises(HeldError, match=f"process {notebook.pid}"):
+            open_to_read(path, patience=0)
+    assert f"process {notebook.pid}" in said[-1]
+    assert rows(path, "SELECT run_id, fits_computed, warnings FROM runs WHERE latest") == [
+        (2, 7, {"slow": 2})
+    ]
+    assert ranked_runs(path) == [1, 2]
+    assert not any(waiting.waiting_folder(path).iterdir())
+
+
+def test_a_connection_in_the_same_process_makes_results_wait(path, monkeypatch):
+    monkeypatch.setattr(recorder, "PATIENCE", 0.1)
+    build(path)
+    with duckdb.connect(path):
+        assert build(path) is None
+    assert ranked_runs(path) == [1, 2]
+
+
+def test_readers_work_during_a_run_and_two_runs_both_finish(path):
+    with process(RUN + FINISH, path) as first, process(RUN + FINISH, path) as second:
+        assert rows(path, "SELECT status FROM runs") == [("running",)] * 2
+        with pytest.raises(BenchError, match="still going"):
+            delete_run(path, 1)
+        first.stdin.close()
+        second.stdin.close()
+    assert ranked_runs(path) == [1, 2]
+
+
+def test_a_killed_run_is_marked_and_ranks_nothing(path):
+    with process(RUN, path) as run:
+        os.kill(run.pid, signal.SIGKILL)
+    assert rows(path, "SELECT status, latest FROM runs") == [("interrupted", False)]
+    assert ranked_runs(path) == []
+    assert not any(waiting.waiting_folder(path).iterdir())
+
+
+def test_a_run_killed_after_its_commit_is_not_stored_twice(path):
+    die = "import os, pathlib; pathlib.Path.unlink = lambda *_, **__: os._exit(9)\n"
+    with process(RUN + "run._spool.close = lambda: None\n" + die + FINISH, path) as run:
+        pass
+    assert run.returncode == 9
+    assert rows(path, "SELECT count(*) FROM predictions") == [(1000,)]
+
+
+def test_a_full_disk_leaves_the_warehouse_whole_and_the_results_waiting(path):
+    build(path)
+    fill = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))\n"
+    with process(RUN + fill + FINISH, path) as run:
+        pass
+    assert run.returncode == 0
+    assert "Free some space" in run.said
+    assert ranked_runs(path) == [1, 2]
+
+
+@pytest.mark.parametrize("status", ["interrupted", "failed"])
+def test_an_unfinished_run_is_neither_latest_nor_ranked(path, status):
+    build(path)
+    build(path, status=status)
+    expected = [("finished", True), (status, False)]
+    assert rows(path, "SELECT status, latest FROM runs ORDER BY run_id") == expected
+    assert rows(path, "SELECT DISTINCT run_id FROM leaderboard") == [(1,)]
+
+
+@pytest.mark.parametrize("kind", ["text", "csv", "empty", "database", "sqlite", "cut", "newer"])
+def test_another_file_is_refused_untouched(tmp_path, kind):
+    path = tmp_path / ("data.csv" if kind == "csv" else "other.duckdb")
+    if kind in ("newer", "cut"):
+        build(path)
+    if kind in ("database", "newer"):
+        with duckdb.connect(path) as connection:
+            newer = "UPDATE _warehouse SET format = 99"
+            connection.execute(newer if kind == "newer" else "CREATE TABLE runs (a INT)")
+    elif kind == "cut":
+        path.write_bytes(path.read_bytes()[:20_000])
+    else:
+        path.write_bytes({"empty": b"", "sqlite": b"SQLite format 3\0" * 999}.get(kind, b"a\n1\n"))
+    before = path.read_bytes(), sorted(tmp_path.iterdir())
+    cause = "newer format" if kind == "newer" else "not a foldbench warehouse"
+    for use in (build, ranked_runs, lambda path: delete_run(path, 1)):
+        with pytest.raises(BenchError, match=cause):
+            use(path)
+    assert (path.read_bytes(), sorted(tmp_path.iterdir())) == before
+
+
+def test_reading_a_missing_warehouse_creates_nothing(path):
+    with pytest.raises(BenchError, match="no warehouse"):
+        ranked_runs(path)
+    assert not path.parent.exists()
+
+
+def test_a_reader_cannot_change_the_warehouse(tmp_path):
+    path = tmp_path / "bench.duckdb"
+    build(path)
+    before = path.read_bytes()
+    for statement in (
+        "DELETE FROM _runs",
+        "DROP VIEW runs",
+        f"COPY (SELECT 1) TO '{path}' (FORMAT csv, USE_TMP_FILE false)",
+        f"COPY (SELECT 1) TO '{path}.wal' (FORMAT csv)",
+        f"ATTACH '{tmp_path}/new.duckdb' (READ_WRITE)",
+        "SET enable_external_access = true",
+    ):
+        with pytest.raises(duckdb.Error):
+            rows(path, statement)
+    assert path.read_bytes() == before
+
+
+def test_two_readers_in_one_process_both_work(path):
+    build(path)
+    with read(path):
+        assert ranked_runs(path) == [1]
+
+
+def test_deleting_a_run_removes_its_rows_and_keeps_shared_values(path):
+    build(path)
+    build(path)
+    assert rows(path, "SELECT count(*) FROM _values") == [(600,)]
+    delete_run(path, 2)
+    assert rows(path, "SELECT run_id, latest, count(*) FROM feature_values GROUP BY ALL") == [
+        (1, True, 600)
+    ]
+    delete_run(path, 1)
+    tables = {name for (name,) in rows(path, "SELECT table_name FROM duckdb_tables()")}
+    left = " UNION ALL ".join(f"(SELECT '{name}' FROM {name} LIMIT 1)" for name in tables)
+    assert sorted(rows(path, left)) == [("_t_quantiles",), ("_warehouse",)]
+    with pytest.raises(BenchError, match="no run 1"):
+        delete_run(path, 1)
+    assert build(path) == 3
+
+
+def test_only_the_owner_can_read_what_is_written(path):
+    with process(RUN + FINISH, path):
+        written = list(path.parent.rglob("*"))
+        assert len(written) > 10
+        assert [each for each in written if each.stat().st_mode & 0o077] == []
+
+
+def test_reading_imports_no_numerical_library(path):
+    build(path)
+    code = """
+from bench.warehouse.file import read
+with read(sys.argv[1]) as connection:
+    connection.execute("FROM leaderboard").fetchall()
+print("ready")
+print(*{"numpy", "polars", "pandas", "pydantic", "pyarrow", "filelock"} & {*sys.modules})
+"""
+    with process(code, path) as reader:
+        pass
+    assert reader.said == "\n"

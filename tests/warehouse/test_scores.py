@@ -1,0 +1,189 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn import metrics as sk
+from statsmodels.stats.meta_analysis import combine_effects
+from statsmodels.stats.proportion import proportion_confint
+
+from bench.decide.results import FoldResult, TestPart
+from bench.warehouse.statistics import bootstrap
+from bench.warehouse.statistics.tested import Tested
+from tests.warehouse.factory import (
+    from_probabilities,
+    make_board,
+    make_table,
+    record,
+    result,
+    simulate,
+)
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    """One run with a board for each case, by the data set's name."""
+    plain = make_table("plain")
+    copies = make_table("copies", rows=800, group_size=4)
+    lopsided = make_board(make_table("lopsided"))
+    negative = np.flatnonzero(lopsided.table.labels == 0)[:20]
+    parts = [replace(part, rows=np.setdiff1d(part.rows, negative)) for part in lopsided.parts]
+    boards = [
+        make_board(plain, repeats=3),
+        make_board(make_table("holdout", rows=1500), "holdout"),
+        make_board(make_table("three", classes=3)),
+        make_board(make_table("sites", rows=600, sites=4), "sites"),
+        make_board(copies),
+        replace(lopsided, parts=(*parts, TestPart(0, 5, "", negative, 180))),
+    ]
+    cases = {b.table.name: (b, list(simulate(b, {"logistic": 0.8}))) for b in boards}
+    board, results = cases["plain"]
+    broken = [FoldResult(failure="it raised"), *results[1].folds[1:]]
+    results += [
+        from_probabilities(board, "perfect", plain.labels),
+        result("broken", broken),
+        result("skipped", (), skipped="it takes no weights"),
+    ]
+    board, results = cases["copies"]
+    risks = np.random.default_rng(0).random(200).repeat(4) * 0.7 + 0.3 * copies.labels
+    results.append(from_probabilities(board, "alike", risks))
+    path = tmp_path_factory.mktemp("scores") / "study.duckdb"
+    record(path, *cases.values())
+    return path, cases
+
+
+def scores(stock, study, dataset, config="logistic", view="scores"):
+    rows = stock(study[0], f"FROM {view} WHERE dataset = '{dataset}' AND config = '{config}'")
+    return {row["metric"]: row for row in rows}
+
+
+def interval(row):
+    return pytest.approx((row["ci_low"], row["ci_high"]), abs=1e-8)
+
+
+def folds_of(study, dataset):
+    board, results = study[1][dataset]
+    return [(board.table.labels[fold.test.rows], fold.test) for fold in results[1].folds]
+
+
+def test_auc_is_the_fold_mean_with_the_corrected_t(stock, study):
+    aucs = [sk.roc_auc_score(y, test.probabilities[:, 1]) for y, test in folds_of(study, "plain")]
+    error = np.sqrt((1 / 15 + 1 / 4) * np.var(aucs, ddof=1))
+    found = scores(stock, study, "plain")["roc_auc"]
+    assert (found["estimate"], found["std_error"]) == pytest.approx((np.mean(aucs), error))
+    low, high = stats.t.interval(0.95, 4, auc := np.mean(aucs), error)
+    newcombe = (1 + 99 * ((1 - auc) / (2 - auc) + auc / (1 + auc))) / (50 * 150)
+    least = proportion_confint(auc / newcombe, 1 / newcombe, method="wilson")
+    assert (min(low, least[0]), max(high, least[1])) == interval(found)
+
+
+def test_a_proportion_averages_its_counts_over_repeats(stock, study):
+    matrix = sum(sk.confusion_matrix(y, test.predicted) for y, test in folds_of(study, "plain"))
+    tn, fp, fn, tp = matrix.ravel() / 3
+    found = scores(stock, study, "plain")
+    counts = {
+        "accuracy": (tp + tn, 200), "sensitivity": (tp, tp + fn), "specificity": (tn, tn + fp),
+        "precision": (tp, tp + fp), "npv": (tn, tn + fn),
+    }  # fmt: skip
+    for metric, (k, n) in counts.items():
+        assert (found[metric]["successes"], found[metric]["trials"]) == pytest.approx((k, n))
+        assert proportion_confint(k, n, method="beta") == interval(found[metric])
+
+
+def test_every_interval_has_width_holds_its_estimate_and_stays_in_range(stock, study):
+    for row in stock(study[0], "FROM scores UNION ALL BY NAME FROM site_scores"):
+        if row["estimate"] is None:
+            assert row["ci_low"] is row["ci_high"] is None
+            continue
+        lowest = -1 if row["metric"] == "mcc" else 0
+        highest = {"log_loss": np.inf, "brier": 1 + (row["dataset"] == "three")}
+        assert lowest <= row["ci_low"] <= row["estimate"] <= row["ci_high"], row
+        assert row["ci_low"] + 0.005 < row["ci_high"] <= highest.get(row["metric"], 1), row
+
+
+def test_a_single_test_set_gets_delong_and_a_bootstrap(stock, study):
+    [(y, test)] = folds_of(study, "holdout")
+    risks = test.probabilities[:, 1]
+    wins = risks[y == 1, None] > risks[y == 0]
+    variance = stats.sem(wins.mean(axis=0)) ** 2 + stats.sem(wins.mean(axis=1)) ** 2
+    found = scores(stock, study, "holdout")
+    assert (found["roc_auc"]["method"], found["brier"]["method"]) == ("delong", "bootstrap")
+    assert found["roc_auc"]["std_error"] == pytest.approx(np.sqrt(variance))
+    assert found["brier"]["std_error"] == pytest.approx(stats.sem((risks - y) ** 2), rel=0.12)
+
+
+def test_copies_of_a_patient_do_not_narrow_an_interval(stock, study):
+    found = scores(stock, study, "copies", "alike")["sensitivity"]
+    expected = proportion_confint(found["successes"] / 4, found["trials"] / 4, method="beta")
+    assert (found["ci_low"], found["ci_high"]) == pytest.approx(expected, abs=0.005)
+
+
+def test_what_is_undefined_is_null(stock, study):
+    assert scores(stock, study, "plain", "baseline")["precision"]["estimate"] is None
+    one_class = scores(stock, study, "lopsided", view="(FROM fold_metrics WHERE fold = 5)")
+    assert one_class["roc_auc"]["value"] is one_class["sensitivity"]["value"] is None
+    others = folds_of(study, "lopsided")[:5]
+    mean = np.mean([sk.roc_auc_score(y, test.probabilities[:, 1]) for y, test in others])
+    assert scores(stock, study, "lopsided")["roc_auc"]["estimate"] == pytest.approx(mean)
+
+
+def test_a_config_with_a_failed_fold_is_listed_and_not_ranked(stock, study):
+    ranked = stock(study[0], "SELECT config, rank FROM leaderboard WHERE dataset = 'plain'")
+    assert [tuple(row.values()) for row in ranked] == [
+        ("perfect", 1), ("logistic", 2), ("baseline", 3),
+    ]  # fmt: skip
+    assert scores(stock, study, "plain", "broken") == {}
+    assert stock(study[0], "SELECT config, fold, reason FROM failures") == [
+        {"config": "broken", "fold": 0, "reason": "it raised"}
+    ]
+    [skipped] = stock(study[0], "FROM configs WHERE status = 'skipped'")
+    assert skipped["reason"] == "it takes no weights"
+
+
+def test_more_classes_get_macro_metrics_and_every_probability(stock, study):
+    folds = folds_of(study, "three")
+    mean = np.mean([sk.roc_auc_score(y, t.probabilities, multi_class="ovr") for y, t in folds])
+    assert scores(stock, study, "three")["roc_auc"]["estimate"] == pytest.approx(mean)
+    rows = stock(
+        study[0],
+        "FROM class_probabilities WHERE dataset = 'three' AND config = 'logistic' AND fold = 0 "
+        "ORDER BY row_id, class",
+    )
+    assert [row["probability"] for row in rows] == folds[0][1].probabilities.ravel().tolist()
+
+
+def test_each_site_has_its_name_and_its_own_interval(stock, study):
+    where = "WHERE config = 'logistic' AND metric = 'specificity'"
+    sites = stock(study[0], f"FROM site_scores {where} ORDER BY site")
+    assert [row["site"] for row in sites] == ["site 0", "site 1", "site 2", "site 3"]
+    counts = [sk.confusion_matrix(y, test.predicted)[0] for y, test in folds_of(study, "sites")]
+    for row, (tn, fp) in zip(sites, counts, strict=True):
+        assert proportion_confint(tn, tn + fp, method="beta") == interval(row)
+
+
+def test_the_summary_of_unlike_sites_equals_statsmodels(stock, tmp_path):
+    table = make_table(rows=600, sites=4)
+    board = make_board(table, "sites")
+    risks = np.random.default_rng(0).random(600) * (0.55 + 0.15 * table.sites.codes)
+    record(tmp_path / "w.duckdb", (board, [from_probabilities(board, "model", risks)]))
+    negative = [risks[(table.sites.codes == site) & (table.labels == 0)] for site in range(4)]
+    tn, fp = np.array([[(each <= 0.5).sum(), (each > 0.5).sum()] for each in negative]).T + 0.5
+    pooled = combine_effects(np.log(tn / fp), 1 / tn + 1 / fp, method_re="dl")
+    error = max(pooled.sd_eff_w_re, pooled.sd_eff_w_re_hksj)
+    limits = stats.logistic.cdf(stats.t.interval(0.95, 3, pooled.mean_effect_re, error))
+    [found] = stock(tmp_path / "w.duckdb", "FROM site_summary WHERE metric = 'specificity'")
+    assert tuple(limits) == interval(found)
+    assert (found["tau"] ** 2, found["i_squared"]) == pytest.approx((pooled.tau2, pooled.i2))
+    [overall] = stock(tmp_path / "w.duckdb", "FROM scores WHERE metric = 'specificity'")
+    assert overall["ci_high"] - overall["ci_low"] > 0.3  # As if sites were alike, it is 0.09.
+
+
+def test_a_thinned_bootstrap_spreads_as_that_of_all_rows():
+    rng = np.random.default_rng(0)
+    rows = np.arange(20 * bootstrap.MOST_ROWS_A_CLASS)
+    labels = (rng.random(len(rows)) < 0.02).astype(int)
+    risks = rng.random(len(rows)) * 0.5
+    probabilities = np.column_stack([1 - risks, risks])[None]
+    part = Tested(0, rows, labels, rows, probabilities, np.zeros((1, len(rows)), dtype=int))
+    moves = bootstrap.Bootstrap(rows, labels, rows, 0.9).replicates(part, ["brier"])["brier"]
+    assert moves.std() == pytest.approx(stats.sem((risks - labels) ** 2), rel=0.12)
