@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection
 from bench.cli.prose import Item, print_items
 from bench.report import standings, verdict, wording
 from bench.report.board import StoredBoard, boards_of
-from bench.report.formats import Tabular
+from bench.report.rows import displayed
 from bench.report.text import counted, listed
 
 TOP = 10
@@ -28,19 +28,18 @@ def print_boards(
 def _items(board: StoredBoard, top: int | None) -> Iterator[Item]:
     heading = f"{board.name}: {counted(board.data.n_rows, 'row')}, {board.protocol}"
     yield [heading, verdict.leak_warning(board) if board.leaky else ""]
-    shown = board.top(top)
-    if shown:
-        columns = standings.columns(board)
-        yield Tabular(list(columns), [[cell(row) for cell in columns.values()] for row in shown])
+    head = board.top(top)
+    if head:
+        yield displayed(head, standings.columns(board), essential=3)
     notes = ["No config could be ranked."]
     if winner := board.winner:
-        marked = any(row.tied_with_best for row in shown)
+        marked = any(row.tied_with_best for row in head)
         notes = [
             f"{standings.TIED} {verdict.ties(winner)}" if marked else "",
             verdict.no_gain(winner),
             verdict.correction(winner),
         ]
-    if hidden := len(board.leaderboard) - len(shown):
+    if hidden := len(board.leaderboard) - len(head):
         notes.append(f'Not shown: {hidden:,} more. "bench leaderboard --all" lists them.')
     yield notes
     yield from _sites(board)
@@ -48,7 +47,10 @@ def _items(board: StoredBoard, top: int | None) -> Iterator[Item]:
 
 
 def _sites(board: StoredBoard) -> Iterator[Item]:
-    yield []
+    if board.design.kind == "sites" and board.winner:
+        rows = standings.side_by_side(standings.site_scores(board, board.winner.config), "site")
+        yield [f"{board.winner.config} at each site, with a random-effects summary:"]
+        yield displayed(rows, standings.site_columns(board), essential=3)
 
 
 def _unranked(board: StoredBoard) -> Iterator[str]:

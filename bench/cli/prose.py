@@ -5,13 +5,12 @@ import textwrap
 from collections.abc import Iterable
 
 from bench.report import text
-from bench.report.formats import GAP, Tabular, display_width, render, shown
+from bench.report.formats import GAP, Tabular, display_width, flush_right, render, shown
 
 Item = Tabular | list[str]  # A table, or sentences that stand together.
 
 WIDEST_TEXT = 100
-ESSENTIAL_COLUMNS = 3
-NARROWEST_NAME = 20
+NARROWEST_NAME = 12
 
 
 def print_items(items: Iterable[Item], format: str) -> None:
@@ -39,17 +38,18 @@ def _sentence(sentence: str, format: str, width: int) -> str:
 
 
 def _fitted(table: Tabular, width: int) -> Tabular:
-    """Columns are dropped from the right, then the widest is wrapped. No number is ever cut."""
+    """Spare columns are dropped, then the widest text is wrapped. No number is ever cut."""
     rows = [list(row) for row in table.rows]
     widths = [
         max(display_width(text.printable(shown(cell))) for cell in column) + len(GAP)
         for column in zip(table.columns, *rows, strict=True)
     ]
-    while len(widths) > ESSENTIAL_COLUMNS and sum(widths) - len(GAP) > width:
+    while len(widths) > (table.essential or len(widths)) and sum(widths) - len(GAP) > width:
         widths.pop()
     rows = [row[: len(widths)] for row in rows]
-    if sum(widths) - len(GAP) > width:
-        widest = widths.index(max(widths))
+    numeric = flush_right(Tabular(table.columns[: len(widths)], rows))
+    if sum(widths) - len(GAP) > width and not all(numeric):
+        widest = max(range(len(widths)), key=lambda column: (not numeric[column], widths[column]))
         room = max(NARROWEST_NAME, width - sum(widths) + widths[widest])
         rows = [line for row in rows for line in _wrapped(row, widest, room)]
     return Tabular(table.columns[: len(widths)], rows)

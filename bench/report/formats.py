@@ -24,6 +24,7 @@ class Numeral(str):
 class Tabular:
     columns: Sequence[str]
     rows: Iterable[Sequence[Any]]  # CSV and JSON read them one at a time.
+    essential: int | None = None  # A narrow terminal may drop the columns after this many.
 
 
 def render(table: Tabular, format: str) -> str:

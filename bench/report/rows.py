@@ -1,6 +1,6 @@
 """A query's result, as rows whose columns are attributes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,6 +11,7 @@ from bench.warehouse.schema import literal
 
 Row = SimpleNamespace
 Rows = Sequence[Row]
+Columns = Mapping[str, Callable[[Row], Any]]  # Each heading, and how its cell is made.
 
 
 def fetch(connection: DuckDBPyConnection, sql: str) -> list[Row]:
@@ -38,3 +39,8 @@ def values(rows: Rows, column: str) -> list[Any]:
 
 def tabular(rows: Rows) -> Tabular:
     return Tabular(list(vars(rows[0])) if rows else [], [list(vars(row).values()) for row in rows])
+
+
+def displayed(rows: Rows, columns: Columns, essential: int | None = None) -> Tabular:
+    cells = [[cell(row) for cell in columns.values()] for row in rows]
+    return Tabular(list(columns), cells, essential)

@@ -1,18 +1,20 @@
-"""The leaderboard's columns, as the terminal and the report show them."""
+"""Tables of scores, as the terminal and the report show them."""
 
 from collections.abc import Callable
-from typing import Any
 
 from bench.report import wording
-from bench.report.board import StoredBoard
+from bench.report.board import BASELINE, StoredBoard
 from bench.report.formats import Numeral
-from bench.report.rows import Row
+from bench.report.rows import Columns, Row, Rows, among, grouped
 
 TIED = "*"
 TIED_MEANS = f"{TIED} marks the best config and those that cannot be told from it."
 BESIDE_TWO_CLASSES = ("roc_auc", "sensitivity", "specificity", "accuracy", "f1", "brier")
 BESIDE_MORE_CLASSES = ("roc_auc", "accuracy", "balanced_accuracy", "mcc", "log_loss")
 SHORT = {"sensitivity": "Sens.", "specificity": "Spec.", "accuracy": "Acc.", "brier": "Brier"}
+ALL_SITES = "Summary"
+
+_SCORE = ("metric", "estimate", "ci_low", "ci_high")
 
 
 def estimate_heading(metric: str) -> str:
@@ -23,7 +25,7 @@ def estimate_cell(row: Row) -> Numeral:
     return wording.estimate(row.estimate, row.ci_low, row.ci_high)
 
 
-def columns(board: StoredBoard) -> dict[str, Callable[[Row], Any]]:
+def columns(board: StoredBoard) -> Columns:
     """Rank, config, the suite's metric, then other metrics with the most wanted first."""
     beside = BESIDE_TWO_CLASSES if board.binary else BESIDE_MORE_CLASSES
     return {
@@ -40,3 +42,76 @@ def columns(board: StoredBoard) -> dict[str, Callable[[Row], Any]]:
 
 def _score(metric: str) -> Callable[[Row], Numeral]:
     return lambda row: wording.number(getattr(row, metric))
+
+
+def interval_metrics(board: StoredBoard) -> list[str]:
+    """The few metrics that fit side by side with their intervals."""
+    usual = ["roc_auc", "sensitivity", "specificity"] if board.binary else ["accuracy"]
+    return list(dict.fromkeys([board.metric, *usual]))
+
+
+def side_by_side(rows: Rows, key: str) -> list[Row]:
+    """Rows of one metric each, as one row for each `key` with three columns for each metric."""
+    wide = []
+    for part in grouped(rows, key).values():
+        cells = {name: value for name, value in vars(part[0]).items() if name not in _SCORE}
+        for row in part:
+            cells[row.metric] = row.estimate
+            cells[f"{row.metric}_low"], cells[f"{row.metric}_high"] = row.ci_low, row.ci_high
+        wide.append(Row(**cells))
+    return wide
+
+
+def interval_columns(metrics: list[str]) -> Columns:
+    """For rows from `side_by_side`."""
+
+    def cell(metric: str) -> Callable[[Row], Numeral]:
+        names = (metric, f"{metric}_low", f"{metric}_high")
+        return lambda row: wording.estimate(*(getattr(row, name, None) for name in names))
+
+    return {estimate_heading(metric): cell(metric) for metric in metrics}
+
+
+def site_scores(board: StoredBoard, config: str) -> list[Row]:
+    """A row for each site and metric, and then the random-effects summary."""
+    wanted = f"{among('config', [config])} AND {among('metric', interval_metrics(board))}"
+    score = ", ".join(_SCORE)
+    return [
+        *board.rows("site_scores", f"site, test_size, {score}", wanted, "ORDER BY fold, metric"),
+        *board.rows(
+            "site_summary",
+            f"'{ALL_SITES}' AS site, NULL AS test_size, {score}",
+            wanted,
+            "ORDER BY metric",
+        ),
+    ]
+
+
+def site_columns(board: StoredBoard) -> Columns:
+    names: Columns = {"Site": lambda row: row.site, "Rows": lambda row: row.test_size}
+    return {**names, **interval_columns(interval_metrics(board))}
+
+
+def comparison_columns(*, adjusted: bool) -> Columns:
+    """The difference and its p-value, for rows of `comparisons` or `compare`."""
+    holm: Columns = {"Holm p": lambda row: wording.p_value(row.p_holm)} if adjusted else {}
+    return {
+        "Difference (95% CI)": lambda row: wording.difference(
+            row.difference, row.ci_low, row.ci_high
+        ),
+        "p": lambda row: wording.p_value(row.p_value),
+        **holm,
+    }
+
+
+def family_columns(family: str, rows: Rows) -> Columns:
+    """For one family of the view `comparisons`."""
+    several_metrics = len(grouped(rows, "metric")) > 1
+
+    def pair(row: Row) -> str:
+        if family == BASELINE:
+            return str(row.config_a)
+        metric = f" ({wording.metric_name(row.metric)})" if several_metrics else ""
+        return f"{row.config_a} vs {row.config_b}{metric}"
+
+    return {"Config" if family == BASELINE else "Pair": pair, **comparison_columns(adjusted=True)}

@@ -6,8 +6,8 @@ from duckdb import DuckDBPyConnection
 
 from bench.report import wording
 from bench.report.board import BASELINE, LEAKY, StoredBoard
-from bench.report.rows import Row, fetch
-from bench.report.text import counted
+from bench.report.rows import Row, Rows, fetch, grouped
+from bench.report.text import counted, listed
 
 _NUMBER = re.compile(r"(?<!\w)\d+(\.\d+)?")
 
@@ -58,6 +58,17 @@ def baseline(winner: Row) -> str:
         return ""
     score = wording.number(winner.baseline_estimate)
     return f"The baseline, which ignores every feature, scores {score}."
+
+
+def family(name: str, rows: Rows) -> str:
+    """What one family of the view `comparisons` holds."""
+    what = "Each config minus the baseline" if name == BASELINE else "The suite's contrasts"
+    metrics = listed([wording.metric_name(metric) for metric in grouped(rows, "metric")])
+    tests = listed([wording.name_of_test(test) for test in grouped(rows, "test")])
+    return (
+        f"{what}, in {metrics} ({tests}). "
+        f"Holm's adjustment is over {counted(rows[0].family_size, 'test')}."
+    )
 
 
 def skipped_datasets(connection: DuckDBPyConnection, run_id: int) -> list[str]:

@@ -17,6 +17,12 @@ _METRICS = {
     "recall_macro": "macro recall",
     "recall_weighted": "weighted recall",
 }
+_TESTS = {
+    "corrected_t": "corrected t",
+    "paired_t_uncorrected": "paired t, uncorrected",
+    "mcnemar": "McNemar",
+    "delong": "DeLong",
+}
 
 
 def metric_name(metric: str) -> str:
@@ -60,5 +66,15 @@ def estimate(value: float | None, low: float | None, high: float | None) -> Nume
     return Numeral(f"{number(value)} ({interval(low, high)})")
 
 
+def difference(value: float | None, low: float | None, high: float | None) -> Numeral:
+    if value is None or low is None or high is None:
+        return signed(value)
+    return Numeral(f"{signed(value)} ({signed(low)} to {signed(high)})")
+
+
 def p_value(p: float | None) -> Numeral:
     return Numeral("<0.001") if p is not None and p < 0.001 else number(p)
+
+
+def name_of_test(test: str) -> str:
+    return _TESTS.get(test, test)

@@ -16,6 +16,7 @@ from bench.errors import BenchError
 from bench.report import reference
 from bench.report.formats import Tabular, display_width, render, shown
 from bench.report.picking import pick_name
+from bench.report.rows import tabular
 from bench.report.text import printable
 from bench.warehouse.file import read
 
@@ -130,10 +131,8 @@ def _describe(connection: DuckDBPyConnection, view: str, format: str) -> None:
     if view:
         name = pick_name("view", view, [each.name for each in entries if each.kind == "view"])
         entries = reference.columns(connection)[name]
-        table = Tabular(["column", "type", "comment"], [list(vars(e).values()) for e in entries])
-    else:
-        table = Tabular(["name", "kind", "comment"], [list(vars(e).values()) for e in entries])
     if format == "table":
-        print_items([table], format)
+        lines = (vars(entry).values() for entry in entries)
+        print_items([[f"{name} [{kind}]: {comment}" for name, kind, comment in lines]], format)
     else:
-        options.print_table(table, format)
+        options.print_table(tabular(entries), format)
