@@ -7,7 +7,6 @@ import polars as pl
 
 from bench.arrays import Floats, Ints
 from bench.data.column import Column
-from bench.data.faults import DataError
 from bench.data.numbers import plain_numbers
 from bench.data.spelling import keys, value_keys
 from bench.data.table import Labels
@@ -41,12 +40,6 @@ def labels_of(*columns: Column) -> Labels:
     names = levels_of(*columns)
     codes = np.concatenate([positions(column, names) for column in columns])
     return Labels(codes.astype(np.int64), names)
-
-
-def floats_of(column: Column, name: str) -> Floats:
-    if column.kind == "text" and not column.fault and not column.is_empty():
-        raise DataError(f'"{name}" holds text where numbers are needed. Correct the column.')
-    return column.numbers().to_numpy()
 
 
 def by_first_row(codes: Ints) -> Ints:

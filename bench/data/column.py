@@ -51,6 +51,10 @@ class Column:
     def is_empty(self) -> bool:
         return self.values.null_count() == len(self.values)
 
+    def is_whole(self) -> bool:
+        values = self.values
+        return self.kind == "number" and ((values == values.floor()) & (values.abs() < 2**53)).all()
+
     def text(self) -> pl.Series:
         return number_text(self.values) if self.kind == "number" else self.values.cast(pl.String)
 
@@ -153,6 +157,8 @@ def _type_text(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
         return Column("number", spread(words.cast(pl.Float64)))
     if words.str.contains("(?i)^(true|false)$").all():
         return Column("flag", spread(words.str.to_lowercase() == "true"))
+    if rules.expect != "numbers" and not words.str.contains(r"\d").any():
+        return as_text()
     if share(words.str.contains(DATE)) >= 0.5:
         dates = read_dates(words, rules.day_first)
         if dates is None:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from bench.arrays import Floats, Ints
-from bench.data.coding import floats_of, positions, side_by_side
+from bench.data.coding import positions, side_by_side
 from bench.data.faults import DataError, counted, quoted
 from bench.data.features import cell_findings
 from bench.data.formats import read_cells
@@ -78,8 +78,6 @@ def _conform(
 ) -> NewRows:
     names = [feature.name for feature in features]
     sheet = Sheet(read_cells(source, reading, wanted=names), reading)
-    for feature in features:
-        sheet.expect(sheet.match(feature.name) or feature.name, feature.kind == "category")
     lacking = derive_needed(sheet, names)
     absent = [name for name in names if sheet.match(name) is None]
     if absent and (not allow_absent or len(absent) == len(names)):
@@ -100,11 +98,12 @@ def _conform(
             findings.append(Finding("missing_column", feature.name, message, casts_doubt=True))
             columns.append(np.full(len(sheet.row_ids), np.nan))
             continue
+        sheet.expect(name, feature.kind == "category")
         column = sheet[name]
         sheet.release(name)
         findings += cell_findings(feature.name, [column])
         if feature.kind != "category":
-            columns.append(floats_of(column, feature.name))
+            columns.append(column.numbers().to_numpy())
             continue
         columns.append(positions(column, feature.levels))
         if unseen := int(np.isnan(columns[-1]).sum()) - column.values.null_count():

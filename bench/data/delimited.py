@@ -46,6 +46,8 @@ def read_delimited(path: Path, reading: Reading) -> Cells:
     encoding = encoding_of(path, reading)
     with path.open(encoding=encoding, newline="") as file:
         head = [line.lstrip("\ufeff") for line in islice(file, 2 * TOP_ROWS)]
+    if head:  # Before the costlier work on a very wide file.
+        check_shape(1, max(map(head[len(head) // 2].count, _SEPARATORS)) + 1)
     separator = _separator(head)
     top, ends = _split(head, separator)
     header = find_header(top)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bench.arrays import Floats, Ints
-from bench.data.coding import floats_of, labels_of, levels_of, positions
+from bench.data.coding import labels_of, levels_of, positions
 from bench.data.column import Column
 from bench.data.duplicates import straddling
 from bench.data.faults import DataError, counted, quoted
@@ -161,12 +161,12 @@ def _encode(name: str, parts: Sequence[Column], is_category: bool) -> tuple[Feat
             )
         values = np.concatenate([positions(part, levels) for part in parts])
         return Feature(name, "category", levels), values
-    values = floats_of(parts[0], name)
+    values = parts[0].numbers().to_numpy()
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     binary = low < high and not ((values > low) & (values < high)).any()
     for part in parts[1:]:
         try:
-            values = np.concatenate([values, floats_of(part, name)])
+            values = np.concatenate([values, part.numbers().to_numpy()])
         except DataError as error:
             raise DataError(str(error), "external") from None
     return Feature(name, "binary" if binary else "number"), values

@@ -24,6 +24,7 @@ _COUNTER = re.compile(r"index|no|nr|row|case|record|sample|unnamed 0|column1|")
 _PERSONAL = re.compile(
     r"(first|last|given|family|sur) ?name|e ?mail( address)?|(tele)?phone( number)?"
 )
+_FULL_NAME = r"^\p{Lu}[\p{Ll}'-]+,? (\p{Lu}\.? )?\p{Lu}[\p{L}'-]+$"
 _DATE_WORD = re.compile(r"\b(date|dob|datum|fecha|timestamp)\b")
 _SERIAL_DAYS = (36_526, 49_310)  # A spreadsheet's numbers for the years 2000 to 2034.
 
@@ -93,12 +94,14 @@ def _screen_text(values: pl.Series, distinct: int, repeated: Verdict) -> Verdict
     rows, levels = len(values), values.unique()
     if distinct < 8 or (distinct <= 20 and distinct < rows):
         return None
-    if distinct >= rows / 50 and levels.str.contains(r"\d\d").mean() > 0.8:  # type: ignore[operator]
+    if distinct >= rows / 50 and levels.str.contains(r"\d\d").sum() > 0.8 * distinct:
         one_pattern = levels.str.replace_all(r"\d+", "0").n_unique() == 1
-        if one_pattern and not levels.str.contains(r"^\d{1,3} ?[-–/] ?\d{1,3}$").all():
+        if one_pattern and not levels.str.contains(r"^\d{1,3} ?[-–/:] ?\d{1,3}(:\d\d)?$").all():
             return repeated
         if levels.str.contains(r"^[0-9A-Fa-f-]{8,}$").all():
             return repeated
+    if distinct >= rows / 20 and levels.str.contains(_FULL_NAME).sum() > 0.9 * distinct:
+        return repeated
     if distinct > rows / 2:
         has_spaces = levels.str.contains(" ", literal=True).any()
         return "identifier" if distinct == rows and not has_spaces else "free_text"

@@ -11,7 +11,7 @@ from bench.data.cells import Cells, looks_like_data
 from bench.data.column import Column, Rules, type_column
 from bench.data.faults import DataError
 from bench.data.numbers import Marks, marks_in
-from bench.data.spelling import clean_name, match_name
+from bench.data.spelling import clean_name, match_name, name_key
 from bench.data.table import Reading
 from bench.errors import suggest
 
@@ -33,11 +33,11 @@ class Sheet:
         self.row_ids = np.arange(len(cells.lines)) + first_row_id
         self.sources: dict[str, set[str]] = {}  # All that a derived column was derived from.
         self.sql_types = dict(reading.sql_types)
+        self._trained_types = dict(reading.sql_types)
         self._kept: Mask | None = None
         self._typed: dict[str, Column] = {}
         self._labels = self._present([*labels, *reading.categorical])
         self._numbers: set[str] = set()
-        self._texts = self._present([n for n, kind in reading.sql_types if kind == "text"])
         self._missing = [
             (
                 name
@@ -68,10 +68,13 @@ class Sheet:
     def __getitem__(self, name: str) -> Column:
         """The column in the rows that are kept."""
         column = self._whole(name)
-        if self._kept is None:
-            return column
-        column = column.rows(self._kept)
-        if column.fault and column.kind != "other":  # The cell at fault may be gone.
+        if self._kept is not None:
+            column = column.rows(self._kept)
+        if name in self._numbers and column.kind == "text":  # SQL had it as text.
+            rules = replace(self._rules(name), expect="numbers")
+            return type_column(column.values, rules, self.lines)
+        if column.fault and column.kind != "other" and self._kept is not None:
+            # The cell at fault may be gone.
             return type_column(column.values, self._rules(name), self.lines)
         return column
 
@@ -98,11 +101,10 @@ class Sheet:
         self.sources[name] = used.union(*(self.sources.get(other, ()) for other in used))
         self.names[name] = None
         rules = replace(self._rules(name), missing=(), marks=Marks())
-        if not values.dtype.is_(pl.String()) and rules.expect == "text":
-            rules = replace(rules, expect="anything")
         if values.dtype.is_float():  # A division by zero has no value.
             values = values.set(values.is_infinite().fill_null(False), None)
         self._typed[name] = type_column(values, rules, self.lines)
+        self._note_type(name, self._typed[name])
 
     def condition(self, sql: str, key: str) -> pl.Series:
         values, _ = self._evaluate(sql, key)
@@ -120,9 +122,10 @@ class Sheet:
     def _rules(self, name: str) -> Rules:
         missing = tuple(cell for column, cell in self._missing if column in (None, name))
         rules = Rules(name, missing, self._marks, self.reading.day_first)
-        if name in self._texts:
+        trained = self._trained_types.get(self._type_key(name))
+        if trained == "text":
             return replace(rules, expect="text")
-        if name in self._numbers:
+        if name in self._numbers or trained in ("whole", "number"):
             return replace(rules, expect="numbers")
         if name in self._labels or name in self.cells.categorical:
             return replace(rules, expect="labels")
@@ -148,20 +151,20 @@ class Sheet:
                     raise column.fault from None
             raise
 
-    def _for_sql(self, name: str, column: Column) -> pl.Series:
+    def _type_key(self, name: str) -> str:
+        return name_key(name) + (" derived" if name in self.sources else "")
+
+    def _note_type(self, name: str, column: Column) -> str:
         """New rows must reach an expression with the types that the training rows had."""
-        values = column.values
-        if column.kind == "date" and column.fault:
+        kind = "whole" if column.is_whole() else column.kind
+        return self.sql_types.setdefault(self._type_key(name), kind)
+
+    def _for_sql(self, name: str, column: Column) -> pl.Series:
+        kind = self._note_type(name, column)
+        if column.fault and kind != "text":
             raise column.fault
-        if column.kind == "text" and name not in self.sources:
-            self.sql_types.setdefault(name, "text")
-        if column.kind in ("date", "flag"):
-            self.sql_types.setdefault(name, column.kind)
-        if column.kind != "number":
-            return values
-        whole = ((values == values.floor()) & (values.abs() < 2**53)).all()
-        known = match_name(name, self.sql_types) or name
-        kind = self.sql_types.setdefault(known, "whole" if whole else "number")
         if kind == "date" and column.is_empty():
-            return values.cast(pl.Datetime("us"))
-        return values.cast(pl.Int64) if whole and kind == "whole" else values
+            return column.values.cast(pl.Datetime("us"))
+        if kind == "whole" and column.is_whole():
+            return column.values.cast(pl.Int64)
+        return column.values

@@ -2,11 +2,13 @@
 
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 import polars as pl
 
 # Whole numbers with more digits than a float64 holds are codes.
 LONG_CODE = r"^\d{16,}$"
+_FEW = 20
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\x00\x1a"))
 
 
@@ -41,6 +43,15 @@ def clean(cells: pl.Series) -> pl.Series:
 
 def keys(cells: pl.Series) -> pl.Series:
     """Equal for clean cells that are one value: `Yes`, `yes` and `YES.`; `1` and `1.0`."""
+    return _remembered_keys(tuple(cells)) if len(cells) <= _FEW else _keys(cells)
+
+
+@lru_cache(maxsize=256)  # The columns of a wide table share their categories.
+def _remembered_keys(cells: tuple[str, ...]) -> pl.Series:
+    return _keys(pl.Series(cells, dtype=pl.String))
+
+
+def _keys(cells: pl.Series) -> pl.Series:
     folded = cells.str.normalize("NFKC").str.to_lowercase().str.replace(r"(\p{L})\.$", "${1}")
     genotype = cells.str.contains("^(AA|Aa|aa|BB|Bb|bb)$")
     numbers = folded.set(folded.str.contains(LONG_CODE), None).cast(pl.Float64, strict=False)

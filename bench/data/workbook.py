@@ -1,6 +1,9 @@
 """Excel and OpenDocument workbooks, with every cell as text."""
 
+import re
+import zipfile
 from collections.abc import Collection
+from functools import reduce
 from pathlib import Path
 from typing import Literal
 
@@ -9,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from bench.data.cells import TOP_ROWS, Cells, find_header, from_grid
-from bench.data.faults import DataError, check_shape
+from bench.data.faults import MOST_SHEET_CELLS, DataError, check_shape
 from bench.data.numbers import UNCLEAR_POINT
 from bench.data.spelling import match_name, name_key
 from bench.data.table import Finding, Reading
@@ -17,6 +20,7 @@ from bench.errors import suggest
 
 
 def read_workbook(path: Path, reading: Reading, wanted: Collection[str]) -> Cells:
+    _check_extent(path)
     book = fastexcel.read_excel(path.read_bytes())  # As bytes, so that the suffix is ignored.
     texts = _candidates(book, reading)
     if not texts:
@@ -32,6 +36,24 @@ def read_workbook(path: Path, reading: Reading, wanted: Collection[str]) -> Cell
         message = f'Read sheet "{name}" of {len(book.sheet_names)}. `sheet` names another.'
         cells.findings.append(Finding("layout", None, message))
     return cells
+
+
+def _check_extent(path: Path) -> None:
+    """The library holds a sheet's whole rectangle, so one far cell could exhaust the memory."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            with archive.open(name) as part:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(4096))
+            if corner is None:
+                continue
+            width = reduce(lambda total, letter: 26 * total + letter - 64, corner[1], 0)
+            if width * int(corner[2]) > MOST_SHEET_CELLS:
+                raise DataError(
+                    f"a sheet reaches to cell {(corner[1] + corner[2]).decode()}, over the limit "
+                    f"of {MOST_SHEET_CELLS:,} cells. Copy the table into a new workbook."
+                )
 
 
 def _load(

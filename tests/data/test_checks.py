@@ -6,6 +6,7 @@ from bench.data.giveaway import Giveaway
 from bench.data.table import Feature
 
 ROWS = 120
+NAMES = ["Al", "Bo", "Cy", "Di", "Ed", "Jo"]
 RANDOM = np.random.default_rng(1)
 NO_FEATURES = {
     "counter": (RANDOM.permutation(ROWS) + 500, "an identifier"),
@@ -61,6 +62,7 @@ def test_measurements_are_not_taken_for_identifiers(load, rows, seed):
         ("patient_id", RANDOM.integers(0, 50, ROWS)),
         ("subject#", np.arange(ROWS) // 2 * 7),
         ("who", [f"P{n % 40:03}" for n in range(ROWS)]),
+        ("who", [f"{a} {b}son" for a in NAMES for b in NAMES] * 3 + ["Ann Lee"] * 12),
         ("n", np.arange(ROWS) // 3),
     ],
 )

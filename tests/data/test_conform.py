@@ -86,3 +86,25 @@ def test_a_tables_own_values_pass_through_when_its_categories_are_words(load, co
     assert np.array_equal(
         read_new_rows(table.values, table.features, table.reading).values, table.values
     )
+
+
+def test_derived_columns_of_one_row_keep_their_training_types(load):
+    frame = pd.DataFrame(
+        {
+            "dose": ["5 mg", "7 mg", "9"],
+            "born": ["1950-01-31", "1990-06-01", None],
+            "lab": [">5", "2", "3"],
+            "y": [0, 1, 0],
+        }
+    )
+    derive = {
+        "dose": "replace(dose, ' mg', '')",
+        "twice": "dose * 2",
+        "band": "CASE WHEN year(born) < 1970 THEN '>=50' ELSE '<50' END",
+        "lab": "lab > 2",
+    }
+    table = load(frame, derive=derive)
+    np.testing.assert_array_equal(table.values, [[5, 1, 10, 1], [7, 0, 14, 0], [9, 1, 18, 0]])
+    for at in range(3):
+        rows = read_new_rows(frame.iloc[[at]], table.features, table.reading)
+        np.testing.assert_array_equal(rows.values, table.values[[at]])

@@ -224,3 +224,11 @@ print(sorted({"sklearn", "scipy", "pandas", "requests"} & set(sys.modules)))
 """
     command = [sys.executable, "-c", script, tmp_path / "t.csv", tmp_path / "t.xlsx"]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_a_far_cell_in_a_workbook_is_refused_before_it_fills_the_memory(refusal, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "y")
+        sheet.write("XFD1048576", 1)
+    assert "reaches to cell XFD1048576" in refusal(tmp_path / "t.xlsx")
