@@ -14,12 +14,16 @@ from bench.engine.computer import Computer, Progress
 from bench.engine.engines import open_engine
 from bench.engine.store import Store, store_folder
 from bench.errors import RunError
+from bench.explain.check import check_explain
+from bench.explain.choice import Choice
+from bench.explain.wave import explain
 from bench.plan.configs import BASELINE
 from bench.plan.plan import Plan, has_only_baseline, plan_suite
 from bench.steps.code import versions
 from bench.suite.schema import Suite
 from bench.warehouse.connect import HeldError, open_to_read
 from bench.warehouse.recorder import Recorder, Status
+from bench.warehouse.statistics.measures import proportions
 
 T = TypeVar("T")
 
@@ -57,7 +61,7 @@ def conduct(suite: Suite, options: Options) -> Finished:
         recorder = Recorder(options.warehouse, suite, versions(), observer.notify, store.memo)
         recorder.start()
         try:
-            has_scores = _compute_and_record(plan, computer, recorder)
+            has_scores = _compute_and_record(plan, computer, recorder, observer)
         except BaseException as error:
             status: Status = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
             recorder.finish(status, computer.fits_computed, computer.fits_reused, {})
@@ -67,7 +71,9 @@ def conduct(suite: Suite, options: Options) -> Finished:
     return Finished(recorder, run_id, *counts, has_scores)
 
 
-def _compute_and_record(plan: Plan, computer: Computer, recorder: Recorder) -> bool:
+def _compute_and_record(
+    plan: Plan, computer: Computer, recorder: Recorder, observer: Observer
+) -> bool:
     deciders = [Decider(board, computer.store) for board in plan.boards]
     fit_inner(deciders, computer)
     fit_outer(deciders, computer)
@@ -77,11 +83,16 @@ def _compute_and_record(plan: Plan, computer: Computer, recorder: Recorder) -> b
     for name, reason in plan.absent.items():
         recorder.skip_dataset(name, reason)
     complete: set[str] = set()
+    to_explain = []
     for decider in deciders:
-        recorder.add_board(board_of(decider.board), _results(decider, complete))
+        choice = Choice(decider.board, decider.metric in proportions(decider.board.inputs.classes))
+        recorder.add_board(board_of(decider.board), map(choice.see, _results(decider, complete)))
+        to_explain.append((decider, choice.configs()))
         computer.warnings.update(
             f"A candidate lost, as an inner fit failed: {why}" for why in decider.lost_candidates()
         )
+    for name, rows in explain(to_explain, computer, observer.notify):
+        recorder.add_rows(name, rows)
     return bool(complete - {BASELINE}) or has_only_baseline(plan)
 
 
@@ -111,6 +122,7 @@ def planned(suite: Suite, options: Options) -> Iterator[tuple[Plan, Computer]]:
             return store.memo(key, warm_up_and_compute)
 
         plan = plan_suite(suite, memo)
+        check_explain(plan)
         options.observer.planned(plan)
         if not plan.boards:
             raise RunError("every data set is absent, so there is nothing to run.")

@@ -12,6 +12,7 @@ from bench.cli.prose import Item, print_items
 from bench.data.table import Table
 from bench.engine.forecast import Forecast, forecast
 from bench.engine.store import Store, store_folder
+from bench.explain.check import check_explain
 from bench.plan.plan import BoardPlan, plan_suite
 from bench.progress import duration, summary
 from bench.report.formats import Tabular
@@ -30,6 +31,7 @@ def execute(args: Namespace) -> int:
     suite = load_suite(args.suite)
     with closing(Store(store_folder(args.warehouse), read_only=True)) as store:
         plan = plan_suite(suite, store.memo)
+        check_explain(plan)
         items: list[Item] = [[f"Skipping {name}. {why}" for name, why in plan.absent.items()]]
         for table in plan.tables:
             items += _table_items(table)

@@ -1,0 +1,101 @@
+"""Finds the mistakes in `[explain]` before anything is fitted."""
+
+from bench.errors import suggest
+from bench.explain.scope import Scope
+from bench.plan.plan import Plan
+from bench.suite.explain import Explain
+from bench.suite.schema import Suite
+
+MOST_FEATURES = 1000  # For SHAP and LIME, whose work grows with the square of this.
+MOST_ABLATED_UNASKED = 100
+
+
+def check_explain(plan: Plan) -> None:
+    suite, settings = plan.suite, plan.suite.explain
+    if settings is None or not plan.boards:
+        return
+    scopes = [Scope(board, settings) for board in plan.boards]
+    # A name may belong to a data set that is absent, and then nothing can be said of it.
+    if not plan.absent:
+        _check_configs(plan, settings)
+        _check_features(plan, settings)
+    _check_rows(plan, settings, scopes)
+    for scope in scopes:
+        _check_size(suite, scope)
+
+
+def _check_configs(plan: Plan, settings: Explain) -> None:
+    valid = list(dict.fromkeys(config.name for board in plan.boards for config in board.configs))
+    for name in () if settings.all_configs else settings.configs or ():
+        if name not in valid:
+            raise plan.suite.error("explain.configs", f'no config "{name}". {suggest(name, valid)}')
+
+
+def _check_features(plan: Plan, settings: Explain) -> None:
+    by_table = [[feature.name for feature in table.features] for table in plan.tables]
+    valid = dict.fromkeys(name for names in by_table for name in names)
+    left_out = {name: why for table in plan.tables for name, why in table.left_out.items()}
+    lists = {f"explain.groups.{group}": names for group, names in settings.groups.items()}
+    for key, names in {"explain.features": settings.features or [], **lists}.items():
+        for name in (name for name in names if name not in valid):
+            if name in left_out:
+                why = left_out[name].rstrip(".")
+                raise plan.suite.error(key, f'"{name}" is no feature ({why}). Remove it here.')
+            raise plan.suite.error(key, f'no feature "{name}". {suggest(name, valid)}')
+    for (key, names), group in zip(lists.items(), settings.groups, strict=True):
+        if group in valid:
+            raise plan.suite.error(key, "a feature has this name. Give the group another.")
+        if not any(set(names) <= set(features) for features in by_table):
+            raise plan.suite.error(key, "no data set has all of these features. Split the group.")
+
+
+def _check_rows(plan: Plan, settings: Explain, scopes: list[Scope]) -> None:
+    suite, rows = plan.suite, settings.rows
+    if isinstance(rows, list) and not plan.absent:
+        _check_tested(suite, "explain.rows", rows, scopes)
+    for name, row_ids in rows.items() if isinstance(rows, dict) else ():
+        key = f"explain.rows.{name}"
+        if name not in suite.datasets:
+            raise suite.error(key, f'no data set "{name}". {suggest(name, suite.datasets)}')
+        if name not in plan.absent:
+            _check_tested(suite, key, row_ids, [s for s in scopes if s.table.name == name])
+
+
+def _check_tested(suite: Suite, key: str, row_ids: list[int], scopes: list[Scope]) -> None:
+    found = {row_id for scope in scopes for row_id in scope.table.row_ids[scope.listed].tolist()}
+    for row_id in (row_id for row_id in row_ids if row_id not in found):
+        if any(row_id in scope.table.row_ids for scope in scopes):
+            some = ", ".join(map(str, scopes[0].table.row_ids[scopes[0].tested[:5]]))
+            cause = "is never a test row, and only those are explained"
+            raise suite.error(key, f"row {row_id} {cause}. The first test rows are {some}.")
+        last = max(scope.table.row_ids.max() for scope in scopes)
+        raise suite.error(
+            key,
+            f"the cohort has no row {row_id}. A row_id counts the file's data rows from 0, "
+            f"and the last one here is {last}.",
+        )
+
+
+def _check_size(suite: Suite, scope: Scope) -> None:
+    settings, count = scope.settings, len(scope.table.features)
+    size = f'"{scope.table.name}" has {count:,} features'
+    if count > MOST_FEATURES and {"shap", "lime"} & {*settings.methods}:
+        raise suite.error(
+            "explain.methods",
+            f"{size}, and SHAP and LIME take at most {MOST_FEATURES:,}. "
+            'Use "permutation", or keep fewer columns.',
+        )
+    if "ablation" not in settings.methods:
+        return
+    if settings.features is None and count > MOST_ABLATED_UNASKED:
+        raise suite.error(
+            "explain.features",
+            f"{size}, and ablation refits a config for each. List those to leave out, "
+            "or write `features = []` and name `groups`.",
+        )
+    for target in (target for target in scope.targets if len(target.columns) == count):
+        raise suite.error(
+            f"explain.groups.{target.name}" if target.is_group else "explain.methods",
+            f'without "{target.name}", "{scope.table.name}" has no feature left to fit. '
+            f"{'Make the group smaller' if target.is_group else 'Remove ablation'}.",
+        )

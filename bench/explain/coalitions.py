@@ -1,0 +1,68 @@
+"""Asks the shap library which coalitions of features to predict, and how to weigh each.
+
+Its explainers are linear in the predictions. So one run on a stand-in model, which has an output
+for each coalition, gives weights that hold for every model and row. The real predictions can then
+be made in large batches.
+"""
+
+import warnings
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+
+from bench.arrays import Floats, Mask
+
+MOST_COALITIONS = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Coalitions:
+    """Shapley values are `weights.T` times the predictions for none, all, and each of `masks`."""
+
+    masks: Mask  # Coalitions by players.
+    weights: Floats
+
+
+@lru_cache(maxsize=128)
+def coalitions(players: int, budget: int) -> Coalitions:
+    """All of them if the budget allows; else those along orders walked forwards and backwards."""
+    budget = min(budget, MOST_COALITIONS)
+    walks = max(1, budget // (2 * players))
+    is_exact = 2**players - 2 <= max(budget, 2 * players)
+    outputs = 2**players if is_exact else 2 * players * walks
+    numbers = {np.full(players, present).tobytes(): int(present) for present in (False, True)}
+
+    def stand_in(rows: Floats) -> Floats:
+        asked = [numbers.setdefault(row.tobytes(), len(numbers)) for row in rows.astype(bool)]
+        return np.equal.outer(asked, np.arange(outputs)).astype(float)
+
+    shap, nobody, everybody = _shap(), np.zeros((1, players)), np.ones((1, players))
+    state = np.random.get_state()  # The explainer seeds NumPy's global generator.
+    try:
+        if is_exact:
+            explainer, most = shap.ExactExplainer(stand_in, nobody), outputs
+        else:
+            explainer = shap.PermutationExplainer(stand_in, nobody, seed=0)
+            most = walks * (2 * players + 1)
+        weights = explainer(everybody, max_evals=most, silent=True).values[0].T
+    finally:
+        np.random.set_state(state)
+    masks = np.frombuffer(b"".join(numbers), dtype=bool).reshape(-1, players)
+    return Coalitions(masks[2:], np.ascontiguousarray(weights[: len(numbers)]))
+
+
+@cache
+def _shap() -> Any:
+    """Without compiling, which takes seconds and would save milliseconds on games this small."""
+    import numba
+
+    config: Any = numba.config
+    before, config.DISABLE_JIT = config.DISABLE_JIT, True
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            import shap
+    finally:
+        config.DISABLE_JIT = before
+    return shap

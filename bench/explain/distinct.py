@@ -1,0 +1,53 @@
+"""Predicts each distinct row once, in large batches."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.arrays import Floats, Ints
+
+Hashes = NDArray[np.uint64]
+Predict = Callable[[Floats], Floats]
+
+_CELLS_A_BATCH = 1_000_000
+_MOST_ROWS_REMEMBERED = 2_000_000
+
+
+def cell_hashes(values: Floats) -> Hashes:
+    """A row's hash is the sum of its cells' hashes, so a mix of two rows needs no building."""
+    bits = np.where(np.isnan(values), np.nan, values).view(np.uint64)
+    bits = bits + np.random.default_rng(0).integers(2**64, size=values.shape[1], dtype=np.uint64)
+    # The mixing steps of SplitMix64.
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
+    return np.asarray(bits)
+
+
+class DistinctRows:
+    def __init__(self, predict: Predict, known: Floats, probabilities: Floats) -> None:
+        """Starts from rows whose probabilities are known."""
+        self._predict = predict
+        self._batch = max(1000, _CELLS_A_BATCH // known.shape[1])
+        self._hashes, first = np.unique(cell_hashes(known).sum(axis=1), return_index=True)
+        self._probabilities = probabilities[first]
+
+    def of_rows(self, rows: Floats) -> Floats:
+        return self.of_hashes(cell_hashes(rows).sum(axis=1), lambda wanted: rows[wanted])
+
+    def of_hashes(self, hashes: Hashes, build: Callable[[Ints], Floats]) -> Floats:
+        """`build` is asked for the rows that are new, by their ascending positions in `hashes`."""
+        distinct, inverse = np.unique(hashes, return_inverse=True)
+        place = np.searchsorted(self._hashes, distinct)
+        nearest = place.clip(max=len(self._hashes) - 1)
+        found, is_new = self._probabilities[nearest], self._hashes[nearest] != distinct
+        example = np.empty(len(distinct), dtype=np.int64)
+        example[inverse] = np.arange(len(hashes))
+        wanted = np.sort(example[is_new])
+        for start in range(0, len(wanted), self._batch):
+            batch = wanted[start : start + self._batch]
+            found[inverse[batch]] = self._predict(build(batch))
+        if len(self._hashes) < _MOST_ROWS_REMEMBERED:
+            self._hashes = np.insert(self._hashes, place[is_new], distinct[is_new])
+            self._probabilities = np.insert(self._probabilities, place[is_new], found[is_new], 0)
+        return np.asarray(found[inverse])

@@ -1,0 +1,91 @@
+"""LIME for tables, as the lime package defines it, with one neighbourhood for all rows of a fit."""
+
+from dataclasses import dataclass
+from math import ceil, log2
+from typing import NamedTuple
+
+import numpy as np
+
+from bench.arrays import Floats, Ints, Mask
+from bench.explain.bins import Bins, Condition
+from bench.explain.distinct import DistinctRows, Predict
+from bench.explain.subject import Subject, explained_classes
+from bench.plan.parts import RowSet
+from bench.steps.inputs import Inputs
+
+# The lime package's defaults: its kernel's width for one feature, and a ridge penalty of 1
+# against this many neighbours.
+_KERNEL_WIDTH = 0.75
+_NEIGHBOURS_A_PENALTY = 5000
+
+
+class LimeWeights(NamedTuple):
+    values: Floats  # Rows by features by explained classes.
+    intercepts: Floats  # Rows by explained classes.
+    r2: Floats  # Likewise. NaN where the model is constant.
+    codes: Ints  # Rows by features: positions in `conditions`.
+    conditions: list[list[Condition]]  # For each feature.
+
+
+@dataclass(frozen=True, eq=False)
+class LimeWork:
+    subject: Subject
+    training: RowSet  # Real rows only.
+    is_discrete: Mask
+    samples: int
+
+    def __call__(self, inputs: Inputs) -> list[LimeWeights]:
+        subject = self.subject
+        training, rows = inputs.values[self.training.rows], inputs.values[subject.rows]
+        bins = list(map(Bins.of, training.T, rows.T, self.is_discrete))
+        predict = subject.refit(inputs).predict_proba
+        return [lime_weights(predict, bins, subject.stored, self.samples, inputs.seed)]
+
+
+def lime_weights(
+    predict: Predict, bins: list[Bins], stored: Floats, samples: int, seed: int
+) -> LimeWeights:
+    from scipy.stats import qmc
+
+    # Evenly spread points give steadier weights than independent draws.
+    uniform = qmc.Sobol(len(bins), rng=seed).random_base2(ceil(log2(samples)))
+    drawn, neighbours = map(np.array, zip(*map(Bins.draw, bins, uniform.T), strict=True))
+    rows = np.column_stack([each.explained for each in bins])
+    outputs = explained_classes(DistinctRows(predict, rows, stored).of_rows(neighbours.T))
+    codes = np.column_stack([each.codes(each.explained) for each in bins])
+    fit = _LocalFit(drawn, outputs)
+    fitted = zip(*map(fit, codes, explained_classes(stored)), strict=True)
+    values, intercepts, r2 = map(np.array, fitted)
+    return LimeWeights(values, intercepts, r2, codes, [each.conditions() for each in bins])
+
+
+class _LocalFit:
+    """A weighted ridge regression on whether each neighbour meets each of a row's conditions."""
+
+    def __init__(self, drawn: Ints, outputs: Floats) -> None:
+        self._features, self._count = drawn.shape
+        self._drawn, self._centre = drawn.astype(np.int32), outputs.mean(axis=0)
+        self._outputs = (outputs - self._centre).T
+        self._is_constant = np.ptp(outputs, axis=0) == 0
+        self._scaled = np.empty((self._features + 1 + outputs.shape[1], self._count))
+        misses = self._features - np.arange(self._features + 1)
+        kernel = np.exp(-misses / (2 * _KERNEL_WIDTH**2 * self._features))
+        self._roots = np.sqrt(kernel * _NEIGHBOURS_A_PENALTY / self._count)
+
+    def __call__(self, codes: Ints, own: Floats) -> tuple[Floats, Floats, Floats]:
+        n, scaled = self._features, self._scaled
+        meets = self._drawn == codes.astype(np.int32)[:, None]
+        scaled[n] = roots = self._roots[meets.sum(axis=0, dtype=np.int16)]
+        np.multiply(meets, roots, out=scaled[:n])
+        np.multiply(self._outputs, roots, out=scaled[n + 1 :])
+        # The row itself is one more neighbour, which meets every condition.
+        itself = np.concatenate([np.ones(n + 1), own - self._centre])
+        sums = scaled @ scaled.T + np.outer(itself, itself)
+        means = sums[n] / sums[n, n]
+        centred = sums - np.outer(sums[n], means)
+        cross, total = centred[:n, n + 1 :], np.diag(centred)[n + 1 :]
+        weights = np.linalg.solve(centred[:n, :n] + np.eye(n), cross)
+        weights[:, self._is_constant] = 0
+        explained = (weights * (cross + weights)).sum(axis=0)
+        r2 = explained / np.where(self._is_constant, np.nan, total)
+        return weights, self._centre + means[n + 1 :] - means[:n] @ weights, r2

@@ -1,0 +1,28 @@
+"""What explaining hands to the warehouse."""
+
+from dataclasses import dataclass
+
+from bench.arrays import Ints
+from bench.explain.drops import Drop
+from bench.explain.lime import LimeWeights
+from bench.explain.scope import Target
+from bench.explain.shapley import ShapValues
+from bench.plan.parts import Part
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """One method on one part of one config."""
+
+    config: str
+    method: str
+    part: Part
+    rows: Ints  # Positions in the table.
+    # For permutation and ablation, a text in place of a drop is why that target has none.
+    found: ShapValues | LimeWeights | dict[Target, Drop | str] | None = None
+    failure: str | None = None
+
+    @property
+    def reasons(self) -> list[str]:
+        drops = self.found.values() if isinstance(self.found, dict) else ()
+        return [reason for reason in (self.failure, *drops) if isinstance(reason, str)]

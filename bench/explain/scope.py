@@ -1,0 +1,109 @@
+"""What `[explain]` asks for on one board: its parts, rows and features."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bench.arrays import Ints
+from bench.data.table import Table
+from bench.plan.parts import Part
+from bench.plan.plan import BoardPlan
+from bench.suite.explain import Explain
+
+MOST_ROWS_IN_FULL = 500
+SAMPLE, SAMPLE_OF_LARGE = 200, 100
+LARGE_ROWS, LARGE_FEATURES = 2000, 100
+HOLDOUT_REPEATS = 5
+MOST_ROWS_SHUFFLED = 2000
+
+
+@dataclass(frozen=True)
+class Target:
+    """What is shuffled or left out at once: a feature, or a named group of them."""
+
+    name: str
+    columns: tuple[int, ...]
+    is_group: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    board: BoardPlan
+    settings: Explain
+
+    @property
+    def table(self) -> Table:
+        return self.board.layout.table
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        design = self.board.layout.design
+        usual = HOLDOUT_REPEATS if design.kind == "holdout" else 1
+        repeats = self.settings.repeats or (
+            design.repeats if self.settings.rows == "all" else usual
+        )
+        return [part for part in self.board.parts if part.repeat < repeats]
+
+    @cached_property
+    def tested(self) -> Ints:
+        return np.unique(np.concatenate([part.test.rows for part in self.parts]))
+
+    @cached_property
+    def listed(self) -> Ints:
+        """The rows that the suite lists, as far as they are test rows here."""
+        wanted = self.settings.listed_rows(self.table.name)
+        return self.tested[np.isin(self.table.row_ids[self.tested], wanted)]
+
+    def rows(self, part: Part) -> Ints:
+        """The part's test rows that get SHAP and LIME values."""
+        return np.intersect1d(part.test.rows, self._chosen, assume_unique=True)
+
+    def shuffled_rows(self, part: Part) -> Ints:
+        rows = part.test.rows
+        return rows if self.settings.rows == "all" else self._sample(rows, MOST_ROWS_SHUFFLED)
+
+    def real_training_rows(self, part: Part) -> Ints:
+        rows, synthetic = part.outer.train.rows, self.table.synthetic
+        return rows if synthetic is None else rows[~synthetic[rows]]
+
+    def units(self, rows: Ints) -> Ints:
+        """Rows with one number are one patient."""
+        return rows if self.table.groups is None else self.table.groups[rows]
+
+    @cached_property
+    def targets(self) -> list[Target]:
+        """A group applies to the data sets that have all of its features."""
+        position = {feature.name: k for k, feature in enumerate(self.table.features)}
+        names = position if self.settings.features is None else self.settings.features
+        alone = [Target(n, (position[n],), False) for n in dict.fromkeys(names) if n in position]
+        return alone + [
+            Target(name, tuple(sorted({position[member] for member in members})), True)
+            for name, members in self.settings.groups.items()
+            if position.keys() >= set(members)
+        ]
+
+    @cached_property
+    def _chosen(self) -> Ints:
+        settings, (rows, features) = self.settings, self.table.values.shape
+        if settings.rows == "all":
+            return self.tested
+        if settings.sample or settings.listed_rows(self.table.name):
+            size = settings.sample or 0
+        elif rows > LARGE_ROWS or features > LARGE_FEATURES:
+            size = SAMPLE_OF_LARGE
+        else:
+            size = MOST_ROWS_IN_FULL if len(self.tested) <= MOST_ROWS_IN_FULL else SAMPLE
+        return np.union1d(self._sample(self.tested, size), self.listed)
+
+    def _sample(self, rows: Ints, size: int) -> Ints:
+        return sample_by_class(rows, self.table.labels, size, self.board.inputs.seed)
+
+
+def sample_by_class(rows: Ints, labels: Ints, size: int, seed: int) -> Ints:
+    """`size` of the rows, ascending, with each class in proportion."""
+    if size >= len(rows):
+        return rows
+    shuffled = np.random.default_rng(seed).permutation(rows)
+    by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    return np.sort(by_class[((np.arange(size) + 0.5) * len(rows) / max(size, 1)).astype(np.int64)])

@@ -1,0 +1,159 @@
+"""SHAP values of a whole predictor, in the table's own columns.
+
+A row's values are the mean over background rows of its Shapley values against each. In such a
+pair only the features that differ are players, and each pair takes them in an order of its own,
+so the errors of sampling cancel across the background.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bench.arrays import Floats, Ints
+from bench.explain.coalitions import MOST_COALITIONS, Coalitions, coalitions
+from bench.explain.distinct import DistinctRows, Hashes, Predict, cell_hashes
+from bench.explain.scope import sample_by_class
+from bench.explain.subject import TOLERANCE, Subject, explained_classes
+from bench.plan.parts import RowSet
+from bench.steps.inputs import Inputs
+from bench.steps.training import UnusableFit
+
+FEWEST_BACKGROUND_ROWS = 16
+_COALITIONS_AT_ONCE = 1_000_000
+_ROWS_COMPARED = 1000
+
+
+class ShapValues(NamedTuple):
+    values: Floats  # Rows by features by explained classes.
+    base: Floats  # For each explained class.
+    background: int  # How many rows it holds.
+
+
+@dataclass(frozen=True, eq=False)
+class ShapWork:
+    subject: Subject
+    training: RowSet  # Real rows only.
+    samples: int
+    background: int | None
+
+    def __call__(self, inputs: Inputs) -> list[ShapValues]:
+        subject, training = self.subject, self.training.rows
+        predictor = subject.refit(inputs)
+        size = self.background or background_size(inputs.values, training, self.samples)
+        background = inputs.values[sample_by_class(training, inputs.labels, size, inputs.seed)]
+        game = Game(predictor.predict_proba, background, self.samples)
+        seeds = [(inputs.seed, row) for row in subject.rows.tolist()]
+        return [game.explain(inputs.values[subject.rows], subject.stored, seeds)]
+
+
+def background_size(values: Floats, training: Ints, samples: int) -> int:
+    """As many rows as can each get one walk: more rows lower the error more than more walks do."""
+    some = cell_hashes(values[np.random.default_rng(0).permutation(training)[:_ROWS_COMPARED]])
+    differing = (some != np.roll(some, 1, axis=0)).sum(axis=1).mean()
+    return max(FEWEST_BACKGROUND_ROWS, int(samples / (2 * max(differing, 1))))
+
+
+class _Pairs(NamedTuple):
+    """The pairs of an explained row and a background row that have one number of players."""
+
+    row: Ints
+    other: Ints
+    players: Ints  # Pairs by players: the feature that each one is.
+    coalitions: Coalitions
+
+
+@dataclass(frozen=True, eq=False)
+class Game:
+    predict: Predict
+    background: Floats
+    samples: int  # About how many predictions one row may ask for.
+
+    @property
+    def _budget(self) -> int:
+        return min(self.samples // len(self.background), MOST_COALITIONS)
+
+    def explain(self, rows: Floats, stored: Floats, seeds: list[tuple[int, int]]) -> ShapValues:
+        """Each row has its own seed, so its values do not depend on the other rows."""
+        stored = explained_classes(stored)
+        distinct = DistinctRows(lambda x: explained_classes(self.predict(x)), rows, stored)
+        of_background = distinct.of_rows(self.background)
+        a_row = len(self.background) * max(self._budget, 2 * rows.shape[1])
+        step = max(1, _COALITIONS_AT_ONCE // a_row)
+        chunks = (slice(start, start + step) for start in range(0, len(rows), step))
+        values = np.concatenate(
+            [self._values(rows[c], stored[c], seeds[c], distinct, of_background) for c in chunks]
+        )
+        base = of_background.mean(axis=0)
+        if (gap := np.abs(base + values.sum(axis=1) - stored).max()) > TOLERANCE:
+            raise UnusableFit(
+                f"SHAP values miss the stored probability by {gap:.2g}, "
+                "as the model gives identical rows different probabilities"
+            )
+        return ShapValues(values, base, len(self.background))
+
+    def _values(
+        self,
+        rows: Floats,
+        stored: Floats,
+        seeds: list[tuple[int, int]],
+        distinct: DistinctRows,
+        of_background: Floats,
+    ) -> Floats:
+        ours, theirs = cell_hashes(rows), cell_hashes(self.background)
+        values = np.zeros((*rows.shape, stored.shape[1]))
+        groups = list(self._pairs(ours, theirs, seeds))
+        if not groups:
+            return values
+        hashes = [_mixed_hashes(pairs, ours, theirs) for pairs in groups]
+        starts = np.cumsum([0, *map(len, hashes)])
+
+        def build(wanted: Ints) -> Floats:
+            each = np.split(wanted, np.searchsorted(wanted, starts[1:-1]))
+            asked = zip(groups, each, starts, strict=False)
+            return np.concatenate([self._mixed(g, rows, w - at) for g, w, at in asked if len(w)])
+
+        predicted = distinct.of_hashes(np.concatenate(hashes), build)
+        for pairs, mixed in zip(groups, np.split(predicted, starts[1:-1]), strict=True):
+            mixed = mixed.reshape(len(pairs.row), len(pairs.coalitions.masks), stored.shape[1])
+            ends = of_background[pairs.other, None], stored[pairs.row, None]
+            outcomes = np.concatenate([*ends, mixed], axis=1)
+            # Taken from the background row's, so that a model which never moves gets exact zeros.
+            shares = np.tensordot(outcomes - ends[0], pairs.coalitions.weights, axes=(1, 0))
+            cells = (pairs.row[:, None] * rows.shape[1] + pairs.players).ravel()
+            for k in range(stored.shape[1]):
+                sums = np.bincount(cells, shares[:, k].ravel(), minlength=rows.size)
+                values[..., k] += sums.reshape(rows.shape)
+        # Rounding clears the last bits that cancelling leaves on a feature that is never used.
+        return np.asarray((values / len(self.background)).round(14) + 0.0)
+
+    def _pairs(
+        self, ours: Hashes, theirs: Hashes, seeds: list[tuple[int, int]]
+    ) -> Iterator[_Pairs]:
+        differs = ours[:, None] != theirs
+        draws = np.array([np.random.default_rng(seed).random(theirs.shape) for seed in seeds])
+        orders = np.argsort(draws - differs, axis=2)  # The features that differ come first.
+        counts = np.minimum(_rounded_up(differs.sum(axis=2)), ours.shape[1])
+        for count in np.unique(counts[counts > 0]).tolist():
+            row, other = np.nonzero(counts == count)
+            yield _Pairs(row, other, orders[row, other, :count], coalitions(count, self._budget))
+
+    def _mixed(self, pairs: _Pairs, rows: Floats, wanted: Ints) -> Floats:
+        """Background rows, each with one coalition's features taken from the explained row."""
+        pair, coalition = np.divmod(wanted, len(pairs.coalitions.masks))
+        taken = np.zeros((len(wanted), rows.shape[1]), dtype=bool)
+        np.put_along_axis(taken, pairs.players[pair], pairs.coalitions.masks[coalition], axis=1)
+        return np.where(taken, rows[pairs.row[pair]], self.background[pairs.other[pair]])
+
+
+def _mixed_hashes(pairs: _Pairs, ours: Hashes, theirs: Hashes) -> Hashes:
+    changes = np.take_along_axis(ours[pairs.row] - theirs[pairs.other], pairs.players, axis=1)
+    moved = changes @ pairs.coalitions.masks.T.astype(np.uint64)
+    return np.asarray(theirs.sum(axis=1)[pairs.other, None] + moved).ravel()
+
+
+def _rounded_up(counts: Ints) -> Ints:
+    """Large games come in few sizes. The players added are equal in both rows, so they get zero."""
+    step = 2 ** np.maximum(np.frexp(counts)[1] - 4, 0)
+    return np.asarray(-(-counts // step) * step)

@@ -1,0 +1,88 @@
+"""Explanations as rows of the warehouse's tables."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bench.data.table import Table
+from bench.explain.drops import Drop
+from bench.explain.lime import LimeWeights
+from bench.explain.results import Explanation
+from bench.explain.scope import Scope, Target
+from bench.explain.shapley import ShapValues
+
+Rows = Iterator[tuple[str, pl.DataFrame]]
+
+_VALUES_AT_ONCE = 1_000_000
+
+
+def explanation_rows(scope: Scope, numbered: Iterable[tuple[int, Explanation]]) -> Rows:
+    table = scope.table
+    board = {"dataset": table.name, "validation": scope.board.layout.validation}
+    summaries, drops, attributions, size = [], [], [], 0
+    for number, each in numbered:
+        found = each.found
+        summaries.append({"explanation_id": number, **board, **_summary(each)})
+        if isinstance(found, dict):
+            drops += [{"explanation_id": number, **_drop(table, *item)} for item in found.items()]
+        elif found is not None:
+            attributions.append(_attributions(table, number, each, found))
+            size += found.values.size
+        if size > _VALUES_AT_ONCE:
+            yield "_attributions", pl.concat(attributions, how="diagonal")
+            attributions, size = [], 0
+    if attributions:
+        yield "_attributions", pl.concat(attributions, how="diagonal")
+    yield "_explanations", pl.DataFrame(summaries, infer_schema_length=None)
+    yield "_drops", pl.DataFrame(drops, infer_schema_length=None)
+    yield (
+        "_listed_rows",
+        pl.DataFrame([{**board, "row_id": r} for r in table.row_ids[scope.listed]]),
+    )
+
+
+def _summary(each: Explanation) -> dict[str, Any]:
+    return {
+        "config": each.config,
+        "method": each.method,
+        "repeat": each.part.repeat,
+        "fold": each.part.fold,
+        "n_rows": len(each.rows),
+        "background_rows": each.found.background if isinstance(each.found, ShapValues) else None,
+        "reason": each.failure,
+    }
+
+
+def _drop(table: Table, target: Target, drop: Drop | str) -> dict[str, Any]:
+    members = [table.features[column] for column in target.columns]
+    row = {
+        "feature": target.name,
+        "members": [m.name for m in members] if target.is_group else None,
+    }
+    if isinstance(drop, str):
+        return {**row, "reason": drop}
+    has_order = len(members[0].levels) <= 2
+    return {**row, **(drop if has_order else drop._replace(direction=np.nan))._asdict()}
+
+
+def _attributions(
+    table: Table, number: int, each: Explanation, found: ShapValues | LimeWeights
+) -> pl.DataFrame:
+    row, feature, explained = np.indices(found.values.shape, dtype=np.int32).reshape(3, -1)
+    columns: dict[str, Any] = {
+        "explanation_id": np.full(len(row), number, dtype=np.int32),
+        "row_id": table.row_ids[each.rows][row],
+        "position": feature,
+        "class": explained + (len(table.classes) == 2),
+        "value": found.values.ravel(),
+    }
+    if isinstance(found, ShapValues):
+        return pl.DataFrame({**columns, "base_value": found.base[explained]})
+    worded = zip(table.features, found.conditions, strict=True)
+    texts = pl.Series([condition.text(named) for named, all_ in worded for condition in all_])
+    starts = np.cumsum([0, *map(len, found.conditions)])
+    columns["base_value"] = found.intercepts[row, explained]
+    columns["condition"] = texts.gather(starts[feature] + found.codes[row, feature])
+    return pl.DataFrame({**columns, "r2": found.r2[row, explained]})
