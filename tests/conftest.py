@@ -11,3 +11,10 @@ def shared_data():
     if not folder or not (Path(folder) / "lung_survey.csv").exists():
         pytest.skip("set BENCH_DATA to a folder with the public tables")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def study(tmp_path):
+    from tests.study import Study
+
+    return Study(tmp_path)

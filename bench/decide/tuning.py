@@ -39,7 +39,8 @@ def merit(metric: str, value: float) -> float:
 
 
 def tune(view: InnerView, member: Member, metric: str) -> Pick:
-    outputs, lost, seconds = {}, [], {}
+    outputs, lost = {}, []
+    seconds: dict[str, float] = {}
     for position, candidate in enumerate(member.candidates):
         try:
             pieces = view.by_piece(candidate)

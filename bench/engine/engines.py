@@ -12,13 +12,19 @@ from bench.suite.schema import SECTIONS, Suite
 def open_engine(suite: Suite, folder: Path, jobs: int | None, scheduler: str | None) -> Engine:
     if jobs is not None and jobs < 1:
         raise BenchError(f"jobs is {jobs}, and must be 1 or more. Leave it out to use every core.")
+    if scheduler is not None:
+        from bench.engine.cluster import Cluster
+
+        return Cluster(scheduler, jobs, suite.time_limit, _libraries(suite))
     return LocalPool(jobs, suite.time_limit, folder, _libraries(suite))
 
 
 def _libraries(suite: Suite) -> list[str]:
     """The modules behind the built-in steps that a suite mentions."""
     modules = {"sklearn.dummy"}
-    in_ensembles = [name for e in suite.ensembles.values() for name in (*e.members, e.final)]
+    in_ensembles = [
+        name for e in suite.ensembles.values() for name in (*e.members, e.final or "logistic")
+    ]
     for axis, entries in CATALOGUE.items():
         declared = getattr(suite, SECTIONS[axis], {})
         for name in (*getattr(suite.matrix, axis), *in_ensembles):

@@ -83,7 +83,7 @@ class Lane:
             return Outcome(Failure(reason_for(error)))
 
     def stop(self) -> None:
-        self._pool.stop()
+        self._pool.stop()  # type: ignore[no-untyped-call]
 
     def join(self) -> None:
         self._pool.join()

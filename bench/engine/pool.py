@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from tempfile import mkdtemp
 
 from bench.engine.jobs import Job, Outcome
@@ -70,7 +70,11 @@ class LocalPool:
         lost = 0
         feed()
         while any(queued):
-            number, lane, job, future = done.get()
+            try:
+                # polars has system calls restart after a signal, so Ctrl-C needs a time-out.
+                number, lane, job, future = done.get(timeout=0.2)
+            except Empty:
+                continue
             queued[number].remove(job)
             outcome = lane.outcome(future)
             if outcome is None:

@@ -69,6 +69,12 @@ class Resolver:
             self._choices[axis, name] = self._expand(axis, name, declared.get(name, Step()), key)
         return self._choices[axis, name]
 
+    def built_in(self, axis: str, name: str) -> Choice:
+        """At its defaults, even where the suite gives this name to a step of its own."""
+        if (axis, f" {name}") not in self._choices:
+            self._choices[axis, f" {name}"] = self._expand(axis, name, Step(), "")
+        return self._choices[axis, f" {name}"][0]
+
     def _expand(self, axis: str, name: str, step: Step, key: str) -> list[Choice]:
         use = name if step.use is None else step.use
         use_key = f"{key}.use" if name in self.declared(axis) else key

@@ -56,7 +56,7 @@ class Config:
     members: tuple[Member, ...]
     combination: Combination | None = None
     calibration: str = "none"
-    threshold: Threshold = Threshold("default")  # noqa: RUF009
+    threshold: Threshold = Threshold("default")
 
     @property
     def decides_on_members(self) -> bool:

@@ -64,7 +64,7 @@ class Expansion:
                 message = f'no calibration "{name}". {suggest(name, CALIBRATIONS)}'
                 raise self.suite.error("matrix.calibration", message)
         thresholds = [t for name in _once(matrix.threshold) for t in self.resolver.thresholds(name)]
-        count = prod(map(len, [*steps, models, calibrations, thresholds]))
+        count = prod(map(len, steps)) * len(models) * len(calibrations) * len(thresholds)
         if count > MOST_CONFIGS:
             message = f"has {count:,} configs, and the limit is {MOST_CONFIGS:,}. Split the suite."
             raise self.suite.error("matrix", message)
@@ -126,10 +126,14 @@ class Expansion:
             who = f"the {ensemble.top} of {len(pool)} models with the best inner score{each}"
         title, final = f"{_ENSEMBLE_TITLES[ensemble.kind]} of {who}", None
         if ensemble.kind == "stacking":
-            on_top, *more = models([ensemble.final], f"{key}.final")
+            on_top, *more = (
+                models([ensemble.final], f"{key}.final")
+                if ensemble.final
+                else [self.resolver.built_in("model", "logistic")]
+            )
             if more:
                 raise self.suite.error(f"{key}.final", "needs one model, not a sweep. Use `tune`.")
-            final = self._member((self._plain("imputer", "none"),), on_top)
+            final = self._member((self.resolver.built_in("imputer", "none"),), on_top)
             title += f", with {_title(on_top)} on top"
         weights = tuple(ensemble.weights) if ensemble.weights else None
         combination = Combination(
@@ -137,12 +141,9 @@ class Expansion:
         )
         return _Model(name, pool, combination, title)
 
-    def _plain(self, axis: str, name: str) -> Choice:
-        return self.resolver.choices(axis, name, "")[0]
-
     def _baseline(self) -> Config:
-        model = self._plain("model", BASELINE)
-        member = self._member((self._plain("imputer", "none"),), model)
+        model = self.resolver.built_in("model", BASELINE)
+        member = self._member((self.resolver.built_in("imputer", "none"),), model)
         return Config(BASELINE, DEFAULT_AXES | {"model": BASELINE}, _title(model), (member,))
 
     def _config(

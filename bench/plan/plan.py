@@ -44,7 +44,7 @@ class BoardPlan:
     def likely_outer_fits(self) -> Iterator[Fit]:
         """For estimates: which candidates and members win is not known until tuning is done."""
         members = (
-            m for c in self.runnable for m in c.members[: c.combination and c.combination.top]
+            m for c in self.runnable for m in c.members[: c.combination.top if c.combination else 1]
         )
         for member in dict.fromkeys(members):
             for part in self.parts:

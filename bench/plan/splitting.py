@@ -104,7 +104,10 @@ class Splitter:
         from sklearn.model_selection import train_test_split
 
         units, strata = self._units()
-        of_unit, rest = np.full(len(strata), -1, dtype=np.int8), np.arange(len(strata))
+        of_unit, rest = (
+            np.full(len(strata), -1, dtype=np.min_scalar_type(-1)),
+            np.arange(len(strata)),
+        )
         for position, share in enumerate(shares):
             try:
                 size = ceil(share * len(strata))

@@ -31,4 +31,5 @@ class Inputs:
         if is_category is None:
             is_category = np.zeros(values.shape[1], dtype=bool)
         key = digest(values, labels, classes, is_category, seed, harness_stamp())
-        return cls(key, values, labels, classes, is_category, np.isnan(values).any(axis=0), seed)
+        may_lack = np.asarray(np.isnan(values).any(axis=0))
+        return cls(key, values, labels, classes, is_category, may_lack, seed)

@@ -54,4 +54,4 @@ class CalibratedMargin:
 
 def _logits(probabilities: Floats) -> Floats:
     logs = np.log(probabilities.clip(min=np.finfo(float).tiny))
-    return logs[:, 1] - logs[:, 0]
+    return np.asarray(logs[:, 1] - logs[:, 0])

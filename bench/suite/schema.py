@@ -105,11 +105,11 @@ class Ensemble(Section):
     top: int | None = Field(None, ge=1)
     one_per_algorithm: bool = False
     weights: list[Annotated[float, Field(gt=0, allow_inf_nan=False)]] | None = None
-    final: str = "logistic"
+    final: str | None = None  # By default plain logistic regression, whatever the suite declares.
 
     @model_validator(mode="after")
     def _keys_suit_the_kind(self) -> Self:
-        if "final" in self.model_fields_set and self.kind != "stacking":
+        if self.final and self.kind != "stacking":
             raise ValueError('"final" needs kind = "stacking"')
         if self.weights and not self.kind.startswith("weighted"):
             raise ValueError('"weights" needs kind = "weighted_soft" or "weighted_hard"')
