@@ -32,10 +32,10 @@ class Entry:
     implied: Callable[[Params], Params] | None = None  # What the suite's parameters need.
     cost: Cost = Cost()
     sizes: Sizes | None = None
+    is_forest: bool = False
     neighbours: str = ""  # The parameter that must stay below the minority's row count.
     needs_mixed_columns: bool = False
     weighs_rows: bool = False
-    keeps_columns: bool = True
 
 
 def _subsample_each_tree(params: Params) -> Params:
@@ -74,12 +74,14 @@ MODELS = {
         "a random forest",
         cost=Cost(0.06, 7e-6, 1.2),
         sizes=sizes.FOREST,
+        is_forest=True,
     ),
     "extra_trees": Entry(
         "sklearn.ensemble:ExtraTreesClassifier",
         "extra trees",
         cost=Cost(0.05, 3e-6, 1.2),
         sizes=sizes.FOREST,
+        is_forest=True,
     ),
     "gradient_boosting": Entry(
         "sklearn.ensemble:GradientBoostingClassifier",
@@ -173,7 +175,6 @@ SELECTORS = {
         "sklearn.decomposition:PCA",
         "principal components",
         defaults={"n_components": 0.95},
-        keeps_columns=False,
     ),
 }
 

@@ -98,8 +98,13 @@ def train(state: Prepared, setting: Setting, seed: int, classes: int) -> Trained
 
         model = CalibratedMargin(model)
     rows = state.rows if setting.is_built_in else state.rows.copy()
-    weights = {"sample_weight": (len(labels) / (len(seen) * counts))[labels]}
-    model.fit(rows, labels, **(weights if state.weighted else {}))
+    weights = (len(labels) / (len(seen) * counts))[labels] if state.weighted else None
+    if setting.entry.is_forest:
+        from bench.steps.forests import fit_forest
+
+        model = fit_forest(model, rows, labels, weights)
+    else:
+        model.fit(rows, labels, **({} if weights is None else {"sample_weight": weights}))
     return Trained(state.transforms, model, seen, classes, state.sources)
 
 

@@ -1,0 +1,71 @@
+"""scikit-learn's forests, grown from its trees without the cloning that costs more than they do.
+
+On a few hundred rows a forest spends most of its time copying and dispatching each tree.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from bench.arrays import Floats, Ints
+
+_TREES_COMPARED = 2
+# For each kind of forest met so far, whether the library still seeds its trees as we do.
+_agrees: dict[tuple[type, bool, bool], bool] = {}
+
+
+@dataclass
+class Forest:
+    estimators_: list[Any]
+
+    def predict_proba(self, rows: Floats) -> Floats:
+        rows32 = np.asarray(rows, dtype=np.float32)
+        first, *others = self.estimators_
+        total = first.predict_proba(rows32).copy()  # This call checks the rows for all.
+        for tree in others:
+            total += tree.predict_proba(rows32, check_input=False)
+        return np.asarray(total / len(self.estimators_))
+
+    @property
+    def feature_importances_(self) -> Floats:
+        total = np.sum([tree.feature_importances_ for tree in self.estimators_], axis=0)
+        return np.asarray(total / (total.sum() or 1.0))
+
+
+def fit_forest(model: Any, rows: Floats, labels: Ints, weights: Floats | None) -> Any:
+    """Predicts exactly what `model.fit` would. Any unusual case is left to the library."""
+    unusual = model.class_weight or model.max_samples or model.oob_score
+    if unusual or not np.isfinite(rows.astype(np.float32)).all():
+        return model.fit(rows, labels, sample_weight=weights)
+    kind = type(model), model.bootstrap, weights is None
+    if kind not in _agrees:
+        few = clone(model).set_params(n_estimators=_TREES_COMPARED)
+        ours = _grow(few, rows, labels, weights).predict_proba(rows)
+        theirs = few.fit(rows, labels, sample_weight=weights).predict_proba(rows)
+        _agrees[kind] = np.array_equal(ours, theirs)
+    if not _agrees[kind]:
+        return model.fit(rows, labels, sample_weight=weights)
+    return _grow(model, rows, labels, weights)
+
+
+def _grow(model: Any, rows: Floats, labels: Ints, weights: Floats | None) -> Forest:
+    rows32, count = rows.astype(np.float32), len(rows)
+    params = {name: getattr(model, name) for name in model.estimator_params}
+    seeds = np.random.RandomState(params.pop("random_state"))
+    random = np.random.RandomState()  # Seeding it again is far cheaper than making another.
+    trees = []
+    for _ in range(model.n_estimators):
+        seed = seeds.randint(np.iinfo(np.int32).max)
+        counts = weights
+        if model.bootstrap:
+            random.seed(seed)
+            shares = None if weights is None else weights / weights.sum()
+            counts = np.bincount(random.choice(count, count, p=shares), minlength=count).astype(
+                float
+            )
+        random.seed(seed)
+        tree = type(model.estimator)(**params, random_state=random)
+        trees.append(tree.fit(rows32, labels, sample_weight=counts, check_input=False))
+    return Forest(trees)
