@@ -16,14 +16,18 @@ LEAKY = "LEAKY"
 @dataclass(frozen=True)
 class StoredBoard:
     connection: DuckDBPyConnection
+    run: Row  # Its row of the view `runs`.
     design: Row  # Its row of the view `boards`.
     data: Row  # Its row of the view `datasets`.
-    metric: str
     has_siblings: bool  # Whether its data set has other designs too.
 
     @property
     def run_id(self) -> int:
         return int(self.design.run_id)
+
+    @property
+    def metric(self) -> str:
+        return str(self.run.metric)
 
     @property
     def dataset(self) -> str:
@@ -98,15 +102,14 @@ def boards_of(connection: DuckDBPyConnection, run_id: int) -> list[StoredBoard]:
     run = f"run_id = {int(run_id)}"
     designs = fetch(
         connection,
-        f"""SELECT boards.*, (SELECT metric FROM _runs WHERE {run}) AS metric
+        f"""SELECT boards.*
         FROM boards JOIN _boards USING (run_id, dataset, validation)
         WHERE {run} ORDER BY leaky, board_id""",
     )
     data = {row.dataset: row for row in fetch(connection, f"FROM datasets WHERE {run}")}
     names = [design.dataset for design in designs]
     return [
-        StoredBoard(
-            connection, each, data[each.dataset], each.metric, names.count(each.dataset) > 1
-        )
+        StoredBoard(connection, stored, each, data[each.dataset], names.count(each.dataset) > 1)
+        for stored in fetch(connection, f"FROM runs WHERE {run}")
         for each in designs
     ]

@@ -25,6 +25,11 @@ def among(column: str, names: Iterable[str]) -> str:
     return f"{column} IN ({', '.join(map(literal, names)) or 'NULL'})"
 
 
+def cell(column: str, write: Callable[[Any], Any] = lambda value: value) -> Callable[[Row], Any]:
+    """For `Columns`: one column's value, written by `write`."""
+    return lambda row: write(getattr(row, column))
+
+
 def grouped(rows: Rows, column: str) -> dict[Any, list[Row]]:
     """Rows by their value in a column, in order of first appearance."""
     groups: dict[Any, list[Row]] = {}
@@ -42,5 +47,5 @@ def tabular(rows: Rows) -> Tabular:
 
 
 def displayed(rows: Rows, columns: Columns, essential: int | None = None) -> Tabular:
-    cells = [[cell(row) for cell in columns.values()] for row in rows]
+    cells = [[make(row) for make in columns.values()] for row in rows]
     return Tabular(list(columns), cells, essential)

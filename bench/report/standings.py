@@ -5,7 +5,7 @@ from collections.abc import Callable
 from bench.report import wording
 from bench.report.board import BASELINE, StoredBoard
 from bench.report.formats import Numeral
-from bench.report.rows import Columns, Row, Rows, among, grouped
+from bench.report.rows import Columns, Row, Rows, among, cell, grouped
 
 TIED = "*"
 TIED_MEANS = f"{TIED} marks the best config and those that cannot be told from it."
@@ -33,15 +33,11 @@ def columns(board: StoredBoard) -> Columns:
         "Config": lambda row: row.config,
         estimate_heading(board.metric): estimate_cell,
         **{
-            SHORT.get(m) or wording.metric_heading(m): _score(m)
+            SHORT.get(m) or wording.metric_heading(m): cell(m, wording.number)
             for m in beside
             if m != board.metric
         },
     }
-
-
-def _score(metric: str) -> Callable[[Row], Numeral]:
-    return lambda row: wording.number(getattr(row, metric))
 
 
 def interval_metrics(board: StoredBoard) -> list[str]:
@@ -65,11 +61,13 @@ def side_by_side(rows: Rows, key: str) -> list[Row]:
 def interval_columns(metrics: list[str]) -> Columns:
     """For rows from `side_by_side`."""
 
-    def cell(metric: str) -> Callable[[Row], Numeral]:
-        names = (metric, f"{metric}_low", f"{metric}_high")
-        return lambda row: wording.estimate(*(getattr(row, name, None) for name in names))
+    return {estimate_heading(metric): limits_cell(metric) for metric in metrics}
 
-    return {estimate_heading(metric): cell(metric) for metric in metrics}
+
+def limits_cell(name: str) -> Callable[[Row], Numeral]:
+    """For a column with its limits beside it, as `slope` has `slope_low` and `slope_high`."""
+    names = (name, f"{name}_low", f"{name}_high")
+    return lambda row: wording.estimate(*(getattr(row, each, None) for each in names))
 
 
 def site_scores(board: StoredBoard, config: str) -> list[Row]:

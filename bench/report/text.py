@@ -78,8 +78,8 @@ def spreadsheet(text: str) -> str:
 
 
 def file_name(text: str) -> str:
-    """One harmless path component. Different texts get different names, on any file system."""
-    plain = re.sub(r"[^\w-]+", "-", text.lower()).strip("-")[:LONGEST_FILE_NAME]
+    """One harmless path component, without "--". Different texts get different names."""
+    plain = re.sub(r"[^a-z0-9_]+", "-", text.lower())[:LONGEST_FILE_NAME].strip("-")
     if plain == text and plain and not _WINDOWS_DEVICE.fullmatch(plain):
         return plain
     return f"{plain}-{sha256(text.encode(errors='replace')).hexdigest()[:6]}".lstrip("-")

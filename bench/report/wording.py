@@ -54,6 +54,13 @@ def count(value: float | None) -> Numeral:
     return NO_VALUE if value is None else Numeral(f"{value:,.1f}".removesuffix(".0"))
 
 
+def measure(value: float | None) -> Numeral:
+    """A quantity of any scale, to three significant digits or to the unit."""
+    if value is None:
+        return NO_VALUE
+    return Numeral(f"{value:,.0f}" if 99.95 <= abs(value) < 1e9 else f"{value:z#.3g}")
+
+
 def interval(low: float | None, high: float | None) -> Numeral:
     if low is None or high is None:
         return NO_VALUE

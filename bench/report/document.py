@@ -1,0 +1,63 @@
+"""What a report is made of. All text in it is plain, and each writer escapes it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from matplotlib.figure import Figure
+
+from bench.report.formats import Tabular
+from bench.report.rows import Columns, Rows, displayed, tabular
+
+
+@dataclass(frozen=True)
+class Heading:
+    level: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: list[str]
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A table. Its CSV file has every column of `rows`, unrounded; people see `columns`."""
+
+    name: str
+    caption: str
+    rows: Rows
+    columns: Columns
+    # The rows that stand for a long table in Markdown, where the rest is folded away.
+    preview: Rows = ()
+
+    def shown(self, rows: Rows | None = None) -> Tabular:
+        return displayed(self.rows if rows is None else rows, self.columns)
+
+    def exact(self) -> Tabular:
+        return tabular(self.rows)
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    caption: str
+    draw: Callable[[], Figure]
+
+
+Block = Heading | Paragraph | Bullets | Listing | Picture
+
+
+def section(level: int, title: str, blocks: Iterable[Block]) -> list[Block]:
+    """A heading is shown only over something."""
+    content = list(blocks)
+    return [Heading(level, title), *content] if content else []
+
+
+def paragraph(*sentences: str) -> Paragraph:
+    return Paragraph(" ".join(filter(None, sentences)))

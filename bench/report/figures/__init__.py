@@ -1,0 +1,1 @@
+"""Each figure is one function from a query's rows to a matplotlib figure."""

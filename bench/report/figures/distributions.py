@@ -1,0 +1,80 @@
+"""How risks and features are spread among patients. These take counts, never patients' values."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from bench.report.figures import style
+from bench.report.rows import Rows, grouped, values
+from bench.report.wording import count
+
+PANELS_ACROSS = 3
+
+
+def risk_by_outcome(rows: Rows, width: float) -> Figure:
+    """Rows: actual, low, share. Each bin starts at `low` and is `width` wide."""
+    figure, axes = style.single(2.3, "Predicted risk", "Share of the outcome's patients")
+    entries = []
+    for index, (actual, bins) in enumerate(grouped(rows, "actual").items()):
+        left = np.array(values(bins, "low")) + width * (0.06 + 0.44 * index)
+        bars = axes.bar(left, values(bins, "share"), 0.44 * width, align="edge", **_fill(index))
+        entries.append((bars, f"Actual: {actual}"))
+    axes.set_xlim(0, 1)
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    style.legend(figure, entries, 2)
+    return figure
+
+
+def risk_groups(rows: Rows) -> Figure:
+    """Rows: risk_group, patients, mean_probability, observed, ci_low, ci_high."""
+    figure, axes = style.single(2.3, y="Share of positives")
+    x = np.arange(len(rows))
+    bars = axes.bar(x, values(rows, "observed"), 0.55, color=style.SKY)
+    axes.vlines(x, values(rows, "ci_low"), values(rows, "ci_high"), color="black", linewidth=0.8)
+    (dots,) = axes.plot(x + 0.14, values(rows, "mean_probability"), "D", color=style.VERMILION)
+    axes.set_xticks(x, [f"{row.risk_group}\nn = {count(row.patients)}" for row in rows])
+    axes.set_ylim(0, 1.03)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    style.legend(figure, [(bars, "Observed (95% interval)"), (dots, "Mean predicted risk")], 2)
+    return figure
+
+
+def features_by_outcome(rows: Rows) -> Figure:
+    """Rows: feature, level, actual, share."""
+    features, classes = grouped(rows, "feature"), sorted(grouped(rows, "actual"))
+    down = math.ceil(len(features) / PANELS_ACROSS)
+    figure = style.canvas(0.4 + 0.95 * down)
+    entries: dict[str, Any] = {}
+    for index, (feature, part) in enumerate(features.items()):
+        axes = figure.add_subplot(down, min(PANELS_ACROSS, len(features)), index + 1)
+        entries |= _level_bars(axes, part, classes)
+        axes.set_title(style.label(feature, 15), fontsize=7, pad=2)
+        axes.set(ylim=(0, 1), yticks=[])
+        if index % PANELS_ACROSS == 0:
+            axes.set_yticks([0, 0.5, 1], ["0", "50%", "100%"])
+    style.legend(figure, [(bars, name) for name, bars in entries.items()], min(len(classes), 3))
+    return figure
+
+
+def _level_bars(axes: Axes, rows: Rows, classes: list[str]) -> dict[str, Any]:
+    levels, width = list(grouped(rows, "level")), 0.8 / len(classes)
+    entries = {}
+    for actual, part in grouped(rows, "actual").items():
+        index = classes.index(actual)
+        left = [levels.index(row.level) - 0.4 + index * width for row in part]
+        entries[actual] = axes.bar(left, values(part, "share"), width, align="edge", **_fill(index))
+    crowded = len(levels) * max(map(len, levels)) > 14
+    names = [style.label(level, 12, 1) for level in levels]
+    axes.set_xticks(range(len(levels)), names, size=6, rotation=40 * crowded, rotation_mode="xtick")
+    axes.tick_params(axis="x", length=0)
+    return entries
+
+
+def _fill(index: int) -> dict[str, Any]:
+    """The first two differ in lightness as well as in hue."""
+    colours = (style.BLUE, style.ORANGE, style.GREEN, style.PURPLE, style.SKY, style.VERMILION)
+    return {"color": colours[index % len(colours)], "linewidth": 0}

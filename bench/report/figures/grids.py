@@ -1,0 +1,92 @@
+"""Figures that are a grid of coloured cells."""
+
+from collections.abc import Callable
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+
+from bench.arrays import Floats
+from bench.report.figures import style
+from bench.report.rows import Row, Rows, grouped
+from bench.report.wording import count, metric_heading
+
+MOST_NUMBERED_COLUMNS = 12
+
+
+def heat_map(rows: Rows, metric: str, lower_is_better: bool) -> Figure:
+    """Rows: model, resampler, estimate."""
+    models, resamplers = list(grouped(rows, "model")), list(grouped(rows, "resampler"))
+    grid = _grid(rows, "model", models, "resampler", resamplers, "estimate")
+    figure, axes = style.single(style.rows_height(models, 20) + 0.7 + len(models) / 25)
+    image = axes.imshow(grid, cmap="viridis_r" if lower_is_better else "viridis", aspect="auto")
+    _name_cells(axes, models, resamplers)
+    if len(resamplers) <= MOST_NUMBERED_COLUMNS:
+        digits, size = (3, 7) if len(resamplers) <= 6 else (2, 6)
+        _write_cells(axes, image, grid, lambda y, x: f"{grid[y, x]:.{digits}f}".lstrip("0"), size)
+    bar = figure.colorbar(image, location="top", aspect=35, label=metric_heading(metric))
+    bar.outline.set_visible(False)
+    return figure
+
+
+def confusion(rows: Rows) -> Figure:
+    """Rows: config, actual, predicted, patients, share."""
+    configs, classes = grouped(rows, "config"), list(grouped(rows, "actual"))
+    figure = style.canvas(1.55 if len(configs) > 1 else 2.4)
+    panels = figure.subplots(1, len(configs), squeeze=False)[0]
+    for axes, (config, part) in zip(panels, configs.items(), strict=True):
+        _confusion_panel(axes, part, classes)
+        axes.set_title(style.label(config, 54 // len(configs), lines=3), fontsize=7)
+    panels[0].set_yticks(range(len(classes)), [style.label(name, 10) for name in classes])
+    panels[0].set_ylabel("Actual")
+    figure.supxlabel("Predicted")
+    return figure
+
+
+def correlations(rows: Rows) -> Figure:
+    """Rows: a, b, correlation."""
+    names = list(grouped(rows, "a"))
+    figure, axes = style.single(1.7 + 0.12 * len(names))
+    grid = _grid(rows, "a", names, "b", names, "correlation")
+    image = axes.imshow(grid, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
+    _name_cells(axes, names, names, lines=1, rotation=90)
+    figure.colorbar(image, location="top", aspect=35, label="Pearson's r")
+    return figure
+
+
+def _confusion_panel(axes: Axes, rows: list[Row], classes: list[str]) -> None:
+    shares = _grid(rows, "actual", classes, "predicted", classes, "share")
+    counts = _grid(rows, "actual", classes, "predicted", classes, "patients")
+    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    if len(classes) <= MOST_NUMBERED_COLUMNS:
+        _write_cells(axes, image, shares, lambda y, x: count(counts[y, x]), 7)
+    names = [style.label(name, 10) for name in classes]
+    axes.set_xticks(range(len(classes)), names, rotation=90 if len(classes) > 4 else 0)
+    axes.set_yticks([])
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def _grid(rows: Rows, y: str, down: list[str], x: str, across: list[str], value: str) -> Floats:
+    cells = {(getattr(row, y), getattr(row, x)): getattr(row, value) for row in rows}
+    return np.array([[cells.get((a, b)) for b in across] for a in down], dtype=float)
+
+
+def _name_cells(
+    axes: Axes, down: list[str], across: list[str], lines: int = 2, rotation: int = 45
+) -> None:
+    axes.set_yticks(range(len(down)), [style.label(name, 22, lines) for name in down])
+    names = [style.label(name, 22, 1) for name in across]
+    axes.set_xticks(range(len(across)), names, rotation=rotation, rotation_mode="xtick")
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def _write_cells(
+    axes: Axes, image: AxesImage, grid: Floats, text: Callable[[int, int], str], size: float
+) -> None:
+    brightness = image.to_rgba(grid)[..., :3] @ [0.3, 0.6, 0.1]
+    for y, x in np.argwhere(~np.isnan(grid)):
+        colour = "black" if brightness[y, x] > 0.5 else "white"
+        axes.text(x, y, text(y, x), ha="center", va="center", c=colour, size=size, in_layout=False)

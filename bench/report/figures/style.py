@@ -1,0 +1,103 @@
+"""The look that all figures share, and how they become files."""
+
+import textwrap
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from io import BytesIO
+from typing import Any
+
+import matplotlib as mpl
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
+from bench.report.text import printable
+
+COLUMN = 3.5  # A journal's column, in inches.
+DPI = 200
+PNG_COLOURS = 128
+
+# Okabe and Ito's palette. Series also differ in dash or marker, for print in grey.
+BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = COLOURS = (
+    "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9",
+)  # fmt: skip
+GREY, PALE = "#666666", "#DDDDDD"
+DASHES = ("-", "--", "-.", ":")
+MARKERS = "os^Dv"
+REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "linestyle": ":", "zorder": 1}
+
+_SETTINGS: dict[Any, Any] = {
+    "text.parse_math": False,  # A name such as $x$ is text.
+    "font.size": 7.5,
+    "axes.titlesize": 7.5,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "legend.fontsize": 7,
+    "legend.frameon": False,
+    "figure.labelsize": 7.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "axes.formatter.useoffset": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3.5,
+    "pdf.fonttype": 42,  # Journals refuse Type 3 fonts.
+}
+
+
+def canvas(height: float, width: float = COLUMN) -> Figure:
+    return Figure(figsize=(width, height), dpi=DPI, layout="constrained")
+
+
+def single(height: float, x: str = "", y: str = "") -> tuple[Figure, Axes]:
+    figure = canvas(height)
+    axes = figure.add_subplot()
+    axes.set(xlabel=x, ylabel=y)
+    return figure, axes
+
+
+def label(name: str, width: int = 32, lines: int = 2) -> str:
+    """A user's name, wrapped. One that is too long loses its middle: configs differ at the end."""
+    wrapped = textwrap.wrap(printable(name), width)
+    if len(wrapped) > lines:
+        wrapped = [*wrapped[: lines - 1], "…" + printable(name)[1 - width :]]
+    return "\n".join(wrapped)
+
+
+def name_rows(axes: Axes, names: Sequence[str], width: int = 32) -> None:
+    """Name the rows 0, 1, ... of a chart from the top down."""
+    axes.set_yticks(range(len(names)), [label(name, width) for name in names], linespacing=0.9)
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+
+
+def rows_height(names: Sequence[str], width: int = 32) -> float:
+    wraps = any("\n" in label(name, width) for name in names)
+    return 0.6 + len(names) * (0.23 if wraps else 0.15)
+
+
+def series(index: int) -> dict[str, Any]:
+    return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index % len(DASHES)]}
+
+
+def legend(figure: Figure, entries: Iterable[tuple[Any, str]], columns: int = 1) -> None:
+    handles, names = zip(*entries, strict=True)
+    labels = [label(name, 56 // columns) for name in names]
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns, columnspacing=1.2)
+
+
+def to_files(draw: Callable[[], Figure]) -> tuple[bytes, bytes]:
+    """A figure as PNG and as PDF, whatever the user's own matplotlib settings."""
+    png, pdf = BytesIO(), BytesIO()
+    with matplotlib.style.context("default"), mpl.rc_context(_SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = draw()
+        agg = FigureCanvasAgg(figure)
+        pixels, size = agg.print_to_buffer()  # type: ignore[no-untyped-call]
+        figure.set_layout_engine(None)  # It is laid out now, and that is the slow part.
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    image = Image.frombytes("RGBA", size, pixels).convert("RGB")
+    image.quantize(PNG_COLOURS, Image.Quantize.MAXCOVERAGE).save(png, "png", dpi=(DPI, DPI))
+    return png.getvalue(), pdf.getvalue()

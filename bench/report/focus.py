@@ -1,0 +1,131 @@
+"""One board's place in a report: the few configs that matter, and the names of its files."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from bench.report.board import BASELINE, LEAKY, StoredBoard
+from bench.report.document import Block, Listing, Picture
+from bench.report.figures import style
+from bench.report.rows import Columns, Row, Rows, among, grouped, values
+from bench.report.text import file_name
+from bench.warehouse.schema import literal
+
+BEST_FEW = 3
+MOST_CURVES = 4
+MOST_TABLED = 8
+# A mean, a rate or a name that stands for fewer patients could give one of them away.
+FEWEST_PATIENTS = 5
+_BEFORE_THRESHOLD = (
+    "imputer",
+    "outliers",
+    "scaler",
+    "selector",
+    "resampler",
+    "model",
+    "calibration",
+)
+
+
+@dataclass(frozen=True)
+class Focus:
+    board: StoredBoard
+    # Only a data set's first design gets every figure, so that a report stays readable.
+    in_full: bool
+
+    @cached_property
+    def ranked(self) -> list[Row]:
+        return [row for row in self.board.leaderboard if row.config != BASELINE]
+
+    @cached_property
+    def named(self) -> list[Row]:
+        """The ranked configs that the suite's claims and contrasts name, in the suite's order."""
+        claimed = self.board.rows("claims", "config", then="ORDER BY claim")
+        contrasted = self.board.rows(
+            "comparisons",
+            "unnest([config_a, config_b]) AS config",
+            "family = 'contrasts'",
+            "ORDER BY 1",
+        )
+        by_name = {row.config: row for row in self.ranked}
+        return [
+            by_name[name] for name in grouped(claimed + contrasted, "config") if name in by_name
+        ]
+
+    @property
+    def best(self) -> list[str]:
+        """One config, or none."""
+        return values(self.ranked[:1], "config")
+
+    @property
+    def tabled(self) -> list[str]:
+        return list(grouped([*self.ranked[:BEST_FEW], *self.named], "config"))[:MOST_TABLED]
+
+    @property
+    def matrices(self) -> list[str]:
+        rows = [*self.ranked[:1], *self.named[:2], *self.ranked[1:BEST_FEW]]
+        return list(grouped(rows, "config"))[:BEST_FEW]
+
+    @property
+    def curves(self) -> list[str]:
+        """Configs that differ only in their threshold have the same curves."""
+        distinct: dict[tuple[str, ...], str] = {}
+        for row in [*self.ranked[:2], *self.named[:2], *self.ranked]:
+            distinct.setdefault(tuple(getattr(row, axis) for axis in _BEFORE_THRESHOLD), row.config)
+        return list(distinct.values())[: MOST_CURVES if self.named else BEST_FEW]
+
+    def of(
+        self, configs: list[str], view: str, columns: str, where: str = "true", then: str = ""
+    ) -> list[Row]:
+        """Some configs' rows of a view, in the order of `configs` and then of the query."""
+        wanted = f"{among('config', configs)} AND ({where})"
+        rows = self.board.rows(view, f"config, {columns}", wanted, then)
+        return sorted(rows, key=lambda row: configs.index(row.config))
+
+    def first_in(self, view: str, where: str = "true") -> list[str]:
+        """The ranked configs that have rows in a view: the tabled ones first, then by rank."""
+        present = set(values(self.board.rows(view, "DISTINCT config", where), "config"))
+        order = dict.fromkeys([*self.tabled, *values(self.ranked, "config")])
+        return [config for config in order if config in present]
+
+    @property
+    def main_metric(self) -> str:
+        return f"metric = {literal(self.board.metric)}"
+
+    def listing(
+        self, name: str, caption: str, rows: Rows, columns: Columns, preview: Rows = ()
+    ) -> list[Block]:
+        board = self.board
+        place = {"dataset": board.dataset, "validation": board.validation, "leaky": board.leaky}
+        placed = [Row(**(place | vars(row))) for row in rows]
+        return (
+            [Listing(self._file(name), self._caption(caption), placed, columns, preview)]
+            if rows
+            else []
+        )
+
+    def picture(
+        self, name: str, caption: str, draw: Callable[..., Figure], rows: Rows, *more: Any,
+        always: bool = False,
+    ) -> list[Block]:  # fmt: skip
+        leaky = self.board.leaky
+
+        def marked() -> Figure:
+            figure = draw(rows, *more)
+            if leaky:
+                figure.suptitle(f"{LEAKY}: resampled before the split", color=style.VERMILION)
+            return figure
+
+        wanted = rows and (always or self.in_full)
+        return [Picture(self._file(name), self._caption(caption), marked)] if wanted else []
+
+    def _caption(self, caption: str) -> str:
+        return f"{LEAKY}. {caption}" if self.board.leaky else caption
+
+    def _file(self, name: str) -> str:
+        board = self.board
+        design = [file_name(board.validation)] if board.has_siblings else []
+        return "--".join([file_name(board.dataset), *design, *["leaky"] * board.leaky, name])

@@ -1,0 +1,66 @@
+"""The order of a report's sections."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from bench.report.board import StoredBoard
+from bench.report.document import Block, Heading, Paragraph, section
+from bench.report.focus import Focus
+from bench.report.rows import Row
+from bench.report.sections import (
+    answer,
+    audit,
+    clinical,
+    cohort,
+    errors,
+    explanations,
+    fits,
+    methods,
+    ranking,
+)
+
+Section = Callable[[Focus], Iterable[Block]]
+
+OF_A_BOARD: dict[str, Section] = {
+    "Leaderboard": ranking.leaderboard,
+    "Comparisons": ranking.comparisons,
+    "Sites": clinical.sites,
+    "Resampling": ranking.resampling,
+    "Discrimination and thresholds": clinical.discrimination,
+    "Calibration and risk": clinical.risk,
+    "Subgroups": clinical.subgroups,
+    "Errors": errors.errors,
+    "Tuning and other decisions": fits.decisions,
+    "Explanations": explanations.explanations,
+    "Failed and skipped configs": fits.failures,
+    "Time": fits.timings,
+}
+# A leaky board is there to measure the leak. It says nothing about patients.
+OF_A_LEAKY_BOARD = (ranking.leaderboard, fits.failures)
+
+
+def outline(run: Row, boards: list[StoredBoard], skipped: list[str]) -> Iterator[Block]:
+    yield Heading(1, run.suite)
+    if run.description:
+        yield Paragraph(" ".join(run.description.split()))
+    yield from answer.answer(boards, skipped)
+    yield from section(2, "Published figures", audit.claims(boards))
+    yield from section(2, "Leak audit", audit.leak_audit(boards))
+
+    first: dict[str, Focus] = {}
+    for board in boards:
+        focus = Focus(board, in_full=board.dataset not in first)
+        first.setdefault(board.dataset, focus)
+        yield from section(2, f"Results on {board.name}", _board(focus))
+    yield from section(2, "Across data sets", audit.across_datasets(boards))
+    for dataset, focus in first.items():
+        if not focus.board.leaky:
+            yield from section(
+                2, f"The data: {dataset}", [*cohort.cohort(focus), *cohort.findings(focus)]
+            )
+    yield from section(2, "Methods", methods.methods(run, boards))
+
+
+def _board(focus: Focus) -> Iterator[Block]:
+    for title, write in OF_A_BOARD.items():
+        if write in OF_A_LEAKY_BOARD or not focus.board.leaky:
+            yield from section(3, title, write(focus))

@@ -1,0 +1,82 @@
+"""A report's blocks as Markdown, as one HTML page, and as LaTeX tables."""
+
+from base64 import b64encode
+from collections.abc import Iterator, Mapping, Sequence
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from bench.report import text
+from bench.report.document import Block, Bullets, Heading, Listing, Paragraph, Picture
+from bench.report.formats import Tabular, flush_right, render, shown
+
+LONGEST_OPEN_TABLE = 20
+LONGEST_MARKDOWN_TABLE = 300
+ROWS_ON_A_PAGE = 45
+
+
+def markdown(blocks: Sequence[Block]) -> str:
+    return "\n\n".join(part.rstrip() for block in blocks for part in _markdown(block)) + "\n"
+
+
+def html(blocks: Sequence[Block], images: Mapping[str, bytes]) -> str:
+    environment = Environment(
+        loader=PackageLoader("bench.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: text.printable(shown(value)),
+    )
+    return environment.get_template("index.html").render(
+        blocks=[(type(block).__name__, block) for block in blocks],
+        images={name: b64encode(png).decode() for name, png in images.items()},
+        flush_right=flush_right,
+        longest_open_table=LONGEST_OPEN_TABLE,
+    )
+
+
+def latex(listing: Listing) -> str:
+    """One float for each page of the table, so that booktabs is the only package needed."""
+    table = listing.shown()
+    rows, floats = list(table.rows), []
+    for start in range(0, len(rows), ROWS_ON_A_PAGE):
+        page = Tabular(table.columns, rows[start : start + ROWS_ON_A_PAGE])
+        caption = text.latex(listing.caption) + (" (Continued.)" if start else "")
+        floats.append(
+            "\\begin{table}[htbp]\n\\centering\\footnotesize\\setlength{\\tabcolsep}{4pt}\n"
+            f"\\caption{{{caption}}}\n{render(page, 'latex')}\\end{{table}}\n"
+        )
+    return "% Needs \\usepackage{booktabs}.\n" + "\\clearpage\n".join(floats)
+
+
+def _markdown(block: Block) -> Iterator[str]:
+    match block:
+        case Heading():
+            yield f"{'#' * block.level} {text.markdown(block.text)}"
+        case Paragraph():
+            yield text.markdown(block.text)
+        case Bullets():
+            yield "\n".join(f"- {text.markdown(item)}" for item in block.items)
+        case Picture():
+            first_sentence = block.caption.split(". ")[0]
+            yield f"![{text.markdown(first_sentence)}](figures/{block.name}.png)"
+            yield f"**Figure.** {text.markdown(block.caption)}"
+        case Listing():
+            yield f"**Table.** {text.markdown(block.caption)}"
+            yield from _markdown_table(block)
+
+
+def _markdown_table(listing: Listing) -> Iterator[str]:
+    total = len(listing.rows)
+    if total <= LONGEST_OPEN_TABLE:
+        yield render(listing.shown(), "markdown")
+        return
+    if listing.preview:
+        yield render(listing.shown(listing.preview), "markdown")
+    kept = listing.rows[:LONGEST_MARKDOWN_TABLE]
+    summary = f"All {total:,} rows"
+    if len(kept) < total:
+        summary = f"The first {len(kept)} of the {total:,} rows in tables/{listing.name}.csv"
+    yield f"<details><summary>{summary}</summary>"
+    yield render(listing.shown(kept), "markdown")
+    yield "</details>"

@@ -1,0 +1,209 @@
+"""What the best configs would mean for patients."""
+
+from collections.abc import Iterator
+
+from bench.report import standings, wording
+from bench.report.document import Block, Paragraph
+from bench.report.figures import curves, distributions, grids, intervals
+from bench.report.focus import FEWEST_PATIENTS, Focus
+from bench.report.rows import Columns, Row, Rows, among, cell, grouped, values
+from bench.report.standings import limits_cell
+from bench.report.text import listed
+
+RISK_BINS = 20
+MOST_NAMES_DRAWN = 40
+OBSERVED = "patients, positives, mean_probability, observed, ci_low, ci_high"
+
+
+def discrimination(focus: Focus) -> Iterator[Block]:
+    averaged = (
+        ", averaged over folds" if focus.board.design.folds * focus.board.design.repeats > 1 else ""
+    )
+    rows = focus.of(
+        focus.curves, "roc_curves", "false_positive_rate, sensitivity", then="ORDER BY 2"
+    )
+    yield from focus.picture("roc", f"ROC curves{averaged}.", curves.roc, rows, always=True)
+    rows = focus.of(
+        focus.curves,
+        "precision_recall_curves",
+        'recall, "precision", prevalence',
+        then="ORDER BY 2",
+    )
+    yield from focus.picture(
+        "precision-recall", f"Precision-recall curves{averaged}.", curves.precision_recall, rows
+    )
+    rows = focus.of(
+        focus.matrices, "confusion", "actual, predicted, patients, share", then="ORDER BY 2, 3"
+    )
+    caption = "Confusion matrices of the test rows. Colour is the share of the actual class."
+    caption += " Counts are means over repeats." * (focus.board.design.repeats > 1)
+    yield from focus.picture("confusion", caption, grids.confusion, rows, always=True)
+    yield from _thresholds(focus)
+
+
+def _thresholds(focus: Focus) -> Iterator[Block]:
+    tuned = focus.first_in("thresholds", "threshold <> 'default'")
+    # The sweep is of the best config's probabilities, at a tuned threshold where it has one.
+    swept = [config for config in tuned if config in focus.tabled][:1] or focus.best
+    columns = f"cutoff AS threshold, {', '.join(f'swept.{name}' for name in curves.SWEPT)}"
+    rows = focus.of(swept, "threshold_sweep swept", columns, then="ORDER BY cutoff")
+    used = values(focus.of(swept, "thresholds", "chosen_threshold"), "chosen_threshold")
+    caption = f"What {listed(swept)} would have done on the test rows at each threshold."
+    yield from focus.picture("threshold-sweep", caption, curves.threshold_sweep, rows, used)
+    rows = focus.of(
+        tuned,
+        "thresholds",
+        "median(chosen_threshold) AS median, min(chosen_threshold) AS lowest, "
+        "max(chosen_threshold) AS highest",
+        then="GROUP BY config",
+    )
+    shown = {name.title(): cell(name, wording.number) for name in ("median", "lowest", "highest")}
+    caption = "The thresholds of the folds, each set without its test rows."
+    yield from focus.listing("thresholds", caption, rows, {"Config": cell("config"), **shown})
+
+
+def risk(focus: Focus) -> Iterator[Block]:
+    if not focus.board.binary:
+        return
+    rows = focus.of(
+        focus.curves[:3],
+        "calibration_bins",
+        OBSERVED,
+        f"patients >= {FEWEST_PATIENTS}",
+        "ORDER BY bin",
+    )
+    caption = "Calibration in ten bins, with 95% intervals. "
+    caption += f"Bins of under {FEWEST_PATIENTS} patients are left out."
+    yield from focus.picture("calibration", caption, curves.calibration, rows)
+    rows = focus.of(
+        focus.curves,
+        "decision_curves",
+        "cutoff AS threshold, net_benefit, treat_all",
+        then="ORDER BY cutoff",
+    )
+    caption = (
+        "Decision curves. A config is of use where it lies above treating all and treating none."
+    )
+    yield from focus.picture("decision-curves", caption, curves.decision, rows)
+    caption = f"The risk that {listed(focus.best)} predicts, by actual outcome."
+    yield from focus.picture(
+        "risk-by-outcome", caption, distributions.risk_by_outcome, _histogram(focus), 1 / RISK_BINS
+    )
+    yield from _risk_groups(focus)
+    yield from _calibration_fits(focus)
+    yield from _predictive_values(focus)
+
+
+def _histogram(focus: Focus) -> list[Row]:
+    return focus.of(
+        focus.best,
+        "predictions",
+        f"actual, least(floor(probability * {RISK_BINS}), {RISK_BINS - 1}) / {RISK_BINS} AS low, "
+        "count(*) / sum(count(*)) OVER (PARTITION BY actual) AS share",
+        then="GROUP BY config, actual, low ORDER BY actual, low",
+    )
+
+
+def _risk_groups(focus: Focus) -> Iterator[Block]:
+    rows = focus.of(
+        focus.best, "risk_groups", f"risk_group, {OBSERVED}", then="ORDER BY mean_probability"
+    )
+    low, high = focus.board.run.risk_cuts
+    caption = (
+        f"Risk groups of {listed(focus.best)}. Low is under {low:g}, and high is from {high:g}."
+    )
+    yield from focus.picture("risk-groups", caption, distributions.risk_groups, rows)
+    columns: Columns = {
+        "Risk group": cell("risk_group"),
+        "Patients": cell("patients", wording.count),
+        "Positive": cell("positives", wording.count),
+        "Mean predicted": cell("mean_probability", wording.number),
+        "Observed (95% CI)": lambda row: wording.estimate(row.observed, row.ci_low, row.ci_high),
+    }
+    yield from focus.listing("risk-groups", caption, rows, columns)
+
+
+def _calibration_fits(focus: Focus) -> list[Block]:
+    names = "slope, slope_low, slope_high, intercept, intercept_low, intercept_high, clipped"
+    rows = focus.of(focus.tabled, "calibration_fits", names)
+    columns = {
+        "Config": cell("config"),
+        "Slope (95% CI)": limits_cell("slope"),
+        "Intercept (95% CI)": limits_cell("intercept"),
+    }
+    caption = (
+        "Calibration. A slope under 1 means that the risks are too extreme, and an intercept "
+        "under 0 that they are too high."
+    )
+    if any(values(rows, "clipped")):
+        columns["At 0 or 1"] = cell("clipped", wording.percent)
+        caption += " A wrong risk of exactly 0 or 1 sways both."
+    return focus.listing("calibration", caption, rows, columns)
+
+
+def _predictive_values(focus: Focus) -> list[Block]:
+    if not focus.board.run.prevalences:
+        return []
+    names = "prevalence, ppv, ppv_low, ppv_high, npv, npv_low, npv_high"
+    rows = focus.of(focus.matrices, "predictive_values", names, then="ORDER BY prevalence")
+    columns = {
+        "Config": cell("config"),
+        "Prevalence": cell("prevalence"),
+        "PPV (95% CI)": limits_cell("ppv"),
+        "NPV (95% CI)": limits_cell("npv"),
+    }
+    caption = "Predictive values in a population with the stated prevalence."
+    return focus.listing("predictive-values", caption, rows, columns)
+
+
+def subgroups(focus: Focus) -> Iterator[Block]:
+    metrics = (
+        ["roc_auc", "sensitivity", "specificity", "accuracy"]
+        if focus.board.binary
+        else ["accuracy"]
+    )
+    names = "subgroup, patients, positives, metric, estimate, ci_low, ci_high"
+    rows = focus.of(
+        focus.best, "subgroup_scores", names, among("metric", metrics), "ORDER BY subgroup, metric"
+    )
+    small = list(grouped([row for row in rows if row.patients < FEWEST_PATIENTS], "subgroup"))
+    rows = [row for row in rows if row.subgroup not in small]
+    caption = f"{listed(focus.best)} in each subgroup, with 95% intervals."
+    columns = {"Subgroup": cell("subgroup"), "Patients": cell("patients", wording.count)}
+    columns |= {wording.metric_heading(metric): limits_cell(metric) for metric in metrics}
+    yield from focus.listing(
+        "subgroups", caption, standings.side_by_side(rows, "subgroup"), columns
+    )
+    yield from focus.picture(
+        "subgroups", caption, intervals.panels, _panels(rows, "subgroup", metrics[:3])
+    )
+    if small:
+        yield Paragraph(
+            f"Not shown, with under {FEWEST_PATIENTS} test patients: {listed(small, 20)}."
+        )
+
+
+def sites(focus: Focus) -> Iterator[Block]:
+    if focus.board.design.kind != "sites" or not focus.best:
+        return
+    rows = standings.site_scores(focus.board, focus.best[0])
+    caption = (
+        f"{focus.best[0]} at each site that was left out, with 95% intervals. "
+        "The summary is that of a random-effects model."
+    )
+    columns = standings.site_columns(focus.board)
+    yield from focus.listing("sites", caption, standings.side_by_side(rows, "site"), columns)
+    drawn = _panels(rows, "site", standings.interval_metrics(focus.board)[:3])
+    yield from focus.picture("sites", caption, intervals.panels, drawn, always=True)
+
+
+def _panels(rows: Rows, key: str, metrics: list[str]) -> list[Row]:
+    """Empty when there are more names than a figure can hold."""
+    if len(grouped(rows, key)) > MOST_NAMES_DRAWN:
+        return []
+    return [
+        Row(**vars(row), name=getattr(row, key), panel=wording.metric_heading(metric))
+        for metric in metrics
+        for row in rows
+        if row.metric == metric
+    ]

@@ -1,0 +1,203 @@
+"""The data: "Table 1", the features by outcome, and what the checks found."""
+
+from collections.abc import Callable, Iterator
+from itertools import combinations_with_replacement
+
+from bench.report import wording
+from bench.report.document import Block
+from bench.report.figures import distributions, grids
+from bench.report.focus import FEWEST_PATIENTS, Focus
+from bench.report.formats import Numeral
+from bench.report.rows import Row, among, cell, fetch, grouped, values
+from bench.warehouse.schema import literal
+
+MOST_PANELS = 12
+MOST_LEVELS_DRAWN = 6
+MOST_CORRELATED = 16
+PREVIEWED = 20
+RARE = "(rare)"
+
+_CELLS = """
+cells AS (
+    SELECT feature, kind, row_id, actual, value, level
+    FROM feature_values JOIN cohort USING (run_id, dataset, row_id)
+    WHERE {data}
+)"""
+_NUMBERS = f"""
+WITH {_CELLS}
+SELECT
+    feature, actual, count(value) AS n,
+    CASE WHEN n >= {FEWEST_PATIENTS} THEN avg(value) END AS mean,
+    CASE WHEN n >= {FEWEST_PATIENTS} THEN stddev_samp(value) END AS sd
+FROM cells WHERE kind = 'number' GROUP BY feature, actual
+"""
+# A number's levels are the quarters of its ranks, which are named without their limits.
+_LEVELS = f"""
+WITH {_CELLS}, quartiles AS (
+    SELECT feature, quantile_cont(value, [0.25, 0.5, 0.75]) AS cuts
+    FROM cells WHERE kind = 'number' GROUP BY feature
+), counted AS (
+    SELECT feature, kind, actual, count(*) AS n, CASE kind
+        WHEN 'category' THEN level
+        WHEN 'binary' THEN format('{{{{:g}}}}', value)
+        ELSE 'Q' || 1 + (value > cuts[1])::INT + (value > cuts[2])::INT + (value > cuts[3])::INT
+    END AS name
+    FROM cells LEFT JOIN quartiles USING (feature)
+    GROUP BY feature, kind, actual, name
+), merged AS (
+    SELECT feature, kind, actual, n, CASE
+        WHEN name IS NULL OR kind = 'number' THEN name
+        WHEN sum(n) OVER (PARTITION BY feature, name) >= {FEWEST_PATIENTS} THEN name
+        ELSE '{RARE}'
+    END AS level
+    FROM counted
+)
+SELECT feature, kind, level, actual, sum(n)::BIGINT AS n
+FROM merged JOIN (SELECT feature, position FROM features WHERE {{data}}) USING (feature)
+GROUP BY position, feature, kind, level, actual
+ORDER BY position, level = '{RARE}' NULLS LAST, try_cast(level AS DOUBLE), level, actual
+"""
+_WITH_OUTCOME = f"""
+WITH {_CELLS}
+SELECT feature, corr(value, (actual = {{positive}})::INTEGER) AS r
+FROM cells GROUP BY feature HAVING isfinite(r)
+"""
+
+
+def cohort(focus: Focus) -> Iterator[Block]:
+    board, data = focus.board, focus.board.data
+    sizes = dict(zip(data.classes, data.class_counts, strict=True))
+    levels = fetch(board.connection, _LEVELS.format(data=board.data_condition))
+    yield from _table_one(focus, levels, sizes)
+
+    features = grouped(levels, "feature")
+    telling = sorted(features, key=lambda name: -round(_association(features[name], sizes), 9))
+    few_levels = [
+        name for name in telling if len(grouped(features[name], "level")) <= MOST_LEVELS_DRAWN
+    ]
+    drawn = [
+        Row(
+            feature=name,
+            level=row.level or "n/a",
+            actual=row.actual,
+            share=row.n / sizes[row.actual],
+        )
+        for name in few_levels[:MOST_PANELS]
+        for row in features[name]
+    ]
+    caption = "The features that differ most by outcome, as shares of each class."
+    caption += " Q1 to Q4 are a number's quarters, from the lowest." * any(
+        r.level == "Q1" for r in drawn
+    )
+    yield from focus.picture("features", caption, distributions.features_by_outcome, drawn)
+    numeric = [name for name in telling if features[name][0].kind != "category"]
+    caption = "Correlations of the numeric features that differ most by outcome."
+    pairs = _correlations(focus, numeric[:MOST_CORRELATED])
+    yield from focus.picture("correlations", caption, grids.correlations, pairs)
+
+
+def findings(focus: Focus) -> Iterator[Block]:
+    board = focus.board
+    query = f"FROM findings WHERE {board.data_condition} ORDER BY NOT casts_doubt, kind, message"
+    columns = {
+        "Check": cell("kind", lambda kind: kind.replace("_", " ")),
+        "Finding": cell("message"),
+    }
+    rows = fetch(board.connection, query)
+    yield from focus.listing("findings", "What the data checks found.", rows, columns, rows[:10])
+
+
+def _table_one(focus: Focus, levels: list[Row], sizes: dict[str, int]) -> list[Block]:
+    board = focus.board
+    numbers = grouped(
+        fetch(board.connection, _NUMBERS.format(data=board.data_condition)), "feature"
+    )
+    query = _WITH_OUTCOME.format(data=board.data_condition, positive=literal(board.data.positive))
+    r = {row.feature: row.r for row in fetch(board.connection, query)} if board.binary else {}
+    rows = []
+    for feature, part in grouped(levels, "feature").items():
+        by_level = grouped(part, "level")
+        missing = sum(values(by_level.pop(None, []), "n"))
+        lines: dict[str | None, list[Row]] = by_level
+        if part[0].kind == "number":
+            lines = {None: numbers[feature]}
+        elif part[0].kind == "binary" and RARE not in by_level:
+            lines = dict(list(by_level.items())[-1:])
+        for level, found in lines.items():
+            row = Row(feature=feature, level=level, missing=missing, r=r.get(feature))
+            for actual in sizes:
+                known = sum(
+                    each.n for each in part if each.actual == actual and each.level is not None
+                )
+                mine = next((each for each in found if each.actual == actual), Row(n=0))
+                vars(row).update({
+                    f"n_{actual}": mine.n,
+                    f"share_{actual}": mine.n / known if known and level is not None else None,
+                    f"mean_{actual}": getattr(mine, "mean", None),
+                    f"sd_{actual}": getattr(mine, "sd", None),
+                })  # fmt: skip
+            rows.append(row)
+    columns: dict[str, Callable[[Row], object]] = {
+        "Feature": lambda row: row.feature if row.level is None else f"{row.feature} = {row.level}"
+    }
+    columns |= {f"{actual} (n = {size:,})": _summary(actual) for actual, size in sizes.items()}
+    columns["Missing"] = cell("missing", wording.count)
+    caption = f"The cohort by {board.data.target}: mean (SD), or count (share of the known values)."
+    if r:
+        columns["r"] = cell("r", wording.signed)
+        caption += f" r is the correlation with {board.data.target} = {board.data.positive}."
+    if any(row.level == RARE for row in rows):
+        caption += f" Values that under {FEWEST_PATIENTS} patients have are merged as {RARE}."
+    return focus.listing("cohort", caption, rows, columns, rows[:PREVIEWED])
+
+
+def _summary(actual: str) -> Callable[[Row], Numeral]:
+    def write(row: Row) -> Numeral:
+        n, share, mean, sd = (
+            getattr(row, f"{name}_{actual}") for name in ("n", "share", "mean", "sd")
+        )
+        if row.level is not None:
+            return Numeral(f"{n:,} ({wording.percent(share)})")
+        return (
+            wording.NO_VALUE
+            if mean is None
+            else Numeral(f"{wording.measure(mean)} ({wording.measure(sd)})")
+        )
+
+    return write
+
+
+def _association(counts: list[Row], sizes: dict[str, int]) -> float:
+    """Pearson's chi-square of a feature against the outcome, less its degrees of freedom."""
+    levels, total = grouped(counts, "level"), sum(sizes.values())
+    ratios = (
+        row.n**2 / (sum(values(level, "n")) * sizes[row.actual])
+        for level in levels.values()
+        for row in level
+    )
+    return float(total * (sum(ratios) - 1) - (len(levels) - 1) * (len(sizes) - 1))
+
+
+def _correlations(focus: Focus, features: list[str]) -> list[Row]:
+    if len(features) < 2:
+        return []
+    board = focus.board
+    terms = {name: f"max(value) FILTER (feature = {literal(name)})" for name in features}
+    if board.binary:
+        outcome = f"{board.data.target} = {board.data.positive}"
+        terms[outcome] = f"max((actual = {literal(board.data.positive)})::INTEGER)"
+    names = list(terms)
+    pairs = list(combinations_with_replacement(range(len(names)), 2))
+    (found,) = fetch(
+        board.connection,
+        f"""WITH {_CELLS.format(data=board.data_condition)}
+        SELECT [{", ".join(f"corr(c{a}, c{b})" for a, b in pairs)}] AS r FROM (
+            SELECT {", ".join(f"{term} AS c{index}" for index, term in enumerate(terms.values()))}
+            FROM cells WHERE {among("feature", features)} GROUP BY row_id
+        )""",
+    )
+    return [
+        Row(a=names[first], b=names[second], correlation=r)
+        for (a, b), r in zip(pairs, found.r, strict=True)
+        for first, second in ((a, b), (b, a))
+    ]

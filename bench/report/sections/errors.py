@@ -1,0 +1,74 @@
+"""Which patients the configs get wrong, in groups."""
+
+from collections.abc import Iterator
+
+from bench.report import wording
+from bench.report.document import Block, Paragraph
+from bench.report.focus import FEWEST_PATIENTS, Focus
+from bench.report.rows import among, cell, fetch
+from bench.report.text import counted
+
+MOST_FEATURES = 15
+KINDS = ("True positives", "Missed", "False alarms", "True negatives")
+
+_PROFILES = f"""
+WITH called AS (
+    SELECT row_id, CASE
+        WHEN actual = d.positive AND predicted = actual THEN 0
+        WHEN actual = d.positive THEN 1
+        WHEN predicted <> actual THEN 2
+        ELSE 3
+    END AS outcome
+    FROM predictions JOIN datasets d USING (run_id, dataset) WHERE {{config}}
+), cells AS (
+    SELECT
+        feature, value, outcome, row_id, stddev_samp(value) OVER (PARTITION BY feature) AS spread
+    FROM feature_values JOIN called USING (row_id)
+    WHERE {{data}} AND value IS NOT NULL
+), means AS (
+    SELECT feature, outcome, avg(value) AS mean, any_value(spread) AS spread
+    FROM cells
+    GROUP BY feature, outcome
+    HAVING count(DISTINCT row_id) >= {FEWEST_PATIENTS}
+)
+SELECT
+    feature, max(mean) FILTER (outcome = 0) AS true_positives,
+    max(mean) FILTER (outcome = 1) AS missed, max(mean) FILTER (outcome = 2) AS false_alarms,
+    max(mean) FILTER (outcome = 3) AS true_negatives
+FROM means
+GROUP BY feature
+HAVING coalesce(missed, false_alarms) IS NOT NULL
+ORDER BY round(
+    greatest(abs(missed - true_positives), abs(false_alarms - true_negatives))
+        / nullif(max(spread), 0), 9
+) DESC NULLS LAST, feature
+LIMIT {MOST_FEATURES}
+"""
+
+
+def errors(focus: Focus) -> Iterator[Block]:
+    board = focus.board
+    if not focus.best:
+        return
+    classes = board.rows(
+        "hard_patients",
+        "actual, count(*) AS patients, count(*) FILTER (share_wrong > 0.5) AS hard",
+        then="GROUP BY actual ORDER BY actual",
+    )
+    shares = "; ".join(
+        f"{row.hard:,} of the {row.patients:,} in class {row.actual}" for row in classes
+    )
+    yield Paragraph(
+        f"Most configs get the same {counted(sum(row.hard for row in classes), 'test patient')} "
+        f"wrong: {shares}. The view hard_patients names them."
+    )
+    if not board.binary:
+        return
+    config = f"{board.condition} AND {among('config', focus.best)}"
+    rows = fetch(board.connection, _PROFILES.format(config=config, data=board.data_condition))
+    columns = {kind: cell(kind.lower().replace(" ", "_"), wording.measure) for kind in KINDS}
+    caption = (
+        f"Mean feature values by what {focus.best[0]} did, for the features on which its errors "
+        f"stand out most. A mean of under {FEWEST_PATIENTS} patients is left out."
+    )
+    yield from focus.listing("errors", caption, rows, {"Feature": cell("feature"), **columns})

@@ -1,0 +1,231 @@
+"""What the configs rely on. Only the rows that the suite lists are shown one by one."""
+
+from collections.abc import Iterator
+
+from bench.report import standings, wording
+from bench.report.document import Block
+from bench.report.figures import attributions
+from bench.report.focus import BEST_FEW, FEWEST_PATIENTS, MOST_CURVES, Focus
+from bench.report.rows import Columns, Row, among, cell, fetch, grouped, values
+
+MOST_FEATURES = 12
+MOST_CONDITIONS = 8
+MOST_ROWS = 6
+SWARM_STEPS = 40
+METHODS = {
+    "shap": "Mean size of the SHAP values",
+    "lime": "Mean size of the LIME weights",
+    "permutation": "How much worse the {} gets when a feature is shuffled",
+    "ablation": "How much worse the {} gets when the config is fitted without a feature",
+}
+
+# Counts in steps of the SHAP value and thirds of the feature's ranks, so that no dot is a patient.
+_SWARM = f"""
+WITH explained AS (
+    SELECT feature, row_id, value AS effect FROM attributions WHERE {{config}} AND method = 'shap'
+), thirds AS (
+    SELECT feature, row_id, floor(1.5 * (
+        rank() OVER ordered - 1 + count(*) OVER ordered
+    ) / count(*) OVER (PARTITION BY feature))::INTEGER AS third,
+    dense_rank() OVER ordered - 1 AS side, kind
+    FROM feature_values
+    WHERE {{data}} AND value IS NOT NULL
+    WINDOW ordered AS (PARTITION BY feature ORDER BY value)
+), stepped AS (
+    SELECT
+        feature, effect, CASE WHEN kind = 'binary' THEN 2 * side ELSE third END AS height,
+        greatest(max(abs(effect)) OVER (), 1e-9) / {SWARM_STEPS} AS step
+    FROM explained LEFT JOIN thirds USING (feature, row_id)
+)
+SELECT feature, round(effect / step) * step AS effect, height, count(*) AS patients
+FROM stepped
+GROUP BY ALL
+ORDER BY ALL
+"""
+
+
+def explanations(focus: Focus) -> Iterator[Block]:
+    yield from _own_importances(focus)
+    if not focus.board.rows("explanations", "config"):
+        return
+    for method in METHODS:
+        configs = focus.first_in("explanations", f"method = '{method}' AND status = 'complete'")
+        if configs:
+            yield from _importances(focus, method, configs)
+        if configs and method == "lime":
+            yield from _by_class(focus, configs[0])
+    yield from _listed_rows(focus)
+    failed = focus.board.rows(
+        "explanation_failures",
+        "config, method, reason, count(*) AS folds",
+        then="GROUP BY ALL ORDER BY ALL",
+    )
+    columns = {name.title(): cell(name) for name in ("config", "method", "folds", "reason")}
+    yield from focus.listing("explanation-failures", "Explanations that failed.", failed, columns)
+
+
+def _own_importances(focus: Focus) -> Iterator[Block]:
+    configs = focus.first_in("model_importances", "member = model")[:1]
+    rows = focus.of(
+        configs,
+        "model_importances",
+        "feature, kind, avg(value) AS importance",
+        "value IS NOT NULL",
+        "GROUP BY ALL ORDER BY round(abs(importance), 12) DESC, feature",
+    )
+    if not rows:
+        return
+    shifts = focus.of(
+        configs,
+        "risk_shifts",
+        "feature, contrast, shift",
+        f"least(patients, other_patients) >= {FEWEST_PATIENTS}",
+        "ORDER BY round(abs(shift), 12), contrast",
+    )
+    largest = {row.feature: row for row in shifts}
+    for row in rows:
+        shift = largest.get(row.feature, Row(contrast=None, shift=None))
+        row.contrast, row.shift = shift.contrast, shift.shift
+    kind = rows[0].kind
+    columns = {"Feature": cell("feature"), kind.title(): cell("importance", wording.measure)}
+    caption = f"The {kind}s that {configs[0]} reports itself, as means over folds."
+    if largest:
+        columns |= {"Contrast": cell("contrast"), "Shift in risk": cell("shift", wording.signed)}
+        caption += (
+            " The shift is the mean predicted risk of the patients in the contrast, minus that of "
+            "the rest. It is no causal effect."
+        )
+    yield from focus.listing("model-importances", caption, rows, columns, rows[:MOST_FEATURES])
+    panels = (
+        {"importance": kind.title(), "shift": "Shift in risk"}
+        if largest
+        else {"importance": kind.title()}
+    )
+    drawn = [
+        Row(name=row.feature, panel=panel, value=getattr(row, name))
+        for name, panel in panels.items()
+        for row in rows[:MOST_FEATURES]
+    ]
+    caption = f"The largest {kind}s of {configs[0]}."
+    yield from focus.picture("model-importances", caption, attributions.bar_panels, drawn)
+
+
+def _importances(focus: Focus, method: str, configs: list[str]) -> Iterator[Block]:
+    rows = focus.of(
+        configs,
+        "importances",
+        "feature, is_group, rank, importance AS estimate, ci_low, ci_high, direction",
+        f"method = '{method}'",
+        "ORDER BY is_group DESC, rank, feature",
+    )
+    if not rows:
+        return
+    what = METHODS[method].format(wording.metric_name(focus.board.metric))
+    by_config = grouped(rows, "config")
+    first, leading = next(iter(by_config)), rows[:MOST_FEATURES]
+    drawn = [
+        Row(
+            name=row.feature,
+            config=row.config,
+            estimate=row.estimate,
+            ci_low=row.ci_low,
+            ci_high=row.ci_high,
+        )
+        for config in list(by_config)[:MOST_CURVES]
+        for row in by_config[config]
+        if row.feature in values(leading, "feature")
+    ]
+    axis = {"shap": "Mean |SHAP value|", "lime": "Mean |LIME weight|"}.get(
+        method, f"Loss in {wording.metric_name(focus.board.metric)}"
+    )
+    caption = f"{what}, with 95% intervals."
+    if method != "lime":
+        yield from focus.picture(method, caption, attributions.bars, drawn, axis, always=True)
+    if method == "shap" and focus.board.binary:
+        yield from _swarm(focus, first, values(leading, "feature"))
+    columns: Columns = {
+        "Config": cell("config"),
+        "Feature": lambda row: row.feature + " (group)" * row.is_group,
+        "Importance (95% CI)": standings.estimate_cell,
+    }
+    if any(values(rows, "direction")):
+        columns = {**columns, "Direction": cell("direction", wording.signed)}
+        caption += " Direction is the correlation of a feature's value with its effect."
+    yield from focus.listing(
+        method, caption, rows, columns, leading if method == "ablation" else ()
+    )
+
+
+def _swarm(focus: Focus, config: str, features: list[str]) -> list[Block]:
+    board, chosen = focus.board, among("feature", features)
+    query = _SWARM.format(
+        config=f"{board.condition} AND {among('config', [config])} AND {chosen}",
+        data=f"{board.data_condition} AND {chosen}",
+    )
+    rows = sorted(fetch(board.connection, query), key=lambda row: features.index(row.feature))
+    caption = (
+        f"SHAP values of {config} on test rows. Values are rounded and features are cut into "
+        "thirds, so that no patient can be read from it."
+    )
+    return focus.picture("shap-beeswarm", caption, attributions.beeswarm, rows, always=True)
+
+
+def _by_class(focus: Focus, config: str) -> list[Block]:
+    binary = focus.board.binary
+    rows = focus.of(
+        [config],
+        "class_importances",
+        "actual, feature, mean_value",
+        f"method = 'lime' AND n_rows >= {FEWEST_PATIENTS * focus.board.design.repeats} AND "
+        + ("actual IS NOT NULL" if binary else "actual = class"),
+        "ORDER BY round(abs(mean_value), 12) DESC, feature, actual",
+    )
+    features = list(grouped(rows, "feature"))[:MOST_FEATURES]
+    drawn = [
+        Row(name=row.feature, panel=f"Actual: {actual}", value=row.mean_value)
+        for actual in sorted(grouped(rows, "actual"))[:BEST_FEW]
+        for row in sorted(
+            (r for r in rows if r.feature in features), key=lambda r: features.index(r.feature)
+        )
+        if row.actual == actual
+    ]
+    towards = focus.board.data.positive if binary else "that class"
+    caption = f"LIME weights of {config}, averaged over the test rows of each class. "
+    caption += f"Positive is towards {towards}."
+    return focus.picture(
+        "lime-by-class", caption, attributions.bar_panels, drawn, True, always=True
+    )
+
+
+def _listed_rows(focus: Focus) -> Iterator[Block]:
+    board = focus.board
+    row_ids = values(board.rows("listed_rows", "row_id", then="ORDER BY row_id"), "row_id")
+    for row_id in row_ids[:MOST_ROWS]:
+        for method in ("lime", "shap"):
+            where = f"method = '{method}' AND row_id = {row_id}"
+            if configs := focus.first_in("attributions", where)[:1]:
+                yield from _one_row(focus, configs, method, row_id)
+                break
+
+
+def _one_row(focus: Focus, configs: list[str], method: str, row_id: int) -> list[Block]:
+    rows = focus.of(
+        configs,
+        "attributions JOIN class_probabilities "
+        "USING (run_id, dataset, validation, config, repeat, row_id, class)",
+        "coalesce(condition, feature) AS name, value, r2, class, actual, probability, repeat",
+        f"method = '{method}' AND row_id = {row_id}",
+        "QUALIFY dense_rank() OVER (ORDER BY repeat, probability DESC, class) = 1 "
+        f"ORDER BY abs(value) DESC, name LIMIT {MOST_CONDITIONS}",
+    )
+    row, axis = rows[0], "LIME weight" if method == "lime" else "SHAP value"
+    caption = (
+        f"{axis}s of {configs[0]} for row {row_id}. Its class is {row.actual}, and the predicted "
+        f"probability of {getattr(row, 'class')} is {wording.number(row.probability)}."
+    )
+    if row.r2 is not None:
+        caption += f" The local fit has R² {wording.number(row.r2, 2)}."
+    drawn = [Row(name=each.name, panel=axis, value=each.value) for each in rows]
+    return focus.picture(
+        f"{method}-row-{row_id}", caption, attributions.bar_panels, drawn, always=True
+    )

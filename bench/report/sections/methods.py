@@ -1,0 +1,145 @@
+"""A Methods paragraph, written from what the run stored."""
+
+from collections.abc import Iterator
+
+from bench.report import wording
+from bench.report.board import BASELINE, StoredBoard
+from bench.report.document import Block, paragraph
+from bench.report.rows import Row, fetch, grouped, values
+from bench.report.text import counted, listed
+
+MOST_NAMES = 15
+DEFAULT_INNER_PARTS = 5
+AXES = {
+    "imputer": "imputation",
+    "outliers": "outlier filter",
+    "scaler": "scaling",
+    "selector": "feature selection",
+    "resampler": "resampling",
+    "model": "model",
+    "calibration": "calibration",
+    "threshold": "threshold",
+}
+INTERVALS = {
+    "clopper_pearson": "Clopper–Pearson intervals for proportions",
+    "clopper_pearson_grouped": "Clopper–Pearson intervals, widened for clustering, for proportions",
+    "corrected_t": "Nadeau and Bengio's corrected t for means over folds",
+    "delong": "DeLong's variance for the AUC of a test set",
+    "bootstrap": "a bootstrap of the patients for the other metrics of a test set",
+}
+EXPLAINERS = {
+    "shap": "SHAP values",
+    "lime": "LIME weights",
+    "permutation": "permutation importances",
+    "ablation": "the effects of refitting without a feature",
+}
+
+
+def methods(run: Row, boards: list[StoredBoard]) -> Iterator[Block]:
+    for dataset in dict.fromkeys(board.dataset for board in boards):
+        designs = [board for board in boards if board.dataset == dataset]
+        yield paragraph(*_data(designs[0]), *map(_design, designs))
+    if not boards:
+        return
+    versions = listed([f"{name} {version}" for name, version in run.versions.items()], 50)
+    yield paragraph(
+        *_configs(boards),
+        *_statistics(run, boards),
+        f"The seed was {run.seed}.",
+        f"This is run {run.run_id} of the suite {run.suite}, with {versions}.",
+    )
+
+
+def _data(board: StoredBoard) -> Iterator[str]:
+    data = board.data
+    origin = ", ".join(filter(None, [data.source, data.sha256 and f"SHA-256 {data.sha256}"]))
+    classes = [
+        f"{count:,} {name}" for name, count in zip(data.classes, data.class_counts, strict=True)
+    ]
+    positive = f"; {data.positive} was the positive class" if board.binary else ""
+    yield (
+        f"The data set {data.dataset}{f' ({origin})' if origin else ''} had "
+        f"{counted(data.n_rows, 'row')} and {counted(data.n_features, 'feature')}. "
+        f"Its outcome was {data.target} ({', '.join(classes)}{positive})."
+    )
+    query = f"FROM left_out WHERE {board.data_condition} ORDER BY feature"
+    if unused := values(fetch(board.connection, query), "feature"):
+        yield f"These columns were not features: {listed(unused, MOST_NAMES)}."
+    if board.leaky:
+        yield (
+            f"It was resampled ({data.resampled_before_split}) before the split, on purpose, to "
+            "measure that leak. Its results were never ranked with honest ones."
+        )
+    if data.n_groups:
+        yield f"Its rows formed {counted(data.n_groups, 'group')} of related or identical rows."
+
+
+def _design(board: StoredBoard) -> str:
+    design = board.design
+    sentence = f"Configs were assessed by {board.protocol}"
+    if design.grouped and design.kind in ("kfold", "holdout"):
+        sentence += ", with each group kept on one side of every split"
+    decided = board.rows("part_scores", "config", "validation_score IS NOT NULL", "LIMIT 1")
+    if not decided and not board.rows("candidates", "config", then="LIMIT 1"):
+        return f"{sentence}."
+    if design.validation_share:
+        inner = "the validation part"
+    elif design.inner_folds or design.folds < 3:
+        inner = f"{design.inner_folds or DEFAULT_INNER_PARTS} inner folds of the training rows"
+    else:
+        inner = "inner folds, for which the other outer folds served"
+    return (
+        f"{sentence}; tuning and all other decisions were made on {inner}, without the test rows."
+    )
+
+
+def _each(boards: list[StoredBoard], view: str, columns: str, where: str = "true") -> list[Row]:
+    return [row for board in boards for row in board.rows(view, columns, where, "ORDER BY ALL")]
+
+
+def _configs(boards: list[StoredBoard]) -> Iterator[str]:
+    ran = f"config <> '{BASELINE}' AND status <> 'skipped'"
+    rows = _each(boards, "configs", f"config, description, {', '.join(AXES)}", ran)
+    steps = [
+        f"{noun} ({listed(sorted(names), MOST_NAMES)})"
+        for axis, noun in AXES.items()
+        if (names := set(values(rows, axis))) - {"none", "default"}
+    ]
+    configs = grouped(rows, "config")
+    if configs:
+        yield (
+            f"We compared {counted(len(configs), 'config')} and a baseline that predicts the class "
+            f"prior. A config is one choice of {listed(steps, len(AXES))}."
+        )
+        leaks = ", apart from the declared leak" * any(board.leaky for board in boards)
+        yield f"Every step was fitted on training rows only{leaks}."
+    if any(board.binary for board in boards) and "default" in values(rows, "threshold"):
+        yield "By default a row was called positive when its probability was above 0.5."
+    winners = [board.winner.config for board in boards if board.winner and not board.leaky]
+    for name in dict.fromkeys(winners):
+        if name in configs:
+            yield f"The config {name} stands for {configs[name][0].description}."
+
+
+def _statistics(run: Row, boards: list[StoredBoard]) -> Iterator[str]:
+    yield (
+        f"Configs were ranked by {wording.metric_name(run.metric)}. Proportions are from counts "
+        "summed over folds and averaged over any repeats; other metrics are means over folds."
+    )
+    used = values(_each(boards, "scores", "DISTINCT method"), "method")
+    if phrases := [INTERVALS.get(method, method) for method in sorted(set(used))]:
+        yield f"The 95% intervals used {'; '.join(phrases)}."
+    if tests := grouped(_each(boards, "comparisons", "DISTINCT test", "is_default"), "test"):
+        names = listed([wording.name_of_test(test) for test in tests])
+        yield f"Differences were tested ({names}) with Holm's adjustment in each stated family."
+    if any(board.winner for board in boards):
+        yield (
+            "A simultaneous bootstrap of the patients marked the configs that cannot be told from "
+            "the best, and bootstrap bias correction (BBC-CV) corrected the best score for "
+            "its selection."
+        )
+    explained = values(
+        _each(boards, "explanations", "DISTINCT method", "status = 'complete'"), "method"
+    )
+    if names := listed([name for method, name in EXPLAINERS.items() if method in explained], 4):
+        yield f"We computed {names} on test rows, each with the fit that had not trained on them."

@@ -1,0 +1,174 @@
+"""The leaderboard, the tests between configs, and what resampling did."""
+
+from collections.abc import Iterator
+
+from bench.report import standings, verdict, wording
+from bench.report.board import BASELINE
+from bench.report.document import Block, Paragraph
+from bench.report.figures import grids, intervals
+from bench.report.focus import Focus
+from bench.report.rows import Columns, Row, among, cell, grouped, values
+
+SHOWN = 15
+PREVIEWED = 5
+LARGEST_HEAT_MAP = 30
+METRICS_ACROSS = 4
+
+
+def leaderboard(focus: Focus) -> Iterator[Block]:
+    board = focus.board
+    metric, head = wording.metric_name(board.metric), board.top(SHOWN)
+    if board.leaky:
+        yield Paragraph(verdict.leak_warning(board))
+    yield from focus.listing(
+        "leaderboard",
+        f"The configs by {metric} on test rows. {standings.TIED_MEANS}",
+        board.leaderboard,
+        standings.columns(board),
+        preview=head,
+    )
+    yield from focus.picture(
+        "leaderboard",
+        f"The best configs and the baseline, by {metric}.",
+        intervals.forest,
+        head,
+        board.metric,
+        always=True,
+    )
+    yield from _heat_map(focus)
+    yield from _scores(focus)
+
+
+def _heat_map(focus: Focus) -> list[Block]:
+    cells: dict[tuple[str, str], Row] = {}
+    for row in focus.ranked:
+        cells.setdefault((row.model, row.resampler), row)
+    rows = list(cells.values())
+    models, resamplers = (
+        list(grouped(rows, axis))[:LARGEST_HEAT_MAP] for axis in ("model", "resampler")
+    )
+    if min(len(models), len(resamplers)) < 2:
+        return []
+    metric = focus.board.metric
+    caption = f"{wording.metric_heading(metric)} of each model with each resampler, best first."
+    if len(rows) < len(focus.ranked):
+        caption += " A cell shows the best of the configs that share both."
+    if len(rows) < len(models) * len(resamplers):
+        caption += " A blank cell has no ranked config."
+    rows = [row for row in rows if row.model in models and row.resampler in resamplers]
+    return focus.picture(
+        "heat-map", caption, grids.heat_map, rows, metric, focus.board.run.lower_is_better
+    )
+
+
+def _scores(focus: Focus) -> Iterator[Block]:
+    board = focus.board
+    usual = ["roc_auc", "average_precision", "accuracy", "balanced_accuracy", "f1", "mcc"]
+    usual += ["sensitivity", "specificity", "precision", "npv", "brier", "log_loss"]
+    claimed = values(board.rows("claims", "metric", then="ORDER BY claim"), "metric")
+    metrics = list(
+        dict.fromkeys([board.metric, *usual, *claimed, *["f1_macro"] * (not board.binary)])
+    )
+    columns = "metric, estimate, ci_low, ci_high"
+    rows = focus.of(
+        focus.tabled, "scores", columns, f"estimate IS NOT NULL AND {among('metric', metrics)}"
+    )
+    metrics = [metric for metric in metrics if metric in grouped(rows, "metric")]
+    for index, start in enumerate(range(0, len(metrics), METRICS_ACROSS)):
+        some = metrics[start : start + METRICS_ACROSS]
+        scores = {(row.config, row.metric): row for row in rows}
+        undefined = {"estimate": None, "ci_low": None, "ci_high": None}
+        full = [
+            scores.get((config, metric)) or Row(config=config, metric=metric, **undefined)
+            for config in focus.tabled
+            for metric in some
+        ]
+        yield from focus.listing(
+            f"scores-{index + 1}",
+            "More metrics, with 95% intervals."
+            if index
+            else "The best configs, and those that the suite names, with 95% intervals.",
+            standings.side_by_side(full, "config"),
+            {"Config": cell("config")}
+            | {wording.metric_heading(m): standings.limits_cell(m) for m in some},
+        )
+
+
+def comparisons(focus: Focus) -> Iterator[Block]:
+    order = "ORDER BY config_a, config_b, is_default DESC, metric, test"
+    contrasts = focus.board.rows("comparisons", where="family = 'contrasts'", then=order)
+    columns: Columns = {
+        "Pair": lambda row: f"{row.config_a} vs {row.config_b}",
+        "Metric": cell("metric", wording.metric_name),
+        "Test": lambda row: wording.name_of_test(row.test) + " (default)" * row.is_default,
+        **standings.comparison_columns(adjusted=True),
+    }
+    caption = (
+        "The suite's contrasts, first minus second. Rely on the default test; the others are "
+        "those that papers often report. Holm's adjustment is within each test."
+    )
+    yield from focus.listing("contrasts", caption, contrasts, columns)
+
+    places = {row.config: place for place, row in enumerate(focus.board.leaderboard)}
+    rows = focus.board.rows("comparisons", where=f"family = '{BASELINE}' AND is_default")
+    if rows:
+        rows.sort(key=lambda row: places[row.config_a])
+        columns = standings.family_columns(BASELINE, rows)
+        caption = verdict.family(BASELINE, rows)
+        yield from focus.listing("comparisons", caption, rows, columns, rows[:PREVIEWED])
+
+
+def resampling(focus: Focus) -> Iterator[Block]:
+    yield from _effects(focus)
+    counts = focus.board.rows(
+        "class_counts",
+        "resampler, class, avg(rows_before) AS rows_before, avg(rows_after) AS rows_after, "
+        "avg(no_op::INTEGER) AS share_unchanged, avg(outliers_removed) AS outliers_removed",
+        f"config <> '{BASELINE}'",
+        "GROUP BY resampler, class ORDER BY resampler, class",
+    )
+    if all(row.resampler == "none" for row in counts):
+        return
+    columns: Columns = {
+        "Resampler": cell("resampler"),
+        "Class": cell("class"),
+        "Before": cell("rows_before", wording.count),
+        "After": cell("rows_after", wording.count),
+    }
+    if any(values(counts, "share_unchanged")):
+        columns = {**columns, "Fits left unchanged": cell("share_unchanged", wording.percent)}
+    caption = "Training rows of each class before and after resampling, as means over folds."
+    yield from focus.listing("class-counts", caption, counts, columns)
+
+
+def _effects(focus: Focus) -> Iterator[Block]:
+    wanted = ["roc_auc", "brier", "sensitivity", "matched_specificity"]
+    rows = focus.board.rows(
+        "resampler_effects",
+        "resampler, metric, difference AS estimate, ci_low, ci_high",
+        among("metric", wanted),
+        "ORDER BY resampler",
+    )
+    rows.sort(key=lambda row: (row.resampler, wanted.index(row.metric)))
+    matched = f"{focus.board.run.matched_sensitivity:.0%}"
+    names = {metric: wording.metric_heading(metric) for metric in grouped(rows, "metric")}
+    if "matched_specificity" in names:
+        names["matched_specificity"] = f"Spec. at {matched} sens."
+    caption = (
+        "What each resampler changes, against the same configs without it, with 95% intervals. "
+        "A gain in sensitivity alone means that it has only moved the threshold."
+    )
+    columns = {"Resampler": cell("resampler")} | {names[m]: standings.limits_cell(m) for m in names}
+    yield from focus.listing(
+        "resampler-effects", caption, standings.side_by_side(rows, "resampler"), columns
+    )
+    drawn = [
+        Row(**vars(row), name=row.resampler, panel=names[row.metric])
+        for row in rows
+        if row.metric != "matched_specificity"
+    ]
+    if len(grouped(rows, "resampler")) > 1:
+        caption = (
+            "The change that each resampler makes, against none. A lower Brier score is better."
+        )
+        yield from focus.picture("resampler-effects", caption, intervals.panels, drawn, 0)

@@ -1,0 +1,57 @@
+"""Writes the report of a stored run. It reads the warehouse and nothing else."""
+
+import re
+from pathlib import Path
+
+from bench.report import folder, pages, verdict
+from bench.report.document import Block, Listing, Picture
+from bench.report.figures.style import to_files
+from bench.report.formats import render
+from bench.report.outline import outline
+from bench.report.picking import pick_boards, pick_run
+from bench.report.text import file_name
+from bench.warehouse.file import DEFAULT_WAREHOUSE, read
+
+DEFAULT_FOLDER = Path("reports")
+
+
+def write_report(
+    suite: str | Path | None = None,
+    *,
+    warehouse: str | Path = DEFAULT_WAREHOUSE,
+    out: str | Path | None = None,
+    run_id: int | None = None,
+    dataset: str | None = None,
+    validation: str | None = None,
+) -> Path:
+    """Report on a suite's latest finished run, or on `run_id`, and return the report's folder.
+
+    `suite` is a name or a suite file's path; without it, the suite that finished last.
+    """
+    with read(warehouse) as connection:
+        run = pick_run(connection, suite, run_id)
+        boards = pick_boards(connection, run.run_id, dataset, validation)
+        skipped = [] if dataset else verdict.skipped_datasets(connection, run.run_id)
+        blocks = list(outline(run, boards, skipped))
+    # The warehouse is free again before the slow part, the drawing.
+    target = DEFAULT_FOLDER / _folder_name(run.suite) if out is None else Path(out).expanduser()
+    folder.save(target, _files(blocks))
+    return target
+
+
+def _folder_name(suite: str) -> str:
+    return suite if re.fullmatch(r"\w[\w .-]{0,99}(?<![ .])", suite) else file_name(suite)
+
+
+def _files(blocks: list[Block]) -> dict[str, bytes]:
+    files, images = {}, {}
+    for block in blocks:
+        if isinstance(block, Picture):
+            images[block.name], files[f"figures/{block.name}.pdf"] = to_files(block.draw)
+            files[f"figures/{block.name}.png"] = images[block.name]
+        elif isinstance(block, Listing):
+            files[f"tables/{block.name}.csv"] = render(block.exact(), "csv").encode()
+            files[f"tables/{block.name}.tex"] = pages.latex(block).encode()
+    files["index.html"] = pages.html(blocks, images).encode()
+    files["README.md"] = pages.markdown(blocks).encode()
+    return files
