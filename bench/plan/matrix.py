@@ -112,7 +112,8 @@ class Expansion:
             return [c for member in listed for c in self.resolver.choices("model", member, key)]
 
         key = f"ensembles.{name}"
-        pool = models(ensemble.members, f"{key}.members")
+        others = [m for m in self.suite.matrix.model if m not in {*self.suite.ensembles, BASELINE}]
+        pool = models(ensemble.members or _once(others), f"{key}.members")
         eligible = len({_algorithm(c) for c in pool}) if ensemble.one_per_algorithm else len(pool)
         if (ensemble.top or 0) > eligible:
             message = f"is {ensemble.top}, but only {eligible} can be picked. Lower it."

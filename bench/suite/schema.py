@@ -101,7 +101,7 @@ class Step(Section):
 
 class Ensemble(Section):
     kind: Literal["soft", "hard", "weighted_soft", "weighted_hard", "stacking"] = "soft"
-    members: Axis
+    members: OneOrMore[str] = []  # With `top`, by default the matrix's other models.
     top: int | None = Field(None, ge=1)
     one_per_algorithm: bool = False
     weights: list[Annotated[float, Field(gt=0, allow_inf_nan=False)]] | None = None
@@ -109,6 +109,8 @@ class Ensemble(Section):
 
     @model_validator(mode="after")
     def _keys_suit_the_kind(self) -> Self:
+        if not self.members and not self.top:
+            raise ValueError('needs "members", a list of models, or "top", how many to pick')
         if self.final and self.kind != "stacking":
             raise ValueError('"final" needs kind = "stacking"')
         if self.weights and not self.kind.startswith("weighted"):

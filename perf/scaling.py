@@ -1,0 +1,124 @@
+"""Times every command, API call and view, at several sizes of table and matrix.
+
+python perf/scaling.py [SIZE ...]
+"""
+
+import resource
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from cases import CASES, RESAMPLERS
+from harness import BENCH, timed, use_two_cores, write_suite, write_table
+
+import bench
+from bench.warehouse.file import read
+
+# Rows, columns and configs.
+SIZES = {
+    "300": (300, 15, 10),
+    "5k": (5_000, 15, 10),
+    "100k": (100_000, 15, 10),
+    "wide": (300, 5_000, 10),
+    "200configs": (300, 15, 200),
+    "2000configs": (300, 15, 2_000),
+}
+COMMANDS = {
+    "init": "init table.csv --target y --out starter.toml",
+    "check": "check suite.toml",
+    "run": "run suite.toml --jobs 2",
+    "run again": "run suite.toml --jobs 2",
+    "runs": "runs",
+    "leaderboard": "leaderboard",
+    "compare": "compare logistic(C=0.001) baseline",
+    "explain": "explain",
+    "report": "report",
+    "export": "export suite.toml --out model.joblib",
+    "predict": "predict model.joblib table.csv",
+}
+
+
+def size(name: str, folder: Path) -> None:
+    rows, columns, configs = SIZES[name]
+    write_table(folder / "table.csv", rows, columns, seed=7)
+    strengths = [round(0.001 * (1 + k), 3) for k in range(configs // 2)]
+    write_suite(
+        folder,
+        matrix={"resampler": ["none", "class_weight"]},
+        models={"logistic": {"sweep": {"C": strengths}}},
+        explain={"methods": ["lime"], "top": 1},
+    )
+    print(f"{name}: {rows:,} rows, {columns:,} columns, {configs:,} configs")
+    for label, words in COMMANDS.items():
+        seconds, megabytes = timed([*BENCH, *words.split()], folder)
+        print(f"  {label:14}{seconds:7.2f} s{megabytes:7.0f} MB", flush=True)
+    warehouse = folder / "warehouse" / "bench.duckdb"
+    started = time.perf_counter()
+    bench.open(warehouse).sql("FROM leaderboard WHERE latest")
+    print(f"  {'bench.open':14}{time.perf_counter() - started:7.2f} s")
+    views = time_views(warehouse)
+    slowest = sorted(views, key=views.__getitem__, reverse=True)
+    print(f"  {len(views)} views, median {views[slowest[len(views) // 2]]:.2f} s; the slowest:")
+    print("   ", ", ".join(f"{view} {views[view]:.2f} s" for view in slowest[:6]), flush=True)
+
+
+def time_views(warehouse: Path) -> dict[str, float]:
+    """Every column of every row of one run."""
+    seconds = {}
+    with read(warehouse) as connection:
+        public = "SELECT view_name FROM duckdb_views() WHERE NOT internal AND view_name[1] != '_'"
+        for (view,) in connection.execute(public).fetchall():
+            started = time.perf_counter()
+            connection.execute(
+                f"SELECT max(hash(COLUMNS(*))) FROM {view} WHERE run_id = 1"
+            ).fetchall()
+            seconds[view] = time.perf_counter() - started
+    return seconds
+
+
+def planning(folder: Path) -> None:
+    write_table(folder / "table.csv", 300, seed=7)
+    grid = {"C": [0.01 * (1 + k) for k in range(100)]}
+    write_suite(
+        folder,
+        validation={"repeats": 34},
+        matrix={"resampler": RESAMPLERS},
+        models={"logistic": {"tune": grid}},
+    )
+    seconds = timed([*BENCH, "check", "suite.toml"], folder).seconds
+    print(f"planning, {seconds:.1f} s:", (folder / "log").read_text().strip().split("\n\n")[-1])
+    print(f"bench --help: {min(timed([*BENCH, '--help'], folder).seconds for _ in range(3)):.2f} s")
+
+
+def workers(folder: Path) -> None:
+    """How well a second worker is used, and the share of CPU time that is the harness's."""
+    write_table(folder / "table.csv", 2_000, seed=7)
+    models = {name: {"tune": grid} for name, grid in CASES["tuned"].items()}
+    write_suite(folder, matrix={"resampler": RESAMPLERS}, models=models)
+    seconds = {}
+    for jobs in ("1", "2"):
+        shutil.rmtree(folder / "warehouse", ignore_errors=True)
+        before = _cpu_of_children()
+        seconds[jobs] = timed([*BENCH, "run", "suite.toml", "--jobs", jobs], folder).seconds
+        parent = _cpu_of_children() - before
+        print(
+            f"{jobs} workers: {seconds[jobs]:.1f} s, with {parent:.1f} s of the parent's CPU time"
+        )
+    print(f"two workers against one: {seconds['1'] / seconds['2']:.2f}x")
+
+
+def _cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+if __name__ == "__main__":
+    use_two_cores()
+    for chosen in sys.argv[1:] or [*SIZES, "planning", "workers"]:
+        with tempfile.TemporaryDirectory() as scratch:
+            if chosen in SIZES:
+                size(chosen, Path(scratch))
+            else:
+                {"planning": planning, "workers": workers}[chosen](Path(scratch))
