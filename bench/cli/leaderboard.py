@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from duckdb import DuckDBPyConnection
 
 from bench.cli.prose import Item, print_items
-from bench.report import standings, verdict, wording
+from bench.report import standings, verdict
 from bench.report.board import StoredBoard, boards_of
 from bench.report.rows import displayed
 from bench.report.text import counted, listed
@@ -30,7 +30,7 @@ def _items(board: StoredBoard, top: int | None) -> Iterator[Item]:
     yield [heading, verdict.leak_warning(board) if board.leaky else ""]
     head = board.top(top)
     if head:
-        yield displayed(head, standings.columns(board), essential=3)
+        yield displayed(head, standings.columns(board), essential=5)
     notes = ["No config could be ranked."]
     if winner := board.winner:
         marked = any(row.tied_with_best for row in head)
@@ -50,12 +50,13 @@ def _sites(board: StoredBoard) -> Iterator[Item]:
     if board.design.kind == "sites" and board.winner:
         rows = standings.side_by_side(standings.site_scores(board, board.winner.config), "site")
         yield [f"{board.winner.config} at each site, with a random-effects summary:"]
-        yield displayed(rows, standings.site_columns(board), essential=3)
+        yield displayed(rows, standings.site_columns(board), essential=4)
 
 
 def _unranked(board: StoredBoard) -> Iterator[str]:
     causes = verdict.unranked(board)
     for cause in causes[:MOST_CAUSES]:
-        yield f"{wording.capital(cause.status)}, {listed(cause.configs)}: {cause.reason}"
+        configs = f"{counted(len(cause.configs), 'config')} {cause.status}"
+        yield f"{configs}: {cause.reason.rstrip('.')} ({listed(cause.configs, 2)})."
     if rest := causes[MOST_CAUSES:]:
         yield f"The view configs has {counted(len(rest), 'more cause')}."

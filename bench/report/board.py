@@ -71,6 +71,12 @@ class StoredBoard:
     def winner(self) -> Row | None:
         return next(iter(self.rows("winners")), None)
 
+    @cached_property
+    def claims(self) -> list[Row]:
+        # The view is slow to plan, and most suites list none.
+        listed = fetch(self.connection, f"SELECT 1 FROM _claims WHERE run_id = {self.run_id}")
+        return self.rows("claims", then="ORDER BY claim") if listed else []
+
     def top(self, count: int | None) -> list[Row]:
         """The head of the leaderboard, and the baseline wherever it stands."""
         return [

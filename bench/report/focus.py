@@ -43,7 +43,7 @@ class Focus:
     @cached_property
     def named(self) -> list[Row]:
         """The ranked configs that the suite's claims and contrasts name, in the suite's order."""
-        claimed = self.board.rows("claims", "config", then="ORDER BY claim")
+        claimed = self.board.claims
         contrasted = self.board.rows(
             "comparisons",
             "unnest([config_a, config_b]) AS config",
@@ -116,14 +116,15 @@ class Focus:
         def marked() -> Figure:
             figure = draw(rows, *more)
             if leaky:
-                figure.suptitle(f"{LEAKY}: resampled before the split", color=style.VERMILION)
+                figure.suptitle(f"Shows {LEAKY} scores", color=style.VERMILION)
+                figure.set_figheight(figure.get_figheight() + 0.2)
             return figure
 
         wanted = rows and (always or self.in_full)
         return [Picture(self._file(name), self._caption(caption), marked)] if wanted else []
 
     def _caption(self, caption: str) -> str:
-        return f"{LEAKY}. {caption}" if self.board.leaky else caption
+        return f"{LEAKY}: {caption}" if self.board.leaky else caption
 
     def _file(self, name: str) -> str:
         board = self.board

@@ -9,7 +9,7 @@ from bench.report.rows import Columns, Row, Rows, among, cell, grouped
 
 TIED = "*"
 TIED_MEANS = f"{TIED} marks the best config and those that cannot be told from it."
-BESIDE_TWO_CLASSES = ("roc_auc", "sensitivity", "specificity", "accuracy", "f1", "brier")
+BESIDE_TWO_CLASSES = ("sensitivity", "specificity", "roc_auc", "accuracy", "f1", "brier")
 BESIDE_MORE_CLASSES = ("roc_auc", "accuracy", "balanced_accuracy", "mcc", "log_loss")
 SHORT = {"sensitivity": "Sens.", "specificity": "Spec.", "accuracy": "Acc.", "brier": "Brier"}
 ALL_SITES = "Summary"
@@ -18,7 +18,11 @@ _SCORE = ("metric", "estimate", "ci_low", "ci_high")
 
 
 def estimate_heading(metric: str) -> str:
-    return f"{wording.metric_heading(metric)} (95% CI)"
+    return f"{short_heading(metric)} (95% CI)"
+
+
+def short_heading(metric: str) -> str:
+    return SHORT.get(metric) or wording.metric_heading(metric)
 
 
 def estimate_cell(row: Row) -> Numeral:
@@ -32,11 +36,7 @@ def columns(board: StoredBoard) -> Columns:
         "Rank": lambda row: Numeral(f"{row.rank or '–'}{TIED if row.tied_with_best else ' '}"),
         "Config": lambda row: row.config,
         estimate_heading(board.metric): estimate_cell,
-        **{
-            SHORT.get(m) or wording.metric_heading(m): cell(m, wording.number)
-            for m in beside
-            if m != board.metric
-        },
+        **{short_heading(m): cell(m, wording.number) for m in beside if m != board.metric},
     }
 
 
@@ -86,8 +86,8 @@ def site_scores(board: StoredBoard, config: str) -> list[Row]:
 
 
 def site_columns(board: StoredBoard) -> Columns:
-    names: Columns = {"Site": lambda row: row.site, "Rows": lambda row: row.test_size}
-    return {**names, **interval_columns(interval_metrics(board))}
+    scores = interval_columns(interval_metrics(board))
+    return {"Site": cell("site"), **scores, "Rows": cell("test_size")}
 
 
 def comparison_columns(*, adjusted: bool) -> Columns:

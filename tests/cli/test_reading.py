@@ -85,8 +85,8 @@ def test_leaky_boards_are_marked_and_come_last(bench):
 
 def test_failures_that_differ_only_in_a_number_are_one_cause(bench):
     output = prose(bench("leaderboard", "study"))
-    assert "Failed, smote + knn and smote + svm: ValueError: only" in output
-    assert "Skipped, class_weight + knn: KNN takes no weights." in output
+    assert "2 configs failed: ValueError" in output and "(smote + knn and smote + svm)" in output
+    assert "1 config skipped: KNN takes no weights (class_weight + knn)." in output
 
 
 def test_it_says_when_nothing_beats_the_baseline(bench):
@@ -110,7 +110,7 @@ def test_output_fits_eighty_columns(bench, words):
 def test_awkward_names_stay_text_and_sites_are_named(bench):
     output = bench("leaderboard", "--run", 1)
     assert all(name in output for name in NAMES)
-    assert all(f"{site} 40 0." in prose(output) for site in NAMES[3:])
+    assert all(f"{site} 0." in prose(output) for site in NAMES[3:])
     assert r"| a\|b |" in bench("leaderboard", "--run", 1, "--format", "markdown")
     assert r"& 50\%\_x &" in bench("leaderboard", "--run", 1, "--format", "latex")
     rows = csv.DictReader(io.StringIO(bench("leaderboard", "--run", 1, "--format", "csv")))

@@ -17,7 +17,7 @@ PANELS_ACROSS = 3
 
 def risk_by_outcome(rows: Rows, width: float) -> Figure:
     """Rows: actual, low, share. Each bin starts at `low` and is `width` wide."""
-    figure, axes = style.single(2.3, "Predicted risk", "Share of the outcome's patients")
+    figure, axes = style.single(2.3, "Predicted risk", "Share of the class")
     entries = []
     for index, (actual, bins) in enumerate(grouped(rows, "actual").items()):
         left = np.array(values(bins, "low")) + width * (0.06 + 0.44 * index)

@@ -51,7 +51,9 @@ def correlations(rows: Rows) -> Figure:
     grid = _grid(rows, "a", names, "b", names, "correlation")
     image = axes.imshow(grid, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
     _name_cells(axes, names, names, lines=1, rotation=90)
-    figure.colorbar(image, location="top", aspect=35, label="Pearson's r")
+    figure.colorbar(
+        image, location="top", aspect=35, label="Pearson's r", ticks=[-1, -0.5, 0, 0.5, 1]
+    )
     return figure
 
 

@@ -43,7 +43,8 @@ _SETTINGS: dict[Any, Any] = {
     "axes.formatter.useoffset": False,
     "lines.linewidth": 1.2,
     "lines.markersize": 3.5,
-    "pdf.fonttype": 42,  # Journals refuse Type 3 fonts.
+    "figure.titlesize": 7.5,
+    "axes.titley": 1.0,  # Finding a title's place would measure every tick again.
 }
 
 

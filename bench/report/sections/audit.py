@@ -19,8 +19,7 @@ MOST_RANKED = 15
 
 
 def claims(boards: list[StoredBoard]) -> Iterator[Block]:
-    rows = [Row(**vars(row), board=board.name) for board in boards for row in board.rows("claims")]
-    rows.sort(key=lambda row: row.claim)
+    rows = [row for board in boards for row in board.claims]
     if not rows:
         return
     for leaky, kind in ((False, "our"), (True, f"the {LEAKY}")):
@@ -31,13 +30,13 @@ def claims(boards: list[StoredBoard]) -> Iterator[Block]:
             )
     notes = list(dict.fromkeys(filter(None, map(_note, rows))))
     for board in boards:
-        yield from _claims_on(board, [row for row in rows if row.board == board.name], notes)
+        yield from _claims_on(board, notes)
     if notes:
         yield Bullets([f"Note {index + 1}: {note}" for index, note in enumerate(notes)])
 
 
-def _claims_on(board: StoredBoard, rows: list[Row], notes: list[str]) -> Iterator[Block]:
-    focus = Focus(board, in_full=True)
+def _claims_on(board: StoredBoard, notes: list[str]) -> Iterator[Block]:
+    focus, rows = Focus(board, in_full=True), board.claims
     columns: dict[str, Any] = {
         "Config": cell("config"),
         "Metric": cell("metric", wording.metric_name),
@@ -93,7 +92,7 @@ def _leak(board: StoredBoard) -> Iterator[Block]:
     metrics = list(dict.fromkeys([board.metric, "roc_auc", "accuracy"]))
     rows = board.rows(
         "leak_audit",
-        where=among("metric", metrics),
+        where=f"{among('metric', metrics)} AND config <> '{BASELINE}'",
         # Where there is an honest twin with the same resampler, only the leak differs.
         then="""QUALIFY row_number() OVER (
             PARTITION BY config, metric ORDER BY honest_config = config, honest_config
@@ -103,7 +102,7 @@ def _leak(board: StoredBoard) -> Iterator[Block]:
         return
     places = {row.config: place for place, row in enumerate(board.leaderboard)}
     rows.sort(key=lambda row: (places[row.config], metrics.index(row.metric)))
-    main = [row for row in rows if row.metric == board.metric and row.config != BASELINE]
+    main = [row for row in rows if row.metric == board.metric]
     gaps = [row.inflation for row in main if row.inflation is not None]
     yield paragraph(
         f"{board.dataset} is {rows[0].honest_dataset} with {rows[0].resampled_before_split} "

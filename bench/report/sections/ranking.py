@@ -65,7 +65,7 @@ def _scores(focus: Focus) -> Iterator[Block]:
     board = focus.board
     usual = ["roc_auc", "average_precision", "accuracy", "balanced_accuracy", "f1", "mcc"]
     usual += ["sensitivity", "specificity", "precision", "npv", "brier", "log_loss"]
-    claimed = values(board.rows("claims", "metric", then="ORDER BY claim"), "metric")
+    claimed = values(board.claims, "metric")
     metrics = list(
         dict.fromkeys([board.metric, *usual, *claimed, *["f1_macro"] * (not board.binary)])
     )

@@ -1,0 +1,52 @@
+import pytest
+
+from bench.errors import BenchError
+from bench.report.folder import save
+
+FIRST = {"README.md": b"one\n", "figures/old.png": b"old", "tables/a.csv": b"a"}
+SECOND = {"README.md": b"two\n", "tables/a.csv": b"a"}
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name[0] != ".")
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def test_a_new_report_replaces_the_old_and_keeps_the_users_files(tmp_path):
+    save(tmp_path, FIRST)
+    mine = {"notes.md": b"mine", "figures/copy.png": b"old"}
+    for name, content in mine.items():
+        (tmp_path / name).write_bytes(content)
+    save(tmp_path, SECOND)
+    assert contents(tmp_path) == SECOND | mine
+
+
+def test_an_edited_figure_outlives_its_report(tmp_path):
+    save(tmp_path, FIRST)
+    (tmp_path / "figures/old.png").write_bytes(b"retouched")
+    save(tmp_path, SECOND)
+    assert contents(tmp_path) == SECOND | {"figures/old.png": b"retouched"}
+
+
+@pytest.mark.parametrize("after_a_report", [False, True])
+def test_a_users_readme_is_refused_and_nothing_changes(tmp_path, after_a_report):
+    if after_a_report:
+        save(tmp_path, FIRST)
+    (tmp_path / "README.md").write_text("my own words")
+    before = contents(tmp_path)
+    with pytest.raises(BenchError, match=r"README\.md.*--out"):
+        save(tmp_path, SECOND)
+    assert contents(tmp_path) == before
+
+
+def test_line_ends_changed_by_git_are_no_edit(tmp_path):
+    save(tmp_path, FIRST)
+    (tmp_path / "README.md").write_bytes(b"one\r\n")
+    save(tmp_path, SECOND)
+    assert contents(tmp_path) == SECOND
+
+
+def test_a_file_in_place_of_the_folder_is_refused(tmp_path):
+    (tmp_path / "out").write_text("mine")
+    with pytest.raises(BenchError, match="needs a folder"):
+        save(tmp_path / "out", FIRST)
