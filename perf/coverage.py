@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from scipy.special import expit, ndtr, ndtri
+from scipy.stats import binom
 
 from bench.decide.metrics import METRICS, Scorer, score_counts
 from bench.decide.results import FoldResult
@@ -62,10 +63,11 @@ SCENARIOS = {
 }
 
 
-def study(scenario, name, rng):
+def study(scenario, name, quantile, rng):
     """A board, its results, and the true metrics of each config's fits."""
-    while (of_patient := rng.random(scenario.patients) < scenario.prevalence).sum() < 10:
-        pass
+    # The studies take the binomial's quantiles in turn, which leaves less to chance than draws.
+    events = max(5, binom.ppf(quantile, scenario.patients, scenario.prevalence))
+    of_patient = rng.permutation(scenario.patients) < events
     labels = np.repeat(of_patient, scenario.rows_each).astype(np.int64)
     table = factory.make_table(name, len(labels), group_size=scenario.rows_each)
     board = factory.make_board(
@@ -119,7 +121,7 @@ def true_metrics(offset, gap, spread, prevalence):
 
 def measure(scenario, studies, seed):
     rng = np.random.default_rng(seed)
-    drawn = [study(scenario, str(i), rng) for i in range(studies)]
+    drawn = [study(scenario, str(i), (i + 0.5) / studies, rng) for i in range(studies)]
     truth = pl.DataFrame(
         [
             (board.table.name, str(config), metric, value)

@@ -14,8 +14,10 @@ from duckdb import DuckDBPyConnection
 
 from bench.errors import BenchError, RunError
 from bench.warehouse import schema
+from bench.warehouse.interrupts import interruptible
 
-PATIENCE = 3.0  # Seconds. Our own commands hold the file for far less.
+PATIENCE = 3.0  # Seconds to wait for another program. One of ours that is storing gets longer.
+_HOLDER = re.compile(r"(?:held|open) in\s+(.+?) \(PID (\d+)\)")
 OFFLINE: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -59,9 +61,9 @@ def writing(path: Path, patience: float = PATIENCE) -> Iterator[DuckDBPyConnecti
     """The only writer, with the views up to date. What is not committed is rolled back."""
     # Opening to write may change a file, so look at it first.
     open_to_read(path, patience).close()
-    with _owner_only():
+    with _owner_only(), _marked_as_ours(path):
         try:
-            with _connect(path, patience, read_only=False) as connection:
+            with _connect(path, patience, read_only=False) as connection, interruptible(connection):
                 connection.execute("SET enable_progress_bar = false")
                 if is_stale(connection):
                     schema.install(connection)
@@ -92,6 +94,11 @@ def create(path: Path) -> None:
         raise cannot_write(path, error) from error
 
 
+def waiting_folder(path: Path) -> Path:
+    path = path.resolve()
+    return path.with_name(f"{path.name}.waiting")
+
+
 def is_stale(connection: DuckDBPyConnection) -> bool:
     return one(connection, "SELECT sql_digest FROM _warehouse") != schema.sql_digest()
 
@@ -115,9 +122,9 @@ def _empty_warehouse() -> bytes:
         path = Path(folder) / "empty.duckdb"
         with duckdb.connect(config=OFFLINE) as connection:
             # In the format of 1.3, DuckDB 2 stores text with gaps so that 1.3 reads it all as NULL.
-            connection.execute(
-                f"ATTACH {schema.literal(path)} AS empty (STORAGE_VERSION 'v1.2.0'); USE empty"
-            )
+            # The blocks are small because most tables are, and each column takes a block.
+            options = "STORAGE_VERSION 'v1.2.0', BLOCK_SIZE 32768"
+            connection.execute(f"ATTACH {schema.literal(path)} AS empty ({options}); USE empty")
             schema.install(connection)
             connection.execute("CHECKPOINT")
         return path.read_bytes()
@@ -132,14 +139,36 @@ def _connect(path: Path, patience: float, read_only: bool) -> DuckDBPyConnection
             holder = _holder(error)
             if holder is None:
                 raise (_unreadable if read_only else cannot_write)(path, error) from error
-            if time.monotonic() >= deadline:
+            if time.monotonic() >= deadline and not (patience >= PATIENCE and _ours(path, error)):
                 raise HeldError(path, holder) from error
         time.sleep(0.05)
 
 
+def _ours(path: Path, error: duckdb.Error) -> bool:
+    found = _HOLDER.search(str(error))
+    return found is not None and _writer_mark(path, found[2]).exists()
+
+
+def _writer_mark(path: Path, process: object) -> Path:
+    return waiting_folder(path) / f"writer-{process}"
+
+
+@contextmanager
+def _marked_as_ours(path: Path) -> Iterator[None]:
+    """Tells other commands that this process will let go of the file, so that they wait."""
+    mark = _writer_mark(path, os.getpid())
+    with suppress(OSError):
+        mark.touch()
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            mark.unlink()
+
+
 def _holder(error: duckdb.Error) -> str | None:
     text = str(error)
-    if found := re.search(r"(?:held|open) in\s+(.+?) \(PID (\d+)\)", text):
+    if found := _HOLDER.search(text):
         return f"{Path(found[1]).name} (process {found[2]})"
     if "different configuration" in text or "file handle conflict" in text:
         return f"another connection in this process ({os.getpid()})"

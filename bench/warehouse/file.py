@@ -9,7 +9,8 @@ from duckdb import DuckDBPyConnection
 
 from bench.errors import BenchError, RunError
 from bench.warehouse import waiting
-from bench.warehouse.connect import is_stale, one, open_to_read, writing
+from bench.warehouse.connect import is_stale, one, open_to_read, waiting_folder, writing
+from bench.warehouse.interrupts import interruptible
 from bench.warehouse.schema import definitions
 
 DEFAULT_WAREHOUSE = Path("warehouse/bench.duckdb")
@@ -29,7 +30,7 @@ def read(path: Path | str) -> Iterator[DuckDBPyConnection]:
             logging.getLogger("bench").warning(
                 "Newer results are not shown: they wait until %s can be written to.", path
             )
-    with connection:
+    with connection, interruptible(connection):
         yield connection
 
 
@@ -42,7 +43,7 @@ def delete_run(path: Path | str, run_id: int) -> None:
         if status is None:
             raise BenchError(f'There is no run {run_id} in {path}. "bench runs" lists them.')
         token = one(connection, f"SELECT token FROM _runs WHERE run_id = {run_id}")
-        if status == "running" and (waiting.waiting_folder(path) / str(token)).exists():
+        if status == "running" and (waiting_folder(path) / str(token)).exists():
             raise BenchError(f"Run {run_id} is still going. Stop it before you delete it.")
         connection.begin()
         for table in _tables_of_runs(connection):

@@ -95,6 +95,7 @@ class Recorder:
         finally:
             self._spool.close()
         try:
+            create(self.path)  # It may have been moved away during the run.
             with writing(self.path, 0.2 if status == "interrupted" else PATIENCE) as connection:
                 waiting.store_all(connection, self.path)
                 self._run_id = waiting.find_run(connection, self._spool.folder)

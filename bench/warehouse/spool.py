@@ -1,7 +1,6 @@
 """Writes the rows of one run to the folder where they wait for the warehouse."""
 
 import io
-import shutil
 import time
 import uuid
 from pathlib import Path
@@ -9,8 +8,8 @@ from pathlib import Path
 import polars as pl
 from filelock import FileLock
 
-from bench.warehouse.connect import cannot_write
-from bench.warehouse.waiting import ALIVE, waiting_folder
+from bench.warehouse.connect import cannot_write, waiting_folder
+from bench.warehouse.waiting import ALIVE
 
 
 class Spool:
@@ -29,10 +28,6 @@ class Spool:
 
     def close(self) -> None:
         self._alive.release()
-
-    def discard(self) -> None:
-        self.close()
-        shutil.rmtree(self.folder, ignore_errors=True)
 
     def add(self, table: str, rows: pl.DataFrame) -> None:
         if rows.height:

@@ -4,22 +4,19 @@ A run writes Parquet files to a folder of its own beside the warehouse, and hold
 while it lives. Whoever can next write to the warehouse stores the folder in one transaction.
 """
 
+import logging
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import duckdb
 from duckdb import DuckDBPyConnection
 
-from bench.warehouse.connect import one
+from bench.warehouse.connect import one, waiting_folder
 from bench.warehouse.schema import literal
 
 STARTED, ENDED, ALIVE = "started", "ended", "alive"
-
-
-def waiting_folder(path: Path) -> Path:
-    path = path.resolve()
-    return path.with_name(f"{path.name}.waiting")
 
 
 def left_behind(path: Path) -> list[Path]:
@@ -30,7 +27,11 @@ def left_behind(path: Path) -> list[Path]:
 
 def store_all(connection: DuckDBPyConnection, path: Path) -> None:
     for folder in left_behind(path):
-        store(connection, folder)
+        try:
+            store(connection, folder)
+        except (duckdb.ProgrammingError, duckdb.DataError) as error:
+            _set_aside(connection, folder, error)
+            continue
         (folder / STARTED).unlink(missing_ok=True)  # First, so that no half is ever stored.
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -70,6 +71,19 @@ def store(connection: DuckDBPyConnection, folder: Path, preview: bool = False) -
         if one(connection, f"SELECT status FROM _runs {this_run}") != "interrupted":
             _insert_results(connection, run_id, folder)
     return run_id
+
+
+def _set_aside(connection: DuckDBPyConnection, folder: Path, error: Exception) -> None:
+    """Damaged files, as after a power cut, must not stand in the way of every later command."""
+    with suppress(duckdb.TransactionException):
+        connection.rollback()
+    connection.execute(f"UPDATE _runs SET status = 'failed' WHERE token = {literal(folder.name)}")
+    (folder / STARTED).rename(folder / "damaged")
+    logging.getLogger("bench").warning(
+        "The results in %s cannot be stored (%s). Run the suite again: its fits are kept.",
+        folder,
+        str(error).splitlines()[0],
+    )
 
 
 def _insert_run(connection: DuckDBPyConnection, run_id: int, file: Path) -> None:

@@ -9,8 +9,8 @@ import duckdb
 import pytest
 
 from bench.errors import BenchError
-from bench.warehouse import recorder, waiting
-from bench.warehouse.connect import HeldError, open_to_read
+from bench.warehouse import connect, recorder
+from bench.warehouse.connect import HeldError, open_to_read, waiting_folder
 from bench.warehouse.file import delete_run, read
 from tests.warehouse.factory import build, make_board, make_recorder, make_table, simulate
 
@@ -33,8 +33,9 @@ HOLD = (
 
 @pytest.fixture
 def path(tmp_path):
-    folder = tmp_path / "it's [a=b] *"
-    return folder / "bench.duckdb"
+    path = tmp_path / "it's [a=b] *" / "bench.duckdb"
+    connect.create(path)
+    return path
 
 
 @contextmanager
@@ -81,7 +82,7 @@ def test_a_notebook_that_holds_the_file_costs_a_run_nothing(path, monkeypatch):
         (2, 7, {"slow": 2})
     ]
     assert ranked_runs(path) == [1, 2]
-    assert not any(waiting.waiting_folder(path).iterdir())
+    assert not any(waiting_folder(path).iterdir())
 
 
 def test_a_connection_in_the_same_process_makes_results_wait(path, monkeypatch):
@@ -102,12 +103,48 @@ def test_readers_work_during_a_run_and_two_runs_both_finish(path):
     assert ranked_runs(path) == [1, 2]
 
 
+def test_a_reader_outwaits_a_slow_writer_of_ours(path, monkeypatch):
+    build(path)
+    monkeypatch.setattr(connect, "PATIENCE", 0)
+    slow = """
+import pathlib, time
+from bench.warehouse.connect import writing
+with writing(pathlib.Path(sys.argv[1])):
+    print("ready", flush=True)
+    time.sleep(0.3)
+"""
+    with process(slow, path), open_to_read(path, patience=0) as connection:
+        assert connection.execute("SELECT run_id FROM runs").fetchall() == [(1,)]
+
+
 def test_a_killed_run_is_marked_and_ranks_nothing(path):
     with process(RUN, path) as run:
         os.kill(run.pid, signal.SIGKILL)
     assert rows(path, "SELECT status, latest FROM runs") == [("interrupted", False)]
     assert ranked_runs(path) == []
-    assert not any(waiting.waiting_folder(path).iterdir())
+    assert not any(waiting_folder(path).iterdir())
+
+
+def test_ctrl_c_stops_a_long_write_and_nothing_of_it_is_kept(path):
+    build(path)
+    storing = """
+import os, pathlib, signal, threading
+from bench.warehouse.connect import writing
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.alarm(30)
+try:
+    with writing(pathlib.Path(sys.argv[1])) as connection:
+        connection.execute("BEGIN; DELETE FROM _runs")
+        print("ready", flush=True)
+        threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+        connection.execute("CREATE TABLE slow AS SELECT sum(sin(range)) FROM range(1e12::BIGINT)")
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    with process(storing, path) as run:
+        pass
+    assert run.said == "stopped\n"
+    assert ranked_runs(path) == [1]
 
 
 def test_a_run_killed_after_its_commit_is_not_stored_twice(path):
@@ -116,6 +153,16 @@ def test_a_run_killed_after_its_commit_is_not_stored_twice(path):
         pass
     assert run.returncode == 9
     assert rows(path, "SELECT count(*) FROM predictions") == [(1000,)]
+
+
+def test_damaged_waiting_results_are_set_aside(path, monkeypatch, caplog):
+    monkeypatch.setattr(recorder, "PATIENCE", 0)
+    with duckdb.connect(path):
+        build(path)
+    next(waiting_folder(path).glob("*/_predictions/*")).write_bytes(b"")
+    build(path)
+    assert "cannot be stored" in caplog.text
+    assert rows(path, "SELECT status FROM runs ORDER BY run_id") == [("failed",), ("finished",)]
 
 
 def test_a_full_disk_leaves_the_warehouse_whole_and_the_results_waiting(path):
@@ -158,7 +205,8 @@ def test_another_file_is_refused_untouched(tmp_path, kind):
     assert (path.read_bytes(), sorted(tmp_path.iterdir())) == before
 
 
-def test_reading_a_missing_warehouse_creates_nothing(path):
+def test_reading_a_missing_warehouse_creates_nothing(tmp_path):
+    path = tmp_path / "absent" / "bench.duckdb"
     with pytest.raises(BenchError, match="no warehouse"):
         ranked_runs(path)
     assert not path.parent.exists()

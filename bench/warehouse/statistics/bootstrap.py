@@ -81,8 +81,8 @@ class Bootstrap:
     def _weights(self, counts: Ints | Floats) -> Floats:
         """Units by weightings. The first weighting is that of the data as they are."""
         shares = self._sample[1]
-        counts = np.hstack([np.ones_like(shares), counts])
-        return np.asarray((1 + np.sqrt(shares) * (counts - 1)) / shares)
+        extra = np.hstack([np.zeros_like(shares), counts - 1])
+        return np.asarray((1 + np.sqrt(shares) * extra) / shares)
 
     def _scorers(self, part: Tested, weights: Floats) -> Iterator[Scorer]:
         units = self._sample[0]

@@ -51,7 +51,7 @@ def effective_size(metric: str, estimate: Floats, sizes: Floats, called: Floats)
         pairs = len(ours) ** 2 / (1 / (ours * (total - ours))).sum()
         size = pairs / (1 + (total / 2 - 1) * spread)
     elif metric == "average_precision" and len(sizes) == 2:
-        size = sizes[1]
+        size = sizes[1] * (1 + estimate) / 2  # A small fold overstates a low one.
     elif metric == "f1" and len(sizes) == 2:
         # F1 is a function of a true proportion, tp / (tp + fn + fp), with at least these trials.
         size = 2 * sizes[1] / (2 - estimate) ** 2
@@ -61,12 +61,13 @@ def effective_size(metric: str, estimate: Floats, sizes: Floats, called: Floats)
         size = of_class_mean * (1 + np.abs(estimate)) / 2
     elif metric.startswith("precision"):
         weights = sizes / total if metric == "precision_weighted" else (sizes > 0) / len(present)
-        size = 1 / np.nansum(weights**2 / (called * total), axis=1)
+        size = 1 / np.nansum(weights**2 / (called * total), axis=1) / 2
     elif metric in ("brier", "log_loss", "recall_weighted"):
-        size = total  # Stratified folds hide that the prevalence is uncertain too.
+        # Stratified folds hide that the prevalence is uncertain too. Log loss has a long tail.
+        size = total / 2 if metric == "log_loss" else total
     else:
         size = of_class_mean
-    return np.zeros(len(estimate)) + size
+    return np.full(len(estimate), size)
 
 
 def measure(scorer: Scorer, metric: str, sensitivity: float) -> Floats:
