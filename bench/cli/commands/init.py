@@ -45,6 +45,8 @@ def execute(args: argparse.Namespace) -> int:
         )
         lines.append(f"Rows: {len(table.labels):,}. Features: {len(table.features):,}.")
         lines.append(f"Classes: {', '.join(sizes)}")
+        if len(table.classes) == 2:
+            lines.append(f"Positive class: {table.classes[1]}")
         lines += [f"Left out: {name} ({why})" for name, why in table.left_out.items()]
     lines += [f"Set {line}" for line in starter.chosen]
     if starter.to_do:
