@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -58,9 +58,9 @@ class Warehouse:
 
     def run(self, which: int | FilePath | None = None) -> Run:
         """A run by its id, or a suite's latest by its name or file. Default: the latest of all."""
-        is_suite = isinstance(which, str | PathLike)
+        suite, run_id = (str(which), None) if isinstance(which, str | PathLike) else (None, which)
         with read(self.path) as connection:
-            row = pick_run(connection, *((str(which), None) if is_suite else (None, which)))  # type: ignore[arg-type]
+            row = pick_run(connection, suite, run_id)
         warnings = dict(row.warnings or {})
         reading = partial(_reading, self.path, row.run_id)
         return Run(
@@ -82,7 +82,7 @@ class _View:
         self._name = name
 
     def __get__(self, run: Run, owner: type) -> pl.DataFrame:
-        return self if run is None else run.view(self._name)  # type: ignore[return-value]
+        return self if run is None else run.view(self._name)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,8 +93,8 @@ class Run:
     fits_computed: int
     fits_reused: int
     warnings: dict[str, int]  # Each warning of the libraries, and how many fits gave it.
-    reading: Callable[[], Reading]  # A read-only connection and the run's id in it, for `with`.
-    source: SuiteSource | None = field(default=None)  # The suite, where this process ran it.
+    _connect: Callable[[], Reading]
+    _source: SuiteSource | None = None  # The suite, where this process ran it.
 
     leaderboard = _View()
     scores = _View()
@@ -107,6 +107,14 @@ class Run:
     timings = _View()
     failures = _View()
     findings = _View()
+
+    @contextmanager
+    def reading(self) -> Iterator[tuple[DuckDBPyConnection, int]]:
+        """A read-only connection, and this run's id in it."""
+        with self._connect() as (connection, run_id):
+            if not fetch(connection, f"SELECT 1 FROM runs WHERE run_id = {run_id}"):
+                raise BenchError(f"There is no run {run_id} in {self.warehouse.path} any more.")
+            yield connection, run_id
 
     def view(self, name: str) -> pl.DataFrame:
         """This run's rows of any view. `bench sql --views` lists them."""
@@ -136,7 +144,7 @@ class Run:
         from bench.export import files
         from bench.export.record import read_record
 
-        suite = self.source if suite is None else suite
+        suite = self._source if suite is None else suite
         if suite is None:
             raise BenchError('A past run needs its suite to export, as in suite="study.toml".')
         if path is not None:
@@ -170,15 +178,16 @@ class Run:
 @contextmanager
 def _reading(path: Path, run_id: int) -> Iterator[tuple[DuckDBPyConnection, int]]:
     with read(path) as connection:
-        pick_run(connection, run_id=run_id)  # A deleted run must not pass for an empty one.
         yield connection, run_id
 
 
 def _frame(connection: DuckDBPyConnection, query: str, parameters: Any = None) -> pl.DataFrame:
     try:
-        if not connection.extract_statements(query):
-            raise BenchError("The query is empty.")
-        return connection.execute(query, parameters).pl()
+        result = connection.sql(query, params=parameters) if query.strip() else None
+        if result is None:
+            raise BenchError("The query gives no rows. End it with a SELECT.")
+        frame: pl.DataFrame = result.pl()
+        return frame
     except duckdb.PermissionException:
         raise BenchError("SQL only reads the warehouse here. Save the frame instead.") from None
     except duckdb.Error as error:

@@ -1,0 +1,62 @@
+"""`bench predict`: score a new file with an exported model."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from bench import api
+from bench.cli import options
+from bench.errors import BenchError
+from bench.export import files
+from bench.report.formats import FORMATS, Tabular, render
+from bench.report.text import counted
+
+_READING = ("sheet", "encoding", "decimal")
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file from bench export that you trust")
+    parser.add_argument("file", type=Path, metavar="FILE", help="the new rows")
+    parser.add_argument(
+        "--id",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="copy this column of the file to the result; may be repeated",
+    )
+    parser.add_argument(
+        "--allow-missing", action="store_true", help="treat an absent column as empty cells"
+    )
+    parser.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
+    parser.add_argument("--overwrite", "--force", action="store_true", help="replace that file")
+    parser.add_argument("--format", choices=list(FORMATS), default="csv", help="default: csv")
+    like_training = "default: as for the training file"
+    parser.add_argument("--sheet", metavar="NAME", help=like_training)
+    parser.add_argument("--encoding", metavar="NAME", help=like_training)
+    parser.add_argument("--decimal", choices=[".", ","], metavar="MARK", help=like_training)
+
+
+def execute(args: Namespace) -> int:
+    out = args.out and args.out.expanduser()
+    if out:
+        if out.resolve() in (Path(path).expanduser().resolve() for path in (args.file, args.model)):
+            raise BenchError(f"{out} is an input of this command. Name another file with --out.")
+        if out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet"):
+            raise BenchError(f"{out}: the result is text. Name a .csv file; spreadsheets open it.")
+        files.check_all_free([out], args.overwrite)
+    model = api.load_model(args.model)
+    reading = {key: value for key in _READING if (value := getattr(args, key)) is not None}
+    rows, findings = model.predict_table(args.file, args.id, args.allow_missing, **reading)
+    table = Tabular(rows.columns, rows.iter_rows())
+    if out:
+        files.write({out: render(table, args.format).encode()})
+    else:
+        options.print_table(table, args.format)
+    summary = f"Scored {counted(len(rows), 'row')} with {model.config}."
+    if model.threshold_ is not None:
+        summary += (
+            f' The probability is that of "{model.positive_class_}", '
+            f"which is predicted above {model.threshold_:.3g}."
+        )
+    for line in [summary, *(f"  - {finding.message}" for finding in findings)]:
+        options.note(line)
+    return 0

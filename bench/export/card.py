@@ -1,0 +1,172 @@
+"""The model card, in Markdown."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from bench.decide.decider import Decision
+from bench.decide.ensembles import Vote
+from bench.decide.scoring import plain_params
+from bench.export.record import Record
+from bench.export.rows import Columns
+from bench.plan.configs import Config
+from bench.plan.designs import Layout
+from bench.report import wording
+from bench.report.formats import Numeral, Tabular, render, shown
+from bench.report.text import counted, listed, markdown
+from bench.steps.code import versions
+
+_FOR_MANY_CLASSES = ("_macro", "_weighted")
+_MOST_LEVELS = 20
+_USE = """\
+`bench predict MODEL FILE` scores a file. In Python, `joblib.load(MODEL)` gives a scikit-learn
+classifier; foldbench must be installed. Loading runs code from the file, so load only files that
+you trust. The file can hold training rows, so guard it as you guard the data."""
+
+
+def write_card(
+    record: Record, layout: Layout, config: Config, decision: Decision, columns: Columns
+) -> str:
+    sections = {
+        "Scores": _scores(record, layout),
+        "Procedure": _procedure(layout, config, decision),
+        "Training data": _data(record, layout),
+        "Features": _features(columns),
+        "Versions": _versions(record),
+        "Use": [_USE],
+    }
+    blocks = [
+        f"# Model card: {markdown(config.name)}",
+        markdown(
+            f'Predicts "{layout.table.target}". Exported on {datetime.now(UTC):%Y-%m-%d} from '
+            f'run {record.run.run_id} of the suite "{record.run.suite}".'
+        ),
+    ]
+    for heading, section in sections.items():
+        blocks += [f"## {heading}", *filter(None, section)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _scores(record: Record, layout: Layout) -> Iterator[str]:
+    yield markdown(
+        f"From {record.protocol}. They estimate how the whole procedure does on rows that it has "
+        "not seen. The final model itself was fitted afterwards, and has not been tested."
+    )
+    main, binary = record.run.metric, len(layout.table.classes) == 2
+    scores = sorted(record.scores, key=lambda row: (row.metric != main, row.metric))
+    yield _table(
+        ["Metric", "Estimate", "95% interval", "Interval by"],
+        [
+            [
+                wording.metric_heading(row.metric),
+                wording.number(row.estimate),
+                wording.interval(row.ci_low, row.ci_high),
+                row.method,
+            ]
+            for row in scores
+            if row.metric == main or not (binary and row.metric.endswith(_FOR_MANY_CLASSES))
+        ],
+    )
+    yield markdown(" ".join(record.remarks))
+
+
+def _procedure(layout: Layout, config: Config, decision: Decision) -> Iterator[str]:
+    yield markdown(f"{wording.capital(config.description)}. The seed is {layout.suite.seed}.")
+    join, picks = decision.recipe.join, decision.picks
+    if any(pick.scores for pick in picks):
+        inner = len(layout.whole().inner)
+        yield f"The final choices were made on {inner} inner folds of the training rows."
+    header = ["Model", "Parameters, as set or tuned"]
+    rows: list[list[Any]] = [[pick.member.name, _parameters(plain_params(pick))] for pick in picks]
+    if config.combination and isinstance(join, Vote):
+        weights = join.weights or [1.0] * len(picks)
+        header.append("Share of the vote")
+        for row, weight in zip(rows, weights, strict=True):
+            row.append(wording.number(weight / sum(weights)))
+    if final := decision.final:
+        rows.append([f"{final.member.name} (on top)", _parameters(plain_params(final))])
+    yield _table(header, rows)
+    if (threshold := decision.recipe.threshold) is None:
+        yield "A row is given the class of highest probability."
+    else:
+        positive = layout.table.classes[1]
+        yield markdown(f'A row is called "{positive}" above the threshold {threshold:.6g}.')
+    if config.calibration != "none":
+        return
+    if config.combination and config.combination.kind.endswith("hard"):
+        yield "The probabilities are shares of a vote, and are not the patients' risks."
+    elif config.axes["resampler"] != "none":
+        yield (
+            "The classes were rebalanced and no calibration follows, so the probabilities rank "
+            "patients but are not their risks."
+        )
+
+
+def _parameters(params: dict[str, Any]) -> str:
+    pairs = (f"{name} = {'none' if v is None else shown(v)}" for name, v in params.items())
+    return ", ".join(pairs) or "the defaults"
+
+
+def _data(record: Record, layout: Layout) -> Iterator[str]:
+    table = layout.table
+    spec = layout.suite.datasets[table.name]
+    counts = np.bincount(table.labels[layout.own_rows], minlength=len(table.classes))
+    classes = listed(
+        [f'{n:,} of class "{table.classes[k]}"' for k, n in enumerate(counts)], len(counts)
+    )
+    checksum = "SHA-256 of the file" if spec.path or spec.url else "Checksum of the values"
+    yield _bullets(
+        [
+            f"Data set: {table.name}, from {table.source}",
+            f"{checksum}: {table.sha256}",
+            f"Trained on {counted(int(counts.sum()), 'row')}: {classes}",
+            f"Only rows where {spec.where}. New rows are not checked for it." if spec.where else "",
+            "The external file was used only for testing." if spec.external else "",
+        ]
+    )
+    if record.doubts:
+        yield "The data checks found:"
+        yield _bullets(record.doubts)
+
+
+def _features(columns: Columns) -> Iterator[str]:
+    yield _table(
+        ["Feature", "Kind", "In training", "Missing"],
+        [
+            [
+                feature.name,
+                feature.kind,
+                listed(list(feature.levels), _MOST_LEVELS) or columns.span(position),
+                Numeral(f"{columns.missing[position]:.1%}"),
+            ]
+            for position, feature in enumerate(columns.features)
+        ],
+    )
+    reading = columns.reading
+    yield _bullets(
+        [
+            *(
+                f'"{cell}" means missing in {name or "every column"}'
+                for name, cell in reading.missing
+            ),
+            *(f"{name} is derived as {sql}" for name, sql in reading.derive),
+        ]
+    )
+
+
+def _versions(record: Record) -> Iterator[str]:
+    then = dict(record.run.versions)
+    yield _table(
+        ["Software", "At export", "In the run"],
+        [[name, version, then.get(name)] for name, version in versions().items()],
+    )
+
+
+def _table(header: Sequence[str], rows: list[list[Any]]) -> str:
+    return render(Tabular(header, rows), "markdown").rstrip()
+
+
+def _bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {markdown(item)}" for item in items if item)

@@ -1,0 +1,36 @@
+"""A table's classes as the values that the user's own column holds."""
+
+from contextlib import suppress
+from typing import Any
+
+import polars as pl
+
+from bench.data.spelling import match_name
+from bench.data.table import Table
+
+
+def typed_labels(table: Table, frame: Any) -> tuple[Any, ...]:
+    """A scorer compares them with a column, so 1 must not come back as "1".
+
+    A file's labels get the type that pandas and polars give them when they read it.
+    """
+    names = table.classes
+    if _holds_text(frame, table.target):
+        return names
+    if {name.lower() for name in names} == {"true", "false"}:
+        return tuple(name.lower() == "true" for name in names)
+    for kind in (int, float):
+        with suppress(ValueError):
+            if len(set(numbers := tuple(map(kind, names)))) == len(names):
+                return numbers
+    return names
+
+
+def _holds_text(frame: Any, target: str) -> bool:
+    if frame is None:
+        return False
+    if isinstance(frame, pl.LazyFrame):
+        frame = frame.head(1000).collect()
+    columns = {str(name): name for name in frame.columns}
+    name = match_name(target, dict.fromkeys(columns))
+    return name is not None and any(isinstance(cell, str) for cell in frame[columns[name]])

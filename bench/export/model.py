@@ -1,0 +1,191 @@
+"""The exported model, as a scikit-learn classifier."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+import joblib
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from bench.arrays import Floats, Mask
+from bench.data.table import Finding
+from bench.decide.thresholds import call
+from bench.engine.jobs import reason_for
+from bench.errors import BenchError
+from bench.export import files
+from bench.export.packing import Packed
+from bench.export.rows import Columns
+
+# A pickle names its first class at its start, so other files are refused without being run.
+_MARK = __name__.encode()
+_MARK_WITHIN = 100
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Contents:
+    config: str
+    columns: Columns
+    classes: tuple[str, ...]  # As the table has them: of two, the positive one is second.
+    labels: tuple[Any, ...]  # The same, as the user's values.
+    threshold: float | None
+    packed: Packed
+    card: str
+
+    def __repr__(self) -> str:
+        return f"<{self.config}>"
+
+
+class Scored(NamedTuple):
+    predictions: pl.DataFrame
+    findings: list[Finding]
+
+
+class FinalModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A config, fitted on all rows. It takes a frame or a file by column name, or an array.
+
+    `card` says how it was made and how well it did.
+    """
+
+    def __init__(self, contents: Contents) -> None:
+        self.contents = contents
+
+    @property
+    def config(self) -> str:
+        return self.contents.config
+
+    @property
+    def card(self) -> str:
+        return self.contents.card
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """Sorted, as scikit-learn's scorers assume. The positive class may be the first."""
+        return np.sort(self._labels)
+
+    @property
+    def positive_class_(self) -> Any:
+        return self.contents.labels[1] if len(self.contents.labels) == 2 else None
+
+    @property
+    def threshold_(self) -> float | None:
+        """A row is called positive when the positive class's probability is above this."""
+        return self.contents.threshold
+
+    @property
+    def feature_names_in_(self) -> NDArray[Any]:
+        return np.array([feature.name for feature in self.contents.columns.features], dtype=object)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.contents.columns.features)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        return self._labels[call(self._probabilities(self._values(X)), self.threshold_)]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A column for each of `classes_`."""
+        return self._probabilities(self._values(X))[:, np.argsort(self._labels)]
+
+    def predict_table(
+        self, X: Any, ids: Sequence[str] = (), allow_missing: bool = False, **reading: Any
+    ) -> Scored:
+        """What `bench predict` writes, and all that it reports.
+
+        `ids` are columns to copy. `allow_missing` takes an absent column for an empty one.
+        `reading` may set `sheet`, `encoding` and `decimal` for a file unlike the training file.
+        """
+        columns, classes = self.contents.columns, self.contents.classes
+        rows = columns.read(X, allow_missing, **reading)
+        given = self._probabilities(rows.values)
+        shares = {f"probability_{name}": given[:, k] for k, name in enumerate(classes)}
+        predictions = {
+            "row_id": rows.row_ids,
+            "predicted": pl.Series(self.contents.labels).gather(call(given, self.threshold_)),
+            **({"probability": given[:, 1]} if len(classes) == 2 else shares),
+            "outside_range": self._named(columns.outside(rows.values)),
+            "missing": self._named(np.isnan(rows.values)),
+        }
+        copied = columns.copy(X, [ids] if isinstance(ids, str) else ids, **reading)
+        renamed = {f"input_{n}" if n in predictions else n: cells for n, cells in copied.items()}
+        findings = [*rows.findings, *columns.novelties(rows)]
+        return Scored(pl.DataFrame(renamed | predictions), findings)
+
+    def fit(self, X: Any, y: Any = None) -> NoReturn:
+        # Doing nothing instead would let cross_val_score test it on its own training rows.
+        raise BenchError(
+            "An exported model is fitted already, and cannot be fitted again. "
+            "Its card has its cross-validated scores. For other data, run the suite on them."
+        )
+
+    def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
+        """Write the joblib file, and the card beside it as Markdown."""
+        joblib.dump(self, dumped := BytesIO())
+        files.save(Path(path).expanduser(), dumped.getvalue(), self.card, overwrite)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "FinalModel":
+        path = Path(path).expanduser()
+        try:
+            with path.open("rb") as file:
+                if _MARK not in file.read(_MARK_WITHIN):
+                    raise BenchError(f'{path}: not a model that "bench export" wrote.')
+            model: FinalModel = joblib.load(path)
+        except BenchError:
+            raise
+        except OSError as error:
+            raise BenchError(f"{path}: cannot be read as a model: {error.strerror}.") from None
+        except Exception as error:
+            message = f"damaged, or from another foldbench ({reason_for(error)}). Export it again."
+            raise BenchError(f"{path}: {message}") from None
+        return model
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+    @property
+    def _labels(self) -> NDArray[Any]:
+        labels = self.contents.labels
+        return np.array(labels, dtype=object if isinstance(labels[0], str) else None)
+
+    def _values(self, X: Any) -> Floats:
+        columns = self.contents.columns
+        rows = columns.read(X)
+        for finding in (*rows.findings, *columns.novelties(rows)):
+            if finding.casts_doubt:
+                warnings.warn(finding.message, stacklevel=3)
+        return rows.values
+
+    def _probabilities(self, values: Floats) -> Floats:
+        try:
+            return self.contents.packed.predict_proba(values)
+        except BenchError:
+            raise
+        except Exception as error:
+            gaps = np.isnan(values).any(axis=0) & (self.contents.columns.missing == 0)
+            cure = (
+                f' It may need a value in "{self.feature_names_in_[gaps][0]}".'
+                if gaps.any()
+                else ""
+            )
+            raise BenchError(
+                f"The model failed on these rows: {reason_for(error)}{cure}"
+            ) from error
+
+    def _named(self, cells: Mask) -> pl.Series:
+        """For each row, the features whose cells are set."""
+        names, texts = self.feature_names_in_, np.full(len(cells), "", dtype=object)
+        for position in np.flatnonzero(cells.any(axis=0)):
+            texts[cells[:, position]] += f"; {names[position]}"
+        return pl.Series(texts.tolist(), dtype=pl.String).str.slice(2).replace("", None)

@@ -1,0 +1,82 @@
+"""What a stored run says of one config: all that its card quotes, and the proof to check it by."""
+
+from dataclasses import dataclass
+
+import polars as pl
+from duckdb import DuckDBPyConnection
+
+from bench.errors import BenchError
+from bench.report import verdict
+from bench.report.board import StoredBoard
+from bench.report.picking import pick_boards, pick_config, pick_run
+from bench.report.rows import Row, among, fetch
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    run: Row  # Its row of the view `runs`,
+    data: Row  # and of `datasets`.
+    validation: str
+    protocol: str
+    config: str
+    scores: list[Row]
+    remarks: list[str]  # How the config stands among the others.
+    doubts: list[str]
+    predictions: pl.DataFrame  # In the order of repeat, fold and row.
+
+
+def read_record(
+    connection: DuckDBPyConnection,
+    run_id: int,
+    config: str | None,
+    dataset: str | None,
+    validation: str | None,
+) -> Record:
+    run = pick_run(connection, run_id=run_id)
+    board = _honest_board(pick_boards(connection, run_id, dataset, validation))
+    config = pick_config(board, config)
+    own = among("config", [config])
+    doubts = fetch(connection, f"FROM findings WHERE {board.data_condition} AND casts_doubt")
+    predictions = connection.sql(
+        f"""SELECT
+            row_id, actual, predicted, coalesce(probabilities, [probability]) AS probabilities
+        FROM _predictions JOIN _keys USING (run_id, config_id)
+        WHERE {board.condition} AND {own} ORDER BY repeat, fold, row_id"""
+    ).pl()
+    return Record(
+        run=run,
+        data=board.data,
+        validation=board.validation,
+        protocol=board.protocol,
+        config=config,
+        scores=board.rows("scores", where=own),
+        remarks=list(filter(None, _remarks(board, config))),
+        doubts=[finding.message for finding in doubts],
+        predictions=predictions,
+    )
+
+
+def _honest_board(boards: list[StoredBoard]) -> StoredBoard:
+    honest = [board for board in boards if not board.leaky]
+    if not honest:
+        raise BenchError(
+            f'"{boards[0].dataset}" was resampled before the split, so its scores do not hold for '
+            "new patients, and it cannot be exported. Export from a data set without "
+            "`resample_before_split`."
+        )
+    for option in ("dataset", "validation"):
+        names = list(dict.fromkeys(getattr(board, option) for board in honest))
+        if len(names) > 1:
+            raise BenchError(f"Choose with --{option}: {', '.join(names)}.")
+    return honest[0]
+
+
+def _remarks(board: StoredBoard, config: str) -> list[str]:
+    best = board.winner
+    if best is None:
+        return []
+    if best.config == config:
+        remarks = [verdict.correction(best), verdict.ties(best)]
+    else:
+        remarks = ["This config did not rank first.", verdict.best(best)]
+    return [*remarks, verdict.baseline(best), verdict.no_gain(best)]

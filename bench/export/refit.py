@@ -1,0 +1,141 @@
+"""Refits a config on all rows, by the procedure that its cross-validated scores stand for."""
+
+import pickle
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bench.arrays import Floats
+from bench.decide.decider import Decider
+from bench.decide.evidence import FoldFailed
+from bench.decide.scoring import config_result
+from bench.decide.waves import fit_inner, fit_outer
+from bench.engine.computer import Computer
+from bench.engine.jobs import Failure, Job
+from bench.errors import BenchError, RunError
+from bench.export.card import write_card
+from bench.export.labels import typed_labels
+from bench.export.packing import Packed, Refitting
+from bench.export.record import Record
+from bench.export.rows import Columns
+from bench.plan.configs import Config
+from bench.plan.plan import BoardPlan, Plan
+from bench.steps.inputs import Inputs
+
+if TYPE_CHECKING:
+    from bench.export.model import FinalModel
+
+# Another machine's arithmetic may differ in the last bits.
+_TOLERANCE = 1e-6
+_PROBES = 20
+
+
+def refit_on_all_rows(plan: Plan, computer: Computer, record: Record) -> "FinalModel":
+    board, config = _as_in_the_run(plan, record)
+    _check_predictions(Decider(replace(board, configs=[config]), computer.store), computer, record)
+
+    whole = board.layout.whole()
+    decider = Decider(board.with_only(config, whole), computer.store)
+    fit_inner([decider], computer)
+    try:
+        decision = decider.decide(config, whole)
+    except FoldFailed as failure:
+        raise RunError(f'"{config.name}" failed on all rows: {failure}') from None
+    table, rows = board.layout.table, board.layout.own_rows
+    values = table.values if len(rows) == len(table.labels) else table.values[rows]
+    work = Refitting(decision.recipe, dict(plan.user_modules.sources), _probes(values))
+    packed = _in_a_worker(work, board.inputs, computer, config)
+
+    from bench.export.model import Contents, FinalModel
+
+    columns = Columns.of(table.features, table.reading, values)
+    return FinalModel(
+        Contents(
+            config=config.name,
+            columns=columns,
+            classes=table.classes,
+            labels=typed_labels(table, plan.suite.datasets[table.name].data),
+            threshold=decision.recipe.threshold,
+            packed=packed,
+            card=write_card(record, board.layout, config, decision, columns),
+        )
+    )
+
+
+def _as_in_the_run(plan: Plan, record: Record) -> tuple[BoardPlan, Config]:
+    dataset = record.data.dataset
+    if dataset in plan.absent:
+        raise BenchError(plan.absent[dataset])
+    for board in plan.boards:
+        table = board.layout.table
+        if (table.name, board.layout.validation) != (dataset, record.validation):
+            continue
+        if table.sha256 != record.data.sha256:
+            raise _changed(record, f'The data of "{dataset}" has changed')
+        if table.leaky or list(table.classes) != record.data.classes:
+            raise _changed(record, f'The settings of "{dataset}" have changed')
+        for config in board.runnable:
+            if config.name == record.config:
+                return board, config
+        raise _changed(record, f'The suite has lost the config "{record.config}"')
+    raise _changed(record, f'The suite has lost "{dataset}" or its design "{record.validation}"')
+
+
+def _check_predictions(decider: Decider, computer: Computer, record: Record) -> None:
+    """The scores hold only for a procedure that predicts as the run's did.
+
+    This sees a change in any setting, code or library. While none has changed, the fits are stored.
+    """
+    fit_inner([decider], computer)
+    fit_outer([decider], computer)
+    table, stored = decider.board.layout.table, record.predictions
+    folds = config_result(decider, decider.board.configs[0]).folds
+    if failure := next((fold.failure for fold in folds if fold.failure), None):
+        raise RunError(f'"{record.config}" fails now, and did not in the run: {failure}')
+    tests = [fold.test for fold in folds if fold.test]
+    rows = np.concatenate([test.rows for test in tests])
+    now: dict[str, Any] = {
+        "row_id": table.row_ids[rows],
+        "actual": table.labels[rows],
+        "predicted": np.concatenate([test.predicted for test in tests]),
+    }
+    same = all(np.array_equal(stored[name].to_numpy(), column) for name, column in now.items())
+    if same:
+        given = np.concatenate([test.probabilities for test in tests])
+        before = stored["probabilities"].explode().to_numpy().reshape(len(rows), -1)
+        same = np.allclose(given[:, -before.shape[1] :], before, rtol=0, atol=_TOLERANCE)
+    if not same:
+        raise _changed(
+            record,
+            f'"{record.config}" predicts differently: a setting, a library or code has changed',
+            " A class of your own must also give the same result each time.",
+        )
+
+
+def _changed(record: Record, what: str, more: str = "") -> BenchError:
+    return BenchError(
+        f"{what} since run {record.run.run_id}, so the card cannot quote its scores. "
+        f"Run the suite again, then export.{more}"
+    )
+
+
+def _in_a_worker(work: Refitting, inputs: Inputs, computer: Computer, config: Config) -> Packed:
+    """Past the store, which keeps no models."""
+    job = Job(("final",), inputs, work, batch="final", order="", kind="final", seconds=1.0)
+    computer.progress.begin("Final fit", 1)
+    try:
+        computer.engine.start(computer.user_modules)
+        ((_, outcome),) = computer.engine.run([job])
+    finally:
+        computer.progress.end()
+    if isinstance(outcome.results, Failure):
+        raise RunError(f'"{config.name}" failed on all rows: {outcome.results.reason}')
+    packed: Packed = pickle.loads(outcome.results[0])
+    return packed
+
+
+def _probes(values: Floats) -> Floats:
+    """Rows that are no patient's: each cell comes from a row of its own."""
+    rows = np.random.default_rng(0).integers(len(values), size=(_PROBES, values.shape[1]))
+    return np.take_along_axis(values, rows, axis=0)

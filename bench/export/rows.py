@@ -1,0 +1,85 @@
+"""New rows, read as the training rows were and compared with them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from bench.arrays import Floats, Mask
+from bench.data.conform import NewRows, read_new_rows
+from bench.data.faults import DataError
+from bench.data.formats import read_cells
+from bench.data.sheet import Sheet
+from bench.data.table import Feature, Finding, Reading
+from bench.errors import BenchError
+from bench.report.formats import shown
+from bench.report.text import counted
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """What the model knows of its features."""
+
+    features: tuple[Feature, ...]
+    reading: Reading
+    lowest: Floats  # NaN for a feature that was always missing.
+    highest: Floats
+    missing: Floats  # The share of training rows.
+
+    @classmethod
+    def of(cls, features: tuple[Feature, ...], reading: Reading, values: Floats) -> "Columns":
+        ranges = np.fmin.reduce(values), np.fmax.reduce(values)
+        return cls(features, reading, *ranges, np.isnan(values).mean(axis=0))
+
+    def read(self, source: Any, allow_missing: bool = False, **reading: Any) -> NewRows:
+        settings = replace(self.reading, **reading)
+        return read_new_rows(source, self.features, settings, allow_missing)
+
+    def copy(self, source: Any, names: Sequence[str], **reading: Any) -> dict[str, pl.Series]:
+        """Columns as the file has them, so that an identifier keeps its leading zeros."""
+        if not names:
+            return {}
+        source = Path(source).expanduser() if isinstance(source, str | PathLike) else source
+        settings = replace(self.reading, **reading)
+        try:
+            cells = read_cells(source, settings, wanted=[f.name for f in self.features])
+            sheet = Sheet(cells, settings)
+            return {name: cells.take(name) for name in {sheet.find(n, ""): 0 for n in names}}
+        except DataError as error:
+            raise BenchError(f"Cannot copy an identifier: {error}") from None
+
+    def span(self, position: int) -> str:
+        return f"{shown(float(self.lowest[position]))} to {shown(float(self.highest[position]))}"
+
+    def outside(self, values: Floats) -> Mask:
+        return (values < self.lowest) | (values > self.highest)
+
+    def novelties(self, rows: NewRows) -> Iterator[Finding]:
+        """What the rows hold that the training rows did not, beyond what reading them found."""
+        outside, gaps = self.outside(rows.values), np.isnan(rows.values)
+        known = {
+            f.feature for f in rows.findings if f.kind in ("missing_column", "unseen_category")
+        }
+        for position, feature in enumerate(self.features):
+            name = feature.name
+            if len(found := np.flatnonzero(outside[:, position])) and feature.kind != "category":
+                first = shown(float(rows.values[found[0], position]))
+                message = (
+                    f'"{name}" is outside its training range, {self.span(position)}, in '
+                    f"{counted(len(found), 'row')}; the first is {first} at row_id "
+                    f"{rows.row_ids[found[0]]}."
+                )
+                # A third value of a two-valued feature is another coding, such as 0/1 for 1/2.
+                doubt = feature.kind == "binary" or 2 * len(found) > max(len(outside), 10)
+                cure = " Check its units and coding." if doubt else ""
+                yield Finding("outside_range", name, message + cure, casts_doubt=doubt)
+            count = int(gaps[:, position].sum())
+            if count and not self.missing[position] and name not in known:
+                message = (
+                    f'"{name}" is empty in {counted(count, "row")}, and never was in training.'
+                )
+                yield Finding("new_gap", name, message)
