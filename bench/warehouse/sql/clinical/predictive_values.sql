@@ -10,6 +10,8 @@ END;
 CREATE MACRO _posterior(prior, hit, miss) AS prior * hit / nullif(prior * hit + (1 - prior) * miss, 0);
 
 -- Each config's sensitivity and specificity, each as a struct of value, low and high.
+-- se: The sensitivity.
+-- sp: The specificity.
 CREATE VIEW _rates AS
 SELECT
     run_id, config_id,
