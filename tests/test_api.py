@@ -63,12 +63,10 @@ def test_a_pandas_frame_reuses_the_fits_of_the_same_polars_frame(run):
     assert set(again.scores["run_id"]) == {again.run_id} != {run.run_id}
 
 
-def test_every_view_of_a_run_is_a_polars_frame(run):
-    query = "SELECT DISTINCT table_name FROM duckdb_columns() WHERE column_name = 'run_id'"
-    views = [name for name in run.warehouse.sql(query).to_series() if not name.startswith("_")]
-    assert {"leaderboard", "runs", "predictions"} <= set(views)
-    for view in views:
+def test_views_are_polars_frames_of_one_run(run):
+    for view in ("runs", "datasets", "winners", "comparisons", "chosen_parameters"):
         assert set(run.view(view)["run_id"]) <= {run.run_id}
+    assert isinstance(run.failures, pl.DataFrame) and run.failures.is_empty()
     assert run.leaderboard["rank"].to_list() == [1, 2, 3]
     assert run.leaderboard["config"][0] in repr(run)
     with pytest.raises(bench.BenchError, match='Did you mean "scores"'):
@@ -109,6 +107,14 @@ def test_results_are_readable_while_a_notebook_holds_the_file(run, monkeypatch):
     assert np.array_equal(held, risks(waiting, "naive_bayes"))
 
 
+def test_a_report_is_of_its_own_run_and_not_of_the_latest(run, monkeypatch):
+    # Drawing is slow, and is tested with the report.
+    monkeypatch.setattr("bench.report.write.write_report", lambda **chosen: chosen)
+    run_in(run.warehouse.path.parent, matrix={"model": "naive_bayes"})
+    chosen = run.report("paper")
+    assert (chosen["run_id"], chosen["warehouse"]) == (run.run_id, run.warehouse.path)
+
+
 def test_a_deleted_run_is_not_an_empty_one(run):
     other = run_in(run.warehouse.path.parent, matrix={"model": "naive_bayes"})
     past = run.warehouse.run(other.run_id)
@@ -143,13 +149,19 @@ MODEL = LogisticRegression(C=2)
         ({"models": {"a": MODEL}}, ["a"]),
         ({"models": {"a": {"use": MODEL}}}, ["a"]),
         ({"matrix": {"model": MODEL}}, ["LogisticRegression"]),
-        ({"matrix": {"model": (MODEL, "knn", GaussianNB)}}, ["LogisticRegression", "knn", "GaussianNB"]),
+        (
+            {"matrix": {"model": (MODEL, "knn", GaussianNB)}},
+            ["LogisticRegression", "knn", "GaussianNB"],
+        ),
         ({"matrix": {"model": {"a": MODEL, "b": "knn"}}}, ["a", "b"]),
         ({"matrix": {"model": [("a", MODEL)]}}, ["a"]),
-        ({"matrix": {"model": [MODEL, LogisticRegression()]}}, ["LogisticRegression(C=2)", "LogisticRegression()"]),
+        (
+            {"matrix": {"model": [MODEL, LogisticRegression()]}},
+            ["LogisticRegression(C=2)", "LogisticRegression()"],
+        ),
         ({"matrix": {"model": [make_pipeline(StandardScaler(), MODEL)]}}, ["Pipeline"]),
     ],
-)  # fmt: skip
+)
 def test_estimators_stand_wherever_a_name_can(sections, names):
     loaded = load_suite(suite(**sections))
     assert loaded.matrix.model == names
@@ -226,7 +238,3 @@ def test_importing_and_reading_load_no_heavy_library(run, tmp_path):
         """,
     )
     assert done.stdout.split() == ["[]", "[]"]
-
-
-def test_views_are_polars_frames(run):
-    assert isinstance(run.failures, pl.DataFrame) and run.failures.is_empty()

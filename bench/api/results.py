@@ -123,6 +123,33 @@ class Run:
             view = pick_name("view", name, views).replace('"', '""')
             return _frame(connection, f'FROM "{view}" WHERE run_id = {run_id}')
 
+    def report(
+        self,
+        out: FilePath | None = None,
+        *,
+        dataset: str | None = None,
+        validation: str | None = None,
+    ) -> Path:
+        """Write what `bench report` writes, and give its folder. The default is reports/SUITE."""
+        from bench.report.write import write_report
+
+        # Opening the file stores the results that wait. While some still do, their id is a copy's.
+        with read(self.warehouse.path) as stored, self.reading() as (connection, run_id):
+            query = f"SELECT token, status FROM _runs WHERE run_id = {run_id}"
+            if fetch(stored, query) != fetch(connection, query):
+                raise BenchError(
+                    f"This run's results wait until {self.warehouse.path} is free. "
+                    "Close other connections to it, and try again."
+                )
+        folder = None if out is None else Path(out)
+        return write_report(
+            warehouse=self.warehouse.path,
+            out=folder,
+            run_id=run_id,
+            dataset=dataset,
+            validation=validation,
+        )
+
     def export(
         self,
         path: FilePath | None = None,

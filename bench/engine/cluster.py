@@ -3,9 +3,11 @@
 import logging
 import pickle
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.metadata import packages_distributions
 from queue import Empty, SimpleQueue
 from time import monotonic, sleep
 from typing import Any, NamedTuple
@@ -15,6 +17,7 @@ from bench.engine import guest
 from bench.engine.jobs import Failure, Job, Outcome, reason_for
 from bench.engine.schedule import Pace, Schedule
 from bench.errors import BenchError, RunError
+from bench.steps.code import LIBRARIES
 from bench.steps.user_modules import UserModules
 
 SECONDS_TO_CONNECT = 10
@@ -45,8 +48,15 @@ class _Host:
 
 class Cluster:
     def __init__(
-        self, address: str, most_slots: int | None, time_limit: float, libraries: Sequence[str]
+        self,
+        address: str,
+        most_slots: int | None,
+        time_limit: float,
+        libraries: Sequence[str],
+        packages: Collection[str] = (),
     ) -> None:
+        """`libraries` are imported ahead. `packages` are those of the user's own steps."""
+        self._packages = packages
         self._address, self._most_slots = address, most_slots
         self._time_limit, self._libraries = time_limit, libraries
         self._token = uuid4().hex
@@ -134,6 +144,13 @@ class Cluster:
             self._client.close(timeout=2)
         log.disabled = was_disabled
 
+    @cached_property
+    def _software(self) -> dict[str, str]:
+        sent = {module.partition(".")[0] for module in self._user_modules.sources}
+        packages = set(self._packages) - sent - LIBRARIES.keys() - {"__main__"}
+        providers = packages_distributions() if packages else {}
+        return guest.software(name for package in packages for name in providers.get(package, ()))
+
     def _slots(self) -> list[_Slot]:
         slots = (_Slot(name, k) for name, host in self._hosts.items() for k in range(host.threads))
         return list(slots)[: self._most_slots]
@@ -206,7 +223,7 @@ class Cluster:
         self._refused = {name: why for name, why in self._refused.items() if name in threads}
         new = sorted(threads.keys() - self._hosts.keys() - self._refused.keys())
         terms = guest.Terms(
-            self._token, guest.software(), self._user_modules, self._time_limit, self._libraries
+            self._token, self._software, self._user_modules, self._time_limit, self._libraries
         )
         refused = {}
         for name, answer in self._ask(new, guest.settle, terms).items():

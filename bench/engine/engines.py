@@ -15,7 +15,7 @@ def open_engine(suite: Suite, folder: Path, jobs: int | None, scheduler: str | N
     if scheduler is not None:
         from bench.engine.cluster import Cluster
 
-        return Cluster(scheduler, jobs, suite.time_limit, _libraries(suite))
+        return Cluster(scheduler, jobs, suite.time_limit, _libraries(suite), _own_packages(suite))
     return LocalPool(jobs, suite.time_limit, folder, _libraries(suite))
 
 
@@ -33,3 +33,14 @@ def _libraries(suite: Suite) -> list[str]:
             if entry and entry.target:
                 modules.add(entry.target.partition(":")[0])
     return sorted(modules)
+
+
+def _own_packages(suite: Suite) -> set[str]:
+    """The packages behind the steps that are not built in."""
+    sections = (getattr(suite, section) for section in SECTIONS.values() if section)
+    uses = [step.use for section in sections for step in section.values()]
+    uses += [name for axis in SECTIONS for name in getattr(suite.matrix, axis)]
+    uses += [name for e in suite.ensembles.values() for name in (*e.members, e.final)]
+    modules = [use.partition(":")[0] for use in uses if isinstance(use, str) and ":" in use]
+    modules += [use.__module__ for use in uses if hasattr(use, "__module__")]
+    return {module.partition(".")[0] for module in modules}

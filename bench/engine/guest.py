@@ -8,10 +8,12 @@ import multiprocessing
 import pickle
 import shutil
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import wait
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from tempfile import mkdtemp
 from time import monotonic
@@ -53,9 +55,17 @@ class Sealed:
         return pickle.loads(self.work)(inputs)
 
 
-@cache
-def software() -> dict[str, str]:
+def software(distributions: Iterable[str]) -> dict[str, str]:
     """All that must be the same on both sides for a key to mean the same."""
+    found = dict(_harness())
+    for name in set(distributions) - found.keys():
+        with suppress(PackageNotFoundError):
+            found[name] = version(name)
+    return found
+
+
+@cache
+def _harness() -> dict[str, str]:
     root = Path(__file__).parent.parent
     files = [file for name in _PACKAGES_IN_WORKERS for file in sorted((root / name).rglob("*.py"))]
     code = digest(harness_stamp(), *(file.read_bytes() for file in files))
@@ -122,13 +132,13 @@ def _is_abandoned() -> bool:
 
 def settle(terms: Terms, dask_worker: Any) -> dict[str, str]:
     """Gives this worker's software. The run is let in only if that is its own."""
-    if software() == terms.software:
+    if (own := software(terms.software)) == terms.software:
         # Python forbids a daemon to have children, lest they outlive it. A lane never does.
         multiprocessing.current_process().daemon = False
         preload(terms.libraries)
         leave(terms.token)
         _guests[terms.token] = _Guest(terms, dask_worker.local_directory)
-    return software()
+    return own
 
 
 def keep(token: str, tables: dict[str, Inputs]) -> None:

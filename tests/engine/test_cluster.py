@@ -243,6 +243,18 @@ def test_a_worker_that_joins_later_with_another_version_gets_no_work(dask, tmp_p
     assert "Refused a Dask worker" in caplog.text and "has lightgbm 1.0, not" in caplog.text
 
 
+def test_the_package_of_a_users_step_must_match_too(dask, study, monkeypatch):
+    site = study.folder / "site-packages"
+    (info := site / "extra-2.0.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: extra\nVersion: 2.0\n")
+    (info / "top_level.txt").write_text("extra\n")
+    (site / "extra.py").write_text("from sklearn.naive_bayes import GaussianNB as Model\n")
+    monkeypatch.syspath_prepend(site)
+    suite = study.write(matrix={"model": ["extra:Model"]})
+    with pytest.raises(RunError, match=r"has extra absent, not 2\.0"):
+        bench.run(suite, warehouse=study.warehouse, scheduler=dask.address)
+
+
 def write_hanging(study):
     """Its model hangs until the file `go` exists, and comes after one that is quick."""
     (study.folder / "slow.py").write_text(
