@@ -44,9 +44,9 @@ def open_to_read(path: Path, patience: float = PATIENCE) -> DuckDBPyConnection:
         _check_format(connection, path)
         # Connections of one process share their settings, so these may be in force already.
         if not one(connection, "SELECT current_setting('lock_configuration')"):
+            _hide_progress(connection)
             # Read-only mode alone would let COPY write over the file.
             connection.execute(
-                "SET enable_progress_bar = false;"
                 "SET temp_directory = ''; SET enable_external_access = false;"
                 "SET disabled_filesystems = 'LocalFileSystem'; SET lock_configuration = true"
             )
@@ -64,7 +64,7 @@ def writing(path: Path, patience: float = PATIENCE) -> Iterator[DuckDBPyConnecti
     with _owner_only(), _marked_as_ours(path):
         try:
             with _connect(path, patience, read_only=False) as connection, interruptible(connection):
-                connection.execute("SET enable_progress_bar = false")
+                _hide_progress(connection)
                 if is_stale(connection):
                     schema.install(connection)
                 yield connection
@@ -128,6 +128,12 @@ def _empty_warehouse() -> bytes:
             schema.install(connection)
             connection.execute("CHECKPOINT")
         return path.read_bytes()
+
+
+def _hide_progress(connection: DuckDBPyConnection) -> None:
+    # In Jupyter without ipywidgets the bar is off, and even switching it off is an error.
+    if one(connection, "SELECT current_setting('enable_progress_bar')"):
+        connection.execute("SET enable_progress_bar = false")
 
 
 def _connect(path: Path, patience: float, read_only: bool) -> DuckDBPyConnection:
