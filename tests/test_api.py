@@ -194,37 +194,49 @@ def test_the_stored_suite_text_holds_no_cell_of_a_frame(data):
     assert str(VALUES[0, 0]) not in load_suite(suite(data, matrix={"model": "knn"})).origin.text
 
 
-def test_a_script_needs_no_main_guard_and_a_redefined_class_is_never_stale(tmp_path):
+NOTEBOOK = [
+    """
+    import numpy as np, bench
+    RISK = 0.25
+    class Flat:
+        def fit(self, X, y): return self
+        def predict_proba(self, X): return np.tile([1 - RISK, RISK], (len(X), 1))
+    def run():
+        suite = {"datasets": {"d": {"path": "t.csv", "target": "y"}}, "models": {"flat": Flat}}
+        run = bench.run(suite, jobs=1, progress=False)
+        print(*run.predictions.filter(config="flat")["probability"].unique())
+        return run
+    model = run().export(config="flat", jobs=1, progress=False)
+    print(model.predict_proba("t.csv")[0, 1])
+    """,
+    "RISK = 0.5; run();",
+    """
+    class Flat(Flat):
+        def predict_proba(self, X): return np.tile([0.25, 0.75], (len(X), 1))
+    run()
+    print(model.predict_proba("t.csv")[0, 1])
+    """,
+]
+
+
+def test_in_jupyter_a_redefined_class_or_a_changed_variable_is_never_stale(tmp_path, monkeypatch):
+    nbclient = pytest.importorskip("nbclient")
+    from jupyter_client import AsyncKernelManager
+    from nbformat.v4 import new_code_cell, new_notebook
+
+    for variable in ("IPYTHONDIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    TABLE.write_csv("t.csv")
+    notebook = new_notebook(cells=[new_code_cell(textwrap.dedent(cell)) for cell in NOTEBOOK])
+    kernel = AsyncKernelManager(ip="127.0.0.1", kernel_name="python3")
+    nbclient.NotebookClient(notebook, km=kernel).execute(cleanup_kc=True)
+    printed = "".join(output.text for cell in notebook.cells for output in cell.outputs)
+    assert printed.split() == ["0.25", "0.25", "0.5", "0.75", "0.25"]
+
+
+def test_a_script_needs_no_main_guard_and_imports_only_what_it_uses(run, tmp_path):
     TABLE.write_csv(tmp_path / "t.csv")
-    done = python(
-        tmp_path,
-        """
-        import numpy as np, bench
-        print("started")
-        RISK = 0.25
-        class Flat:
-            def fit(self, X, y): return self
-            def predict_proba(self, X): return np.tile([1 - RISK, RISK], (len(X), 1))
-        def run():
-            suite = {"datasets": {"d": {"path": "t.csv", "target": "y"}}, "models": {"flat": Flat}}
-            run = bench.run(suite, jobs=1, progress=False)
-            print(*run.predictions.filter(config="flat")["probability"].unique())
-            return run
-        model = run().export(config="flat", jobs=1, progress=False)
-        print(model.predict_proba("t.csv")[0, 1])
-        RISK = 0.5
-        run()
-        class Flat(Flat):
-            def predict_proba(self, X): return np.tile([0.25, 0.75], (len(X), 1))
-        run()
-        print(model.predict_proba("t.csv")[0, 1])
-        """,
-    )
-    assert done.stdout.split() == ["started", "0.25", "0.25", "0.5", "0.75", "0.25"]
-    assert done.stderr == ""
-
-
-def test_importing_and_reading_load_no_heavy_library(run, tmp_path):
     done = python(
         tmp_path,
         f"""
@@ -233,8 +245,8 @@ def test_importing_and_reading_load_no_heavy_library(run, tmp_path):
         loaded("numpy", "duckdb", "polars")
         assert len(bench.open({str(run.warehouse.path)!r}).run().leaderboard)
         loaded("sklearn", "scipy", "pydantic")
-        import bench.export, bench.report
-        assert callable(bench.run) and callable(bench.open)
+        suite = dict(datasets=dict(d=dict(path="t.csv", target="y")), matrix=dict(model="baseline"))
+        print(bench.run(suite, jobs=1, progress=False).fits_computed)
         """,
     )
-    assert done.stdout.split() == ["[]", "[]"]
+    assert (done.stdout.split(), done.stderr) == (["[]", "[]", "5"], "")
