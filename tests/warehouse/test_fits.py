@@ -4,8 +4,16 @@ import numpy as np
 import pytest
 
 from bench.data.table import Finding
-from bench.decide.results import Candidate, FoldResult, MemberResult
-from tests.warehouse.factory import make_board, make_table, predictions, record, result, simulate
+from bench.decide.results import Candidate, MemberResult
+from tests.warehouse.factory import (
+    build,
+    make_board,
+    make_table,
+    predictions,
+    record,
+    result,
+    simulate,
+)
 
 AWKWARD = "a|b'; DROP TABLE _runs; --"
 
@@ -78,10 +86,9 @@ def test_what_a_run_decided_and_found_can_be_read_back(stock, study, query, expe
 
 
 def test_text_with_gaps_is_read_back(stock, tmp_path):
-    board = make_board(make_table(rows=40), repeats=10)
-    folds = [FoldResult(failure=f"cause {i % 3}") for i in range(len(board.parts))]
-    record(tmp_path / "w.duckdb", (board, [*simulate(board, {}), result("broken", folds)]))
-    assert len(stock(tmp_path / "w.duckdb", "FROM failures")) == 50
+    findings = [Finding("gaps", f"feature {i % 9}" if i % 2 else None, "") for i in range(4000)]
+    build(tmp_path / "w.duckdb", {}, make_table(rows=40, findings=tuple(findings)))
+    assert stock(tmp_path / "w.duckdb", "SELECT count(feature) AS n FROM findings") == [{"n": 2000}]
 
 
 def test_features_and_subgroups_join_predictions_by_the_files_row_numbers(stock, study):
