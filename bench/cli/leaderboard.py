@@ -26,8 +26,7 @@ def print_boards(
 
 
 def _items(board: StoredBoard, top: int | None) -> Iterator[Item]:
-    heading = f"{board.name}: {counted(board.data.n_rows, 'row')}, {board.protocol}"
-    yield [heading, verdict.leak_warning(board) if board.leaky else ""]
+    yield [board.title, verdict.leak_warning(board) if board.leaky else ""]
     head = board.top(top)
     if head:
         yield displayed(head, standings.columns(board), essential=5)

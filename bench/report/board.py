@@ -47,8 +47,12 @@ class StoredBoard:
 
     @property
     def name(self) -> str:
-        name = f"{self.dataset}, {self.validation}" if self.has_siblings else self.dataset
+        name = f"{self.dataset} / {self.validation}" if self.has_siblings else self.dataset
         return f"{name} ({LEAKY})" if self.leaky else name
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}: {counted(self.data.n_rows, 'row')}, {self.protocol}"
 
     @property
     def data_condition(self) -> str:
@@ -96,7 +100,7 @@ class StoredBoard:
         else:
             phrase = {
                 "kfold": f"{design.folds}-fold cross-validation",
-                "sites": f"each of {counted(design.folds, 'site')} left out in turn",
+                "sites": f"leaving out each of {counted(design.folds, 'site')} in turn",
                 "temporal": "training on earlier rows and testing on later ones",
                 "external": "testing on an external file",
             }[design.kind]

@@ -1,6 +1,6 @@
 """What a report is made of. All text in it is plain, and each writer escapes it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from matplotlib.figure import Figure
@@ -33,8 +33,9 @@ class Listing:
     caption: str
     rows: Rows
     columns: Columns
-    # The rows that stand for a long table in Markdown, where the rest is folded away.
+    # The rows that stand for a long table in Markdown; without them, its first rows.
     preview: Rows = ()
+    whole: bool = False  # Whether Markdown should hold the rest even when it is long.
 
     def shown(self, rows: Rows | None = None) -> Tabular:
         return displayed(self.rows if rows is None else rows, self.columns)
@@ -53,10 +54,12 @@ class Picture:
 Block = Heading | Paragraph | Bullets | Listing | Picture
 
 
-def section(level: int, title: str, blocks: Iterable[Block]) -> list[Block]:
+def section(level: int, title: str, blocks: Iterable[Block]) -> Iterator[Block]:
     """A heading is shown only over something."""
-    content = list(blocks)
-    return [Heading(level, title), *content] if content else []
+    for index, block in enumerate(blocks):
+        if index == 0:
+            yield Heading(level, title)
+        yield block
 
 
 def paragraph(*sentences: str) -> Paragraph:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -10,23 +11,16 @@ from matplotlib.figure import Figure
 from bench.report.board import BASELINE, LEAKY, StoredBoard
 from bench.report.document import Block, Listing, Picture
 from bench.report.figures import style
-from bench.report.rows import Columns, Row, Rows, among, grouped, values
+from bench.report.rows import Columns, Row, Rows, among, fetch, grouped, values
 from bench.report.text import file_name
-from bench.warehouse.schema import literal
 
 BEST_FEW = 3
 MOST_CURVES = 4
 MOST_TABLED = 8
 # A mean, a rate or a name that stands for fewer patients could give one of them away.
 FEWEST_PATIENTS = 5
-_BEFORE_THRESHOLD = (
-    "imputer",
-    "outliers",
-    "scaler",
-    "selector",
-    "resampler",
-    "model",
-    "calibration",
+_BEFORE_THRESHOLD = attrgetter(
+    "imputer", "outliers", "scaler", "selector", "resampler", "model", "calibration"
 )
 
 
@@ -43,17 +37,12 @@ class Focus:
     @cached_property
     def named(self) -> list[Row]:
         """The ranked configs that the suite's claims and contrasts name, in the suite's order."""
-        claimed = self.board.claims
-        contrasted = self.board.rows(
-            "comparisons",
-            "unnest([config_a, config_b]) AS config",
-            "family = 'contrasts'",
-            "ORDER BY 1",
-        )
+        query = f"SELECT config_a, config_b FROM _contrasts WHERE run_id = {self.board.run_id}"
+        pairs = fetch(self.board.connection, f"{query} ORDER BY rowid")
+        names = values(self.board.claims, "config")
+        names += [name for pair in pairs for name in (pair.config_a, pair.config_b)]
         by_name = {row.config: row for row in self.ranked}
-        return [
-            by_name[name] for name in grouped(claimed + contrasted, "config") if name in by_name
-        ]
+        return [by_name[name] for name in dict.fromkeys(names) if name in by_name]
 
     @property
     def best(self) -> list[str]:
@@ -71,11 +60,16 @@ class Focus:
 
     @property
     def curves(self) -> list[str]:
-        """Configs that differ only in their threshold have the same curves."""
-        distinct: dict[tuple[str, ...], str] = {}
-        for row in [*self.ranked[:2], *self.named[:2], *self.ranked]:
-            distinct.setdefault(tuple(getattr(row, axis) for axis in _BEFORE_THRESHOLD), row.config)
-        return list(distinct.values())[: MOST_CURVES if self.named else BEST_FEW]
+        names = values([*self.ranked[:2], *self.named[:2], *self.ranked], "config")
+        return self.distinct(names)[: MOST_CURVES if self.named else BEST_FEW]
+
+    def distinct(self, configs: list[str]) -> list[str]:
+        """Without those that differ from an earlier one only in their threshold."""
+        axes = {row.config: _BEFORE_THRESHOLD(row) for row in self.ranked}
+        first: dict[tuple[str, ...], str] = {}
+        for config in configs:
+            first.setdefault(axes[config], config)
+        return list(first.values())
 
     def of(
         self, configs: list[str], view: str, columns: str, where: str = "true", then: str = ""
@@ -85,27 +79,30 @@ class Focus:
         rows = self.board.rows(view, f"config, {columns}", wanted, then)
         return sorted(rows, key=lambda row: configs.index(row.config))
 
-    def first_in(self, view: str, where: str = "true") -> list[str]:
-        """The ranked configs that have rows in a view: the tabled ones first, then by rank."""
-        present = set(values(self.board.rows(view, "DISTINCT config", where), "config"))
-        order = dict.fromkeys([*self.tabled, *values(self.ranked, "config")])
-        return [config for config in order if config in present]
+    def in_order(self, configs: list[str]) -> list[str]:
+        """Those that are ranked: the tabled ones first, then by rank."""
+        order, wanted = dict.fromkeys([*self.tabled, *values(self.ranked, "config")]), set(configs)
+        return [config for config in order if config in wanted]
 
-    @property
-    def main_metric(self) -> str:
-        return f"metric = {literal(self.board.metric)}"
+    def found_in(self, view: str, where: str = "true") -> list[str]:
+        """The ranked configs that have rows in a view, in order."""
+        return self.in_order(values(self.board.rows(view, "DISTINCT config", where), "config"))
+
+    def curve(self, configs: list[str], view: str, x: str, y: str) -> list[Row]:
+        """DuckDB spares the other configs' curves only when it is asked for one at a time."""
+        each = (self.of([config], view, f"{x}, {y}", then="ORDER BY 2") for config in configs)
+        return [row for rows in each for row in rows]
 
     def listing(
-        self, name: str, caption: str, rows: Rows, columns: Columns, preview: Rows = ()
-    ) -> list[Block]:
+        self, name: str, caption: str, rows: Rows, columns: Columns, preview: Rows = (),
+        whole: bool = False,
+    ) -> list[Block]:  # fmt: skip
+        if not rows:
+            return []
         board = self.board
         place = {"dataset": board.dataset, "validation": board.validation, "leaky": board.leaky}
         placed = [Row(**(place | vars(row))) for row in rows]
-        return (
-            [Listing(self._file(name), self._caption(caption), placed, columns, preview)]
-            if rows
-            else []
-        )
+        return [Listing(self._file(name), self._caption(caption), placed, columns, preview, whole)]
 
     def picture(
         self, name: str, caption: str, draw: Callable[..., Figure], rows: Rows, *more: Any,

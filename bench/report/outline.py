@@ -7,14 +7,17 @@ from bench.report.document import Block, Heading, Paragraph, section
 from bench.report.focus import Focus
 from bench.report.rows import Row
 from bench.report.sections import (
+    across,
     answer,
-    audit,
+    claims,
     clinical,
     cohort,
     errors,
     explanations,
     fits,
+    leaks,
     methods,
+    own_importances,
     ranking,
 )
 
@@ -30,6 +33,7 @@ OF_A_BOARD: dict[str, Section] = {
     "Subgroups": clinical.subgroups,
     "Errors": errors.errors,
     "Tuning and other decisions": fits.decisions,
+    "The model's own importances": own_importances.own_importances,
     "Explanations": explanations.explanations,
     "Failed and skipped configs": fits.failures,
     "Time": fits.timings,
@@ -43,15 +47,15 @@ def outline(run: Row, boards: list[StoredBoard], skipped: list[str]) -> Iterator
     if run.description:
         yield Paragraph(" ".join(run.description.split()))
     yield from answer.answer(boards, skipped)
-    yield from section(2, "Published figures", audit.claims(boards))
-    yield from section(2, "Leak audit", audit.leak_audit(boards))
+    yield from section(2, "Published figures", claims.claims(boards))
+    yield from section(2, "Leak audit", leaks.leak_audit(boards))
 
     first: dict[str, Focus] = {}
     for board in boards:
         focus = Focus(board, in_full=board.dataset not in first)
         first.setdefault(board.dataset, focus)
         yield from section(2, f"Results on {board.name}", _board(focus))
-    yield from section(2, "Across data sets", audit.across_datasets(boards))
+    yield from section(2, "Across data sets", across.across_datasets(boards))
     for dataset, focus in first.items():
         if not focus.board.leaky:
             yield from section(

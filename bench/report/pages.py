@@ -10,7 +10,9 @@ from bench.report.document import Block, Bullets, Heading, Listing, Paragraph, P
 from bench.report.formats import Tabular, flush_right, render, shown
 
 LONGEST_OPEN_TABLE = 20
-LONGEST_MARKDOWN_TABLE = 300
+LONGEST_FOLDED_TABLE = 60
+LONGEST_WHOLE_TABLE = 300
+PREVIEWED = 10
 ROWS_ON_A_PAGE = 45
 
 
@@ -68,15 +70,13 @@ def _markdown(block: Block) -> Iterator[str]:
 
 def _markdown_table(listing: Listing) -> Iterator[str]:
     total = len(listing.rows)
-    if total <= LONGEST_OPEN_TABLE:
+    if total <= max(LONGEST_OPEN_TABLE, len(listing.preview)):
         yield render(listing.shown(), "markdown")
         return
-    if listing.preview:
-        yield render(listing.shown(listing.preview), "markdown")
-    kept = listing.rows[:LONGEST_MARKDOWN_TABLE]
-    summary = f"All {total:,} rows"
-    if len(kept) < total:
-        summary = f"The first {len(kept)} of the {total:,} rows in tables/{listing.name}.csv"
-    yield f"<details><summary>{summary}</summary>"
-    yield render(listing.shown(kept), "markdown")
+    yield render(listing.shown(listing.preview or listing.rows[:PREVIEWED]), "markdown")
+    if total > (LONGEST_WHOLE_TABLE if listing.whole else LONGEST_FOLDED_TABLE):
+        yield f"All {total:,} rows are in `index.html` and `tables/{listing.name}.csv`."
+        return
+    yield f"<details><summary>All {total:,} rows</summary>"
+    yield render(listing.shown(), "markdown")
     yield "</details>"

@@ -1,6 +1,7 @@
 """Writes the report of a stored run. It reads the warehouse and nothing else."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench.report import folder, pages, verdict
@@ -28,14 +29,24 @@ def write_report(
 
     `suite` is a name or a suite file's path; without it, the suite that finished last.
     """
-    with read(warehouse) as connection:
-        run = pick_run(connection, suite, run_id)
-        boards = pick_boards(connection, run.run_id, dataset, validation)
-        skipped = [] if dataset else verdict.skipped_datasets(connection, run.run_id)
-        blocks = list(outline(run, boards, skipped))
-    # The warehouse is free again before the slow part, the drawing.
+    # Figures are drawn while DuckDB answers the next queries. One thread does all the drawing,
+    # because matplotlib's settings are global.
+    artist = ThreadPoolExecutor(1)
+    try:
+        blocks, drawings = [], {}
+        with read(warehouse) as connection:
+            run = pick_run(connection, suite, run_id)
+            boards = pick_boards(connection, run.run_id, dataset, validation)
+            skipped = [] if dataset else verdict.skipped_datasets(connection, run.run_id)
+            for block in outline(run, boards, skipped):
+                blocks.append(block)
+                if isinstance(block, Picture):
+                    drawings[block.name] = artist.submit(to_files, block.draw)
+        figures = {name: drawing.result() for name, drawing in drawings.items()}
+    finally:
+        artist.shutdown(cancel_futures=True)
     target = DEFAULT_FOLDER / _folder_name(run.suite) if out is None else Path(out).expanduser()
-    folder.save(target, _files(blocks))
+    folder.save(target, _files(blocks, figures))
     return target
 
 
@@ -43,15 +54,15 @@ def _folder_name(suite: str) -> str:
     return suite if re.fullmatch(r"\w[\w .-]{0,99}(?<![ .])", suite) else file_name(suite)
 
 
-def _files(blocks: list[Block]) -> dict[str, bytes]:
-    files, images = {}, {}
+def _files(blocks: list[Block], figures: dict[str, tuple[bytes, bytes]]) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    for name, (png, pdf) in figures.items():
+        files |= {f"figures/{name}.png": png, f"figures/{name}.pdf": pdf}
     for block in blocks:
-        if isinstance(block, Picture):
-            images[block.name], files[f"figures/{block.name}.pdf"] = to_files(block.draw)
-            files[f"figures/{block.name}.png"] = images[block.name]
-        elif isinstance(block, Listing):
+        if isinstance(block, Listing):
             files[f"tables/{block.name}.csv"] = render(block.exact(), "csv").encode()
             files[f"tables/{block.name}.tex"] = pages.latex(block).encode()
+    images = {name: png for name, (png, _) in figures.items()}
     files["index.html"] = pages.html(blocks, images).encode()
     files["README.md"] = pages.markdown(blocks).encode()
     return files

@@ -103,7 +103,7 @@ def _pair(board: StoredBoard, args: Namespace) -> list[Row]:
 
 
 def _title(board: StoredBoard) -> list[str]:
-    return [f"{board.name}: {board.protocol}", verdict.leak_warning(board) if board.leaky else ""]
+    return [board.title, verdict.leak_warning(board) if board.leaky else ""]
 
 
 def _pair_items(rows: list[Row]) -> Iterator[Item]:

@@ -10,17 +10,17 @@ from bench.report.rows import Rows, grouped, values
 
 MOST_DOTS = 400  # For each feature.
 HEIGHTS = {0: ("Low value", style.BLUE), 1: ("Middle", "#BBBBBB"), 2: ("High", style.VERMILION)}
-NO_HEIGHT = ("Category or missing", style.GREEN)
+NO_HEIGHT = ("Category or missing", "black")
 
 
 def bars(rows: Rows, axis: str) -> Figure:
-    """Rows: name, config, estimate, ci_low, ci_high. A name's bars stand together."""
-    names, configs = list(grouped(rows, "name")), grouped(rows, "config")
+    """Rows: feature, config, estimate, ci_low, ci_high. A feature's bars stand together."""
+    names, configs = list(grouped(rows, "feature")), grouped(rows, "config")
     more = 0.15 * len(configs) + 0.035 * len(names) * (len(configs) - 1)
     figure, axes = style.single(style.rows_height(names, 24) + more + 0.1, axis)
     thickness, entries = 0.8 / len(configs), []
     for index, (config, part) in enumerate(configs.items()):
-        y = [names.index(row.name) - 0.4 + (index + 0.5) * thickness for row in part]
+        y = [names.index(row.feature) - 0.4 + (index + 0.5) * thickness for row in part]
         drawn = axes.barh(y, values(part, "estimate"), thickness, color=style.COLOURS[index])
         low, high = (np.array(values(part, limit), dtype=float) for limit in ("ci_low", "ci_high"))
         axes.hlines(y, low, high, color="black", linewidth=0.5)

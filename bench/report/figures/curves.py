@@ -29,6 +29,7 @@ def precision_recall(rows: Rows) -> Figure:
     """Rows: config, recall, precision, prevalence."""
     figure, axes = _square("Recall (sensitivity)", "Precision")
     chance = axes.axhline(rows[0].prevalence, **style.REFERENCE)
+    axes.set_ylim(max(UNIT[0], min(rows[0].prevalence, *values(rows, "precision")) - 0.1), 1.01)
     lines = _lines(axes, rows, "recall", "precision", drawstyle="steps-pre")
     style.legend(figure, [*lines, (chance, "Prevalence")])
     return figure
@@ -49,14 +50,14 @@ def calibration(rows: Rows) -> Figure:
 
 
 def decision(rows: Rows) -> Figure:
-    """Rows: config, threshold, net_benefit, treat_all."""
+    """Rows: config, cutoff, net_benefit, treat_all."""
     figure, axes = style.single(3.1, "Risk at which one would act", "Net benefit")
     first = next(iter(grouped(rows, "config").values()))
     (everyone,) = axes.plot(
-        values(first, "threshold"), values(first, "treat_all"), color="black", linewidth=0.7
+        values(first, "cutoff"), values(first, "treat_all"), color="black", linewidth=0.7
     )
     no_one = axes.axhline(0, **style.REFERENCE)
-    lines = _lines(axes, rows, "threshold", "net_benefit")
+    lines = _lines(axes, rows, "cutoff", "net_benefit")
     top = max(0.01, *values(rows, "net_benefit"), *values(rows, "treat_all"))
     axes.set(xlim=(0, 1), ylim=(-0.15 * top, 1.08 * top))
     style.legend(figure, [*lines, (everyone, "Treat all"), (no_one, "Treat none")])
@@ -64,12 +65,12 @@ def decision(rows: Rows) -> Figure:
 
 
 def threshold_sweep(rows: Rows, chosen: list[float]) -> Figure:
-    """Rows: threshold, and each metric of `SWEPT`. `chosen` has each fold's threshold."""
+    """Rows: cutoff, and each metric of `SWEPT`. `chosen` has each fold's threshold."""
     figure, axes = style.single(2.7, "Threshold", "Score")
     entries = []
     for index, metric in enumerate(SWEPT):
         scores = np.array(values(rows, metric), dtype=float)
-        (line,) = axes.plot(values(rows, "threshold"), scores, **style.series(index))
+        (line,) = axes.plot(values(rows, "cutoff"), scores, **style.series(index))
         entries.append((line, metric_heading(metric)))
     used = axes.vlines(sorted(set(chosen)), *UNIT, color=style.GREY, linewidth=0.5, zorder=1)
     axes.set(xlim=UNIT, ylim=UNIT)

@@ -43,11 +43,11 @@ def risk_groups(rows: Rows) -> Figure:
     return figure
 
 
-def features_by_outcome(rows: Rows) -> Figure:
-    """Rows: feature, level, actual, share."""
-    features, classes = grouped(rows, "feature"), sorted(grouped(rows, "actual"))
+def features_by_outcome(rows: Rows, labels: dict[str, str]) -> Figure:
+    """Rows: feature, level, actual, share. `labels` names each class in the legend."""
+    features, classes = grouped(rows, "feature"), list(labels)
     down = math.ceil(len(features) / PANELS_ACROSS)
-    figure = style.canvas(0.4 + 0.95 * down)
+    figure = style.canvas(0.4 + 1.05 * down)
     entries: dict[str, Any] = {}
     for index, (feature, part) in enumerate(features.items()):
         axes = figure.add_subplot(down, min(PANELS_ACROSS, len(features)), index + 1)
@@ -56,7 +56,7 @@ def features_by_outcome(rows: Rows) -> Figure:
         axes.set(ylim=(0, 1), yticks=[])
         if index % PANELS_ACROSS == 0:
             axes.set_yticks([0, 0.5, 1], ["0", "50%", "100%"])
-    style.legend(figure, [(bars, name) for name, bars in entries.items()], min(len(classes), 3))
+    style.legend(figure, [(entries[name], labels[name]) for name in classes if name in entries], 2)
     return figure
 
 
@@ -67,8 +67,8 @@ def _level_bars(axes: Axes, rows: Rows, classes: list[str]) -> dict[str, Any]:
         index = classes.index(actual)
         left = [levels.index(row.level) - 0.4 + index * width for row in part]
         entries[actual] = axes.bar(left, values(part, "share"), width, align="edge", **_fill(index))
-    crowded = len(levels) * max(map(len, levels)) > 14
-    names = [style.label(level, 12, 1) for level in levels]
+    crowded = len(levels) * max(map(len, levels)) > 15
+    names = [style.label(level, 18, 1) for level in levels]
     axes.set_xticks(range(len(levels)), names, size=6, rotation=40 * crowded, rotation_mode="xtick")
     axes.tick_params(axis="x", length=0)
     return entries

@@ -63,20 +63,21 @@ def label(name: str, width: int = 32, lines: int = 2) -> str:
     """A user's name, wrapped. One that is too long loses its middle: configs differ at the end."""
     wrapped = textwrap.wrap(printable(name), width)
     if len(wrapped) > lines:
-        wrapped = [*wrapped[: lines - 1], "…" + printable(name)[1 - width :]]
+        rest = " ".join(wrapped[lines - 1 :])
+        wrapped[lines - 1 :] = [f"{rest[: width // 2]}…{rest[1 + width // 2 - width :]}"]
     return "\n".join(wrapped)
 
 
 def name_rows(axes: Axes, names: Sequence[str], width: int = 32) -> None:
     """Name the rows 0, 1, ... of a chart from the top down."""
-    axes.set_yticks(range(len(names)), [label(name, width) for name in names], linespacing=0.9)
+    axes.set_yticks(range(len(names)), [label(name, width) for name in names], linespacing=1.05)
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
 
 
 def rows_height(names: Sequence[str], width: int = 32) -> float:
     wraps = any("\n" in label(name, width) for name in names)
-    return 0.6 + len(names) * (0.23 if wraps else 0.15)
+    return 0.6 + len(names) * (0.25 if wraps else 0.15)
 
 
 def series(index: int) -> dict[str, Any]:

@@ -14,18 +14,14 @@ MOST_DOUBTS = 8
 def answer(boards: list[StoredBoard], skipped: list[str]) -> Iterator[Block]:
     for board in boards:
         yield _finding(board)
-    doubts = [doubt for board in _one_for_each_dataset(boards) for doubt in _doubts(board)]
-    doubts = list(dict.fromkeys(doubts))
-    if len(doubts) > MOST_DOUBTS:
-        rest = counted(len(doubts) - MOST_DOUBTS + 1, "more finding")
-        doubts[MOST_DOUBTS - 1 :] = [f"The section on the data has {rest} of this kind."]
+    doubts = list(_doubts(boards))
     if doubts or skipped:
         yield Paragraph("Read these results with the following in mind:")
         yield Bullets(doubts + skipped)
 
 
 def _finding(board: StoredBoard) -> Paragraph:
-    opening = f"On {board.name} ({counted(board.data.n_rows, 'row')}; {board.protocol}):"
+    opening = f"{board.title}."
     winner = board.winner
     if winner is None:
         return paragraph(opening, "No config could be ranked.")
@@ -43,11 +39,13 @@ def _finding(board: StoredBoard) -> Paragraph:
     )
 
 
-def _one_for_each_dataset(boards: list[StoredBoard]) -> list[StoredBoard]:
-    return list({board.dataset: board for board in boards}.values())
-
-
-def _doubts(board: StoredBoard) -> Iterator[str]:
-    query = f"FROM findings WHERE {board.data_condition} AND casts_doubt ORDER BY kind, message"
-    for finding in fetch(board.connection, query):
-        yield f"{board.dataset}: {finding.message}"
+def _doubts(boards: list[StoredBoard]) -> Iterator[str]:
+    """A variant of a data set repeats its findings, and those are given once."""
+    told: set[str] = set()
+    for board in {board.dataset: board for board in boards}.values():
+        query = f"FROM findings WHERE {board.data_condition} AND casts_doubt ORDER BY kind, message"
+        new = [row.message for row in fetch(board.connection, query) if row.message not in told]
+        told.update(new)
+        yield from (f"{board.dataset}: {message}" for message in new[:MOST_DOUBTS])
+        if rest := new[MOST_DOUBTS:]:
+            yield f"{board.dataset}: the view findings has {len(rest):,} more that cast doubt."

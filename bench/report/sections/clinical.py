@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from bench.report import standings, wording
 from bench.report.document import Block, Paragraph
 from bench.report.figures import curves, distributions, grids, intervals
-from bench.report.focus import FEWEST_PATIENTS, Focus
-from bench.report.rows import Columns, Row, Rows, among, cell, grouped, values
+from bench.report.focus import BEST_FEW, FEWEST_PATIENTS, Focus
+from bench.report.rows import Columns, Row, Rows, among, cell, fetch, grouped, values
 from bench.report.standings import limits_cell
 from bench.report.text import listed
 
@@ -19,16 +19,9 @@ def discrimination(focus: Focus) -> Iterator[Block]:
     averaged = (
         ", averaged over folds" if focus.board.design.folds * focus.board.design.repeats > 1 else ""
     )
-    rows = focus.of(
-        focus.curves, "roc_curves", "false_positive_rate, sensitivity", then="ORDER BY 2"
-    )
+    rows = focus.curve(focus.curves, "roc_curves", "false_positive_rate", "sensitivity")
     yield from focus.picture("roc", f"ROC curves{averaged}.", curves.roc, rows, always=True)
-    rows = focus.of(
-        focus.curves,
-        "precision_recall_curves",
-        'recall, "precision", prevalence',
-        then="ORDER BY 2",
-    )
+    rows = focus.curve(focus.curves, "precision_recall_curves", "recall", '"precision", prevalence')
     yield from focus.picture(
         "precision-recall", f"Precision-recall curves{averaged}.", curves.precision_recall, rows
     )
@@ -42,11 +35,9 @@ def discrimination(focus: Focus) -> Iterator[Block]:
 
 
 def _thresholds(focus: Focus) -> Iterator[Block]:
-    tuned = focus.first_in("thresholds", "threshold <> 'default'")
-    # The sweep is of the best config's probabilities, at a tuned threshold where it has one.
+    tuned = focus.found_in("thresholds", "threshold <> 'default'")
     swept = [config for config in tuned if config in focus.tabled][:1] or focus.best
-    columns = f"cutoff AS threshold, {', '.join(f'swept.{name}' for name in curves.SWEPT)}"
-    rows = focus.of(swept, "threshold_sweep swept", columns, then="ORDER BY cutoff")
+    rows = focus.of(swept, "threshold_sweep", "* EXCLUDE (config)", then="ORDER BY cutoff")
     used = values(focus.of(swept, "thresholds", "chosen_threshold"), "chosen_threshold")
     caption = f"What {listed(swept)} would have done on the test rows at each threshold."
     yield from focus.picture("threshold-sweep", caption, curves.threshold_sweep, rows, used)
@@ -65,33 +56,29 @@ def _thresholds(focus: Focus) -> Iterator[Block]:
 def risk(focus: Focus) -> Iterator[Block]:
     if not focus.board.binary:
         return
-    rows = focus.of(
-        focus.curves[:3],
-        "calibration_bins",
-        OBSERVED,
-        f"patients >= {FEWEST_PATIENTS}",
-        "ORDER BY bin",
-    )
-    caption = "Calibration in ten bins, with 95% intervals. "
-    caption += f"Bins of under {FEWEST_PATIENTS} patients are left out."
-    yield from focus.picture("calibration", caption, curves.calibration, rows)
-    rows = focus.of(
-        focus.curves,
-        "decision_curves",
-        "cutoff AS threshold, net_benefit, treat_all",
-        then="ORDER BY cutoff",
-    )
-    caption = (
-        "Decision curves. A config is of use where it lies above treating all and treating none."
-    )
-    yield from focus.picture("decision-curves", caption, curves.decision, rows)
-    caption = f"The risk that {listed(focus.best)} predicts, by actual outcome."
-    yield from focus.picture(
-        "risk-by-outcome", caption, distributions.risk_by_outcome, _histogram(focus), 1 / RISK_BINS
-    )
+    if focus.in_full:
+        yield from _risk_figures(focus)
     yield from _risk_groups(focus)
     yield from _calibration_fits(focus)
     yield from _predictive_values(focus)
+
+
+def _risk_figures(focus: Focus) -> Iterator[Block]:
+    enough = f"patients >= {FEWEST_PATIENTS}"
+    rows = focus.of(focus.curves[:BEST_FEW], "calibration_bins", OBSERVED, enough, "ORDER BY bin")
+    caption = "Calibration in ten bins, with 95% intervals. "
+    caption += f"Bins of under {FEWEST_PATIENTS} patients are left out."
+    yield from focus.picture("calibration", caption, curves.calibration, rows)
+
+    rows = focus.curve(focus.curves, "decision_curves", "cutoff", "net_benefit, treat_all")
+    caption = "Decision curves. A config is of use where it is above treating all and none."
+    yield from focus.picture("decision-curves", caption, curves.decision, rows)
+
+    caption = f"The risk that {listed(focus.best)} predicts, by actual outcome."
+    rows = _histogram(focus)
+    rows.sort(key=lambda row: row.actual == focus.board.data.positive)
+    draw = distributions.risk_by_outcome
+    yield from focus.picture("risk-by-outcome", caption, draw, rows, 1 / RISK_BINS)
 
 
 def _histogram(focus: Focus) -> list[Row]:
@@ -157,6 +144,9 @@ def _predictive_values(focus: Focus) -> list[Block]:
 
 
 def subgroups(focus: Focus) -> Iterator[Block]:
+    declared = f"SELECT 1 FROM _subgroups WHERE {focus.board.data_condition}"
+    if not fetch(focus.board.connection, declared):
+        return
     metrics = (
         ["roc_auc", "sensitivity", "specificity", "accuracy"]
         if focus.board.binary

@@ -78,7 +78,7 @@ def cohort(focus: Focus) -> Iterator[Block]:
     drawn = [
         Row(
             feature=name,
-            level=row.level or "n/a",
+            level=row.level or "gap",
             actual=row.actual,
             share=row.n / sizes[row.actual],
         )
@@ -89,7 +89,9 @@ def cohort(focus: Focus) -> Iterator[Block]:
     caption += " Q1 to Q4 are a number's quarters, from the lowest." * any(
         r.level == "Q1" for r in drawn
     )
-    yield from focus.picture("features", caption, distributions.features_by_outcome, drawn)
+    caption += " A gap is a missing value." * any(row.level == "gap" for row in drawn)
+    classes = {actual: f"{data.target} = {actual}" for actual in data.classes}
+    yield from focus.picture("features", caption, distributions.features_by_outcome, drawn, classes)
     numeric = [name for name in telling if features[name][0].kind != "category"]
     caption = "Correlations of the numeric features that differ most by outcome."
     pairs = _correlations(focus, numeric[:MOST_CORRELATED])
@@ -104,7 +106,7 @@ def findings(focus: Focus) -> Iterator[Block]:
         "Finding": cell("message"),
     }
     rows = fetch(board.connection, query)
-    yield from focus.listing("findings", "What the data checks found.", rows, columns, rows[:10])
+    yield from focus.listing("findings", "What the data checks found.", rows, columns)
 
 
 def _table_one(focus: Focus, levels: list[Row], sizes: dict[str, int]) -> list[Block]:
@@ -148,7 +150,7 @@ def _table_one(focus: Focus, levels: list[Row], sizes: dict[str, int]) -> list[B
         caption += f" r is the correlation with {board.data.target} = {board.data.positive}."
     if any(row.level == RARE for row in rows):
         caption += f" Values that under {FEWEST_PATIENTS} patients have are merged as {RARE}."
-    return focus.listing("cohort", caption, rows, columns, rows[:PREVIEWED])
+    return focus.listing("cohort", caption, rows, columns, rows[:PREVIEWED], whole=True)
 
 
 def _summary(actual: str) -> Callable[[Row], Numeral]:

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from bench.report import standings, wording
-from bench.report.document import Block
+from bench.report.document import Block, Paragraph
 from bench.report.figures import attributions
 from bench.report.focus import BEST_FEW, FEWEST_PATIENTS, MOST_CURVES, Focus
 from bench.report.rows import Columns, Row, among, cell, fetch, grouped, values
 
 MOST_FEATURES = 12
 MOST_CONDITIONS = 8
-MOST_ROWS = 6
+MOST_ROWS = 20
 SWARM_STEPS = 40
 METHODS = {
     "shap": "Mean size of the SHAP values",
@@ -45,11 +45,14 @@ ORDER BY ALL
 
 
 def explanations(focus: Focus) -> Iterator[Block]:
-    yield from _own_importances(focus)
-    if not focus.board.rows("explanations", "config"):
+    explained = focus.board.rows("explanations", "config, method, status")
+    if not explained:
         return
     for method in METHODS:
-        configs = focus.first_in("explanations", f"method = '{method}' AND status = 'complete'")
+        done = [row.config for row in explained if (row.method, row.status) == (method, "complete")]
+        configs = focus.in_order(done)
+        if method in ("shap", "lime"):
+            configs = focus.distinct(configs)
         if configs:
             yield from _importances(focus, method, configs)
         if configs and method == "lime":
@@ -64,57 +67,12 @@ def explanations(focus: Focus) -> Iterator[Block]:
     yield from focus.listing("explanation-failures", "Explanations that failed.", failed, columns)
 
 
-def _own_importances(focus: Focus) -> Iterator[Block]:
-    configs = focus.first_in("model_importances", "member = model")[:1]
-    rows = focus.of(
-        configs,
-        "model_importances",
-        "feature, kind, avg(value) AS importance",
-        "value IS NOT NULL",
-        "GROUP BY ALL ORDER BY round(abs(importance), 12) DESC, feature",
-    )
-    if not rows:
-        return
-    shifts = focus.of(
-        configs,
-        "risk_shifts",
-        "feature, contrast, shift",
-        f"least(patients, other_patients) >= {FEWEST_PATIENTS}",
-        "ORDER BY round(abs(shift), 12), contrast",
-    )
-    largest = {row.feature: row for row in shifts}
-    for row in rows:
-        shift = largest.get(row.feature, Row(contrast=None, shift=None))
-        row.contrast, row.shift = shift.contrast, shift.shift
-    kind = rows[0].kind
-    columns = {"Feature": cell("feature"), kind.title(): cell("importance", wording.measure)}
-    caption = f"The {kind}s that {configs[0]} reports itself, as means over folds."
-    if largest:
-        columns |= {"Contrast": cell("contrast"), "Shift in risk": cell("shift", wording.signed)}
-        caption += (
-            " The shift is the mean predicted risk of the patients in the contrast, minus that of "
-            "the rest. It is no causal effect."
-        )
-    yield from focus.listing("model-importances", caption, rows, columns, rows[:MOST_FEATURES])
-    panels = (
-        {"importance": kind.title(), "shift": "Shift in risk"}
-        if largest
-        else {"importance": kind.title()}
-    )
-    drawn = [
-        Row(name=row.feature, panel=panel, value=getattr(row, name))
-        for name, panel in panels.items()
-        for row in rows[:MOST_FEATURES]
-    ]
-    caption = f"The largest {kind}s of {configs[0]}."
-    yield from focus.picture("model-importances", caption, attributions.bar_panels, drawn)
-
-
 def _importances(focus: Focus, method: str, configs: list[str]) -> Iterator[Block]:
     rows = focus.of(
         configs,
         "importances",
-        "feature, is_group, rank, importance AS estimate, ci_low, ci_high, direction",
+        "feature, is_group, rank, importance AS estimate, ci_low, ci_high, direction, "
+        "score_without",
         f"method = '{method}'",
         "ORDER BY is_group DESC, rank, feature",
     )
@@ -123,17 +81,12 @@ def _importances(focus: Focus, method: str, configs: list[str]) -> Iterator[Bloc
     what = METHODS[method].format(wording.metric_name(focus.board.metric))
     by_config = grouped(rows, "config")
     first, leading = next(iter(by_config)), rows[:MOST_FEATURES]
+    features = values(leading, "feature")
     drawn = [
-        Row(
-            name=row.feature,
-            config=row.config,
-            estimate=row.estimate,
-            ci_low=row.ci_low,
-            ci_high=row.ci_high,
-        )
+        row
         for config in list(by_config)[:MOST_CURVES]
         for row in by_config[config]
-        if row.feature in values(leading, "feature")
+        if row.feature in features
     ]
     axis = {"shap": "Mean |SHAP value|", "lime": "Mean |LIME weight|"}.get(
         method, f"Loss in {wording.metric_name(focus.board.metric)}"
@@ -142,18 +95,18 @@ def _importances(focus: Focus, method: str, configs: list[str]) -> Iterator[Bloc
     if method != "lime":
         yield from focus.picture(method, caption, attributions.bars, drawn, axis, always=True)
     if method == "shap" and focus.board.binary:
-        yield from _swarm(focus, first, values(leading, "feature"))
+        yield from _swarm(focus, first, features)
     columns: Columns = {
         "Config": cell("config"),
         "Feature": lambda row: row.feature + " (group)" * row.is_group,
         "Importance (95% CI)": standings.estimate_cell,
     }
+    if method == "ablation":
+        columns = {**columns, "Score without": cell("score_without", wording.number)}
     if any(values(rows, "direction")):
         columns = {**columns, "Direction": cell("direction", wording.signed)}
         caption += " Direction is the correlation of a feature's value with its effect."
-    yield from focus.listing(
-        method, caption, rows, columns, leading if method == "ablation" else ()
-    )
+    yield from focus.listing(method, caption, rows, columns, leading)
 
 
 def _swarm(focus: Focus, config: str, features: list[str]) -> list[Block]:
@@ -176,7 +129,7 @@ def _by_class(focus: Focus, config: str) -> list[Block]:
         [config],
         "class_importances",
         "actual, feature, mean_value",
-        f"method = 'lime' AND n_rows >= {FEWEST_PATIENTS * focus.board.design.repeats} AND "
+        f"method = 'lime' AND n_rows >= {FEWEST_PATIENTS} AND "
         + ("actual IS NOT NULL" if binary else "actual = class"),
         "ORDER BY round(abs(mean_value), 12) DESC, feature, actual",
     )
@@ -200,10 +153,12 @@ def _by_class(focus: Focus, config: str) -> list[Block]:
 def _listed_rows(focus: Focus) -> Iterator[Block]:
     board = focus.board
     row_ids = values(board.rows("listed_rows", "row_id", then="ORDER BY row_id"), "row_id")
+    if len(row_ids) > MOST_ROWS:
+        yield Paragraph(f"The first {MOST_ROWS} of the {len(row_ids):,} listed rows are shown.")
     for row_id in row_ids[:MOST_ROWS]:
         for method in ("lime", "shap"):
             where = f"method = '{method}' AND row_id = {row_id}"
-            if configs := focus.first_in("attributions", where)[:1]:
+            if configs := focus.found_in("attributions", where)[:1]:
                 yield from _one_row(focus, configs, method, row_id)
                 break
 

@@ -77,7 +77,7 @@ def _tally(choices: list[Row]) -> str:
 
 def _members(focus: Focus) -> list[Block]:
     rows = focus.of(
-        focus.first_in("ensemble_members"),
+        focus.found_in("ensemble_members"),
         "ensemble_members",
         "member, count(*) AS folds, avg(weight) AS weight, avg(inner_score) AS inner_score",
         then="GROUP BY ALL ORDER BY folds DESC, member",
@@ -90,13 +90,13 @@ def _members(focus: Focus) -> list[Block]:
         f"Inner {wording.metric_name(focus.board.metric)}": cell("inner_score", wording.number),
     }
     caption = "The members of each ensemble, and in how many folds each took part."
-    return focus.listing("members", caption, rows, columns, rows[:PREVIEWED])
+    return focus.listing("members", caption, rows, columns)
 
 
 def _selection(focus: Focus) -> list[Block]:
     selectors = {row.config: row.selector for row in focus.ranked}
     first: dict[str, str] = {}
-    for config in focus.first_in("selection_frequency"):
+    for config in focus.found_in("selection_frequency"):
         first.setdefault(selectors[config], config)
     rows = focus.of(
         list(first.values()),
@@ -111,7 +111,7 @@ def _selection(focus: Focus) -> list[Block]:
         "Fits that kept it": lambda row: f"{row.times_selected} of {row.fits}",
     }
     caption = f"The features that were ever selected, for {listed(list(first.values()))}."
-    return focus.listing("selected-features", caption, rows, columns, rows[:PREVIEWED])
+    return focus.listing("selected-features", caption, rows, columns)
 
 
 def _preview(focus: Focus, rows: list[Row]) -> list[Row]:
@@ -144,4 +144,4 @@ def timings(focus: Focus) -> Iterator[Block]:
         "Seconds for a config of each model, over all folds. Work that configs share is counted "
         "for each of them."
     )
-    yield from focus.listing("timings", caption, rows, columns, rows[:PREVIEWED])
+    yield from focus.listing("timings", caption, rows, columns)

@@ -21,8 +21,8 @@ AXES = {
     "threshold": "threshold",
 }
 INTERVALS = {
-    "clopper_pearson": "Clopper–Pearson intervals for proportions",
-    "clopper_pearson_grouped": "Clopper–Pearson intervals, widened for clustering, for proportions",
+    "clopper_pearson": "Clopper and Pearson's method for proportions",
+    "clopper_pearson_grouped": "Clopper and Pearson's method, widened, for clustered proportions",
     "corrected_t": "Nadeau and Bengio's corrected t for means over folds",
     "delong": "DeLong's variance for the AUC of a test set",
     "bootstrap": "a bootstrap of the patients for the other metrics of a test set",
@@ -54,7 +54,8 @@ def _data(board: StoredBoard) -> Iterator[str]:
     data = board.data
     origin = ", ".join(filter(None, [data.source, data.sha256 and f"SHA-256 {data.sha256}"]))
     classes = [
-        f"{count:,} {name}" for name, count in zip(data.classes, data.class_counts, strict=True)
+        f"{count:,} in class {name}"
+        for name, count in zip(data.classes, data.class_counts, strict=True)
     ]
     positive = f"; {data.positive} was the positive class" if board.binary else ""
     yield (
@@ -126,8 +127,9 @@ def _statistics(run: Row, boards: list[StoredBoard]) -> Iterator[str]:
         f"Configs were ranked by {wording.metric_name(run.metric)}. Proportions are from counts "
         "summed over folds and averaged over any repeats; other metrics are means over folds."
     )
-    used = values(_each(boards, "scores", "DISTINCT method"), "method")
-    if phrases := [INTERVALS.get(method, method) for method in sorted(set(used))]:
+    used = set(values(_each(boards, "scores", "DISTINCT method"), "method"))
+    phrases = [phrase for method, phrase in INTERVALS.items() if method in used]
+    if phrases := phrases + sorted(used - INTERVALS.keys()):
         yield f"The 95% intervals used {'; '.join(phrases)}."
     if tests := grouped(_each(boards, "comparisons", "DISTINCT test", "is_default"), "test"):
         names = listed([wording.name_of_test(test) for test in tests])

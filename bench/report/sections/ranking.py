@@ -26,6 +26,7 @@ def leaderboard(focus: Focus) -> Iterator[Block]:
         board.leaderboard,
         standings.columns(board),
         preview=head,
+        whole=True,
     )
     yield from focus.picture(
         "leaderboard",
@@ -107,7 +108,7 @@ def comparisons(focus: Focus) -> Iterator[Block]:
         "The suite's contrasts, first minus second. Rely on the default test; the others are "
         "those that papers often report. Holm's adjustment is within each test."
     )
-    yield from focus.listing("contrasts", caption, contrasts, columns)
+    yield from focus.listing("contrasts", caption, contrasts, columns, contrasts)
 
     places = {row.config: place for place, row in enumerate(focus.board.leaderboard)}
     rows = focus.board.rows("comparisons", where=f"family = '{BASELINE}' AND is_default")

@@ -18,7 +18,8 @@ FROM _predictions p
 JOIN _configs c USING (run_id, config_id)
 JOIN _boards b USING (run_id, board_id)
 JOIN _rows r USING (run_id, dataset, row_id)
-WHERE p.run_id = of_run AND p.config_id = of_config;
+-- With a bare equality, the optimiser would compute every config and join the keys afterwards.
+WHERE p.run_id = of_run AND p.config_id = abs(of_config);
 
 -- The highest whole percentage that a probability is above; -1 for 0. Rounding first is exact
 -- where a ceiling is not: 0.07 * 100 is a little more than 7.

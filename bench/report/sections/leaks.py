@@ -1,0 +1,64 @@
+"""The leak audit: each config with resampling before the split, and after it."""
+
+from collections.abc import Iterator
+
+from bench.report import wording
+from bench.report.board import BASELINE, LEAKY, StoredBoard
+from bench.report.document import Block, paragraph
+from bench.report.figures import intervals
+from bench.report.focus import Focus
+from bench.report.rows import Columns, Row, among, cell, values
+
+MOST_DRAWN = 15
+
+
+def leak_audit(boards: list[StoredBoard]) -> Iterator[Block]:
+    for board in boards:
+        if board.leaky:
+            yield from _leak(board)
+
+
+def _twins(rows: list[Row]) -> list[Row]:
+    """Each config once, in the pair that differs only in when the resampler was applied."""
+    moved = [row for row in rows if row.config != row.honest_config]
+    paired = {*values(moved, "config"), *values(moved, "honest_config")}
+    return moved + [row for row in rows if row.config not in paired]
+
+
+def _leak(board: StoredBoard) -> Iterator[Block]:
+    metrics = list(dict.fromkeys([board.metric, "roc_auc", "accuracy"]))
+    rows = _twins(
+        board.rows("leak_audit", where=f"{among('metric', metrics)} AND config <> '{BASELINE}'")
+    )
+    if not rows:
+        return
+    places = {row.config: place for place, row in enumerate(board.leaderboard)}
+    rows.sort(key=lambda row: (places[row.config], metrics.index(row.metric)))
+    main = [row for row in rows if row.metric == board.metric]
+    gaps = [row.inflation for row in main if row.inflation is not None]
+    yield paragraph(
+        f"{board.dataset} is {rows[0].honest_dataset} with {rows[0].resampled_before_split} "
+        "applied before the split. The honest configs see only real test rows.",
+        f"The leak changes {wording.metric_name(board.metric)} by {wording.signed(min(gaps))} to "
+        f"{wording.signed(max(gaps))}."
+        if gaps
+        else "",
+        "The test rows differ too, since the leaky ones were resampled.",
+    )
+    columns: Columns = {
+        "Honest config": cell("honest_config"),
+        "Metric": cell("metric", wording.metric_name),
+        f"{LEAKY} (95% CI)": lambda row: wording.estimate(
+            row.leaky_estimate, row.leaky_low, row.leaky_high
+        ),
+        "Honest (95% CI)": lambda row: wording.estimate(
+            row.honest_estimate, row.honest_low, row.honest_high
+        ),
+        "Difference": cell("inflation", wording.signed),
+    }
+    focus = Focus(board, in_full=True)
+    caption = f"Each config with the leak and without it, by {board.protocol}."
+    yield from focus.listing("leak-audit", caption, rows, columns, rows[:MOST_DRAWN])
+    drawn = main[:MOST_DRAWN]
+    caption = f"{wording.metric_heading(board.metric)} with the leak and without it."
+    yield from focus.picture("leak-audit", caption, intervals.leak_audit, drawn, board.metric)

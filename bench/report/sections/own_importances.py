@@ -1,0 +1,59 @@
+"""The importances or coefficients that a model reports, beside each feature's shift in risk."""
+
+from collections.abc import Iterator
+
+from bench.report import wording
+from bench.report.document import Block
+from bench.report.figures import attributions
+from bench.report.focus import FEWEST_PATIENTS, Focus
+from bench.report.rows import Row, cell
+
+MOST_FEATURES = 12
+
+
+def own_importances(focus: Focus) -> Iterator[Block]:
+    configs = focus.found_in("model_importances", "member = model")[:1]
+    rows = focus.of(
+        configs,
+        "model_importances",
+        "feature, kind, avg(value) AS importance",
+        "value IS NOT NULL",
+        "GROUP BY ALL ORDER BY round(abs(importance), 12) DESC, feature",
+    )
+    if not rows:
+        return
+    shifts = focus.of(
+        configs,
+        "risk_shifts",
+        "feature, contrast, shift",
+        f"least(patients, other_patients) >= {FEWEST_PATIENTS}",
+        "ORDER BY round(abs(shift), 12), contrast",
+    )
+    largest = {row.feature: row for row in shifts}
+    for row in rows:
+        shift = largest.get(row.feature, Row(contrast=None, shift=None))
+        row.contrast, row.shift = shift.contrast, shift.shift
+    kind = rows[0].kind
+    columns = {"Feature": cell("feature"), kind.title(): cell("importance", wording.measure)}
+    caption = f"The {kind}s that {configs[0]} reports itself, as means over folds."
+    if largest:
+        columns |= {"Contrast": cell("contrast"), "Shift in risk": cell("shift", wording.signed)}
+        caption += (
+            " The shift is the mean predicted risk of the patients in the contrast, minus that of "
+            "the rest. It is no causal effect."
+        )
+    yield from focus.listing("model-importances", caption, rows, columns, rows[:MOST_FEATURES])
+    panels = {"importance": kind.title()} | ({"shift": "Shift in risk"} if largest else {})
+    drawn = [
+        Row(name=_name(row), panel=panel, value=getattr(row, column))
+        for column, panel in panels.items()
+        for row in rows[:MOST_FEATURES]
+    ]
+    caption = f"The largest {kind}s of {configs[0]}."
+    caption += " The shift is that of the higher values, or of the level named." * bool(largest)
+    yield from focus.picture("model-importances", caption, attributions.bar_panels, drawn)
+
+
+def _name(row: Row) -> str:
+    ordered = row.contrast in (None, "higher", "above the mean")
+    return str(row.feature) if ordered else f"{row.feature} ({row.contrast})"
