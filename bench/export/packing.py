@@ -37,7 +37,7 @@ class Refitting:
         answers = predictor.predict_proba(self.probes)
         # Else loading the model in the notebook that defined a class would rewrite that class,
         # and tie its methods to the values that the notebook's variables have now.
-        cloudpickle.cloudpickle._DYNAMIC_CLASS_TRACKER_BY_CLASS.clear()
+        getattr(cloudpickle.cloudpickle, "_DYNAMIC_CLASS_TRACKER_BY_CLASS", {}).clear()
         pickled = cloudpickle.dumps(predictor)
         return [Packed(pickled, self.sources, versions(), self.probes, answers)]
 
