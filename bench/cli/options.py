@@ -17,6 +17,7 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
+from bench.cli.prose import write
 from bench.errors import BenchError
 from bench.report.board import StoredBoard
 from bench.report.formats import FORMATS, Tabular
@@ -83,7 +84,7 @@ def one_board(connection: DuckDBPyConnection, args: Namespace) -> StoredBoard:
 
 
 def print_table(table: Tabular, format: str) -> None:
-    sys.stdout.writelines(f"{line}\n" for line in FORMATS[format](table))
+    write(f"{line}\n" for line in FORMATS[format](table))
 
 
 def note(message: str) -> None:

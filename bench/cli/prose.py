@@ -1,8 +1,10 @@
 """Prints tables with sentences between them, fitted to the terminal or escaped for pasting."""
 
 import shutil
+import sys
 import textwrap
 from collections.abc import Iterable
+from io import TextIOWrapper
 
 from bench.report import text
 from bench.report.formats import GAP, Tabular, display_width, flush_right, render, shown
@@ -22,7 +24,15 @@ def print_items(items: Iterable[Item], format: str) -> None:
             parts.append(render(_fitted(item, width) if format == "table" else item, format))
         elif sentences := [_sentence(each, format, width) for each in item if each]:
             parts.append(("\n" if format == "table" else "\n\n").join(sentences) + "\n")
-    print("\n".join(parts), end="")
+    write(["\n".join(parts)])
+
+
+def write(pieces: Iterable[str]) -> None:
+    """A file or a pipe gets UTF-8. A terminal gets an escape for what it cannot show."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    sys.stdout.writelines(pieces)
 
 
 def _sentence(sentence: str, format: str, width: int) -> str:

@@ -1,7 +1,7 @@
 """One board's place in a report: the few configs that matter, and the names of its files."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
 from typing import Any
@@ -29,6 +29,7 @@ class Focus:
     board: StoredBoard
     # Only a data set's first design gets every figure, so that a report stays readable.
     in_full: bool
+    of_named: bool = False  # Whether `subject` is the config that the suite names first.
 
     @cached_property
     def ranked(self) -> list[Row]:
@@ -45,9 +46,15 @@ class Focus:
         return [by_name[name] for name in dict.fromkeys(names) if name in by_name]
 
     @property
-    def best(self) -> list[str]:
-        """One config, or none."""
-        return values(self.ranked[:1], "config")
+    def subject(self) -> list[str]:
+        """The one config of a close-up, which is usually the best. Empty when none is ranked."""
+        return values((self.named if self.of_named else self.ranked)[:1], "config")
+
+    @property
+    def close_ups(self) -> list["Focus"]:
+        """The best config, and the one that the suite names first."""
+        other = self.in_full and self.named and self.named[0] is not self.ranked[0]
+        return [self, replace(self, of_named=True)] if other else [self]
 
     @property
     def tabled(self) -> list[str]:
@@ -126,4 +133,5 @@ class Focus:
     def _file(self, name: str) -> str:
         board = self.board
         design = [file_name(board.validation)] if board.has_siblings else []
+        name += "-2" * self.of_named
         return "--".join([file_name(board.dataset), *design, *["leaky"] * board.leaky, name])

@@ -11,7 +11,8 @@ from typing import Any
 from bench.report import text
 
 GAP = "  "
-LONGEST_LATEX_LINE = 50
+LATEX_LINE = 105  # Characters across a page, in small type. Wider tables wrap their long cells.
+LONG_LATEX_CELL = 25
 # These are read by programs, so they get unrounded numbers under the views' column names.
 EXACT_FORMATS = ("csv", "json")
 
@@ -91,9 +92,13 @@ def _markdown(table: Tabular) -> Iterator[str]:
 def _latex(table: Tabular) -> Iterator[str]:
     cells, right = _cells(table, text.latex)
     header, *rows = (" & ".join(row) + r" \\" for row in cells)
-    wraps = [max(map(len, column)) > LONGEST_LATEX_LINE for column in zip(*cells, strict=True)]
-    paragraph = rf"p{{{0.45 / max(sum(wraps), 1):.2f}\linewidth}}"
-    kinds = (paragraph if w else "r" if r else "l" for w, r in zip(wraps, right, strict=True))
+    kinds = ["r" if flush else "l" for flush in right]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    wraps = [i for i, width in enumerate(widths) if width > LONG_LATEX_CELL and not right[i]]
+    if sum(widths) + len(widths) > LATEX_LINE:
+        spare = LATEX_LINE - len(widths) - sum(w for i, w in enumerate(widths) if i not in wraps)
+        for index in wraps:
+            kinds[index] = rf"p{{{max(spare / LATEX_LINE / len(wraps), 0.15):.2f}\linewidth}}"
     yield rf"\begin{{tabular}}{{{''.join(kinds)}}}"
     yield from [r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
 

@@ -205,3 +205,9 @@ for words in (["runs"], ["leaderboard", "study"], ["compare", "--run", "4"], ["s
 assert not {{"sklearn", "scipy", "pandas", "pydantic", "polars", "matplotlib"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+def test_redirected_output_is_utf8_in_any_locale(bench, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(saved := io.BytesIO(), encoding="ascii"))
+    bench("sql", "SELECT '肺–' AS name", "--format", "csv")
+    assert saved.getvalue().decode().split() == ["name", "肺–"]

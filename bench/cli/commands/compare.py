@@ -58,7 +58,7 @@ def _looks_elsewhere(args: Namespace) -> bool:
 
 
 def _stated(board: StoredBoard) -> list[Row]:
-    order = "ORDER BY family DESC, p_value, config_a, config_b, metric"
+    order = "ORDER BY family DESC, abs(difference) DESC, config_a, config_b, metric"
     return board.rows("comparisons", where="is_default", then=order)
 
 

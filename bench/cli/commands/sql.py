@@ -11,7 +11,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from bench.cli import options
-from bench.cli.prose import print_items
+from bench.cli.prose import print_items, write
 from bench.errors import BenchError
 from bench.report import reference
 from bench.report.formats import Tabular, display_width, render, shown
@@ -54,6 +54,8 @@ def execute(args: Namespace) -> int:
             return 0
         try:
             _answer(connection, query, args.format)
+        except duckdb.InterruptException as error:
+            raise KeyboardInterrupt from error
         except duckdb.Error as error:
             raise _explained(error) from error
     return 0
@@ -93,7 +95,9 @@ def _answer(connection: DuckDBPyConnection, query: str, format: str) -> None:
     batches = iter(lambda: connection.fetchmany(ROWS_AT_ONCE), [])
     first = next(batches, [])  # So that an error comes before anything is printed.
     table = Tabular(columns, chain(first, chain.from_iterable(batches)))
-    if format == "table":
+    if format == "table" and statements[-1].type == duckdb.StatementType.EXPLAIN:
+        write(f"{printable(line)}\n" for _, plan in table.rows for line in plan.splitlines())
+    elif format == "table":
         _print_for_terminal(table)
     else:
         options.print_table(table, format)
@@ -105,7 +109,7 @@ def _print_for_terminal(table: Tabular) -> None:
     too_wide = display_width(text.split("\n", 2)[1]) > shutil.get_terminal_size().columns
     if rows and too_wide and sys.stdout.isatty():
         text = "\n".join(_record(table, row) for row in rows[:MOST_TABLE_ROWS])
-    sys.stdout.write(text)
+    write([text])
     if len(rows) > MOST_TABLE_ROWS:
         options.note(f"These are the first {MOST_TABLE_ROWS:,} rows. --format csv gives them all.")
 

@@ -33,11 +33,13 @@ def heat_map(rows: Rows, metric: str, lower_is_better: bool) -> Figure:
 def confusion(rows: Rows) -> Figure:
     """Rows: config, actual, predicted, patients, share."""
     configs, classes = grouped(rows, "config"), list(grouped(rows, "actual"))
-    figure = style.canvas(1.55 if len(configs) > 1 else 2.4)
+    titles = {config: style.label(config, 57 // len(configs), lines=4) for config in configs}
+    lines = max(title.count("\n") for title in titles.values())
+    figure = style.canvas((1.55 if len(configs) > 1 else 2.4) + 0.12 * lines)
     panels = figure.subplots(1, len(configs), squeeze=False)[0]
     for axes, (config, part) in zip(panels, configs.items(), strict=True):
         _confusion_panel(axes, part, classes)
-        axes.set_title(style.label(config, 54 // len(configs), lines=3), fontsize=7)
+        axes.set_title(titles[config], fontsize=7)
     panels[0].set_yticks(range(len(classes)), [style.label(name, 10) for name in classes])
     panels[0].set_ylabel("Actual")
     figure.supxlabel("Predicted")

@@ -18,6 +18,7 @@ from bench.report.text import printable
 COLUMN = 3.5  # A journal's column, in inches.
 DPI = 200
 PNG_COLOURS = 128
+ROW_LINES = 4  # Of a row's name. Configs may differ anywhere in theirs.
 
 # Okabe and Ito's palette. Series also differ in dash or marker, for print in grey.
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = COLOURS = (
@@ -60,7 +61,7 @@ def single(height: float, x: str = "", y: str = "") -> tuple[Figure, Axes]:
 
 
 def label(name: str, width: int = 32, lines: int = 2) -> str:
-    """A user's name, wrapped. One that is too long loses its middle: configs differ at the end."""
+    """A user's name, wrapped. One that is too long loses its middle."""
     wrapped = textwrap.wrap(printable(name), width)
     if len(wrapped) > lines:
         rest = " ".join(wrapped[lines - 1 :])
@@ -70,14 +71,16 @@ def label(name: str, width: int = 32, lines: int = 2) -> str:
 
 def name_rows(axes: Axes, names: Sequence[str], width: int = 32) -> None:
     """Name the rows 0, 1, ... of a chart from the top down."""
-    axes.set_yticks(range(len(names)), [label(name, width) for name in names], linespacing=1.05)
+    axes.set_yticks(
+        range(len(names)), [label(name, width, ROW_LINES) for name in names], linespacing=1.05
+    )
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
 
 
 def rows_height(names: Sequence[str], width: int = 32) -> float:
-    wraps = any("\n" in label(name, width) for name in names)
-    return 0.6 + len(names) * (0.25 if wraps else 0.15)
+    breaks = max(label(name, width, ROW_LINES).count("\n") for name in names)
+    return 0.6 + len(names) * (0.15 + 0.1 * breaks)
 
 
 def series(index: int) -> dict[str, Any]:

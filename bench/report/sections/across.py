@@ -10,8 +10,7 @@ from bench.report.figures import ranks
 from bench.report.rows import among, fetch, grouped
 from bench.report.text import file_name
 
-MOST_DRAWN = 30
-FEW_CONFIGS = 15
+MOST_DRAWN = 15
 
 
 def across_datasets(boards: list[StoredBoard]) -> Iterator[Block]:
@@ -27,13 +26,14 @@ def across_datasets(boards: list[StoredBoard]) -> Iterator[Block]:
     for validation, of_design in grouped(rows, "validation").items():
         factors = grouped(of_design, "factor")
         # Whole configs are drawn when they are few. Otherwise their models and resamplers are.
-        few = len(factors.get("config", ())) <= FEW_CONFIGS
+        few = len(factors.get("config", ())) <= MOST_DRAWN
         for factor, part in factors.items():
-            if (factor == "config") == few and len(part) <= MOST_DRAWN:
+            if (factor == "config") == few:
                 caption = (
                     f"Mean ranks of the {factor}s over {part[0].datasets} data sets. A bar joins "
                     "those that Nemenyi's test cannot tell apart. Friedman's p is "
                     f"{wording.p_value(part[0].p_value)}. Both need many independent data sets."
                 )
+                caption += f" These are the best of {len(part)}." * (len(part) > MOST_DRAWN)
                 name = f"ranks--{file_name(validation)}--{factor}s"
-                yield Picture(name, caption, partial(ranks.critical_difference, part))
+                yield Picture(name, caption, partial(ranks.critical_difference, part[:MOST_DRAWN]))

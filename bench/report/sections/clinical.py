@@ -26,7 +26,10 @@ def discrimination(focus: Focus) -> Iterator[Block]:
         "precision-recall", f"Precision-recall curves{averaged}.", curves.precision_recall, rows
     )
     rows = focus.of(
-        focus.matrices, "confusion", "actual, predicted, patients, share", then="ORDER BY 2, 3"
+        focus.matrices if len(focus.board.data.classes) <= 3 else focus.subject,
+        "confusion",
+        "actual, predicted, patients, share",
+        then="ORDER BY 2, 3",
     )
     caption = "Confusion matrices of the test rows. Colour is the share of the actual class."
     caption += " Counts are means over repeats." * (focus.board.design.repeats > 1)
@@ -36,7 +39,8 @@ def discrimination(focus: Focus) -> Iterator[Block]:
 
 def _thresholds(focus: Focus) -> Iterator[Block]:
     tuned = focus.found_in("thresholds", "threshold <> 'default'")
-    swept = [config for config in tuned if config in focus.tabled][:1] or focus.best
+    candidates = [*values(focus.named, "config"), *focus.tabled]
+    swept = [config for config in candidates if config in tuned][:1] or focus.subject
     rows = focus.of(swept, "threshold_sweep", "* EXCLUDE (config)", then="ORDER BY cutoff")
     used = values(focus.of(swept, "thresholds", "chosen_threshold"), "chosen_threshold")
     caption = f"What {listed(swept)} would have done on the test rows at each threshold."
@@ -58,7 +62,9 @@ def risk(focus: Focus) -> Iterator[Block]:
         return
     if focus.in_full:
         yield from _risk_figures(focus)
-    yield from _risk_groups(focus)
+    for close_up in focus.close_ups:
+        yield from _risk_by_outcome(close_up)
+        yield from _risk_groups(close_up)
     yield from _calibration_fits(focus)
     yield from _predictive_values(focus)
 
@@ -74,30 +80,29 @@ def _risk_figures(focus: Focus) -> Iterator[Block]:
     caption = "Decision curves. A config is of use where it is above treating all and none."
     yield from focus.picture("decision-curves", caption, curves.decision, rows)
 
-    caption = f"The risk that {listed(focus.best)} predicts, by actual outcome."
-    rows = _histogram(focus)
-    rows.sort(key=lambda row: row.actual == focus.board.data.positive)
-    draw = distributions.risk_by_outcome
-    yield from focus.picture("risk-by-outcome", caption, draw, rows, 1 / RISK_BINS)
 
-
-def _histogram(focus: Focus) -> list[Row]:
-    return focus.of(
-        focus.best,
+def _risk_by_outcome(focus: Focus) -> list[Block]:
+    rows = focus.of(
+        focus.subject,
         "predictions",
         f"actual, least(floor(probability * {RISK_BINS}), {RISK_BINS - 1}) / {RISK_BINS} AS low, "
         "count(*) / sum(count(*)) OVER (PARTITION BY actual) AS share",
         then="GROUP BY config, actual, low ORDER BY actual, low",
     )
+    rows.sort(key=lambda row: row.actual == focus.board.data.positive)
+    caption = f"The risk that {listed(focus.subject)} predicts, by actual outcome."
+    return focus.picture(
+        "risk-by-outcome", caption, distributions.risk_by_outcome, rows, 1 / RISK_BINS
+    )
 
 
 def _risk_groups(focus: Focus) -> Iterator[Block]:
     rows = focus.of(
-        focus.best, "risk_groups", f"risk_group, {OBSERVED}", then="ORDER BY mean_probability"
+        focus.subject, "risk_groups", f"risk_group, {OBSERVED}", then="ORDER BY mean_probability"
     )
     low, high = focus.board.run.risk_cuts
     caption = (
-        f"Risk groups of {listed(focus.best)}. Low is under {low:g}, and high is from {high:g}."
+        f"Risk groups of {listed(focus.subject)}. Low is under {low:g}, and high is from {high:g}."
     )
     yield from focus.picture("risk-groups", caption, distributions.risk_groups, rows)
     columns: Columns = {
@@ -145,8 +150,12 @@ def _predictive_values(focus: Focus) -> list[Block]:
 
 def subgroups(focus: Focus) -> Iterator[Block]:
     declared = f"SELECT 1 FROM _subgroups WHERE {focus.board.data_condition}"
-    if not fetch(focus.board.connection, declared):
-        return
+    if fetch(focus.board.connection, declared):
+        for close_up in focus.close_ups:
+            yield from _subgroups(close_up)
+
+
+def _subgroups(focus: Focus) -> Iterator[Block]:
     metrics = (
         ["roc_auc", "sensitivity", "specificity", "accuracy"]
         if focus.board.binary
@@ -154,11 +163,15 @@ def subgroups(focus: Focus) -> Iterator[Block]:
     )
     names = "subgroup, patients, positives, metric, estimate, ci_low, ci_high"
     rows = focus.of(
-        focus.best, "subgroup_scores", names, among("metric", metrics), "ORDER BY subgroup, metric"
+        focus.subject,
+        "subgroup_scores",
+        names,
+        among("metric", metrics),
+        "ORDER BY subgroup, metric",
     )
     small = list(grouped([row for row in rows if row.patients < FEWEST_PATIENTS], "subgroup"))
     rows = [row for row in rows if row.subgroup not in small]
-    caption = f"{listed(focus.best)} in each subgroup, with 95% intervals."
+    caption = f"{listed(focus.subject)} in each subgroup, with 95% intervals."
     columns = {"Subgroup": cell("subgroup"), "Patients": cell("patients", wording.count)}
     columns |= {wording.metric_heading(metric): limits_cell(metric) for metric in metrics}
     yield from focus.listing(
@@ -174,11 +187,11 @@ def subgroups(focus: Focus) -> Iterator[Block]:
 
 
 def sites(focus: Focus) -> Iterator[Block]:
-    if focus.board.design.kind != "sites" or not focus.best:
+    if focus.board.design.kind != "sites" or not focus.subject:
         return
-    rows = standings.site_scores(focus.board, focus.best[0])
+    rows = standings.site_scores(focus.board, focus.subject[0])
     caption = (
-        f"{focus.best[0]} at each site that was left out, with 95% intervals. "
+        f"{focus.subject[0]} at each site that was left out, with 95% intervals. "
         "The summary is that of a random-effects model."
     )
     columns = standings.site_columns(focus.board)

@@ -70,7 +70,11 @@ def cohort(focus: Focus) -> Iterator[Block]:
     levels = fetch(board.connection, _LEVELS.format(data=board.data_condition))
     yield from _table_one(focus, levels, sizes)
 
-    features = grouped(levels, "feature")
+    features = {
+        name: part
+        for name, part in grouped(levels, "feature").items()
+        if len(grouped(part, "level")) > 1
+    }
     telling = sorted(features, key=lambda name: -round(_association(features[name], sizes), 9))
     few_levels = [
         name for name in telling if len(grouped(features[name], "level")) <= MOST_LEVELS_DRAWN

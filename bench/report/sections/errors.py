@@ -48,7 +48,7 @@ LIMIT {MOST_FEATURES}
 
 def errors(focus: Focus) -> Iterator[Block]:
     board = focus.board
-    if not focus.best:
+    if not focus.subject:
         return
     classes = board.rows(
         "hard_patients",
@@ -62,13 +62,17 @@ def errors(focus: Focus) -> Iterator[Block]:
         f"Most configs get the same {counted(sum(row.hard for row in classes), 'test patient')} "
         f"wrong: {shares}. The view hard_patients names them."
     )
-    if not board.binary:
-        return
-    config = f"{board.condition} AND {among('config', focus.best)}"
+    for close_up in focus.close_ups if board.binary else ():
+        yield from _profiles(close_up)
+
+
+def _profiles(focus: Focus) -> Iterator[Block]:
+    board = focus.board
+    config = f"{board.condition} AND {among('config', focus.subject)}"
     rows = fetch(board.connection, _PROFILES.format(config=config, data=board.data_condition))
     columns = {kind: cell(kind.lower().replace(" ", "_"), wording.measure) for kind in KINDS}
     caption = (
-        f"Mean feature values by what {focus.best[0]} did, for the features on which its errors "
+        f"Mean feature values by what {focus.subject[0]} did, for the features on which its errors "
         f"stand out most. A mean of under {FEWEST_PATIENTS} patients is left out."
     )
     yield from focus.listing("errors", caption, rows, {"Feature": cell("feature"), **columns})

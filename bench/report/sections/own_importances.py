@@ -12,7 +12,13 @@ MOST_FEATURES = 12
 
 
 def own_importances(focus: Focus) -> Iterator[Block]:
-    configs = focus.found_in("model_importances", "member = model")[:1]
+    having = focus.found_in("model_importances", "member = model")
+    subjects = [config for each in focus.close_ups for config in each.subject if config in having]
+    for close_up, config in zip(focus.close_ups, subjects or having[:1], strict=False):
+        yield from _importances(close_up, [config])
+
+
+def _importances(focus: Focus, configs: list[str]) -> Iterator[Block]:
     rows = focus.of(
         configs,
         "model_importances",
