@@ -143,7 +143,7 @@ def start(side: str) -> None:
     if side == "their_shap":
         import shap
 
-        shap.Explainer(lambda x: x.sum(axis=1), np.eye(12))(np.ones((1, 12)))
+        shap.Explainer(lambda x: x.sum(axis=1), np.eye(12))(np.ones((1, 12)), silent=True)
     elif side == "our_shap":
         coalitions(2, 2)
     elif side == "their_lime":

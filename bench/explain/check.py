@@ -16,8 +16,9 @@ def check_explain(plan: Plan) -> None:
         return
     scopes = [Scope(board, settings) for board in plan.boards]
     # A name may belong to a data set that is absent, and then nothing can be said of it.
-    if not plan.absent:
+    if not (plan.absent and suite.matrix.exclude):
         _check_configs(plan, settings)
+    if not plan.absent:
         _check_features(plan, settings)
     _check_rows(plan, settings, scopes)
     for scope in scopes:

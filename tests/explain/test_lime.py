@@ -56,7 +56,7 @@ def test_the_local_fit_is_scikit_learns_weighted_ridge():
     drawn, outputs = random.integers(0, 3, (4, 5000)), random.random((5000, 3))
     outputs[:, 0] += drawn[0]
     codes, own = np.array([0, 1, 2, 1]), random.random(3)
-    meets, targets = np.vstack([np.ones(4), drawn.T == codes]), np.vstack([own, outputs])
+    meets, targets = np.vstack([np.ones(4), codes == drawn.T]), np.vstack([own, outputs])
     kernel = np.sqrt(np.exp(-(4 - meets.sum(axis=1)) / 1.5**2))
     weights, intercepts, r2 = _LocalFit(drawn, outputs)(codes, own)
     for k in range(3):

@@ -52,9 +52,10 @@ def test_values_are_averaged_overall_and_by_true_class(planted):
 
 
 def test_rank_agreement_is_spearmans(planted):
+    stored = planted.view("importances", is_group=False).sort("feature")
+
     def importances(config, method):
-        rows = planted.view("importances", config=config, method=method, is_group=False)
-        return rows.sort("feature")["importance"]
+        return stored.filter(config=config, method=method)["importance"]
 
     pairs = planted.view("rank_agreement", config_a="logistic")
     for pair in pairs.filter(pl.col("method_a").is_in(["shap", "model"])).iter_rows(named=True):
@@ -109,3 +110,11 @@ def test_permutation_on_one_test_set_matches_scikit_learn_and_has_an_interval(st
     assert [signal["importance"], noise["importance"]] == pytest.approx(expected[[0, 3]], abs=0.006)
     assert 0 < signal["ci_low"] < signal["importance"] < signal["ci_high"]
     assert noise["ci_low"] < 0 < noise["ci_high"]
+
+
+def test_an_interval_has_width_when_the_metric_never_moves(study):
+    explain = {"methods": "permutation", "features": "x5"}
+    table, dataset = frame(*patients(signal=12)), {"keep": ["x0", "x1"]}
+    study.run(table, dataset=dataset, metric="accuracy", explain=explain)
+    (row,) = study.view("importances", method="permutation").to_dicts()
+    assert (row["ci_low"], row["importance"], row["ci_high"]) == pytest.approx((-0.02, 0, 0.02))

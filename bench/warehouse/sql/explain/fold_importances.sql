@@ -1,6 +1,7 @@
 -- Each feature's importance in each fold, under every method.
 -- method: shap, lime, permutation, ablation or model.
 -- weight: What the fold counts for in the mean: its explained rows for SHAP and LIME, else 1.
+-- n_rows: For permutation and ablation, the test rows that were scored.
 -- std_error: The standard error of the importance, from the fold's own rows.
 CREATE VIEW _fold_importances AS
 WITH by_row AS (
@@ -24,7 +25,8 @@ explained AS (
 dropped AS (
     SELECT
         run_id, e.dataset, e.validation, e.config, e.method, e.repeat, e.fold, d.feature, d.members,
-        d.importance, 1 AS weight, d.std_error, d.direction, d.score_with, d.score_without
+        d.importance, 1 AS weight, d.std_error, d.direction, d.score_with, d.score_without,
+        e.n_rows
     FROM explained e JOIN _drops d USING (run_id, explanation_id)
     QUALIFY count(d.reason) OVER (
         PARTITION BY run_id, e.dataset, e.validation, e.config, e.method, d.feature

@@ -13,7 +13,7 @@ WITH averaged AS (
         var_samp(importance) AS between_folds,
         avg(std_error * std_error) / count(DISTINCT fold) AS within_folds,
         avg(direction) AS direction, avg(score_with) AS score_with,
-        avg(score_without) AS score_without
+        avg(score_without) AS score_without, sum(n_rows) / count(DISTINCT repeat) AS n_rows
     FROM _fold_importances
     GROUP BY run_id, dataset, validation, config, method, feature
 ),
@@ -27,12 +27,16 @@ directed AS (
 spread AS (
     SELECT
         a.* REPLACE (coalesce(a.direction, d.direction) AS direction),
-        q.t * sqrt(greatest(a.between_folds * (1 / a.folds + b.test_to_train), a.within_folds))
-            AS margin,
-        a.method IN ('permutation', 'ablation') AS is_drop
+        greatest(
+            q.t * sqrt(greatest(a.between_folds * (1 / a.folds + b.test_to_train), a.within_folds)),
+            -- A metric that moves in steps can stand still by luck: the rule of three.
+            CASE WHEN r.metric NOT IN ('brier', 'log_loss') THEN 3 / a.n_rows END
+        ) AS margin,
+        CASE WHEN a.method IN ('permutation', 'ablation') THEN r.metric END AS metric
     FROM averaged a
     LEFT JOIN directed d USING (run_id, dataset, validation, config, method, feature)
     JOIN _boards b USING (run_id, dataset, validation)
+    JOIN _runs r USING (run_id)
     LEFT JOIN _t_quantiles q ON q.df = _tabled(least(b.df, nullif(a.folds - 1, 0)))
 )
 SELECT
@@ -43,11 +47,9 @@ SELECT
         ORDER BY round(s.importance, 12) DESC
     ) AS rank,
     s.importance,
-    CASE WHEN NOT s.is_drop AND s.margin > s.importance THEN 0 ELSE s.importance - s.margin END
+    CASE WHEN s.metric IS NULL AND s.margin > s.importance THEN 0 ELSE s.importance - s.margin END
         AS ci_low,
-    s.importance + s.margin AS ci_high, s.direction,
-    CASE WHEN s.is_drop THEN r.metric END AS metric, s.score_with, s.score_without, s.folds,
-    s.members
+    s.importance + s.margin AS ci_high, s.direction, s.metric, s.score_with, s.score_without,
+    s.folds, s.members
 FROM _keys k
-JOIN spread s USING (run_id, dataset, validation, config)
-JOIN _runs r USING (run_id);
+JOIN spread s USING (run_id, dataset, validation, config);
