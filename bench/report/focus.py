@@ -128,7 +128,7 @@ class Focus:
         return [Picture(self._file(name), self._caption(caption), marked)] if wanted else []
 
     def _caption(self, caption: str) -> str:
-        return f"{LEAKY}: {caption}" if self.board.leaky else caption
+        return f"{LEAKY}: {caption}" if self.board.leaky and LEAKY not in caption else caption
 
     def _file(self, name: str) -> str:
         board = self.board

@@ -72,9 +72,10 @@ def threshold_sweep(rows: Rows, chosen: list[float]) -> Figure:
         scores = np.array(values(rows, metric), dtype=float)
         (line,) = axes.plot(values(rows, "cutoff"), scores, **style.series(index))
         entries.append((line, metric_heading(metric)))
-    used = axes.vlines(sorted(set(chosen)), *UNIT, color=style.GREY, linewidth=0.5, zorder=1)
+    marks = sorted(set(chosen))
+    (used,) = axes.plot(marks, [0.03] * len(marks), "|", color="black", markersize=9, mew=0.6)
     axes.set(xlim=UNIT, ylim=UNIT)
-    style.legend(figure, [*entries, (used, "Threshold used")], 3)
+    style.legend(figure, [*entries, (used, "Thresholds used")], 3)
     return figure
 
 

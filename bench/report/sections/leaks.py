@@ -1,15 +1,16 @@
 """The leak audit: each config with resampling before the split, and after it."""
 
 from collections.abc import Iterator
+from statistics import median
 
 from bench.report import wording
 from bench.report.board import BASELINE, LEAKY, StoredBoard
 from bench.report.document import Block, paragraph
 from bench.report.figures import intervals
 from bench.report.focus import Focus
-from bench.report.rows import Columns, Row, among, cell, values
+from bench.report.rows import Columns, Row, among, cell, grouped, values
 
-MOST_DRAWN = 15
+MOST_DRAWN = 10
 
 
 def leak_audit(boards: list[StoredBoard]) -> Iterator[Block]:
@@ -34,16 +35,12 @@ def _leak(board: StoredBoard) -> Iterator[Block]:
         return
     places = {row.config: place for place, row in enumerate(board.leaderboard)}
     rows.sort(key=lambda row: (places[row.config], metrics.index(row.metric)))
-    main = [row for row in rows if row.metric == board.metric]
-    gaps = [row.inflation for row in main if row.inflation is not None]
+    by_metric = grouped(rows, "metric")
     yield paragraph(
         f"{board.dataset} is {rows[0].honest_dataset} with {rows[0].resampled_before_split} "
-        "applied before the split. The honest configs see only real test rows.",
-        f"The leak changes {wording.metric_name(board.metric)} by {wording.signed(min(gaps))} to "
-        f"{wording.signed(max(gaps))}."
-        if gaps
-        else "",
-        "The test rows differ too, since the leaky ones were resampled.",
+        "applied before the split.",
+        *(_range(metric, part) for metric, part in by_metric.items()),
+        "The leaky test rows were resampled too, and their balance also moves accuracy.",
     )
     columns: Columns = {
         "Honest config": cell("honest_config"),
@@ -59,6 +56,18 @@ def _leak(board: StoredBoard) -> Iterator[Block]:
     focus = Focus(board, in_full=True)
     caption = f"Each config with the leak and without it, by {board.protocol}."
     yield from focus.listing("leak-audit", caption, rows, columns, rows[:MOST_DRAWN])
-    drawn = main[:MOST_DRAWN]
-    caption = f"{wording.metric_heading(board.metric)} with the leak and without it."
-    yield from focus.picture("leak-audit", caption, intervals.leak_audit, drawn, board.metric)
+    # The AUC does not depend on the balance of the classes, so it shows the leak alone.
+    metric = "roc_auc" if "roc_auc" in by_metric else board.metric
+    caption = (
+        f"{wording.metric_heading(metric)} with the leak and without it, best leaky config first."
+    )
+    drawn = by_metric[metric][:MOST_DRAWN]
+    yield from focus.picture("leak-audit", caption, intervals.leak_audit, drawn, metric)
+
+
+def _range(metric: str, rows: list[Row]) -> str:
+    gaps = [row.inflation for row in rows if row.inflation is not None]
+    if not gaps:
+        return ""
+    least, middle, most = (wording.signed(each(gaps)) for each in (min, median, max))
+    return f"It changes {wording.metric_name(metric)} by a median of {middle} ({least} to {most})."
