@@ -65,7 +65,6 @@ def test_rank_agreement_is_spearmans(planted):
         "logistic": "method",
         "forest": "model",
         "smote + logistic": "resampler",
-        "smote + forest": "config",
     }
 
 

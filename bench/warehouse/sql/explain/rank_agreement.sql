@@ -1,5 +1,6 @@
 -- How alike two rankings of the features are: two methods on one config, or one method on two
 -- configs. Each pair appears in both orders, so that a filter on one side finds all its pairs.
+-- Models' own measures are paired only where just the model or just the resampler differs.
 -- differs: method, model or resampler when only that differs; else config.
 -- method_a: The first ranking's method.
 -- method_b: The second ranking's method.
@@ -43,6 +44,7 @@ placed AS (
         rank() OVER (pair ORDER BY first) + count(*) OVER (pair ORDER BY first) AS place_a,
         rank() OVER (pair ORDER BY second) + count(*) OVER (pair ORDER BY second) AS place_b
     FROM pairs
+    WHERE differs <> 'config' OR method_a <> 'model'
     WINDOW pair AS (
         PARTITION BY
             run_id, suite, latest, dataset, validation, differs, config_a, config_b, method_a,
