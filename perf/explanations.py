@@ -15,7 +15,6 @@ sampling coalitions. LIME's error is the RMS distance from the lime package with
 import argparse
 import multiprocessing
 import os
-import sys
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
@@ -178,8 +177,6 @@ def main() -> None:
     parser.add_argument("--same-background", action="store_true")
     parser.add_argument("--shap-samples", type=int, default=DEFAULTS.shap_samples)
     args = parser.parse_args()
-    # numba would take coverage.py in this folder for the library of that name.
-    sys.path[:] = [each for each in sys.path if Path(each) != Path(__file__).resolve().parent]
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     with ProcessPoolExecutor(
         1, multiprocessing.get_context("spawn"), max_tasks_per_child=1

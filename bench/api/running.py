@@ -9,6 +9,7 @@ from bench.errors import RunError
 from bench.report import verdict
 from bench.report.board import boards_of
 from bench.report.text import listed
+from bench.warehouse.connect import prepare_to_create
 from bench.warehouse.file import DEFAULT_WAREHOUSE
 
 if TYPE_CHECKING:
@@ -46,10 +47,13 @@ def run(
     estimators. `jobs` is the number of worker processes, `scheduler` a Dask cluster's address,
     and `retry` tries failed fits again. Progress goes to standard error.
     """
-    from bench.conduct import conduct
     from bench.suite.load import load_suite
 
-    loaded, options = load_suite(suite), options_of(warehouse, jobs, scheduler, retry, progress)
+    loaded = load_suite(suite)
+    prepare_to_create(absolute(warehouse))
+    from bench.conduct import conduct
+
+    options = options_of(warehouse, jobs, scheduler, retry, progress)
     done = conduct(loaded, options)
     result = Run(
         Warehouse(options.warehouse),

@@ -10,6 +10,8 @@ from bench.decide.metrics import CLIP
 
 # The slope for predictions that inner rows do not support: nearly flat, but never reversed.
 LEAST_SLOPE = 1e-3
+# Where a model answers exactly 0 or 1, as KNN does, logits of 36 would flatten all the others.
+CERTAINTY_MARGIN = 1e-3
 _MOST_STEPS = 100
 
 
@@ -17,21 +19,23 @@ _MOST_STEPS = 100
 class Sigmoid:
     slope: float
     intercept: float
+    limits: tuple[float, float]
 
     def __call__(self, probabilities: Floats) -> Floats:
-        return _expit(self.slope * _logits(probabilities) + self.intercept)
+        return _expit(self.slope * _logits(probabilities, self.limits) + self.intercept)
 
     @classmethod
     def learn(cls, probabilities: Floats, positive: Mask) -> "Sigmoid":
         # Platt's targets, which keep the fit finite when the classes are separated.
         cases, others = positive.sum(), (~positive).sum()
         targets = np.where(positive, (cases + 1) / (cases + 2), 1 / (others + 2))
-        logits, ones = _logits(probabilities), np.ones((len(positive), 1))
+        limits = _margin(probabilities), 1 - _margin(1 - probabilities)
+        logits, ones = _logits(probabilities, limits), np.ones((len(positive), 1))
         if np.ptp(logits) > 0:
             slope, intercept = _logistic(np.column_stack([logits, ones]), targets, 0 * logits)
             if slope >= LEAST_SLOPE:
-                return cls(float(slope), float(intercept))
-        return cls(LEAST_SLOPE, float(_logistic(ones, targets, LEAST_SLOPE * logits)[0]))
+                return cls(float(slope), float(intercept), limits)
+        return cls(LEAST_SLOPE, float(_logistic(ones, targets, LEAST_SLOPE * logits)[0]), limits)
 
 
 @dataclass(frozen=True)
@@ -78,8 +82,15 @@ def calibrate(method: str, evidence: Evidence) -> Calibrator:
     )
 
 
-def _logits(probabilities: Floats) -> Floats:
-    clipped = probabilities.clip(CLIP, 1 - CLIP)
+def _margin(distances: Floats) -> float:
+    """How far inside an end to clip, so that no two inner probabilities come to tie."""
+    if distances.all():
+        return CLIP
+    return float(max(CLIP, min(CERTAINTY_MARGIN, distances[distances > 0].min(initial=1) / 2)))
+
+
+def _logits(probabilities: Floats, limits: tuple[float, float]) -> Floats:
+    clipped = probabilities.clip(*limits)
     return np.asarray(np.log(clipped) - np.log1p(-clipped))
 
 

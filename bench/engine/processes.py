@@ -94,6 +94,7 @@ def become_worker(user_modules: UserModules) -> None:
         threadpool_limits(1)
     user_modules.install()
     gc.freeze()
+    gc.set_threshold(20_000)  # Each tree makes many short-lived objects, and few cycles.
 
 
 def _die_with_parent() -> None:

@@ -123,7 +123,7 @@ class Ensemble(Section):
 
 
 class Contrast(Section):
-    """A comparison declared in advance. The contrasts of a suite are one Holm family."""
+    """A comparison declared in advance. The contrasts on a board are one Holm family."""
 
     a: str
     b: str

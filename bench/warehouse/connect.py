@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -22,6 +23,7 @@ OFFLINE: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
 }
+_preparing = threading.Lock()
 
 
 class HeldError(RunError):
@@ -72,6 +74,17 @@ def writing(path: Path, patience: float = PATIENCE) -> Iterator[DuckDBPyConnecti
             raise cannot_write(path, error) from error
 
 
+def prepare_to_create(path: Path) -> None:
+    """Compiling the views takes a while, which a first run can spend on its imports."""
+    if not path.exists():
+        threading.Thread(target=_prepare_quietly).start()
+
+
+def _prepare_quietly() -> None:
+    with _preparing, suppress(OSError, duckdb.Error):  # `create` reports them.
+        _empty_warehouse()
+
+
 def create(path: Path) -> None:
     """Make an empty warehouse unless the path is taken. It appears whole or not at all."""
     from filelock import FileLock
@@ -81,7 +94,7 @@ def create(path: Path) -> None:
     draft, lock = (path.with_name(f"{path.name}.{suffix}") for suffix in ("new", "lock"))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with _owner_only(), FileLock(lock):
+        with _preparing, _owner_only(), FileLock(lock):
             try:
                 if not path.exists():
                     draft.write_bytes(_empty_warehouse())

@@ -228,6 +228,14 @@ def test_calibration_never_reverses_a_ranking(seed):
     assert Isotonic.learn(risks, positive)(grid) == pytest.approx(reference.predict(grid))
 
 
+def test_certain_answers_do_not_flatten_a_sigmoid():
+    random = np.random.default_rng(0)
+    risks = random.choice([0, 0.2, 0.4, 0.6, 0.8, 1], 4000, p=[0.6, *[0.08] * 5])
+    positive = random.random(4000) < risks.clip(0.01, 0.99)
+    low, high = Sigmoid.learn(risks, positive)(np.array([0.2, 0.8]))
+    assert low < 0.3 and high > 0.7
+
+
 def test_calibration_repairs_what_resampling_does(study):
     table = frame(*patients(500, minority=0.1))
     study.run(

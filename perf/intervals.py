@@ -1,6 +1,6 @@
 """How often the default intervals, tests and marks are right, through the warehouse's own views.
 
-    python perf/coverage.py [--studies 40] [--seed 0] [SCENARIO ...]
+    python perf/intervals.py [--studies 40] [--seed 0] [SCENARIO ...]
 
 Each study draws a cohort and cross-validates many configs on it. A config is a Gaussian naive
 Bayes classifier, really fitted in each fold, on six features. All configs are equally good, so
