@@ -15,6 +15,12 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from bench.warehouse.file import read
 
+PREDICTIONS = """
+    SELECT probability, actual::INT AS y, fold
+    FROM predictions WHERE latest AND config = ? ORDER BY row_id
+"""
+SCORE = "SELECT estimate, ci_low, ci_high FROM scores WHERE latest AND config = ? AND metric = ?"
+
 
 def suite_for(case: str) -> dict[str, object]:
     grids = CASES[case]
@@ -32,11 +38,10 @@ def suite_for(case: str) -> dict[str, object]:
 
 
 def compare(folder: Path, case: str) -> None:
-    query = "SELECT probability, actual::INT AS y, fold FROM predictions WHERE latest AND config = ? ORDER BY row_id"
     worst = 0.0
     with read(folder / "warehouse" / "bench.duckdb") as connection:
         for config, theirs in np.load(folder / "risks.npz").items():
-            risks, labels, folds = connection.execute(query, [config]).fetchnumpy().values()
+            risks, labels, folds = connection.execute(PREDICTIONS, [config]).fetchnumpy().values()
             if case != "decisions":
                 worst = max(worst, np.abs(risks - theirs).max())
                 continue
@@ -47,7 +52,7 @@ def compare(folder: Path, case: str) -> None:
             }
             for metric, value in scripted.items():
                 ours = connection.execute(
-                    "SELECT estimate, ci_low, ci_high FROM scores WHERE latest AND config = ? AND metric = ?",
+                    SCORE,
                     [config, metric],
                 ).fetchall()[0]
                 print(
