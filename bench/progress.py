@@ -6,7 +6,8 @@ from typing import Any
 
 from bench.conduct import Observer
 from bench.data.table import Table
-from bench.plan.plan import Plan
+from bench.decide.metrics import is_defined
+from bench.plan.plan import BoardPlan, Plan
 from bench.report.text import counted, printable
 
 _SECONDS_BETWEEN_LINES = 10
@@ -27,6 +28,19 @@ def summary(table: Table) -> str:
     return f"{table.name}: {size}. {table.target}: {', '.join(counts)}."
 
 
+def why_unranked(board: BoardPlan) -> str:
+    """Empty unless no test part has a value of the suite's metric."""
+    layout, inputs = board.layout, board.inputs
+    metric, tested = layout.suite.metric, (inputs.labels[part.test.rows] for part in board.parts)
+    if any(is_defined(metric, labels, inputs.classes) for labels in tested):
+        return ""
+    return (
+        f"No config can be ranked on {layout.table.name} ({layout.validation}): no test part holds "
+        f'two classes, so {metric} is undefined. Set metric = "accuracy" or "brier", '
+        "or choose other parts."
+    )
+
+
 class PlainLines(Observer):
     """For a log or a pipe."""
 
@@ -40,6 +54,8 @@ class PlainLines(Observer):
                 self.notify(f"  - {finding.message}")
             if more := findings[_MOST_FINDINGS_SHOWN:]:
                 self.notify(f"  - {len(more):,} more: `bench check` lists them all.")
+        for reason in filter(None, map(why_unranked, plan.boards)):
+            self.notify(reason)
 
     def notify(self, message: str) -> None:
         print(printable(message), file=sys.stderr)

@@ -13,7 +13,6 @@ from bench.arrays import Floats, Ints, Mask
 # A probability is moved this far inside (0, 1) before a logarithm is taken, as in scikit-learn.
 CLIP = float(np.finfo(np.float64).eps)
 LOWER_IS_BETTER = frozenset({"brier", "log_loss"})
-TWO_CLASSES_ONLY: frozenset[str] = frozenset()
 METRICS = (
     "roc_auc", "average_precision", "accuracy", "balanced_accuracy", "sensitivity",
     "specificity", "precision", "npv", "f1", "mcc", "brier", "log_loss",
@@ -30,6 +29,13 @@ def score(
 ) -> Floats:
     """One value a candidate. `probabilities` is candidates by rows by classes."""
     return Scorer(labels, probabilities, predicted).score(metric)[:, 0]
+
+
+def is_defined(metric: str, labels: Ints, classes: int) -> bool:
+    """Whether rows with these labels can have a value at all, as one class has no AUC."""
+    if labels.min() < labels.max():
+        return True
+    return not np.isnan(score(metric, labels, np.eye(classes)[labels][None])[0])
 
 
 def default_predictions(probabilities: Floats) -> Ints:
@@ -68,13 +74,13 @@ class Scorer:
             [[(self.predicted[:, m] == k) @ self.weights[m] for k in each] for m in members]
         )
 
-    def score(self, metric: str) -> Floats:
+    def score(self, metric: str, uncalled: float = np.nan) -> Floats:
         with np.errstate(invalid="ignore", divide="ignore"):
             if metric in ("roc_auc", "average_precision"):
                 return self._ranking(metric)
             if metric in LOWER_IS_BETTER:
                 return np.asarray(self._losses(metric) @ self.weights / self.weights.sum(axis=0))
-            return score_counts(metric, self.confusion)
+            return score_counts(metric, self.confusion, uncalled)
 
     def _losses(self, metric: str) -> Floats:
         if metric == "log_loss":
@@ -96,8 +102,11 @@ class Scorer:
         return _mean(values, ~np.isnan(values))
 
 
-def score_counts(metric: str, confusion: Floats) -> Floats:
-    """A metric of a confusion matrix, whose first two axes are the actual and predicted class."""
+def score_counts(metric: str, confusion: Floats, uncalled: float = np.nan) -> Floats:
+    """A metric of a confusion matrix, whose first two axes are the actual and predicted class.
+
+    `uncalled` is the precision of a class that no row was called.
+    """
     hits = np.einsum("kk...->k...", confusion)
     actual, called = confusion.sum(axis=1), confusion.sum(axis=0)
     total = actual.sum(axis=0)
@@ -119,7 +128,7 @@ def score_counts(metric: str, confusion: Floats) -> Floats:
         if name in ("sensitivity", "recall"):
             values, counted = hits / actual, present
         elif name == "precision":
-            values = hits / called
+            values = np.where(called > 0, hits / called, uncalled)
         elif name == "f1":
             values = 2 * hits / (actual + called)
         elif name in ("specificity", "npv"):

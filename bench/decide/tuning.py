@@ -6,14 +6,13 @@ import numpy as np
 
 from bench.arrays import Floats, Ints, digest
 from bench.decide.evidence import FoldFailed, InnerView
-from bench.decide.metrics import LOWER_IS_BETTER, score
+from bench.decide.metrics import LOWER_IS_BETTER, Scorer, is_defined
 from bench.memo import Memo
 from bench.plan.configs import Member
 from bench.steps.code import library_version
 from bench.steps.setting import Pipeline
 
 _RANKING_METRICS = ("roc_auc", "average_precision")
-_NEED_BOTH_CLASSES = (*_RANKING_METRICS, "sensitivity", "specificity", "balanced_accuracy")
 _ROUNDING = 1e-12
 
 
@@ -55,16 +54,19 @@ def tune(view: InnerView, member: Member, metric: str) -> Pick:
     usable = [
         (piece, labels)
         for piece, labels in enumerate(view.piece_labels)
-        if metric not in _NEED_BOTH_CLASSES or labels.min() < labels.max()
+        if is_defined(metric, labels, view.inputs.classes)
     ]
     if not usable:
-        raise FoldFailed(f"no inner part holds two classes, so {metric} cannot guide a decision")
+        raise FoldFailed(
+            f"no inner part holds two classes, so {metric} cannot guide a decision. "
+            "Choose another metric, or set inner_folds"
+        )
     blocks = [
         (labels, np.stack([output[piece] for output in outputs.values()]))
         for piece, labels in usable
     ]
-    # As in scikit-learn, a candidate that calls no row positive has a precision of 0.
-    table = np.nan_to_num(np.column_stack([score(metric, *block) for block in blocks]))
+    # As in scikit-learn, a class that a candidate never calls has a precision of 0.
+    table = np.nan_to_num(np.hstack([Scorer(*block).score(metric, uncalled=0) for block in blocks]))
     means = table.mean(axis=1)
     best = _best(metric, means, blocks, view.store.memo)
     scores = dict(zip(outputs, means.tolist(), strict=True))

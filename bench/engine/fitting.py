@@ -1,10 +1,11 @@
 """Doing one fit, in a worker."""
 
+import random
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from time import perf_counter
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -51,7 +52,7 @@ class Training:
     def __call__(self, inputs: Inputs) -> list[FitResult]:
         largest = self.family[-1].model
         stage = _prepare(inputs, self.split, self.family[-1].steps)
-        with _checked_already(largest):
+        with _running(largest, inputs.seed):
             started = perf_counter()
             trained = train(stage.state, largest, inputs.seed, inputs.classes)
             seconds_a_tree = (perf_counter() - started) / (largest.size or 1)
@@ -108,7 +109,7 @@ def _predict_blocks(trained: Trained, blocks: list[Floats], model: Setting) -> l
 def refit(inputs: Inputs, rows: RowSet, pipeline: Pipeline) -> Trained:
     """The model itself, for explaining and export."""
     stage = _prepare(inputs, Split(rows, ()), pipeline.steps)
-    with _checked_already(pipeline.model):
+    with _running(pipeline.model, inputs.seed):
         return train(stage.state, pipeline.model, inputs.seed, inputs.classes)
 
 
@@ -121,7 +122,7 @@ def _prepare(inputs: Inputs, split: Split, steps: tuple[Setting, ...]) -> _Stage
         started = perf_counter()
         if depth:
             _, earlier, blocks, seconds = _stages[-1]
-            with _checked_already(step):
+            with _running(step, inputs.seed):
                 state = apply_step(earlier, step, inputs.seed)
             new = state.transforms[len(earlier.transforms) :]
         else:
@@ -137,11 +138,16 @@ def _prepare(inputs: Inputs, split: Split, steps: tuple[Setting, ...]) -> _Stage
     return _stages[len(steps) - 1]
 
 
-def _checked_already(step: Setting) -> AbstractContextManager[object]:
-    """Planning checked a built-in's parameters. Boosting would check them again for each tree."""
+def _running(step: Setting, seed: int) -> AbstractContextManager[object]:
     from sklearn import config_context
 
-    return config_context(skip_parameter_validation=True) if step.is_built_in else nullcontext()
+    if step.is_built_in:
+        # Planning checked its parameters. Boosting would check them again for each tree.
+        return cast(AbstractContextManager[object], config_context(skip_parameter_validation=True))
+    # What a user's class draws from the global generators must not depend on earlier fits.
+    random.seed(seed)
+    np.random.seed(seed)
+    return nullcontext()
 
 
 def fit_jobs(fits: Iterable[Fit]) -> list[Job]:

@@ -128,6 +128,8 @@ class Resolver:
         rule = name if step.use is None else str(step.use)
         if rule not in THRESHOLDS:
             nearest = suggest(rule, [*self.suite.thresholds, *THRESHOLDS])
+            if rule.replace(".", "", 1).isdecimal():
+                nearest = "Write a number without quotes."
             raise self.suite.error(key, f'no threshold "{rule}". {nearest}')
         if step.tune:
             raise self.suite.error(f"{key}.tune", "a threshold cannot be tuned. Use `sweep`.")

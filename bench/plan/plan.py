@@ -95,6 +95,10 @@ def plan_suite(suite: Suite, memo: Memo) -> Plan:
                 boards.append(_board(layout, inputs, allowed, resolver))
     if boards and all(len(board.configs) == 1 for board in boards) and len(configs) > 1:
         raise suite.error("matrix.exclude", "excludes every config. Remove a rule.")
+    has_two_classes = absent or any(len(table.classes) == 2 for table in tables)
+    if suite.clinical.model_fields_set and not has_two_classes:
+        message = "needs a data set with two classes. Remove it, or derive a target with two."
+        raise suite.error("clinical", message)
     return Plan(suite, tables, absent, boards, resolver.user_modules)
 
 

@@ -35,10 +35,8 @@ class Obstacles:
     def _reason(self, pipeline: Pipeline, tuned: bool) -> str | None:
         imputer, *steps = (*pipeline.steps, pipeline.model)
         for step in steps:
-            title = step.entry.title
-            refuses_gaps = not self.traits[step.key].takes_gaps and step.use != "baseline"
-            if imputer.use == "none" and self.has_gaps and refuses_gaps:
-                return f"{title} cannot take missing values, and the imputer is none"
+            if imputer.use == "none" and self.has_gaps and not self.traits[step.key].takes_gaps:
+                return f"{step.entry.title} cannot take missing values, and the imputer is none"
             if step.entry.weighs_rows and not self.traits[pipeline.model.key].takes_weights:
                 return f"{pipeline.model.entry.title} takes no weights for rows"
             if step.axis == "resampler" and (reason := self._resampler_reason(step, tuned)):

@@ -28,6 +28,8 @@ class Entry:
     title: str  # How a Methods paragraph names it.
     defaults: Params = field(default_factory=dict)  # Departures from the library's defaults.
     quiet: Params = field(default_factory=dict)  # One thread, no output and no files.
+    quiet_prediction: Params = field(default_factory=dict)  # Likewise, for `predict_proba`.
+    library: str = ""  # What a class of our own is built on, besides scikit-learn.
     further_params: tuple[str, ...] = ()  # Those that the class takes only as **kwargs.
     implied: Callable[[Params], Params] | None = None  # What the suite's parameters need.
     cost: Cost = Cost()
@@ -126,6 +128,7 @@ MODELS = {
         "catboost:CatBoostClassifier",
         "CatBoost",
         quiet={"thread_count": 1, "verbose": False, "allow_writing_files": False},
+        quiet_prediction={"thread_count": 1},
         cost=Cost(1.5, 5e-6),
         sizes=sizes.CATBOOST,
     ),
@@ -141,6 +144,7 @@ RESAMPLERS = {
     "smotenc": Entry(
         "bench.steps.resamplers:MixedSmote",
         "SMOTE-NC",
+        library="imblearn",
         neighbours="k_neighbors",
         needs_mixed_columns=True,
     ),
@@ -170,7 +174,7 @@ SELECTORS = {
     "chi2": Entry(_SELECT + "ChiSquare", "selection by chi-square"),
     "mutual_info": Entry(_SELECT + "MutualInformation", "selection by mutual information"),
     "rfe": Entry(_SELECT + "RecursiveElimination", "recursive feature elimination"),
-    "shap": Entry(_SELECT + "Shap", "selection by mean absolute SHAP value"),
+    "shap": Entry(_SELECT + "Shap", "selection by mean absolute SHAP value", library="xgboost"),
     "pca": Entry(
         "sklearn.decomposition:PCA",
         "principal components",

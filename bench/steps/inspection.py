@@ -2,8 +2,9 @@
 
 import inspect
 import warnings
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
+from io import StringIO
 from typing import Any
 
 from bench.errors import suggest
@@ -31,7 +32,7 @@ def inspect_step(setting: Setting) -> Traits:
     if not setting.has_estimator:
         name = next(iter(setting.params), "")
         return Traits(mistake=name and f'"{setting.use}" takes no parameters.', parameter=name)
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), redirect_stdout(StringIO()):
         try:
             template = setting.template()
         except (Exception, SystemExit) as error:
@@ -46,7 +47,7 @@ def inspect_step(setting: Setting) -> Traits:
         try:
             return _traits(setting, setting.build(seed=0))
         except Exception as error:
-            name = next((name for name in setting.params if f"{name}" in str(error)), "")
+            name = next((name for name in setting.params if name in str(error)), "")
             return Traits(mistake=f"{str(error).rstrip('.')}.", parameter=name)
 
 
@@ -65,7 +66,7 @@ def _parameters(setting: Setting, template: Any) -> list[str] | None:
     kind = template if isinstance(template, type) else type(template)
     signature = inspect.signature(kind).parameters.values()
     names = [parameter.name for parameter in signature if parameter.kind != parameter.VAR_KEYWORD]
-    if not isinstance(template, type):
+    if template is not kind and hasattr(template, "get_params"):
         names += template.get_params(deep=True)
     if len(names) >= len(signature):
         return names
@@ -89,7 +90,9 @@ def _traits(setting: Setting, estimator: Any) -> Traits:
         _check_values(estimator)
     # A user's class may well take gaps without declaring it, so it gets to try.
     gaps = not setting.is_built_in or setting.axis in ("scaler", "outliers")
-    gaps = gaps or library_entry(estimator) is not None or get_tags(estimator).input_tags.allow_nan
+    if not gaps:
+        tags = None if library_entry(estimator) else get_tags(estimator)
+        gaps = tags is None or tags.input_tags.allow_nan or tags.no_validation
     return Traits(setting.axis != "model" or takes_weights(estimator), gaps)
 
 

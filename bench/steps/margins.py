@@ -1,29 +1,57 @@
 """Probabilities for a model that gives only a decision function, such as an SVM."""
 
+from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.validation import has_fit_parameter
 
 from bench.arrays import Floats, Ints
 
 _FOLDS = 5
 
 
+class _Adapter(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A user's model, which may lack tags or `classes_`, and may write to its rows."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    def fit(self, rows: Floats, labels: Ints, sample_weight: Floats | None = None) -> Self:
+        self.classes_, self.model_ = np.unique(labels), deepcopy(self.model)
+        weighs = sample_weight is not None and has_fit_parameter(self.model, "sample_weight")
+        weights = {"sample_weight": sample_weight} if weighs else {}
+        self.model_.fit(rows.copy(), labels.copy(), **weights)
+        return self
+
+    def decision_function(self, rows: Floats) -> Floats:
+        return np.asarray(self.model_.decision_function(rows.copy()))
+
+    def predict(self, rows: Floats) -> Any:
+        """scikit-learn asks that it exists."""
+        return self.model_.predict(rows.copy())
+
+    @property
+    def coef_(self) -> Any:
+        return self.model_.coef_
+
+
 class CalibratedMargin:
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
+    def __init__(self, estimator: Any, adapt: bool = False) -> None:
+        self.estimator, self.adapt = estimator, adapt
 
     def fit(self, rows: Floats, labels: Ints, sample_weight: Floats | None = None) -> Self:
         estimator = self.estimator
         # Weights inside the estimator alone would be undone by the calibration.
-        if weighting := estimator.get_params().get("class_weight"):
+        if weighting := getattr(estimator, "get_params", dict)().get("class_weight"):
             estimator = clone(estimator).set_params(class_weight=None)
             by_class = compute_sample_weight(weighting, labels)
             sample_weight = by_class if sample_weight is None else by_class * sample_weight
         folds = max(2, min(_FOLDS, np.bincount(labels).min()))
+        estimator = _Adapter(estimator) if self.adapt else estimator
         self.model_ = CalibratedClassifierCV(estimator, cv=folds, ensemble=False)
         self.model_.fit(rows, labels, sample_weight=sample_weight)
         self.mirror_: float | None = None

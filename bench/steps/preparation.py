@@ -45,7 +45,8 @@ def apply_step(state: Prepared, step: Setting, seed: int) -> Prepared:
     if hasattr(estimator, "fit_transform"):
         rows = estimator.fit_transform(rows, state.labels.copy())
     else:
-        rows = estimator.fit(rows, state.labels.copy()).transform(rows)
+        estimator.fit(rows, state.labels.copy())
+        rows = estimator.transform(state.rows.copy())
     after = replace(state, rows=as_rows(rows), transforms=(*state.transforms, estimator))
     if step.axis == "scaler" and after.rows.shape == state.rows.shape:
         return after

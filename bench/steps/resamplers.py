@@ -1,5 +1,6 @@
 """The steps that change training rows and have no ready-made class."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,10 @@ class QuartileFilter(BaseEstimator):  # type: ignore[misc]
 
     def __init__(self, factor: float = 1.5) -> None:
         self.factor = factor
+
+    def check_params(self) -> None:
+        if not isinstance(self.factor, Real) or self.factor < 0:
+            raise ValueError(f'"factor" must be a number of 0 or more, not {self.factor!r}')
 
     def fit_resample(self, rows: Floats, labels: Ints) -> tuple[Floats, Ints]:
         low, high = np.nanpercentile(rows, [25, 75], axis=0)

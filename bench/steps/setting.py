@@ -2,7 +2,7 @@
 
 import inspect
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib import import_module
 from typing import Any
 
@@ -32,10 +32,8 @@ class Setting:
             if len(given) == 1 and type(given[0]) is int and given[0] > 0:
                 size = given[0]
                 rest = {name: value for name, value in params.items() if name not in sizes.names}
-        module = draft.entry.target.partition(":")[0]
-        stamp = code.stamp(module) if module else ""
-        if module.startswith("bench."):
-            stamp += code.stamp("imblearn" if axis == "resampler" else "xgboost")
+        modules = draft.entry.target.partition(":")[0], draft.entry.library
+        stamp = [code.stamp(module) for module in modules if module]
         return replace(draft, family=digest(axis, code.describe([use, rest]), stamp), size=size)
 
     @cached_property
@@ -82,12 +80,19 @@ class Setting:
         template = self.template()
         implied = self.entry.implied(self.params) if self.entry.implied else {}
         params = {**self.entry.defaults, **implied, **self.params}
-        if isinstance(template, type):
+        kind = template if isinstance(template, type) else type(template)
+        defaults = _defaults(kind)
+        for name, value in params.items():
+            if isinstance(value, list) and isinstance(defaults.get(name), tuple):
+                params[name] = tuple(value)  # TOML has no tuples.
+        if template is kind:
+            if not hasattr(kind, "set_params") and defaults.get(_SEEDS[0], 0) is None:
+                params.setdefault(_SEEDS[0], seed)
             direct = {name: value for name, value in params.items() if "__" not in name}
             estimator = template(**direct)
             params = {name: value for name, value in params.items() if "__" in name}
         else:
-            estimator = clone(template)
+            estimator = clone(template, safe=False)
         if params:
             estimator.set_params(**params)
         return _seeded_and_quiet(estimator, seed)
@@ -106,6 +111,11 @@ def _unpickle(pickled: bytes) -> Setting:
     return Setting(*cloudpickle.loads(pickled))
 
 
+@lru_cache(maxsize=64)
+def _defaults(kind: type) -> dict[str, Any]:
+    return {name: each.default for name, each in inspect.signature(kind).parameters.items()}
+
+
 def library_entry(estimator: Any) -> Entry | None:
     """The entry for an estimator's class or a parent of it, however the suite named it."""
     named = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(estimator).__mro__}
@@ -116,12 +126,16 @@ def library_entry(estimator: Any) -> Entry | None:
 
 
 def _seeded_and_quiet(estimator: Any, seed: int) -> Any:
-    given = estimator.get_params(deep=True) if hasattr(estimator, "get_params") else {}
+    if not (hasattr(estimator, "get_params") and hasattr(estimator, "set_params")):
+        if getattr(estimator, _SEEDS[0], 0) is None:
+            setattr(estimator, _SEEDS[0], seed)
+        return estimator
+    given = estimator.get_params(deep=True)
     unset = [name for name, value in given.items() if value is None]
     changes: dict[str, Any] = {name: seed for name in unset if name.endswith(_SEEDS[0])}
     # CatBoost lists only the parameters that were given.
     listed = any(name in given for name in _SEEDS)
-    if given and not listed and _SEEDS[0] in inspect.signature(type(estimator)).parameters:
+    if given and not listed and _SEEDS[0] in _defaults(type(estimator)):
         changes[_SEEDS[0]] = seed
     if entry := library_entry(estimator):
         changes |= {name: value for name, value in entry.quiet.items() if given.get(name) is None}

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from bench.arrays import Floats, Ints
+from bench.steps.catalogue import Params
 from bench.steps.preparation import Prepared, transform
-from bench.steps.setting import Setting
+from bench.steps.setting import Setting, library_entry
 
 _SUM_TOLERANCE = 1e-4
 
@@ -24,6 +25,7 @@ class Trained:
     seen: Ints  # The classes among the training rows.
     classes: int
     sources: Ints | None
+    quiet: Params  # For `predict_proba`.
 
     def predict_proba(self, values: Floats) -> Floats:
         """A probability for each class, from rows as the table holds them."""
@@ -31,7 +33,7 @@ class Trained:
 
     def probabilities(self, rows: Floats) -> Floats:
         """The same, from rows that are already prepared."""
-        given = np.asarray(_predict_on_one_thread(self.model, rows), dtype=np.float64)
+        given = np.asarray(self.model.predict_proba(rows, **self.quiet), dtype=np.float64)
         if given.shape != (len(rows), len(self.seen)):
             expected = (len(rows), len(self.seen))
             raise UnusableFit(f"predict_proba gave the shape {given.shape}, not {expected}")
@@ -53,7 +55,7 @@ class Trained:
         distinct = len(np.unique(probabilities[:, 1]))
         if distinct == len(rows):
             return None
-        margins = np.asarray(self.model.decision_function(rows), dtype=np.float64)
+        margins = np.asarray(self.model.decision_function(rows.copy()), dtype=np.float64)
         usable = margins.shape == (len(rows),) and np.isfinite(margins).all()
         return margins if usable and len(np.unique(margins)) > distinct else None
 
@@ -68,9 +70,8 @@ class Trained:
             return None, ""
         own = getattr(self.model, "feature_importances_", None)
         if own is not None and np.shape(own) == self.sources.shape:
-            return np.bincount(self.sources, np.nan_to_num(own), features).astype(
-                float
-            ), "importance"
+            summed = np.bincount(self.sources, np.nan_to_num(own), features)
+            return summed.astype(float), "importance"
         own = getattr(self.model, "coef_", None)
         if own is None or np.shape(own)[-1:] != self.sources.shape:
             return None, ""
@@ -79,12 +80,6 @@ class Trained:
         order = np.argsort(np.abs(flat))
         largest[np.resize(self.sources, len(flat))[order]] = flat[order]
         return largest, "coefficient"
-
-
-def _predict_on_one_thread(model: Any, rows: Floats) -> Any:
-    if type(model).__module__.startswith("catboost"):
-        return model.predict_proba(rows, thread_count=1)
-    return model.predict_proba(rows)
 
 
 def train(state: Prepared, setting: Setting, seed: int, classes: int) -> Trained:
@@ -96,7 +91,7 @@ def train(state: Prepared, setting: Setting, seed: int, classes: int) -> Trained
     if not hasattr(model, "predict_proba"):
         from bench.steps.margins import CalibratedMargin
 
-        model = CalibratedMargin(model)
+        model = CalibratedMargin(model, adapt=not setting.is_built_in)
     rows = state.rows if setting.is_built_in else state.rows.copy()
     weights = (len(labels) / (len(seen) * counts))[labels] if state.weighted else None
     if setting.entry.is_forest:
@@ -105,7 +100,16 @@ def train(state: Prepared, setting: Setting, seed: int, classes: int) -> Trained
         model = fit_forest(model, rows, labels, weights)
     else:
         model.fit(rows, labels, **({} if weights is None else {"sample_weight": weights}))
-    return Trained(state.transforms, model, seen, classes, state.sources)
+    return Trained(state.transforms, model, seen, classes, state.sources, _quiet_prediction(model))
+
+
+def _quiet_prediction(model: Any) -> Params:
+    """A user's subclass may predict without its library's options."""
+    entry = library_entry(model)
+    if not entry or not entry.quiet_prediction:
+        return {}
+    accepted = inspect.signature(model.predict_proba).parameters
+    return {name: value for name, value in entry.quiet_prediction.items() if name in accepted}
 
 
 def takes_weights(model: Any) -> bool:

@@ -111,6 +111,8 @@ class Ensemble(Section):
     def _keys_suit_the_kind(self) -> Self:
         if not self.members and not self.top:
             raise ValueError('needs "members", a list of models, or "top", how many to pick')
+        if len(set(self.members)) < len(self.members):
+            raise ValueError('"members" lists a model twice. For a larger say, use "weights"')
         if self.final and self.kind != "stacking":
             raise ValueError('"final" needs kind = "stacking"')
         if self.weights and not self.kind.startswith("weighted"):

@@ -27,6 +27,9 @@ MISTAKES = [
     ({"models": {"m": {"use": "sklearn.svm:LinearSVCC"}}}, 'Did you mean "LinearSVC"?'),
     ({"models": {"m": {"use": "sklearn.svm:SVR"}}}, "regressor"),
     ({"ensembles": {"v": {"members": ["knn", "tre"]}}}, "ensembles.v.members: "),
+    ({"ensembles": {"v": {"members": ["knn", "knn"]}}}, "lists a model twice"),
+    ({"matrix": {"model": "knn", "threshold": "0.3"}}, "without quotes"),
+    ({"outliers": {"iqr": {"params": {"factor": -1}}}}, "outliers.iqr.params.factor: "),
     ({"ensembles": {"v": {"members": ["knn"], "top": 2}}}, "ensembles.v.top: "),
     ({"matrix": {"model": "knn", "exclude": {"model": "kn"}}}, "matrix.exclude[0].model: "),
     ({"matrix": {"model": "knn", "exclude": {"model": "knn"}}}, "excludes every config"),
@@ -88,6 +91,18 @@ def test_what_cannot_run_is_skipped_with_its_reason(study):
 def test_a_threshold_on_three_classes_is_refused_before_any_fit(study):
     with pytest.raises(SuiteError, match="needs two classes"):
         study.plan(frame(*patients(classes=3)), matrix={"model": "knn", "threshold": "f1"})
+
+
+def test_clinical_settings_on_three_classes_are_refused_before_any_fit(study):
+    with pytest.raises(SuiteError, match="clinical: needs a data set with two classes"):
+        study.plan(frame(*patients(classes=3)), clinical={"prevalence": 0.1})
+
+
+def test_a_list_stands_for_a_tuple(study):
+    scalers = {"minmax": {"params": {"feature_range": [-1, 1]}}}
+    plan = study.plan(matrix={"model": "knn", "scaler": "minmax"}, scalers=scalers)
+    scaler = plan.boards[0].configs[1].members[0].candidates[0].step("scaler")
+    assert scaler.build(seed=0).feature_range == (-1, 1)
 
 
 def test_a_class_without_probabilities_is_calibrated(study):

@@ -14,7 +14,7 @@ from bench.engine.forecast import Forecast, forecast
 from bench.engine.store import Store, store_folder
 from bench.explain.check import check_explain
 from bench.plan.plan import BoardPlan, plan_suite
-from bench.progress import duration, summary
+from bench.progress import duration, summary, why_unranked
 from bench.report.formats import Tabular
 from bench.report.text import counted, listed
 from bench.suite.load import load_suite
@@ -66,6 +66,7 @@ def _work(board: BoardPlan, work: Forecast) -> Iterator[str]:
     time = f", roughly {duration(work.seconds)} on one core" if work.to_do else ""
     fits = f"{counted(work.to_do, 'fit')} to do{time}; {work.stored:,} stored"
     yield f"{board.layout.validation}: {size}. {fits}."
+    yield why_unranked(board)
     by_reason = defaultdict(list)
     for config, reason in board.skipped.items():
         by_reason[reason].append(config.name)

@@ -1,6 +1,8 @@
 """`bench predict`: score a new file with an exported model."""
 
+import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from bench import api
@@ -45,7 +47,8 @@ def execute(args: Namespace) -> int:
         files.check_all_free([out], args.overwrite)
     model = api.load_model(args.model)
     reading = {key: value for key in _READING if (value := getattr(args, key)) is not None}
-    rows, findings = model.predict_table(args.file, args.id, args.allow_missing, **reading)
+    with redirect_stdout(sys.stderr):  # What a user's class prints is no part of the table.
+        rows, findings = model.predict_table(args.file, args.id, args.allow_missing, **reading)
     table = Tabular(rows.columns, rows.iter_rows())
     if out:
         files.write({out: render(table, args.format).encode()})
