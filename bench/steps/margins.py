@@ -46,7 +46,8 @@ class CalibratedMargin:
     def fit(self, rows: Floats, labels: Ints, sample_weight: Floats | None = None) -> Self:
         estimator = self.estimator
         # Weights inside the estimator alone would be undone by the calibration.
-        if weighting := getattr(estimator, "get_params", dict)().get("class_weight"):
+        params = estimator.get_params() if hasattr(estimator, "get_params") else {}
+        if weighting := params.get("class_weight"):
             estimator = clone(estimator).set_params(class_weight=None)
             by_class = compute_sample_weight(weighting, labels)
             sample_weight = by_class if sample_weight is None else by_class * sample_weight

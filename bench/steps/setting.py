@@ -112,7 +112,7 @@ def _unpickle(pickled: bytes) -> Setting:
 
 
 @lru_cache(maxsize=64)
-def _defaults(kind: type) -> dict[str, Any]:
+def _defaults(kind: Any) -> dict[str, Any]:
     return {name: each.default for name, each in inspect.signature(kind).parameters.items()}
 
 
@@ -135,7 +135,7 @@ def _seeded_and_quiet(estimator: Any, seed: int) -> Any:
     changes: dict[str, Any] = {name: seed for name in unset if name.endswith(_SEEDS[0])}
     # CatBoost lists only the parameters that were given.
     listed = any(name in given for name in _SEEDS)
-    if given and not listed and _SEEDS[0] in _defaults(type(estimator)):
+    if given and not listed and _SEEDS[0] in _defaults(estimator.__class__):
         changes[_SEEDS[0]] = seed
     if entry := library_entry(estimator):
         changes |= {name: value for name, value in entry.quiet.items() if given.get(name) is None}
