@@ -27,6 +27,7 @@ class Cells:
     rows: Ints | None = None  # The data rows' positions in the columns, if there are other rows.
     categorical: frozenset[str] = frozenset()  # Columns that the file itself calls categories.
     findings: list[Finding] = field(default_factory=list)
+    separator: str | None = None  # Of a text file.
 
     def top(self, name: str) -> pl.Series:
         return pl.Series(self.columns[name][: 2 * TOP_ROWS])

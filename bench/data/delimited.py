@@ -65,6 +65,7 @@ def read_delimited(path: Path, reading: Reading) -> Cells:
     columns, lines = _read_rows(path, encoding, separator, width, skip)
     _refuse_open_quote(columns, lines, separator)
     cells = from_grid(top[:start], columns, lines, reading.header)
+    cells.separator = separator
     if not reading.encoding and not encoding.startswith("utf"):
         message = f"The text was read as {encoding}. If its letters look wrong, set `encoding`."
         cells.findings.append(Finding("encoding", None, message))

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import duckdb
@@ -33,7 +34,27 @@ class _Stream:
 
 
 def names_in(sql: str, key: str) -> list[str]:
-    """The columns that an expression names. Anything but one expression is refused."""
+    """The columns that an expression names."""
+    named = (node["column_names"][0] for node in _parse(sql, key) if _is(node, "COLUMN_REF"))
+    return list({name.lower(): name for name in named}.values())
+
+
+def partitions_in(sql: str, key: str) -> list[list[str]]:
+    """For each window function, the columns in its PARTITION BY."""
+    return [
+        [part["column_names"][0] for part in node["partitions"] if _is(part, "COLUMN_REF")]
+        for node in _parse(sql, key)
+        if _is(node, "WINDOW")
+    ]
+
+
+def _is(node: dict[str, Any], *classes: str) -> bool:
+    return node.get("class") in classes
+
+
+@cache
+def _parse(sql: str, key: str) -> list[dict[str, Any]]:
+    """The nodes of an expression. Anything but one expression is refused."""
     # A bound parameter would make DuckDB import pandas.
     literal = f"SELECT ({sql}\n)".replace("'", "''")
     try:
@@ -52,11 +73,10 @@ def names_in(sql: str, key: str) -> list[str]:
     nodes = list(_nodes(tree))
     selects = [node["select_list"] for node in nodes if "select_list" in node]
     if [len(items) for items in selects] != [1] or any(
-        node.get("class") in ("STAR", "POSITIONAL_REFERENCE") for node in nodes
+        _is(node, "STAR", "POSITIONAL_REFERENCE") for node in nodes
     ):
         raise DataError("needs one expression that names its columns, with no SELECT or *.", key)
-    named = (node["column_names"][0] for node in nodes if node.get("class") == "COLUMN_REF")
-    return list({name.lower(): name for name in named}.values())
+    return nodes
 
 
 def evaluate(sql: str, columns: Mapping[str, pl.Series], rows: int, key: str) -> pl.Series:

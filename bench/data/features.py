@@ -11,7 +11,7 @@ from bench.data.column import Column
 from bench.data.duplicates import straddling
 from bench.data.faults import DataError, counted, quoted
 from bench.data.giveaway import SUSPICIOUS, Giveaway
-from bench.data.screening import MOST_LEVELS, Verdict, people_in, screen
+from bench.data.screening import MOST_LEVELS, Verdict, names_people, people_in, screen
 from bench.data.sheet import Sheet
 from bench.data.table import Feature, Finding
 from bench.errors import suggest
@@ -59,6 +59,9 @@ def choose_features(
         column = main[name]
         main.release(name)
         verdict = screen(name, column)
+        ungrouped = groups is None and choice.people is None
+        if verdict is None and ungrouped and names_people(column, labels):
+            verdict = "patient"
         if verdict in ("free_text", "many_categories") and name in categorical:
             verdict = None
         if verdict and (name not in keep or verdict in ("empty", "other")):

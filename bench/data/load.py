@@ -49,6 +49,7 @@ def build_table(suite: Suite, name: str) -> Table:
         sha256 = sha256 or sources.sha256_of(source)
     for column, sql in spec.derive.items():
         main.derive(column, sql)
+        _refuse_windows_across_groups(main, spec, column)
     sheets, findings = [main], [*main.cells.findings, *_choose_rows(main, spec)]
     subgroups = [_subgroups(main, spec)]
     reading = replace(main.reading, sql_types=tuple(main.sql_types.items()), borrowed=True)
@@ -120,6 +121,21 @@ def _open(source: Any, spec: Dataset, reading: Reading, first_row_id: int = 0) -
     named = [getattr(spec, key) for key in _ROLES if getattr(spec, key) is not None]
     cells = read_cells(source, reading, wanted=named)
     return Sheet(cells, reading, labels=named, first_row_id=first_row_id)
+
+
+def _refuse_windows_across_groups(sheet: Sheet, spec: Dataset, column: str) -> None:
+    """`derive` comes before the split, so a row's value may depend only on its own group."""
+    from bench.data.expressions import partitions_in
+
+    key, group = f"derive.{column}", spec.group and sheet.match(spec.group)
+    for names in partitions_in(spec.derive[column], key):
+        if not group or group not in map(sheet.match, names):
+            raise DataError(
+                "a window (OVER) carries values between training and test rows, which leaks. "
+                "Use one row's values, or set `group` and PARTITION BY that column. "
+                "Scaling and imputing belong in [matrix], and picking rows in `where`.",
+                key,
+            )
 
 
 def _choose_rows(sheet: Sheet, spec: Dataset) -> Iterator[Finding]:

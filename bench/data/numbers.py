@@ -10,6 +10,7 @@ UNCLEAR_POINT = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 _UNCLEAR_COMMA = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 _COMMA_THOUSANDS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
 _POINT_THOUSANDS = r"^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"
+_HUNDREDS = r"^[+-]?[1-9]\d\d$"
 _BOUND = r"^(<=?|>=?|≤|≥) ?"
 _UNIT = r"^([<>≤≥=]* ?[+-]?[\d.,]*\d) ?([%°\p{L}][^ ]*)$"
 _LOOKALIKES = {
@@ -26,6 +27,7 @@ class Marks:
     declared: str | None = None
     points: bool = False  # Some cell can only have a decimal point.
     commas: bool = False
+    semicolons: bool = False  # They separate the cells, as where the decimal mark is a comma.
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,12 @@ class Numbers:
     unclear: pl.Series
 
 
-def marks_in(cells: pl.Series, declared: str | None = None) -> Marks:
+def marks_in(cells: pl.Series) -> Marks:
     def shows(mark: str, unclear: str) -> bool:
         decimals = cells.filter(cells.str.contains(rf"^\s*[<>+-]?\d+{mark}\d+\s*$"))
         return not decimals.str.strip_chars(" \t<>").str.contains(unclear).all()
 
-    return Marks(declared, shows(r"\.", UNCLEAR_POINT), shows(",", _UNCLEAR_COMMA))
+    return Marks(points=shows(r"\.", UNCLEAR_POINT), commas=shows(",", _UNCLEAR_COMMA))
 
 
 def plain_numbers(cells: pl.Series) -> pl.Series:
@@ -52,10 +54,12 @@ def plain_numbers(cells: pl.Series) -> pl.Series:
 
 def without_decimal_commas(cells: pl.Series, file: Marks) -> pl.Series | None:
     """The cells with points for commas, or None if that might change what a cell means."""
-    if file.declared == "." or not (file.commas or file.declared):
+    if file.declared == "." or (file.points and not (file.commas or file.declared)):
         return cells
     if cells.str.contains(UNCLEAR_POINT).any():
         return None
+    if not (file.commas or file.declared):
+        return cells
     if file.points and not file.declared and cells.str.contains(_UNCLEAR_COMMA).any():
         return None
     return cells.str.replace(",", ".", literal=True)
@@ -80,22 +84,28 @@ def read_numbers(cells: pl.Series, file: Marks, measured: bool) -> Numbers:
     unclear = pl.repeat(False, len(cells), eager=True)
     if point.any() or comma.any():
         own = marks_in(cells)
-        if file.declared == "," or (not file.declared and by_points.any()):
-            by_points |= point
-        elif file.declared == "." or by_commas.any():
-            by_commas |= comma
-        else:
-            if not (own.points or (file.points and not own.commas)) and (own.commas or file.commas):
-                unclear |= point
+        decimal = file.declared or ("," if by_points.any() else "." if by_commas.any() else None)
+        if decimal is None:
+            unclear = point & _point_is_unclear(cells, own, file)
             if file.points and not (file.commas or own.commas or own.points or point.any()):
-                by_commas |= comma
+                decimal = "."
             elif not (own.commas or (file.commas and not file.points)):
                 unclear |= comma
+        # Beside 0.5, 1.234 is about one, whatever was declared for the file.
+        by_points |= point & (decimal == "," and not own.points)
+        by_commas |= comma & (decimal == "." and not own.commas)
     for mark, grouped in ((".", by_points), (",", by_commas)):
         if grouped.any():
             cells = cells.str.replace_all(mark, "", literal=True).zip_with(grouped, cells)
     values = plain_numbers(cells.str.replace(",", ".", literal=True))
     return Numbers(values, censored & values.is_not_null(), unclear)
+
+
+def _point_is_unclear(cells: pl.Series, own: Marks, file: Marks) -> bool:
+    """Whether anything suggests that 1.234 is over a thousand, and nothing shows otherwise."""
+    if own.points or (file.points and not own.commas):
+        return False
+    return own.commas or file.commas or file.semicolons or cells.str.contains(_HUNDREDS).any()
 
 
 def _without_unit(cells: pl.Series) -> pl.Series:

@@ -9,6 +9,7 @@ from bench.arrays import Ints
 from bench.data.coding import by_first_row, labels_of
 from bench.data.column import Column
 from bench.data.faults import DataError, counted
+from bench.data.screening import screen
 from bench.data.sheet import Sheet
 from bench.data.table import Labels
 
@@ -23,7 +24,10 @@ def read_folds(sheets: Sequence[Sheet], name: str) -> Labels:
     folds = read_labels(sheets[:1], name, "fold_column")
     if len(folds.names) < 2:
         raise DataError(f'"{name}" has one value, and two folds are needed.', "fold_column")
-    return Labels(_padded(folds.codes, sheets), folds.names)
+    names = folds.names
+    if screen(name, sheets[0][name]) in ("identifier", "patient"):  # Names are stored.
+        names = tuple(str(fold) for fold in range(len(names)))
+    return Labels(_padded(folds.codes, sheets), names)
 
 
 def read_sites(sheets: Sequence[Sheet], name: str) -> Labels:

@@ -13,6 +13,7 @@ from bench.data.column import Column
 Verdict = Literal["empty", "identifier", "patient", "date", "free_text", "many_categories", "other"]
 
 MOST_LEVELS = 100  # Unless the suite names the column in `categorical` or `keep`.
+_FEWEST_PEOPLE = 10  # Fewer blocks may be the stages of a sorted file.
 _WHO = "patient|pat|pt|subject|subj|usubj|participant|person|case|record|sample|study|serial|row"
 _PERSON = re.compile(
     rf"({_WHO}|hospital|chart|nhs|accession|medical record) ?(no|nr|nbr|num|number|name|key)"
@@ -21,6 +22,7 @@ _PERSON = re.compile(
 )
 _KEY = re.compile(r".* (id|mrn|uuid|identifier)|id .*")
 _COUNTER = re.compile(r"index|no|nr|row|case|record|sample|unnamed 0|column1|")
+_NUMBERED = re.compile(r"(.* )?(no|nr|nbr|num|number)|(nr|n[uú]m[eé]ro) .*|.*(nummer|号)")
 _PERSONAL = re.compile(
     r"(first|last|given|family|sur) ?name|e ?mail( address)?|(tele)?phone( number)?"
 )
@@ -74,10 +76,13 @@ def _is_numbering(words: str, values: pl.Series, distinct: int) -> bool:
     rows, low, high = len(numbers), numbers.min(), numbers.max()
     if distinct < 10:
         return False
+    numbered = _NUMBERED.fullmatch(words)
+    digits = len(f"{low:.0f}") if len(f"{low:.0f}") == len(f"{high:.0f}") else 0
+    if numbered and digits >= 5 and (numbers % 10).any():  # A large count would be rounded.
+        return True
     if distinct == rows:
-        if high - low + 1 == rows or (_COUNTER.fullmatch(words) and (np.diff(numbers) > 0).all()):
-            return True
-        if low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}"):
+        counts_up = (numbered or _COUNTER.fullmatch(words)) and (np.diff(numbers) > 0).all()
+        if high - low + 1 == rows or counts_up or digits >= 9:
             return True
     # Measurements collide: even spread evenly over their range, this many would repeat another.
     span = high - low + 1
@@ -113,9 +118,28 @@ def people_in(identifier: Column, labels: Ints) -> Ints | None:
     if identifier.kind != "text" or identifier.values.has_nulls():
         return None
     stems = identifier.values.str.replace(r"[-_./ ][A-Za-z]{0,5}\d{1,3}$", "")
-    codes = by_first_row(stems.rank("dense").cast(pl.Int64).to_numpy())
+    codes = _codes(stems)
+    return codes if _have_one_outcome_each(codes, labels) else None
+
+
+def names_people(column: Column, labels: Ints) -> bool:
+    """Whether its values come in blocks of rows with one outcome, as patients' visits do."""
+    values = column.values
+    if column.fault or values.has_nulls() or not (column.kind == "text" or column.is_whole()):
+        return False
+    blocks = int((values[1:] != values[:-1]).sum()) + 1
+    if not _FEWEST_PEOPLE <= blocks <= len(values) / 2 or blocks != values.n_unique():
+        return False
+    return _have_one_outcome_each(_codes(values), labels)
+
+
+def _codes(values: pl.Series) -> Ints:
+    return by_first_row(values.rank("dense").cast(pl.Int64).to_numpy())
+
+
+def _have_one_outcome_each(codes: Ints, labels: Ints) -> bool:
     count = int(codes.max()) + 1
     outcomes = len(np.unique(codes * (labels.max() + 1) + labels))
     commonest = np.bincount(labels).max() / len(labels)
     by_chance = commonest ** (len(labels) - count)
-    return codes if count >= 5 and outcomes == count and by_chance < 1e-3 else None
+    return bool(count >= 5 and outcomes == count and by_chance < 1e-3)

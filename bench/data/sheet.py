@@ -18,6 +18,16 @@ from bench.errors import suggest
 _COLUMNS_SEARCHED_FOR_MARKS = 200
 
 
+def _marks_of(cells: Cells, reading: Reading) -> Marks:
+    tops = map(cells.top, list(cells.columns)[:_COLUMNS_SEARCHED_FOR_MARKS])
+    texts = [top.alias("") for top in tops if top.dtype == pl.String]
+    seen = marks_in(pl.concat(texts)) if texts else Marks()
+    declared = reading.decimal
+    if declared and reading.borrowed and seen.points != seen.commas:
+        declared = "." if seen.points else ","  # Another file may be written in another way.
+    return replace(seen, declared=declared, semicolons=cells.separator == ";")
+
+
 class Sheet:
     def __init__(
         self,
@@ -46,9 +56,7 @@ class Sheet:
             )
             for name, cell in reading.missing
         ]
-        tops = map(cells.top, list(self.names)[:_COLUMNS_SEARCHED_FOR_MARKS])
-        texts = [top.alias("") for top in tops if top.dtype == pl.String]
-        self._marks = marks_in(pl.concat(texts), reading.decimal) if texts else Marks()
+        self._marks = _marks_of(cells, reading)
 
     def _present(self, names: Collection[str]) -> set[str]:
         return {self.match(name) or clean_name(name) for name in names}
@@ -62,7 +70,8 @@ class Sheet:
         if self.reading.header and looks_like_data(list(self.names)):
             cure = "The first row looks like data: set header = false for column1, column2, ..."
         else:
-            cure = suggest(name, self.names)
+            doubts = (each.message for each in self.cells.findings if each.kind == "encoding")
+            cure = " ".join([suggest(name, self.names), *doubts])
         raise DataError(f'no column "{name}". {cure}', key)
 
     def __getitem__(self, name: str) -> Column:

@@ -13,6 +13,8 @@ NO_FEATURES = {
     "MRN": (RANDOM.choice(10**6, ROWS, replace=False), "an identifier"),
     "PatientID": (RANDOM.choice(10**6, ROWS, replace=False), "an identifier"),
     "barcode": (RANDOM.choice(10**9, ROWS, replace=False) + 10**9, "an identifier"),
+    "Admission No.": (np.sort(RANDOM.choice(9000, ROWS, replace=False)), "an identifier"),
+    "Fallnummer": (RANDOM.choice(10**6, ROWS, replace=False) + 10**6, "an identifier"),
     "ref": ([f"X-{n:04}" for n in range(ROWS)], "an identifier"),
     "": (range(ROWS), "an identifier"),
     "seen": ([f"2020-01-{n % 28 + 1:02}" for n in range(ROWS)], "a date"),
@@ -48,6 +50,8 @@ def test_measurements_are_not_taken_for_identifiers(load, rows, seed):
         "uric acid": random.integers(100, 600, rows),
         "body mass index": random.integers(16, 45, rows),
         "number of cases": random.poisson(20, rows),
+        "copy number": random.lognormal(8, 2, rows).astype(int),
+        "cell number": random.integers(100, 999, rows) * 1000,
         "ward_id": random.integers(0, 4, rows),
         "patient": random.choice(["in", "out"], rows),
         "drug name": random.choice(list("abcdef"), rows),
@@ -71,6 +75,14 @@ def test_an_identifier_that_repeats_needs_group_or_drop(load, refusal, cohort, n
     assert f'group = "{name}", or add it to `drop`' in refusal(columns)
     assert load(columns, group=name).groups.max() + 1 == len(set(values))
     assert load(columns, drop=name).groups is None
+
+
+@pytest.mark.parametrize("label", [int, "mouse {}".format])
+def test_blocks_of_rows_with_one_outcome_are_patients_under_any_name(load, refusal, cohort, label):
+    who = np.sort(np.random.default_rng(0).integers(0, 14, ROWS))
+    columns = {**cohort, "Tier": [label(n) for n in who]}
+    assert load(columns).left_out == {}
+    assert 'group = "Tier"' in refusal({**columns, "y": who % 2})
 
 
 def test_recordings_of_one_person_stay_together(load, cohort):

@@ -108,3 +108,11 @@ def test_derived_columns_of_one_row_keep_their_training_types(load):
     for at in range(3):
         rows = read_new_rows(frame.iloc[[at]], table.features, table.reading)
         np.testing.assert_array_equal(rows.values, table.values[[at]])
+
+
+def test_a_declared_decimal_mark_yields_to_what_the_new_file_shows(load, tmp_path):
+    table = load("x;z;y\n1.234;1;0\n950;2;1\n", decimal=",")
+    for rows, expected in (("1.234,0.5", [1.234, 0.5]), ("1.234,7", [1234, 7])):
+        (tmp_path / "new.csv").write_text(f"x,z\n{rows}\n")
+        new = read_new_rows(tmp_path / "new.csv", table.features, table.reading)
+        assert new.values.tolist() == [expected]

@@ -232,3 +232,24 @@ def test_a_far_cell_in_a_workbook_is_refused_before_it_fills_the_memory(refusal,
         sheet.write("A1", "y")
         sheet.write("XFD1048576", 1)
     assert "reaches to cell XFD1048576" in refusal(tmp_path / "t.xlsx")
+
+
+@pytest.mark.parametrize("content", ["x;y\n1.234;0\n2.500;1\n", "x\ty\n1.234\t0\n950\t1\n"])
+def test_a_point_that_may_mark_thousands_is_not_guessed(load, refusal, cells, content):
+    assert 'row 2, column "x": "1.234" may have a decimal mark' in refusal(content)
+    assert cells(load(content, decimal=","), "x")[0] == 1234
+    assert cells(load(content, decimal="."), "x")[0] == 1.234
+
+
+def test_a_decimal_point_elsewhere_settles_a_file_with_semicolons(load, cells):
+    assert cells(load("x;z;y\n1.234;0.5;0\n950;2;1\n"), "x") == [1.234, 950]
+
+
+@pytest.mark.parametrize(("cell", "decimal"), [(".", ","), (",", ".")])
+def test_a_columns_own_decimals_outweigh_the_declared_mark(load, cells, cell, decimal):
+    content = f"x;y\n1{cell}234;0\n0{cell}5;1\n"
+    assert cells(load(content, decimal=decimal), "x") == [1.234, 0.5]
+
+
+def test_a_name_that_is_not_found_points_to_a_guessed_encoding(refusal):
+    assert "set `encoding`" in refusal("x,mężczyzna\n1,0\n".encode("cp1250"), target="mężczyzna")

@@ -133,6 +133,35 @@ def test_what_a_target_is_derived_from_is_no_feature(load, refusal, cohort):
     assert "cannot be a feature" in refusal(cohort, derive=derive, target="ill", keep="marker")
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "x - avg(x) OVER ()",
+        "avg(y) OVER (PARTITION BY ward)",
+        "lag(x) OVER (PARTITION BY who) + rank() OVER (ORDER BY x)",
+    ],
+)
+@pytest.mark.parametrize("keys", [{}, {"group": "who"}])
+def test_a_window_in_derive_may_not_reach_other_patients(refusal, sql, keys):
+    columns = {"x": [1, 2, 4], "who": ["a", "a", "b"], "ward": [1, 1, 1], "y": [0, 1, 0]}
+    refused = refusal(columns, derive={"z": sql}, keep="z", **keys)
+    assert "datasets.d.derive.z: a window" in refused
+
+
+def test_a_window_may_stay_within_a_group_or_pick_rows(load, cells):
+    columns = {"x": [1, 5, 4, 6], "who": ["a", "a", "b", "b"], "y": [0, 1, 1, 0]}
+    change = "x - first(x) OVER (PARTITION BY Who ORDER BY row_id)"
+    assert cells(load(columns, group="who", derive={"z": change}), "z") == [0, 4, 0, 2]
+    first = "row_number() OVER (PARTITION BY who ORDER BY row_id) = 1"
+    assert load(columns, where=first).row_ids.tolist() == [0, 2]
+
+
+def test_folds_that_are_patients_do_not_keep_their_identifiers(load, cohort):
+    table = load({**cohort, "mrn": [f"SECRET{n // 12}" for n in range(120)]}, fold_column="mrn")
+    assert table.folds.codes.tolist() == [n // 12 for n in range(120)]
+    assert "SECRET" not in repr(table)
+
+
 def test_sql_reads_no_file_and_runs_no_statement(refusal, cohort, tmp_path):
     secret, made = tmp_path / "secret.csv", tmp_path / "made.csv"
     secret.write_text("a\n1\n")
