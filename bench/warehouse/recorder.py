@@ -19,6 +19,7 @@ from bench.warehouse import waiting
 from bench.warehouse.board_rows import board_rows
 from bench.warehouse.connect import PATIENCE, HeldError, create, open_to_read, writing
 from bench.warehouse.dataset_rows import dataset_rows
+from bench.warehouse.interrupts import interruptible
 from bench.warehouse.schema import definitions
 from bench.warehouse.spool import Spool
 from bench.warehouse.suite_rows import declared_rows, now, run_row
@@ -120,6 +121,7 @@ class Recorder:
                 with writing(path) as connection:
                     run_id = waiting.store(connection, self._spool.folder, preview=True)
             connection = stack.enter_context(open_to_read(path, patience=10 * PATIENCE))
+            stack.enter_context(interruptible(connection))
             # Another command may have stored the results since they were left to wait.
             run_id = run_id or waiting.find_run(connection, self._spool.folder)
             if run_id is None:

@@ -147,6 +147,23 @@ except KeyboardInterrupt:
     assert ranked_runs(path) == [1]
 
 
+def test_ctrl_c_stops_a_long_query_on_a_runs_results(path):
+    query = """
+import os, signal, threading
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.alarm(30)
+try:
+    with run.reading() as (connection, _):
+        threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+        connection.execute("SELECT sum(sin(range)) FROM range(1e12::BIGINT)").fetchall()
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    with process(RUN + FINISH + query, path) as run:
+        pass
+    assert run.said == "stopped\n"
+
+
 def test_a_run_killed_after_its_commit_is_not_stored_twice(path):
     die = "import os, pathlib; pathlib.Path.unlink = lambda *_, **__: os._exit(9)\n"
     with process(RUN + "run._spool.close = lambda: None\n" + die + FINISH, path) as run:
