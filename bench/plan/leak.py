@@ -38,7 +38,7 @@ def resample_before_split(table: Table, resolver: Resolver) -> Table:
     new_ids = table.row_ids.max() + np.cumsum(synthetic)
     message = (
         f"{sampler.entry.title} was applied before the split, and added {synthetic.sum():,} rows. "
-        "Test rows shaped the training rows, so these scores are inflated."
+        "Test rows shaped the training rows, so these scores do not hold for new patients."
     )
     return replace(
         table,
