@@ -21,7 +21,7 @@ from bench.cli.prose import write
 from bench.errors import BenchError
 from bench.report.board import StoredBoard
 from bench.report.formats import FORMATS, Tabular
-from bench.report.picking import pick_boards, pick_run
+from bench.report.picking import only_board, pick_boards, pick_run
 from bench.report.text import printable
 from bench.warehouse.file import DEFAULT_WAREHOUSE
 
@@ -74,13 +74,10 @@ def one_board(connection: DuckDBPyConnection, args: Namespace) -> StoredBoard:
     """The only board that the options leave. A leaky one is taken only when it is named."""
     found = boards(connection, args)
     honest = [board for board in found if not board.leaky]
-    if args.dataset is not None and not honest:
-        honest = found
-    for option in ("dataset", "validation"):
-        names = list(dict.fromkeys(getattr(board, option) for board in honest or found))
-        if not honest or len(names) > 1:
-            raise BenchError(f"Choose with --{option}: {', '.join(names) or 'the run has none'}.")
-    return honest[0]
+    if found and not honest and args.dataset is None:
+        names = dict.fromkeys(board.dataset for board in found)
+        raise BenchError(f"Choose with --dataset: {', '.join(names)}.")
+    return only_board(honest or found)
 
 
 def print_table(table: Tabular, format: str) -> None:

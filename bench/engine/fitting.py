@@ -115,7 +115,7 @@ def refit(inputs: Inputs, rows: RowSet, pipeline: Pipeline) -> Trained:
 
 def _prepare(inputs: Inputs, split: Split, steps: tuple[Setting, ...]) -> _Stage:
     for depth, step in enumerate(steps):
-        key = step.key if depth else f"{inputs.key}{split.key}{step.key}{inputs.may_lack.sum()}"
+        key = step.key if depth else f"{inputs.variant}-{split.key}{step.key}"
         if depth < len(_stages) and _stages[depth].key == key:
             continue
         del _stages[depth:]

@@ -24,7 +24,7 @@ def share(inputs: Inputs, folder: Path) -> Inputs | Path:
         return inputs
     import joblib
 
-    path = folder / f"{inputs.key}-{inputs.may_lack.sum()}"
+    path = folder / inputs.variant
     if not path.exists():
         joblib.dump(inputs, path)
     return path

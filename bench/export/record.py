@@ -8,7 +8,7 @@ from duckdb import DuckDBPyConnection
 from bench.errors import BenchError
 from bench.report import verdict
 from bench.report.board import StoredBoard
-from bench.report.picking import pick_boards, pick_config, pick_run
+from bench.report.picking import only_board, pick_boards, pick_config, pick_run
 from bench.report.rows import Row, among, fetch
 
 
@@ -64,11 +64,7 @@ def _honest_board(boards: list[StoredBoard]) -> StoredBoard:
             "new patients, and it cannot be exported. Export from a data set without "
             "`resample_before_split`."
         )
-    for option in ("dataset", "validation"):
-        names = list(dict.fromkeys(getattr(board, option) for board in honest))
-        if len(names) > 1:
-            raise BenchError(f"Choose with --{option}: {', '.join(names)}.")
-    return honest[0]
+    return only_board(honest)
 
 
 def _remarks(board: StoredBoard, config: str) -> list[str]:

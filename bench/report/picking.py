@@ -57,6 +57,14 @@ def pick_boards(
     return boards
 
 
+def only_board(boards: list[StoredBoard]) -> StoredBoard:
+    for option in ("dataset", "validation"):
+        names = list(dict.fromkeys(getattr(board, option) for board in boards))
+        if len(names) != 1:
+            raise BenchError(f"Choose with --{option}: {', '.join(names) or 'the run has none'}.")
+    return boards[0]
+
+
 def pick_config(board: StoredBoard, name: str | None = None) -> str:
     """A config that has results on the board. Without a name, the best."""
     if name is None:

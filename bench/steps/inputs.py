@@ -19,6 +19,11 @@ class Inputs:
     may_lack: Mask  # Whether each feature can be missing in a row to be predicted.
     seed: int
 
+    @property
+    def variant(self) -> str:
+        """The key leaves out `may_lack`, which changes no fit but does change what is imputed."""
+        return f"{self.key}-{self.may_lack.sum()}"
+
     @classmethod
     def of_table(cls, table: Table, seed: int) -> "Inputs":
         is_category = np.array([feature.kind == "category" for feature in table.features], bool)

@@ -16,7 +16,7 @@ import psutil
 import pytest
 
 import bench
-from bench.engine import cluster as engine
+from bench.engine import roster
 from bench.engine.cluster import Cluster
 from bench.engine.jobs import Job
 from bench.errors import BenchError, RunError
@@ -290,7 +290,7 @@ def test_workers_are_freed_when_a_run_is_stopped(dask, study, ending):
 def test_no_workers_other_code_and_a_lost_scheduler_are_explained(study, tmp_path_factory):
     with started(tmp_path_factory.mktemp("frail")) as dask:
         with pytest.MonkeyPatch.context() as patch, pytest.raises(RunError, match="has no workers"):
-            patch.setattr(engine, "SECONDS_FOR_WORKERS", 0.1)
+            patch.setattr(roster, "SECONDS_FOR_WORKERS", 0.1)
             connected(dask).__enter__()
 
         copy = dask.folder / "copy" / "bench"
@@ -317,7 +317,7 @@ def test_no_workers_other_code_and_a_lost_scheduler_are_explained(study, tmp_pat
 
 
 def test_an_unreachable_scheduler_is_named_before_anything_is_written(study, monkeypatch):
-    monkeypatch.setattr(engine, "SECONDS_TO_CONNECT", 0.2)
+    monkeypatch.setattr(roster, "SECONDS_TO_CONNECT", 0.2)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"

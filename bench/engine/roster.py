@@ -1,0 +1,182 @@
+"""The connection to a Dask scheduler, and the workers that a run has let in."""
+
+import logging
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.metadata import packages_distributions
+from time import monotonic, sleep
+from typing import Any
+from uuid import uuid4
+
+from bench.engine import guest
+from bench.engine.jobs import reason_for
+from bench.errors import BenchError, RunError
+from bench.steps.code import LIBRARIES
+from bench.steps.inputs import Inputs
+from bench.steps.user_modules import UserModules
+
+SECONDS_TO_CONNECT = 10
+SECONDS_FOR_WORKERS = 30
+SECONDS_BETWEEN_ROLL_CALLS = 0.5
+_ADDRESS = re.compile(r"((tcp|tls|wss?|ucxx?)://)?([\w.-]+|\[[\w:.%]+\]):\d{1,5}")
+RESUME = "Finished fits are kept, and the same command resumes the run."
+
+_log = logging.getLogger("bench")
+
+
+@dataclass
+class _Host:
+    threads: int
+    tables: set[str] = field(default_factory=set)
+
+
+class Roster:
+    def __init__(
+        self, address: str, time_limit: float, libraries: Sequence[str], packages: Collection[str]
+    ) -> None:
+        self._address, self._time_limit = address, time_limit
+        self._libraries, self._packages = libraries, packages
+        self.token = uuid4().hex
+        self.user_modules = UserModules()
+        self.hosts: dict[str, _Host] = {}
+        self._refused: dict[str, str] = {}  # Workers, and why.
+        self._called_at = 0.0
+        self.client = _connect(address)
+
+    def refresh(self) -> None:
+        if monotonic() - self._called_at > SECONDS_BETWEEN_ROLL_CALLS:
+            self._roll_call()
+
+    def forget(self, worker: str) -> None:
+        """It has lost what it was sent, so the next roll call lets it in anew."""
+        self.hosts.pop(worker, None)
+        self._called_at = 0.0
+
+    def send(self, worker: str, tables: dict[str, Inputs]) -> None:
+        """A worker gets each table once."""
+        held = self.hosts[worker].tables
+        if new := {name: inputs for name, inputs in tables.items() if name not in held}:
+            held.update(new)
+            if error := self._ask([worker], guest.keep, self.token, new).get(worker):
+                del self.hosts[worker]
+                self._refuse({worker: f"could not take the table: {reason_for(error)}"})
+
+    def close(self) -> None:
+        with suppress(Exception):  # Workers tidy up by themselves after a run that could not say.
+            if self.hosts and self.client.status == "running":
+                self.client.run(guest.leave, self.token, workers=[*self.hosts], callback_timeout=2)
+        # Dask logs a traceback when it is closed while it looks for a lost scheduler.
+        log = logging.getLogger("distributed.client")
+        was_disabled, log.disabled = log.disabled, True
+        with suppress(Exception):
+            self.client.close(timeout=2)
+        log.disabled = was_disabled
+
+    @cached_property
+    def _software(self) -> dict[str, str]:
+        sent = {module.partition(".")[0] for module in self.user_modules.sources}
+        packages = set(self._packages) - sent - LIBRARIES.keys() - {"__main__"}
+        providers = packages_distributions() if packages else {}
+        return guest.software(name for package in packages for name in providers.get(package, ()))
+
+    def wait_for_workers(self) -> None:
+        self._roll_call()
+        deadline = monotonic() + SECONDS_FOR_WORKERS
+        if not self.hosts and not self._refused:
+            _log.warning("Waiting up to %d s for a Dask worker to join.", SECONDS_FOR_WORKERS)
+        while not self.hosts:
+            if self._refused:
+                why = next(iter(self._refused.values()))
+                raise RunError(f"every Dask worker was refused. {why}")
+            if monotonic() > deadline:
+                raise RunError(
+                    f"the Dask scheduler at {self._address} has no workers. "
+                    f"Start some with: dask worker {self._address}. {RESUME}"
+                )
+            sleep(SECONDS_BETWEEN_ROLL_CALLS)
+            self._roll_call()
+
+    def _roll_call(self) -> None:
+        """Forgets the workers that are gone, and lets in those that are new and alike."""
+        self.check_connection()
+        threads: dict[str, int] = self.client.nthreads()
+        for name in self.hosts.keys() - threads.keys():
+            del self.hosts[name]
+            _log.warning("Lost the Dask worker %s. Others take over its fits.", name)
+        self._refused = {name: why for name, why in self._refused.items() if name in threads}
+        new = sorted(threads.keys() - self.hosts.keys() - self._refused.keys())
+        terms = guest.Terms(
+            self.token, self._software, self.user_modules, self._time_limit, self._libraries
+        )
+        refused = {}
+        for name, answer in self._ask(new, guest.settle, terms).items():
+            if answer == terms.software:
+                self.hosts[name] = _Host(threads[name])
+            elif not isinstance(answer, OSError):  # One that cannot be reached is asked again.
+                refused[name] = _difference(answer, terms.software)
+        self._refuse(refused)
+        self._called_at = monotonic()
+
+    def _refuse(self, reasons: dict[str, str]) -> None:
+        for name, why in reasons.items():
+            self._refused[name] = f"{name} {why}."
+            if self.hosts:  # Otherwise the run ends, and its error says why.
+                _log.warning("Refused a Dask worker, which gets no fits: %s", self._refused[name])
+
+    def _ask(self, workers: list[str], function: Callable[..., Any], *args: Any) -> dict[str, Any]:
+        """Each worker's answer, or its exception."""
+        if not workers:
+            return {}
+        return dict(self.client.run(function, *args, workers=workers, on_error="return"))
+
+    def check_connection(self) -> None:
+        if self.client.status != "running":
+            raise ConnectionError
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except BenchError:
+            raise
+        except Exception as error:
+            if isinstance(error, OSError) or self.client.status != "running":
+                raise RunError(f"lost the Dask scheduler at {self._address}. {RESUME}") from None
+            raise
+
+
+def _connect(address: str) -> Any:
+    if not isinstance(address, str) or not _ADDRESS.fullmatch(address):
+        raise BenchError(
+            f'"{address}" is no scheduler address. "dask scheduler" prints one, '
+            "such as tcp://HOST:8786."
+        )
+    try:
+        from distributed import Client
+    except ImportError:
+        raise BenchError(
+            "a scheduler needs Dask. Install it with: pip install 'foldbench[cluster]'"
+        ) from None
+    try:
+        # Given an address, a client listens on no port and contacts no other host.
+        return Client(  # type: ignore[no-untyped-call]
+            address, timeout=SECONDS_TO_CONNECT, set_as_default=False, direct_to_workers=False
+        )
+    except Exception as error:
+        cause = reason_for(error.__cause__ or error).rstrip(".: ")
+        raise RunError(
+            f"cannot reach a Dask scheduler at {address} ({cause}). Check the address, "
+            'and that "dask scheduler" is running there.'
+        ) from None
+
+
+def _difference(theirs: dict[str, str] | BaseException, ours: dict[str, str]) -> str:
+    cure = "Start it from the same Python environment as this run"
+    if isinstance(theirs, BaseException):
+        return f"cannot run this foldbench ({reason_for(theirs)}). {cure}"
+    unlike = (name for name in ours if theirs.get(name) != ours[name])
+    listed = "; ".join(f"{name} {theirs.get(name, 'absent')}, not {ours[name]}" for name in unlike)
+    return f"has {listed}. {cure}"
