@@ -1,5 +1,7 @@
 """Dates as people write them."""
 
+from datetime import date
+
 import polars as pl
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -47,4 +49,8 @@ def _read_days(days: pl.Series, order: str) -> pl.Series:
         for shape, forms in shapes.items()
         for form in forms
     ]
-    return days.to_frame("day").select(pl.coalesce(tries)).to_series()
+    found = pl.coalesce(tries)
+    # With a year of two digits, a birth in 55 was in 1955.
+    too_late = ~day.str.contains(r"\d{4}") & (found.dt.year() > date.today().year + 1)
+    dates = pl.when(too_late).then(found.dt.offset_by("-100y")).otherwise(found)
+    return days.to_frame("day").select(dates).to_series()

@@ -21,6 +21,7 @@ _SETTINGS: dict[str, Any] = {
     "default_collation": "nocase",
 }
 _POSITION = "row position"
+_ONE_A_ROW = "needs an expression that gives one value for each row, from that row's cells."
 
 
 @dataclass(frozen=True)
@@ -90,9 +91,10 @@ def evaluate(sql: str, columns: Mapping[str, pl.Series], rows: int, key: str) ->
                 raise DataError("gives an interval. Use date_diff('day', start, end).", key)
             values = pl.DataFrame(result).to_series()
     except (duckdb.Error, pl.exceptions.PolarsError) as error:
-        raise DataError(f"{_reason(error)}.", key) from None
+        aggregates = "GROUP BY" in _reason(error)
+        raise DataError(_ONE_A_ROW if aggregates else f"{_reason(error)}.", key) from None
     if len(values) != rows:
-        raise DataError("needs an expression that gives one value for each row.", key)
+        raise DataError(_ONE_A_ROW, key)
     return values
 
 

@@ -33,6 +33,13 @@ def order_classes(outcome: Labels, target: str, positive: object) -> tuple[tuple
             "target",
         )
     if len(names) > 2:
+        keys = set(value_keys(names))
+        if keys <= {label for pair in _PLAIN for label in pair} and keys != {"-1", "0", "1"}:
+            raise DataError(
+                f'"{target}" writes two classes in {len(names)} ways ({quoted(names)}). '
+                "Correct the labels, or make two classes with `derive`.",
+                "target",
+            )
         if positive is not None:
             raise DataError(
                 f'"{target}" has {len(names)} classes ({quoted(names)}), so none is the positive '

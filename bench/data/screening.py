@@ -24,9 +24,11 @@ _KEY = re.compile(r".* (id|mrn|uuid|identifier)|id .*")
 _COUNTER = re.compile(r"index|no|nr|row|case|record|sample|unnamed 0|column1|")
 _NUMBERED = re.compile(r"(.* )?(no|nr|nbr|num|number)|(nr|n[uú]m[eé]ro) .*|.*(nummer|号)")
 _PERSONAL = re.compile(
-    r"(first|last|given|family|sur) ?name|e ?mail( address)?|(tele)?phone( number)?"
+    r"(first|last|given|family|sur|fore|vor|nach) ?name|((patient|home) )?(initials|address)"
+    r"|e ?mail( address)?|(tele)?phone( number)?"
 )
-_FULL_NAME = r"^\p{Lu}[\p{Ll}'-]+,? (\p{Lu}\.? )?\p{Lu}[\p{L}'-]+$"
+_FULL_NAME = r"^\p{Lu}[\p{L}'-]+,? (\p{Lu}\.? )?\p{Lu}[\p{L}'-]+$"
+_CLINICAL_CODE = re.compile(r"\b(icd\w*|dx|diag\w*|atc|cpt|drg|morphology|histology|procedure)\b")
 _DATE_WORD = re.compile(r"\b(date|dob|datum|fecha|timestamp)\b")
 _SERIAL_DAYS = (36_526, 49_310)  # A spreadsheet's numbers for the years 2000 to 2034.
 
@@ -61,12 +63,17 @@ def screen(name: str, column: Column) -> Verdict | None:
         if _is_serial_date(words, values, whole=True):
             return "date"
         return repeated if _is_numbering(words, values, distinct) else None
+    if _CLINICAL_CODE.search(words) and distinct <= min(rows / 2, MOST_LEVELS):
+        return None
     return None if column.fault else _screen_text(values, distinct, repeated)
 
 
 def _is_serial_date(words: str, values: pl.Series, whole: bool) -> bool:
     if _DATE_WORD.search(words) and (values >= 10_000).all():
         return True
+    if whole and values.is_between(1900_01_01, 2099_12_31).all():
+        digits = values.cast(pl.Int64).cast(pl.String)
+        return not digits.str.to_date("%Y%m%d", strict=False).has_nulls()
     return whole and values.is_between(*_SERIAL_DAYS).all() and values.n_unique() >= 20
 
 
@@ -78,11 +85,11 @@ def _is_numbering(words: str, values: pl.Series, distinct: int) -> bool:
         return False
     numbered = _NUMBERED.fullmatch(words)
     digits = len(f"{low:.0f}") if len(f"{low:.0f}") == len(f"{high:.0f}") else 0
-    if numbered and digits >= 5 and (numbers % 10).any():  # A large count would be rounded.
+    if digits >= (5 if numbered else 9) and (numbers % 10).any():  # A large count is rounded.
         return True
     if distinct == rows:
         counts_up = (numbered or _COUNTER.fullmatch(words)) and (np.diff(numbers) > 0).all()
-        if high - low + 1 == rows or counts_up or digits >= 9:
+        if high - low + 1 == rows or counts_up:
             return True
     # Measurements collide: even spread evenly over their range, this many would repeat another.
     span = high - low + 1
@@ -100,7 +107,8 @@ def _screen_text(values: pl.Series, distinct: int, repeated: Verdict) -> Verdict
     if distinct < 8 or (distinct <= 20 and distinct < rows):
         return None
     if distinct >= rows / 50 and levels.str.contains(r"\d\d").sum() > 0.8 * distinct:
-        one_pattern = levels.str.replace_all(r"\d+", "0").n_unique() == 1
+        patterns = levels.str.replace_all(r"\d+", "0").unique()
+        one_pattern = len(patterns) == 1 and patterns[0].count(" ") <= 3  # More is a sentence.
         if one_pattern and not levels.str.contains(r"^\d{1,3} ?[-–/:] ?\d{1,3}(:\d\d)?$").all():
             return repeated
         if levels.str.contains(r"^[0-9A-Fa-f-]{8,}$").all():

@@ -22,6 +22,8 @@ def _marks_of(cells: Cells, reading: Reading) -> Marks:
     tops = map(cells.top, list(cells.columns)[:_COLUMNS_SEARCHED_FOR_MARKS])
     texts = [top.alias("") for top in tops if top.dtype == pl.String]
     seen = marks_in(pl.concat(texts)) if texts else Marks()
+    if cells.separator is None:  # A workbook's numbers have points, however they were typed.
+        seen = replace(seen, points=False)
     declared = reading.decimal
     if declared and reading.borrowed and seen.points != seen.commas:
         declared = "." if seen.points else ","  # Another file may be written in another way.

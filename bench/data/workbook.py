@@ -67,8 +67,8 @@ def _candidates(book: fastexcel.ExcelReader, reading: Reading) -> dict[str, pl.D
     if sheet is not None:
         if named := [name for name in names if name_key(name) == name_key(str(sheet))]:
             names = named
-        elif isinstance(sheet, int) and 1 <= sheet <= len(names):
-            names = [names[sheet - 1]]
+        elif str(sheet).isdecimal() and 1 <= int(sheet) <= len(names):
+            names = [names[int(sheet) - 1]]
         elif not reading.borrowed:
             counting = " Sheets count from 1." if isinstance(sheet, int) else ""
             raise DataError(f'no sheet "{sheet}".{counting} {suggest(str(sheet), names)}', "sheet")

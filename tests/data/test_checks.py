@@ -20,6 +20,9 @@ NO_FEATURES = {
     "seen": ([f"2020-01-{n % 28 + 1:02}" for n in range(ROWS)], "a date"),
     "admission date": (RANDOM.integers(30_000, 45_000, ROWS), "a date"),
     "notes": ([f"felt {'very ' * n}ill" for n in range(ROWS)], "free text"),
+    "remark": ([f"seen on ward {n} by the night team" for n in range(ROWS)], "free text"),
+    "admitted": ([20200101 + 100 * (n % 12) + n % 27 for n in range(ROWS)], "a date"),
+    "Initials": ([NAMES[n % 6] for n in range(ROWS)], "an identifier"),
     "blank": ([""] * ROWS, "empty"),
 }
 
@@ -67,6 +70,8 @@ def test_measurements_are_not_taken_for_identifiers(load, rows, seed):
         ("subject#", np.arange(ROWS) // 2 * 7),
         ("who", [f"P{n % 40:03}" for n in range(ROWS)]),
         ("who", [f"{a} {b}son" for a in NAMES for b in NAMES] * 3 + ["Ann Lee"] * 12),
+        ("who", [f"{a} {b}son".upper() for a in NAMES for b in NAMES[:5]] * 4),
+        ("ref", np.tile(RANDOM.choice(10**9, 40, replace=False) + 10**9, 3)),
         ("n", np.arange(ROWS) // 3),
     ],
 )
@@ -83,6 +88,10 @@ def test_blocks_of_rows_with_one_outcome_are_patients_under_any_name(load, refus
     columns = {**cohort, "Tier": [label(n) for n in who]}
     assert load(columns).left_out == {}
     assert 'group = "Tier"' in refusal({**columns, "y": who % 2})
+
+
+def test_diagnosis_codes_are_categories_and_no_patients(load, cohort):
+    assert load({**cohort, "ICD10": [f"C{10 + n % 25}.1" for n in range(ROWS)]}).left_out == {}
 
 
 def test_recordings_of_one_person_stay_together(load, cohort):

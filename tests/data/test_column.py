@@ -125,6 +125,11 @@ def test_dates_are_read_in_the_usual_forms(form):
     assert typed([moment.strftime(form) for moment in moments]).values.to_list() == moments
 
 
+def test_a_year_of_two_digits_is_not_decades_ahead():
+    dates = typed(["13/02/55", "01/02/24", "13/02/2055"]).values
+    assert dates.dt.year().to_list() == [1955, 2024, 2055]
+
+
 def test_day_and_month_are_not_guessed():
     cells = ["01/02/2024", "03/04/2024"]
     assert "day_first" in str(typed(cells).fault)

@@ -253,3 +253,10 @@ def test_a_columns_own_decimals_outweigh_the_declared_mark(load, cells, cell, de
 
 def test_a_name_that_is_not_found_points_to_a_guessed_encoding(refusal):
     assert "set `encoding`" in refusal("x,mężczyzna\n1,0\n".encode("cp1250"), target="mężczyzna")
+
+
+def test_a_workbooks_numbers_do_not_show_what_a_typed_comma_means(load, refusal, cells, tmp_path):
+    workbook(tmp_path / "t.xlsx", data=[["z", "x", "y"], [0.5, "1,234", 0], [1.125, 2, 1]])
+    assert '"1,234" may have a decimal mark' in refusal(tmp_path / "t.xlsx")
+    table = load(tmp_path / "t.xlsx", decimal=",", sheet="1")
+    assert table.values.tolist() == [[0.5, 1.234], [1.125, 2]]

@@ -82,6 +82,7 @@ def test_more_than_two_classes_are_sorted(load):
         ([1, 2], {}, "Say which is the positive class"),
         (["ill", "well"], {"positive": "il"}, 'Did you mean "ill"?'),
         ([0, 1, 2], {"positive": 1}, "has 3 classes"),
+        (["yes", "no", "Y"], {}, "writes two classes in 3 ways"),
         ([1, 1], {}, "Two classes are needed"),
         (list(range(40)), {}, "over the limit"),
         ([0, 1, 1, "x"], {}, 'row 5, column "y"'),
