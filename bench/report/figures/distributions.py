@@ -24,6 +24,7 @@ def risk_by_outcome(rows: Rows, width: float) -> Figure:
         bars = axes.bar(left, values(bins, "share"), 0.44 * width, align="edge", **_fill(index))
         entries.append((bars, f"Actual: {actual}"))
     axes.set_xlim(0, 1)
+    axes.locator_params(axis="y", steps=[1, 2, 5, 10])  # Whole percentages.
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     style.legend(figure, entries, 2)
     return figure

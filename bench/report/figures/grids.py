@@ -33,7 +33,7 @@ def heat_map(rows: Rows, metric: str, lower_is_better: bool) -> Figure:
 def confusion(rows: Rows) -> Figure:
     """Rows: config, actual, predicted, patients, share."""
     configs, classes = grouped(rows, "config"), list(grouped(rows, "actual"))
-    titles = {config: style.label(config, 57 // len(configs), lines=4) for config in configs}
+    titles = {config: style.label(config, 57 // len(configs), lines=7) for config in configs}
     lines = max(title.count("\n") for title in titles.values())
     figure = style.canvas((1.55 if len(configs) > 1 else 2.4) + 0.12 * lines)
     panels = figure.subplots(1, len(configs), squeeze=False)[0]

@@ -1,5 +1,6 @@
 """The look that all figures share, and how they become files."""
 
+import re
 import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -62,7 +63,10 @@ def single(height: float, x: str = "", y: str = "") -> tuple[Figure, Axes]:
 
 def label(name: str, width: int = 32, lines: int = 2) -> str:
     """A user's name, wrapped. One that is too long loses its middle."""
-    wrapped = textwrap.wrap(printable(name), width)
+    # A form feed lets a long word break after "_" or "(", and is then removed.
+    words = [re.sub("(?<=[_(])", "\f", w) if len(w) > width else w for w in printable(name).split()]
+    broken = textwrap.wrap(" ".join(words), width, replace_whitespace=False)
+    wrapped = [line.replace("\f", "") for line in broken]
     if len(wrapped) > lines:
         rest = " ".join(wrapped[lines - 1 :])
         wrapped[lines - 1 :] = [f"{rest[: width // 2]}…{rest[1 + width // 2 - width :]}"]
