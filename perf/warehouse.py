@@ -15,7 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.warehouse.connect import create, writing
+from bench.warehouse.connect import writing
+from bench.warehouse.create import create
 from bench.warehouse.file import read
 from tests.warehouse import factory
 

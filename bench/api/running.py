@@ -9,7 +9,7 @@ from bench.errors import RunError
 from bench.report import verdict
 from bench.report.board import boards_of
 from bench.report.text import listed
-from bench.warehouse.connect import prepare_to_create
+from bench.warehouse.create import prepare_to_create
 from bench.warehouse.file import DEFAULT_WAREHOUSE
 
 if TYPE_CHECKING:

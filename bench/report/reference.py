@@ -12,7 +12,7 @@ from duckdb import DuckDBPyConnection
 from bench.report.formats import Tabular, render
 from bench.report.rows import Row, fetch, grouped, tabular
 from bench.report.text import markdown
-from bench.warehouse.connect import create
+from bench.warehouse.create import create
 from bench.warehouse.file import read
 
 COMMAND = "python -m bench.report.reference docs/views.md"

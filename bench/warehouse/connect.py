@@ -1,13 +1,10 @@
-"""Opens the warehouse file: creates it, checks what it is, and waits briefly for its lock."""
+"""Opens the warehouse file: checks what it is, and waits briefly for its lock."""
 
 import os
 import re
-import tempfile
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -23,7 +20,6 @@ OFFLINE: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
 }
-_preparing = threading.Lock()
 
 
 class HeldError(RunError):
@@ -63,7 +59,7 @@ def writing(path: Path, patience: float = PATIENCE) -> Iterator[DuckDBPyConnecti
     """The only writer, with the views up to date. What is not committed is rolled back."""
     # Opening to write may change a file, so look at it first.
     open_to_read(path, patience).close()
-    with _owner_only(), _marked_as_ours(path):
+    with owner_only(), _marked_as_ours(path):
         try:
             with _connect(path, patience, read_only=False) as connection, interruptible(connection):
                 _hide_progress(connection)
@@ -72,39 +68,6 @@ def writing(path: Path, patience: float = PATIENCE) -> Iterator[DuckDBPyConnecti
                 yield connection
         except duckdb.OperationalError as error:
             raise cannot_write(path, error) from error
-
-
-def prepare_to_create(path: Path) -> None:
-    """Compiling the views takes a while, which a first run can spend on its imports."""
-    if not path.exists():
-        threading.Thread(target=_prepare_quietly).start()
-
-
-def _prepare_quietly() -> None:
-    with _preparing, suppress(OSError, duckdb.Error):  # `create` reports them.
-        _empty_warehouse()
-
-
-def create(path: Path) -> None:
-    """Make an empty warehouse unless the path is taken. It appears whole or not at all."""
-    from filelock import FileLock
-
-    if path.exists():
-        return
-    draft, lock = (path.with_name(f"{path.name}.{suffix}") for suffix in ("new", "lock"))
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with _preparing, _owner_only(), FileLock(lock):
-            try:
-                if not path.exists():
-                    draft.write_bytes(_empty_warehouse())
-                    draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
-        with suppress(OSError):
-            lock.unlink()
-    except (OSError, duckdb.OperationalError) as error:
-        raise cannot_write(path, error) from error
 
 
 def waiting_folder(path: Path) -> Path:
@@ -127,20 +90,6 @@ def cannot_write(path: Path, error: Exception) -> RunError:
         f"Cannot write to {path}: {cause.rstrip('.')}. Free some space or check the "
         "permissions, then run the same command again."
     )
-
-
-@cache
-def _empty_warehouse() -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "empty.duckdb"
-        with duckdb.connect(config=OFFLINE) as connection:
-            # In the format of 1.3, DuckDB 2 stores text with gaps so that 1.3 reads it all as NULL.
-            # The blocks are small because most tables are, and each column takes a block.
-            options = "STORAGE_VERSION 'v1.2.0', BLOCK_SIZE 32768"
-            connection.execute(f"ATTACH {schema.literal(path)} AS empty ({options}); USE empty")
-            schema.install(connection)
-            connection.execute("CHECKPOINT")
-        return path.read_bytes()
 
 
 def _hide_progress(connection: DuckDBPyConnection) -> None:
@@ -228,7 +177,7 @@ def _too_new(path: Path) -> BenchError:
 
 
 @contextmanager
-def _owner_only() -> Iterator[None]:
+def owner_only() -> Iterator[None]:
     """DuckDB has no setting for the permissions of its log, which holds patients' rows too."""
     before = os.umask(0o077)
     try:

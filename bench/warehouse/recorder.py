@@ -17,7 +17,8 @@ from bench.memo import Memo
 from bench.suite.schema import Suite
 from bench.warehouse import waiting
 from bench.warehouse.board_rows import board_rows
-from bench.warehouse.connect import PATIENCE, HeldError, create, open_to_read, writing
+from bench.warehouse.connect import PATIENCE, HeldError, open_to_read, writing
+from bench.warehouse.create import create
 from bench.warehouse.dataset_rows import dataset_rows
 from bench.warehouse.interrupts import interruptible
 from bench.warehouse.schema import definitions

@@ -11,6 +11,7 @@ import pytest
 from bench.errors import BenchError
 from bench.warehouse import connect, recorder
 from bench.warehouse.connect import HeldError, open_to_read, waiting_folder
+from bench.warehouse.create import create
 from bench.warehouse.file import delete_run, read
 from tests.warehouse.factory import build, make_board, make_recorder, make_table, simulate
 
@@ -34,7 +35,7 @@ HOLD = (
 @pytest.fixture
 def path(tmp_path):
     path = tmp_path / "it's [a=b] *" / "bench.duckdb"
-    connect.create(path)
+    create(path)
     return path
 
 

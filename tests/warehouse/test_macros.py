@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
-from bench.warehouse.connect import create
+from bench.warehouse.create import create
 
 rng = np.random.default_rng(0)
 N = 300
