@@ -1,6 +1,7 @@
 """The engine for one machine."""
 
 import shutil
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
@@ -9,7 +10,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from tempfile import mkdtemp
 
-from bench.engine.jobs import Job, Outcome
+from bench.engine.jobs import Failure, Job, Outcome
 from bench.engine.lane import Lane, share
 from bench.engine.processes import preload
 from bench.engine.schedule import Pace, Schedule
@@ -20,6 +21,7 @@ from bench.steps.user_modules import UserModules
 _SECONDS_QUEUED = 0.05
 _MOST_JOBS_QUEUED = 8
 _MOST_LOST_IN_A_ROW = 20
+_SHORTEST_SLEEP = 1.5  # Seconds. A busy machine can keep the parent waiting for less.
 
 
 class LocalPool:
@@ -67,16 +69,26 @@ class LocalPool:
                 while self._has_room(queue) and (job := schedule.next_for(number, not queue)):
                     submit(number, job)
 
-        lost = 0
+        lost, looked_at = 0, time.time()
+        slept: set[Job] = set()  # The time limit counts on while a laptop is closed.
         feed()
         while any(queued):
-            try:
+            ended = None
+            with suppress(Empty):
                 # polars has system calls restart after a signal, so Ctrl-C needs a time-out.
-                number, lane, job, future = done.get(timeout=0.2)
-            except Empty:
+                ended = done.get(timeout=0.2)
+            before, looked_at = looked_at, time.time()
+            if looked_at - before > max(_SHORTEST_SLEEP, self._time_limit / 10):
+                slept.update(*queued)
+            if ended is None:
                 continue
+            number, lane, job, future = ended
             queued[number].remove(job)
             outcome = lane.outcome(future)
+            if outcome and job in slept and isinstance(outcome.results, Failure):
+                slept.remove(job)
+                submit(number, job)
+                continue
             if outcome is None:
                 if (lost := lost + 1) > _MOST_LOST_IN_A_ROW:
                     raise RunError("worker processes keep dying. Check memory, or lower --jobs.")

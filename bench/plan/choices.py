@@ -127,6 +127,9 @@ class Resolver:
             step, key = Step(), "matrix.threshold"
         rule = name if step.use is None else str(step.use)
         if rule not in THRESHOLDS:
+            if name in self.suite.thresholds:
+                message = f'no built-in threshold "{rule}". {suggest(rule, THRESHOLDS)}'
+                raise self.suite.error(f"{key}.use", message)
             nearest = suggest(rule, [*self.suite.thresholds, *THRESHOLDS])
             if rule.replace(".", "", 1).isdecimal():
                 nearest = "Write a number without quotes."

@@ -30,6 +30,10 @@ class Faulty(LogisticRegression):
             if (here / "stall").exists() and len((here / "begun").read_text()) > 3:
                 (here / "stuck").touch()
                 ctypes.PyDLL(None).sleep(600)  # Native code that holds the interpreter's lock.
+        elif self.fault == "waits":
+            (here / "stuck").touch()
+            while (here / "stall").exists():
+                time.sleep(0.02)
         elif self.fault == "raises" or (self.fault == "flaky" and not (here / "mended").exists()):
             raise ValueError("no good")
         elif self.fault == "hangs":
@@ -129,6 +133,19 @@ def test_a_stopped_run_leaves_no_worker_and_resumes(study, sent):
     (study.folder / "stall").unlink()
     assert study.run(**sections).fits_reused > 0
     assert np.array_equal(study.risks("stalls"), study.risks("logistic"))
+
+
+def test_a_machine_that_sleeps_past_the_time_limit_fails_no_fit(study):
+    suite = study.write(**faulty(study, "waits"), time_limit=2, validation={"folds": 2})
+    (study.folder / "stall").touch()
+    process = study.start("run", suite, "--jobs", 1, start_new_session=True)
+    wait_until((study.folder / "stuck").exists)
+    for sent, seconds in [(signal.SIGSTOP, 2.2), (signal.SIGCONT, 0.4)]:
+        os.killpg(process.pid, sent)
+        time.sleep(seconds)
+    (study.folder / "stall").unlink()
+    process.communicate(timeout=60)
+    assert np.array_equal(study.risks("waits"), study.risks("logistic"))
 
 
 def test_a_full_disk_is_a_clear_error_and_the_run_resumes(study, tmp_path_factory):

@@ -29,6 +29,7 @@ MISTAKES = [
     ({"ensembles": {"v": {"members": ["knn", "tre"]}}}, "ensembles.v.members: "),
     ({"ensembles": {"v": {"members": ["knn", "knn"]}}}, "lists a model twice"),
     ({"matrix": {"model": "knn", "threshold": "0.3"}}, "without quotes"),
+    ({"thresholds": {"t": {"params": {"value": 0.9}}}}, "thresholds.t.use: no built-in threshold"),
     ({"outliers": {"iqr": {"params": {"factor": -1}}}}, "outliers.iqr.params.factor: "),
     ({"ensembles": {"v": {"members": ["knn"], "top": 2}}}, "ensembles.v.top: "),
     ({"matrix": {"model": "knn", "exclude": {"model": "kn"}}}, "matrix.exclude[0].model: "),
