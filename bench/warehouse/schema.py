@@ -14,6 +14,8 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
+from bench.warehouse.inlining import inlined
+
 FORMAT = 1  # Rises when a table changes. Views and macros are refreshed in place.
 SQL_FOLDER = Path(__file__).parent / "sql"
 
@@ -32,6 +34,7 @@ class Definition:
     body: str  # All that follows the name.
     comment: str
     columns: dict[str, str]
+    folder: str
 
     @property
     def uses(self) -> set[str]:
@@ -54,7 +57,7 @@ def definitions() -> dict[str, Definition]:
     """By name, each after those that it uses."""
     found: dict[str, Definition] = {}
     for path in sorted(SQL_FOLDER.rglob("*.sql")):
-        for each in _parse(path.read_text(encoding="utf-8")):
+        for each in _parse(path):
             if found.setdefault(each.name, each) is not each:
                 raise ValueError(f"{path} creates {each.name}, and so does another file")
     graph = {name: sorted(each.uses & found.keys()) for name, each in found.items()}
@@ -66,11 +69,17 @@ def install(connection: DuckDBPyConnection) -> None:
     glossary: dict[str, str] = {}
     for path in sorted(SQL_FOLDER.rglob("glossary.toml"), key=lambda p: -len(p.parts)):
         glossary |= tomllib.loads(path.read_text(encoding="utf-8"))
+    formulas = {
+        name: each.body
+        for name, each in definitions().items()
+        if (each.folder, each.kind) == ("macros", "MACRO")
+    }
     connection.begin()
     comments = []
     for name, each in definitions().items():
         create = "TABLE IF NOT EXISTS" if each.kind == "TABLE" else f"OR REPLACE {each.kind}"
-        connection.execute(f"CREATE {create} {name}{each.body}")
+        body = inlined(each.body, formulas) if name in formulas else each.body
+        connection.execute(f"CREATE {create} {name}{body}")
         if each.comment:
             kind = "MACRO TABLE" if re.search(r"\bAS TABLE\b", each.body) else each.kind
             comments.append(f"COMMENT ON {kind} {name} IS {literal(each.comment)}")
@@ -85,8 +94,8 @@ def install(connection: DuckDBPyConnection) -> None:
     connection.commit()
 
 
-def _parse(text: str) -> list[Definition]:
-    pieces = _CREATE.split(text)[1:]
+def _parse(path: Path) -> list[Definition]:
+    pieces = _CREATE.split(path.read_text(encoding="utf-8"))[1:]
     parsed = []
     for header, kind, name, body in zip(*(pieces[i::4] for i in range(4)), strict=True):
         notes, subject = {"": ""}, ""
@@ -95,5 +104,5 @@ def _parse(text: str) -> list[Definition]:
             if notes[""] and (note := _COLUMN_NOTE.fullmatch(line)):
                 subject, line = note.groups()
             notes[subject] = f"{notes.get(subject, '')} {line}".strip()
-        parsed.append(Definition(kind, name, body, notes.pop(""), notes))
+        parsed.append(Definition(kind, name, body, notes.pop(""), notes, path.parent.name))
     return parsed

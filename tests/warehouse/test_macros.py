@@ -50,14 +50,15 @@ def path(tmp_path_factory):
 
 
 @pytest.mark.parametrize("macro", CASES)
-def test_a_macro_equals_scipy_on_many_rows_at_once(stock, path, macro):
+def test_a_macro_of_an_attached_file_equals_scipy_on_many_rows(stock, path, macro):
     arguments, expected = CASES[macro]
     names = ["x", "a", "p"][: len(arguments)]  # The macros use these names too.
     columns = ", ".join(
         f"unnest({[str(value) for value in values]}::DOUBLE[]) AS {name}"
         for name, values in zip(names, arguments, strict=True)
     )
-    rows = stock(path, f"SELECT {macro}({', '.join(names)}) AS found FROM (SELECT {columns})")
+    query = f"SELECT other.{macro}({', '.join(names)}) AS found FROM (SELECT {columns})"
+    rows = stock(path, query, use=False)
     assert [row["found"] for row in rows] == pytest.approx(expected, rel=1e-6, abs=1e-12)
 
 

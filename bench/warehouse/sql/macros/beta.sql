@@ -4,6 +4,7 @@
 -- * Lambda variables carry a prefix, so that they cannot capture a caller's column.
 -- * In DuckDB 1.x, list_reduce is wrong when its lambda captures a column and the lists differ in
 --   length. So a reducer either captures nothing or runs over a list of fixed length.
+-- The macros of this folder are pasted into each other word by word, so they hold no strings.
 
 -- The continued fraction 1 + d1 / (1 + d2 / ...), from its terms in reverse order.
 CREATE MACRO _continued_fraction(terms) AS
