@@ -143,6 +143,7 @@ def test_a_suite_is_found_by_its_file(bench, tmp_path):
         (["sql", "FROM leaderbord"], "leaderboard"),
         (["sql", "SELECT 1; SELECT 2"], "several queries"),
         (["sql", "-- nothing"], "empty"),
+        (["sql", "SELECT '\udcff'"], "not UTF-8"),
         (["sql", "absent.sql"], "Cannot read"),
         (["sql", "--views", "score"], 'Did you mean "scores"?'),
     ],

@@ -65,15 +65,15 @@ def _query(args: Namespace) -> str:
     path = args.file
     if args.query and args.query.lower().endswith(".sql") and _is_path(args.query):
         path = Path(args.query)
-    if path is None and args.query not in (None, "-"):
-        return str(args.query)
     if path is None and args.query is None and sys.stdin.isatty():
         raise BenchError('Give a query or a .sql file. "bench sql --views" lists what to query.')
     try:
+        if path is None and args.query not in (None, "-"):
+            return str(args.query.encode().decode())
         return (path.read_bytes() if path else sys.stdin.buffer.read()).decode("utf-8-sig")
     except OSError as error:
         raise BenchError(f"Cannot read the query in {path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
+    except UnicodeError as error:
         raise BenchError(f"{path or 'The query'} is not UTF-8 text. Save it as UTF-8.") from error
 
 
