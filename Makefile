@@ -8,7 +8,7 @@ demo: install
 	$(BIN)/bench run suites/augmentation.toml
 
 test: install
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check .

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from bench.decide.decider import Decider
-from bench.decide.results import ConfigResult
 from bench.decide.scoring import board_of, config_result
 from bench.decide.waves import fit_inner, fit_outer
 from bench.engine.computer import Computer, Progress
@@ -15,7 +14,7 @@ from bench.engine.engines import open_engine
 from bench.engine.store import Store, store_folder
 from bench.errors import RunError
 from bench.explain.check import check_explain
-from bench.explain.choice import Choice
+from bench.explain.choice import configs_to_explain
 from bench.explain.wave import explain
 from bench.plan.configs import BASELINE
 from bench.plan.plan import Plan, has_only_baseline, plan_suite
@@ -23,7 +22,6 @@ from bench.steps.code import versions
 from bench.suite.schema import Suite
 from bench.warehouse.connect import HeldError, open_to_read
 from bench.warehouse.recorder import Recorder, Status
-from bench.warehouse.statistics.measures import proportions
 
 T = TypeVar("T")
 
@@ -85,23 +83,16 @@ def _compute_and_record(
     complete: set[str] = set()
     to_explain = []
     for decider in deciders:
-        choice = Choice(decider.board, decider.metric in proportions(decider.board.inputs.classes))
-        recorder.add_board(board_of(decider.board), map(choice.see, _results(decider, complete)))
-        to_explain.append((decider, choice.configs()))
+        results = (config_result(decider, config) for config in decider.board.configs)
+        ranked = recorder.add_board(board_of(decider.board), results)
+        complete.update(ranked)
+        to_explain.append((decider, configs_to_explain(decider.board, ranked)))
         computer.warnings.update(
             f"A candidate lost, as an inner fit failed: {why}" for why in decider.lost_candidates()
         )
     for name, rows in explain(to_explain, computer, observer.notify):
         recorder.add_rows(name, rows)
     return bool(complete - {BASELINE}) or has_only_baseline(plan)
-
-
-def _results(decider: Decider, complete: set[str]) -> Iterator[ConfigResult]:
-    for config in decider.board.configs:
-        result = config_result(decider, config)
-        if result.folds and not any(fold.failure for fold in result.folds):
-            complete.add(config.name)
-        yield result
 
 
 @contextmanager

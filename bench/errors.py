@@ -29,6 +29,10 @@ class SuiteError(BenchError):
         return ": ".join(part for part in (self.source, self.key, self.message) if part)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def suggest(name: str, valid: Iterable[str]) -> str:
     """A sentence that offers the nearest valid name, or else lists the valid ones."""
     names = {candidate.casefold(): candidate for candidate in valid}

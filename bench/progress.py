@@ -7,8 +7,9 @@ from typing import Any
 from bench.conduct import Observer
 from bench.data.table import Table
 from bench.decide.metrics import is_defined
+from bench.errors import counted
 from bench.plan.plan import BoardPlan, Plan
-from bench.report.text import counted, printable
+from bench.report.text import printable
 
 _SECONDS_BETWEEN_LINES = 10
 _MOST_FINDINGS_SHOWN = 8

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from bench.cli.prose import Item
-from bench.errors import BenchError
+from bench.errors import BenchError, counted
 from bench.report import text, wording
 from bench.report.board import StoredBoard
 from bench.report.formats import Tabular, display_width, render
@@ -50,7 +50,7 @@ def overall(board: StoredBoard, chosen: str, args: Namespace) -> Shown:
     meaning = METHODS[rows[0].method].format(metric=wording.metric_name(board.metric))
     label = rows[0].__dict__.get("class", board.data.positive)
     for explained in board.rows("explanations", where=chosen):
-        meaning += f", over {text.counted(explained.n_rows, 'test prediction')}"
+        meaning += f", over {counted(explained.n_rows, 'test prediction')}"
     columns = ["Feature", heading, f"Favours {label}"]
     if not any(cell[2] for cell in cells):
         columns, cells = columns[:2], [cell[:2] for cell in cells]
@@ -90,7 +90,7 @@ def patient(board: StoredBoard, chosen: str, args: Namespace) -> Shown:
     held = _held(board, args.row)
     lines = [(row.condition or held[row.feature], row.value) for row in shown]
     if rest:
-        lines.append((text.counted(len(rest), "other feature"), sum(values(rest, "value"))))
+        lines.append((counted(len(rest), "other feature"), sum(values(rest, "value"))))
     base, total = rows[0].base_value, sum(values(rows, "value"))
     if first.method == "shap":
         columns, source = ["Feature", "SHAP value"], "The mean over training rows is"

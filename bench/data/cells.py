@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from bench.arrays import Ints
-from bench.data.faults import DataError, check_shape, counted, quoted
+from bench.data.faults import DataError, check_shape, quoted
 from bench.data.spelling import clean, clean_name
 from bench.data.table import Finding
+from bench.errors import counted
 
 TOP_ROWS = 100  # The header is looked for among these.
 _NUMBER = re.compile(r"\s*[<>+-]?[\d.,]*\d\s*")

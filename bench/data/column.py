@@ -9,9 +9,10 @@ import polars as pl
 
 from bench.arrays import Ints, Mask
 from bench.data.dates import DATE, read_dates
-from bench.data.faults import DataError, counted, quoted
+from bench.data.faults import DataError, quoted
 from bench.data.numbers import Marks, plain_numbers, read_numbers, without_decimal_commas
 from bench.data.spelling import LONG_CODE, clean, keys, number_text, value_keys
+from bench.errors import counted
 
 Kind = Literal["number", "flag", "text", "date", "other"]
 

@@ -11,14 +11,14 @@ import polars as pl
 
 from bench.arrays import Floats, Ints
 from bench.data.coding import positions, side_by_side
-from bench.data.faults import DataError, counted, quoted
+from bench.data.faults import DataError, quoted
 from bench.data.features import cell_findings
 from bench.data.formats import read_cells
 from bench.data.numbers import plain_numbers
 from bench.data.sheet import Sheet
 from bench.data.spelling import name_key
 from bench.data.table import Feature, Finding, Reading
-from bench.errors import BenchError, suggest
+from bench.errors import BenchError, counted, suggest
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,8 +14,9 @@ from charset_normalizer import CharsetMatch, from_bytes
 
 from bench.arrays import Ints
 from bench.data.cells import TOP_ROWS, Cells, find_header, from_grid
-from bench.data.faults import DataError, check_shape, counted
+from bench.data.faults import DataError, check_shape
 from bench.data.table import Finding, Reading
+from bench.errors import counted
 
 # A tie goes to the first, since a comma may be a decimal mark.
 _SEPARATORS = "\t;|,"

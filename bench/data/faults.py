@@ -37,10 +37,6 @@ def check_shape(rows: int, columns: int) -> None:
         )
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def quoted(names: Iterable[str], most: int = 6) -> str:
     shown = [f'"{name if len(name) <= 60 else name[:57] + "..."}"' for name in names]
     more = f" and {len(shown) - most:,} more" if len(shown) > most else ""

@@ -9,12 +9,12 @@ from bench.arrays import Floats, Ints
 from bench.data.coding import labels_of, levels_of, positions
 from bench.data.column import Column
 from bench.data.duplicates import straddling
-from bench.data.faults import DataError, counted, quoted
+from bench.data.faults import DataError, quoted
 from bench.data.giveaway import SUSPICIOUS, Giveaway
 from bench.data.screening import MOST_LEVELS, Verdict, names_people, people_in, screen
 from bench.data.sheet import Sheet
 from bench.data.table import Feature, Finding
-from bench.errors import suggest
+from bench.errors import counted, suggest
 from bench.suite.dataset import Dataset
 
 MOST_KEPT_LEVELS = 1000

@@ -8,8 +8,9 @@ import numpy as np
 from bench.arrays import Floats, Ints
 from bench.data import duplicates
 from bench.data.coding import by_first_row
-from bench.data.faults import DataError, counted
+from bench.data.faults import DataError
 from bench.data.table import Finding, Labels, Table
+from bench.errors import counted
 
 _SHUFFLING_DESIGNS = {"kfold", "holdout"}
 

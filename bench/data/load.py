@@ -12,13 +12,14 @@ from bench.arrays import Floats, Mask, digest
 from bench.data import builtin, checks, roles, sources
 from bench.data.coding import labels_of, side_by_side
 from bench.data.conform import derive_needed
-from bench.data.faults import Absent, DataError, counted
+from bench.data.faults import Absent, DataError
 from bench.data.features import cell_findings, choose_features
 from bench.data.formats import read_cells
 from bench.data.grouping import drop_copies, group_rows
 from bench.data.outcome import order_classes
 from bench.data.sheet import Sheet
 from bench.data.table import Finding, Reading, Table
+from bench.errors import counted
 from bench.suite.dataset import Dataset
 from bench.suite.schema import Suite
 

@@ -8,10 +8,11 @@ import polars as pl
 from bench.arrays import Ints
 from bench.data.coding import by_first_row, labels_of
 from bench.data.column import Column
-from bench.data.faults import DataError, counted
+from bench.data.faults import DataError
 from bench.data.screening import screen
 from bench.data.sheet import Sheet
 from bench.data.table import Labels
+from bench.errors import counted
 
 
 def read_labels(sheets: Sequence[Sheet], name: str, key: str) -> Labels:

@@ -9,13 +9,14 @@ import numpy as np
 from bench.decide.decider import Decision
 from bench.decide.ensembles import Vote
 from bench.decide.scoring import plain_params
+from bench.errors import counted
 from bench.export.record import Record
 from bench.export.rows import Columns
 from bench.plan.configs import Config
 from bench.plan.designs import Layout
 from bench.report import wording
 from bench.report.formats import Numeral, Tabular, render, shown
-from bench.report.text import counted, listed, markdown
+from bench.report.text import listed, markdown
 from bench.steps.code import versions
 
 _FOR_MANY_CLASSES = ("_macro", "_weighted")

@@ -15,9 +15,8 @@ from bench.data.faults import DataError
 from bench.data.formats import read_cells
 from bench.data.sheet import Sheet
 from bench.data.table import Feature, Finding, Reading
-from bench.errors import BenchError
+from bench.errors import BenchError, counted
 from bench.report.formats import shown
-from bench.report.text import counted
 
 
 @dataclass(frozen=True, eq=False)

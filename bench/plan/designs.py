@@ -8,7 +8,7 @@ import numpy as np
 
 from bench.arrays import Ints
 from bench.data.table import Labels, Table
-from bench.errors import SuiteError
+from bench.errors import SuiteError, counted
 from bench.memo import Memo
 from bench.plan.parts import Part, Piece, RowSet, Split, leave_each_out
 from bench.plan.splitting import Splitter, TooFewRows
@@ -186,7 +186,7 @@ class Layout:
 
     def _too_few(self, shortage: TooFewRows, parts: str, cure: str) -> SuiteError:
         unit = "group" if shortage.grouped else "row"
-        amount = f"{shortage.count} {unit}{'' if shortage.count == 1 else 's'}"
+        amount = counted(shortage.count, unit)
         return self._error(
             f'class "{self.table.classes[shortage.label]}" has {amount}: too few for {parts}. '
             f"{cure}, merge rare classes with `derive`, or add rows."

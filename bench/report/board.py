@@ -5,8 +5,8 @@ from functools import cached_property
 
 from duckdb import DuckDBPyConnection
 
+from bench.errors import counted
 from bench.report.rows import Row, fetch
-from bench.report.text import counted
 from bench.warehouse.schema import literal
 
 BASELINE = "baseline"

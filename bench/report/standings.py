@@ -64,10 +64,12 @@ def interval_columns(metrics: list[str]) -> Columns:
     return {estimate_heading(metric): limits_cell(metric) for metric in metrics}
 
 
-def limits_cell(name: str) -> Callable[[Row], Numeral]:
+def limits_cell(
+    name: str, write: Callable[..., Numeral] = wording.estimate
+) -> Callable[[Row], Numeral]:
     """For a column with its limits beside it, as `slope` has `slope_low` and `slope_high`."""
     names = (name, f"{name}_low", f"{name}_high")
-    return lambda row: wording.estimate(*(getattr(row, each, None) for each in names))
+    return lambda row: write(*(getattr(row, each, None) for each in names))
 
 
 def site_scores(board: StoredBoard, config: str) -> list[Row]:

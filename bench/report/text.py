@@ -85,10 +85,6 @@ def file_name(text: str) -> str:
     return f"{plain}-{sha256(text.encode(errors='replace')).hexdigest()[:6]}".lstrip("-")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(names: list[str], most: int = 3) -> str:
     """Names as a phrase: "a, b and c", or "a, b, c and 4 more"."""
     if len(names) > most + 1:

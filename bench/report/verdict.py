@@ -4,10 +4,11 @@ import re
 
 from duckdb import DuckDBPyConnection
 
+from bench.errors import counted
 from bench.report import wording
 from bench.report.board import BASELINE, LEAKY, StoredBoard
 from bench.report.rows import Row, Rows, fetch, grouped
-from bench.report.text import counted, listed
+from bench.report.text import listed
 
 _NUMBER = re.compile(r"(?<!\w)\d+(\.\d+)?")
 

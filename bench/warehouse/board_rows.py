@@ -48,7 +48,8 @@ def board_rows(
             contenders.append(measured.contenders)
             yield "_estimates", _estimates(stats, [tried[i][0] for i in complete], measured)
     if contenders:
-        yield "_standings", _standings(stats, names, contenders, memo, digest(keys))
+        standings = _standings(stats, names, contenders, memo, digest(keys))
+        yield "_standings", standings.with_columns(config=pl.col("config_id").replace_strict(names))
 
 
 @cache
@@ -140,7 +141,7 @@ def _standings(
     ids = np.array(list(names))
     unranked = pl.DataFrame({"config_id": ids[~ranked], "winner": np.zeros((~ranked).sum(), bool)})
     if not ranked.any():
-        return unranked
+        return unranked.with_columns(rank=pl.lit(None, pl.Int64))
     baseline = next((i for i, each in enumerate(ids[ranked]) if names[each] == "baseline"), None)
 
     def compute() -> dict[str, Any]:

@@ -71,9 +71,16 @@ class Recorder:
         leaky = bool(self._suite.datasets[name].resample_before_split)
         self.add_rows("_datasets", {"dataset": [name], "leaky": [leaky], "skipped": [reason]})
 
-    def add_board(self, board: Board, results: Iterable[ConfigResult]) -> None:
+    def add_board(self, board: Board, results: Iterable[ConfigResult]) -> list[str]:
+        """Gives the names of the complete configs, best first."""
         numbered = ((next(self._config_ids), result) for result in results)
-        self._add(board_rows(board, next(self._board_ids), numbered, self._suite, self._memo))
+        rows = board_rows(board, next(self._board_ids), numbered, self._suite, self._memo)
+        ranked: list[str] = []
+        for table, frame in rows:
+            if table == "_standings":
+                ranked = frame.sort("rank", "config_id", nulls_last=True)["config"].to_list()
+            self._spool.add(table, frame.drop("config") if table == "_standings" else frame)
+        return ranked
 
     def add_rows(self, table_name: str, columns: Mapping[str, Any] | Any) -> None:
         """Rows for a table under sql/, as a dict of columns or an Arrow table, without run_id."""

@@ -121,6 +121,18 @@ def test_the_error_analysis_equals_a_direct_mean(study, warehouse):
     assert float(age["missed"]) == pytest.approx(np.nanmean(ages))
 
 
+def test_one_missed_patient_cannot_be_found_by_subtraction(tmp_path):
+    cohort = factory.make_table()
+    board, risks = factory.make_board(cohort), 0.1 + 0.8 * cohort.labels
+    risks[np.flatnonzero(cohort.labels == 1)[:1]] = 0.1
+    risks[np.flatnonzero(cohort.labels == 0)[:20]] = 0.9
+    model = factory.from_probabilities(board, "model", np.column_stack([1 - risks, risks]))
+    factory.record(tmp_path / "w.duckdb", (board, [model]))
+    errors = named(blocks_of(tmp_path / "w.duckdb"), Listing, "errors")
+    assert {(row.true_positives, row.missed) for row in errors.rows} == {(None, None)}
+    assert all(row.false_alarms is not None for row in errors.rows)
+
+
 def test_it_shows_what_the_run_has_in_both_formats_of_each(study):
     def stems(pattern):
         return {path.stem.split("--")[-1] for path in study.glob(pattern)}
@@ -184,7 +196,7 @@ def test_no_file_holds_one_patients_values(awkward):
     for file in [awkward / "README.md", *awkward.glob("tables/*")]:
         text = file.read_text(encoding="utf-8")
         assert SECRET_LEVEL not in text and str(SECRET_AGE)[:5] not in text
-    assert "under 5 test patients: one" in readme(awkward)
+    assert "under 5 test rows: one" in readme(awkward)
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

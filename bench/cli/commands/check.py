@@ -12,11 +12,12 @@ from bench.cli.prose import Item, print_items
 from bench.data.table import Table
 from bench.engine.forecast import Forecast, forecast
 from bench.engine.store import Store, store_folder
+from bench.errors import counted
 from bench.explain.check import check_explain
 from bench.plan.plan import BoardPlan, plan_suite
 from bench.progress import duration, summary, why_unranked
 from bench.report.formats import Tabular
-from bench.report.text import counted, listed
+from bench.report.text import listed
 from bench.suite.load import load_suite
 
 _MOST_COLUMNS_SHOWN = 200

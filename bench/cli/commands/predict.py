@@ -7,10 +7,9 @@ from pathlib import Path
 
 from bench import api
 from bench.cli import options
-from bench.errors import BenchError
+from bench.errors import BenchError, counted
 from bench.export import files
 from bench.report.formats import FORMATS, Tabular, render
-from bench.report.text import counted
 
 _READING = ("sheet", "encoding", "decimal")
 

@@ -5,8 +5,7 @@ from time import perf_counter
 
 from bench import api
 from bench.cli import options
-from bench.errors import RunError
-from bench.report.text import counted
+from bench.errors import RunError, counted
 
 _MOST_WARNINGS_SHOWN = 5
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from bench.errors import counted
 from bench.report import verdict
 from bench.report.board import StoredBoard
 from bench.report.document import Block, Bullets, Paragraph, paragraph
 from bench.report.rows import fetch
-from bench.report.text import counted
 
 MOST_DOUBTS = 8
 

@@ -73,7 +73,7 @@ def _risk_figures(focus: Focus) -> Iterator[Block]:
     enough = f"patients >= {FEWEST_PATIENTS}"
     rows = focus.of(focus.curves[:BEST_FEW], "calibration_bins", OBSERVED, enough, "ORDER BY bin")
     caption = "Calibration in ten bins, with 95% intervals. "
-    caption += f"Bins of under {FEWEST_PATIENTS} patients are left out."
+    caption += f"Bins of under {FEWEST_PATIENTS} rows are left out."
     yield from focus.picture("calibration", caption, curves.calibration, rows)
 
     rows = focus.curve(focus.curves, "decision_curves", "cutoff", "net_benefit, treat_all")
@@ -97,17 +97,19 @@ def _risk_by_outcome(focus: Focus) -> list[Block]:
 
 
 def _risk_groups(focus: Focus) -> Iterator[Block]:
-    rows = focus.of(
+    every = focus.of(
         focus.subject, "risk_groups", f"risk_group, {OBSERVED}", then="ORDER BY mean_probability"
     )
+    rows = [row for row in every if row.patients >= FEWEST_PATIENTS]
     low, high = focus.board.run.risk_cuts
     caption = (
         f"Risk groups of {listed(focus.subject)}. Low is under {low:g}, and high is from {high:g}."
     )
+    caption += f" Groups of under {FEWEST_PATIENTS} rows are left out." * (rows != every)
     yield from focus.picture("risk-groups", caption, distributions.risk_groups, rows)
     columns: Columns = {
         "Risk group": cell("risk_group"),
-        "Patients": cell("patients", wording.count),
+        "Rows": cell("patients", wording.count),
         "Positive": cell("positives", wording.count),
         "Mean predicted": cell("mean_probability", wording.number),
         "Observed (95% CI)": lambda row: wording.estimate(row.observed, row.ci_low, row.ci_high),
@@ -172,7 +174,7 @@ def _subgroups(focus: Focus) -> Iterator[Block]:
     small = list(grouped([row for row in rows if row.patients < FEWEST_PATIENTS], "subgroup"))
     rows = [row for row in rows if row.subgroup not in small]
     caption = f"{listed(focus.subject)} in each subgroup, with 95% intervals."
-    columns = {"Subgroup": cell("subgroup"), "Patients": cell("patients", wording.count)}
+    columns = {"Subgroup": cell("subgroup"), "Rows": cell("patients", wording.count)}
     columns |= {wording.metric_heading(metric): limits_cell(metric) for metric in metrics}
     yield from focus.listing(
         "subgroups", caption, standings.side_by_side(rows, "subgroup"), columns
@@ -181,9 +183,7 @@ def _subgroups(focus: Focus) -> Iterator[Block]:
         "subgroups", caption, intervals.panels, _panels(rows, "subgroup", metrics[:3])
     )
     if small:
-        yield Paragraph(
-            f"Not shown, with under {FEWEST_PATIENTS} test patients: {listed(small, 20)}."
-        )
+        yield Paragraph(f"Not shown, with under {FEWEST_PATIENTS} test rows: {listed(small, 20)}.")
 
 
 def sites(focus: Focus) -> Iterator[Block]:

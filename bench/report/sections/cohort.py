@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 from bench.report import wording
 from bench.report.document import Block
 from bench.report.figures import distributions, grids
-from bench.report.focus import FEWEST_PATIENTS, Focus
+from bench.report.focus import FEWEST_PATIENTS, PATIENTS, Focus
 from bench.report.formats import Numeral
 from bench.report.rows import Row, among, cell, fetch, grouped, values
 from bench.warehouse.schema import literal
@@ -19,7 +19,7 @@ RARE = "(rare)"
 
 _CELLS = """
 cells AS (
-    SELECT feature, kind, row_id, actual, value, level
+    SELECT feature, kind, row_id, group_id, actual, value, level
     FROM feature_values JOIN cohort USING (run_id, dataset, row_id)
     WHERE {data}
 )"""
@@ -27,8 +27,9 @@ _NUMBERS = f"""
 WITH {_CELLS}
 SELECT
     feature, actual, count(value) AS n,
-    CASE WHEN n >= {FEWEST_PATIENTS} THEN avg(value) END AS mean,
-    CASE WHEN n >= {FEWEST_PATIENTS} THEN stddev_samp(value) END AS sd
+    CASE WHEN {PATIENTS} FILTER (value IS NOT NULL) >= {FEWEST_PATIENTS}
+    THEN avg(value) END AS mean,
+    CASE WHEN mean IS NOT NULL THEN stddev_samp(value) END AS sd
 FROM cells WHERE kind = 'number' GROUP BY feature, actual
 """
 # A number's levels are the quarters of its ranks, which are named without their limits.
@@ -37,7 +38,7 @@ WITH {_CELLS}, quartiles AS (
     SELECT feature, quantile_cont(value, [0.25, 0.5, 0.75]) AS cuts
     FROM cells WHERE kind = 'number' GROUP BY feature
 ), counted AS (
-    SELECT feature, kind, actual, count(*) AS n, CASE kind
+    SELECT feature, kind, actual, count(*) AS n, {PATIENTS} AS patients, CASE kind
         WHEN 'category' THEN level
         WHEN 'binary' THEN format('{{{{:g}}}}', value)
         ELSE 'Q' || 1 + (value > cuts[1])::INT + (value > cuts[2])::INT + (value > cuts[3])::INT
@@ -47,7 +48,7 @@ WITH {_CELLS}, quartiles AS (
 ), merged AS (
     SELECT feature, kind, actual, n, CASE
         WHEN name IS NULL OR kind = 'number' THEN name
-        WHEN sum(n) OVER (PARTITION BY feature, name) >= {FEWEST_PATIENTS} THEN name
+        WHEN sum(patients) OVER (PARTITION BY feature, name) >= {FEWEST_PATIENTS} THEN name
         ELSE '{RARE}'
     END AS level
     FROM counted

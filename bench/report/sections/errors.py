@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from bench.errors import counted
 from bench.report import wording
 from bench.report.document import Block, Paragraph
-from bench.report.focus import FEWEST_PATIENTS, Focus
+from bench.report.focus import FEWEST_PATIENTS, PATIENTS, Focus
 from bench.report.rows import among, cell, fetch
-from bench.report.text import counted
 
 MOST_FEATURES = 15
 KINDS = ("True positives", "Missed", "False alarms", "True negatives")
@@ -22,14 +22,16 @@ WITH called AS (
     FROM predictions JOIN datasets d USING (run_id, dataset) WHERE {{config}}
 ), cells AS (
     SELECT
-        feature, value, outcome, row_id, stddev_samp(value) OVER (PARTITION BY feature) AS spread
-    FROM feature_values JOIN called USING (row_id)
+        feature, value, outcome, row_id, group_id,
+        stddev_samp(value) OVER (PARTITION BY feature) AS spread
+    FROM feature_values JOIN cohort USING (run_id, dataset, row_id) JOIN called USING (row_id)
     WHERE {{data}} AND value IS NOT NULL
 ), means AS (
     SELECT feature, outcome, avg(value) AS mean, any_value(spread) AS spread
     FROM cells
     GROUP BY feature, outcome
-    HAVING count(DISTINCT row_id) >= {FEWEST_PATIENTS}
+    -- A class's mean is in Table 1, so one of its two cells would give the other away.
+    QUALIFY min({PATIENTS}) OVER (PARTITION BY feature, outcome // 2) >= {FEWEST_PATIENTS}
 )
 SELECT
     feature, max(mean) FILTER (outcome = 0) AS true_positives,
@@ -59,7 +61,7 @@ def errors(focus: Focus) -> Iterator[Block]:
         f"{row.hard:,} of the {row.patients:,} in class {row.actual}" for row in classes
     )
     yield Paragraph(
-        f"Most configs get the same {counted(sum(row.hard for row in classes), 'test patient')} "
+        f"Most configs get the same {counted(sum(row.hard for row in classes), 'test row')} "
         f"wrong: {shares}. The view hard_patients names them."
     )
     for close_up in focus.close_ups if board.binary else ():
@@ -73,6 +75,6 @@ def _profiles(focus: Focus) -> Iterator[Block]:
     columns = {kind: cell(kind.lower().replace(" ", "_"), wording.measure) for kind in KINDS}
     caption = (
         f"Mean feature values by what {focus.subject[0]} did, for the features on which its errors "
-        f"stand out most. A mean of under {FEWEST_PATIENTS} patients is left out."
+        f"stand out most. A class with a mean of under {FEWEST_PATIENTS} patients is left out."
     )
     yield from focus.listing("errors", caption, rows, {"Feature": cell("feature"), **columns})

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from bench.errors import counted
 from bench.report import wording
 from bench.report.board import BASELINE, StoredBoard
 from bench.report.document import Block, paragraph
 from bench.report.rows import Row, fetch, grouped, values
-from bench.report.text import counted, listed
+from bench.report.text import listed
 
 MOST_NAMES = 15
 DEFAULT_INNER_PARTS = 5
@@ -65,7 +66,10 @@ def _data(board: StoredBoard) -> Iterator[str]:
     )
     query = f"FROM left_out WHERE {board.data_condition} ORDER BY feature"
     if unused := values(fetch(board.connection, query), "feature"):
-        yield f"These columns were not features: {listed(unused, MOST_NAMES)}."
+        yield f"The columns left out ({listed(unused, MOST_NAMES)}) were not features."
+    rows_chosen = f"{board.data_condition} AND kind IN ('cohort', 'no_outcome', 'duplicates')"
+    found = fetch(board.connection, f"FROM findings WHERE {rows_chosen} ORDER BY kind, message")
+    yield from (row.message.replace("`where`", "The cohort's condition") for row in found)
     if board.leaky:
         yield (
             f"It was resampled ({data.resampled_before_split}) before the split, on purpose, to "
@@ -78,8 +82,10 @@ def _data(board: StoredBoard) -> Iterator[str]:
 def _design(board: StoredBoard) -> str:
     design = board.design
     sentence = f"Configs were assessed by {board.protocol}"
-    if design.grouped and design.kind in ("kfold", "holdout"):
-        sentence += ", with each group kept on one side of every split"
+    if design.kind in ("kfold", "holdout"):
+        own_folds = board.rows("folds", "fold_name", "fold_name <> ''", "LIMIT 1")
+        sentence += ", on the data's own folds" if own_folds else ", stratified by outcome"
+        sentence += ", with each group kept on one side of every split" * bool(design.grouped)
     decided = board.rows("part_scores", "config", "validation_score IS NOT NULL", "LIMIT 1")
     if not decided and not board.rows("candidates", "config", then="LIMIT 1"):
         return f"{sentence}."
@@ -109,8 +115,8 @@ def _configs(boards: list[StoredBoard]) -> Iterator[str]:
     configs = grouped(rows, "config")
     if configs:
         yield (
-            f"We compared {counted(len(configs), 'config')} and a baseline that predicts the class "
-            f"prior. A config is one choice of {listed(steps, len(AXES))}."
+            f"We compared {counted(len(configs) + 1, 'config')}, one of them a baseline that "
+            f"predicts the class prior. A config is one choice of {listed(steps, len(AXES))}."
         )
         leaks = ", apart from the declared leak" * any(board.leaky for board in boards)
         yield f"Every step was fitted on training rows only{leaks}."
@@ -127,6 +133,8 @@ def _statistics(run: Row, boards: list[StoredBoard]) -> Iterator[str]:
         f"Configs were ranked by {wording.metric_name(run.metric)}. Proportions are from counts "
         "summed over folds and averaged over any repeats; other metrics are means over folds."
     )
+    if not all(board.binary for board in boards):
+        yield "With more than two classes, a metric is the mean over each class against the rest."
     used = set(values(_each(boards, "scores", "DISTINCT method"), "method"))
     phrases = [phrase for method, phrase in INTERVALS.items() if method in used]
     if phrases := phrases + sorted(used - INTERVALS.keys()):

@@ -42,6 +42,7 @@ def _importances(focus: Focus, configs: list[str]) -> Iterator[Block]:
     kind = rows[0].kind
     columns = {"Feature": cell("feature"), kind.title(): cell("importance", wording.measure)}
     caption = f"The {kind}s that {configs[0]} reports itself, as means over folds."
+    caption += " A feature with several has the one of largest size." * (kind == "coefficient")
     if largest:
         columns |= {"Contrast": cell("contrast"), "Shift in risk": cell("shift", wording.signed)}
         caption += (

@@ -159,7 +159,9 @@ def _effects(focus: Focus) -> Iterator[Block]:
         "What each resampler changes, against the same configs without it, with 95% intervals. "
         "A gain in sensitivity alone means that it has only moved the threshold."
     )
-    columns = {"Resampler": cell("resampler")} | {names[m]: standings.limits_cell(m) for m in names}
+    columns = {"Resampler": cell("resampler")} | {
+        names[m]: standings.limits_cell(m, wording.difference) for m in names
+    }
     yield from focus.listing(
         "resampler-effects", caption, standings.side_by_side(rows, "resampler"), columns
     )
