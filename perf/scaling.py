@@ -5,9 +5,11 @@ python perf/scaling.py [SIZE ...]
 
 import resource
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from cases import CASES, RESAMPLERS
@@ -25,6 +27,7 @@ SIZES = {
     "200configs": (300, 15, 200),
     "2000configs": (300, 15, 2_000),
 }
+WIDE_EXPLAIN = {"methods": ["permutation"], "features": ["x0", "x1"]}
 COMMANDS = {
     "init": "init table.csv --target y --out starter.toml",
     "check": "check suite.toml",
@@ -48,7 +51,7 @@ def size(name: str, folder: Path) -> None:
         folder,
         matrix={"resampler": ["none", "class_weight"]},
         models={"logistic": {"sweep": {"C": strengths}}},
-        explain={"methods": ["lime"], "top": 1},
+        explain={"top": 1} | (WIDE_EXPLAIN if columns > 1000 else {"methods": ["lime"]}),
     )
     print(f"{name}: {rows:,} rows, {columns:,} columns, {configs:,} configs")
     for label, words in COMMANDS.items():
@@ -116,9 +119,12 @@ def _cpu_of_children() -> float:
 
 if __name__ == "__main__":
     use_two_cores()
-    for chosen in sys.argv[1:] or [*SIZES, "planning", "workers"]:
+    chosen, *others = sys.argv[1:] or [*SIZES, "planning", "workers"]
+    if others:
+        # A child's peak memory starts at its parent's, so each size gets a new parent.
+        for each in (chosen, *others):
+            subprocess.run([sys.executable, __file__, each], check=True)
+    else:
         with tempfile.TemporaryDirectory() as scratch:
-            if chosen in SIZES:
-                size(chosen, Path(scratch))
-            else:
-                {"planning": planning, "workers": workers}[chosen](Path(scratch))
+            special = {"planning": planning, "workers": workers}
+            special.get(chosen, partial(size, chosen))(Path(scratch))
