@@ -1,6 +1,9 @@
 """Choosing a member's parameters: the best mean over the inner parts, and the first of a tie."""
 
 from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +17,13 @@ from bench.steps.setting import Pipeline
 
 _RANKING_METRICS = ("roc_auc", "average_precision")
 _ROUNDING = 1e-12
+
+
+class _Verdict(NamedTuple):
+    position: int
+    scores: tuple[float | None, ...]
+    seconds: float
+    lost: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +48,21 @@ def merit(metric: str, value: float) -> float:
 
 
 def tune(view: InnerView, member: Member, metric: str) -> Pick:
+    """Remembered, so that a second run reads no losing candidate, unless a fit failed."""
+    pieces = [(piece.split.key, piece.block) for piece in view.part.inner]
+    candidates = [(candidate.family, candidate.model.size) for candidate in member.candidates]
+    key = digest(_code_stamp(), metric, view.inputs.key, pieces, candidates)
+    verdict = view.store.memo(key, partial(_judge, view, member, metric), lambda v: not v.lost)
+    return Pick(member, *verdict)
+
+
+@cache
+def _code_stamp() -> str:
+    names = ("tuning.py", "metrics.py", "evidence.py")
+    return digest(*(Path(__file__).with_name(name).read_bytes() for name in names))
+
+
+def _judge(view: InnerView, member: Member, metric: str) -> _Verdict:
     outputs, lost = {}, []
     seconds: dict[str, float] = {}
     for position, candidate in enumerate(member.candidates):
@@ -70,8 +95,7 @@ def tune(view: InnerView, member: Member, metric: str) -> Pick:
     means = table.mean(axis=1)
     best = _best(metric, means, blocks, view.store.memo)
     scores = dict(zip(outputs, means.tolist(), strict=True))
-    return Pick(
-        member,
+    return _Verdict(
         position=list(outputs)[best],
         scores=tuple(scores.get(position) for position in range(len(member.candidates))),
         seconds=sum(seconds.values()),

@@ -99,7 +99,10 @@ class Store:
         warnings = json.dumps(outcome.warnings) if outcome.warnings else None
         self._write((key, failed, warnings, value) for key, value in zip(keys, values, strict=True))
 
-    def memo(self, key: str, compute: Callable[[], T], /) -> T:
+    def memo(
+        self, key: str, compute: Callable[[], T], /, lasts: Callable[[T], bool] | None = None
+    ) -> T:
+        """A value for which `lasts` is false is computed again next time."""
         try:
             value: T = self.get(f"memo:{key}")
         except KeyError:
@@ -107,6 +110,8 @@ class Store:
         else:
             return value
         value = compute()
+        if lasts and not lasts(value):
+            return value
         pickled = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
         self._write([(f"memo:{key}", False, None, pickled)])
         self._hold(f"memo:{key}", value, len(pickled))
