@@ -1,10 +1,9 @@
 """Conducts a run, from a suite to stored results."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 from bench.decide.decider import Decider
 from bench.decide.scoring import board_of, config_result
@@ -22,8 +21,6 @@ from bench.steps.code import versions
 from bench.suite.schema import Suite
 from bench.warehouse.connect import HeldError, open_to_read
 from bench.warehouse.recorder import Recorder, Status
-
-T = TypeVar("T")
 
 
 class Observer(Progress):
@@ -103,16 +100,8 @@ def planned(suite: Suite, options: Options) -> Iterator[tuple[Plan, Computer]]:
             open_to_read(options.warehouse, patience=0).close()
     folder = store_folder(options.warehouse)
     engine = open_engine(suite, folder, options.jobs, options.scheduler)
-    with closing(Store(folder)) as store, closing(engine):
-
-        def memo(key: str, compute: Callable[[], T], /) -> T:
-            def warm_up_and_compute() -> T:
-                engine.warm_up()  # Something new to plan means fits to do.
-                return compute()
-
-            return store.memo(key, warm_up_and_compute)
-
-        plan = plan_suite(suite, memo)
+    with closing(Store(folder, engine)) as store, closing(engine):
+        plan = plan_suite(suite, store.memo)
         check_explain(plan)
         options.observer.planned(plan)
         if not plan.boards:

@@ -1,7 +1,8 @@
 """How slow, repeatable work is remembered between runs."""
 
 from collections.abc import Callable
-from typing import Protocol, TypeVar
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
 
 T = TypeVar("T")
 
@@ -12,3 +13,13 @@ class Memo(Protocol):
 
 def no_memo(key: str, compute: Callable[[], T], /) -> T:
     return compute()
+
+
+@dataclass(frozen=True)
+class Errand(Generic[T]):
+    """Picklable work that needs scikit-learn. A worker, which has imported it, may do it."""
+
+    work: Callable[[], T]
+
+    def __call__(self) -> T:
+        return self.work()

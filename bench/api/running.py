@@ -47,10 +47,14 @@ def run(
     estimators. `jobs` is the number of worker processes, `scheduler` a Dask cluster's address,
     and `retry` tries failed fits again. Progress goes to standard error.
     """
+    from bench.engine.engines import expect_work
     from bench.suite.load import load_suite
 
     loaded = load_suite(suite)
-    prepare_to_create(absolute(warehouse))
+    if not absolute(warehouse).exists():  # A first run's slow starts overlap its own imports.
+        if scheduler is None:
+            expect_work(loaded)
+        prepare_to_create()
     from bench.conduct import conduct
 
     options = options_of(warehouse, jobs, scheduler, retry, progress)

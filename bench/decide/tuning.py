@@ -10,7 +10,7 @@ import numpy as np
 from bench.arrays import Floats, Ints, digest
 from bench.decide.evidence import FoldFailed, InnerView
 from bench.decide.metrics import LOWER_IS_BETTER, Scorer, is_defined
-from bench.memo import Memo
+from bench.memo import Errand, Memo
 from bench.plan.configs import Member
 from bench.steps.code import library_version
 from bench.steps.setting import Pipeline
@@ -123,13 +123,15 @@ def _best(metric: str, means: Floats, blocks: list[tuple[Ints, Floats]], memo: M
 
 
 def _as_scikit_learn(metric: str, labels: Ints, scores: Floats, memo: Memo) -> float:
-    def compute() -> float:
-        from sklearn import config_context, metrics
-
-        with config_context(skip_parameter_validation=True):
-            return float(getattr(metrics, f"{metric}_score")(labels, scores))
-
     # The result depends on nothing but the order of the labels, and on which scores tie.
     order = np.lexsort((labels, scores))
     ties = np.diff(scores[order]) == 0
-    return memo(digest(metric, labels[order], ties, library_version("sklearn")), compute)
+    key = digest(metric, labels[order], ties, library_version("sklearn"))
+    return memo(key, Errand(partial(_library_score, metric, labels, scores)))
+
+
+def _library_score(metric: str, labels: Ints, scores: Floats) -> float:
+    from sklearn import config_context, metrics
+
+    with config_context(skip_parameter_validation=True):
+        return float(getattr(metrics, f"{metric}_score")(labels, scores))

@@ -11,6 +11,7 @@ from bench.engine.jobs import Failure, Job, Outcome, reason_for
 from bench.engine.roster import RESUME, SECONDS_BETWEEN_ROLL_CALLS, SECONDS_FOR_WORKERS, Roster
 from bench.engine.schedule import Pace, Schedule
 from bench.errors import RunError
+from bench.memo import Errand, T
 from bench.steps.user_modules import UserModules
 
 # A task costs some 30 ms in messages, so it holds about this much work.
@@ -40,7 +41,8 @@ class Cluster:
         self._most_slots = most_slots
         self._pace = Pace()
 
-    def warm_up(self) -> None: ...
+    def call(self, errand: Errand[T]) -> T:
+        return errand()
 
     def start(self, user_modules: UserModules) -> int:
         self._roster.user_modules = user_modules

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from bench.engine.jobs import Engine
 from bench.engine.pool import LocalPool
+from bench.engine.processes import preload
 from bench.errors import BenchError
 from bench.steps.catalogue import CATALOGUE
 from bench.suite.schema import SECTIONS, Suite
@@ -17,6 +18,11 @@ def open_engine(suite: Suite, folder: Path, jobs: int | None, scheduler: str | N
 
         return Cluster(scheduler, jobs, suite.time_limit, _libraries(suite), _own_packages(suite))
     return LocalPool(jobs, suite.time_limit, folder, _libraries(suite))
+
+
+def expect_work(suite: Suite) -> None:
+    """Starts the local workers' imports, which take longer than all that comes before a fit."""
+    preload(_libraries(suite))
 
 
 def _libraries(suite: Suite) -> list[str]:

@@ -5,12 +5,14 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
+from bench.memo import Errand
 from bench.steps.inputs import Inputs
 from bench.steps.training import UnusableFit
 from bench.steps.user_modules import UserModules
 
+T = TypeVar("T")
 Work = Callable[[Inputs], Sequence[Any]]
 
 _LONGEST_REASON = 400
@@ -44,8 +46,8 @@ class Outcome:
 
 
 class Engine(Protocol):
-    def warm_up(self) -> None:
-        """Work is likely to come."""
+    def call(self, errand: Errand[T]) -> T:
+        """Does it wherever that is quickest."""
 
     def start(self, user_modules: UserModules) -> int:
         """Called before each wave that has work. Gives the number of workers."""

@@ -2,8 +2,9 @@
 
 import pickle
 import signal
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,9 +13,12 @@ import numpy as np
 
 from bench.engine.jobs import Failure, Outcome, Work, perform, reason_for
 from bench.engine.processes import CONTEXT, become_worker
+from bench.memo import Errand, T
 from bench.steps.inputs import Inputs
 from bench.steps.user_modules import UserModules
 
+# polars has system calls restart after a signal, so only a wait with a time-out notices Ctrl-C.
+LONGEST_WAIT = 0.2
 _LARGEST_SENT_WITH_JOBS = 100_000
 
 
@@ -65,6 +69,18 @@ class Lane:
             failed: Future[Outcome] = Future()
             failed.set_exception(error if self._pool.active else BrokenProcessPool())
             return failed
+
+    def call(self, errand: Errand[T]) -> T:
+        """Without a time limit. It is done here after all if the worker is lost."""
+        from pebble import ProcessExpired
+
+        with suppress(ProcessExpired, BrokenProcessPool):
+            if self._pool.active:
+                future: Future[T] = self._pool.schedule(errand)
+                while not wait([future], LONGEST_WAIT).done:
+                    pass
+                return future.result()
+        return errand()
 
     def outcome(self, future: Future[Outcome]) -> Outcome | None:
         """None when the worker died between jobs. Then the lane is of no further use."""

@@ -11,15 +11,17 @@ from queue import Empty, SimpleQueue
 from tempfile import mkdtemp
 
 from bench.engine.jobs import Failure, Job, Outcome
-from bench.engine.lane import Lane, share
+from bench.engine.lane import LONGEST_WAIT, Lane, share
 from bench.engine.processes import preload
 from bench.engine.schedule import Pace, Schedule
 from bench.errors import RunError
+from bench.memo import Errand, T
 from bench.steps.user_modules import UserModules
 
 # A short job has the next one queued behind it, so that its worker never waits for the parent.
 _SECONDS_QUEUED = 0.05
 _MOST_JOBS_QUEUED = 8
+_FOR_ERRANDS = -1  # The number of the lane that runs no job.
 _MOST_LOST_IN_A_ROW = 20
 _SHORTEST_SLEEP = 1.5  # Seconds. A busy machine can keep the parent waiting for less.
 
@@ -35,15 +37,15 @@ class LocalPool:
         self._lanes: dict[int, Lane] = {}
         self._pace = Pace()
         self._cleanup = ExitStack()
-        self._warm = False
 
-    def warm_up(self) -> None:
-        if not self._warm:
-            self._warm = True
+    def call(self, errand: Errand[T]) -> T:
+        if _FOR_ERRANDS not in self._lanes:
             preload(self._libraries)
+            self._lanes[_FOR_ERRANDS] = Lane(UserModules(), self._time_limit)
+        return self._lanes[_FOR_ERRANDS].call(errand)
 
     def start(self, user_modules: UserModules) -> int:
-        self.warm_up()
+        preload(self._libraries)
         self._user_modules = user_modules
         if self._workers is None:
             from joblib import cpu_count
@@ -75,8 +77,7 @@ class LocalPool:
         while any(queued):
             ended = None
             with suppress(Empty):
-                # polars has system calls restart after a signal, so Ctrl-C needs a time-out.
-                ended = done.get(timeout=0.2)
+                ended = done.get(timeout=LONGEST_WAIT)
             before, looked_at = looked_at, time.time()
             if looked_at - before > max(_SHORTEST_SLEEP, self._time_limit / 10):
                 slept.update(*queued)

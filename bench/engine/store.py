@@ -10,8 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from bench.engine.jobs import Failure, Outcome
+from bench.engine.jobs import Engine, Failure, Outcome
 from bench.errors import RunError
+from bench.memo import Errand
 
 T = TypeVar("T")
 
@@ -33,9 +34,10 @@ def store_folder(warehouse: Path) -> Path:
 
 
 class Store:
-    def __init__(self, folder: Path, read_only: bool = False) -> None:
-        """A read-only store changes nothing on disk, and creates nothing."""
-        self.folder, self._read_only = folder, read_only
+    def __init__(self, folder: Path, engine: Engine | None = None) -> None:
+        """Without an engine it only reads: it changes nothing on disk, and creates nothing."""
+        self.folder, self._engine = folder, engine
+        self._read_only = read_only = engine is None
         self._passing: dict[str, Failure] = {}
         self._held: OrderedDict[str, tuple[Any, int]] = OrderedDict()
         self._bytes_held = 0
@@ -109,7 +111,8 @@ class Store:
             pass
         else:
             return value
-        value = compute()
+        engine = self._engine
+        value = engine.call(compute) if engine and isinstance(compute, Errand) else compute()
         if lasts and not lasts(value):
             return value
         pickled = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)

@@ -1,13 +1,15 @@
 """The names on a suite's axes, resolved to steps and checked."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
 from math import prod
 from typing import Any
 
 from bench.arrays import digest
 from bench.errors import suggest
-from bench.memo import Memo
+from bench.memo import Errand, Memo
 from bench.plan.configs import Threshold
 from bench.steps.catalogue import CATALOGUE
 from bench.steps.code import Fingerprinter, harness_stamp
@@ -104,20 +106,16 @@ class Resolver:
         if setting.key not in self.traits:
             try:
                 key = digest("traits", setting.key, harness_stamp())
-                self.traits[setting.key] = self.memo(key, lambda: self._inspect_now(setting))
+                self.traits[setting.key] = self.memo(key, self._inspection(setting))
             except _Mistaken as found:
                 return found.traits
         return self.traits[setting.key]
 
-    def _inspect_now(self, setting: Setting) -> Traits:
-        if isinstance(setting.use, str) and not setting.is_built_in:
-            with self.user_modules.installed():
-                traits = inspect_step(setting)
-        else:
-            traits = inspect_step(setting)
-        if traits.mistake:
-            raise _Mistaken(traits)
-        return traits
+    def _inspection(self, setting: Setting) -> Callable[[], Traits]:
+        if setting.is_built_in:
+            return Errand(partial(_sound_traits, setting))
+        modules = self.user_modules if isinstance(setting.use, str) else UserModules()
+        return modules.installed()(partial(_sound_traits, setting))
 
     def thresholds(self, name: str | float) -> list[tuple[str, Threshold]]:
         if not isinstance(name, str):
@@ -159,7 +157,14 @@ class _Mistaken(Exception):
     """Keeps a mistake out of the memo, as installing a package can mend it."""
 
     def __init__(self, traits: Traits) -> None:
+        super().__init__(traits)
         self.traits = traits
+
+
+def _sound_traits(setting: Setting) -> Traits:
+    if (traits := inspect_step(setting)).mistake:
+        raise _Mistaken(traits)
+    return traits
 
 
 def _is_import_path(text: str) -> bool:

@@ -1,13 +1,14 @@
 """Stratified splits that keep groups whole. scikit-learn is imported only when one is new."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil
 
 import numpy as np
 
 from bench.arrays import Ints, digest
-from bench.memo import Memo
+from bench.memo import Errand, Memo, no_memo
 from bench.steps.code import library_version
 
 _VERSION = 1
@@ -20,7 +21,7 @@ class TooFewRows(Exception):
     """No split puts every class in every part."""
 
     def __init__(self, label: int, count: int, grouped: bool) -> None:
-        super().__init__()
+        super().__init__(label, count, grouped)
         self.label, self.count, self.grouped = label, count, grouped
 
 
@@ -50,14 +51,15 @@ class Splitter:
         """Each row's fold, in each repeat."""
         if (rarest := self.rarest()).count < folds:
             raise rarest
-        return self.memo(self._key("folds", folds, repeats), lambda: self._folds(folds, repeats))
+        errand = Errand(partial(replace(self, memo=no_memo)._folds, folds, repeats))
+        return self.memo(self._key("folds", folds, repeats), errand)
 
     def holdout(self, shares: tuple[float, ...], repeat: int) -> Ints:
         """For each row, the position of its share, or -1 for a training row."""
         if (rarest := self.rarest()).count <= len(shares):
             raise rarest
-        key = self._key("holdout", shares, repeat)
-        return self.memo(key, lambda: self._holdout(shares, self.seed + repeat))
+        errand = Errand(partial(replace(self, memo=no_memo)._holdout, shares, self.seed + repeat))
+        return self.memo(self._key("holdout", shares, repeat), errand)
 
     def _key(self, *request: object) -> str:
         code = (_VERSION, library_version("sklearn"))

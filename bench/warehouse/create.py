@@ -14,10 +14,9 @@ from bench.warehouse.connect import OFFLINE, cannot_write, owner_only
 _preparing = threading.Lock()
 
 
-def prepare_to_create(path: Path) -> None:
-    """Compiling the views takes a while, which a first run can spend on its imports."""
-    if not path.exists():
-        threading.Thread(target=_prepare_quietly).start()
+def prepare_to_create() -> None:
+    """Compiles the views in the background."""
+    threading.Thread(target=_prepare_quietly).start()
 
 
 def _prepare_quietly() -> None:

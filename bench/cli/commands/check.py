@@ -30,7 +30,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> int:
     suite = load_suite(args.suite)
-    with closing(Store(store_folder(args.warehouse), read_only=True)) as store:
+    with closing(Store(store_folder(args.warehouse))) as store:
         plan = plan_suite(suite, store.memo)
         check_explain(plan)
         items: list[Item] = [[f"Skipping {name}. {why}" for name, why in plan.absent.items()]]
