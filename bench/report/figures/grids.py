@@ -13,6 +13,7 @@ from bench.report.rows import Row, Rows, grouped
 from bench.report.wording import count, metric_heading
 
 MOST_NUMBERED_COLUMNS = 12
+LETTERS_ACROSS = 45  # Of a figure, beside its row names.
 
 
 def heat_map(rows: Rows, metric: str, lower_is_better: bool) -> Figure:
@@ -33,12 +34,14 @@ def heat_map(rows: Rows, metric: str, lower_is_better: bool) -> Figure:
 def confusion(rows: Rows) -> Figure:
     """Rows: config, actual, predicted, patients, share."""
     configs, classes = grouped(rows, "config"), list(grouped(rows, "actual"))
-    titles = {config: style.label(config, 57 // len(configs), lines=7) for config in configs}
+    titles = {
+        config: style.label(config, LETTERS_ACROSS // len(configs), lines=7) for config in configs
+    }
     lines = max(title.count("\n") for title in titles.values())
     figure = style.canvas((1.55 if len(configs) > 1 else 2.4) + 0.12 * lines)
     panels = figure.subplots(1, len(configs), squeeze=False)[0]
     for axes, (config, part) in zip(panels, configs.items(), strict=True):
-        _confusion_panel(axes, part, classes)
+        _confusion_panel(axes, part, classes, len(configs))
         axes.set_title(titles[config], fontsize=7)
     panels[0].set_yticks(range(len(classes)), [style.label(name, 10) for name in classes])
     panels[0].set_ylabel("Actual")
@@ -59,14 +62,15 @@ def correlations(rows: Rows) -> Figure:
     return figure
 
 
-def _confusion_panel(axes: Axes, rows: list[Row], classes: list[str]) -> None:
+def _confusion_panel(axes: Axes, rows: list[Row], classes: list[str], panels: int) -> None:
     shares = _grid(rows, "actual", classes, "predicted", classes, "share")
     counts = _grid(rows, "actual", classes, "predicted", classes, "patients")
     image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     if len(classes) <= MOST_NUMBERED_COLUMNS:
         _write_cells(axes, image, shares, lambda y, x: count(counts[y, x]), 7)
     names = [style.label(name, 10) for name in classes]
-    axes.set_xticks(range(len(classes)), names, rotation=90 if len(classes) > 4 else 0)
+    crowded = panels * len(classes) * max(len(name) for name in names) > LETTERS_ACROSS
+    axes.set_xticks(range(len(classes)), names, rotation=40 * crowded, rotation_mode="xtick")
     axes.set_yticks([])
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)

@@ -69,8 +69,14 @@ def risk(focus: Focus) -> Iterator[Block]:
     yield from _predictive_values(focus)
 
 
+def _fewest_a_repeat(focus: Focus) -> float:
+    """Counts are means over repeats, and each repeat of a holdout tests other rows."""
+    design = focus.board.design
+    return float(FEWEST_PATIENTS / min(design.repeats, 1 / (design.test_share or 1)))
+
+
 def _risk_figures(focus: Focus) -> Iterator[Block]:
-    enough = f"patients >= {FEWEST_PATIENTS}"
+    enough = f"patients >= {_fewest_a_repeat(focus)}"
     rows = focus.of(focus.curves[:BEST_FEW], "calibration_bins", OBSERVED, enough, "ORDER BY bin")
     caption = "Calibration in ten bins, with 95% intervals. "
     caption += f"Bins of under {FEWEST_PATIENTS} rows are left out."
@@ -100,7 +106,7 @@ def _risk_groups(focus: Focus) -> Iterator[Block]:
     every = focus.of(
         focus.subject, "risk_groups", f"risk_group, {OBSERVED}", then="ORDER BY mean_probability"
     )
-    rows = [row for row in every if row.patients >= FEWEST_PATIENTS]
+    rows = [row for row in every if row.patients >= _fewest_a_repeat(focus)]
     low, high = focus.board.run.risk_cuts
     caption = (
         f"Risk groups of {listed(focus.subject)}. Low is under {low:g}, and high is from {high:g}."
