@@ -3,15 +3,19 @@
 python perf/scaling.py [SIZE ...]
 """
 
-import resource
+import pickle
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+import psutil
 from cases import CASES, RESAMPLERS
 from harness import BENCH, timed, use_two_cores, write_suite, write_table
 
@@ -27,6 +31,7 @@ SIZES = {
     "200configs": (300, 15, 200),
     "2000configs": (300, 15, 2_000),
 }
+FAMILY_LENGTH = 96  # Of a fit's key. The rest is its number of trees.
 WIDE_EXPLAIN = {"methods": ["permutation"], "features": ["x0", "x1"]}
 COMMANDS = {
     "init": "init table.csv --target y --out starter.toml",
@@ -96,25 +101,39 @@ def planning(folder: Path) -> None:
 
 
 def workers(folder: Path) -> None:
-    """How well a second worker is used, and the share of CPU time that is the harness's."""
-    write_table(folder / "table.csv", 2_000, seed=7)
+    """How well a second worker is used, and how much CPU time is the harness's own."""
+    write_table(folder / "table.csv", 1_000, seed=7)
     models = {name: {"tune": grid} for name, grid in CASES["tuned"].items()}
     write_suite(folder, matrix={"resampler": RESAMPLERS}, models=models)
     seconds = {}
     for jobs in ("1", "2"):
         shutil.rmtree(folder / "warehouse", ignore_errors=True)
-        before = _cpu_of_children()
+        before = _busy_seconds()
         seconds[jobs] = timed([*BENCH, "run", "suite.toml", "--jobs", jobs], folder).seconds
-        parent = _cpu_of_children() - before
-        print(
-            f"{jobs} workers: {seconds[jobs]:.1f} s, with {parent:.1f} s of the parent's CPU time"
-        )
+        busy, inside = _busy_seconds() - before, _seconds_in_models(folder)
+        print(f"--jobs {jobs}: {seconds[jobs]:.1f} s, and {busy:.1f} s of CPU time, ", end="")
+        print(f"of which {1 - inside / busy:.1%} is outside the models' fit and predict")
     print(f"two workers against one: {seconds['1'] / seconds['2']:.2f}x")
 
 
-def _cpu_of_children() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def _busy_seconds() -> float:
+    """Of the whole machine, which must be otherwise idle: workers are nobody's children here."""
+    times = psutil.cpu_times()
+    return times.user + times.system
+
+
+def _seconds_in_models(folder: Path) -> float:
+    """Resampling and scaling are left to count against the harness."""
+    training: dict[str, float] = defaultdict(float)
+    predicting = 0.0
+    with closing(sqlite3.connect(folder / "warehouse/bench.duckdb.fits/store.sqlite")) as store:
+        for key, value in store.execute(
+            "SELECT key, value FROM results WHERE key NOT LIKE 'memo%'"
+        ):
+            seconds, family = pickle.loads(value).seconds, key[:FAMILY_LENGTH]
+            training[family] = max(training[family], seconds["fit"])
+            predicting += seconds["predict"]
+    return sum(training.values()) + predicting
 
 
 if __name__ == "__main__":
