@@ -22,7 +22,7 @@ def duration(seconds: float) -> str:
 
 
 def summary(table: Table) -> str:
-    counts = [f"{name} {(table.labels == k).sum():,}" for k, name in enumerate(table.classes)]
+    counts = [f'{(table.labels == k).sum():,} "{name}"' for k, name in enumerate(table.classes)]
     if len(counts) == 2:
         counts = [f"{counts[1]} (positive)", counts[0]]
     size = f"{counted(len(table.labels), 'row')}, {counted(len(table.features), 'feature')}"

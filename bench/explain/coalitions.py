@@ -8,6 +8,9 @@ be made in large batches.
 import warnings
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from importlib import import_module
+from importlib.util import find_spec
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -56,9 +59,8 @@ def coalitions(players: int, budget: int) -> Coalitions:
 @cache
 def _shap() -> Any:
     """Without compiling, which takes seconds and would save milliseconds on games this small."""
-    import numba
-
-    config: Any = numba.config
+    # Newer versions of shap come compiled, and without numba.
+    config = import_module("numba").config if find_spec("numba") else SimpleNamespace(DISABLE_JIT=0)
     before, config.DISABLE_JIT = config.DISABLE_JIT, True
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -210,7 +210,7 @@ def test_a_hang_a_crash_or_unpicklable_work_fails_only_its_job(dask, tmp_path):
         outcomes = {job.keys[0]: outcome for job, outcome in cluster.run(jobs)}
     assert "timed out after 1.5 s" in outcomes["hang"].results.reason
     assert "crashed: killed by SIGKILL" in outcomes["crash"].results.reason
-    assert "pickle" in outcomes["local"].results.reason
+    assert "local object" in outcomes["local"].results.reason
     assert value(outcomes["fine"])[1] == 40_000
     assert is_gone(int((tmp_path / "pid").read_text()))
 
