@@ -1,0 +1,60 @@
+"""The suites in the repository, and the examples in the docs, do what they say."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from bench.cli.main import main
+from bench.memo import no_memo
+from bench.plan.plan import plan_suite
+from bench.suite.load import load_suite
+from tests.study import frame, patients
+
+ROOT = Path(__file__).parent.parent
+
+
+def blocks(page, language):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.S)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("suites/*.toml")), ids=lambda path: path.stem)
+def test_every_suite_is_valid_on_its_pinned_data(path, shared_data):
+    plan = plan_suite(load_suite(path), no_memo)
+    assert not plan.absent and all(len(board.runnable) > 1 for board in plan.boards)
+
+
+def test_the_main_suite_needs_no_download(tmp_path, monkeypatch):
+    monkeypatch.setenv("BENCH_DATA", str(tmp_path))
+    plan = plan_suite(load_suite(ROOT / "suites" / "augmentation.toml"), no_memo)
+    assert "bench fetch" in plan.absent["lung"]
+    assert [len(board.configs) for board in plan.boards] == [11 * 11 + 1]
+
+
+@pytest.mark.parametrize("text", blocks("suites.md", "toml"))
+def test_the_suites_in_the_manual_are_valid(text, tmp_path):
+    (tmp_path / "suite.toml").write_text(text)
+    assert len(plan_suite(load_suite(tmp_path / "suite.toml"), no_memo).boards[0].runnable) > 1
+
+
+def test_the_script_in_the_manual_confirms_a_score(study, monkeypatch, capsys):
+    study.run(matrix={"resampler": "smote", "model": "logistic"})
+    monkeypatch.chdir(study.folder)
+    exec(blocks("methods.md", "python")[0], {})
+    stored = study.view("leaderboard", config="smote + logistic")["estimate"][0]
+    assert float(capsys.readouterr().out) == pytest.approx(stored)
+
+
+def test_the_tutorial_leads_from_a_workbook_to_a_report(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame(*patients(100)).rename({"y": "died"}).write_excel("cohort.xlsx")
+    first, *commands = "".join(blocks("tutorial.md", "sh")).splitlines()
+    assert main(shlex.split(first)[1:]) == 0
+    suite = Path("suites/cohort.toml")
+    small = blocks("tutorial.md", "toml")[0].replace("[50, 100]", "[3, 6]")
+    suite.write_text(suite.read_text().partition("[validation]")[0] + small)
+    for command in commands:
+        assert main(shlex.split(command)[1:]) == 0, command
+    assert Path("reports/cohort/index.html").exists() and Path("model.joblib").exists()
