@@ -1,6 +1,8 @@
 """What a run shows on standard error while it works."""
 
+import shutil
 import sys
+import textwrap
 from time import monotonic
 from typing import Any
 
@@ -47,7 +49,7 @@ class PlainLines(Observer):
 
     def planned(self, plan: Plan) -> None:
         for name, reason in plan.absent.items():
-            self.notify(f"Skipping {name}. {reason}")
+            self.notify(f"Skipping {name}: {reason}")
         for table in plan.tables:
             self.notify(summary(table))
             findings = sorted(table.findings, key=lambda finding: not finding.casts_doubt)
@@ -76,6 +78,13 @@ class Bar(PlainLines):
     """For a terminal."""
 
     _bar: Any
+
+    def notify(self, message: str) -> None:
+        width = shutil.get_terminal_size().columns
+        lines = textwrap.fill(
+            printable(message), width, subsequent_indent="    ", break_on_hyphens=False
+        )
+        print(lines, file=sys.stderr)
 
     def begin(self, wave: str, jobs: int) -> None:
         from rich.console import Console

@@ -40,7 +40,7 @@ def downloaded_file(suite: Suite, name: str) -> Path:
     path = download_folder() / str(suite.datasets[name].file)
     if not os.path.exists(path):
         raise Absent(
-            f'data set "{name}" is not downloaded. '
+            f"{path.name} is not downloaded. "
             f"Get it with: bench fetch {shlex.quote(suite.origin.source)}"
         )
     return path

@@ -33,7 +33,7 @@ def execute(args: Namespace) -> int:
     with closing(Store(store_folder(args.warehouse))) as store:
         plan = plan_suite(suite, store.memo)
         check_explain(plan)
-        items: list[Item] = [[f"Skipping {name}. {why}" for name, why in plan.absent.items()]]
+        items: list[Item] = [[f"Skipping {name}: {why}" for name, why in plan.absent.items()]]
         for table in plan.tables:
             items += _table_items(table)
             boards = (board for board in plan.boards if board.layout.table is table)
