@@ -1,7 +1,7 @@
 """Conducts a run, from a suite to stored results."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from bench.plan.configs import BASELINE
 from bench.plan.plan import Plan, has_only_baseline, plan_suite
 from bench.steps.code import versions
 from bench.suite.schema import Suite
-from bench.warehouse.connect import HeldError, open_to_read
+from bench.warehouse.connect import refuse_foreign
 from bench.warehouse.recorder import Recorder, Status
 
 
@@ -95,9 +95,7 @@ def _compute_and_record(
 @contextmanager
 def planned(suite: Suite, options: Options) -> Iterator[tuple[Plan, Computer]]:
     """The checked plan, and the means to compute it."""
-    if options.warehouse.exists():
-        with suppress(HeldError):  # Refuses what is no warehouse, before a store is put beside it.
-            open_to_read(options.warehouse, patience=0).close()
+    refuse_foreign(options.warehouse)  # Before a store is put beside it.
     folder = store_folder(options.warehouse)
     engine = open_engine(suite, folder, options.jobs, options.scheduler)
     with closing(Store(folder, engine)) as store, closing(engine):

@@ -8,10 +8,13 @@ T = TypeVar("T")
 
 
 class Memo(Protocol):
-    def __call__(self, key: str, compute: Callable[[], T], /) -> T: ...
+    def __call__(
+        self, key: str, compute: Callable[[], T], /, lasts: Callable[[T], bool] | None = None
+    ) -> T:
+        """A value for which `lasts` is false is computed again next time."""
 
 
-def no_memo(key: str, compute: Callable[[], T], /) -> T:
+def no_memo(key: str, compute: Callable[[], T], /, lasts: object = None) -> T:
     return compute()
 
 

@@ -21,6 +21,10 @@ class Vote:
     hard: bool = False
     weights: tuple[float, ...] | None = None
 
+    def shares(self, members: int) -> list[float]:
+        weights = self.weights or (1.0,) * members
+        return [weight / sum(weights) for weight in weights]
+
     def __call__(self, members: Sequence[Floats]) -> Floats:
         """A hard vote's score is each class's share of the votes, so a tie calls the first."""
         if self.hard:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from bench.arrays import Floats
 from bench.decide.decider import Decider, Decision
 from bench.decide.ensembles import Vote, stack_features
 from bench.decide.evidence import Evidence, FoldFailed, result_of
@@ -131,17 +130,14 @@ def _members(
     config: Config, decision: Decision, results: list[FitResult]
 ) -> Iterator[MemberResult]:
     join = decision.recipe.join
-    shares: Floats | None = None
-    if config.combination and isinstance(join, Vote):
-        weights = np.array(join.weights or [1.0] * len(results))
-        shares = weights / weights.sum()
+    shares = join.shares(len(results)) if config.combination and isinstance(join, Vote) else None
     for position, (pick, result) in enumerate(zip(decision.picks, results, strict=True)):
         yield MemberResult(
             model=pick.member.name,
             params=plain_params(pick),
             candidates=_candidates(pick),
             inner_score=pick.score,
-            weight=None if shares is None else float(shares[position]),
+            weight=None if shares is None else shares[position],
             counts_before=result.counts_before,
             counts_after=result.counts_after,
             outliers_removed=result.outliers_removed,

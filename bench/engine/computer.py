@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from bench.engine.fitting import fit_jobs
+from bench.engine.fitting import Training, fit_jobs
 from bench.engine.jobs import Engine, Failure, Job
 from bench.engine.schedule import Pace
 from bench.engine.store import Store, Stored
@@ -55,7 +55,6 @@ class Computer:
         new = {job.keys: job for job in jobs if hash(job.keys) not in self._met}
         stored = self._stored([key for keys in new for key in keys])
         missing = [job for keys, job in new.items() if not all(key in stored for key in keys)]
-        self.fits_reused += sum(j.is_fit for j in new.values()) - sum(j.is_fit for j in missing)
         self._met.update(map(hash, new))
         if missing:
             self._compute(wave, missing, ())
@@ -73,7 +72,7 @@ class Computer:
             workers = self.engine.start(self.user_modules)
             for done, (job, outcome) in enumerate(self.engine.run(jobs), start=1):
                 self.store.put(job.keys, outcome)
-                self.fits_computed += job.is_fit
+                self.fits_computed += isinstance(job.work, Training)
                 self.warnings.update(outcome.warnings)
                 if not isinstance(outcome.results, Failure):
                     self._pace.observe(job, outcome.seconds)

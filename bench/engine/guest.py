@@ -45,16 +45,6 @@ class Terms:
     libraries: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Sealed:
-    """Work that only a lane unpickles, so that a user's code never enters Dask's processes."""
-
-    work: bytes
-
-    def __call__(self, inputs: Inputs) -> Any:
-        return pickle.loads(self.work)(inputs)
-
-
 def software(distributions: Iterable[str]) -> dict[str, str]:
     """All that must be the same on both sides for a key to mean the same."""
     found = dict(_harness())
@@ -90,7 +80,7 @@ class _Guest:
             if slot not in self._lanes:
                 self._lanes[slot] = Lane(self.terms.user_modules, self.terms.time_limit)
             lane = self._lanes[slot]
-        future = lane.submit(Sealed(work), self.tables[table])
+        future = lane.submit(work, self.tables[table])
         while True:
             self.used_at = monotonic()
             if wait([future], _SECONDS_BETWEEN_LOOKS).done:

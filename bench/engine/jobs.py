@@ -5,14 +5,13 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
-from bench.memo import Errand
+from bench.memo import Errand, T
 from bench.steps.inputs import Inputs
 from bench.steps.training import UnusableFit
 from bench.steps.user_modules import UserModules
 
-T = TypeVar("T")
 Work = Callable[[Inputs], Sequence[Any]]
 
 _LONGEST_REASON = 400
@@ -28,7 +27,6 @@ class Job:
     order: str  # where those of one order follow each other.
     kind: str  # The estimates of one kind of job are off by about the same factor.
     seconds: float
-    is_fit: bool = True
 
 
 @dataclass(frozen=True)

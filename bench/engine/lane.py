@@ -61,9 +61,10 @@ class Lane:
             1, initializer=become_worker, initargs=[user_modules], context=CONTEXT
         )
 
-    def submit(self, work: Work, inputs: Inputs | Path) -> Future[Outcome]:
+    def submit(self, work: Work | bytes, inputs: Inputs | Path) -> Future[Outcome]:
+        """Work may come pickled, so that a user's code never enters Dask's own processes."""
         try:
-            pickled = pickle.dumps(work)
+            pickled = work if isinstance(work, bytes) else pickle.dumps(work)
             return self._pool.schedule(_perform, [pickled, inputs], timeout=self._time_limit)
         except Exception as error:
             failed: Future[Outcome] = Future()

@@ -1,6 +1,6 @@
 """Which job a worker does next, and how long the rest will take."""
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable
 
 from bench.engine.jobs import Job
@@ -31,7 +31,7 @@ class Pace:
 def batches(jobs: Iterable[Job]) -> list[list[Job]]:
     """Longest first, and likewise the jobs that share their prepared rows."""
     grouped: dict[str, list[Job]] = defaultdict(list)
-    totals: dict[str, float] = Counter()  # type: ignore[assignment]
+    totals: dict[str, float] = defaultdict(float)
     for job in jobs:
         grouped[job.batch].append(job)
         totals[job.batch] += job.seconds

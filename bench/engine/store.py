@@ -8,13 +8,11 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from bench.engine.jobs import Engine, Failure, Outcome
 from bench.errors import RunError
-from bench.memo import Errand
-
-T = TypeVar("T")
+from bench.memo import Errand, T
 
 _MOST_BYTES_HELD = 64_000_000
 _OVERHEAD_BYTES = 1500  # What Python's objects add to a result's pickled size.
@@ -37,13 +35,12 @@ class Store:
     def __init__(self, folder: Path, engine: Engine | None = None) -> None:
         """Without an engine it only reads: it changes nothing on disk, and creates nothing."""
         self.folder, self._engine = folder, engine
-        self._read_only = read_only = engine is None
         self._passing: dict[str, Failure] = {}
         self._held: OrderedDict[str, tuple[Any, int]] = OrderedDict()
         self._bytes_held = 0
         file = folder / "store.sqlite"
         with self._reporting():
-            if not read_only:
+            if engine:
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 os.close(os.open(file, os.O_CREAT | os.O_RDWR, 0o600))
             place = file if file.exists() else ":memory:"
@@ -56,7 +53,7 @@ class Store:
         from filelock import FileLock
 
         # SQLite does not wait for another run that is making the same change.
-        if not self._read_only:
+        if self._engine:
             with FileLock(self.folder / "store.lock", mode=0o600):
                 self._sql.execute("PRAGMA journal_mode = WAL")
 
@@ -104,7 +101,7 @@ class Store:
     def memo(
         self, key: str, compute: Callable[[], T], /, lasts: Callable[[T], bool] | None = None
     ) -> T:
-        """A value for which `lasts` is false is computed again next time."""
+        """A `Memo`. An errand goes to the engine."""
         try:
             value: T = self.get(f"memo:{key}")
         except KeyError:
@@ -127,7 +124,7 @@ class Store:
             self._bytes_held -= self._held.popitem(last=False)[1][1]
 
     def _write(self, rows: Iterable[tuple[str, bool, str | None, bytes]]) -> None:
-        if not self._read_only:
+        if self._engine:
             with self._reporting(), self._sql:
                 self._sql.execute("BEGIN IMMEDIATE")
                 self._sql.executemany("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", rows)

@@ -133,7 +133,6 @@ class Fold:
             order=method,
             kind=f"{method} of {', '.join(each.model.entry.title for each in recipe.members)}",
             seconds=predictions * len(recipe.members) * _SECONDS_A_PREDICTION,
-            is_fit=False,
         )
 
     def _blank(self, method: str, rows: Ints) -> Explanation:

@@ -8,6 +8,7 @@ from bench.decide.decider import Decider
 from bench.decide.results import Predictions
 from bench.decide.scoring import config_result
 from bench.engine.computer import Computer
+from bench.errors import counted
 from bench.explain.ablation import ablate
 from bench.explain.requests import Fold, Request
 from bench.explain.results import Explanation
@@ -51,7 +52,7 @@ def explain(
     for scope, tests, asked in boards:
         yield from explanation_rows(scope, zip(numbers, answers(scope, tests, asked), strict=False))
     for cause, each in list(failed.items())[:_MOST_FAILURES_TOLD]:
-        notify(f"Not explained in {len(each):,} fold{'s' * (len(each) > 1)}, {cause}.")
+        notify(f"Not explained in {counted(len(each), 'fold')}, {cause}.")
     if failed:
         notify("No prediction is affected. The view explanation_failures lists every case.")
 

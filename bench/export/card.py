@@ -82,10 +82,9 @@ def _procedure(layout: Layout, config: Config, decision: Decision) -> Iterator[s
     header = ["Model", "Parameters, as set or tuned"]
     rows: list[list[Any]] = [[pick.member.name, _parameters(plain_params(pick))] for pick in picks]
     if config.combination and isinstance(join, Vote):
-        weights = join.weights or [1.0] * len(picks)
         header.append("Share of the vote")
-        for row, weight in zip(rows, weights, strict=True):
-            row.append(wording.number(weight / sum(weights)))
+        for row, share in zip(rows, join.shares(len(picks)), strict=True):
+            row.append(wording.number(share))
     if final := decision.final:
         rows.append([f"{final.member.name} (on top)", _parameters(plain_params(final))])
     yield _table(header, rows)

@@ -104,18 +104,17 @@ class Resolver:
 
     def _inspect(self, setting: Setting) -> Traits:
         if setting.key not in self.traits:
-            try:
-                key = digest("traits", setting.key, harness_stamp())
-                self.traits[setting.key] = self.memo(key, self._inspection(setting))
-            except _Mistaken as found:
-                return found.traits
+            key = digest("traits", setting.key, harness_stamp())
+            # A mistake is not remembered, as installing a package can mend it.
+            traits = self.memo(key, self._inspection(setting), lambda found: not found.mistake)
+            self.traits[setting.key] = traits
         return self.traits[setting.key]
 
     def _inspection(self, setting: Setting) -> Callable[[], Traits]:
         if setting.is_built_in:
-            return Errand(partial(_sound_traits, setting))
+            return Errand(partial(inspect_step, setting))
         modules = self.user_modules if isinstance(setting.use, str) else UserModules()
-        return modules.installed()(partial(_sound_traits, setting))
+        return modules.installed()(partial(inspect_step, setting))
 
     def thresholds(self, name: str | float) -> list[tuple[str, Threshold]]:
         if not isinstance(name, str):
@@ -151,20 +150,6 @@ class Resolver:
             example = f'[thresholds.NAME] with use = "{rule}" and params = {{ value = 0.9 }}'
             raise self.suite.error(key, f"needs one value, {allowed}. For example: {example}.")
         return Threshold(rule, float(params["value"]))
-
-
-class _Mistaken(Exception):
-    """Keeps a mistake out of the memo, as installing a package can mend it."""
-
-    def __init__(self, traits: Traits) -> None:
-        super().__init__(traits)
-        self.traits = traits
-
-
-def _sound_traits(setting: Setting) -> Traits:
-    if (traits := inspect_step(setting)).mistake:
-        raise _Mistaken(traits)
-    return traits
 
 
 def _is_import_path(text: str) -> bool:

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from bench.suite.base import OneOrMore, Section
 
 Cell = str | int | float | bool
-_SOURCES = ("path", "url", "builtin", "data")
+SOURCES = ("path", "url", "builtin", "data")
 
 
 class Dataset(Section):
@@ -49,7 +49,7 @@ class Dataset(Section):
 
     @property
     def source_key(self) -> str:
-        return next(key for key in _SOURCES if getattr(self, key) is not None)
+        return next(key for key in SOURCES if getattr(self, key) is not None)
 
     @field_validator("missing", mode="before")
     @classmethod
@@ -81,7 +81,7 @@ class Dataset(Section):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if sum(getattr(self, key) is not None for key in _SOURCES) != 1:
+        if sum(getattr(self, key) is not None for key in SOURCES) != 1:
             raise ValueError('give exactly one of "path", "url" and "builtin"')
         if self.url and not (self.sha256 and self.file):
             raise ValueError('a "url" also needs "sha256" and "file", the name to save it under')

@@ -12,16 +12,15 @@ from typing import Any
 from pydantic import ValidationError
 
 from bench.errors import BenchError, SuiteError, suggest
+from bench.suite.dataset import SOURCES
 from bench.suite.mistakes import describe
 from bench.suite.objects import name_objects, plain
-from bench.suite.schema import Origin, Suite
+from bench.suite.schema import SECTIONS, Origin, Suite
 
 SuiteSource = str | PathLike[str] | Mapping[str, Any] | Suite
 Raw = dict[str, Any]
 
 MOST_SUITE_BYTES = 5_000_000
-_STEP_SECTIONS = ("models", "resamplers", "selectors", "scalers", "outliers")
-_SOURCE_KEYS = {"path", "url", "builtin", "data"}
 _PARAMETER_TABLES = ("params", "tune", "sweep")
 
 
@@ -129,8 +128,8 @@ def _tables(section: Any) -> dict[str, Raw]:
 def _overlay(base: Raw, child: Raw) -> Raw:
     """Tables merge key by key. A key of the child also displaces those it contradicts."""
     merged = dict(base)
-    if _SOURCE_KEYS & child.keys():
-        merged = {k: v for k, v in base.items() if k not in {*_SOURCE_KEYS, "sha256", "file"}}
+    if child.keys() & SOURCES:
+        merged = {k: v for k, v in base.items() if k not in {*SOURCES, "sha256", "file"}}
     moved = {name for key in _PARAMETER_TABLES for name in _tables(child).get(key, {})}
     for key, table in _tables(base).items():
         if key in _PARAMETER_TABLES:
@@ -150,7 +149,7 @@ def _normalise(raw: Raw, label: str) -> Raw:
     designs = raw.get("validation", {})
     if isinstance(designs, dict) and not _tables(designs):
         raw["validation"] = {str(designs.get("kind", "kfold")): designs}
-    for section in _STEP_SECTIONS:
+    for section in filter(None, SECTIONS.values()):
         if isinstance(raw.get(section), dict):
             raw[section] = {
                 name: step if isinstance(step, dict) else {"use": step}

@@ -13,6 +13,7 @@ from bench.arrays import digest
 from bench.decide import metrics
 from bench.decide.results import Board
 from bench.memo import Memo
+from bench.plan.configs import BASELINE
 from bench.suite.schema import Suite
 from bench.warehouse import statistics
 from bench.warehouse.fit_rows import Numbered, fit_rows, is_complete
@@ -48,8 +49,7 @@ def board_rows(
             contenders.append(measured.contenders)
             yield "_estimates", _estimates(stats, [tried[i][0] for i in complete], measured)
     if contenders:
-        standings = _standings(stats, names, contenders, memo, digest(keys))
-        yield "_standings", standings.with_columns(config=pl.col("config_id").replace_strict(names))
+        yield "_standings", _standings(stats, names, contenders, memo, digest(keys))
 
 
 @cache
@@ -142,7 +142,7 @@ def _standings(
     unranked = pl.DataFrame({"config_id": ids[~ranked], "winner": np.zeros((~ranked).sum(), bool)})
     if not ranked.any():
         return unranked.with_columns(rank=pl.lit(None, pl.Int64))
-    baseline = next((i for i, each in enumerate(ids[ranked]) if names[each] == "baseline"), None)
+    baseline = next((i for i, each in enumerate(ids[ranked]) if names[each] == BASELINE), None)
 
     def compute() -> dict[str, Any]:
         arrays = ([getattr(batch, f.name) for batch in batches] for f in fields(Contenders))

@@ -54,6 +54,13 @@ def open_to_read(path: Path, patience: float = PATIENCE) -> DuckDBPyConnection:
     return connection
 
 
+def refuse_foreign(path: Path) -> None:
+    """Refuses a file that is no warehouse. One that is absent or held cannot be judged yet."""
+    if path.exists():
+        with suppress(HeldError):
+            open_to_read(path, patience=0).close()
+
+
 @contextmanager
 def writing(path: Path, patience: float = PATIENCE) -> Iterator[DuckDBPyConnection]:
     """The only writer, with the views up to date. What is not committed is rolled back."""

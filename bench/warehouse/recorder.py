@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal
@@ -17,7 +17,7 @@ from bench.memo import Memo
 from bench.suite.schema import Suite
 from bench.warehouse import waiting
 from bench.warehouse.board_rows import board_rows
-from bench.warehouse.connect import PATIENCE, HeldError, open_to_read, writing
+from bench.warehouse.connect import PATIENCE, HeldError, open_to_read, refuse_foreign, writing
 from bench.warehouse.create import create
 from bench.warehouse.dataset_rows import dataset_rows
 from bench.warehouse.interrupts import interruptible
@@ -49,8 +49,7 @@ class Recorder:
     def start(self) -> None:
         """Refuses a file that is no warehouse, before anything is written beside it."""
         create(self.path)
-        with suppress(HeldError):
-            open_to_read(self.path, patience=0).close()
+        refuse_foreign(self.path)
         self._spool.open()
         try:
             self._write_run(waiting.STARTED, "running")
@@ -73,14 +72,20 @@ class Recorder:
 
     def add_board(self, board: Board, results: Iterable[ConfigResult]) -> list[str]:
         """Gives the names of the complete configs, best first."""
-        numbered = ((next(self._config_ids), result) for result in results)
-        rows = board_rows(board, next(self._board_ids), numbered, self._suite, self._memo)
-        ranked: list[str] = []
-        for table, frame in rows:
+        names: dict[int, str] = {}
+
+        def numbered(result: ConfigResult) -> tuple[int, ConfigResult]:
+            names[config_id := next(self._config_ids)] = result.name
+            return config_id, result
+
+        board_id, ranked = next(self._board_ids), []
+        for table, frame in board_rows(
+            board, board_id, map(numbered, results), self._suite, self._memo
+        ):
+            self._spool.add(table, frame)
             if table == "_standings":
-                ranked = frame.sort("rank", "config_id", nulls_last=True)["config"].to_list()
-            self._spool.add(table, frame.drop("config") if table == "_standings" else frame)
-        return ranked
+                ranked = frame.sort("rank", "config_id", nulls_last=True)["config_id"].to_list()
+        return [names[config_id] for config_id in ranked]
 
     def add_rows(self, table_name: str, columns: Mapping[str, Any] | Any) -> None:
         """Rows for a table under sql/, as a dict of columns or an Arrow table, without run_id."""

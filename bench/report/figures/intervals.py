@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from bench.report.board import BASELINE
 from bench.report.figures import style
 from bench.report.rows import Row, Rows, grouped, values
 from bench.report.wording import metric_heading
@@ -17,7 +18,7 @@ def forest(rows: Rows, metric: str) -> Figure:
     figure, axes = _chart(names, f"{metric_heading(metric)} (95% interval)", extra_height=0.25)
     kinds = {}
     for y, row in enumerate(rows):
-        if row.config == "baseline":
+        if row.config == BASELINE:
             _dot(axes, y, row, color=style.GREY, marker="s")
         elif row.tied_with_best:
             kinds["The best, or cannot be told from it"] = _dot(axes, y, row, color=style.BLUE)
