@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+Hashes = NDArray[np.uint64]
 
 
 def digest(*parts: Any) -> str:
@@ -22,3 +23,13 @@ def digest(*parts: Any) -> str:
             text = part if isinstance(part, bytes) else repr(part).encode()
             state.update(b"%d:%b" % (len(text), text))
     return state.hexdigest()[:32]
+
+
+def hash_cells(values: Floats, salts: Hashes | np.uint64) -> Hashes:
+    """SplitMix64 of each value with its column's salt. Every NaN hashes alike."""
+    bits: Hashes = np.where(np.isnan(values), np.nan, values).view(np.uint64)
+    bits += salts
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        bits ^= bits >> np.uint64(shift)
+        bits *= np.uint64(factor)
+    return bits

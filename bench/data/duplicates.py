@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from bench.arrays import Floats, Ints, Mask
+from bench.arrays import Floats, Hashes, Ints, Mask, hash_cells
 from bench.data.coding import by_first_row
 
 LARGEST_SET = 20  # More identical rows than this are a common profile, not copies.
 _SHUFFLES = 30
-Hashes = NDArray[np.uint64]
 
 
 @dataclass(frozen=True)
@@ -28,13 +26,8 @@ class Evidence:
 
 
 def _hash(values: Floats, position: int) -> Hashes:
-    """SplitMix64 of each value, salted by its column. A row's hash is the sum over columns."""
-    bits = np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)
-    bits += np.uint64((position + 1) * 0x9E3779B97F4A7C15 % 2**64)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        bits ^= bits >> np.uint64(shift)
-        bits *= np.uint64(factor)
-    return bits
+    """A row's hash is the sum over its columns. Adding zero makes -0 equal to 0."""
+    return hash_cells(values + 0.0, np.uint64((position + 1) * 0x9E3779B97F4A7C15 % 2**64))
 
 
 def _row_hashes(columns: Sequence[Floats]) -> Hashes:

@@ -3,11 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bench.arrays import Floats, Ints
+from bench.arrays import Floats, Hashes, Ints, hash_cells
 
-Hashes = NDArray[np.uint64]
 Predict = Callable[[Floats], Floats]
 
 _CELLS_A_BATCH = 1_000_000
@@ -16,12 +14,8 @@ _MOST_ROWS_REMEMBERED = 2_000_000
 
 def cell_hashes(values: Floats) -> Hashes:
     """A row's hash is the sum of its cells' hashes, so a mix of two rows needs no building."""
-    bits = np.where(np.isnan(values), np.nan, values).view(np.uint64)
-    bits = bits + np.random.default_rng(0).integers(2**64, size=values.shape[1], dtype=np.uint64)
-    # The mixing steps of SplitMix64.
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-    return np.asarray(bits)
+    salts = np.random.default_rng(0).integers(2**64, size=values.shape[1], dtype=np.uint64)
+    return hash_cells(values, salts)
 
 
 class DistinctRows:

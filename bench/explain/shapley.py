@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.arrays import Floats, Ints
+from bench.arrays import Floats, Hashes, Ints
 from bench.explain.coalitions import MOST_COALITIONS, Coalitions, coalitions
-from bench.explain.distinct import DistinctRows, Hashes, Predict, cell_hashes
+from bench.explain.distinct import DistinctRows, Predict, cell_hashes
 from bench.explain.scope import sample_by_class
 from bench.explain.subject import TOLERANCE, Subject, explained_classes
 from bench.plan.parts import RowSet
