@@ -1,6 +1,7 @@
 """What goes wrong in reading a data set, and the limits on its size."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from bench.errors import BenchError
 
@@ -14,7 +15,7 @@ MOST_CELLS = 500_000_000
 class DataError(BenchError):
     """A fault that one key of the data set is about. No key stands for the file itself."""
 
-    def __init__(self, message: str, key: str = "", cure: str | None = None) -> None:
+    def __init__(self, message: str, key: str = "", cure: Any = None) -> None:
         super().__init__(message)
         self.key = key
         self.cure = cure  # A safe value for the key, where there is one. `bench init` takes it.

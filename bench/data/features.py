@@ -3,21 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from bench.arrays import Floats, Ints
-from bench.data.coding import labels_of, levels_of, positions
-from bench.data.column import Column
-from bench.data.duplicates import straddling
+from bench.data.checks.duplicates import straddling
+from bench.data.checks.leakage import SUSPICIOUS, Giveaway
+from bench.data.checks.screening import MOST_LEVELS, Verdict, names_people, people_in, screen
+from bench.data.columns.coding import labels_of
+from bench.data.columns.column import Column
+from bench.data.columns.sheet import Sheet
+from bench.data.columns.values import cell_findings, encode, external_column
 from bench.data.faults import DataError, quoted
-from bench.data.giveaway import SUSPICIOUS, Giveaway
-from bench.data.screening import MOST_LEVELS, Verdict, names_people, people_in, screen
-from bench.data.sheet import Sheet
 from bench.data.table import Feature, Finding
-from bench.errors import counted, suggest
 from bench.suite.dataset import Dataset
 
-MOST_KEPT_LEVELS = 1000
 _REASONS: dict[Verdict, str] = {
     "empty": "empty",
     "identifier": "an identifier",
@@ -72,8 +69,8 @@ def choose_features(
             choice.findings.append(Finding("identifier", name, message, casts_doubt=True))
         by_file = name in main.cells.categorical and name not in main.sources
         is_category = name in categorical or by_file or (column.kind == "text" and not column.fault)
-        parts = [column, *(_external_column(sheet, name, is_category) for sheet in sheets[1:])]
-        feature, values = _encode(name, parts, is_category)
+        parts = [column, *(external_column(sheet, name, is_category) for sheet in sheets[1:])]
+        feature, values = encode(name, parts, is_category)
         choice.features.append(feature)
         choice.columns.append(values)
         choice.findings += cell_findings(name, parts)
@@ -139,52 +136,6 @@ def _refuse_unless_grouped(name: str, column: Column, groups: Ints | None) -> No
         "group",
         cure=name if groups is None and present.all() else None,
     )
-
-
-def _external_column(sheet: Sheet, name: str, is_category: bool) -> Column:
-    if (found := sheet.match(name)) is None:
-        raise DataError(
-            f'no column "{name}". Add it to this file or to `drop`. {suggest(name, sheet.names)}',
-            "external",
-        )
-    sheet.expect(found, is_category)
-    column = sheet[found]
-    sheet.release(found)
-    return column
-
-
-def _encode(name: str, parts: Sequence[Column], is_category: bool) -> tuple[Feature, Floats]:
-    if is_category:
-        levels = levels_of(*parts)
-        if len(levels) > MOST_KEPT_LEVELS:
-            raise DataError(
-                f'"{name}" has {len(levels):,} categories, over the limit of {MOST_KEPT_LEVELS:,}. '
-                "Merge them with `derive`, or drop the column.",
-                "drop",
-            )
-        values = np.concatenate([positions(part, levels) for part in parts])
-        return Feature(name, "category", levels), values
-    values = parts[0].numbers().to_numpy()
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    binary = low < high and not ((values > low) & (values < high)).any()
-    for part in parts[1:]:
-        try:
-            values = np.concatenate([values, part.numbers().to_numpy()])
-        except DataError as error:
-            raise DataError(str(error), "external") from None
-    return Feature(name, "binary" if binary else "number"), values
-
-
-def cell_findings(name: str, parts: Sequence[Column]) -> list[Finding]:
-    """What reading did to a column's cells."""
-    findings = []
-    if count := sum(int(part.censored.sum()) for part in parts if part.censored is not None):
-        message = f'"{name}" has {counted(count, "censored value")}, each read as its bound.'
-        findings.append(Finding("censored", name, message))
-    if count := sum(part.respelled for part in parts):
-        message = f'"{name}" has {counted(count, "cell")} read as a commoner spelling of its value.'
-        findings.append(Finding("spelling", name, message))
-    return findings
 
 
 def _leak_findings(name: str, score: float, leaks: bool, kept: bool) -> list[Finding]:

@@ -9,15 +9,18 @@ from typing import Any
 import numpy as np
 
 from bench.arrays import Floats, Mask, digest
-from bench.data import builtin, checks, roles, sources
-from bench.data.coding import labels_of, side_by_side
-from bench.data.conform import derive_needed
+from bench.data import builtin, roles
+from bench.data.checks import findings as checks
+from bench.data.checks.grouping import drop_copies, group_rows
+from bench.data.columns.coding import labels_of, side_by_side
+from bench.data.columns.conform import derive_needed
+from bench.data.columns.sheet import Sheet
+from bench.data.columns.values import cell_findings
 from bench.data.faults import Absent, DataError
-from bench.data.features import cell_findings, choose_features
-from bench.data.formats import read_cells
-from bench.data.grouping import drop_copies, group_rows
+from bench.data.features import choose_features
+from bench.data.files import sources
+from bench.data.files.formats import read_cells
 from bench.data.outcome import order_classes
-from bench.data.sheet import Sheet
 from bench.data.table import Finding, Reading, Table
 from bench.errors import counted
 from bench.suite.dataset import Dataset
@@ -108,6 +111,9 @@ def _reading(spec: Dataset) -> Reading:
         encoding=spec.encoding,
         decimal=spec.decimal,
         day_first=spec.day_first,
+        transpose=spec.transpose,
+        baseline_event=spec.baseline_event,
+        outcome_event=spec.outcome_event,
         missing=tuple(
             (None if column == "*" else column, str(cell))
             for column, cells in spec.missing.items()
@@ -126,7 +132,7 @@ def _open(source: Any, spec: Dataset, reading: Reading, first_row_id: int = 0) -
 
 def _refuse_windows_across_groups(sheet: Sheet, spec: Dataset, column: str) -> None:
     """`derive` comes before the split, so a row's value may depend only on its own group."""
-    from bench.data.expressions import partitions_in
+    from bench.data.columns.expressions import partitions_in
 
     key, group = f"derive.{column}", spec.group and sheet.match(spec.group)
     for names in partitions_in(spec.derive[column], key):

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from bench.arrays import Ints
-from bench.data.coding import by_first_row, labels_of
-from bench.data.column import Column
+from bench.data.checks.screening import screen
+from bench.data.columns.coding import by_first_row, labels_of
+from bench.data.columns.column import Column
+from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError
-from bench.data.screening import screen
-from bench.data.sheet import Sheet
 from bench.data.table import Labels
 from bench.errors import counted
 

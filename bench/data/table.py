@@ -38,6 +38,9 @@ class Reading:
     decimal: str | None = None
     day_first: bool | None = None
     sql_types: tuple[tuple[str, str], ...] = ()  # How the training file's columns reached SQL.
+    transpose: bool = False
+    baseline_event: str | None = None
+    outcome_event: str | None = None
     borrowed: bool = False  # True for another file than the one that the settings were made for.
 
 

@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from bench.arrays import Floats, Mask
-from bench.data.conform import NewRows, read_new_rows
+from bench.data.columns.conform import NewRows, read_new_rows
+from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError
-from bench.data.formats import read_cells
-from bench.data.sheet import Sheet
+from bench.data.files.formats import read_cells
 from bench.data.table import Feature, Finding, Reading
 from bench.errors import BenchError, counted
 from bench.report.formats import shown

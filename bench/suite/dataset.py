@@ -26,6 +26,9 @@ class Dataset(Section):
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
+    transpose: bool = False
+    baseline_event: str | None = None
+    outcome_event: str | None = None
 
     target: str | None = None
     positive: Cell | None = None

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_curve
 
-from bench.data.giveaway import Giveaway
+from bench.data.checks.leakage import Giveaway
 from bench.data.table import Feature
 
 ROWS = 120

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from bench.data.column import Rules, type_column
-from bench.data.numbers import Marks
+from bench.data.columns.column import Rules, type_column
+from bench.data.columns.numbers import Marks
 
 GAPS = ["", " ", "?", "NA", "N/A", "n/a", "#N/A", "#DIV/0!", "#VALUE!", "NaN", "NULL", "."]
 

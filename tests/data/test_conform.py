@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bench.data.conform import read_new_rows
+from bench.data.columns.conform import read_new_rows
 from bench.errors import BenchError
 
 TRAINING = {

@@ -4,7 +4,7 @@ import pytest
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from bench.data import duplicates
+from bench.data.checks import duplicates
 
 
 def with_copies(cohort, copies):

@@ -9,7 +9,8 @@ import pyreadstat
 import pytest
 import xlsxwriter
 
-from bench.data import faults, formats
+from bench.data import faults
+from bench.data.files import formats
 
 CLEAN = "age,dose,town,y\n61,1.5,Zürich,1\n47,0.25,Genève,0\n55,12.75,Zürich,0\n70,3.5,Bern,1\n"
 VALUES = [[61, 1.5, 2], [47, 0.25, 1], [55, 12.75, 2], [70, 3.5, 0]]

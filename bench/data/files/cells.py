@@ -29,6 +29,8 @@ class Cells:
     categorical: frozenset[str] = frozenset()  # Columns that the file itself calls categories.
     findings: list[Finding] = field(default_factory=list)
     separator: str | None = None  # Of a text file.
+    # By column: each code's label, as SPSS, Stata and SAS keep them. The column holds the codes.
+    value_labels: dict[str, dict[float | str, str]] = field(default_factory=dict)
 
     def top(self, name: str) -> pl.Series:
         return pl.Series(self.columns[name][: 2 * TOP_ROWS])

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from bench.arrays import Floats, Ints
-from bench.data import duplicates
-from bench.data.coding import by_first_row
+from bench.data.checks import duplicates
+from bench.data.columns.coding import by_first_row
 from bench.data.faults import DataError
 from bench.data.table import Finding, Labels, Table
 from bench.errors import counted

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bench.data.cells import Cells, from_columns
 from bench.data.faults import MOST_BYTES, MOST_WORKBOOK_BYTES, DataError, check_shape
+from bench.data.files.cells import Cells, from_columns
 from bench.data.table import Reading
 
 _BY_FIRST_BYTES = {
@@ -36,11 +36,11 @@ def _read_file(path: Path, reading: Reading, wanted: Collection[str]) -> Cells:
     try:
         kind = _kind(path)
         if kind == "workbook":
-            from bench.data.workbook import read_workbook
+            from bench.data.files.workbook import read_workbook
 
             return read_workbook(path, reading, wanted)
         if kind == "text file":
-            from bench.data.delimited import read_delimited
+            from bench.data.files.delimited import read_delimited
 
             return read_delimited(path, reading)
         if kind == "Parquet file":
@@ -89,7 +89,7 @@ def _read_parquet(path: Path) -> Cells:
 def _read_arff(path: Path, reading: Reading) -> Cells:
     import arff
 
-    from bench.data.delimited import encoding_of
+    from bench.data.files.delimited import encoding_of
 
     text = path.read_text(encoding_of(path, reading)).lstrip("\ufeff")
     # The library refuses date attributes, and would round an integer attribute's fractions.

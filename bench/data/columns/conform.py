@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 
 from bench.arrays import Floats, Ints
-from bench.data.coding import positions, side_by_side
+from bench.data.columns.coding import positions, side_by_side
+from bench.data.columns.numbers import plain_numbers
+from bench.data.columns.sheet import Sheet
+from bench.data.columns.values import cell_findings
 from bench.data.faults import DataError, quoted
-from bench.data.features import cell_findings
-from bench.data.formats import read_cells
-from bench.data.numbers import plain_numbers
-from bench.data.sheet import Sheet
+from bench.data.files.formats import read_cells
 from bench.data.spelling import name_key
 from bench.data.table import Feature, Finding, Reading
 from bench.errors import BenchError, counted, suggest
@@ -52,7 +52,7 @@ def derive_needed(sheet: Sheet, wanted: Collection[str] | None) -> dict[str, lis
     steps = sheet.reading.derive
     if not steps:
         return {}
-    from bench.data.expressions import names_in
+    from bench.data.columns.expressions import names_in
 
     needed = set(map(name_key, dict(steps) if wanted is None else wanted))
     plan = []

@@ -8,9 +8,9 @@ from typing import Literal, cast
 import polars as pl
 
 from bench.arrays import Ints, Mask
-from bench.data.dates import DATE, read_dates
+from bench.data.columns.dates import DATE, read_dates
+from bench.data.columns.numbers import Marks, plain_numbers, read_numbers, without_decimal_commas
 from bench.data.faults import DataError, quoted
-from bench.data.numbers import Marks, plain_numbers, read_numbers, without_decimal_commas
 from bench.data.spelling import LONG_CODE, clean, keys, number_text, value_keys
 from bench.errors import counted
 

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from bench.arrays import Mask
-from bench.data.cells import Cells, looks_like_data
-from bench.data.column import Column, Rules, type_column
+from bench.data.columns.column import Column, Rules, type_column
+from bench.data.columns.numbers import Marks, marks_in
 from bench.data.faults import DataError
-from bench.data.numbers import Marks, marks_in
+from bench.data.files.cells import Cells, looks_like_data
 from bench.data.spelling import clean_name, match_name, name_key
 from bench.data.table import Reading
 from bench.errors import suggest
@@ -143,7 +143,7 @@ class Sheet:
         return rules
 
     def _evaluate(self, sql: str, key: str) -> tuple[pl.Series, set[str]]:
-        from bench.data.expressions import evaluate, names_in
+        from bench.data.columns.expressions import evaluate, names_in
 
         written = names_in(sql, key)
         used = {word: name for word in written if (name := self.match(word)) is not None}

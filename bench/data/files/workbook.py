@@ -11,9 +11,9 @@ import fastexcel
 import numpy as np
 import polars as pl
 
-from bench.data.cells import TOP_ROWS, Cells, find_header, from_grid
+from bench.data.columns.numbers import UNCLEAR_POINT
 from bench.data.faults import MOST_SHEET_CELLS, DataError, check_shape
-from bench.data.numbers import UNCLEAR_POINT
+from bench.data.files.cells import TOP_ROWS, Cells, find_header, from_grid
 from bench.data.spelling import match_name, name_key
 from bench.data.table import Finding, Reading
 from bench.errors import suggest

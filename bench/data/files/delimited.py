@@ -13,8 +13,8 @@ import pyarrow.csv
 from charset_normalizer import CharsetMatch, from_bytes
 
 from bench.arrays import Ints
-from bench.data.cells import TOP_ROWS, Cells, find_header, from_grid
 from bench.data.faults import DataError, check_shape
+from bench.data.files.cells import TOP_ROWS, Cells, find_header, from_grid
 from bench.data.table import Finding, Reading
 from bench.errors import counted
 

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from bench.arrays import Floats, Ints
-from bench.data.column import Column
-from bench.data.numbers import plain_numbers
+from bench.data.columns.column import Column
+from bench.data.columns.numbers import plain_numbers
 from bench.data.spelling import keys, value_keys
 from bench.data.table import Labels
 

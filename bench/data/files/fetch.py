@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.data.faults import DataError
-from bench.data.sources import download_folder, verify
+from bench.data.files.sources import download_folder, verify
 from bench.errors import RunError
 from bench.suite.schema import Suite
 

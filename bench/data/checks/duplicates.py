@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from bench.arrays import Floats, Hashes, Ints, Mask, hash_cells
-from bench.data.coding import by_first_row
+from bench.data.columns.coding import by_first_row
 
 LARGEST_SET = 20  # More identical rows than this are a common profile, not copies.
 _SHUFFLES = 30

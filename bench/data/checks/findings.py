@@ -7,8 +7,8 @@ from math import erfc, log, sqrt
 import numpy as np
 
 from bench.arrays import Floats, Ints, Mask
+from bench.data.checks.screening import words_of
 from bench.data.faults import quoted
-from bench.data.screening import words_of
 from bench.data.table import Feature, Finding, Labels, Table
 from bench.errors import counted
 

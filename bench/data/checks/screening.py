@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from bench.arrays import Ints
-from bench.data.coding import by_first_row
-from bench.data.column import Column
+from bench.data.columns.coding import by_first_row
+from bench.data.columns.column import Column
 
 Verdict = Literal["empty", "identifier", "patient", "date", "free_text", "many_categories", "other"]
 

@@ -1,0 +1,1 @@
+"""Files and frames to cells; where files are, and downloads."""
