@@ -1,5 +1,8 @@
 """The errors that users see, and the wording they share."""
 
+import os
+import re
+import shlex
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -31,6 +34,13 @@ class SuiteError(BenchError):
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shell_word(text: object) -> str:
+    """Quote a word of a suggested command for the user's shell."""
+    if os.name != "nt":
+        return shlex.quote(str(text))
+    return str(text) if re.fullmatch(r"[\w.:/\\-]+", str(text)) else f'"{text}"'
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:
