@@ -2,11 +2,10 @@
 
 import hashlib
 import os
-import shlex
 from pathlib import Path
 
 from bench.data.faults import Absent, DataError
-from bench.errors import suggest
+from bench.errors import shell_word, suggest
 from bench.suite.schema import Suite
 
 
@@ -41,7 +40,7 @@ def downloaded_file(suite: Suite, name: str) -> Path:
     if not os.path.exists(path):
         raise Absent(
             f"{path.name} is not downloaded. "
-            f"Get it with: bench fetch {shlex.quote(suite.origin.source)}"
+            f"Get it with: bench fetch {shell_word(suite.origin.source)}"
         )
     return path
 
