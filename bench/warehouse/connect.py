@@ -13,6 +13,7 @@ from duckdb import DuckDBPyConnection
 from bench.errors import BenchError, RunError
 from bench.warehouse import schema
 from bench.warehouse.interrupts import interruptible
+from bench.warehouse.migrate import is_stale, migrate
 
 PATIENCE = 3.0  # Seconds to wait for another program. One of ours that is storing gets longer.
 _HOLDER = re.compile(r"(?:held|open) in\s+(.+?) \(PID (\d+)\)")
@@ -71,7 +72,7 @@ def writing(path: Path, patience: float = PATIENCE) -> Iterator[DuckDBPyConnecti
             with _connect(path, patience, read_only=False) as connection, interruptible(connection):
                 _hide_progress(connection)
                 if is_stale(connection):
-                    schema.install(connection)
+                    migrate(connection, path)
                 yield connection
         except duckdb.OperationalError as error:
             raise cannot_write(path, error) from error
@@ -80,10 +81,6 @@ def writing(path: Path, patience: float = PATIENCE) -> Iterator[DuckDBPyConnecti
 def waiting_folder(path: Path) -> Path:
     path = path.resolve()
     return path.with_name(f"{path.name}.waiting")
-
-
-def is_stale(connection: DuckDBPyConnection) -> bool:
-    return one(connection, "SELECT sql_digest FROM _warehouse") != schema.sql_digest()
 
 
 def one(connection: DuckDBPyConnection, query: str) -> object:

@@ -55,6 +55,8 @@ def _empty_warehouse() -> bytes:
             # The blocks are small because most tables are, and each column takes a block.
             options = "STORAGE_VERSION 'v1.2.0', BLOCK_SIZE 32768"
             connection.execute(f"ATTACH {schema.literal(path)} AS empty ({options}); USE empty")
+            connection.begin()
             schema.install(connection)
+            connection.commit()
             connection.execute("CHECKPOINT")
         return path.read_bytes()

@@ -9,8 +9,9 @@ from duckdb import DuckDBPyConnection
 
 from bench.errors import BenchError, RunError
 from bench.warehouse import waiting
-from bench.warehouse.connect import is_stale, one, open_to_read, waiting_folder, writing
+from bench.warehouse.connect import one, open_to_read, waiting_folder, writing
 from bench.warehouse.interrupts import interruptible
+from bench.warehouse.migrate import is_stale
 from bench.warehouse.schema import definitions
 
 DEFAULT_WAREHOUSE = Path("warehouse/bench.duckdb")

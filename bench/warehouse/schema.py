@@ -16,8 +16,10 @@ from duckdb import DuckDBPyConnection
 
 from bench.warehouse.inlining import inlined
 
-FORMAT = 1  # Rises when a table changes. Views and macros are refreshed in place.
 SQL_FOLDER = Path(__file__).parent / "sql"
+# N.sql changes the tables of format N - 1 into those of N. Views and macros need no migration.
+MIGRATIONS = {int(path.stem): path for path in SQL_FOLDER.with_name("migrations").glob("*.sql")}
+FORMAT = max(MIGRATIONS)
 
 _CREATE = re.compile(
     r"^((?:--.*\n)*)CREATE (?:OR REPLACE )?(TABLE|VIEW|MACRO) (?:IF NOT EXISTS )?(\w+)", re.M
@@ -65,7 +67,7 @@ def definitions() -> dict[str, Definition]:
 
 
 def install(connection: DuckDBPyConnection) -> None:
-    """Add missing tables and replace every view and macro, in one transaction."""
+    """Create the missing tables and every view and macro. The caller holds a transaction."""
     glossary: dict[str, str] = {}
     for path in sorted(SQL_FOLDER.rglob("glossary.toml"), key=lambda p: -len(p.parts)):
         glossary |= tomllib.loads(path.read_text(encoding="utf-8"))
@@ -74,10 +76,9 @@ def install(connection: DuckDBPyConnection) -> None:
         for name, each in definitions().items()
         if (each.folder, each.kind) == ("macros", "MACRO")
     }
-    connection.begin()
     comments = []
     for name, each in definitions().items():
-        create = "TABLE IF NOT EXISTS" if each.kind == "TABLE" else f"OR REPLACE {each.kind}"
+        create = "TABLE IF NOT EXISTS" if each.kind == "TABLE" else each.kind
         body = inlined(each.body, formulas) if name in formulas else each.body
         connection.execute(f"CREATE {create} {name}{body}")
         if each.comment:
@@ -90,8 +91,10 @@ def install(connection: DuckDBPyConnection) -> None:
             if text != present:
                 comments.append(f'COMMENT ON COLUMN {name}."{column}" IS {literal(text)}')
     connection.execute(";".join(comments))
-    connection.execute(f"UPDATE _warehouse SET format = {FORMAT}, sql_digest = '{sql_digest()}'")
-    connection.commit()
+    connection.execute(
+        f"UPDATE _warehouse SET format = {FORMAT}, sql_digest = '{sql_digest()}', "
+        f"installed = {list(definitions())}"
+    )
 
 
 def _parse(path: Path) -> list[Definition]:

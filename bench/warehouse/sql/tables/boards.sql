@@ -10,9 +10,10 @@ CREATE TABLE _boards (
 );
 
 -- The rows behind the view folds.
+-- left_out: Rows kept out of the test part, as their patient is in the training rows.
 CREATE TABLE _folds (
     run_id INTEGER, board_id INTEGER, repeat INTEGER, fold INTEGER, fold_name VARCHAR,
-    train_size BIGINT, test_size BIGINT
+    train_size BIGINT, test_size BIGINT, left_out BIGINT
 );
 
 -- The rows behind the view splits.

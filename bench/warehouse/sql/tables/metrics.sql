@@ -23,10 +23,11 @@ CREATE TABLE _estimates (
 -- winner: True for the one config that stands first.
 -- corrected_low: The 2.5% point of the winner's out-of-bag scores.
 -- corrected_high: Their 97.5% point.
+-- development_estimate: The score on the development rows, where those choose the winner.
 CREATE TABLE _standings (
     run_id INTEGER, config_id INTEGER, rank INTEGER, tied_with_best BOOLEAN, beats_baseline BOOLEAN,
     chance_best DOUBLE, winner BOOLEAN, corrected_estimate DOUBLE, corrected_low DOUBLE,
-    corrected_high DOUBLE
+    corrected_high DOUBLE, development_estimate DOUBLE
 );
 
 -- What the tests in the view comparisons are made from, so that it scans no predictions.

@@ -2,7 +2,9 @@
 -- format: The version of the tables.
 -- sql_digest: A hash of the SQL that the views and macros were made from.
 -- last_run_id: The highest run_id ever given, so that a deleted one is not given again.
-CREATE TABLE _warehouse AS SELECT 0 AS format, '' AS sql_digest, 0 AS last_run_id;
+-- installed: The names of foldbench's tables, views and macros. Any other is the user's.
+CREATE TABLE _warehouse AS
+SELECT 0 AS format, '' AS sql_digest, 0 AS last_run_id, []::VARCHAR[] AS installed;
 
 -- The rows behind the view runs.
 -- token: Names the folder in which the run's results wait to be stored.

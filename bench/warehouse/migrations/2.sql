@@ -1,0 +1,30 @@
+-- From format 1, that of foldbench 0.1.0. A new column is NULL for the runs stored before.
+ALTER TABLE _folds ADD COLUMN left_out BIGINT;
+ALTER TABLE _standings ADD COLUMN development_estimate DOUBLE;
+
+-- Format 1 did not record which tables, views and macros are ours.
+ALTER TABLE _warehouse ADD COLUMN installed VARCHAR[];
+UPDATE _warehouse SET installed = regexp_extract_all('
+    _all_pairs _attributions _aucs _beta_logit_ppf _beta_lower_tail _binary_keys _board_keys
+    _boards _candidates _claims _conclusions _configs _continued_fraction _contrasts
+    _dataset_keys _dataset_ranks _datasets _defined _delong_evidence _delong_weight _drops
+    _effects _estimates _evidence _evidence_to_store _expit _explanations _features _findings
+    _fits _fold_importances _fold_metrics _folds _from_logit _from_share _gamma_upper_tail
+    _intervals _is_scored _keys _left_out _list_auc _listed_rows _log_beta _mcnemar_evidence
+    _members _opposite _p_value _parameters _percent_below _possible_gap _posterior _predictions
+    _predictive _range_cdf _rates _ratio_low _replicate_error _replicate_evidence _rows _runs
+    _shares _splits _standings _stated_evidence _steps _subgroups _t_quantiles _tabled _tested
+    _timings _to_share _values _warehouse _wilson _within _z attributions beta_cdf beta_ppf
+    binomial_cdf boards calibration_bins calibration_fits candidates chi2_cdf chi2_ppf chi2_sf
+    chosen_parameters claims class_counts class_importances class_probabilities
+    clopper_pearson_high clopper_pearson_low cohort compare comparisons configs confusion
+    curve_points datasets decision_curves ensemble_members explanation_failures explanations
+    failures feature_values features findings fold_importances fold_metrics fold_part_metrics
+    folds friedman hard_patients importance_stability importances leaderboard leak_audit
+    left_out listed_rows mcnemar_p mean_ranks model_importances normal_cdf normal_ppf
+    normal_range_ppf pairwise_comparisons part_scores precision_recall_curves
+    prediction_features predictions predictive_values predictive_values_at rank_agreement
+    resampler_effects risk_groups risk_shifts roc_curves runs scores selection_frequency
+    site_scores site_summary slice_auc splits subgroup_rows subgroup_scores t_cdf t_ppf
+    threshold_sweep thresholds timings winners
+', '\w+');
