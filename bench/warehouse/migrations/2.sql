@@ -1,6 +1,7 @@
 -- From format 1, that of foldbench 0.1.0. A new column is NULL for the runs stored before.
 ALTER TABLE _folds ADD COLUMN left_out BIGINT;
 ALTER TABLE _standings ADD COLUMN development_estimate DOUBLE;
+ALTER TABLE _standings ADD COLUMN preselected BOOLEAN;
 
 -- Format 1 did not record which tables, views and macros are ours.
 ALTER TABLE _warehouse ADD COLUMN installed VARCHAR[];

@@ -24,10 +24,11 @@ CREATE TABLE _estimates (
 -- corrected_low: The 2.5% point of the winner's out-of-bag scores.
 -- corrected_high: Their 97.5% point.
 -- development_estimate: The score on the development rows, where those choose the winner.
+-- preselected: True on every row of a board whose winner was chosen without the test rows.
 CREATE TABLE _standings (
     run_id INTEGER, config_id INTEGER, rank INTEGER, tied_with_best BOOLEAN, beats_baseline BOOLEAN,
     chance_best DOUBLE, winner BOOLEAN, corrected_estimate DOUBLE, corrected_low DOUBLE,
-    corrected_high DOUBLE, development_estimate DOUBLE
+    corrected_high DOUBLE, development_estimate DOUBLE, preselected BOOLEAN
 );
 
 -- What the tests in the view comparisons are made from, so that it scans no predictions.
