@@ -144,7 +144,7 @@ def _leak_findings(name: str, score: float, leaks: bool, kept: bool) -> list[Fin
         raise DataError(
             f"{told} Add it to `drop`, or to `keep` if it is truly known before the outcome.",
             "drop",
-            cure=name,
+            cure=[name],
         )
     if leaks:
         return [Finding("leak", name, f"{told} It is a feature because of `keep`.", True)]

@@ -15,13 +15,8 @@ from bench.data.table import Table
 from bench.errors import BenchError, SuiteError
 from bench.suite.load import load_suite
 
-_MOST_CURES = 20
 _LARGE_TABLE_ROWS = 20_000
-_WHY = {
-    "positive": "The rarer class. Check that it is the one to detect.",
-    "group": "It repeats, so it looks like a patient. A patient's rows stay in one fold.",
-    "drop": "Each alone gives away the outcome. Move one to `keep` if it is known beforehand.",
-}
+_WHY = {"positive": "The rarer class. Check that it is the one to detect."}
 _EXAMPLES = {
     "positive": ('"yes"', "The class to detect, of two."),
     "drop": ('["notes"]', "Columns that are no features, such as other outcomes."),
@@ -67,33 +62,35 @@ class Starter:
 def draft_suite(data: Path, out: Path, keys: dict[str, Any]) -> Starter:
     """`keys` are the data set's keys that the user gave. Faults with a safe cure get it."""
     name = re.sub(r"[^A-Za-z0-9_-]+", "_", data.stem).strip("_") or "data"
-    starter, keys, cured = Starter(), dict(keys), set()
+    starter, keys = Starter(), dict(keys)
+    reasons: dict[str, dict[str, None]] = {}  # For each cured key, in order and once each.
     if not os.path.exists(data):
         raise BenchError(f"{data}: no such file.")
-    for _ in range(_MOST_CURES):
+    while starter.table is None and starter.to_do is None:
         raw = {
             "datasets": {name: {"path": os.path.abspath(data), **keys}},
             "matrix": {"model": "logistic"},
         }
         try:
-            starter.table, starter.to_do = build_table(load_suite(raw), name), None
-            break
+            starter.table = build_table(load_suite(raw), name)
         except SuiteError as error:
             raise BenchError(error.message) from None
         except DataError as error:
             if error.cure is None and error.key in ("", "target", "positive", "sheet", "encoding"):
                 raise BenchError(str(error)) from None
-            starter.to_do = str(error)
-            if error.cure is None:
-                break
-            drops = [*keys.get("drop", []), error.cure]
-            keys[error.key] = drops if error.key == "drop" else error.cure
-            cured.add(error.key)
+            before = dict(keys)
+            for fault in (error, *error.others):
+                if fault.cure is not None:
+                    keys[fault.key] = _merged(keys.get(fault.key), fault.cure)
+                    reasons.setdefault(fault.key, {})[fault.why or _WHY.get(fault.key, "")] = None
+            if keys == before:
+                starter.to_do = str(error)
 
     lines = [f"path = {_toml(_relative(data, out.parent))}  # From this file's folder."]
     for key, value in keys.items():
-        lines.append(f"{key} = {_toml(value)}" + (f"  # {_WHY[key]}" if key in cured else ""))
-        if key in cured:
+        why = " ".join(filter(None, reasons.get(key, ())))
+        lines.append(f"{key} = {_toml(value)}" + (f"  # {why}" if why else ""))
+        if key in reasons:
             starter.chosen.append(lines[-1])
     lines += [
         f"# {key} = {value}  # {why}" for key, (value, why) in _EXAMPLES.items() if key not in keys
@@ -111,6 +108,15 @@ def draft_suite(data: Path, out: Path, keys: dict[str, Any]) -> Starter:
     return starter
 
 
+def _merged(old: Any, new: Any) -> Any:
+    """Return a key's value with a cure added. A single value that is set stays."""
+    if isinstance(old, dict):
+        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+    if isinstance(old, list):
+        return list(dict.fromkeys([*old, *new]))
+    return new if old is None else old
+
+
 def _folds(table: Table) -> int:
     """Five, unless a class has too few rows or groups for that."""
     units = np.arange(len(table.labels)) if table.groups is None else table.groups
@@ -125,4 +131,6 @@ def _relative(path: Path, folder: Path) -> str:
 
 
 def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{_toml(k)} = {_toml(v)}" for k, v in value.items()) + " }"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")

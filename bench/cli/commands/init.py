@@ -2,10 +2,9 @@
 
 import argparse
 import os
-import shlex
 from pathlib import Path
 
-from bench.errors import BenchError
+from bench.errors import BenchError, shell_word
 from bench.report.text import printable
 
 
@@ -51,6 +50,6 @@ def execute(args: argparse.Namespace) -> int:
     lines += [f"Set {line}" for line in starter.chosen]
     if starter.to_do:
         lines.append(f"Before it can run: {starter.to_do}")
-    lines.append(f"Next: bench run {shlex.quote(str(out))}")
+    lines.append(f"Next: bench run {shell_word(out)}")
     print("\n".join(map(printable, lines)))
     return 0
