@@ -26,7 +26,9 @@ _BY_SUFFIX = {".dta": "Stata file", ".arff": "ARFF file", ".parquet": "Parquet f
 _NO_TABLES = (b"%PDF", b"\x1f\x8b", b"\x89PNG", b"\xff\xd8\xff", b"SQLi")
 
 
-def read_cells(source: Any, reading: Reading, wanted: Collection[str] = ()) -> Cells:
+def read_cells(
+    source: Any, reading: Reading, wanted: Collection[str] = (), target: str | None = None
+) -> Cells:
     """`source` is a Path or a frame. `wanted` columns tell which sheet of a workbook is meant."""
     cells = _read_file(source, reading, wanted) if isinstance(source, Path) else from_frame(source)
     if not len(cells.lines):
