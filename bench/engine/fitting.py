@@ -76,7 +76,7 @@ class Training:
             )
         )
         state = stage.state
-        before = state.labels if state.labels_before is None else state.labels_before
+        before = (state.real or state).labels
         return FitResult(
             tuple(probabilities),
             tuple(margins),

@@ -56,7 +56,7 @@ def _without(scope: Scope, target: Target, configs: list[Config]) -> BoardPlan:
     whole = scope.board.inputs
     values = np.ascontiguousarray(np.delete(whole.values, target.columns, axis=1))
     is_category = np.delete(whole.is_category, target.columns)
-    inputs = Inputs.of(values, whole.labels, whole.classes, whole.seed, is_category)
+    inputs = Inputs.of(values, whole.labels, whole.classes, whole.seed, is_category, whole.groups)
     return replace(scope.board, inputs=inputs, parts=scope.parts, configs=configs)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from math import ceil
 
 import numpy as np
 
@@ -39,12 +40,15 @@ class Obstacles:
                 return f"{step.entry.title} cannot take missing values, and the imputer is none"
             if step.entry.weighs_rows and not self.traits[pipeline.model.key].takes_weights:
                 return f"{pipeline.model.entry.title} takes no weights for rows"
-            if step.axis == "resampler" and (reason := self._resampler_reason(step, tuned)):
+            resamples = step.axis == "resampler" and step.has_estimator
+            if resamples and (reason := self._resampler_reason(step, pipeline.model, tuned)):
                 return reason
         return None
 
-    def _resampler_reason(self, step: Setting, tuned: bool) -> str | None:
-        entry = step.entry
+    def _resampler_reason(self, step: Setting, model: Setting, tuned: bool) -> str | None:
+        entry, traits = step.entry, self.traits[model.key]
+        if traits.no_resampling:
+            return f"{model.entry.title} {traits.no_resampling}"
         numeric = {feature.kind == "number" for feature in self.table.features}
         if entry.needs_mixed_columns and len(numeric) == 1:
             kind = "numeric" if True in numeric else "categorical"
@@ -52,9 +56,11 @@ class Obstacles:
         neighbours = step.params.get(entry.neighbours, _DEFAULT_NEIGHBOURS)
         if entry.neighbours and isinstance(neighbours, int):
             fewest = self._fewest_of_a_class(tuned)
-            if fewest <= neighbours:
+            held = ceil(round(fewest * traits.share_held_out, 9))
+            if fewest - held <= neighbours:
                 needs = f"{entry.title} needs {neighbours + 1} training rows of each class"
-                return f"{needs}, and a training set has {fewest}"
+                less = f", of which {model.entry.title} holds out {held}" if held else ""
+                return f"{needs}, and a training set has {fewest}{less}"
         return None
 
     def _fewest_of_a_class(self, tuned: bool) -> int:

@@ -18,6 +18,7 @@ class Inputs:
     is_category: Mask
     may_lack: Mask  # Whether each feature can be missing in a row to be predicted.
     seed: int
+    groups: Ints | None = None  # Each row's declared group.
 
     @property
     def variant(self) -> str:
@@ -27,14 +28,21 @@ class Inputs:
     @classmethod
     def of_table(cls, table: Table, seed: int) -> "Inputs":
         is_category = np.array([feature.kind == "category" for feature in table.features], bool)
-        return cls.of(table.values, table.labels, len(table.classes), seed, is_category)
+        classes, groups = len(table.classes), table.declared_groups
+        return cls.of(table.values, table.labels, classes, seed, is_category, groups)
 
     @classmethod
     def of(
-        cls, values: Floats, labels: Ints, classes: int, seed: int, is_category: Mask | None = None
+        cls,
+        values: Floats,
+        labels: Ints,
+        classes: int,
+        seed: int,
+        is_category: Mask | None = None,
+        groups: Ints | None = None,
     ) -> "Inputs":
         if is_category is None:
             is_category = np.zeros(values.shape[1], dtype=bool)
-        key = digest(values, labels, classes, is_category, seed, harness_stamp())
+        key = digest(values, labels, classes, is_category, groups, seed, harness_stamp())
         may_lack = np.asarray(np.isnan(values).any(axis=0))
-        return cls(key, values, labels, classes, is_category, may_lack, seed)
+        return cls(key, values, labels, classes, is_category, may_lack, seed, groups)

@@ -1,15 +1,17 @@
 """What can be learnt of a step without fitting it: its mistakes, and what it accepts."""
 
 import inspect
+import re
 import warnings
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from io import StringIO
 from typing import Any
 
 from bench.errors import suggest
 from bench.steps.setting import Setting, library_entry
-from bench.steps.training import takes_weights
+from bench.steps.training import sees_resampled_rows, share_held_out, takes_weights
 
 _NEEDS = {
     "model": ("predict_proba", "decision_function"),
@@ -26,6 +28,8 @@ class Traits:
     takes_gaps: bool = True
     mistake: str = ""
     parameter: str = ""  # The one at fault; empty when it is `use`.
+    share_held_out: float = 0.0  # Of a model's training rows, before they are resampled.
+    no_resampling: str = ""  # Why a model cannot follow a resampler.
 
 
 def inspect_step(setting: Setting) -> Traits:
@@ -35,6 +39,8 @@ def inspect_step(setting: Setting) -> Traits:
     with warnings.catch_warnings(action="ignore"), redirect_stdout(StringIO()):
         try:
             template = setting.template()
+            if setting.entry.library:
+                import_module(setting.entry.library)
         except (Exception, SystemExit) as error:
             return Traits(mistake=_import_mistake(setting, error))
         if not hasattr(template, "fit") and not hasattr(template, "fit_resample"):
@@ -52,6 +58,8 @@ def inspect_step(setting: Setting) -> Traits:
 
 
 def _import_mistake(setting: Setting, error: BaseException) -> str:
+    if re.search(r"Library not loaded: \S*libomp", str(error)):  # What macOS says.
+        return f"{setting.entry.title} needs the OpenMP library. Run: brew install libomp"
     module, _, name = setting.entry.target.partition(":")
     if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
         return f'no module "{error.name}". Install it, or put its file beside the suite.'
@@ -93,7 +101,10 @@ def _traits(setting: Setting, estimator: Any) -> Traits:
     if not gaps:
         tags = None if library_entry(estimator) else get_tags(estimator)
         gaps = tags is None or tags.input_tags.allow_nan or tags.no_validation
-    return Traits(setting.axis != "model" or takes_weights(estimator), gaps)
+    if setting.axis != "model":
+        return Traits(takes_gaps=gaps)
+    held, reason = share_held_out(estimator), sees_resampled_rows(estimator)
+    return Traits(takes_weights(estimator), gaps, share_held_out=held, no_resampling=reason)
 
 
 def _check_values(estimator: Any) -> None:

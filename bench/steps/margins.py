@@ -10,8 +10,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
 
 from bench.arrays import Floats, Ints
-
-_FOLDS = 5
+from bench.steps.holdout import FOLDS
 
 
 class _Adapter(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -51,7 +50,7 @@ class CalibratedMargin:
             estimator = clone(estimator).set_params(class_weight=None)
             by_class = compute_sample_weight(weighting, labels)
             sample_weight = by_class if sample_weight is None else by_class * sample_weight
-        folds = max(2, min(_FOLDS, np.bincount(labels).min()))
+        folds = max(2, min(FOLDS, np.unique_counts(labels).counts.min()))
         estimator = _Adapter(estimator) if self.adapt else estimator
         self.model_ = CalibratedClassifierCV(estimator, cv=folds, ensemble=False)
         self.model_.fit(rows, labels, sample_weight=sample_weight)
@@ -79,6 +78,32 @@ class CalibratedMargin:
     @property
     def coef_(self) -> Any:
         return self.model_.calibrated_classifiers_[0].estimator.coef_
+
+
+class _Margins:
+    """A model whose rows are margins already."""
+
+    def fit(self, rows: Floats, labels: Ints) -> Self:
+        return self
+
+    def decision_function(self, rows: Floats) -> Floats:
+        return rows[:, 0] if rows.shape[1] == 1 else rows
+
+
+class HeldOutMargin:
+    """A fitted model, calibrated on the margins that other fits gave to rows they held out."""
+
+    def __init__(self, model: Any, margins: Floats, labels: Ints, weights: Floats) -> None:
+        self.model, self.sigmoid = model, CalibratedMargin(_Margins(), adapt=True)
+        self.sigmoid.fit(margins.reshape(len(labels), -1), labels, weights)
+
+    def predict_proba(self, rows: Floats) -> Floats:
+        margins = np.asarray(self.model.decision_function(rows.copy()))
+        return self.sigmoid.predict_proba(margins.reshape(len(rows), -1))
+
+    @property
+    def coef_(self) -> Any:
+        return self.model.coef_
 
 
 def _logits(probabilities: Floats) -> Floats:

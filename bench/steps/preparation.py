@@ -1,6 +1,8 @@
 """Training rows on their way to a model: each step gives a new `Prepared`."""
 
 import inspect
+from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +12,8 @@ from bench.arrays import Floats, Ints, Mask
 from bench.steps.encoding import Encoder
 from bench.steps.inputs import Inputs
 from bench.steps.setting import Setting
+
+_NOTHING_TO_DO = ("No samples will be generated", "The specified ratio required")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +26,17 @@ class Prepared:
     weighted: bool = False
     selected: tuple[int, ...] | None = None
     outliers_removed: int = 0
-    labels_before: Ints | None = None  # As they reached the resampler.
+    groups: Ints | None = None  # Each row's declared group; None once rows are resampled.
+    real: "Prepared | None" = None  # The rows before the resampler, if that changed them.
+    resampler: Setting | None = None
+
+    @property
+    def weights(self) -> Floats | None:
+        """Return each row's weight, inversely proportional to the size of its class."""
+        if not self.weighted:
+            return None
+        counts = np.bincount(self.labels)
+        return np.asarray(len(self.labels) / (np.count_nonzero(counts) * counts[self.labels]))
 
 
 def encode(inputs: Inputs, rows: Ints, imputer: Setting) -> Prepared:
@@ -31,7 +45,10 @@ def encode(inputs: Inputs, rows: Ints, imputer: Setting) -> Prepared:
     sources = encoder.sources
     one_hot = is_category[sources]
     one_hot[len(sources) - len(encoder.indicated) :] = False
-    return Prepared(encoder.transform(values), labels, (encoder,), sources, one_hot)
+    groups = None if inputs.groups is None else inputs.groups[rows]
+    if groups is not None and len(np.unique(groups)) == len(groups):
+        groups = None
+    return Prepared(encoder.transform(values), labels, (encoder,), sources, one_hot, groups=groups)
 
 
 def apply_step(state: Prepared, step: Setting, seed: int) -> Prepared:
@@ -61,11 +78,42 @@ def apply_step(state: Prepared, step: Setting, seed: int) -> Prepared:
 def _resample(state: Prepared, step: Setting, sampler: Any, rows: Floats) -> Prepared:
     wants_blocks = "blocks" in inspect.signature(sampler.fit_resample).parameters
     further = {"blocks": _blocks(state)} if wants_blocks else {}
-    rows, labels = sampler.fit_resample(rows, state.labels.copy(), **further)
+    rows, labels = _fit_resample(sampler, rows, state.labels.copy(), further)
     after = replace(state, rows=as_rows(rows), labels=np.asarray(labels, dtype=np.int64))
     if step.axis == "outliers":
-        return replace(after, outliers_removed=len(state.labels) - len(labels))
-    return replace(after, labels_before=state.labels)
+        removed = len(state.labels) - len(labels)
+        return replace(after, outliers_removed=removed, groups=_groups_kept(state, after.rows))
+    if np.array_equal(after.rows, state.rows, equal_nan=True) and all(labels == state.labels):
+        return state
+    return replace(after, groups=None, real=state, resampler=step)
+
+
+def _fit_resample(sampler: Any, rows: Floats, labels: Ints, further: dict[str, Any]) -> Any:
+    """Resample, leaving a class as it is where imbalanced-learn finds nothing to do for it."""
+    try:
+        return sampler.fit_resample(rows, labels, **further)
+    except ValueError as error:
+        if not str(error).startswith(_NOTHING_TO_DO):
+            raise
+    sizes = dict(zip(*np.unique_counts(labels), strict=True))
+    # ADASYN gives up on all classes when the rows to add to one of them round to zero.
+    for label, more in dict(getattr(sampler, "sampling_strategy_", {})).items():
+        with suppress(ValueError):
+            wanted = {label: sizes[label] + more}
+            sampler.set_params(sampling_strategy=wanted).fit_resample(rows, labels, **further)
+            sizes |= wanted
+    return sampler.set_params(sampling_strategy=sizes).fit_resample(rows, labels, **further)
+
+
+def _groups_kept(state: Prepared, kept: Floats) -> Ints | None:
+    """Return the group of each row that a filter kept. A filter does not say which those are."""
+    if state.groups is None:
+        return None
+    by_row = defaultdict(list)
+    for row, group in zip(state.rows[::-1], state.groups[::-1], strict=True):
+        by_row[row.tobytes()].append(group)
+    found = [groups.pop() for row in kept if (groups := by_row[row.tobytes()])]
+    return np.array(found) if len(found) == len(kept) else None
 
 
 def _blocks(state: Prepared) -> list[Ints]:

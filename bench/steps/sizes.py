@@ -25,6 +25,7 @@ class Sizes:
     default: int
     first: Callable[[Any, int], Any]  # From a fitted model and k, the model of its first k trees.
     holds: Callable[[Params], bool] = _always
+    fit_options: Callable[[Any], Params] = lambda model: {}  # For the fit that `first` reads.
 
 
 @dataclass(frozen=True)
@@ -68,17 +69,27 @@ def _first_xgboost(model: Any, size: int) -> _FirstTrees:
     )
 
 
-def _first_lightgbm(model: Any, size: int) -> _FirstTrees:
+def _count_lightgbm_trees(model: Any) -> Params:
+    """Record the trees after each round, as LightGBM discards a round that finds no split."""
+    counts: list[int] = []
+    model.trees_by_round = counts
+    return {"callbacks": [lambda step: counts.append(step.model.current_iteration())]}
+
+
+def _first_lightgbm(model: Any, rounds: int) -> _FirstTrees:
+    size = model.trees_by_round[rounds - 1]
     return _FirstTrees(
         partial(model.predict_proba, num_iteration=size),
         partial(model.booster_.feature_importance, model.importance_type, size),
     )
 
 
-def _first_catboost(model: Any, size: int) -> Any:
+def _first_catboost(model: Any, size: int) -> _FirstTrees:
     smaller = model.copy()
     smaller.shrink(min(size, model.tree_count_))
-    return smaller
+    # The copy's `feature_importances_` are still those of all the trees.
+    importances = partial(smaller.get_feature_importance, thread_count=1)
+    return _FirstTrees(smaller.predict_proba, importances)
 
 
 def _xgboost_holds(params: Params) -> bool:
@@ -94,7 +105,8 @@ def _catboost_holds(params: Params) -> bool:
     # Unless pinned, these two follow from the number of trees.
     pinned = all(params.get(name) for name in ("learning_rate", "leaf_estimation_iterations"))
     shrinks = {"model_shrink_rate", "langevin", "posterior_sampling", "monotone_constraints"}
-    return pinned and not shrinks & params.keys()
+    symmetric = params.get("grow_policy") in (None, "SymmetricTree")
+    return pinned and symmetric and not {*shrinks, "eval_fraction"} & params.keys()
 
 
 _TREES = ("n_estimators",)
@@ -105,7 +117,7 @@ GRADIENT_BOOSTING = Sizes(
 HIST_GRADIENT_BOOSTING = Sizes(("max_iter",), 100, _first_staged)
 ADABOOST = Sizes(_TREES, 50, partial(_truncated, per_tree=("estimators_", "estimator_weights_")))
 XGBOOST = Sizes(_TREES, 100, _first_xgboost, _xgboost_holds)
-LIGHTGBM = Sizes(_TREES, 100, _first_lightgbm, _lightgbm_holds)
+LIGHTGBM = Sizes(_TREES, 100, _first_lightgbm, _lightgbm_holds, _count_lightgbm_trees)
 CATBOOST = Sizes(
     ("iterations", "n_estimators", "num_trees", "num_boost_round"),
     1000,

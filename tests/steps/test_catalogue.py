@@ -130,7 +130,9 @@ def tuned_models(tmp_path_factory):
     for name, (_, params, grid) in MODELS.items():
         tune = {key: ["none" if v is None else v for v in values] for key, values in grid.items()}
         models |= {name: {"params": params, "tune": tune}} if grid else {}
-    matrix = {"resampler": ["smote"], "model": list(MODELS)}
+    others = [name for name in MODELS if name != "svm"]
+    exclude = [{"resampler": "none", "model": name} for name in others if name != "baseline"]
+    matrix = {"resampler": ["none", "smote"], "model": list(MODELS), "exclude": exclude}
     return finished(tmp_path_factory, matrix=matrix, models=models)
 
 
@@ -139,8 +141,10 @@ def test_a_tuned_model_equals_the_grid_search(tuned_models, name):
     model, params, grid = MODELS[name]
     prefix = "model__estimator__" if name == "svm" else "model__"
     grid = {prefix + key: values for key, values in grid.items()}
-    expected = script(model.set_params(**params), grid, "smote" if grid else "none")
-    ours = tuned_models.risks(f"smote + {name}" if grid else name)
+    # A resampled SVM is calibrated on real rows, which test_holdout.py checks.
+    resampled = grid and name != "svm"
+    expected = script(model.set_params(**params), grid, "smote" if resampled else "none")
+    ours = tuned_models.risks(f"smote + {name}" if resampled else name)
     assert ours == pytest.approx(expected, abs=1e-6 if name == "xgboost" else 1e-9)
 
 

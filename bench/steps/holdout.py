@@ -1,0 +1,83 @@
+"""Hold out real rows before resampling, for a model that validates or calibrates itself."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from bench.arrays import Floats, Ints, Mask
+from bench.steps.preparation import Prepared, apply_step
+
+FOLDS = 5
+
+
+class TooFewToHoldOut(ValueError):
+    def __init__(self) -> None:
+        super().__init__(
+            "the model holds out rows of its own, so it needs 2 patients of each class"
+        )
+
+
+class Validation(NamedTuple):
+    rows: Floats
+    labels: Ints
+    weights: Floats
+
+
+def needs_holdout(state: Prepared) -> bool:
+    """Return whether a library's own split would put related rows on both sides."""
+    return state.real is not None or state.groups is not None
+
+
+def validation_split(state: Prepared, share: float, seed: int) -> tuple[Prepared, Validation]:
+    """Hold out that share of each class's real patients, and resample the others."""
+    real, random = state.real or state, np.random.default_rng(seed)
+    patients, classes = _patients(real)
+    each = (random.permutation(np.flatnonzero(classes == k)) for k in np.unique(classes))
+    held = np.isin(
+        patients, np.concatenate([p[: min(ceil(share * len(p)), len(p) - 1)] for p in each])
+    )
+    rest, labels = without(state, held, seed), real.labels[held]
+    return rest, Validation(real.rows[held], labels, class_mix(labels, rest.labels, rest.weights))
+
+
+def folds(state: Prepared, count: int | None = None) -> Iterator[Mask]:
+    """Yield which real rows each stratified fold holds out."""
+    from sklearn.model_selection import StratifiedKFold
+
+    patients, classes = _patients(state.real or state)
+    count = min(count or FOLDS, np.unique_counts(classes).counts.min())
+    for _, held in StratifiedKFold(count).split(classes, classes):
+        yield np.isin(patients, held)
+
+
+def class_mix(labels: Ints, trained: Ints, weights: Floats | None) -> Floats:
+    """Return weights that give each class the share that it has among the rows trained on.
+
+    Without them, stopping or calibrating on real rows would undo the resampling.
+    """
+    each = np.bincount(trained, weights)[labels] / np.bincount(labels)[labels]
+    return np.asarray(each / each.mean())
+
+
+def without(state: Prepared, held: Mask, seed: int) -> Prepared:
+    """Return the training rows as they would be without the `held` real rows."""
+    real = state.real or state
+    groups = None if real.groups is None else real.groups[~held]
+    rest = replace(real, rows=real.rows[~held], labels=real.labels[~held], groups=groups)
+    if len(np.unique(rest.labels)) < len(np.unique(real.labels)):
+        raise TooFewToHoldOut
+    return apply_step(rest, state.resampler, seed) if state.resampler else rest
+
+
+def _patients(real: Prepared) -> tuple[Ints, Ints]:
+    """Return each row's patient, and each patient's rarest class."""
+    groups = np.arange(len(real.labels)) if real.groups is None else real.groups
+    order = np.argsort(np.bincount(real.labels)[real.labels], kind="stable")
+    _, first = np.unique(groups[order], return_index=True)
+    classes = real.labels[order][first]
+    if np.unique_counts(classes).counts.min() < 2:
+        raise TooFewToHoldOut
+    return np.unique_inverse(groups).inverse_indices, classes

@@ -1,0 +1,24 @@
+"""Single fits, without a suite around them."""
+
+import numpy as np
+
+from bench.engine.fitting import refit
+from bench.plan.parts import RowSet
+from bench.steps.code import Fingerprinter
+from bench.steps.inputs import Inputs
+from bench.steps.setting import Pipeline, Setting
+
+
+def pipeline(model, params=(), **steps):
+    """A step is a name, or a name and its parameters."""
+    code = Fingerprinter(())
+    given = {axis: (step, {}) if isinstance(step, str) else step for axis, step in steps.items()}
+    before = [
+        Setting.of(a, *step, code) for a, step in {"imputer": ("median", {}), **given}.items()
+    ]
+    return Pipeline(tuple(before), Setting.of("model", model, dict(params), code))
+
+
+def fitted(values, labels, *model, groups=None, **steps):
+    inputs = Inputs.of(values, labels, labels.max() + 1, 42, groups=groups)
+    return refit(inputs, RowSet.of(np.arange(len(labels)), len(labels)), pipeline(*model, **steps))
