@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bench.errors import BenchError
+from bench.folders import ignore_in_git
 
 SUFFIXES = (".joblib", ".pkl", ".pickle")
 
@@ -38,10 +39,10 @@ def save(model: Path, dumped: bytes, card: str, overwrite: bool) -> None:
 
 
 def write(contents: Mapping[Path, bytes]) -> None:
-    """Files of one folder. Only their owner may read them: a model can hold patients' rows."""
+    """Write files of one folder. Only their owner may read them, and git ignores the first."""
     first = next(iter(contents))
     try:
-        first.parent.mkdir(parents=True, exist_ok=True)
+        ignore_in_git(first)  # A model or its predictions: both can hold patients' rows.
         with TemporaryDirectory(dir=first.parent, prefix=".") as staging:
             for path, content in contents.items():
                 Path(staging, path.name).touch(0o600)

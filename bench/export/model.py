@@ -19,12 +19,13 @@ from bench.data.table import Finding
 from bench.decide.thresholds import call
 from bench.engine.jobs import reason_for
 from bench.errors import BenchError
-from bench.export import files
-from bench.export.packing import Packed
+from bench.export import files, format_1, names
+from bench.export.packing import FORMAT, Packed
 from bench.export.rows import Columns
 
-# A pickle names its first class at its start, so other files are refused without being run.
-_MARK = __name__.encode()
+# Every model file starts by naming `bench.export.model.FinalModel`, so that one path must stay.
+# Other files are refused without being run.
+_MARK = b"bench.export.model"
 _MARK_WITHIN = 100
 
 
@@ -135,16 +136,29 @@ class FinalModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         try:
             with path.open("rb") as file:
                 if _MARK not in file.read(_MARK_WITHIN):
-                    raise BenchError(f'{path}: not a model that "bench export" wrote.')
+                    raise BenchError('not a model that "bench export" wrote.')
             model: FinalModel = joblib.load(path)
-        except BenchError:
-            raise
+        except BenchError as error:
+            raise BenchError(f"{path}: {error}") from None
         except OSError as error:
             raise BenchError(f"{path}: cannot be read as a model: {error.strerror}.") from None
         except Exception as error:
-            message = f"damaged, or from another foldbench ({reason_for(error)}). Export it again."
-            raise BenchError(f"{path}: {message}") from None
+            raise BenchError(f"{path}: damaged ({reason_for(error)}). Export it again.") from None
         return model
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"format": FORMAT, "contents": names.dumps(self.contents)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        number = state.get("format", 1)
+        if number > FORMAT:
+            raise BenchError(
+                f"The model has format {number}, and this foldbench reads formats up to {FORMAT}. "
+                "Upgrade foldbench."
+            )
+        stored = state["contents"]
+        self.contents = format_1.upgrade_contents(stored) if number == 1 else names.loads(stored)
+        self.contents.packed.check()
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
@@ -185,7 +199,11 @@ class FinalModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _named(self, cells: Mask) -> pl.Series:
         """For each row, the features whose cells are set."""
-        names, texts = self.feature_names_in_, np.full(len(cells), "", dtype=object)
+        features, texts = self.feature_names_in_, np.full(len(cells), "", dtype=object)
         for position in np.flatnonzero(cells.any(axis=0)):
-            texts[cells[:, position]] += f"; {names[position]}"
+            texts[cells[:, position]] += f"; {features[position]}"
         return pl.Series(texts.tolist(), dtype=pl.String).str.slice(2).replace("", None)
+
+
+# `joblib.load` imports this module before any other that a file names.
+format_1.provide_old_paths()

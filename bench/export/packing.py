@@ -1,6 +1,5 @@
 """A predictor as bytes that load anywhere, with the user's own code inside."""
 
-import pickle
 import threading
 import warnings
 from collections.abc import Iterator
@@ -16,9 +15,12 @@ from bench.arrays import Floats
 from bench.decide.predictor import Predictor, Recipe
 from bench.engine.jobs import reason_for
 from bench.errors import BenchError
+from bench.export import format_1, names
 from bench.steps.code import Source, versions
 from bench.steps.inputs import Inputs
 from bench.steps.user_modules import UserModules
+
+FORMAT = 2
 
 _TOLERANCE = 1e-6
 _importing = threading.RLock()
@@ -36,10 +38,10 @@ class Refitting:
         predictor = self.recipe.refit(inputs)
         answers = predictor.predict_proba(self.probes)
         # Else loading the model in the notebook that defined a class would rewrite that class,
-        # and tie its methods to the values that the notebook's variables have now.
+        # and tie its methods to the values that the notebook's variables have now. cloudpickle has
+        # no public way to stop tracking a class.
         getattr(cloudpickle.cloudpickle, "_DYNAMIC_CLASS_TRACKER_BY_CLASS", {}).clear()
-        pickled = cloudpickle.dumps(predictor)
-        return [Packed(pickled, self.sources, versions(), self.probes, answers)]
+        return [Packed(names.dumps(predictor), self.sources, versions(), self.probes, answers)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,30 +49,58 @@ class Packed:
     pickled: bytes
     sources: dict[str, Source]  # The user's modules, as they were.
     versions: dict[str, str]
-    probes: Floats  # Rows whose probabilities show whether other versions predict the same.
+    probes: Floats  # Rows whose probabilities show that it still predicts the same.
     answers: Floats
+    format: int = FORMAT  # Of `pickled`, which stays as it is when an older model is saved again.
 
     def predict_proba(self, values: Floats) -> Floats:
         predictor = self._predictor
         with self._own_modules():
             return predictor.predict_proba(values)
 
+    def check(self) -> None:
+        """Refuse a model that cannot be loaded here, or that does not predict as at export."""
+        _ = self._predictor
+
     @cached_property
     def _predictor(self) -> Predictor:
         now = versions()
-        others = [f"{name} {was}" for name, was in self.versions.items() if now.get(name) != was]
+        self._check_python(now["python"])
         try:
             # The probes settle what libraries' warnings about versions can only suspect.
             with self._own_modules(), warnings.catch_warnings(action="ignore"):
-                predictor: Predictor = pickle.loads(self.pickled)
-                given = predictor.predict_proba(self.probes) if others else self.answers
-            if np.allclose(given, self.answers, rtol=0, atol=_TOLERANCE):
-                return predictor
+                loads = format_1.loads if self.format == 1 else names.loads
+                predictor: Predictor = loads(self.pickled)
+                given = predictor.predict_proba(self.probes)
+                # A class that predicts at random never repeats its answers.
+                if _same(given, self.answers) or not _same(
+                    given, predictor.predict_proba(self.probes)
+                ):
+                    return predictor
             fault = "predicts differently here"
         except Exception as error:
             fault = f"cannot be loaded here ({reason_for(error)})"
-        needs = ", ".join(others) or "the packages that it was made with"
-        raise BenchError(f"The model {fault}. Install {needs}, or export it again.")
+        others = [f"{name} {was}" for name, was in self.versions.items() if now.get(name) != was]
+        cures = [f"install {', '.join(others)}"] if others else []
+        if self.sources or self._holds_bytecode or not others:
+            cures.append("restore the files and packages that its classes used at export")
+        raise BenchError(
+            f"The model {fault}. To cure that, {', '.join(cures)}, or export it again."
+        )
+
+    @property
+    def _holds_bytecode(self) -> bool:
+        """Whether code is pickled by value. Only that needs cloudpickle's functions to load."""
+        return b"cloudpickle" in self.pickled
+
+    def _check_python(self, version: str) -> None:
+        then, now = (".".join(v.split(".")[:2]) for v in (self.versions["python"], version))
+        if then != now and self._holds_bytecode:
+            raise BenchError(
+                f"The model holds your own code as bytecode of Python {then}, which can crash "
+                f"Python {now}. Load it with Python {then}, or export it again with this one. "
+                "A class at the top level of a module's file loads in any version."
+            )
 
     @contextmanager
     def _own_modules(self) -> Iterator[None]:
@@ -83,3 +113,7 @@ class Packed:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_predictor"}
+
+
+def _same(given: Floats, expected: Floats) -> bool:
+    return np.allclose(given, expected, rtol=0, atol=_TOLERANCE)

@@ -20,6 +20,7 @@ import bench
 from bench.cli.main import main
 from bench.data.table import Table
 from bench.export.labels import typed_labels
+from bench.steps.code import versions
 from tests.study import Study, frame, patients
 
 X, Y = patients()
@@ -106,10 +107,10 @@ def test_labels_have_the_type_of_the_users_column(classes, column, expected):
 
 
 def test_other_versions_are_used_only_if_they_predict_the_same(model):
-    packed = replace(model.contents.packed, versions={"scikit-learn": "0.1"})
+    packed = replace(model.contents.packed, versions=versions() | {"scikit-learn": "0.1"})
     assert np.array_equal(packed.predict_proba(packed.probes), packed.answers)
     with pytest.raises(
-        bench.BenchError, match=r"predicts differently here\. Install scikit-learn 0"
+        bench.BenchError, match=r"predicts differently here\..* install scikit-learn 0"
     ):
         replace(packed, answers=packed.answers[::-1]).predict_proba(packed.probes)
 
@@ -151,6 +152,8 @@ def test_export_writes_the_card_beside_the_model_and_replaces_only_on_request(do
     card = file.with_suffix(".md")
     assert card.read_text() == bench.load_model(file).card
     assert file.stat().st_mode & 0o077 == 0
+    ignored = (file.parent / ".gitignore").read_text().splitlines()
+    assert "/suite.joblib" in ignored and "/suite.md" not in ignored
     card.write_text("edited")
     file.unlink()
     status, _, err = command("export", "suite.toml")

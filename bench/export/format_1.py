@@ -1,0 +1,81 @@
+"""Read model files of format 1, which name our classes by the paths that they had then.
+
+Such a file is a pickle of the model's contents. The predictor is a second pickle inside it.
+"""
+
+import pickle
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from io import BytesIO
+from pkgutil import resolve_name
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+from bench.export.format_1_columns import upgrade_columns
+from bench.export.names import CLASSES
+
+Fields = dict[str, Any]
+
+# By stable name, for each class whose fields have changed: from its fields then to those now.
+UPGRADES: dict[str, Callable[[Fields], Fields]] = {
+    "packed": lambda fields: fields | {"format": 1},
+}
+
+# What the outer pickle imports. These are the file's paths, so no rename applies to them.
+_OUTER = (
+    ("export.model", "Contents"),
+    ("export.rows", "Columns"),
+    ("export.packing", "Packed"),
+    ("data.table", "Feature"),
+    ("data.table", "Reading"),
+    ("steps.code", "Source"),
+)
+
+
+def provide_old_paths() -> None:
+    """Put a plain record at each path that no longer exists, for `joblib.load` to fill."""
+    for module, name in _OUTER:
+        path = f"bench.{module}"
+        try:
+            import_module(path)
+        except ModuleNotFoundError:
+            sys.modules[path] = ModuleType(path)
+        vars(sys.modules[path]).setdefault(name, SimpleNamespace)
+
+
+def upgrade_contents(contents: Any) -> Any:
+    """Return today's contents. Only the stored objects' fields are read, whatever their class."""
+    stored = vars(contents)
+    packed = vars(stored["packed"])
+    sources = {name: _build("source", vars(old)) for name, old in packed["sources"].items()}
+    parts = {
+        "columns": upgrade_columns(vars(stored["columns"])),
+        "packed": _build("packed", packed | {"sources": sources}),
+    }
+    return _build("contents", stored | parts)
+
+
+def loads(pickled: bytes) -> Any:
+    """Unpickle the predictor as today's classes."""
+    return _Unpickler(BytesIO(pickled)).load()
+
+
+def _build(name: str, fields: Fields) -> Any:
+    return resolve_name(CLASSES[name])(**UPGRADES.get(name, dict)(fields))
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        stable = name.lstrip("_").lower()
+        if not module.startswith("bench.") or stable not in CLASSES:
+            return super().find_class(module, name)
+        today = resolve_name(CLASSES[stable])
+        if stable not in UPGRADES:
+            return today
+
+        def set_state(instance: Any, fields: Fields) -> None:
+            object.__setattr__(instance, "__class__", today)
+            vars(instance).update(UPGRADES[stable](fields))
+
+        return type(name, (today,), {"__setstate__": set_state})

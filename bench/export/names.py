@@ -1,0 +1,55 @@
+"""Pickle our classes under stable names, so that renaming or moving one breaks no saved model."""
+
+import pickle
+from io import BytesIO
+from pkgutil import resolve_name
+from typing import Any
+
+import cloudpickle
+
+# Saved models hold the names on the left: never change one. When a class is renamed or moved,
+# change its path on the right. When its fields change, add an upgrade to the migration.
+CLASSES = {
+    "contents": "bench.export.model:Contents",
+    "columns": "bench.export.rows:Columns",
+    "feature": "bench.data.table:Feature",
+    "reading": "bench.data.table:Reading",
+    "packed": "bench.export.packing:Packed",
+    "source": "bench.steps.code:Source",
+    "predictor": "bench.decide.predictor:Predictor",
+    "vote": "bench.decide.ensembles:Vote",
+    "calibrator": "bench.decide.calibration:Calibrator",
+    "sigmoid": "bench.decide.calibration:Sigmoid",
+    "isotonic": "bench.decide.calibration:Isotonic",
+    "trained": "bench.steps.training:Trained",
+    "encoder": "bench.steps.encoding:Encoder",
+    "forest": "bench.steps.forests:Forest",
+    "calibratedmargin": "bench.steps.margins:CalibratedMargin",
+    "adapter": "bench.steps.margins:_Adapter",
+    "pearson": "bench.steps.selectors:Pearson",
+    "chisquare": "bench.steps.selectors:ChiSquare",
+    "mutualinformation": "bench.steps.selectors:MutualInformation",
+    "recursiveelimination": "bench.steps.selectors:RecursiveElimination",
+    "shap": "bench.steps.selectors:Shap",
+}
+_NAMES = {path: name for name, path in CLASSES.items()}
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def persistent_id(self, obj: Any) -> str | None:
+        return _NAMES.get(f"{obj.__module__}:{obj.__qualname__}") if isinstance(obj, type) else None
+
+
+class _Unpickler(pickle.Unpickler):
+    def persistent_load(self, name: str) -> Any:
+        return resolve_name(CLASSES[name])
+
+
+def dumps(value: Any) -> bytes:
+    """Pickle `value`. Classes that cannot be imported, such as a notebook's, go in by value."""
+    _Pickler(file := BytesIO(), protocol=5).dump(value)
+    return file.getvalue()
+
+
+def loads(pickled: bytes) -> Any:
+    return _Unpickler(BytesIO(pickled)).load()
