@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
 
 from bench.arrays import Floats, Ints
+from bench.data.checks import stops
 from bench.data.checks.duplicates import straddling
-from bench.data.checks.leakage import SUSPICIOUS, Giveaway
-from bench.data.checks.screening import MOST_LEVELS, Verdict, names_people, people_in, screen
-from bench.data.columns.coding import labels_of
+from bench.data.checks.patients import Likeness
+from bench.data.checks.screening import MOST_LEVELS, Verdict, may_name_patients, screen, stems_of
+from bench.data.columns.coding import by_first_row, labels_of
 from bench.data.columns.column import Column
 from bench.data.columns.sheet import Sheet
 from bench.data.columns.values import cell_findings, encode, external_column
-from bench.data.faults import DataError, quoted
+from bench.data.faults import DataError
 from bench.data.table import Feature, Finding
 from bench.suite.dataset import Dataset
 
@@ -35,6 +39,15 @@ class Choice:
     people: Ints | None = None  # Groups that an identifier's stem shows.
 
 
+class _Suspect(NamedTuple):
+    """A column that may name patients."""
+
+    name: str
+    values: Floats
+    ordered: bool
+    is_stem: bool = False  # The values are an identifier's, without its last number.
+
+
 def choose_features(
     sheets: Sequence[Sheet],
     spec: Dataset,
@@ -47,26 +60,35 @@ def choose_features(
     labels = labels[: len(main.row_ids)]
     keep = {main.find(name, "keep") for name in spec.keep}
     categorical = {main.find(name, "categorical") for name in spec.categorical}
+    target = next(name for name, key in roles.items() if key == "target")
+    stops.refuse_outcome_codes(main, target, keep)
     choice = Choice(left_out=_ruled_out(main, spec, roles, keep))
-    giveaway = Giveaway(labels, len(main.names))
+    sources = set().union(*main.sources.values())
+    numbers: dict[str, Floats] = {}  # Of features, and of the columns that others are derived from.
+    suspects: list[_Suspect] = []
     for name in main.names:
-        if name in choice.left_out or roles.get(name) == "target":
-            main.release(name)
-            continue
+        ruled_out = name in choice.left_out or name == target
         column = main[name]
         main.release(name)
+        if ruled_out:
+            if name in sources - roles.keys() - categorical and column.kind == "number":
+                numbers[name] = column.numbers().to_numpy()
+            dropped = choice.left_out.get(name) == "dropped"  # It may be the patient all the same.
+            if groups is None and dropped and may_name_patients(name, column):
+                suspects.append(_Suspect(name, _codes(column), column.kind == "number"))
+            continue
         verdict = screen(name, column)
-        ungrouped = groups is None and choice.people is None
-        if verdict is None and ungrouped and names_people(column, labels):
-            verdict = "patient"
         if verdict in ("free_text", "many_categories") and name in categorical:
             verdict = None
         if verdict and (name not in keep or verdict in ("empty", "other")):
-            _leave_out(choice, name, column, verdict, labels, groups)
+            _leave_out(choice, name, column, verdict, groups)
+            if groups is None and column.kind == "text":
+                is_stem = column.values.n_unique() == len(labels)
+                codes = _codes(stems_of(column) if is_stem else column)
+                suspects.append(_Suspect(name, codes, False, is_stem and verdict == "identifier"))
             continue
         if verdict in ("identifier", "patient"):
-            message = f'"{name}" looks like an identifier, and is a feature because of `keep`.'
-            choice.findings.append(Finding("identifier", name, message, casts_doubt=True))
+            choice.findings.append(_kept_identifier(name))
         by_file = name in main.cells.categorical and name not in main.sources
         is_category = name in categorical or by_file or (column.kind == "text" and not column.fault)
         parts = [column, *(external_column(sheet, name, is_category) for sheet in sheets[1:])]
@@ -74,11 +96,25 @@ def choose_features(
         choice.features.append(feature)
         choice.columns.append(values)
         choice.findings += cell_findings(name, parts)
-        choice.findings += _leak_findings(name, *giveaway.judge(feature, values), name in keep)
+        values = values[: len(labels)]
+        if not is_category and column.kind != "date":
+            numbers[name] = values
+        if groups is None and may_name_patients(name, column):
+            suspects.append(_Suspect(name, values, column.kind == "number"))
     if not choice.features:
         raise DataError(
             "no column is left as a feature. Check `drop`, or name some in `keep`.", "keep"
         )
+    features = {f: v[: len(labels)] for f, v in zip(choice.features, choice.columns, strict=True)}
+    measured = {f.name: numbers[f.name] for f in features if f.name in numbers}
+    stops.refuse_codes({name: numbers[name] for name in numbers if name not in keep}, main.sources)
+    if suspects:
+        likeness = Likeness(list(features.values()), list(measured.values()), labels)
+        _find_patients(choice, suspects, likeness, keep)
+    outcome_names = {target, *main.sources.get(target, ())}
+    choice.findings += stops.follow_up(measured, outcome_names, labels, keep)
+    people = choice.people if groups is None else groups[: len(labels)]
+    choice.findings += stops.giveaways(features, labels, people, keep)
     return choice
 
 
@@ -90,11 +126,11 @@ def _ruled_out(
     reasons = {main.find(name, "drop"): "dropped" for name in spec.drop}
     reasons |= dict.fromkeys(sorted(behind), "the target is derived from it")
     reasons |= {name: f"the {key.removesuffix('_column')} column" for name, key in roles.items()}
+    del reasons[target]  # In `keep`, it says that all of its classes are real.
     for name in sorted(keep & reasons.keys()):
         raise DataError(
             f'"{name}" cannot be a feature ({reasons[name]}). Remove it from `keep`.', "keep"
         )
-    del reasons[target]
     for name, sources in main.sources.items():
         if name != target and name not in keep and sources & {target, *behind}:
             reasons.setdefault(name, "derived from the target or its sources")
@@ -102,7 +138,7 @@ def _ruled_out(
 
 
 def _leave_out(
-    choice: Choice, name: str, column: Column, verdict: Verdict, labels: Ints, groups: Ints | None
+    choice: Choice, name: str, column: Column, verdict: Verdict, groups: Ints | None
 ) -> None:
     if verdict == "patient":
         _refuse_unless_grouped(name, column, groups)
@@ -112,44 +148,42 @@ def _leave_out(
     choice.findings.append(
         Finding(kind, name, f'"{name}" is left out: it is {_REASONS[verdict]}.{cure}')
     )
-    if verdict == "identifier" and groups is None and choice.people is None:
-        choice.people = people_in(column, labels)
-        if choice.people is not None:
-            message = (
-                f'Without its last number, "{name}" names {choice.people.max() + 1:,} people, each '
-                f'with one outcome. Their rows stay in one fold. Set `group`, or drop "{name}", '
-                "to split otherwise."
-            )
-            choice.findings.append(Finding("group", name, message))
+
+
+def _codes(column: Column) -> Floats:
+    return column.values.rank("dense").cast(float).to_numpy()
+
+
+def _kept_identifier(name: str) -> Finding:
+    message = f'"{name}" looks like an identifier, and is a feature because of `keep`.'
+    return Finding("identifier", name, message, casts_doubt=True)
+
+
+def _find_patients(
+    choice: Choice, suspects: Sequence[_Suspect], likeness: Likeness, keep: set[str]
+) -> None:
+    """Only the likeliest column counts: a patient's age or height repeats as well."""
+    scores = [likeness.of(each.values, each.ordered, each.is_stem) for each in suspects]
+    if not any(scores):
+        return
+    name, values, _, is_stem = suspects[int(np.argmax(scores))]
+    if name in keep:
+        if (finding := _kept_identifier(name)) not in choice.findings:
+            choice.findings.append(finding)
+    elif is_stem:
+        choice.people = by_first_row(values.astype(np.int64))
+        message = (
+            f'Without its last number, "{name}" names {choice.people.max() + 1:,} people, whose '
+            f'rows are alike. They stay in one fold. Set `group`, or drop "{name}", '
+            "to split otherwise."
+        )
+        choice.findings.append(Finding("group", name, message))
+    elif choice.left_out.get(name) != "dropped":
+        raise stops.repeated_patients(name, values, curable=True)
 
 
 def _refuse_unless_grouped(name: str, column: Column, groups: Ints | None) -> None:
     present = column.values.is_not_null().to_numpy()
     people = labels_of(column.rows(present))
-    if groups is not None and not straddling(people.codes, groups[: len(present)][present]):
-        return
-    raise DataError(
-        f'"{name}" looks like a patient identifier, and it repeats: {len(people.names):,} values '
-        f"in {len(people.codes):,} rows. A patient in both training and test rows flatters every "
-        f'score. Set group = "{name}", or add it to `drop` if the rows are independent, '
-        "or to `keep` if it is a measurement.",
-        "group",
-        cure=name if groups is None and present.all() else None,
-    )
-
-
-def _leak_findings(name: str, score: float, leaks: bool, kept: bool) -> list[Finding]:
-    told = f"{quoted([name])} alone tells the outcome (balanced accuracy {score:.1%})."
-    if leaks and not kept:
-        raise DataError(
-            f"{told} Add it to `drop`, or to `keep` if it is truly known before the outcome.",
-            "drop",
-            cure=[name],
-        )
-    if leaks:
-        return [Finding("leak", name, f"{told} It is a feature because of `keep`.", True)]
-    if score >= SUSPICIOUS:
-        return [
-            Finding("strong_predictor", name, f"{told} Check that it is known beforehand.", True)
-        ]
-    return []
+    if groups is None or straddling(people.codes, groups[: len(present)][present]):
+        raise stops.repeated_patients(name, _codes(column), curable=groups is None)

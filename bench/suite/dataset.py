@@ -33,6 +33,7 @@ class Dataset(Section):
     target: str | None = None
     positive: Cell | None = None
     missing: dict[str, OneOrMore[Cell]] = {}  # By column; "*" stands for all columns.
+    recode: dict[str, dict[str, Cell]] = {}  # By column: the external file's values to the main's.
     derive: dict[str, str] = {}
     where: str | None = None
     drop: OneOrMore[str] = []

@@ -72,7 +72,6 @@ def test_measurements_are_not_taken_for_identifiers(load, rows, seed):
         ("who", [f"{a} {b}son" for a in NAMES for b in NAMES] * 3 + ["Ann Lee"] * 12),
         ("who", [f"{a} {b}son".upper() for a in NAMES for b in NAMES[:5]] * 4),
         ("ref", np.tile(RANDOM.choice(10**9, 40, replace=False) + 10**9, 3)),
-        ("n", np.arange(ROWS) // 3),
     ],
 )
 def test_an_identifier_that_repeats_needs_group_or_drop(load, refusal, cohort, name, values):
@@ -146,7 +145,7 @@ def test_the_best_cut_is_that_of_the_roc_curve(seed):
     y = (random.random(200) < 0.3).astype(int)
     x = (random.normal(size=200) + y).round(1)
     false, true, _ = roc_curve(y, x)
-    score, _ = Giveaway(y, 1).judge(Feature("x", "number"), -x)
+    score = Giveaway(y, 1).judge(Feature("x", "number"), -x).score
     assert score == pytest.approx((1 + (true - false).max()) / 2)
 
 

@@ -74,9 +74,11 @@ def test_identical_rows_join_their_groups(load, cohort):
 
 
 @pytest.mark.parametrize(("kind", "key"), [("sites", "site"), ("temporal", "time")])
-def test_where_rows_stay_put_overlaps_are_reported(load, cohort, found, kind, key):
+def test_copies_are_grouped_under_every_design(load, cohort, kind, key):
     columns = {**with_copies(cohort, 3), "at": [1] * 60 + [2] * 63}
-    table = load(columns, {"kind": kind}, **{key: "at"})
-    assert "3 identical sets" in found(table, "overlap")[None]
-    assert "stay where" in found(table, "duplicates")[None]
-    assert not found(load(columns, **{key: "at"}), "overlap")
+    assert load(columns, {"kind": kind}, **{key: "at"}).groups[-3:].tolist() == [0, 1, 2]
+
+
+def test_copies_in_two_of_the_users_folds_are_reported(load, cohort, found):
+    columns = {**with_copies(cohort, 3), "at": [1] * 60 + [2] * 63}
+    assert "3 identical sets" in found(load(columns, fold_column="at"), "overlap")[None]

@@ -64,7 +64,7 @@ PUBLIC = {
         "TYPE", (349, 49), None,
         {("identifier", "SUBJECT_ID"), ("missingness", "NEU"), ("missingness", "HE4")},
     ),
-    "pima.csv": ("Outcome", (768, 8), None, {("zeros", "Glucose")}),
+    "pima.csv": ("Outcome", (768, 8), None, set()),
     "stroke.csv": ("stroke", (5110, 10), None, {("identifier", "id")}),
     "heart_sites.csv": ("num", (920, 14), 918, {("identifier", "id"), ("site", "chol")}),
     "cervical.csv": ("Biopsy", (858, 35), None, {("constant", "STDs:AIDS")}),

@@ -1,22 +1,18 @@
 """Data checks that report and change nothing. No message holds a patient's value."""
 
-import re
 from collections.abc import Iterator, Sequence
 from math import erfc, log, sqrt
 
 import numpy as np
 
 from bench.arrays import Floats, Ints, Mask
-from bench.data.checks.screening import words_of
+from bench.data.checks.screening import SITE_WORD, words_of
 from bench.data.faults import quoted
 from bench.data.table import Feature, Finding, Labels, Table
 from bench.errors import counted
 
 Features = Sequence[tuple[Feature, Floats]]
 
-_SITE_WORD = re.compile(
-    r"\b(site|cent(er|re)|hospital|clinic|institution|data ?set|cohort|source)( (id|name|code))?$"
-)
 _MOST_SITES = 50
 _FEWEST_ROWS_AT_A_SITE = 10
 _EVENTS_A_FEATURE = 10
@@ -38,7 +34,6 @@ def check_table(table: Table, columns: list[Floats], site: str | None) -> Iterat
         files = Labels(table.external.astype(np.int64), ("the training file", "the external file"))
         yield from _site_gaps(features, None, files)
     yield from _constant_columns(features)
-    yield from _zeros_for_missing(features)
     own = table.labels if table.external is None else table.labels[~table.external]
     yield from _few_events(features, own, table.classes)
     for name, mask in table.subgroups.items():
@@ -55,20 +50,6 @@ def _constant_columns(features: Features) -> Iterator[Finding]:
 
 def _is_constant(values: Floats) -> bool:
     return bool(np.fmin.reduce(values) == np.fmax.reduce(values))
-
-
-def _zeros_for_missing(features: Features) -> Iterator[Finding]:
-    for feature, values in features:
-        if feature.kind != "number" or np.fmin.reduce(values) != 0:
-            continue
-        others = values[values > 0]
-        if len(np.unique(others[:1000])) > 20 and others.mean() > 3.5 * others.std():
-            yield Finding(
-                "zeros",
-                feature.name,
-                f'"{feature.name}" is 0 in {counted(int((values == 0).sum()), "row")}, far from '
-                f'its other values. If that is a gap, set missing = {{ "{feature.name}" = [0] }}.',
-            )
 
 
 def _telling_gaps(features: Features, labels: Ints, classes: Sequence[str]) -> Iterator[Finding]:
@@ -89,9 +70,9 @@ def _telling_gaps(features: Features, labels: Ints, classes: Sequence[str]) -> I
             for at, size in enumerate(sizes)
             if 0 < size < len(labels)
         ]
-        here, size, there, rest, at = min(splits, key=lambda split: _p_value(*split[:4]))
+        here, size, there, rest, at = min(splits, key=lambda split: g_test(*split[:4]))
         if (
-            _p_value(here, size, there, rest) * tests < 0.01
+            g_test(here, size, there, rest) * tests < 0.01
             and abs(here / size - there / rest) > 0.02
         ):
             yield Finding(
@@ -103,7 +84,9 @@ def _telling_gaps(features: Features, labels: Ints, classes: Sequence[str]) -> I
             )
 
 
-def _p_value(here: int, size: int, there: int, rest: int) -> float:
+def g_test(here: int, size: int, there: int, rest: int) -> float:
+    """Return the p-value for `here` of `size` against `there` of `rest`."""
+
     def likelihood(hits: int, trials: int) -> float:
         return sum(count * log(count / trials) for count in (hits, trials - hits) if count)
 
@@ -115,7 +98,7 @@ def _likely_site(features: Features) -> tuple[str, Labels] | None:
     """A column that is named like a site, or whose three or more values come in blocks."""
     named, in_blocks = [], []
     for feature, values in features:
-        is_named = bool(_SITE_WORD.search(words_of(feature.name)))
+        is_named = bool(SITE_WORD.search(words_of(feature.name)))
         if not (is_named or feature.kind == "category") or np.isnan(values).any():
             continue
         distinct, codes = np.unique(values, return_inverse=True)

@@ -1,21 +1,30 @@
 """How well one column alone tells the outcome."""
 
 from math import lgamma, log
+from typing import NamedTuple
 
 import numpy as np
 
-from bench.arrays import Floats, Ints
+from bench.arrays import Floats, Ints, Mask
+from bench.data.checks.findings import g_test
 from bench.data.table import Feature
 
-SUSPICIOUS = 0.97  # A balanced accuracy.
+_NEARLY_DECIDES = 0.9  # A balanced accuracy, for one class against the others.
+_GIVES_AWAY_BY_VALUE = 0.97
 _MOST_SLIPS = 0.015  # The share of rows that a copy of the outcome may have wrong.
 _GIVES_AWAY_BY_CUT = 0.995  # A cut-off on a measurement is fitted to the rows, so it needs more.
 _MOST_ROWS_A_CLASS = 10_000
 _FEW_VALUES = 12
 
 
+class Telling(NamedTuple):
+    score: float = 0.0  # The balanced accuracy of the best rule on the column.
+    leaks: bool = False
+    nearly_decides: bool = False  # The outcome, or one of its classes.
+
+
 class Giveaway:
-    def __init__(self, labels: Ints, features: int) -> None:
+    def __init__(self, labels: Ints, features: int, groups: Ints | None = None) -> None:
         generator = np.random.default_rng(0)
         self._rows = np.concatenate(
             [
@@ -23,33 +32,73 @@ class Giveaway:
                 for label in np.unique(labels)
             ]
         )
+        # A value that only one patient has, at each visit, tells nothing of other patients.
+        self._groups = None if groups is None else groups[self._rows]
         self._labels = np.unique(labels[self._rows], return_inverse=True)[1]
+        self._features = features
         self._sizes = np.bincount(self._labels)
         # In a tiny table, one of many columns can sort the classes by chance.
         orders = lgamma(len(self._rows) + 1) - sum(lgamma(size + 1) for size in self._sizes)
         self._can_judge = orders > log(2000 * features)
 
-    def judge(self, feature: Feature, values: Floats) -> tuple[float, bool]:
-        """The balanced accuracy of the best rule on this column, and whether it is a leak."""
+    def judge(self, feature: Feature, values: Floats) -> Telling:
         if not self._can_judge:
-            return 0.0, False
+            return Telling()
         distinct, codes = np.unique(values[self._rows], return_inverse=True)
         classes = len(self._sizes)
         counts = np.bincount(codes * classes + self._labels, minlength=len(distinct) * classes)
         counts = counts.reshape(-1, classes)
-        shares = counts / self._sizes / classes
-        if feature.kind == "category" or len(distinct) <= _FEW_VALUES:
-            return self._by_value(counts)
         gaps = np.isnan(distinct)
-        score = float(shares[gaps].max(initial=0)) + _best_cuts(shares[~gaps])
-        _, by_gaps = self._by_value(np.array([counts[gaps].sum(axis=0), counts[~gaps].sum(axis=0)]))
-        return score, by_gaps or score >= _GIVES_AWAY_BY_CUT
+        by_value = feature.kind == "category" or len(distinct) <= _FEW_VALUES
+        if by_value:
+            score, leaks = self._by_value(counts)
+        else:
+            shares = counts / self._sizes / classes
+            score = float(shares[gaps].max(initial=0)) + _best_cuts(shares[~gaps])
+            _, leaks = self._by_value(np.array([counts[gaps].sum(0), counts[~gaps].sum(0)]))
+            leaks = leaks or score >= _GIVES_AWAY_BY_CUT
+        if leaks:
+            return Telling(score, True)
+        shared = np.ones(len(distinct), bool)
+        if self._groups is not None:
+            some_group = np.empty(len(distinct), np.int64)
+            some_group[codes] = self._groups
+            shared = np.bincount(codes, self._groups != some_group[codes]) > 0
+        best = max(self._one_class(counts, gaps, shared, at) for at in range(classes))
+        if not best:
+            return Telling(score)
+        leaks = best >= _GIVES_AWAY_BY_VALUE and self._by_value(counts[shared])[1]
+        return Telling(best, leaks, True)
+
+    def _one_class(self, counts: Ints, gaps: Mask, shared: Mask, label: int) -> float:
+        """Return how well the column tells one class from the rest, or 0 if not nearly."""
+        own, size = counts[:, label], int(self._sizes[label])
+        rest, others = counts.sum(axis=1) - own, len(self._rows) - size
+        gain = own / size - rest / others
+        if gain[gain > 0].sum() < 2 * _NEARLY_DECIDES - 1:
+            return 0.0
+        # One rule takes a range of values, with or without the gaps.
+        total = np.append(0, np.where(gaps, 0, gain).cumsum())
+        end = int((total - np.minimum.accumulate(total)).argmax())
+        inside = gaps & (gain > 0)
+        inside[total[: end + 1].argmin() : end] = True
+        # The other takes any values, and judges each row by the other rows of its value.
+        rules = [
+            (own[inside].sum(), rest[inside].sum()),
+            (own[shared & (gain > 1 / size)].sum(), rest[~shared | (gain >= -1 / others)].sum()),
+        ]
+        hits, false = map(int, max(rules, key=lambda rule: rule[0] / size - rule[1] / others))
+        score = (hits / size + 1 - false / others) / 2
+        if score < _NEARLY_DECIDES:
+            return 0.0
+        tries = self._features * len(self._sizes) * len(counts)
+        return score if g_test(hits, size, false, others) * tries < 0.01 else 0.0
 
     def _by_value(self, counts: Ints) -> tuple[float, bool]:
         counts = counts[counts.sum(axis=1) > 1]  # A value that occurs once tells nothing.
         score = float((counts / self._sizes).max(axis=1).sum()) / len(self._sizes)
         slips = len(self._rows) - int(counts.max(axis=1).sum())
-        return score, score >= SUSPICIOUS and slips <= _MOST_SLIPS * len(self._rows)
+        return score, score >= _GIVES_AWAY_BY_VALUE and slips <= _MOST_SLIPS * len(self._rows)
 
 
 def _best_cuts(shares: Floats) -> float:

@@ -6,14 +6,11 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from bench.arrays import Ints
-from bench.data.columns.coding import by_first_row
 from bench.data.columns.column import Column
 
 Verdict = Literal["empty", "identifier", "patient", "date", "free_text", "many_categories", "other"]
 
 MOST_LEVELS = 100  # Unless the suite names the column in `categorical` or `keep`.
-_FEWEST_PEOPLE = 10  # Fewer blocks may be the stages of a sorted file.
 _WHO = "patient|pat|pt|subject|subj|usubj|participant|person|case|record|sample|study|serial|row"
 _PERSON = re.compile(
     rf"({_WHO}|hospital|chart|nhs|accession|medical record) ?(no|nr|nbr|num|number|name|key)"
@@ -29,6 +26,9 @@ _PERSONAL = re.compile(
 )
 _FULL_NAME = r"^\p{Lu}[\p{L}'-]+,? (\p{Lu}\.? )?\p{Lu}[\p{L}'-]+$"
 _CLINICAL_CODE = re.compile(r"\b(icd\w*|dx|diag\w*|atc|cpt|drg|morphology|histology|procedure)\b")
+SITE_WORD = re.compile(
+    r"\b(site|cent(er|re)|hospital|clinic|institution|data ?set|cohort|source)( (id|name|code))?$"
+)
 _DATE_WORD = re.compile(r"\b(date|dob|datum|fecha|timestamp)\b")
 _SERIAL_DAYS = (36_526, 49_310)  # A spreadsheet's numbers for the years 2000 to 2034.
 
@@ -94,12 +94,7 @@ def _is_numbering(words: str, values: pl.Series, distinct: int) -> bool:
     # Measurements collide: even spread evenly over their range, this many would repeat another.
     span = high - low + 1
     expected = rows + span * np.expm1(-rows / span)
-    if expected >= 12 and rows - distinct <= (expected - 12) / 10:
-        return True
-    # 1, 1, 1, 2, 2, 2, ...: as many rows for each number, one number after another.
-    each = rows // distinct
-    in_turn = distinct >= 15 and span == distinct and rows == each * distinct
-    return bool(in_turn and (numbers == low + np.arange(rows) // each).all())
+    return bool(expected >= 12 and rows - distinct <= (expected - 12) / 10)
 
 
 def _screen_text(values: pl.Series, distinct: int, repeated: Verdict) -> Verdict | None:
@@ -121,33 +116,14 @@ def _screen_text(values: pl.Series, distinct: int, repeated: Verdict) -> Verdict
     return "many_categories" if distinct > MOST_LEVELS else None
 
 
-def people_in(identifier: Column, labels: Ints) -> Ints | None:
-    """Groups from identifiers such as S01_1, S01_2, S02_1, when each stem has one outcome."""
-    if identifier.kind != "text" or identifier.values.has_nulls():
-        return None
-    stems = identifier.values.str.replace(r"[-_./ ][A-Za-z]{0,5}\d{1,3}$", "")
-    codes = _codes(stems)
-    return codes if _have_one_outcome_each(codes, labels) else None
-
-
-def names_people(column: Column, labels: Ints) -> bool:
-    """Whether its values come in blocks of rows with one outcome, as patients' visits do."""
-    values = column.values
-    if column.fault or values.has_nulls() or not (column.kind == "text" or column.is_whole()):
+def may_name_patients(name: str, column: Column) -> bool:
+    """Whether it holds text or whole numbers, and is not named like a site or a diagnosis."""
+    words = words_of(name)
+    if SITE_WORD.search(words) or _CLINICAL_CODE.search(words):
         return False
-    blocks = int((values[1:] != values[:-1]).sum()) + 1
-    if not _FEWEST_PEOPLE <= blocks <= len(values) / 2 or blocks != values.n_unique():
-        return False
-    return _have_one_outcome_each(_codes(values), labels)
+    return column.kind == "text" or column.is_whole()
 
 
-def _codes(values: pl.Series) -> Ints:
-    return by_first_row(values.rank("dense").cast(pl.Int64).to_numpy())
-
-
-def _have_one_outcome_each(codes: Ints, labels: Ints) -> bool:
-    count = int(codes.max()) + 1
-    outcomes = len(np.unique(codes * (labels.max() + 1) + labels))
-    commonest = np.bincount(labels).max() / len(labels)
-    by_chance = commonest ** (len(labels) - count)
-    return bool(count >= 5 and outcomes == count and by_chance < 1e-3)
+def stems_of(identifier: Column) -> Column:
+    """Return identifiers such as S01_1, S01_2, S02_1 without their last number."""
+    return Column("text", identifier.text().str.replace(r"[-_./ ][A-Za-z]{0,5}\d{1,3}$", ""))

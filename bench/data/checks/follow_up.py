@@ -1,0 +1,90 @@
+"""Follow-up times and their statuses, which are known only once the outcome is."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+
+import numpy as np
+
+from bench.arrays import Floats, Ints, Mask
+from bench.data.checks.screening import words_of
+
+# Names are matched in lower case and without separators: OS_MONTHS, os.time, "Survival (days)".
+_UNIT = r"(in)?(days?|weeks?|wks?|months?|mons?|mos|mths?|years?|yrs?)"
+_TIME = rf"((time|duration|length|period|{_UNIT})+|t)"
+_ENDPOINT = (
+    r"(overall|[a-z]+free|[a-z]+specific)?(survival|surv|srv)|os|pfs|dfs|rfs|efs|dss|css|dmfs|pfi"
+    r"|dfi|ttp|tte|ttf|(last)?(follow(ed)?up|fup?)|last(contact|seen|knownalive)|cens(or(ed|ing)?)?"
+)
+_EVENT = (
+    r"event|death|dead|died|deceased|mort(ality)?|fail(ure|ed)?|relapsed?|recur(rence|red)?"
+    r"|progress(ion|ed)"
+)
+_FLAGS = ("", "status", "stat", "event", "flag", "ind", "cens", "censor", "censored")
+_STATUS = re.compile(
+    rf".*(status|{_EVENT}|cens|surviv|alive).*|({_ENDPOINT})(stat|ind)?|cnsr|delta|d\d?|stat|cause"
+)
+# From the plainest names to the vaguest, which need more evidence.
+_FOLLOW_UP = re.compile(
+    rf"{_TIME}(of|to|until)?({_ENDPOINT}|{_EVENT})(or[a-z]+)?({_UNIT})?"
+    rf"|({_ENDPOINT}|{_EVENT}|follow|obs(ervation)?|exit|person|atrisk)(free)?{_TIME}\d?"
+    rf"|lenfol|permth(int|exm)|pyears|pyrs|tstop|{_TIME}atrisk"
+)
+_LIKELY = re.compile(rf"{_ENDPOINT}|aval|[sdre]?time({_UNIT})?|days|weeks|months")
+_POSSIBLE = re.compile(rf"(?!year$){_TIME}|time\d|t[12]|stop|exit")
+_AFFIX = re.compile(rf"^{_TIME}(to|until)?|{_TIME}$")
+_FEWEST_TIMES = 11  # Fewer are the visits of a schedule.
+
+
+def follow_up_columns(
+    numbers: Mapping[str, Floats], outcome_names: Collection[str], labels: Ints
+) -> Iterator[str]:
+    """Yield the columns that tell how long a patient was followed, or with what other result."""
+    words = {name: _joined(name) for name in numbers}
+    outcomes = [_joined(name) for name in outcome_names]
+    is_status = any(map(_STATUS.fullmatch, outcomes))
+    for name, word in words.items():
+        stem, times = _AFFIX.sub("", word), numbers[name]
+        plain, likely, possible = (n.fullmatch(word) for n in (_FOLLOW_UP, _LIKELY, _POSSIBLE))
+        has_stem = len(stem) > 1 and stem != word
+        if not (plain or likely or possible or has_stem):
+            continue
+        if not plain and len(np.unique(times[:5000])) < min(_FEWEST_TIMES, len(times) / 2):
+            continue
+        # As cvd and cvd_days, or OS_STATUS and OS_MONTHS.
+        own = {stem + flag for flag in _FLAGS} | {flag + stem for flag in _FLAGS}
+        flags = [
+            other
+            for other in (numbers if has_stem else ())
+            if words[other] in own and _runs_for_all(times, numbers[other])
+        ]
+        events = [np.bincount(labels).argmin(), *([labels.max()] if is_status else [])]
+        early = any(_comes_early(times, labels == event) for event in events)
+        if (
+            plain
+            or (likely and (is_status or early))
+            or (possible and is_status and early)
+            or (has_stem and own.intersection(outcomes) and _runs_for_all(times, labels))
+            or (is_status and any(_comes_early(times, numbers[flag] == 1) for flag in flags))
+        ):
+            yield from (name, *flags)
+
+
+def _joined(name: str) -> str:
+    return words_of(name).replace(" ", "")
+
+
+def _runs_for_all(times: Floats, status: Floats | Ints) -> bool:
+    """Whether it runs with and without the event. Years of smoking are 0 for a non-smoker."""
+    levels = np.unique(status[~np.isnan(status)])
+    return 2 <= len(levels) <= 3 and all((times[status == at] > 0).mean() > 0.5 for at in levels)
+
+
+def _comes_early(times: Floats, event: Mask) -> bool:
+    """Whether events have clearly shorter times, as they do when they end the follow-up."""
+    with_event, without = (np.sort(times[rows & ~np.isnan(times)]) for rows in (event, ~event))
+    if not len(with_event) or not len(without):
+        return False
+    below = np.searchsorted(with_event, without) + np.searchsorted(with_event, without, "right")
+    auc = below.mean() / 2 / len(with_event)
+    error = np.sqrt((1 / len(with_event) + 1 / len(without)) / 12)
+    return bool(auc > max(0.62, 0.5 + 3 * error))

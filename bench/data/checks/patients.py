@@ -1,0 +1,110 @@
+"""Whether a column names patients: rows that share its value are far more alike than chance allows.
+
+A column's likeness is 1 minus the squared difference between rows of one value, over that between
+rows of neighbouring values. Neighbouring ages or scores are alike too, so theirs is near 0.
+"""
+
+from collections.abc import Sequence
+from math import log
+
+import numpy as np
+
+from bench.arrays import Floats, Ints, Mask
+from bench.data.checks import duplicates
+
+FEWEST_PATIENTS = 5
+_CHANCE = 1e-5  # Of a false stop, over all of a table's columns.
+_MOST_ROWS = 20_000
+_MOST_MEASUREMENTS = 32
+_MANY_PATIENTS, _MANY_VISITS = 10, 50  # Fewer values, or more rows each, may well be a category.
+
+
+class Likeness:
+    def __init__(self, features: Sequence[Floats], numbers: Sequence[Floats], labels: Ints) -> None:
+        """`numbers` are those of the features that are no categories."""
+        self._random = np.random.default_rng(0)
+        rows = self._random.permutation(len(labels))[:_MOST_ROWS]
+        # Copies of a row share every value, and have a check of their own.
+        sets = duplicates.identical_sets([column[rows] for column in features])
+        self._rows = rows[duplicates.first_of_each(duplicates.without_common_profiles(sets))]
+        self._labels = labels[self._rows]
+        self._shares = np.bincount(self._labels) / len(self._rows)
+        self._limit = _CHANCE / len(features)
+        self._measurements: list[Floats] = []
+        ranks = []
+        for at in self._random.permutation(len(numbers)):
+            if len(ranks) < _MOST_MEASUREMENTS and (own := self._ranks(numbers[at])) is not None:
+                self._measurements.append(numbers[at])
+                ranks.append(own)
+        self._cells = np.column_stack([*ranks, np.eye(len(self._shares))[self._labels]])
+
+    def _ranks(self, column: Floats) -> Floats | None:
+        """Return a measurement's ranks, from 0 to 1, or None if most rows hold one value."""
+        values = column[self._rows]
+        gaps = np.isnan(values)
+        _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+        if len(counts) < FEWEST_PATIENTS or counts.max() > len(values) / 2:
+            return None
+        ranks = (counts.cumsum() - counts / 2)[codes] / (~gaps).sum()
+        return np.where(gaps, self._random.random(len(values)), ranks)
+
+    def of(self, column: Floats, ordered: bool, is_identifier: bool = False) -> float:
+        """Return how alike the rows of one value are, or 0 if that shows no patients."""
+        values = column[self._rows]
+        order = values.argsort(kind="stable")[: np.count_nonzero(~np.isnan(values))]
+        repeats = np.diff(values[order]) == 0
+        pairs = int(repeats.sum())
+        count = len(order) - pairs
+        if count < FEWEST_PATIENTS or pairs < FEWEST_PATIENTS:
+            return 0.0
+        cells, width = self._cells[order], len(self._measurements)
+        within, near, apart = (
+            np.append(each[:width], each[width:].sum()) for each in _differences(cells, repeats)
+        )
+        near = np.minimum(near, apart) if ordered else apart
+        # What rises or falls with the column is no evidence, and neither is the column itself.
+        likeness = np.where(near > apart / 2, 1 - within / np.maximum(near, 1e-12), 0).clip(0)
+        others = np.flatnonzero([each is not column for each in self._measurements])
+        outcome, measured = float(likeness[-1]), likeness[others]
+        alike = int((measured >= 0.5).sum())
+        few = count < _MANY_PATIENTS and not is_identifier
+        crowded = len(order) > _MANY_VISITS * count and not is_identifier
+
+        by_outcome = (outcome >= 0.8 and not few) or (outcome >= 0.3 and alike >= 3)
+        if by_outcome and not crowded:
+            labels = self._labels[order]
+            usual = 1 - near[-1] / apart[-1]
+            odds = self._fit(labels, repeats, outcome) - self._fit(labels, repeats, usual)
+            if odds > -log(self._limit):
+                return outcome + float(measured.sum())
+        if alike >= 3 and measured.mean() >= (0.7 if few or crowded else 0.45):
+            ratio = within[others].sum() / near[others].sum()
+            if _chance(cells[:, others], ratio, count, pairs) < self._limit:
+                return outcome + float(measured.sum())
+        return 0.0
+
+    def _fit(self, labels: Ints, repeats: Mask, copied: float) -> float:
+        """Return the log likelihood if this share of repeated rows copy the outcome before."""
+        before, after, copied = labels[:-1][repeats], labels[1:][repeats], min(copied, 0.98)
+        return float(np.log(copied * (before == after) + (1 - copied) * self._shares[after]).sum())
+
+
+def _differences(cells: Floats, repeats: Mask) -> tuple[Floats, Floats, Floats]:
+    """Return mean squared differences: in one value, between neighbours, and between any rows."""
+    starts = np.flatnonzero(np.append(True, ~repeats))
+    sizes = np.diff(starts, append=len(cells))
+    means = np.add.reduceat(cells, starts) / sizes[:, None]
+    spreads = np.add.reduceat(cells**2, starts) / sizes[:, None] - means**2
+    steps = np.diff(means, axis=0) ** 2 + spreads[1:] + spreads[:-1]
+    near = np.average(steps, axis=0, weights=sizes[1:] + sizes[:-1] - 2)  # Where values repeat.
+    return 2 * (sizes @ spreads) / repeats.sum(), near, 2 * cells.var(axis=0, ddof=1)
+
+
+def _chance(cells: Floats, ratio: float, count: int, pairs: int) -> float:
+    """Return the p-value of a pooled analysis of variance, with Box's correction."""
+    from scipy.special import betainc
+
+    covariance = np.cov(cells.T)
+    independent = np.trace(covariance) ** 2 / (covariance**2).sum()
+    share = np.clip(ratio * pairs / (len(cells) - 1), 0, 1)
+    return float(betainc(independent * pairs / 2, independent * (count - 1) / 2, share))
