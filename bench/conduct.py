@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bench.decide.decider import Decider
+from bench.decide.metrics import LOWER_IS_BETTER
+from bench.decide.results import Board, ConfigResult
 from bench.decide.scoring import board_of, config_result
 from bench.decide.waves import fit_inner, fit_outer
 from bench.engine.computer import Computer, Progress
@@ -16,9 +18,10 @@ from bench.explain.check import check_explain
 from bench.explain.choice import configs_to_explain
 from bench.explain.wave import explain
 from bench.plan.configs import BASELINE
-from bench.plan.plan import Plan, has_only_baseline, plan_suite
+from bench.plan.plan import BoardPlan, Plan, has_only_baseline, plan_suite
 from bench.steps.code import versions
 from bench.suite.schema import Suite
+from bench.warehouse.board_rows import main_estimates
 from bench.warehouse.connect import refuse_foreign
 from bench.warehouse.recorder import Recorder, Status
 
@@ -69,9 +72,12 @@ def conduct(suite: Suite, options: Options) -> Finished:
 def _compute_and_record(
     plan: Plan, computer: Computer, recorder: Recorder, observer: Observer
 ) -> bool:
-    deciders = [Decider(board, computer.store) for board in plan.boards]
-    fit_inner(deciders, computer)
-    fit_outer(deciders, computer)
+    deciders = {board: Decider(board, computer.store) for board in plan.boards_to_fit}
+    fit_inner([*deciders.values()], computer)
+    fit_outer([*deciders.values()], computer)
+
+    def results(board: BoardPlan) -> tuple[Board, Iterator[ConfigResult]]:
+        return board_of(board), (config_result(deciders[board], c) for c in board.configs)
 
     for table in plan.tables:
         recorder.add_dataset(table)
@@ -79,9 +85,15 @@ def _compute_and_record(
         recorder.skip_dataset(name, reason)
     complete: set[str] = set()
     to_explain = []
-    for decider in deciders:
-        results = (config_result(decider, config) for config in decider.board.configs)
-        ranked = recorder.add_board(board_of(decider.board), results)
+    for board in plan.boards:
+        decider, chosen_by = deciders[board], {}
+        if board.development:
+            chosen_by = main_estimates(*results(board.development), plan.suite, computer.store.memo)
+        tested, configs = results(board)
+        ranked = recorder.add_board(replace(tested, development=chosen_by), configs)
+        if chosen_by:  # The test rows must not pick what is explained either.
+            sign = 1 if plan.suite.metric in LOWER_IS_BETTER else -1
+            ranked.sort(key=lambda name: (name not in chosen_by, sign * chosen_by.get(name, 0)))
         complete.update(ranked)
         to_explain.append((decider, configs_to_explain(decider.board, ranked)))
         computer.warnings.update(

@@ -27,7 +27,7 @@ def print_boards(
 
 
 def _items(board: StoredBoard, top: int | None) -> Iterator[Item]:
-    yield [board.title, verdict.leak_warning(board) if board.leaky else ""]
+    yield [board.title, verdict.leak_warning(board) if board.leaky else "", verdict.left_out(board)]
     head = board.top(top)
     if head:
         yield displayed(head, standings.columns(board), essential=5)

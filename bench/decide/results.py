@@ -19,6 +19,7 @@ class TestPart:
     name: str  # A site's name or the user's fold label; otherwise empty.
     rows: Ints
     train_size: int
+    left_out: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,8 @@ class Board:
     validation: str
     design: Design
     parts: tuple[TestPart, ...]
+    # Where the design preselects: each config's cross-validated score on the training rows.
+    development: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

@@ -65,7 +65,8 @@ def _stack_fit(decider: Decider, config: Config, part: Part) -> Fit:
 
 def board_of(plan: BoardPlan) -> Board:
     parts = (
-        TestPart(p.repeat, p.fold, p.name, p.test.rows, p.outer.train.count) for p in plan.parts
+        TestPart(p.repeat, p.fold, p.name, p.test.rows, p.outer.train.count, p.left_out)
+        for p in plan.parts
     )
     return Board(plan.layout.table, plan.layout.validation, plan.layout.design, tuple(parts))
 

@@ -1,6 +1,6 @@
 """Each validation design, as parts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from math import ceil
 
@@ -26,11 +26,9 @@ class Layout:
     suite: Suite
     table: Table
     validation: str
+    design: Design
     memo: Memo
-
-    @property
-    def design(self) -> Design:
-        return self.suite.validation[self.validation]
+    only_rows: Ints | None = None
 
     @cached_property
     def splitter(self) -> Splitter:
@@ -39,6 +37,8 @@ class Layout:
     @cached_property
     def own_rows(self) -> Ints:
         """All but those of an external test file."""
+        if self.only_rows is not None:
+            return self.only_rows
         external = self.table.external
         return np.arange(len(self.table.labels)) if external is None else np.flatnonzero(~external)
 
@@ -65,6 +65,20 @@ class Layout:
                 raise self._error(f"{message} Choose another design.")
         return parts
 
+    def development(self, part: Part) -> "Layout":
+        """Return a cross-validation of the part's training rows, to choose the winner on.
+
+        It is the suite's own k-fold design where there is one, so that both share their fits.
+        """
+        rows = part.outer.train.rows
+        folds = max(2, min(INNER_FOLDS, self.splitter.among(rows).rarest().count))
+        design = Design(folds=folds, inner_folds=self.design.inner_folds)
+        if self.design.kind == "external":
+            own = self.suite.designs_of(self.table.name).values()
+            design = next((other for other in own if other.kind == "kfold"), design)
+        name = f"{self.validation}, to choose its winner"
+        return replace(self, validation=name, design=design, only_rows=rows)
+
     def whole(self) -> Part:
         """A part that trains on every row and tests none, for the final model."""
         everything = self._set(self.own_rows)
@@ -74,8 +88,9 @@ class Layout:
             return Part(0, 0, "", outer, partial(self.inner_split, everything))
         if named is None:
             return Part(0, 0, "", outer, partial(self.inner_split, everything, self.design.folds))
-        folds = [self._set(rows) for rows in self._rows_by_name(named).values()]
-        return Part(0, 0, "", outer, partial(leave_each_out, everything, folds))
+        folds = (self._held_out(rows) for rows in self._rows_by_name(named).values())
+        pieces = [Piece(Split(everything.without(out), (tested,)), 0) for out, tested in folds]
+        return Part(0, 0, "", outer, lambda: pieces)
 
     def inner_split(self, train: RowSet, folds: int | None = None) -> list[Piece]:
         rows = train.rows
@@ -148,12 +163,12 @@ class Layout:
     def _rotate(self, repeat: int, named_rows: list[tuple[str, Ints]]) -> list[Part]:
         """Each fold is tested once, and its inner parts are the other folds."""
         everything = self._set(self.own_rows)
-        folds = [self._set(rows) for _, rows in named_rows]
+        folds, tested = zip(*(self._held_out(rows) for _, rows in named_rows), strict=True)
 
         @cache
         def without_both(first: int, second: int) -> Split:
             train = everything.without(folds[first]).without(folds[second])
-            return Split(train, (folds[first], folds[second]))
+            return Split(train, (tested[first], tested[second]))
 
         def other_folds(fold: int) -> list[Piece]:
             others = (other for other in range(len(folds)) if other != fold)
@@ -164,16 +179,51 @@ class Layout:
         for fold, (name, _) in enumerate(named_rows):
             train = everything.without(folds[fold])
             inner = partial(other_folds, fold) if shared else partial(self.inner_split, train)
-            parts.append(Part(repeat, fold, name, self._outer(train, folds[fold]), inner))
+            outer, left_out = (
+                self._outer(train, tested[fold]),
+                folds[fold].count - tested[fold].count,
+            )
+            parts.append(Part(repeat, fold, name, outer, inner, left_out=left_out))
         return parts
 
     def _single(self, repeat: int, rows: Ints, test: Ints, validation: Ints | None = None) -> Part:
         train = self._set(rows)
         if validation is None:
-            outer = self._outer(train, self._set(test))
-            return Part(repeat, 0, "", outer, partial(self.inner_split, train))
+            outer = self._outer(train, self._set(self._new_patients(test, rows)))
+            left_out = len(test) - outer.blocks[0].count
+            return Part(repeat, 0, "", outer, partial(self.inner_split, train), left_out=left_out)
         outer = self._outer(train, self._set(test), self._set(validation))
         return Part(repeat, 0, "", outer, lambda: [Piece(outer, 1)], has_validation=True)
+
+    def _held_out(self, rows: Ints) -> tuple[RowSet, RowSet]:
+        """Return a fold's rows, and those of them that are tested."""
+        if self.design.kind != "sites":
+            return (self._set(rows),) * 2
+        others = np.setdiff1d(self.own_rows, rows, assume_unique=True)
+        return self._set(rows), self._set(self._new_patients(rows, others))
+
+    def _new_patients(self, test: Ints, train: Ints) -> Ints:
+        """Return the test rows whose group has no training row."""
+        design, groups, declared = self.design, self.table.groups, self.table.declared_groups
+        if groups is None or design.returning:
+            return test
+        # Two hospitals may each count their patients from 1.
+        unclear = design.returning is None and design.kind != "temporal"
+        if unclear and declared is not None and np.isin(declared[test], declared[train]).any():
+            where = "in both files" if design.kind == "external" else "at several sites"
+            raise self._error(
+                f"some values of `group` occur {where}. If they are the same patients, set "
+                "returning = false in the validation design, to test only on the others. "
+                "If the numbers only coincide, set returning = true."
+            )
+        new = test[~np.isin(groups[test], groups[train])]
+        if not len(new):
+            raise self._error(
+                f'under "{design.kind}", every patient to be tested also has training rows, which '
+                "flatters the scores. Choose another design. If the model is meant for patients "
+                "that it has seen before, set returning = true in the validation design."
+            )
+        return new
 
     def _outer(self, train: RowSet, *blocks: RowSet) -> Split:
         scored = self.design.train_scores

@@ -69,6 +69,7 @@ class Part:
     outer: Split
     find_inner: Callable[[], list[Piece]]  # Called only when a config has something to decide.
     has_validation: bool = False
+    left_out: int = 0  # Rows that are not tested, as their patient has training rows.
 
     def __post_init__(self) -> None:
         if self.outer.train.overlaps(self.test):

@@ -33,6 +33,7 @@ class BoardPlan:
     parts: list[Part]
     configs: list[Config]
     skipped: dict[Config, str]
+    development: "BoardPlan | None" = None  # Where the winner is chosen, if not on this board.
 
     @property
     def runnable(self) -> list[Config]:
@@ -63,6 +64,10 @@ class Plan:
     boards: list[BoardPlan]
     user_modules: UserModules
 
+    @property
+    def boards_to_fit(self) -> list[BoardPlan]:
+        return [*self.boards, *(board.development for board in self.boards if board.development)]
+
 
 def plan_suite(suite: Suite, memo: Memo) -> Plan:
     folders = tuple(dict.fromkeys(map(str, suite.origin.module_folders)))
@@ -83,16 +88,15 @@ def plan_suite(suite: Suite, memo: Memo) -> Plan:
             table = resample_before_split(table, resolver)
         tables.append(table)
         inputs = Inputs.of_table(table, suite.seed)
-        for validation, design in suite.validation.items():
-            if design.datasets is None or name in design.datasets:
-                layout = Layout(suite, table, validation, memo)
-                allowed = [c for c in configs if exclusions.allow(c, name, validation)]
-                _check_two_classes(suite, table, allowed)
-                fits += _most_fits(layout, allowed)
-                if fits > MOST_FITS:
-                    message = f"needs over {MOST_FITS:,} fits, the limit. Use fewer repeats, folds,"
-                    raise suite.error("matrix", f"{message} configs or tuned values.")
-                boards.append(_board(layout, inputs, allowed, resolver))
+        for validation, design in suite.designs_of(name).items():
+            layout = Layout(suite, table, validation, design, memo)
+            allowed = [c for c in configs if exclusions.allow(c, name, validation)]
+            _check_two_classes(suite, table, allowed)
+            fits += _most_fits(layout, allowed)
+            if fits > MOST_FITS:
+                message = f"needs over {MOST_FITS:,} fits, the limit. Use fewer repeats, folds,"
+                raise suite.error("matrix", f"{message} configs or tuned values.")
+            boards.append(_board(layout, inputs, allowed, resolver))
     if boards and all(len(board.configs) == 1 for board in boards) and len(configs) > 1:
         raise suite.error("matrix.exclude", "excludes every config. Remove a rule.")
     has_two_classes = absent or any(len(table.classes) == 2 for table in tables)
@@ -110,6 +114,10 @@ def _board(layout: Layout, inputs: Inputs, configs: list[Config], resolver: Reso
     if members_to_score(board.runnable, parts):
         for part in parts:
             assert part.inner  # Too few rows for them is refused now, before any fit.
+    candidates = [config for config in board.runnable if config.name != BASELINE]
+    if layout.design.preselects and len(candidates) > 1:
+        development = _board(layout.development(parts[0]), inputs, candidates, resolver)
+        return replace(board, development=development)
     return board
 
 
@@ -146,9 +154,8 @@ def _check_names(suite: Suite, configs: list[Config]) -> None:
     for key, kind, name in _references(suite):
         if name is not None and name not in valid[kind]:
             raise suite.error(key, f'no {kind} "{name}". {suggest(name, valid[kind])}')
-    designs = suite.validation.values()
     for name in suite.datasets:
-        if not any(design.datasets is None or name in design.datasets for design in designs):
+        if not suite.designs_of(name):
             raise suite.error(f"datasets.{name}", "no validation design lists it in `datasets`.")
 
 

@@ -82,11 +82,12 @@ class StoredBoard:
         return self.rows("claims", then="ORDER BY claim") if listed else []
 
     def top(self, count: int | None) -> list[Row]:
-        """The head of the leaderboard, and the baseline wherever it stands."""
+        """The head of the leaderboard, and the winner and the baseline wherever they stand."""
+        always = (BASELINE, self.winner and self.winner.config)
         return [
             row
             for place, row in enumerate(self.leaderboard)
-            if count is None or place < count or row.config == BASELINE
+            if count is None or place < count or row.config in always
         ]
 
     @property

@@ -1,5 +1,6 @@
 """One board's place in a report: the few configs that matter, and the names of its files."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -35,7 +36,16 @@ class Focus:
 
     @cached_property
     def ranked(self) -> list[Row]:
-        return [row for row in self.board.leaderboard if row.config != BASELINE]
+        """Best first: on the training rows, where those choose the winner."""
+        rows = [row for row in self.board.leaderboard if row.config != BASELINE]
+        if not (winner := self.board.winner) or winner.development_estimate is None:
+            return rows
+
+        def behind(row: Row) -> tuple[bool, float]:
+            own = math.inf if row.development_estimate is None else row.development_estimate
+            return row.config != winner.config, abs(own - winner.development_estimate)
+
+        return sorted(rows, key=behind)
 
     @cached_property
     def named(self) -> list[Row]:

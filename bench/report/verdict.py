@@ -21,8 +21,9 @@ def leak_warning(board: StoredBoard) -> str:
 
 
 def best(winner: Row) -> str:
+    which = "chosen" if winner.preselected else "best"
     sentence = (
-        f"The best config is {winner.config}, with {wording.metric_name(winner.metric)} "
+        f"The {which} config is {winner.config}, with {wording.metric_name(winner.metric)} "
         f"{wording.number(winner.estimate)}"
     )
     if winner.ci_low is None:
@@ -31,7 +32,14 @@ def best(winner: Row) -> str:
 
 
 def correction(winner: Row) -> str:
-    if winner.corrected_estimate is None:
+    if winner.development_estimate is not None:
+        return (
+            f"{winner.config} was chosen on the training rows alone, by its cross-validated "
+            f"{wording.metric_name(winner.metric)} of "
+            f"{wording.number(winner.development_estimate)}. On the test rows it has rank "
+            f"{winner.rank}. Report its score: picking by the test rows would flatter."
+        )
+    if winner.corrected_estimate is None or winner.preselected:
         return ""
     return (
         f"Corrected for having been picked from {counted(winner.configs, 'config')}, the best "
@@ -42,9 +50,16 @@ def correction(winner: Row) -> str:
 def ties(winner: Row) -> str:
     if winner.others_tied < 0:
         return ""
+    top = "the best on the test rows" if winner.preselected else "the best"
     if winner.others_tied == 0:
-        return "Every other config can be told from the best."
-    return f"{counted(winner.others_tied, 'other config')} cannot be told from the best."
+        return f"Every other config can be told from {top}."
+    return f"{counted(winner.others_tied, 'other config')} cannot be told from {top}."
+
+
+def left_out(board: StoredBoard) -> str:
+    rows = sum(fold.left_out for fold in board.rows("folds", "left_out"))
+    reason = "as their patients, or identical rows, are also among the training rows."
+    return f"The tests leave out {counted(rows, 'row')}, {reason}" if rows else ""
 
 
 def no_gain(winner: Row) -> str:

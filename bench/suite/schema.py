@@ -36,9 +36,9 @@ SECTIONS = {
 _KEYS_OF_KIND = {
     "kfold": {"folds", "repeats"},
     "holdout": {"test", "validation", "repeats"},
-    "sites": set(),
-    "temporal": {"test"},
-    "external": set(),
+    "sites": {"returning"},
+    "temporal": {"test", "returning"},
+    "external": {"returning"},
 }
 
 
@@ -52,7 +52,13 @@ class Design(Section):
     validation: Share | None = None
     inner_folds: int | None = Field(None, ge=2)
     train_scores: bool | None = None
+    returning: bool | None = None  # Whether to test on patients who also have training rows.
     datasets: OneOrMore[str] | None = None
+
+    @property
+    def preselects(self) -> bool:
+        """Whether the winner is chosen on the training rows, as the test rows are to judge it."""
+        return self.kind in ("external", "temporal")
 
     @model_validator(mode="after")
     def _keys_suit_the_kind(self) -> Self:
@@ -187,6 +193,11 @@ class Suite(Section):
     clinical: Clinical = Field(default_factory=Clinical)
     explain: Explain | None = None
     origin: Origin = Field(default_factory=Origin)
+
+    def designs_of(self, dataset: str) -> dict[str, Design]:
+        """Return the validation designs that apply to a data set."""
+        designs = self.validation.items()
+        return {name: d for name, d in designs if d.datasets is None or dataset in d.datasets}
 
     def error(self, key: str, message: str) -> SuiteError:
         return SuiteError(self.origin.source, key, message)

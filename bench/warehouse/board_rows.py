@@ -11,7 +11,8 @@ import polars as pl
 
 from bench.arrays import digest
 from bench.decide import metrics
-from bench.decide.results import Board
+from bench.decide.metrics import LOWER_IS_BETTER
+from bench.decide.results import Board, ConfigResult
 from bench.memo import Memo
 from bench.plan.configs import BASELINE
 from bench.suite.schema import Suite
@@ -40,16 +41,52 @@ def board_rows(
         if not tried:
             continue
         each = [result for _, result in tried]
-        complete = [position for position, result in enumerate(each) if is_complete(result)]
-        keys.append(digest(_code_version(), stats.key(each)))
-        measured: Measured = memo(keys[-1], partial(stats.measure, each, complete))
+        key, complete, measured = _measure(stats, each, memo)
+        keys.append(key)
         yield "_fold_metrics", _fold_metrics(stats, tried, measured)
         if measured.contenders:
             names |= {tried[position][0]: each[position].name for position in complete}
             contenders.append(measured.contenders)
             yield "_estimates", _estimates(stats, [tried[i][0] for i in complete], measured)
     if contenders:
-        yield "_standings", _standings(stats, names, contenders, memo, digest(keys))
+        standings = _standings(stats, names, contenders, memo, digest(keys))
+        if board.design.preselects:
+            standings = _preselected(standings, names, board.development, suite.metric)
+        yield "_standings", standings
+
+
+def main_estimates(
+    board: Board, results: Iterable[ConfigResult], suite: Suite, memo: Memo
+) -> dict[str, float]:
+    """Return each complete config's estimate of the suite's metric."""
+    stats, found = BoardStatistics(board, suite.metric, suite.clinical.matched_sensitivity), {}
+    for batch in _batches(enumerate(results)):
+        each = [result for _, result in batch if result.folds]
+        if each and (measured := _measure(stats, each, memo))[2].contenders:
+            names = (each[position].name for position in measured[1])
+            found |= dict(zip(names, measured[2].contenders.estimate.tolist(), strict=True))
+    return found
+
+
+def _measure(
+    stats: BoardStatistics, results: list[ConfigResult], memo: Memo
+) -> tuple[str, list[int], Measured]:
+    complete = [position for position, result in enumerate(results) if is_complete(result)]
+    key = digest(_code_version(), stats.key(results))
+    return key, complete, memo(key, partial(stats.measure, results, complete))
+
+
+def _preselected(
+    standings: pl.DataFrame, names: dict[int, str], development: dict[str, float], metric: str
+) -> pl.DataFrame:
+    """Make the best config on the development rows the winner. It needs no correction."""
+    configs = [names[config_id] for config_id in standings["config_id"]]
+    estimates = np.array([development.get(name, np.nan) for name in configs])
+    losses = np.nan_to_num(estimates * (1 if metric in LOWER_IS_BETTER else -1), nan=np.inf)
+    order = np.lexsort((standings["config_id"], losses.round(9), np.equal(configs, BASELINE)))
+    return standings.select(pl.exclude("^corrected_.*$")).with_columns(
+        winner=np.arange(len(configs)) == order[0], development_estimate=estimates, preselected=True
+    )
 
 
 @cache
@@ -90,8 +127,8 @@ def _design_rows(stats: BoardStatistics) -> Rows:
         "group_df": stats.class_df if stats.grouped else None,
     }
     folds = pl.DataFrame(
-        [(p.repeat, p.fold, p.name or None, p.train_size, len(p.rows)) for p in parts],
-        schema=["repeat", "fold", "fold_name", "train_size", "test_size"],
+        [(p.repeat, p.fold, p.name or None, p.train_size, len(p.rows), p.left_out) for p in parts],
+        schema=["repeat", "fold", "fold_name", "train_size", "test_size", "left_out"],
         orient="row",
     )
     of_row = np.repeat(np.arange(len(parts)), folds["test_size"].to_numpy())

@@ -85,3 +85,52 @@ def test_too_few_minority_rows_are_refused(study):
 def test_a_design_names_the_key_that_it_needs(study):
     with pytest.raises(BenchError, match=r"datasets\.d\.site: this key is required"):
         study.plan(validation={"kind": "sites"})
+
+
+def visits():
+    """Fifty patients with three visits each, of whom the later ones come later."""
+    person = np.arange(150) // 3
+    return person, person + np.tile([0, 4, 12], 50)
+
+
+def test_temporal_tests_only_on_patients_who_are_new_after_the_cut(study):
+    person, day = visits()
+    table, keys = frame(*patients(), person=person, day=day), {"time": "day", "group": "person"}
+    (part,) = parts(study, table, {"kind": "temporal"}, **keys)
+    train = part.outer.train.rows
+    late = day > day[train].max()
+    new = late & ~np.isin(person, person[train])
+    assert part.test.rows.tolist() == np.flatnonzero(new).tolist()
+    assert len(train) == (~late).sum() and part.left_out == (late & ~new).sum() > 0
+    (every,) = parts(study, table, {"kind": "temporal", "returning": True}, **keys)
+    assert (every.test.count, every.left_out) == (late.sum(), 0)
+
+
+def test_temporal_without_a_new_patient_stops(study):
+    table = frame(*patients(), person=np.arange(150) % 30, day=np.arange(150) // 30)
+    with pytest.raises(BenchError, match="every patient to be tested also has training rows"):
+        parts(study, table, {"kind": "temporal"}, time="day", group="person")
+
+
+def test_a_patient_at_two_sites_is_on_one_side_of_every_split(study):
+    person, site = np.arange(150) // 3, (np.arange(150) + 1) // 38
+    table, keys = frame(*patients(), person=person, site=site), {"site": "site", "group": "person"}
+    with pytest.raises(BenchError, match="occur at several sites"):
+        parts(study, table, {"kind": "sites"}, **keys)
+    board = study.plan(validation={"kind": "sites", "returning": False}, dataset=keys).boards[0]
+    assert sum(part.left_out for part in board.parts) == 6
+    for part in (*board.parts, board.layout.whole()):
+        for split in (part.outer, *(piece.split for piece in part.inner)):
+            for block in split.blocks:
+                for column in (person, site):
+                    assert not set(column[split.train.rows]) & set(column[block.rows])
+
+
+def test_a_patient_in_both_files_is_not_tested(study):
+    frame(*patients(60, seed=1), person=np.arange(140, 200)).write_csv(study.folder / "other.csv")
+    table = frame(*patients(), person=np.arange(150) // 2 * 2)
+    keys = {"group": "person", "external": "other.csv"}
+    with pytest.raises(BenchError, match="occur in both files"):
+        parts(study, table, {"kind": "external"}, **keys)
+    (part,) = parts(study, table, {"kind": "external", "returning": False}, **keys)
+    assert (part.test.count, part.left_out) == (55, 5)

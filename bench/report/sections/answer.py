@@ -30,6 +30,7 @@ def _finding(board: StoredBoard) -> Paragraph:
     failed = sum(len(each.configs) for each in verdict.unranked(board) if each.status == "failed")
     return paragraph(
         opening,
+        verdict.left_out(board),
         verdict.best(winner),
         verdict.correction(winner),
         verdict.ties(winner),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bench.errors import counted
-from bench.report import wording
+from bench.report import verdict, wording
 from bench.report.board import BASELINE, StoredBoard
 from bench.report.document import Block, paragraph
 from bench.report.rows import Row, fetch, grouped, values
@@ -39,7 +39,9 @@ EXPLAINERS = {
 def methods(run: Row, boards: list[StoredBoard]) -> Iterator[Block]:
     for dataset in dict.fromkeys(board.dataset for board in boards):
         designs = [board for board in boards if board.dataset == dataset]
-        yield paragraph(*_data(designs[0]), *map(_design, designs))
+        yield paragraph(
+            *_data(designs[0]), *(s for d in designs for s in (_design(d), *_choice(d)))
+        )
     if not boards:
         return
     versions = listed([f"{name} {version}" for name, version in run.versions.items()], 50)
@@ -100,6 +102,12 @@ def _design(board: StoredBoard) -> str:
     )
 
 
+def _choice(board: StoredBoard) -> Iterator[str]:
+    yield verdict.left_out(board)
+    if board.winner and board.winner.development_estimate is not None:
+        yield "The config to report was chosen by cross-validation on the training rows alone."
+
+
 def _each(boards: list[StoredBoard], view: str, columns: str, where: str = "true") -> list[Row]:
     return [row for board in boards for row in board.rows(view, columns, where, "ORDER BY ALL")]
 
@@ -145,9 +153,10 @@ def _statistics(run: Row, boards: list[StoredBoard]) -> Iterator[str]:
     if any(board.winner for board in boards):
         yield (
             "A simultaneous bootstrap of the patients marked the configs that cannot be told from "
-            "the best, and bootstrap bias correction (BBC-CV) corrected the best score for "
-            "its selection."
+            "the best."
         )
+    if any(board.winner and not board.winner.preselected for board in boards):
+        yield "A score that was picked on test rows was corrected for that choice (BBC-CV)."
     explained = values(
         _each(boards, "explanations", "DISTINCT method", "status = 'complete'"), "method"
     )

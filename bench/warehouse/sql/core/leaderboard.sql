@@ -1,5 +1,7 @@
 -- One row for each complete config of a finished run, ranked within its board on the suite's metric.
 -- rank: 1 is the best, and equal estimates share a rank. NULL when the metric is undefined.
+-- development_estimate: The cross-validated estimate on the training rows, by which the winner of
+-- an external or temporal board is chosen. NULL elsewhere, and where there is no choice.
 CREATE VIEW leaderboard AS
 WITH wide AS (
     SELECT
@@ -22,7 +24,8 @@ WITH wide AS (
 )
 SELECT
     k.* EXCLUDE (board_id, config_id), s.rank, i.metric, i.estimate, i.ci_low, i.ci_high, i.method,
-    s.tied_with_best, s.beats_baseline, s.chance_best, wide.* EXCLUDE (run_id, config_id)
+    s.tied_with_best, s.beats_baseline, s.chance_best, wide.* EXCLUDE (run_id, config_id),
+    s.development_estimate
 FROM _keys k
 JOIN _runs r USING (run_id)
 JOIN _standings s USING (run_id, config_id)

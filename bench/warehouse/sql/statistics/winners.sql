@@ -1,4 +1,8 @@
 -- One row for each board: its best config, and that score corrected for having been chosen (BBC-CV).
+-- Under external and temporal validation it is the best on the training rows, and needs no correction.
+-- preselected: True when the test rows had no part in the choice.
+-- development_estimate: The cross-validated estimate on the training rows, by which it was chosen.
+-- rank: Its rank on the test rows.
 -- optimism: How much of the estimate is owed to the choice.
 -- corrected_low: The 2.5% point of the out-of-bag scores behind the corrected estimate.
 -- corrected_high: Their 97.5% point.
@@ -21,12 +25,15 @@ WITH field AS (
 )
 SELECT
     k.* EXCLUDE (board_id, config_id), i.metric, i.estimate, i.ci_low, i.ci_high,
-    s.corrected_estimate, s.corrected_low, s.corrected_high,
-    abs(i.estimate - s.corrected_estimate) AS optimism,
-    field.configs, field.others_tied, field.any_beats_baseline, field.baseline_estimate
+    if(s.preselected, i.estimate, s.corrected_estimate) AS corrected_estimate,
+    if(s.preselected, i.ci_low, s.corrected_low) AS corrected_low,
+    if(s.preselected, i.ci_high, s.corrected_high) AS corrected_high,
+    if(s.preselected, 0, abs(i.estimate - s.corrected_estimate)) AS optimism,
+    field.configs, field.others_tied, field.any_beats_baseline, field.baseline_estimate,
+    coalesce(s.preselected, false) AS preselected, s.development_estimate, s.rank
 FROM _keys k
 JOIN _runs r USING (run_id)
 JOIN _standings s USING (run_id, config_id)
 JOIN _intervals i USING (run_id, config_id)
 JOIN field USING (run_id, dataset, validation)
-WHERE r.status = 'finished' AND s.winner AND i.is_main AND i.site IS NULL;
+WHERE r.status = 'finished' AND s.winner AND s.rank IS NOT NULL AND i.is_main AND i.site IS NULL;
