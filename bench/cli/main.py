@@ -1,6 +1,7 @@
 """The `bench` command. A command's module is imported only when that command is given."""
 
 import argparse
+import errno
 import os
 import sys
 from collections.abc import Sequence
@@ -35,15 +36,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except (BenchError, OSError) as error:
+        if _is_closed_pipe(error):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
         from bench.report.text import printable
 
         lines = [printable(line) for line in str(error).split("\n")]
         print("error:", "\n".join(lines), file=sys.stderr)
         return error.exit_status if isinstance(error, BenchError) else 1
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    """Return whether the reader of our output has gone. Windows calls that an invalid argument."""
+    if os.name == "nt" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)
 
 
 def _dispatch(words: list[str]) -> int:
