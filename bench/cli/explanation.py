@@ -28,7 +28,8 @@ Shown = tuple[list[Row], list[Item]]  # The exact rows, and what people read.
 
 def overall(board: StoredBoard, chosen: str, args: Namespace) -> Shown:
     if args.label is None:
-        rows = board.rows("importances", where=chosen, then="ORDER BY is_group DESC, rank, feature")
+        order = "ORDER BY is_group AND metric IS NOT NULL DESC, rank, feature"
+        rows = board.rows("importances", where=chosen, then=order)
     else:
         where = f"{chosen} AND actual IS NULL AND {among('class', [_label(board, args.label)])}"
         rows = board.rows("class_importances", where=where, then="ORDER BY rank, feature")
@@ -88,7 +89,10 @@ def patient(board: StoredBoard, chosen: str, args: Namespace) -> Shown:
 
     shown, rest = rows[: args.top or TOP], rows[args.top or TOP :]
     held = _held(board, args.row)
-    lines = [(row.condition or held[row.feature], row.value) for row in shown]
+    lines = [
+        (row.condition or held.get(row.feature, f"{row.feature} (group)"), row.value)
+        for row in shown
+    ]
     if rest:
         lines.append((counted(len(rest), "other feature"), sum(values(rest, "value"))))
     base, total = rows[0].base_value, sum(values(rows, "value"))

@@ -1,5 +1,7 @@
 """Finds the mistakes in `[explain]` before anything is fitted."""
 
+from itertools import combinations
+
 from bench.errors import suggest
 from bench.explain.scope import Scope
 from bench.plan.plan import Plan
@@ -23,6 +25,7 @@ def check_explain(plan: Plan) -> None:
     _check_rows(plan, settings, scopes)
     for scope in scopes:
         _check_size(suite, scope)
+        _check_overlap(suite, scope)
 
 
 def _check_configs(plan: Plan, settings: Explain) -> None:
@@ -75,6 +78,19 @@ def _check_tested(suite: Suite, key: str, row_ids: list[int], scopes: list[Scope
             f"the cohort has no row {row_id}. A row_id counts the file's data rows from 0, "
             f"and the last one here is {last}.",
         )
+
+
+def _check_overlap(suite: Suite, scope: Scope) -> None:
+    if not {"shap", "lime"} & {*scope.settings.methods}:
+        return
+    for first, second in combinations(scope.groups, 2):
+        for column in sorted({*first.columns} & {*second.columns}):
+            raise suite.error(
+                f"explain.groups.{second.name}",
+                f'"{scope.table.features[column].name}" is also in "{first.name}", and SHAP and '
+                "LIME count each feature once. Keep it in one group, or use only permutation "
+                "and ablation.",
+            )
 
 
 def _check_size(suite: Suite, scope: Scope) -> None:

@@ -20,7 +20,7 @@ _NEIGHBOURS_A_PENALTY = 5000
 
 
 class LimeWeights(NamedTuple):
-    values: Floats  # Rows by features by explained classes.
+    values: Floats  # Rows by players by explained classes.
     intercepts: Floats  # Rows by explained classes.
     r2: Floats  # Likewise. NaN where the model is constant.
     codes: Ints  # Rows by features: positions in `conditions`.
@@ -33,17 +33,20 @@ class LimeWork:
     training: RowSet  # Real rows only.
     is_discrete: Mask
     samples: int
+    players: Ints  # Of each feature.
 
     def __call__(self, inputs: Inputs) -> list[LimeWeights]:
         subject = self.subject
         training, rows = inputs.values[self.training.rows], inputs.values[subject.rows]
         bins = list(map(Bins.of, training.T, rows.T, self.is_discrete))
         predict = subject.refit(inputs).predict_proba
-        return [lime_weights(predict, bins, subject.stored, self.samples, inputs.seed)]
+        return [
+            lime_weights(predict, bins, subject.stored, self.samples, inputs.seed, self.players)
+        ]
 
 
 def lime_weights(
-    predict: Predict, bins: list[Bins], stored: Floats, samples: int, seed: int
+    predict: Predict, bins: list[Bins], stored: Floats, samples: int, seed: int, players: Ints
 ) -> LimeWeights:
     from scipy.stats import qmc
 
@@ -51,11 +54,29 @@ def lime_weights(
     uniform = qmc.Sobol(len(bins), rng=seed).random_base2(ceil(log2(samples)))
     drawn, neighbours = map(np.array, zip(*map(Bins.draw, bins, uniform.T), strict=True))
     rows = np.column_stack([each.explained for each in bins])
-    outputs = explained_classes(DistinctRows(predict, rows, stored).of_rows(neighbours.T))
     codes = np.column_stack([each.codes(each.explained) for each in bins])
-    fit = _LocalFit(drawn, outputs)
-    fitted = zip(*map(fit, codes, explained_classes(stored)), strict=True)
-    values, intercepts, r2 = map(np.array, fitted)
+    distinct, firsts = DistinctRows(predict, rows, stored), np.unique_all(players).indices
+    groups = [np.flatnonzero(players == k) for k in np.flatnonzero(np.bincount(players) > 1)]
+    for group in groups:  # Its values come from one training row, so that they fit together.
+        donors = (uniform[:, group[0]] * len(bins[0].training)).astype(int)
+        neighbours[group] = [bins[k].training[donors] for k in group]
+        drawn[group] = [bins[k].codes(neighbours[k]) for k in group]
+
+    def fit_with_groups(row: Floats, code: Ints, own: Floats) -> tuple[Floats, Floats, Floats]:
+        """Give half the neighbours the row's own group, which few would meet by chance."""
+        near, meets = neighbours.copy(), drawn == code[:, None]
+        for group in groups:
+            same = (uniform[:, group[1]] < 0.5) | meets[group].all(axis=0)
+            near[np.ix_(group, same)], meets[group] = row[group, None], same
+        fit = _LocalFit(meets[firsts], explained_classes(distinct.of_rows(near.T)))
+        return fit(np.ones_like(firsts), own)
+
+    if groups:
+        fitted = map(fit_with_groups, rows, codes, explained_classes(stored))
+    else:
+        fit = _LocalFit(drawn, explained_classes(distinct.of_rows(neighbours.T)))
+        fitted = map(fit, codes, explained_classes(stored))
+    values, intercepts, r2 = map(np.array, zip(*fitted, strict=True))
     return LimeWeights(values, intercepts, r2, codes, [each.conditions() for each in bins])
 
 

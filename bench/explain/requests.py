@@ -72,7 +72,7 @@ class Fold:
     def _shap(self, rows: Ints) -> Request:
         settings, (terms, weights) = self.scope.settings, self._terms()
         chunks = np.array_split(rows, -(-len(rows) // _ROWS_A_JOB))
-        chosen = self._training, settings.shap_samples, settings.background
+        chosen = self._training, settings.shap_samples, settings.background, self.scope.players
         subjects = [self._subject(chunk, *term) for term in terms for chunk in chunks]
         jobs = [
             self._job("shap", s, ShapWork(s, *chosen), len(s.rows) * settings.shap_samples, chosen)
@@ -98,8 +98,9 @@ class Fold:
     def _lime(self, rows: Ints) -> Request:
         is_discrete = np.array([each.kind != "number" for each in self.scope.table.features])
         subject, samples = self._subject(rows), self.scope.settings.lime_samples
-        work = LimeWork(subject, self._training, is_discrete, samples)
-        job = self._job("lime", subject, work, samples, (self._training, is_discrete, samples))
+        chosen = self._training, is_discrete, samples, self.scope.players
+        predictions = samples * (len(rows) if self.scope.groups else 1)
+        job = self._job("lime", subject, LimeWork(subject, *chosen), predictions, chosen)
         return Request(self._blank("lime", rows), [job], lambda results: results[0])
 
     def _permutation(self, rows: Ints) -> Request:

@@ -73,15 +73,29 @@ class Scope:
 
     @cached_property
     def targets(self) -> list[Target]:
-        """A group applies to the data sets that have all of its features."""
+        """Return what permutation and ablation measure."""
         position = {feature.name: k for k, feature in enumerate(self.table.features)}
         names = position if self.settings.features is None else self.settings.features
         alone = [Target(n, (position[n],), False) for n in dict.fromkeys(names) if n in position]
-        return alone + [
+        return alone + self.groups
+
+    @cached_property
+    def groups(self) -> list[Target]:
+        """Return the named groups of which the data set has every feature."""
+        position = {feature.name: k for k, feature in enumerate(self.table.features)}
+        return [
             Target(name, tuple(sorted({position[member] for member in members})), True)
             for name, members in self.settings.groups.items()
             if position.keys() >= set(members)
         ]
+
+    @cached_property
+    def players(self) -> Ints:
+        """Return the number of each feature's SHAP value or LIME weight. A group shares one."""
+        firsts = np.arange(len(self.table.features))
+        for group in self.groups:
+            firsts[list(group.columns)] = group.columns[0]
+        return np.unique_inverse(firsts).inverse_indices
 
     @cached_property
     def _chosen(self) -> Ints:

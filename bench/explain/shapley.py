@@ -26,7 +26,7 @@ _ROWS_COMPARED = 1000
 
 
 class ShapValues(NamedTuple):
-    values: Floats  # Rows by features by explained classes.
+    values: Floats  # Rows by players by explained classes.
     base: Floats  # For each explained class.
     background: int  # How many rows it holds.
 
@@ -37,13 +37,14 @@ class ShapWork:
     training: RowSet  # Real rows only.
     samples: int
     background: int | None
+    players: Ints  # Of each feature.
 
     def __call__(self, inputs: Inputs) -> list[ShapValues]:
         subject, training = self.subject, self.training.rows
         predictor = subject.refit(inputs)
         size = self.background or background_size(inputs.values, training, self.samples)
         background = inputs.values[sample_by_class(training, inputs.labels, size, inputs.seed)]
-        game = Game(predictor.predict_proba, background, self.samples)
+        game = Game(predictor.predict_proba, background, self.samples, self.players)
         seeds = [(inputs.seed, row) for row in subject.rows.tolist()]
         return [game.explain(inputs.values[subject.rows], subject.stored, seeds)]
 
@@ -60,7 +61,7 @@ class _Pairs(NamedTuple):
 
     row: Ints
     other: Ints
-    players: Ints  # Pairs by players: the feature that each one is.
+    players: Ints  # Pairs by players: the number of each one.
     coalitions: Coalitions
 
 
@@ -69,6 +70,7 @@ class Game:
     predict: Predict
     background: Floats
     samples: int  # About how many predictions one row may ask for.
+    players: Ints  # Of each feature. Those of one player are always taken from the same row.
 
     @property
     def _budget(self) -> int:
@@ -101,8 +103,8 @@ class Game:
         distinct: DistinctRows,
         of_background: Floats,
     ) -> Floats:
-        ours, theirs = cell_hashes(rows), cell_hashes(self.background)
-        values = np.zeros((*rows.shape, stored.shape[1]))
+        ours, theirs = self._hashes(rows), self._hashes(self.background)
+        values = np.zeros((*ours.shape, stored.shape[1]))
         groups = list(self._pairs(ours, theirs, seeds))
         if not groups:
             return values
@@ -121,12 +123,18 @@ class Game:
             outcomes = np.concatenate([*ends, mixed], axis=1)
             # Taken from the background row's, so that a model which never moves gets exact zeros.
             shares = np.tensordot(outcomes - ends[0], pairs.coalitions.weights, axes=(1, 0))
-            cells = (pairs.row[:, None] * rows.shape[1] + pairs.players).ravel()
+            cells = (pairs.row[:, None] * ours.shape[1] + pairs.players).ravel()
             for k in range(stored.shape[1]):
-                sums = np.bincount(cells, shares[:, k].ravel(), minlength=rows.size)
-                values[..., k] += sums.reshape(rows.shape)
+                sums = np.bincount(cells, shares[:, k].ravel(), minlength=ours.size)
+                values[..., k] += sums.reshape(ours.shape)
         # Rounding clears the last bits that cancelling leaves on a feature that is never used.
         return np.asarray((values / len(self.background)).round(14) + 0.0)
+
+    def _hashes(self, rows: Floats) -> Hashes:
+        """Return the sum of each player's cell hashes."""
+        sums = np.zeros((len(rows), self.players.max() + 1), dtype=np.uint64)
+        np.add.at(sums.T, self.players, cell_hashes(rows).T)
+        return sums
 
     def _pairs(
         self, ours: Hashes, theirs: Hashes, seeds: list[tuple[int, int]]
@@ -144,6 +152,8 @@ class Game:
         pair, coalition = np.divmod(wanted, len(pairs.coalitions.masks))
         taken = np.zeros((len(wanted), rows.shape[1]), dtype=bool)
         np.put_along_axis(taken, pairs.players[pair], pairs.coalitions.masks[coalition], axis=1)
+        if self.players.max() + 1 < rows.shape[1]:
+            taken = taken[:, self.players]
         return np.where(taken, rows[pairs.row[pair]], self.background[pairs.other[pair]])
 
 

@@ -28,7 +28,7 @@ def explanation_rows(scope: Scope, numbered: Iterable[tuple[int, Explanation]]) 
         if isinstance(found, dict):
             drops += [{"explanation_id": number, **_drop(table, *item)} for item in found.items()]
         elif found is not None:
-            attributions.append(_attributions(table, number, each, found))
+            attributions.append(_attributions(scope, number, each, found))
             size += found.values.size
         if size > _VALUES_AT_ONCE:
             yield "_attributions", pl.concat(attributions, how="diagonal")
@@ -37,6 +37,8 @@ def explanation_rows(scope: Scope, numbered: Iterable[tuple[int, Explanation]]) 
         yield "_attributions", pl.concat(attributions, how="diagonal")
     yield "_explanations", pl.DataFrame(summaries, infer_schema_length=None)
     yield "_drops", pl.DataFrame(drops, infer_schema_length=None)
+    groups = [{**board, "position": g.columns[0], **_named(table, g)} for g in scope.groups]
+    yield "_feature_groups", pl.DataFrame(groups)
     yield (
         "_listed_rows",
         pl.DataFrame([{**board, "row_id": r} for r in table.row_ids[scope.listed]]),
@@ -55,22 +57,25 @@ def _summary(each: Explanation) -> dict[str, Any]:
     }
 
 
+def _named(table: Table, target: Target) -> dict[str, Any]:
+    members = [table.features[column].name for column in target.columns]
+    return {"feature": target.name, "members": members if target.is_group else None}
+
+
 def _drop(table: Table, target: Target, drop: Drop | str) -> dict[str, Any]:
-    members = [table.features[column] for column in target.columns]
-    row = {
-        "feature": target.name,
-        "members": [m.name for m in members] if target.is_group else None,
-    }
+    row = _named(table, target)
     if isinstance(drop, str):
         return {**row, "reason": drop}
-    has_order = len(members[0].levels) <= 2
+    has_order = len(table.features[target.columns[0]].levels) <= 2
     return {**row, **(drop if has_order else drop._replace(direction=np.nan))._asdict()}
 
 
 def _attributions(
-    table: Table, number: int, each: Explanation, found: ShapValues | LimeWeights
+    scope: Scope, number: int, each: Explanation, found: ShapValues | LimeWeights
 ) -> pl.DataFrame:
-    row, feature, explained = np.indices(found.values.shape, dtype=np.int32).reshape(3, -1)
+    row, player, explained = np.indices(found.values.shape, dtype=np.int32).reshape(3, -1)
+    # A group is stored at the position of its first feature.
+    table, feature = scope.table, np.unique_all(scope.players).indices.astype(np.int32)[player]
     columns: dict[str, Any] = {
         "explanation_id": np.full(len(row), number, dtype=np.int32),
         "row_id": table.row_ids[each.rows][row],
@@ -81,7 +86,10 @@ def _attributions(
     if isinstance(found, ShapValues):
         return pl.DataFrame({**columns, "base_value": found.base[explained]})
     worded = zip(table.features, found.conditions, strict=True)
-    texts = pl.Series([condition.text(named) for named, all_ in worded for condition in all_])
+    groups = {group.columns[0]: f"{group.name} as in this row" for group in scope.groups}
+    texts = pl.Series(
+        [groups.get(k) or one.text(named) for k, (named, all_) in enumerate(worded) for one in all_]
+    )
     starts = np.cumsum([0, *map(len, found.conditions)])
     columns["base_value"] = found.intercepts[row, explained]
     columns["condition"] = texts.gather(starts[feature] + found.codes[row, feature])

@@ -16,7 +16,6 @@ _METHODS_OF_KEY = {
     "lime_samples": ("lime",),
     "shuffles": ("permutation",),
     "features": ("permutation", "ablation"),
-    "groups": ("permutation", "ablation"),
 }
 
 

@@ -22,7 +22,7 @@ ABLATION = {"methods": "ablation"}
         ({"rows": [150]}, "no row 150.*last one here is 149"),
         ({"rows": [10**18]}, "no row 1000"),
         ({"rows": {"e": [1]}}, 'explain.rows.e: no data set "e"'),
-        ({"groups": {"g": ["x0"]}}, 'needs "permutation" or "ablation"'),
+        ({"groups": {"g": ["x0"], "h": ["x1", "x0"]}}, 'groups.h: "x0" is also in "g"'),
         ({**ABLATION, "features": ["X0"]}, 'explain.features: no feature "X0". Did you mean "x0"'),
         ({**ABLATION, "features": []}, "at least one entry"),
         ({**ABLATION, "groups": {"g": ["x0", "age"]}}, 'explain.groups.g: no feature "age"'),

@@ -22,9 +22,11 @@ def mixed(rows, seed):
     return np.column_stack([*numbers, random.random(rows) < 0.8, random.integers(0, 4, rows)])
 
 
-def explain(predict, training, rows, discrete, seed=0):
+def explain(predict, training, rows, discrete, seed=0, players=None):
     bins = [Bins.of(training[:, k], rows[:, k], k in discrete) for k in range(rows.shape[1])]
-    return lime_weights(predict, bins, predict(rows), 8192, seed)
+    return lime_weights(
+        predict, bins, predict(rows), 8192, seed, np.array(players or range(len(bins)))
+    )
 
 
 def condition(found, row, position, feature):
@@ -109,3 +111,26 @@ def test_whole_quartiles_are_written_plainly():
     bins = Bins.of(np.array([50.0, 57, 62, 68, 80]), np.array([70.0]), False)
     texts = [each.text(Feature("AGE", "number")) for each in bins.conditions()]
     assert texts[:4] == ["AGE <= 57", "57 < AGE <= 62", "62 < AGE <= 68", "AGE > 68"]
+
+
+def test_a_group_of_one_hot_columns_gets_the_weight_of_their_category():
+    values = mixed(260, 0)
+
+    def one_hot(x):
+        assert (x[:, 4:].sum(axis=1) == 1).all()
+        return curved(np.column_stack([x[:, :4], x[:, 4:].argmax(axis=1)]))
+
+    wide = np.column_stack([values[:, :4], np.eye(4)[values[:, 4].astype(int)]])
+    players = [0, 1, 2, 3, 4, 4, 4, 4]
+    found = explain(one_hot, wide[:250], wide[250:], range(3, 8), players=players)
+    expected = explain(curved, values[:250], values[250:], {3, 4})
+    np.testing.assert_allclose(found.values[:, 4], expected.values[:, 4], atol=0.02)
+
+
+def test_a_group_of_many_numbers_gets_its_weight_though_no_training_row_is_like_it():
+    training, rows = np.split(np.random.default_rng(0).normal(size=(205, 9)), [200])
+    found = explain(
+        lambda x: risks(0.5 + x[:, 1:].sum(axis=1) / 40), training, rows, (), players=[0] + [1] * 8
+    )
+    expected = (rows - training.mean(axis=0))[:, 1:].sum(axis=1) / 40
+    np.testing.assert_allclose(found.values[:, 1, 0], expected, atol=0.003)

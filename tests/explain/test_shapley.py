@@ -46,9 +46,11 @@ def table(rows, features, seed=0):
     return values
 
 
-def explain(predict, rows, background, samples=8000, first=0):
+def explain(predict, rows, background, samples=8000, first=0, players=None):
     seeds = [(0, first + k) for k in range(len(rows))]
-    return Game(predict, background, samples).explain(rows, predict(rows), seeds)
+    return Game(predict, background, samples, np.array(players or range(rows.shape[1]))).explain(
+        rows, predict(rows), seeds
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -135,3 +137,16 @@ def test_the_background_grows_when_rows_differ_in_few_features():
     values, rows = table(400, 20), np.arange(400)
     assert 190 < background_size(values, rows, 8000) < 220
     assert 370 < background_size((values > 0).astype(float), rows, 8000) < 430
+
+
+def test_a_group_is_one_player_whose_features_are_never_mixed():
+    values = table(40, 5)
+
+    def with_copies(rows):
+        assert (rows[:, 1] == rows[:, 3]).all()
+        return tangled(np.delete(rows, 3, axis=1))
+
+    wide = np.insert(values, 3, values[:, 1], axis=1)
+    found = explain(with_copies, wide[:4], wide[4:], players=[0, 1, 2, 1, 3, 4])
+    expected = [brute_force(tangled, row, values[4:])[:, 1] for row in values[:4]]
+    np.testing.assert_allclose(found.values[..., 0], expected, atol=1e-12)

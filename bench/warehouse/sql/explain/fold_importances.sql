@@ -6,14 +6,14 @@
 CREATE VIEW _fold_importances AS
 WITH by_row AS (
     SELECT
-        run_id, dataset, validation, config, method, repeat, fold, feature, row_id,
+        run_id, dataset, validation, config, method, repeat, fold, feature, members, row_id,
         avg(abs(value)) AS size
     FROM _effects
     GROUP BY ALL
 ),
 attributed AS (
     SELECT
-        run_id, dataset, validation, config, method, repeat, fold, feature,
+        run_id, dataset, validation, config, method, repeat, fold, feature, members,
         avg(size) AS importance, count(*) AS weight, stddev_samp(size) / sqrt(count(*)) AS std_error
     FROM by_row
     GROUP BY ALL
@@ -65,7 +65,7 @@ UNION ALL BY NAME FROM modelled WHERE importance IS NOT NULL;
 
 -- One row for each feature or named group in each fold, under each method.
 -- method: shap, lime, permutation, ablation, or model for the model's own measure.
--- rank: 1 is the most important in the fold. Groups are ranked apart from features.
+-- rank: 1 is the most important in the fold. Permutation and ablation rank groups apart.
 CREATE VIEW fold_importances AS
 SELECT
     k.* EXCLUDE (board_id, config_id), i.method, i.repeat, i.fold, i.feature,
@@ -73,7 +73,7 @@ SELECT
     rank() OVER (
         PARTITION BY
             run_id, k.suite, k.latest, dataset, validation, config, i.method, i.repeat, i.fold,
-            i.members IS NULL
+            i.members IS NULL OR i.method IN ('shap', 'lime')
         ORDER BY round(i.importance, 12) DESC
     ) AS rank
 FROM _keys k JOIN _fold_importances i USING (run_id, dataset, validation, config);

@@ -2,7 +2,7 @@
 -- interval. Over several folds that is the corrected t interval, and never narrower than the test
 -- rows alone allow. With one test set it covers only the sampling of the test rows.
 -- method: shap, lime, permutation, ablation, or model for the model's own measure.
--- rank: 1 is the most important. Groups are ranked apart from features.
+-- rank: 1 is the most important. Permutation and ablation rank groups apart from features.
 -- metric: For permutation and ablation, the metric that was measured.
 -- folds: The folds that it is the mean of.
 CREATE VIEW importances AS
@@ -43,7 +43,8 @@ SELECT
     k.* EXCLUDE (board_id, config_id), s.method, s.feature, s.members IS NOT NULL AS is_group,
     rank() OVER (
         PARTITION BY
-            run_id, k.suite, k.latest, dataset, validation, config, s.method, s.members IS NULL
+            run_id, k.suite, k.latest, dataset, validation, config, s.method,
+            s.members IS NULL OR s.metric IS NULL
         ORDER BY round(s.importance, 12) DESC
     ) AS rank,
     s.importance,

@@ -22,5 +22,12 @@ CREATE TABLE _drops (
     score_without DOUBLE, importance DOUBLE, std_error DOUBLE, direction DOUBLE, reason VARCHAR
 );
 
+-- The named groups of features, each of which has one SHAP value and one LIME weight.
+-- position: That of its first feature, at which _attributions holds its values.
+CREATE TABLE _feature_groups (
+    run_id INTEGER, dataset VARCHAR, validation VARCHAR, position INTEGER, feature VARCHAR,
+    members VARCHAR[]
+);
+
 -- The rows behind the view listed_rows.
 CREATE TABLE _listed_rows (run_id INTEGER, dataset VARCHAR, validation VARCHAR, row_id INTEGER);
