@@ -26,6 +26,8 @@ CLASSES = {
     "forest": "bench.steps.forests:Forest",
     "calibratedmargin": "bench.steps.margins:CalibratedMargin",
     "adapter": "bench.steps.margins:_Adapter",
+    "heldoutmargin": "bench.steps.margins:HeldOutMargin",
+    "margins": "bench.steps.margins:_Margins",
     "pearson": "bench.steps.selectors:Pearson",
     "chisquare": "bench.steps.selectors:ChiSquare",
     "mutualinformation": "bench.steps.selectors:MutualInformation",

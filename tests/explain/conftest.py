@@ -28,7 +28,6 @@ def planted(tmp_path_factory):
             "configs": ["logistic", "smote + logistic", "forest"],
             "rows": [0, 15],
             "sample": 100,
-            "groups": {"useful": ["signal", "flag"]},
             "shap_samples": 1000,
             "lime_samples": 2000,
         },

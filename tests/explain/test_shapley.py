@@ -102,7 +102,9 @@ def test_each_distinct_row_is_predicted_once_in_large_batches():
         return tangled(rows)
 
     seeds = [(0, k) for k in range(200)]
-    Game(recording, values[200:], 8000).explain(values[:200], tangled(values[:200]), seeds)
+    Game(recording, values[200:], 8000, np.arange(values.shape[1])).explain(
+        values[:200], tangled(values[:200]), seeds
+    )
     every = np.nan_to_num(np.concatenate(asked), nan=9)
     assert len(np.unique(every, axis=0)) == len(every) > 300
     assert len(asked) <= 3
@@ -122,7 +124,7 @@ def test_a_row_equal_to_all_of_the_background_gets_zeros():
 def test_values_that_would_not_add_up_are_refused():
     rows, stored = np.ones((2, 6)), np.array([[0.5, 0.5], [0.1, 0.9]])
     with pytest.raises(UnusableFit, match="miss the stored probability"):
-        Game(tangled, np.ones((4, 6)), 1000).explain(rows, stored, [(0, 0), (0, 1)])
+        Game(tangled, np.ones((4, 6)), 1000, np.arange(6)).explain(rows, stored, [(0, 0), (0, 1)])
 
 
 def test_numpys_global_generator_is_left_alone():
