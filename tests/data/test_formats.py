@@ -1,6 +1,11 @@
+import bz2
 import datetime
+import gzip
+import lzma
 import subprocess
 import sys
+import tempfile
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -10,7 +15,9 @@ import pytest
 import xlsxwriter
 
 from bench.data import faults
-from bench.data.files import formats
+from bench.data.files import kinds, packed
+from bench.data.files.formats import read_cells
+from bench.data.table import Reading
 
 CLEAN = "age,dose,town,y\n61,1.5,Zürich,1\n47,0.25,Genève,0\n55,12.75,Zürich,0\n70,3.5,Bern,1\n"
 VALUES = [[61, 1.5, 2], [47, 0.25, 1], [55, 12.75, 2], [70, 3.5, 0]]
@@ -111,8 +118,8 @@ def test_a_row_that_starts_with_an_error_cell_is_kept(load, cells):
         (HEADER, "no rows"),
         (HEADER + "\n,,,\n", "no rows"),
         (b"%PDF-1.7", "not a table"),
-        (b"PK\x03\x04 cut short", "cannot be read as a workbook"),
-        (b"PAR1 cut short", "cannot be read as a Parquet file"),
+        (b"PK\x03\x04 cut short", "this workbook cannot be read"),
+        (b"PAR1 cut short", "this Parquet file cannot be read"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_cause(refusal, content, message):
@@ -207,7 +214,7 @@ def test_a_frame_keeps_every_bit_and_is_typed_like_a_file(load, cells):
 def test_a_file_past_a_limit_is_refused(refusal, monkeypatch):
     wide = ",".join(f"c{at}" for at in range(faults.MOST_COLUMNS + 1))
     assert "25,001 columns are over the limit" in refusal(f"{wide}\n{wide}\n")
-    monkeypatch.setattr(formats, "MOST_BYTES", 10)
+    monkeypatch.setattr(kinds, "MOST_BYTES", 10)
     assert "over the limit" in refusal(CLEAN)
 
 
@@ -261,3 +268,143 @@ def test_a_workbooks_numbers_do_not_show_what_a_typed_comma_means(load, refusal,
     assert '"1,234" may have a decimal mark' in refusal(tmp_path / "t.xlsx")
     table = load(tmp_path / "t.xlsx", decimal=",", sheet="1")
     assert table.values.tolist() == [[0.5, 1.234], [1.125, 2]]
+
+
+def archive(path, files):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as file:
+        for name, content in files.items():
+            file.writestr(name, content)
+    return path
+
+
+@pytest.mark.parametrize("packer", [gzip, bz2, lzma])
+def test_a_compressed_table_equals_the_plain_one(load, packer):
+    assert_clean(load(packer.compress(CLEAN.encode())))
+
+
+def test_an_archive_of_one_table_is_read_and_leaves_no_file(load, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", tempfile.mkdtemp(dir=tmp_path))
+    book = workbook(tmp_path / "t.xlsx", data=[FRAME.columns, *FRAME.rows()]).read_bytes()
+    pyreadstat.write_dta(FRAME.to_pandas(), tmp_path / "t.dta")
+    extras = {"study/": "", "__MACOSX/._t.csv": "x", "README.txt": "x", "codebook.pdf": "x"}
+    tables = {"study/t.csv": CLEAN, "t.xlsx": book, "t.dta": (tmp_path / "t.dta").read_bytes()}
+    for name, content in tables.items():
+        assert_clean(load(archive(tmp_path / "t.zip", {**extras, name: content})))
+    assert not list((tmp_path / tempfile.tempdir).iterdir())
+
+
+def test_an_archive_of_two_tables_names_them(refusal, tmp_path):
+    path = archive(tmp_path / "t.zip", {"a.csv": CLEAN, "b.csv": CLEAN})
+    assert 'holds 2 files ("a.csv", "b.csv"). Unpack it' in refusal(path)
+
+
+def test_unpacking_stops_at_the_limit(refusal, tmp_path, monkeypatch):
+    monkeypatch.setattr(packed, "MOST_UNPACKED_BYTES", 2_000_000)
+    large = CLEAN.encode() * 100_000
+    cut_short = gzip.compress(large, 1)[:-100]  # Reading to the end would give another error.
+    for content in (cut_short, archive(tmp_path / "t.zip", {"t.csv": large})):
+        assert "the unpacked text file is over the limit of 2 MB" in refusal(content)
+    assert "within archives" in refusal(gzip.compress(gzip.compress(gzip.compress(b"y\n1"))))
+
+
+def test_only_a_locked_file_gets_advice_about_passwords(refusal, tmp_path):
+    whole = archive(tmp_path / "t.zip", {"t.csv": CLEAN}).read_bytes()
+    for damaged in (whole[:-30], gzip.compress(CLEAN.encode())[:-9], b"$FL2 x", b"RDX3\nX\n"):
+        assert "cannot be read" in refusal(damaged)
+        assert "password" not in refusal(damaged).partition("table.csv")[2]
+    locked = bytearray(whole)
+    locked[whole.index(b"PK\x01\x02") + 8] |= 1  # The flag of encryption.
+    assert "locked with a password" in refusal(bytes(locked))
+
+
+@pytest.mark.parametrize("separator", " \t,")
+@pytest.mark.parametrize("names", [("1", "2", "5", "9"), ("d", "c", "b", "a")])
+def test_r_row_names_do_not_shift_the_columns(load, separator, names):
+    header = separator.join(f'"{name}"' for name in FRAME.columns)
+    rows = [f'"{name}",{row}' for name, row in zip(names, ROWS.splitlines(), strict=True)]
+    content = "\n".join([header, *(row.replace(",", separator) for row in rows)])
+    assert_clean(load(content, drop="column1"))
+    if separator != ",":
+        assert_clean(load(content.replace('"', ""), drop="column1"))
+
+
+@pytest.mark.parametrize("last", [",,,{y}", "{age},,,{y}", "{mean:.1f},,,{y}"])
+def test_an_unlabelled_sum_row_is_skipped_and_named(load, cohort, found, last):
+    sums = {"y": sum(cohort["y"]), "age": sum(cohort["age"]), "mean": np.mean(cohort["age"])}
+    table = load(pl.DataFrame(cohort).write_csv() + last.format(**sums))
+    assert len(table.labels) == 120
+    assert "Skipped row 122" in found(table, "layout")[None]
+
+
+def test_a_last_patient_with_few_values_is_no_sum_row(load):
+    assert len(load("x,y\n" + "3,0\n4,0\n" * 9 + "5,1\n,1\n").labels) == 20
+
+
+def test_arff_names_may_hold_type_words_quotes_and_tabs(load, cells, tmp_path):
+    (tmp_path / "t.arff").write_text(
+        "@relation\tt\n% @attribute note string\n@attribute 'visit date x' numeric\n"
+        '\t@ATTRIBUTE\t"an integer n"\tINTEGER % a count\n'
+        "@attribute 'Crohn\\'s' {'not seen' , 'seen'}\n@attribute y{0,1}\n"
+        "@data\n1.5,2.5,'not seen',0\n?,3,seen,1\n4,7,seen,1\n"
+    )
+    table = load(tmp_path / "t.arff")
+    assert cells(table, "visit date x") == [1.5, None, 4]
+    assert cells(table, "an integer n") == [2.5, 3, 7]
+    assert cells(table, "Crohn's") == ["not seen", "seen", "seen"]
+
+
+@pytest.mark.parametrize("from_1904", [False, True])
+def test_excel_durations_are_days_and_old_dates_stay_dates(load, cells, tmp_path, from_1904):
+    days = [0.0625, 1.5, 60.25, 400]
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx", {"date_1904": from_1904}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["stay", "surgery", "born", "y"])
+        sheet.write_column(1, 0, days, book.add_format({"num_format": "[h]:mm"}))
+        sheet.write_column(1, 1, [0.125, 0.25, "NA", 0.5], book.add_format({"num_format": "h:mm"}))
+        sheet.write_column(1, 2, [900, 9e3, 2e4, 3e4], book.add_format({"num_format": "d/m/yyyy"}))
+        sheet.write_column(1, 3, [0, 1, 1, 0])
+    table = load(tmp_path / "t.xlsx")
+    assert cells(table, "stay") == days
+    assert cells(table, "surgery") == [0.125, 0.25, None, 0.5]
+    assert table.left_out == {"born": "a date"}
+
+
+def test_an_opendocument_sheet_is_read_with_its_durations(load, cells, tmp_path):
+    def row(*cells):
+        return f"<table:table-row>{''.join(cells)}</table:table-row>"
+
+    def cell(kind, attribute, value):
+        return f'<table:table-cell office:value-type="{kind}" office:{attribute}="{value}"/>'
+
+    rows = [row(*(cell("string", "string-value", name) for name in ("stay", "y")))]
+    for at, span in enumerate(["PT01H30M00S", "PT36H00M00S", "PT06H00M00S"]):
+        rows.append(row(cell("time", "time-value", span), cell("float", "value", at % 2)))
+    files = {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": "<manifest:manifest/>",
+        "content.xml": f'<table:table table:name="s">{"".join(rows)}</table:table>',
+    }
+    assert cells(load(archive(tmp_path / "t.ods", files)), "stay") == [0.0625, 1.5, 0.25]
+
+
+GENES = "gene,S1,S2,S3,S4\ny,ALL,AML,AML,ALL\nTP53,0.5,1.5,,2.5\nMYC,3.25,2,1,7\n"
+
+
+def test_genes_in_rows_are_read_with_the_key_that_the_error_suggests(load, refusal, cells):
+    assert '"y" is a row, not a column' in refusal(GENES)
+    assert "transpose = true" in refusal(GENES)
+    without_samples = GENES.split("\n", 1)[1]
+    for content, drop in [(GENES, ["gene"]), (without_samples, [])]:
+        table = load(content, transpose=True, positive="AML", drop=drop)
+        assert table.labels.tolist() == [0, 1, 1, 0]
+        assert cells(table, "TP53") == [0.5, 1.5, None, 2.5]
+        assert cells(table, "MYC") == [3.25, 2, 1, 7]
+
+
+@pytest.mark.parametrize("content", ["gene,S9\nMYC,4\nTP53,5\n", "TP53,MYC\n5,4\n"])
+def test_new_patients_of_a_transposed_study_may_come_either_way(tmp_path, content):
+    (tmp_path / "new.csv").write_text(content)
+    cells = read_cells(
+        tmp_path / "new.csv", Reading(transpose=True, borrowed=True), ["TP53", "MYC"]
+    )
+    assert [cells.take(name).to_list() for name in ("TP53", "MYC")] == [["5"], ["4"]]

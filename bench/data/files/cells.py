@@ -1,7 +1,7 @@
 """A file's cells before they are typed, and where its table starts and ends."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median_high
 from typing import Any
@@ -11,12 +11,13 @@ import polars as pl
 
 from bench.arrays import Ints
 from bench.data.faults import DataError, check_shape, quoted
-from bench.data.spelling import clean, clean_name
-from bench.data.table import Finding
-from bench.errors import counted
+from bench.data.spelling import clean, clean_name, name_key
+from bench.data.table import Finding, Reading
+from bench.errors import counted, suggest
 
 TOP_ROWS = 100  # The header is looked for among these.
-_NUMBER = re.compile(r"\s*[<>+-]?[\d.,]*\d\s*")
+_FEWEST_SUMMED = 10
+NUMBER = re.compile(r"\s*[<>+-]?[\d.,]*\d\s*")
 _SUMMARY = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 
 
@@ -31,14 +32,52 @@ class Cells:
     separator: str | None = None  # Of a text file.
     # By column: each code's label, as SPSS, Stata and SAS keep them. The column holds the codes.
     value_labels: dict[str, dict[float | str, str]] = field(default_factory=dict)
+    variable_labels: dict[str, str] = field(default_factory=dict)  # By column: what it measures.
+    header: Sequence[str] = ()  # The columns' names before repeated ones were told apart.
 
     def top(self, name: str) -> pl.Series:
         return pl.Series(self.columns[name][: 2 * TOP_ROWS])
 
-    def take(self, name: str) -> pl.Series:
-        """A column's data rows. It can be taken once, so that its memory is freed."""
-        column = pl.Series(self.columns.pop(name))
+    def peek(self, name: str) -> pl.Series:
+        """Return a column's data rows."""
+        column = pl.Series(self.columns[name])
         return column if self.rows is None else column.gather(self.rows)
+
+    def take(self, name: str) -> pl.Series:
+        """Return a column's data rows, and drop the column so that its memory is freed."""
+        column = self.peek(name)
+        del self.columns[name]
+        return column
+
+
+def count_found(wanted: Iterable[str], names: Iterable[str]) -> int:
+    keys = set(map(name_key, names))
+    return sum(name_key(name) in keys for name in wanted)
+
+
+def named_sheets(names: list[str], reading: Reading) -> list[str]:
+    """Return the tables of a file that `sheet` allows: all of them, if it is not set."""
+    if (sheet := reading.sheet) is None:
+        return names
+    if named := [name for name in names if name_key(name) == name_key(str(sheet))]:
+        return named
+    if str(sheet).isdecimal() and 1 <= int(sheet) <= len(names):
+        return [names[int(sheet) - 1]]
+    if reading.borrowed:
+        return names
+    counting = " Sheets count from 1." if isinstance(sheet, int) else ""
+    raise DataError(f'no sheet "{sheet}".{counting} {suggest(str(sheet), names)}', "sheet")
+
+
+def likeliest(tables: Mapping[str, tuple[list[str], int]], wanted: Collection[str]) -> str:
+    """Return the first table with the wanted columns, or else the largest, of (header, size)."""
+
+    def merit(name: str) -> tuple[int, int]:
+        header, size = tables[name]
+        found = count_found(wanted, header)
+        return found, 0 if found else size
+
+    return max(tables, key=merit)
 
 
 def find_header(top: Sequence[Sequence[str | None]]) -> int:
@@ -50,7 +89,7 @@ def find_header(top: Sequence[Sequence[str | None]]) -> int:
     usual = median_high(filled[len(filled) // 2 :])
     best = first = next(at for at, row in enumerate(rows) if len(row) > usual / 2)
     for at in range(first + 1, min(first + 10, len(rows))):
-        if not any(map(_NUMBER.fullmatch, rows[at])):
+        if not any(map(NUMBER.fullmatch, rows[at])):
             best = at if len(set(rows[at])) > len(set(rows[best])) else best
         elif len(rows[at]) > len(rows[best]) / 2 and len(rows[at]) >= min(usual, 3):
             break
@@ -58,7 +97,7 @@ def find_header(top: Sequence[Sequence[str | None]]) -> int:
 
 
 def looks_like_data(names: Sequence[str]) -> bool:
-    return sum(bool(_NUMBER.match(name)) for name in names) > len(names) / 2
+    return sum(bool(NUMBER.match(name)) for name in names) > len(names) / 2
 
 
 def from_grid(
@@ -81,7 +120,7 @@ def from_grid(
         message = f"Skipped {counted(titles, 'row')} above the header."
         cells.findings.append(Finding("layout", None, message))
     rows = np.delete(np.arange(len(lines)), _blank_rows(columns))
-    if len(rows) > 2 and _is_summary(columns, int(rows[-1])):
+    while len(rows) > 2 and (_is_summary(columns, int(rows[-1])) or _adds_up(columns, rows)):
         message = f"Skipped row {lines[rows[-1]]}, which sums up the rows above it."
         cells.findings.append(Finding("layout", None, message))
         rows = rows[:-1]
@@ -92,7 +131,7 @@ def from_grid(
 
 def from_columns(names: Sequence[str], columns: Sequence[Any], lines: Ints) -> Cells:
     check_shape(len(lines), len(names))
-    cells = Cells({}, lines)
+    cells = Cells({}, lines, header=names)
     renamed = []
     for at, (name, column) in enumerate(zip(names, columns, strict=True)):
         name = unique = clean_name(name) or f"column{at + 1}"
@@ -125,3 +164,25 @@ def _is_summary(columns: Sequence[Any], row: int) -> bool:
                 pl.Series(column).str.strip_chars().eq(cell).sum() <= 1
             )
     return False
+
+
+def _adds_up(columns: Sequence[Any], rows: Ints) -> bool:
+    """Whether the last row holds only sums and means of the rows above, and at least one sum."""
+    has_sum = False
+    for column in columns:
+        if not (cell := clean(pl.Series(column[rows[-1] : rows[-1] + 1])).item()):
+            continue
+        if not re.fullmatch(r"-?\d+([.,]\d+)?", cell):
+            return False
+        text = pl.Series(column).gather(rows[:-1]).str.strip_chars().str.replace(",", ".")
+        above = text.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+        if len(above) < _FEWEST_SUMMED:
+            return False
+        value, decimals = float(cell.replace(",", ".")), len(re.sub(r"^-?\d+[.,]?", "", cell))
+        rounding = 0.5 * 10.0**-decimals + 1e-9 * abs(value)
+        if abs(above.sum() - value) <= rounding:
+            # A patient's value can equal a small sum by chance.
+            has_sum |= bool(abs(value) > 2 * np.abs(above).max())
+        elif not abs(above.mean() - value) <= rounding:
+            return False
+    return has_sum

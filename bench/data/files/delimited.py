@@ -7,20 +7,19 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from charset_normalizer import CharsetMatch, from_bytes
 
 from bench.arrays import Ints
 from bench.data.faults import DataError, check_shape
-from bench.data.files.cells import TOP_ROWS, Cells, find_header, from_grid
+from bench.data.files.cells import NUMBER, TOP_ROWS, Cells, find_header, from_grid
 from bench.data.table import Finding, Reading
 from bench.errors import counted
 
 # A tie goes to the first, since a comma may be a decimal mark.
 _SEPARATORS = "\t;|,"
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "gb18030", "cp932", "cp949"]
 _SAMPLE_BYTES = 16_000_000
 _BLOCK_BYTES = 16_000_000
 
@@ -29,18 +28,11 @@ def encoding_of(path: Path, reading: Reading) -> str:
     if reading.encoding:
         return reading.encoding
     with path.open("rb") as file:
-        sample = file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES).removesuffix(b"\n")
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100.0)
-    match = min(matches, key=_doubt, default=None)
-    if match is None:
-        raise DataError("not a table in a known format. Save it as CSV (UTF-8) or as .xlsx.")
-    return match.encoding
-
-
-def _doubt(match: CharsetMatch) -> tuple[bool, float, bool]:
-    """Valid UTF-8 is never anything else. Among equals, take what Excel writes most."""
-    names = match.could_be_from_charset
-    return "utf_8" not in names, round(match.chaos, 2), "cp1252" not in names
+        sample = file.read(_SAMPLE_BYTES)
+    name = chardet.detect(
+        sample, max_bytes=_SAMPLE_BYTES, encoding_era=chardet.EncodingEra.MODERN_WEB
+    )["encoding"]
+    return "utf-8" if name in (None, "ascii") else name.lower()
 
 
 def read_delimited(path: Path, reading: Reading) -> Cells:
@@ -55,6 +47,9 @@ def read_delimited(path: Path, reading: Reading) -> Cells:
     start = header + 1 if reading.header else 0
     width = _width(top[start:])[0] or len(top[header])
     check_shape(1, width)
+    has_row_names = reading.header and _has_row_names(top[header:], head[ends[header] :], separator)
+    if has_row_names:
+        top[header].insert(0, "")
     if reading.header and len(top[header]) != width:
         # One side may end in a separator. Any other difference makes a ragged row.
         spare = [row[len(top[header]) :] for row in top[start:]] + [top[header][width:]]
@@ -67,6 +62,9 @@ def read_delimited(path: Path, reading: Reading) -> Cells:
     _refuse_open_quote(columns, lines, separator)
     cells = from_grid(top[:start], columns, lines, reading.header)
     cells.separator = separator
+    if has_row_names:
+        message = 'The header is one name short, so "column1" was read as R\'s row names.'
+        cells.findings.append(Finding("layout", None, message))
     if not reading.encoding and not encoding.startswith("utf"):
         message = f"The text was read as {encoding}. If its letters look wrong, set `encoding`."
         cells.findings.append(Finding("encoding", None, message))
@@ -92,7 +90,23 @@ def _width(rows: list[list[str]]) -> tuple[int, int]:
     return max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
 
 
+def _has_row_names(rows: list[list[str]], lines: list[str], separator: str) -> bool:
+    """Whether R's write.table wrote this: each row starts with a name that has no heading."""
+    header, *body = (row for row in rows if row)
+    names = [row[0] for row in body if len(row) == len(header) + 1]
+    if not body or len(set(names)) < len(body) or not any(row[-1].strip() for row in body):
+        return False
+    if lines[0].startswith('"'):
+        return True
+    # Without quotes, a header that lacks another name looks alike.
+    numbers = [int(name) for name in names if name.isdecimal()]
+    is_counting = len(numbers) == len(names) and numbers == sorted(numbers)
+    return separator in " \t" and (is_counting or not any(map(NUMBER.fullmatch, names)))
+
+
 def _separator(lines: list[str]) -> str:
+    if lines and re.fullmatch(r'"[^",;\t|]*"( "[^"]*")+\s*', lines[0]):  # R's write.table.
+        return " "
     widths = {mark: _width(_split(lines, mark)[0]) for mark in _SEPARATORS}
     # A tab beside a comma or a semicolon is a stray one.
     beside = [re.sub(r"(?<=[,;])[ \t]+|\t *(?=[,;])", "", line) for line in lines if "\t" in line]
@@ -101,7 +115,8 @@ def _separator(lines: list[str]) -> str:
     if splitting := [mark for mark, (width, _) in widths.items() if width > 1]:
         return max(splitting, key=lambda mark: widths[mark][1])
     rows = _split(lines, " ")[0]
-    return " " if _width(rows)[1] == sum(map(bool, rows)) else ","
+    is_regular = _width(rows)[1] == sum(map(bool, rows))
+    return " " if is_regular or _has_row_names(rows, lines[1:], " ") else ","
 
 
 def _read_rows(

@@ -1,5 +1,6 @@
 """A polars or pandas frame to cells."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,11 @@ def from_frame(frame: Any) -> Cells:
         columns = frame.get_columns()
     else:
         columns = [_from_pandas(column) for _, column in frame.items()]
-    cells = from_columns([str(name) for name in frame.columns], columns, np.arange(len(frame)) + 1)
+    return from_series([str(name) for name in frame.columns], columns)
+
+
+def from_series(names: Sequence[str], columns: Sequence[pl.Series]) -> Cells:
+    cells = from_columns(names, columns, np.arange(len(columns[0]) if columns else 0) + 1)
     cells.categorical = frozenset(
         name for name, column in cells.columns.items() if column.dtype in (pl.Categorical, pl.Enum)
     )

@@ -12,20 +12,28 @@ import numpy as np
 import polars as pl
 
 from bench.data.columns.numbers import UNCLEAR_POINT
-from bench.data.faults import MOST_SHEET_CELLS, DataError, check_shape
-from bench.data.files.cells import TOP_ROWS, Cells, find_header, from_grid
-from bench.data.spelling import match_name, name_key
+from bench.data.faults import MOST_BYTES, MOST_SHEET_CELLS, DataError, check_shape
+from bench.data.files.cells import TOP_ROWS, Cells, find_header, from_grid, likeliest, named_sheets
+from bench.data.files.kinds import check_size
 from bench.data.table import Finding, Reading
-from bench.errors import suggest
+
+# Excel stores a duration as days, and fastexcel shows it as a date soon after day 0.
+_MAYBE_A_DURATION = r"^((189\d|190\d)-\d\d-\d\d |-?PT?\d)"
+_LONGEST_DURATION_DAYS = 2_000
 
 
 def read_workbook(path: Path, reading: Reading, wanted: Collection[str]) -> Cells:
     _check_extent(path)
     book = fastexcel.read_excel(path.read_bytes())  # As bytes, so that the suffix is ignored.
-    texts = _candidates(book, reading)
-    if not texts:
+    texts = {name: _load(book, name, "string") for name in named_sheets(book.sheet_names, reading)}
+    tables = {
+        name: (header, text.height * text.width)
+        for name, text in texts.items()
+        if (header := _header(text))
+    }
+    if not tables:
         raise DataError("the workbook has no table. Check `sheet`, or export it again.")
-    name = _likeliest(texts, wanted)
+    name = likeliest(tables, wanted)
     text = texts[name]
     check_shape(*text.shape)
     top = text.head(TOP_ROWS).rows()
@@ -43,6 +51,8 @@ def _check_extent(path: Path) -> None:
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
+        unpacked = sum(part.file_size for part in archive.infolist())
+        check_size(unpacked, MOST_BYTES, "the unpacked workbook")
         for name in archive.namelist():
             with archive.open(name) as part:
                 corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(4096))
@@ -57,37 +67,16 @@ def _check_extent(path: Path) -> None:
 
 
 def _load(
-    book: fastexcel.ExcelReader, name: str, dtype: Literal["string", "float", "boolean"]
+    book: fastexcel.ExcelReader, name: str, dtype: Literal["string", "float", "boolean", "duration"]
 ) -> pl.DataFrame:
     return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
 
 
-def _candidates(book: fastexcel.ExcelReader, reading: Reading) -> dict[str, pl.DataFrame]:
-    names, sheet = book.sheet_names, reading.sheet
-    if sheet is not None:
-        if named := [name for name in names if name_key(name) == name_key(str(sheet))]:
-            names = named
-        elif str(sheet).isdecimal() and 1 <= int(sheet) <= len(names):
-            names = [names[int(sheet) - 1]]
-        elif not reading.borrowed:
-            counting = " Sheets count from 1." if isinstance(sheet, int) else ""
-            raise DataError(f'no sheet "{sheet}".{counting} {suggest(str(sheet), names)}', "sheet")
-    texts = {name: _load(book, name, "string") for name in names}
-    return {name: text for name, text in texts.items() if text.height and text.width}
-
-
-def _likeliest(texts: dict[str, pl.DataFrame], wanted: Collection[str]) -> str:
-    """The first sheet with the wanted columns, or else the largest."""
-
-    def merit(name: str) -> tuple[int, int]:
-        top = texts[name].head(TOP_ROWS).rows()
-        if not any(cell and cell.strip() for row in top for cell in row):
-            return 0, 0
-        header = {name_key(cell): None for cell in top[find_header(top)] if cell}
-        found = sum(match_name(name_key(column), header) is not None for column in wanted)
-        return found, 0 if found else texts[name].height * texts[name].width
-
-    return max(texts, key=merit)
+def _header(text: pl.DataFrame) -> list[str]:
+    top = text.head(TOP_ROWS).rows()
+    if not any(cell and cell.strip() for row in top for cell in row):
+        return []
+    return [cell for cell in top[find_header(top)] if cell]
 
 
 def _with_exact_numbers(
@@ -95,9 +84,15 @@ def _with_exact_numbers(
 ) -> list[pl.Series]:
     # As text, fastexcel rounds a number to nine decimals. As a boolean, it skips text cells.
     floats, booleans = _load(book, name, "float"), _load(book, name, "boolean")
+    spans = None
     columns = []
     for cells, numbers, flags in zip(text, floats, booleans, strict=True):
         is_number = flags.is_not_null() & cells.cast(pl.Float64, strict=False).is_not_null()
+        if cells.str.contains(_MAYBE_A_DURATION).any():
+            spans = _load(book, name, "duration") if spans is None else spans
+            days = spans[cells.name].dt.total_milliseconds() / 86_400_000
+            if (days.abs() < _LONGEST_DURATION_DAYS).all():  # Else it has dates as well.
+                numbers, is_number = numbers.fill_null(days), is_number | days.is_not_null()
         exact = numbers.cast(pl.String).str.strip_suffix(".0")
         # A fourth decimal shows that this point is no thousands mark.
         exact = exact.str.replace(f"({UNCLEAR_POINT})", "${1}0")

@@ -1,0 +1,144 @@
+"""R's .rds and .rda files."""
+
+import warnings
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import rdata
+
+from bench.data.faults import DataError, check_shape
+from bench.data.files.cells import Cells, likeliest, named_sheets
+from bench.data.files.frames import from_series
+from bench.data.table import Finding, Reading
+
+_MOST_SEQUENCE_VALUES = 20_000_000
+_IN_A_DAY = {"secs": 86_400, "mins": 1_440, "hours": 24, "days": 1, "weeks": 1 / 7}
+_Attributes = Mapping[str, Any]
+
+
+@dataclass
+class _Frame:
+    columns: Mapping[str, Any]
+    attributes: _Attributes
+
+
+@dataclass
+class _Labelled:
+    """A column that the package haven took from SPSS, Stata or SAS."""
+
+    codes: pl.Series
+    labels: dict[float | str, str]
+
+
+def read_r(path: Path, reading: Reading, wanted: Collection[str]) -> Cells:
+    content = _load(path, reading)
+    objects = content if isinstance(content, dict) else {"": content}
+    frames = {str(name): each for name, each in objects.items() if isinstance(each, _Frame)}
+    tables = {
+        name: (list(columns), len(columns) * len(_series(next(iter(columns.values())))))
+        for name in named_sheets(list(frames), reading)
+        if (columns := frames[name].columns)
+    }
+    if not tables:
+        raise DataError("the file holds no data frame. In R, save as.data.frame() of your table.")
+    name = likeliest(tables, wanted)
+    cells = _cells(frames[name])
+    if len(frames) > 1 and name != reading.sheet:
+        message = f'Read data frame "{name}" of {len(frames)}. `sheet` names another.'
+        cells.findings.append(Finding("layout", None, message))
+    return cells
+
+
+def _load(path: Path, reading: Reading) -> Any:
+    expanded = 0
+
+    def expand(name: bytes) -> Any:
+        def checked(state: Any) -> Any:
+            nonlocal expanded  # R stores 1:1e9 in a few bytes.
+            expanded += int(state.value[0]) if name.startswith(b"compact") else 0
+            if expanded > _MOST_SEQUENCE_VALUES:
+                raise DataError(
+                    f"its sequences, such as 1:n, are over the limit of {_MOST_SEQUENCE_VALUES:,} "
+                    "values. Save only the rows you need."
+                )
+            return rdata.parser.DEFAULT_ALTREP_MAP[name](state)
+
+        return checked
+
+    with warnings.catch_warnings(action="ignore"):  # One for each class it does not know.
+        constructors = {name: expand(name) for name in rdata.parser.DEFAULT_ALTREP_MAP}
+        parsed = rdata.parser.parse_file(path, altrep_constructor_dict=constructors)
+        encoding = reading.encoding or parsed.extra.encoding or "utf-8"
+        return rdata.conversion.convert(parsed, _CLASSES, default_encoding=encoding)
+
+
+def _cells(frame: _Frame) -> Cells:
+    if len(frame.columns) < len(frame.attributes["names"]):  # The library keeps the last.
+        raise DataError("two columns have one name. In R, pass the names through make.unique().")
+    columns = dict(frame.columns)
+    row_names = _series(frame.attributes.get("row.names", ()))
+    if row_names.dtype == pl.String and row_names.cast(pl.Int64, strict=False).has_nulls():
+        columns = {"": row_names, **columns}  # As write.csv puts them.
+    series = [_series(column) for column in columns.values()]
+    check_shape(len(series[0]), len(series))
+    cells = from_series(_series(np.array(list(columns), object)).to_list(), series)
+    labels = {
+        name: column.labels
+        for name, column in zip(cells.columns, columns.values(), strict=True)
+        if isinstance(column, _Labelled)
+    }
+    return replace(cells, value_labels=labels)
+
+
+def _series(column: Any) -> pl.Series:
+    if isinstance(column, pl.Series | _Labelled):
+        return column.codes if isinstance(column, _Labelled) else column
+    if isinstance(column, _Frame):
+        column = list(_series(next(iter(column.columns.values()))))
+    if isinstance(column, list | dict):  # Typing tells the user to drop such a column.
+        return pl.Series([[0]] * len(column))
+    values = np.ma.asarray(column)
+    if values.ndim > 1:  # scale() gives a matrix of one column.
+        return _series(values.ravel() if values.size == len(values) else list(values))
+    if values.dtype.kind in "biuf":
+        gaps = np.ma.getmaskarray(values) | np.isnan(values.data)
+        return pl.Series(values.data).set(pl.Series(gaps), None)
+    cells = values.tolist()
+    if any(isinstance(cell, bytes) for cell in cells):  # What the library could not decode.
+        raise UnicodeError
+    return pl.Series(cells, dtype=pl.String, strict=False)
+
+
+def _factor(codes: Any, attributes: _Attributes) -> pl.Series:
+    levels = _series(attributes["levels"]).cast(pl.Categorical)
+    return levels.gather(_series(codes).cast(pl.Int64) - 1)
+
+
+def _moments(values: Any, microseconds: float) -> pl.Series:
+    return (_series(values) * microseconds).cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
+
+
+def _labelled(values: Any, attributes: _Attributes) -> _Labelled:
+    codes, named = _series(values), attributes.get("labels")
+    if "na_values" in attributes:
+        codes = codes.replace(_series(attributes["na_values"]).to_list(), None)
+    if "na_range" in attributes:
+        codes = codes.set(codes.is_between(*attributes["na_range"]).fill_null(False), None)
+    if not hasattr(named, "coords"):  # The library drops the labels of text codes.
+        return _Labelled(codes, {})
+    return _Labelled(codes, {c: str(label) for label, c in named.to_series().dropna().items()})
+
+
+_CLASSES: dict[str | bytes, Any] = {
+    "data.frame": _Frame,
+    "factor": _factor,
+    "Date": lambda days, _: _moments(days, 86_400e6),
+    "POSIXct": lambda seconds, _: _moments(seconds, 1e6),
+    "difftime": lambda spans, attributes: _series(spans) / _IN_A_DAY[attributes["units"][0]],
+    "haven_labelled": _labelled,
+    "integer64": lambda bits, _: pl.Series(np.asarray(bits).view("i8")).replace(-(2**63), None),
+}

@@ -1,0 +1,48 @@
+"""Files with a column for each patient, as tables of gene expression are."""
+
+from collections.abc import Collection
+
+import numpy as np
+import polars as pl
+
+from bench.data.faults import MOST_COLUMNS, DataError, check_shape
+from bench.data.files.cells import Cells, count_found, from_columns
+from bench.data.table import Reading
+
+
+def patients_in_rows(cells: Cells, reading: Reading, wanted: Collection[str]) -> Cells:
+    """Apply `transpose`, or stop with it as the cure when the wanted columns are rows."""
+    if reading.transpose and not reading.borrowed:
+        return _transposed(cells, reading.header)
+    if not cells.columns or count_found(wanted, cells.columns) == len(wanted):
+        return cells
+    first = pl.Series(next(iter(cells.columns.values()))[: 4 * MOST_COLUMNS]).drop_nulls()
+    is_text = first.dtype in (pl.String, pl.Categorical)
+    down = count_found(wanted, first) if is_text and first.n_unique() > len(first) / 2 else 0
+    if reading.borrowed and reading.transpose:  # New patients may come either way.
+        is_upright = count_found(wanted, cells.columns) > down
+        return cells if is_upright else _transposed(cells, reading.header)
+    if down <= count_found(wanted, cells.columns):
+        return cells
+    name = next(name for name in wanted if count_found([name], first))
+    fault = f'"{name}" is a row, not a column. If each patient has a column,'
+    if reading.borrowed:
+        raise DataError(f"{fault} transpose the table, as it was in training.")
+    why = "The file has a column for each patient, and a row for each variable."
+    raise DataError(f"{fault} set transpose = true.", "transpose", True, why)
+
+
+def _transposed(cells: Cells, header: bool) -> Cells:
+    check_shape(len(cells.columns), len(cells.lines))
+    names, *patients = (cells.take(name).cast(pl.String) for name in list(cells.columns))
+    if not patients:
+        raise DataError("the table has only one column. Remove this key.", "transpose")
+    titles = names.fill_null("").to_list()
+    columns = pl.DataFrame({str(at): each for at, each in enumerate(patients)}).transpose()
+    series = columns.get_columns()
+    if header:
+        titles, series = [cells.header[0], *titles], [pl.Series(cells.header[1:]), *series]
+    turned = from_columns(titles, series, np.arange(len(patients)) + 2)
+    turned.findings += [each for each in cells.findings if "repeat a name" not in each.message]
+    turned.separator = cells.separator
+    return turned

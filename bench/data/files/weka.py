@@ -1,0 +1,42 @@
+"""Weka's ARFF files."""
+
+import re
+from pathlib import Path
+
+import arff
+import polars as pl
+
+from bench.data.faults import check_shape
+from bench.data.files.cells import Cells
+from bench.data.files.delimited import encoding_of
+from bench.data.files.frames import from_series
+from bench.data.table import Reading
+
+_DATA = re.compile(r"(?im)^[ \t]*@data\b.*")
+_ATTRIBUTE = re.compile(
+    r"""(?im)^[ \t]*@attribute\s+(?>'((?:\\.|[^'\\])*)'|"((?:\\.|[^"\\])*)"|([^\s{]+))"""
+    r"\s*(\{.*\}|\w*)"
+)
+# The library refuses dates, and would round an integer attribute's fractions.
+_TYPES = {"date": "string", "integer": "real"}
+
+
+def read_arff(path: Path, reading: Reading) -> Cells:
+    text = path.read_text(encoding_of(path, reading)).lstrip("\ufeff")
+    head, *rows = _DATA.split(text, maxsplit=1)
+    attributes = _ATTRIBUTE.findall(head)
+    check_shape(text.count("\n") - head.count("\n"), len(attributes))  # Sparse rows are short.
+    # The library trips over tabs and quotes in the header, so it gets a plain one.
+    plain = [
+        f"@attribute a{at} {_TYPES.get(kind.lower(), kind)}"
+        for at, (*_, kind) in enumerate(attributes)
+    ]
+    padding = [""] * (head.count("\n") - len(plain) - 1)  # Its errors give line numbers.
+    data = arff.loads("\n".join(["@relation r", *plain, *padding, "@data" + "".join(rows)]))["data"]
+    return from_series(
+        [re.sub(r"\\(.)", r"\1", "".join(name)) for *name, _ in attributes],
+        [
+            pl.Series([row[at] for row in data], dtype=pl.Categorical if "{" in kind else None)
+            for at, (*_, kind) in enumerate(attributes)
+        ],
+    )
