@@ -260,7 +260,7 @@ def test_a_columns_own_decimals_outweigh_the_declared_mark(load, cells, cell, de
 
 
 def test_a_name_that_is_not_found_points_to_a_guessed_encoding(refusal):
-    assert "set `encoding`" in refusal("x,mężczyzna\n1,0\n".encode("cp1250"), target="mężczyzna")
+    assert "set `encoding`" in refusal("x,mężczyzna\n1,0\n".encode("cp852"), target="mężczyzna")
 
 
 def test_a_workbooks_numbers_do_not_show_what_a_typed_comma_means(load, refusal, cells, tmp_path):

@@ -5,6 +5,7 @@ from pathlib import Path, PurePath
 
 from bench.data.faults import MOST_BYTES, MOST_WORKBOOK_BYTES, DataError
 
+MOST_UNPACKED_BYTES = 1_000_000_000
 START_BYTES = 512
 _BY_FIRST_BYTES: dict[str, bytes | tuple[bytes, ...]] = {
     "zip archive": (b"PK\x03\x04", b"PK\x05\x06"),

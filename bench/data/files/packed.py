@@ -9,10 +9,15 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from bench.data.faults import DataError, quoted
-from bench.data.files.kinds import START_BYTES, check_size, kind_of_start, most_bytes
+from bench.data.files.kinds import (
+    MOST_UNPACKED_BYTES,
+    START_BYTES,
+    check_size,
+    kind_of_start,
+    most_bytes,
+)
 from bench.errors import counted
 
-MOST_UNPACKED_BYTES = 1_000_000_000
 _OPENERS: dict[str, Any] = {"gzip file": gzip.open, "bzip2 file": bz2.open, "xz file": lzma.open}
 PACKED = ("zip archive", *_OPENERS)
 # Folders, hidden files, and the notes that travel with a table.

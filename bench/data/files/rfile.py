@@ -115,7 +115,7 @@ def _series(column: Any) -> pl.Series:
 
 def _factor(codes: Any, attributes: _Attributes) -> pl.Series:
     levels = _series(attributes["levels"]).cast(pl.Categorical)
-    return levels.gather(_series(codes).cast(pl.Int64) - 1)
+    return levels.gather(_series(codes).cast(pl.Int64).replace(0, None) - 1)
 
 
 def _moments(values: Any, microseconds: float) -> pl.Series:
@@ -128,7 +128,7 @@ def _labelled(values: Any, attributes: _Attributes) -> _Labelled:
         codes = codes.replace(_series(attributes["na_values"]).to_list(), None)
     if "na_range" in attributes:
         codes = codes.set(codes.is_between(*attributes["na_range"]).fill_null(False), None)
-    if not hasattr(named, "coords"):  # The library drops the labels of text codes.
+    if named is None or not hasattr(named, "coords"):  # The library drops the labels of text codes.
         return _Labelled(codes, {})
     return _Labelled(codes, {c: str(label) for label, c in named.to_series().dropna().items()})
 

@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks, with every cell as text."""
 
+import io
 import re
 import zipfile
 from collections.abc import Collection
@@ -12,19 +13,26 @@ import numpy as np
 import polars as pl
 
 from bench.data.columns.numbers import UNCLEAR_POINT
-from bench.data.faults import MOST_BYTES, MOST_SHEET_CELLS, DataError, check_shape
+from bench.data.faults import MOST_SHEET_CELLS, DataError, check_shape
 from bench.data.files.cells import TOP_ROWS, Cells, find_header, from_grid, likeliest, named_sheets
-from bench.data.files.kinds import check_size
+from bench.data.files.kinds import MOST_UNPACKED_BYTES, check_size
 from bench.data.table import Finding, Reading
 
 # Excel stores a duration as days, and fastexcel shows it as a date soon after day 0.
-_MAYBE_A_DURATION = r"^((189\d|190\d)-\d\d-\d\d |-?PT?\d)"
+_MAYBE_A_DURATION = r"^(189|190)\d-\d\d-\d\d "
 _LONGEST_DURATION_DAYS = 2_000
+_ODS_DURATION = re.compile(
+    rb'office:time-value="(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?"'
+)
 
 
 def read_workbook(path: Path, reading: Reading, wanted: Collection[str]) -> Cells:
     _check_extent(path)
-    book = fastexcel.read_excel(path.read_bytes())  # As bytes, so that the suffix is ignored.
+    try:
+        book = fastexcel.read_excel(_content(path))  # As bytes, so that the suffix is ignored.
+    except fastexcel.CalamineError:
+        fastexcel.read_excel(path)  # Only with a suffix does its error name the cause.
+        raise
     texts = {name: _load(book, name, "string") for name in named_sheets(book.sheet_names, reading)}
     tables = {
         name: (header, text.height * text.width)
@@ -52,7 +60,7 @@ def _check_extent(path: Path) -> None:
         return
     with zipfile.ZipFile(path) as archive:
         unpacked = sum(part.file_size for part in archive.infolist())
-        check_size(unpacked, MOST_BYTES, "the unpacked workbook")
+        check_size(unpacked, MOST_UNPACKED_BYTES, "the unpacked workbook")
         for name in archive.namelist():
             with archive.open(name) as part:
                 corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(4096))
@@ -64,6 +72,25 @@ def _check_extent(path: Path) -> None:
                     f"a sheet reaches to cell {(corner[1] + corner[2]).decode()}, over the limit "
                     f"of {MOST_SHEET_CELLS:,} cells. Copy the table into a new workbook."
                 )
+
+
+def _content(path: Path) -> bytes:
+    """Return the file, with OpenDocument's durations as days: fastexcel leaves them empty."""
+
+    def as_days(match: re.Match[bytes]) -> bytes:
+        days, hours, minutes, seconds = map(float, match.groups(b"0")[1:])
+        days += (3600 * hours + 60 * minutes + seconds) / 86_400
+        return b'office:value="%b%r"' % (match[1], days)
+
+    if not zipfile.is_zipfile(path):
+        return path.read_bytes()
+    content = io.BytesIO()
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(content, "w") as new:
+        if "content.xml" not in old.namelist():
+            return path.read_bytes()
+        for name in ("mimetype", "META-INF/manifest.xml", "content.xml"):
+            new.writestr(name, _ODS_DURATION.sub(as_days, old.read(name)))
+    return content.getvalue()
 
 
 def _load(
