@@ -38,12 +38,18 @@ def open_to_read(path: Path, patience: float = PATIENCE) -> DuckDBPyConnection:
             f'There is no warehouse at {path}. "bench run SUITE" makes one, '
             "and --warehouse names another."
         )
-    connection = _connect(path, patience, read_only=True)
+    try:
+        connection = _connect(path, patience, read_only=True)
+    except HeldError:
+        if patience < PATIENCE or not os.access(beside(path, "lock"), os.W_OK):
+            raise
+        with writers_lock(path):  # One of our commands may be writing, and will let go.
+            connection = _connect(path, 0, read_only=True)
     try:
         _check_format(connection, path)
         # Connections of one process share their settings, so these may be in force already.
         if not one(connection, "SELECT current_setting('lock_configuration')"):
-            _hide_progress(connection)
+            hide_progress(connection)
             # Read-only mode alone would let COPY write over the file.
             connection.execute(
                 "SET temp_directory = ''; SET enable_external_access = false;"
@@ -67,10 +73,10 @@ def writing(path: Path, patience: float = PATIENCE) -> Iterator[DuckDBPyConnecti
     """The only writer, with the views up to date. What is not committed is rolled back."""
     # Opening to write may change a file, so look at it first.
     open_to_read(path, patience).close()
-    with owner_only(), _marked_as_ours(path):
+    with owner_only(), writers_lock(path, wait=patience >= PATIENCE):
         try:
             with _connect(path, patience, read_only=False) as connection, interruptible(connection):
-                _hide_progress(connection)
+                hide_progress(connection)
                 if is_stale(connection):
                     migrate(connection, path)
                 yield connection
@@ -78,9 +84,31 @@ def writing(path: Path, patience: float = PATIENCE) -> Iterator[DuckDBPyConnecti
             raise cannot_write(path, error) from error
 
 
-def waiting_folder(path: Path) -> Path:
+@contextmanager
+def writers_lock(path: Path, wait: bool = True) -> Iterator[None]:
+    """Keep our other writers out, even while the file is closed. A thread may take it twice."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(beside(path, "lock"), mode=0o600, is_singleton=True)
+    try:
+        lock.acquire(timeout=-1 if wait else 0.1)
+    except Timeout:
+        raise HeldError(path, "another bench command") from None
+    except OSError as error:
+        raise cannot_write(path, error) from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def beside(path: Path, suffix: str) -> Path:
     path = path.resolve()
-    return path.with_name(f"{path.name}.waiting")
+    return path.with_name(f"{path.name}.{suffix}")
+
+
+def waiting_folder(path: Path) -> Path:
+    return beside(path, "waiting")
 
 
 def one(connection: DuckDBPyConnection, query: str) -> object:
@@ -96,7 +124,7 @@ def cannot_write(path: Path, error: Exception) -> RunError:
     )
 
 
-def _hide_progress(connection: DuckDBPyConnection) -> None:
+def hide_progress(connection: DuckDBPyConnection) -> None:
     # In Jupyter without ipywidgets the bar is off, and even switching it off is an error.
     if one(connection, "SELECT current_setting('enable_progress_bar')"):
         connection.execute("SET enable_progress_bar = false")
@@ -108,50 +136,33 @@ def _connect(path: Path, patience: float, read_only: bool) -> DuckDBPyConnection
         try:
             return duckdb.connect(path.resolve(), read_only=read_only, config=OFFLINE)
         except duckdb.Error as error:
-            holder = _holder(error)
+            # The cause is told from DuckDB's words, so the user's path must not be among them.
+            cause = str(error).replace(str(path.resolve()), "")
+            holder = _holder(cause)
             if holder is None:
-                raise (_unreadable if read_only else cannot_write)(path, error) from error
-            if time.monotonic() >= deadline and not (patience >= PATIENCE and _ours(path, error)):
+                refusal = _unreadable(path, cause) if read_only else cannot_write(path, error)
+                raise refusal from error
+            if time.monotonic() >= deadline:
                 raise HeldError(path, holder) from error
         time.sleep(0.05)
 
 
-def _ours(path: Path, error: duckdb.Error) -> bool:
-    found = _HOLDER.search(str(error))
-    return found is not None and _writer_mark(path, found[2]).exists()
-
-
-def _writer_mark(path: Path, process: object) -> Path:
-    return waiting_folder(path) / f"writer-{process}"
-
-
-@contextmanager
-def _marked_as_ours(path: Path) -> Iterator[None]:
-    """Tells other commands that this process will let go of the file, so that they wait."""
-    mark = _writer_mark(path, os.getpid())
-    with suppress(OSError):
-        mark.touch()
-    try:
-        yield
-    finally:
-        with suppress(OSError):
-            mark.unlink()
-
-
-def _holder(error: duckdb.Error) -> str | None:
-    text = str(error)
-    if found := _HOLDER.search(text):
+def _holder(cause: str) -> str | None:
+    if found := _HOLDER.search(cause):
         return f"{Path(found[1]).name} (process {found[2]})"
-    if "different configuration" in text or "file handle conflict" in text:
+    if "different configuration" in cause or "file handle conflict" in cause:
         return f"another connection in this process ({os.getpid()})"
-    return "another program" if "Could not set lock" in text else None
+    is_locked = re.search("Conflicting lock|temporarily unavailable|used by another process", cause)
+    return "another program" if is_locked else None
 
 
-def _unreadable(path: Path, error: Exception) -> BenchError:
-    if not os.access(path, os.R_OK):
-        return BenchError(f"You may not read {path}. Only its owner can open a warehouse.")
-    if "version" in str(error):
+def _unreadable(path: Path, cause: str) -> BenchError:
+    if "Permission denied" in cause:
+        return BenchError(f"You may not read {path}. Ask its owner for access.")
+    if "newer version of DuckDB" in cause:
         return _too_new(path)
+    if re.search("Cannot open file|Could not set lock|Out of Memory", cause):
+        return RunError(f"Cannot open {path}: {cause.splitlines()[0].rpartition(': ')[2]}")
     return _foreign(path)
 
 

@@ -1,4 +1,4 @@
-"""Makes an empty warehouse."""
+"""Makes a warehouse file: an empty one, or a copy of another."""
 
 import tempfile
 import threading
@@ -8,9 +8,21 @@ from pathlib import Path
 
 import duckdb
 
+from bench.errors import RunError
 from bench.warehouse import schema
-from bench.warehouse.connect import OFFLINE, cannot_write, owner_only
+from bench.warehouse.connect import (
+    OFFLINE,
+    beside,
+    cannot_write,
+    hide_progress,
+    owner_only,
+    writers_lock,
+)
+from bench.warehouse.interrupts import interruptible
 
+# In the format of 1.3, DuckDB 2 stores text with gaps so that 1.3 reads it all as NULL.
+# The blocks are small because most tables are, and each column takes a block.
+_STORAGE = "STORAGE_VERSION 'v1.2.0', BLOCK_SIZE 32768"
 _preparing = threading.Lock()
 
 
@@ -26,24 +38,36 @@ def _prepare_quietly() -> None:
 
 def create(path: Path) -> None:
     """Make an empty warehouse unless the path is taken. It appears whole or not at all."""
-    from filelock import FileLock
-
     if path.exists():
         return
-    draft, lock = (path.with_name(f"{path.name}.{suffix}") for suffix in ("new", "lock"))
+    draft = beside(path, "new")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with _preparing, owner_only(), FileLock(lock):
+        with _preparing, owner_only(), writers_lock(path):
             try:
                 if not path.exists():
                     draft.write_bytes(_empty_warehouse())
-                    draft.replace(path)
+                    draft.replace(path.resolve())
             finally:
                 draft.unlink(missing_ok=True)
-        with suppress(OSError):
-            lock.unlink()
     except (OSError, duckdb.OperationalError) as error:
         raise cannot_write(path, error) from error
+
+
+def copy(source: Path, target: Path) -> None:
+    """Write all that a warehouse holds to a new file, without the remains of deleted rows."""
+    try:
+        with owner_only(), duckdb.connect(config=OFFLINE) as connection, interruptible(connection):
+            hide_progress(connection)
+            connection.execute(
+                f"SET temp_directory = {schema.literal(beside(target, 'tmp'))};"
+                f"ATTACH {schema.literal(source.resolve())} AS source (READ_ONLY);"
+                f"ATTACH {schema.literal(target)} AS target ({_STORAGE});"
+                "COPY FROM DATABASE source TO target; CHECKPOINT target"
+            )
+    except duckdb.Error as error:
+        cause = str(error).splitlines()[0]
+        raise RunError(f"The warehouse is unchanged, as it cannot be copied: {cause}") from error
 
 
 @cache
@@ -51,10 +75,7 @@ def _empty_warehouse() -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "empty.duckdb"
         with duckdb.connect(config=OFFLINE) as connection:
-            # In the format of 1.3, DuckDB 2 stores text with gaps so that 1.3 reads it all as NULL.
-            # The blocks are small because most tables are, and each column takes a block.
-            options = "STORAGE_VERSION 'v1.2.0', BLOCK_SIZE 32768"
-            connection.execute(f"ATTACH {schema.literal(path)} AS empty ({options}); USE empty")
+            connection.execute(f"ATTACH {schema.literal(path)} AS empty ({_STORAGE}); USE empty")
             connection.begin()
             schema.install(connection)
             connection.commit()

@@ -25,6 +25,11 @@ def left_behind(path: Path) -> list[Path]:
     return [folder for folder in folders if (folder / ENDED).exists() or not _is_alive(folder)]
 
 
+def has_runs(path: Path) -> bool:
+    """Say whether any run is under way, or waits to be stored."""
+    return any(waiting_folder(path).glob(f"*/{STARTED}"))
+
+
 def store_all(connection: DuckDBPyConnection, path: Path) -> None:
     for folder in left_behind(path):
         try:

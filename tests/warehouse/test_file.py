@@ -8,6 +8,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from bench.engine.store import store_folder
 from bench.errors import BenchError
 from bench.warehouse import connect, recorder
 from bench.warehouse.connect import HeldError, open_to_read, waiting_folder
@@ -17,7 +18,7 @@ from tests.warehouse.factory import build, make_board, make_recorder, make_table
 
 # A run that has written its board, and finishes when it is told to.
 RUN = """
-from tests.warehouse.factory import *
+from factory import *
 board = make_board(make_table())
 run = make_recorder(sys.argv[1], [board.table])
 run.start()
@@ -46,7 +47,8 @@ def process(code, path):
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
-        cwd=Path(__file__).parents[2],
+        cwd=Path(__file__).parent,  # An installed package may be named "tests".
+        env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])},
     ) as child:
         assert child.stdout.readline() == "ready\n"
         yield child
@@ -204,7 +206,8 @@ def test_an_unfinished_run_is_neither_latest_nor_ranked(path, status):
 
 @pytest.mark.parametrize("kind", ["text", "csv", "empty", "database", "sqlite", "cut", "newer"])
 def test_another_file_is_refused_untouched(tmp_path, kind):
-    path = tmp_path / ("data.csv" if kind == "csv" else "other.duckdb")
+    name = "newer version of DuckDB, held in x (PID 1).duckdb"  # No cause is read from a name.
+    path = tmp_path / ("data.csv" if kind == "csv" else name)
     if kind in ("newer", "cut"):
         build(path)
     if kind in ("database", "newer"):
@@ -268,6 +271,57 @@ def test_deleting_a_run_removes_its_rows_and_keeps_shared_values(path):
     with pytest.raises(BenchError, match="no run 1"):
         delete_run(path, 1)
     assert build(path) == 3
+
+
+def files_with(marker, folder):
+    return [file for file in folder.rglob("*") if file.is_file() and marker in file.read_bytes()]
+
+
+def test_a_deleted_run_is_in_no_files_bytes_and_the_users_tables_stay(path):
+    build(path, description="kept-marker")
+    build(path, description="gone-marker")
+    with duckdb.connect(path) as connection:
+        connection.execute(
+            "SET force_compression = 'uncompressed'; UPDATE _rows SET site = 'gone-marker-row' "
+            "WHERE run_id = 2; CREATE TABLE notes AS SELECT 2 AS run_id; CREATE SCHEMA own;"
+            "CREATE TABLE own._runs AS FROM notes; CREATE VIEW mine AS FROM notes, own._runs"
+        )
+    store_folder(path).mkdir()
+    (store_folder(path) / "store.sqlite").write_bytes(b"gone-marker")
+    assert files_with(b"gone-marker-row", path.parent) == [path]
+    before = rows(path, "SELECT * EXCLUDE (latest) FROM scores WHERE run_id = 1 ORDER BY ALL")
+    delete_run(path, 2)
+    assert files_with(b"gone-marker", path.parent) == []
+    assert files_with(b"kept-marker", path.parent) == [path]
+    assert rows(path, "SELECT * EXCLUDE (latest) FROM scores ORDER BY ALL") == before
+    assert rows(path, "FROM mine") == [(2, 2)]
+
+
+def test_a_kill_while_deleting_loses_nothing_and_the_next_try_wipes_the_drafts(path):
+    build(path, description="gone-marker")
+    code = """
+import pathlib
+from bench.warehouse.file import delete_run
+pathlib.Path.replace = lambda *_: (print("ready", flush=True), sys.stdin.read())
+delete_run(sys.argv[1], 1)
+"""
+    with process(code, path) as child:
+        child.kill()
+    assert ranked_runs(path) == [1]
+    delete_run(path, 1)
+    assert files_with(b"gone-marker", path.parent) == []
+
+
+def test_what_another_program_writes_during_a_deletion_is_kept(path, monkeypatch):
+    def write_meanwhile(*_):
+        with duckdb.connect(path) as connection:
+            connection.execute("CREATE TABLE notes AS SELECT 7")
+
+    build(path)
+    monkeypatch.setattr("shutil.copymode", write_meanwhile)
+    with pytest.raises(BenchError, match="the run was kept"):
+        delete_run(path, 1)
+    assert rows(path, "SELECT run_id, notes.* FROM runs, notes") == [(1, 7)]
 
 
 def test_only_the_owner_can_read_what_is_written(path):

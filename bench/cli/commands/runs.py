@@ -21,7 +21,7 @@ HEADINGS = ["Run", "Suite", "Status", "Started", "Took", "Configs", "Fits", "Reu
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--delete", type=int, metavar="ID", help="delete this run's results; its fits stay cached"
+        "--delete", type=int, metavar="ID", help="wipe this run's results, and empty the fit store"
     )
     options.add_format(parser)
     options.add_warehouse(parser)

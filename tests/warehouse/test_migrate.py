@@ -1,0 +1,191 @@
+"""A warehouse of foldbench 0.1.0 opens whole. Never remake its archive with a later version."""
+
+import json
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from bench.cli.main import main
+from bench.errors import BenchError
+from bench.warehouse import schema
+from bench.warehouse.connect import waiting_folder
+from bench.warehouse.create import create
+from bench.warehouse.file import read
+from tests.warehouse.factory import build
+from tests.warehouse.released.summary import summarise
+from tests.warehouse.test_file import HOLD, process, ranked_runs, rows
+
+CATALOGUE = """
+    SELECT table_name, column_name, column_index || data_type FROM duckdb_columns()
+    WHERE NOT internal
+    UNION ALL SELECT function_name, function_type, macro_definition FROM duckdb_functions()
+    WHERE NOT internal ORDER BY ALL
+"""
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    with tarfile.open(Path(__file__).parent / "released" / "format1.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture
+def old(released, tmp_path):
+    return shutil.copy(released / "bench.duckdb", tmp_path / "bench.duckdb")
+
+
+@pytest.fixture(scope="module")
+def migrated(released):
+    path = shutil.copy(released / "bench.duckdb", released / "migrated.duckdb")
+    with read(path):
+        return path
+
+
+def edit(path, sql):
+    with duckdb.connect(path) as connection:
+        return connection.execute(sql).fetchall()
+
+
+def assert_as_released(path, released, only=None):
+    returned = json.loads((released / "views.json").read_text())
+    with read(path) as connection:
+        assert connection.execute("SELECT format FROM _warehouse").fetchall() == [(schema.FORMAT,)]
+        for source in only or returned:
+            expected = {name: pytest.approx(pair) for name, pair in returned[source].items()}
+            assert summarise(connection, source, list(expected)) == expected, source
+
+
+def test_every_released_view_and_column_keeps_its_values(migrated, released):
+    assert_as_released(migrated, released)
+
+
+def test_a_migrated_file_has_the_tables_views_and_macros_of_a_new_one(migrated, tmp_path):
+    create(tmp_path / "new.duckdb")
+    assert rows(migrated, CATALOGUE) == rows(tmp_path / "new.duckdb", CATALOGUE)
+
+
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    [
+        ("leaderboard designs", "smote + tree"),
+        ("compare tree logistic --suite designs --dataset two", "tree"),
+        ("explain --method permutation", "marker"),
+        ("report explained", "Wrote"),
+        ("report designs --dataset cohorts --validation external", "Wrote"),
+    ],
+)
+def test_commands_read_released_runs(migrated, command, shown, capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    assert main([*command.split(), "--warehouse", str(migrated)]) == 0
+    assert shown in capsys.readouterr().out
+
+
+def test_a_new_run_joins_the_released_ones(old):
+    assert build(old) == 3
+    assert set(ranked_runs(old)) == {1, 2, 3}
+
+
+def test_results_that_the_release_left_waiting_are_stored_as_it_stored_them(old, released):
+    edit(old, "UPDATE _runs SET token = 'other'")  # So that run 2's folder is stored again, as 3.
+    shutil.copytree(released / "waiting", waiting_folder(old))
+    with read(old) as connection:
+        for name, each in schema.definitions().items():
+            if each.kind == "TABLE" and "run_id INTEGER" in each.body:
+                columns = "COLUMNS(lambda c: c NOT IN ('run_id', 'token'))"
+                query = f"SELECT {columns} FROM {name} WHERE run_id = ? ORDER BY ALL"
+                stored, waited = (connection.execute(query, [n]).fetchall() for n in (2, 3))
+                assert waited == [
+                    pytest.approx(row) if name == "_stated_evidence" else row for row in stored
+                ], name
+
+
+def test_retired_views_and_macros_go_and_the_users_own_stay(old, monkeypatch):
+    edit(
+        old,
+        "CREATE TABLE _notes AS SELECT 1 AS run_id; CREATE MACRO twice(x) AS 2 * x;"
+        "CREATE VIEW mine AS SELECT twice(count(*)) FROM runs JOIN _notes USING (run_id);"
+        "CREATE SCHEMA own; CREATE VIEW own.timings AS SELECT 5",
+    )
+    retired = {"predictive_values", "predictive_values_at", "slice_auc"}
+    kept = {name: each for name, each in schema.definitions().items() if name not in retired}
+    monkeypatch.setattr(schema, "definitions", lambda: kept)
+    assert rows(old, "FROM mine, own.timings") == [(2, 5)]
+    assert not retired & {name for name, *_ in rows(old, CATALOGUE)}
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [("DROP TABLE _folds", "_folds"), ("ALTER TABLE _runs DROP COLUMN seed", "seed")],
+)
+def test_a_file_that_cannot_be_migrated_is_left_as_it_was(old, change, cause):
+    edit(old, change)
+    before = edit(old, CATALOGUE)
+    with pytest.raises(BenchError, match=f"cannot be upgraded.*{cause}"):
+        ranked_runs(old)
+    assert (edit(old, CATALOGUE), edit(old, "SELECT format FROM _warehouse")) == (before, [(1,)])
+
+
+def test_a_users_view_is_not_replaced_by_a_new_one_of_that_name(old, monkeypatch):
+    edit(old, "CREATE VIEW Mine AS SELECT 7")
+    new = schema.Definition("VIEW", "mine", " AS SELECT 1", "", {}, "")
+    ours = schema.definitions() | {"mine": new}
+    monkeypatch.setattr(schema, "definitions", lambda: ours)
+    with pytest.raises(BenchError, match='your own view "mine"'):
+        ranked_runs(old)
+    assert edit(old, "FROM mine") == [(7,)]
+
+
+@pytest.mark.parametrize(("last_step", "format"), [("", 1), ("c.commit()", schema.FORMAT)])
+def test_a_kill_during_a_migration_loses_nothing(old, released, last_step, format):
+    code = f"""
+from bench.warehouse import file, schema
+def install(c, install=schema.install):
+    install(c)
+    {last_step}
+    print("ready", flush=True)
+    sys.stdin.read()
+schema.install = install
+file.read(sys.argv[1]).__enter__()
+"""
+    with process(code, old) as child:
+        child.kill()
+    assert edit(old, "SELECT format FROM _warehouse") == [(format,)]
+    assert_as_released(old, released, ["leaderboard", "predictions", "folds"])
+
+
+def test_an_old_file_that_another_reader_holds_is_read_with_todays_views(old, released):
+    before = old.read_bytes()
+    with process(HOLD.replace("[1]", "[1], read_only=True"), old):
+        assert_as_released(old, released, ["leaderboard", "predictions"])
+    assert old.read_bytes() == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's permissions")
+@pytest.mark.parametrize("folder_mode", [0o500, 0o700])
+def test_a_read_only_old_file_is_read_with_todays_views(old, folder_mode):
+    # Permissions bind root only once it has given up its capabilities.
+    code = """
+import ctypes, sys
+ctypes.CDLL(None).capset((ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)())
+from bench.warehouse.file import read
+try:
+    open(sys.argv[1], "ab")
+except PermissionError:
+    with read(sys.argv[1]) as connection:
+        query = "SELECT max(format), count(*) FROM _warehouse, runs"
+        print(*connection.execute(query).fetchone())
+"""
+    before = old.read_bytes()
+    old.chmod(0o400)
+    old.parent.chmod(folder_mode)
+    done = subprocess.run([sys.executable, "-c", code, old], capture_output=True, text=True)
+    old.parent.chmod(0o700)
+    assert done.stdout == f"{schema.FORMAT} 2\n", done.stderr
+    assert old.read_bytes() == before
