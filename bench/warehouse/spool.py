@@ -8,18 +8,23 @@ from pathlib import Path
 import polars as pl
 from filelock import FileLock
 
-from bench.warehouse.connect import cannot_write, waiting_folder
+from bench.folders import ignore_in_git
+from bench.warehouse.connect import beside, cannot_write, owner_only, waiting_folder
 from bench.warehouse.waiting import ALIVE
 
 
 class Spool:
     def __init__(self, warehouse: Path) -> None:
         self.folder = waiting_folder(warehouse) / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}"
+        self._warehouse = warehouse
         self._alive = FileLock(self.folder / ALIVE, mode=0o600, thread_local=False)
         self._files = 0
 
     def open(self) -> None:
         try:
+            others = (beside(self._warehouse, suffix) for suffix in ("wal", "lock", "waiting"))
+            with owner_only():
+                ignore_in_git(self._warehouse.resolve(), *others)
             self.folder.parent.mkdir(mode=0o700, exist_ok=True)
             self.folder.mkdir(mode=0o700)
             self._alive.acquire()
