@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bench.api.results import FilePath, Run, Warehouse, absolute
-from bench.errors import RunError
+from bench.errors import BenchError, RunError
 from bench.report import verdict
 from bench.report.board import boards_of
+from bench.report.picking import suite_name_in
 from bench.report.text import listed
 from bench.warehouse.create import prepare_to_create
 from bench.warehouse.file import DEFAULT_WAREHOUSE
@@ -50,7 +54,11 @@ def run(
     from bench.engine.engines import expect_work
     from bench.suite.load import load_suite
 
-    loaded = load_suite(suite)
+    try:
+        loaded = load_suite(suite)
+    except BenchError:
+        _record_unreadable(suite, absolute(warehouse))
+        raise
     if not absolute(warehouse).exists():  # A first run's slow starts overlap its own imports.
         if scheduler is None:
             expect_work(loaded)
@@ -72,6 +80,15 @@ def run(
     if not done.has_scores:
         raise NothingComputed(result)
     return result
+
+
+def _record_unreadable(suite: SuiteSource, warehouse: Path) -> None:
+    from bench.warehouse.recorder import record_refusal
+
+    if isinstance(suite, Mapping):
+        record_refusal(warehouse, str(suite.get("name", "suite")), "failed")
+    elif isinstance(suite, str | os.PathLike) and os.path.isfile(suite):  # A typo is no run.
+        record_refusal(warehouse, suite_name_in(Path(suite)), "failed")
 
 
 def load_model(path: FilePath) -> FinalModel:

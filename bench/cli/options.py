@@ -48,7 +48,7 @@ def add_run(parser: ArgumentParser, suite_as: str = "--suite") -> None:
         suite_as,
         nargs=None if suite_as.startswith("-") else "?",
         metavar="SUITE",
-        help="a suite's name or file (default: the suite that finished last)",
+        help="a suite's name or file (default: the suite that ran last)",
     )
     parser.add_argument("--run", type=int, metavar="ID", help="a run (default: the latest)")
 

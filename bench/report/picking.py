@@ -1,6 +1,8 @@
 """Finds the run, the boards and the config that a user means. The default is the latest."""
 
+import logging
 import tomllib
+import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +16,10 @@ from bench.report.rows import Row, fetch, values
 def pick_run(
     connection: DuckDBPyConnection, suite: str | Path | None = None, run_id: int | None = None
 ) -> Row:
-    """A finished run's row of the view `runs`. `suite` is a name, or a suite file's path."""
+    """Return a finished run's row of the view `runs`. `suite` is a name, or a suite file's path.
+
+    The default is the last run that has ended. If it has no results, no earlier run stands in.
+    """
     runs = fetch(connection, "FROM runs ORDER BY run_id")
     if not runs:
         raise BenchError('The warehouse holds no run yet. "bench run SUITE" makes one.')
@@ -26,10 +31,17 @@ def pick_run(
         if not runs:
             of_suite = "" if suite is None else f' of suite "{name}"'
             raise BenchError(f'There is no run {run_id}{of_suite}. "bench runs" lists them.')
-    if finished := [run for run in runs if run.status == "finished"]:
-        return finished[-1]
-    last = runs[-1]
+    last = next((run for run in reversed(runs) if run.status != "running"), runs[-1])
+    if last.status == "finished":
+        if last is not runs[-1]:
+            logging.getLogger("bench").warning(
+                "Run %d is still going, so this is run %d.", runs[-1].run_id, last.run_id
+            )
+        return last
     cure = "Wait for it to end" if last.status == "running" else "Run the suite again"
+    if finished := [run for run in runs if run.status == "finished"]:
+        run_id, name = finished[-1].run_id, finished[-1].suite
+        cure += f', or ask for run {run_id} of "{name}": --run {run_id}, or run({run_id}) in Python'
     raise BenchError(
         f'Run {last.run_id} of "{last.suite}" has no results: its status is {last.status}. {cure}.'
     )
@@ -94,11 +106,16 @@ def _squeezed(name: str) -> str:
     return "".join(name.split()).casefold()
 
 
+def suite_name_in(path: Path) -> str:
+    """Read the name of a suite from its file, which may be gone or half edited."""
+    name = path.stem
+    with suppress(OSError, ValueError):
+        name = str(tomllib.loads(path.read_text(encoding="utf-8-sig")).get("name", name))
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
 def _suite_name(typed: str, names: list[str]) -> str:
     path = Path(typed)
     if typed not in names and (path.suffix == ".toml" or path.is_file()):
-        typed = path.stem
-        # A past run outlives its file, which may be gone or half edited.
-        with suppress(OSError, ValueError):
-            typed = str(tomllib.loads(path.read_text(encoding="utf-8-sig")).get("name", typed))
+        typed = suite_name_in(path)
     return pick_name("stored run of the suite", typed, names)

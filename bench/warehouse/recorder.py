@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal
@@ -162,3 +162,16 @@ class Recorder:
             "fits_reused": fits_reused,
         }
         self._spool.write(name, run_row(self._suite, progress, self._versions, warnings or {}))
+
+
+def record_refusal(path: Path, suite_name: str, status: Status) -> None:
+    """Record a run that stopped before it had a recorder, so that no earlier run passes for it."""
+    if not path.exists():
+        return
+    with suppress(BenchError), closing(Spool(path)) as spool:  # The refusal itself matters more.
+        refuse_foreign(path)
+        spool.open()
+        run = {"token": spool.folder.name, "suite": suite_name, "status": status}
+        row = pl.DataFrame([{**run, "started_at": now(), "versions": None, "warnings": None}])
+        for name in (waiting.STARTED, waiting.ENDED):
+            spool.write(name, row)
