@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
@@ -12,12 +13,14 @@ from bench.engine.roster import RESUME, SECONDS_BETWEEN_ROLL_CALLS, SECONDS_FOR_
 from bench.engine.schedule import Pace, Schedule
 from bench.errors import RunError
 from bench.memo import Errand, T
+from bench.reads.state import Read
 from bench.steps.user_modules import UserModules
 
 # A task costs some 30 ms in messages, so it holds about this much work.
 _SECONDS_A_TASK = 1.0
 _MOST_JOBS_A_TASK = 200
 _MOST_LOSSES_A_JOB = 5
+_ELSEWHERE = Read("untracked", "reads files or variables on a Dask worker")
 
 
 class _Slot(NamedTuple):
@@ -132,7 +135,7 @@ class Cluster:
             slot.number,
             sealed,
             workers=[slot.worker],
-            pure=False,
+            key=guest.task_key(self._roster.token),
         )
 
     def _outcomes(self, slot: _Slot, future: Any) -> list[Outcome]:
@@ -152,7 +155,14 @@ class Cluster:
             ) from None
         if outcomes is None:
             self._roster.forget(slot.worker)
-        return outcomes or []
+        return [_for_this_machine(outcome) for outcome in outcomes or []]
+
+
+def _for_this_machine(outcome: Outcome) -> Outcome:
+    """Mark reads of a worker's own files or variables, which a later run cannot check from here."""
+    if all(read.kind in ("installed", "library", "missing") for read in outcome.reads):
+        return outcome
+    return replace(outcome, reads=outcome.reads | {_ELSEWHERE})
 
 
 def _sealed(job: Job) -> tuple[str, bytes] | Outcome:

@@ -74,6 +74,11 @@ class Computer:
                 self.store.put(job.keys, outcome)
                 self.fits_computed += isinstance(job.work, Training)
                 self.warnings.update(outcome.warnings)
+                self.warnings.update(
+                    f"Not reused in later runs: a step of your own {read.name}"
+                    for read in outcome.reads
+                    if read.kind == "untracked"
+                )
                 if not isinstance(outcome.results, Failure):
                     self._pace.observe(job, outcome.seconds)
                 left[job.kind] -= job.seconds

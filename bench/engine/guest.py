@@ -12,18 +12,18 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from tempfile import mkdtemp
 from time import monotonic
 from typing import Any
+from uuid import uuid4
 
-from bench.arrays import digest
 from bench.engine.jobs import Outcome
 from bench.engine.lane import Lane, share
 from bench.engine.processes import preload
-from bench.steps.code import harness_stamp, versions
+from bench.fingerprint import fingerprint
+from bench.steps.code import versions
 from bench.steps.inputs import Inputs
 from bench.steps.user_modules import UserModules
 
@@ -31,7 +31,6 @@ from bench.steps.user_modules import UserModules
 _SECONDS_A_TASK = 2.0
 _SECONDS_BETWEEN_LOOKS = 0.25
 _SECONDS_IDLE = 600  # Then the run is taken for dead. One that is alive settles in again.
-_PACKAGES_IN_WORKERS = ("plan", "engine", "decide", "explain", "export")
 
 _guests: dict[str, "_Guest"] = {}
 
@@ -47,19 +46,11 @@ class Terms:
 
 def software(distributions: Iterable[str]) -> dict[str, str]:
     """All that must be the same on both sides for a key to mean the same."""
-    found = dict(_harness())
+    found = {**versions(), "foldbench code": fingerprint("bench")[:12]}
     for name in set(distributions) - found.keys():
         with suppress(PackageNotFoundError):
             found[name] = version(name)
     return found
-
-
-@cache
-def _harness() -> dict[str, str]:
-    root = Path(__file__).parent.parent
-    files = [file for name in _PACKAGES_IN_WORKERS for file in sorted((root / name).rglob("*.py"))]
-    code = digest(harness_stamp(), *(file.read_bytes() for file in files))
-    return {**versions(), "foldbench code": code[:12]}
 
 
 class _Guest:
@@ -85,8 +76,7 @@ class _Guest:
             self.used_at = monotonic()
             if wait([future], _SECONDS_BETWEEN_LOOKS).done:
                 break
-            if self.ended.is_set() or _is_abandoned():
-                self.ended.set()
+            if self.ended.is_set():
                 return None
         outcome = lane.outcome(future)
         if outcome is None:
@@ -111,21 +101,26 @@ class _Guest:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
-def _is_abandoned() -> bool:
-    """Whether the scheduler has dropped the current task, as it does when its client dies."""
-    from distributed import get_worker
+class _EndsAbandonedRuns:
+    """A Dask worker plugin. The scheduler drops a running task when its client dies."""
 
-    worker = get_worker()
-    task = worker.state.tasks.get(worker.get_current_task())
-    return task is None or task.state == "cancelled"
+    def transition(self, key: Any, start: str, finish: str, **_: Any) -> None:
+        if start == "executing" and finish in ("released", "cancelled"):
+            leave(str(key).partition("-")[0])
 
 
-def settle(terms: Terms, dask_worker: Any) -> dict[str, str]:
+def task_key(token: str) -> str:
+    """Return a new key, from which the plugin can tell the run."""
+    return f"{token}-{uuid4().hex}"
+
+
+async def settle(terms: Terms, dask_worker: Any) -> dict[str, str]:
     """Gives this worker's software. The run is let in only if that is its own."""
     if (own := software(terms.software)) == terms.software:
         # Python forbids a daemon to have children, lest they outlive it. A lane never does.
         multiprocessing.current_process().daemon = False
         preload(terms.libraries)
+        await dask_worker.plugin_add(_EndsAbandonedRuns(), name="foldbench", catch_errors=False)
         leave(terms.token)
         _guests[terms.token] = _Guest(terms, dask_worker.local_directory)
     return own

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from bench.memo import Errand, T
+from bench.reads.state import OwnStep, Read
+from bench.reads.watch import recording
 from bench.steps.inputs import Inputs
 from bench.steps.training import UnusableFit
 from bench.steps.user_modules import UserModules
@@ -41,6 +43,8 @@ class Outcome:
     results: list[bytes] | Failure  # Pickled, as the store keeps them.
     warnings: tuple[str, ...] = ()
     seconds: float = 0.0
+    own_steps: frozenset[OwnStep] = frozenset()
+    reads: frozenset[Read] = frozenset()  # What those read.
 
 
 class Engine(Protocol):
@@ -59,7 +63,7 @@ def perform(work: Work, inputs: Inputs) -> Outcome:
     """In a worker."""
     started = time.perf_counter()
     results: list[bytes] | Failure
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True) as caught, recording() as record:
         warnings.resetwarnings()
         for aimed_at_programmers in (DeprecationWarning, ResourceWarning):
             warnings.simplefilter("ignore", aimed_at_programmers)
@@ -69,7 +73,8 @@ def perform(work: Work, inputs: Inputs) -> Outcome:
             transient = isinstance(error, MemoryError | OSError | ImportError)
             results = Failure(reason_for(error), repeatable=not transient)
     summaries = {f"{w.category.__name__}: {_first_sentence(str(w.message))}" for w in caught}
-    return Outcome(results, tuple(sorted(summaries)), time.perf_counter() - started)
+    seconds, steps = time.perf_counter() - started, frozenset(record.steps)
+    return Outcome(results, tuple(sorted(summaries)), seconds, steps, frozenset(record.reads))
 
 
 def reason_for(error: BaseException) -> str:

@@ -1,5 +1,6 @@
 """One worker process, which is replaced when a job hangs or kills it."""
 
+import os
 import pickle
 import signal
 from concurrent.futures import Future, wait
@@ -58,7 +59,7 @@ class Lane:
 
         self._time_limit = time_limit
         self._pool = ProcessPool(
-            1, initializer=become_worker, initargs=[user_modules], context=CONTEXT
+            1, initializer=become_worker, initargs=[user_modules, dict(os.environ)], context=CONTEXT
         )
 
     def submit(self, work: Work | bytes, inputs: Inputs | Path) -> Future[Outcome]:

@@ -5,12 +5,14 @@ import multiprocessing
 import os
 import signal
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
+from bench.reads.watch import worker
 from bench.steps.user_modules import UserModules
 
 _HAS_FORKSERVER = "forkserver" in multiprocessing.get_all_start_methods()
@@ -21,6 +23,7 @@ _THREAD_VARIABLES = (
 )  # fmt: skip
 # PYTHONSAFEPATH keeps a file in the working directory from standing in for a library.
 _ENVIRONMENT = dict.fromkeys((*_THREAD_VARIABLES, "PYTHONSAFEPATH"), "1")
+_LONGEST_TEMPORARY_FOLDER = 60
 _starting = threading.RLock()
 
 
@@ -60,9 +63,22 @@ def preload(modules: Sequence[str]) -> None:
         # The server inherits the mask, so Ctrl-C cannot make it print a traceback.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
-            forkserver.ensure_running()
+            with _short_temporary_folder():
+                forkserver.ensure_running()
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+@contextmanager
+def _short_temporary_folder() -> Iterator[None]:
+    """The server's socket lies in the temporary folder, and its path can have only 103 bytes."""
+    before = tempfile.tempdir
+    if len(os.fsencode(tempfile.gettempdir())) > _LONGEST_TEMPORARY_FOLDER:
+        tempfile.tempdir = "/tmp"
+    try:
+        yield
+    finally:
+        tempfile.tempdir = before
 
 
 @contextmanager
@@ -80,7 +96,7 @@ def _worker_environment() -> Iterator[None]:
                     os.environ[name] = value
 
 
-def become_worker(user_modules: UserModules) -> None:
+def become_worker(user_modules: UserModules, variables: dict[str, str]) -> None:
     from threadpoolctl import threadpool_limits
 
     _die_with_parent()
@@ -90,8 +106,11 @@ def become_worker(user_modules: UserModules) -> None:
     os.dup2(nowhere, 1)
     os.dup2(nowhere, 2)
     if os.environ.get("OMP_NUM_THREADS") != "1":  # The user's program started the server.
-        os.environ.update(_ENVIRONMENT)
         threadpool_limits(1)
+    # The server has the environment of its start, which a notebook may have changed since.
+    os.environ.clear()
+    os.environ.update(variables | _ENVIRONMENT)
+    worker.folders, worker.fixed = user_modules.folders, _ENVIRONMENT
     user_modules.install()
     gc.freeze()
     gc.set_threshold(20_000)  # Each tree makes many short-lived objects, and few cycles.

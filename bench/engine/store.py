@@ -4,7 +4,7 @@ import json
 import os
 import pickle
 import sqlite3
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,11 +12,15 @@ from typing import Any, NamedTuple
 
 from bench.engine.jobs import Engine, Failure, Outcome
 from bench.errors import RunError
+from bench.folders import make_private_folder
 from bench.memo import Errand, T
+from bench.reads.state import OwnStep, Read
 
 _MOST_BYTES_HELD = 64_000_000
 _OVERHEAD_BYTES = 1500  # What Python's objects add to a result's pickled size.
 _KEYS_A_QUERY = 500
+_EPOCHS_KEPT = 8
+_INSERT = "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)"
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, failed INT, warnings TEXT, value BLOB)
 """
@@ -38,10 +42,11 @@ class Store:
         self._passing: dict[str, Failure] = {}
         self._held: OrderedDict[str, tuple[Any, int]] = OrderedDict()
         self._bytes_held = 0
+        self._reads: defaultdict[OwnStep, set[Read]] = defaultdict(set)
         file = folder / "store.sqlite"
         with self._reporting():
             if engine:
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                make_private_folder(folder)
                 os.close(os.open(file, os.O_CREAT | os.O_RDWR, 0o600))
             place = file if file.exists() else ":memory:"
             self._sql = sqlite3.connect(place, timeout=60, isolation_level=None)
@@ -93,10 +98,25 @@ class Store:
         if isinstance(results, Failure) and not results.repeatable:
             self._passing |= dict.fromkeys(keys, results)
             return
+        for step in outcome.own_steps:  # First, so that no result is ever without its reads.
+            if step not in self._reads or not outcome.reads <= self._reads[step]:
+                self._reads[step] |= outcome.reads
+                self._add_reads(step)
         failed = isinstance(results, Failure)
         values = results if isinstance(results, list) else [pickle.dumps(results)] * len(keys)
         warnings = json.dumps(outcome.warnings) if outcome.warnings else None
         self._write((key, failed, warnings, value) for key, value in zip(keys, values, strict=True))
+
+    def _add_reads(self, step: OwnStep) -> None:
+        """Extend the step's record, which another run may be extending too."""
+        key = f"memo:{step.name}"
+        with self._reporting(), self._sql:
+            self._sql.execute("BEGIN IMMEDIATE")
+            row = self._sql.execute("SELECT value FROM results WHERE key = ?", (key,)).fetchone()
+            records = pickle.loads(row[0]) if row else {}
+            records[step.epoch] = records.pop(step.epoch, set()) | self._reads[step]
+            newest = dict(list(records.items())[-_EPOCHS_KEPT:])
+            self._sql.execute(_INSERT, (key, False, None, pickle.dumps(newest)))
 
     def memo(
         self, key: str, compute: Callable[[], T], /, lasts: Callable[[T], bool] | None = None
@@ -127,7 +147,7 @@ class Store:
         if self._engine:
             with self._reporting(), self._sql:
                 self._sql.execute("BEGIN IMMEDIATE")
-                self._sql.executemany("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)", rows)
+                self._sql.executemany(_INSERT, rows)
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:

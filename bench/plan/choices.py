@@ -9,10 +9,11 @@ from typing import Any
 
 from bench.arrays import digest
 from bench.errors import suggest
+from bench.fingerprint import fingerprint
 from bench.memo import Errand, Memo
 from bench.plan.configs import Threshold
 from bench.steps.catalogue import CATALOGUE
-from bench.steps.code import Fingerprinter, harness_stamp
+from bench.steps.code import Fingerprinter
 from bench.steps.inspection import Traits, inspect_step
 from bench.steps.setting import Setting
 from bench.steps.user_modules import UserModules
@@ -94,7 +95,9 @@ class Resolver:
         choices = []
         for swept in _combinations(step.sweep):
             fixed = {**_typed(step.params), **swept}
-            settings = tuple(Setting.of(axis, use, {**fixed, **tuned}, self.code) for tuned in grid)
+            settings = tuple(
+                Setting.of(axis, use, {**fixed, **tuned}, self.code, self.memo) for tuned in grid
+            )
             for setting in settings:
                 if (traits := self._inspect(setting)).mistake:
                     place = _place_of(traits.parameter, step, key) or use_key
@@ -104,7 +107,7 @@ class Resolver:
 
     def _inspect(self, setting: Setting) -> Traits:
         if setting.key not in self.traits:
-            key = digest("traits", setting.key, harness_stamp())
+            key = digest("traits", setting.key, fingerprint("bench.steps.inspection"))
             # A mistake is not remembered, as installing a package can mend it.
             traits = self.memo(key, self._inspection(setting), lambda found: not found.mistake)
             self.traits[setting.key] = traits

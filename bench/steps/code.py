@@ -1,13 +1,10 @@
-"""What code a step depends on, so that a change to that code changes the keys of its fits."""
+"""What a step's key says of its code, and the user's modules that it needs."""
 
-import ast
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, is_dataclass
+from functools import partial
 from importlib.machinery import ModuleSpec, PathFinder
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -15,19 +12,18 @@ from uuid import uuid4
 import numpy as np
 
 from bench.arrays import digest
+from bench.fingerprint import (
+    LIBRARIES,
+    Code,
+    fingerprint,
+    library_version,
+    parse,
+    reached,
+    with_parents,
+)
+from bench.memo import Memo
+from bench.reads.state import OwnStep, Read, still_holds
 
-# Each library's package, and the distributions that can provide it.
-LIBRARIES = {
-    "bench": ("foldbench",),
-    "numpy": ("numpy",),
-    "scipy": ("scipy",),
-    "sklearn": ("scikit-learn",),
-    "imblearn": ("imbalanced-learn",),
-    "xgboost": ("xgboost-cpu", "xgboost"),
-    "lightgbm": ("lightgbm",),
-    "catboost": ("catboost",),
-    "shap": ("shap",),
-}
 _INSTALL_FOLDERS = {"site-packages", "dist-packages"}
 
 
@@ -39,28 +35,9 @@ class Source:
     text: bytes
 
 
-@cache
-def library_version(package: str) -> str:
-    for distribution in LIBRARIES[package]:
-        try:
-            return version(distribution)
-        except PackageNotFoundError:
-            continue
-    return "absent"
-
-
 def versions() -> dict[str, str]:
     libraries = {names[-1]: library_version(package) for package, names in LIBRARIES.items()}
     return {"python": sys.version.split()[0], **libraries}
-
-
-@cache
-def harness_stamp() -> str:
-    """Covers what every fit runs through: our own steps, and the libraries below them."""
-    package = Path(__file__).parent
-    files = [*sorted(package.glob("*.py")), package.parent / "engine" / "fitting.py"]
-    libraries = [library_version(name) for name in ("numpy", "scipy", "sklearn")]
-    return digest(*libraries, *(file.read_bytes() for file in files))
 
 
 @dataclass
@@ -69,61 +46,82 @@ class Fingerprinter:
 
     folders: tuple[str, ...]
     sources: dict[str, Source] = field(default_factory=dict)
-    _imports: dict[str, tuple[str, set[str]]] = field(default_factory=dict)
-    _stamps: dict[str, str] = field(default_factory=dict)
+    _code: dict[str, Code] = field(default_factory=dict)
+    _epochs: dict[str, str] = field(default_factory=dict)
     _this_run: str = field(default_factory=lambda: uuid4().hex)
 
-    def describe(self, value: Any) -> Any:
-        """A stand-in for `value` whose repr is the same in any process."""
+    def describe(self, value: Any, modules: set[str]) -> Any:
+        """Return a stand-in whose repr is the same in any process, and add to `modules`."""
         if isinstance(value, np.generic):
             return value.item()
         if value is None or isinstance(value, bool | int | float | str):
             return value
+        describe = partial(self.describe, modules=modules)
         if isinstance(value, list | tuple):
-            return [self.describe(item) for item in value]
+            return [describe(item) for item in value]
         if isinstance(value, dict):
-            return sorted((repr(name), self.describe(item)) for name, item in value.items())
+            return sorted((repr(name), describe(item)) for name, item in value.items())
         if isinstance(value, np.ndarray) and value.dtype != object:
             return digest(value)
         if hasattr(value, "get_params") and not isinstance(value, type) and _clones_blank(value):
-            return [self.describe(type(value)), self.describe(value.get_params(deep=False))]
-        module, name = getattr(value, "__module__", ""), getattr(value, "__qualname__", "<")
-        if module in sys.modules and module != "__main__" and _is_named(value, module, name):
-            return [module, name, self.stamp(module)]
+            return describe([type(value), value.get_params(deep=False)])
+        if isinstance(value, partial):
+            return describe([value.func, value.args, value.keywords])
+        module, name = getattr(value, "__module__", None) or "", getattr(value, "__qualname__", "<")
+        is_ours = module.startswith("bench.")
+        if is_ours and is_dataclass(value) and not isinstance(value, type):
+            return describe([type(value), vars(value)])
+        if is_ours or (module != "__main__" and _is_named(value, module)):
+            modules.add(module)
+            return [module, name]
+        modules.add("__main__")
         return [self._this_run, id(value)]
 
-    def stamp(self, module: str) -> str:
-        """A digest of a module and of all that it imports."""
-        if module not in self._stamps:
-            reached: dict[str, str] = {}
-            waiting = set(_with_parents(module))
-            while waiting:
-                name = waiting.pop()
-                if name not in self._imports:
-                    self._imports[name] = self._read(name)
-                reached[name], imported = self._imports[name]
-                waiting |= imported - reached.keys()
-            self._stamps[module] = digest(sorted(reached.items()))
-        return self._stamps[module]
+    def stamp(self, modules: set[str]) -> dict[str, str]:
+        """Return a digest of each module, and of each that their text imports."""
+        ours = {name: fingerprint(name) for name in modules if name.startswith("bench.")}
+        others = (each for name in modules - ours.keys() for each in with_parents(name))
+        return dict(sorted({**ours, **reached(others, self._read)}.items()))
 
-    def _read(self, name: str) -> tuple[str, set[str]]:
+    def own_step(self, title: str, modules: set[str], memo: Memo) -> OwnStep | None:
+        """Return None for a step that runs nothing but the known libraries."""
+        own = {name for name in modules if name.partition(".")[0] not in LIBRARIES}
+        if not own:
+            return None
+        sent = frozenset(self.stamp(own).keys() & self.sources.keys())
+        name = digest("reads", title, sorted(own))
+        if name not in self._epochs:
+            # The fit store writes these records, each with the first result that it vouches for.
+            records: dict[str, set[Read]] = memo(name, dict, lambda _: False)
+            valid = (
+                epoch
+                for epoch, reads in reversed(records.items())
+                if all(still_holds(read, self.folders) for read in reads)
+            )
+            self._epochs[name] = next(valid, self._this_run)
+        packages = {module.partition(".")[0] for module in (*own, *sent)} - sys.stdlib_module_names
+        return OwnStep(name, self._epochs[name], frozenset(packages - {"__main__"}), sent)
+
+    def _read(self, name: str) -> Code:
+        if name in LIBRARIES:
+            return Code(library_version(name))
+        if name not in self._code:
+            self._code[name] = self._read_source(name)
+        return self._code[name]
+
+    def _read_source(self, name: str) -> Code:
+        """Read a module of the user's. Any other is recorded when a fit imports it."""
         package = name.partition(".")[0]
-        if package in LIBRARIES:
-            return library_version(package), set()
-        spec = None if package in sys.stdlib_module_names else self._find(name)
-        if spec is None:
-            # What only an import hook can find, such as an editable install, may be any code.
-            hooked = name == package and package not in sys.stdlib_module_names
-            return (self._hooked(name) if hooked else ""), set()
-        if spec.origin is None:
-            return "", set()
-        path = Path(spec.origin)
-        if path.suffix != ".py" or _is_installed(path):
-            return (_file_stamps(spec) if name == package or path.suffix != ".py" else ""), set()
-        text = path.read_bytes()
-        self.sources[name] = Source(str(path), text)
-        imported, dynamic = _imported_by(text, spec)
-        return digest(text, self._this_run if dynamic else ""), imported
+        is_known = package in LIBRARIES or package in sys.stdlib_module_names
+        spec = None if is_known or package == "__main__" else self._find(name)
+        path = Path(spec.origin or "") if spec else Path()
+        if spec is None or path.suffix != ".py" or _is_installed(path):
+            return Code("")
+        self.sources[name] = source = Source(str(path), path.read_bytes())
+        try:
+            return parse(source.text, spec.parent or "")
+        except (SyntaxError, ValueError):
+            return Code(digest(source.text))  # Importing it will report the mistake.
 
     def _find(self, name: str) -> ModuleSpec | None:
         parent = name.rpartition(".")[0]
@@ -138,12 +136,6 @@ class Fingerprinter:
             spec.name = name
         return spec
 
-    def _hooked(self, name: str) -> str:
-        for finder in sys.meta_path:
-            if spec := finder.find_spec(name, None):
-                return _file_stamps(spec)
-        return self._this_run if name in sys.modules else "absent"
-
 
 def _clones_blank(estimator: Any) -> bool:
     """False for one that keeps its fitted state, which its parameters do not describe."""
@@ -151,9 +143,9 @@ def _clones_blank(estimator: Any) -> bool:
     return clone is None or clone.__qualname__.startswith("BaseEstimator.")
 
 
-def _is_named(value: Any, module: str, name: str) -> bool:
-    found: Any = sys.modules[module]
-    for word in name.split("."):
+def _is_named(value: Any, module: str) -> bool:
+    found: Any = sys.modules.get(module)
+    for word in getattr(value, "__qualname__", "<").split("."):
         found = getattr(found, word, None)
     return found is value
 
@@ -162,37 +154,3 @@ def _is_installed(path: Path) -> bool:
     return bool(_INSTALL_FOLDERS & set(path.parts)) or path.is_relative_to(
         sysconfig.get_path("stdlib")
     )
-
-
-def _file_stamps(spec: ModuleSpec) -> str:
-    """An installed package is too large to read, so sizes and times stand for its text."""
-    folders = spec.submodule_search_locations or []
-    files = [Path(spec.origin)] if spec.origin and spec.has_location else []
-    files += [file for folder in folders for file in sorted(Path(folder).rglob("*.py"))]
-    return digest([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
-
-
-def _with_parents(module: str) -> Iterator[str]:
-    words = module.split(".")
-    return (".".join(words[:count]) for count in range(1, len(words) + 1))
-
-
-def _imported_by(text: bytes, spec: ModuleSpec) -> tuple[set[str], bool]:
-    """The modules that the text names, and whether it loads others that it does not name."""
-    try:
-        nodes: Iterable[ast.AST] = ast.walk(ast.parse(text))
-    except (SyntaxError, ValueError):
-        return set(), False  # Importing it will report the mistake.
-    names, dynamic = set(), False
-    package = (spec.parent or "").split(".")
-    for node in nodes:
-        if isinstance(node, ast.Import):
-            names |= {alias.name for alias in node.names}
-        elif isinstance(node, ast.ImportFrom):
-            base = package[: len(package) - node.level + 1] if node.level else []
-            origin = ".".join(word for word in (*base, node.module) if word)
-            names |= {f"{origin}.{alias.name}" for alias in node.names if origin}
-        elif isinstance(node, ast.Call):
-            called = getattr(node.func, "attr", None) or getattr(node.func, "id", None)
-            dynamic |= called in {"import_module", "__import__", "exec", "exec_module", "run_path"}
-    return {module for name in names for module in _with_parents(name)}, dynamic

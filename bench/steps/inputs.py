@@ -6,7 +6,7 @@ import numpy as np
 
 from bench.arrays import Floats, Ints, Mask, digest
 from bench.data.table import Table
-from bench.steps.code import harness_stamp
+from bench.fingerprint import fingerprint
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +43,14 @@ class Inputs:
     ) -> "Inputs":
         if is_category is None:
             is_category = np.zeros(values.shape[1], dtype=bool)
-        key = digest(values, labels, classes, is_category, groups, seed, harness_stamp())
+        key = digest(
+            values,
+            labels,
+            classes,
+            is_category,
+            groups,
+            seed,
+            fingerprint("bench.engine.fitting", "scipy"),
+        )
         may_lack = np.asarray(np.isnan(values).any(axis=0))
         return cls(key, values, labels, classes, is_category, may_lack, seed, groups)

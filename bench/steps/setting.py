@@ -9,6 +9,9 @@ from typing import Any
 import cloudpickle
 
 from bench.arrays import digest
+from bench.memo import Memo
+from bench.reads.state import OwnStep
+from bench.reads.watch import watch
 from bench.steps.catalogue import CATALOGUE, Entry
 from bench.steps.code import Fingerprinter
 
@@ -22,9 +25,12 @@ class Setting:
     params: dict[str, Any] = field(default_factory=dict)
     family: str = ""  # The same for settings that differ only in their number of trees.
     size: int | None = None  # That number, when smaller sizes can be read off a larger fit.
+    own: OwnStep | None = None
 
     @classmethod
-    def of(cls, axis: str, use: Any, params: dict[str, Any], code: Fingerprinter) -> "Setting":
+    def of(
+        cls, axis: str, use: Any, params: dict[str, Any], code: Fingerprinter, memo: Memo
+    ) -> "Setting":
         draft = cls(axis, use, params)
         sizes, size, rest = draft.entry.sizes, None, params
         if sizes and sizes.holds(params):
@@ -32,9 +38,20 @@ class Setting:
             if len(given) == 1 and type(given[0]) is int and given[0] > 0:
                 size = given[0]
                 rest = {name: value for name, value in params.items() if name not in sizes.names}
-        modules = draft.entry.target.partition(":")[0], draft.entry.library
-        stamp = [code.stamp(module) for module in modules if module]
-        return replace(draft, family=digest(axis, code.describe([use, rest]), stamp), size=size)
+        modules = {draft.entry.target.partition(":")[0], draft.entry.library} - {""}
+        described = code.describe([use, rest, draft._from_catalogue(rest)], modules)
+        own = code.own_step(f"{axis} {draft.entry.title}", modules, memo)
+        family = digest(axis, described, code.stamp(modules), own and own.epoch)
+        return replace(draft, family=family, size=size, own=own)
+
+    def _from_catalogue(self, params: dict[str, Any]) -> list[Any]:
+        """Return what the catalogue adds to a fit. Keys hold this in place of its text."""
+        entry = self.entry
+        implied = entry.implied(params) if entry.implied else {}
+        # `library_entry` gives a booster its options under any name.
+        borrowed = [] if self.is_built_in else [x for x in CATALOGUE["model"].values() if x.quiet]
+        unused = dict.fromkeys(("title", "cost", "implied"))
+        return [implied, vars(entry) | unused, [(x.quiet, x.quiet_prediction) for x in borrowed]]
 
     @cached_property
     def key(self) -> str:
@@ -104,11 +121,13 @@ class Setting:
         return bytes(cloudpickle.dumps(fields))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self._pickled,)
+        return _unpickle, (self._pickled, self.own)
 
 
-def _unpickle(pickled: bytes) -> Setting:
-    return Setting(*cloudpickle.loads(pickled))
+def _unpickle(pickled: bytes, own: OwnStep | None) -> Setting:
+    if own:  # So any job that holds the step is recorded, from before its modules are imported.
+        watch(own)
+    return replace(Setting(*cloudpickle.loads(pickled)), own=own)
 
 
 @lru_cache(maxsize=64)

@@ -188,6 +188,22 @@ def test_a_cluster_gives_the_keys_and_results_of_one_machine(dask, study, tmp_pa
     assert np.array_equal(exported.predict_proba(rows), expected)
 
 
+def test_a_plain_class_is_reused_and_one_that_reads_a_workers_file_is_not(dask, study):
+    (risk := study.folder / "risk.txt").write_text("0.25")
+    for name, text in {"plain": "0.5", "reader": f"float(open({str(risk)!r}).read())"}.items():
+        (study.folder / f"{name}.py").write_text(
+            "class Model:\n"
+            f"    def fit(self, X, y): self.risk = {text}\n"
+            "    def predict_proba(self, X): return [[1 - self.risk, self.risk]] * len(X)\n"
+        )
+    suite = study.write(matrix={}, models={"plain": "plain:Model", "reader": "reader:Model"})
+    options = {"warehouse": study.warehouse, "scheduler": dask.address, "progress": False}
+    bench.run(suite, **options)
+    risk.write_text("0.75")
+    assert bench.run(suite, **options).fits_computed == 5
+    assert set(study.risks("reader")) == {0.75}
+
+
 def test_each_worker_gets_a_table_once_and_keeps_nothing(dask, monkeypatch):
     sent, pickle_inputs = [], Inputs.__reduce_ex__
     counting = lambda self, protocol: sent.append(self.key) or pickle_inputs(self, protocol)  # noqa: E731
@@ -296,7 +312,7 @@ def test_no_workers_other_code_and_a_lost_scheduler_are_explained(study, tmp_pat
         copy = dask.folder / "copy" / "bench"
         shutil.copytree(PACKAGE, copy)
         with (copy / "decide" / "predictor.py").open("a") as file:
-            file.write("# Edited.\n")
+            file.write("EDITED = True\n")
         dask.worker("edited", "--no-nanny", first_on_path=[copy.parent])
         with pytest.raises(RunError, match=r"every Dask worker was refused.*foldbench code"):
             connected(dask).__enter__()

@@ -1,0 +1,118 @@
+"""Fingerprints of code, for the keys of what is remembered between runs.
+
+A fingerprint is made from syntax trees, so comments, docstrings and layout are no part of it.
+"""
+
+import ast
+from collections.abc import Callable, Iterable
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import NamedTuple
+
+from bench.arrays import digest
+
+# Each library's package, and the distributions that can provide it.
+LIBRARIES = {
+    "bench": ("foldbench",),
+    "numpy": ("numpy",),
+    "scipy": ("scipy",),
+    "sklearn": ("scikit-learn",),
+    "imblearn": ("imbalanced-learn",),
+    "xgboost": ("xgboost-cpu", "xgboost"),
+    "lightgbm": ("lightgbm",),
+    "catboost": ("catboost",),
+    "shap": ("shap",),
+}
+# Imports of these are not followed. Keys hold what they produce (a table, a split, a catalogue
+# entry), or they only move results about.
+_NOT_FOLLOWED = (
+    "bench.data", "bench.suite", "bench.plan", "bench.steps.catalogue", "bench.steps.code",
+    "bench.engine", "bench.errors", "bench.fingerprint", "bench.memo", "bench.reads",
+)  # fmt: skip
+_ROOT = Path(__file__).parent.parent
+
+
+class Code(NamedTuple):
+    """One module's own digest, and the names that it imports."""
+
+    digest: str
+    imports: frozenset[str] = frozenset()
+
+
+@cache
+def fingerprint(*names: str) -> str:
+    """Return a digest of our modules or packages, and of the code and libraries they import."""
+    modules = [module for name in names for module in _modules_of(name)]
+    return digest(sorted(reached(modules, _own_code).items()))
+
+
+def reached(modules: Iterable[str], read: Callable[[str], Code]) -> dict[str, str]:
+    """Return the digest of each module, and of all that they import in turn."""
+    found, waiting = {}, set(modules)
+    while waiting:
+        name = waiting.pop()
+        found[name], imports = read(name)
+        waiting |= imports - found.keys()
+    return {name: value for name, value in found.items() if value}
+
+
+def parse(text: bytes, package: str) -> Code:
+    """Read a module's text. Relative imports start from `package`."""
+    imports: set[str] = set()
+    # The tree in one flat list, which takes a third of the time of `ast.dump`.
+    items: list[object] = [ast.parse(text)]
+    words: list[object] = []
+    for item in items:
+        if isinstance(item, ast.AST):
+            words.append(type(item).__name__)
+            items += [getattr(item, name) for name in item._fields]
+            if isinstance(item, ast.Import):
+                imports.update(alias.name for alias in item.names)
+            elif isinstance(item, ast.ImportFrom):
+                base = package.rsplit(".", item.level - 1)[0] if item.level else ""
+                origin = ".".join(filter(None, (base, item.module)))
+                imports.update(f"{origin}.{alias.name}" for alias in item.names if origin)
+        elif isinstance(item, list):
+            kept = [x for x in item if not (type(x) is ast.Expr and type(x.value) is ast.Constant)]
+            words.append(len(kept))
+            items += kept
+        else:
+            words.append(item)
+    return Code(digest(words), frozenset(each for name in imports for each in with_parents(name)))
+
+
+def with_parents(module: str) -> list[str]:
+    words = module.split(".")
+    return [".".join(words[:count]) for count in range(1, len(words) + 1)]
+
+
+@cache
+def library_version(package: str) -> str:
+    for distribution in LIBRARIES.get(package, (package,)):
+        try:
+            return version(distribution)
+        except PackageNotFoundError:
+            continue
+    return "absent"
+
+
+def _modules_of(name: str) -> list[str]:
+    files = _ROOT.joinpath(*name.split(".")).rglob("*.py") if name.startswith("bench") else ()
+    inside = [".".join(file.relative_to(_ROOT).with_suffix("").parts) for file in files]
+    if not inside and not _own_code(name).digest:
+        raise ModuleNotFoundError(name)
+    return [module.removesuffix(".__init__") for module in inside] or [name]
+
+
+@cache
+def _own_code(name: str) -> Code:
+    if not name.startswith("bench."):
+        return Code(library_version(name) if name in LIBRARIES and name != "bench" else "")
+    path = _ROOT.joinpath(*name.split("."))
+    for file in (path.with_suffix(".py"), path / "__init__.py"):
+        if file.is_file():
+            own, imports = parse(file.read_bytes(), ".".join(file.parent.relative_to(_ROOT).parts))
+            followed = (x for x in imports if set(with_parents(x)).isdisjoint(_NOT_FOLLOWED))
+            return Code(own, frozenset(followed))
+    return Code("")
