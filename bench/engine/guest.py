@@ -101,12 +101,16 @@ class _Guest:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
-class _EndsAbandonedRuns:
-    """A Dask worker plugin. The scheduler drops a running task when its client dies."""
+def _plugin() -> Any:
+    from distributed import WorkerPlugin
 
-    def transition(self, key: Any, start: str, finish: str, **_: Any) -> None:
-        if start == "executing" and finish in ("released", "cancelled"):
-            leave(str(key).partition("-")[0])
+    class EndsAbandonedRuns(WorkerPlugin):
+        def transition(self, key: Any, start: str, finish: str, **_: Any) -> None:
+            # The scheduler drops a running task when its client dies.
+            if start == "executing" and finish in ("released", "cancelled"):
+                leave(str(key).partition("-")[0])
+
+    return EndsAbandonedRuns()
 
 
 def task_key(token: str) -> str:
@@ -120,7 +124,7 @@ async def settle(terms: Terms, dask_worker: Any) -> dict[str, str]:
         # Python forbids a daemon to have children, lest they outlive it. A lane never does.
         multiprocessing.current_process().daemon = False
         preload(terms.libraries)
-        await dask_worker.plugin_add(_EndsAbandonedRuns(), name="foldbench", catch_errors=False)
+        await dask_worker.plugin_add(_plugin(), name="foldbench", catch_errors=False)
         leave(terms.token)
         _guests[terms.token] = _Guest(terms, dask_worker.local_directory)
     return own

@@ -8,10 +8,9 @@ from math import ceil
 import numpy as np
 
 from bench.arrays import Ints, digest
+from bench.fingerprint import fingerprint
 from bench.memo import Errand, Memo, no_memo
-from bench.steps.code import library_version
 
-_VERSION = 1
 _ATTEMPTS = 20
 # StratifiedGroupKFold loops over groups in Python. Many groups balance well enough without it.
 _MOST_GROUPS_BALANCED = 2000
@@ -62,8 +61,7 @@ class Splitter:
         return self.memo(self._key("holdout", shares, repeat), errand)
 
     def _key(self, *request: object) -> str:
-        code = (_VERSION, library_version("sklearn"))
-        return digest(self.labels, self.groups, self.seed, request, code)
+        return digest(self.labels, self.groups, self.seed, request, fingerprint(__name__))
 
     def _folds(self, folds: int, repeats: int) -> Ints:
         from sklearn.model_selection import RepeatedStratifiedKFold

@@ -120,5 +120,6 @@ def test_only_the_owner_can_read_the_store_and_a_large_table_leaves_no_copy(stud
     study.run(frame(*patients(4000)))
     folder = store_folder(study.warehouse)
     assert not list(folder.glob("tables-*"))
-    for path in (folder, *folder.iterdir(), study.warehouse):
+    assert "*" in (folder / ".gitignore").read_text().split()
+    for path in (folder, *folder.glob("store*"), study.warehouse):
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
