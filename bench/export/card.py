@@ -14,6 +14,7 @@ from bench.export.record import Record
 from bench.export.rows import Columns
 from bench.plan.configs import Config
 from bench.plan.designs import Layout
+from bench.privacy import WITHHELD
 from bench.report import wording
 from bench.report.formats import Numeral, Tabular, render, shown
 from bench.report.text import listed, markdown
@@ -34,7 +35,7 @@ def write_card(
         "Scores": _scores(record, layout),
         "Procedure": _procedure(layout, config, decision),
         "Training data": _data(record, layout),
-        "Features": _features(columns),
+        "Features": _features(record, layout),
         "Versions": _versions(record),
         "Use": [_USE],
     }
@@ -122,7 +123,8 @@ def _data(record: Record, layout: Layout) -> Iterator[str]:
             f"Data set: {table.name}, from {table.source}",
             f"{checksum}: {table.sha256}",
             f"Trained on {counted(int(counts.sum()), 'row')}: {classes}",
-            f"Only rows where {spec.where}. New rows are not checked for it." if spec.where else "",
+            "Only rows that meet the suite's condition. New rows are not checked for it."
+            * bool(spec.where),
             "The external file was used only for testing." if spec.external else "",
         ]
     )
@@ -131,29 +133,39 @@ def _data(record: Record, layout: Layout) -> Iterator[str]:
         yield _bullets(record.doubts)
 
 
-def _features(columns: Columns) -> Iterator[str]:
+def _features(record: Record, layout: Layout) -> Iterator[str]:
+    table = layout.table
+    missing = np.isnan(table.values)[layout.own_rows].mean(axis=0)
     yield _table(
         ["Feature", "Kind", "In training", "Missing"],
         [
-            [
-                feature.name,
-                feature.kind,
-                listed(list(feature.levels), _MOST_LEVELS) or columns.span(position),
-                Numeral(f"{columns.missing[position]:.1%}"),
-            ]
-            for position, feature in enumerate(columns.features)
+            [feature.name, feature.kind, _spread(record, feature.name), Numeral(f"{share:.1%}")]
+            for feature, share in zip(table.features, missing, strict=True)
         ],
     )
-    reading = columns.reading
+    # The suite's SQL and its codes for missing values can hold record numbers.
+    spec = layout.suite.datasets[table.name]
     yield _bullets(
         [
-            *(
-                f'"{cell}" means missing in {name or "every column"}'
-                for name, cell in reading.missing
-            ),
-            *(f"{name} is derived as {sql}" for name, sql in reading.derive),
+            "The model reads the suite's codes for missing values as empty cells."
+            * bool(spec.missing),
+            f"It derives {listed(list(spec.derive), _MOST_LEVELS)} by the suite's SQL."
+            * bool(spec.derive),
         ]
     )
+
+
+def _spread(record: Record, feature: str) -> str:
+    """Return a feature's levels or quartiles, as far as they may be shared."""
+    withheld = record.withheld
+    if levels := withheld.levels.get(feature):
+        named = [level for level in levels if not withheld.hides(feature, level)]
+        hidden = len(levels) - len(named)
+        return listed([*named, *[f"{hidden:,} withheld"] * bool(hidden)], _MOST_LEVELS)
+    if withheld.hides(feature) or feature not in record.quartiles:
+        return WITHHELD
+    low, median, high = map(wording.measure, record.quartiles[feature])
+    return f"median {median}, quartiles {low} and {high}"
 
 
 def _versions(record: Record) -> Iterator[str]:

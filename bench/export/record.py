@@ -9,7 +9,8 @@ from bench.errors import BenchError
 from bench.report import verdict
 from bench.report.board import StoredBoard
 from bench.report.picking import only_board, pick_boards, pick_config, pick_run
-from bench.report.rows import Row, among, fetch
+from bench.report.rows import Row, among
+from bench.report.withheld import Withheld, findings, quartiles
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,8 @@ class Record:
     scores: list[Row]
     remarks: list[str]  # How the config stands among the others.
     doubts: list[str]
+    withheld: Withheld
+    quartiles: dict[str, list[float]]  # Of the numbers that enough patients have.
     predictions: pl.DataFrame  # In the order of repeat, fold and row.
 
 
@@ -36,7 +39,6 @@ def read_record(
     board = _honest_board(pick_boards(connection, run_id, dataset, validation))
     config = pick_config(board, config)
     own = among("config", [config])
-    doubts = fetch(connection, f"FROM findings WHERE {board.data_condition} AND casts_doubt")
     predictions = connection.sql(
         f"""SELECT
             row_id, actual, predicted, coalesce(probabilities, [probability]) AS probabilities
@@ -51,7 +53,9 @@ def read_record(
         config=config,
         scores=board.rows("scores", where=own),
         remarks=list(filter(None, _remarks(board, config))),
-        doubts=[finding.message for finding in doubts],
+        doubts=[finding.message for finding in findings(board, "casts_doubt")],
+        withheld=Withheld.of(board, binary_too=True),
+        quartiles=quartiles(board, "NOT external"),
         predictions=predictions,
     )
 

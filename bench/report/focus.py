@@ -18,10 +18,6 @@ from bench.report.text import file_name
 BEST_FEW = 3
 MOST_CURVES = 4
 MOST_TABLED = 8
-# A mean, a rate or a name that stands for fewer patients could give one of them away.
-FEWEST_PATIENTS = 5
-# Over the view `cohort`. One patient's visits are one group.
-PATIENTS = "count(DISTINCT coalesce(group_id, row_id))"
 _BEFORE_THRESHOLD = attrgetter(
     "imputer", "outliers", "scaler", "selector", "resampler", "model", "calibration"
 )

@@ -196,7 +196,7 @@ def test_no_file_holds_one_patients_values(awkward):
     for file in [awkward / "README.md", *awkward.glob("tables/*")]:
         text = file.read_text(encoding="utf-8")
         assert SECRET_LEVEL not in text and str(SECRET_AGE)[:5] not in text
-    assert "under 5 test rows: one" in readme(awkward)
+    assert "under 5 tested patients: 1 subgroup" in readme(awkward)
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

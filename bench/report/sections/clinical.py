@@ -2,17 +2,29 @@
 
 from collections.abc import Iterator
 
+from bench.errors import counted
+from bench.privacy import FEWEST_PATIENTS, PATIENTS
 from bench.report import standings, wording
 from bench.report.document import Block, Paragraph
 from bench.report.figures import curves, distributions, grids, intervals
-from bench.report.focus import BEST_FEW, FEWEST_PATIENTS, Focus
+from bench.report.focus import BEST_FEW, Focus
 from bench.report.rows import Columns, Row, Rows, among, cell, fetch, grouped, values
 from bench.report.standings import limits_cell
 from bench.report.text import listed
+from bench.report.withheld import Withheld
 
 RISK_BINS = 20
 MOST_NAMES_DRAWN = 40
 OBSERVED = "patients, positives, mean_probability, observed, ci_low, ci_high"
+
+_FEW_PATIENTS = f"""
+SELECT subgroup
+FROM (SELECT run_id, dataset, subgroup, unnest(row_ids) AS row_id FROM _subgroups)
+JOIN cohort USING (run_id, dataset, row_id)
+JOIN predictions USING (run_id, dataset, row_id)
+WHERE {{config}}
+GROUP BY subgroup HAVING {PATIENTS} < {FEWEST_PATIENTS}
+"""
 
 
 def discrimination(focus: Focus) -> Iterator[Block]:
@@ -177,7 +189,10 @@ def _subgroups(focus: Focus) -> Iterator[Block]:
         among("metric", metrics),
         "ORDER BY subgroup, metric",
     )
-    small = list(grouped([row for row in rows if row.patients < FEWEST_PATIENTS], "subgroup"))
+    config = f"{focus.board.condition} AND {among('config', focus.subject)}"
+    few = fetch(focus.board.connection, _FEW_PATIENTS.format(config=config))
+    small = {row.subgroup for row in rows if row.patients < FEWEST_PATIENTS}
+    small |= set(values(few, "subgroup"))
     rows = [row for row in rows if row.subgroup not in small]
     caption = f"{listed(focus.subject)} in each subgroup, with 95% intervals."
     columns = {"Subgroup": cell("subgroup"), "Rows": cell("patients", wording.count)}
@@ -188,14 +203,28 @@ def _subgroups(focus: Focus) -> Iterator[Block]:
     yield from focus.picture(
         "subgroups", caption, intervals.panels, _panels(rows, "subgroup", metrics[:3])
     )
-    if small:
-        yield Paragraph(f"Not shown, with under {FEWEST_PATIENTS} test rows: {listed(small, 20)}.")
+    yield from _not_shown(len(small), "subgroup")
+
+
+def _not_shown(count: int, noun: str) -> Iterator[Block]:
+    if count:
+        yield Paragraph(
+            f"Not shown, with under {FEWEST_PATIENTS} tested patients: {counted(count, noun)}."
+        )
 
 
 def sites(focus: Focus) -> Iterator[Block]:
     if focus.board.design.kind != "sites" or not focus.subject:
         return
+    withheld = Withheld.of(focus.board)
     rows = standings.site_scores(focus.board, focus.subject[0])
+    of_sites = grouped([row for row in rows if row.test_size is not None], "site")
+    common = [site for site in of_sites if (withheld.site, site) in withheld.common]
+    rows = [row for row in rows if row.test_size is None or row.site in common]
+    if withheld.site in withheld.people:
+        for number, site in enumerate(common, 1):
+            for row in of_sites[site]:
+                row.site = f"Site {number}"
     caption = (
         f"{focus.subject[0]} at each site that was left out, with 95% intervals. "
         "The summary is that of a random-effects model."
@@ -204,6 +233,7 @@ def sites(focus: Focus) -> Iterator[Block]:
     yield from focus.listing("sites", caption, standings.side_by_side(rows, "site"), columns)
     drawn = _panels(rows, "site", standings.interval_metrics(focus.board)[:3])
     yield from focus.picture("sites", caption, intervals.panels, drawn, always=True)
+    yield from _not_shown(len(of_sites) - len(common), "site")
 
 
 def _panels(rows: Rows, key: str, metrics: list[str]) -> list[Row]:

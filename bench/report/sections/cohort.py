@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 from itertools import combinations_with_replacement
 
-from bench.report import wording
+from bench.privacy import FEWEST_PATIENTS, PATIENTS, WITHHELD
+from bench.report import withheld, wording
 from bench.report.document import Block
 from bench.report.figures import distributions, grids
-from bench.report.focus import FEWEST_PATIENTS, PATIENTS, Focus
+from bench.report.focus import Focus
 from bench.report.formats import Numeral
 from bench.report.rows import Row, among, cell, fetch, grouped, values
 from bench.warehouse.schema import literal
@@ -15,7 +16,6 @@ MOST_PANELS = 12
 MOST_LEVELS_DRAWN = 6
 MOST_CORRELATED = 16
 PREVIEWED = 20
-RARE = "(rare)"
 
 _CELLS = """
 cells AS (
@@ -47,16 +47,17 @@ WITH {_CELLS}, quartiles AS (
     GROUP BY feature, kind, actual, name
 ), merged AS (
     SELECT feature, kind, actual, n, CASE
+        WHEN name IS NOT NULL AND {{of_people}} THEN '{WITHHELD}'
         WHEN name IS NULL OR kind = 'number' THEN name
         WHEN sum(patients) OVER (PARTITION BY feature, name) >= {FEWEST_PATIENTS} THEN name
-        ELSE '{RARE}'
+        ELSE '{WITHHELD}'
     END AS level
     FROM counted
 )
 SELECT feature, kind, level, actual, sum(n)::BIGINT AS n
 FROM merged JOIN (SELECT feature, position FROM features WHERE {{data}}) USING (feature)
 GROUP BY position, feature, kind, level, actual
-ORDER BY position, level = '{RARE}' NULLS LAST, try_cast(level AS DOUBLE), level, actual
+ORDER BY position, level = '{WITHHELD}' NULLS LAST, try_cast(level AS DOUBLE), level, actual
 """
 _WITH_OUTCOME = f"""
 WITH {_CELLS}
@@ -68,7 +69,8 @@ FROM cells GROUP BY feature HAVING isfinite(r)
 def cohort(focus: Focus) -> Iterator[Block]:
     board, data = focus.board, focus.board.data
     sizes = dict(zip(data.classes, data.class_counts, strict=True))
-    levels = fetch(board.connection, _LEVELS.format(data=board.data_condition))
+    of_people = among("feature", withheld.Withheld.of(board).people)
+    levels = fetch(board.connection, _LEVELS.format(data=board.data_condition, of_people=of_people))
     yield from _table_one(focus, levels, sizes)
 
     features = {
@@ -104,13 +106,11 @@ def cohort(focus: Focus) -> Iterator[Block]:
 
 
 def findings(focus: Focus) -> Iterator[Block]:
-    board = focus.board
-    query = f"FROM findings WHERE {board.data_condition} ORDER BY NOT casts_doubt, kind, message"
     columns = {
         "Check": cell("kind", lambda kind: kind.replace("_", " ")),
         "Finding": cell("message"),
     }
-    rows = fetch(board.connection, query)
+    rows = withheld.findings(focus.board)
     yield from focus.listing("findings", "What the data checks found.", rows, columns)
 
 
@@ -126,9 +126,9 @@ def _table_one(focus: Focus, levels: list[Row], sizes: dict[str, int]) -> list[B
         by_level = grouped(part, "level")
         missing = sum(values(by_level.pop(None, []), "n"))
         lines: dict[str | None, list[Row]] = by_level
-        if part[0].kind == "number":
+        if part[0].kind == "number" and WITHHELD not in by_level:
             lines = {None: numbers[feature]}
-        elif part[0].kind == "binary" and RARE not in by_level:
+        elif part[0].kind == "binary" and WITHHELD not in by_level:
             lines = dict(list(by_level.items())[-1:])
         for level, found in lines.items():
             row = Row(feature=feature, level=level, missing=missing, r=r.get(feature))
@@ -153,8 +153,11 @@ def _table_one(focus: Focus, levels: list[Row], sizes: dict[str, int]) -> list[B
     if r:
         columns["r"] = cell("r", wording.signed)
         caption += f" r is the correlation with {board.data.target} = {board.data.positive}."
-    if any(row.level == RARE for row in rows):
-        caption += f" Values that under {FEWEST_PATIENTS} patients have are merged as {RARE}."
+    if any(row.level == WITHHELD for row in rows):
+        caption += (
+            f" People's names, and values that under {FEWEST_PATIENTS} patients have, "
+            f"are merged as {WITHHELD}."
+        )
     return focus.listing("cohort", caption, rows, columns, rows[:PREVIEWED], whole=True)
 
 

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from bench.errors import counted
+from bench.privacy import FEWEST_PATIENTS, PATIENTS
 from bench.report import wording
 from bench.report.document import Block, Paragraph
-from bench.report.focus import FEWEST_PATIENTS, PATIENTS, Focus
+from bench.report.focus import Focus
 from bench.report.rows import among, cell, fetch
+from bench.report.withheld import Withheld
 
 MOST_FEATURES = 15
 KINDS = ("True positives", "Missed", "False alarms", "True negatives")
@@ -72,6 +74,8 @@ def _profiles(focus: Focus) -> Iterator[Block]:
     board = focus.board
     config = f"{board.condition} AND {among('config', focus.subject)}"
     rows = fetch(board.connection, _PROFILES.format(config=config, data=board.data_condition))
+    people = Withheld.of(board).people
+    rows = [row for row in rows if row.feature not in people]
     columns = {kind: cell(kind.lower().replace(" ", "_"), wording.measure) for kind in KINDS}
     caption = (
         f"Mean feature values by what {focus.subject[0]} did, for the features on which its errors "

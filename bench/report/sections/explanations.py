@@ -1,12 +1,16 @@
 """What the configs rely on. Only the rows that the suite lists are shown one by one."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Container, Iterator
+from functools import partial
 
+from bench.privacy import FEWEST_PATIENTS, without_library_text
 from bench.report import standings, wording
 from bench.report.document import Block, Paragraph
 from bench.report.figures import attributions
-from bench.report.focus import BEST_FEW, FEWEST_PATIENTS, MOST_CURVES, Focus
+from bench.report.focus import BEST_FEW, MOST_CURVES, Focus
 from bench.report.rows import Columns, Row, among, cell, fetch, grouped, values
+from bench.report.withheld import Withheld, quartiles
 
 MOST_FEATURES = 12
 MOST_CONDITIONS = 8
@@ -58,13 +62,16 @@ def explanations(focus: Focus) -> Iterator[Block]:
         if configs and method == "lime":
             yield from _by_class(focus, configs[0])
     yield from _listed_rows(focus)
-    failed = focus.board.rows(
-        "explanation_failures",
-        "config, method, reason, count(*) AS folds",
-        then="GROUP BY ALL ORDER BY ALL",
-    )
+    yield from _failures(focus)
+
+
+def _failures(focus: Focus) -> list[Block]:
+    failed = focus.board.rows("explanation_failures", "config, method, reason", then="ORDER BY ALL")
+    causes = Counter((row.config, row.method, without_library_text(row.reason)) for row in failed)
+    rows = [Row(config=c, method=m, reason=r, folds=n) for (c, m, r), n in causes.items()]
     columns = {name.title(): cell(name) for name in ("config", "method", "folds", "reason")}
-    yield from focus.listing("explanation-failures", "Explanations that failed.", failed, columns)
+    caption = "Explanations that failed. The view explanation_failures has each error's text."
+    return focus.listing("explanation-failures", caption, rows, columns)
 
 
 def _importances(focus: Focus, method: str, configs: list[str]) -> Iterator[Block]:
@@ -153,25 +160,41 @@ def _by_class(focus: Focus, config: str) -> list[Block]:
 def _listed_rows(focus: Focus) -> Iterator[Block]:
     board = focus.board
     row_ids = values(board.rows("listed_rows", "row_id", then="ORDER BY row_id"), "row_id")
+    if not row_ids:
+        return
+    name = partial(_condition, Withheld.of(board, binary_too=True), quartiles(board))
     if len(row_ids) > MOST_ROWS:
         yield Paragraph(f"The first {MOST_ROWS} of the {len(row_ids):,} listed rows are shown.")
     for row_id in row_ids[:MOST_ROWS]:
         for method in ("lime", "shap"):
             where = f"method = '{method}' AND row_id = {row_id}"
             if configs := focus.found_in("attributions", where)[:1]:
-                yield from _one_row(focus, configs, method, row_id)
+                yield from _one_row(focus, configs, method, row_id, name)
                 break
 
 
-def _one_row(focus: Focus, configs: list[str], method: str, row_id: int) -> list[Block]:
+def _condition(withheld: Withheld, with_quartiles: Container[str], row: Row) -> str:
+    """Return LIME's condition, or the feature alone if its level or quartiles may not be shown."""
+    feature, condition = str(row.feature), str(row.condition or row.feature)
+    if feature in withheld.levels:
+        level = condition.removeprefix(f"{feature} = ")
+        hidden = level != condition and withheld.hides(feature, level)
+    else:
+        hidden = feature not in with_quartiles or withheld.hides(feature)
+    return feature if hidden else condition
+
+
+def _one_row(
+    focus: Focus, configs: list[str], method: str, row_id: int, name: Callable[[Row], str]
+) -> list[Block]:
     rows = focus.of(
         configs,
         "attributions JOIN class_probabilities "
         "USING (run_id, dataset, validation, config, repeat, row_id, class)",
-        "coalesce(condition, feature) AS name, value, r2, class, actual, probability, repeat",
+        "feature, condition, value, r2, class, actual, probability, repeat",
         f"method = '{method}' AND row_id = {row_id}",
         "QUALIFY dense_rank() OVER (ORDER BY repeat, probability DESC, class) = 1 "
-        f"ORDER BY abs(value) DESC, name LIMIT {MOST_CONDITIONS}",
+        f"ORDER BY abs(value) DESC, feature LIMIT {MOST_CONDITIONS}",
     )
     row, axis = rows[0], "LIME weight" if method == "lime" else "SHAP value"
     caption = (
@@ -180,7 +203,7 @@ def _one_row(focus: Focus, configs: list[str], method: str, row_id: int) -> list
     )
     if row.r2 is not None:
         caption += f" The local fit has R² {wording.number(row.r2, 2)}."
-    drawn = [Row(name=each.name, panel=axis, value=each.value) for each in rows]
+    drawn = [Row(name=name(each), panel=axis, value=each.value) for each in rows]
     return focus.picture(
         f"{method}-row-{row_id}", caption, attributions.bar_panels, drawn, always=True
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bench.privacy import without_library_text
 from bench.report import verdict, wording
 from bench.report.document import Block, Paragraph
 from bench.report.focus import Focus
@@ -124,10 +125,14 @@ def failures(focus: Focus) -> Iterator[Block]:
         "Configs": cell("configs", lambda names: listed(names, 12)),
         "Reason": cell("reason"),
     }
+    rows = verdict.unranked(focus.board)
+    for row in rows:
+        row.reason = without_library_text(row.reason)
     caption = (
-        "The configs without a rank, by cause. One failed fold leaves a config without a score."
+        "The configs without a rank, by cause. One failed fold leaves a config without a score. "
+        "An error's text can quote patients' values, so only the view failures has it."
     )
-    yield from focus.listing("failures", caption, verdict.unranked(focus.board), columns)
+    yield from focus.listing("failures", caption, rows, columns)
 
 
 def timings(focus: Focus) -> Iterator[Block]:

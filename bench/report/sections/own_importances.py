@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+from bench.privacy import FEWEST_PATIENTS
 from bench.report import wording
 from bench.report.document import Block
 from bench.report.figures import attributions
-from bench.report.focus import FEWEST_PATIENTS, Focus
+from bench.report.focus import Focus
 from bench.report.rows import Row, cell
+from bench.report.withheld import Withheld
 
 MOST_FEATURES = 12
 
@@ -35,7 +37,8 @@ def _importances(focus: Focus, configs: list[str]) -> Iterator[Block]:
         f"least(patients, other_patients) >= {FEWEST_PATIENTS}",
         "ORDER BY round(abs(shift), 12), contrast",
     )
-    largest = {row.feature: row for row in shifts}
+    withheld = Withheld.of(focus.board)
+    largest = {row.feature: row for row in shifts if not withheld.hides(row.feature, row.contrast)}
     for row in rows:
         shift = largest.get(row.feature, Row(contrast=None, shift=None))
         row.contrast, row.shift = shift.contrast, shift.shift

@@ -1,0 +1,60 @@
+"""The one rule for all that is meant to be shared: the report and the model card.
+
+They hold counts, and summaries of enough patients. They hold no value that few patients have,
+no person's name, and no text that can quote a cell, such as a suite's SQL or a library's error.
+"""
+
+import re
+from collections.abc import Collection, Iterable
+
+# A mean, a rate or a value that stands for fewer patients could give one of them away.
+FEWEST_PATIENTS = 5
+# So that each quarter holds that many. There is never a minimum or a maximum.
+FEWEST_FOR_QUARTILES = 4 * FEWEST_PATIENTS
+# SQL over the view `cohort`. One patient's visits are one group.
+PATIENTS = "count(DISTINCT coalesce(group_id, row_id))"
+WITHHELD = "(withheld)"
+
+_ROLE = (
+    "patient|subject|participant|person|mother|father|spouse|guardian|nextofkin|contact"
+    "|doctor|physician|surgeon|clinician|consultant|nurse|midwife|therapist|[a-z]+ologist"
+)
+# Over a heading's letters alone.
+_PEOPLE_HEADING = re.compile(
+    rf"(pt|pat|gp)?(names?|nom|nombre|nome|naam)|(pt|pat|gp)?id|gp|({_ROLE})(id|code|no|number)?"
+    rf"|.*(({_ROLE}|first|last|given|family|full|middle|maiden|sur|fore|vor|nach)(en)?names?"
+    r"|doctor|physician|surgeon|initials|address|email|phone|phonenumber|mrn|ssn)"
+    rf"|nameof(the)?({_ROLE})"
+)
+_WORD = r"[^\W\d_][^\W\d_'-]*(?:['-][^\W\d_]+)*"
+_FORMAL_NAME = re.compile(
+    rf"(Dr|Prof|Mrs?|Ms|Miss)\.? .+|([A-Z]\. ?)+{_WORD}|{_WORD}, {_WORD}\.?|{_WORD} ([A-Z]\.)+"
+)
+_FULL_NAME = re.compile(rf"{_WORD}( [A-Z]\.?)? {_WORD}")
+# Fewer pairs of capitalised words are more often categories, such as "Never Smoked".
+_FEWEST_FULL_NAMES = 5
+# Where a library's words start: `engine.jobs.reason_for` puts the exception's class before them.
+_EXCEPTION = re.compile(r"(^\w+|\b\w*(Error|Exception|Warning)):( .*|$)", re.DOTALL)
+
+
+def names_people(heading: str, values: Collection[str]) -> bool:
+    """Return whether a column of text holds people's names, by its heading or by its values."""
+    if _PEOPLE_HEADING.fullmatch(re.sub(r"[\W\d_]", "", heading.lower())):
+        return True
+    capitalised = [v for v in values if all(word[0].isupper() for word in v.split())]
+    formal = {value for value in capitalised if _FORMAL_NAME.fullmatch(value)}
+    full = formal | {value for value in capitalised if _FULL_NAME.fullmatch(value)}
+    enough = 0.75 * len(values)
+    return len(formal) > enough or (len(full) > enough and len(full) >= _FEWEST_FULL_NAMES)
+
+
+def without_library_text(reason: str) -> str:
+    """Return a failure's reason up to the name of its exception, whose text can quote cells."""
+    return _EXCEPTION.sub(r"\1", reason)
+
+
+def without_values(message: str, quoted_values: Iterable[str]) -> str:
+    """Return a message with each of the values, as messages quote them, withheld."""
+    for value in sorted(quoted_values, key=len, reverse=True):
+        message = message.replace(value, WITHHELD)
+    return message

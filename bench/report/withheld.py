@@ -1,0 +1,79 @@
+"""What the rule of `bench.privacy` keeps out of a stored data set's report and model card."""
+
+from dataclasses import dataclass
+
+from bench import privacy
+from bench.data.faults import quoted
+from bench.privacy import FEWEST_FOR_QUARTILES, FEWEST_PATIENTS, PATIENTS
+from bench.report.board import StoredBoard
+from bench.report.rows import Row, among, fetch, values
+
+_CELLS = "feature_values JOIN cohort USING (run_id, dataset, row_id)"
+_IS_SITE = "reason = 'the site column'"
+
+
+@dataclass(frozen=True)
+class Withheld:
+    people: set[str]  # The columns that name or number people.
+    levels: dict[str, list[str]]  # Every value of each category, and of the site column.
+    common: set[tuple[str, str]]  # The columns and values that enough patients have.
+    site: str  # The site column.
+
+    @classmethod
+    def of(cls, board: StoredBoard, binary_too: bool = False) -> "Withheld":
+        """Count each value's patients. With `binary_too`, a number's two values are levels."""
+
+        def rows(columns: str, source: str, rest: str) -> list[Row]:
+            query = f"SELECT {columns} FROM {source} WHERE {board.data_condition} AND {rest}"
+            return fetch(board.connection, query)
+
+        # A leaky data set has copies of rows and no groups, so its patients cannot be counted.
+        enough = f"{PATIENTS} >= {FEWEST_PATIENTS} AND NOT {board.leaky} AS common"
+        categories = rows("feature, levels", "features", "kind = 'category'")
+        levels = {row.feature: row.levels for row in categories}
+        site = next(iter(values(rows("feature", "left_out", _IS_SITE), "feature")), "")
+        sites = rows(f"site, {enough}", "cohort", "site IS NOT NULL GROUP BY site")
+        common = {(site, row.site) for row in sites if row.common}
+        kinds = ["category"] * bool(levels) + ["binary"] * binary_too
+        levels[site] = values(sites, "site")
+        people = {name for name, texts in levels.items() if privacy.names_people(name, texts)}
+        people |= set(values(rows("feature", "findings", "kind = 'identifier'"), "feature"))
+
+        columns = f"feature, kind, coalesce(level, format('{{:g}}', value)) AS name, {enough}"
+        wanted = f"{among('kind', kinds)} AND name IS NOT NULL GROUP BY ALL ORDER BY name"
+        for row in rows(columns, _CELLS, wanted) if kinds else ():
+            if row.kind == "binary":
+                levels.setdefault(row.feature, []).append(row.name)
+            if row.common:
+                common.add((row.feature, row.name))
+        return cls(people, levels, common, site)
+
+    def hides(self, column: str, level: str | None = None) -> bool:
+        """Return whether a column's value must not be shown. A number has no `level`."""
+        is_rare = column in self.levels and (column, level) not in self.common
+        return is_rare or column in self.people
+
+
+def findings(board: StoredBoard, where: str = "true") -> list[Row]:
+    """Return the data checks' findings without withheld values, those that cast doubt first."""
+    condition = f"{board.data_condition} AND ({where})"
+    query = f"FROM findings WHERE {condition} ORDER BY NOT casts_doubt, kind, message"
+    if rows := fetch(board.connection, query):
+        withheld = Withheld.of(board)
+        hidden = {
+            quoted([level])
+            for column, levels in withheld.levels.items()
+            for level in levels
+            if withheld.hides(column, level) and level not in board.data.classes
+        }
+        for row in rows:
+            row.message = privacy.without_values(row.message, hidden - {f'"{row.feature}"'})
+    return rows
+
+
+def quartiles(board: StoredBoard, where: str = "true") -> dict[str, list[float]]:
+    """Return the quartiles of each number that enough patients have, among some `cohort` rows."""
+    query = f"""SELECT feature, quantile_cont(value, [0.25, 0.5, 0.75]) AS cuts FROM {_CELLS}
+        WHERE {board.data_condition} AND kind = 'number' AND value IS NOT NULL AND ({where})
+        GROUP BY feature HAVING {PATIENTS} >= {FEWEST_FOR_QUARTILES}"""
+    return {row.feature: row.cuts for row in fetch(board.connection, query)}
