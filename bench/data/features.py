@@ -14,7 +14,7 @@ from bench.data.checks.screening import MOST_LEVELS, Verdict, may_name_patients,
 from bench.data.columns.coding import by_first_row, labels_of
 from bench.data.columns.column import Column
 from bench.data.columns.sheet import Sheet
-from bench.data.columns.values import cell_findings, encode, external_column
+from bench.data.columns.values import cell_findings, encode
 from bench.data.faults import DataError
 from bench.data.table import Feature, Finding
 from bench.suite.dataset import Dataset
@@ -49,19 +49,17 @@ class _Suspect(NamedTuple):
 
 
 def choose_features(
-    sheets: Sequence[Sheet],
+    main: Sheet,
     spec: Dataset,
     roles: Mapping[str, str],
     labels: Ints,
     groups: Ints | None,
 ) -> Choice:
     """Only the main file's rows are judged. `roles` maps columns to the keys that name them."""
-    main = sheets[0]
     labels = labels[: len(main.row_ids)]
     keep = {main.find(name, "keep") for name in spec.keep}
     categorical = {main.find(name, "categorical") for name in spec.categorical}
     target = next(name for name, key in roles.items() if key == "target")
-    stops.refuse_outcome_codes(main, target, keep)
     choice = Choice(left_out=_ruled_out(main, spec, roles, keep))
     sources = set().union(*main.sources.values())
     numbers: dict[str, Floats] = {}  # Of features, and of the columns that others are derived from.
@@ -91,12 +89,11 @@ def choose_features(
             choice.findings.append(_kept_identifier(name))
         by_file = name in main.cells.categorical and name not in main.sources
         is_category = name in categorical or by_file or (column.kind == "text" and not column.fault)
-        parts = [column, *(external_column(sheet, name, is_category) for sheet in sheets[1:])]
-        feature, values = encode(name, parts, is_category)
+        feature, values = encode(name, column, is_category)
+        main.describe_feature(feature, values)
         choice.features.append(feature)
         choice.columns.append(values)
-        choice.findings += cell_findings(name, parts)
-        values = values[: len(labels)]
+        choice.findings += cell_findings(name, [column])
         if not is_category and column.kind != "date":
             numbers[name] = values
         if groups is None and may_name_patients(name, column):
@@ -105,7 +102,7 @@ def choose_features(
         raise DataError(
             "no column is left as a feature. Check `drop`, or name some in `keep`.", "keep"
         )
-    features = {f: v[: len(labels)] for f, v in zip(choice.features, choice.columns, strict=True)}
+    features = dict(zip(choice.features, choice.columns, strict=True))
     measured = {f.name: numbers[f.name] for f in features if f.name in numbers}
     stops.refuse_codes({name: numbers[name] for name in numbers if name not in keep}, main.sources)
     if suspects:

@@ -11,12 +11,15 @@ import numpy as np
 from bench.arrays import Floats, Mask, digest
 from bench.data import builtin, roles
 from bench.data.checks import findings as checks
+from bench.data.checks import stops
 from bench.data.checks.grouping import drop_copies, group_rows
-from bench.data.columns.coding import labels_of, side_by_side
+from bench.data.columns.coding import labels_of, levels_of, side_by_side
 from bench.data.columns.conform import derive_needed
+from bench.data.columns.external import external_features, refuse_doubts
+from bench.data.columns.later_sheet import LaterSheet
 from bench.data.columns.sheet import Sheet
 from bench.data.columns.values import cell_findings
-from bench.data.faults import Absent, DataError
+from bench.data.faults import Absent, DataError, quoted
 from bench.data.features import choose_features
 from bench.data.files import sources
 from bench.data.files.formats import read_cells
@@ -47,31 +50,53 @@ def build_table(suite: Suite, name: str) -> Table:
         spec = spec.model_copy(update={"target": builtin.TARGET, "positive": positive})
     source = _source(suite, name)
     sha256 = sources.verify(source, spec.sha256) if isinstance(source, Path) and spec.sha256 else ""
+    labels = [getattr(spec, key) for key in _ROLES if getattr(spec, key) is not None]
     with _naming(source):
-        main = _open(source, spec, _reading(spec))
+        reading = _reading(spec)
+        main = Sheet(read_cells(source, reading, labels, target=spec.target), reading, labels)
+    for column in filter(None, dict(reading.missing)):
+        main.find(column, "missing")
     if isinstance(source, Path):
         sha256 = sha256 or sources.sha256_of(source)
+    split = main.split_pairs([*spec.drop, *spec.keep, *_named_in_sql(spec)])
     for column, sql in spec.derive.items():
         main.derive(column, sql)
         _refuse_windows_across_groups(main, spec, column)
     sheets, findings = [main], [*main.cells.findings, *_choose_rows(main, spec)]
     subgroups = [_subgroups(main, spec)]
-    reading = replace(main.reading, sql_types=tuple(main.sql_types.items()), borrowed=True)
+    target = main.find(str(spec.target), "target")
+    main.describe(target, levels=levels_of(main[target]), span=None)
+    if spec.time and main[time := main.find(spec.time, "time")].kind == "date":
+        main.describe(time)
     if spec.external:
         path = sources.local_file(suite, name, "external")
         with _naming(path, "external"):
-            other = _open(path, spec, reading, len(main.cells.lines))
+            reading = main.described()
+            cells = read_cells(path, reading, labels, target=spec.target)
+            other = LaterSheet(
+                cells, reading, main.descriptions, spec.recode, labels, len(main.cells.lines)
+            )
             derive_needed(other, None)
             found = [*other.cells.findings, *_choose_rows(other, spec)]
             subgroups.append(_subgroups(other, spec))
-        findings += [replace(f, message=f"External file: {f.message}") for f in found]
+        findings += _of_external(found)
         sheets.append(other)
 
+    for column, parts in split.items():
+        message = f'"{column}" holds two numbers, which are read as {quoted(parts)}.'
+        findings.append(Finding("pair", column, message))
+        del main.names[column]
     table, columns = _assemble(name, sheets, spec, findings)
+    if spec.external:
+        with _naming(path, "external"):
+            theirs, found = external_features(other, table.features)
+        columns = [np.concatenate(parts) for parts in zip(columns, theirs, strict=True)]
+        table = replace(table, findings=(*table.findings, *_of_external(found)))
     table = replace(
         table,
         source=source.name if isinstance(source, Path) else spec.builtin or "frame",
-        reading=reading,
+        reading=main.described(),
+        left_out=table.left_out | dict.fromkeys(split, "split into two numbers"),
         subgroups={key: np.concatenate([s[key] for s in subgroups]) for key in spec.subgroups},
     )
     if spec.duplicates == "drop":
@@ -84,6 +109,10 @@ def build_table(suite: Suite, name: str) -> Table:
     values = side_by_side(columns)
     sha256 = sha256 or digest(values, table.labels)
     return replace(table, values=values, sha256=sha256, findings=table.findings + reported)
+
+
+def _of_external(findings: Sequence[Finding]) -> list[Finding]:
+    return [replace(each, message=f"External file: {each.message}") for each in findings]
 
 
 def _source(suite: Suite, name: str) -> Any:
@@ -101,7 +130,8 @@ def _naming(source: Any, key: str = "") -> Iterator[None]:
         yield
     except DataError as error:
         file = f"{source.name}: " if isinstance(source, Path) else ""
-        raise DataError(f"{file}{error}", key or error.key) from None
+        cure = () if key else (error.cure, error.why, error.others)
+        raise DataError(f"{file}{error}", key or error.key, *cure) from None
 
 
 def _reading(spec: Dataset) -> Reading:
@@ -121,13 +151,18 @@ def _reading(spec: Dataset) -> Reading:
         ),
         derive=tuple(spec.derive.items()),
         categorical=tuple(spec.categorical),
+        where=spec.where,
     )
 
 
-def _open(source: Any, spec: Dataset, reading: Reading, first_row_id: int = 0) -> Sheet:
-    named = [getattr(spec, key) for key in _ROLES if getattr(spec, key) is not None]
-    cells = read_cells(source, reading, wanted=named)
-    return Sheet(cells, reading, labels=named, first_row_id=first_row_id)
+def _named_in_sql(spec: Dataset) -> list[str]:
+    """Return the columns that `derive` makes or reads."""
+    if not spec.derive:
+        return []
+    from bench.data.columns.expressions import names_in
+
+    used = (names_in(sql, f"derive.{column}") for column, sql in spec.derive.items())
+    return [*spec.derive, *(name for names in used for name in names)]
 
 
 def _refuse_windows_across_groups(sheet: Sheet, spec: Dataset, column: str) -> None:
@@ -149,6 +184,7 @@ def _choose_rows(sheet: Sheet, spec: Dataset) -> Iterator[Finding]:
     target = sheet.find(str(spec.target), "target")
     if spec.where is not None:
         inside = sheet.condition(spec.where, "where")
+        refuse_doubts(sheet, sheet.doubts_behind(spec.where, "where"), ~inside.fill_null(False))
         if not inside.any():
             raise DataError("no row meets this condition. Check its values and units.", "where")
         sheet.keep_rows(inside.fill_null(False).to_numpy())
@@ -156,6 +192,9 @@ def _choose_rows(sheet: Sheet, spec: Dataset) -> Iterator[Finding]:
         unknown = f" Of the others, {gaps:,} lack a value that it needs." if gaps else ""
         message = f"`where` keeps {len(sheet.row_ids):,} of {len(inside):,} rows.{unknown}"
         yield Finding("cohort", None, message)
+    else:
+        sheet.keep_rows(np.ones(len(sheet.row_ids), bool))
+    refuse_doubts(sheet, sheet[target].doubts)  # Imputing the outcome would be making it up.
     known = sheet[target].values.is_not_null().to_numpy()
     if not known.any():
         raise DataError(f'"{target}" is empty in every row. Check `missing`.', "target")
@@ -170,6 +209,9 @@ def _choose_rows(sheet: Sheet, spec: Dataset) -> Iterator[Finding]:
 
 
 def _subgroups(sheet: Sheet, spec: Dataset) -> dict[str, Mask]:
+    for name, sql in spec.subgroups.items():
+        doubts = sheet.doubts_behind(sql, f"subgroups.{name}")
+        refuse_doubts(sheet, [d for d in doubts if d.recoded or d.kind == "unreadable"])
     return {
         name: sheet.condition(sql, f"subgroups.{name}").fill_null(False).to_numpy()
         for name, sql in spec.subgroups.items()
@@ -190,18 +232,14 @@ def _assemble(
             raise DataError(f'"{target}" is the target. Name another column.', key)
     outcomes = [sheet[sheet.find(target, "target")] for sheet in sheets]
     outcome = labels_of(*outcomes)
-    if unseen := set(outcome.codes.tolist()) - set(outcome.codes[: len(main.row_ids)].tolist()):
-        raise DataError(
-            f'"{target}" has the class "{outcome.names[min(unseen)]}" only in the external file. '
-            "Use the same labels in both files.",
-            "external",
-        )
-    classes, labels = order_classes(outcome, target, spec.positive)
+    stops.refuse_outcome_codes(main, target, {main.find(kept, "keep") for kept in spec.keep})
+    labelled = dict(main.describe(target).value_labels)
+    classes, labels = order_classes(outcome, target, spec.positive, labelled)
     groups = roles.read_groups(sheets, named["group"]) if "group" in named else None
     folds = roles.read_folds(sheets, named["fold_column"]) if "fold_column" in named else None
     sites = roles.read_sites(sheets, named["site"]) if "site" in named else None
     times = roles.read_times(sheets, named["time"]) if "time" in named else None
-    choice = choose_features(sheets, spec, {c: key for key, c in named.items()}, labels, groups)
+    choice = choose_features(main, spec, {c: key for key, c in named.items()}, labels, groups)
     if choice.people is not None:
         groups = roles.alone_if_unknown(choice.people, sheets)
     table = Table(

@@ -1,5 +1,7 @@
 """The target column to classes and labels."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from bench.arrays import Ints
@@ -12,12 +14,19 @@ MOST_CLASSES = 30
 # Pairs of labels that make it plain which one is positive: the second.
 _PLAIN = [
     ("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t"),
-    ("negative", "positive"), ("neg", "pos"), ("absent", "present"),
+    ("negative", "positive"), ("neg", "pos"), ("absent", "present"), ("unchecked", "checked"),
 ]  # fmt: skip
 
 
-def order_classes(outcome: Labels, target: str, positive: object) -> tuple[tuple[str, ...], Ints]:
+def order_classes(
+    outcome: Labels, target: str, positive: object, value_labels: Mapping[str, str]
+) -> tuple[tuple[str, ...], Ints]:
     """The classes, with the positive one of two second, and each row's position in them."""
+    if positive is not None and (key := value_keys([positive]).item()) not in value_keys(
+        outcome.names
+    ):
+        twins = [*value_labels.items(), *(pair[::-1] for pair in value_labels.items())]
+        positive = next((b for a, b in twins if value_keys([a]).item() == key), positive)
     names = outcome.names
     example = f'derive = {{ outcome = \'"{target}" > 0\' }} and target = "outcome"'
     if len(names) < 2:

@@ -75,7 +75,7 @@ def _complete(sheets: Sequence[Sheet], name: str, key: str) -> list[Column]:
         column = sheet[found]
         if gaps := column.values.null_count():
             first = sheet.lines[column.values.is_null().arg_true()[0]]
-            file = " of the external file" if sheet.reading.borrowed else ""
+            file = " of the external file" if sheet is not sheets[0] else ""
             raise DataError(
                 f'"{name}" is empty in {counted(gaps, "row")}{file}, first in row {first}. '
                 f"Fill them in, or leave them out with where = '\"{name}\" IS NOT NULL'.",

@@ -1,7 +1,7 @@
 """When two pieces of text are the same name or the same value."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import polars as pl
@@ -60,6 +60,24 @@ def _keys(cells: pl.Series) -> pl.Series:
 
 def number_text(numbers: pl.Series) -> pl.Series:
     return numbers.cast(pl.String).str.strip_suffix(".0").replace("-0", "0")
+
+
+def as_spelled_in(cells: pl.Series, levels: Sequence[str]) -> pl.Series:
+    """Return the level that each clean cell means, or null where none or several fit."""
+    if not levels:
+        return cells.clear(len(cells))
+    exact = cells.is_in(list(levels))
+    if exact.all():
+        return cells
+    known = value_keys(levels)
+    clear = known.is_unique()
+    alike = keys(cells).replace_strict(
+        known.filter(clear),
+        pl.Series(levels, dtype=pl.String).filter(clear),
+        default=None,
+        return_dtype=pl.String,
+    )
+    return cells.zip_with(exact, alike)
 
 
 def value_keys(values: Iterable[object]) -> pl.Series:

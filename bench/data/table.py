@@ -24,6 +24,33 @@ class Finding:
     casts_doubt: bool = False
 
 
+Kind = Literal["number", "flag", "text", "date", "other"]
+Stage = Literal["file", "derived", "cohort"]
+
+
+@dataclass(frozen=True)
+class Description:
+    """How a column of the training file was read. The same column of any other file follows it."""
+
+    name: str
+    kind: Kind
+    # A column is described as the file has it, or as `derive` makes it. One that SQL uses before
+    # the cohort is chosen is described again for the cohort, whose rows may have other categories.
+    stage: Stage = "file"
+    label: str | None = None  # The variable label of an SPSS, Stata or SAS file.
+    missing: tuple[str, ...] = ()
+    value_labels: tuple[tuple[str, str], ...] = ()  # Pairs of a code and its label.
+    levels: tuple[str, ...] = ()  # The categories. None are listed where any value is allowed.
+    span: tuple[float, float] | None = None  # The lowest and the highest number.
+    unit: str | None = None
+    decimal: str | None = None
+    day_first: bool | None = None
+    pair: bool = False  # Whether each cell holds two numbers, as 167/92 does.
+    in_sql: bool = False  # Whether `derive` or `where` reads it at this stage.
+    whole: bool = False  # Whether SQL gets it as integers.
+    coded: bool = False  # Whether SQL may take its text, such as 007, for a number.
+
+
 @dataclass(frozen=True)
 class Reading:
     """The settings by which a data set's cells were read. New rows are read by the same."""
@@ -37,11 +64,16 @@ class Reading:
     categorical: tuple[str, ...] = ()
     decimal: str | None = None
     day_first: bool | None = None
-    sql_types: tuple[tuple[str, str], ...] = ()  # How the training file's columns reached SQL.
     transpose: bool = False
     baseline_event: str | None = None
     outcome_event: str | None = None
-    borrowed: bool = False  # True for another file than the one that the settings were made for.
+    where: str | None = None
+    columns: tuple[Description, ...] = ()  # Empty until the training file has been read.
+
+    @property
+    def borrowed(self) -> bool:
+        """Whether the settings were made for another file than the one being read."""
+        return bool(self.columns)
 
 
 @dataclass(frozen=True, eq=False)

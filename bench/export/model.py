@@ -1,7 +1,7 @@
 """The exported model, as a scikit-learn classifier."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from os import PathLike
@@ -14,7 +14,9 @@ import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from bench.arrays import Floats, Mask
+from bench.arrays import Floats, Ints, Mask
+from bench.data.columns.conform import NewRows
+from bench.data.columns.later_sheet import Recode
 from bench.data.table import Finding
 from bench.decide.thresholds import call
 from bench.engine.jobs import reason_for
@@ -87,31 +89,53 @@ class FinalModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def n_features_in_(self) -> int:
         return len(self.contents.columns.features)
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        return self._labels[call(self._probabilities(self._values(X)), self.threshold_)]
+    def predict(self, X: Any, **options: Any) -> NDArray[Any]:
+        """Return each row's class, or None where `predict_proba` gives no probability."""
+        given = self._checked(X, **options)
+        labels, unscored = self._labels[self._called(given)], np.isnan(given[:, 0])
+        return (
+            np.where(unscored, np.array(None), labels.astype(object)) if unscored.any() else labels
+        )
 
-    def predict_proba(self, X: Any) -> Floats:
-        """A column for each of `classes_`."""
-        return self._probabilities(self._values(X))[:, np.argsort(self._labels)]
+    def predict_proba(self, X: Any, **options: Any) -> Floats:
+        """Return a column for each of `classes_`. The options are those of `predict_table`.
+
+        A row that cannot honestly be scored gets NaN, and a warning gives the reason.
+        """
+        return self._checked(X, **options)[:, np.argsort(self._labels)]
 
     def predict_table(
-        self, X: Any, ids: Sequence[str] = (), allow_missing: bool = False, **reading: Any
+        self,
+        X: Any,
+        ids: Sequence[str] = (),
+        allow_missing: bool = False,
+        score_anyway: bool = False,
+        recode: Recode | None = None,
+        **reading: Any,
     ) -> Scored:
-        """What `bench predict` writes, and all that it reports.
+        """Return what `bench predict` writes, and all that it reports.
 
         `ids` are columns to copy. `allow_missing` takes an absent column for an empty one.
-        `reading` may set `sheet`, `encoding` and `decimal` for a file unlike the training file.
+        `score_anyway` gives a probability also to rows that have a `reason` against it.
+        `recode` maps values to the training file's, as in `{"sex": {"M": "Male"}}`.
+        `reading` may set `sheet`, `encoding`, `decimal` and `day_first` for this file.
         """
         columns, classes = self.contents.columns, self.contents.classes
-        rows = columns.read(X, allow_missing, **reading)
-        given = self._probabilities(rows.values)
-        shares = {f"probability_{name}": given[:, k] for k, name in enumerate(classes)}
+        rows = columns.read(X, allow_missing, score_anyway, recode, **reading)
+        given = self._scores(rows, score_anyway)
+        shares = [pl.Series(column, nan_to_null=True) for column in given.T]
+        by_class = {f"probability_{name}": shares[k] for k, name in enumerate(classes)}
+        called = pl.Series(self._called(given)).set(shares[0].is_null(), None)
+        reasons = [f"{doubt.column} {doubt.what}".strip() for doubt in rows.doubts]
+        doubted = np.array([doubt.rows for doubt in rows.doubts], bool).reshape(-1, len(given)).T
         predictions = {
             "row_id": rows.row_ids,
-            "predicted": pl.Series(self.contents.labels).gather(call(given, self.threshold_)),
-            **({"probability": given[:, 1]} if len(classes) == 2 else shares),
-            "outside_range": self._named(columns.outside(rows.values)),
-            "missing": self._named(np.isnan(rows.values)),
+            "predicted": pl.Series(self.contents.labels).gather(called),
+            **({"probability": shares[1]} if len(classes) == 2 else by_class),
+            "outside_range": _listed(self.feature_names_in_, columns.outside(rows.values)),
+            "missing": _listed(self.feature_names_in_, np.isnan(rows.values)),
+            "reason": _listed(reasons, doubted),
+            **({} if rows.outside_cohort is None else {"outside_cohort": rows.outside_cohort}),
         }
         copied = columns.copy(X, [ids] if isinstance(ids, str) else ids, **reading)
         renamed = {f"input_{n}" if n in predictions else n: cells for n, cells in copied.items()}
@@ -173,13 +197,24 @@ class FinalModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         labels = self.contents.labels
         return np.array(labels, dtype=object if isinstance(labels[0], str) else None)
 
-    def _values(self, X: Any) -> Floats:
+    def _checked(self, X: Any, score_anyway: bool = False, **options: Any) -> Floats:
         columns = self.contents.columns
-        rows = columns.read(X)
+        rows = columns.read(X, score_anyway=score_anyway, **options)
         for finding in (*rows.findings, *columns.novelties(rows)):
             if finding.casts_doubt:
                 warnings.warn(finding.message, stacklevel=3)
-        return rows.values
+        return self._scores(rows, score_anyway)
+
+    def _scores(self, rows: NewRows, score_anyway: bool) -> Floats:
+        if score_anyway or not rows.doubts:
+            return self._probabilities(rows.values)
+        given = np.full((len(rows.values), len(self.contents.classes)), np.nan)
+        if (sound := ~rows.doubtful).any():
+            given[sound] = self._probabilities(rows.values[sound])
+        return given
+
+    def _called(self, given: Floats) -> Ints:
+        return call(np.nan_to_num(given), self.threshold_)
 
     def _probabilities(self, values: Floats) -> Floats:
         try:
@@ -197,12 +232,13 @@ class FinalModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"The model failed on these rows: {reason_for(error)}{cure}"
             ) from error
 
-    def _named(self, cells: Mask) -> pl.Series:
-        """For each row, the features whose cells are set."""
-        features, texts = self.feature_names_in_, np.full(len(cells), "", dtype=object)
-        for position in np.flatnonzero(cells.any(axis=0)):
-            texts[cells[:, position]] += f"; {features[position]}"
-        return pl.Series(texts.tolist(), dtype=pl.String).str.slice(2).replace("", None)
+
+def _listed(titles: Iterable[str], marked: Mask) -> pl.Series:
+    """Return, for each row, the titles of its marked columns."""
+    texts = np.full(len(marked), "", dtype=object)
+    for title, rows in zip(titles, marked.T, strict=True):
+        texts[rows] += f"; {title}"
+    return pl.Series(texts.tolist(), dtype=pl.String).str.slice(2).replace("", None)
 
 
 # `joblib.load` imports this module before any other that a file names.

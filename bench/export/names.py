@@ -14,6 +14,7 @@ CLASSES = {
     "columns": "bench.export.rows:Columns",
     "feature": "bench.data.table:Feature",
     "reading": "bench.data.table:Reading",
+    "description": "bench.data.table:Description",
     "packed": "bench.export.packing:Packed",
     "source": "bench.steps.code:Source",
     "predictor": "bench.decide.predictor:Predictor",

@@ -10,12 +10,14 @@ import numpy as np
 import polars as pl
 
 from bench.arrays import Floats, Mask
+from bench.data.columns.column import Doubt
 from bench.data.columns.conform import NewRows, read_new_rows
+from bench.data.columns.later_sheet import Recode
 from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError
 from bench.data.files.formats import read_cells
 from bench.data.table import Feature, Finding, Reading
-from bench.errors import BenchError, counted
+from bench.errors import BenchError, counted, shell_word
 from bench.report.formats import shown
 
 
@@ -34,9 +36,20 @@ class Columns:
         ranges = np.fmin.reduce(values), np.fmax.reduce(values)
         return cls(features, reading, *ranges, np.isnan(values).mean(axis=0))
 
-    def read(self, source: Any, allow_missing: bool = False, **reading: Any) -> NewRows:
+    def read(
+        self,
+        source: Any,
+        allow_missing: bool = False,
+        score_anyway: bool = False,
+        recode: Recode | None = None,
+        **reading: Any,
+    ) -> NewRows:
+        """Read new rows. A column that is coded otherwise is refused, with the mapping to write."""
         settings = replace(self.reading, **reading)
-        return read_new_rows(source, self.features, settings, allow_missing)
+        rows = read_new_rows(source, self.features, settings, allow_missing, recode)
+        if (recoded := [doubt for doubt in rows.doubts if doubt.recoded]) and not score_anyway:
+            raise BenchError(_how_to_recode(recoded))
+        return rows
 
     def copy(self, source: Any, names: Sequence[str], **reading: Any) -> dict[str, pl.Series]:
         """Columns as the file has them, so that an identifier keeps its leading zeros."""
@@ -60,9 +73,15 @@ class Columns:
     def novelties(self, rows: NewRows) -> Iterator[Finding]:
         """What the rows hold that the training rows did not, beyond what reading them found."""
         outside, gaps = self.outside(rows.values), np.isnan(rows.values)
-        known = {
-            f.feature for f in rows.findings if f.kind in ("missing_column", "unseen_category")
-        }
+        known = {f.feature for f in rows.findings if f.kind == "missing_column"}
+        for doubt in rows.doubts:
+            subject = f'"{doubt.column}" {doubt.what}' if doubt.column else "There is no value"
+            message = (
+                f"{subject} in {counted(int(doubt.rows.sum()), 'row')}, first at row_id "
+                f"{rows.row_ids[doubt.rows][0]}. {doubt.cure}"
+            )
+            yield Finding(doubt.kind, doubt.column or None, message.strip(), casts_doubt=True)
+        outside[rows.doubtful] = gaps[rows.doubtful] = False
         for position, feature in enumerate(self.features):
             name = feature.name
             if len(found := np.flatnonzero(outside[:, position])) and feature.kind != "category":
@@ -72,13 +91,29 @@ class Columns:
                     f"{counted(len(found), 'row')}; the first is {first} at row_id "
                     f"{rows.row_ids[found[0]]}."
                 )
-                # A third value of a two-valued feature is another coding, such as 0/1 for 1/2.
-                doubt = feature.kind == "binary" or 2 * len(found) > max(len(outside), 10)
-                cure = " Check its units and coding." if doubt else ""
-                yield Finding("outside_range", name, message + cure, casts_doubt=doubt)
+                # A third value of a two-valued feature may be another coding.
+                odd = feature.kind == "binary" or 2 * len(found) > max(len(outside), 10)
+                cure = " Check its units and coding." if odd else ""
+                yield Finding("outside_range", name, message + cure, casts_doubt=odd)
             count = int(gaps[:, position].sum())
             if count and not self.missing[position] and name not in known:
                 message = (
                     f'"{name}" is empty in {counted(count, "row")}, and never was in training.'
                 )
                 yield Finding("new_gap", name, message)
+
+
+def _how_to_recode(doubts: Sequence[Doubt]) -> str:
+    recode = {doubt.column: doubt.recoded or {} for doubt in doubts}
+    causes = (
+        f'"{doubt.column}" is coded otherwise than in training. {doubt.cure}' for doubt in doubts
+    )
+    options = (
+        " ".join(map(shell_word, ("--recode", column, old, new)))
+        for column, mapping in recode.items()
+        for old, new in mapping.items()
+    )
+    return (
+        f'{" ".join(causes)} Say what each value means, with "" for a missing one: '
+        f"{' '.join(options)} (in Python, recode={recode})."
+    )

@@ -134,3 +134,45 @@ def test_day_and_month_are_not_guessed():
     cells = ["01/02/2024", "03/04/2024"]
     assert "day_first" in str(typed(cells).fault)
     assert typed(cells, day_first=False).values[0] == datetime.datetime(2024, 1, 2)
+
+
+@pytest.mark.parametrize(
+    "codes", [["02116", "10001", "94110"], ["008.45", "038.9", "250.00", "250.0", "V45.81"]]
+)
+def test_zero_padded_codes_are_categories_in_their_own_spelling(load, cells, codes):
+    table = load({"code": codes * 4, "y": [0, 1] * 2 * len(codes)}, keep="code")
+    assert cells(table, "code") == codes * 4
+
+
+@pytest.mark.parametrize("numbers", [["07", "7", "45"], ["05.3", "12.1"], ["0", "0.5", "10"]])
+def test_a_leading_zero_alone_makes_no_code(numbers):
+    assert typed(numbers).values.to_list() == list(map(float, numbers))
+
+
+def test_declared_categories_keep_their_spelling_and_are_numbers_in_sql(load, cells):
+    columns = {"item": ["1.1", "1.10", "2.50", "0.5"] * 2, "y": [0, 1, 1, 0, 1, 0, 0, 1]}
+    table = load(columns, categorical="item", where="item > 1")
+    assert cells(table, "item") == ["1.1", "1.10", "2.50"] * 2
+
+
+def test_single_precision_keeps_the_number_that_was_typed(load, cells):
+    frame = pl.DataFrame({"hba1c": pl.Series([5.6, 5.7, 6.1], dtype=pl.Float32), "y": [0, 0, 1]})
+    assert cells(load(frame, where="hba1c >= 5.7"), "hba1c") == [5.7, 6.1]
+
+
+def test_a_blood_pressure_is_two_numbers(load, refusal, cohort, cells):
+    random = np.random.default_rng(0)
+    upper, lower = random.integers(100, 180, 120).tolist(), random.integers(60, 99, 120).tolist()
+    cohort["BP"] = [f"{a}/{b}" for a, b in zip(upper, lower, strict=True)]
+    table = load(cohort, derive={"pulse": "BP_1 - BP_2"})
+    assert (cells(table, "BP_1"), cells(table, "BP_2")) == (upper, lower)
+    assert cells(table, "pulse") == np.subtract(upper, lower).tolist()
+    assert len(load(cohort, drop="BP").features) == 3
+    cohort["BP"][5] = "refused"
+    assert 'row 7, column "BP": "refused" is not two numbers' in refusal(cohort)
+    assert cells(load(cohort, missing="refused"), "BP_2")[5] is None
+
+
+def test_checked_is_the_positive_class(load, cohort):
+    cohort["y"] = ["Checked", "Checked", "Unchecked"] * 40
+    assert load(cohort).classes == ("Unchecked", "Checked")

@@ -1,10 +1,14 @@
 import pickle
+import re
+import tomllib
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from bench.data.columns.conform import read_new_rows
+from bench.data.columns.described import is_far
 from bench.errors import BenchError
 
 TRAINING = {
@@ -57,8 +61,8 @@ def test_a_row_alone_is_read_as_it_was_among_the_others(table, read):
 def test_an_unseen_category_is_missing_and_reported(read):
     rows = read("dose,stage,code\n1,4,A\n1,,A\n")
     assert np.isnan(rows.values[:, 1]).all()
-    assert [(f.kind, f.feature) for f in rows.findings] == [("unseen_category", "stage")]
-    assert "in 1 row" in rows.findings[0].message
+    assert [(d.kind, d.column) for d in rows.doubts] == [("unseen_category", "stage")]
+    assert rows.doubtful.tolist() == [True, False]
 
 
 def test_an_absent_column_is_refused_by_the_name_that_the_file_needs(read):
@@ -69,9 +73,10 @@ def test_an_absent_column_is_refused_by_the_name_that_the_file_needs(read):
     assert [(f.kind, f.feature) for f in rows.findings] == [("missing_column", "first")]
 
 
-def test_text_in_a_column_of_numbers_is_refused(read):
-    with pytest.raises(BenchError, match='row 2, column "dose": "high"'):
-        read("dose,stage,code\nhigh,2,A\n")
+def test_text_in_a_column_of_numbers_casts_doubt_on_its_row_alone(read):
+    rows = read("dose,stage,code\nhigh,2,A\n2,2,A\n")
+    assert [(d.column, d.what) for d in rows.doubts] == [("dose", "is not a number")]
+    assert rows.doubtful.tolist() == [True, False]
 
 
 def test_an_array_holds_the_features_in_order(table, read):
@@ -110,9 +115,132 @@ def test_derived_columns_of_one_row_keep_their_training_types(load):
         np.testing.assert_array_equal(rows.values, table.values[[at]])
 
 
-def test_a_declared_decimal_mark_yields_to_what_the_new_file_shows(load, tmp_path):
-    table = load("x;z;y\n1.234;1;0\n950;2;1\n", decimal=",")
-    for rows, expected in (("1.234,0.5", [1.234, 0.5]), ("1.234,7", [1234, 7])):
-        (tmp_path / "new.csv").write_text(f"x,z\n{rows}\n")
-        new = read_new_rows(tmp_path / "new.csv", table.features, table.reading)
-        assert new.values.tolist() == [expected]
+@pytest.fixture
+def later(tmp_path):
+    """Reads text as new rows for a table. Gives each row's values, or why it cannot be scored."""
+
+    def later(table, text, recode=None, **reading):
+        (tmp_path / "new.csv").write_text(text)
+        settings = replace(table.reading, **reading)
+        rows = read_new_rows(tmp_path / "new.csv", table.features, settings, recode=recode)
+        found = rows.values.tolist()
+        for doubt in rows.doubts:
+            for at in np.flatnonzero(doubt.rows):
+                found[at] = doubt.what
+        return found
+
+    return later
+
+
+def test_another_decimal_mark_never_turns_one_usable_value_into_another(load, later):
+    large = load("x;z;y\n1.234;1;0\n950;3;1\n", decimal=",")
+    assert later(large, "x,z\n1.234,2\n") == [[1234, 2]]
+    assert "thousands mark" in later(large, "x,z\n1.234,1.5\n")[0]
+    assert later(large, "x,z\n1.234,1.5\n", decimal=",") == [[1234, 1.5]]
+    small = load("x,z,y\n0.5,1,0\n2.25,3,1\n")
+    assert later(small, "x;z\n1,234;2\n") == [[1.234, 2]]
+    assert later(small, 'x,z\n"1,234",2\n') == ["is far outside the training range"]
+
+
+def test_dates_are_read_in_the_training_order(load, later):
+    dates = {"a": ["13/01/2024", "01/02/2024"], "b": ["20/01/2024", "21/03/2024"], "y": [0, 1]}
+    table = load(dates, derive={"stay": "date_diff('day', a, b)"})
+    assert later(table, "a,b\n01/03/2024,04/03/2024\n") == [[3]]
+    american = "a,b\n03/01/2024,03/04/2024\n03/20/2024,03/25/2024\n"
+    assert all(isinstance(row, str) for row in later(table, american))
+    assert later(table, american, day_first=False) == [[3], [5]]
+
+
+def test_a_unit_is_that_of_training_in_however_few_rows(load, later):
+    table = load({"dose": [f"{n} mg" for n in range(12)], "y": [0, 1] * 6}, keep="dose")
+    assert later(table, "dose,z\n5 MG,0\n7,0\n<1 mg,0\n1 g,0\n") == [
+        [5],
+        [7],
+        [1],
+        "has another unit than mg",
+    ]
+
+
+def test_a_column_that_only_feeds_derive_is_checked_too(load, later, cohort):
+    derive = {"smokes": "smoker = 'Yes' OR smoker = 'Daily'", "old": "age > 60"}
+    table = load(cohort, derive=derive, drop=["smoker", "age", "marker"])
+    assert later(table, "smoker,age\nYES.,70\nNo,30\nDaily,30\nCurrent,30\nNo,7000\n,\nNo,\n")[
+        :5
+    ] == [
+        [1, 1],
+        [0, 0],
+        [1, 0],
+        "has a category unseen in training",
+        "is far outside the training range",
+    ]
+
+
+def test_a_fraction_in_one_row_leaves_the_others_whole(load, later, cohort):
+    table = load(cohort, derive={"decade": "age // 10"}, drop=["smoker", "age", "marker"])
+    assert later(table, "age,z\n47,0\n52.5,0\n") == [[4], [5.25]]
+
+
+@pytest.mark.parametrize(
+    ("span", "usual", "absurd"),
+    [
+        ((150, 200), [120, 215], [1.75, 1750]),  # Height
+        ((50, 190), [25, 600], [5.5, 80_000]),  # Glucose
+        ((35, 41), [30, 43], [98.6]),  # Temperature
+        ((1, 4), [0, 9], [999, -99]),  # A count
+        ((2018, 2020), [2035], [19]),  # A year
+    ],
+)
+def test_only_absurd_values_are_far(span, usual, absurd):
+    assert not is_far(np.array(usual), span).any()
+    assert is_far(np.array(absurd), span).all()
+
+
+@pytest.fixture
+def external(load, cohort, tmp_path):
+    """Loads the cohort, with its own rows as the external file after some changes."""
+
+    def external(changes, **keys):
+        pd.DataFrame(cohort | changes).to_csv(tmp_path / "e.csv", index=False)
+        return load(cohort, external=tmp_path / "e.csv", **keys)
+
+    return external
+
+
+def test_doubtful_cells_of_an_external_file_are_imputed_and_counted(external, cohort, found):
+    table = external({"smoker": ["Pipe", *cohort["smoker"][1:]], "age": [*cohort["age"][:-1], 5e4]})
+    expected = table.values[:120].copy()
+    expected[0, 2] = expected[-1, 0] = np.nan
+    np.testing.assert_array_equal(table.values[120:], expected)
+    assert "in 1 row" in found(table, "unseen_category")["smoker"]
+    assert "in 1 row" in found(table, "far_outside")["age"]
+
+
+def test_a_recoded_external_column_stops_with_a_mapping_that_works(external, cohort):
+    changes = {"smoker": [cell[0] for cell in cohort["smoker"]]}
+    with pytest.raises(BenchError) as caught:
+        external(changes)
+    table = external(changes, **tomllib.loads(re.search("recode = .*}", str(caught.value))[0]))
+    np.testing.assert_array_equal(table.values[120:], table.values[:120])
+
+
+def test_codes_that_are_one_off_are_recoded(load, cohort, tmp_path):
+    cohort["sex"] = [1, 2, 2] * 40
+    (tmp_path / "e.csv").write_text("age,marker,smoker,sex,y\n50,5,No,0,0\n50,5,No,1,1\n")
+    with pytest.raises(BenchError, match='"0" = "1", "1" = "2"'):
+        load(cohort, external=tmp_path / "e.csv")
+    table = load(cohort, external=tmp_path / "e.csv", recode={"sex": {"0": 1, "1": 2}})
+    assert table.values[120:, 3].tolist() == [1, 2]
+
+
+def test_an_external_file_loses_no_row_to_a_doubtful_cell(external, cohort):
+    changes = {"smoker": ["Y", *cohort["smoker"][1:]]}
+    for keys in ({"where": "smoker = 'Yes'"}, {"derive": {"y": "smoker = 'Yes'"}}):
+        with pytest.raises(BenchError, match='"smoker" has a category unseen'):
+            external(changes, **keys)
+    table = external(changes, where="smoker = 'Yes'", recode={"smoker": {"Y": "Yes"}})
+    assert table.row_ids[table.external][0] == 120
+
+
+def test_an_external_column_in_another_unit_stops(external, cohort):
+    with pytest.raises(BenchError, match=r'"age" is far outside.*unit'):
+        external({"age": [365 * age for age in cohort["age"]]})

@@ -225,9 +225,9 @@ def test_an_external_file_is_matched_by_name_and_comes_last(load, cells, found, 
     assert table.external.tolist() == [False, False, True, True]
     assert (table.classes, table.labels.tolist()) == (("no", "yes"), [0, 1, 1, 0])
     assert cells(table, "z") == [2, 4, 5, None]
-    assert cells(table, "c") == ["red", "red", "blue", "red"]
+    assert cells(table, "c") == ["red", "red", None, "red"]
     assert table.subgroups["s"].tolist() == [False, True, True, False]
-    assert "1 group of rows in both" in found(table, "overlap")[None]
+    assert table.groups.tolist() == [0, 1, 0, 2]
 
 
 @pytest.mark.parametrize(
@@ -235,8 +235,8 @@ def test_an_external_file_is_matched_by_name_and_comes_last(load, cells, found, 
     [
         ("z,y\n1,0\n", 'no column "x"'),
         ("x,z\n1,0\n", 'no column "y"'),
-        ("x,y\n1,2\n", "only in the external file"),
-        ("x,y\nlow,0\n", 'row 2, column "x"'),
+        ("x,y\n1,2\n", '"y" has a category unseen'),
+        ("x,y\nlow,0\n", '"x" is not a number in 1 row, first in row 2'),
     ],
 )
 def test_an_external_file_that_does_not_fit_is_refused(refusal, tmp_path, content, message):

@@ -1,6 +1,7 @@
 """The exported model as users meet it: as an estimator, as a file, and through the commands."""
 
 import io
+import shlex
 import shutil
 import subprocess
 import sys
@@ -86,8 +87,17 @@ def test_frames_are_matched_by_name_and_arrays_by_position(model):
     assert model.feature_names_in_.tolist() == features.columns
     assert np.array_equal(model.predict_proba(features.to_numpy()), expected)
     np.testing.assert_allclose(model.predict_proba(ROWS[5]), expected[[5]], atol=1e-12)
+
+
+def test_a_row_that_cannot_be_scored_gets_nan_and_a_warning(model):
+    rows = ROWS[:3].with_columns(ward=pl.Series(["a", "z", "c"]))
     with pytest.warns(UserWarning, match='"ward" has a category unseen'):
-        model.predict(ROWS.with_columns(ward=pl.lit("z")))
+        given, called = model.predict_proba(rows), model.predict(rows)
+        forced = model.predict_proba(rows, score_anyway=True)
+    assert np.isnan(given[1]).all() and called[1] is None
+    np.testing.assert_allclose(given[[0, 2]], model.predict_proba(ROWS[[0, 2]]))
+    gap = rows.with_columns(pl.col("ward").replace("z", None))
+    np.testing.assert_allclose(forced, model.predict_proba(gap))
 
 
 @pytest.mark.parametrize(
@@ -210,7 +220,7 @@ def test_predict_reads_a_file_as_people_save_it(done, command, model):
 
 def test_predict_reports_what_training_never_saw(done, command):
     ROWS[:3].with_columns(
-        x0=pl.Series([0.0, 50.0, 0.0]), x3=pl.Series([-99, 0, 0]), ward=pl.Series(["a", "a", "z"])
+        x0=pl.Series([0.0, 5.0, 0.0]), x3=pl.Series([-99, 0, 0]), ward=pl.Series(["a", "a", "z"])
     ).write_csv("new.csv")
     status, out, err = command("predict", "m.joblib", "new.csv", "--out", "scored.csv")
     assert (status, out) == (0, "")
@@ -221,6 +231,49 @@ def test_predict_reports_what_training_never_saw(done, command):
     assert scored["missing"].to_list() == ["x3", None, "ward"]
     assert command("predict", "m.joblib", "new.csv", "--out", "scored.csv")[0] == 2
     assert command("predict", "m.joblib", "new.csv", "--out", "new.csv", "--overwrite")[0] == 2
+
+
+def test_predict_gives_a_reason_instead_of_a_probability(done, command):
+    (done.folder / "new.csv").write_text(
+        "id,x0,x1,x2,x3,x4,x5,ward\nP1,0,0,0,0,0,0,a\nP2,8e4,0,0,0,0,0,b\nP3,0,2 kg,0,0,0,0,c\n"
+        "P4,0,0,0,0,0,0,z\nP5,,,,,,,\nExported by the lab,,,,,,,\n"
+    )
+    status, out, err = command("predict", "m.joblib", "new.csv")
+    assert status == 0 and "Scored 1 row" in err and "given for 5 rows" in err, err
+    scored = pl.read_csv(io.StringIO(out))
+    assert scored["probability"].null_count() == scored["predicted"].null_count() == 5
+    assert scored["reason"].to_list() == [
+        None,
+        "x0 is far outside the training range",
+        "x1 has a unit, unlike training",
+        "ward has a category unseen in training",
+        *["the row has no values"] * 2,
+    ]
+    forced = pl.read_csv(
+        io.StringIO(command("predict", "m.joblib", "new.csv", "--score-anyway")[1])
+    )
+    assert not forced["probability"].has_nulls() and forced["reason"].equals(scored["reason"])
+
+
+def test_predict_stops_at_a_recoded_column_with_options_that_work(done, command, model):
+    ROWS.with_columns(pl.col("ward") + " wing").write_csv("new.csv")
+    status, out, err = command("predict", "m.joblib", "new.csv")
+    assert (status, out) == (2, "")
+    options = shlex.split(" ".join(err[err.index("--recode") : err.index("(in Python")].split()))
+    scored = pl.read_csv(io.StringIO(command("predict", "m.joblib", "new.csv", *options)[1]))
+    assert np.array_equal(scored["probability"], model.predict_proba(ROWS)[:, 0])
+
+
+def test_rows_outside_the_cohort_are_scored_and_flagged(done):
+    suite = done.write(TABLE, DATASET | {"where": "x2 > 0 AND ward != 'c'", "drop": "ward"})
+    model = bench.run(suite, **QUIET).export(**QUIET)
+    scored = model.predict_table(ROWS).predictions
+    assert (
+        scored["outside_cohort"].to_list() == ((ROWS["x2"] <= 0) | (ROWS["ward"] == "c")).to_list()
+    )
+    assert not scored["probability"].has_nulls()
+    scored, findings = model.predict_table(ROWS.drop("ward"))
+    assert scored["outside_cohort"].is_null().all() and "Could not check" in findings[0].message
 
 
 def test_predict_refuses_a_missing_column_unless_told(done, command):

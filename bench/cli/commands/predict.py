@@ -1,7 +1,7 @@
 """`bench predict`: score a new file with an exported model."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from bench.errors import BenchError, counted
 from bench.export import files
 from bench.report.formats import FORMATS, Tabular, render
 
-_READING = ("sheet", "encoding", "decimal")
+_READING = ("sheet", "encoding", "decimal", "day_first")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,6 +27,17 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--allow-missing", action="store_true", help="treat an absent column as empty cells"
     )
+    parser.add_argument(
+        "--recode",
+        action="append",
+        default=[],
+        nargs=3,
+        metavar=("COLUMN", "VALUE", "MEANING"),
+        help="read a value as one that the training file has; may be repeated",
+    )
+    parser.add_argument(
+        "--score-anyway", action="store_true", help="also score rows that have a reason against it"
+    )
     parser.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
     parser.add_argument("--overwrite", "--force", action="store_true", help="replace that file")
     parser.add_argument("--format", choices=list(FORMATS), default="csv", help="default: csv")
@@ -34,6 +45,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--sheet", metavar="NAME", help=like_training)
     parser.add_argument("--encoding", metavar="NAME", help=like_training)
     parser.add_argument("--decimal", choices=[".", ","], metavar="MARK", help=like_training)
+    parser.add_argument("--day-first", action=BooleanOptionalAction, help=like_training)
 
 
 def execute(args: Namespace) -> int:
@@ -46,18 +58,29 @@ def execute(args: Namespace) -> int:
         files.check_all_free([out], args.overwrite)
     model = api.load_model(args.model)
     reading = {key: value for key in _READING if (value := getattr(args, key)) is not None}
+    recode: dict[str, dict[str, str]] = {}
+    for column, value, meaning in args.recode:
+        recode.setdefault(column, {})[value] = meaning
     with redirect_stdout(sys.stderr):  # What a user's class prints is no part of the table.
-        rows, findings = model.predict_table(args.file, args.id, args.allow_missing, **reading)
+        rows, findings = model.predict_table(
+            args.file, args.id, args.allow_missing, args.score_anyway, recode, **reading
+        )
     table = Tabular(rows.columns, rows.iter_rows())
     if out:
         files.write({out: render(table, args.format).encode()})
     else:
         options.print_table(table, args.format)
-    summary = f"Scored {counted(len(rows), 'row')} with {model.config}."
+    unscored = rows["predicted"].null_count()
+    summary = f"Scored {counted(len(rows) - unscored, 'row')} with {model.config}."
     if model.threshold_ is not None:
         summary += (
             f' The probability is that of "{model.positive_class_}", '
             f"which is predicted above {model.threshold_:.3g}."
+        )
+    if unscored:
+        summary += (
+            f' No probability is given for {counted(unscored, "row")}: see the column "reason". '
+            "--score-anyway gives one."
         )
     for line in [summary, *(f"  - {finding.message}" for finding in findings)]:
         options.note(line)

@@ -8,7 +8,7 @@ import polars as pl
 from bench.arrays import Floats, Ints
 from bench.data.columns.column import Column
 from bench.data.columns.numbers import plain_numbers
-from bench.data.spelling import keys, value_keys
+from bench.data.spelling import as_spelled_in, keys
 from bench.data.table import Labels
 
 _CELLS_A_BLOCK = 500_000
@@ -16,10 +16,12 @@ _CELLS_A_BLOCK = 500_000
 
 def levels_of(*columns: Column) -> tuple[str, ...]:
     """The distinct values, sorted: by size if all are numbers. The first spelling stands."""
-    distinct = pl.concat(
-        Column(c.kind, c.values.drop_nulls().unique()).text().alias("") for c in columns
+    first, *others = (
+        Column(c.kind, c.values.drop_nulls().unique()).text().alias("").sort() for c in columns
     )
-    distinct = distinct.filter(keys(distinct).is_first_distinct()).sort()
+    distinct = pl.concat([first, *others])
+    is_first = pl.int_range(len(distinct), eager=True) < len(first)
+    distinct = distinct.filter(is_first | keys(distinct).is_first_distinct()).sort()
     numbers = plain_numbers(distinct)
     return tuple(distinct if numbers.has_nulls() else distinct.gather(numbers.arg_sort()))
 
@@ -29,9 +31,9 @@ def positions(column: Column, levels: Sequence[str]) -> Floats:
     distinct = column.values.drop_nulls().unique()
     if distinct.is_empty():
         return np.full(len(column.values), np.nan)
-    found = keys(Column(column.kind, distinct).text()).replace_strict(
-        value_keys(levels), pl.Series(np.arange(len(levels), dtype=float)), default=None
-    )
+    places = {level: float(at) for at, level in enumerate(levels)}
+    spelled = as_spelled_in(Column(column.kind, distinct).text(), levels)
+    found = spelled.replace_strict(places, default=None, return_dtype=pl.Float64)
     return column.values.replace_strict(distinct, found, default=None).to_numpy()
 
 

@@ -1,25 +1,29 @@
 """One column's cells to typed values, judging by all its rows. Every format comes through here."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Literal, cast
+from typing import Any, cast
 
 import polars as pl
 
 from bench.arrays import Ints, Mask
-from bench.data.columns.dates import DATE, read_dates
+from bench.data.columns.dates import DATE, order_shown, read_dates
+from bench.data.columns.labelled import labels_missing, names_categories
 from bench.data.columns.numbers import Marks, plain_numbers, read_numbers, without_decimal_commas
 from bench.data.faults import DataError, quoted
 from bench.data.spelling import LONG_CODE, clean, keys, number_text, value_keys
+from bench.data.table import Description, Kind
 from bench.errors import counted
-
-Kind = Literal["number", "flag", "text", "date", "other"]
 
 _MISSING = (
     r"^(|\?|\.|NA|na|(?i:n/a|n\.a\.?|<na>|[+-]?nan|null|\\N"
     r"|#(n/a|na|div/0!|value!|ref!|name\?|num!|null!|spill!|calc!|nv|wert!)))$"
 )
+PAIR = r"^\d{2,3} ?/ ?\d{2,3}$"
+# 007 and 038.9, but not 05.3, which is a measurement of fixed width.
+_ZERO_PADDED = r"^0(\d+|\d\d+\.\d+)$"
 _MOST_WAYS_TO_WRITE_A_GAP = 20
 _MICROSECONDS_A_DAY = 86_400_000_000
 
@@ -32,8 +36,23 @@ class Rules:
     missing: tuple[str, ...] = ()
     marks: Marks = Marks()  # noqa: RUF009
     day_first: bool | None = None
-    # "labels" have no bounds or units. "numbers" and "text" leave nothing to judge.
-    expect: Literal["anything", "labels", "numbers", "text"] = "anything"
+    measured: bool = True  # Only measurements have bounds and units.
+    categorical: bool = False
+    pair: bool = False
+    value_labels: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Doubt:
+    """Cells of another file that do not fit their column's description."""
+
+    column: str
+    kind: str  # "unreadable", "unseen_category", "far_outside" or "empty_row".
+    rows: Mask
+    what: str  # It follows the column's name, and quotes no cell.
+    cure: str = ""
+    # For a column that is coded otherwise: each new value, and the category it seems to mean.
+    recoded: dict[str, str] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +63,18 @@ class Column:
     fault: DataError | None = None
     censored: pl.Series | None = None
     respelled: int = 0  # Cells that now have another cell's spelling.
+    codes: pl.Series | None = None  # What stands behind labels, or behind text such as 007.
+    description: Description | None = None
+    doubts: tuple[Doubt, ...] = ()  # With those of the columns that it is derived from.
 
     def rows(self, mask: Mask) -> "Column":
-        censored = None if self.censored is None else self.censored.filter(mask)
-        return replace(self, values=self.values.filter(mask), censored=censored)
+        return replace(
+            self,
+            values=self.values.filter(mask),
+            censored=None if self.censored is None else self.censored.filter(mask),
+            codes=None if self.codes is None else self.codes.filter(mask),
+            doubts=tuple(replace(doubt, rows=doubt.rows[mask]) for doubt in self.doubts),
+        )
 
     def is_empty(self) -> bool:
         return self.values.null_count() == len(self.values)
@@ -69,26 +96,83 @@ class Column:
 
 
 def type_column(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
+    """Type a column of the training file, and describe how that was done."""
+    if rules.value_labels and not cells.dtype.is_temporal():
+        return _type_labelled(cells, rules, lines)
+    cells = in_plain_types(cells)
     dtype = cells.dtype
     if dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Time):
         fault = DataError(f'"{rules.name}" holds {dtype} values. Add it to `drop`.', "drop")
-        return Column("other", pl.repeat(None, len(cells), dtype=pl.String, eager=True), fault)
-    if dtype == pl.Duration:
-        cells = cells.dt.total_microseconds() / _MICROSECONDS_A_DAY
-    elif dtype.is_temporal():
-        moments = cells.cast(pl.Datetime("us")) if dtype == pl.Date else cells
-        return Column("date", moments.dt.epoch("us").cast(pl.Datetime("us")))
-    if cells.dtype.is_float() and rules.expect == "text":
-        cells = number_text(cells.cast(pl.Float64))
-    if rules.expect != "text" and (numbers := _if_plain(cells, rules)) is not None:
-        return Column("number", _without_missing(numbers, rules))
+        values = pl.repeat(None, len(cells), dtype=pl.String, eager=True)
+        return _described(Column("other", values, fault), rules)
+    if dtype == pl.Datetime:
+        return _described(Column("date", cells), rules)
+    if not rules.pair and (numbers := _if_plain(cells, rules)) is not None:
+        return _described(Column("number", without_missing(numbers, rules.missing)), rules)
     return _type_text(cells.cast(pl.String), rules, lines)
+
+
+def in_plain_types(cells: pl.Series) -> pl.Series:
+    """Return durations as days, and dates and times as microseconds without a time zone."""
+    if (dtype := cells.dtype) == pl.Duration:
+        return cells.dt.total_microseconds() / _MICROSECONDS_A_DAY
+    if dtype in (pl.Date, pl.Datetime):
+        return cells.dt.epoch("us").cast(pl.Datetime("us"))
+    return cells
+
+
+def as_words(cells: pl.Series) -> pl.Series:
+    """Return cells of any type as text, with whole numbers written without a fraction."""
+    return number_text(plain_numbers(cells)) if cells.dtype.is_float() else cells.cast(pl.String)
+
+
+def as_codes(words: pl.Series) -> pl.Series:
+    """Return the words as numbers if all of them are."""
+    numbers = plain_numbers(words)
+    return numbers if numbers.null_count() == words.null_count() else words
+
+
+def _described(column: Column, rules: Rules, **found: Any) -> Column:
+    facts = {"decimal": rules.marks.decimal, "day_first": rules.day_first, "pair": rules.pair}
+    found = facts | {fact: value for fact, value in found.items() if value is not None}
+    kind = "text" if column.fault else column.kind
+    return replace(
+        column, description=Description(rules.name, kind, missing=rules.missing, **found)
+    )
+
+
+def _type_labelled(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
+    """Type codes with labels: as categories, or as numbers where only a few have a label."""
+    labels, codes = dict(rules.value_labels), as_words(cells)
+
+    def without(gaps: Sequence[str]) -> tuple[Rules, pl.Series]:
+        missing = (*rules.missing, *gaps, *(labels[code] for code in gaps))
+        kept = codes.set(is_missing(clean(codes), missing).fill_null(False), None)
+        return replace(rules, missing=missing, value_labels=()), kept
+
+    by_code, by_label = (
+        is_missing(pl.Series(each), rules.missing) for each in zip(*labels.items(), strict=True)
+    )
+    marked = pl.Series(list(labels)).filter(by_code | by_label).to_list()
+    plain, kept = without(marked + labels_missing(labels, measured=True))
+    real = [code for code in labels if code not in plain.missing]
+    if cells.dtype.is_numeric() and not (
+        rules.categorical or names_categories(real, kept.drop_nulls().unique().to_list())
+    ):
+        column = type_column(cells, plain, lines)
+    else:
+        plain, kept = without(marked + labels_missing(labels, measured=False))
+        column = _described(Column("text", kept.replace(labels), codes=as_codes(kept)), plain)
+    assert column.description
+    return replace(column, description=replace(column.description, value_labels=rules.value_labels))
 
 
 def _if_plain(cells: pl.Series, rules: Rules) -> pl.Series | None:
     """The quick way, for a column of nothing but ordinary numbers and gaps."""
     if cells.dtype.is_float() or cells.dtype.is_integer():
         numbers = plain_numbers(cells)
+    elif rules.categorical:
+        return None
     elif (pointed := without_decimal_commas(cells.cast(pl.String), rules.marks)) is not None:
         numbers = plain_numbers(pointed)
     else:
@@ -99,24 +183,27 @@ def _if_plain(cells: pl.Series, rules: Rules) -> pl.Series | None:
             frozenset(others), rules.missing
         ):
             return None
-    may_be_codes = not cells.dtype.is_float() and cast(float, numbers.max() or 0) >= 1e15
+    if cells.dtype.is_float() or (lowest := numbers.arg_min()) is None:
+        return numbers
+    # Of codes that are padded with zeros, the lowest is.
+    may_be_codes = re.match(r"0\d", str(cells[lowest])) or cast(float, numbers.max()) >= 1e15
     return None if may_be_codes else numbers
 
 
 @lru_cache(maxsize=64)  # The columns of a wide table write their gaps alike.
 def _are_gaps(cells: frozenset[str], missing: tuple[str, ...]) -> bool:
-    return _is_missing(clean(pl.Series(list(cells))), missing).all()
+    return is_missing(clean(pl.Series(list(cells))), missing).all()
 
 
-def _is_missing(cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
+def is_missing(cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
     usual = cells.str.contains(_MISSING)
     return usual | keys(cells).is_in(value_keys(missing).to_list()) if missing else usual
 
 
-def _without_missing(numbers: pl.Series, rules: Rules) -> pl.Series:
-    if not rules.missing:
+def without_missing(numbers: pl.Series, missing: tuple[str, ...]) -> pl.Series:
+    if not missing:
         return numbers
-    codes = plain_numbers(pl.Series(rules.missing)).drop_nulls().to_list()
+    codes = plain_numbers(pl.Series(missing)).drop_nulls().to_list()
     return numbers.set(numbers.is_in(codes).fill_null(False), None)
 
 
@@ -124,7 +211,7 @@ def _type_text(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
     distinct = cells.drop_nulls().alias("cell").value_counts(name="count")
     raw = distinct["cell"]
     words = clean(raw) if raw.str.contains(r"[^A-Za-z0-9_.,+-]").any() else raw
-    present = ~_is_missing(words, rules.missing)
+    present = ~is_missing(words, rules.missing)
     raw, words, counts = (
         raw.filter(present),
         words.filter(present),
@@ -138,9 +225,8 @@ def _type_text(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
 
     def as_text(fault: DataError | None = None, kind: Kind = "text") -> Column:
         spelled = _commonest_spelling(words, counts)
-        return Column(
-            kind, spread(spelled), fault, None, int(counts.filter(spelled != words).sum())
-        )
+        respelled = int(counts.filter(spelled != words).sum())
+        return _described(Column(kind, spread(spelled), fault, None, respelled), rules)
 
     def fault_at(wrong: pl.Series, what: str, cure: str, key: str) -> DataError:
         rows = spread(wrong).arg_true()
@@ -152,33 +238,39 @@ def _type_text(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
     def share(mask: pl.Series) -> float:
         return float(counts.filter(mask).sum()) / float(counts.sum())
 
-    if rules.expect == "text":
-        return as_text()
     if words.is_empty():
-        return Column("number", spread(words.cast(pl.Float64)))
+        return _described(Column("number", spread(words.cast(pl.Float64))), rules)
+    if rules.pair:
+        if (paired := words.str.contains(PAIR)).all():
+            return as_text()
+        cure = _stray_cure(rules.name, words.filter(~paired).sort().to_list())
+        raise fault_at(~paired, "is not two numbers", cure, "missing")
     if words.str.contains("(?i)^(true|false)$").all():
-        return Column("flag", spread(words.str.to_lowercase() == "true"))
-    if rules.expect != "numbers" and not words.str.contains(r"\d").any():
+        return _described(Column("flag", spread(words.str.to_lowercase() == "true")), rules)
+    if not words.str.contains(r"\d").any():
         return as_text()
     if share(words.str.contains(DATE)) >= 0.5:
-        dates = read_dates(words, rules.day_first)
-        if dates is None:
+        by_day, by_month = read_dates(words)
+        day_first = order_shown(by_day, by_month) if rules.day_first is None else rules.day_first
+        dates = by_day if day_first else by_month
+        if day_first is None and not by_day.equals(by_month):
             cure = "Set `day_first` to true or false."
             fault = fault_at(words.is_not_null(), "may be day or month first", cure, "day_first")
         elif dates.has_nulls():
             cure = "Correct the cell, or list it in `missing`."
             fault = fault_at(dates.is_null(), "is not a date", cure, "missing")
         else:
-            return Column("date", spread(dates))
+            return _described(Column("date", spread(dates)), rules, day_first=day_first)
         return as_text(fault, "date")
     if words.str.contains(LONG_CODE).any() and words.str.contains(r"^\d+$").all():
         return as_text()
+    if _are_codes(words, rules.categorical):
+        return _described(Column("text", spread(words), codes=spread(as_codes(words))), rules)
 
-    numbers = read_numbers(words, rules.marks, measured=rules.expect != "labels")
+    numbers = read_numbers(words, rules.marks, rules.measured)
     stray = numbers.values.is_null()
     if stray.any():
-        many = (~stray).sum() > max(10, len(words) / 5)
-        if not (many or share(~stray) >= 0.5 or rules.expect == "numbers"):
+        if not ((~stray).sum() > max(10, len(words) / 5) or share(~stray) >= 0.5):
             return as_text()
         cure = _stray_cure(rules.name, words.filter(stray).sort().to_list())
         return as_text(fault_at(stray, "is not a number", cure, "missing"))
@@ -187,7 +279,19 @@ def _type_text(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
         what = "may have a decimal mark or a thousands mark"
         return as_text(fault_at(numbers.unclear, what, cure, "decimal"))
     censored = spread(numbers.censored) if numbers.censored.any() else None
-    return Column("number", _without_missing(spread(numbers.values), rules), None, censored)
+    values = without_missing(spread(numbers.values), rules.missing)
+    column = Column("number", values, None, censored)
+    return _described(column, rules, unit=numbers.unit, decimal=numbers.decimal)
+
+
+def _are_codes(words: pl.Series, categorical: bool) -> bool:
+    """Whether reading the words as numbers would lose zeros that belong to a code."""
+    if not words.str.contains(r"^[A-Z]?\d+(\.\d+)?$").all():
+        return False
+    if categorical and words.str.contains(r"^0\d|\.\d+0$").any():
+        return True
+    widths, padded = words.str.extract(r"^(\w+)").str.len_chars(), words.str.contains(_ZERO_PADDED)
+    return padded.any() and widths.filter(padded).min() == widths.min()
 
 
 def _stray_cure(name: str, strays: Sequence[str]) -> str:

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bench.arrays import Floats, Ints
-from bench.data.columns.coding import positions, side_by_side
+from bench.arrays import Floats, Ints, Mask
+from bench.data.columns.coding import side_by_side
+from bench.data.columns.column import Doubt
+from bench.data.columns.later_sheet import LaterSheet, Recode, by_stage
 from bench.data.columns.numbers import plain_numbers
 from bench.data.columns.sheet import Sheet
 from bench.data.columns.values import cell_findings
@@ -23,13 +25,25 @@ from bench.errors import BenchError, counted, suggest
 
 @dataclass(frozen=True, eq=False)
 class NewRows:
-    values: Floats  # As `Table.values`. A category that training did not see is NaN.
+    values: Floats  # As `Table.values`. An unseen category or an unreadable cell is NaN.
     row_ids: Ints
     findings: tuple[Finding, ...]
+    doubts: tuple[Doubt, ...]  # Why rows cannot be scored.
+    outside_cohort: pl.Series | None  # Null in a row where `where` cannot tell.
+
+    @property
+    def doubtful(self) -> Mask:
+        """The rows that cannot honestly be scored."""
+        none = np.zeros(len(self.row_ids), bool)
+        return np.asarray(np.any([none, *(doubt.rows for doubt in self.doubts)], axis=0))
 
 
 def read_new_rows(
-    source: Any, features: Sequence[Feature], reading: Reading, allow_absent: bool = False
+    source: Any,
+    features: Sequence[Feature],
+    reading: Reading,
+    allow_absent: bool = False,
+    recode: Recode | None = None,
 ) -> NewRows:
     """`source` is a path, a frame, or an array with the features in order.
 
@@ -42,7 +56,7 @@ def read_new_rows(
     try:
         if isinstance(source, np.ndarray | list | tuple):
             source, reading = _from_array(source, features, reading)
-        return _conform(source, features, replace(reading, borrowed=True), allow_absent)
+        return _conform(source, features, reading, allow_absent, recode or {})
     except DataError as error:
         raise BenchError(f"{source}: {error}" if isinstance(source, Path) else str(error)) from None
 
@@ -57,11 +71,11 @@ def derive_needed(sheet: Sheet, wanted: Collection[str] | None) -> dict[str, lis
     needed = set(map(name_key, dict(steps) if wanted is None else wanted))
     plan = []
     for name, sql in reversed(steps):
-        if name_key(name) in needed:
+        if name_key(name) in needed and sheet.match(name) not in sheet.sources:
             used = names_in(sql, f"derive.{name}")
             needed.update(map(name_key, used))
             plan.append((name, sql, used))
-    columns = {name_key(name) for name, _ in (*sheet.reading.sql_types, *steps)}
+    columns = set(map(name_key, [*dict(steps), *(each.name for each in sheet.reading.columns)]))
     lacking = {}
     for name, sql, used in reversed(plan):
         if absent := [n for n in used if name_key(n) in columns and sheet.match(n) is None]:
@@ -74,10 +88,11 @@ def derive_needed(sheet: Sheet, wanted: Collection[str] | None) -> dict[str, lis
 
 
 def _conform(
-    source: Any, features: Sequence[Feature], reading: Reading, allow_absent: bool
+    source: Any, features: Sequence[Feature], reading: Reading, allow_absent: bool, recode: Recode
 ) -> NewRows:
     names = [feature.name for feature in features]
-    sheet = Sheet(read_cells(source, reading, wanted=names), reading)
+    cells = read_cells(source, reading, wanted=names)
+    sheet = LaterSheet(cells, reading, by_stage(reading.columns), recode)
     lacking = derive_needed(sheet, names)
     absent = [name for name in names if sheet.match(name) is None]
     if absent and (not allow_absent or len(absent) == len(names)):
@@ -91,28 +106,49 @@ def _conform(
             "Add each, with empty cells where the value is unknown."
             + (f" {nearest}" if nearest.endswith("?") else "")
         )
-    findings, columns = list(sheet.cells.findings), []
+    findings, columns = list(cells.findings), []
+    doubts: dict[object, Doubt] = {}  # Several features may be derived from one column.
+    filled = sheet.filled([name for name in map(sheet.match, names) if name])
+    outside = _outside_cohort(sheet, findings)
+    sheet.keep_rows(np.ones(len(filled), bool))
     for feature in features:
         if (name := sheet.match(feature.name)) is None:
             message = f'There is no column "{feature.name}", so it is missing in every row.'
             findings.append(Finding("missing_column", feature.name, message, casts_doubt=True))
             columns.append(np.full(len(sheet.row_ids), np.nan))
             continue
-        sheet.expect(name, feature.kind == "category")
-        column = sheet[name]
-        sheet.release(name)
+        column, values = sheet.feature(name, feature)
         findings += cell_findings(feature.name, [column])
-        if feature.kind != "category":
-            columns.append(column.numbers().to_numpy())
-            continue
-        columns.append(positions(column, feature.levels))
-        if unseen := int(np.isnan(columns[-1]).sum()) - column.values.null_count():
-            message = (
-                f'"{feature.name}" has a category unseen in training in {counted(unseen, "row")}, '
-                f"where it counts as missing. The model knows {quoted(feature.levels)}."
-            )
-            findings.append(Finding("unseen_category", feature.name, message, casts_doubt=True))
-    return NewRows(side_by_side(columns), sheet.row_ids, tuple(findings))
+        doubts |= {(each.column, each.what, each.rows.tobytes()): each for each in column.doubts}
+        columns.append(values)
+    empty = [] if filled.all() else [Doubt("", "empty_row", ~filled, "the row has no values")]
+    found = (*doubts.values(), *empty)
+    return NewRows(side_by_side(columns), sheet.row_ids, tuple(findings), found, outside)
+
+
+def _outside_cohort(sheet: LaterSheet, findings: list[Finding]) -> pl.Series | None:
+    if (where := sheet.reading.where) is None:
+        return None
+    from bench.data.columns.expressions import names_in, partitions_in
+
+    unknown = pl.repeat(None, len(sheet.row_ids), dtype=pl.Boolean, eager=True)
+    names = names_in(where, "where")
+    if partitions_in(where, "where") or "row_id" in map(name_key, names):
+        return unknown  # Such a condition picks rows of the training file, not a kind of patient.
+    try:
+        derive_needed(sheet, names)
+        outside = ~sheet.condition(where, "where")
+    except DataError as error:
+        message = f"Could not check which rows are in the cohort, {where}: {error}"
+        findings.append(Finding("cohort", None, message))
+        return unknown
+    for doubt in sheet.doubts_behind(where, "where"):
+        if doubt.kind == "unreadable" or doubt.recoded:
+            outside = outside.set(pl.Series(doubt.rows), None)
+    if count := int(outside.sum()):
+        message = f"The model's cohort, {where}, leaves out {counted(count, 'row')} of these."
+        findings.append(Finding("outside_cohort", None, message, casts_doubt=True))
+    return outside
 
 
 def _from_array(
@@ -130,17 +166,11 @@ def _from_array(
         if array.dtype.kind not in "fiub":
             column = pl.Series([None if c is None else str(c) for c in cells], dtype=pl.String)
         else:
-            column = pl.Series(cells.astype(float), nan_to_null=True)
+            column = plain_numbers(pl.Series(cells))
             if feature.levels and plain_numbers(pl.Series(feature.levels)).is_null().all():
                 words = {float(at): level for at, level in enumerate(feature.levels)}
                 column = column.replace_strict(words, default=column.cast(pl.String))
         columns[feature.name] = column
-    derived = {name_key(name) for name, _ in reading.derive}
-    missing = tuple(
-        (feature.name, cell)
-        for name, cell in reading.missing
-        for feature in features
-        if name_key(feature.name) not in derived
-        and name_key(name or feature.name) == name_key(feature.name)
-    )
-    return pl.DataFrame(columns), Reading(missing=missing)
+    # Later stages come last, and so describe the features.
+    last = {each.name: replace(each, stage="file", in_sql=False) for each in reading.columns}
+    return pl.DataFrame(columns), Reading(columns=tuple(last.values()))

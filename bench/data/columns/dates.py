@@ -14,17 +14,13 @@ _ZONE = r"(?:z|utc|(?P<sign>[+-])(?P<zh>\d\d):?(?P<zm>\d\d)?)?"
 DATE = rf"(?i)^(?P<day>{_DAY})(?:[t, ]+{_CLOCK} ?{_ZONE})?$"
 
 
-def read_dates(cells: pl.Series, day_first: bool | None) -> pl.Series | None:
-    """Null for a cell that is no date. None if day and month cannot be told apart."""
+def read_dates(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Read the cells with the day first, and with the month first. Null is no date."""
     parts = cells.str.to_lowercase().str.extract_groups(DATE).struct.unnest()
     days = parts["day"].str.replace(r"[-., ]*([a-z]{3})[a-z]*", " ${1} ")
     days = days.str.replace_all(r"[-/., ]+", " ").str.strip_chars()
     days = days.str.replace(r"^(\d{4} \d\d)$", "${1} 01")
     by_day, by_month = _read_days(days, "%d %m"), _read_days(days, "%m %d")
-    if day_first is None:
-        if by_day.null_count() == by_month.null_count() and not by_day.equals(by_month):
-            return None
-        day_first = by_day.null_count() <= by_month.null_count()
 
     def part(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Float64, strict=False).fill_null(0)
@@ -34,7 +30,13 @@ def read_dates(cells: pl.Series, day_first: bool | None) -> pl.Series | None:
     zone = (60 * part("zh") + part("zm")) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
     seconds = 3600 * hours + 60 * (part("m") - zone) + part("s")
     clock = parts.select(pl.duration(microseconds=(seconds * 1e6).cast(pl.Int64))).to_series()
-    return (by_day if day_first else by_month).cast(pl.Datetime("us")) + clock
+    return by_day.cast(pl.Datetime("us")) + clock, by_month.cast(pl.Datetime("us")) + clock
+
+
+def order_shown(by_day: pl.Series, by_month: pl.Series) -> bool | None:
+    """Return whether the day is first, if one order reads more of the cells than the other."""
+    gaps = by_day.null_count(), by_month.null_count()
+    return None if gaps[0] == gaps[1] else gaps[0] < gaps[1]
 
 
 def _read_days(days: pl.Series, order: str) -> pl.Series:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -20,6 +21,8 @@ _SETTINGS: dict[str, Any] = {
     # Cells that differ in case are one value, so 'yes' must match "Yes".
     "default_collation": "nocase",
 }
+_ARITHMETIC = ("+", "-", "*", "/", "//", "%")
+_COMPARING = ("COMPARISON", "BETWEEN", "OPERATOR")
 _POSITION = "row position"
 _ONE_A_ROW = "needs an expression that gives one value for each row, from that row's cells."
 
@@ -49,6 +52,60 @@ def partitions_in(sql: str, key: str) -> list[list[str]]:
     ]
 
 
+def texts_in(sql: str, key: str) -> list[str]:
+    """Return the text constants of an expression."""
+    return [text for node in _parse(sql, key) if isinstance(text := _constant(node), str)]
+
+
+def with_codes_or_labels(sql: str, key: str, labels: Mapping[str, Mapping[str, str]]) -> str:
+    """Point each use of a labelled column at its codes or its labels, by what stands beside it.
+
+    `labels` maps such columns, in lower case, to their codes' labels. So `sex = 1` becomes
+    `"sex code" = 1`, and `sex = 'Male'` becomes `"sex label" = 'Male'`.
+    """
+    tree = deepcopy(_parse(sql, key)[0])
+    changed = False
+    for node in _nodes(tree):
+        operands = list(_operands(node))
+        constants = [value for each in operands if (value := _constant(each)) is not None]
+        texts = {value.lower() for value in constants if isinstance(value, str)}
+        numeric = node.get("function_name") in _ARITHMETIC or (
+            constants and not texts and _is(node, *_COMPARING)
+        )
+        for names in (each["column_names"] for each in operands if _is(each, "COLUMN_REF")):
+            if (known := labels.get(names[0].lower())) is None:
+                continue
+            if texts & {label.lower() for label in known.values()}:
+                names[0], changed = f"{names[0]} label", True
+            elif numeric or texts & {code.lower() for code in known}:
+                names[0], changed = f"{names[0]} code", True
+    if not changed:
+        return sql
+    return _call("json_deserialize_sql", json.dumps(tree)).removeprefix("SELECT ")
+
+
+def _operands(node: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Yield the expressions directly under a node."""
+    for branch in node.values() if "class" in node else ():
+        for each in branch if isinstance(branch, list) else [branch]:
+            if isinstance(each, dict):
+                yield each.get("expression", each)
+
+
+def _constant(node: dict[str, Any]) -> str | float | None:
+    if not _is(node, "CONSTANT"):
+        return None
+    kind, text = node["literal"]["kind"], node["literal"].get("text")
+    return float(text) if kind in ("INTEGER", "NUMERIC") else text if kind == "STRING" else None
+
+
+def _call(function: str, text: str) -> str:
+    # A bound parameter would make DuckDB import pandas.
+    literal = text.replace("'", "''")
+    with duckdb.connect(config=_SETTINGS) as connection:
+        return str(connection.sql(f"SELECT {function}('{literal}')").fetchall()[0][0])
+
+
 def _is(node: dict[str, Any], *classes: str) -> bool:
     return node.get("class") in classes
 
@@ -56,13 +113,8 @@ def _is(node: dict[str, Any], *classes: str) -> bool:
 @cache
 def _parse(sql: str, key: str) -> list[dict[str, Any]]:
     """The nodes of an expression. Anything but one expression is refused."""
-    # A bound parameter would make DuckDB import pandas.
-    literal = f"SELECT ({sql}\n)".replace("'", "''")
     try:
-        with duckdb.connect(config=_SETTINGS) as connection:
-            tree = json.loads(
-                connection.sql(f"SELECT json_serialize_sql('{literal}')").fetchall()[0][0]
-            )
+        tree = json.loads(_call("json_serialize_sql", f"SELECT ({sql}\n)"))
     except duckdb.Error as error:
         tree = {"error": True, "error_message": _reason(error)}
     if tree["error"]:

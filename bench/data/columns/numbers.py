@@ -1,6 +1,7 @@
 """Numbers as people write them: decimal commas, thousands marks, bounds and units."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import polars as pl
@@ -29,12 +30,18 @@ class Marks:
     commas: bool = False
     semicolons: bool = False  # They separate the cells, as where the decimal mark is a comma.
 
+    @property
+    def decimal(self) -> str:
+        return self.declared or ("," if self.commas and not self.points else ".")
+
 
 @dataclass(frozen=True)
 class Numbers:
     values: pl.Series  # Null where a cell is no number.
     censored: pl.Series
     unclear: pl.Series
+    unit: str | None = None
+    decimal: str | None = None  # The mark by which cells such as 1,234 were read, if any were.
 
 
 def marks_in(cells: pl.Series) -> Marks:
@@ -46,6 +53,8 @@ def marks_in(cells: pl.Series) -> Marks:
 
 
 def plain_numbers(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.Float32:  # Widening would turn 5.7 into 5.6999998.
+        cells = cells.cast(pl.String)
     numbers = cells.cast(pl.Float64, strict=False)
     if math.isfinite(numbers.sum()):
         return numbers
@@ -67,17 +76,16 @@ def without_decimal_commas(cells: pl.Series, file: Marks) -> pl.Series | None:
 
 def read_numbers(cells: pl.Series, file: Marks, measured: bool) -> Numbers:
     """`cells` are a column's distinct, clean values. Only measurements have bounds and units."""
-    censored = pl.repeat(False, len(cells), eager=True)
+    censored, unit = pl.repeat(False, len(cells), eager=True), None
     if cells.str.contains(r"[^0-9.,+-]").any():
         cells = cells.str.replace_many(_LOOKALIKES)
         if measured:
-            cells = _without_unit(cells)
-            bounds = cells.str.contains(_BOUND)
+            unit = _usual_unit(cells)
+            cells = _without_unit(cells, [unit] if unit else [])
             # Bounds alone, such as "<50" and ">=50", are categories unless there are many.
             if (cells.str.contains(r"^[+-]?[\d.,]+$")).any() or len(cells) == 1:
-                censored, cells = bounds, cells.str.replace(_BOUND, "")
-        spaced = cells.str.contains(r"^[+-]?\d{1,3}([ '’]\d{3})+([.,]\d+)?$")
-        cells = cells.str.replace_all("[ '’]", "").zip_with(spaced, cells)
+                censored, cells = cells.str.contains(_BOUND), cells.str.replace(_BOUND, "")
+        cells = _without_spaces(cells)
     point, comma = cells.str.contains(UNCLEAR_POINT), cells.str.contains(_UNCLEAR_COMMA)
     by_points = cells.str.contains(_POINT_THOUSANDS) & ~point
     by_commas = cells.str.contains(_COMMA_THOUSANDS) & ~comma
@@ -94,11 +102,38 @@ def read_numbers(cells: pl.Series, file: Marks, measured: bool) -> Numbers:
         # Beside 0.5, 1.234 is about one, whatever was declared for the file.
         by_points |= point & (decimal == "," and not own.points)
         by_commas |= comma & (decimal == "." and not own.commas)
+    values = _parse(cells, by_points, by_commas)
+    shown = {".": by_commas | (point & ~by_points), ",": by_points | (comma & ~by_commas)}
+    decimal = next((mark for mark, rows in shown.items() if rows.any()), None)
+    return Numbers(values, censored & values.is_not_null(), unclear, unit, decimal)
+
+
+def read_each_number(cells: pl.Series, units: Collection[str], decimal: str) -> Numbers:
+    """Read each clean cell by itself. `unclear` marks those for which `decimal` decided."""
+    cells = _without_unit(cells.str.replace_many(_LOOKALIKES), units)
+    censored, cells = cells.str.contains(_BOUND), _without_spaces(cells.str.replace(_BOUND, ""))
+    point, comma = cells.str.contains(UNCLEAR_POINT), cells.str.contains(_UNCLEAR_COMMA)
+    by_points = cells.str.contains(_POINT_THOUSANDS) & ~(point & (decimal == "."))
+    by_commas = cells.str.contains(_COMMA_THOUSANDS) & ~(comma & (decimal == ","))
+    values = _parse(cells, by_points, by_commas)
+    return Numbers(values, censored & values.is_not_null(), point | comma)
+
+
+def units_of(cells: pl.Series) -> pl.Series:
+    units = cells.str.extract(_UNIT, 2)
+    return units.set(units.str.contains(r"^[eE][+-]?\d").fill_null(False), None)
+
+
+def _parse(cells: pl.Series, by_points: pl.Series, by_commas: pl.Series) -> pl.Series:
     for mark, grouped in ((".", by_points), (",", by_commas)):
         if grouped.any():
             cells = cells.str.replace_all(mark, "", literal=True).zip_with(grouped, cells)
-    values = plain_numbers(cells.str.replace(",", ".", literal=True))
-    return Numbers(values, censored & values.is_not_null(), unclear)
+    return plain_numbers(cells.str.replace(",", ".", literal=True))
+
+
+def _without_spaces(cells: pl.Series) -> pl.Series:
+    spaced = cells.str.contains(r"^[+-]?\d{1,3}([ '’]\d{3})+([.,]\d+)?$")
+    return cells.str.replace_all("[ '’]", "").zip_with(spaced, cells)
 
 
 def _point_is_unclear(cells: pl.Series, own: Marks, file: Marks) -> bool:
@@ -108,13 +143,17 @@ def _point_is_unclear(cells: pl.Series, own: Marks, file: Marks) -> bool:
     return own.commas or file.commas or file.semicolons or cells.str.contains(_HUNDREDS).any()
 
 
-def _without_unit(cells: pl.Series) -> pl.Series:
-    """The column's usual unit is taken off. A cell with another unit stays, and is no number."""
-    units = cells.str.extract(_UNIT, 2)
-    known = units.filter(~units.str.contains(r"^[eE][+-]?\d"))
-    if len(known) <= len(cells) / 2:
+def _usual_unit(cells: pl.Series) -> str | None:
+    units = units_of(cells).drop_nulls()
+    if len(units) <= len(cells) / 2:
+        return None
+    usual: str = units.mode().sort()[0]
+    return usual if (units == usual).sum() >= _FEWEST_VALUES_WITH_UNIT else None
+
+
+def _without_unit(cells: pl.Series, units: Collection[str]) -> pl.Series:
+    """Take off these units. A cell with another unit stays, and is no number."""
+    if not units:
         return cells
-    usual = (units == known.mode().sort()[0]).fill_null(False)
-    if usual.sum() < _FEWEST_VALUES_WITH_UNIT:
-        return cells
-    return cells.str.extract(_UNIT, 1).zip_with(usual, cells)
+    known = units_of(cells).str.to_lowercase().is_in([unit.lower() for unit in units])
+    return cells.str.extract(_UNIT, 1).zip_with(known.fill_null(False), cells)

@@ -1,0 +1,273 @@
+"""A column of another file, read cell by cell as its description says."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from bench.arrays import Floats, Mask
+from bench.data.columns.column import (
+    PAIR,
+    Column,
+    Doubt,
+    as_codes,
+    as_words,
+    in_plain_types,
+    is_missing,
+    without_missing,
+)
+from bench.data.columns.dates import DATE, order_shown, read_dates
+from bench.data.columns.labelled import labels_missing
+from bench.data.columns.numbers import Marks, plain_numbers, read_each_number, units_of
+from bench.data.faults import DataError, quoted
+from bench.data.spelling import as_spelled_in, clean, keys, number_text
+from bench.data.table import Description
+
+_FAR_IN_SPANS = 5
+_MOST_RECODED_SHOWN = 12
+_FLAGS = {"true": "1", "false": "0"}
+_CORRECT = "Correct the cell, or empty it."
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the file being read, or its user, says about a column."""
+
+    marks: Marks
+    separator: str | None
+    day_first: bool | None
+    derived: bool
+    value_labels: Mapping[str, str] = field(default_factory=dict)
+    recode: Mapping[str, str] = field(default_factory=dict)
+    allowed: Collection[str] = ()  # Values that the suite's SQL names, and so are expected.
+
+
+@dataclass(frozen=True)
+class _Parsed:
+    values: pl.Series
+    faults: Mapping[tuple[str, str], pl.Series]  # What is wrong and its cure, to the cells.
+    censored: pl.Series | None = None
+    codes: pl.Series | None = None
+
+
+def read_described(cells: pl.Series, about: Description, hints: Hints) -> Column:
+    """Type the cells as the training file's were, and note those that do not fit."""
+    cells = in_plain_types(cells)
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+        raise DataError(f'"{about.name}" holds {cells.dtype} values, unlike the training file.')
+    plain = not (hints.recode or hints.value_labels)
+    if plain and about.kind == "number" and (numbers := _if_plain(cells)) is not None:
+        column = Column("number", without_missing(numbers, about.missing))
+    elif plain and about.kind == "date" and cells.dtype == pl.Datetime:
+        column = Column("date", cells)
+    else:
+        column = _read_words(as_words(cells), about, hints, typed=cells.dtype.is_numeric())
+    doubts = (*column.doubts, *_unseen(column, about, hints), *_far(column, about))
+    return replace(column, description=about, doubts=doubts)
+
+
+def is_far(values: Floats, span: tuple[float, float] | None) -> Mask:
+    """Return which values are so far outside a range that they have another unit, or are wrong."""
+    if span is None or span[0] == span[1]:
+        return np.zeros(len(values), bool)
+    low, high = span
+    margin = max(_FAR_IN_SPANS * (high - low), abs(low) / 2, abs(high) / 2)
+    far = (values < low - margin) | (values > high + margin)
+    if low > max(high / 10, 1):  # It keeps well clear of zero, as a height does.
+        far |= values < low / 4
+    return far
+
+
+def _if_plain(cells: pl.Series) -> pl.Series | None:
+    """The quick way, for numbers that can be read in one way only."""
+    if not (cells.dtype.is_numeric() or cells.dtype == pl.String):
+        return None
+    if cells.dtype == pl.String and cells.str.contains(r"\.\d{3}$").any():
+        return None
+    numbers = plain_numbers(cells)
+    gaps = cells.fill_nan(None) if cells.dtype.is_float() else cells
+    return numbers if numbers.null_count() == gaps.null_count() else None
+
+
+def _read_words(cells: pl.Series, about: Description, hints: Hints, typed: bool) -> Column:
+    raw = cells.drop_nulls().unique()
+    words = _translate(clean(raw), about, hints)
+    present = ~is_missing(words, about.missing)
+    raw, words = raw.filter(present), words.filter(present)
+
+    def spread(values: pl.Series) -> pl.Series:
+        if raw.is_empty():
+            return values.extend_constant(None, len(cells))
+        return cells.replace_strict(raw, values, default=None, return_dtype=values.dtype)
+
+    if typed:
+        hints = replace(hints, marks=Marks(declared="."))
+    read = {"number": _numbers, "flag": _flags, "date": _dates}.get(about.kind, _text)
+    parsed = read(words, about, hints)
+    values, doubts = parsed.values, []
+    for (what, cure), wrong in parsed.faults.items():
+        if wrong.any():
+            rows = spread(wrong).fill_null(False).to_numpy()
+            doubts.append(Doubt(about.name, "unreadable", rows, what, cure))
+            values = values.clone().scatter(wrong.arg_true(), None)
+    censored = None if parsed.censored is None else spread(parsed.censored)
+    codes = None if parsed.codes is None else spread(parsed.codes)
+    return Column(about.kind, spread(values), None, censored, codes=codes, doubts=tuple(doubts))
+
+
+def _translate(words: pl.Series, about: Description, hints: Hints) -> pl.Series:
+    """Apply the file's own value labels, and then the user's mapping."""
+
+    def through(mapping: Mapping[str, str], words: pl.Series) -> pl.Series:
+        return as_spelled_in(words, list(mapping)).replace(dict(mapping))
+
+    meant = words
+    if own := hints.value_labels:
+        labels = through(own, words)
+        gaps = labels_missing(own, measured=about.kind != "text" and not about.levels)
+        gone = words.is_in(gaps) | is_missing(labels, about.missing).fill_null(False)
+        if about.kind == "text":
+            # The label counts, as two files may number their labels differently.
+            by_code = as_spelled_in(words, about.levels).is_not_null() & (not about.value_labels)
+            meant = words.zip_with(by_code, labels.fill_null(words))
+        meant = meant.set(gone, "")
+    if hints.recode:
+        given = through(hints.recode, meant).fill_null(through(hints.recode, words))
+        meant = clean(given).fill_null(meant)
+    return meant
+
+
+def _text(words: pl.Series, about: Description, hints: Hints) -> _Parsed:
+    labels = dict(about.value_labels)
+    values = as_spelled_in(words, about.levels or list(dict.fromkeys(labels.values())))
+    codes = None
+    if labels:
+        codes = as_spelled_in(words, list(labels)).set(values.is_not_null(), None)
+        values = values.fill_null(codes.replace(labels))
+    values = values.fill_null(words)
+    if codes is not None:
+        codes = codes.fill_null(values.replace({label: code for code, label in labels.items()}))
+        codes = (
+            plain_numbers(codes) if as_codes(pl.Series(list(labels))).dtype.is_float() else codes
+        )
+    elif about.coded:
+        codes = plain_numbers(values)
+    faults = {("is not two numbers", _CORRECT): ~words.str.contains(PAIR)} if about.pair else {}
+    return _Parsed(values, faults, codes=codes)
+
+
+def _flags(words: pl.Series, about: Description, hints: Hints) -> _Parsed:
+    states = {"1": True, "0": False, "yes": True, "no": False}
+    values = (
+        keys(words).replace(_FLAGS).replace_strict(states, default=None, return_dtype=pl.Boolean)
+    )
+    return _Parsed(values, {("is neither true nor false", _CORRECT): values.is_null()})
+
+
+def _dates(words: pl.Series, about: Description, hints: Hints) -> _Parsed:
+    by_day, by_month = read_dates(words)
+    shown, day_first = order_shown(by_day, by_month), hints.day_first
+    if day_first is None:
+        day_first = shown if about.day_first is None else about.day_first
+    values = by_day if day_first else by_month
+    unclear = (by_day != by_month).fill_null(False)
+    # Dates in the other order cast doubt on all that can be read both ways.
+    unclear &= day_first is None or (hints.day_first is None and shown not in (None, day_first))
+    cure = "Write dates as 2024-01-31, or give their order with `day_first`."
+    faults = {
+        ("may be day or month first", cure): unclear,
+        ("is not a date in the expected order", cure): values.is_null(),
+    }
+    return _Parsed(values, faults)
+
+
+def _numbers(words: pl.Series, about: Description, hints: Hints) -> _Parsed:
+    if about.decimal is None and words.str.contains(DATE).any():
+        # Models of format 1 do not say which of their numbers are dates.
+        dates = _dates(words, about, hints)
+        return replace(dates, values=Column("date", dates.values).numbers())
+    codes = {label: code for code, label in about.value_labels} | _FLAGS
+    words = as_spelled_in(words, list(codes)).replace(codes).fill_null(words)
+    # A name such as "weight (kg)" gives the unit too.
+    units = [about.unit] if about.unit else re.split(r"[\s_,()\[\]]+", about.name)[1:]
+    mark = hints.marks.declared or about.decimal or "."
+    numbers = read_each_number(words, units, mark)
+    values, unclear = numbers.values, numbers.unclear & False
+    if numbers.unclear.any() and not hints.marks.declared:
+        values, unclear = _by_either_mark(words, units, mark, about, hints)
+    other_unit = values.is_null() & units_of(words).is_not_null()
+    unit = f"has another unit than {about.unit}" if about.unit else "has a unit, unlike training"
+    faults = {
+        (unit, "Convert it."): other_unit,
+        ("is not a number", _CORRECT): values.is_null() & ~other_unit,
+        ("may have a decimal or a thousands mark", "Name the mark with `decimal`."): unclear,
+    }
+    return _Parsed(without_missing(values, about.missing), faults, numbers.censored)
+
+
+def _by_either_mark(
+    words: pl.Series, units: Collection[str], mark: str, about: Description, hints: Hints
+) -> tuple[pl.Series, pl.Series]:
+    """Read cells such as 1,234 in a file that may not have the training file's decimal mark.
+
+    The other mark is taken only where the training mark gives a value that no model would score,
+    so the rest of the file cannot turn one usable value into another.
+    """
+    other = "," if mark == "." else "."
+    usual, changed = (read_each_number(words, units, each).values for each in (mark, other))
+    shown = {".": hints.marks.points, ",": hints.marks.commas}
+    if shown[mark] or not (shown[other] or (hints.separator == ";") == (other == ",")):
+        return usual, usual.is_null() & False
+    far, far_changed = (pl.Series(is_far(each.to_numpy(), about.span)) for each in (usual, changed))
+    settled = (far & ~far_changed) | (far_changed & ~far & (not shown[other]))
+    return changed.zip_with(far & settled, usual), (usual != changed).fill_null(False) & ~settled
+
+
+def _unseen(column: Column, about: Description, hints: Hints) -> list[Doubt]:
+    if not about.levels or about.kind == "flag":
+        return []
+    text = column.text()
+    distinct = text.drop_nulls().unique().sort()
+    known = as_spelled_in(distinct, about.levels)
+    new = distinct.filter(known.is_null() & as_spelled_in(distinct, list(hints.allowed)).is_null())
+    if new.is_empty():
+        return []
+    rows = text.is_in(new.to_list()).fill_null(False).to_numpy()
+    count, present = int(rows.sum()), len(text) - text.null_count()
+    absent = [level for level in about.levels if level not in known]
+    many, recoded = count > max(1, present / 2) or count > max(4, present / 10), None
+    if (
+        not hints.derived
+        and (recoded := _shifted(distinct, about.levels)) is None
+        and absent
+        and many
+    ):
+        recoded = {value: _likeliest(value, absent) for value in new[:_MOST_RECODED_SHOWN]}
+    cure = f"The training file has {quoted(about.levels)}."
+    what = "has a category unseen in training"
+    return [Doubt(about.name, "unseen_category", rows, what, cure, recoded)]
+
+
+def _shifted(values: pl.Series, levels: Collection[str]) -> dict[str, str] | None:
+    """Return the mapping for codes that are all one off, as 0/1 is from 1/2."""
+    numbers = plain_numbers(values)
+    for step in (1, -1):
+        if len(values) > 1 and set(shifted := number_text(numbers + step)) == set(levels):
+            return dict(zip(values, shifted, strict=True))
+    return None
+
+
+def _likeliest(value: str, levels: Collection[str]) -> str:
+    word = value.lower()
+    alike = [x for x in levels if x.lower().startswith(word) or word.startswith(x.lower())]
+    return alike[0] if len(alike) == 1 and not word[0].isdigit() else "..."
+
+
+def _far(column: Column, about: Description) -> list[Doubt]:
+    if column.kind != "number" or about.levels or about.span is None:
+        return []
+    rows = is_far(column.values.to_numpy(), about.span)
+    what = "is far outside the training range"
+    return [Doubt(about.name, "far_outside", rows, what, "Check its unit.")] if rows.any() else []

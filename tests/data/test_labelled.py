@@ -1,0 +1,117 @@
+"""SPSS, Stata and SAS files, whose columns have codes and labels."""
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+
+from bench.data import faults
+from bench.data.columns.conform import read_new_rows
+from bench.data.files.formats import read_cells
+from bench.data.table import Reading
+
+RANDOM = np.random.default_rng(0)
+CODES = pd.DataFrame(
+    {
+        "stage": RANDOM.integers(1, 4, 90),
+        "pain": RANDOM.integers(0, 11, 90),
+        "sbp": [9999, -9, *RANDOM.integers(100, 160, 88)],
+        "y": RANDOM.integers(1, 3, 90),
+    }
+)
+LABELS = {
+    "stage": {1: "Early", 2: "Middle", 3: "Late"},
+    "pain": {0: "None", 10: "Worst"},
+    "sbp": {9999: "Missing", -9: "Don't know"},
+    "y": {1: "Alive", 2: "Dead"},
+}
+STAGES = CODES["stage"].map(LABELS["stage"]).tolist()
+
+
+@pytest.fixture(params=["sav", "dta"])
+def write(request, tmp_path):
+    def write(frame=CODES, labels=LABELS, name="t"):
+        path = tmp_path / f"{name}.{request.param}"
+        writer = getattr(pyreadstat, f"write_{request.param}")
+        writer(frame, path, variable_value_labels=labels, column_labels={"sbp": "Systolic, mmHg"})
+        return path
+
+    return write
+
+
+def test_labels_make_categories_scales_and_gaps(load, write, cells):
+    table = load(write(), positive="Dead")
+    assert cells(table, "stage") == STAGES
+    assert cells(table, "pain") == CODES["pain"].tolist()
+    assert cells(table, "sbp") == [None, None, *CODES["sbp"][2:]]
+    assert {c.name: c.label for c in table.reading.columns}["sbp"] == "Systolic, mmHg"
+
+
+@pytest.mark.parametrize(("dead", "late"), [(2, 3), ("dead", "Late")])
+def test_positive_and_missing_take_a_code_or_a_label(load, write, cells, dead, late):
+    table = load(write(), positive=dead, missing={"stage": late})
+    assert table.classes == ("Alive", "Dead")
+    assert cells(table, "stage") == [None if stage == "Late" else stage for stage in STAGES]
+
+
+@pytest.mark.parametrize(
+    ("where", "query"),
+    [
+        ("stage >= 2", "stage >= 2"),
+        ("stage IN ('middle', 'Late')", "stage >= 2"),
+        ("stage = 1 OR stage = 'Late'", "stage != 2"),
+        ("stage * 2 + pain > 8", "stage * 2 + pain > 8"),
+        ("left(stage, 1) = 'L'", "stage == 3"),
+        ("pain = 'Worst' OR pain BETWEEN 1 AND 3", "pain == 10 or 1 <= pain <= 3"),
+    ],
+)
+def test_sql_takes_a_code_or_a_label(load, write, where, query):
+    table = load(write(), positive=2, where=where)
+    assert table.row_ids.tolist() == CODES.query(query).index.tolist()
+
+
+def test_an_unlabelled_code_in_an_external_file_changes_only_its_own_row(load, write, found):
+    changed = CODES.assign(stage=[9, *CODES["stage"][1:]])
+    table = load(write(), positive=2, external=write(changed, name="e"))
+    assert np.isnan(table.values[90, 0]) and "stage" in found(table, "unseen_category")
+    np.testing.assert_array_equal(table.values[91:], table.values[1:90])
+
+
+def test_new_rows_may_hold_codes_labels_or_other_codes_for_the_labels(load, write):
+    table = load(write(), positive=2, derive={"late": "stage > 2"})
+    renumbered = LABELS | {"stage": {3: "Early", 2: "Middle", 1: "Late"}}
+    labelled = CODES.assign(stage=STAGES, pain=CODES["pain"].replace(10, "Worst"))
+    for source in (CODES, labelled, write(CODES.assign(stage=4 - CODES["stage"]), renumbered, "n")):
+        rows = read_new_rows(source, table.features, table.reading)
+        np.testing.assert_array_equal(rows.values, table.values)
+        assert not rows.doubts
+
+
+def test_a_code_that_spss_declares_missing_is_missing_in_a_later_csv(load, tmp_path):
+    frame = CODES.assign(sbp=[888, *CODES["sbp"][2:], 120])
+    pyreadstat.write_sav(frame, tmp_path / "t.sav", missing_ranges={"sbp": [888]})
+    table = load(tmp_path / "t.sav", positive=2)
+    assert np.isnan(read_new_rows(frame, table.features, table.reading).values[0, 2])
+
+
+def test_a_stata_float_is_the_number_that_was_typed(load, tmp_path, cells):
+    frame = pd.DataFrame({"hba1c": np.float32([5.6, 5.7, 6.1]), "y": [0, 0, 1]})
+    frame.to_stata(tmp_path / "t.dta", write_index=False)
+    assert cells(load(tmp_path / "t.dta", where="hba1c >= 5.7"), "hba1c") == [5.7, 6.1]
+
+
+def test_a_sas_transport_file_is_read_within_the_limit(load, refusal, tmp_path, cells, monkeypatch):
+    pyreadstat.write_xport(CODES.drop(columns="sbp"), path := tmp_path / "t.xpt")
+    assert cells(load(path, positive=2), "pain") == CODES["pain"].tolist()
+    monkeypatch.setattr(faults, "MOST_CELLS", 100)
+    monkeypatch.setattr("bench.data.files.labelled.from_frame", None)
+    assert "over the limit" in refusal(path)
+
+
+def test_both_sas_formats_give_the_same_cells(shared_data):
+    native, transport = (
+        read_cells(shared_data / "formats" / f"sample.{suffix}", Reading())
+        for suffix in ("sas7bdat", "xpt")
+    )
+    assert native.take("mynum").to_list() == transport.take("MYNUM").to_list()
+    assert len(native.lines) == 5
