@@ -25,9 +25,9 @@ def write_report(
     dataset: str | None = None,
     validation: str | None = None,
 ) -> Path:
-    """Report on a suite's latest finished run, or on `run_id`, and return the report's folder.
+    """Report on a suite's latest run, or on `run_id`, and return the report's folder.
 
-    `suite` is a name or a suite file's path; without it, the suite that finished last.
+    `suite` is a name or a suite file's path; without it, the suite that ran last.
     """
     # Figures are drawn while DuckDB answers the next queries. One thread does all the drawing,
     # because matplotlib's settings are global.
