@@ -81,7 +81,7 @@ def _importances(focus: Focus, method: str, configs: list[str]) -> Iterator[Bloc
         "feature, is_group, rank, importance AS estimate, ci_low, ci_high, direction, "
         "score_without",
         f"method = '{method}'",
-        "ORDER BY is_group DESC, rank, feature",
+        "ORDER BY is_group AND metric IS NOT NULL DESC, rank, feature",
     )
     if not rows:
         return
