@@ -6,7 +6,7 @@ from bench.errors import counted
 from bench.report import verdict
 from bench.report.board import StoredBoard
 from bench.report.document import Block, Bullets, Paragraph, paragraph
-from bench.report.rows import fetch
+from bench.report.withheld import findings
 
 MOST_DOUBTS = 8
 
@@ -44,8 +44,7 @@ def _doubts(boards: list[StoredBoard]) -> Iterator[str]:
     """A variant of a data set repeats its findings, and those are given once."""
     told: set[str] = set()
     for board in {board.dataset: board for board in boards}.values():
-        query = f"FROM findings WHERE {board.data_condition} AND casts_doubt ORDER BY kind, message"
-        new = [row.message for row in fetch(board.connection, query) if row.message not in told]
+        new = [row.message for row in findings(board, "casts_doubt") if row.message not in told]
         told.update(new)
         yield from (f"{board.dataset}: {message}" for message in new[:MOST_DOUBTS])
         if rest := new[MOST_DOUBTS:]:
