@@ -1,8 +1,7 @@
 """Choosing a member's parameters: the best mean over the inner parts, and the first of a tie."""
 
 from dataclasses import dataclass
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +9,9 @@ import numpy as np
 from bench.arrays import Floats, Ints, digest
 from bench.decide.evidence import FoldFailed, InnerView
 from bench.decide.metrics import LOWER_IS_BETTER, Scorer, is_defined
+from bench.fingerprint import fingerprint, library_version
 from bench.memo import Errand, Memo
 from bench.plan.configs import Member
-from bench.steps.code import library_version
 from bench.steps.setting import Pipeline
 
 _RANKING_METRICS = ("roc_auc", "average_precision")
@@ -51,15 +50,9 @@ def tune(view: InnerView, member: Member, metric: str) -> Pick:
     """Remembered, so that a second run reads no losing candidate, unless a fit failed."""
     pieces = [(piece.split.key, piece.block) for piece in view.part.inner]
     candidates = [(candidate.family, candidate.model.size) for candidate in member.candidates]
-    key = digest(_code_stamp(), metric, view.inputs.key, pieces, candidates)
+    key = digest(fingerprint(__name__), metric, view.inputs.key, pieces, candidates)
     verdict = view.store.memo(key, partial(_judge, view, member, metric), lambda v: not v.lost)
     return Pick(member, *verdict)
-
-
-@cache
-def _code_stamp() -> str:
-    names = ("tuning.py", "metrics.py", "evidence.py")
-    return digest(*(Path(__file__).with_name(name).read_bytes() for name in names))
 
 
 def _judge(view: InnerView, member: Member, metric: str) -> _Verdict:

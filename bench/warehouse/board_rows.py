@@ -2,21 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from bench.arrays import digest
-from bench.decide import metrics
 from bench.decide.metrics import LOWER_IS_BETTER
 from bench.decide.results import Board, ConfigResult
+from bench.fingerprint import fingerprint
 from bench.memo import Memo
 from bench.plan.configs import BASELINE
 from bench.suite.schema import Suite
-from bench.warehouse import statistics
 from bench.warehouse.fit_rows import Numbered, fit_rows, is_complete
 from bench.warehouse.statistics.board import ROLES, BoardStatistics, Contenders, Measured
 
@@ -72,7 +70,7 @@ def _measure(
     stats: BoardStatistics, results: list[ConfigResult], memo: Memo
 ) -> tuple[str, list[int], Measured]:
     complete = [position for position, result in enumerate(results) if is_complete(result)]
-    key = digest(_code_version(), stats.key(results))
+    key = digest(fingerprint("bench.warehouse.statistics"), stats.key(results))
     return key, complete, memo(key, partial(stats.measure, results, complete))
 
 
@@ -87,12 +85,6 @@ def _preselected(
     return standings.select(pl.exclude("^corrected_.*$")).with_columns(
         winner=np.arange(len(configs)) == order[0], development_estimate=estimates, preselected=True
     )
-
-
-@cache
-def _code_version() -> str:
-    files = [Path(metrics.__file__), *sorted(Path(statistics.__file__).parent.glob("*.py"))]
-    return digest(np.__version__, *(file.read_bytes() for file in files))
 
 
 def _batches(results: Iterable[Numbered]) -> Iterator[list[Numbered]]:
