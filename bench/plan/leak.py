@@ -6,6 +6,7 @@ import numpy as np
 
 from bench.arrays import Floats, Ints, digest
 from bench.data.table import Finding, Table
+from bench.fingerprint import fingerprint
 from bench.plan.choices import Resolver
 from bench.steps.encoding import typical_values
 from bench.steps.inputs import Inputs
@@ -25,8 +26,9 @@ def resample_before_split(table: Table, resolver: Resolver) -> Table:
     inputs = Inputs.of_table(table, suite.seed)
     try:
         values, labels = resolver.memo(
-            digest("leak", inputs.key, sampler.key, dataset.keep_integers),
+            digest(fingerprint(__name__), inputs.key, sampler.key, dataset.keep_integers),
             lambda: _resample(inputs, sampler, dataset.keep_integers),
+            lambda _: not sampler.own,  # What a user's class reads here is not recorded.
         )
     except Exception as error:
         raise suite.error(key, f"{sampler.entry.title} failed on this table: {error}") from None
