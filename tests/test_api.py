@@ -243,7 +243,7 @@ def test_a_script_needs_no_main_guard_and_imports_only_what_it_uses(run, tmp_pat
         import sys, bench
         def loaded(*names): print([name for name in names if name in sys.modules])
         loaded("numpy", "duckdb", "polars")
-        assert len(bench.open({str(run.warehouse.path)!r}).run().leaderboard)
+        assert len(bench.open({str(run.warehouse.path)!r}).run(1).leaderboard)
         loaded("sklearn", "scipy", "pydantic")
         suite = dict(datasets=dict(d=dict(path="t.csv", target="y")), matrix=dict(model="baseline"))
         print(bench.run(suite, jobs=1, progress=False).fits_computed)

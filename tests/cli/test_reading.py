@@ -29,7 +29,7 @@ def warehouse(tmp_path_factory):
     recorder.start()
     recorder.skip_dataset("lung", 'its file is absent. "bench fetch" gets it.')
     recorder.finish("finished", 0, 0, {})
-    factory.record(path, (factory.make_board(table), []), status="interrupted")
+    factory.record(path, (factory.make_board(table), []), status="interrupted", name="cut")
     return path
 
 
