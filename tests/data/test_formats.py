@@ -17,7 +17,6 @@ import xlsxwriter
 from bench.data import faults
 from bench.data.files import kinds, packed
 from bench.data.files.formats import read_cells
-from bench.data.table import Reading
 
 CLEAN = "age,dose,town,y\n61,1.5,Zürich,1\n47,0.25,Genève,0\n55,12.75,Zürich,0\n70,3.5,Bern,1\n"
 VALUES = [[61, 1.5, 2], [47, 0.25, 1], [55, 12.75, 2], [70, 3.5, 0]]
@@ -75,6 +74,8 @@ SAVED = {
     "stray spaces": CLEAN.replace(",", " ,\t"),
     "quotes after spaces": CLEAN.replace("Zürich", ' "Zürich"'),
     "labels with a point": CLEAN.replace(",1\n", ",1.0\n"),
+    "units row": f"{HEADER}\nyears,mg/dL,,-\n{ROWS}",
+    "no units": f"{HEADER}\n-,-,,-\n{ROWS}",
     "total row": CLEAN + "Total,18,,2\n",
     "code fence": f"```csv\n{CLEAN}```\n",
 }
@@ -202,7 +203,7 @@ def test_a_frame_keeps_every_bit_and_is_typed_like_a_file(load, cells):
     )
     table = load(frame)
     assert cells(table, "exact") == exact.tolist()
-    assert cells(table, "single") == exact.astype("float32").tolist()
+    assert cells(table, "single") == [float(str(x)) for x in exact.astype("float32")]
     assert cells(table, "mixed") == [exact[0], 5, None, 2]
     assert table.features[3].levels == ("2", "10")
     assert cells(table, "count") == [1, None, 3, 3]
@@ -402,9 +403,8 @@ def test_genes_in_rows_are_read_with_the_key_that_the_error_suggests(load, refus
 
 
 @pytest.mark.parametrize("content", ["gene,S9\nMYC,4\nTP53,5\n", "TP53,MYC\n5,4\n"])
-def test_new_patients_of_a_transposed_study_may_come_either_way(tmp_path, content):
+def test_new_patients_of_a_transposed_study_may_come_either_way(load, tmp_path, content):
+    reading = load(GENES, transpose=True, positive="AML", drop="gene").reading
     (tmp_path / "new.csv").write_text(content)
-    cells = read_cells(
-        tmp_path / "new.csv", Reading(transpose=True, borrowed=True), ["TP53", "MYC"]
-    )
+    cells = read_cells(tmp_path / "new.csv", reading, ["TP53", "MYC"])
     assert [cells.take(name).to_list() for name in ("TP53", "MYC")] == [["5"], ["4"]]

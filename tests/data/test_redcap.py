@@ -127,8 +127,9 @@ def test_visits_with_an_outcome_each_stay_rows(read):
     assert len(read(REPEATS, "crp", wanted=["study_id", "crp"])["crp"]) == 5
 
 
-def test_new_patients_are_read_at_their_baseline(read):
-    new = {"target": None, "wanted": ["age"], "borrowed": True}
+def test_new_patients_are_read_at_their_baseline(read, load):
+    trained = load(EVENTS, drop="record_id", **KEYS).reading
+    new = {"target": None, "wanted": ["age"], "columns": trained.columns}
     assert read(EVENTS, **new, **KEYS)["crp"] == ["15.5", None, "4.5"]
     assert read(REPEATS, **new)["age"] == ["81", "68"]
     assert read("age\n50\n", **new, **KEYS) == {"age": ["50"]}

@@ -18,6 +18,10 @@ from bench.errors import counted, suggest
 TOP_ROWS = 100  # The header is looked for among these.
 _FEWEST_SUMMED = 10
 NUMBER = re.compile(r"\s*[<>+-]?[\d.,]*\d\s*")
+_UNIT = re.compile(
+    r"(?i)[(\[]?(%|°[cf]|years?|months?|days?|[kmµμ]?g|[cm]m|mm ?hg|bpm"
+    r"|\S+/([dmµμ]?l|min|m[2²]))[)\]]?"
+)
 _SUMMARY = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 
 
@@ -120,6 +124,10 @@ def from_grid(
         message = f"Skipped {counted(titles, 'row')} above the header."
         cells.findings.append(Finding("layout", None, message))
     rows = np.delete(np.arange(len(lines)), _blank_rows(columns))
+    if header and len(rows) > 1 and _gives_units(columns, rows[:TOP_ROWS]):
+        message = f"Skipped row {lines[rows[0]]}, which gives the columns' units."
+        cells.findings.append(Finding("layout", None, message))
+        rows = rows[1:]
     while len(rows) > 2 and (_is_summary(columns, int(rows[-1])) or _adds_up(columns, rows)):
         message = f"Skipped row {lines[rows[-1]]}, which sums up the rows above it."
         cells.findings.append(Finding("layout", None, message))
@@ -154,6 +162,20 @@ def _blank_rows(columns: Sequence[Any]) -> Ints:
         cells = pl.Series(column).gather(blank)
         blank = blank[~cells.str.contains(r"[^\s\p{Cc}]").fill_null(False).to_numpy()]
     return blank
+
+
+def _gives_units(columns: Sequence[Any], rows: Ints) -> bool:
+    """Whether the first row has only dashes, or no number and a unit above some numbers."""
+    row = [pl.Series(column[rows[0] : rows[0] + 1]).item() or "" for column in columns]
+    if not "".join(row).strip("-– "):
+        return True
+    if any(map(NUMBER.fullmatch, row)):
+        return False
+    tops = (pl.Series(column[: rows[-1] + 1]).gather(rows).fill_null("") for column in columns)
+    return any(
+        _UNIT.fullmatch(first.strip()) and first not in below and any(map(NUMBER.fullmatch, below))
+        for first, *below in tops
+    )
 
 
 def _is_summary(columns: Sequence[Any], row: int) -> bool:

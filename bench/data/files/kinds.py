@@ -24,7 +24,7 @@ _BY_SUFFIX = {".dta": "Stata file", ".arff": "ARFF file", ".parquet": "Parquet f
 )
 _NO_TABLES = (b"%PDF", b"\x89PNG", b"\xff\xd8\xff", b"SQLi", b"7z\xbc\xaf", b"Rar!\x1a")
 # The reader of R files makes several Python objects of each text cell.
-_MOST_BYTES = {"workbook": MOST_WORKBOOK_BYTES, "R file": 100_000_000}
+_MOST_BYTES = {"workbook": MOST_WORKBOOK_BYTES, "R file": 50_000_000}
 
 
 def kind_of_start(start: bytes, name: str) -> str:

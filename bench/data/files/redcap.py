@@ -50,6 +50,8 @@ def one_row_a_patient(
     baseline = _baseline(rows, reading)
     patients = baseline["record"].unique(maintain_order=True)
     taken = {name: _by_patient(column, baseline, patients) for name, column in columns.items()}
+    for role in structure.keys() - {"record"}:
+        del taken[structure[role]]
     findings = []
     if outcome and (later := _outcome_rows(rows, baseline, columns, outcome, reading)) is not None:
         for name in outcome:
@@ -57,12 +59,12 @@ def one_row_a_patient(
                 _refuse_two_outcomes(name, columns[name], later)
                 taken[name] = _by_patient(columns[name], later, patients)
                 findings += _outcomes_elsewhere(name, columns[name], rows, baseline, later)
-    lost = [n for n in columns if not _filled(taken[n]).any() and _filled(columns[n]).any()]
+    lost = [n for n in taken if not _filled(taken[n]).any() and _filled(columns[n]).any()]
     message = f"Made one row for each of {counted(len(patients), 'patient')}, from the baseline."
     if without := rows["record"].n_unique() - len(patients):
         message += f" Left out {counted(without, 'patient')} with no baseline row."
-    if late := [name for name in lost if name not in structure.values()]:
-        message += f" Left out {quoted(late)}: filled only in other events or in repeats."
+    if lost:
+        message += f" Left out {quoted(lost)}: filled only in other events or in repeats."
     if not reading.borrowed:  # For new patients, these are missing values.
         taken = {name: column for name, column in taken.items() if name not in lost}
     findings.insert(0, Finding("events", None, message, casts_doubt=bool(without)))
