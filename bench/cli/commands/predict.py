@@ -56,12 +56,12 @@ def execute(args: Namespace) -> int:
         if out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet"):
             raise BenchError(f"{out}: the result is text. Name a .csv file; spreadsheets open it.")
         files.check_all_free([out], args.overwrite)
-    model = api.load_model(args.model)
     reading = {key: value for key in _READING if (value := getattr(args, key)) is not None}
     recode: dict[str, dict[str, str]] = {}
     for column, value, meaning in args.recode:
         recode.setdefault(column, {})[value] = meaning
     with redirect_stdout(sys.stderr):  # What a user's class prints is no part of the table.
+        model = api.load_model(args.model)
         rows, findings = model.predict_table(
             args.file, args.id, args.allow_missing, args.score_anyway, recode, **reading
         )
