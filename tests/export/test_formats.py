@@ -49,17 +49,21 @@ def pretend_python(monkeypatch, version):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_released_model_predicts_as_it_did_and_can_be_saved_again(name, capsys, tmp_path):
-    assert main(["predict", str(STORED / f"{name}.pkl"), str(NEW)]) == 0
+    assert main(["predict", str(STORED / f"{name}.pkl"), str(NEW), "--score-anyway"]) == 0
     scored = pl.read_csv(io.StringIO(capsys.readouterr().out))
     assert_as_released(name, probabilities(scored))
     expected = pl.read_csv(STORED / f"{name}.csv")
     for column in ("row_id", "predicted", "outside_range", "missing"):
         assert scored[column].to_list() == expected[column].to_list()
     model = joblib.load(STORED / f"{name}.pkl")
-    assert_as_released(name, model.predict_proba(NEW))
+    assert_as_released(name, model.predict_proba(NEW, score_anyway=True))
+    # Only the first row, with its unseen category, needs that option.
+    np.testing.assert_allclose(
+        model.predict_proba(NEW)[1:], model.predict_proba(NEW, score_anyway=True)[1:], atol=1e-9
+    )
     model.save(tmp_path / "again.joblib")
     again = joblib.load(tmp_path / "again.joblib")
-    assert_as_released(name, again.predict_proba(NEW))
+    assert_as_released(name, again.predict_proba(NEW, score_anyway=True))
     assert again.card == model.card and model.card.startswith("# Model card")
 
 
@@ -87,7 +91,8 @@ def test_both_formats_load_after_every_class_is_renamed_and_its_module_moved(tmp
             head = re.sub(rf"\b{name}\b", f"{name}Renamed", head)
         file.write_text(head + mark + rest, encoding="utf-8")
     code = f"""import joblib, sys
-print([joblib.load(file).predict_proba({str(NEW)!r}).tolist() for file in sys.argv[1:]])
+models = map(joblib.load, sys.argv[1:])
+print([model.predict_proba({str(NEW)!r}, score_anyway=True).tolist() for model in models])
 assert "bench.export.packing_moved" in sys.modules"""
     command = [sys.executable, "-c", code, STORED / "vote.pkl", "old.pkl", "new.pkl"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
@@ -163,7 +168,9 @@ def test_bytecode_of_another_python_is_refused_before_it_is_unpickled(study, mon
     assert joblib.load("m.joblib").predict_proba("table.csv")[0, 0] == 0.5
     assert Local.predict_proba is method  # Loading left the user's own class alone.
     pretend_python(monkeypatch, "3.99.0")
-    assert_as_released("vote", joblib.load(STORED / "vote.pkl").predict_proba(NEW))
+    assert_as_released(
+        "vote", joblib.load(STORED / "vote.pkl").predict_proba(NEW, score_anyway=True)
+    )
     monkeypatch.setattr(packing.Packed, "_own_modules", lambda self: pytest.fail("unpickled"))
     for file in ("m.joblib", STORED / "by_value.pkl"):
         for load in (joblib.load, bench.load_model):
