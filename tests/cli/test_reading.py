@@ -95,7 +95,7 @@ def test_it_says_when_nothing_beats_the_baseline(bench):
 
 
 def test_a_skipped_data_set_is_shown_with_its_cure(bench):
-    assert "bench fetch" in prose(bench("leaderboard"))
+    assert "bench fetch" in prose(bench("leaderboard", "absent"))
 
 
 @pytest.mark.parametrize(
