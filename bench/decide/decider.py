@@ -17,7 +17,7 @@ from bench.decide.tuning import Pick, tune
 from bench.engine.store import Store
 from bench.errors import SuiteError
 from bench.plan.configs import Config, Member
-from bench.plan.fits import Fit
+from bench.plan.fits import Fit, deciding_part
 from bench.plan.parts import Part, Piece, RowSet, Split, leave_each_out
 from bench.plan.plan import BoardPlan
 from bench.steps.inputs import Inputs
@@ -52,7 +52,7 @@ class Decider:
             final = config.combination and config.combination.final
             if not final or not _looks_at_stack(config, part):
                 return []
-            view = self._stack_view(self.picks(config, part), part)
+            view = self._stack_view(config, part)
             return [fit for candidate in final.candidates for fit in view.fits(candidate)]
 
         return self.for_each_fold(fits)
@@ -65,6 +65,7 @@ class Decider:
 
     def picks(self, config: Config, part: Part) -> list[Pick]:
         """The members that take part, each at its chosen parameters."""
+        part = deciding_part(config, part)
         scored = config.decides_on_members or part.has_validation
 
         def pick(member: Member) -> Pick:
@@ -82,13 +83,15 @@ class Decider:
 
     def stack(self, config: Config, part: Part) -> tuple[InnerView, Pick]:
         assert config.combination and config.combination.final
-        view, final = self._stack_view(self.picks(config, part), part), config.combination.final
+        part = deciding_part(config, part)
+        view, final = self._stack_view(config, part), config.combination.final
         if not _looks_at_stack(config, part):
             return view, Pick(final)
         return view, self._tuned(view, final, f"{view.inputs.key}{id(part)}")
 
     def decide(self, config: Config, part: Part) -> Decision:
         """Raises FoldFailed when an inner fit that it needs has failed."""
+        part = deciding_part(config, part)
         picks, final, evidence = self.picks(config, part), None, None
         join: Vote | Stack = Vote()
         if config.combination and config.combination.final:
@@ -137,10 +140,11 @@ class Decider:
             raise FoldFailed(*pick.args)
         return pick
 
-    def _stack_view(self, picks: list[Pick], part: Part) -> InnerView:
+    def _stack_view(self, config: Config, part: Part) -> InnerView:
         """The members' inner predictions as a table of their own. It holds no test row."""
+        part = deciding_part(config, part)
         base, inputs = self.view(part), self.board.inputs
-        each = [base.evidence(pick.pipeline) for pick in picks]
+        each = [base.evidence(pick.pipeline) for pick in self.picks(config, part)]
         features = stack_features([one.probabilities for one in each])
         table = Inputs.of(features, each[0].labels, inputs.classes, inputs.seed)
         count = len(features)

@@ -21,7 +21,7 @@ from bench.decide.thresholds import call, choose_threshold
 from bench.decide.tuning import Pick
 from bench.engine.fitting import FitResult
 from bench.plan.configs import Config
-from bench.plan.fits import Fit
+from bench.plan.fits import Fit, deciding_part
 from bench.plan.parts import Part, RowSet, Split
 from bench.plan.plan import BoardPlan
 from bench.steps.inputs import Inputs
@@ -124,7 +124,8 @@ def _validation(
             return lambda probabilities: call(probabilities, cut)
 
         predicted = evidence.cross_fitted(learn).astype(np.int64)
-    return Predictions(decider.view(part).rows, evidence.probabilities, predicted)
+    rows = decider.view(deciding_part(config, part)).rows
+    return Predictions(rows, evidence.probabilities, predicted)
 
 
 def _members(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bench.engine.store import Store
 from bench.plan.configs import Member
-from bench.plan.fits import Fit, inner_splits, members_to_score
+from bench.plan.fits import Fit, inner_work
 from bench.plan.plan import BoardPlan
 
 LONG_SECONDS = 3600
@@ -21,13 +21,12 @@ class Forecast:
 
 def forecast(board: BoardPlan, store: Store) -> Forecast:
     """Fits of base models. Which outer fit a tuned member needs is known only after tuning."""
-    scored = set(members_to_score(board.runnable, board.parts))
-    splits = inner_splits(board.parts) if scored else []
+    work = inner_work(board.runnable, board.parts)
     seconds: dict[Member, float] = defaultdict(float)
     to_do: dict[str, float] = {}
     stored: set[str] = set()
     for member in dict.fromkeys(m for config in board.runnable for m in config.members):
-        inner = splits if member in scored else []
+        inner = [split for split, members in work.items() if member in members]
         needs = [[Fit(board.inputs, split, one)] for split in inner for one in member.candidates]
         needs += [
             [Fit(board.inputs, part.outer, one) for one in member.candidates]

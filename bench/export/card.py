@@ -14,6 +14,7 @@ from bench.export.record import Record
 from bench.export.rows import Columns
 from bench.plan.configs import Config
 from bench.plan.designs import Layout
+from bench.plan.fits import deciding_part
 from bench.privacy import WITHHELD
 from bench.report import wording
 from bench.report.formats import Numeral, Tabular, render, shown
@@ -78,7 +79,7 @@ def _procedure(layout: Layout, config: Config, decision: Decision) -> Iterator[s
     yield markdown(f"{wording.capital(config.description)}. The seed is {layout.suite.seed}.")
     join, picks = decision.recipe.join, decision.picks
     if any(pick.scores for pick in picks):
-        inner = len(layout.whole().inner)
+        inner = len(deciding_part(config, layout.whole()).inner)
         yield f"The final choices were made on {inner} inner folds of the training rows."
     header = ["Model", "Parameters, as set or tuned"]
     rows: list[list[Any]] = [[pick.member.name, _parameters(plain_params(pick))] for pick in picks]

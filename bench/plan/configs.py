@@ -62,5 +62,10 @@ class Config:
     def decides_on_members(self) -> bool:
         """Whether it needs inner predictions even of members that are not tuned."""
         joined = self.combination
-        picks = joined is not None and bool(joined.top or joined.final or joined.weighs_by_score)
-        return picks or self.calibration != "none" or self.threshold.is_learnt
+        return self.pools or bool(joined and (joined.top or joined.weighs_by_score))
+
+    @property
+    def pools(self) -> bool:
+        """Whether it learns from the predictions of all inner parts together."""
+        stacks = bool(self.combination and self.combination.final)
+        return stacks or self.calibration != "none" or self.threshold.is_learnt

@@ -90,7 +90,7 @@ class Layout:
             return Part(0, 0, "", outer, partial(self.inner_split, everything, self.design.folds))
         folds = (self._held_out(rows) for rows in self._rows_by_name(named).values())
         pieces = [Piece(Split(everything.without(out), (tested,)), 0) for out, tested in folds]
-        return Part(0, 0, "", outer, lambda: pieces)
+        return Part(0, 0, "", outer, lambda: pieces, find_stratified=self._stratified)
 
     def inner_split(self, train: RowSet, folds: int | None = None) -> list[Piece]:
         rows = train.rows
@@ -154,7 +154,18 @@ class Layout:
         if len(rows) < 2:
             message = "has only one value, and at least two are needed."
             raise self.suite.error(f"datasets.{self.table.name}.{key}", message)
-        return self._rotate(0, list(rows.items()))
+        parts = self._rotate(0, list(rows.items()))
+        return [replace(part, find_stratified=self._stratified) for part in parts]
+
+    def _stratified(self, part: Part) -> list[Piece]:
+        """Return its inner parts if they are stratified to within a row, or else new ones."""
+        labels, classes = self.table.labels, len(self.table.classes)
+        counts = np.array(
+            [np.bincount(labels[p.held_out.rows], minlength=classes) for p in part.inner]
+        )
+        expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+        alike = np.abs(counts - expected).max() <= 1 and counts[expected > 0].all()
+        return list(part.inner) if alike else self.inner_split(part.outer.train)
 
     def _rows_by_name(self, named: Labels) -> dict[str, Ints]:
         codes = named.codes[self.own_rows]

@@ -41,12 +41,25 @@ def members_to_score(configs: Iterable[Config], parts: list[Part]) -> list[Membe
     return list(dict.fromkeys(needed))
 
 
-def inner_splits(parts: Iterable[Part]) -> list[Split]:
-    return list(dict.fromkeys(piece.split for part in parts for piece in part.inner))
+def deciding_part(config: Config, part: Part) -> Part:
+    """Return the part with the inner parts on which this config's decisions are made."""
+    return part.stratified if config.pools else part
 
 
-def inner_fits(inputs: Inputs, members: list[Member], parts: list[Part]) -> Iterator[Fit]:
-    for split in inner_splits(parts) if members else ():
+def inner_work(configs: list[Config], parts: list[Part]) -> dict[Split, dict[Member, None]]:
+    """Return each inner split, with the members that are fitted on it."""
+    work: dict[Split, dict[Member, None]] = {}
+    for pools in (False, True):
+        alike = [config for config in configs if config.pools == pools]
+        members = dict.fromkeys(members_to_score(alike, parts))
+        for part in parts if members else ():
+            for piece in deciding_part(alike[0], part).inner:
+                work.setdefault(piece.split, {}).update(members)
+    return work
+
+
+def inner_fits(inputs: Inputs, configs: list[Config], parts: list[Part]) -> Iterator[Fit]:
+    for split, members in inner_work(configs, parts).items():
         for member in members:
             for candidate in member.candidates:
                 yield Fit(inputs, split, candidate)

@@ -1,7 +1,7 @@
 """Parts and splits, and the one check that keeps test rows out of every decision."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -70,6 +70,8 @@ class Part:
     find_inner: Callable[[], list[Piece]]  # Called only when a config has something to decide.
     has_validation: bool = False
     left_out: int = 0  # Rows that are not tested, as their patient has training rows.
+    # Stratified inner parts, where the data fix parts whose shares of the classes may differ.
+    find_stratified: Callable[["Part"], list[Piece]] | None = None
 
     def __post_init__(self) -> None:
         if self.outer.train.overlaps(self.test):
@@ -82,6 +84,17 @@ class Part:
     @property
     def scores_training_rows(self) -> bool:
         return self.outer.blocks[-1] is self.outer.train
+
+    @cached_property
+    def stratified(self) -> "Part":
+        """Return this part with inner parts whose predictions can be pooled.
+
+        A fit without a site of high prevalence predicts too low a risk for just that site.
+        Pooled, such predictions look uninformative or reversed, and what is learnt comes out flat.
+        """
+        if (find := self.find_stratified) is None:
+            return self
+        return replace(self, find_inner=lambda: find(self), find_stratified=None)
 
     @cached_property
     def inner(self) -> tuple[Piece, ...]:

@@ -11,7 +11,7 @@ from bench.plan.choices import Resolver
 from bench.plan.configs import BASELINE, Config
 from bench.plan.designs import INNER_FOLDS, Layout
 from bench.plan.exclusions import Exclusions
-from bench.plan.fits import Fit, inner_fits, members_to_score
+from bench.plan.fits import Fit, inner_fits, inner_work, members_to_score
 from bench.plan.leak import resample_before_split
 from bench.plan.matrix import Expansion
 from bench.plan.parts import Part
@@ -40,7 +40,7 @@ class BoardPlan:
         return [config for config in self.configs if config not in self.skipped]
 
     def inner_fits(self) -> Iterator[Fit]:
-        return inner_fits(self.inputs, members_to_score(self.runnable, self.parts), self.parts)
+        return inner_fits(self.inputs, self.runnable, self.parts)
 
     def likely_outer_fits(self) -> Iterator[Fit]:
         """For estimates: which candidates and members win is not known until tuning is done."""
@@ -111,9 +111,7 @@ def _board(layout: Layout, inputs: Inputs, configs: list[Config], resolver: Reso
     obstacles = Obstacles(layout.table, parts, resolver.traits, bool(inputs.may_lack.any()))
     skipped = {config: reason for config in configs if (reason := obstacles.reason(config))}
     board = BoardPlan(layout, inputs, parts, configs, skipped)
-    if members_to_score(board.runnable, parts):
-        for part in parts:
-            assert part.inner  # Too few rows for them is refused now, before any fit.
+    inner_work(board.runnable, parts)  # Too few rows for inner parts is refused before any fit.
     candidates = [config for config in board.runnable if config.name != BASELINE]
     if layout.design.preselects and len(candidates) > 1:
         development = _board(layout.development(parts[0]), inputs, candidates, resolver)

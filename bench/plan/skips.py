@@ -1,7 +1,8 @@
 """Why a config cannot run on a table, where that can be known before any fit."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from math import ceil
 
 import numpy as np
@@ -21,19 +22,21 @@ class Obstacles:
     parts: list[Part]
     traits: Mapping[str, Traits]
     has_gaps: bool
-    _of_member: dict[Member, str | None] = field(default_factory=dict)
-    _fewest: dict[bool, int] = field(default_factory=dict)
+    _of_member: dict[tuple[Member, bool], str | None] = field(default_factory=dict)
+    _fewest: dict[tuple[bool, bool], int] = field(default_factory=dict)
 
     def reason(self, config: Config) -> str | None:
-        return next(filter(None, map(self._member_reason, config.members)), None)
+        reasons = (self._member_reason(member, config.pools) for member in config.members)
+        return next(filter(None, reasons), None)
 
-    def _member_reason(self, member: Member) -> str | None:
-        if member not in self._of_member:
-            reasons = [self._reason(candidate, member.is_tuned) for candidate in member.candidates]
-            self._of_member[member] = reasons[0] if all(reasons) else None
-        return self._of_member[member]
+    def _member_reason(self, member: Member, pools: bool) -> str | None:
+        if (member, pools) not in self._of_member:
+            fewest = partial(self._fewest_of_a_class, member.is_tuned, pools)
+            reasons = [self._reason(candidate, fewest) for candidate in member.candidates]
+            self._of_member[member, pools] = reasons[0] if all(reasons) else None
+        return self._of_member[member, pools]
 
-    def _reason(self, pipeline: Pipeline, tuned: bool) -> str | None:
+    def _reason(self, pipeline: Pipeline, count: Callable[[], int]) -> str | None:
         imputer, *steps = (*pipeline.steps, pipeline.model)
         for step in steps:
             if imputer.use == "none" and self.has_gaps and not self.traits[step.key].takes_gaps:
@@ -41,11 +44,13 @@ class Obstacles:
             if step.entry.weighs_rows and not self.traits[pipeline.model.key].takes_weights:
                 return f"{pipeline.model.entry.title} takes no weights for rows"
             resamples = step.axis == "resampler" and step.has_estimator
-            if resamples and (reason := self._resampler_reason(step, pipeline.model, tuned)):
+            if resamples and (reason := self._resampler_reason(step, pipeline.model, count)):
                 return reason
         return None
 
-    def _resampler_reason(self, step: Setting, model: Setting, tuned: bool) -> str | None:
+    def _resampler_reason(
+        self, step: Setting, model: Setting, count: Callable[[], int]
+    ) -> str | None:
         entry, traits = step.entry, self.traits[model.key]
         if traits.no_resampling:
             return f"{model.entry.title} {traits.no_resampling}"
@@ -55,7 +60,7 @@ class Obstacles:
             return f"{entry.title} needs numeric and categorical features, and all are {kind}"
         neighbours = step.params.get(entry.neighbours, _DEFAULT_NEIGHBOURS)
         if entry.neighbours and isinstance(neighbours, int):
-            fewest = self._fewest_of_a_class(tuned)
+            fewest = count()
             held = ceil(round(fewest * traits.share_held_out, 9))
             if fewest - held <= neighbours:
                 needs = f"{entry.title} needs {neighbours + 1} training rows of each class"
@@ -63,11 +68,11 @@ class Obstacles:
                 return f"{needs}, and a training set has {fewest}{less}"
         return None
 
-    def _fewest_of_a_class(self, tuned: bool) -> int:
-        if tuned not in self._fewest:
+    def _fewest_of_a_class(self, tuned: bool, pools: bool) -> int:
+        if (tuned, pools) not in self._fewest:
             splits = {part.outer for part in self.parts}
-            if tuned:
-                splits |= {piece.split for part in self.parts for piece in part.inner}
+            for part in self.parts if tuned or pools else ():
+                splits |= {piece.split for piece in (part.stratified if pools else part).inner}
             counts = [np.bincount(self.table.labels[split.train.rows]) for split in splits]
-            self._fewest[tuned] = min(int(count[count > 0].min()) for count in counts)
-        return self._fewest[tuned]
+            self._fewest[tuned, pools] = min(int(count[count > 0].min()) for count in counts)
+        return self._fewest[tuned, pools]

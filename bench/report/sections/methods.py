@@ -97,6 +97,8 @@ def _design(board: StoredBoard) -> str:
         inner = f"{design.inner_folds or DEFAULT_INNER_PARTS} inner folds of the training rows"
     else:
         inner = "inner folds, for which the other outer folds served"
+        if board.rows("folds", "fold_name", "fold_name <> ''", "LIMIT 1"):
+            inner += " (any stack, calibration or threshold was learnt on stratified folds)"
     return (
         f"{sentence}; tuning and all other decisions were made on {inner}, without the test rows."
     )
