@@ -13,9 +13,9 @@ from bench.decide.scoring import config_result
 from bench.decide.waves import fit_inner, fit_outer
 from bench.engine.computer import Computer
 from bench.explain.drops import Drop, Yardstick
-from bench.explain.keys import code_stamp
 from bench.explain.results import Explanation
 from bench.explain.scope import Scope, Target
+from bench.fingerprint import fingerprint
 from bench.plan.configs import Config
 from bench.plan.plan import BoardPlan
 from bench.steps.inputs import Inputs
@@ -43,7 +43,8 @@ def ablate(
         for part, test, *folds in zip(scope.parts, tests, *reduced[config], strict=True):
             seen = [(x.probabilities, x.predicted) for x in (test, *(f.test for f in folds)) if x]
             key = digest(
-                code_stamp(), scope.board.inputs.key, scope.board.layout.suite.metric,
+                fingerprint("bench.explain", "shap"),
+                scope.board.inputs.key, scope.board.layout.suite.metric,
                 test.rows, scope.units(test.rows), scope.targets, [fold.failure for fold in folds],
                 *map(np.array, zip(*seen, strict=True)),
             )  # fmt: skip

@@ -13,13 +13,13 @@ from bench.decide.ensembles import Vote
 from bench.decide.evidence import result_of
 from bench.decide.predictor import Recipe
 from bench.engine.jobs import Failure, Job, Work
-from bench.explain.keys import code_stamp
 from bench.explain.lime import LimeWork
 from bench.explain.permutation import PermutationWork, usual_shuffles
 from bench.explain.results import Explanation
 from bench.explain.scope import Scope
 from bench.explain.shapley import ShapValues, ShapWork
 from bench.explain.subject import Subject
+from bench.fingerprint import fingerprint
 from bench.plan.configs import Config
 from bench.plan.fits import Fit
 from bench.plan.parts import Part, RowSet
@@ -127,7 +127,16 @@ class Fold:
         inputs, recipe = self.scope.board.inputs, subject.recipe
         predictor = inputs.key + recipe.key
         return Job(
-            keys=(digest(code_stamp(), method, predictor, subject.rows, subject.stored, *chosen),),
+            keys=(
+                digest(
+                    fingerprint("bench.explain", "shap"),
+                    method,
+                    predictor,
+                    subject.rows,
+                    subject.stored,
+                    *chosen,
+                ),
+            ),
             inputs=inputs,
             work=work,
             batch=predictor,
