@@ -45,7 +45,7 @@ _UNTRACKED = {
 _EVENTS = {"open", "os.listdir", "os.scandir", "os.mkdir", "ctypes.dlsym", *_UNTRACKED}
 _NATIVE_READER = re.compile(r"(LGBM_|XG).*([fF]ile|URI|LoadModel)")
 _INSTALLED = re.compile(r".*[/\\](?:site|dist)-packages[/\\](.+)")
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
+_SYSTEM = (sysconfig.get_path("stdlib") + os.sep, "/proc/", "/sys/")
 
 
 @dataclass(eq=False)
@@ -127,7 +127,7 @@ def _add_path(job: Record, kind: Kind, given: Any) -> None:
         return
     if (inside := _INSTALLED.fullmatch(path)) and kind == "file":
         job.reads.add(_read("installed", inside[1].replace(os.sep, "/")))
-    elif inside or not path.startswith(_STANDARD_LIBRARY):
+    elif inside or not path.startswith(_SYSTEM):
         read = _read(kind, path)
         untracked = Read("untracked", "reads a pipe or a device")
         job.reads |= {untracked if read.state == "device" else read, _read("place", "")}
@@ -184,6 +184,20 @@ def _on_import(job: Record, caller: FrameType, name: str, *more: Any, **named: A
     counts = is_pickle or name == "pyarrow.parquet" or _is_own(job, caller)
     if counts and not is_relative and package not in sys.stdlib_module_names:
         job.packages.add(package)
+        if package == "catboost":
+            _watch_catboost()
+
+
+@cache
+def _watch_catboost() -> None:
+    """It hands a model's path straight to native code, and no event tells of that."""
+
+    def on_load(
+        job: Record, caller: FrameType, _: Any, fname: Any = None, *a: Any, **k: Any
+    ) -> None:
+        _add_path(job, "file", fname)
+
+    _wrap(importlib.import_module("catboost").CatBoost, "load_model", on_load)
 
 
 def _stack(frame: FrameType | None) -> Iterator[FrameType]:

@@ -89,12 +89,13 @@ def test_a_bad_fit_fails_alone_with_its_reason(study):
     assert study.run(jobs=2, **sections).fits_computed == 2 * len(["hangs", "kills", "leaves"])
 
 
-def test_an_exception_is_tried_again_only_on_request(study):
+def test_an_exception_is_tried_again_on_request_or_when_what_it_read_changes(study):
     sections = faulty(study, "flaky")
     study.run(**sections)
-    (study.folder / "mended").touch()
     assert study.run(**sections).fits_computed == 0
     assert study.run(retry=True, **sections).fits_computed == 5
+    (study.folder / "mended").touch()
+    assert study.run(**sections).fits_computed == 5
     assert study.view("failures").is_empty()
 
 

@@ -6,6 +6,7 @@ import socket
 import sqlite3
 import sys
 from contextlib import closing
+from importlib import import_module
 
 import numpy as np
 import polars as pl
@@ -98,6 +99,7 @@ def write_class(study, top, risk, name="own"):
 def test_fits_are_reused_until_what_they_read_changes(study, set_risk, way):
     write_class(study, *TRACKED[way])
     study.run(**MINE)
+    write_class(study, TRACKED[way][0] + "\n# A comment.", TRACKED[way][1])
     assert study.run(**MINE).fits_computed == 0
     set_risk(0.4)
     assert study.run(**MINE).fits_computed == 5
@@ -111,6 +113,19 @@ def test_fits_whose_reads_cannot_be_seen_are_not_reused(study, set_risk, way):
     set_risk(0.4)
     study.run(**MINE)
     assert study.risks("mine") == pytest.approx(0.4)
+
+
+@pytest.mark.parametrize("library", ["catboost", "xgboost"])
+def test_a_boosters_saved_model_counts_as_read(study, library):
+    name = {"catboost": "CatBoostRegressor", "xgboost": "XGBRegressor"}[library]
+    quiet = {"verbose": 0, "allow_writing_files": False} if library == "catboost" else {}
+    booster, saved = getattr(import_module(library), name), str(study.folder / "saved.json")
+    top = f"from {library} import {name}\nSAVED = {name}()\nSAVED.load_model({saved!r})"
+    write_class(study, top, "SAVED.predict([[0]])[0]")
+    for risk in (0.2, 0.4):
+        booster(n_estimators=1, **quiet).fit([[0], [1]], [risk, risk + 0.01]).save_model(saved)
+        study.run(**MINE)
+        assert study.risks("mine") == pytest.approx(risk, abs=0.01)
 
 
 def test_a_class_that_uses_the_network_is_not_reused(study):
