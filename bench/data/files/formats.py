@@ -53,7 +53,9 @@ def _read_file(path: Path, reading: Reading, wanted: Collection[str]) -> Cells:
             'cannot be decoded as text. Save it as CSV (UTF-8), or set `encoding` (say, "cp1252").',
             "encoding",
         ) from None
-    except Exception as error:  # Each library has errors of its own for a damaged file.
+    except BaseException as error:  # Each library has errors of its own for a damaged file.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
         raise DataError(_failure(error, kind)) from error
 
 
@@ -77,7 +79,7 @@ def _read_kind(path: Path, kind: str, reading: Reading, wanted: Collection[str])
     return _read_parquet(path) if kind == "Parquet file" else read_labelled(path, kind, reading)
 
 
-def _failure(error: Exception, kind: str) -> str:
+def _failure(error: BaseException, kind: str) -> str:
     """Return a message that gives no other cause than the error shows."""
     reason = str(error).partition("\n")[0] or type(error).__name__
     if isinstance(error, PermissionError):

@@ -110,7 +110,7 @@ def _series(column: Any) -> pl.Series:
     cells = values.tolist()
     if any(isinstance(cell, bytes) for cell in cells):  # What the library could not decode.
         raise UnicodeError
-    return pl.Series(cells, dtype=pl.String, strict=False)
+    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
 
 
 def _factor(codes: Any, attributes: _Attributes) -> pl.Series:
