@@ -11,7 +11,6 @@ from bench.decide.ensembles import Vote
 from bench.decide.scoring import plain_params
 from bench.errors import counted
 from bench.export.record import Record
-from bench.export.rows import Columns
 from bench.plan.configs import Config
 from bench.plan.designs import Layout
 from bench.plan.fits import deciding_part
@@ -29,9 +28,7 @@ classifier; foldbench must be installed. Loading runs code from the file, so loa
 you trust. The file can hold training rows, so guard it as you guard the data."""
 
 
-def write_card(
-    record: Record, layout: Layout, config: Config, decision: Decision, columns: Columns
-) -> str:
+def write_card(record: Record, layout: Layout, config: Config, decision: Decision) -> str:
     sections = {
         "Scores": _scores(record, layout),
         "Procedure": _procedure(layout, config, decision),

@@ -58,7 +58,7 @@ def refit_on_all_rows(plan: Plan, computer: Computer, record: Record) -> "FinalM
             labels=typed_labels(table, plan.suite.datasets[table.name].data),
             threshold=decision.recipe.threshold,
             packed=packed,
-            card=write_card(record, board.layout, config, decision, columns),
+            card=write_card(record, board.layout, config, decision),
         )
     )
 

@@ -137,6 +137,9 @@ def test_another_decimal_mark_never_turns_one_usable_value_into_another(load, la
     assert later(large, "x,z\n1.234,2\n") == [[1234, 2]]
     assert "thousands mark" in later(large, "x,z\n1.234,1.5\n")[0]
     assert later(large, "x,z\n1.234,1.5\n", decimal=",") == [[1234, 1.5]]
+    counts = load("x,z,y\n900,1,0\n400000,3,1\n")
+    assert later(counts, "x;z\n123.456;1,5\n") == [[123_456, 1.5]]
+    assert "thousands mark" in later(counts, "x,z\n123.456,2\n")[0]
     small = load("x,z,y\n0.5,1,0\n2.25,3,1\n")
     assert later(small, "x;z\n1,234;2\n") == [[1.234, 2]]
     assert later(small, 'x,z\n"1,234",2\n') == ["is far outside the training range"]
@@ -146,6 +149,7 @@ def test_dates_are_read_in_the_training_order(load, later):
     dates = {"a": ["13/01/2024", "01/02/2024"], "b": ["20/01/2024", "21/03/2024"], "y": [0, 1]}
     table = load(dates, derive={"stay": "date_diff('day', a, b)"})
     assert later(table, "a,b\n01/03/2024,04/03/2024\n") == [[3]]
+    assert later(table, "a,b\n45352,04/03/2024\n") == [[3]]  # A spreadsheet's 1 March.
     american = "a,b\n03/01/2024,03/04/2024\n03/20/2024,03/25/2024\n"
     assert all(isinstance(row, str) for row in later(table, american))
     assert later(table, american, day_first=False) == [[3], [5]]

@@ -12,6 +12,7 @@ _DAY = (
 _CLOCK = r"(?P<h>\d\d?):(?P<m>\d\d)(?::(?P<s>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
 _ZONE = r"(?:z|utc|(?P<sign>[+-])(?P<zh>\d\d):?(?P<zm>\d\d)?)?"
 DATE = rf"(?i)^(?P<day>{_DAY})(?:[t, ]+{_CLOCK} ?{_ZONE})?$"
+_SERIAL_OF_1970 = 25_569
 
 
 def read_dates(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -31,6 +32,13 @@ def read_dates(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     seconds = 3600 * hours + 60 * (part("m") - zone) + part("s")
     clock = parts.select(pl.duration(microseconds=(seconds * 1e6).cast(pl.Int64))).to_series()
     return by_day.cast(pl.Datetime("us")) + clock, by_month.cast(pl.Datetime("us")) + clock
+
+
+def from_serial(days: pl.Series) -> pl.Series:
+    """Read a spreadsheet's day numbers, from 2000 to 2049. Lower ones may be SAS's or Stata's."""
+    known = days.set(~days.is_between(36_526, 54_788).fill_null(False), None)
+    seconds = ((known - _SERIAL_OF_1970) * 86_400).round().cast(pl.Int64)
+    return (seconds * 1_000_000).cast(pl.Datetime("us"))
 
 
 def order_shown(by_day: pl.Series, by_month: pl.Series) -> bool | None:

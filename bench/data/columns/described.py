@@ -18,7 +18,7 @@ from bench.data.columns.column import (
     is_missing,
     without_missing,
 )
-from bench.data.columns.dates import DATE, order_shown, read_dates
+from bench.data.columns.dates import DATE, from_serial, order_shown, read_dates
 from bench.data.columns.labelled import labels_missing
 from bench.data.columns.numbers import Marks, plain_numbers, read_each_number, units_of
 from bench.data.faults import DataError, quoted
@@ -167,7 +167,8 @@ def _flags(words: pl.Series, about: Description, hints: Hints) -> _Parsed:
 
 
 def _dates(words: pl.Series, about: Description, hints: Hints) -> _Parsed:
-    by_day, by_month = read_dates(words)
+    serial = from_serial(plain_numbers(words))
+    by_day, by_month = (dates.fill_null(serial) for dates in read_dates(words))
     shown, day_first = order_shown(by_day, by_month), hints.day_first
     if day_first is None:
         day_first = shown if about.day_first is None else about.day_first
@@ -175,7 +176,7 @@ def _dates(words: pl.Series, about: Description, hints: Hints) -> _Parsed:
     unclear = (by_day != by_month).fill_null(False)
     # Dates in the other order cast doubt on all that can be read both ways.
     unclear &= day_first is None or (hints.day_first is None and shown not in (None, day_first))
-    cure = "Write dates as 2024-01-31, or give their order with `day_first`."
+    cure = "Write dates as 2024-01-31, or give bench predict --day-first or --no-day-first."
     faults = {
         ("may be day or month first", cure): unclear,
         ("is not a date in the expected order", cure): values.is_null(),
@@ -199,10 +200,11 @@ def _numbers(words: pl.Series, about: Description, hints: Hints) -> _Parsed:
         values, unclear = _by_either_mark(words, units, mark, about, hints)
     other_unit = values.is_null() & units_of(words).is_not_null()
     unit = f"has another unit than {about.unit}" if about.unit else "has a unit, unlike training"
+    name_mark = f'Save the file with the decimal mark "{mark}", or give bench predict --decimal.'
     faults = {
         (unit, "Convert it."): other_unit,
         ("is not a number", _CORRECT): values.is_null() & ~other_unit,
-        ("may have a decimal or a thousands mark", "Name the mark with `decimal`."): unclear,
+        ("may have a decimal or a thousands mark", name_mark): unclear,
     }
     return _Parsed(without_missing(values, about.missing), faults, numbers.censored)
 
@@ -212,17 +214,21 @@ def _by_either_mark(
 ) -> tuple[pl.Series, pl.Series]:
     """Read cells such as 1,234 in a file that may not have the training file's decimal mark.
 
-    The other mark is taken only where the training mark gives a value that no model would score,
+    The other mark is taken only where the training mark gives a value that is never scored,
     so the rest of the file cannot turn one usable value into another.
     """
     other = "," if mark == "." else "."
     usual, changed = (read_each_number(words, units, each).values for each in (mark, other))
+    far, far_changed = (pl.Series(is_far(each.to_numpy(), about.span)) for each in (usual, changed))
+    low, high = about.span or (0, 0)
+    dwarfed = ((usual < low / 4) & changed.is_between(low, high) & ~far).fill_null(False)
+    differs = (usual != changed).fill_null(False)
     shown = {".": hints.marks.points, ",": hints.marks.commas}
     if shown[mark] or not (shown[other] or (hints.separator == ";") == (other == ",")):
-        return usual, usual.is_null() & False
-    far, far_changed = (pl.Series(is_far(each.to_numpy(), about.span)) for each in (usual, changed))
-    settled = (far & ~far_changed) | (far_changed & ~far & (not shown[other]))
-    return changed.zip_with(far & settled, usual), (usual != changed).fill_null(False) & ~settled
+        return usual, differs & dwarfed
+    take_other = (far & ~far_changed) | dwarfed
+    keep_usual = far_changed & ~far & (not shown[other])
+    return changed.zip_with(take_other, usual), differs & ~take_other & ~keep_usual
 
 
 def _unseen(column: Column, about: Description, hints: Hints) -> list[Doubt]:
