@@ -36,7 +36,7 @@ def execute(args: Namespace) -> int:
         items: list[Item] = [[f"Skipping {name}: {why}" for name, why in plan.absent.items()]]
         for table in plan.tables:
             items += _table_items(table)
-            boards = (board for board in plan.boards if board.layout.table is table)
+            boards = (board for board in plan.boards_to_fit if board.layout.table is table)
             items += [list(_work(board, forecast(board, store))) for board in boards]
     print_items(items, "table")
     return 0

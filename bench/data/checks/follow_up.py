@@ -16,7 +16,7 @@ _ENDPOINT = (
     r"|dfi|ttp|tte|ttf|(last)?(follow(ed)?up|fup?)|last(contact|seen|knownalive)|cens(or(ed|ing)?)?"
 )
 _EVENT = (
-    r"event|death|dead|died|deceased|mort(ality)?|fail(ure|ed)?|relapsed?|recur(rence|red)?"
+    r"event|death|dth|dead|died|deceased|mort(ality)?|fail(ure|ed)?|relapsed?|recur(rence|red)?"
     r"|progress(ion|ed)"
 )
 _FLAGS = ("", "status", "stat", "event", "flag", "ind", "cens", "censor", "censored")
@@ -27,9 +27,12 @@ _STATUS = re.compile(
 _FOLLOW_UP = re.compile(
     rf"{_TIME}(of|to|until)?({_ENDPOINT}|{_EVENT})(or[a-z]+)?({_UNIT})?"
     rf"|({_ENDPOINT}|{_EVENT}|follow|obs(ervation)?|exit|person|atrisk)(free)?{_TIME}\d?"
-    rf"|lenfol|permth(int|exm)|pyears|pyrs|tstop|{_TIME}atrisk"
+    rf"|lenfol|permth(int|exm)|tstop|{_TIME}atrisk"
 )
-_LIKELY = re.compile(rf"{_ENDPOINT}|aval|[sdre]?time({_UNIT})?|days|weeks|months")
+_LIKELY = re.compile(
+    rf"{_ENDPOINT}|aval|[sdrepg]?time({_UNIT})?|n?days|weeks|months|pyears|pyrs|t2({_EVENT})"
+    rf"|.*(followup|lastcontact).*(time|{_UNIT})"
+)
 _POSSIBLE = re.compile(rf"(?!year$){_TIME}|time\d|t[12]|stop|exit")
 _AFFIX = re.compile(rf"^{_TIME}(to|until)?|{_TIME}$")
 _FEWEST_TIMES = 11  # Fewer are the visits of a schedule.

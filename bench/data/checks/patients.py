@@ -16,7 +16,7 @@ FEWEST_PATIENTS = 5
 _CHANCE = 1e-5  # Of a false stop, over all of a table's columns.
 _MOST_ROWS = 20_000
 _MOST_MEASUREMENTS = 32
-_MANY_PATIENTS, _MANY_VISITS = 10, 50  # Fewer values, or more rows each, may well be a category.
+_MANY_PATIENTS, _MANY_VISITS = 10, 50
 
 
 class Likeness:
@@ -58,26 +58,30 @@ class Likeness:
         if count < FEWEST_PATIENTS or pairs < FEWEST_PATIENTS:
             return 0.0
         cells, width = self._cells[order], len(self._measurements)
-        within, near, apart = (
+        within, near, apart, trend = (
             np.append(each[:width], each[width:].sum()) for each in _differences(cells, repeats)
         )
         near = np.minimum(near, apart) if ordered else apart
+        likeness = (1 - within / np.maximum(near, 1e-12)).clip(0)
         # What rises or falls with the column is no evidence, and neither is the column itself.
-        likeness = np.where(near > apart / 2, 1 - within / np.maximum(near, 1e-12), 0).clip(0)
+        likeness[(near <= apart / 2) | (ordered & (trend > apart / 2))] = 0
         others = np.flatnonzero([each is not column for each in self._measurements])
         outcome, measured = float(likeness[-1]), likeness[others]
-        alike = int((measured >= 0.5).sum())
+        # A category has few values, or many rows of each, or one value that is far the commonest.
         few = count < _MANY_PATIENTS and not is_identifier
-        crowded = len(order) > _MANY_VISITS * count and not is_identifier
-
-        by_outcome = (outcome >= 0.8 and not few) or (outcome >= 0.3 and alike >= 3)
+        largest = np.diff(np.flatnonzero(np.r_[True, ~repeats, True])).max()
+        crowded = not is_identifier and (
+            len(order) > _MANY_VISITS * count or largest > len(order) * max(0.15, 3 / count)
+        )
+        one_outcome = outcome >= 0.8 and (not few or (measured >= 0.25).sum() >= 3)
+        by_outcome = one_outcome or (outcome >= 0.3 and (measured >= 0.7).sum() >= 3)
         if by_outcome and not crowded:
             labels = self._labels[order]
             usual = 1 - near[-1] / apart[-1]
             odds = self._fit(labels, repeats, outcome) - self._fit(labels, repeats, usual)
             if odds > -log(self._limit):
                 return outcome + float(measured.sum())
-        if alike >= 3 and measured.mean() >= (0.7 if few or crowded else 0.45):
+        if (measured >= 0.5).sum() >= 3 and measured.mean() >= (0.7 if few or crowded else 0.45):
             ratio = within[others].sum() / near[others].sum()
             if _chance(cells[:, others], ratio, count, pairs) < self._limit:
                 return outcome + float(measured.sum())
@@ -89,15 +93,20 @@ class Likeness:
         return float(np.log(copied * (before == after) + (1 - copied) * self._shares[after]).sum())
 
 
-def _differences(cells: Floats, repeats: Mask) -> tuple[Floats, Floats, Floats]:
-    """Return mean squared differences: in one value, between neighbours, and between any rows."""
+def _differences(cells: Floats, repeats: Mask) -> tuple[Floats, ...]:
+    """Return mean squared differences: in one value, between neighbours, and between any rows.
+
+    The fourth is the part of the third that a straight line through the values explains.
+    """
     starts = np.flatnonzero(np.append(True, ~repeats))
     sizes = np.diff(starts, append=len(cells))
     means = np.add.reduceat(cells, starts) / sizes[:, None]
     spreads = np.add.reduceat(cells**2, starts) / sizes[:, None] - means**2
     steps = np.diff(means, axis=0) ** 2 + spreads[1:] + spreads[:-1]
     near = np.average(steps, axis=0, weights=sizes[1:] + sizes[:-1] - 2)  # Where values repeat.
-    return 2 * (sizes @ spreads) / repeats.sum(), near, 2 * cells.var(axis=0, ddof=1)
+    place = starts + (sizes - len(cells)) / 2
+    trend = 2 * ((sizes * place) @ means) ** 2 / (sizes @ place**2) / len(cells)
+    return 2 * (sizes @ spreads) / repeats.sum(), near, 2 * cells.var(axis=0, ddof=1), trend
 
 
 def _chance(cells: Floats, ratio: float, count: int, pairs: int) -> float:
