@@ -20,7 +20,7 @@ _WHY = {"positive": "The rarer class. Check that it is the one to detect."}
 _EXAMPLES = {
     "positive": ('"yes"', "The class to detect, of two."),
     "drop": ('["notes"]', "Columns that are no features, such as other outcomes."),
-    "keep": ('["code"]', "Features that a data check would leave out."),
+    "keep": ('["code"]', "Columns that are fine, whatever a data check says."),
     "categorical": ('["stage"]', "Numbers that stand for categories."),
     "missing": ("{ glucose = [0] }", "Cells that mean missing, besides NA, ? and the like."),
     "group": ('"patient"', "Rows of one group stay in one fold."),

@@ -16,7 +16,7 @@ FEWEST_PATIENTS = 5
 _CHANCE = 1e-5  # Of a false stop, over all of a table's columns.
 _MOST_ROWS = 20_000
 _MOST_MEASUREMENTS = 32
-_MANY_PATIENTS, _MANY_VISITS = 10, 50
+_MANY_PATIENTS, _FEW_VISITS, _MANY_VISITS = 10, 15, 50
 
 
 class Likeness:
@@ -73,7 +73,9 @@ class Likeness:
         crowded = not is_identifier and (
             len(order) > _MANY_VISITS * count or largest > len(order) * max(0.15, 3 / count)
         )
-        one_outcome = outcome >= 0.8 and (not few or (measured >= 0.25).sum() >= 3)
+        # Large sets with one outcome, and no other likeness, are a finer coding of the outcome.
+        small = is_identifier or (not few and len(order) <= _FEW_VISITS * count)
+        one_outcome = outcome >= 0.8 and (small or (measured >= 0.25).sum() >= 3)
         by_outcome = one_outcome or (outcome >= 0.3 and (measured >= 0.7).sum() >= 3)
         if by_outcome and not crowded:
             labels = self._labels[order]
