@@ -1,5 +1,6 @@
 """Which columns are features, and their values."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,7 +9,9 @@ import numpy as np
 
 from bench.arrays import Floats, Ints
 from bench.data.checks import stops
+from bench.data.checks.codes import codes_in
 from bench.data.checks.duplicates import straddling
+from bench.data.checks.follow_up import follow_up_columns
 from bench.data.checks.patients import Likeness
 from bench.data.checks.screening import MOST_LEVELS, Verdict, may_name_patients, screen, stems_of
 from bench.data.columns.coding import by_first_row, labels_of
@@ -60,18 +63,18 @@ def choose_features(
     keep = {main.find(name, "keep") for name in spec.keep}
     categorical = {main.find(name, "categorical") for name in spec.categorical}
     target = next(name for name, key in roles.items() if key == "target")
-    choice = Choice(left_out=_ruled_out(main, spec, roles, keep))
+    ruled_out = _ruled_out(main, spec, roles, keep)
+    choice = Choice(left_out=dict(ruled_out))
     sources = set().union(*main.sources.values())
     numbers: dict[str, Floats] = {}  # Of features, and of the columns that others are derived from.
     suspects: list[_Suspect] = []
     for name in main.names:
-        ruled_out = name in choice.left_out or name == target
         column = main[name]
         main.release(name)
-        if ruled_out:
+        if name in ruled_out or name == target:
             if name in sources - roles.keys() - categorical and column.kind == "number":
                 numbers[name] = column.numbers().to_numpy()
-            dropped = choice.left_out.get(name) == "dropped"  # It may be the patient all the same.
+            dropped = ruled_out.get(name) == "dropped"  # It may be the patient all the same.
             if groups is None and dropped and may_name_patients(name, column):
                 suspects.append(_Suspect(name, _codes(column), column.kind == "number"))
             continue
@@ -98,18 +101,18 @@ def choose_features(
             numbers[name] = values
         if groups is None and may_name_patients(name, column):
             suspects.append(_Suspect(name, values, column.kind == "number"))
+    _refuse_codes(main, spec, numbers, ruled_out, keep)
     if not choice.features:
         raise DataError(
             "no column is left as a feature. Check `drop`, or name some in `keep`.", "keep"
         )
     features = dict(zip(choice.features, choice.columns, strict=True))
-    measured = {f.name: numbers[f.name] for f in features if f.name in numbers}
-    stops.refuse_codes({name: numbers[name] for name in numbers if name not in keep}, main.sources)
     if suspects:
-        likeness = Likeness(list(features.values()), list(measured.values()), labels)
-        _find_patients(choice, suspects, likeness, keep)
-    outcome_names = {target, *main.sources.get(target, ())}
-    choice.findings += stops.follow_up(measured, outcome_names, labels, keep)
+        measured = [values for name, values in numbers.items() if name not in ruled_out]
+        _find_patients(choice, suspects, Likeness(choice.columns, measured, labels), keep)
+    later = list(follow_up_columns(numbers, {target, *main.sources.get(target, ())}, labels))
+    later += [n for n, used in main.sources.items() if n != target and (used - keep) & {*later}]
+    choice.findings += stops.follow_up([n for n in later if n not in choice.left_out], keep)
     people = choice.people if groups is None else groups[: len(labels)]
     choice.findings += stops.giveaways(features, labels, people, keep)
     return choice
@@ -124,14 +127,28 @@ def _ruled_out(
     reasons |= dict.fromkeys(sorted(behind), "the target is derived from it")
     reasons |= {name: f"the {key.removesuffix('_column')} column" for name, key in roles.items()}
     del reasons[target]  # In `keep`, it says that all of its classes are real.
-    for name in sorted(keep & reasons.keys()):
-        raise DataError(
-            f'"{name}" cannot be a feature ({reasons[name]}). Remove it from `keep`.', "keep"
-        )
     for name, sources in main.sources.items():
         if name != target and name not in keep and sources & {target, *behind}:
             reasons.setdefault(name, "derived from the target or its sources")
     return reasons
+
+
+def _refuse_codes(
+    main: Sheet,
+    spec: Dataset,
+    numbers: Mapping[str, Floats],
+    ruled_out: Mapping[str, str],
+    keep: set[str],
+) -> None:
+    codes = codes_in(numbers)
+    for name in sorted(keep & ruled_out.keys() - codes.keys()):  # With codes, it calls them real.
+        raise DataError(
+            f'"{name}" cannot be a feature ({ruled_out[name]}). Remove it from `keep`.', "keep"
+        )
+    # A code that `derive` names is dealt with there, unless its column is a feature too.
+    in_sql = re.findall(r"(?<![\w.])-?\d+(?:\.\d+)?", " ".join(spec.derive.values()))
+    dealt_with = {n for n in codes.keys() & ruled_out if {*map(float, in_sql)} >= {*codes[n]}}
+    stops.refuse_codes(codes, main.sources, keep | dealt_with)
 
 
 def _leave_out(

@@ -93,6 +93,11 @@ def test_follow_up_time_stops_the_run(load, refusal, followed, found, time, stat
     assert time in found(load(columns, target=status, keep=time), "leak")
 
 
+def test_what_is_derived_from_follow_up_is_follow_up(refusal, followed):
+    columns = {**followed[0], "futime": followed[1], "y": followed[2]}
+    assert '"x" looks like follow-up' in refusal(columns, derive={"x": "ln(futime)"}, drop="futime")
+
+
 def test_another_endpoint_goes_with_its_time(refusal, followed, random):
     columns = {**followed[0], "pfs_months": followed[1], "pfs_status": followed[2]}
     assert '"pfs_months", "pfs_status"' in refusal({**columns, "y": random.integers(0, 2, ROWS)})
@@ -161,9 +166,12 @@ def test_a_spike_that_belongs_to_its_column_is_no_code(load, patients, seed):
     assert not np.isnan(load({**patients, **columns}).values).any()
 
 
-def test_a_code_is_found_in_a_column_that_only_feeds_derive(refusal, patients):
+def test_a_code_is_found_in_a_column_that_only_feeds_derive(load, refusal, patients):
     patients["age"][:20] = 999
-    assert '"age" = [999]' in refusal(patients, derive={"old": "age > 65"}, drop="age")
+    keys = {"derive": {"old": "age > 65"}, "drop": "age"}
+    assert '"age" = [999]' in refusal(patients, **keys)
+    assert "age" in load(patients, keep="age", **keys).left_out
+    assert np.isnan(load(patients, derive={"a": "nullif(age, 999)"}, drop="age").values).any()
 
 
 @pytest.mark.parametrize("classes", [(0, 1, 999), (0, 1, -9), (0, 1, 9), ("No", "Yes", "Unknown")])

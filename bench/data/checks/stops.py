@@ -1,12 +1,11 @@
 """The checks that stop a run, each with its cause and its cure. One stop names every column."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import numpy as np
 
 from bench.arrays import Floats, Ints
-from bench.data.checks.codes import codes_in, outcome_codes
-from bench.data.checks.follow_up import follow_up_columns
+from bench.data.checks.codes import outcome_codes
 from bench.data.checks.leakage import Giveaway
 from bench.data.columns.coding import levels_of
 from bench.data.columns.sheet import Sheet
@@ -37,11 +36,16 @@ def refuse_outcome_codes(sheet: Sheet, target: str, keep: Collection[str]) -> No
         raise _codes_fault({target: cells}, sheet.sources)
 
 
-def refuse_codes(numbers: Mapping[str, Floats], derived: Mapping[str, set[str]]) -> None:
-    # A derived column is judged by its sources, unless it has replaced one.
-    own = {name: values for name, values in numbers.items() if name in derived.get(name, {name})}
-    if found := codes_in(own):
-        cells = {n: [int(c) if c.is_integer() else c for c in codes] for n, codes in found.items()}
+def refuse_codes(
+    codes: Mapping[str, list[float]], derived: Mapping[str, set[str]], real: Collection[str]
+) -> None:
+    cells: dict[str, list[object]] = {
+        name: [int(code) if code.is_integer() else code for code in own]
+        for name, own in codes.items()
+        # A derived column is judged by its sources, unless it has replaced one.
+        if name not in real and name in derived.get(name, {name})
+    }
+    if cells:
         raise _codes_fault(cells, derived)
 
 
@@ -61,13 +65,8 @@ def _codes_fault(codes: Mapping[str, list[object]], derived: Collection[str]) ->
     )
 
 
-def follow_up(
-    numbers: Mapping[str, Floats],
-    outcome_names: Collection[str],
-    labels: Ints,
-    keep: Collection[str],
-) -> Iterator[Finding]:
-    names = dict.fromkeys(follow_up_columns(numbers, outcome_names, labels))
+def follow_up(columns: Iterable[str], keep: Collection[str]) -> Iterator[Finding]:
+    names = dict.fromkeys(columns)
     if leaks := [name for name in names if name not in keep]:
         raise DataError(
             f"{quoted(leaks)} {'looks' if len(leaks) == 1 else 'look'} like follow-up: it ends "
