@@ -3,6 +3,7 @@
 import numpy as np
 
 from bench.engine.fitting import refit
+from bench.memo import no_memo
 from bench.plan.parts import RowSet
 from bench.steps.code import Fingerprinter
 from bench.steps.inputs import Inputs
@@ -14,9 +15,10 @@ def pipeline(model, params=(), **steps):
     code = Fingerprinter(())
     given = {axis: (step, {}) if isinstance(step, str) else step for axis, step in steps.items()}
     before = [
-        Setting.of(a, *step, code) for a, step in {"imputer": ("median", {}), **given}.items()
+        Setting.of(a, *step, code, no_memo)
+        for a, step in {"imputer": ("median", {}), **given}.items()
     ]
-    return Pipeline(tuple(before), Setting.of("model", model, dict(params), code))
+    return Pipeline(tuple(before), Setting.of("model", model, dict(params), code, no_memo))
 
 
 def fitted(values, labels, *model, groups=None, **steps):
