@@ -160,13 +160,20 @@ def _blank_rows(columns: Sequence[Any]) -> Ints:
         if not len(blank):
             break
         cells = pl.Series(column).gather(blank)
-        blank = blank[~cells.str.contains(r"[^\s\p{Cc}]").fill_null(False).to_numpy()]
+        # Most cells start with a visible ASCII character, which is quick to see.
+        unsure = ~((cells >= "!") & (cells < "\x7f")).fill_null(False)
+        filled = cells.filter(unsure).str.contains(r"[^\s\p{Cc}]").fill_null(False)
+        blank = blank[unsure.to_numpy()][~filled.to_numpy()]
     return blank
+
+
+def _row(columns: Sequence[Any], at: int) -> list[str]:
+    return [(pl.Series(column[at : at + 1]).item() or "").strip() for column in columns]
 
 
 def _gives_units(columns: Sequence[Any], rows: Ints) -> bool:
     """Whether the first row has only dashes, or no number and a unit above some numbers."""
-    row = [pl.Series(column[rows[0] : rows[0] + 1]).item() or "" for column in columns]
+    row = _row(columns, rows[0])
     if not "".join(row).strip("-– "):
         return True
     if any(map(NUMBER.fullmatch, row)):
@@ -190,12 +197,13 @@ def _is_summary(columns: Sequence[Any], row: int) -> bool:
 
 def _adds_up(columns: Sequence[Any], rows: Ints) -> bool:
     """Whether the last row holds only sums and means of the rows above, and at least one sum."""
+    last = _row(columns, rows[-1])
+    if not all(re.fullmatch(r"(-?\d+([.,]\d+)?)?", cell) for cell in last):
+        return False
     has_sum = False
-    for column in columns:
-        if not (cell := clean(pl.Series(column[rows[-1] : rows[-1] + 1])).item()):
+    for cell, column in zip(last, columns, strict=True):
+        if not cell:
             continue
-        if not re.fullmatch(r"-?\d+([.,]\d+)?", cell):
-            return False
         text = pl.Series(column).gather(rows[:-1]).str.strip_chars().str.replace(",", ".")
         above = text.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
         if len(above) < _FEWEST_SUMMED:
