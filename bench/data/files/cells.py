@@ -1,7 +1,7 @@
 """A file's cells before they are typed, and where its table starts and ends."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median_high
 from typing import Any
@@ -167,16 +167,15 @@ def _blank_rows(columns: Sequence[Any]) -> Ints:
     return blank
 
 
-def _row(columns: Sequence[Any], at: int) -> list[str]:
-    return [(pl.Series(column[at : at + 1]).item() or "").strip() for column in columns]
+def _row(columns: Sequence[Any], at: int) -> Iterator[str]:
+    return ((pl.Series(column[at : at + 1]).item() or "").strip() for column in columns)
 
 
 def _gives_units(columns: Sequence[Any], rows: Ints) -> bool:
     """Whether the first row has only dashes, or no number and a unit above some numbers."""
-    row = _row(columns, rows[0])
-    if not "".join(row).strip("-– "):
+    if not any(cell.strip("-–") for cell in _row(columns, rows[0])):
         return True
-    if any(map(NUMBER.fullmatch, row)):
+    if any(map(NUMBER.fullmatch, _row(columns, rows[0]))):
         return False
     tops = (pl.Series(column[: rows[-1] + 1]).gather(rows).fill_null("") for column in columns)
     return any(
@@ -197,11 +196,10 @@ def _is_summary(columns: Sequence[Any], row: int) -> bool:
 
 def _adds_up(columns: Sequence[Any], rows: Ints) -> bool:
     """Whether the last row holds only sums and means of the rows above, and at least one sum."""
-    last = _row(columns, rows[-1])
-    if not all(re.fullmatch(r"(-?\d+([.,]\d+)?)?", cell) for cell in last):
+    if not all(re.fullmatch(r"(-?\d+([.,]\d+)?)?", cell) for cell in _row(columns, rows[-1])):
         return False
     has_sum = False
-    for cell, column in zip(last, columns, strict=True):
+    for cell, column in zip(_row(columns, rows[-1]), columns, strict=True):
         if not cell:
             continue
         text = pl.Series(column).gather(rows[:-1]).str.strip_chars().str.replace(",", ".")
