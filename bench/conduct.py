@@ -1,7 +1,7 @@
 """Conducts a run, from a suite to stored results."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from bench.steps.code import versions
 from bench.suite.schema import Suite
 from bench.warehouse.board_rows import main_estimates
 from bench.warehouse.connect import refuse_foreign
-from bench.warehouse.recorder import Recorder, Status
+from bench.warehouse.recorder import Recorder, Status, record_refusal
 
 
 class Observer(Progress):
@@ -54,19 +54,27 @@ class Finished:
 
 
 def conduct(suite: Suite, options: Options) -> Finished:
-    with planned(suite, options) as (plan, computer):
+    with ExitStack() as stack:
+        try:
+            plan, computer = stack.enter_context(planned(suite, options))
+        except BaseException as error:
+            record_refusal(options.warehouse, suite.name, _status_after(error))
+            raise
         store, observer = computer.store, options.observer
         recorder = Recorder(options.warehouse, suite, versions(), observer.notify, store.memo)
         recorder.start()
         try:
             has_scores = _compute_and_record(plan, computer, recorder, observer)
         except BaseException as error:
-            status: Status = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
-            recorder.finish(status, computer.fits_computed, computer.fits_reused, {})
+            recorder.finish(_status_after(error), computer.fits_computed, computer.fits_reused, {})
             raise
         counts = computer.fits_computed, computer.fits_reused, dict(computer.warnings.most_common())
         run_id = recorder.finish("finished" if has_scores else "failed", *counts)
     return Finished(recorder, run_id, *counts, has_scores)
+
+
+def _status_after(error: BaseException) -> Status:
+    return "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
 
 
 def _compute_and_record(

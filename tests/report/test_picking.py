@@ -28,7 +28,7 @@ def test_no_earlier_run_stands_in_for_one_without_results(study, status, capsys,
     assert main(["leaderboard", "--run", "1"]) == 0
 
 
-@pytest.mark.parametrize("mistake", [{"seeed": 1}])
+@pytest.mark.parametrize("mistake", [{"seeed": 1}, {"dataset": {"target": "absent"}}])
 def test_a_refused_run_counts_as_failed(study, mistake):
     build(study.warehouse)
     with pytest.raises(BenchError):

@@ -25,10 +25,10 @@ WITH field AS (
 )
 SELECT
     k.* EXCLUDE (board_id, config_id), i.metric, i.estimate, i.ci_low, i.ci_high,
-    if(s.preselected, i.estimate, s.corrected_estimate) AS corrected_estimate,
-    if(s.preselected, i.ci_low, s.corrected_low) AS corrected_low,
-    if(s.preselected, i.ci_high, s.corrected_high) AS corrected_high,
-    if(s.preselected, 0, abs(i.estimate - s.corrected_estimate)) AS optimism,
+    CASE WHEN s.preselected THEN i.estimate ELSE s.corrected_estimate END AS corrected_estimate,
+    CASE WHEN s.preselected THEN i.ci_low ELSE s.corrected_low END AS corrected_low,
+    CASE WHEN s.preselected THEN i.ci_high ELSE s.corrected_high END AS corrected_high,
+    CASE WHEN s.preselected THEN 0 ELSE abs(i.estimate - s.corrected_estimate) END AS optimism,
     field.configs, field.others_tied, field.any_beats_baseline, field.baseline_estimate,
     coalesce(s.preselected, false) AS preselected, s.development_estimate, s.rank
 FROM _keys k
