@@ -66,8 +66,7 @@ def as_spelled_in(cells: pl.Series, levels: Sequence[str]) -> pl.Series:
     """Return the level that each clean cell means, or null where none or several fit."""
     if not levels:
         return cells.clear(len(cells))
-    exact = cells.is_in(list(levels))
-    if exact.all():
+    if set(cells.to_list()) <= {None, *levels}:
         return cells
     known = value_keys(levels)
     clear = known.is_unique()
@@ -77,7 +76,7 @@ def as_spelled_in(cells: pl.Series, levels: Sequence[str]) -> pl.Series:
         default=None,
         return_dtype=pl.String,
     )
-    return cells.zip_with(exact, alike)
+    return cells.zip_with(cells.is_in(list(levels)), alike)
 
 
 def value_keys(values: Iterable[object]) -> pl.Series:

@@ -248,3 +248,14 @@ def test_an_external_file_loses_no_row_to_a_doubtful_cell(external, cohort):
 def test_an_external_column_in_another_unit_stops(external, cohort):
     with pytest.raises(BenchError, match=r'"age" is far outside.*unit'):
         external({"age": [365 * age for age in cohort["age"]]})
+
+
+def test_infinity_in_a_frame_is_no_gap(load, cohort):
+    table = load(cohort)
+    frame = pd.DataFrame({"age": [np.inf, np.nan], "marker": 5, "smoker": "No"})
+    assert read_new_rows(frame, table.features, table.reading).doubtful.tolist() == [True, False]
+
+
+def test_an_array_holds_a_date_as_days(load):
+    table = load({"seen": ["1970-01-11", "2024-01-31"], "y": [0, 1]}, keep="seen")
+    assert read_new_rows([[10]], table.features, table.reading).values.tolist() == [[10]]

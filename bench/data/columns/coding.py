@@ -19,9 +19,11 @@ def levels_of(*columns: Column) -> tuple[str, ...]:
     first, *others = (
         Column(c.kind, c.values.drop_nulls().unique()).text().alias("").sort() for c in columns
     )
-    distinct = pl.concat([first, *others])
-    is_first = pl.int_range(len(distinct), eager=True) < len(first)
-    distinct = distinct.filter(is_first | keys(distinct).is_first_distinct()).sort()
+    distinct = first
+    if others:
+        distinct = pl.concat([first, *others])
+        is_first = pl.int_range(len(distinct), eager=True) < len(first)
+        distinct = distinct.filter(is_first | keys(distinct).is_first_distinct()).sort()
     numbers = plain_numbers(distinct)
     return tuple(distinct if numbers.has_nulls() else distinct.gather(numbers.arg_sort()))
 
@@ -33,7 +35,7 @@ def positions(column: Column, levels: Sequence[str]) -> Floats:
         return np.full(len(column.values), np.nan)
     places = {level: float(at) for at, level in enumerate(levels)}
     spelled = as_spelled_in(Column(column.kind, distinct).text(), levels)
-    found = spelled.replace_strict(places, default=None, return_dtype=pl.Float64)
+    found = pl.Series([places.get(level) for level in spelled.to_list()], dtype=pl.Float64)
     return column.values.replace_strict(distinct, found, default=None).to_numpy()
 
 

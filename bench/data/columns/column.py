@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, cast
 
+import numpy as np
 import polars as pl
 
 from bench.arrays import Ints, Mask
@@ -80,8 +81,10 @@ class Column:
         return self.values.null_count() == len(self.values)
 
     def is_whole(self) -> bool:
-        values = self.values
-        return self.kind == "number" and ((values == values.floor()) & (values.abs() < 2**53)).all()
+        if self.kind != "number":
+            return False
+        values = self.values.drop_nulls().to_numpy()
+        return bool(((values == np.floor(values)) & (np.abs(values) < 2**53)).all())
 
     def text(self) -> pl.Series:
         return number_text(self.values) if self.kind == "number" else self.values.cast(pl.String)
@@ -123,7 +126,9 @@ def in_plain_types(cells: pl.Series) -> pl.Series:
 
 def as_words(cells: pl.Series) -> pl.Series:
     """Return cells of any type as text, with whole numbers written without a fraction."""
-    return number_text(plain_numbers(cells)) if cells.dtype.is_float() else cells.cast(pl.String)
+    if not cells.dtype.is_float():
+        return cells.cast(pl.String)
+    return number_text(cells.fill_nan(None))
 
 
 def as_codes(words: pl.Series) -> pl.Series:

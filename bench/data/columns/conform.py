@@ -11,7 +11,7 @@ import polars as pl
 
 from bench.arrays import Floats, Ints, Mask
 from bench.data.columns.coding import side_by_side
-from bench.data.columns.column import Doubt
+from bench.data.columns.column import Doubt, as_words
 from bench.data.columns.later_sheet import LaterSheet, Recode, by_stage
 from bench.data.columns.numbers import plain_numbers
 from bench.data.columns.sheet import Sheet
@@ -166,11 +166,18 @@ def _from_array(
         if array.dtype.kind not in "fiub":
             column = pl.Series([None if c is None else str(c) for c in cells], dtype=pl.String)
         else:
-            column = plain_numbers(pl.Series(cells))
+            column = pl.Series(cells if array.dtype.kind == "f" else cells.astype(float))
             if feature.levels and plain_numbers(pl.Series(feature.levels)).is_null().all():
                 words = {float(at): level for at, level in enumerate(feature.levels)}
-                column = column.replace_strict(words, default=column.cast(pl.String))
+                column = (
+                    column.cast(pl.Float64)
+                    .fill_nan(None)
+                    .replace_strict(words, default=as_words(column))
+                )
         columns[feature.name] = column
     # Later stages come last, and so describe the features.
     last = {each.name: replace(each, stage="file", in_sql=False) for each in reading.columns}
+    for name, each in last.items():
+        if each.kind == "date":  # An array may hold them as days since 1970.
+            last[name] = replace(each, kind="number", decimal=None, span=None)
     return pl.DataFrame(columns), Reading(columns=tuple(last.values()))

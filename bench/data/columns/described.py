@@ -186,7 +186,7 @@ def _dates(words: pl.Series, about: Description, hints: Hints) -> _Parsed:
 
 def _numbers(words: pl.Series, about: Description, hints: Hints) -> _Parsed:
     if about.decimal is None and words.str.contains(DATE).any():
-        # Models of format 1 do not say which of their numbers are dates.
+        # In an array, or for a model of format 1, a number may be given as a date.
         dates = _dates(words, about, hints)
         return replace(dates, values=Column("date", dates.values).numbers())
     codes = {label: code for code, label in about.value_labels} | _FLAGS
