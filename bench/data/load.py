@@ -12,6 +12,7 @@ from bench.arrays import Floats, Mask, digest
 from bench.data import builtin, roles
 from bench.data.checks import findings as checks
 from bench.data.checks import stops
+from bench.data.checks.codes import codes_in
 from bench.data.checks.grouping import drop_copies, group_rows
 from bench.data.columns.coding import labels_of, levels_of, side_by_side
 from bench.data.columns.conform import derive_needed
@@ -90,6 +91,11 @@ def build_table(suite: Suite, name: str) -> Table:
     if spec.external:
         with _naming(path, "external"):
             theirs, found = external_features(other, table.features)
+            numbers = {
+                f.name: v for f, v in zip(table.features, theirs, strict=True) if not f.levels
+            }
+            keep = {main.find(kept, "keep") for kept in spec.keep}
+            stops.refuse_codes(codes_in(numbers), main.sources, keep)
         columns = [np.concatenate(parts) for parts in zip(columns, theirs, strict=True)]
         table = replace(table, findings=(*table.findings, *_of_external(found)))
     table = replace(

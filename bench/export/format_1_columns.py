@@ -35,7 +35,9 @@ def upgrade_columns(stored: dict[str, Any]) -> Columns:
         name = key.removesuffix(" derived") if key.removesuffix(" derived") in derived else key
         stage: Stage = "file" if name == key else "derived"
         name, whole = spelled.get(name, name), kind == "whole"
-        found[name, stage] = described(name, "number" if whole else kind, stage, whole=whole)
+        found[name, stage] = described(
+            name, "number" if whole else kind, stage, whole=whole, in_sql=True
+        )
     for feature, low, high in zip(features, lowest, highest, strict=True):
         stage = "derived" if name_key(feature.name) in derived else "file"
         if feature.kind == "category":

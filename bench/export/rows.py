@@ -11,7 +11,7 @@ import polars as pl
 
 from bench.arrays import Floats, Mask
 from bench.data.columns.column import Doubt
-from bench.data.columns.conform import NewRows, read_new_rows
+from bench.data.columns.conform import NewRows, read_new_rows, wanted_columns
 from bench.data.columns.later_sheet import Recode
 from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError
@@ -58,7 +58,7 @@ class Columns:
         source = Path(source).expanduser() if isinstance(source, str | PathLike) else source
         settings = replace(self.reading, **reading)
         try:
-            cells = read_cells(source, settings, wanted=[f.name for f in self.features])
+            cells = read_cells(source, settings, wanted=wanted_columns(self.features, settings))
             sheet = Sheet(cells, settings)
             return {name: cells.take(name) for name in {sheet.find(n, ""): 0 for n in names}}
         except DataError as error:

@@ -259,3 +259,10 @@ def test_infinity_in_a_frame_is_no_gap(load, cohort):
 def test_an_array_holds_a_date_as_days(load):
     table = load({"seen": ["1970-01-11", "2024-01-31"], "y": [0, 1]}, keep="seen")
     assert read_new_rows([[10]], table.features, table.reading).values.tolist() == [[10]]
+
+
+def test_a_missing_code_in_the_external_file_alone_stops_the_run(external, cohort):
+    changes = {"marker": [-9] * 8 + cohort["marker"][8:]}
+    with pytest.raises(BenchError, match="code for a missing value"):
+        external(changes)
+    assert np.isnan(external(changes, missing=-9).values[120:128, 1]).all()

@@ -61,6 +61,13 @@ def read_new_rows(
         raise BenchError(f"{source}: {error}" if isinstance(source, Path) else str(error)) from None
 
 
+def wanted_columns(features: Sequence[Feature], reading: Reading) -> list[str]:
+    """Return the file's columns by which the right sheet of a workbook is known."""
+    names = {feature.name for feature in features}
+    own = (each for each in reading.columns if each.stage == "file")
+    return [each.name for each in own if each.in_sql or each.name in names]
+
+
 def derive_needed(sheet: Sheet, wanted: Collection[str] | None) -> dict[str, list[str]]:
     """Derive the wanted columns, or all. Returns those that cannot be, with what each lacks."""
     steps = sheet.reading.derive
@@ -91,7 +98,7 @@ def _conform(
     source: Any, features: Sequence[Feature], reading: Reading, allow_absent: bool, recode: Recode
 ) -> NewRows:
     names = [feature.name for feature in features]
-    cells = read_cells(source, reading, wanted=names)
+    cells = read_cells(source, reading, wanted=wanted_columns(features, reading))
     sheet = LaterSheet(cells, reading, by_stage(reading.columns), recode)
     lacking = derive_needed(sheet, names)
     absent = [name for name in names if sheet.match(name) is None]
