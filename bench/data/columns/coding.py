@@ -30,6 +30,10 @@ def levels_of(*columns: Column) -> tuple[str, ...]:
 
 def positions(column: Column, levels: Sequence[str]) -> Floats:
     """Each row's position in `levels`; NaN if its value is missing or is none of them."""
+    if column.kind == "text":  # The quick way, for cells that are spelled as the levels are.
+        exact = column.values.cast(pl.Enum(levels), strict=False).to_physical()
+        if exact.null_count() == column.values.null_count():
+            return exact.cast(pl.Float64).to_numpy()
     distinct = column.values.drop_nulls().unique()
     if distinct.is_empty():
         return np.full(len(column.values), np.nan)

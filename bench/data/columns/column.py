@@ -231,7 +231,8 @@ def _type_text(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
     def as_text(fault: DataError | None = None, kind: Kind = "text") -> Column:
         spelled = _commonest_spelling(words, counts)
         respelled = int(counts.filter(spelled != words).sum())
-        return _described(Column(kind, spread(spelled), fault, None, respelled), rules)
+        values = cells if len(raw) == len(distinct) and spelled.equals(raw) else spread(spelled)
+        return _described(Column(kind, values, fault, None, respelled), rules)
 
     def fault_at(wrong: pl.Series, what: str, cure: str, key: str) -> DataError:
         rows = spread(wrong).arg_true()
