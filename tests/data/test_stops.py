@@ -160,6 +160,7 @@ def test_a_spike_that_belongs_to_its_column_is_no_code(load, patients, seed):
         "saturation": (99 - random.poisson(2, ROWS)),
         "capped": random.lognormal(5.5, 1, ROWS).round().clip(0, 999),
         "change": random.integers(-9, 10, ROWS),
+        "excess": (random.lognormal(2.5, 0.8, ROWS) - 8).round(),
         "trend": random.integers(-1, 2, ROWS),
         "dose": random.choice([1, 2, 4, 8], ROWS),
     }

@@ -73,7 +73,7 @@ def _codes(name: str, values: Floats) -> list[float]:
     for size in range(min(low, len(distinct) - 2), 0, -1):
         if distinct[size - 1] == 0 and not _may_lack_zero(name, values):
             continue
-        if _are_low_codes(distinct[size - 1], counts[:size].sum(), distinct[size:], counts[size:]):
+        if _are_low_codes(distinct[size - 1], counts[:size].max(), distinct[size:], counts[size:]):
             return distinct[:size].tolist() + codes
     return codes
 
@@ -105,8 +105,9 @@ def _are_low_codes(code: float, rows: int, rest: Floats, counts: Ints) -> bool:
     if code < 0 and gap > 2 * (rest[-1] - rest[0]):
         return rows >= 2
     if code < 0:  # A negative spike in a column that is otherwise never negative.
-        apart = gap >= max(2, 3 * np.median(np.diff(rest)))
-        return bool(rest[0] >= 0 and rows >= 5 and (apart or (many and rows > 3 * counts[0])))
+        apart = gap >= max(2, 3 * np.diff(rest[:6]).max())
+        spike = many and rows >= 10 and rows > 4 * counts[:5].max()
+        return bool(rest[0] >= 0 and rows >= 5 and (apart or spike))
     mean = np.average(rest, weights=counts)
     deviation = np.sqrt(np.average((rest - mean) ** 2, weights=counts))
     sharp_edge = gap > max(2 * (_quantile(rest, counts, 0.1) - rest[0]), 0.8 * deviation)

@@ -75,7 +75,7 @@ class Likeness:
         )
         # Large sets with one outcome, and no other likeness, are a finer coding of the outcome.
         small = is_identifier or (not few and len(order) <= _FEW_VISITS * count)
-        one_outcome = outcome >= 0.8 and (small or (measured >= 0.25).sum() >= 3)
+        one_outcome = outcome >= 0.9 and (small or (measured >= 0.25).sum() >= 3)
         by_outcome = one_outcome or (outcome >= 0.3 and (measured >= 0.7).sum() >= 3)
         if by_outcome and not crowded:
             labels = self._labels[order]
@@ -83,7 +83,7 @@ class Likeness:
             odds = self._fit(labels, repeats, outcome) - self._fit(labels, repeats, usual)
             if odds > -log(self._limit):
                 return outcome + float(measured.sum())
-        if (measured >= 0.5).sum() >= 3 and measured.mean() >= (0.7 if few or crowded else 0.45):
+        if (measured >= 0.5).sum() >= 3 and measured.mean() >= (0.7 if few or crowded else 0.5):
             ratio = within[others].sum() / near[others].sum()
             if _chance(cells[:, others], ratio, count, pairs) < self._limit:
                 return outcome + float(measured.sum())
