@@ -31,7 +31,7 @@ class Likeness:
         self._shares = np.bincount(self._labels) / len(self._rows)
         self._limit = _CHANCE / len(features)
         self._measurements: list[Floats] = []
-        ranks = []
+        ranks: list[Floats] = []
         for at in self._random.permutation(len(numbers)):
             if len(ranks) < _MOST_MEASUREMENTS and (own := self._ranks(numbers[at])) is not None:
                 self._measurements.append(numbers[at])

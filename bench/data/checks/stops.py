@@ -1,6 +1,6 @@
 """The checks that stop a run, each with its cause and its cure. One stop names every column."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -39,7 +39,7 @@ def refuse_outcome_codes(sheet: Sheet, target: str, keep: Collection[str]) -> No
 def refuse_codes(
     codes: Mapping[str, list[float]], derived: Mapping[str, set[str]], real: Collection[str]
 ) -> None:
-    cells: dict[str, list[object]] = {
+    cells = {
         name: [int(code) if code.is_integer() else code for code in own]
         for name, own in codes.items()
         # A derived column is judged by its sources, unless it has replaced one.
@@ -49,7 +49,7 @@ def refuse_codes(
         raise _codes_fault(cells, derived)
 
 
-def _codes_fault(codes: Mapping[str, list[object]], derived: Collection[str]) -> DataError:
+def _codes_fault(codes: Mapping[str, Sequence[object]], derived: Collection[str]) -> DataError:
     shown = list(codes.items())[:_MOST_COLUMNS_SHOWN]
     setting = ", ".join(f'"{name}" = {cells}'.replace("'", '"') for name, cells in shown)
     more = " (`bench init` writes them all)" if len(codes) > len(shown) else ""
