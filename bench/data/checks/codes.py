@@ -74,7 +74,7 @@ def _codes(name: str, values: Floats) -> list[float]:
         if distinct[size - 1] == 0 and not _may_lack_zero(name, values):
             continue
         if _are_low_codes(distinct[size - 1], counts[:size].max(), distinct[size:], counts[size:]):
-            return distinct[:size].tolist() + codes
+            return [*distinct[:size].tolist(), *codes]
     return codes
 
 
