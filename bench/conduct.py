@@ -1,13 +1,12 @@
 """Conducts a run, from a suite to stored results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench.decide.decider import Decider
-from bench.decide.metrics import LOWER_IS_BETTER
-from bench.decide.results import Board, ConfigResult
+from bench.decide.results import ConfigResult
 from bench.decide.scoring import board_of, config_result
 from bench.decide.waves import fit_inner, fit_outer
 from bench.engine.computer import Computer, Progress
@@ -19,9 +18,9 @@ from bench.explain.choice import configs_to_explain
 from bench.explain.wave import explain
 from bench.plan.configs import BASELINE
 from bench.plan.plan import BoardPlan, Plan, has_only_baseline, plan_suite
+from bench.stats.board import BoardStatistics
 from bench.steps.code import versions
 from bench.suite.schema import Suite
-from bench.warehouse.board_rows import main_estimates
 from bench.warehouse.connect import refuse_foreign
 from bench.warehouse.recorder import Recorder, Status, record_refusal
 
@@ -60,8 +59,8 @@ def conduct(suite: Suite, options: Options) -> Finished:
         except BaseException as error:
             record_refusal(options.warehouse, suite.name, _status_after(error))
             raise
-        store, observer = computer.store, options.observer
-        recorder = Recorder(options.warehouse, suite, versions(), observer.notify, store.memo)
+        observer = options.observer
+        recorder = Recorder(options.warehouse, suite, versions(), observer.notify)
         recorder.start()
         try:
             has_scores = _compute_and_record(plan, computer, recorder, observer)
@@ -84,8 +83,11 @@ def _compute_and_record(
     fit_inner([*deciders.values()], computer)
     fit_outer([*deciders.values()], computer)
 
-    def results(board: BoardPlan) -> tuple[Board, Iterator[ConfigResult]]:
-        return board_of(board), (config_result(deciders[board], c) for c in board.configs)
+    def results(board: BoardPlan) -> Iterator[ConfigResult]:
+        return (config_result(deciders[board], config) for config in board.configs)
+
+    def statistics(board: BoardPlan) -> BoardStatistics:
+        return BoardStatistics(board_of(board), plan.suite, computer.store.memo)
 
     for table in plan.tables:
         recorder.add_dataset(table)
@@ -94,14 +96,10 @@ def _compute_and_record(
     complete: set[str] = set()
     to_explain = []
     for board in plan.boards:
-        decider, chosen_by = deciders[board], {}
-        if board.development:
-            chosen_by = main_estimates(*results(board.development), plan.suite, computer.store.memo)
-        tested, configs = results(board)
-        ranked = recorder.add_board(replace(tested, development=chosen_by), configs)
-        if chosen_by:  # The test rows must not pick what is explained either.
-            sign = 1 if plan.suite.metric in LOWER_IS_BETTER else -1
-            ranked.sort(key=lambda name: (name not in chosen_by, sign * chosen_by.get(name, 0)))
+        decider, development = deciders[board], {}
+        if trial := board.development:
+            development = statistics(trial).scores(results(trial))
+        ranked = measure_and_record(statistics(board), results(board), recorder, development)
         complete.update(ranked)
         to_explain.append((decider, configs_to_explain(decider.board, ranked)))
         computer.warnings.update(
@@ -110,6 +108,21 @@ def _compute_and_record(
     for name, rows in explain(to_explain, computer, observer.notify):
         recorder.add_rows(name, rows)
     return bool(complete - {BASELINE}) or has_only_baseline(plan)
+
+
+def measure_and_record(
+    statistics: BoardStatistics,
+    results: Iterable[ConfigResult],
+    recorder: Recorder,
+    development: dict[str, float],
+) -> list[str]:
+    """Measure and record one board, and return its complete configs from the winner down."""
+    recorder.add_board(statistics.partition)
+    for batch in statistics.measure(results):
+        recorder.add_batch(statistics.partition, batch)
+    standings = statistics.standings(development)
+    recorder.add_standings(standings)
+    return standings.order
 
 
 @contextmanager

@@ -8,8 +8,8 @@ from typing import Any
 
 from bench.conduct import Observer
 from bench.data.table import Table
-from bench.decide.metrics import is_defined
 from bench.errors import counted
+from bench.metrics import is_defined
 from bench.plan.plan import BoardPlan, Plan
 from bench.report.text import printable
 

@@ -21,14 +21,14 @@ import polars as pl
 from scipy.special import expit, ndtr, ndtri
 from scipy.stats import binom
 
-from bench.decide.metrics import METRICS, Scorer, score_counts
 from bench.decide.results import FoldResult
+from bench.metrics import METRICS, Sample
 from bench.warehouse.file import read
 from tests.warehouse import factory
 
 FEATURES = 6
 WITHIN_PATIENT = 0.7  # The correlation between the features of one patient's rows.
-SHOWN = METRICS[:12]
+SHOWN = [name for name, metric in METRICS.items() if metric.shown == "report"]
 GRID = ndtri((np.arange(500) + 0.5) / 500)
 
 
@@ -108,15 +108,17 @@ def true_metrics(offset, gap, spread, prevalence):
     scores = centres[..., None] + spread[:, None] * GRID
     risks = expit(np.hstack(scores))
     weights = np.repeat(shares, len(GRID))[:, None]
-    on_grid = Scorer(np.repeat([0, 1], len(GRID)), np.dstack([1 - risks, risks]), weights=weights)
+    on_grid = Sample(np.repeat([0, 1], len(GRID)), np.dstack([1 - risks, risks]), None, weights)
     above = shares[:, None, None] * ndtr((centres[..., None] - scores[1]) / spread[:, None])
     known = {
         "roc_auc": ndtr(gap / spread / np.sqrt(2)),
         "average_precision": (above[1] / above.sum(axis=0)).mean(axis=1),
-        "brier": on_grid.score("brier")[:, 0],
-        "log_loss": on_grid.score("log_loss")[:, 0],
+        "brier": METRICS["brier"].score(on_grid)[:, 0],
+        "log_loss": METRICS["log_loss"].score(on_grid)[:, 0],
     }
-    return {m: known[m] if m in known else score_counts(m, confusion) for m in METRICS}
+    calls = np.array([0, 1, 0, 1])
+    cells = Sample(np.array([0, 0, 1, 1]), np.eye(2)[calls][None], None, confusion.reshape(4, -1))
+    return {m: known[m] if m in known else METRICS[m].score(cells)[0] for m in METRICS}
 
 
 def measure(scenario, studies, seed):

@@ -6,7 +6,7 @@ import numpy as np
 
 from bench.arrays import Floats, Mask
 from bench.decide.evidence import Evidence, FoldFailed
-from bench.decide.metrics import CLIP
+from bench.metrics import CLIP
 
 # The slope for predictions that inner rows do not support: nearly flat, but never reversed.
 LEAST_SLOPE = 1e-3

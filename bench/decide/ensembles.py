@@ -7,8 +7,8 @@ import numpy as np
 
 from bench.arrays import Floats
 from bench.decide.evidence import FoldFailed
-from bench.decide.metrics import LOWER_IS_BETTER, default_predictions
-from bench.decide.tuning import Pick, merit
+from bench.decide.tuning import Pick
+from bench.metrics import METRICS, default_predictions
 from bench.plan.configs import Combination
 
 _SMALLEST_LOSS = 1e-12
@@ -43,7 +43,8 @@ def stack_features(members: Sequence[Floats]) -> Floats:
 
 def best_members(picks: list[Pick], combination: Combination, metric: str) -> list[Pick]:
     """Best first. A tie goes to the one that the suite lists first."""
-    ranked = sorted(picks, key=lambda pick: -round(merit(metric, pick.score or 0.0), 12))
+    sign = METRICS[metric].sign
+    ranked = sorted(picks, key=lambda pick: -round(sign * (pick.score or 0.0), 12))
     if combination.one_per_algorithm:
         firsts: dict[str, Pick] = {}
         for pick in ranked:
@@ -62,5 +63,5 @@ def vote_of(
         weights = [combination.weights[pool.index(pick.member)] for pick in picks]
     elif combination.weighs_by_score:
         scores = [max(pick.score or 0.0, _SMALLEST_LOSS) for pick in picks]
-        weights = [1 / loss for loss in scores] if metric in LOWER_IS_BETTER else scores
+        weights = [1 / loss for loss in scores] if METRICS[metric].sign < 0 else scores
     return Vote(combination.kind.endswith("hard"), tuple(weights) if weights else None)

@@ -1,4 +1,4 @@
-"""What a run hands to the warehouse."""
+"""What each config predicted and did, as it is measured and then stored."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -30,8 +30,6 @@ class Board:
     validation: str
     design: Design
     parts: tuple[TestPart, ...]
-    # Where the design preselects: each config's cross-validated score on the training rows.
-    development: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,3 +85,7 @@ class ConfigResult:
     description: str  # What it does, in a phrase, for a Methods paragraph.
     folds: tuple[FoldResult, ...] = ()  # In the order of `Board.parts`; empty when skipped.
     skipped: str | None = None  # Why it cannot run on this data set.
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.folds) and all(fold.test is not None for fold in self.folds)

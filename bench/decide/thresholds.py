@@ -4,7 +4,7 @@ import numpy as np
 
 from bench.arrays import Floats, Ints
 from bench.decide.evidence import Evidence, FoldFailed
-from bench.decide.metrics import default_predictions
+from bench.metrics import default_predictions
 from bench.plan.configs import Threshold
 
 _ROUNDING = 1e-12

@@ -8,13 +8,12 @@ import numpy as np
 
 from bench.arrays import Floats, Ints, digest
 from bench.decide.evidence import FoldFailed, InnerView
-from bench.decide.metrics import LOWER_IS_BETTER, Scorer, is_defined
 from bench.fingerprint import fingerprint, library_version
 from bench.memo import Errand, Memo
+from bench.metrics import METRICS, Sample, is_defined
 from bench.plan.configs import Member
 from bench.steps.setting import Pipeline
 
-_RANKING_METRICS = ("roc_auc", "average_precision")
 _ROUNDING = 1e-12
 
 
@@ -40,10 +39,6 @@ class Pick:
     @property
     def score(self) -> float | None:
         return self.scores[self.position] if self.scores else None
-
-
-def merit(metric: str, value: float) -> float:
-    return -value if metric in LOWER_IS_BETTER else value
 
 
 def tune(view: InnerView, member: Member, metric: str) -> Pick:
@@ -84,7 +79,8 @@ def _judge(view: InnerView, member: Member, metric: str) -> _Verdict:
         for piece, labels in usable
     ]
     # As in scikit-learn, a class that a candidate never calls has a precision of 0.
-    table = np.nan_to_num(np.hstack([Scorer(*block).score(metric, uncalled=0) for block in blocks]))
+    samples = [Sample(*block, uncalled=0) for block in blocks]
+    table = np.nan_to_num(np.hstack([METRICS[metric].score(each) for each in samples]))
     means = table.mean(axis=1)
     best = _best(metric, means, blocks, view.store.memo)
     scores = dict(zip(outputs, means.tolist(), strict=True))
@@ -97,15 +93,15 @@ def _judge(view: InnerView, member: Member, metric: str) -> _Verdict:
 
 
 def _scored(metric: str, probabilities: Floats, margins: Floats | None) -> Floats:
-    if margins is None or metric not in _RANKING_METRICS:
+    if margins is None or METRICS[metric].reads != "ranks":
         return probabilities
     return np.column_stack([-margins, margins])
 
 
 def _best(metric: str, means: Floats, blocks: list[tuple[Ints, Floats]], memo: Memo) -> int:
-    merits = merit(metric, 1.0) * means
+    merits = METRICS[metric].sign * means
     close = np.flatnonzero(merits >= merits.max() - _ROUNDING)
-    if len(close) == 1 or metric not in _RANKING_METRICS or blocks[0][1].shape[-1] > 2:
+    if len(close) == 1 or not METRICS[metric].sklearn or blocks[0][1].shape[-1] > 2:
         return int(merits.argmax())
     # GridSearchCV settles such a tie by rounding error, so its arithmetic must settle it here.
     exact = [
@@ -127,4 +123,4 @@ def _library_score(metric: str, labels: Ints, scores: Floats) -> float:
     from sklearn import config_context, metrics
 
     with config_context(skip_parameter_validation=True):
-        return float(getattr(metrics, f"{metric}_score")(labels, scores))
+        return float(getattr(metrics, METRICS[metric].sklearn)(labels, scores))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.arrays import Floats, Ints
-from bench.decide.metrics import LOWER_IS_BETTER, Scorer
+from bench.metrics import METRICS, Sample
 
 DRAWS = 200
 _MOST_WEIGHTS = 4_000_000
@@ -35,7 +35,7 @@ class Yardstick:
     def drop(self, probabilities: Floats, predicted: Ints, feature: Floats | None) -> Drop:
         """The mean over variants of the predictions. `feature` is what they were made without."""
         without = self._scores(probabilities, predicted).mean(axis=0)
-        moves = without - self._intact if self.metric in LOWER_IS_BETTER else self._intact - without
+        moves = METRICS[self.metric].sign * (self._intact - without)
         moves = moves.round(12) + 0.0
         direction = np.nan
         if feature is not None and probabilities.shape[-1] == 2:
@@ -57,7 +57,9 @@ class Yardstick:
         return np.asarray(weights[units])
 
     def _scores(self, probabilities: Floats, predicted: Ints) -> Floats:
-        return Scorer(self.labels, probabilities, predicted, self._weights).score(self.metric)
+        return METRICS[self.metric].score(
+            Sample(self.labels, probabilities, predicted, self._weights)
+        )
 
 
 def _correlation(feature: Floats, effect: Floats) -> float:

@@ -20,13 +20,13 @@ from bench.explain.scope import Scope
 from bench.explain.shapley import ShapValues, ShapWork
 from bench.explain.subject import Subject
 from bench.fingerprint import fingerprint
+from bench.metrics import METRICS
 from bench.plan.configs import Config
 from bench.plan.fits import Fit
 from bench.plan.parts import Part, RowSet
 
 _ROWS_A_JOB = 250  # Of SHAP, so that the time limit does not cap how many rows can be explained.
 _SECONDS_A_PREDICTION = 5e-6  # A first guess, which the jobs that finish correct.
-_IGNORE_THRESHOLD = ("roc_auc", "average_precision", "brier", "log_loss")
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +107,7 @@ class Fold:
         scope, subject, metric = self.scope, self._subject(rows), self.decider.metric
         shuffles = scope.settings.shuffles or usual_shuffles(len(rows))
         chosen = metric, scope.units(rows), [each.columns for each in scope.targets], shuffles
-        threshold = None if metric in _IGNORE_THRESHOLD else self._recipe.threshold
+        threshold = None if METRICS[metric].ignores_threshold else self._recipe.threshold
         work, size = PermutationWork(subject, *chosen), len(rows) * shuffles * len(scope.targets)
         return Request(
             self._blank("permutation", rows),

@@ -6,6 +6,7 @@ from functools import cached_property
 from duckdb import DuckDBPyConnection
 
 from bench.errors import counted
+from bench.report import wording
 from bench.report.rows import Row, fetch
 from bench.warehouse.schema import literal
 
@@ -20,6 +21,7 @@ class StoredBoard:
     design: Row  # Its row of the view `boards`.
     data: Row  # Its row of the view `datasets`.
     has_siblings: bool  # Whether its data set has other designs too.
+    metrics: dict[str, Row]  # The rows of the table `_metrics` for its kind of outcome.
 
     @property
     def run_id(self) -> int:
@@ -44,6 +46,12 @@ class StoredBoard:
     @property
     def binary(self) -> bool:
         return self.data.positive is not None
+
+    @property
+    def headline(self) -> list[str]:
+        """Return the metrics to show beside the suite's, the most wanted first."""
+        places = {row.headline: name for name, row in self.metrics.items()}
+        return [places[place] for place in sorted(places.keys() - {None})]
 
     @property
     def name(self) -> str:
@@ -119,8 +127,16 @@ def boards_of(connection: DuckDBPyConnection, run_id: int) -> list[StoredBoard]:
     )
     data = {row.dataset: row for row in fetch(connection, f"FROM datasets WHERE {run}")}
     names = [design.dataset for design in designs]
+    known = fetch(connection, "FROM _metrics ORDER BY position")
+    wording.TITLES |= {row.metric: row.title for row in known}
+
+    def metrics(dataset: Row) -> dict[str, Row]:
+        outcome = "multiclass" if dataset.positive is None else "binary"
+        return {row.metric: row for row in known if row.outcome == outcome}
+
     return [
-        StoredBoard(connection, stored, each, data[each.dataset], names.count(each.dataset) > 1)
+        StoredBoard(connection, stored, each, of, names.count(each.dataset) > 1, metrics(of))
         for stored in fetch(connection, f"FROM runs WHERE {run}")
         for each in designs
+        for of in [data[each.dataset]]
     ]

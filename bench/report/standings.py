@@ -9,20 +9,17 @@ from bench.report.rows import Columns, Row, Rows, among, cell, grouped
 
 TIED = "*"
 TIED_MEANS = f"{TIED} marks the best config and those that cannot be told from it."
-BESIDE_TWO_CLASSES = ("sensitivity", "specificity", "roc_auc", "accuracy", "f1", "brier")
-BESIDE_MORE_CLASSES = ("roc_auc", "accuracy", "balanced_accuracy", "mcc", "log_loss")
-SHORT = {"sensitivity": "Sens.", "specificity": "Spec.", "accuracy": "Acc.", "brier": "Brier"}
 ALL_SITES = "Summary"
 
 _SCORE = ("metric", "estimate", "ci_low", "ci_high")
 
 
-def estimate_heading(metric: str) -> str:
-    return f"{short_heading(metric)} (95% CI)"
+def estimate_heading(board: StoredBoard, metric: str) -> str:
+    return f"{short_heading(board, metric)} (95% CI)"
 
 
-def short_heading(metric: str) -> str:
-    return SHORT.get(metric) or wording.metric_heading(metric)
+def short_heading(board: StoredBoard, metric: str) -> str:
+    return board.metrics[metric].short or wording.metric_heading(metric)
 
 
 def estimate_cell(row: Row) -> Numeral:
@@ -31,18 +28,18 @@ def estimate_cell(row: Row) -> Numeral:
 
 def columns(board: StoredBoard) -> Columns:
     """Rank, config, the suite's metric, then other metrics with the most wanted first."""
-    beside = BESIDE_TWO_CLASSES if board.binary else BESIDE_MORE_CLASSES
+    beside = [metric for metric in board.headline if metric != board.metric]
     return {
         "Rank": lambda row: Numeral(f"{row.rank or '–'}{TIED if row.tied_with_best else ' '}"),
         "Config": lambda row: row.config,
-        estimate_heading(board.metric): estimate_cell,
-        **{short_heading(m): cell(m, wording.number) for m in beside if m != board.metric},
+        estimate_heading(board, board.metric): estimate_cell,
+        **{short_heading(board, m): cell(m, wording.number) for m in beside},
     }
 
 
 def interval_metrics(board: StoredBoard) -> list[str]:
     """The few metrics that fit side by side with their intervals."""
-    usual = ["roc_auc", "sensitivity", "specificity"] if board.binary else ["accuracy"]
+    usual = [metric for metric in board.metrics if metric in board.headline[:3]]
     return list(dict.fromkeys([board.metric, *usual]))
 
 
@@ -56,12 +53,6 @@ def side_by_side(rows: Rows, key: str) -> list[Row]:
             cells[f"{row.metric}_low"], cells[f"{row.metric}_high"] = row.ci_low, row.ci_high
         wide.append(Row(**cells))
     return wide
-
-
-def interval_columns(metrics: list[str]) -> Columns:
-    """For rows from `side_by_side`."""
-
-    return {estimate_heading(metric): limits_cell(metric) for metric in metrics}
 
 
 def limits_cell(
@@ -88,7 +79,7 @@ def site_scores(board: StoredBoard, config: str) -> list[Row]:
 
 
 def site_columns(board: StoredBoard) -> Columns:
-    scores = interval_columns(interval_metrics(board))
+    scores = {estimate_heading(board, m): limits_cell(m) for m in interval_metrics(board)}
     return {"Site": cell("site"), **scores, "Rows": cell("test_size")}
 
 

@@ -4,19 +4,9 @@ from bench.report.formats import Numeral
 
 NO_VALUE = Numeral("–")
 
-_METRICS = {
-    "roc_auc": "AUC",
-    "f1": "F1",
-    "mcc": "MCC",
-    "npv": "NPV",
-    "brier": "Brier score",
-    "f1_macro": "macro F1",
-    "f1_weighted": "weighted F1",
-    "precision_macro": "macro precision",
-    "precision_weighted": "weighted precision",
-    "recall_macro": "macro recall",
-    "recall_weighted": "weighted recall",
-}
+# Each metric's title. `boards_of` reads them from the warehouse, as importing bench.metrics
+# would add NumPy's import to every command.
+TITLES: dict[str, str] = {}
 _TESTS = {
     "corrected_t": "corrected t",
     "paired_t_uncorrected": "paired t, uncorrected",
@@ -26,7 +16,7 @@ _TESTS = {
 
 
 def metric_name(metric: str) -> str:
-    return _METRICS.get(metric, metric.replace("_", " "))
+    return TITLES.get(metric, metric.replace("_", " "))
 
 
 def metric_heading(metric: str) -> str:

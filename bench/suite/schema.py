@@ -1,21 +1,20 @@
 """The sections of a suite. Names of steps are checked later, against the catalogue."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from bench.errors import SuiteError
+from bench.metrics import METRICS
 from bench.suite.base import OneOrMore, Section, Share
 from bench.suite.dataset import Dataset
 from bench.suite.explain import Explain
 
-Metric = Literal[
-    "roc_auc", "average_precision", "accuracy", "balanced_accuracy", "sensitivity",
-    "specificity", "precision", "npv", "f1", "mcc", "brier", "log_loss",
-    "precision_macro", "recall_macro", "f1_macro",
-    "precision_weighted", "recall_weighted", "f1_weighted",
-]  # fmt: skip
+if TYPE_CHECKING:
+    Metric = str
+else:
+    Metric = Literal[tuple(METRICS)]
 Axis = Annotated[OneOrMore[str], Field(min_length=1)]
 Grid = dict[str, Annotated[list[Any], Field(min_length=1)]]
 

@@ -31,10 +31,6 @@ _COLUMNS: dict[str, dict[str, Any]] = {
 _as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
-def is_complete(result: ConfigResult) -> bool:
-    return bool(result.folds) and all(fold.test is not None for fold in result.folds)
-
-
 def fit_rows(
     board: Board, board_id: int, batch: Sequence[Numbered]
 ) -> Iterator[tuple[str, pl.DataFrame]]:
@@ -66,7 +62,7 @@ def _config(board_id: int, config_id: int, result: ConfigResult) -> dict[str, An
         "config": result.name,
         **result.axes,
         "description": result.description,
-        "status": "complete" if is_complete(result) else "failed" if result.folds else "skipped",
+        "status": "complete" if result.is_complete else "failed" if result.folds else "skipped",
         "reason": result.skipped or failure,
     }
 

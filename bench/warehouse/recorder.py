@@ -11,15 +11,17 @@ import polars as pl
 from duckdb import DuckDBPyConnection
 
 from bench.data.table import Table
-from bench.decide.results import Board, ConfigResult
 from bench.errors import BenchError, RunError
-from bench.memo import Memo
+from bench.stats.board import Batch
+from bench.stats.standings import Standings
+from bench.stats.tested import Partition
 from bench.suite.schema import Suite
 from bench.warehouse import waiting
-from bench.warehouse.board_rows import board_rows
+from bench.warehouse.board_rows import batch_rows, design_rows, standings_rows
 from bench.warehouse.connect import PATIENCE, HeldError, open_to_read, refuse_foreign, writing
 from bench.warehouse.create import create
 from bench.warehouse.dataset_rows import dataset_rows
+from bench.warehouse.fit_rows import fit_rows
 from bench.warehouse.interrupts import interruptible
 from bench.warehouse.schema import definitions
 from bench.warehouse.spool import Spool
@@ -35,13 +37,14 @@ class Recorder:
         suite: Suite,
         versions: dict[str, str],
         notify: Callable[[str], None],
-        memo: Memo,
     ) -> None:
         self.path = Path(path)
-        self._suite, self._versions, self._notify, self._memo = suite, versions, notify, memo
+        self._suite, self._versions, self._notify = suite, versions, notify
         self._spool = Spool(self.path)
         self._started_at = now()
         self._board_ids, self._config_ids = count(), count()
+        self._board_id = 0
+        self._ids: dict[str, int] = {}  # Of the current board's configs, by name.
         self._values_written: set[str] = set()
         self._ended = False
         self._run_id: int | None = None  # Set once the results are stored.
@@ -70,22 +73,19 @@ class Recorder:
         leaky = bool(self._suite.datasets[name].resample_before_split)
         self.add_rows("_datasets", {"dataset": [name], "leaky": [leaky], "skipped": [reason]})
 
-    def add_board(self, board: Board, results: Iterable[ConfigResult]) -> list[str]:
-        """Gives the names of the complete configs, best first."""
-        names: dict[int, str] = {}
+    def add_board(self, partition: Partition) -> None:
+        """Begin a board. Its batches and then its standings follow."""
+        self._board_id, self._ids = next(self._board_ids), {}
+        self._add(design_rows(partition, self._board_id))
 
-        def numbered(result: ConfigResult) -> tuple[int, ConfigResult]:
-            names[config_id := next(self._config_ids)] = result.name
-            return config_id, result
+    def add_batch(self, partition: Partition, batch: Batch) -> None:
+        numbered = [(next(self._config_ids), result) for result in batch.results]
+        self._ids |= {result.name: config_id for config_id, result in numbered}
+        self._add(fit_rows(partition.board, self._board_id, numbered))
+        self._add(batch_rows(partition, batch, self._ids, self._suite.metric))
 
-        board_id, ranked = next(self._board_ids), []
-        for table, frame in board_rows(
-            board, board_id, map(numbered, results), self._suite, self._memo
-        ):
-            self._spool.add(table, frame)
-            if table == "_standings":
-                ranked = frame.sort("rank", "config_id", nulls_last=True)["config_id"].to_list()
-        return [names[config_id] for config_id in ranked]
+    def add_standings(self, standings: Standings) -> None:
+        self._add(standings_rows(standings, self._ids))
 
     def add_rows(self, table_name: str, columns: Mapping[str, Any] | Any) -> None:
         """Rows for a table under sql/, as a dict of columns or an Arrow table, without run_id."""

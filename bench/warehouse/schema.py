@@ -7,6 +7,7 @@ column. Any other column takes its comment from a glossary.toml.
 import hashlib
 import re
 import tomllib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from graphlib import TopologicalSorter
@@ -51,6 +52,7 @@ def literal(text: object) -> str:
 @cache
 def sql_digest() -> str:
     files = sorted(path for path in SQL_FOLDER.rglob("*") if path.suffix in (".sql", ".toml"))
+    files += sorted(SQL_FOLDER.parents[1].glob("metrics/*.py"))  # They fill the table _metrics.
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
@@ -90,11 +92,26 @@ def install(connection: DuckDBPyConnection) -> None:
             text = definitions()[name].columns.get(column) or present or glossary.get(column)
             if text != present:
                 comments.append(f'COMMENT ON COLUMN {name}."{column}" IS {literal(text)}')
-    connection.execute(";".join(comments))
+    connection.execute(";".join([*comments, "DELETE FROM _metrics", *_metric_inserts()]))
     connection.execute(
         f"UPDATE _warehouse SET format = {FORMAT}, sql_digest = '{sql_digest()}', "
         f"installed = {list(definitions())}"
     )
+
+
+def _metric_inserts() -> Iterator[str]:
+    from bench.metrics import HEADLINE, metrics_of  # Late, since readers need no NumPy.
+
+    for outcome, headline in HEADLINE.items():
+        rows = [
+            (
+                outcome, m.name, position, m.title, m.short or None, m.reads, m.best, m.lowest,
+                m.highest, m.shown, headline.index(m.name) if m.name in headline else None,
+            )
+            for position, m in enumerate(metrics_of(outcome).values())
+        ]  # fmt: skip
+        cells = (", ".join("NULL" if v is None else literal(v) for v in row) for row in rows)
+        yield f"INSERT INTO _metrics VALUES ({'), ('.join(cells)})"
 
 
 def _parse(path: Path) -> list[Definition]:

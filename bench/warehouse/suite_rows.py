@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from bench.decide.metrics import LOWER_IS_BETTER
+from bench.metrics import METRICS
 from bench.suite.schema import Suite
 
 
@@ -22,7 +22,7 @@ def run_row(
         "description": suite.description,
         "suite_text": suite.origin.text,
         "metric": suite.metric,
-        "lower_is_better": suite.metric in LOWER_IS_BETTER,
+        "lower_is_better": METRICS[suite.metric].sign < 0,
         "seed": suite.seed,
         "prevalences": list(suite.clinical.prevalence),
         "risk_cuts": list(suite.clinical.risk_groups),

@@ -22,7 +22,7 @@ def blocks(tmp_path_factory):
     recorder = factory.make_recorder(path, [TABLE])
     recorder.start()
     recorder.add_dataset(TABLE)
-    recorder.add_board(board, factory.simulate(board, {"forest": 0.9}))
+    factory.add_board(recorder, board, factory.simulate(board, {"forest": 0.9}))
     recorder.add_rows("_listed_rows", place | {"row_id": [LISTED]})
     for index, (method, part) in enumerate((m, p) for m in ("shap", "lime") for p in board.parts):
         key = {"explanation_id": index}

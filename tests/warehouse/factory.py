@@ -13,10 +13,12 @@ from statistics import NormalDist
 
 import numpy as np
 
+from bench.conduct import measure_and_record
 from bench.data.table import Feature, Labels, Table
-from bench.decide.metrics import default_predictions
 from bench.decide.results import Board, ConfigResult, FoldResult, Predictions, TestPart
 from bench.memo import no_memo
+from bench.metrics import default_predictions
+from bench.stats.board import BoardStatistics
 from bench.suite.schema import AXES, Design, Suite
 from bench.warehouse.recorder import Recorder
 
@@ -118,7 +120,7 @@ def simulate(board, aucs=CONFIGS, seed=0, decimals=None):
         yield result(name, folds)
 
 
-def make_recorder(path, tables, notify=print, memo=no_memo, **suite):
+def make_recorder(path, tables, notify=print, **suite):
     """`suite` sets keys of the suite, such as name, metric, contrasts or clinical."""
     declared = suite.pop("datasets", {})
     datasets = {
@@ -127,10 +129,14 @@ def make_recorder(path, tables, notify=print, memo=no_memo, **suite):
     }
     keys = {"name": "study", "validation": {"default": {}}, "matrix": {"model": ["logistic"]}}
     suite = Suite.model_validate(keys | {"datasets": datasets} | suite)
-    return Recorder(path, suite, {"foldbench": "0"}, notify, memo)
+    return Recorder(path, suite, {"foldbench": "0"}, notify)
 
 
-def record(path, *boards, status="finished", **suite):
+def add_board(recorder, board, results, memo=no_memo):
+    measure_and_record(BoardStatistics(board, recorder._suite, memo), results, recorder, {})
+
+
+def record(path, *boards, status="finished", memo=no_memo, **suite):
     """Store one run, and return its run_id. Each of `boards` is a board and its results."""
     tables = {board.table.name: board.table for board, _ in boards}.values()
     recorder = make_recorder(path, tables, **suite)
@@ -138,7 +144,7 @@ def record(path, *boards, status="finished", **suite):
     for table in tables:
         recorder.add_dataset(table)
     for board, results in boards:
-        recorder.add_board(board, results)
+        add_board(recorder, board, results, memo)
     return recorder.finish(status, 0, 0, {})
 
 

@@ -14,7 +14,14 @@ from bench.warehouse import connect, recorder
 from bench.warehouse.connect import HeldError, open_to_read, waiting_folder
 from bench.warehouse.create import create
 from bench.warehouse.file import delete_run, read
-from tests.warehouse.factory import build, make_board, make_recorder, make_table, simulate
+from tests.warehouse.factory import (
+    add_board,
+    build,
+    make_board,
+    make_recorder,
+    make_table,
+    simulate,
+)
 
 # A run that has written its board, and finishes when it is told to.
 RUN = """
@@ -23,7 +30,7 @@ board = make_board(make_table())
 run = make_recorder(sys.argv[1], [board.table])
 run.start()
 run.add_dataset(board.table)
-run.add_board(board, simulate(board))
+add_board(run, board, simulate(board))
 print("ready", flush=True)
 sys.stdin.read()
 """
@@ -73,7 +80,7 @@ def test_a_notebook_that_holds_the_file_costs_a_run_nothing(path, monkeypatch):
         run = make_recorder(path, [board.table], said.append)
         run.start()
         run.add_dataset(board.table)
-        run.add_board(board, simulate(board))
+        add_board(run, board, simulate(board))
         assert run.finish("finished", 7, 1, {"slow": 2}) is None
         with run.reading() as (connection, run_id):
             shown = connection.sql(f"SELECT config FROM leaderboard WHERE run_id = {run_id}")

@@ -8,8 +8,9 @@ from statsmodels.stats.meta_analysis import combine_effects
 from statsmodels.stats.proportion import proportion_confint
 
 from bench.decide.results import FoldResult, TestPart
-from bench.warehouse.statistics import bootstrap
-from bench.warehouse.statistics.tested import Tested
+from bench.metrics import METRICS, Sample
+from bench.stats import bootstrap
+from bench.stats.tested import Tested
 from tests.warehouse.factory import (
     from_probabilities,
     make_board,
@@ -184,6 +185,6 @@ def test_a_thinned_bootstrap_spreads_as_that_of_all_rows():
     labels = (rng.random(len(rows)) < 0.02).astype(int)
     risks = rng.random(len(rows)) * 0.5
     probabilities = np.column_stack([1 - risks, risks])[None]
-    part = Tested(0, rows, labels, rows, probabilities, np.zeros((1, len(rows)), dtype=int))
-    moves = bootstrap.Bootstrap(rows, labels, rows, 0.9).replicates(part, ["brier"])["brier"]
+    part = Tested(0, rows, rows, Sample(labels, probabilities))
+    moves = bootstrap.Bootstrap(labels, rows).replicates(part, METRICS)["brier"]
     assert moves.std() == pytest.approx(stats.sem((risks - labels) ** 2), rel=0.12)

@@ -3,7 +3,6 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from bench.warehouse import board_rows
 from tests.warehouse.clients import ask
 from tests.warehouse.factory import (
     build,
@@ -78,7 +77,7 @@ def test_results_do_not_depend_on_the_batches_or_the_memo(tmp_path, monkeypatch)
     build(path, memo=memo)
     assert len(computed) == first
     build(path, memo=memo, seed=1)
-    monkeypatch.setattr(board_rows, "CONFIGS_AT_ONCE", 2)
+    monkeypatch.setattr("bench.stats.board.CONFIGS_AT_ONCE", 2)
     build(path)
     query = "SELECT round(estimate, 9), chance_best, rank FROM leaderboard WHERE run_id = "
     once, again, other, batched = (ask("installed", path, f"{query}{i}") for i in range(1, 5))

@@ -64,12 +64,8 @@ def _heat_map(focus: Focus) -> list[Block]:
 
 def _scores(focus: Focus) -> Iterator[Block]:
     board = focus.board
-    usual = ["roc_auc", "average_precision", "accuracy", "balanced_accuracy", "f1", "mcc"]
-    usual += ["sensitivity", "specificity", "precision", "npv", "brier", "log_loss"]
-    claimed = values(board.claims, "metric")
-    metrics = list(
-        dict.fromkeys([board.metric, *usual, *claimed, *["f1_macro"] * (not board.binary)])
-    )
+    usual = [name for name, row in board.metrics.items() if row.shown == "report"]
+    metrics = list(dict.fromkeys([board.metric, *usual, *values(board.claims, "metric")]))
     columns = "metric, estimate, ci_low, ci_high"
     rows = focus.of(
         focus.tabled, "scores", columns, f"estimate IS NOT NULL AND {among('metric', metrics)}"

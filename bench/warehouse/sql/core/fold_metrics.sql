@@ -1,5 +1,5 @@
--- False for the two measures that are kept only to show what a resampler does.
-CREATE MACRO _is_scored(metric) AS metric NOT IN ('matched_specificity', 'calibration_bias');
+-- False for a metric that is kept only for the views that ask for it.
+CREATE MACRO _is_scored(name) AS name IN (SELECT known.metric FROM _metrics known WHERE shown <> 'nowhere');
 
 -- One row for each metric of each fold, on its test rows.
 -- value: The metric. NULL where it is undefined, such as AUC in a fold with one class.

@@ -30,7 +30,7 @@ spread AS (
         greatest(
             q.t * sqrt(greatest(a.between_folds * (1 / a.folds + b.test_to_train), a.within_folds)),
             -- A metric that moves in steps can stand still by luck: the rule of three.
-            CASE WHEN r.metric NOT IN ('brier', 'log_loss') THEN 3 / a.n_rows END
+            CASE WHEN r.metric IN (SELECT metric FROM _metrics WHERE reads <> 'values') THEN 3 / a.n_rows END
         ) AS margin,
         CASE WHEN a.method IN ('permutation', 'ablation') THEN r.metric END AS metric
     FROM averaged a

@@ -200,21 +200,16 @@ WITH measured AS (
             WHEN e.test = 'mcnemar'
             THEN _z() * sqrt(((e.only_a + e.only_b + 2) / (e.trials + 2) - centre * centre) / (e.trials + 2))
             ELSE coalesce(q.t, _z()) * e.std_error
-        END AS margin
+        END AS margin,
+        known.span
     FROM query_table(evidence) e
+    JOIN (SELECT metric, max(highest - lowest) AS span FROM _metrics GROUP BY ALL) known USING (metric)
     LEFT JOIN _t_quantiles q ON q.df = _tabled(e.df)
 )
 SELECT
-    * EXCLUDE (centre, margin),
-    _possible_gap(centre - margin, metric) AS ci_low,
-    _possible_gap(centre + margin, metric) AS ci_high,
+    * EXCLUDE (centre, margin, span),
+    _within(centre - margin, -span, span) AS ci_low,
+    _within(centre + margin, -span, span) AS ci_high,
     CASE WHEN test = 'mcnemar' THEN mcnemar_p(only_a, only_b) ELSE _p_value(difference, std_error, df) END
         AS p_value
 FROM measured;
-
--- A difference, kept within what two values of the metric can differ by.
-CREATE MACRO _possible_gap(gap, metric) AS CASE
-    WHEN metric = 'log_loss' THEN gap
-    WHEN metric IN ('mcc', 'brier', 'calibration_bias') THEN _within(gap, -2, 2)
-    ELSE _within(gap, -1, 1)
-END;

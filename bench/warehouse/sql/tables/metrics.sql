@@ -1,3 +1,19 @@
+-- What is known of each metric, for each kind of outcome. It is refreshed with the views.
+-- outcome: The kind of outcome: binary or multiclass.
+-- position: Its place in tables of metrics.
+-- title: Its name in a sentence.
+-- short: A heading for narrow tables; NULL when the title will do.
+-- reads: What it depends on: the calls at a threshold, or the ranks or values of the predictions.
+-- best: highest, lowest, or the value that is best.
+-- lowest: The least value that the metric can take.
+-- highest: The greatest value that the metric can take; NULL when there is none.
+-- shown: report, scores, or nowhere but in the views that ask for it.
+-- headline: Its place among those beside a leaderboard; NULL for the rest.
+CREATE TABLE _metrics (
+    outcome VARCHAR, metric VARCHAR, position INTEGER, title VARCHAR, short VARCHAR, reads VARCHAR,
+    best VARCHAR, lowest DOUBLE, highest DOUBLE, shown VARCHAR, headline INTEGER
+);
+
 -- Each metric of each fold, on its test rows and, where scored, its training and validation rows.
 -- test: The metric on the test rows.
 -- train: The metric on the training rows.

@@ -1,0 +1,102 @@
+"""Metrics of discrimination, which depend only on how the outputs order the rows."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from bench.arrays import Floats, Mask
+from bench.metrics.metric import BINARY, Metric
+from bench.metrics.sample import CLIP, Sample, class_mean
+
+# Up to this many rows, comparing every pair in one matrix product is faster than sorting.
+_MOST_ROWS_PAIRED = 200
+
+
+def weight_above(scores: Floats, weights: Floats, cuts: Floats, ties: float) -> Floats:
+    """Return the weight of the rows that score above each cut: candidates by cuts by weightings."""
+    if scores.shape[1] <= _MOST_ROWS_PAIRED:
+        rows, at = scores[:, None, :], cuts[:, :, None]
+        return np.asarray(((rows > at) + ties * (rows == at)) @ weights)
+    above = np.empty((*cuts.shape, weights.shape[1]))
+    running = np.zeros((len(weights) + 1, weights.shape[1]))
+    for candidate, (row_scores, row_cuts) in enumerate(zip(-scores, -cuts, strict=True)):
+        order = np.argsort(row_scores)
+        np.cumsum(weights[order], axis=0, out=running[1:])
+        first = np.searchsorted(row_scores[order], row_cuts, side="left")
+        last = np.searchsorted(row_scores[order], row_cuts, side="right")
+        above[candidate] = (1 - ties) * running[first] + ties * running[last]
+    return above
+
+
+def _over_classes(of_class: Callable[[Floats, Mask, Floats], Floats], sample: Sample) -> Floats:
+    values = np.array([of_class(*each, sample.weights) for each in sample.one_against_rest()])
+    return class_mean(values, ~np.isnan(values))
+
+
+def _roc_auc(scores: Floats, positive: Mask, weights: Floats) -> Floats:
+    if positive.sum() > len(positive) / 2:  # The work grows with the class that is looked up.
+        scores, positive = -scores, ~positive
+    ours, theirs = weights[positive], weights[~positive]
+    above = weight_above(scores[:, ~positive], theirs, scores[:, positive], ties=0.5)
+    pairs = ours.sum(axis=0) * theirs.sum(axis=0)
+    return np.asarray((pairs - np.einsum("cpw,pw->cw", above, ours)) / pairs)
+
+
+def _auc_influence(sample: Sample) -> Floats:
+    """Return DeLong's placements, centred and scaled so that their squares sum to the variance."""
+    influence = np.zeros(sample.outputs.shape[:2])
+    each = [pair for pair in sample.one_against_rest() if 0 < pair[1].mean() < 1]
+    for scores, positive in each:
+        for ours, sign in ((positive, -1), (~positive, 1)):
+            size, others = ours.sum(), np.full(((~ours).sum(), 1), 1 / (~ours).sum())
+            placed = weight_above(sign * scores[:, ~ours], others, sign * scores[:, ours], 0.5)
+            centred = placed[..., 0] - placed.mean(axis=1)
+            influence[:, ours] += centred / np.sqrt(size * (size - 1))
+    return influence / len(each)
+
+
+def _average_precision(scores: Floats, positive: Mask, weights: Floats) -> Floats:
+    cuts, ours = scores[:, positive], weights[positive]
+    hits = weight_above(cuts, ours, cuts, ties=1)
+    misses = weight_above(scores[:, ~positive], weights[~positive], cuts, ties=1)
+    precisions = hits / np.maximum(hits + misses, CLIP)
+    values = np.einsum("cpw,pw->cw", precisions, ours) / ours.sum(axis=0)
+    return np.where(weights[~positive].sum(axis=0) > 0, values, np.nan)
+
+
+def _matched_specificity(sample: Sample) -> Floats:
+    """Return the best specificity of any threshold that reaches the sample's sensitivity."""
+    [(risks, positive)] = sample.one_against_rest()
+    cuts, ours, theirs = risks[:, positive], sample.weights[positive], sample.weights[~positive]
+    found = weight_above(cuts, ours, cuts, ties=1) / ours.sum(axis=0)
+    cleared = 1 - weight_above(risks[:, ~positive], theirs, cuts, ties=1) / theirs.sum(axis=0)
+    best = np.where(found >= sample.sensitivity - 1e-12, cleared, -1).max(axis=1, initial=-1)
+    return np.where(best > -1, np.maximum(best, 0), np.nan)
+
+
+METRICS = (
+    Metric(
+        "roc_auc",
+        "AUC",
+        partial(_over_classes, _roc_auc),
+        "ranks",
+        influence=_auc_influence,
+        sklearn="roc_auc_score",
+    ),
+    Metric(
+        "average_precision",
+        "average precision",
+        partial(_over_classes, _average_precision),
+        "ranks",
+        sklearn="average_precision_score",
+    ),
+    Metric(
+        "matched_specificity",
+        "matched specificity",
+        _matched_specificity,
+        "ranks",
+        outcomes=(BINARY,),
+        shown="nowhere",
+    ),
+)

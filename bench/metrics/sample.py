@@ -1,0 +1,84 @@
+"""The rows that a metric scores, for many candidates and weightings at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bench.arrays import Floats, Ints, Mask
+
+# A probability is moved this far inside (0, 1) before a logarithm is taken, as in scikit-learn.
+CLIP = float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    actual: Ints  # Each row's outcome: for classes, a position among them.
+    outputs: Floats  # Candidates by rows by outputs: for classes, their probabilities.
+    calls: Ints | None = None  # Candidates by rows. The default threshold applies without them.
+    weightings: Floats | None = None  # Rows by weightings, such as bootstrap draws.
+    uncalled: float = np.nan  # The precision of a class that no row was called.
+    sensitivity: float = 0.9  # At which specificities are matched.
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Return rows by weightings. By default there is one, with every row at 1."""
+        return np.ones((len(self.actual), 1)) if self.weightings is None else self.weightings
+
+    @cached_property
+    def predicted(self) -> Ints:
+        """Return the class called, as candidates by rows."""
+        calls = default_predictions(self.outputs) if self.calls is None else self.calls
+        return calls.reshape(self.outputs.shape[:2])
+
+    @property
+    def classes(self) -> int:
+        return int(self.outputs.shape[-1])
+
+    @cached_property
+    def confusion(self) -> Floats:
+        """Return weights as actual class by predicted class by candidates by weightings."""
+        each = range(self.classes)
+        members = [self.actual == actual for actual in each]
+        return np.array(
+            [[(self.predicted[:, m] == k) @ self.weights[m] for k in each] for m in members]
+        )
+
+    def take(self, rows: Mask, weightings: Floats, candidates: slice) -> "Sample":
+        """Return some candidates on some rows, under these weightings."""
+        outputs, calls = self.outputs[candidates, rows], self.predicted[candidates, rows]
+        return replace(
+            self, actual=self.actual[rows], outputs=outputs, calls=calls, weightings=weightings
+        )
+
+    @staticmethod
+    def pool(samples: Sequence["Sample"]) -> "Sample":
+        """Join the rows of several unweighted samples."""
+        return replace(
+            samples[0],
+            actual=np.concatenate([each.actual for each in samples]),
+            outputs=np.concatenate([each.outputs for each in samples], axis=1),
+            calls=np.hstack([each.predicted for each in samples]),
+        )
+
+    def mean(self, values: Floats | Mask) -> Floats:
+        """Return the weighted mean of candidates by rows, as candidates by weightings."""
+        return np.asarray(values @ self.weights / self.weights.sum(axis=0))
+
+    def one_against_rest(self) -> list[tuple[Floats, Mask]]:
+        """Return each class's outputs and rows. Of two classes, only the positive one's."""
+        each = [1] if self.classes == 2 else range(self.classes)
+        return [(self.outputs[..., k], self.actual == k) for k in each]
+
+
+def default_predictions(probabilities: Floats) -> Ints:
+    """Return the likeliest class. Of two classes, a tie calls the first."""
+    if probabilities.shape[-1] == 2:
+        return (probabilities[..., 1] > 0.5).astype(np.int64)
+    return np.asarray(probabilities.argmax(axis=-1), dtype=np.int64)
+
+
+def class_mean(values: Floats, weights: Floats | Mask) -> Floats:
+    """Return the weighted mean over the first axis. A value without weight may be NaN."""
+    return np.asarray((np.where(weights > 0, values, 0) * weights).sum(0) / weights.sum(0))
