@@ -33,3 +33,11 @@ def hash_cells(values: Floats, salts: Hashes | np.uint64) -> Hashes:
         bits ^= bits >> np.uint64(shift)
         bits *= np.uint64(factor)
     return bits
+
+
+def find_rows(rows: Floats, among: Floats) -> Ints:
+    """Return each row's position in `among`, or -1. No position is given twice."""
+    unclaimed: dict[bytes, list[int]] = {}
+    for position in reversed(range(len(among))):
+        unclaimed.setdefault(among[position].tobytes(), []).append(position)
+    return np.array([(unclaimed.get(row.tobytes()) or [-1]).pop() for row in rows])

@@ -32,6 +32,10 @@ class SuiteError(BenchError):
         return ": ".join(part for part in (self.source, self.key, self.message) if part)
 
 
+class UnusableFit(Exception):
+    """A fit failed for a reason that needs no exception's name in front."""
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -19,7 +19,7 @@ def no_memo(key: str, compute: Callable[[], T], /, lasts: object = None) -> T:
 
 
 @dataclass(frozen=True)
-class Errand(Generic[T]):
+class RemoteCall(Generic[T]):
     """Picklable work that needs scikit-learn. A worker, which has imported it, may do it."""
 
     work: Callable[[], T]

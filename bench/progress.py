@@ -6,12 +6,12 @@ import textwrap
 from time import monotonic
 from typing import Any
 
-from bench.conduct import Observer
 from bench.data.table import Table
 from bench.errors import counted
-from bench.metrics import is_defined
-from bench.plan.plan import BoardPlan, Plan
-from bench.report.text import printable
+from bench.plan.board import Board
+from bench.plan.plan import Plan
+from bench.report.document.text import printable
+from bench.runner import Observer
 
 _SECONDS_BETWEEN_LINES = 10
 _MOST_FINDINGS_SHOWN = 8
@@ -24,21 +24,17 @@ def duration(seconds: float) -> str:
 
 
 def summary(table: Table) -> str:
-    counts = [f'{(table.labels == k).sum():,} "{name}"' for k, name in enumerate(table.classes)]
-    if len(counts) == 2:
-        counts = [f"{counts[1]} (positive)", counts[0]]
-    size = f"{counted(len(table.labels), 'row')}, {counted(len(table.features), 'feature')}"
-    return f"{table.name}: {size}. {table.target}: {', '.join(counts)}."
+    size = f"{counted(len(table.outcome), 'row')}, {counted(len(table.features), 'feature')}"
+    return f"{table.name}: {size}. {table.target}: {table.outcome.summary()}."
 
 
-def why_unranked(board: BoardPlan) -> str:
+def why_unranked(board: Board) -> str:
     """Empty unless no test part has a value of the suite's metric."""
-    layout, inputs = board.layout, board.inputs
-    metric, tested = layout.suite.metric, (inputs.labels[part.test.rows] for part in board.parts)
-    if any(is_defined(metric, labels, inputs.classes) for labels in tested):
+    metric = board.suite.metric
+    if any(board.table.outcome[part.rows].can_score(metric) for part in board.parts):
         return ""
     return (
-        f"No config can be ranked on {layout.table.name} ({layout.validation}): no test part holds "
+        f"No config can be ranked on {board.table.name} ({board.validation}): no test part holds "
         f'two classes, so {metric} is undefined. Set metric = "accuracy" or "brier", '
         "or choose other parts."
     )

@@ -71,20 +71,20 @@ def cases(args: argparse.Namespace, model: str) -> Iterator[Case]:
         path = Path(folder) / "suite.toml"
         path.write_text(f'[datasets.d]\n{dataset}\n[matrix]\nmodel = "{model}"')
         board = plan_suite(load_suite(path), no_memo).boards[0]
-    inputs, features = board.inputs, board.layout.table.features
+    inputs, features = board.inputs, board.table.features
     pipeline = next(c for c in board.configs if c.name == model).members[0].candidates[0]
     for part in board.parts if args.table == "lung" else board.parts[:1]:
         recipe = Recipe(part.outer.train, (pipeline,), Vote(), None, 0.5)
-        stored = recipe.refit(inputs).predict_proba(inputs.values[part.test.rows])
+        stored = recipe.refit(inputs).predict(inputs.values[part.test.rows])
         order = np.random.default_rng(0).permutation(part.test.count)
         kept = np.sort(order if args.table == "lung" else order[:40])
         subject = Subject(recipe, part.test, part.test.rows[kept], stored[kept])
         training = part.outer.train
         if args.same_background:
             some = np.random.default_rng(0).choice(training.rows, 100, replace=False)
-            training = RowSet.of(some, len(inputs.labels))
+            training = RowSet.of(some, len(inputs.outcome.y))
         is_discrete = np.array([feature.kind != "number" for feature in features])
-        yield Case(inputs, subject, training, is_discrete, subject.refit(inputs).predict_proba)
+        yield Case(inputs, subject, training, is_discrete, subject.refit(inputs).predict)
 
 
 def checked(count: int) -> Any:

@@ -71,7 +71,7 @@ def study(scenario, name, quantile, rng):
     labels = np.repeat(of_patient, scenario.rows_each).astype(np.int64)
     table = factory.make_table(name, len(labels), group_size=scenario.rows_each)
     board = factory.make_board(
-        replace(table, labels=labels),
+        replace(table, outcome=replace(table.outcome, y=labels)),
         scenario.kind,
         repeats=scenario.repeats,
         seed=rng.integers(2**32),

@@ -32,7 +32,7 @@ TARGET_SECONDS = {"report": 15, "leaderboard": 1}
 def record(path: Path, rows: int, repeats: int) -> None:
     chance = np.random.default_rng(0)
     table = factory.make_table(rows=rows)
-    more = chance.normal(0.3 * table.labels[:, None], 1, (rows, FEATURES - len(table.features)))
+    more = chance.normal(0.3 * table.outcome.y[:, None], 1, (rows, FEATURES - len(table.features)))
     features = (Feature(f"marker_{index}", "number") for index in range(more.shape[1]))
     table = replace(
         table, features=(*table.features, *features), values=np.hstack([table.values, more])

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from bench.conduct import Options, conduct
 from bench.memo import no_memo
 from bench.plan.plan import plan_suite
+from bench.runner import Options, run_suite
 from bench.suite.load import load_suite
 from bench.warehouse.file import read
 
@@ -68,7 +68,7 @@ class Study:
 
     def run(self, table=None, jobs=1, retry=False, **sections):
         suite = load_suite(self.write(table, **sections))
-        return conduct(suite, Options(self.warehouse, jobs, retry=retry))
+        return run_suite(suite, Options(self.warehouse, jobs, retry=retry))
 
     def start(self, *words, **options):
         """The `bench` command, as a process of its own."""

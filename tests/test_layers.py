@@ -50,5 +50,5 @@ def test_a_run_with_stored_fits_imports_no_model_library(study):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPROFILEIMPORTTIME", "1")
         again = study.command("run", suite)
-    assert "0 fits computed" in again.stderr and " bench.conduct" in again.stderr
+    assert "0 fits computed" in again.stderr and " bench.runner" in again.stderr
     assert not re.search(r"\| +(sklearn|scipy|imblearn)$", again.stderr, re.M)

@@ -11,15 +11,15 @@ from bench.api.results import FilePath, Run, Warehouse, absolute
 from bench.errors import BenchError, RunError
 from bench.report import verdict
 from bench.report.board import boards_of
+from bench.report.document.text import listed
 from bench.report.picking import suite_name_in
-from bench.report.text import listed
 from bench.warehouse.create import prepare_to_create
 from bench.warehouse.file import DEFAULT_WAREHOUSE
 
 if TYPE_CHECKING:
-    from bench.conduct import Options
     from bench.export.model import FinalModel
     from bench.export.record import Record
+    from bench.runner import Options
     from bench.suite.load import SuiteSource
 
 _MOST_CAUSES = 5
@@ -63,10 +63,10 @@ def run(
         if scheduler is None:
             expect_work(loaded)
         prepare_to_create()
-    from bench.conduct import conduct
+    from bench.runner import run_suite
 
     options = options_of(warehouse, jobs, scheduler, retry, progress)
-    done = conduct(loaded, options)
+    done = run_suite(loaded, options)
     result = Run(
         Warehouse(options.warehouse),
         done.run_id,
@@ -99,19 +99,19 @@ def load_model(path: FilePath) -> FinalModel:
 
 
 def final_model(suite: SuiteSource, options: Options, record: Record) -> FinalModel:
-    from bench.conduct import planned
     from bench.export.refit import refit_on_all_rows
+    from bench.runner import planned
     from bench.suite.load import load_suite
 
-    with planned(load_suite(suite), options) as (plan, computer):
-        return refit_on_all_rows(plan, computer, record)
+    with planned(load_suite(suite), options) as (plan, executor):
+        return refit_on_all_rows(plan, executor, record)
 
 
 def options_of(
     warehouse: FilePath, jobs: int | None, scheduler: str | None, retry: bool, progress: bool
 ) -> Options:
-    from bench.conduct import Observer, Options
     from bench.progress import observer
+    from bench.runner import Observer, Options
 
     shown = observer() if progress else Observer()
     return Options(absolute(warehouse), jobs, scheduler, retry, shown)

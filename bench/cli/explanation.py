@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from bench.cli.prose import Item
 from bench.errors import BenchError, counted
-from bench.report import text, wording
+from bench.report import wording
 from bench.report.board import StoredBoard
-from bench.report.formats import Tabular, display_width, render
+from bench.report.document import text
+from bench.report.document.tables import Tabular, display_width, render
 from bench.report.picking import pick_name
 from bench.report.rows import Row, among, fetch, values
 

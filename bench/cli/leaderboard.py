@@ -8,8 +8,8 @@ from bench.cli.prose import Item, print_items
 from bench.errors import counted
 from bench.report import standings, verdict
 from bench.report.board import StoredBoard, boards_of
+from bench.report.document.text import listed
 from bench.report.rows import displayed
-from bench.report.text import listed
 
 TOP = 10
 MOST_CAUSES = 8

@@ -40,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if _is_closed_pipe(error):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 0
-        from bench.report.text import printable
+        from bench.report.document.text import printable
 
         lines = [printable(line) for line in str(error).split("\n")]
         print("error:", "\n".join(lines), file=sys.stderr)

@@ -20,9 +20,9 @@ from duckdb import DuckDBPyConnection
 from bench.cli.prose import write
 from bench.errors import BenchError
 from bench.report.board import StoredBoard
-from bench.report.formats import FORMATS, Tabular
+from bench.report.document.tables import FORMATS, Tabular
+from bench.report.document.text import printable
 from bench.report.picking import only_board, pick_boards, pick_run
-from bench.report.text import printable
 from bench.warehouse.file import DEFAULT_WAREHOUSE
 
 

@@ -6,8 +6,8 @@ import textwrap
 from collections.abc import Iterable
 from io import TextIOWrapper
 
-from bench.report import text
-from bench.report.formats import GAP, Tabular, display_width, flush_right, render, shown
+from bench.report.document import text
+from bench.report.document.tables import GAP, Tabular, display_width, flush_right, render, shown
 
 Item = Tabular | list[str]  # A table, or sentences that stand together.
 

@@ -24,9 +24,10 @@ from bench.data.faults import Absent, DataError, quoted
 from bench.data.features import choose_features
 from bench.data.files import sources
 from bench.data.files.formats import read_cells
-from bench.data.outcome import order_classes
 from bench.data.table import Finding, Reading, Table
+from bench.data.target import order_classes
 from bench.errors import counted
+from bench.outcomes import Classes
 from bench.suite.dataset import Dataset
 from bench.suite.schema import Suite
 
@@ -107,13 +108,11 @@ def build_table(suite: Suite, name: str) -> Table:
     )
     if spec.duplicates == "drop":
         table, columns = drop_copies(table, columns)
-    designs = {
-        d.kind for d in suite.validation.values() if d.datasets is None or name in d.datasets
-    }
+    designs = {design.kind for design in suite.designs_of(name).values()}
     table = group_rows(table, columns, spec.duplicates, designs)
     reported = tuple(checks.check_table(table, columns, spec.site and main.find(spec.site, "site")))
     values = side_by_side(columns)
-    sha256 = sha256 or digest(values, table.labels)
+    sha256 = sha256 or digest(values, table.outcome.y)
     return replace(table, values=values, sha256=sha256, findings=table.findings + reported)
 
 
@@ -253,8 +252,7 @@ def _assemble(
         features=tuple(choice.features),
         values=np.empty((0, 0)),
         target=target,
-        classes=classes,
-        labels=labels,
+        outcome=Classes(labels, classes),
         row_ids=np.concatenate([sheet.row_ids for sheet in sheets]),
         declared_groups=groups,
         folds=folds,

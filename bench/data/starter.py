@@ -96,7 +96,7 @@ def draft_suite(data: Path, out: Path, keys: dict[str, Any]) -> Starter:
         f"# {key} = {value}  # {why}" for key, (value, why) in _EXAMPLES.items() if key not in keys
     ]
     table = starter.table
-    large = table is not None and len(table.labels) > _LARGE_TABLE_ROWS
+    large = table is not None and len(table.outcome) > _LARGE_TABLE_ROWS
     starter.text = _TEMPLATE.format(
         name=name,
         dataset="\n".join(lines),
@@ -119,8 +119,9 @@ def _merged(old: Any, new: Any) -> Any:
 
 def _folds(table: Table) -> int:
     """Five, unless a class has too few rows or groups for that."""
-    units = np.arange(len(table.labels)) if table.groups is None else table.groups
-    fewest = min(len(np.unique(units[table.labels == at])) for at in range(len(table.classes)))
+    units = np.arange(len(table.outcome)) if table.groups is None else table.groups
+    strata = table.outcome.strata
+    fewest = min(len(np.unique(units[strata == each])) for each in np.unique(strata))
     return max(2, min(5, fewest))
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from bench.arrays import Floats, Ints, Mask
+from bench.outcomes import Outcome
 
 
 @dataclass(frozen=True)
@@ -92,8 +93,7 @@ class Table:
     features: tuple[Feature, ...]
     values: Floats  # Rows by features, C order. NaN is a missing value.
     target: str
-    classes: tuple[str, ...]  # With two classes, the positive one is second.
-    labels: Ints  # Positions in `classes`.
+    outcome: Outcome
     row_ids: Ints
     source: str = ""  # The file's name, without its folder.
     sha256: str = ""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench.arrays import Floats, Mask
-from bench.decide.evidence import Evidence, FoldFailed
+from bench.decide.inner import FoldFailed, OutOfFold
 from bench.metrics import CLIP
 
 # The slope for predictions that inner rows do not support: nearly flat, but never reversed.
@@ -71,15 +71,13 @@ class Calibrator:
         return np.asarray(each / each.sum(axis=1, keepdims=True))
 
 
-def calibrate(method: str, evidence: Evidence) -> Calibrator:
-    if np.ptp(evidence.labels) == 0:
+def calibrate(method: str, inner: OutOfFold) -> Calibrator:
+    if not inner.outcome.varies:
         raise FoldFailed("the inner rows hold only one class, so they cannot calibrate")
     learn = Sigmoid.learn if method == "sigmoid" else Isotonic.learn
-    count = evidence.probabilities.shape[1]
-    classes = [1] if count == 2 else range(count)
-    return Calibrator(
-        tuple(learn(evidence.probabilities[:, k], evidence.labels == k) for k in classes)
-    )
+    outcome = inner.outcome
+    classes = range(len(outcome.outputs))[outcome.free]
+    return Calibrator(tuple(learn(inner.outputs[:, k], outcome.y == k) for k in classes))
 
 
 def _margin(distances: Floats) -> float:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench.arrays import Floats
-from bench.decide.evidence import FoldFailed
-from bench.decide.tuning import Pick
+from bench.decide.inner import FoldFailed
+from bench.decide.tuning import Tuning
 from bench.metrics import METRICS, default_predictions
 from bench.plan.configs import Combination
 
@@ -36,17 +36,16 @@ class Vote:
         return np.asarray(shares.round(12) if self.hard else shares.clip(0, 1))
 
 
-def stack_features(members: Sequence[Floats]) -> Floats:
-    """With two classes, one column a member is enough."""
-    return np.hstack([member[:, 1:] if member.shape[1] == 2 else member for member in members])
+def stack_features(members: Sequence[Floats], free: slice) -> Floats:
+    return np.hstack([member[:, free] for member in members])
 
 
-def best_members(picks: list[Pick], combination: Combination, metric: str) -> list[Pick]:
+def best_members(picks: list[Tuning], combination: Combination, metric: str) -> list[Tuning]:
     """Best first. A tie goes to the one that the suite lists first."""
     sign = METRICS[metric].sign
     ranked = sorted(picks, key=lambda pick: -round(sign * (pick.score or 0.0), 12))
     if combination.one_per_algorithm:
-        firsts: dict[str, Pick] = {}
+        firsts: dict[str, Tuning] = {}
         for pick in ranked:
             firsts.setdefault(pick.member.algorithm, pick)
         ranked = list(firsts.values())
@@ -56,7 +55,7 @@ def best_members(picks: list[Pick], combination: Combination, metric: str) -> li
 
 
 def vote_of(
-    picks: Sequence[Pick], pool: Sequence[object], combination: Combination, metric: str
+    picks: Sequence[Tuning], pool: Sequence[object], combination: Combination, metric: str
 ) -> Vote:
     weights = None
     if combination.weights:

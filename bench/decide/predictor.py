@@ -1,6 +1,5 @@
 """A config's decisions for one part, and the predictor that refitting them gives."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,7 +37,7 @@ class Recipe:
         join = self.join
         pipelines = self.members if isinstance(join, Vote) else (*self.members, join.final)
         return digest(
-            self.train.bits,
+            self.train,
             [(pipeline.family, pipeline.model.size) for pipeline in pipelines],
             join if isinstance(join, Vote) else join.inputs.key,
             self.calibrator,
@@ -55,7 +54,7 @@ class Recipe:
         members = tuple(refit(inputs, self.train, pipeline) for pipeline in self.members)
         if isinstance(self.join, Vote):
             return Predictor(members, self.join, self.calibrator, self.threshold)
-        rows = len(self.join.inputs.labels)
+        rows = len(self.join.inputs.outcome)
         final = refit(self.join.inputs, RowSet.of(np.arange(rows), rows), self.join.final)
         return Predictor(members, final, self.calibrator, self.threshold)
 
@@ -69,15 +68,11 @@ class Predictor:
     calibrator: Calibrator | None
     threshold: float | None
 
-    def predict_proba(self, values: Floats) -> Floats:
-        return self.combine([member.predict_proba(values) for member in self.members])
-
-    def combine(self, members: Sequence[Floats]) -> Floats:
-        join = self.join
-        joined = (
-            join(members) if isinstance(join, Vote) else join.predict_proba(stack_features(members))
-        )
+    def predict(self, values: Floats) -> Floats:
+        """Return rows by outputs."""
+        each, join = [member.predict(values) for member in self.members], self.join
+        if isinstance(join, Vote):
+            joined = join(each)
+        else:
+            joined = join.predict(stack_features(each, self.members[0].readout.free))
         return self.calibrator(joined) if self.calibrator else joined
-
-    def predict(self, values: Floats) -> Ints:
-        return call(self.predict_proba(values), self.threshold)

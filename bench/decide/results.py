@@ -4,38 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bench.arrays import Floats, Ints
-from bench.data.table import Table
-from bench.suite.schema import Design
-
-
-@dataclass(frozen=True, eq=False)
-class TestPart:
-    """The test rows of one fold, as ascending positions in the table."""
-
-    __test__ = False
-
-    repeat: int
-    fold: int
-    name: str  # A site's name or the user's fold label; otherwise empty.
-    rows: Ints
-    train_size: int
-    left_out: int = 0
-
-
-@dataclass(frozen=True, eq=False)
-class Board:
-    """One data set under one validation design. Configs are ranked within a board."""
-
-    table: Table
-    validation: str
-    design: Design
-    parts: tuple[TestPart, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
     rows: Ints  # Ascending positions in the table.
-    probabilities: Floats  # Rows by classes.
+    outputs: Floats  # Rows by outputs.
     predicted: Ints  # Positions in the table's classes, after the threshold.
 
 

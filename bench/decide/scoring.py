@@ -7,23 +7,20 @@ import numpy as np
 
 from bench.decide.decider import Decider, Decision
 from bench.decide.ensembles import Vote, stack_features
-from bench.decide.evidence import Evidence, FoldFailed, result_of
+from bench.decide.inner import FoldFailed, OutOfFold, result_of
 from bench.decide.results import (
-    Board,
     Candidate,
     ConfigResult,
     FoldResult,
     MemberResult,
     Predictions,
-    TestPart,
 )
 from bench.decide.thresholds import call, choose_threshold
-from bench.decide.tuning import Pick
+from bench.decide.tuning import Tuning
 from bench.engine.fitting import FitResult
 from bench.plan.configs import Config
 from bench.plan.fits import Fit, deciding_part
-from bench.plan.parts import Part, RowSet, Split
-from bench.plan.plan import BoardPlan
+from bench.plan.parts import TEST, TRAIN, Part, RowSet, Split
 from bench.steps.inputs import Inputs
 
 _STAGES = ("prepare", "fit", "predict")
@@ -44,7 +41,7 @@ def stack_outer_fits(decider: Decider) -> Iterator[Fit]:
     return decider.for_each_fold(fits)
 
 
-def _member_fits(decider: Decider, picks: list[Pick], part: Part) -> list[Fit]:
+def _member_fits(decider: Decider, picks: list[Tuning], part: Part) -> list[Fit]:
     return [Fit(decider.board.inputs, part.outer, pick.pipeline) for pick in picks]
 
 
@@ -52,23 +49,15 @@ def _stack_fit(decider: Decider, config: Config, part: Part) -> Fit:
     """Trains on the members' inner predictions, and predicts from their outer ones."""
     view, final = decider.stack(config, part)
     fits = _member_fits(decider, decider.picks(config, part), part)
-    members = [result_of(decider.store, fit).probabilities for fit in fits]
-    blocks = [view.inputs.values, *map(stack_features, zip(*members, strict=True))]
-    values = np.concatenate(blocks)
-    labels = np.zeros(len(values), dtype=np.int64)
-    labels[: len(blocks[0])] = view.inputs.labels
-    positions = np.split(np.arange(len(values)), np.cumsum([len(b) for b in blocks[:-1]]))
-    train, *predicted = (RowSet.of(rows, len(values)) for rows in positions)
-    inputs = Inputs.of(values, labels, view.inputs.classes, view.inputs.seed)
-    return Fit(inputs, Split(train, tuple(predicted)), final.pipeline)
-
-
-def board_of(plan: BoardPlan) -> Board:
-    parts = (
-        TestPart(p.repeat, p.fold, p.name, p.test.rows, p.outer.train.count, p.left_out)
-        for p in plan.parts
-    )
-    return Board(plan.layout.table, plan.layout.validation, plan.layout.design, tuple(parts))
+    members, own = [result_of(decider.store, fit).outputs for fit in fits], view.inputs
+    sets = {n: stack_features([each[n] for each in members], own.outcome.free) for n in members[0]}
+    values = np.concatenate([own.values, *sets.values()])
+    rows = np.arange(len(values))
+    ends = np.cumsum([len(each) for each in (own.values, *sets.values())])
+    train, *predicted = (RowSet.of(each, len(rows)) for each in np.split(rows, ends[:-1]))
+    # The rows to predict get the first row's outcome, so that no test outcome is in the table.
+    inputs = Inputs.of(values, own.outcome[np.where(rows < train.count, rows, 0)], own.seed)
+    return Fit(inputs, Split(train, dict(zip(sets, predicted, strict=True))), final.pipeline)
 
 
 def config_result(decider: Decider, config: Config) -> ConfigResult:
@@ -84,24 +73,22 @@ def _fold(decider: Decider, config: Config, part: Part) -> FoldResult:
         results = [result_of(decider.store, fit) for fit in fits]
         join, timed = decision.recipe.join, results
         if isinstance(join, Vote):
-            blocks = [
-                join(block) for block in zip(*(r.probabilities for r in results), strict=True)
-            ]
+            sets = {name: join([r.outputs[name] for r in results]) for name in part.outer.sets}
         else:
             timed = [*results, result_of(decider.store, _stack_fit(decider, config, part))]
-            blocks = list(timed[-1].probabilities)
+            sets = timed[-1].outputs
     except FoldFailed as failure:
         return FoldResult(failure=str(failure))
 
-    def predictions(block: int) -> Predictions:
-        return Predictions(part.outer.blocks[block].rows, *decision.recipe.finish(blocks[block]))
+    def predictions(name: str) -> Predictions:
+        return Predictions(part.outer.sets[name].rows, *decision.recipe.finish(sets[name]))
 
     timings = {stage: sum(result.seconds[stage] for result in timed) for stage in _STAGES}
     if (tuning := sum(pick.seconds for pick in decision.picks)) and not part.has_validation:
         timings["tune"] = tuning
     return FoldResult(
-        test=predictions(0),
-        train=predictions(-1) if part.scores_training_rows else None,
+        test=predictions(TEST),
+        train=predictions(TRAIN) if TRAIN in sets else None,
         validation=_validation(decider, config, part, decision),
         threshold=decision.recipe.threshold,
         members=tuple(_members(config, decision, results)),
@@ -112,20 +99,19 @@ def _fold(decider: Decider, config: Config, part: Part) -> FoldResult:
 def _validation(
     decider: Decider, config: Config, part: Part, decision: Decision
 ) -> Predictions | None:
-    evidence = decision.evidence
-    if evidence is None:
+    inner = decision.inner
+    if inner is None:
         return None
-    predicted = call(evidence.probabilities, decision.recipe.threshold)
+    predicted = call(inner.outputs, decision.recipe.threshold)
     if config.threshold.is_learnt and not part.has_validation:
 
-        def learn(others: Evidence) -> Any:
-            both_classes = np.ptp(others.labels) > 0
-            cut = choose_threshold(config.threshold, others if both_classes else evidence)
+        def learn(others: OutOfFold) -> Any:
+            cut = choose_threshold(config.threshold, others if others.outcome.varies else inner)
             return lambda probabilities: call(probabilities, cut)
 
-        predicted = evidence.cross_fitted(learn).astype(np.int64)
+        predicted = inner.cross_fitted(learn).astype(np.int64)
     rows = decider.view(deciding_part(config, part)).rows
-    return Predictions(rows, evidence.probabilities, predicted)
+    return Predictions(rows, inner.outputs, predicted)
 
 
 def _members(
@@ -153,11 +139,11 @@ def _members(
         yield MemberResult(name, plain_params(final), _candidates(final), final.score)
 
 
-def plain_params(pick: Pick) -> dict[str, Any]:
+def plain_params(pick: Tuning) -> dict[str, Any]:
     return _plain({**pick.member.fixed, **pick.member.grid[pick.position]})
 
 
-def _candidates(pick: Pick) -> tuple[Candidate, ...]:
+def _candidates(pick: Tuning) -> tuple[Candidate, ...]:
     if not pick.member.is_tuned:
         return ()
     each = enumerate(zip(pick.member.grid, pick.scores, strict=True))

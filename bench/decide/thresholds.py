@@ -3,7 +3,7 @@
 import numpy as np
 
 from bench.arrays import Floats, Ints
-from bench.decide.evidence import Evidence, FoldFailed
+from bench.decide.inner import FoldFailed, OutOfFold
 from bench.metrics import default_predictions
 from bench.plan.configs import Threshold
 
@@ -16,9 +16,9 @@ def call(probabilities: Floats, threshold: float | None) -> Ints:
     return (probabilities[:, 1] > threshold).astype(np.int64)
 
 
-def choose_threshold(threshold: Threshold, evidence: Evidence) -> float:
+def choose_threshold(threshold: Threshold, inner: OutOfFold) -> float:
     """A cut halfway between two inner probabilities. Of tied cuts, the lowest misses fewest."""
-    risks, positive = evidence.probabilities[:, 1], evidence.labels == 1
+    risks, positive = inner.outputs[:, 1], inner.outcome.y == 1
     cases, others = np.sort(risks[positive]), np.sort(risks[~positive])
     if not len(cases) or not len(others):
         raise FoldFailed("the inner rows hold only one class, so they cannot set a threshold")

@@ -2,30 +2,25 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from bench.arrays import Floats, Ints, digest
-from bench.decide.evidence import FoldFailed, InnerView
+from bench.decide.inner import FoldFailed, InnerView
 from bench.fingerprint import fingerprint, library_version
-from bench.memo import Errand, Memo
-from bench.metrics import METRICS, Sample, is_defined
+from bench.memo import Memo, RemoteCall
+from bench.metrics import Metric, Sample
 from bench.plan.configs import Member
 from bench.steps.setting import Pipeline
 
 _ROUNDING = 1e-12
 
 
-class _Verdict(NamedTuple):
-    position: int
-    scores: tuple[float | None, ...]
-    seconds: float
-    lost: tuple[str, ...]
-
-
 @dataclass(frozen=True, eq=False)
-class Pick:
+class Tuning:
+    """A member, the inner scores of its candidates, and the position of the one chosen."""
+
     member: Member
     position: int = 0
     scores: tuple[float | None, ...] = ()  # None for a candidate with a failed inner fit.
@@ -41,73 +36,56 @@ class Pick:
         return self.scores[self.position] if self.scores else None
 
 
-def tune(view: InnerView, member: Member, metric: str) -> Pick:
-    """Remembered, so that a second run reads no losing candidate, unless a fit failed."""
-    pieces = [(piece.split.key, piece.block) for piece in view.part.inner]
+def tune(view: InnerView, member: Member, metric: str) -> Tuning:
+    """Choose a candidate. The choice is stored, so that a second run reads no losing candidate."""
+    folds = [(fold.split.key, fold.name) for fold in view.part.inner]
     candidates = [(candidate.family, candidate.model.size) for candidate in member.candidates]
-    key = digest(fingerprint(__name__), metric, view.inputs.key, pieces, candidates)
-    verdict = view.store.memo(key, partial(_judge, view, member, metric), lambda v: not v.lost)
-    return Pick(member, *verdict)
+    key = digest(fingerprint(__name__), metric, view.inputs.key, folds, candidates)
+    choose = partial(_choose, view, member, view.inputs.outcome.metrics[metric])
+    return Tuning(member, **view.store.memo(key, choose, lambda found: not found["lost"]))
 
 
-def _judge(view: InnerView, member: Member, metric: str) -> _Verdict:
+def _choose(view: InnerView, member: Member, metric: Metric) -> dict[str, Any]:
     outputs, lost = {}, []
     seconds: dict[str, float] = {}
     for position, candidate in enumerate(member.candidates):
         try:
-            pieces = view.by_piece(candidate)
+            outputs[position], spent = view.by_fold(candidate, to_rank=metric.reads == "ranks")
         except FoldFailed as failure:
             lost.append(str(failure))
             continue
-        outputs[position] = [_scored(metric, *piece[:2]) for piece in pieces]
-        spent = sum(piece[2] for piece in pieces)
         seconds[candidate.family] = max(spent, seconds.get(candidate.family, 0.0))
     if not outputs:
         raise FoldFailed(lost[0])
-    usable = [
-        (piece, labels)
-        for piece, labels in enumerate(view.piece_labels)
-        if is_defined(metric, labels, view.inputs.classes)
+    # As in scikit-learn, a class that a candidate never calls has a precision of 0.
+    samples = [
+        outcome.sample(np.stack([each[fold] for each in outputs.values()]), uncalled=0)
+        for fold, outcome in enumerate(view.fold_outcomes)
+        if outcome.can_score(metric.name)
     ]
-    if not usable:
+    if not samples:
         raise FoldFailed(
-            f"no inner part holds two classes, so {metric} cannot guide a decision. "
+            f"no inner part holds two classes, so {metric.name} cannot guide a decision. "
             "Choose another metric, or set inner_folds"
         )
-    blocks = [
-        (labels, np.stack([output[piece] for output in outputs.values()]))
-        for piece, labels in usable
-    ]
-    # As in scikit-learn, a class that a candidate never calls has a precision of 0.
-    samples = [Sample(*block, uncalled=0) for block in blocks]
-    table = np.nan_to_num(np.hstack([METRICS[metric].score(each) for each in samples]))
-    means = table.mean(axis=1)
-    best = _best(metric, means, blocks, view.store.memo)
+    means = np.nan_to_num(np.hstack([metric.score(each) for each in samples])).mean(axis=1)
     scores = dict(zip(outputs, means.tolist(), strict=True))
-    return _Verdict(
-        position=list(outputs)[best],
-        scores=tuple(scores.get(position) for position in range(len(member.candidates))),
-        seconds=sum(seconds.values()),
-        lost=tuple(lost),
-    )
+    return {
+        "position": list(outputs)[_best(metric, means, samples, view)],
+        "scores": tuple(scores.get(position) for position in range(len(member.candidates))),
+        "seconds": sum(seconds.values()),
+        "lost": tuple(lost),
+    }
 
 
-def _scored(metric: str, probabilities: Floats, margins: Floats | None) -> Floats:
-    if margins is None or METRICS[metric].reads != "ranks":
-        return probabilities
-    return np.column_stack([-margins, margins])
-
-
-def _best(metric: str, means: Floats, blocks: list[tuple[Ints, Floats]], memo: Memo) -> int:
-    merits = METRICS[metric].sign * means
+def _best(metric: Metric, means: Floats, samples: list[Sample], view: InnerView) -> int:
+    merits, outcome = metric.sign * means, view.inputs.outcome
     close = np.flatnonzero(merits >= merits.max() - _ROUNDING)
-    if len(close) == 1 or not METRICS[metric].sklearn or blocks[0][1].shape[-1] > 2:
+    if len(close) == 1 or not metric.sklearn or len(outcome.outputs[outcome.free]) > 1:
         return int(merits.argmax())
     # GridSearchCV settles such a tie by rounding error, so its arithmetic must settle it here.
-    exact = [
-        np.mean([_as_scikit_learn(metric, y, block[one, :, 1], memo) for y, block in blocks])
-        for one in close
-    ]
+    score = partial(_as_scikit_learn, metric.sklearn, memo=view.store.memo)
+    exact = [np.mean([score(s.actual, s.outputs[one, :, -1]) for s in samples]) for one in close]
     return int(close[np.argmax(exact)])
 
 
@@ -116,11 +94,11 @@ def _as_scikit_learn(metric: str, labels: Ints, scores: Floats, memo: Memo) -> f
     order = np.lexsort((labels, scores))
     ties = np.diff(scores[order]) == 0
     key = digest(metric, labels[order], ties, library_version("sklearn"))
-    return memo(key, Errand(partial(_library_score, metric, labels, scores)))
+    return memo(key, RemoteCall(partial(_library_score, metric, labels, scores)))
 
 
 def _library_score(metric: str, labels: Ints, scores: Floats) -> float:
     from sklearn import config_context, metrics
 
     with config_context(skip_parameter_validation=True):
-        return float(getattr(metrics, METRICS[metric].sklearn)(labels, scores))
+        return float(getattr(metrics, metric)(labels, scores))

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from bench.engine.jobs import Engine
-from bench.engine.pool import LocalPool
-from bench.engine.processes import preload
+from bench.engine.local.pool import LocalPool
+from bench.engine.local.processes import preload
 from bench.errors import BenchError
 from bench.steps.catalogue import CATALOGUE
 from bench.suite.schema import SECTIONS, Suite
@@ -14,7 +14,7 @@ def open_engine(suite: Suite, folder: Path, jobs: int | None, scheduler: str | N
     if jobs is not None and jobs < 1:
         raise BenchError(f"jobs is {jobs}, and must be 1 or more. Leave it out to use every core.")
     if scheduler is not None:
-        from bench.engine.cluster import Cluster
+        from bench.engine.dask.cluster import Cluster
 
         return Cluster(scheduler, jobs, suite.time_limit, _libraries(suite), _own_packages(suite))
     return LocalPool(jobs, suite.time_limit, folder, _libraries(suite))

@@ -12,16 +12,16 @@ import numpy as np
 from bench.arrays import Floats
 from bench.engine.jobs import Job
 from bench.plan.fits import Fit
-from bench.plan.parts import RowSet, Split
+from bench.plan.parts import TEST, TRAIN, RowSet, Split
 from bench.steps.inputs import Inputs
-from bench.steps.preparation import Prepared, apply_step, encode, transform
+from bench.steps.preparation import Prepared, apply_step, transform
 from bench.steps.setting import Pipeline, Setting
 from bench.steps.training import Trained, train
 
 
 class FitResult(NamedTuple):
-    probabilities: tuple[Floats, ...]  # For each block of the split.
-    margins: tuple[Floats | None, ...]
+    outputs: dict[str, Floats]  # For each set that the split predicts.
+    ranks: dict[str, Floats | None]  # Finer scores for tuning, as `Readout.ranks` gives them.
     seconds: dict[str, float]
     counts_before: tuple[int, ...]
     counts_after: tuple[int, ...]
@@ -34,7 +34,7 @@ class FitResult(NamedTuple):
 class _Stage(NamedTuple):
     key: str
     state: Prepared
-    blocks: list[Floats]
+    sets: dict[str, Floats]
     seconds: float  # With all stages before it.
 
 
@@ -54,7 +54,7 @@ class Training:
         stage = _prepare(inputs, self.split, self.family[-1].steps)
         with _running(largest, inputs.seed):
             started = perf_counter()
-            trained = train(stage.state, largest, inputs.seed, inputs.classes)
+            trained = train(stage.state, largest, inputs.seed)
             seconds_a_tree = (perf_counter() - started) / (largest.size or 1)
             return [
                 self._result(inputs, stage, trained, pipeline.model, seconds_a_tree)
@@ -66,51 +66,44 @@ class Training:
     ) -> FitResult:
         started = perf_counter()
         trained = trained.at_size(model)
-        probabilities = _predict_blocks(trained, stage.blocks, model)
+        outputs = _predict_sets(trained, stage.sets, model)
         seconds = {"prepare": stage.seconds, "fit": seconds_a_tree * (model.size or 1)}
         seconds["predict"] = perf_counter() - started
-        margins = (
-            trained.margins(rows, given) if self._decides_on(block) else None
-            for block, rows, given in zip(
-                self.split.blocks, stage.blocks, probabilities, strict=True
-            )
+        ranks = {
+            name: trained.readout.ranks(trained.model, stage.sets[name], outputs[name])
+            for name in outputs.keys() - {TEST, TRAIN}
+        }
+        state, strata = stage.state, int(inputs.outcome.strata.max()) + 1
+        before, after = (
+            tuple(np.bincount(each.outcome.strata, minlength=strata).tolist())
+            for each in (state.real or state, state)
         )
-        state = stage.state
-        before = (state.real or state).labels
         return FitResult(
-            tuple(probabilities),
-            tuple(margins),
+            outputs,
+            ranks,
             seconds,
-            tuple(np.bincount(before, minlength=inputs.classes).tolist()),
-            tuple(np.bincount(state.labels, minlength=inputs.classes).tolist()),
+            before,
+            after,
             state.outliers_removed,
             state.selected,
-            *(trained.importances(inputs.values.shape[1]) if self.split.outer else (None, "")),
+            *(trained.importances(inputs.values.shape[1]) if TEST in outputs else (None, "")),
         )
 
-    def _decides_on(self, block: RowSet) -> bool:
-        """Whether tuning can look at the block: an inner part, or a validation part."""
-        return not self.split.outer or block not in (self.split.blocks[0], self.split.train)
 
-
-def _predict_blocks(trained: Trained, blocks: list[Floats], model: Setting) -> list[Floats]:
-    if model.entry.sizes and len(blocks) > 1:
-        together = trained.probabilities(np.concatenate(blocks))
-        return np.split(together, np.cumsum([len(block) for block in blocks[:-1]]))
+def _predict_sets(trained: Trained, sets: dict[str, Floats], model: Setting) -> dict[str, Floats]:
+    if model.entry.sizes and len(sets) > 1:
+        together = trained.outputs(np.concatenate([*sets.values()]))
+        ends = np.cumsum([len(rows) for rows in sets.values()])
+        return dict(zip(sets, np.split(together, ends[:-1]), strict=True))
     # A matrix product's last bit can depend on a row's neighbours, and that can break a tie.
-    return [
-        trained.probabilities(block if model.is_built_in else block.copy())
-        if len(block)
-        else np.empty((0, trained.classes))
-        for block in blocks
-    ]
+    return {n: trained.outputs(r if model.is_built_in else r.copy()) for n, r in sets.items()}
 
 
 def refit(inputs: Inputs, rows: RowSet, pipeline: Pipeline) -> Trained:
     """The model itself, for explaining and export."""
-    stage = _prepare(inputs, Split(rows, ()), pipeline.steps)
+    stage = _prepare(inputs, Split(rows, {}), pipeline.steps)
     with _running(pipeline.model, inputs.seed):
-        return train(stage.state, pipeline.model, inputs.seed, inputs.classes)
+        return train(stage.state, pipeline.model, inputs.seed)
 
 
 def _prepare(inputs: Inputs, split: Split, steps: tuple[Setting, ...]) -> _Stage:
@@ -121,20 +114,20 @@ def _prepare(inputs: Inputs, split: Split, steps: tuple[Setting, ...]) -> _Stage
         del _stages[depth:]
         started = perf_counter()
         if depth:
-            _, earlier, blocks, seconds = _stages[-1]
-            with _running(step, inputs.seed):
-                state = apply_step(earlier, step, inputs.seed)
-            new = state.transforms[len(earlier.transforms) :]
+            _, earlier, sets, seconds = _stages[-1]
         else:
-            state = encode(inputs, split.train.rows, step)
-            blocks = [inputs.values[block.rows] for block in split.blocks]
-            new, seconds = state.transforms, 0.0
-        if not step.is_built_in:
-            blocks = [block.copy() for block in blocks]
-        blocks = [transform(new, block) if len(block) else block for block in blocks]
-        for shared in (state.rows, *blocks):
+            earlier, seconds = Prepared.of(inputs, split.train.rows), 0.0
+            sets = {name: inputs.values[each.rows] for name, each in split.sets.items()}
+        with _running(step, inputs.seed):
+            state = apply_step(earlier, step, inputs.seed)
+        new = state.transforms[len(earlier.transforms) :]
+        sets = {
+            name: transform(new, rows if step.is_built_in else rows.copy()) if len(rows) else rows
+            for name, rows in sets.items()
+        }
+        for shared in (state.rows, *sets.values()):
             shared.flags.writeable = False
-        _stages.append(_Stage(key, state, blocks, seconds + perf_counter() - started))
+        _stages.append(_Stage(key, state, sets, seconds + perf_counter() - started))
     return _stages[len(steps) - 1]
 
 

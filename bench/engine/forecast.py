@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from bench.engine.store import Store
+from bench.plan.board import Board
 from bench.plan.configs import Member
 from bench.plan.fits import Fit, inner_work
-from bench.plan.plan import BoardPlan
 
 LONG_SECONDS = 3600
 
@@ -19,7 +19,7 @@ class Forecast:
     slow: dict[str, float]  # The configs that would take hours, and their seconds.
 
 
-def forecast(board: BoardPlan, store: Store) -> Forecast:
+def forecast(board: Board, store: Store) -> Forecast:
     """Fits of base models. Which outer fit a tuned member needs is known only after tuning."""
     work = inner_work(board.runnable, board.parts)
     seconds: dict[Member, float] = defaultdict(float)

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from bench.memo import Errand, T
+from bench.errors import UnusableFit
+from bench.memo import RemoteCall, T
 from bench.reads.state import OwnStep, Read
 from bench.reads.watch import recording
 from bench.steps.inputs import Inputs
-from bench.steps.training import UnusableFit
 from bench.steps.user_modules import UserModules
 
 Work = Callable[[Inputs], Sequence[Any]]
@@ -39,7 +39,7 @@ class Failure:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JobResult:
     results: list[bytes] | Failure  # Pickled, as the store keeps them.
     warnings: tuple[str, ...] = ()
     seconds: float = 0.0
@@ -48,18 +48,18 @@ class Outcome:
 
 
 class Engine(Protocol):
-    def call(self, errand: Errand[T]) -> T:
+    def call(self, errand: RemoteCall[T]) -> T:
         """Does it wherever that is quickest."""
 
     def start(self, user_modules: UserModules) -> int:
         """Called before each wave that has work. Gives the number of workers."""
 
-    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Outcome]]: ...
+    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, JobResult]]: ...
 
     def close(self) -> None: ...
 
 
-def perform(work: Work, inputs: Inputs) -> Outcome:
+def perform(work: Work, inputs: Inputs) -> JobResult:
     """In a worker."""
     started = time.perf_counter()
     results: list[bytes] | Failure
@@ -74,7 +74,7 @@ def perform(work: Work, inputs: Inputs) -> Outcome:
             results = Failure(reason_for(error), repeatable=not transient)
     summaries = {f"{w.category.__name__}: {_first_sentence(str(w.message))}" for w in caught}
     seconds, steps = time.perf_counter() - started, frozenset(record.steps)
-    return Outcome(results, tuple(sorted(summaries)), seconds, steps, frozenset(record.reads))
+    return JobResult(results, tuple(sorted(summaries)), seconds, steps, frozenset(record.reads))
 
 
 def reason_for(error: BaseException) -> str:

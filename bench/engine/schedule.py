@@ -9,7 +9,7 @@ from bench.engine.jobs import Job
 _LEAST_SECONDS_TAKEN = 0.2
 
 
-class Pace:
+class CostModel:
     """Corrects the jobs' estimates by how long those of their kind really took."""
 
     def __init__(self) -> None:
@@ -42,7 +42,7 @@ def batches(jobs: Iterable[Job]) -> list[list[Job]]:
 
 
 class Schedule:
-    def __init__(self, jobs: Iterable[Job], pace: Pace) -> None:
+    def __init__(self, jobs: Iterable[Job], pace: CostModel) -> None:
         self._waiting = deque(map(deque, batches(jobs)))
         self._taken: dict[Hashable, deque[Job]] = {}
         self._pace = pace

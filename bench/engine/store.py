@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bench.engine.jobs import Engine, Failure, Outcome
+from bench.engine.jobs import Engine, Failure, JobResult
 from bench.errors import RunError
 from bench.folders import make_private_folder
-from bench.memo import Errand, T
+from bench.memo import RemoteCall, T
 from bench.reads.state import OwnStep, Read
 
 _MOST_BYTES_HELD = 64_000_000
@@ -91,7 +91,7 @@ class Store:
         self._hold(key, value, len(row[0]))
         return value
 
-    def put(self, keys: Sequence[str], outcome: Outcome) -> None:
+    def put(self, keys: Sequence[str], outcome: JobResult) -> None:
         results = outcome.results
         for key in keys:
             self._bytes_held -= self._held.pop(key, (None, 0))[1]
@@ -129,7 +129,7 @@ class Store:
         else:
             return value
         engine = self._engine
-        value = engine.call(compute) if engine and isinstance(compute, Errand) else compute()
+        value = engine.call(compute) if engine and isinstance(compute, RemoteCall) else compute()
         if lasts and not lasts(value):
             return value
         pickled = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)

@@ -1,14 +1,14 @@
 """Which configs of a board are explained."""
 
+from bench.plan.board import Board
 from bench.plan.configs import BASELINE, Config
-from bench.plan.plan import BoardPlan
 
 TOP = 3
 
 
-def configs_to_explain(board: BoardPlan, ranked: list[str]) -> list[Config]:
+def configs_to_explain(board: Board, ranked: list[str]) -> list[Config]:
     """Best first. `ranked` names the complete configs, as the leaderboard orders them."""
-    settings = board.layout.suite.explain
+    settings = board.suite.explain
     if settings is None:
         return []
     models = [name for name in ranked if name != BASELINE]

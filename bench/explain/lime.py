@@ -39,7 +39,7 @@ class LimeWork:
         subject = self.subject
         training, rows = inputs.values[self.training.rows], inputs.values[subject.rows]
         bins = list(map(Bins.of, training.T, rows.T, self.is_discrete))
-        predict = subject.refit(inputs).predict_proba
+        predict = subject.refit(inputs).predict
         return [
             lime_weights(predict, bins, subject.stored, self.samples, inputs.seed, self.players)
         ]

@@ -31,8 +31,8 @@ class PermutationWork:
     def __call__(self, inputs: Inputs) -> list[list[Drop]]:
         subject, threshold = self.subject, self.subject.recipe.threshold
         rows, stored = inputs.values[subject.rows], subject.stored
-        predict = subject.refit(inputs).predict_proba
-        labels = inputs.labels[subject.rows]
+        predict = subject.refit(inputs).predict
+        labels = inputs.outcome.y[subject.rows]
         yardstick = Yardstick(self.metric, labels, self.units, stored, call(stored, threshold))
         random = np.random.default_rng([inputs.seed, *subject.rows[:8]])
         orders = np.array([random.permutation(len(rows)) for _ in range(self.shuffles)])

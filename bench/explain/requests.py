@@ -10,7 +10,7 @@ import numpy as np
 from bench.arrays import Floats, Ints, digest
 from bench.decide.decider import Decider
 from bench.decide.ensembles import Vote
-from bench.decide.evidence import result_of
+from bench.decide.inner import result_of
 from bench.decide.predictor import Recipe
 from bench.engine.jobs import Failure, Job, Work
 from bench.explain.lime import LimeWork
@@ -23,7 +23,7 @@ from bench.fingerprint import fingerprint
 from bench.metrics import METRICS
 from bench.plan.configs import Config
 from bench.plan.fits import Fit
-from bench.plan.parts import Part, RowSet
+from bench.plan.parts import TEST, Part, RowSet
 
 _ROWS_A_JOB = 250  # Of SHAP, so that the time limit does not cap how many rows can be explained.
 _SECONDS_A_PREDICTION = 5e-6  # A first guess, which the jobs that finish correct.
@@ -67,7 +67,7 @@ class Fold:
 
     @cached_property
     def _training(self) -> RowSet:
-        return RowSet.of(self.scope.real_training_rows(self.part), len(self.scope.table.labels))
+        return RowSet.of(self.scope.real_training_rows(self.part), len(self.scope.table.outcome))
 
     def _shap(self, rows: Ints) -> Request:
         settings, (terms, weights) = self.scope.settings, self._terms()
@@ -89,7 +89,7 @@ class Fold:
         terms = [
             (
                 replace(recipe, members=(fit.pipeline,), join=Vote()),
-                result_of(self.decider.store, fit).probabilities[0],
+                result_of(self.decider.store, fit).outputs[TEST],
             )
             for fit in fits
         ]

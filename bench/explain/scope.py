@@ -7,8 +7,8 @@ import numpy as np
 
 from bench.arrays import Ints
 from bench.data.table import Table
+from bench.plan.board import Board
 from bench.plan.parts import Part
-from bench.plan.plan import BoardPlan
 from bench.suite.explain import Explain
 
 MOST_ROWS_IN_FULL = 500
@@ -29,16 +29,16 @@ class Target:
 
 @dataclass(frozen=True, eq=False)
 class Scope:
-    board: BoardPlan
+    board: Board
     settings: Explain
 
     @property
     def table(self) -> Table:
-        return self.board.layout.table
+        return self.board.table
 
     @cached_property
     def parts(self) -> list[Part]:
-        design = self.board.layout.design
+        design = self.board.design
         usual = HOLDOUT_REPEATS if design.kind == "holdout" else 1
         repeats = self.settings.repeats or (
             design.repeats if self.settings.rows == "all" else usual
@@ -47,7 +47,7 @@ class Scope:
 
     @cached_property
     def tested(self) -> Ints:
-        return np.unique(np.concatenate([part.test.rows for part in self.parts]))
+        return np.unique(np.concatenate([part.rows for part in self.parts]))
 
     @cached_property
     def listed(self) -> Ints:
@@ -57,10 +57,10 @@ class Scope:
 
     def rows(self, part: Part) -> Ints:
         """The part's test rows that get SHAP and LIME values."""
-        return np.intersect1d(part.test.rows, self._chosen, assume_unique=True)
+        return np.intersect1d(part.rows, self._chosen, assume_unique=True)
 
     def shuffled_rows(self, part: Part) -> Ints:
-        rows = part.test.rows
+        rows = part.rows
         return rows if self.settings.rows == "all" else self._sample(rows, MOST_ROWS_SHUFFLED)
 
     def real_training_rows(self, part: Part) -> Ints:
@@ -111,7 +111,7 @@ class Scope:
         return np.union1d(self._sample(self.tested, size), self.listed)
 
     def _sample(self, rows: Ints, size: int) -> Ints:
-        return sample_by_class(rows, self.table.labels, size, self.board.inputs.seed)
+        return sample_by_class(rows, self.table.outcome.strata, size, self.board.inputs.seed)
 
 
 def sample_by_class(rows: Ints, labels: Ints, size: int, seed: int) -> Ints:

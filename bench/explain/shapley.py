@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.arrays import Floats, Hashes, Ints
+from bench.errors import UnusableFit
 from bench.explain.coalitions import MOST_COALITIONS, Coalitions, coalitions
 from bench.explain.distinct import DistinctRows, Predict, cell_hashes
 from bench.explain.scope import sample_by_class
 from bench.explain.subject import TOLERANCE, Subject, explained_classes
 from bench.plan.parts import RowSet
 from bench.steps.inputs import Inputs
-from bench.steps.training import UnusableFit
 
 FEWEST_BACKGROUND_ROWS = 16
 _COALITIONS_AT_ONCE = 1_000_000
@@ -43,8 +43,10 @@ class ShapWork:
         subject, training = self.subject, self.training.rows
         predictor = subject.refit(inputs)
         size = self.background or background_size(inputs.values, training, self.samples)
-        background = inputs.values[sample_by_class(training, inputs.labels, size, inputs.seed)]
-        game = Game(predictor.predict_proba, background, self.samples, self.players)
+        background = inputs.values[
+            sample_by_class(training, inputs.outcome.strata, size, inputs.seed)
+        ]
+        game = Game(predictor.predict, background, self.samples, self.players)
         seeds = [(inputs.seed, row) for row in subject.rows.tolist()]
         return [game.explain(inputs.values[subject.rows], subject.stored, seeds)]
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from bench.arrays import Floats, Ints
 from bench.decide.predictor import Predictor, Recipe
+from bench.errors import UnusableFit
 from bench.plan.parts import RowSet
 from bench.steps.inputs import Inputs
-from bench.steps.training import UnusableFit
 
 TOLERANCE = 1e-6
 
@@ -32,7 +32,7 @@ class Subject:
             with warnings.catch_warnings(action="ignore"):  # The fit itself has reported them.
                 predictor = self.recipe.refit(inputs)
             # All test rows at once, as they were stored: a row's neighbours can break a tie.
-            _last[key] = predictor, predictor.predict_proba(inputs.values[test])
+            _last[key] = predictor, predictor.predict(inputs.values[test])
         predictor, given = _last[key]
         gap = np.abs(given[np.searchsorted(test, self.rows)] - self.stored).max()
         if gap > TOLERANCE:

@@ -20,7 +20,7 @@ _VALUES_AT_ONCE = 1_000_000
 
 def explanation_rows(scope: Scope, numbered: Iterable[tuple[int, Explanation]]) -> Rows:
     table = scope.table
-    board = {"dataset": table.name, "validation": scope.board.layout.validation}
+    board = {"dataset": table.name, "validation": scope.board.validation}
     summaries, drops, attributions, size = [], [], [], 0
     for number, each in numbered:
         found = each.found
@@ -80,7 +80,7 @@ def _attributions(
         "explanation_id": np.full(len(row), number, dtype=np.int32),
         "row_id": table.row_ids[each.rows][row],
         "position": feature,
-        "class": explained + (len(table.classes) == 2),
+        "class": explained + table.outcome.free.start,
         "value": found.values.ravel(),
     }
     if isinstance(found, ShapValues):

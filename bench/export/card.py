@@ -11,13 +11,14 @@ from bench.decide.ensembles import Vote
 from bench.decide.scoring import plain_params
 from bench.errors import counted
 from bench.export.record import Record
+from bench.plan.board import Board
 from bench.plan.configs import Config
-from bench.plan.designs import Layout
+from bench.plan.designs import whole
 from bench.plan.fits import deciding_part
 from bench.privacy import WITHHELD
 from bench.report import wording
-from bench.report.formats import Numeral, Tabular, render, shown
-from bench.report.text import listed, markdown
+from bench.report.document.tables import Numeral, Tabular, render, shown
+from bench.report.document.text import listed, markdown
 from bench.steps.code import versions
 
 _FOR_MANY_CLASSES = ("_macro", "_weighted")
@@ -28,19 +29,19 @@ classifier; foldbench must be installed. Loading runs code from the file, so loa
 you trust. The file can hold training rows, so guard it as you guard the data."""
 
 
-def write_card(record: Record, layout: Layout, config: Config, decision: Decision) -> str:
+def write_card(record: Record, board: Board, config: Config, decision: Decision) -> str:
     sections = {
-        "Scores": _scores(record, layout),
-        "Procedure": _procedure(layout, config, decision),
-        "Training data": _data(record, layout),
-        "Features": _features(record, layout),
+        "Scores": _scores(record, board),
+        "Procedure": _procedure(board, config, decision),
+        "Training data": _data(record, board),
+        "Features": _features(record, board),
         "Versions": _versions(record),
         "Use": [_USE],
     }
     blocks = [
         f"# Model card: {markdown(config.name)}",
         markdown(
-            f'Predicts "{layout.table.target}". Exported on {datetime.now(UTC):%Y-%m-%d} from '
+            f'Predicts "{board.table.target}". Exported on {datetime.now(UTC):%Y-%m-%d} from '
             f'run {record.run.run_id} of the suite "{record.run.suite}".'
         ),
     ]
@@ -49,12 +50,12 @@ def write_card(record: Record, layout: Layout, config: Config, decision: Decisio
     return "\n\n".join(blocks) + "\n"
 
 
-def _scores(record: Record, layout: Layout) -> Iterator[str]:
+def _scores(record: Record, board: Board) -> Iterator[str]:
     yield markdown(
         f"From {record.protocol}. They estimate how the whole procedure does on rows that it has "
         "not seen. The final model itself was fitted afterwards, and has not been tested."
     )
-    main, binary = record.run.metric, len(layout.table.classes) == 2
+    main, binary = record.run.metric, len(board.table.outcome.outputs) == 2
     scores = sorted(record.scores, key=lambda row: (row.metric != main, row.metric))
     yield _table(
         ["Metric", "Estimate", "95% interval", "Interval by"],
@@ -72,11 +73,11 @@ def _scores(record: Record, layout: Layout) -> Iterator[str]:
     yield markdown(" ".join(record.remarks))
 
 
-def _procedure(layout: Layout, config: Config, decision: Decision) -> Iterator[str]:
-    yield markdown(f"{wording.capital(config.description)}. The seed is {layout.suite.seed}.")
+def _procedure(board: Board, config: Config, decision: Decision) -> Iterator[str]:
+    yield markdown(f"{wording.capital(config.description)}. The seed is {board.suite.seed}.")
     join, picks = decision.recipe.join, decision.picks
     if any(pick.scores for pick in picks):
-        inner = len(deciding_part(config, layout.whole()).inner)
+        inner = len(deciding_part(config, whole(board)).inner)
         yield f"The final choices were made on {inner} inner folds of the training rows."
     header = ["Model", "Parameters, as set or tuned"]
     rows: list[list[Any]] = [[pick.member.name, _parameters(plain_params(pick))] for pick in picks]
@@ -90,7 +91,7 @@ def _procedure(layout: Layout, config: Config, decision: Decision) -> Iterator[s
     if (threshold := decision.recipe.threshold) is None:
         yield "A row is given the class of highest probability."
     else:
-        positive = layout.table.classes[1]
+        positive = board.table.outcome.outputs[1]
         yield markdown(f'A row is called "{positive}" above the threshold {threshold:.6g}.')
     if config.calibration != "none":
         return
@@ -108,20 +109,16 @@ def _parameters(params: dict[str, Any]) -> str:
     return ", ".join(pairs) or "the defaults"
 
 
-def _data(record: Record, layout: Layout) -> Iterator[str]:
-    table = layout.table
-    spec = layout.suite.datasets[table.name]
-    counts = np.bincount(table.labels[layout.own_rows], minlength=len(table.classes))
-    classes = listed(
-        [f'{n:,} of class "{table.classes[k]}"' for k, n in enumerate(counts)], len(counts)
-    )
+def _data(record: Record, board: Board) -> Iterator[str]:
+    table = board.table
+    spec = board.suite.datasets[table.name]
     checksum = "SHA-256 of the file" if spec.path or spec.url else "Checksum of the values"
     yield _bullets(
         [
             f"Data set: {table.name}, from {table.source}",
             f"{checksum}: {table.sha256}",
-            f"Trained on {counted(int(counts.sum()), 'row')}: {classes}",
-            "Only rows that meet the suite's condition. New rows are not checked for it."
+            f"Trained on {counted(len(board.rows), 'row')}: {table.outcome[board.rows].summary()}",
+            "Only rows that meet the suite's condition. New rows outside it are flagged."
             * bool(spec.where),
             "The external file was used only for testing." if spec.external else "",
         ]
@@ -131,9 +128,9 @@ def _data(record: Record, layout: Layout) -> Iterator[str]:
         yield _bullets(record.doubts)
 
 
-def _features(record: Record, layout: Layout) -> Iterator[str]:
-    table = layout.table
-    missing = np.isnan(table.values)[layout.own_rows].mean(axis=0)
+def _features(record: Record, board: Board) -> Iterator[str]:
+    table = board.table
+    missing = np.isnan(table.values)[board.rows].mean(axis=0)
     yield _table(
         ["Feature", "Kind", "In training", "Missing"],
         [
@@ -142,7 +139,7 @@ def _features(record: Record, layout: Layout) -> Iterator[str]:
         ],
     )
     # The suite's SQL and its codes for missing values can hold record numbers.
-    spec = layout.suite.datasets[table.name]
+    spec = board.suite.datasets[table.name]
     yield _bullets(
         [
             "The model reads the suite's codes for missing values as empty cells."

@@ -17,9 +17,21 @@ from bench.export.names import CLASSES
 
 Fields = dict[str, Any]
 
+
+def _upgrade_trained(fields: Fields) -> Fields:
+    """Give the imputer, which was part of the encoder, and the readout objects of their own."""
+    if (old := fields["transforms"][0]).fills is not None:
+        imputer = _build("median", {})
+        vars(imputer).update(fills=old.fills, indicated=old.indicated)
+        fields["transforms"] = imputer, *fields["transforms"]
+    readout = _build("probabilities", {name: fields.pop(name) for name in ("seen", "classes")})
+    return fields | {"readout": readout}
+
+
 # By stable name, for each class whose fields have changed: from its fields then to those now.
 UPGRADES: dict[str, Callable[[Fields], Fields]] = {
     "packed": lambda fields: fields | {"format": 1},
+    "trained": _upgrade_trained,
 }
 
 # What the outer pickle imports. These are the file's paths, so no rename applies to them.

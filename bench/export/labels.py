@@ -14,7 +14,7 @@ def typed_labels(table: Table, frame: Any) -> tuple[Any, ...]:
 
     A file's labels get the type that pandas and polars give them when they read it.
     """
-    names = table.classes
+    names = table.outcome.outputs
     if _holds_text(frame, table.target):
         return names
     if {name.lower() for name in names} == {"true", "false"}:

@@ -218,7 +218,7 @@ class FinalModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _probabilities(self, values: Floats) -> Floats:
         try:
-            return self.contents.packed.predict_proba(values)
+            return self.contents.packed.predict(values)
         except BenchError:
             raise
         except Exception as error:

@@ -23,6 +23,8 @@ CLASSES = {
     "sigmoid": "bench.decide.calibration:Sigmoid",
     "isotonic": "bench.decide.calibration:Isotonic",
     "trained": "bench.steps.training:Trained",
+    "probabilities": "bench.outcomes.classes:Probabilities",
+    "median": "bench.steps.imputers:Median",
     "encoder": "bench.steps.encoding:Encoder",
     "forest": "bench.steps.forests:Forest",
     "calibratedmargin": "bench.steps.margins:CalibratedMargin",

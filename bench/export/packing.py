@@ -36,7 +36,7 @@ class Refitting:
 
     def __call__(self, inputs: Inputs) -> list["Packed"]:
         predictor = self.recipe.refit(inputs)
-        answers = predictor.predict_proba(self.probes)
+        answers = predictor.predict(self.probes)
         # Else loading the model in the notebook that defined a class would rewrite that class,
         # and tie its methods to the values that the notebook's variables have now. cloudpickle has
         # no public way to stop tracking a class.
@@ -53,10 +53,10 @@ class Packed:
     answers: Floats
     format: int = FORMAT  # Of `pickled`, which stays as it is when an older model is saved again.
 
-    def predict_proba(self, values: Floats) -> Floats:
+    def predict(self, values: Floats) -> Floats:
         predictor = self._predictor
         with self._own_modules():
-            return predictor.predict_proba(values)
+            return predictor.predict(values)
 
     def check(self) -> None:
         """Refuse a model that cannot be loaded here, or that does not predict as at export."""
@@ -71,11 +71,9 @@ class Packed:
             with self._own_modules(), warnings.catch_warnings(action="ignore"):
                 loads = format_1.loads if self.format == 1 else names.loads
                 predictor: Predictor = loads(self.pickled)
-                given = predictor.predict_proba(self.probes)
+                given = predictor.predict(self.probes)
                 # A class that predicts at random never repeats its answers.
-                if _same(given, self.answers) or not _same(
-                    given, predictor.predict_proba(self.probes)
-                ):
+                if _same(given, self.answers) or not _same(given, predictor.predict(self.probes)):
                     return predictor
             fault = "predicts differently here"
         except Exception as error:

@@ -8,10 +8,10 @@ import numpy as np
 
 from bench.arrays import Floats
 from bench.decide.decider import Decider
-from bench.decide.evidence import FoldFailed
+from bench.decide.inner import FoldFailed
+from bench.decide.phases import fit_inner, fit_outer
 from bench.decide.scoring import config_result
-from bench.decide.waves import fit_inner, fit_outer
-from bench.engine.computer import Computer
+from bench.engine.executor import Executor
 from bench.engine.jobs import Failure, Job
 from bench.errors import BenchError, RunError
 from bench.export.card import write_card
@@ -19,8 +19,10 @@ from bench.export.labels import typed_labels
 from bench.export.packing import Packed, Refitting
 from bench.export.record import Record
 from bench.export.rows import Columns
+from bench.plan.board import Board
 from bench.plan.configs import Config
-from bench.plan.plan import BoardPlan, Plan
+from bench.plan.designs import whole
+from bench.plan.plan import Plan
 from bench.steps.inputs import Inputs
 
 if TYPE_CHECKING:
@@ -31,21 +33,21 @@ _TOLERANCE = 1e-6
 _PROBES = 20
 
 
-def refit_on_all_rows(plan: Plan, computer: Computer, record: Record) -> "FinalModel":
+def refit_on_all_rows(plan: Plan, executor: Executor, record: Record) -> "FinalModel":
     board, config = _as_in_the_run(plan, record)
-    _check_predictions(Decider(replace(board, configs=[config]), computer.store), computer, record)
+    _check_predictions(Decider(replace(board, configs=[config]), executor.store), executor, record)
 
-    whole = board.layout.whole()
-    decider = Decider(board.with_only(config, whole), computer.store)
-    fit_inner([decider], computer)
+    part = whole(board)
+    decider = Decider(replace(board, configs=[config], parts=[part]), executor.store)
+    fit_inner([decider], executor)
     try:
-        decision = decider.decide(config, whole)
+        decision = decider.decide(config, part)
     except FoldFailed as failure:
         raise RunError(f'"{config.name}" failed on all rows: {failure}') from None
-    table, rows = board.layout.table, board.layout.own_rows
-    values = table.values if len(rows) == len(table.labels) else table.values[rows]
+    table, rows = board.table, board.rows
+    values = table.values if len(rows) == len(table.outcome) else table.values[rows]
     work = Refitting(decision.recipe, dict(plan.user_modules.sources), _probes(values))
-    packed = _in_a_worker(work, board.inputs, computer, config)
+    packed = _in_a_worker(work, board.inputs, executor, config)
 
     from bench.export.model import Contents, FinalModel
 
@@ -54,26 +56,26 @@ def refit_on_all_rows(plan: Plan, computer: Computer, record: Record) -> "FinalM
         Contents(
             config=config.name,
             columns=columns,
-            classes=table.classes,
+            classes=table.outcome.outputs,
             labels=typed_labels(table, plan.suite.datasets[table.name].data),
             threshold=decision.recipe.threshold,
             packed=packed,
-            card=write_card(record, board.layout, config, decision),
+            card=write_card(record, board, config, decision),
         )
     )
 
 
-def _as_in_the_run(plan: Plan, record: Record) -> tuple[BoardPlan, Config]:
+def _as_in_the_run(plan: Plan, record: Record) -> tuple[Board, Config]:
     dataset = record.data.dataset
     if dataset in plan.absent:
         raise BenchError(plan.absent[dataset])
     for board in plan.boards:
-        table = board.layout.table
-        if (table.name, board.layout.validation) != (dataset, record.validation):
+        table = board.table
+        if (table.name, board.validation) != (dataset, record.validation):
             continue
         if table.sha256 != record.data.sha256:
             raise _changed(record, f'The data of "{dataset}" has changed')
-        if table.leaky or list(table.classes) != record.data.classes:
+        if table.leaky or list(table.outcome.outputs) != record.data.classes:
             raise _changed(record, f'The settings of "{dataset}" have changed')
         for config in board.runnable:
             if config.name == record.config:
@@ -82,14 +84,14 @@ def _as_in_the_run(plan: Plan, record: Record) -> tuple[BoardPlan, Config]:
     raise _changed(record, f'The suite has lost "{dataset}" or its design "{record.validation}"')
 
 
-def _check_predictions(decider: Decider, computer: Computer, record: Record) -> None:
+def _check_predictions(decider: Decider, executor: Executor, record: Record) -> None:
     """The scores hold only for a procedure that predicts as the run's did.
 
     This sees a change in any setting, code or library. While none has changed, the fits are stored.
     """
-    fit_inner([decider], computer)
-    fit_outer([decider], computer)
-    table, stored = decider.board.layout.table, record.predictions
+    fit_inner([decider], executor)
+    fit_outer([decider], executor)
+    table, stored = decider.board.table, record.predictions
     folds = config_result(decider, decider.board.configs[0]).folds
     if failure := next((fold.failure for fold in folds if fold.failure), None):
         raise RunError(f'"{record.config}" fails now, and did not in the run: {failure}')
@@ -97,12 +99,12 @@ def _check_predictions(decider: Decider, computer: Computer, record: Record) -> 
     rows = np.concatenate([test.rows for test in tests])
     now: dict[str, Any] = {
         "row_id": table.row_ids[rows],
-        "actual": table.labels[rows],
+        "actual": table.outcome.y[rows],
         "predicted": np.concatenate([test.predicted for test in tests]),
     }
     same = all(np.array_equal(stored[name].to_numpy(), column) for name, column in now.items())
     if same:
-        given = np.concatenate([test.probabilities for test in tests])
+        given = np.concatenate([test.outputs for test in tests])
         before = stored["probabilities"].explode().to_numpy().reshape(len(rows), -1)
         same = np.allclose(given[:, -before.shape[1] :], before, rtol=0, atol=_TOLERANCE)
     if not same:
@@ -120,15 +122,15 @@ def _changed(record: Record, what: str, more: str = "") -> BenchError:
     )
 
 
-def _in_a_worker(work: Refitting, inputs: Inputs, computer: Computer, config: Config) -> Packed:
+def _in_a_worker(work: Refitting, inputs: Inputs, executor: Executor, config: Config) -> Packed:
     """Past the store, which keeps no models."""
     job = Job(("final",), inputs, work, batch="final", order="", kind="final", seconds=1.0)
-    computer.progress.begin("Final fit", 1)
+    executor.progress.begin("Final fit", 1)
     try:
-        computer.engine.start(computer.user_modules)
-        ((_, outcome),) = computer.engine.run([job])
+        executor.engine.start(executor.user_modules)
+        ((_, outcome),) = executor.engine.run([job])
     finally:
-        computer.progress.end()
+        executor.progress.end()
     if isinstance(outcome.results, Failure):
         raise RunError(f'"{config.name}" failed on all rows: {outcome.results.reason}')
     packed: Packed = pickle.loads(outcome.results[0])

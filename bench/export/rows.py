@@ -18,7 +18,7 @@ from bench.data.faults import DataError
 from bench.data.files.formats import read_cells
 from bench.data.table import Feature, Finding, Reading
 from bench.errors import BenchError, counted, shell_word
-from bench.report.formats import shown
+from bench.report.document.tables import shown
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,9 +3,6 @@
 They equal scikit-learn's wherever those are defined, and an undefined value is NaN.
 """
 
-import numpy as np
-
-from bench.arrays import Ints
 from bench.metrics import counts, ranks, risks
 from bench.metrics.metric import BINARY, MULTICLASS, Metric
 from bench.metrics.sample import CLIP, Sample, default_predictions
@@ -25,10 +22,3 @@ HEADLINE = {
 def metrics_of(outcome: str) -> dict[str, Metric]:
     """Return the metrics that suit a kind of outcome, such as `BINARY`, by name."""
     return {metric.name: metric for metric in ALL if outcome in metric.outcomes}
-
-
-def is_defined(metric: str, labels: Ints, classes: int) -> bool:
-    """Return whether rows with these labels can have a value at all, as one class has no AUC."""
-    if labels.min() < labels.max():
-        return True
-    return not np.isnan(METRICS[metric].score(Sample(labels, np.eye(classes)[labels][None]))).any()

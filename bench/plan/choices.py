@@ -10,7 +10,7 @@ from typing import Any
 from bench.arrays import digest
 from bench.errors import suggest
 from bench.fingerprint import fingerprint
-from bench.memo import Errand, Memo
+from bench.memo import Memo, RemoteCall
 from bench.plan.configs import Threshold
 from bench.steps.catalogue import CATALOGUE
 from bench.steps.code import Fingerprinter
@@ -115,7 +115,7 @@ class Resolver:
 
     def _inspection(self, setting: Setting) -> Callable[[], Traits]:
         if setting.is_built_in:
-            return Errand(partial(inspect_step, setting))
+            return RemoteCall(partial(inspect_step, setting))
         modules = self.user_modules if isinstance(setting.use, str) else UserModules()
         return modules.installed()(partial(inspect_step, setting))
 

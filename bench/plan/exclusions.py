@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from bench.errors import suggest
 from bench.plan.configs import BASELINE, Config
+from bench.plan.matrix import DEFAULT_AXES
 from bench.suite.schema import AXES, Suite
 
 _Rule = dict[str, set[str]]
@@ -11,7 +12,8 @@ _Rule = dict[str, set[str]]
 
 class Exclusions:
     def __init__(self, suite: Suite, configs: list[Config]) -> None:
-        known = {axis: {c.axes[axis]: None for c in configs} for axis in AXES}
+        cells = [DEFAULT_AXES | {"model": BASELINE}, *(config.axes for config in configs)]
+        known = {axis: {cell[axis]: None for cell in cells} for axis in AXES}
         valid: dict[str, list[str]] = {
             **{
                 axis: [*{_declared(v): 0 for v in values}, *values]
@@ -39,7 +41,7 @@ class Exclusions:
 
     def allow(self, config: Config, dataset: str, validation: str) -> bool:
         cell = {**config.axes, "dataset": dataset, "validation": validation}
-        return config.name == BASELINE or not any(_matches(rule, cell) for rule in self.rules)
+        return not any(_matches(rule, cell) for rule in self.rules)
 
 
 def _matches(rule: _Rule, cell: Mapping[str, str]) -> bool:

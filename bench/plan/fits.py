@@ -53,8 +53,8 @@ def inner_work(configs: list[Config], parts: list[Part]) -> dict[Split, dict[Mem
         alike = [config for config in configs if config.pools == pools]
         members = dict.fromkeys(members_to_score(alike, parts))
         for part in parts if members else ():
-            for piece in deciding_part(alike[0], part).inner:
-                work.setdefault(piece.split, {}).update(members)
+            for inner_fold in deciding_part(alike[0], part).inner:
+                work.setdefault(inner_fold.split, {}).update(members)
     return work
 
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from bench.arrays import Floats, Ints, digest
+from bench.arrays import Floats, Ints, digest, find_rows
 from bench.data.table import Finding, Table
 from bench.fingerprint import fingerprint
 from bench.plan.choices import Resolver
-from bench.steps.encoding import typical_values
+from bench.steps.imputers import Median
 from bench.steps.inputs import Inputs
 from bench.steps.setting import Setting
 
@@ -33,8 +33,9 @@ def resample_before_split(table: Table, resolver: Resolver) -> Table:
     except Exception as error:
         raise suite.error(key, f"{sampler.entry.title} failed on this table: {error}") from None
 
-    origins = _origins(_filled(inputs), table.labels, values, labels)
-    order = np.argsort(np.where(origins < 0, len(table.labels), origins), kind="stable")
+    real = np.column_stack([_filled(inputs), table.outcome.y])
+    origins = find_rows(np.column_stack([values, labels]), real)  # A second copy is not real.
+    order = np.argsort(np.where(origins < 0, len(table.outcome), origins), kind="stable")
     values, labels, origins = values[order], labels[order], origins[order]
     synthetic = origins < 0
     new_ids = table.row_ids.max() + np.cumsum(synthetic)
@@ -45,7 +46,7 @@ def resample_before_split(table: Table, resolver: Resolver) -> Table:
     return replace(
         table,
         values=values,
-        labels=labels,
+        outcome=replace(table.outcome, y=labels),
         row_ids=np.where(synthetic, new_ids, table.row_ids[origins]),
         groups=None,
         subgroups={},
@@ -56,25 +57,14 @@ def resample_before_split(table: Table, resolver: Resolver) -> Table:
 
 
 def _filled(inputs: Inputs) -> Floats:
-    typical = typical_values(inputs.values, inputs.is_category, inputs.may_lack)
-    return np.where(np.isnan(inputs.values), typical, inputs.values)
+    median = Median().fit(inputs.values, None, inputs.is_category, inputs.may_lack)
+    return median.transform(inputs.values)
 
 
 def _resample(inputs: Inputs, sampler: Setting, keep_integers: bool) -> tuple[Floats, Ints]:
     real = _filled(inputs)
-    values, labels = sampler.build(inputs.seed).fit_resample(real, inputs.labels)
+    values, labels = sampler.build(inputs.seed).fit_resample(real, inputs.outcome.y)
     if keep_integers:
         # As a frame's integer columns do to the values between two rows.
         values = np.where((real % 1 == 0).all(axis=0), np.trunc(values), values)
     return np.where(inputs.is_category, np.rint(values), values), labels
-
-
-def _origins(real: Floats, real_labels: Ints, values: Floats, labels: Ints) -> Ints:
-    """Each resampled row's position among the real rows, or -1. A second copy is not real."""
-    unclaimed: dict[tuple[bytes, int], list[int]] = {}
-    for position in reversed(range(len(real))):
-        unclaimed.setdefault((real[position].tobytes(), real_labels[position]), []).append(position)
-    found = (
-        unclaimed.get((row.tobytes(), label)) for row, label in zip(values, labels, strict=True)
-    )
-    return np.array([positions.pop() if positions else -1 for positions in found])

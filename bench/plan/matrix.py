@@ -53,7 +53,7 @@ class Expansion:
         return self.resolver.suite
 
     def configs(self) -> list[Config]:
-        """The baseline is first."""
+        """Return every config but the baseline, which depends on the outcome."""
         matrix = self.suite.matrix
         self._check_unused_sections()
         steps = [self._axis(axis) for axis in _PREPARING]
@@ -68,17 +68,15 @@ class Expansion:
         if count > MOST_CONFIGS:
             message = f"has {count:,} configs, and the limit is {MOST_CONFIGS:,}. Split the suite."
             raise self.suite.error("matrix", message)
-        configs = [self._baseline()] + [
+        configs = [
             self._config(preparation, model, calibration, *threshold)
             for preparation in product(*steps)
             for model, calibration, threshold in product(models, calibrations, thresholds)
         ]
-        name, uses = Counter(config.name for config in configs).most_common(1)[0]
-        if uses > 1:
-            message = (
-                f'two configs would be named "{name}". Rename a step, or remove a repeated value.'
-            )
-            raise self.suite.error("matrix", message)
+        for name, uses in Counter(config.name for config in configs).items():
+            if uses > 1:
+                cure = "Rename a step, or remove a repeated value."
+                raise self.suite.error("matrix", f'two configs would be named "{name}". {cure}')
         return configs
 
     def _check_unused_sections(self) -> None:
@@ -142,8 +140,8 @@ class Expansion:
         )
         return _Model(name, pool, combination, title)
 
-    def _baseline(self) -> Config:
-        model = self.resolver.built_in("model", BASELINE)
+    def baseline(self, entry: str) -> Config:
+        model = self.resolver.built_in("model", entry)
         member = self._member((self.resolver.built_in("imputer", "none"),), model)
         return Config(BASELINE, DEFAULT_AXES | {"model": BASELINE}, _title(model), (member,))
 

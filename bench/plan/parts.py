@@ -8,70 +8,83 @@ import numpy as np
 
 from bench.arrays import Ints, digest
 
+TEST, VALIDATION, TRAIN = "test", "validation", "train"  # The sets that an outer fit predicts.
+
 
 @dataclass(frozen=True)
 class RowSet:
     """Positions in a table, a bit each, so that thousands of splits stay small."""
 
     bits: bytes
-    count: int
+    count: int  # With every copy.
+    copies: bytes = b""  # The positions that were listed again, as a bootstrap draw lists them.
 
     @classmethod
     def of(cls, rows: Ints, total: int) -> "RowSet":
-        mask = np.zeros(total, dtype=bool)
-        mask[rows] = True
-        return cls(np.packbits(mask).tobytes(), len(rows))
+        counts = np.bincount(rows, minlength=total)
+        again = np.flatnonzero(counts > 1)
+        copies = np.repeat(again, counts[again] - 1).astype(np.int32).tobytes()
+        return cls(np.packbits(counts > 0).tobytes(), len(rows), copies)
 
     @property
     def rows(self) -> Ints:
-        return np.unpackbits(np.frombuffer(self.bits, dtype=np.uint8)).view(bool).nonzero()[0]
+        """Return the positions in ascending order, each as often as it was listed."""
+        once = np.unpackbits(np.frombuffer(self.bits, dtype=np.uint8)).view(bool).nonzero()[0]
+        return (
+            np.sort(np.append(once, np.frombuffer(self.copies, np.int32))) if self.copies else once
+        )
 
     def overlaps(self, other: "RowSet") -> bool:
         return bool(int.from_bytes(self.bits) & int.from_bytes(other.bits))
 
     def without(self, other: "RowSet") -> "RowSet":
+        if self.copies:
+            return RowSet.of(self.rows[~np.isin(self.rows, other.rows)], 8 * len(self.bits))
         rest = int.from_bytes(self.bits) & ~int.from_bytes(other.bits)
         return RowSet(rest.to_bytes(len(self.bits)), rest.bit_count())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Split:
-    """The rows that a fit trains on, and the blocks of rows that it predicts."""
+    """The rows that a fit trains on, and the named sets of rows that it predicts."""
 
     train: RowSet
-    blocks: tuple[RowSet, ...]
-    outer: bool = False  # Its model is reported on, so its importances are kept.
+    sets: dict[str, RowSet]
 
     @cached_property
     def key(self) -> str:
-        return digest(self.train.bits, *(block.bits for block in self.blocks), self.outer)
+        each = (self.train, *self.sets.values())
+        return digest([*self.sets], *(part for rows in each for part in (rows.bits, rows.copies)))
 
 
 @dataclass(frozen=True)
-class Piece:
-    """One inner part: a block of a split."""
+class InnerFold:
+    """One of the sets that a split predicts, as a decision sees it."""
 
     split: Split
-    block: int
+    name: str
+
+    @classmethod
+    def of(cls, train: RowSet, held_out: RowSet) -> "InnerFold":
+        return cls(Split(train, {VALIDATION: held_out}), VALIDATION)
 
     @property
     def held_out(self) -> RowSet:
-        return self.split.blocks[self.block]
+        return self.split.sets[self.name]
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A test part. The first block of `outer` is its test rows; its last may be `train`."""
+    """A test part: its outer fit's split, and the inner folds on which its decisions are made."""
 
     repeat: int
     fold: int
     name: str
     outer: Split
-    find_inner: Callable[[], list[Piece]]  # Called only when a config has something to decide.
-    has_validation: bool = False
+    find_inner: Callable[[], list[InnerFold]]  # Called only when a config has something to decide.
     left_out: int = 0  # Rows that are not tested, as their patient has training rows.
     # Stratified inner parts, where the data fix parts whose shares of the classes may differ.
-    find_stratified: Callable[["Part"], list[Piece]] | None = None
+    find_stratified: Callable[["Part"], list[InnerFold]] | None = None
 
     def __post_init__(self) -> None:
         if self.outer.train.overlaps(self.test):
@@ -79,11 +92,20 @@ class Part:
 
     @property
     def test(self) -> RowSet:
-        return self.outer.blocks[0]
+        return self.outer.sets[TEST]
+
+    @cached_property
+    def rows(self) -> Ints:
+        """Return the test rows."""
+        return self.test.rows
 
     @property
-    def scores_training_rows(self) -> bool:
-        return self.outer.blocks[-1] is self.outer.train
+    def train_size(self) -> int:
+        return self.outer.train.count
+
+    @property
+    def has_validation(self) -> bool:
+        return VALIDATION in self.outer.sets
 
     @cached_property
     def stratified(self) -> "Part":
@@ -97,17 +119,17 @@ class Part:
         return replace(self, find_inner=lambda: find(self), find_stratified=None)
 
     @cached_property
-    def inner(self) -> tuple[Piece, ...]:
+    def inner(self) -> tuple[InnerFold, ...]:
         """All that a decision for this part may see: other rows, from fits that never saw it."""
-        pieces = tuple(self.find_inner())
-        for piece in pieces:
-            train, held_out = piece.split.train, piece.held_out
+        inner_folds = tuple(self.find_inner())
+        for inner_fold in inner_folds:
+            train, held_out = inner_fold.split.train, inner_fold.held_out
             if any(a.overlaps(b) for a, b in [(train, self.test), (held_out, self.test)]):
                 raise AssertionError("a decision would see test rows")
             if train.overlaps(held_out):
                 raise AssertionError("a decision would see predictions of training rows")
-        return pieces
+        return inner_folds
 
 
-def leave_each_out(everything: RowSet, folds: list[RowSet]) -> list[Piece]:
-    return [Piece(Split(everything.without(fold), (fold,)), 0) for fold in folds]
+def leave_each_out(everything: RowSet, folds: list[RowSet]) -> list[InnerFold]:
+    return [InnerFold.of(everything.without(fold), fold) for fold in folds]

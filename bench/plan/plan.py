@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from bench.data.load import Absent, load_table
-from bench.data.table import Table
-from bench.errors import suggest
+from bench.data.table import Finding, Table
+from bench.errors import counted, suggest
 from bench.memo import Memo
+from bench.plan.board import Board
 from bench.plan.choices import Resolver
 from bench.plan.configs import BASELINE, Config
-from bench.plan.designs import INNER_FOLDS, Layout
+from bench.plan.designs import INNER_FOLDS, development, parts_of
 from bench.plan.exclusions import Exclusions
-from bench.plan.fits import Fit, inner_fits, inner_work, members_to_score
+from bench.plan.fits import inner_work, members_to_score
 from bench.plan.leak import resample_before_split
-from bench.plan.matrix import Expansion
-from bench.plan.parts import Part
+from bench.plan.matrix import DEFAULT_AXES, Expansion
 from bench.plan.skips import Obstacles
 from bench.steps.code import Fingerprinter
 from bench.steps.inputs import Inputs
@@ -25,54 +27,23 @@ MOST_FITS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class BoardPlan:
-    """One data set under one validation design."""
-
-    layout: Layout
-    inputs: Inputs
-    parts: list[Part]
-    configs: list[Config]
-    skipped: dict[Config, str]
-    development: "BoardPlan | None" = None  # Where the winner is chosen, if not on this board.
-
-    @property
-    def runnable(self) -> list[Config]:
-        return [config for config in self.configs if config not in self.skipped]
-
-    def inner_fits(self) -> Iterator[Fit]:
-        return inner_fits(self.inputs, self.runnable, self.parts)
-
-    def likely_outer_fits(self) -> Iterator[Fit]:
-        """For estimates: which candidates and members win is not known until tuning is done."""
-        members = (
-            m for c in self.runnable for m in c.members[: c.combination.top if c.combination else 1]
-        )
-        for member in dict.fromkeys(members):
-            for part in self.parts:
-                if not part.has_validation:
-                    yield Fit(self.inputs, part.outer, member.candidates[len(member.grid) // 2])
-
-    def with_only(self, config: Config, part: Part) -> "BoardPlan":
-        return replace(self, parts=[part], configs=[config])
-
-
-@dataclass(frozen=True, eq=False)
 class Plan:
     suite: Suite
     tables: list[Table]
     absent: dict[str, str]  # Optional data sets, and how to get each.
-    boards: list[BoardPlan]
+    boards: list[Board]
     user_modules: UserModules
 
     @property
-    def boards_to_fit(self) -> list[BoardPlan]:
+    def boards_to_fit(self) -> list[Board]:
         return [*self.boards, *(board.development for board in self.boards if board.development)]
 
 
 def plan_suite(suite: Suite, memo: Memo) -> Plan:
     folders = tuple(dict.fromkeys(map(str, suite.origin.module_folders)))
     resolver = Resolver(suite, memo, Fingerprinter(folders))
-    configs = Expansion(resolver).configs()
+    expansion = Expansion(resolver)
+    configs = expansion.configs()
     exclusions = Exclusions(suite, configs)
     _check_names(suite, configs)
     tables, absent, boards, fits = [], {}, [], 0
@@ -86,42 +57,59 @@ def plan_suite(suite: Suite, memo: Memo) -> Plan:
             continue
         if dataset.resample_before_split:
             table = resample_before_split(table, resolver)
-        tables.append(table)
         inputs = Inputs.of_table(table, suite.seed)
+        rows, own = np.arange(len(table.outcome)), []
+        rows = rows if table.external is None else rows[~table.external]
         for validation, design in suite.designs_of(name).items():
-            layout = Layout(suite, table, validation, design, memo)
             allowed = [c for c in configs if exclusions.allow(c, name, validation)]
-            _check_two_classes(suite, table, allowed)
-            fits += _most_fits(layout, allowed)
+            _check_axes(suite, table, allowed)
+            allowed.insert(0, expansion.baseline(table.outcome.baseline))
+            board = Board(suite, table, inputs, validation, design, rows, memo, allowed)
+            fits += _most_fits(board)
             if fits > MOST_FITS:
                 message = f"needs over {MOST_FITS:,} fits, the limit. Use fewer repeats, folds,"
                 raise suite.error("matrix", f"{message} configs or tuned values.")
-            boards.append(_board(layout, inputs, allowed, resolver))
-    if boards and all(len(board.configs) == 1 for board in boards) and len(configs) > 1:
+            own.append(_with_parts(board, resolver))
+        tables.append(table := replace(table, findings=(*table.findings, *_unseen(table, own))))
+        boards += [replace(board, table=table) for board in own]
+    if boards and all(len(board.configs) == 1 for board in boards) and configs:
         raise suite.error("matrix.exclude", "excludes every config. Remove a rule.")
-    has_two_classes = absent or any(len(table.classes) == 2 for table in tables)
-    if suite.clinical.model_fields_set and not has_two_classes:
+    has_thresholds = absent or not all(table.outcome.refuses("threshold") for table in tables)
+    if suite.clinical.model_fields_set and not has_thresholds:
         message = "needs a data set with two classes. Remove it, or derive a target with two."
         raise suite.error("clinical", message)
     return Plan(suite, tables, absent, boards, resolver.user_modules)
 
 
-def _board(layout: Layout, inputs: Inputs, configs: list[Config], resolver: Resolver) -> BoardPlan:
-    parts = layout.parts()
-    obstacles = Obstacles(layout.table, parts, resolver.traits, bool(inputs.may_lack.any()))
-    skipped = {config: reason for config in configs if (reason := obstacles.reason(config))}
-    board = BoardPlan(layout, inputs, parts, configs, skipped)
-    inner_work(board.runnable, parts)  # Too few rows for inner parts is refused before any fit.
+def _with_parts(board: Board, resolver: Resolver) -> Board:
+    """Return the board with its parts, its skipped configs and any development board."""
+    parts = parts_of(board)
+    obstacles = Obstacles(board.table, parts, resolver.traits, bool(board.inputs.may_lack.any()))
+    skipped = {config: reason for config in board.configs if (reason := obstacles.reason(config))}
+    board = replace(board, parts=parts, skipped=skipped)
+    inner_work(board.runnable, parts)  # Too few rows for inner folds are refused before any fit.
     candidates = [config for config in board.runnable if config.name != BASELINE]
-    if layout.design.preselects and len(candidates) > 1:
-        development = _board(layout.development(parts[0]), inputs, candidates, resolver)
-        return replace(board, development=development)
+    if board.design.preselects and len(candidates) > 1:
+        inner = development(replace(board, configs=candidates), parts[0])
+        return replace(board, development=_with_parts(inner, resolver))
     return board
 
 
-def _most_fits(layout: Layout, configs: list[Config]) -> int:
-    """Counted without making the parts, so that an absurd design is refused at once."""
-    design, table = layout.design, layout.table
+def _unseen(table: Table, boards: list[Board]) -> Iterator[Finding]:
+    """Count the test rows whose category is not among their part's training rows."""
+    for feature, column in zip(table.features, table.values.T, strict=True):
+        unseen = np.zeros(len(column), dtype=bool)
+        for part in (part for board in boards for part in board.parts if feature.levels):
+            unseen[part.rows] |= ~np.isin(column[part.rows], column[part.outer.train.rows])
+        if rows := int((unseen & ~np.isnan(column)).sum()):
+            message = f'"{feature.name}" is imputed in {counted(rows, "row")} when tested, '
+            message += "as no training row has that category."
+            yield Finding("unseen_category", feature.name, message)
+
+
+def _most_fits(board: Board) -> int:
+    """Count the fits without making the parts, so that an absurd design is refused at once."""
+    design, table, configs = board.design, board.table, board.configs
     named = table.sites if design.kind == "sites" else table.folds
     rotates = design.kind in ("kfold", "sites")
     folds = (len(named.names) if named else design.folds) if rotates else 1
@@ -133,19 +121,20 @@ def _most_fits(layout: Layout, configs: list[Config]) -> int:
     return design.repeats * (scored * inner + len(members) * folds)
 
 
-def _check_two_classes(suite: Suite, table: Table, configs: list[Config]) -> None:
-    cut = next((c for c in configs if c.threshold.rule != "default"), None)
-    if cut and len(table.classes) > 2:
-        raise suite.error(
-            "matrix.threshold",
-            f'"{cut.axes["threshold"]}" needs two classes, and "{table.name}" has '
-            f"{len(table.classes)}. Remove it, or derive a target with two.",
-        )
+def _check_axes(suite: Suite, table: Table, configs: list[Config]) -> None:
+    for axis, default in DEFAULT_AXES.items():
+        if needs := table.outcome.refuses(axis):
+            for value in (c.axes[axis] for c in configs if c.axes[axis] != default):
+                raise suite.error(
+                    f"matrix.{axis}",
+                    f'"{value}" needs {needs}, which "{table.name}" does not have. '
+                    "Remove it, or derive another target.",
+                )
 
 
 def _check_names(suite: Suite, configs: list[Config]) -> None:
     valid = {
-        "config": [config.name for config in configs],
+        "config": [BASELINE, *(config.name for config in configs)],
         "data set": list(suite.datasets),
         "validation design": list(suite.validation),
     }

@@ -72,7 +72,9 @@ class Obstacles:
         if (tuned, pools) not in self._fewest:
             splits = {part.outer for part in self.parts}
             for part in self.parts if tuned or pools else ():
-                splits |= {piece.split for piece in (part.stratified if pools else part).inner}
-            counts = [np.bincount(self.table.labels[split.train.rows]) for split in splits]
+                splits |= {
+                    inner_fold.split for inner_fold in (part.stratified if pools else part).inner
+                }
+            counts = [np.bincount(self.table.outcome.strata[split.train.rows]) for split in splits]
             self._fewest[tuned, pools] = min(int(count[count > 0].min()) for count in counts)
         return self._fewest[tuned, pools]

@@ -9,7 +9,7 @@ import numpy as np
 
 from bench.arrays import Ints, digest
 from bench.fingerprint import fingerprint
-from bench.memo import Errand, Memo, no_memo
+from bench.memo import Memo, RemoteCall, no_memo
 
 _ATTEMPTS = 20
 # StratifiedGroupKFold loops over groups in Python. Many groups balance well enough without it.
@@ -31,10 +31,6 @@ class Splitter:
     seed: int
     memo: Memo
 
-    def among(self, rows: Ints) -> "Splitter":
-        groups = None if self.groups is None else self.groups[rows]
-        return Splitter(self.labels[rows], groups, self.seed, self.memo)
-
     def rarest(self) -> TooFewRows:
         """The class with the fewest rows, or groups, and their number."""
         counts = {
@@ -50,14 +46,16 @@ class Splitter:
         """Each row's fold, in each repeat."""
         if (rarest := self.rarest()).count < folds:
             raise rarest
-        errand = Errand(partial(replace(self, memo=no_memo)._folds, folds, repeats))
+        errand = RemoteCall(partial(replace(self, memo=no_memo)._folds, folds, repeats))
         return self.memo(self._key("folds", folds, repeats), errand)
 
     def holdout(self, shares: tuple[float, ...], repeat: int) -> Ints:
         """For each row, the position of its share, or -1 for a training row."""
         if (rarest := self.rarest()).count <= len(shares):
             raise rarest
-        errand = Errand(partial(replace(self, memo=no_memo)._holdout, shares, self.seed + repeat))
+        errand = RemoteCall(
+            partial(replace(self, memo=no_memo)._holdout, shares, self.seed + repeat)
+        )
         return self.memo(self._key("holdout", shares, repeat), errand)
 
     def _key(self, *request: object) -> str:

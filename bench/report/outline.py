@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from bench.report.board import StoredBoard
-from bench.report.document import Block, Heading, Paragraph, section
-from bench.report.focus import Focus
+from bench.report.context import SectionContext
+from bench.report.document.blocks import Block, Heading, Paragraph, section
 from bench.report.rows import Row
 from bench.report.sections import (
     across,
@@ -21,7 +21,7 @@ from bench.report.sections import (
     ranking,
 )
 
-Section = Callable[[Focus], Iterable[Block]]
+Section = Callable[[SectionContext], Iterable[Block]]
 
 OF_A_BOARD: dict[str, Section] = {
     "Leaderboard": ranking.leaderboard,
@@ -50,21 +50,21 @@ def outline(run: Row, boards: list[StoredBoard], skipped: list[str]) -> Iterator
     yield from section(2, "Published figures", claims.claims(boards))
     yield from section(2, "Leak audit", leaks.leak_audit(boards))
 
-    first: dict[str, Focus] = {}
+    first: dict[str, SectionContext] = {}
     for board in boards:
-        focus = Focus(board, in_full=board.dataset not in first)
-        first.setdefault(board.dataset, focus)
-        yield from section(2, f"Results on {board.name}", _board(focus))
+        context = SectionContext(board, in_full=board.dataset not in first)
+        first.setdefault(board.dataset, context)
+        yield from section(2, f"Results on {board.name}", _board(context))
     yield from section(2, "Across data sets", across.across_datasets(boards))
-    for dataset, focus in first.items():
-        if not focus.board.leaky:
+    for dataset, context in first.items():
+        if not context.board.leaky:
             yield from section(
-                2, f"The data: {dataset}", [*cohort.cohort(focus), *cohort.findings(focus)]
+                2, f"The data: {dataset}", [*cohort.cohort(context), *cohort.findings(context)]
             )
     yield from section(2, "Methods", methods.methods(run, boards))
 
 
-def _board(focus: Focus) -> Iterator[Block]:
+def _board(context: SectionContext) -> Iterator[Block]:
     for title, write in OF_A_BOARD.items():
-        if write in OF_A_LEAKY_BOARD or not focus.board.leaky:
-            yield from section(3, title, write(focus))
+        if write in OF_A_LEAKY_BOARD or not context.board.leaky:
+            yield from section(3, title, write(context))

@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 
 from duckdb import DuckDBPyConnection
 
-from bench.report.formats import Tabular, render
+from bench.report.document.tables import Tabular, render
+from bench.report.document.text import markdown
 from bench.report.rows import Row, fetch, grouped, tabular
-from bench.report.text import markdown
 from bench.warehouse.create import create
 from bench.warehouse.file import read
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from bench.report.formats import Tabular
+from bench.report.document.tables import Tabular
 from bench.warehouse.schema import literal
 
 Row = SimpleNamespace

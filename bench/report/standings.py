@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from bench.report import wording
 from bench.report.board import BASELINE, StoredBoard
-from bench.report.formats import Numeral
+from bench.report.document.tables import Numeral
 from bench.report.rows import Columns, Row, Rows, among, cell, grouped
 
 TIED = "*"

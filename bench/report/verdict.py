@@ -7,8 +7,8 @@ from duckdb import DuckDBPyConnection
 from bench.errors import counted
 from bench.report import wording
 from bench.report.board import BASELINE, LEAKY, StoredBoard
+from bench.report.document.text import listed
 from bench.report.rows import Row, Rows, fetch, grouped
-from bench.report.text import listed
 
 _NUMBER = re.compile(r"(?<!\w)\d+(\.\d+)?")
 

@@ -1,6 +1,6 @@
 """How metrics, numbers and methods are written for people."""
 
-from bench.report.formats import Numeral
+from bench.report.document.tables import Numeral
 
 NO_VALUE = Numeral("–")
 

@@ -4,13 +4,14 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from bench.report import folder, pages, verdict
-from bench.report.document import Block, Listing, Picture
+from bench.report import verdict
+from bench.report.document import folder, pages
+from bench.report.document.blocks import Block, Listing, Picture
+from bench.report.document.tables import render
+from bench.report.document.text import file_name
 from bench.report.figures.style import to_files
-from bench.report.formats import render
 from bench.report.outline import outline
 from bench.report.picking import pick_boards, pick_run
-from bench.report.text import file_name
 from bench.warehouse.file import DEFAULT_WAREHOUSE, read
 
 DEFAULT_FOLDER = Path("reports")

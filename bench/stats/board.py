@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from bench.arrays import Floats, digest
-from bench.decide.results import Board, ConfigResult, Predictions
+from bench.decide.results import ConfigResult, Predictions
 from bench.fingerprint import fingerprint
 from bench.memo import Memo
+from bench.plan.board import Board
 from bench.stats.estimates import Columns, Estimator
 from bench.stats.standings import Contenders, Standings, preselect, rank
 from bench.stats.tested import Partition, Tested
@@ -73,7 +74,7 @@ class BoardStatistics:
         for role in ROLES:
             found = [getattr(fold, role) for result in results for fold in result.folds]
             pieces.append([len(each.rows) if each else None for each in found])
-            for name in ("rows", "probabilities", "predicted") if any(found) else ():
+            for name in ("rows", "outputs", "predicted") if any(found) else ():
                 pieces.append(np.concatenate([getattr(each, name) for each in found if each]))
         return digest(fingerprint("bench.stats"), self._metric.name, *pieces)
 

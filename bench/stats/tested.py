@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from bench.arrays import Floats, Ints, digest
-from bench.decide.results import Board, Predictions
-from bench.metrics import BINARY, MULTICLASS, Sample, metrics_of
+from bench.decide.results import Predictions
+from bench.metrics import Sample
+from bench.plan.board import Board
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +35,8 @@ class Partition:
     def __init__(self, board: Board, sensitivity: float) -> None:
         table, parts = board.table, board.parts
         self.board, self.sensitivity = board, sensitivity
-        self.metrics = metrics_of(BINARY if len(table.classes) == 2 else MULTICLASS)
-        self.strata = table.labels
+        self.metrics = table.outcome.metrics
+        self.strata = table.outcome.strata
         self.grouped = table.groups is not None
         groups = np.arange(len(self.strata)) if table.groups is None else table.groups
         self.units: Ints = np.unique(groups, return_inverse=True)[1]
@@ -47,7 +48,7 @@ class Partition:
         fitting_in = min(len(parts), max(2, round(1 + 1 / self.test_to_train)))
         self.folds_df = (self.folds if self.folds > 1 else fitting_in) - 1
         self.digest = digest(
-            table.row_ids, table.labels, table.classes, self.units,
+            table.row_ids, table.outcome.y, table.outcome.outputs, self.units,
             *(each for part in parts for each in (part.repeat, part.fold, part.rows)),
         )  # fmt: skip
 
@@ -62,9 +63,8 @@ class Partition:
 
     def sample(self, predictions: Sequence[Predictions]) -> Sample:
         """Stack several configs' predictions for the same rows."""
-        return Sample(
-            self.board.table.labels[predictions[0].rows],
-            np.array([each.probabilities for each in predictions]),
+        return self.board.table.outcome[predictions[0].rows].sample(
+            np.array([each.outputs for each in predictions]),
             np.array([each.predicted for each in predictions]),
             sensitivity=self.sensitivity,
         )

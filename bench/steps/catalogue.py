@@ -189,8 +189,12 @@ OUTLIERS = {
 
 IMPUTERS = {
     "none": Entry("", ""),
-    "median": Entry("", "median imputation"),
-    "median_indicator": Entry("", "median imputation with missing-value indicators"),
+    "median": Entry("bench.steps.imputers:Median", "median imputation"),
+    "median_indicator": Entry(
+        "bench.steps.imputers:Median",
+        "median imputation with missing-value indicators",
+        defaults={"indicators": True},
+    ),
 }
 
 CATALOGUE = {

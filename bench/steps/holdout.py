@@ -1,9 +1,8 @@
 """Hold out real rows before resampling, for a model that validates or calibrates itself."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +21,7 @@ class TooFewToHoldOut(ValueError):
 
 class Validation(NamedTuple):
     rows: Floats
-    labels: Ints
+    y: Any
     weights: Floats
 
 
@@ -39,8 +38,8 @@ def validation_split(state: Prepared, share: float, seed: int) -> tuple[Prepared
     held = np.isin(
         patients, np.concatenate([p[: min(ceil(share * len(p)), len(p) - 1)] for p in each])
     )
-    rest, labels = without(state, held, seed), real.labels[held]
-    return rest, Validation(real.rows[held], labels, class_mix(labels, rest.labels, rest.weights))
+    rest, out = without(state, held, seed), real.take(held)
+    return rest, Validation(out.rows, out.y, class_mix(out, rest, rest.weights))
 
 
 def folds(state: Prepared, count: int | None = None) -> Iterator[Mask]:
@@ -53,31 +52,32 @@ def folds(state: Prepared, count: int | None = None) -> Iterator[Mask]:
         yield np.isin(patients, held)
 
 
-def class_mix(labels: Ints, trained: Ints, weights: Floats | None) -> Floats:
+def class_mix(held: Prepared, trained: Prepared, weights: Floats | None) -> Floats:
     """Return weights that give each class the share that it has among the rows trained on.
 
     Without them, stopping or calibrating on real rows would undo the resampling.
     """
-    each = np.bincount(trained, weights)[labels] / np.bincount(labels)[labels]
+    strata, own = held.outcome.strata, held.row_weights
+    each = np.bincount(trained.outcome.strata, weights)[strata] / np.bincount(strata, own)[strata]
+    each = each if own is None else each * own
     return np.asarray(each / each.mean())
 
 
 def without(state: Prepared, held: Mask, seed: int) -> Prepared:
     """Return the training rows as they would be without the `held` real rows."""
     real = state.real or state
-    groups = None if real.groups is None else real.groups[~held]
-    rest = replace(real, rows=real.rows[~held], labels=real.labels[~held], groups=groups)
-    if len(np.unique(rest.labels)) < len(np.unique(real.labels)):
+    rest = real.take(~held)
+    if len(np.unique(rest.outcome.strata)) < len(np.unique(real.outcome.strata)):
         raise TooFewToHoldOut
     return apply_step(rest, state.resampler, seed) if state.resampler else rest
 
 
 def _patients(real: Prepared) -> tuple[Ints, Ints]:
     """Return each row's patient, and each patient's rarest class."""
-    groups = np.arange(len(real.labels)) if real.groups is None else real.groups
-    order = np.argsort(np.bincount(real.labels)[real.labels], kind="stable")
+    groups = np.arange(len(real.outcome.strata)) if real.groups is None else real.groups
+    order = np.argsort(np.bincount(real.outcome.strata)[real.outcome.strata], kind="stable")
     _, first = np.unique(groups[order], return_index=True)
-    classes = real.labels[order][first]
+    classes = real.outcome.strata[order][first]
     if np.unique_counts(classes).counts.min() < 2:
         raise TooFewToHoldOut
     return np.unique_inverse(groups).inverse_indices, classes

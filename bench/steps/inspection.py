@@ -17,6 +17,7 @@ _NEEDS = {
     "model": ("predict_proba", "decision_function"),
     "resampler": ("fit_resample",),
     "outliers": ("fit_resample",),
+    "imputer": ("transform",),
     "scaler": ("transform",),
     "selector": ("transform",),
 }
@@ -97,7 +98,7 @@ def _traits(setting: Setting, estimator: Any) -> Traits:
     if setting.is_built_in:
         _check_values(estimator)
     # A user's class may well take gaps without declaring it, so it gets to try.
-    gaps = not setting.is_built_in or setting.axis in ("scaler", "outliers")
+    gaps = not setting.is_built_in or setting.axis in ("imputer", "scaler", "outliers")
     if not gaps:
         tags = None if library_entry(estimator) else get_tags(estimator)
         gaps = tags is None or tags.input_tags.allow_nan or tags.no_validation

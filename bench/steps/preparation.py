@@ -1,14 +1,15 @@
 """Training rows on their way to a model: each step gives a new `Prepared`."""
 
 import inspect
-from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from bench.arrays import Floats, Ints, Mask
+from bench.arrays import Floats, Ints, Mask, find_rows
+from bench.errors import UnusableFit
+from bench.outcomes import Outcome
 from bench.steps.encoding import Encoder
 from bench.steps.inputs import Inputs
 from bench.steps.setting import Setting
@@ -19,73 +20,111 @@ _NOTHING_TO_DO = ("No samples will be generated", "The specified ratio required"
 @dataclass(frozen=True, eq=False)
 class Prepared:
     rows: Floats
-    labels: Ints
-    transforms: tuple[Any, ...]  # What new rows go through, in order.
+    outcome: Outcome
     sources: Ints | None  # The feature behind each column; None once columns are mixed.
-    one_hot: Mask | None  # Whether each column is part of a category.
-    weighted: bool = False
+    is_category: Mask | None  # Whether each column is a category, or one-hot for one.
+    may_lack: Mask  # For each feature, as in `Inputs`.
+    groups: Ints | None = None  # Shared by a patient's rows and copies; None once resampled.
+    row_weights: Floats | None = None
+    transforms: tuple[Any, ...] = ()  # What new rows go through, in order.
+    balanced: bool = False  # Whether weights give each stratum the same total.
     selected: tuple[int, ...] | None = None
     outliers_removed: int = 0
-    groups: Ints | None = None  # Each row's declared group; None once rows are resampled.
     real: "Prepared | None" = None  # The rows before the resampler, if that changed them.
     resampler: Setting | None = None
 
+    @classmethod
+    def of(cls, inputs: Inputs, rows: Ints) -> "Prepared":
+        """Return these rows of the table, before any step. A row may be listed several times."""
+        groups = np.arange(len(inputs.outcome)) if inputs.groups is None else inputs.groups
+        sources = np.arange(len(inputs.is_category))
+        columns = sources, inputs.is_category, inputs.may_lack
+        state = cls(inputs.values, inputs.outcome, *columns, groups, inputs.weights).take(rows)
+        return replace(state, groups=None) if np.bincount(groups[rows]).max() == 1 else state
+
+    def take(self, rows: Ints | Mask) -> "Prepared":
+        groups = None if self.groups is None else self.groups[rows]
+        weights = None if self.row_weights is None else self.row_weights[rows]
+        taken = replace(self, rows=self.rows[rows], outcome=self.outcome[rows])
+        return replace(taken, groups=groups, row_weights=weights)
+
+    @property
+    def y(self) -> Any:
+        return self.outcome.y
+
     @property
     def weights(self) -> Floats | None:
-        """Return each row's weight, inversely proportional to the size of its class."""
-        if not self.weighted:
-            return None
-        counts = np.bincount(self.labels)
-        return np.asarray(len(self.labels) / (np.count_nonzero(counts) * counts[self.labels]))
-
-
-def encode(inputs: Inputs, rows: Ints, imputer: Setting) -> Prepared:
-    values, labels, is_category = inputs.values[rows], inputs.labels[rows], inputs.is_category
-    encoder = Encoder.learn(values, is_category, inputs.may_lack, imputer.use)
-    sources = encoder.sources
-    one_hot = is_category[sources]
-    one_hot[len(sources) - len(encoder.indicated) :] = False
-    groups = None if inputs.groups is None else inputs.groups[rows]
-    if groups is not None and len(np.unique(groups)) == len(groups):
-        groups = None
-    return Prepared(encoder.transform(values), labels, (encoder,), sources, one_hot, groups=groups)
+        """Return each row's weight in the model's fit."""
+        if not self.balanced:
+            return self.row_weights
+        totals = np.bincount(strata := self.outcome.strata, self.row_weights)
+        balance = np.asarray(totals.sum() / (np.count_nonzero(totals) * totals[strata]))
+        return balance if self.row_weights is None else balance * self.row_weights
 
 
 def apply_step(state: Prepared, step: Setting, seed: int) -> Prepared:
-    if step.entry.weighs_rows:
-        return replace(state, weighted=True)
-    estimator = step.build(seed)
-    # Later steps share these rows, and a user's class may write to what it is given.
-    rows = state.rows if step.is_built_in else state.rows.copy()
-    if hasattr(estimator, "fit_resample"):
-        return _resample(state, step, estimator, rows)
+    """Fit a step to the training rows, and return what it makes of them."""
+    after = replace(state, balanced=True) if step.entry.weighs_rows else state
+    if step.has_estimator:
+        estimator = step.build(seed)
+        # Later steps share these rows, and a user's class may write to what it is given.
+        rows = state.rows if step.is_built_in else state.rows.copy()
+        fit = _resample if hasattr(estimator, "fit_resample") else _transform
+        after = fit(state, step, estimator, rows)
+    return _encode(state, after) if step.axis == "imputer" else after
+
+
+def _asked_for(method: Any, state: Prepared) -> dict[str, Any]:
+    """Return what a step's method asks to know of the columns, by the names of its parameters."""
+    names = {"blocks", "is_category", "may_lack"} & {*inspect.signature(method).parameters}
+    return {name: _blocks(state) if name == "blocks" else getattr(state, name) for name in names}
+
+
+def _transform(state: Prepared, step: Setting, estimator: Any, rows: Floats) -> Prepared:
     if hasattr(estimator, "fit_transform"):
-        rows = estimator.fit_transform(rows, state.labels.copy())
+        rows = estimator.fit_transform(rows, state.y.copy())
     else:
-        estimator.fit(rows, state.labels.copy())
-        rows = estimator.transform(state.rows.copy())
+        estimator.fit(rows, state.y.copy(), **_asked_for(estimator.fit, state))
+        rows = estimator.transform(rows if step.is_built_in else state.rows.copy())
     after = replace(state, rows=as_rows(rows), transforms=(*state.transforms, estimator))
-    if step.axis == "scaler" and after.rows.shape == state.rows.shape:
+    if step.axis == "imputer" or (step.axis == "scaler" and after.rows.shape == state.rows.shape):
         return after
-    if state.sources is None or state.one_hot is None or not hasattr(estimator, "get_support"):
-        return replace(after, sources=None, one_hot=None)
+    if state.sources is None or state.is_category is None or not hasattr(estimator, "get_support"):
+        return replace(after, sources=None, is_category=None)
     kept = estimator.get_support()
     sources = state.sources[kept]
     selected = tuple(np.unique(sources).tolist())
-    return replace(after, sources=sources, one_hot=state.one_hot[kept], selected=selected)
+    return replace(after, sources=sources, is_category=state.is_category[kept], selected=selected)
+
+
+def _encode(raw: Prepared, imputed: Prepared) -> Prepared:
+    """One-hot encode imputed rows. The levels are those that were observed."""
+    assert raw.is_category is not None
+    encoder = Encoder.learn(raw.rows, raw.is_category)
+    added = [feature for step in imputed.transforms for feature in getattr(step, "indicated", ())]
+    return replace(
+        imputed,
+        rows=as_rows(encoder.transform(imputed.rows)),
+        transforms=(*imputed.transforms, encoder),
+        sources=np.append(encoder.sources, added).astype(np.int64),
+        is_category=np.pad(raw.is_category[encoder.sources], (0, len(added))),
+    )
 
 
 def _resample(state: Prepared, step: Setting, sampler: Any, rows: Floats) -> Prepared:
-    wants_blocks = "blocks" in inspect.signature(sampler.fit_resample).parameters
-    further = {"blocks": _blocks(state)} if wants_blocks else {}
-    rows, labels = _fit_resample(sampler, rows, state.labels.copy(), further)
-    after = replace(state, rows=as_rows(rows), labels=np.asarray(labels, dtype=np.int64))
-    if step.axis == "outliers":
-        removed = len(state.labels) - len(labels)
-        return replace(after, outliers_removed=removed, groups=_groups_kept(state, after.rows))
-    if np.array_equal(after.rows, state.rows, equal_nan=True) and all(labels == state.labels):
+    rows, y = _fit_resample(sampler, rows, state.y.copy(), _asked_for(sampler.fit_resample, state))
+    outcome = replace(state.outcome, y=np.asarray(y, state.y.dtype))
+    after = replace(state, rows=as_rows(rows), outcome=outcome, groups=None, row_weights=None)
+    if np.array_equal(after.rows, state.rows, equal_nan=True) and np.array_equal(y, state.y):
         return state
-    return replace(after, groups=None, real=state, resampler=step)
+    if step.axis == "outliers" and (kept := _kept(state, after.rows)) is not None:
+        known = state.take(kept)
+        after = replace(after, groups=known.groups, row_weights=known.row_weights)
+    if state.row_weights is not None and after.row_weights is None:
+        raise UnusableFit(f"{step.entry.title} makes rows that have no weight")
+    if step.axis == "outliers":
+        return replace(after, outliers_removed=len(state.y) - len(y))
+    return replace(after, real=state, resampler=step)
 
 
 def _fit_resample(sampler: Any, rows: Floats, labels: Ints, further: dict[str, Any]) -> Any:
@@ -105,22 +144,19 @@ def _fit_resample(sampler: Any, rows: Floats, labels: Ints, further: dict[str, A
     return sampler.set_params(sampling_strategy=sizes).fit_resample(rows, labels, **further)
 
 
-def _groups_kept(state: Prepared, kept: Floats) -> Ints | None:
-    """Return the group of each row that a filter kept. A filter does not say which those are."""
-    if state.groups is None:
+def _kept(state: Prepared, rows: Floats) -> Ints | None:
+    """Return the positions of the rows that a filter kept, where anything depends on them."""
+    if state.groups is None and state.row_weights is None:
         return None
-    by_row = defaultdict(list)
-    for row, group in zip(state.rows[::-1], state.groups[::-1], strict=True):
-        by_row[row.tobytes()].append(group)
-    found = [groups.pop() for row in kept if (groups := by_row[row.tobytes()])]
-    return np.array(found) if len(found) == len(kept) else None
+    positions = find_rows(rows, state.rows)
+    return positions if positions.min() >= 0 else None
 
 
 def _blocks(state: Prepared) -> list[Ints]:
     columns = np.arange(state.rows.shape[1])
-    if state.sources is None or state.one_hot is None:
+    if state.sources is None or state.is_category is None:
         return np.split(columns, len(columns))
-    continues = state.one_hot[1:] & state.one_hot[:-1] & (np.diff(state.sources) == 0)
+    continues = state.is_category[1:] & state.is_category[:-1] & (np.diff(state.sources) == 0)
     return np.split(columns, np.flatnonzero(~continues) + 1)
 
 

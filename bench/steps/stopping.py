@@ -50,17 +50,17 @@ def _fit_by_epoch(model: Any, train: Prepared, held: Validation, keep_best: bool
     from sklearn.utils import check_random_state
     from sklearn.utils.class_weight import compute_class_weight
 
-    classes = np.unique(train.labels)
+    classes = np.unique(train.y)
     # With a number as its seed, each epoch would take the rows in the same order.
     model.set_params(early_stopping=False, random_state=check_random_state(model.random_state))
     if getattr(model, "class_weight", None) == "balanced":  # partial_fit refuses the word.
-        by_class = compute_class_weight("balanced", classes=classes, y=train.labels)
+        by_class = compute_class_weight("balanced", classes=classes, y=train.y)
         model.set_params(class_weight=dict(enumerate(by_class)))
     weights = {} if train.weights is None else {"sample_weight": train.weights}
     tol = -np.inf if model.tol is None else model.tol
     kept, best, stalled = model, -np.inf, 0
     for _ in range(model.max_iter):
-        model.partial_fit(train.rows, train.labels, classes=classes, **weights)
+        model.partial_fit(train.rows, train.y, classes=classes, **weights)
         score = model.score(*held)
         stalled = stalled + 1 if score < best + tol else 0
         if score > best:
@@ -78,17 +78,17 @@ def _fit_boosting(model: Any, train: Prepared, held: Validation) -> Any:
     """Apply scikit-learn's rule: stop when the deviance beats none of the last few by `tol`."""
     from sklearn.metrics import log_loss
 
-    classes = np.unique(train.labels)
+    classes = np.unique(train.y)
     losses, patience = [np.inf] * model.n_iter_no_change, model.n_iter_no_change
     stages = model.staged_predict_proba(held.rows)  # A generator, read as the trees are grown.
 
     def has_stalled(*_: Any) -> bool:
-        loss = log_loss(held.labels, next(stages), sample_weight=held.weights, labels=classes)
+        loss = log_loss(held.y, next(stages), sample_weight=held.weights, labels=classes)
         losses.append(loss * (2 if len(classes) == 2 else 1))
         return bool(losses[-1] + model.tol >= max(losses[-patience - 1 : -1]))
 
     model.set_params(n_iter_no_change=None)
-    return model.fit(train.rows, train.labels, train.weights, monitor=has_stalled)
+    return model.fit(train.rows, train.y, train.weights, monitor=has_stalled)
 
 
 def _histogram_share(params: Params, rows: int) -> float | None:
@@ -99,9 +99,9 @@ def _histogram_share(params: Params, rows: int) -> float | None:
 
 
 def _fit_histogram(model: Any, train: Prepared, held: Validation) -> Any:
-    given = {"X_val": held.rows, "y_val": held.labels, "sample_weight_val": held.weights}
+    given = {"X_val": held.rows, "y_val": held.y, "sample_weight_val": held.weights}
     model.set_params(early_stopping=True)
-    return model.fit(train.rows, train.labels, train.weights, **given)
+    return model.fit(train.rows, train.y, train.weights, **given)
 
 
 def _rounds_share(params: Params, rows: int) -> float | None:
@@ -111,20 +111,20 @@ def _rounds_share(params: Params, rows: int) -> float | None:
 
 def _fit_xgboost(model: Any, train: Prepared, held: Validation) -> Any:
     given = {"eval_set": [held[:2]], "sample_weight_eval_set": [held.weights]}
-    return model.fit(train.rows, train.labels, sample_weight=train.weights, verbose=False, **given)
+    return model.fit(train.rows, train.y, sample_weight=train.weights, verbose=False, **given)
 
 
 def _fit_lightgbm(model: Any, train: Prepared, held: Validation) -> Any:
-    given = {"eval_X": held.rows, "eval_y": held.labels, "eval_sample_weight": [held.weights]}
-    return model.fit(train.rows, train.labels, sample_weight=train.weights, **given)
+    given = {"eval_X": held.rows, "eval_y": held.y, "eval_sample_weight": [held.weights]}
+    return model.fit(train.rows, train.y, sample_weight=train.weights, **given)
 
 
 def _fit_catboost(model: Any, train: Prepared, held: Validation) -> Any:
     from catboost import Pool
 
-    given = Pool(held.rows, held.labels, weight=held.weights)
+    given = Pool(held.rows, held.y, weight=held.weights)
     model.set_params(eval_fraction=0)
-    return model.fit(train.rows, train.labels, sample_weight=train.weights, eval_set=given)
+    return model.fit(train.rows, train.y, sample_weight=train.weights, eval_set=given)
 
 
 _LINEAR = Stopping(_epoch_share, partial(_fit_by_epoch, keep_best=False))

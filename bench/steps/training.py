@@ -7,60 +7,32 @@ from typing import Any
 import numpy as np
 
 from bench.arrays import Floats, Ints
+from bench.errors import UnusableFit
+from bench.outcomes import Readout
 from bench.steps.catalogue import Params
 from bench.steps.holdout import FOLDS, class_mix, folds, needs_holdout, validation_split, without
 from bench.steps.preparation import Prepared, transform
 from bench.steps.setting import Setting, library_entry
 from bench.steps.stopping import stopping_of, takes_validation
 
-_SUM_TOLERANCE = 1e-4
 _SMALL = 10_000  # The rows that planning assumes, as it does not know what a resampler will give.
-
-
-class UnusableFit(Exception):
-    """A fit ran, or could not, for a reason that needs no exception's name in front."""
 
 
 @dataclass(frozen=True, eq=False)
 class Trained:
     transforms: tuple[Any, ...]
     model: Any
-    seen: Ints  # The classes among the training rows.
-    classes: int
+    readout: Readout
     sources: Ints | None
-    quiet: Params  # For `predict_proba`.
+    quiet: Params  # Options for the model's predictions.
 
-    def predict_proba(self, values: Floats) -> Floats:
-        """A probability for each class, from rows as the table holds them."""
-        return self.probabilities(transform(self.transforms, np.array(values)))
+    def predict(self, values: Floats) -> Floats:
+        """Return rows by outputs, for rows as the table holds them."""
+        return self.outputs(transform(self.transforms, np.array(values)))
 
-    def probabilities(self, rows: Floats) -> Floats:
-        """The same, from rows that are already prepared."""
-        given = np.asarray(self.model.predict_proba(rows, **self.quiet), dtype=np.float64)
-        if given.shape != (len(rows), len(self.seen)):
-            expected = (len(rows), len(self.seen))
-            raise UnusableFit(f"predict_proba gave the shape {given.shape}, not {expected}")
-        if not np.isfinite(given).all():
-            raise UnusableFit("the model predicted NaN or infinite probabilities")
-        if (np.abs(given.sum(axis=1) - 1) > _SUM_TOLERANCE).any() or given.min() < -1e-9:
-            raise UnusableFit("predict_proba gave values that are negative or do not sum to 1")
-        probabilities = np.zeros((len(rows), self.classes))
-        probabilities[:, self.seen] = given.clip(0, 1)
-        return probabilities
-
-    def margins(self, rows: Floats, probabilities: Floats) -> Floats | None:
-        """The decision function, where it separates rows whose probabilities are rounded alike.
-
-        scikit-learn tunes on it, so it must decide the same near-ties here.
-        """
-        if self.classes != 2 or not hasattr(self.model, "decision_function"):
-            return None
-        distinct = len(np.unique(probabilities[:, 1]))
-        if distinct == len(rows):
-            return None
-        margins = np.asarray(self.model.decision_function(rows.copy()), dtype=np.float64)
-        usable = margins.shape == (len(rows),) and np.isfinite(margins).all()
-        return margins if usable and len(np.unique(margins)) > distinct else None
+    def outputs(self, rows: Floats) -> Floats:
+        """Return rows by outputs, for rows that are already prepared."""
+        return self.readout.outputs(self.model, rows, self.quiet)
 
     def at_size(self, setting: Setting) -> "Trained":
         if setting.size is None or setting.entry.sizes is None:
@@ -85,14 +57,12 @@ class Trained:
         return largest, "coefficient"
 
 
-def train(state: Prepared, setting: Setting, seed: int, classes: int) -> Trained:
-    seen = np.unique(state.labels)
-    if len(seen) < 2:
-        raise UnusableFit("the training rows that reached the model hold only one class")
+def train(state: Prepared, setting: Setting, seed: int) -> Trained:
+    readout = state.outcome.readout()
     model = setting.build(seed)
-    if state.real and (reason := sees_resampled_rows(model, len(state.labels))):
+    if state.real and (reason := sees_resampled_rows(model, len(state.y))):
         raise UnusableFit(f"{setting.entry.title} {reason}")
-    calibrates = not hasattr(model, "predict_proba")
+    calibrates = _gives_only_margins(model)
     if needs_holdout(state) and (calibrates or _calibrates_itself(model)):
         model = _calibrate_on_real_rows(state, setting, seed)
     elif calibrates:
@@ -101,21 +71,18 @@ def train(state: Prepared, setting: Setting, seed: int, classes: int) -> Trained
         model = _fit(CalibratedMargin(model, adapt=not setting.is_built_in), state, setting, seed)
     else:
         model = _fit(model, state, setting, seed)
-    return Trained(state.transforms, model, seen, classes, state.sources, _quiet_prediction(model))
+    return Trained(state.transforms, model, readout, state.sources, _quiet_prediction(model))
 
 
 def _fit(model: Any, state: Prepared, setting: Setting, seed: int) -> Any:
     """Fit a model. Any rows that it validates on are real, and of patients it does not train on."""
-    # Some libraries refuse labels with a gap, as when a rare class is only among the test rows.
-    seen, labels = np.unique(state.labels, return_inverse=True)
-    if (found := stopping_of(model, len(labels))) and takes_validation(model):
+    encode = state.outcome.readout().encode
+    if (found := stopping_of(model, len(state.y))) and takes_validation(model):
         stopping, share = found
         if needs_holdout(state) or not stopping.splits_itself:
             rest, held = validation_split(state, share, seed)
-            rest = replace(rest, labels=np.searchsorted(seen, rest.labels))
-            return stopping.fit(
-                model, rest, held._replace(labels=np.searchsorted(seen, held.labels))
-            )
+            rest = replace(rest, outcome=replace(rest.outcome, y=encode(rest.y)))
+            return stopping.fit(model, rest, held._replace(y=encode(held.y)))
     if state.groups is not None and isinstance(getattr(model, "cv", ""), int | None):
         model.cv = [
             (np.flatnonzero(~held), np.flatnonzero(held)) for held in folds(state, model.cv)
@@ -124,13 +91,12 @@ def _fit(model: Any, state: Prepared, setting: Setting, seed: int) -> Any:
     if setting.entry.is_forest:
         from bench.steps.forests import fit_forest
 
-        return fit_forest(model, rows, labels, state.weights)
-    options: dict[str, Any] = (
-        {"sample_weight": state.weights} if state.weighted and takes_weights(model) else {}
-    )
+        return fit_forest(model, rows, encode(state.y), state.weights)
+    weights = state.weights
+    options = {"sample_weight": weights} if weights is not None and takes_weights(model) else {}
     if setting.size and (sizes := setting.entry.sizes):
         options |= sizes.fit_options(model)
-    model.fit(rows, labels, **options)
+    model.fit(rows, encode(state.y), **options)
     return model
 
 
@@ -151,14 +117,14 @@ def _calibrate_on_real_rows(state: Prepared, setting: Setting, seed: int) -> Any
         fitted(without(state, held, seed)).decision_function(real.rows[held]) for held in held_out
     ]
     order = np.concatenate([np.flatnonzero(held) for held in held_out])
-    labels, weights = real.labels[order], state.weights
+    out, weights = real.take(order), state.weights
     if weighting := getattr(model, "class_weight", None):
-        weights = compute_sample_weight(weighting, state.labels) * (
-            1 if weights is None else weights
-        )
-    return HeldOutMargin(
-        model, np.concatenate(each), labels, class_mix(labels, state.labels, weights)
-    )
+        weights = compute_sample_weight(weighting, state.y) * (1 if weights is None else weights)
+    return HeldOutMargin(model, np.concatenate(each), out.y, class_mix(out, state, weights))
+
+
+def _gives_only_margins(model: Any) -> bool:
+    return hasattr(model, "decision_function") and not hasattr(model, "predict_proba")
 
 
 def _calibrates_itself(model: Any) -> bool:
@@ -169,7 +135,7 @@ def _calibrates_itself(model: Any) -> bool:
 def share_held_out(model: Any) -> float:
     """Return the share of a small training set that is held out before resampling."""
     _, share = stopping_of(model, _SMALL) or (None, 0.0)
-    calibrates = not hasattr(model, "predict_proba") or _calibrates_itself(model)
+    calibrates = _gives_only_margins(model) or _calibrates_itself(model)
     return 1 - (1 - share) * (1 - calibrates / FOLDS)
 
 

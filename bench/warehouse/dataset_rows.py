@@ -22,10 +22,8 @@ def dataset_rows(
         "source": table.source,
         "sha256": table.sha256,
         "target": table.target,
-        "classes": list(table.classes),
-        "class_counts": np.bincount(table.labels, minlength=len(table.classes)).tolist(),
-        "positive": table.classes[1] if len(table.classes) == 2 else None,
-        "n_rows": len(table.labels),
+        **table.outcome.dataset_columns(),
+        "n_rows": len(table.outcome),
         "n_features": len(table.features),
         "n_groups": None if table.groups is None else len(np.unique(table.groups)),
         "same_as": declared and declared.same_as,
@@ -64,10 +62,10 @@ def dataset_rows(
 
 
 def _rows(table: Table) -> pl.DataFrame:
-    no = np.zeros(len(table.labels), dtype=bool)
+    no = np.zeros(len(table.outcome), dtype=bool)
     columns = {
         "row_id": table.row_ids,
-        "actual": table.labels,
+        **table.outcome.row_columns(),
         "external": no if table.external is None else table.external,
         "synthetic": no if table.synthetic is None else table.synthetic,
     }

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bench.decide.results import Board, ConfigResult, MemberResult, Predictions
+from bench.decide.results import ConfigResult, MemberResult, Predictions
+from bench.plan.board import Board
 
 Numbered = tuple[int, ConfigResult]
 
@@ -101,16 +102,11 @@ def _predictions(
     keys, tests = zip(*tested, strict=True)
     sizes = [len(test.rows) for test in tests]
     rows = np.concatenate([test.rows for test in tests])
-    probabilities = np.concatenate([test.probabilities for test in tests])
+    outputs = np.concatenate([test.outputs for test in tests])
+    calls = np.concatenate([test.predicted for test in tests])
     columns: dict[str, Any] = {
         name: np.repeat(values, sizes)
         for name, values in zip(_FOLD, np.array(keys, dtype=np.int32).T, strict=True)
     }
     columns["row_id"] = board.table.row_ids[rows].astype(np.int32)
-    columns["actual"] = board.table.labels[rows].astype(np.int16)
-    columns["predicted"] = np.concatenate([test.predicted for test in tests]).astype(np.int16)
-    if len(board.table.classes) == 2:
-        columns["probability"] = probabilities[:, 1]
-    else:
-        columns["probabilities"] = probabilities
-    return pl.DataFrame(columns)
+    return pl.DataFrame(columns | board.table.outcome[rows].row_columns(outputs, calls))

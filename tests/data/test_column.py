@@ -175,4 +175,4 @@ def test_a_blood_pressure_is_two_numbers(load, refusal, cohort, cells):
 
 def test_checked_is_the_positive_class(load, cohort):
     cohort["y"] = ["Checked", "Checked", "Unchecked"] * 40
-    assert load(cohort).classes == ("Unchecked", "Checked")
+    assert load(cohort).outcome.outputs == ("Unchecked", "Checked")

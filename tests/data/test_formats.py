@@ -28,7 +28,7 @@ def assert_clean(table):
     assert [feature.name for feature in table.features] == ["age", "dose", "town"]
     assert table.features[2].levels == ("Bern", "Genève", "Zürich")
     assert table.values.tolist() == VALUES
-    assert table.labels.tolist() == [1, 0, 0, 1]
+    assert table.outcome.y.tolist() == [1, 0, 0, 1]
     assert table.row_ids.tolist() == [0, 1, 2, 3]
 
 
@@ -182,7 +182,7 @@ def test_the_sheet_with_the_target_is_read_unless_one_is_named(load, refusal, tm
     notes = [["column", "meaning"], *[["y", "outcome"]] * 30]
     path = workbook(tmp_path / "t.xlsx", Notes=notes, Data=data, Pilot=data[:3], Blank=[])
     assert_clean(load(path))
-    assert len(load(path, sheet="pilot").labels) == len(load(path, sheet=3).labels) == 2
+    assert len(load(path, sheet="pilot").outcome.y) == len(load(path, sheet=3).outcome.y) == 2
     assert 'Did you mean "Pilot"?' in refusal(path, sheet="Pilots")
     assert "count from 1" in refusal(path, sheet=0)
 
@@ -208,7 +208,7 @@ def test_a_frame_keeps_every_bit_and_is_typed_like_a_file(load, cells):
     assert table.features[3].levels == ("2", "10")
     assert cells(table, "count") == [1, None, 3, 3]
     assert cells(table, "7") == [1, 0, 1, 1]
-    assert table.classes == ("false", "true")
+    assert table.outcome.outputs == ("false", "true")
     assert table.left_out == {"seen": "a date"}
 
 
@@ -333,12 +333,12 @@ def test_r_row_names_do_not_shift_the_columns(load, separator, names):
 def test_an_unlabelled_sum_row_is_skipped_and_named(load, cohort, found, last):
     sums = {"y": sum(cohort["y"]), "age": sum(cohort["age"]), "mean": np.mean(cohort["age"])}
     table = load(pl.DataFrame(cohort).write_csv() + last.format(**sums))
-    assert len(table.labels) == 120
+    assert len(table.outcome) == 120
     assert "Skipped row 122" in found(table, "layout")[None]
 
 
 def test_a_last_patient_with_few_values_is_no_sum_row(load):
-    assert len(load("x,y\n" + "3,0\n4,0\n" * 9 + "5,1\n,1\n").labels) == 20
+    assert len(load("x,y\n" + "3,0\n4,0\n" * 9 + "5,1\n,1\n").outcome.y) == 20
 
 
 def test_arff_names_may_hold_type_words_quotes_and_tabs(load, cells, tmp_path):
@@ -397,7 +397,7 @@ def test_genes_in_rows_are_read_with_the_key_that_the_error_suggests(load, refus
     without_samples = GENES.split("\n", 1)[1]
     for content, drop in [(GENES, ["gene"]), (without_samples, [])]:
         table = load(content, transpose=True, positive="AML", drop=drop)
-        assert table.labels.tolist() == [0, 1, 1, 0]
+        assert table.outcome.y.tolist() == [0, 1, 1, 0]
         assert cells(table, "TP53") == [0.5, 1.5, None, 2.5]
         assert cells(table, "MYC") == [3.25, 2, 1, 7]
 

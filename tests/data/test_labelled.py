@@ -50,7 +50,7 @@ def test_labels_make_categories_scales_and_gaps(load, write, cells):
 @pytest.mark.parametrize(("dead", "late"), [(2, 3), ("dead", "Late")])
 def test_positive_and_missing_take_a_code_or_a_label(load, write, cells, dead, late):
     table = load(write(), positive=dead, missing={"stage": late})
-    assert table.classes == ("Alive", "Dead")
+    assert table.outcome.outputs == ("Alive", "Dead")
     assert cells(table, "stage") == [None if stage == "Late" else stage for stage in STAGES]
 
 

@@ -20,20 +20,20 @@ def test_the_builtin_tables_are_what_the_rule_gives_from_scikit_learn():
     values, benign = load_breast_cancer(return_X_y=True)
     whole = table_of(builtin="breast_cancer")
     assert np.array_equal(whole.values, values)
-    assert np.array_equal(whole.labels, 1 - benign)
+    assert np.array_equal(whole.outcome.y, 1 - benign)
     malignant = np.flatnonzero(benign == 0)
     rows = sorted([*np.flatnonzero(benign), *(malignant[k * 212 // 51] for k in range(51))])
     thinned = table_of(builtin="breast_cancer_thinned")
     assert np.array_equal(thinned.values, values[rows])
-    assert np.array_equal(thinned.labels, 1 - benign[rows])
-    assert (thinned.labels.mean(), thinned.classes) == (0.125, ("benign", "malignant"))
+    assert np.array_equal(thinned.outcome.y, 1 - benign[rows])
+    assert (thinned.outcome.y.mean(), thinned.outcome.outputs) == (0.125, ("benign", "malignant"))
 
 
 def test_a_table_holds_what_pandas_reads(load, cohort, tmp_path):
     table = load({**cohort, "sex": [1, 2] * 60})
     frame = pd.read_csv(tmp_path / "table.csv")
     frame["smoker"] = frame["smoker"] == "Yes"
-    assert np.array_equal(table.labels, frame.pop("y"))
+    assert np.array_equal(table.outcome.y, frame.pop("y"))
     assert np.array_equal(table.values, frame.to_numpy(float))
     assert [f.kind for f in table.features] == ["number", "number", "category", "binary"]
     assert table.values.flags.c_contiguous
@@ -68,12 +68,12 @@ def test_an_unknown_column_is_refused_at_its_key(refusal, cohort, key):
 )
 def test_the_positive_class_is_second(load, labels, positive, classes):
     table = load({"x": [1, 2], "y": labels}, positive=positive)
-    assert (table.classes, table.labels.tolist()) == (classes, [1, 0])
+    assert (table.outcome.outputs, table.outcome.y.tolist()) == (classes, [1, 0])
 
 
 def test_more_than_two_classes_are_sorted(load):
     table = load({"x": [1, 2, 3], "y": [10, 2, 0]})
-    assert (table.classes, table.labels.tolist()) == (("0", "2", "10"), [2, 1, 0])
+    assert (table.outcome.outputs, table.outcome.y.tolist()) == (("0", "2", "10"), [2, 1, 0])
 
 
 @pytest.mark.parametrize(
@@ -223,7 +223,7 @@ def test_an_external_file_is_matched_by_name_and_comes_last(load, cells, found, 
     table = load(columns, {"kind": "external"}, external=tmp_path / "e.csv", **keys)
     assert table.row_ids.tolist() == [0, 1, 3, 4]
     assert table.external.tolist() == [False, False, True, True]
-    assert (table.classes, table.labels.tolist()) == (("no", "yes"), [0, 1, 1, 0])
+    assert (table.outcome.outputs, table.outcome.y.tolist()) == (("no", "yes"), [0, 1, 1, 0])
     assert cells(table, "z") == [2, 4, 5, None]
     assert cells(table, "c") == ["red", "red", None, "red"]
     assert table.subgroups["s"].tolist() == [False, True, True, False]

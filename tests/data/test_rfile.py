@@ -60,8 +60,8 @@ def test_an_r_file_keeps_values_gaps_and_factors(load, cells, tmp_path, compress
 def test_the_data_frame_with_the_target_is_read_unless_one_is_named(load, refusal, tmp_path):
     objects = {"notes": FRAME.drop(columns="y"), "n": 3, "all": FRAME, "pilot": FRAME[:2]}
     rdata.write_rda(tmp_path / "t.RData", objects)
-    assert len(load(tmp_path / "t.RData").labels) == 4
-    assert len(load(tmp_path / "t.RData", sheet="pilot").labels) == 2
+    assert len(load(tmp_path / "t.RData").outcome.y) == 4
+    assert len(load(tmp_path / "t.RData", sheet="pilot").outcome.y) == 2
     rdata.write_rds(tmp_path / "t.rds", [1, 2])
     assert "holds no data frame" in refusal(tmp_path / "t.rds")
 

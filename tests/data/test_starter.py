@@ -26,7 +26,7 @@ def test_a_starter_suite_loads_as_it_is_and_says_what_it_chose(init, cohort, cap
     columns = {**cohort, "patient id": np.arange(120) // 2, 'the "end"\\': outcome, "copy": outcome}
     pl.DataFrame(columns).write_csv("my data (2).csv")
     table = init("my data (2).csv", 'the "end"\\')
-    assert table.classes == ("well", "ill")
+    assert table.outcome.outputs == ("well", "ill")
     assert table.groups.max() == 59
     assert table.left_out["copy"] == "dropped"
     printed = capsys.readouterr().out
@@ -85,11 +85,11 @@ def test_every_public_table_loads_from_its_starter_suite(init, shared_data, file
 
 def test_the_public_tables_have_their_known_counts(load, shared_data, found):
     survey = load(shared_data / "lung_survey.csv", target="LUNG_CANCER", duplicates="drop")
-    assert np.bincount(survey.labels).tolist() == [38, 238]
+    assert np.bincount(survey.outcome.y).tolist() == [38, 238]
     synthetic = load(
         shared_data / "lung_synthetic.csv", target="LUNG_CANCER", where="row_id < 20000"
     )
-    assert (synthetic.labels.sum(), synthetic.groups) == (17_432, None)
+    assert (synthetic.outcome.y.sum(), synthetic.groups) == (17_432, None)
     ovarian = load(shared_data / "ovarian.xlsx", target="TYPE")
     assert np.isnan(ovarian.values).sum() == 544
     assert sum(int(text.split()[2]) for text in found(ovarian, "censored").values()) == 14

@@ -179,8 +179,8 @@ def test_a_code_is_found_in_a_column_that_only_feeds_derive(load, refusal, patie
 def test_a_code_in_the_outcome_is_no_class_unless_kept(load, refusal, patients, classes):
     columns = {**patients, "y": [classes[2] if n < 9 else classes[n % 2] for n in range(ROWS)]}
     assert "a code for a missing value" in refusal(columns)
-    assert len(load(columns, missing={"y": classes[2]}).labels) == ROWS - 9
-    assert len(load(columns, keep="y").classes) == 3
+    assert len(load(columns, missing={"y": classes[2]}).outcome.y) == ROWS - 9
+    assert len(load(columns, keep="y").outcome.outputs) == 3
 
 
 def test_init_cures_many_columns_in_few_readings(patients, random, tmp_path, monkeypatch):

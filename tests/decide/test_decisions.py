@@ -21,8 +21,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from bench.decide.calibration import Isotonic, Sigmoid
-from bench.decide.evidence import Evidence
+from bench.decide.inner import OutOfFold
 from bench.decide.thresholds import choose_threshold
+from bench.outcomes import Classes
 from bench.plan.configs import Threshold
 from tests.study import Study, frame, patients
 
@@ -206,7 +207,9 @@ def test_thresholds_equal_brute_force_and_ties_go_to_the_lowest(seed):
     random = np.random.default_rng(seed)
     labels = random.permutation(np.arange(30) % 3 == 0).astype(int)
     risks = (random.random(30) * 0.8 + 0.3 * labels - 0.05).clip(0, 1).round(1)
-    evidence = Evidence(labels, 0 * labels, np.column_stack([1 - risks, risks]))
+    evidence = OutOfFold(
+        Classes(labels, ("a", "b")), 0 * labels, np.column_stack([1 - risks, risks])
+    )
     for threshold, merit in {
         Threshold("accuracy"): accuracy_score,
         Threshold("f1"): f1_score,

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from bench.plan.parts import Part, Piece, RowSet, Split
+from bench.plan.parts import InnerFold, Part, RowSet, Split
 from bench.steps.catalogue import RESAMPLERS
 from tests.study import frame, patients
 
@@ -57,7 +57,7 @@ def test_other_test_rows_and_test_labels_change_no_prediction(study, name, monke
     tested = before["row_id"].unique().sort().to_numpy()
     watched, others = tested[:5], tested[5:]
     if design.get("kind") == "holdout":  # A stratified split would move with the labels.
-        held = study.plan(validation=design).boards[0].layout.splitter.holdout
+        held = study.plan(validation=design).boards[0].splitter.holdout
         assigned = held((0.2, 0.3) if name == "validation" else (0.2,), 0)
         monkeypatch.setattr("bench.plan.splitting.Splitter.holdout", lambda *_: assigned)
     labels[tested] = 1 - labels[tested]
@@ -84,9 +84,10 @@ def test_the_leak_test_can_fail(study):
 
 def test_a_part_refuses_inner_predictions_that_saw_its_test_rows():
     first, second, test = (RowSet.of(np.arange(k, k + 3), 9) for k in (0, 3, 6))
-    outer = Split(RowSet.of(np.arange(6), 9), (test,))
-    assert Part(0, 0, "", outer, lambda: [Piece(Split(first, (second, test)), 0)]).inner
-    for leaky in [Piece(Split(first, (second, test)), 1), Piece(Split(test, (second,)), 0)]:
+    outer = Split(RowSet.of(np.arange(6), 9), {"test": test})
+    shared = Split(first, {"first": second, "second": test})
+    assert Part(0, 0, "", outer, lambda: [InnerFold(shared, "first")]).inner
+    for leaky in [InnerFold(shared, "second"), InnerFold.of(test, second)]:
         with pytest.raises(AssertionError, match="test rows"):
             _ = Part(0, 0, "", outer, lambda leaky=leaky: [leaky]).inner
 

@@ -16,10 +16,11 @@ import psutil
 import pytest
 
 import bench
-from bench.engine import roster
-from bench.engine.cluster import Cluster
+from bench.engine.dask import registry as roster
+from bench.engine.dask.cluster import Cluster
 from bench.engine.jobs import Job
 from bench.errors import BenchError, RunError
+from bench.outcomes import Classes
 from bench.steps.code import Source
 from bench.steps.inputs import Inputs
 from bench.steps.user_modules import UserModules
@@ -54,7 +55,7 @@ def work(action, argument, inputs):
 """,
 )
 MODULES = UserModules({"probe": PROBE})
-LARGE = Inputs.of(np.ones((20_000, 2)), np.zeros(20_000, dtype=np.int64), 2, 0)
+LARGE = Inputs.of(np.ones((20_000, 2)), Classes(np.zeros(20_000, dtype=np.int64), ("a", "b")), 0)
 
 
 class Dask:

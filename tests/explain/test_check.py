@@ -74,4 +74,4 @@ def test_the_rows_explained_follow_the_suite_and_the_size(study, rows, explain, 
     scope = Scope(plan.boards[0], plan.suite.explain)
     chosen = np.concatenate([scope.rows(part) for part in scope.parts])
     assert len(chosen) == count
-    assert count < 10 or scope.table.labels[chosen].mean() == pytest.approx(0.25, abs=0.01)
+    assert count < 10 or scope.table.outcome.y[chosen].mean() == pytest.approx(0.25, abs=0.01)

@@ -4,9 +4,9 @@ from math import comb
 import numpy as np
 import pytest
 
+from bench.errors import UnusableFit
 from bench.explain.coalitions import coalitions
 from bench.explain.shapley import Game, background_size
-from bench.steps.training import UnusableFit
 
 
 def tangled(rows):

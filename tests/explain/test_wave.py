@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from bench.conduct import Observer, Options, conduct
+from bench.runner import Observer, Options, run_suite
 from bench.steps.catalogue import CATALOGUE
 from bench.suite.load import load_suite
 from tests.explain.test_shapley import brute_force
@@ -54,7 +54,7 @@ class Log(Observer):
 
 def logged(study, table=None, **sections):
     log = Log()
-    conduct(load_suite(study.write(table, **sections)), Options(study.warehouse, 1, observer=log))
+    run_suite(load_suite(study.write(table, **sections)), Options(study.warehouse, 1, observer=log))
     return log
 
 

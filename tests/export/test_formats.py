@@ -202,11 +202,11 @@ def test_a_model_is_refused_when_a_file_that_it_reads_has_changed(study):
 
 def test_a_class_that_predicts_at_random_still_loads():
     class Random:
-        def predict_proba(self, X):
+        def predict(self, X):
             return np.random.default_rng().dirichlet([1, 1], len(X))
 
     probes = np.zeros((20, 1))
     packed = packing.Packed(
         names.dumps(Random()), {}, packing.versions(), probes, Random().predict_proba(probes)
     )
-    assert packed.predict_proba(probes).shape == (20, 2)
+    assert packed.predict(probes).shape == (20, 2)

@@ -21,6 +21,7 @@ import bench
 from bench.cli.main import main
 from bench.data.table import Table
 from bench.export.labels import typed_labels
+from bench.outcomes import Classes
 from bench.steps.code import versions
 from tests.study import Study, frame, patients
 
@@ -111,7 +112,7 @@ def test_a_row_that_cannot_be_scored_gets_nan_and_a_warning(model):
     ],
 )
 def test_labels_have_the_type_of_the_users_column(classes, column, expected):
-    table = Table("d", (), X, "y", classes, Y, Y)
+    table = Table("d", (), X, "y", Classes(Y, classes), Y)
     labels = typed_labels(table, column and pl.DataFrame({"y": column}))
     assert repr(labels) == repr(expected)
 

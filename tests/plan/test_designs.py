@@ -4,6 +4,7 @@ from sklearn.model_selection import RepeatedStratifiedKFold, train_test_split
 
 from bench.errors import BenchError
 from bench.memo import no_memo
+from bench.plan.designs import whole
 from bench.plan.splitting import Splitter
 from tests.study import frame, patients
 
@@ -63,7 +64,7 @@ def test_a_group_never_straddles_an_outer_or_inner_split(study, design):
     person = np.arange(150) // 3
     for part in parts(study, frame(*patients(), person=person), design, group="person"):
         for split in (part.outer, *(piece.split for piece in part.inner)):
-            for block in {*split.blocks} - {split.train}:
+            for block in {*split.sets.values()} - {split.train}:
                 assert not set(person[split.train.rows]) & set(person[block.rows])
 
 
@@ -119,9 +120,9 @@ def test_a_patient_at_two_sites_is_on_one_side_of_every_split(study):
         parts(study, table, {"kind": "sites"}, **keys)
     board = study.plan(validation={"kind": "sites", "returning": False}, dataset=keys).boards[0]
     assert sum(part.left_out for part in board.parts) == 6
-    for part in (*board.parts, board.layout.whole()):
+    for part in (*board.parts, whole(board)):
         for split in (part.outer, *(piece.split for piece in part.inner)):
-            for block in split.blocks:
+            for block in split.sets.values():
                 for column in (person, site):
                     assert not set(column[split.train.rows]) & set(column[block.rows])
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from bench.report.board import boards_of
-from bench.report.document import Listing, Picture
+from bench.report.context import SectionContext
+from bench.report.document.blocks import Listing, Picture
 from bench.report.figures.style import to_files
-from bench.report.focus import Focus
 from bench.report.sections.explanations import SWARM_STEPS, explanations
 from bench.warehouse.file import read
 from tests.warehouse import factory
@@ -39,7 +39,7 @@ def blocks(tmp_path_factory):
             recorder.add_rows("_attributions", key | cells | lime | {"class": 1, "base_value": 0.2})
     recorder.finish("finished", 0, 0, {})
     with read(path) as connection:
-        found = explanations(Focus(boards_of(connection, 1)[0], in_full=True))
+        found = explanations(SectionContext(boards_of(connection, 1)[0], in_full=True))
         return {(type(block), block.name.removeprefix("lung--")): block for block in found}
 
 
@@ -58,7 +58,7 @@ def test_importances_are_mean_sizes(blocks):
 
 def test_lime_is_averaged_within_each_class(blocks):
     for label, axes in enumerate(blocks[Picture, "lime-by-class"].draw().axes):
-        expected = EFFECTS[TABLE.labels == label].mean(axis=0)
+        expected = EFFECTS[TABLE.outcome.y == label].mean(axis=0)
         assert sorted(bar.get_width() for bar in axes.patches) == pytest.approx(sorted(expected))
 
 

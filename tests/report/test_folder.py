@@ -1,7 +1,7 @@
 import pytest
 
 from bench.errors import BenchError
-from bench.report.folder import save
+from bench.report.document.folder import save
 
 FIRST = {"README.md": b"one\n", "figures/old.png": b"old", "tables/a.csv": b"a"}
 SECOND = {"README.md": b"two\n", "tables/a.csv": b"a"}

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 
-from bench.report.formats import FORMATS, Tabular, render
+from bench.report.document.tables import FORMATS, Tabular, render
 
 TABLE = Tabular(["name", "score"], [("a|b", 1 / 3), ("肺癌", None), ("=1+1", -12)])
 

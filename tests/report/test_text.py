@@ -4,7 +4,7 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from bench.report import text
+from bench.report.document import text
 
 AWKWARD = [
     "a|b", "50%_x", "<script>", "[red]", "$x$", "=1+1", "*a*", "_a_", "a__b__", "`a`", "a\\|b",

@@ -13,9 +13,9 @@ from PIL import Image
 
 from bench.cli.main import main
 from bench.decide.results import FoldResult
-from bench.report import pages
 from bench.report.board import boards_of
-from bench.report.document import Listing, Picture
+from bench.report.document import pages
+from bench.report.document.blocks import Listing, Picture
 from bench.report.figures import style
 from bench.report.outline import outline
 from bench.report.rows import fetch
@@ -98,14 +98,14 @@ def test_the_leaderboard_equals_the_view_in_every_format(study, warehouse):
 
 def test_table_one_equals_numpy(study):
     data = factory.make_table()
-    age, smoker, _ = data.values[data.labels == 1].T
+    age, smoker, _ = data.values[data.outcome.y == 1].T
     rows = {(row["feature"], row["level"]): row for row in table(study, "lung--cohort")}
     assert float(rows["age", ""]["mean_yes"]) == pytest.approx(np.nanmean(age))
     assert float(rows["age", ""]["sd_yes"]) == pytest.approx(np.nanstd(age, ddof=1))
     assert int(rows["age", ""]["missing"]) == np.isnan(data.values[:, 0]).sum()
     assert float(rows["smoker", "2"]["share_yes"]) == pytest.approx((smoker == 2).mean())
     assert float(rows["smoker", "2"]["r"]) == pytest.approx(
-        np.corrcoef(data.values[:, 1], data.labels)[0, 1]
+        np.corrcoef(data.values[:, 1], data.outcome.y)[0, 1]
     )
 
 
@@ -123,9 +123,9 @@ def test_the_error_analysis_equals_a_direct_mean(study, warehouse):
 
 def test_one_missed_patient_cannot_be_found_by_subtraction(tmp_path):
     cohort = factory.make_table()
-    board, risks = factory.make_board(cohort), 0.1 + 0.8 * cohort.labels
-    risks[np.flatnonzero(cohort.labels == 1)[:1]] = 0.1
-    risks[np.flatnonzero(cohort.labels == 0)[:20]] = 0.9
+    board, risks = factory.make_board(cohort), 0.1 + 0.8 * cohort.outcome.y
+    risks[np.flatnonzero(cohort.outcome.y == 1)[:1]] = 0.1
+    risks[np.flatnonzero(cohort.outcome.y == 0)[:20]] = 0.9
     model = factory.from_probabilities(board, "model", np.column_stack([1 - risks, risks]))
     factory.record(tmp_path / "w.duckdb", (board, [model]))
     errors = named(blocks_of(tmp_path / "w.duckdb"), Listing, "errors")

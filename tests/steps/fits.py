@@ -4,6 +4,7 @@ import numpy as np
 
 from bench.engine.fitting import refit
 from bench.memo import no_memo
+from bench.outcomes import Classes
 from bench.plan.parts import RowSet
 from bench.steps.code import Fingerprinter
 from bench.steps.inputs import Inputs
@@ -21,6 +22,10 @@ def pipeline(model, params=(), **steps):
     return Pipeline(tuple(before), Setting.of("model", model, dict(params), code, no_memo))
 
 
+def inputs_of(values, labels, **more):
+    return Inputs.of(values, Classes(labels, tuple(map(str, range(labels.max() + 1)))), 42, **more)
+
+
 def fitted(values, labels, *model, groups=None, **steps):
-    inputs = Inputs.of(values, labels, labels.max() + 1, 42, groups=groups)
+    inputs = inputs_of(values, labels, groups=groups)
     return refit(inputs, RowSet.of(np.arange(len(labels)), len(labels)), pipeline(*model, **steps))

@@ -16,7 +16,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from bench.steps import stopping
 from bench.steps.holdout import Validation
 from bench.steps.preparation import Prepared
-from tests.steps.fits import fitted
+from tests.steps.fits import fitted, inputs_of
 from tests.study import Study, frame, patients
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -59,14 +59,14 @@ def among(rows, others):
     ("name", "sampler"), [("smote", SMOTE), ("random_over", RandomOverSampler)]
 )
 def test_early_stopping_validates_on_real_rows_that_made_no_other(splits, model, name, sampler):
-    risks = fitted(VALUES, LABELS, *model, resampler=name).predict_proba(VALUES)[:, 1]
+    risks = fitted(VALUES, LABELS, *model, resampler=name).predict(VALUES)[:, 1]
     assert risks[LABELS == 1].mean() != risks[LABELS == 0].mean()
     train, held = splits[0]
     assert among(held.rows, VALUES).all()
     rest = ~among(VALUES, held.rows)
     expected, _ = sampler(random_state=42).fit_resample(VALUES[rest], LABELS[rest])
     assert np.array_equal(train.rows, expected)
-    assert np.average(held.labels, weights=held.weights) == pytest.approx(0.5)
+    assert np.average(held.y, weights=held.weights) == pytest.approx(0.5)
 
 
 @pytest.mark.parametrize("model", STOPS_EARLY, ids=str)
@@ -82,7 +82,7 @@ def test_automatic_early_stopping_counts_the_resampled_rows(splits):
     values, labels = patients(7000)
     fitted(values, labels, "hist_gradient_boosting", {"max_iter": 2}, resampler="random_over")
     ((_, held),) = splits
-    assert len(held.labels) == 700
+    assert len(held.y) == 700
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_automatic_early_stopping_counts_the_resampled_rows(splits):
     ],
 )
 def test_without_a_resampler_the_library_splits_as_it_always_does(plain):
-    ours = fitted(VALUES, LABELS, plain).predict_proba(VALUES)
+    ours = fitted(VALUES, LABELS, plain).predict(VALUES)
     assert np.array_equal(ours, plain.fit(VALUES, LABELS).predict_proba(VALUES))
 
 
@@ -106,7 +106,10 @@ def test_boosting_stops_where_the_library_does_on_the_same_rows(classes):
         values, labels, test_size=0.1, stratify=labels, random_state=1
     )
     ours = GradientBoostingClassifier(**plain.get_params())
-    train, validation = Prepared(rows, y, (), None, None), Validation(held, held_y, np.ones(20))
+    train, validation = (
+        Prepared.of(inputs_of(rows, y), np.arange(len(y))),
+        Validation(held, held_y, np.ones(20)),
+    )
     stopping.stopping_of(ours, 200)[0].fit(ours, train, validation)
     assert ours.n_estimators_ == plain.fit(values, labels).n_estimators_ < 100
 
@@ -123,7 +126,7 @@ def test_a_resampled_svm_is_calibrated_on_real_rows(model):
         np.concatenate([weights * target, weights * (1 - target)]),
     )
     expected = platt.predict_proba(plain.fit(VALUES, LABELS).decision_function(VALUES)[:, None])
-    ours = fitted(VALUES, LABELS, *model, resampler="smote").predict_proba(VALUES)
+    ours = fitted(VALUES, LABELS, *model, resampler="smote").predict(VALUES)
     assert ours == pytest.approx(expected, abs=1e-4)
 
 
@@ -134,14 +137,14 @@ def test_an_svm_is_not_made_sure_of_noise_by_copies_or_by_repeated_patients():
     groups = np.tile(np.arange(100), 3)
     repeated = fitted(values[groups], labels[groups], *model, groups=groups)
     for trained in copied, repeated:
-        assert np.ptp(logit(trained.predict_proba(values)[:, 1])) < 3
+        assert np.ptp(logit(trained.predict(values)[:, 1])) < 3
 
 
 def test_three_classes_are_calibrated_on_real_rows():
     values, labels = patients(200, classes=3, signal=3)
     kept = (labels > 0) | (np.arange(200) < 90)
     trained = fitted(values[kept], labels[kept], "svm", resampler="smote")
-    assert (trained.predict_proba(values).argmax(axis=1) == labels).mean() > 0.9
+    assert (trained.predict(values).argmax(axis=1) == labels).mean() > 0.9
 
 
 def test_a_cross_validating_model_gets_folds_of_whole_patients():

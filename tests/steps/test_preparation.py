@@ -12,9 +12,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
-from bench.steps.encoding import Encoder
+from bench.engine.fitting import refit
+from bench.plan.designs import inner_split
+from bench.plan.parts import RowSet
 from bench.steps.margins import CalibratedMargin
+from bench.steps.preparation import transform
 from bench.steps.resamplers import MixedSmote, QuartileFilter
+from tests.steps.fits import inputs_of, pipeline
 from tests.study import frame, patients
 
 
@@ -32,8 +36,43 @@ def test_encoding_equals_a_column_transformer(seed):
         (SimpleImputer(strategy="median", keep_empty_features=True), [0, 1]),
         (make_pipeline(SimpleImputer(strategy="most_frequent"), one_hot), [2, 3]),
     ).fit(values[:40])
-    encoder = Encoder.learn(values[:40], is_category, np.ones(4, bool), "median")
-    assert encoder.transform(values) == pytest.approx(reference.transform(values))
+    inputs = inputs_of(values, np.arange(60) % 2, is_category=is_category)
+    trained = refit(inputs, RowSet.of(np.arange(40), 60), pipeline("logistic"))
+    as_missing = np.where(values == 9, np.nan, values)
+    assert transform(trained.transforms, values) == pytest.approx(reference.transform(as_missing))
+
+
+def test_a_category_that_only_test_rows_have_is_counted(study):
+    blood = np.array(["A", "B", "O"])[np.arange(150) % 3].astype(object)
+    blood[7] = "AB"
+    (table,) = study.plan(
+        frame(*patients(), blood=blood.tolist()), validation={"repeats": 2}
+    ).tables
+    (finding,) = [each for each in table.findings if each.kind == "unseen_category"]
+    assert finding.feature == "blood" and "in 1 row" in finding.message
+
+
+@pytest.mark.parametrize("resampler", ["none", "class_weight"])
+def test_a_row_listed_twice_counts_as_a_row_of_weight_two(resampler):
+    values, labels = patients()
+    drawn = np.random.default_rng(0).integers(150, size=150)
+    counts, rows = np.bincount(drawn, minlength=150), RowSet.of(drawn, 150)
+    assert rows.rows.tolist() == sorted(drawn) and rows.count == 150
+    steps = pipeline("logistic", {"tol": 1e-10}, resampler=resampler)
+    copied = refit(inputs_of(values, labels), rows, steps)
+    weighted = inputs_of(values, labels, weights=counts.astype(float))
+    once = refit(weighted, RowSet.of(np.unique(drawn), 150), steps)
+    plain = LogisticRegression(tol=1e-10, class_weight=None if resampler == "none" else "balanced")
+    expected = plain.fit(values[drawn], labels[drawn]).predict_proba(values)
+    assert copied.predict(values) == pytest.approx(expected, abs=1e-6)
+    assert once.predict(values) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_rows_copies_stay_on_one_side_of_an_inner_split(study):
+    drawn = np.random.default_rng(0).integers(150, size=150)
+    for fold in inner_split(study.plan().boards[0], RowSet.of(drawn, 150)):
+        held = np.isin(drawn, fold.held_out.rows)
+        assert fold.split.train.rows.tolist() == sorted(drawn[~held]) and held.any()
 
 
 def test_indicators_and_no_imputer_equal_scikit_learn(study):

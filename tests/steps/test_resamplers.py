@@ -7,18 +7,17 @@ from imblearn.over_sampling import ADASYN
 from bench.engine.fitting import _prepare
 from bench.plan.parts import RowSet, Split
 from bench.steps.catalogue import RESAMPLERS
-from bench.steps.inputs import Inputs
-from tests.steps.fits import pipeline
+from tests.steps.fits import inputs_of, pipeline
 from tests.study import patients
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 def counts_after(values, labels, *resampler):
-    split = Split(RowSet.of(np.arange(len(labels)), len(labels)), ())
+    split = Split(RowSet.of(np.arange(len(labels)), len(labels)), {})
     steps = pipeline("logistic", resampler=resampler).steps
-    stage = _prepare(Inputs.of(values, labels, labels.max() + 1, 42), split, steps)
-    return np.bincount(stage.state.labels).tolist()
+    stage = _prepare(inputs_of(values, labels), split, steps)
+    return np.bincount(stage.state.y).tolist()
 
 
 @pytest.mark.parametrize("name", [name for name, entry in RESAMPLERS.items() if entry.target])

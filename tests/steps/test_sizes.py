@@ -7,8 +7,7 @@ from bench.engine.fitting import fit_jobs
 from bench.plan.fits import Fit
 from bench.plan.parts import RowSet, Split
 from bench.steps.catalogue import MODELS
-from bench.steps.inputs import Inputs
-from tests.steps.fits import fitted, pipeline
+from tests.steps.fits import fitted, inputs_of, pipeline
 from tests.study import patients
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -58,13 +57,13 @@ def trainings_if_equal(name, params, classes=2, seed=0, **steps):
     values, labels = patients(seed=seed, classes=classes)
     train, test = RowSet.of(np.arange(150), 150), RowSet.of(np.arange(40), 150)
     count, params = MODELS[name].sizes.names[0], PINNED.get(name, {}) | params
-    inputs, split = Inputs.of(values, labels, classes, 42), Split(train, (test,), outer=True)
+    inputs, split = inputs_of(values, labels), Split(train, {"test": test})
     jobs = fit_jobs(Fit(inputs, split, pipeline(name, params | {count: n}, **steps)) for n in SIZES)
     results = [result for job in jobs for result in job.work(inputs)]
     for size, shared in zip(SIZES, results, strict=True):
         alone = fitted(values, labels, name, params | {count: size}, **steps)
-        risks, case = alone.predict_proba(values[:40]), (size, params, classes, steps)
-        assert shared.probabilities[0] == pytest.approx(risks, abs=1e-7), case
+        risks, case = alone.predict(values[:40]), (size, params, classes, steps)
+        assert shared.outputs["test"] == pytest.approx(risks, abs=1e-7), case
         assert shared.importances == pytest.approx(alone.importances(6)[0], abs=1e-6), case
     return len(jobs)
 

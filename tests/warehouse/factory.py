@@ -13,11 +13,14 @@ from statistics import NormalDist
 
 import numpy as np
 
-from bench.conduct import measure_and_record
 from bench.data.table import Feature, Labels, Table
-from bench.decide.results import Board, ConfigResult, FoldResult, Predictions, TestPart
+from bench.decide.results import ConfigResult, FoldResult, Predictions
 from bench.memo import no_memo
 from bench.metrics import default_predictions
+from bench.outcomes import Classes
+from bench.plan.board import Board
+from bench.plan.parts import TEST, Part, RowSet, Split
+from bench.runner import measure_and_record
 from bench.stats.board import BoardStatistics
 from bench.suite.schema import AXES, Design, Suite
 from bench.warehouse.recorder import Recorder
@@ -45,35 +48,41 @@ def make_table(name="lung", rows=200, share=0.25, classes=2, group_size=1, sites
         ),
         values=np.column_stack([age, rng.integers(1, 3, rows), rng.integers(2, size=rows)]),
         target="cancer",
-        classes=("no", "yes") if classes == 2 else tuple("abcdefgh"[:classes]),
-        labels=labels,
+        outcome=Classes(labels, ("no", "yes") if classes == 2 else tuple("abcdefgh"[:classes])),
         row_ids=np.arange(rows),
         source=f"{name}.csv",
         groups=groups if group_size > 1 else None,
         sites=Labels(groups % sites, tuple(f"site {i}" for i in range(sites))) if sites else None,
         subgroups={"old": age >= 60},
     )
-    return replace(table, **more)
+    outcome = replace(table.outcome, y=more.pop("labels", labels))
+    return replace(table, outcome=outcome, **more)
+
+
+def make_part(repeat, fold, name, rows, size):
+    test, everything = RowSet.of(rows, size), RowSet.of(np.arange(size), size)
+    return Part(repeat, fold, name, Split(everything.without(test), {TEST: test}), list)
 
 
 def make_board(table, kind="kfold", folds=5, repeats=1, seed=0, validation="default"):
     """Stratified parts that keep groups together. A holdout tests one part in `folds`."""
     rng = np.random.default_rng(seed)
-    size = len(table.labels)
+    size = len(table.outcome)
     units = np.arange(size) if table.groups is None else table.groups
     _, first, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
     parts = []
     for repeat in range(repeats):
-        order = np.lexsort((rng.random(len(first)), table.labels[first]))
+        order = np.lexsort((rng.random(len(first)), table.outcome.y[first]))
         fold_of_row = (np.argsort(order) % folds)[unit_of_row]
         names = [""] * (folds if kind == "kfold" else 1)
         if kind == "sites":
             fold_of_row, names = table.sites.codes, table.sites.names
         for fold, name in enumerate(names):
             rows = np.flatnonzero(fold_of_row == fold)
-            parts.append(TestPart(repeat, fold, name, rows, size - len(rows)))
+            parts.append(make_part(repeat, fold, name, rows, size))
     settings = {"kfold": {"folds": folds}, "holdout": {"test": 1 / folds}}.get(kind, {})
-    return Board(table, validation, Design(kind=kind, repeats=repeats, **settings), tuple(parts))
+    design = Design(kind=kind, repeats=repeats, **settings)
+    return Board(None, table, None, validation, design, np.arange(size), no_memo, parts=parts)
 
 
 def predictions(rows, probabilities):
@@ -102,7 +111,7 @@ def from_probabilities(board, name, probabilities):
 def simulate(board, aucs=CONFIGS, seed=0, decimals=None):
     """The baseline, and a config of about each given AUC. `decimals` makes ties."""
     rng = np.random.default_rng([seed, 1])
-    labels, classes = board.table.labels, len(board.table.classes)
+    labels, classes = board.table.outcome.y, len(board.table.outcome.outputs)
     prior = np.bincount(labels, minlength=classes) / len(labels)
     yield from_probabilities(board, "baseline", np.tile(prior, (len(labels), 1)))
     shared = rng.normal(size=(len(labels), classes))
@@ -154,5 +163,5 @@ def build(path, aucs=CONFIGS, table=None, kind="kfold", repeats=1, seed=0, **sui
 
 
 def _fold(test):
-    threshold = 0.5 if test.probabilities.shape[1] == 2 else None
+    threshold = 0.5 if test.outputs.shape[1] == 2 else None
     return FoldResult(test, threshold=threshold, timings={"fit": 0.01, "predict": 0.001})

@@ -24,7 +24,7 @@ def study(tmp_path_factory):
 def test_a_claim_stands_beside_our_interval_and_our_splits(stock, study):
     path, board, forest = study
     tests = [fold.test for fold in forest.folds]
-    accuracies = np.array([(t.predicted == board.table.labels[t.rows]).mean() for t in tests])
+    accuracies = np.array([(t.predicted == board.table.outcome.y[t.rows]).mean() for t in tests])
     modest, bold = stock(path, "FROM claims ORDER BY claim")
     assert modest["estimate"] == pytest.approx(accuracies.mean())
     assert 0 < modest["share_as_good"] == (accuracies >= 0.85).mean() < 1

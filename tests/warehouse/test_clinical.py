@@ -49,13 +49,13 @@ def boards():
     def board(name, kind="kfold", repeats=1, decimals=None, **table):
         data = factory.make_table(name, rows=140, seed=len(name), **table)
         everyone = np.ones(140, dtype=bool)
-        subgroups = {"all": everyone, "none": ~everyone, "ill": data.labels == 1}
+        subgroups = {"all": everyone, "none": ~everyone, "ill": data.outcome.y == 1}
         data = replace(data, subgroups=data.subgroups | subgroups)
         made = factory.make_board(data, kind, repeats=repeats, folds=4)
         return made, list(factory.simulate(made, AUCS, decimals=decimals))
 
     plain, results = board("plain", decimals=2)
-    labels = plain.table.labels
+    labels = plain.table.outcome.y
     first = results[1]
     results += [
         factory.from_probabilities(plain, "perfect", 0.07 + 0.86 * labels),
@@ -71,7 +71,9 @@ def boards():
     yield board("three", classes=3)
     # One site has no positive row.
     table = factory.make_table("sites", rows=140, sites=4)
-    table = replace(table, labels=table.labels * (table.sites.codes > 0))
+    table = replace(
+        table, outcome=replace(table.outcome, y=table.outcome.y * (table.sites.codes > 0))
+    )
     sites = factory.make_board(replace(table, subgroups={"all": table.row_ids >= 0}), "sites")
     yield sites, factory.simulate(sites, AUCS)
 

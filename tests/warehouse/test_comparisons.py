@@ -48,7 +48,7 @@ def study(tmp_path_factory):
 def by_fold(study, dataset, config, function):
     board, results = study[1][dataset]
     tests = [fold.test for fold in results[config].folds]
-    return np.array([function(board.table.labels[t.rows], t.probabilities[:, 1]) for t in tests])
+    return np.array([function(board.table.outcome.y[t.rows], t.outputs[:, 1]) for t in tests])
 
 
 def stated(stock, study, dataset, other):
@@ -103,8 +103,8 @@ def test_mcnemar_equals_statsmodels(stock, study, other, classes):
 def test_copies_of_a_patient_add_no_evidence(stock, tmp_path):
     rng = np.random.default_rng(0)
     once = make_table("once", rows=400)
-    risks = rng.random((2, 400)) * 0.7 + np.outer([0.3, 0.15], once.labels)
-    copies = make_table("copies", rows=1200, group_size=3, labels=once.labels.repeat(3))
+    risks = rng.random((2, 400)) * 0.7 + np.outer([0.3, 0.15], once.outcome.y)
+    copies = make_table("copies", rows=1200, group_size=3, labels=once.outcome.y.repeat(3))
     boards = []
     for table, n in ((once, 1), (copies, 3)):
         board = make_board(table, "holdout", folds=2)

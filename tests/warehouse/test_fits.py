@@ -43,7 +43,7 @@ def study(tmp_path_factory):
             importance_kind="importance",
         )
         knn = MemberResult("knn", {}, (), 0.7, 0.25, tree.counts_before, tree.counts_after)
-        train = predictions(other.rows, table.labels[other.rows])
+        train = predictions(other.rows, table.outcome.y[other.rows])
         validation = predictions(other.rows, np.full(len(other.rows), 0.1))
         parts = {"train": train, "validation": validation}
         folds.append(replace(fold, members=(tree, knn), threshold=0.2 + i / 2, **parts))
@@ -107,10 +107,17 @@ def test_features_and_subgroups_join_predictions_by_the_files_row_numbers(stock,
     )
     risks = np.empty(60)
     for fold in folds:
-        risks[fold.test.rows] = fold.test.probabilities[:, 1]
+        risks[fold.test.rows] = fold.test.outputs[:, 1]
     assert [tuple(row.values()) for row in rows] == [
-        (row_id, table.classes[y], risk, None if np.isnan(age) else age, "FM"[int(sex)], age >= 60)
+        (
+            row_id,
+            table.outcome.outputs[y],
+            risk,
+            None if np.isnan(age) else age,
+            "FM"[int(sex)],
+            age >= 60,
+        )
         for row_id, y, risk, (age, _, sex) in zip(
-            table.row_ids, table.labels, risks, table.values, strict=True
+            table.row_ids, table.outcome.y, risks, table.values, strict=True
         )
     ]

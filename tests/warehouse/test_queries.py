@@ -18,7 +18,7 @@ def warehouse(tmp_path_factory):
     record_study(path, aucs={"logistic": 0.9, "forest": 0.6, "gone": 0.7})
     record_study(path)
     timid = factory.make_board(factory.make_table())
-    risks = 0.6 + 0.1 * timid.table.labels
+    risks = 0.6 + 0.1 * timid.table.outcome.y
     factory.record(path, (timid, [factory.from_probabilities(timid, "high", risks)]), name="other")
     return path
 

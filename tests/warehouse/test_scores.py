@@ -7,13 +7,14 @@ from sklearn import metrics as sk
 from statsmodels.stats.meta_analysis import combine_effects
 from statsmodels.stats.proportion import proportion_confint
 
-from bench.decide.results import FoldResult, TestPart
+from bench.decide.results import FoldResult
 from bench.metrics import METRICS, Sample
 from bench.stats import bootstrap
 from bench.stats.tested import Tested
 from tests.warehouse.factory import (
     from_probabilities,
     make_board,
+    make_part,
     make_table,
     record,
     result,
@@ -27,26 +28,29 @@ def study(tmp_path_factory):
     plain = make_table("plain")
     copies = make_table("copies", rows=800, group_size=4)
     lopsided = make_board(make_table("lopsided"))
-    negative = np.flatnonzero(lopsided.table.labels == 0)[:20]
-    parts = [replace(part, rows=np.setdiff1d(part.rows, negative)) for part in lopsided.parts]
+    negative = np.flatnonzero(lopsided.table.outcome.y == 0)[:20]
+    parts = [
+        make_part(0, part.fold, "", np.setdiff1d(part.rows, negative), 200)
+        for part in lopsided.parts
+    ]
     boards = [
         make_board(plain, repeats=3),
         make_board(make_table("holdout", rows=1500), "holdout"),
         make_board(make_table("three", classes=3)),
         make_board(make_table("sites", rows=600, sites=4), "sites"),
         make_board(copies),
-        replace(lopsided, parts=(*parts, TestPart(0, 5, "", negative, 180))),
+        replace(lopsided, parts=(*parts, make_part(0, 5, "", negative, 200))),
     ]
     cases = {b.table.name: (b, list(simulate(b, {"logistic": 0.8}))) for b in boards}
     board, results = cases["plain"]
     broken = [FoldResult(failure="it raised"), *results[1].folds[1:]]
     results += [
-        from_probabilities(board, "perfect", plain.labels),
+        from_probabilities(board, "perfect", plain.outcome.y),
         result("broken", broken),
         result("skipped", (), skipped="it takes no weights"),
     ]
     board, results = cases["copies"]
-    risks = np.random.default_rng(0).random(200).repeat(4) * 0.7 + 0.3 * copies.labels
+    risks = np.random.default_rng(0).random(200).repeat(4) * 0.7 + 0.3 * copies.outcome.y
     results.append(from_probabilities(board, "alike", risks))
     path = tmp_path_factory.mktemp("scores") / "study.duckdb"
     record(path, *cases.values())
@@ -64,11 +68,11 @@ def interval(row):
 
 def folds_of(study, dataset):
     board, results = study[1][dataset]
-    return [(board.table.labels[fold.test.rows], fold.test) for fold in results[1].folds]
+    return [(board.table.outcome.y[fold.test.rows], fold.test) for fold in results[1].folds]
 
 
 def test_auc_is_the_fold_mean_with_the_corrected_t(stock, study):
-    aucs = [sk.roc_auc_score(y, test.probabilities[:, 1]) for y, test in folds_of(study, "plain")]
+    aucs = [sk.roc_auc_score(y, test.outputs[:, 1]) for y, test in folds_of(study, "plain")]
     error = np.sqrt((1 / 15 + 1 / 4) * np.var(aucs, ddof=1))
     found = scores(stock, study, "plain")["roc_auc"]
     assert (found["estimate"], found["std_error"]) == pytest.approx((np.mean(aucs), error))
@@ -104,7 +108,7 @@ def test_every_interval_has_width_holds_its_estimate_and_stays_in_range(stock, s
 
 def test_a_single_test_set_gets_delong_and_a_bootstrap(stock, study):
     [(y, test)] = folds_of(study, "holdout")
-    risks = test.probabilities[:, 1]
+    risks = test.outputs[:, 1]
     wins = risks[y == 1, None] > risks[y == 0]
     variance = stats.sem(wins.mean(axis=0)) ** 2 + stats.sem(wins.mean(axis=1)) ** 2
     found = scores(stock, study, "holdout")
@@ -124,7 +128,7 @@ def test_what_is_undefined_is_null(stock, study):
     one_class = scores(stock, study, "lopsided", view="(FROM fold_metrics WHERE fold = 5)")
     assert one_class["roc_auc"]["value"] is one_class["sensitivity"]["value"] is None
     others = folds_of(study, "lopsided")[:5]
-    mean = np.mean([sk.roc_auc_score(y, test.probabilities[:, 1]) for y, test in others])
+    mean = np.mean([sk.roc_auc_score(y, test.outputs[:, 1]) for y, test in others])
     assert scores(stock, study, "lopsided")["roc_auc"]["estimate"] == pytest.approx(mean)
 
 
@@ -143,14 +147,14 @@ def test_a_config_with_a_failed_fold_is_listed_and_not_ranked(stock, study):
 
 def test_more_classes_get_macro_metrics_and_every_probability(stock, study):
     folds = folds_of(study, "three")
-    mean = np.mean([sk.roc_auc_score(y, t.probabilities, multi_class="ovr") for y, t in folds])
+    mean = np.mean([sk.roc_auc_score(y, t.outputs, multi_class="ovr") for y, t in folds])
     assert scores(stock, study, "three")["roc_auc"]["estimate"] == pytest.approx(mean)
     rows = stock(
         study[0],
         "FROM class_probabilities WHERE dataset = 'three' AND config = 'logistic' AND fold = 0 "
         "ORDER BY row_id, class",
     )
-    assert [row["probability"] for row in rows] == folds[0][1].probabilities.ravel().tolist()
+    assert [row["probability"] for row in rows] == folds[0][1].outputs.ravel().tolist()
 
 
 def test_each_site_has_its_name_and_its_own_interval(stock, study):
@@ -167,7 +171,7 @@ def test_the_summary_of_unlike_sites_equals_statsmodels(stock, tmp_path):
     board = make_board(table, "sites")
     risks = np.random.default_rng(0).random(600) * (0.55 + 0.15 * table.sites.codes)
     record(tmp_path / "w.duckdb", (board, [from_probabilities(board, "model", risks)]))
-    negative = [risks[(table.sites.codes == site) & (table.labels == 0)] for site in range(4)]
+    negative = [risks[(table.sites.codes == site) & (table.outcome.y == 0)] for site in range(4)]
     tn, fp = np.array([[(each <= 0.5).sum(), (each > 0.5).sum()] for each in negative]).T + 0.5
     pooled = combine_effects(np.log(tn / fp), 1 / tn + 1 / fp, method_re="dl")
     error = max(pooled.sd_eff_w_re, pooled.sd_eff_w_re_hksj)

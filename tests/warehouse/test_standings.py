@@ -18,7 +18,7 @@ from tests.warehouse.factory import (
 def test_close_configs_are_marked_and_a_poor_one_is_not(tmp_path, metric):
     path = tmp_path / "w.duckdb"
     board, rng = make_board(make_table(rows=500)), np.random.default_rng(0)
-    labels = board.table.labels
+    labels = board.table.outcome.y
     good = 4 * labels - 3 + rng.normal(0, 2, 500)
     logits = {"a": good, "b": good + rng.normal(0, 0.1, 500), "poor": rng.normal(-1, 1, 500)}
     configs = [from_probabilities(board, n, stats.logistic.cdf(x)) for n, x in logits.items()]
@@ -46,12 +46,12 @@ def test_the_corrected_estimate_agrees_with_a_plain_bootstrap(tmp_path):
     board = make_board(make_table(rows=160, share=0.4), folds=2)
     results = list(simulate(board, {str(i): 0.7 for i in range(8)}))
     record(tmp_path / "w.duckdb", (board, results))
-    rng, y, left_out = np.random.default_rng(1), board.table.labels, []
+    rng, y, left_out = np.random.default_rng(1), board.table.outcome.y, []
 
     def mean_auc(result, weights):
         aucs = []
         for test in (fold.test for fold in result.folds):
-            risks, w, positive = test.probabilities[:, 1], weights[test.rows], y[test.rows] == 1
+            risks, w, positive = test.outputs[:, 1], weights[test.rows], y[test.rows] == 1
             wins = (np.sign(risks[positive, None] - risks[~positive]) + 1) / 2
             aucs.append(np.average(wins, weights=np.outer(w[positive], w[~positive])))
         return np.mean(aucs)
@@ -92,7 +92,7 @@ def test_ranks_over_honest_data_sets_equal_scipys(stock, tmp_path):
     aucs = np.round(
         [
             [
-                roc_auc_score(board.table.labels[test.rows], test.probabilities[:, 1])
+                roc_auc_score(board.table.outcome.y[test.rows], test.outputs[:, 1])
                 for test in (result.folds[0].test for result in results[1:])
             ]
             for board, results in studies[1:]

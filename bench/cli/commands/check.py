@@ -14,10 +14,11 @@ from bench.engine.forecast import Forecast, forecast
 from bench.engine.store import Store, store_folder
 from bench.errors import counted
 from bench.explain.check import check_explain
-from bench.plan.plan import BoardPlan, plan_suite
+from bench.plan.board import Board
+from bench.plan.plan import plan_suite
 from bench.progress import duration, summary, why_unranked
-from bench.report.formats import Tabular
-from bench.report.text import listed
+from bench.report.document.tables import Tabular
+from bench.report.document.text import listed
 from bench.suite.load import load_suite
 
 _MOST_COLUMNS_SHOWN = 200
@@ -36,7 +37,7 @@ def execute(args: Namespace) -> int:
         items: list[Item] = [[f"Skipping {name}: {why}" for name, why in plan.absent.items()]]
         for table in plan.tables:
             items += _table_items(table)
-            boards = (board for board in plan.boards_to_fit if board.layout.table is table)
+            boards = (board for board in plan.boards_to_fit if board.table is table)
             items += [list(_work(board, forecast(board, store))) for board in boards]
     print_items(items, "table")
     return 0
@@ -62,11 +63,11 @@ def _kind(kind: str, levels: int) -> str:
     return f"{kind}, {counted(levels, 'level')}" if levels else kind
 
 
-def _work(board: BoardPlan, work: Forecast) -> Iterator[str]:
+def _work(board: Board, work: Forecast) -> Iterator[str]:
     size = f"{counted(len(board.runnable), 'config')}, {counted(len(board.parts), 'test part')}"
     time = f", roughly {duration(work.seconds)} on one core" if work.to_do else ""
     fits = f"{counted(work.to_do, 'fit')} to do{time}; {work.stored:,} stored"
-    yield f"{board.layout.validation}: {size}. {fits}."
+    yield f"{board.validation}: {size}. {fits}."
     yield why_unranked(board)
     by_reason = defaultdict(list)
     for config, reason in board.skipped.items():

@@ -10,7 +10,7 @@ from bench.cli.prose import Item, print_items
 from bench.errors import BenchError
 from bench.report import standings, verdict, wording
 from bench.report.board import BASELINE, StoredBoard
-from bench.report.formats import EXACT_FORMATS
+from bench.report.document.tables import EXACT_FORMATS
 from bench.report.picking import pick_boards, pick_config, pick_name, pick_run
 from bench.report.rows import Columns, Row, displayed, fetch, grouped, tabular, values
 from bench.warehouse.file import read

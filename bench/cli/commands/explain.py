@@ -6,9 +6,10 @@ from bench.cli import options
 from bench.cli.explanation import METHODS, TOP, overall, patient
 from bench.cli.prose import print_items
 from bench.errors import BenchError
-from bench.report import text, verdict
+from bench.report import verdict
 from bench.report.board import StoredBoard
-from bench.report.formats import EXACT_FORMATS
+from bench.report.document import text
+from bench.report.document.tables import EXACT_FORMATS
 from bench.report.picking import pick_config
 from bench.report.rows import among, tabular, values
 from bench.warehouse.file import read

@@ -8,7 +8,7 @@ from bench.cli import options
 from bench.cli.commands.run import add_engine
 from bench.errors import BenchError
 from bench.export.files import card_path
-from bench.report.text import file_name, printable
+from bench.report.document.text import file_name, printable
 
 
 def configure(parser: ArgumentParser) -> None:

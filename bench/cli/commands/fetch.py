@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from bench.errors import BenchError
-from bench.report.text import printable
+from bench.report.document.text import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

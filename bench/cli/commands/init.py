@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from bench.errors import BenchError, shell_word
-from bench.report.text import printable
+from bench.report.document.text import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,13 +39,8 @@ def execute(args: argparse.Namespace) -> int:
 
     lines = [f"Wrote {out}"]
     if table := starter.table:
-        sizes = (
-            f"{name} ({(table.labels == at).sum():,})" for at, name in enumerate(table.classes)
-        )
-        lines.append(f"Rows: {len(table.labels):,}. Features: {len(table.features):,}.")
-        lines.append(f"Classes: {', '.join(sizes)}")
-        if len(table.classes) == 2:
-            lines.append(f"Positive class: {table.classes[1]}")
+        lines.append(f"Rows: {len(table.outcome):,}. Features: {len(table.features):,}.")
+        lines.append(f"{table.target}: {table.outcome.summary()}")
         lines += [f"Left out: {name} ({why})" for name, why in table.left_out.items()]
     lines += [f"Set {line}" for line in starter.chosen]
     if starter.to_do:

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from bench.cli import options
 from bench.cli.leaderboard import TOP, print_boards
 from bench.report import verdict
-from bench.report.formats import EXACT_FORMATS
+from bench.report.document.tables import EXACT_FORMATS
 from bench.report.picking import pick_boards, pick_run
 from bench.report.rows import tabular
 from bench.warehouse.file import read

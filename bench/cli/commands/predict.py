@@ -9,7 +9,7 @@ from bench import api
 from bench.cli import options
 from bench.errors import BenchError, counted
 from bench.export import files
-from bench.report.formats import FORMATS, Tabular, render
+from bench.report.document.tables import FORMATS, Tabular, render
 
 _READING = ("sheet", "encoding", "decimal", "day_first")
 

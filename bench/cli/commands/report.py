@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from bench.cli import options
-from bench.report.text import printable
+from bench.report.document.text import printable
 
 
 def configure(parser: ArgumentParser) -> None:

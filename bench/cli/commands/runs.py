@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from datetime import UTC
 
 from bench.cli import options
-from bench.report.formats import EXACT_FORMATS, Numeral, Tabular
+from bench.report.document.tables import EXACT_FORMATS, Numeral, Tabular
 from bench.report.rows import Row, fetch, tabular
 from bench.warehouse.file import delete_run, read
 

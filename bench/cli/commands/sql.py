@@ -14,10 +14,10 @@ from bench.cli import options
 from bench.cli.prose import print_items, write
 from bench.errors import BenchError
 from bench.report import reference
-from bench.report.formats import Tabular, display_width, render, shown
+from bench.report.document.tables import Tabular, display_width, render, shown
+from bench.report.document.text import printable
 from bench.report.picking import pick_name
 from bench.report.rows import tabular
-from bench.report.text import printable
 from bench.warehouse.file import read
 
 MOST_TABLE_ROWS = 10_000

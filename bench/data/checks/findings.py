@@ -21,7 +21,7 @@ _EVENTS_A_FEATURE = 10
 def check_table(table: Table, columns: list[Floats], site: str | None) -> Iterator[Finding]:
     """`columns` are the table's values, and `site` names its site column."""
     features = list(zip(table.features, columns, strict=True))
-    yield from _telling_gaps(features, table.labels, table.classes)
+    yield from _telling_gaps(features, table.outcome.y, table.outcome.outputs)
     if site and table.sites:
         yield from _site_gaps(features, site, table.sites)
     elif (likely := _likely_site(features)) and (gaps := list(_site_gaps(features, *likely))):
@@ -34,8 +34,8 @@ def check_table(table: Table, columns: list[Floats], site: str | None) -> Iterat
         files = Labels(table.external.astype(np.int64), ("the training file", "the external file"))
         yield from _site_gaps(features, None, files)
     yield from _constant_columns(features)
-    own = table.labels if table.external is None else table.labels[~table.external]
-    yield from _few_events(features, own, table.classes)
+    own = table.outcome.y if table.external is None else table.outcome.y[~table.external]
+    yield from _few_events(features, own, table.outcome.outputs)
     for name, mask in table.subgroups.items():
         if not mask.any():
             yield Finding("subgroup", None, f'The subgroup "{name}" has no rows.')

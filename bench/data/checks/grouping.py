@@ -59,7 +59,7 @@ def group_rows(table: Table, columns: list[Floats], mode: str, designs: Collecti
 
 def drop_copies(table: Table, columns: list[Floats]) -> tuple[Table, list[Floats]]:
     """Without the rows that repeat an earlier one of their file, in outcome too."""
-    extra = [part.astype(float) for part in (table.labels, table.external) if part is not None]
+    extra = [part.astype(float) for part in (table.outcome.y, table.external) if part is not None]
     kept = duplicates.first_of_each(duplicates.identical_sets([*columns, *extra]))
     if kept.all():
         return table, columns
@@ -78,7 +78,7 @@ def drop_copies(table: Table, columns: list[Floats]) -> tuple[Table, list[Floats
     groups, times = table.declared_groups, table.times
     table = replace(
         table,
-        labels=table.labels[kept],
+        outcome=table.outcome[kept],
         row_ids=table.row_ids[kept],
         declared_groups=None if groups is None else by_first_row(groups[kept]),
         folds=labels(table.folds),

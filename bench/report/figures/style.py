@@ -14,7 +14,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from bench.report.text import printable
+from bench.report.document.text import printable
 
 COLUMN = 3.5  # A journal's column, in inches.
 DPI = 200

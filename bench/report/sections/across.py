@@ -5,10 +5,10 @@ from functools import partial
 
 from bench.report import wording
 from bench.report.board import StoredBoard
-from bench.report.document import Block, Picture
+from bench.report.document.blocks import Block, Picture
+from bench.report.document.text import file_name
 from bench.report.figures import ranks
 from bench.report.rows import among, fetch, grouped
-from bench.report.text import file_name
 
 MOST_DRAWN = 15
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bench.errors import counted
 from bench.report import verdict
 from bench.report.board import StoredBoard
-from bench.report.document import Block, Bullets, Paragraph, paragraph
+from bench.report.document.blocks import Block, Bullets, Paragraph, paragraph
 from bench.report.withheld import findings
 
 MOST_DOUBTS = 8

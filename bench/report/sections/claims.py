@@ -5,10 +5,10 @@ from typing import Any
 
 from bench.report import standings, wording
 from bench.report.board import LEAKY, StoredBoard
-from bench.report.document import Block, Bullets
+from bench.report.context import SectionContext
+from bench.report.document.blocks import Block, Bullets
+from bench.report.document.tables import Numeral
 from bench.report.figures import intervals
-from bench.report.focus import Focus
-from bench.report.formats import Numeral
 from bench.report.rows import Row, cell, values
 
 MOST_DRAWN = 30
@@ -24,7 +24,7 @@ def claims(boards: list[StoredBoard]) -> Iterator[Block]:
 
 
 def _claims_on(board: StoredBoard, notes: list[str]) -> Iterator[Block]:
-    focus, rows = Focus(board, in_full=True), board.claims
+    context, rows = SectionContext(board, in_full=True), board.claims
     columns: dict[str, Any] = {
         "Config": cell("config"),
         "Metric": cell("metric", wording.metric_name),
@@ -43,7 +43,7 @@ def _claims_on(board: StoredBoard, notes: list[str]) -> Iterator[Block]:
         )
     if any(map(_note, rows)):
         columns["Note"] = lambda row: notes.index(_note(row)) + 1 if _note(row) else None
-    yield from focus.listing("claims", caption, rows, columns, rows)
+    yield from context.listing("claims", caption, rows, columns, rows)
     drawn = [
         Row(
             **vars(row),
@@ -53,7 +53,7 @@ def _claims_on(board: StoredBoard, notes: list[str]) -> Iterator[Block]:
         for row in rows[:MOST_DRAWN]
     ]
     if len(drawn) > 1:
-        yield from focus.picture(
+        yield from context.picture(
             "claims", f"Published figures and ours on {board.name}.", intervals.claims, drawn
         )
 

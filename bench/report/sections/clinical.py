@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from bench.errors import counted
 from bench.privacy import FEWEST_PATIENTS, PATIENTS
 from bench.report import standings, wording
-from bench.report.document import Block, Paragraph
+from bench.report.context import BEST_FEW, SectionContext
+from bench.report.document.blocks import Block, Paragraph
+from bench.report.document.text import listed
 from bench.report.figures import curves, distributions, grids, intervals
-from bench.report.focus import BEST_FEW, Focus
 from bench.report.rows import Columns, Row, Rows, among, cell, fetch, grouped, values
 from bench.report.standings import limits_cell
-from bench.report.text import listed
 from bench.report.withheld import Withheld
 
 RISK_BINS = 20
@@ -27,37 +27,41 @@ GROUP BY subgroup HAVING {PATIENTS} < {FEWEST_PATIENTS}
 """
 
 
-def discrimination(focus: Focus) -> Iterator[Block]:
+def discrimination(context: SectionContext) -> Iterator[Block]:
     averaged = (
-        ", averaged over folds" if focus.board.design.folds * focus.board.design.repeats > 1 else ""
+        ", averaged over folds"
+        if context.board.design.folds * context.board.design.repeats > 1
+        else ""
     )
-    rows = focus.curve(focus.curves, "roc_curves", "false_positive_rate", "sensitivity")
-    yield from focus.picture("roc", f"ROC curves{averaged}.", curves.roc, rows, always=True)
-    rows = focus.curve(focus.curves, "precision_recall_curves", "recall", '"precision", prevalence')
-    yield from focus.picture(
+    rows = context.curve(context.curves, "roc_curves", "false_positive_rate", "sensitivity")
+    yield from context.picture("roc", f"ROC curves{averaged}.", curves.roc, rows, always=True)
+    rows = context.curve(
+        context.curves, "precision_recall_curves", "recall", '"precision", prevalence'
+    )
+    yield from context.picture(
         "precision-recall", f"Precision-recall curves{averaged}.", curves.precision_recall, rows
     )
-    rows = focus.of(
-        focus.matrices if len(focus.board.data.classes) <= 3 else focus.subject,
+    rows = context.of(
+        context.matrices if len(context.board.data.classes) <= 3 else context.subject,
         "confusion",
         "actual, predicted, patients, share",
         then="ORDER BY 2, 3",
     )
     caption = "Confusion matrices of the test rows. Colour is the share of the actual class."
-    caption += " Counts are means over repeats." * (focus.board.design.repeats > 1)
-    yield from focus.picture("confusion", caption, grids.confusion, rows, always=True)
-    yield from _thresholds(focus)
+    caption += " Counts are means over repeats." * (context.board.design.repeats > 1)
+    yield from context.picture("confusion", caption, grids.confusion, rows, always=True)
+    yield from _thresholds(context)
 
 
-def _thresholds(focus: Focus) -> Iterator[Block]:
-    tuned = focus.found_in("thresholds", "threshold <> 'default'")
-    candidates = [*values(focus.named, "config"), *focus.tabled]
-    swept = [config for config in candidates if config in tuned][:1] or focus.subject
-    rows = focus.of(swept, "threshold_sweep", "* EXCLUDE (config)", then="ORDER BY cutoff")
-    used = values(focus.of(swept, "thresholds", "chosen_threshold"), "chosen_threshold")
+def _thresholds(context: SectionContext) -> Iterator[Block]:
+    tuned = context.found_in("thresholds", "threshold <> 'default'")
+    candidates = [*values(context.named, "config"), *context.tabled]
+    swept = [config for config in candidates if config in tuned][:1] or context.subject
+    rows = context.of(swept, "threshold_sweep", "* EXCLUDE (config)", then="ORDER BY cutoff")
+    used = values(context.of(swept, "thresholds", "chosen_threshold"), "chosen_threshold")
     caption = f"What {listed(swept)} would have done on the test rows at each threshold."
-    yield from focus.picture("threshold-sweep", caption, curves.threshold_sweep, rows, used)
-    rows = focus.of(
+    yield from context.picture("threshold-sweep", caption, curves.threshold_sweep, rows, used)
+    rows = context.of(
         tuned,
         "thresholds",
         "median(chosen_threshold) AS median, min(chosen_threshold) AS lowest, "
@@ -66,65 +70,66 @@ def _thresholds(focus: Focus) -> Iterator[Block]:
     )
     shown = {name.title(): cell(name, wording.number) for name in ("median", "lowest", "highest")}
     caption = "The thresholds of the folds, each set without its test rows."
-    yield from focus.listing("thresholds", caption, rows, {"Config": cell("config"), **shown})
+    yield from context.listing("thresholds", caption, rows, {"Config": cell("config"), **shown})
 
 
-def risk(focus: Focus) -> Iterator[Block]:
-    if not focus.board.binary:
+def risk(context: SectionContext) -> Iterator[Block]:
+    if not context.board.binary:
         return
-    if focus.in_full:
-        yield from _risk_figures(focus)
-    for close_up in focus.close_ups:
+    if context.in_full:
+        yield from _risk_figures(context)
+    for close_up in context.close_ups:
         yield from _risk_by_outcome(close_up)
         yield from _risk_groups(close_up)
-    yield from _calibration_fits(focus)
-    yield from _predictive_values(focus)
+    yield from _calibration_fits(context)
+    yield from _predictive_values(context)
 
 
-def _fewest_a_repeat(focus: Focus) -> float:
+def _fewest_a_repeat(context: SectionContext) -> float:
     """Counts are means over repeats, and each repeat of a holdout tests other rows."""
-    design = focus.board.design
+    design = context.board.design
     return float(FEWEST_PATIENTS / min(design.repeats, 1 / (design.test_share or 1)))
 
 
-def _risk_figures(focus: Focus) -> Iterator[Block]:
-    enough = f"patients >= {_fewest_a_repeat(focus)}"
-    rows = focus.of(focus.curves[:BEST_FEW], "calibration_bins", OBSERVED, enough, "ORDER BY bin")
+def _risk_figures(context: SectionContext) -> Iterator[Block]:
+    enough = f"patients >= {_fewest_a_repeat(context)}"
+    rows = context.of(
+        context.curves[:BEST_FEW], "calibration_bins", OBSERVED, enough, "ORDER BY bin"
+    )
     caption = "Calibration in ten bins, with 95% intervals. "
     caption += f"Bins of under {FEWEST_PATIENTS} rows are left out."
-    yield from focus.picture("calibration", caption, curves.calibration, rows)
+    yield from context.picture("calibration", caption, curves.calibration, rows)
 
-    rows = focus.curve(focus.curves, "decision_curves", "cutoff", "net_benefit, treat_all")
+    rows = context.curve(context.curves, "decision_curves", "cutoff", "net_benefit, treat_all")
     caption = "Decision curves. A config is of use where it is above treating all and none."
-    yield from focus.picture("decision-curves", caption, curves.decision, rows)
+    yield from context.picture("decision-curves", caption, curves.decision, rows)
 
 
-def _risk_by_outcome(focus: Focus) -> list[Block]:
-    rows = focus.of(
-        focus.subject,
+def _risk_by_outcome(context: SectionContext) -> list[Block]:
+    rows = context.of(
+        context.subject,
         "predictions",
         f"actual, least(floor(probability * {RISK_BINS}), {RISK_BINS - 1}) / {RISK_BINS} AS low, "
         "count(*) / sum(count(*)) OVER (PARTITION BY actual) AS share",
         then="GROUP BY config, actual, low ORDER BY actual, low",
     )
-    rows.sort(key=lambda row: row.actual == focus.board.data.positive)
-    caption = f"The risk that {listed(focus.subject)} predicts, by actual outcome."
-    return focus.picture(
+    rows.sort(key=lambda row: row.actual == context.board.data.positive)
+    caption = f"The risk that {listed(context.subject)} predicts, by actual outcome."
+    return context.picture(
         "risk-by-outcome", caption, distributions.risk_by_outcome, rows, 1 / RISK_BINS
     )
 
 
-def _risk_groups(focus: Focus) -> Iterator[Block]:
-    every = focus.of(
-        focus.subject, "risk_groups", f"risk_group, {OBSERVED}", then="ORDER BY mean_probability"
+def _risk_groups(context: SectionContext) -> Iterator[Block]:
+    every = context.of(
+        context.subject, "risk_groups", f"risk_group, {OBSERVED}", then="ORDER BY mean_probability"
     )
-    rows = [row for row in every if row.patients >= _fewest_a_repeat(focus)]
-    low, high = focus.board.run.risk_cuts
-    caption = (
-        f"Risk groups of {listed(focus.subject)}. Low is under {low:g}, and high is from {high:g}."
-    )
+    rows = [row for row in every if row.patients >= _fewest_a_repeat(context)]
+    low, high = context.board.run.risk_cuts
+    caption = f"Risk groups of {listed(context.subject)}. "
+    caption += f"Low is under {low:g}, and high is from {high:g}."
     caption += f" Groups of under {FEWEST_PATIENTS} rows are left out." * (rows != every)
-    yield from focus.picture("risk-groups", caption, distributions.risk_groups, rows)
+    yield from context.picture("risk-groups", caption, distributions.risk_groups, rows)
     columns: Columns = {
         "Risk group": cell("risk_group"),
         "Rows": cell("patients", wording.count),
@@ -132,12 +137,12 @@ def _risk_groups(focus: Focus) -> Iterator[Block]:
         "Mean predicted": cell("mean_probability", wording.number),
         "Observed (95% CI)": lambda row: wording.estimate(row.observed, row.ci_low, row.ci_high),
     }
-    yield from focus.listing("risk-groups", caption, rows, columns)
+    yield from context.listing("risk-groups", caption, rows, columns)
 
 
-def _calibration_fits(focus: Focus) -> list[Block]:
+def _calibration_fits(context: SectionContext) -> list[Block]:
     names = "slope, slope_low, slope_high, intercept, intercept_low, intercept_high, clipped"
-    rows = focus.of(focus.tabled, "calibration_fits", names)
+    rows = context.of(context.tabled, "calibration_fits", names)
     columns = {
         "Config": cell("config"),
         "Slope (95% CI)": limits_cell("slope"),
@@ -150,14 +155,14 @@ def _calibration_fits(focus: Focus) -> list[Block]:
     if any(values(rows, "clipped")):
         columns["At 0 or 1"] = cell("clipped", wording.percent)
         caption += " A wrong risk of exactly 0 or 1 sways both."
-    return focus.listing("calibration", caption, rows, columns)
+    return context.listing("calibration", caption, rows, columns)
 
 
-def _predictive_values(focus: Focus) -> list[Block]:
-    if not focus.board.run.prevalences:
+def _predictive_values(context: SectionContext) -> list[Block]:
+    if not context.board.run.prevalences:
         return []
     names = "prevalence, ppv, ppv_low, ppv_high, npv, npv_low, npv_high"
-    rows = focus.of(focus.matrices, "predictive_values", names, then="ORDER BY prevalence")
+    rows = context.of(context.matrices, "predictive_values", names, then="ORDER BY prevalence")
     columns = {
         "Config": cell("config"),
         "Prevalence": cell("prevalence"),
@@ -165,42 +170,42 @@ def _predictive_values(focus: Focus) -> list[Block]:
         "NPV (95% CI)": limits_cell("npv"),
     }
     caption = "Predictive values in a population with the stated prevalence."
-    return focus.listing("predictive-values", caption, rows, columns)
+    return context.listing("predictive-values", caption, rows, columns)
 
 
-def subgroups(focus: Focus) -> Iterator[Block]:
-    declared = f"SELECT 1 FROM _subgroups WHERE {focus.board.data_condition}"
-    if fetch(focus.board.connection, declared):
-        for close_up in focus.close_ups:
+def subgroups(context: SectionContext) -> Iterator[Block]:
+    declared = f"SELECT 1 FROM _subgroups WHERE {context.board.data_condition}"
+    if fetch(context.board.connection, declared):
+        for close_up in context.close_ups:
             yield from _subgroups(close_up)
 
 
-def _subgroups(focus: Focus) -> Iterator[Block]:
+def _subgroups(context: SectionContext) -> Iterator[Block]:
     metrics = (
         ["roc_auc", "sensitivity", "specificity", "accuracy"]
-        if focus.board.binary
+        if context.board.binary
         else ["accuracy"]
     )
     names = "subgroup, patients, positives, metric, estimate, ci_low, ci_high"
-    rows = focus.of(
-        focus.subject,
+    rows = context.of(
+        context.subject,
         "subgroup_scores",
         names,
         among("metric", metrics),
         "ORDER BY subgroup, metric",
     )
-    config = f"{focus.board.condition} AND {among('config', focus.subject)}"
-    few = fetch(focus.board.connection, _FEW_PATIENTS.format(config=config))
+    config = f"{context.board.condition} AND {among('config', context.subject)}"
+    few = fetch(context.board.connection, _FEW_PATIENTS.format(config=config))
     small = {row.subgroup for row in rows if row.patients < FEWEST_PATIENTS}
     small |= set(values(few, "subgroup"))
     rows = [row for row in rows if row.subgroup not in small]
-    caption = f"{listed(focus.subject)} in each subgroup, with 95% intervals."
+    caption = f"{listed(context.subject)} in each subgroup, with 95% intervals."
     columns = {"Subgroup": cell("subgroup"), "Rows": cell("patients", wording.count)}
     columns |= {wording.metric_heading(metric): limits_cell(metric) for metric in metrics}
-    yield from focus.listing(
+    yield from context.listing(
         "subgroups", caption, standings.side_by_side(rows, "subgroup"), columns
     )
-    yield from focus.picture(
+    yield from context.picture(
         "subgroups", caption, intervals.panels, _panels(rows, "subgroup", metrics[:3])
     )
     yield from _not_shown(len(small), "subgroup")
@@ -213,11 +218,11 @@ def _not_shown(count: int, noun: str) -> Iterator[Block]:
         )
 
 
-def sites(focus: Focus) -> Iterator[Block]:
-    if focus.board.design.kind != "sites" or not focus.subject:
+def sites(context: SectionContext) -> Iterator[Block]:
+    if context.board.design.kind != "sites" or not context.subject:
         return
-    withheld = Withheld.of(focus.board)
-    rows = standings.site_scores(focus.board, focus.subject[0])
+    withheld = Withheld.of(context.board)
+    rows = standings.site_scores(context.board, context.subject[0])
     of_sites = grouped([row for row in rows if row.test_size is not None], "site")
     common = [site for site in of_sites if (withheld.site, site) in withheld.common]
     rows = [row for row in rows if row.test_size is None or row.site in common]
@@ -226,13 +231,13 @@ def sites(focus: Focus) -> Iterator[Block]:
             for row in of_sites[site]:
                 row.site = f"Site {number}"
     caption = (
-        f"{focus.subject[0]} at each site that was left out, with 95% intervals. "
+        f"{context.subject[0]} at each site that was left out, with 95% intervals. "
         "The summary is that of a random-effects model."
     )
-    columns = standings.site_columns(focus.board)
-    yield from focus.listing("sites", caption, standings.side_by_side(rows, "site"), columns)
-    drawn = _panels(rows, "site", standings.interval_metrics(focus.board)[:3])
-    yield from focus.picture("sites", caption, intervals.panels, drawn, always=True)
+    columns = standings.site_columns(context.board)
+    yield from context.listing("sites", caption, standings.side_by_side(rows, "site"), columns)
+    drawn = _panels(rows, "site", standings.interval_metrics(context.board)[:3])
+    yield from context.picture("sites", caption, intervals.panels, drawn, always=True)
     yield from _not_shown(len(of_sites) - len(common), "site")
 
 

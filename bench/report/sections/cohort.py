@@ -5,10 +5,10 @@ from itertools import combinations_with_replacement
 
 from bench.privacy import FEWEST_PATIENTS, PATIENTS, WITHHELD
 from bench.report import withheld, wording
-from bench.report.document import Block
+from bench.report.context import SectionContext
+from bench.report.document.blocks import Block
+from bench.report.document.tables import Numeral
 from bench.report.figures import distributions, grids
-from bench.report.focus import Focus
-from bench.report.formats import Numeral
 from bench.report.rows import Row, among, cell, fetch, grouped, values
 from bench.warehouse.schema import literal
 
@@ -66,12 +66,12 @@ FROM cells GROUP BY feature HAVING isfinite(r)
 """
 
 
-def cohort(focus: Focus) -> Iterator[Block]:
-    board, data = focus.board, focus.board.data
+def cohort(context: SectionContext) -> Iterator[Block]:
+    board, data = context.board, context.board.data
     sizes = dict(zip(data.classes, data.class_counts, strict=True))
     of_people = among("feature", withheld.Withheld.of(board).people)
     levels = fetch(board.connection, _LEVELS.format(data=board.data_condition, of_people=of_people))
-    yield from _table_one(focus, levels, sizes)
+    yield from _table_one(context, levels, sizes)
 
     features = {
         name: part
@@ -98,24 +98,26 @@ def cohort(focus: Focus) -> Iterator[Block]:
     )
     caption += " A gap is a missing value." * any(row.level == "gap" for row in drawn)
     classes = {actual: f"{data.target} = {actual}" for actual in data.classes}
-    yield from focus.picture("features", caption, distributions.features_by_outcome, drawn, classes)
+    yield from context.picture(
+        "features", caption, distributions.features_by_outcome, drawn, classes
+    )
     numeric = [name for name in telling if features[name][0].kind != "category"]
     caption = "Correlations of the numeric features that differ most by outcome."
-    pairs = _correlations(focus, numeric[:MOST_CORRELATED])
-    yield from focus.picture("correlations", caption, grids.correlations, pairs)
+    pairs = _correlations(context, numeric[:MOST_CORRELATED])
+    yield from context.picture("correlations", caption, grids.correlations, pairs)
 
 
-def findings(focus: Focus) -> Iterator[Block]:
+def findings(context: SectionContext) -> Iterator[Block]:
     columns = {
         "Check": cell("kind", lambda kind: kind.replace("_", " ")),
         "Finding": cell("message"),
     }
-    rows = withheld.findings(focus.board)
-    yield from focus.listing("findings", "What the data checks found.", rows, columns)
+    rows = withheld.findings(context.board)
+    yield from context.listing("findings", "What the data checks found.", rows, columns)
 
 
-def _table_one(focus: Focus, levels: list[Row], sizes: dict[str, int]) -> list[Block]:
-    board = focus.board
+def _table_one(context: SectionContext, levels: list[Row], sizes: dict[str, int]) -> list[Block]:
+    board = context.board
     numbers = grouped(
         fetch(board.connection, _NUMBERS.format(data=board.data_condition)), "feature"
     )
@@ -158,7 +160,7 @@ def _table_one(focus: Focus, levels: list[Row], sizes: dict[str, int]) -> list[B
             f" People's names, and values that under {FEWEST_PATIENTS} patients have, "
             f"are merged as {WITHHELD}."
         )
-    return focus.listing("cohort", caption, rows, columns, rows[:PREVIEWED], whole=True)
+    return context.listing("cohort", caption, rows, columns, rows[:PREVIEWED], whole=True)
 
 
 def _summary(actual: str) -> Callable[[Row], Numeral]:
@@ -188,10 +190,10 @@ def _association(counts: list[Row], sizes: dict[str, int]) -> float:
     return float(total * (sum(ratios) - 1) - (len(levels) - 1) * (len(sizes) - 1))
 
 
-def _correlations(focus: Focus, features: list[str]) -> list[Row]:
+def _correlations(context: SectionContext, features: list[str]) -> list[Row]:
     if len(features) < 2:
         return []
-    board = focus.board
+    board = context.board
     terms = {name: f"max(value) FILTER (feature = {literal(name)})" for name in features}
     if board.binary:
         outcome = f"{board.data.target} = {board.data.positive}"

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from bench.errors import counted
 from bench.privacy import FEWEST_PATIENTS, PATIENTS
 from bench.report import wording
-from bench.report.document import Block, Paragraph
-from bench.report.focus import Focus
+from bench.report.context import SectionContext
+from bench.report.document.blocks import Block, Paragraph
 from bench.report.rows import among, cell, fetch
 from bench.report.withheld import Withheld
 
@@ -50,9 +50,9 @@ LIMIT {MOST_FEATURES}
 """
 
 
-def errors(focus: Focus) -> Iterator[Block]:
-    board = focus.board
-    if not focus.subject:
+def errors(context: SectionContext) -> Iterator[Block]:
+    board = context.board
+    if not context.subject:
         return
     classes = board.rows(
         "hard_patients",
@@ -66,19 +66,20 @@ def errors(focus: Focus) -> Iterator[Block]:
         f"Most configs get the same {counted(sum(row.hard for row in classes), 'test row')} "
         f"wrong: {shares}. The view hard_patients names them."
     )
-    for close_up in focus.close_ups if board.binary else ():
+    for close_up in context.close_ups if board.binary else ():
         yield from _profiles(close_up)
 
 
-def _profiles(focus: Focus) -> Iterator[Block]:
-    board = focus.board
-    config = f"{board.condition} AND {among('config', focus.subject)}"
+def _profiles(context: SectionContext) -> Iterator[Block]:
+    board = context.board
+    config = f"{board.condition} AND {among('config', context.subject)}"
     rows = fetch(board.connection, _PROFILES.format(config=config, data=board.data_condition))
     people = Withheld.of(board).people
     rows = [row for row in rows if row.feature not in people]
     columns = {kind: cell(kind.lower().replace(" ", "_"), wording.measure) for kind in KINDS}
     caption = (
-        f"Mean feature values by what {focus.subject[0]} did, for the features on which its errors "
-        f"stand out most. A class with a mean of under {FEWEST_PATIENTS} patients is left out."
+        f"Mean feature values by what {context.subject[0]} did, for the features on which its "
+        f"errors stand out most. A class with a mean of under {FEWEST_PATIENTS} patients "
+        "is left out."
     )
-    yield from focus.listing("errors", caption, rows, {"Feature": cell("feature"), **columns})
+    yield from context.listing("errors", caption, rows, {"Feature": cell("feature"), **columns})

@@ -6,9 +6,9 @@ from functools import partial
 
 from bench.privacy import FEWEST_PATIENTS, without_library_text
 from bench.report import standings, wording
-from bench.report.document import Block, Paragraph
+from bench.report.context import BEST_FEW, MOST_CURVES, SectionContext
+from bench.report.document.blocks import Block, Paragraph
 from bench.report.figures import attributions
-from bench.report.focus import BEST_FEW, MOST_CURVES, Focus
 from bench.report.rows import Columns, Row, among, cell, fetch, grouped, values
 from bench.report.withheld import Withheld, quartiles
 
@@ -48,34 +48,36 @@ ORDER BY ALL
 """
 
 
-def explanations(focus: Focus) -> Iterator[Block]:
-    explained = focus.board.rows("explanations", "config, method, status")
+def explanations(context: SectionContext) -> Iterator[Block]:
+    explained = context.board.rows("explanations", "config, method, status")
     if not explained:
         return
     for method in METHODS:
         done = [row.config for row in explained if (row.method, row.status) == (method, "complete")]
-        configs = focus.in_order(done)
+        configs = context.in_order(done)
         if method in ("shap", "lime"):
-            configs = focus.distinct(configs)
+            configs = context.distinct(configs)
         if configs:
-            yield from _importances(focus, method, configs)
+            yield from _importances(context, method, configs)
         if configs and method == "lime":
-            yield from _by_class(focus, configs[0])
-    yield from _listed_rows(focus)
-    yield from _failures(focus)
+            yield from _by_class(context, configs[0])
+    yield from _listed_rows(context)
+    yield from _failures(context)
 
 
-def _failures(focus: Focus) -> list[Block]:
-    failed = focus.board.rows("explanation_failures", "config, method, reason", then="ORDER BY ALL")
+def _failures(context: SectionContext) -> list[Block]:
+    failed = context.board.rows(
+        "explanation_failures", "config, method, reason", then="ORDER BY ALL"
+    )
     causes = Counter((row.config, row.method, without_library_text(row.reason)) for row in failed)
     rows = [Row(config=c, method=m, reason=r, folds=n) for (c, m, r), n in causes.items()]
     columns = {name.title(): cell(name) for name in ("config", "method", "folds", "reason")}
     caption = "Explanations that failed. The view explanation_failures has each error's text."
-    return focus.listing("explanation-failures", caption, rows, columns)
+    return context.listing("explanation-failures", caption, rows, columns)
 
 
-def _importances(focus: Focus, method: str, configs: list[str]) -> Iterator[Block]:
-    rows = focus.of(
+def _importances(context: SectionContext, method: str, configs: list[str]) -> Iterator[Block]:
+    rows = context.of(
         configs,
         "importances",
         "feature, is_group, rank, importance AS estimate, ci_low, ci_high, direction, "
@@ -85,7 +87,7 @@ def _importances(focus: Focus, method: str, configs: list[str]) -> Iterator[Bloc
     )
     if not rows:
         return
-    what = METHODS[method].format(wording.metric_name(focus.board.metric))
+    what = METHODS[method].format(wording.metric_name(context.board.metric))
     by_config = grouped(rows, "config")
     first, leading = next(iter(by_config)), rows[:MOST_FEATURES]
     features = values(leading, "feature")
@@ -96,13 +98,13 @@ def _importances(focus: Focus, method: str, configs: list[str]) -> Iterator[Bloc
         if row.feature in features
     ]
     axis = {"shap": "Mean |SHAP value|", "lime": "Mean |LIME weight|"}.get(
-        method, f"Loss in {wording.metric_name(focus.board.metric)}"
+        method, f"Loss in {wording.metric_name(context.board.metric)}"
     )
     caption = f"{what}, with 95% intervals."
     if method != "lime":
-        yield from focus.picture(method, caption, attributions.bars, drawn, axis, always=True)
-    if method == "shap" and focus.board.binary:
-        yield from _swarm(focus, first, features)
+        yield from context.picture(method, caption, attributions.bars, drawn, axis, always=True)
+    if method == "shap" and context.board.binary:
+        yield from _swarm(context, first, features)
     columns: Columns = {
         "Config": cell("config"),
         "Feature": lambda row: row.feature + " (group)" * row.is_group,
@@ -113,11 +115,11 @@ def _importances(focus: Focus, method: str, configs: list[str]) -> Iterator[Bloc
     if any(values(rows, "direction")):
         columns = {**columns, "Direction": cell("direction", wording.signed)}
         caption += " Direction is the correlation of a feature's value with its effect."
-    yield from focus.listing(method, caption, rows, columns, leading)
+    yield from context.listing(method, caption, rows, columns, leading)
 
 
-def _swarm(focus: Focus, config: str, features: list[str]) -> list[Block]:
-    board, chosen = focus.board, among("feature", features)
+def _swarm(context: SectionContext, config: str, features: list[str]) -> list[Block]:
+    board, chosen = context.board, among("feature", features)
     query = _SWARM.format(
         config=f"{board.condition} AND {among('config', [config])} AND {chosen}",
         data=f"{board.data_condition} AND {chosen}",
@@ -127,12 +129,12 @@ def _swarm(focus: Focus, config: str, features: list[str]) -> list[Block]:
         f"SHAP values of {config} on test rows. Values are rounded and features are cut into "
         "thirds, so that no patient can be read from it."
     )
-    return focus.picture("shap-beeswarm", caption, attributions.beeswarm, rows, always=True)
+    return context.picture("shap-beeswarm", caption, attributions.beeswarm, rows, always=True)
 
 
-def _by_class(focus: Focus, config: str) -> list[Block]:
-    binary = focus.board.binary
-    rows = focus.of(
+def _by_class(context: SectionContext, config: str) -> list[Block]:
+    binary = context.board.binary
+    rows = context.of(
         [config],
         "class_importances",
         "actual, feature, mean_value",
@@ -149,16 +151,16 @@ def _by_class(focus: Focus, config: str) -> list[Block]:
         )
         if row.actual == actual
     ]
-    towards = focus.board.data.positive if binary else "that class"
+    towards = context.board.data.positive if binary else "that class"
     caption = f"LIME weights of {config}, averaged over the test rows of each class. "
     caption += f"Positive is towards {towards}."
-    return focus.picture(
+    return context.picture(
         "lime-by-class", caption, attributions.bar_panels, drawn, True, always=True
     )
 
 
-def _listed_rows(focus: Focus) -> Iterator[Block]:
-    board = focus.board
+def _listed_rows(context: SectionContext) -> Iterator[Block]:
+    board = context.board
     row_ids = values(board.rows("listed_rows", "row_id", then="ORDER BY row_id"), "row_id")
     if not row_ids:
         return
@@ -168,8 +170,8 @@ def _listed_rows(focus: Focus) -> Iterator[Block]:
     for row_id in row_ids[:MOST_ROWS]:
         for method in ("lime", "shap"):
             where = f"method = '{method}' AND row_id = {row_id}"
-            if configs := focus.found_in("attributions", where)[:1]:
-                yield from _one_row(focus, configs, method, row_id, name)
+            if configs := context.found_in("attributions", where)[:1]:
+                yield from _one_row(context, configs, method, row_id, name)
                 break
 
 
@@ -185,9 +187,13 @@ def _condition(withheld: Withheld, with_quartiles: Container[str], row: Row) -> 
 
 
 def _one_row(
-    focus: Focus, configs: list[str], method: str, row_id: int, name: Callable[[Row], str]
+    context: SectionContext,
+    configs: list[str],
+    method: str,
+    row_id: int,
+    name: Callable[[Row], str],
 ) -> list[Block]:
-    rows = focus.of(
+    rows = context.of(
         configs,
         "attributions JOIN class_probabilities "
         "USING (run_id, dataset, validation, config, repeat, row_id, class)",
@@ -204,6 +210,6 @@ def _one_row(
     if row.r2 is not None:
         caption += f" The local fit has R² {wording.number(row.r2, 2)}."
     drawn = [Row(name=name(each), panel=axis, value=each.value) for each in rows]
-    return focus.picture(
+    return context.picture(
         f"{method}-row-{row_id}", caption, attributions.bar_panels, drawn, always=True
     )

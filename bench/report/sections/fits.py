@@ -4,22 +4,22 @@ from collections.abc import Iterator
 
 from bench.privacy import without_library_text
 from bench.report import verdict, wording
-from bench.report.document import Block, Paragraph
-from bench.report.focus import Focus
+from bench.report.context import SectionContext
+from bench.report.document.blocks import Block, Paragraph
+from bench.report.document.text import listed
 from bench.report.rows import Columns, Row, among, cell, grouped, values
-from bench.report.text import listed
 
 PREVIEWED = 10
 STAGES = ("tune", "prepare", "fit", "predict")
 PARTS = {"Training": "train_score", "Validation": "validation_score", "Test": "test_score"}
 
 
-def decisions(focus: Focus) -> Iterator[Block]:
-    yield from _part_scores(focus)
-    yield from _parameters(focus)
-    yield from _members(focus)
-    yield from _selection(focus)
-    filtered = focus.board.rows(
+def decisions(context: SectionContext) -> Iterator[Block]:
+    yield from _part_scores(context)
+    yield from _parameters(context)
+    yield from _members(context)
+    yield from _selection(context)
+    filtered = context.board.rows(
         "class_counts",
         "outliers, avg(outliers_removed) AS removed",
         "outliers <> 'none'",
@@ -32,10 +32,10 @@ def decisions(focus: Focus) -> Iterator[Block]:
         )
 
 
-def _part_scores(focus: Focus) -> list[Block]:
-    metrics = list(dict.fromkeys([focus.board.metric, "accuracy"]))
-    rows = focus.of(
-        values(focus.ranked, "config"),
+def _part_scores(context: SectionContext) -> list[Block]:
+    metrics = list(dict.fromkeys([context.board.metric, "accuracy"]))
+    rows = context.of(
+        values(context.ranked, "config"),
         "part_scores",
         f"metric, {', '.join(PARTS.values())}",
         f"{among('metric', metrics)} AND coalesce(train_score, validation_score) IS NOT NULL",
@@ -49,12 +49,12 @@ def _part_scores(focus: Focus) -> list[Block]:
         "Scores on each part, as means over folds. Only the test score is an estimate: the others "
         "are of rows that the fit or its decisions have seen."
     )
-    return focus.listing("part-scores", caption, rows, columns, _preview(focus, rows))
+    return context.listing("part-scores", caption, rows, columns, _preview(context, rows))
 
 
-def _parameters(focus: Focus) -> list[Block]:
-    counted = focus.of(
-        values(focus.ranked, "config"),
+def _parameters(context: SectionContext) -> list[Block]:
+    counted = context.of(
+        values(context.ranked, "config"),
         "chosen_parameters",
         "member, parameter, value, count(*) AS folds",
         "tuned",
@@ -69,16 +69,16 @@ def _parameters(focus: Focus) -> list[Block]:
     columns = {"Config": cell("config"), "Model": cell("member"), "Parameter": cell("parameter")}
     columns["Chosen (folds)"] = cell("chosen")
     caption = "The values that tuning chose, and in how many folds."
-    return focus.listing("parameters", caption, rows, columns, _preview(focus, rows))
+    return context.listing("parameters", caption, rows, columns, _preview(context, rows))
 
 
 def _tally(choices: list[Row]) -> str:
     return ", ".join(f"{row.value} ({row.folds})" for row in choices)
 
 
-def _members(focus: Focus) -> list[Block]:
-    rows = focus.of(
-        focus.found_in("ensemble_members"),
+def _members(context: SectionContext) -> list[Block]:
+    rows = context.of(
+        context.found_in("ensemble_members"),
         "ensemble_members",
         "member, count(*) AS folds, avg(weight) AS weight, avg(inner_score) AS inner_score",
         then="GROUP BY ALL ORDER BY folds DESC, member",
@@ -88,18 +88,18 @@ def _members(focus: Focus) -> list[Block]:
         "Member": cell("member"),
         "Folds": cell("folds"),
         "Mean weight": cell("weight", wording.number),
-        f"Inner {wording.metric_name(focus.board.metric)}": cell("inner_score", wording.number),
+        f"Inner {wording.metric_name(context.board.metric)}": cell("inner_score", wording.number),
     }
     caption = "The members of each ensemble, and in how many folds each took part."
-    return focus.listing("members", caption, rows, columns)
+    return context.listing("members", caption, rows, columns)
 
 
-def _selection(focus: Focus) -> list[Block]:
-    selectors = {row.config: row.selector for row in focus.ranked}
+def _selection(context: SectionContext) -> list[Block]:
+    selectors = {row.config: row.selector for row in context.ranked}
     first: dict[str, str] = {}
-    for config in focus.found_in("selection_frequency"):
+    for config in context.found_in("selection_frequency"):
         first.setdefault(selectors[config], config)
-    rows = focus.of(
+    rows = context.of(
         list(first.values()),
         "selection_frequency",
         "selector, feature, times_selected, fits, frequency",
@@ -112,32 +112,34 @@ def _selection(focus: Focus) -> list[Block]:
         "Fits that kept it": lambda row: f"{row.times_selected} of {row.fits}",
     }
     caption = f"The features that were ever selected, for {listed(list(first.values()))}."
-    return focus.listing("selected-features", caption, rows, columns)
+    return context.listing("selected-features", caption, rows, columns)
 
 
-def _preview(focus: Focus, rows: list[Row]) -> list[Row]:
-    return [row for row in rows if row.config in focus.tabled][: 2 * PREVIEWED] or rows[:PREVIEWED]
+def _preview(context: SectionContext, rows: list[Row]) -> list[Row]:
+    return [row for row in rows if row.config in context.tabled][: 2 * PREVIEWED] or rows[
+        :PREVIEWED
+    ]
 
 
-def failures(focus: Focus) -> Iterator[Block]:
+def failures(context: SectionContext) -> Iterator[Block]:
     columns: Columns = {
         "Status": cell("status"),
         "Configs": cell("configs", lambda names: listed(names, 12)),
         "Reason": cell("reason"),
     }
-    rows = verdict.unranked(focus.board)
+    rows = verdict.unranked(context.board)
     for row in rows:
         row.reason = without_library_text(row.reason)
     caption = (
         "The configs without a rank, by cause. One failed fold leaves a config without a score. "
         "An error's text can quote patients' values, so only the view failures has it."
     )
-    yield from focus.listing("failures", caption, rows, columns)
+    yield from context.listing("failures", caption, rows, columns)
 
 
-def timings(focus: Focus) -> Iterator[Block]:
+def timings(context: SectionContext) -> Iterator[Block]:
     sums = ", ".join(f"sum(seconds) FILTER (stage = '{s}') / configs AS {s}" for s in STAGES)
-    rows = focus.board.rows(
+    rows = context.board.rows(
         "timings",
         f"model, count(DISTINCT config) AS configs, {sums}, sum(seconds) / configs AS total",
         then="GROUP BY model ORDER BY round(total, 6) DESC, model",
@@ -149,4 +151,4 @@ def timings(focus: Focus) -> Iterator[Block]:
         "Seconds for a config of each model, over all folds. Work that configs share is counted "
         "for each of them."
     )
-    yield from focus.listing("timings", caption, rows, columns)
+    yield from context.listing("timings", caption, rows, columns)

@@ -5,9 +5,9 @@ from statistics import median
 
 from bench.report import wording
 from bench.report.board import BASELINE, LEAKY, StoredBoard
-from bench.report.document import Block, paragraph
+from bench.report.context import SectionContext
+from bench.report.document.blocks import Block, paragraph
 from bench.report.figures import intervals
-from bench.report.focus import Focus
 from bench.report.rows import Columns, Row, among, cell, grouped, values
 
 MOST_DRAWN = 10
@@ -53,16 +53,16 @@ def _leak(board: StoredBoard) -> Iterator[Block]:
         ),
         "Difference": cell("inflation", wording.signed),
     }
-    focus = Focus(board, in_full=True)
+    context = SectionContext(board, in_full=True)
     caption = f"Each config with the leak and without it, by {board.protocol}."
-    yield from focus.listing("leak-audit", caption, rows, columns, rows[:MOST_DRAWN])
+    yield from context.listing("leak-audit", caption, rows, columns, rows[:MOST_DRAWN])
     # The AUC does not depend on the balance of the classes, so it shows the leak alone.
     metric = "roc_auc" if "roc_auc" in by_metric else board.metric
     caption = (
         f"{wording.metric_heading(metric)} with the leak and without it, best leaky config first."
     )
     drawn = by_metric[metric][:MOST_DRAWN]
-    yield from focus.picture("leak-audit", caption, intervals.leak_audit, drawn, metric)
+    yield from context.picture("leak-audit", caption, intervals.leak_audit, drawn, metric)
 
 
 def _range(metric: str, rows: list[Row]) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from bench.errors import counted
 from bench.report import verdict, wording
 from bench.report.board import BASELINE, StoredBoard
-from bench.report.document import Block, paragraph
+from bench.report.document.blocks import Block, paragraph
+from bench.report.document.text import listed
 from bench.report.rows import Row, fetch, grouped, values
-from bench.report.text import listed
 
 MOST_NAMES = 15
 DEFAULT_INNER_PARTS = 5

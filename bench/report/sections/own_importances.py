@@ -4,24 +4,24 @@ from collections.abc import Iterator
 
 from bench.privacy import FEWEST_PATIENTS
 from bench.report import wording
-from bench.report.document import Block
+from bench.report.context import SectionContext
+from bench.report.document.blocks import Block
 from bench.report.figures import attributions
-from bench.report.focus import Focus
 from bench.report.rows import Row, cell
 from bench.report.withheld import Withheld
 
 MOST_FEATURES = 12
 
 
-def own_importances(focus: Focus) -> Iterator[Block]:
-    having = focus.found_in("model_importances", "member = model")
-    subjects = [config for each in focus.close_ups for config in each.subject if config in having]
-    for close_up, config in zip(focus.close_ups, subjects or having[:1], strict=False):
+def own_importances(context: SectionContext) -> Iterator[Block]:
+    having = context.found_in("model_importances", "member = model")
+    subjects = [config for each in context.close_ups for config in each.subject if config in having]
+    for close_up, config in zip(context.close_ups, subjects or having[:1], strict=False):
         yield from _importances(close_up, [config])
 
 
-def _importances(focus: Focus, configs: list[str]) -> Iterator[Block]:
-    rows = focus.of(
+def _importances(context: SectionContext, configs: list[str]) -> Iterator[Block]:
+    rows = context.of(
         configs,
         "model_importances",
         "feature, kind, avg(value) AS importance",
@@ -30,14 +30,14 @@ def _importances(focus: Focus, configs: list[str]) -> Iterator[Block]:
     )
     if not rows:
         return
-    shifts = focus.of(
+    shifts = context.of(
         configs,
         "risk_shifts",
         "feature, contrast, shift",
         f"least(patients, other_patients) >= {FEWEST_PATIENTS}",
         "ORDER BY round(abs(shift), 12), contrast",
     )
-    withheld = Withheld.of(focus.board)
+    withheld = Withheld.of(context.board)
     largest = {row.feature: row for row in shifts if not withheld.hides(row.feature, row.contrast)}
     for row in rows:
         shift = largest.get(row.feature, Row(contrast=None, shift=None))
@@ -52,7 +52,7 @@ def _importances(focus: Focus, configs: list[str]) -> Iterator[Block]:
             " The shift is the mean predicted risk of the patients in the contrast, minus that of "
             "the rest. It is no causal effect."
         )
-    yield from focus.listing("model-importances", caption, rows, columns, rows[:MOST_FEATURES])
+    yield from context.listing("model-importances", caption, rows, columns, rows[:MOST_FEATURES])
     panels = {"importance": kind.title()} | ({"shift": "Shift in risk"} if largest else {})
     drawn = [
         Row(name=_name(row), panel=panel, value=getattr(row, column))
@@ -61,7 +61,7 @@ def _importances(focus: Focus, configs: list[str]) -> Iterator[Block]:
     ]
     caption = f"The largest {kind}s of {configs[0]}."
     caption += " The shift is that of the higher values, or of the level named." * bool(largest)
-    yield from focus.picture("model-importances", caption, attributions.bar_panels, drawn)
+    yield from context.picture("model-importances", caption, attributions.bar_panels, drawn)
 
 
 def _name(row: Row) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from bench.report import standings, verdict, wording
 from bench.report.board import BASELINE
-from bench.report.document import Block, Paragraph
+from bench.report.context import SectionContext
+from bench.report.document.blocks import Block, Paragraph
 from bench.report.figures import grids, intervals
-from bench.report.focus import Focus
 from bench.report.rows import Columns, Row, among, cell, grouped, values
 
 SHOWN = 15
@@ -15,12 +15,12 @@ LARGEST_HEAT_MAP = 30
 METRICS_ACROSS = 4
 
 
-def leaderboard(focus: Focus) -> Iterator[Block]:
-    board = focus.board
+def leaderboard(context: SectionContext) -> Iterator[Block]:
+    board = context.board
     metric, head = wording.metric_name(board.metric), board.top(SHOWN)
     if board.leaky:
         yield Paragraph(verdict.leak_warning(board))
-    yield from focus.listing(
+    yield from context.listing(
         "leaderboard",
         f"The configs by {metric} on test rows. {standings.TIED_MEANS}",
         board.leaderboard,
@@ -28,7 +28,7 @@ def leaderboard(focus: Focus) -> Iterator[Block]:
         preview=head,
         whole=True,
     )
-    yield from focus.picture(
+    yield from context.picture(
         "leaderboard",
         f"The best configs and the baseline, by {metric}.",
         intervals.forest,
@@ -36,13 +36,13 @@ def leaderboard(focus: Focus) -> Iterator[Block]:
         board.metric,
         always=True,
     )
-    yield from _heat_map(focus)
-    yield from _scores(focus)
+    yield from _heat_map(context)
+    yield from _scores(context)
 
 
-def _heat_map(focus: Focus) -> list[Block]:
+def _heat_map(context: SectionContext) -> list[Block]:
     cells: dict[tuple[str, str], Row] = {}
-    for row in focus.ranked:
+    for row in context.ranked:
         cells.setdefault((row.model, row.resampler), row)
     rows = list(cells.values())
     models, resamplers = (
@@ -50,25 +50,25 @@ def _heat_map(focus: Focus) -> list[Block]:
     )
     if min(len(models), len(resamplers)) < 2:
         return []
-    metric = focus.board.metric
+    metric = context.board.metric
     caption = f"{wording.metric_heading(metric)} of each model with each resampler, best first."
-    if len(rows) < len(focus.ranked):
+    if len(rows) < len(context.ranked):
         caption += " A cell shows the best of the configs that share both."
     if len(rows) < len(models) * len(resamplers):
         caption += " A blank cell has no ranked config."
     rows = [row for row in rows if row.model in models and row.resampler in resamplers]
-    return focus.picture(
-        "heat-map", caption, grids.heat_map, rows, metric, focus.board.run.lower_is_better
+    return context.picture(
+        "heat-map", caption, grids.heat_map, rows, metric, context.board.run.lower_is_better
     )
 
 
-def _scores(focus: Focus) -> Iterator[Block]:
-    board = focus.board
+def _scores(context: SectionContext) -> Iterator[Block]:
+    board = context.board
     usual = [name for name, row in board.metrics.items() if row.shown == "report"]
     metrics = list(dict.fromkeys([board.metric, *usual, *values(board.claims, "metric")]))
     columns = "metric, estimate, ci_low, ci_high"
-    rows = focus.of(
-        focus.tabled, "scores", columns, f"estimate IS NOT NULL AND {among('metric', metrics)}"
+    rows = context.of(
+        context.tabled, "scores", columns, f"estimate IS NOT NULL AND {among('metric', metrics)}"
     )
     metrics = [metric for metric in metrics if metric in grouped(rows, "metric")]
     for index, start in enumerate(range(0, len(metrics), METRICS_ACROSS)):
@@ -77,10 +77,10 @@ def _scores(focus: Focus) -> Iterator[Block]:
         undefined = {"estimate": None, "ci_low": None, "ci_high": None}
         full = [
             scores.get((config, metric)) or Row(config=config, metric=metric, **undefined)
-            for config in focus.tabled
+            for config in context.tabled
             for metric in some
         ]
-        yield from focus.listing(
+        yield from context.listing(
             f"scores-{index + 1}",
             "More metrics, with 95% intervals."
             if index
@@ -91,9 +91,9 @@ def _scores(focus: Focus) -> Iterator[Block]:
         )
 
 
-def comparisons(focus: Focus) -> Iterator[Block]:
+def comparisons(context: SectionContext) -> Iterator[Block]:
     order = "ORDER BY config_a, config_b, is_default DESC, metric, test"
-    contrasts = focus.board.rows("comparisons", where="family = 'contrasts'", then=order)
+    contrasts = context.board.rows("comparisons", where="family = 'contrasts'", then=order)
     columns: Columns = {
         "Pair": lambda row: f"{row.config_a} vs {row.config_b}",
         "Metric": cell("metric", wording.metric_name),
@@ -104,20 +104,20 @@ def comparisons(focus: Focus) -> Iterator[Block]:
         "The suite's contrasts, first minus second. Rely on the default test; the others are "
         "those that papers often report. Holm's adjustment is within each test."
     )
-    yield from focus.listing("contrasts", caption, contrasts, columns, contrasts)
+    yield from context.listing("contrasts", caption, contrasts, columns, contrasts)
 
-    places = {row.config: place for place, row in enumerate(focus.board.leaderboard)}
-    rows = focus.board.rows("comparisons", where=f"family = '{BASELINE}' AND is_default")
+    places = {row.config: place for place, row in enumerate(context.board.leaderboard)}
+    rows = context.board.rows("comparisons", where=f"family = '{BASELINE}' AND is_default")
     if rows:
         rows.sort(key=lambda row: places[row.config_a])
         columns = standings.family_columns(BASELINE, rows)
         caption = verdict.family(BASELINE, rows)
-        yield from focus.listing("comparisons", caption, rows, columns, rows[:PREVIEWED])
+        yield from context.listing("comparisons", caption, rows, columns, rows[:PREVIEWED])
 
 
-def resampling(focus: Focus) -> Iterator[Block]:
-    yield from _effects(focus)
-    counts = focus.board.rows(
+def resampling(context: SectionContext) -> Iterator[Block]:
+    yield from _effects(context)
+    counts = context.board.rows(
         "class_counts",
         "resampler, class, avg(rows_before) AS rows_before, avg(rows_after) AS rows_after, "
         "avg(no_op::INTEGER) AS share_unchanged, avg(outliers_removed) AS outliers_removed",
@@ -135,19 +135,19 @@ def resampling(focus: Focus) -> Iterator[Block]:
     if any(values(counts, "share_unchanged")):
         columns = {**columns, "Fits left unchanged": cell("share_unchanged", wording.percent)}
     caption = "Training rows of each class before and after resampling, as means over folds."
-    yield from focus.listing("class-counts", caption, counts, columns)
+    yield from context.listing("class-counts", caption, counts, columns)
 
 
-def _effects(focus: Focus) -> Iterator[Block]:
+def _effects(context: SectionContext) -> Iterator[Block]:
     wanted = ["roc_auc", "brier", "sensitivity", "matched_specificity"]
-    rows = focus.board.rows(
+    rows = context.board.rows(
         "resampler_effects",
         "resampler, metric, difference AS estimate, ci_low, ci_high",
         among("metric", wanted),
         "ORDER BY resampler",
     )
     rows.sort(key=lambda row: (row.resampler, wanted.index(row.metric)))
-    matched = f"{focus.board.run.matched_sensitivity:.0%}"
+    matched = f"{context.board.run.matched_sensitivity:.0%}"
     names = {metric: wording.metric_heading(metric) for metric in grouped(rows, "metric")}
     if "matched_specificity" in names:
         names["matched_specificity"] = f"Spec. at {matched} sens."
@@ -158,7 +158,7 @@ def _effects(focus: Focus) -> Iterator[Block]:
     columns = {"Resampler": cell("resampler")} | {
         names[m]: standings.limits_cell(m, wording.difference) for m in names
     }
-    yield from focus.listing(
+    yield from context.listing(
         "resampler-effects", caption, standings.side_by_side(rows, "resampler"), columns
     )
     drawn = [
@@ -170,4 +170,4 @@ def _effects(focus: Focus) -> Iterator[Block]:
         caption = (
             "The change that each resampler makes, against none. A lower Brier score is better."
         )
-        yield from focus.picture("resampler-effects", caption, intervals.panels, drawn, 0)
+        yield from context.picture("resampler-effects", caption, intervals.panels, drawn, 0)

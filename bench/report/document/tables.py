@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from bench.report import text
+from bench.report.document import text
 
 GAP = "  "
 LATEX_LINE = 105  # Characters across a page, in small type. Wider tables wrap their long cells.

@@ -7,12 +7,17 @@ from dataclasses import replace
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
-from bench.engine import guest
-from bench.engine.jobs import Failure, Job, Outcome, reason_for
-from bench.engine.roster import RESUME, SECONDS_BETWEEN_ROLL_CALLS, SECONDS_FOR_WORKERS, Roster
-from bench.engine.schedule import Pace, Schedule
+from bench.engine.dask import worker_state as guest
+from bench.engine.dask.registry import (
+    RESUME,
+    SECONDS_BETWEEN_ROLL_CALLS,
+    SECONDS_FOR_WORKERS,
+    Roster,
+)
+from bench.engine.jobs import Failure, Job, JobResult, reason_for
+from bench.engine.schedule import CostModel, Schedule
 from bench.errors import RunError
-from bench.memo import Errand, T
+from bench.memo import RemoteCall, T
 from bench.reads.state import Read
 from bench.steps.user_modules import UserModules
 
@@ -42,9 +47,9 @@ class Cluster:
         """`libraries` are imported ahead. `packages` are those of the user's own steps."""
         self._roster = Roster(address, time_limit, libraries, packages)
         self._most_slots = most_slots
-        self._pace = Pace()
+        self._pace = CostModel()
 
-    def call(self, errand: Errand[T]) -> T:
+    def call(self, errand: RemoteCall[T]) -> T:
         return errand()
 
     def start(self, user_modules: UserModules) -> int:
@@ -53,7 +58,7 @@ class Cluster:
             self._roster.wait_for_workers()
         return len(self._slots())
 
-    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Outcome]]:
+    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, JobResult]]:
         schedule, left = Schedule(jobs, self._pace), set(jobs)
         busy: dict[_Slot, tuple[Any, list[Job]]] = {}
         done: SimpleQueue[tuple[_Slot, Any]] = SimpleQueue()
@@ -68,18 +73,18 @@ class Cluster:
                 busy[slot] = future, some
                 future.add_done_callback(lambda _: done.put((slot, future)))
 
-        def settle_up(slot: _Slot, outcomes: list[Outcome]) -> list[tuple[Job, Outcome]]:
+        def settle_up(slot: _Slot, outcomes: list[JobResult]) -> list[tuple[Job, JobResult]]:
             some = busy.pop(slot)[1]
             if not outcomes:
                 losses[some[0]] = losses.get(some[0], 0) + 1
                 if losses[some[0]] >= _MOST_LOSSES_A_JOB:
-                    outcomes = [Outcome(Failure("each Dask worker that tried it was lost"))]
+                    outcomes = [JobResult(Failure("each Dask worker that tried it was lost"))]
             if rest := some[len(outcomes) :]:
                 schedule.give_back(slot, rest)
             return list(zip(some, outcomes, strict=False))
 
         known: set[_Slot] = set()
-        finished: list[tuple[Job, Outcome]] = []
+        finished: list[tuple[Job, JobResult]] = []
         while left:
             with self._roster.reporting():
                 self._roster.refresh()
@@ -138,12 +143,12 @@ class Cluster:
             key=guest.task_key(self._roster.token),
         )
 
-    def _outcomes(self, slot: _Slot, future: Any) -> list[Outcome]:
+    def _outcomes(self, slot: _Slot, future: Any) -> list[JobResult]:
         from distributed import CancelledError, KilledWorker
 
         try:
             # A result that is lost with its worker would be waited for without end.
-            outcomes: list[Outcome] | None = future.result(timeout=SECONDS_FOR_WORKERS)
+            outcomes: list[JobResult] | None = future.result(timeout=SECONDS_FOR_WORKERS)
         except (CancelledError, KilledWorker, TimeoutError):
             future.cancel()
             return []
@@ -158,15 +163,15 @@ class Cluster:
         return [_for_this_machine(outcome) for outcome in outcomes or []]
 
 
-def _for_this_machine(outcome: Outcome) -> Outcome:
+def _for_this_machine(outcome: JobResult) -> JobResult:
     """Mark reads of a worker's own files or variables, which a later run cannot check from here."""
     if all(read.kind in ("installed", "library", "missing") for read in outcome.reads):
         return outcome
     return replace(outcome, reads=outcome.reads | {_ELSEWHERE})
 
 
-def _sealed(job: Job) -> tuple[str, bytes] | Outcome:
+def _sealed(job: Job) -> tuple[str, bytes] | JobResult:
     try:
         return job.inputs.variant, pickle.dumps(job.work)
     except Exception as error:
-        return Outcome(Failure(reason_for(error)))
+        return JobResult(Failure(reason_for(error)))

@@ -11,7 +11,7 @@ from time import monotonic, sleep
 from typing import Any
 from uuid import uuid4
 
-from bench.engine import guest
+from bench.engine.dask import worker_state as guest
 from bench.engine.jobs import reason_for
 from bench.errors import BenchError, RunError
 from bench.fingerprint import LIBRARIES

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bench.errors import BenchError
-from bench.report.text import listed
+from bench.report.document.text import listed
 
 RECORD = ".bench-report"  # A fingerprint of each file written, so that edits can be noticed.
 SUBFOLDERS = ("figures", "tables")

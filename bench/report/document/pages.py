@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from bench.report import text
-from bench.report.document import Block, Bullets, Heading, Listing, Paragraph, Picture
-from bench.report.formats import Tabular, flush_right, render, shown
+from bench.report.document import text
+from bench.report.document.blocks import Block, Bullets, Heading, Listing, Paragraph, Picture
+from bench.report.document.tables import Tabular, flush_right, render, shown
 
 LONGEST_OPEN_TABLE = 20
 LONGEST_FOLDED_TABLE = 60

@@ -7,7 +7,7 @@ from itertools import count
 from bench.decide.decider import Decider
 from bench.decide.results import Predictions
 from bench.decide.scoring import config_result
-from bench.engine.computer import Computer
+from bench.engine.executor import Executor
 from bench.errors import counted
 from bench.explain.ablation import ablate
 from bench.explain.requests import Fold, Request
@@ -21,18 +21,18 @@ _MOST_FAILURES_TOLD = 5
 
 def explain(
     chosen: Sequence[tuple[Decider, list[Config]]],
-    computer: Computer,
+    executor: Executor,
     notify: Callable[[str], None],
 ) -> Rows:
     """Computes what is missing, and gives the rows for the warehouse."""
     boards = []
     for decider, configs in chosen:
-        settings = decider.board.layout.suite.explain
+        settings = decider.board.suite.explain
         if settings and settings.methods:
             scope = Scope(decider.board, settings)
             tests = {config: _tests(scope, decider, config) for config in configs}
             boards.append((scope, tests, list(_requests(scope, decider, tests))))
-    computer.run("Explanations", (job for *_, asked in boards for r in asked for job in r.jobs))
+    executor.run("Explanations", (job for *_, asked in boards for r in asked for job in r.jobs))
 
     failed: dict[str, list[Explanation]] = defaultdict(list)
 
@@ -40,8 +40,8 @@ def explain(
         scope: Scope, tests: dict[Config, list[Predictions]], asked: list[Request]
     ) -> Iterator[Explanation]:
         wants_ablation = "ablation" in scope.settings.methods and tests and scope.targets
-        answered = (request.answer(computer.store.get) for request in asked)
-        for source in (answered, ablate(scope, tests, computer) if wants_ablation else ()):
+        answered = (request.answer(executor.store.get) for request in asked)
+        for source in (answered, ablate(scope, tests, executor) if wants_ablation else ()):
             for explanation in source:
                 for reason in explanation.reasons[:1]:
                     subject = f"{explanation.method} for {explanation.config} on {scope.table.name}"
@@ -67,4 +67,4 @@ def _requests(
 ) -> Iterator[Request]:
     for config, each in tests.items():
         for part, test in zip(scope.parts, each, strict=True):
-            yield from Fold(scope, decider, config, part, test.probabilities).requests()
+            yield from Fold(scope, decider, config, part, test.outputs).requests()

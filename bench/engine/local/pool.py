@@ -10,12 +10,12 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from tempfile import mkdtemp
 
-from bench.engine.jobs import Failure, Job, Outcome
-from bench.engine.lane import LONGEST_WAIT, Lane, share
-from bench.engine.processes import preload
-from bench.engine.schedule import Pace, Schedule
+from bench.engine.jobs import Failure, Job, JobResult
+from bench.engine.local.processes import preload
+from bench.engine.local.worker import LONGEST_WAIT, Lane, share
+from bench.engine.schedule import CostModel, Schedule
 from bench.errors import RunError
-from bench.memo import Errand, T
+from bench.memo import RemoteCall, T
 from bench.steps.user_modules import UserModules
 
 # A short job has the next one queued behind it, so that its worker never waits for the parent.
@@ -35,10 +35,10 @@ class LocalPool:
         self._folder, self._libraries = folder, libraries
         self._user_modules = UserModules()
         self._lanes: dict[int, Lane] = {}
-        self._pace = Pace()
+        self._pace = CostModel()
         self._cleanup = ExitStack()
 
-    def call(self, errand: Errand[T]) -> T:
+    def call(self, errand: RemoteCall[T]) -> T:
         if _FOR_ERRANDS not in self._lanes:
             preload(self._libraries)
             self._lanes[_FOR_ERRANDS] = Lane(UserModules(), self._time_limit)
@@ -53,10 +53,10 @@ class LocalPool:
             self._workers = int(cpu_count())
         return self._workers
 
-    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Outcome]]:
+    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, JobResult]]:
         schedule = Schedule(jobs, self._pace)
         queued: list[list[Job]] = [[] for _ in range(min(self._workers or 1, len(jobs)))]
-        done: SimpleQueue[tuple[int, Lane, Job, Future[Outcome]]] = SimpleQueue()
+        done: SimpleQueue[tuple[int, Lane, Job, Future[JobResult]]] = SimpleQueue()
 
         def submit(number: int, job: Job) -> None:
             if number not in self._lanes:

@@ -10,10 +10,10 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from bench.report.board import BASELINE, LEAKY, StoredBoard
-from bench.report.document import Block, Listing, Picture
+from bench.report.document.blocks import Block, Listing, Picture
+from bench.report.document.text import file_name
 from bench.report.figures import style
 from bench.report.rows import Columns, Row, Rows, among, fetch, grouped, values
-from bench.report.text import file_name
 
 BEST_FEW = 3
 MOST_CURVES = 4
@@ -24,7 +24,7 @@ _BEFORE_THRESHOLD = attrgetter(
 
 
 @dataclass(frozen=True)
-class Focus:
+class SectionContext:
     board: StoredBoard
     # Only a data set's first design gets every figure, so that a report stays readable.
     in_full: bool
@@ -59,7 +59,7 @@ class Focus:
         return values((self.named if self.of_named else self.ranked)[:1], "config")
 
     @property
-    def close_ups(self) -> list["Focus"]:
+    def close_ups(self) -> list["SectionContext"]:
         """The best config, and the one that the suite names first."""
         other = self.in_full and self.named and self.named[0] is not self.ranked[0]
         return [self, replace(self, of_named=True)] if other else [self]

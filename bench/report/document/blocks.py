@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from matplotlib.figure import Figure
 
-from bench.report.formats import Tabular
+from bench.report.document.tables import Tabular
 from bench.report.rows import Columns, Rows, displayed, tabular
 
 

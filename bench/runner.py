@@ -6,18 +6,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench.decide.decider import Decider
+from bench.decide.phases import fit_inner, fit_outer
 from bench.decide.results import ConfigResult
-from bench.decide.scoring import board_of, config_result
-from bench.decide.waves import fit_inner, fit_outer
-from bench.engine.computer import Computer, Progress
+from bench.decide.scoring import config_result
 from bench.engine.engines import open_engine
+from bench.engine.executor import Executor, Progress
 from bench.engine.store import Store, store_folder
 from bench.errors import RunError
 from bench.explain.check import check_explain
 from bench.explain.choice import configs_to_explain
-from bench.explain.wave import explain
+from bench.explain.phase import explain
+from bench.plan.board import Board
 from bench.plan.configs import BASELINE
-from bench.plan.plan import BoardPlan, Plan, has_only_baseline, plan_suite
+from bench.plan.plan import Plan, has_only_baseline, plan_suite
 from bench.stats.board import BoardStatistics
 from bench.steps.code import versions
 from bench.suite.schema import Suite
@@ -52,10 +53,10 @@ class Finished:
     has_scores: bool
 
 
-def conduct(suite: Suite, options: Options) -> Finished:
+def run_suite(suite: Suite, options: Options) -> Finished:
     with ExitStack() as stack:
         try:
-            plan, computer = stack.enter_context(planned(suite, options))
+            plan, executor = stack.enter_context(planned(suite, options))
         except BaseException as error:
             record_refusal(options.warehouse, suite.name, _status_after(error))
             raise
@@ -63,11 +64,11 @@ def conduct(suite: Suite, options: Options) -> Finished:
         recorder = Recorder(options.warehouse, suite, versions(), observer.notify)
         recorder.start()
         try:
-            has_scores = _compute_and_record(plan, computer, recorder, observer)
+            has_scores = _compute_and_record(plan, executor, recorder, observer)
         except BaseException as error:
-            recorder.finish(_status_after(error), computer.fits_computed, computer.fits_reused, {})
+            recorder.finish(_status_after(error), executor.fits_computed, executor.fits_reused, {})
             raise
-        counts = computer.fits_computed, computer.fits_reused, dict(computer.warnings.most_common())
+        counts = executor.fits_computed, executor.fits_reused, dict(executor.warnings.most_common())
         run_id = recorder.finish("finished" if has_scores else "failed", *counts)
     return Finished(recorder, run_id, *counts, has_scores)
 
@@ -77,17 +78,17 @@ def _status_after(error: BaseException) -> Status:
 
 
 def _compute_and_record(
-    plan: Plan, computer: Computer, recorder: Recorder, observer: Observer
+    plan: Plan, executor: Executor, recorder: Recorder, observer: Observer
 ) -> bool:
-    deciders = {board: Decider(board, computer.store) for board in plan.boards_to_fit}
-    fit_inner([*deciders.values()], computer)
-    fit_outer([*deciders.values()], computer)
+    deciders = {board: Decider(board, executor.store) for board in plan.boards_to_fit}
+    fit_inner([*deciders.values()], executor)
+    fit_outer([*deciders.values()], executor)
 
-    def results(board: BoardPlan) -> Iterator[ConfigResult]:
+    def results(board: Board) -> Iterator[ConfigResult]:
         return (config_result(deciders[board], config) for config in board.configs)
 
-    def statistics(board: BoardPlan) -> BoardStatistics:
-        return BoardStatistics(board_of(board), plan.suite, computer.store.memo)
+    def statistics(board: Board) -> BoardStatistics:
+        return BoardStatistics(board, plan.suite, executor.store.memo)
 
     for table in plan.tables:
         recorder.add_dataset(table)
@@ -102,10 +103,10 @@ def _compute_and_record(
         ranked = measure_and_record(statistics(board), results(board), recorder, development)
         complete.update(ranked)
         to_explain.append((decider, configs_to_explain(decider.board, ranked)))
-        computer.warnings.update(
+        executor.warnings.update(
             f"A candidate lost, as an inner fit failed: {why}" for why in decider.lost_candidates()
         )
-    for name, rows in explain(to_explain, computer, observer.notify):
+    for name, rows in explain(to_explain, executor, observer.notify):
         recorder.add_rows(name, rows)
     return bool(complete - {BASELINE}) or has_only_baseline(plan)
 
@@ -126,7 +127,7 @@ def measure_and_record(
 
 
 @contextmanager
-def planned(suite: Suite, options: Options) -> Iterator[tuple[Plan, Computer]]:
+def planned(suite: Suite, options: Options) -> Iterator[tuple[Plan, Executor]]:
     """The checked plan, and the means to compute it."""
     refuse_foreign(options.warehouse)  # Before a store is put beside it.
     folder = store_folder(options.warehouse)
@@ -137,4 +138,4 @@ def planned(suite: Suite, options: Options) -> Iterator[tuple[Plan, Computer]]:
         options.observer.planned(plan)
         if not plan.boards:
             raise RunError("every data set is absent, so there is nothing to run.")
-        yield plan, Computer(store, engine, plan.user_modules, options.observer, options.retry)
+        yield plan, Executor(store, engine, plan.user_modules, options.observer, options.retry)

@@ -19,9 +19,9 @@ from time import monotonic
 from typing import Any
 from uuid import uuid4
 
-from bench.engine.jobs import Outcome
-from bench.engine.lane import Lane, share
-from bench.engine.processes import preload
+from bench.engine.jobs import JobResult
+from bench.engine.local.processes import preload
+from bench.engine.local.worker import Lane, share
 from bench.fingerprint import fingerprint
 from bench.steps.code import versions
 from bench.steps.inputs import Inputs
@@ -64,7 +64,7 @@ class _Guest:
         self._lock = threading.Lock()
         threading.Thread(target=self._tidy_up_at_end, daemon=True).start()
 
-    def perform(self, slot: int, table: str, work: bytes) -> Outcome | None:
+    def perform(self, slot: int, table: str, work: bytes) -> JobResult | None:
         with self._lock:
             if self.ended.is_set():
                 return None
@@ -136,10 +136,10 @@ def keep(token: str, tables: dict[str, Inputs]) -> None:
         guest.tables |= {name: share(inputs, guest.folder) for name, inputs in tables.items()}
 
 
-def perform_some(token: str, slot: int, pickled_jobs: bytes) -> list[Outcome] | None:
+def perform_some(token: str, slot: int, pickled_jobs: bytes) -> list[JobResult] | None:
     """The outcomes of the first jobs. None when the run must settle in again."""
     # Work that could not be pickled comes as its outcome.
-    jobs: list[tuple[str, bytes] | Outcome] = pickle.loads(pickled_jobs)
+    jobs: list[tuple[str, bytes] | JobResult] = pickle.loads(pickled_jobs)
     guest, tables = _guests.get(token), {job[0] for job in jobs if isinstance(job, tuple)}
     if guest is None or guest.ended.is_set() or not tables <= guest.tables.keys():
         return None

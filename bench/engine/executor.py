@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from bench.engine.fitting import Training, fit_jobs
 from bench.engine.jobs import Engine, Failure, Job
-from bench.engine.schedule import Pace
+from bench.engine.schedule import CostModel
 from bench.engine.store import Store, Stored
 from bench.plan.fits import Fit
 from bench.steps.user_modules import UserModules
@@ -23,7 +23,7 @@ class Progress:
 
 
 @dataclass
-class Computer:
+class Executor:
     store: Store
     engine: Engine
     user_modules: UserModules
@@ -33,7 +33,7 @@ class Computer:
     fits_reused: int = 0
     warnings: Counter[str] = field(default_factory=Counter)
     _met: set[int] = field(default_factory=set)  # Hashes of the keys of earlier waves.
-    _pace: Pace = field(default_factory=Pace)
+    _pace: CostModel = field(default_factory=CostModel)
 
     def fit(self, wave: str, fits: Iterable[Fit], later: Iterable[Fit] = ()) -> None:
         """`later` is about what the next wave will fit. It only adds to the time left."""

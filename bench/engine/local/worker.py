@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.engine.jobs import Failure, Outcome, Work, perform, reason_for
-from bench.engine.processes import CONTEXT, become_worker
-from bench.memo import Errand, T
+from bench.engine.jobs import Failure, JobResult, Work, perform, reason_for
+from bench.engine.local.processes import CONTEXT, become_worker
+from bench.memo import RemoteCall, T
 from bench.steps.inputs import Inputs
 from bench.steps.user_modules import UserModules
 
@@ -40,10 +40,14 @@ def _mapped(path: Path) -> Inputs:
     import joblib
 
     inputs: Inputs = joblib.load(path, mmap_mode="r")
-    return replace(inputs, values=np.asarray(inputs.values), labels=np.asarray(inputs.labels))
+    return replace(
+        inputs,
+        values=np.asarray(inputs.values),
+        outcome=replace(inputs.outcome, y=np.asarray(inputs.outcome.y)),
+    )
 
 
-def _perform(work: bytes, inputs: Inputs | Path) -> Outcome:
+def _perform(work: bytes, inputs: Inputs | Path) -> JobResult:
     # Unpickling may import the user's code, and that must fail the job rather than the worker.
     return perform(
         lambda table: pickle.loads(work)(table),
@@ -62,17 +66,17 @@ class Lane:
             1, initializer=become_worker, initargs=[user_modules, dict(os.environ)], context=CONTEXT
         )
 
-    def submit(self, work: Work | bytes, inputs: Inputs | Path) -> Future[Outcome]:
+    def submit(self, work: Work | bytes, inputs: Inputs | Path) -> Future[JobResult]:
         """Work may come pickled, so that a user's code never enters Dask's own processes."""
         try:
             pickled = work if isinstance(work, bytes) else pickle.dumps(work)
             return self._pool.schedule(_perform, [pickled, inputs], timeout=self._time_limit)
         except Exception as error:
-            failed: Future[Outcome] = Future()
+            failed: Future[JobResult] = Future()
             failed.set_exception(error if self._pool.active else BrokenProcessPool())
             return failed
 
-    def call(self, errand: Errand[T]) -> T:
+    def call(self, errand: RemoteCall[T]) -> T:
         """Without a time limit. It is done here after all if the worker is lost."""
         from pebble import ProcessExpired
 
@@ -84,7 +88,7 @@ class Lane:
                 return future.result()
         return errand()
 
-    def outcome(self, future: Future[Outcome]) -> Outcome | None:
+    def outcome(self, future: Future[JobResult]) -> JobResult | None:
         """None when the worker died between jobs. Then the lane is of no further use."""
         from pebble import ProcessExpired
 
@@ -94,11 +98,11 @@ class Lane:
             return None
         except TimeoutError:
             reason = f"timed out after {self._time_limit:g} s; the suite's time_limit sets this"
-            return Outcome(Failure(reason), seconds=self._time_limit)
+            return JobResult(Failure(reason), seconds=self._time_limit)
         except ProcessExpired as error:
-            return Outcome(Failure(f"the worker process crashed{_how(error.exitcode)}"))
+            return JobResult(Failure(f"the worker process crashed{_how(error.exitcode)}"))
         except Exception as error:
-            return Outcome(Failure(reason_for(error)))
+            return JobResult(Failure(reason_for(error)))
 
     def stop(self) -> None:
         self._pool.stop()  # type: ignore[no-untyped-call]

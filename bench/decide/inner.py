@@ -1,0 +1,92 @@
+"""What a decision for one test part may see: its inner predictions, and nothing else."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bench.arrays import Floats, Ints, Mask
+from bench.engine.fitting import FitResult
+from bench.engine.jobs import Failure
+from bench.engine.store import Store
+from bench.outcomes import Outcome
+from bench.plan.fits import Fit
+from bench.plan.parts import Part
+from bench.steps.inputs import Inputs
+from bench.steps.setting import Pipeline
+
+
+class FoldFailed(Exception):
+    """A config has no prediction for a part. The message is the reason."""
+
+
+def result_of(store: Store, fit: Fit) -> FitResult:
+    result: FitResult | Failure = store.get(fit.key)
+    if isinstance(result, Failure):
+        raise FoldFailed(result.reason)
+    return result
+
+
+@dataclass(frozen=True, eq=False)
+class OutOfFold:
+    """The out-of-fold predictions of all inner rows, in the table's order."""
+
+    outcome: Outcome
+    folds: Ints  # Each row's inner fold.
+    outputs: Floats
+
+    def cross_fitted(self, learn: Callable[["OutOfFold"], Callable[[Floats], Floats]]) -> Floats:
+        """Transform each inner fold with a fit on the others. With one fold, fit on that fold."""
+        if not self.folds.any():
+            return learn(self)(self.outputs)
+        held_out = [self.folds == fold for fold in range(self.folds.max() + 1)]
+        each = np.concatenate([learn(self._only(~held))(self.outputs[held]) for held in held_out])
+        together = np.empty_like(each)
+        together[np.argsort(self.folds, kind="stable")] = each
+        return together
+
+    def _only(self, rows: Mask) -> "OutOfFold":
+        return OutOfFold(self.outcome[rows], self.folds[rows], self.outputs[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class InnerView:
+    """Reads the stored predictions of a part's inner folds, as `Part.inner` has checked them."""
+
+    store: Store
+    inputs: Inputs
+    part: Part
+
+    @cached_property
+    def fold_outcomes(self) -> list[Outcome]:
+        return [self.inputs.outcome[fold.held_out.rows] for fold in self.part.inner]
+
+    @cached_property
+    def rows(self) -> Ints:
+        return self._rows_by_fold()[self._order]
+
+    @cached_property
+    def _order(self) -> Ints:
+        return np.argsort(self._rows_by_fold(), kind="stable")
+
+    def _rows_by_fold(self) -> Ints:
+        return np.concatenate([fold.held_out.rows for fold in self.part.inner])
+
+    def fits(self, pipeline: Pipeline) -> list[Fit]:
+        return [Fit(self.inputs, fold.split, pipeline) for fold in self.part.inner]
+
+    def by_fold(self, pipeline: Pipeline, to_rank: bool = False) -> tuple[list[Floats], float]:
+        """Return each inner fold's predictions, and the seconds that their fits took."""
+        found, seconds = [], 0.0
+        for fold, fit in zip(self.part.inner, self.fits(pipeline), strict=True):
+            result = result_of(self.store, fit)
+            seconds += result.seconds["fit"] + result.seconds["predict"]
+            ranks = result.ranks[fold.name] if to_rank else None
+            found.append(result.outputs[fold.name] if ranks is None else ranks)
+        return found, seconds
+
+    def out_of_fold(self, pipeline: Pipeline) -> OutOfFold:
+        each, order = self.by_fold(pipeline)[0], self._order
+        folds = np.repeat(np.arange(len(each)), [len(outputs) for outputs in each])
+        return OutOfFold(self.inputs.outcome[self.rows], folds[order], np.concatenate(each)[order])
