@@ -207,6 +207,6 @@ def test_a_class_that_predicts_at_random_still_loads():
 
     probes = np.zeros((20, 1))
     packed = packing.Packed(
-        names.dumps(Random()), {}, packing.versions(), probes, Random().predict_proba(probes)
+        names.dumps(Random()), {}, packing.versions(), probes, Random().predict(probes)
     )
     assert packed.predict(probes).shape == (20, 2)
