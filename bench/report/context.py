@@ -1,9 +1,9 @@
 """One board's place in a report: the few configs that matter, and the names of its files."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, wraps
 from operator import attrgetter
 from typing import Any
 
@@ -143,3 +143,19 @@ class SectionContext:
         design = [file_name(board.validation)] if board.has_siblings else []
         name += "-2" * self.of_named
         return "--".join([file_name(board.dataset), *design, *["leaky"] * board.leaky, name])
+
+
+Section = Callable[[SectionContext], Iterable[Block]]
+
+
+def needs(column: str) -> Callable[[Section], Section]:
+    """Make a section empty where a column of the view `datasets`, such as "positive", is NULL."""
+
+    def decorate(write: Section) -> Section:
+        @wraps(write)
+        def where_possible(context: SectionContext) -> Iterable[Block]:
+            return () if getattr(context.board.data, column) is None else write(context)
+
+        return where_possible
+
+    return decorate

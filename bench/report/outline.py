@@ -1,9 +1,9 @@
 """The order of a report's sections."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 
 from bench.report.board import StoredBoard
-from bench.report.context import SectionContext
+from bench.report.context import Section, SectionContext
 from bench.report.document.blocks import Block, Heading, Paragraph, section
 from bench.report.rows import Row
 from bench.report.sections import (
@@ -20,8 +20,6 @@ from bench.report.sections import (
     own_importances,
     ranking,
 )
-
-Section = Callable[[SectionContext], Iterable[Block]]
 
 OF_A_BOARD: dict[str, Section] = {
     "Leaderboard": ranking.leaderboard,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bench.errors import counted
 from bench.privacy import FEWEST_PATIENTS, PATIENTS
 from bench.report import wording
-from bench.report.context import SectionContext
+from bench.report.context import SectionContext, needs
 from bench.report.document.blocks import Block, Paragraph
 from bench.report.rows import among, cell, fetch
 from bench.report.withheld import Withheld
@@ -50,6 +50,7 @@ LIMIT {MOST_FEATURES}
 """
 
 
+@needs("classes")
 def errors(context: SectionContext) -> Iterator[Block]:
     board = context.board
     if not context.subject:
@@ -66,10 +67,11 @@ def errors(context: SectionContext) -> Iterator[Block]:
         f"Most configs get the same {counted(sum(row.hard for row in classes), 'test row')} "
         f"wrong: {shares}. The view hard_patients names them."
     )
-    for close_up in context.close_ups if board.binary else ():
+    for close_up in context.close_ups:
         yield from _profiles(close_up)
 
 
+@needs("positive")
 def _profiles(context: SectionContext) -> Iterator[Block]:
     board = context.board
     config = f"{board.condition} AND {among('config', context.subject)}"
