@@ -14,6 +14,7 @@ import polars as pl
 
 from bench.arrays import Floats, Ints
 from bench.data.checks.patients import Likeness
+from bench.outcomes import Classes
 
 Random = np.random.Generator
 Columns = dict[str, Floats]  # A name that starts with "text" stands for a category.
@@ -98,7 +99,7 @@ def outcome(random: Random, columns: Columns) -> Ints:
 
 def stopped_on(columns: Columns, labels: Ints) -> str | None:
     numbers = [values for name, values in columns.items() if not name.startswith("text")]
-    likeness = Likeness(list(columns.values()), numbers, labels)
+    likeness = Likeness(list(columns.values()), numbers, Classes(labels, ("0", "1")))
     scores = {
         name: likeness.of(values, not name.startswith("text"))
         for name, values in columns.items()

@@ -13,16 +13,16 @@ from bench.data.checks.codes import codes_in
 from bench.data.checks.duplicates import straddling
 from bench.data.checks.follow_up import follow_up_columns
 from bench.data.checks.patients import Likeness
-from bench.data.checks.screening import MOST_LEVELS, Verdict, may_name_patients, screen, stems_of
-from bench.data.columns.coding import by_first_row, labels_of
+from bench.data.checks.screening import MOST_LEVELS, Exclusion, may_name_patients, screen, stems_of
+from bench.data.columns.coding import by_first_row, cell_findings
 from bench.data.columns.column import Column
 from bench.data.columns.sheet import Sheet
-from bench.data.columns.values import cell_findings, encode
 from bench.data.faults import DataError
 from bench.data.table import Feature, Finding
+from bench.outcomes import Outcome
 from bench.suite.dataset import Dataset
 
-_REASONS: dict[Verdict, str] = {
+_REASONS: dict[Exclusion, str] = {
     "empty": "empty",
     "identifier": "an identifier",
     "patient": "an identifier",
@@ -34,15 +34,14 @@ _REASONS: dict[Verdict, str] = {
 
 
 @dataclass
-class Choice:
-    features: list[Feature] = field(default_factory=list)
-    columns: list[Floats] = field(default_factory=list)
+class ChosenFeatures:
+    columns: dict[Feature, Floats] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
-    people: Ints | None = None  # Groups that an identifier's stem shows.
+    patients: Ints | None = None  # Groups that an identifier's stem shows.
 
 
-class _Suspect(NamedTuple):
+class _IdCandidate(NamedTuple):
     """A column that may name patients."""
 
     name: str
@@ -52,81 +51,75 @@ class _Suspect(NamedTuple):
 
 
 def choose_features(
-    main: Sheet,
-    spec: Dataset,
-    roles: Mapping[str, str],
-    labels: Ints,
-    groups: Ints | None,
-) -> Choice:
-    """Only the main file's rows are judged. `roles` maps columns to the keys that name them."""
-    labels = labels[: len(main.row_ids)]
-    keep = {main.find(name, "keep") for name in spec.keep}
-    categorical = {main.find(name, "categorical") for name in spec.categorical}
-    target = next(name for name, key in roles.items() if key == "target")
-    ruled_out = _ruled_out(main, spec, roles, keep)
-    choice = Choice(left_out=dict(ruled_out))
-    sources = set().union(*main.sources.values())
+    main: Sheet, spec: Dataset, roles: Mapping[str, str], outcome: Outcome, groups: Ints | None
+) -> ChosenFeatures:
+    """Choose and check the features, by the training file alone. `roles` maps keys to columns."""
+    keep, target = main.find_all(spec.keep, "keep"), main.find(str(spec.target), "target")
+    categorical = main.find_all(spec.categorical, "categorical")
+    ruled_out = _ruled_out(main, spec, target, roles, keep)
+    chosen = ChosenFeatures(left_out=dict(ruled_out))
+    sources = set().union(*main.sources.values()) - {target, *roles.values()} - categorical
     numbers: dict[str, Floats] = {}  # Of features, and of the columns that others are derived from.
-    suspects: list[_Suspect] = []
+    candidates: list[_IdCandidate] = []
     for name in main.names:
-        column = main[name]
-        main.release(name)
+        column = main.take(name)
         if name in ruled_out or name == target:
-            if name in sources - roles.keys() - categorical and column.kind == "number":
+            if name in sources and column.kind == "number":
                 numbers[name] = column.numbers().to_numpy()
             dropped = ruled_out.get(name) == "dropped"  # It may be the patient all the same.
             if groups is None and dropped and may_name_patients(name, column):
-                suspects.append(_Suspect(name, _codes(column), column.kind == "number"))
+                candidates.append(_IdCandidate(name, _codes(column), column.kind == "number"))
             continue
-        verdict = screen(name, column)
-        if verdict in ("free_text", "many_categories") and name in categorical:
-            verdict = None
-        if verdict and (name not in keep or verdict in ("empty", "other")):
-            _leave_out(choice, name, column, verdict, groups)
+        exclusion = screen(name, column)
+        if exclusion in ("free_text", "many_categories") and name in categorical:
+            exclusion = None
+        if exclusion and (name not in keep or exclusion in ("empty", "other")):
+            _leave_out(chosen, name, column, exclusion, groups)
             if groups is None and column.kind == "text":
-                is_stem = column.values.n_unique() == len(labels)
+                is_stem = column.values.n_unique() == len(outcome)
                 codes = _codes(stems_of(column) if is_stem else column)
-                suspects.append(_Suspect(name, codes, False, is_stem and verdict == "identifier"))
+                candidates.append(
+                    _IdCandidate(name, codes, False, is_stem and exclusion == "identifier")
+                )
             continue
-        if verdict in ("identifier", "patient"):
-            choice.findings.append(_kept_identifier(name))
+        if exclusion in ("identifier", "patient"):
+            chosen.findings.append(_kept_identifier(name))
         by_file = name in main.cells.categorical and name not in main.sources
         is_category = name in categorical or by_file or (column.kind == "text" and not column.fault)
-        feature, values = encode(name, column, is_category)
-        main.describe_feature(feature, values)
-        choice.features.append(feature)
-        choice.columns.append(values)
-        choice.findings += cell_findings(name, [column])
+        feature, values = main.encode(name, column, is_category)
+        chosen.columns[feature] = values
+        chosen.findings += cell_findings(name, column)
         if not is_category and column.kind != "date":
             numbers[name] = values
         if groups is None and may_name_patients(name, column):
-            suspects.append(_Suspect(name, values, column.kind == "number"))
+            candidates.append(_IdCandidate(name, values, column.kind == "number"))
     _refuse_codes(main, spec, numbers, ruled_out, keep)
-    if not choice.features:
+    if not chosen.columns:
         raise DataError(
             "no column is left as a feature. Check `drop`, or name some in `keep`.", "keep"
         )
-    features = dict(zip(choice.features, choice.columns, strict=True))
-    if suspects:
+    if candidates:
         measured = [values for name, values in numbers.items() if name not in ruled_out]
-        _find_patients(choice, suspects, Likeness(choice.columns, measured, labels), keep)
-    later = list(follow_up_columns(numbers, {target, *main.sources.get(target, ())}, labels))
+        _find_patients(
+            chosen, candidates, Likeness([*chosen.columns.values()], measured, outcome), keep
+        )
+    later = list(follow_up_columns(numbers, {target, *main.sources.get(target, ())}, outcome))
     later += [n for n, used in main.sources.items() if n != target and (used - keep) & {*later}]
-    choice.findings += stops.follow_up([n for n in later if n not in choice.left_out], keep)
-    people = choice.people if groups is None else groups[: len(labels)]
-    choice.findings += stops.giveaways(features, labels, people, keep)
-    return choice
+    chosen.findings += stops.follow_up([n for n in later if n not in chosen.left_out], keep)
+    patients = chosen.patients if groups is None else groups[: len(outcome)]
+    chosen.findings += stops.target_leakage(chosen.columns, outcome, patients, keep)
+    return chosen
 
 
 def _ruled_out(
-    main: Sheet, spec: Dataset, roles: Mapping[str, str], keep: set[str]
+    main: Sheet, spec: Dataset, target: str, roles: Mapping[str, str], keep: set[str]
 ) -> dict[str, str]:
-    target = next(name for name, key in roles.items() if key == "target")
     behind = main.sources.get(target, set()) - {target}
     reasons = {main.find(name, "drop"): "dropped" for name in spec.drop}
     reasons |= dict.fromkeys(sorted(behind), "the target is derived from it")
-    reasons |= {name: f"the {key.removesuffix('_column')} column" for name, key in roles.items()}
-    del reasons[target]  # In `keep`, it says that all of its classes are real.
+    reasons |= {name: f"the {key.removesuffix('_column')} column" for key, name in roles.items()}
+    reasons |= dict.fromkeys(main.pairs, "split into two numbers")
+    reasons.pop(target, None)  # In `keep`, it says that all of its classes are real.
     for name, sources in main.sources.items():
         if name != target and name not in keep and sources & {target, *behind}:
             reasons.setdefault(name, "derived from the target or its sources")
@@ -136,8 +129,8 @@ def _ruled_out(
 def _refuse_codes(
     main: Sheet,
     spec: Dataset,
-    numbers: Mapping[str, Floats],
-    ruled_out: Mapping[str, str],
+    numbers: dict[str, Floats],
+    ruled_out: dict[str, str],
     keep: set[str],
 ) -> None:
     codes = codes_in(numbers)
@@ -152,15 +145,15 @@ def _refuse_codes(
 
 
 def _leave_out(
-    choice: Choice, name: str, column: Column, verdict: Verdict, groups: Ints | None
+    chosen: ChosenFeatures, name: str, column: Column, exclusion: Exclusion, groups: Ints | None
 ) -> None:
-    if verdict == "patient":
+    if exclusion == "patient":
         _refuse_unless_grouped(name, column, groups)
-    choice.left_out[name] = _REASONS[verdict]
-    kind = "identifier" if verdict == "patient" else verdict
-    cure = "" if verdict in ("empty", "other") else " `keep` makes it a feature."
-    choice.findings.append(
-        Finding(kind, name, f'"{name}" is left out: it is {_REASONS[verdict]}.{cure}')
+    chosen.left_out[name] = _REASONS[exclusion]
+    kind = "identifier" if exclusion == "patient" else exclusion
+    cure = "" if exclusion in ("empty", "other") else " `keep` makes it a feature."
+    chosen.findings.append(
+        Finding(kind, name, f'"{name}" is left out: it is {_REASONS[exclusion]}.{cure}')
     )
 
 
@@ -174,30 +167,30 @@ def _kept_identifier(name: str) -> Finding:
 
 
 def _find_patients(
-    choice: Choice, suspects: Sequence[_Suspect], likeness: Likeness, keep: set[str]
+    chosen: ChosenFeatures, candidates: Sequence[_IdCandidate], likeness: Likeness, keep: set[str]
 ) -> None:
-    """Only the likeliest column counts: a patient's age or height repeats as well."""
-    scores = [likeness.of(each.values, each.ordered, each.is_stem) for each in suspects]
+    """Judge the likeliest column alone, as a patient's age or height repeats as well."""
+    scores = [likeness.of(each.values, each.ordered, each.is_stem) for each in candidates]
     if not any(scores):
         return
-    name, values, _, is_stem = suspects[int(np.argmax(scores))]
+    name, values, _, is_stem = candidates[int(np.argmax(scores))]
     if name in keep:
-        if (finding := _kept_identifier(name)) not in choice.findings:
-            choice.findings.append(finding)
+        if (finding := _kept_identifier(name)) not in chosen.findings:
+            chosen.findings.append(finding)
     elif is_stem:
-        choice.people = by_first_row(values.astype(np.int64))
+        chosen.patients = by_first_row(values.astype(np.int64))
         message = (
-            f'Without its last number, "{name}" names {choice.people.max() + 1:,} people, whose '
+            f'Without its last number, "{name}" names {chosen.patients.max() + 1:,} people, whose '
             f'rows are alike. They stay in one fold. Set `group`, or drop "{name}", '
             "to split otherwise."
         )
-        choice.findings.append(Finding("group", name, message))
-    elif choice.left_out.get(name) != "dropped":
+        chosen.findings.append(Finding("group", name, message))
+    elif chosen.left_out.get(name) != "dropped":
         raise stops.repeated_patients(name, values, curable=True)
 
 
 def _refuse_unless_grouped(name: str, column: Column, groups: Ints | None) -> None:
-    present = column.values.is_not_null().to_numpy()
-    people = labels_of(column.rows(present))
-    if groups is None or straddling(people.codes, groups[: len(present)][present]):
-        raise stops.repeated_patients(name, _codes(column), curable=groups is None)
+    present = ~np.isnan(codes := _codes(column))
+    patients = by_first_row(codes[present].astype(np.int64))
+    if groups is None or straddling(patients, groups[: len(present)][present]):
+        raise stops.repeated_patients(name, codes, curable=groups is None)

@@ -15,14 +15,8 @@ from bench.data.table import Labels
 from bench.errors import counted
 
 
-def read_labels(sheets: Sequence[Sheet], name: str, key: str) -> Labels:
-    """External rows without the column have the code -1."""
-    labels = labels_of(*_complete(sheets, name, key))
-    return Labels(_padded(labels.codes, sheets), labels.names)
-
-
 def read_folds(sheets: Sequence[Sheet], name: str) -> Labels:
-    folds = read_labels(sheets[:1], name, "fold_column")
+    folds = labels_of(*_complete(sheets[:1], name, "fold_column"))
     if len(folds.names) < 2:
         raise DataError(f'"{name}" has one value, and two folds are needed.', "fold_column")
     names = folds.names
@@ -32,16 +26,13 @@ def read_folds(sheets: Sequence[Sheet], name: str) -> Labels:
 
 
 def read_sites(sheets: Sequence[Sheet], name: str) -> Labels:
-    sites = read_labels(sheets, name, "site")
-    if sites.codes.min() >= 0:
-        return sites
-    return Labels(
-        np.where(sites.codes < 0, len(sites.names), sites.codes), (*sites.names, "external")
-    )
+    sites = labels_of(*_complete(sheets, name, "site"))
+    codes = _padded(sites.codes, sheets, len(sites.names))
+    return sites if len(codes) == len(sites.codes) else Labels(codes, (*sites.names, "external"))
 
 
 def read_groups(sheets: Sequence[Sheet], name: str) -> Ints:
-    return alone_if_unknown(read_labels(sheets, name, "group").codes, sheets)
+    return alone_if_unknown(labels_of(*_complete(sheets, name, "group")).codes, sheets)
 
 
 def alone_if_unknown(codes: Ints, sheets: Sequence[Sheet]) -> Ints:
@@ -58,13 +49,14 @@ def read_times(sheets: Sequence[Sheet], name: str) -> Ints:
             "time",
         )
     moments = pl.concat(column.numbers().alias("") for column in columns)
-    ranks = _padded(moments.rank("dense").cast(pl.Int64).to_numpy() - 1, sheets)
-    return np.where(ranks < 0, ranks.max() + 1, ranks)
+    ranks = moments.rank("dense").cast(pl.Int64).to_numpy() - 1
+    return _padded(ranks, sheets, ranks.max() + 1)
 
 
-def _padded(codes: Ints, sheets: Sequence[Sheet]) -> Ints:
+def _padded(codes: Ints, sheets: Sequence[Sheet], fill: int = -1) -> Ints:
+    """Add a code for each row of an external file that lacks the column."""
     rows = sum(len(sheet.row_ids) for sheet in sheets)
-    return np.pad(codes, (0, rows - len(codes)), constant_values=-1)
+    return np.pad(codes, (0, rows - len(codes)), constant_values=fill)
 
 
 def _complete(sheets: Sequence[Sheet], name: str, key: str) -> list[Column]:

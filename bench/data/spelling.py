@@ -21,7 +21,7 @@ def name_key(name: str) -> str:
 
 
 def match_name(name: str, names: Iterable[str]) -> str | None:
-    """The column that `name` means: regardless of outer spaces and, if that is clear, of case."""
+    """Return the column that `name` means, ignoring outer spaces and, if that is clear, case."""
     names = names if isinstance(names, dict) else dict.fromkeys(names)
     if clean_name(name) in names:
         return clean_name(name)
@@ -31,7 +31,7 @@ def match_name(name: str, names: Iterable[str]) -> str | None:
 
 
 def clean(cells: pl.Series) -> pl.Series:
-    """Cells without stray spaces, invisible characters and leftover quotes."""
+    """Return cells without stray spaces, invisible characters and leftover quotes."""
     return (
         cells.str.normalize("NFC")
         .str.replace_all(r"\x1b\[[\d;]*m|[\u200b\u200e\u200f\u2060\ufeff]", "")
@@ -42,7 +42,7 @@ def clean(cells: pl.Series) -> pl.Series:
 
 
 def keys(cells: pl.Series) -> pl.Series:
-    """Equal for clean cells that are one value: `Yes`, `yes` and `YES.`; `1` and `1.0`."""
+    """Return one key for clean cells that are one value: `Yes` and `YES.`; `1` and `1.0`."""
     return _remembered_keys(tuple(cells)) if len(cells) <= _FEW else _keys(cells)
 
 
@@ -80,5 +80,5 @@ def as_spelled_in(cells: pl.Series, levels: Sequence[str]) -> pl.Series:
 
 
 def value_keys(values: Iterable[object]) -> pl.Series:
-    """The keys of values that a suite or a model names."""
+    """Return the keys of values that a suite or a model names."""
     return keys(clean(pl.Series([str(value) for value in values], dtype=pl.String)))

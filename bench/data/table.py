@@ -72,8 +72,8 @@ class Reading:
     columns: tuple[Description, ...] = ()  # Empty until the training file has been read.
 
     @property
-    def borrowed(self) -> bool:
-        """Whether the settings were made for another file than the one being read."""
+    def is_trained(self) -> bool:
+        """Return whether the training file has been read, so that this one comes after it."""
         return bool(self.columns)
 
 

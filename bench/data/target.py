@@ -1,14 +1,14 @@
-"""The target column to classes and labels."""
+"""The target column to an outcome."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from bench.arrays import Ints
 from bench.data.faults import DataError, quoted
 from bench.data.spelling import value_keys
 from bench.data.table import Labels
 from bench.errors import suggest
+from bench.outcomes import Classes
 
 MOST_CLASSES = 30
 # Pairs of labels that make it plain which one is positive: the second.
@@ -18,15 +18,14 @@ _PLAIN = [
 ]  # fmt: skip
 
 
-def order_classes(
+def to_classes(
     outcome: Labels, target: str, positive: object, value_labels: Mapping[str, str]
-) -> tuple[tuple[str, ...], Ints]:
-    """The classes, with the positive one of two second, and each row's position in them."""
-    if positive is not None and (key := value_keys([positive]).item()) not in value_keys(
-        outcome.names
-    ):
-        twins = [*value_labels.items(), *(pair[::-1] for pair in value_labels.items())]
-        positive = next((b for a, b in twins if value_keys([a]).item() == key), positive)
+) -> Classes:
+    """Return the target's classes, with the positive one of two second."""
+    key = value_keys([positive]).item()
+    if positive is not None and key not in value_keys(outcome.names):
+        pairs = [*value_labels.items(), *(pair[::-1] for pair in value_labels.items())]
+        positive = next((b for a, b in pairs if value_keys([a]).item() == key), positive)
     names = outcome.names
     example = f'derive = {{ outcome = \'"{target}" > 0\' }} and target = "outcome"'
     if len(names) < 2:
@@ -55,10 +54,9 @@ def order_classes(
                 f"one. Correct the labels, remove `positive`, or make two classes with `derive`.",
                 "positive",
             )
-        return names, outcome.codes
-    if _positive_position(outcome, target, positive) == 1:
-        return names, outcome.codes
-    return names[::-1], 1 - outcome.codes
+    elif _positive_position(outcome, target, positive) == 0:
+        return Classes(1 - outcome.codes, names[::-1])
+    return Classes(outcome.codes, names)
 
 
 def _positive_position(outcome: Labels, target: str, positive: object) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ _SHUFFLES = 30
 
 
 @dataclass(frozen=True)
-class Evidence:
+class DuplicateTest:
     repeats: int  # Rows whose features repeat an earlier row's.
     by_chance: float
     spread: float
@@ -26,15 +27,12 @@ class Evidence:
 
 
 def _hash(values: Floats, position: int) -> Hashes:
-    """A row's hash is the sum over its columns. Adding zero makes -0 equal to 0."""
+    """Hash one column's cells, whose sum is a row's hash. Adding zero makes -0 equal to 0."""
     return hash_cells(values + 0.0, np.uint64((position + 1) * 0x9E3779B97F4A7C15 % 2**64))
 
 
 def _row_hashes(columns: Sequence[Floats]) -> Hashes:
-    total = np.zeros(len(columns[0]), np.uint64)
-    for position, values in enumerate(columns):
-        total += _hash(values, position)
-    return total
+    return reduce(np.add, map(_hash, columns, range(len(columns))))
 
 
 def _repeats(hashes: Hashes) -> int:
@@ -42,24 +40,22 @@ def _repeats(hashes: Hashes) -> int:
 
 
 def identical_sets(columns: Sequence[Floats]) -> Ints:
-    """One number for each set of identical rows."""
+    """Return one number for each set of identical rows."""
     return by_first_row(_row_hashes(columns).view(np.int64))
 
 
 def first_of_each(sets: Ints) -> Mask:
-    first = np.zeros(len(sets), bool)
-    first[np.unique(sets, return_index=True)[1]] = True
-    return first
+    return pl.Series(sets).is_first_distinct().to_numpy()
 
 
-def weigh(columns: Sequence[Floats]) -> Evidence:
+def permutation_test(columns: Sequence[Floats]) -> DuplicateTest:
     """Count the repeats, and again with the column that has the most values shuffled."""
     hashes = _row_hashes(columns)
-    richest = max(range(len(columns)), key=lambda at: pl.Series(columns[at]).n_unique())
-    own = _hash(columns[richest], richest)
+    finest = max(range(len(columns)), key=lambda at: pl.Series(columns[at]).n_unique())
+    own = _hash(columns[finest], finest)
     rest, generator = hashes - own, np.random.default_rng(0)
     counts = [_repeats(rest + generator.permutation(own)) for _ in range(_SHUFFLES)]
-    return Evidence(_repeats(hashes), float(np.mean(counts)), float(np.std(counts, ddof=1)))
+    return DuplicateTest(_repeats(hashes), float(np.mean(counts)), float(np.std(counts, ddof=1)))
 
 
 def without_common_profiles(sets: Ints) -> Ints:
@@ -68,22 +64,17 @@ def without_common_profiles(sets: Ints) -> Ints:
 
 
 def components(groups: Ints, sets: Ints) -> Ints:
-    """Rows that a chain of shared groups and shared sets connects get one number."""
-    parent = list(range(int(groups.max()) + 1))
+    """Give one number to the rows that a chain of shared groups and shared sets connects."""
+    from scipy.sparse import coo_array, csgraph
 
-    def root(group: int) -> int:
-        while parent[group] != group:
-            parent[group] = group = parent[parent[group]]
-        return group
-
-    leaders = groups[np.unique(sets, return_index=True)[1]][sets]
-    apart = leaders != groups
-    for one, other in zip(leaders[apart].tolist(), groups[apart].tolist(), strict=True):
-        parent[root(one)] = root(other)
-    return by_first_row(np.array([root(group) for group in range(len(parent))])[groups])
+    links = coo_array((np.ones(len(sets)), (groups, _of_first_row(groups, sets))), (len(sets),) * 2)
+    return by_first_row(csgraph.connected_components(links, directed=False)[1][groups])
 
 
 def straddling(sets: Ints, parts: Ints) -> int:
-    """How many sets have rows in more than one part."""
-    first = parts[np.unique(sets, return_index=True)[1]][sets]
-    return len(np.unique(sets[parts != first]))
+    """Return how many sets have rows in more than one part."""
+    return len(np.unique(sets[parts != _of_first_row(parts, sets)]))
+
+
+def _of_first_row(values: Ints, sets: Ints) -> Ints:
+    return values[np.unique(sets, return_index=True)[1]][sets]

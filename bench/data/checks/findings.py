@@ -5,11 +5,12 @@ from math import erfc, log, sqrt
 
 import numpy as np
 
-from bench.arrays import Floats, Ints, Mask
+from bench.arrays import Floats, Mask
 from bench.data.checks.screening import SITE_WORD, words_of
 from bench.data.faults import quoted
 from bench.data.table import Feature, Finding, Labels, Table
 from bench.errors import counted
+from bench.outcomes import Outcome
 
 Features = Sequence[tuple[Feature, Floats]]
 
@@ -19,9 +20,9 @@ _EVENTS_A_FEATURE = 10
 
 
 def check_table(table: Table, columns: list[Floats], site: str | None) -> Iterator[Finding]:
-    """`columns` are the table's values, and `site` names its site column."""
+    """Yield the findings about a table, given its values by column and its site column's name."""
     features = list(zip(table.features, columns, strict=True))
-    yield from _telling_gaps(features, table.outcome.y, table.outcome.outputs)
+    yield from _informative_missingness(features, table.outcome)
     if site and table.sites:
         yield from _site_gaps(features, site, table.sites)
     elif (likely := _likely_site(features)) and (gaps := list(_site_gaps(features, *likely))):
@@ -33,55 +34,36 @@ def check_table(table: Table, columns: list[Floats], site: str | None) -> Iterat
     if table.external is not None:
         files = Labels(table.external.astype(np.int64), ("the training file", "the external file"))
         yield from _site_gaps(features, None, files)
-    yield from _constant_columns(features)
-    own = table.outcome.y if table.external is None else table.outcome.y[~table.external]
-    yield from _few_events(features, own, table.outcome.outputs)
-    for name, mask in table.subgroups.items():
-        if not mask.any():
-            yield Finding("subgroup", None, f'The subgroup "{name}" has no rows.')
-
-
-def _constant_columns(features: Features) -> Iterator[Finding]:
     for feature, values in features:
         if _is_constant(values):
             message = f'"{feature.name}" has only one value. It can go in `drop`.'
             yield Finding("constant", feature.name, message)
+    yield from _few_events(table)
+    for name, mask in table.subgroups.items():
+        if not mask.any():
+            yield Finding("subgroup", None, f'The subgroup "{name}" has no rows.')
 
 
 def _is_constant(values: Floats) -> bool:
     return bool(np.fmin.reduce(values) == np.fmax.reduce(values))
 
 
-def _telling_gaps(features: Features, labels: Ints, classes: Sequence[str]) -> Iterator[Finding]:
-    """Missingness that predicts the outcome, by a G-test at 1% over all the tests made."""
-    sizes = np.bincount(labels, minlength=len(classes))
-    gaps = {f.name: np.bincount(labels[np.isnan(v)], minlength=len(sizes)) for f, v in features}
+def _informative_missingness(features: Features, outcome: Outcome) -> Iterator[Finding]:
+    """Report missingness that predicts the outcome, by a G-test at 1% over all the tests made."""
+    sizes = np.bincount(strata := outcome.strata)
+    gaps = {f.name: np.bincount(strata[np.isnan(v)], minlength=len(sizes)) for f, v in features}
     gaps = {name: counts for name, counts in gaps.items() if counts.any()}
-    tests = len(gaps) * (1 if len(sizes) == 2 else len(sizes))
+    compared = np.flatnonzero(sizes)[: None if len(sizes) > 2 else 1]  # Two make one comparison.
     for name, counts in gaps.items():
-        splits = [
-            (
-                int(counts[at]),
-                int(size),
-                int(counts.sum() - counts[at]),
-                len(labels) - int(size),
-                at,
+        tables = np.column_stack([counts, sizes, counts.sum() - counts, len(outcome) - sizes])
+        p, at = min((g_test(*tables[at]), int(at)) for at in compared)
+        here, size, there, rest = tables[at]
+        if p * len(gaps) * len(compared) < 0.01 and abs(here / size - there / rest) > 0.02:
+            message = (
+                f'"{name}" is missing in {here:,} of {size:,} rows of {outcome.stratum_name(at)} '
+                f"and {there:,} of {rest:,} others, so a model can learn from who was measured."
             )
-            for at, size in enumerate(sizes)
-            if 0 < size < len(labels)
-        ]
-        here, size, there, rest, at = min(splits, key=lambda split: g_test(*split[:4]))
-        if (
-            g_test(here, size, there, rest) * tests < 0.01
-            and abs(here / size - there / rest) > 0.02
-        ):
-            yield Finding(
-                "missingness",
-                name,
-                f'"{name}" is missing in {here:,} of {size:,} rows of class "{classes[at]}" and '
-                f"{there:,} of {rest:,} others, so a model can learn from who was measured.",
-                casts_doubt=True,
-            )
+            yield Finding("missingness", name, message, casts_doubt=True)
 
 
 def g_test(here: int, size: int, there: int, rest: int) -> float:
@@ -95,7 +77,7 @@ def g_test(here: int, size: int, there: int, rest: int) -> float:
 
 
 def _likely_site(features: Features) -> tuple[str, Labels] | None:
-    """A column that is named like a site, or whose three or more values come in blocks."""
+    """Return a column that is named like a site, or whose three or more values come in blocks."""
     named, in_blocks = [], []
     for feature, values in features:
         is_named = bool(SITE_WORD.search(words_of(feature.name)))
@@ -114,7 +96,7 @@ def _likely_site(features: Features) -> tuple[str, Labels] | None:
 
 
 def _site_gaps(features: Features, column: str | None, sites: Labels) -> Iterator[Finding]:
-    """Columns that are empty or constant at a site, where the other sites make that unlikely."""
+    """Report columns that are empty or constant at a site, if the others make that unlikely."""
     rows = {name: sites.codes == code for code, name in enumerate(sites.names)}
     rows = {name: mask for name, mask in rows.items() if mask.sum() >= _FEWEST_ROWS_AT_A_SITE}
     for feature, values in features:
@@ -147,15 +129,16 @@ def _state_at(values: Floats, site: Mask) -> str | None:
     return None
 
 
-def _few_events(features: Features, labels: Ints, classes: Sequence[str]) -> Iterator[Finding]:
-    sizes = np.bincount(labels, minlength=len(classes))
-    terms = sum(max(1, len(feature.levels) - 1) for feature, _ in features)
+def _few_events(table: Table) -> Iterator[Finding]:
+    strata = table.outcome.strata
+    own = strata if table.external is None else strata[~table.external]
+    sizes = np.bincount(own, minlength=strata.max() + 1)
+    terms = sum(max(1, len(feature.levels) - 1) for feature in table.features)
     if (each := sizes.min() / terms) < _EVENTS_A_FEATURE:
-        yield Finding(
-            "few_events",
-            None,
-            f'Class "{classes[int(sizes.argmin())]}" has {counted(int(sizes.min()), "row")} for '
+        rarest = table.outcome.stratum_name(int(sizes.argmin()))
+        message = (
+            f"{rarest[0].upper()}{rarest[1:]} has {counted(int(sizes.min()), 'row')} for "
             f"{counted(terms, 'feature')}, counting categories: {each:.1f} each, where "
-            f"{_EVENTS_A_FEATURE} is usual. Expect wide intervals.",
-            casts_doubt=bool(each < 2),
+            f"{_EVENTS_A_FEATURE} is usual. Expect wide intervals."
         )
+        yield Finding("few_events", None, message, casts_doubt=bool(each < 2))

@@ -7,6 +7,7 @@ import numpy as np
 
 from bench.arrays import Floats, Ints, Mask
 from bench.data.checks.screening import words_of
+from bench.outcomes import Outcome
 
 # Names are matched in lower case and without separators: OS_MONTHS, os.time, "Survival (days)".
 _UNIT = r"(in)?(days?|weeks?|wks?|months?|mons?|mos|mths?|years?|yrs?)"
@@ -39,10 +40,11 @@ _FEWEST_TIMES = 11  # Fewer are the visits of a schedule.
 
 
 def follow_up_columns(
-    numbers: Mapping[str, Floats], outcome_names: Collection[str], labels: Ints
+    numbers: Mapping[str, Floats], outcome_names: Collection[str], outcome: Outcome
 ) -> Iterator[str]:
     """Yield the columns that tell how long a patient was followed, or with what other result."""
     words = {name: _joined(name) for name in numbers}
+    strata = outcome.strata
     outcomes = [_joined(name) for name in outcome_names]
     is_status = any(map(_STATUS.fullmatch, outcomes))
     for name, word in words.items():
@@ -60,13 +62,13 @@ def follow_up_columns(
             for other in (numbers if has_stem else ())
             if words[other] in own and _runs_for_all(times, numbers[other])
         ]
-        events = [np.bincount(labels).argmin(), *([labels.max()] if is_status else [])]
-        early = any(_comes_early(times, labels == event) for event in events)
+        events = [np.bincount(strata).argmin(), *([strata.max()] if is_status else [])]
+        early = any(_comes_early(times, strata == event) for event in events)
         if (
             plain
             or (likely and (is_status or early))
             or (possible and is_status and early)
-            or (has_stem and own.intersection(outcomes) and _runs_for_all(times, labels))
+            or (has_stem and own.intersection(outcomes) and _runs_for_all(times, strata))
             or (is_status and any(_comes_early(times, numbers[flag] == 1) for flag in flags))
         ):
             yield from (name, *flags)
@@ -77,13 +79,13 @@ def _joined(name: str) -> str:
 
 
 def _runs_for_all(times: Floats, status: Floats | Ints) -> bool:
-    """Whether it runs with and without the event. Years of smoking are 0 for a non-smoker."""
+    """Return whether it is above 0 with and without the event, as years of smoking are not."""
     levels = np.unique(status[~np.isnan(status)])
     return 2 <= len(levels) <= 3 and all((times[status == at] > 0).mean() > 0.5 for at in levels)
 
 
 def _comes_early(times: Floats, event: Mask) -> bool:
-    """Whether events have clearly shorter times, as they do when they end the follow-up."""
+    """Return whether events have clearly shorter times, as they do when they end the follow-up."""
     with_event, without = (np.sort(times[rows & ~np.isnan(times)]) for rows in (event, ~event))
     if not len(with_event) or not len(without):
         return False

@@ -16,7 +16,7 @@ _SHUFFLING_DESIGNS = {"kfold", "holdout"}
 
 
 def group_rows(table: Table, columns: list[Floats], mode: str, designs: Collection[str]) -> Table:
-    """The table with `groups` set. `designs` are the kinds of validation that it is used in."""
+    """Return the table with `groups` set. `designs` are its kinds of validation."""
     declared, groups = table.declared_groups, table.declared_groups
     findings: list[Finding] = []
     if declared is not None and table.folds and (count := _straddling_folds(table, declared)):
@@ -30,11 +30,8 @@ def group_rows(table: Table, columns: list[Floats], mode: str, designs: Collecti
         together, reason = mode == "together", f'duplicates = "{mode}"'
         if mode in ("auto", "drop"):
             own = columns if table.external is None else [c[~table.external] for c in columns]
-            evidence = duplicates.weigh(own)
-            together, reason = (
-                evidence.shows_copies,
-                f"chance gives about {evidence.by_chance:,.0f}",
-            )
+            test = duplicates.permutation_test(own)
+            together, reason = test.shows_copies, f"chance gives about {test.by_chance:,.0f}"
         copies = duplicates.without_common_profiles(sets)
         message = f"Found {counted(repeats, 'row')} with the features of an earlier one ({reason})."
         own_folds = table.folds and _SHUFFLING_DESIGNS.intersection(designs)
@@ -58,7 +55,7 @@ def group_rows(table: Table, columns: list[Floats], mode: str, designs: Collecti
 
 
 def drop_copies(table: Table, columns: list[Floats]) -> tuple[Table, list[Floats]]:
-    """Without the rows that repeat an earlier one of their file, in outcome too."""
+    """Drop the rows that repeat an earlier one of their file, in outcome too."""
     extra = [part.astype(float) for part in (table.outcome.y, table.external) if part is not None]
     kept = duplicates.first_of_each(duplicates.identical_sets([*columns, *extra]))
     if kept.all():
@@ -94,6 +91,4 @@ def drop_copies(table: Table, columns: list[Floats]) -> tuple[Table, list[Floats
 def _straddling_folds(table: Table, sets: Ints) -> int:
     assert table.folds
     own = table.folds.codes >= 0
-    return duplicates.straddling(
-        np.unique(sets[own], return_inverse=True)[1], table.folds.codes[own]
-    )
+    return duplicates.straddling(by_first_row(sets[own]), table.folds.codes[own])

@@ -1,4 +1,4 @@
-"""How well one column alone tells the outcome."""
+"""Target leakage: how well one column alone predicts the outcome."""
 
 from math import lgamma, log
 from typing import NamedTuple
@@ -8,71 +8,70 @@ import numpy as np
 from bench.arrays import Floats, Ints, Mask
 from bench.data.checks.findings import g_test
 from bench.data.table import Feature
+from bench.outcomes import Outcome
 
 _NEARLY_DECIDES = 0.9  # A balanced accuracy, for one class against the others.
-_GIVES_AWAY_BY_VALUE = 0.97
-_MOST_SLIPS = 0.015  # The share of rows that a copy of the outcome may have wrong.
-_GIVES_AWAY_BY_CUT = 0.995  # A cut-off on a measurement is fitted to the rows, so it needs more.
-_MOST_ROWS_A_CLASS = 10_000
+_LEAKS_BY_VALUE = 0.97
+_MOST_ERRORS = 0.015  # The share of rows that a copy of the outcome may have wrong.
+_LEAKS_BY_CUT = 0.995  # A cut-off on a measurement is fitted to the rows, so it needs more.
+_MOST_ROWS_A_STRATUM = 10_000
 _FEW_VALUES = 12
 
 
-class Telling(NamedTuple):
+class Leakage(NamedTuple):
     score: float = 0.0  # The balanced accuracy of the best rule on the column.
     leaks: bool = False
     nearly_decides: bool = False  # The outcome, or one of its classes.
 
 
-class Giveaway:
-    def __init__(self, labels: Ints, features: int, groups: Ints | None = None) -> None:
-        generator = np.random.default_rng(0)
+class LeakageTest:
+    def __init__(self, outcome: Outcome, features: int, groups: Ints | None = None) -> None:
+        generator, strata = np.random.default_rng(0), outcome.strata
+        members = (np.flatnonzero(strata == stratum) for stratum in np.unique(strata))
         self._rows = np.concatenate(
-            [
-                generator.permutation(np.flatnonzero(labels == label))[:_MOST_ROWS_A_CLASS]
-                for label in np.unique(labels)
-            ]
+            [generator.permutation(m)[:_MOST_ROWS_A_STRATUM] for m in members]
         )
         # A value that only one patient has, at each visit, tells nothing of other patients.
         self._groups = None if groups is None else groups[self._rows]
-        self._labels = np.unique(labels[self._rows], return_inverse=True)[1]
+        self._strata = np.unique(strata[self._rows], return_inverse=True)[1]
         self._features = features
-        self._sizes = np.bincount(self._labels)
+        self._sizes = np.bincount(self._strata)
         # In a tiny table, one of many columns can sort the classes by chance.
         orders = lgamma(len(self._rows) + 1) - sum(lgamma(size + 1) for size in self._sizes)
         self._can_judge = orders > log(2000 * features)
 
-    def judge(self, feature: Feature, values: Floats) -> Telling:
+    def judge(self, feature: Feature, values: Floats) -> Leakage:
         if not self._can_judge:
-            return Telling()
+            return Leakage()
         distinct, codes = np.unique(values[self._rows], return_inverse=True)
-        classes = len(self._sizes)
-        counts = np.bincount(codes * classes + self._labels, minlength=len(distinct) * classes)
-        counts = counts.reshape(-1, classes)
+        strata = len(self._sizes)
+        counts = np.bincount(codes * strata + self._strata, minlength=len(distinct) * strata)
+        counts = counts.reshape(-1, strata)
         gaps = np.isnan(distinct)
         by_value = feature.kind == "category" or len(distinct) <= _FEW_VALUES
         if by_value:
             score, leaks = self._by_value(counts)
         else:
-            shares = counts / self._sizes / classes
+            shares = counts / self._sizes / strata
             score = float(shares[gaps].max(initial=0)) + _best_cuts(shares[~gaps])
             _, leaks = self._by_value(np.array([counts[gaps].sum(0), counts[~gaps].sum(0)]))
-            leaks = leaks or score >= _GIVES_AWAY_BY_CUT
+            leaks = leaks or score >= _LEAKS_BY_CUT
         if leaks:
-            return Telling(score, True)
+            return Leakage(score, True)
         shared = np.ones(len(distinct), bool)
         if self._groups is not None:
             some_group = np.empty(len(distinct), np.int64)
             some_group[codes] = self._groups
             shared = np.bincount(codes, self._groups != some_group[codes]) > 0
-        best = max(self._one_class(counts, gaps, shared, at) for at in range(classes))
+        best = max(self._one_stratum(counts, gaps, shared, at) for at in range(strata))
         if not best:
-            return Telling(score)
-        leaks = best >= _GIVES_AWAY_BY_VALUE and self._by_value(counts[shared])[1]
-        return Telling(best, leaks, True)
+            return Leakage(score)
+        leaks = best >= _LEAKS_BY_VALUE and self._by_value(counts[shared])[1]
+        return Leakage(best, leaks, True)
 
-    def _one_class(self, counts: Ints, gaps: Mask, shared: Mask, label: int) -> float:
+    def _one_stratum(self, counts: Ints, gaps: Mask, shared: Mask, stratum: int) -> float:
         """Return how well the column tells one class from the rest, or 0 if not nearly."""
-        own, size = counts[:, label], int(self._sizes[label])
+        own, size = counts[:, stratum], int(self._sizes[stratum])
         rest, others = counts.sum(axis=1) - own, len(self._rows) - size
         gain = own / size - rest / others
         if gain[gain > 0].sum() < 2 * _NEARLY_DECIDES - 1:
@@ -97,15 +96,15 @@ class Giveaway:
     def _by_value(self, counts: Ints) -> tuple[float, bool]:
         counts = counts[counts.sum(axis=1) > 1]  # A value that occurs once tells nothing.
         score = float((counts / self._sizes).max(axis=1).sum()) / len(self._sizes)
-        slips = len(self._rows) - int(counts.max(axis=1).sum())
-        return score, score >= _GIVES_AWAY_BY_VALUE and slips <= _MOST_SLIPS * len(self._rows)
+        errors = len(self._rows) - int(counts.max(axis=1).sum())
+        return score, score >= _LEAKS_BY_VALUE and errors <= _MOST_ERRORS * len(self._rows)
 
 
 def _best_cuts(shares: Floats) -> float:
-    """The best score from giving each class one range. Rows are values, from low to high."""
+    """Return the best score from giving each class one range. Rows are values, from low to high."""
     below = np.vstack([np.zeros(shares.shape[1]), shares.cumsum(axis=0)])
     mean_rank = np.arange(len(shares)) @ shares / np.maximum(below[-1], 1e-300)
     best = np.zeros(len(below))
-    for label in mean_rank.argsort():
-        best = below[:, label] + np.maximum.accumulate(best - below[:, label])
+    for stratum in mean_rank.argsort():
+        best = below[:, stratum] + np.maximum.accumulate(best - below[:, stratum])
     return float(best[-1])

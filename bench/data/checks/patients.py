@@ -11,6 +11,7 @@ import numpy as np
 
 from bench.arrays import Floats, Ints, Mask
 from bench.data.checks import duplicates
+from bench.outcomes import Outcome
 
 FEWEST_PATIENTS = 5
 _CHANCE = 1e-5  # Of a false stop, over all of a table's columns.
@@ -20,15 +21,17 @@ _MANY_PATIENTS, _FEW_VISITS, _MANY_VISITS = 10, 15, 50
 
 
 class Likeness:
-    def __init__(self, features: Sequence[Floats], numbers: Sequence[Floats], labels: Ints) -> None:
-        """`numbers` are those of the features that are no categories."""
+    def __init__(
+        self, features: Sequence[Floats], numbers: Sequence[Floats], outcome: Outcome
+    ) -> None:
+        """Sample the rows. `numbers` are those of the features that are no categories."""
         self._random = np.random.default_rng(0)
-        rows = self._random.permutation(len(labels))[:_MOST_ROWS]
+        rows = self._random.permutation(len(outcome))[:_MOST_ROWS]
         # Copies of a row share every value, and have a check of their own.
         sets = duplicates.identical_sets([column[rows] for column in features])
         self._rows = rows[duplicates.first_of_each(duplicates.without_common_profiles(sets))]
-        self._labels = labels[self._rows]
-        self._shares = np.bincount(self._labels) / len(self._rows)
+        self._strata = outcome.strata[self._rows]
+        self._shares = np.bincount(self._strata) / len(self._rows)
         self._limit = _CHANCE / len(features)
         self._measurements: list[Floats] = []
         ranks: list[Floats] = []
@@ -36,7 +39,7 @@ class Likeness:
             if len(ranks) < _MOST_MEASUREMENTS and (own := self._ranks(numbers[at])) is not None:
                 self._measurements.append(numbers[at])
                 ranks.append(own)
-        self._cells = np.column_stack([*ranks, np.eye(len(self._shares))[self._labels]])
+        self._cells = np.column_stack([*ranks, np.eye(len(self._shares))[self._strata]])
 
     def _ranks(self, column: Floats) -> Floats | None:
         """Return a measurement's ranks, from 0 to 1, or None if most rows hold one value."""
@@ -70,28 +73,30 @@ class Likeness:
         # A category has few values, or many rows of each, or one value that is far the commonest.
         few = count < _MANY_PATIENTS and not is_identifier
         largest = np.diff(np.flatnonzero(np.r_[True, ~repeats, True])).max()
-        crowded = not is_identifier and (
+        is_category = not is_identifier and (
             len(order) > _MANY_VISITS * count or largest > len(order) * max(0.15, 3 / count)
         )
         # Large sets with one outcome, and no other likeness, are a finer coding of the outcome.
         small = is_identifier or (not few and len(order) <= _FEW_VISITS * count)
         one_outcome = outcome >= 0.9 and (small or (measured >= 0.25).sum() >= 3)
         by_outcome = one_outcome or (outcome >= 0.3 and (measured >= 0.7).sum() >= 3)
-        if by_outcome and not crowded:
-            labels = self._labels[order]
+        if by_outcome and not is_category:
+            strata = self._strata[order]
             usual = 1 - near[-1] / apart[-1]
-            odds = self._fit(labels, repeats, outcome) - self._fit(labels, repeats, usual)
+            odds = self._log_likelihood(strata, repeats, outcome) - self._log_likelihood(
+                strata, repeats, usual
+            )
             if odds > -log(self._limit):
                 return outcome + float(measured.sum())
-        if (measured >= 0.5).sum() >= 3 and measured.mean() >= (0.7 if few or crowded else 0.5):
+        if (measured >= 0.5).sum() >= 3 and measured.mean() >= (0.7 if few or is_category else 0.5):
             ratio = within[others].sum() / near[others].sum()
-            if _chance(cells[:, others], ratio, count, pairs) < self._limit:
+            if _p_value(cells[:, others], ratio, count, pairs) < self._limit:
                 return outcome + float(measured.sum())
         return 0.0
 
-    def _fit(self, labels: Ints, repeats: Mask, copied: float) -> float:
+    def _log_likelihood(self, strata: Ints, repeats: Mask, copied: float) -> float:
         """Return the log likelihood if this share of repeated rows copy the outcome before."""
-        before, after, copied = labels[:-1][repeats], labels[1:][repeats], min(copied, 0.98)
+        before, after, copied = strata[:-1][repeats], strata[1:][repeats], min(copied, 0.98)
         return float(np.log(copied * (before == after) + (1 - copied) * self._shares[after]).sum())
 
 
@@ -111,7 +116,7 @@ def _differences(cells: Floats, repeats: Mask) -> tuple[Floats, ...]:
     return 2 * (sizes @ spreads) / repeats.sum(), near, 2 * cells.var(axis=0, ddof=1), trend
 
 
-def _chance(cells: Floats, ratio: float, count: int, pairs: int) -> float:
+def _p_value(cells: Floats, ratio: float, count: int, pairs: int) -> float:
     """Return the p-value of a pooled analysis of variance, with Box's correction."""
     from scipy.special import betainc
 

@@ -8,7 +8,9 @@ import polars as pl
 
 from bench.data.columns.column import Column
 
-Verdict = Literal["empty", "identifier", "patient", "date", "free_text", "many_categories", "other"]
+Exclusion = Literal[
+    "empty", "identifier", "patient", "date", "free_text", "many_categories", "other"
+]
 
 MOST_LEVELS = 100  # Unless the suite names the column in `categorical` or `keep`.
 _WHO = "patient|pat|pt|subject|subj|usubj|participant|person|case|record|sample|study|serial|row"
@@ -38,10 +40,10 @@ def words_of(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
-def screen(name: str, column: Column) -> Verdict | None:
-    """Why the column is no feature, if so. "patient" is an identifier that repeats."""
-    if column.kind in ("date", "other"):
-        return "date" if column.kind == "date" else "other"
+def screen(name: str, column: Column) -> Exclusion | None:
+    """Return why the column is no feature, if so. "patient" is an identifier that repeats."""
+    if column.kind == "date" or column.kind == "other":
+        return column.kind
     if column.is_empty():
         return "empty"
     values = column.values.drop_nulls()
@@ -51,7 +53,7 @@ def screen(name: str, column: Column) -> Verdict | None:
     if column.kind == "number" and not (values == values.floor()).all():
         return "date" if _is_serial_date(words, values, whole=False) else None
     rows, distinct = len(values), values.n_unique()
-    repeated: Verdict = "identifier" if distinct == rows else "patient"
+    repeated: Exclusion = "identifier" if distinct == rows else "patient"
     if distinct >= min(5, len(column.values)):
         if _PERSON.fullmatch(words):
             return repeated
@@ -78,7 +80,7 @@ def _is_serial_date(words: str, values: pl.Series, whole: bool) -> bool:
 
 
 def _is_numbering(words: str, values: pl.Series, distinct: int) -> bool:
-    """Whether whole numbers were handed out, rather than measured."""
+    """Return whether whole numbers were handed out, rather than measured."""
     numbers = values.to_numpy()
     rows, low, high = len(numbers), numbers.min(), numbers.max()
     if distinct < 10:
@@ -97,7 +99,7 @@ def _is_numbering(words: str, values: pl.Series, distinct: int) -> bool:
     return bool(expected >= 12 and rows - distinct <= (expected - 12) / 10)
 
 
-def _screen_text(values: pl.Series, distinct: int, repeated: Verdict) -> Verdict | None:
+def _screen_text(values: pl.Series, distinct: int, repeated: Exclusion) -> Exclusion | None:
     rows, levels = len(values), values.unique()
     if distinct < 8 or (distinct <= 20 and distinct < rows):
         return None
@@ -117,7 +119,7 @@ def _screen_text(values: pl.Series, distinct: int, repeated: Verdict) -> Verdict
 
 
 def may_name_patients(name: str, column: Column) -> bool:
-    """Whether it holds text or whole numbers, and is not named like a site or a diagnosis."""
+    """Return whether it holds text or whole numbers, and is named like no site or diagnosis."""
     words = words_of(name)
     if SITE_WORD.search(words) or _CLINICAL_CODE.search(words):
         return False

@@ -6,11 +6,12 @@ import numpy as np
 
 from bench.arrays import Floats, Ints
 from bench.data.checks.codes import outcome_codes
-from bench.data.checks.leakage import Giveaway
+from bench.data.checks.leakage import LeakageTest
 from bench.data.columns.coding import levels_of
 from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError, quoted
 from bench.data.table import Feature, Finding
+from bench.outcomes import Outcome
 
 _CODES_WHY = "Far from the other values. If they are real, name the column in `keep` instead."
 _MOST_COLUMNS_SHOWN = 6
@@ -81,11 +82,11 @@ def follow_up(columns: Iterable[str], keep: Collection[str]) -> Iterator[Finding
         yield Finding("leak", name, message, casts_doubt=True)
 
 
-def giveaways(
-    features: Mapping[Feature, Floats], labels: Ints, groups: Ints | None, keep: Collection[str]
+def target_leakage(
+    features: Mapping[Feature, Floats], outcome: Outcome, groups: Ints | None, keep: Collection[str]
 ) -> Iterator[Finding]:
-    giveaway = Giveaway(labels, len(features), groups)
-    judged = {feature.name: giveaway.judge(feature, values) for feature, values in features.items()}
+    test = LeakageTest(outcome, len(features), groups)
+    judged = {feature.name: test.judge(feature, values) for feature, values in features.items()}
     if leaks := [name for name, each in judged.items() if each.leaks and name not in keep]:
         also = f" So does each of {quoted(leaks[1:])}." if leaks[1:] else ""
         raise DataError(
@@ -104,6 +105,6 @@ def giveaways(
             message = f'"{name}" alone tells the outcome {accuracy}, and is kept by `keep`.'
             yield Finding("leak", name, message, casts_doubt=True)
         else:
-            what = "the outcome" if labels.max() < 2 else "a class of the outcome"
+            what = "the outcome" if outcome.strata.max() < 2 else "a class of the outcome"
             message = f'"{name}" nearly decides {what} {accuracy}. Check that it is known before.'
             yield Finding("strong_predictor", name, message, rank == 0 or score >= _CASTS_DOUBT)

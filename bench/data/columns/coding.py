@@ -6,16 +6,17 @@ import numpy as np
 import polars as pl
 
 from bench.arrays import Floats, Ints
-from bench.data.columns.column import Column
+from bench.data.columns.column import Column, spread_over
 from bench.data.columns.numbers import plain_numbers
 from bench.data.spelling import as_spelled_in, keys
-from bench.data.table import Labels
+from bench.data.table import Finding, Labels
+from bench.errors import counted
 
 _CELLS_A_BLOCK = 500_000
 
 
 def levels_of(*columns: Column) -> tuple[str, ...]:
-    """The distinct values, sorted: by size if all are numbers. The first spelling stands."""
+    """Return the distinct values, sorted: by size if all are numbers. The first spelling stands."""
     first, *others = (
         Column(c.kind, c.values.drop_nulls().unique()).text().alias("").sort() for c in columns
     )
@@ -29,29 +30,39 @@ def levels_of(*columns: Column) -> tuple[str, ...]:
 
 
 def positions(column: Column, levels: Sequence[str]) -> Floats:
-    """Each row's position in `levels`; NaN if its value is missing or is none of them."""
+    """Return each row's position in `levels`; NaN if its value is missing or is none of them."""
     if column.kind == "text":  # The quick way, for cells that are spelled as the levels are.
         exact = column.values.cast(pl.Enum(levels), strict=False).to_physical()
         if exact.null_count() == column.values.null_count():
             return exact.cast(pl.Float64).to_numpy()
     distinct = column.values.drop_nulls().unique()
-    if distinct.is_empty():
-        return np.full(len(column.values), np.nan)
     places = {level: float(at) for at, level in enumerate(levels)}
     spelled = as_spelled_in(Column(column.kind, distinct).text(), levels)
     found = pl.Series([places.get(level) for level in spelled.to_list()], dtype=pl.Float64)
-    return column.values.replace_strict(distinct, found, default=None).to_numpy()
+    return spread_over(column.values, distinct, found).to_numpy()
 
 
 def labels_of(*columns: Column) -> Labels:
-    """The columns end to end. None has a missing value."""
+    """Return the columns end to end. None has a missing value."""
     names = levels_of(*columns)
     codes = np.concatenate([positions(column, names) for column in columns])
     return Labels(codes.astype(np.int64), names)
 
 
+def cell_findings(name: str, *parts: Column) -> list[Finding]:
+    """Return what reading did to a column's cells."""
+    findings = []
+    if count := sum(int(part.censored.sum()) for part in parts if part.censored is not None):
+        message = f'"{name}" has {counted(count, "censored value")}, each read as its bound.'
+        findings.append(Finding("censored", name, message))
+    if count := sum(part.respelled for part in parts):
+        message = f'"{name}" has {counted(count, "cell")} read as a commoner spelling of its value.'
+        findings.append(Finding("spelling", name, message))
+    return findings
+
+
 def by_first_row(codes: Ints) -> Ints:
-    """The same sets of rows, numbered in the order in which they appear."""
+    """Return the same sets of rows, numbered in the order in which they appear."""
     _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
     return first.argsort().argsort()[inverse].astype(np.int64)
 

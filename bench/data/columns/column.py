@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, cast
 
 import numpy as np
@@ -55,6 +55,11 @@ class Doubt:
     # For a column that is coded otherwise: each new value, and the category it seems to mean.
     recoded: dict[str, str] | None = None
 
+    @property
+    def unusable(self) -> bool:
+        """Return whether not even SQL can use the cells, as it can a new or a far value."""
+        return bool(self.recoded) or self.kind == "unreadable"
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -90,7 +95,7 @@ class Column:
         return number_text(self.values) if self.kind == "number" else self.values.cast(pl.String)
 
     def numbers(self) -> pl.Series:
-        """Flags are 0 and 1, and dates are days since 1970."""
+        """Return the values as numbers: flags as 0 and 1, and dates as days since 1970."""
         if self.fault:
             raise self.fault
         if self.kind == "date":
@@ -129,6 +134,13 @@ def as_words(cells: pl.Series) -> pl.Series:
     if not cells.dtype.is_float():
         return cells.cast(pl.String)
     return number_text(cells.fill_nan(None))
+
+
+def spread_over(cells: pl.Series, distinct: pl.Series, values: pl.Series) -> pl.Series:
+    """Return each cell's value, given those of the distinct cells. Any other cell is missing."""
+    if distinct.is_empty():
+        return values.extend_constant(None, len(cells))
+    return cells.replace_strict(distinct, values, default=None, return_dtype=values.dtype)
 
 
 def as_codes(words: pl.Series) -> pl.Series:
@@ -173,7 +185,7 @@ def _type_labelled(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
 
 
 def _if_plain(cells: pl.Series, rules: Rules) -> pl.Series | None:
-    """The quick way, for a column of nothing but ordinary numbers and gaps."""
+    """Return the numbers quickly, if the column holds only ordinary numbers and gaps."""
     if cells.dtype.is_float() or cells.dtype.is_integer():
         numbers = plain_numbers(cells)
     elif rules.categorical:
@@ -217,16 +229,8 @@ def _type_text(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
     raw = distinct["cell"]
     words = clean(raw) if raw.str.contains(r"[^A-Za-z0-9_.,+-]").any() else raw
     present = ~is_missing(words, rules.missing)
-    raw, words, counts = (
-        raw.filter(present),
-        words.filter(present),
-        distinct["count"].filter(present),
-    )
-
-    def spread(values: pl.Series) -> pl.Series:
-        if raw.is_empty():
-            return values.extend_constant(None, len(cells))
-        return cells.replace_strict(raw, values, default=None, return_dtype=values.dtype)
+    raw, words, counts = (each.filter(present) for each in (raw, words, distinct["count"]))
+    spread = partial(spread_over, cells, raw)
 
     def as_text(fault: DataError | None = None, kind: Kind = "text") -> Column:
         spelled = _commonest_spelling(words, counts)
@@ -291,7 +295,7 @@ def _type_text(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
 
 
 def _are_codes(words: pl.Series, categorical: bool) -> bool:
-    """Whether reading the words as numbers would lose zeros that belong to a code."""
+    """Return whether reading the words as numbers would lose zeros that belong to a code."""
     if not words.str.contains(r"^[A-Z]?\d+(\.\d+)?$").all():
         return False
     if categorical and words.str.contains(r"^0\d|\.\d+0$").any():

@@ -12,10 +12,10 @@ import polars as pl
 from bench.arrays import Floats, Ints, Mask
 from bench.data.columns.coding import side_by_side
 from bench.data.columns.column import Doubt, as_words
+from bench.data.columns.expressions import names_in, partitions_in
 from bench.data.columns.later_sheet import LaterSheet, Recode, by_stage
 from bench.data.columns.numbers import plain_numbers
 from bench.data.columns.sheet import Sheet
-from bench.data.columns.values import cell_findings
 from bench.data.faults import DataError, quoted
 from bench.data.files.formats import read_cells
 from bench.data.spelling import name_key
@@ -33,7 +33,7 @@ class NewRows:
 
     @property
     def doubtful(self) -> Mask:
-        """The rows that cannot honestly be scored."""
+        """Return the rows that cannot honestly be scored."""
         none = np.zeros(len(self.row_ids), bool)
         return np.asarray(np.any([none, *(doubt.rows for doubt in self.doubts)], axis=0))
 
@@ -45,7 +45,7 @@ def read_new_rows(
     allow_absent: bool = False,
     recode: Recode | None = None,
 ) -> NewRows:
-    """`source` is a path, a frame, or an array with the features in order.
+    """Read new rows from a path, a frame, or an array with the features in order.
 
     An absent column is refused, or with `allow_absent` is missing in every row and reported.
     """
@@ -69,12 +69,8 @@ def wanted_columns(features: Sequence[Feature], reading: Reading) -> list[str]:
 
 
 def derive_needed(sheet: Sheet, wanted: Collection[str] | None) -> dict[str, list[str]]:
-    """Derive the wanted columns, or all. Returns those that cannot be, with what each lacks."""
+    """Derive the wanted columns, or all, and return those that cannot be with what they lack."""
     steps = sheet.reading.derive
-    if not steps:
-        return {}
-    from bench.data.columns.expressions import names_in
-
     needed = set(map(name_key, dict(steps) if wanted is None else wanted))
     plan = []
     for name, sql in reversed(steps):
@@ -113,31 +109,28 @@ def _conform(
             "Add each, with empty cells where the value is unknown."
             + (f" {nearest}" if nearest.endswith("?") else "")
         )
-    findings, columns = list(cells.findings), []
+    columns = []
     doubts: dict[object, Doubt] = {}  # Several features may be derived from one column.
     filled = sheet.filled([name for name in map(sheet.match, names) if name])
-    outside = _outside_cohort(sheet, findings)
-    sheet.keep_rows(np.ones(len(filled), bool))
+    outside = _outside_cohort(sheet)
+    sheet.keep_rows(None)
     for feature in features:
         if (name := sheet.match(feature.name)) is None:
             message = f'There is no column "{feature.name}", so it is missing in every row.'
-            findings.append(Finding("missing_column", feature.name, message, casts_doubt=True))
+            sheet.findings.append(Finding("missing_column", feature.name, message, True))
             columns.append(np.full(len(sheet.row_ids), np.nan))
             continue
         column, values = sheet.feature(name, feature)
-        findings += cell_findings(feature.name, [column])
         doubts |= {(each.column, each.what, each.rows.tobytes()): each for each in column.doubts}
         columns.append(values)
     empty = [] if filled.all() else [Doubt("", "empty_row", ~filled, "the row has no values")]
     found = (*doubts.values(), *empty)
-    return NewRows(side_by_side(columns), sheet.row_ids, tuple(findings), found, outside)
+    return NewRows(side_by_side(columns), sheet.row_ids, tuple(sheet.findings), found, outside)
 
 
-def _outside_cohort(sheet: LaterSheet, findings: list[Finding]) -> pl.Series | None:
+def _outside_cohort(sheet: LaterSheet) -> pl.Series | None:
     if (where := sheet.reading.where) is None:
         return None
-    from bench.data.columns.expressions import names_in, partitions_in
-
     unknown = pl.repeat(None, len(sheet.row_ids), dtype=pl.Boolean, eager=True)
     names = names_in(where, "where")
     if partitions_in(where, "where") or "row_id" in map(name_key, names):
@@ -147,21 +140,21 @@ def _outside_cohort(sheet: LaterSheet, findings: list[Finding]) -> pl.Series | N
         outside = ~sheet.condition(where, "where")
     except DataError as error:
         message = f"Could not check which rows are in the cohort, {where}: {error}"
-        findings.append(Finding("cohort", None, message))
+        sheet.findings.append(Finding("cohort", None, message))
         return unknown
     for doubt in sheet.doubts_behind(where, "where"):
-        if doubt.kind == "unreadable" or doubt.recoded:
+        if doubt.unusable:
             outside = outside.set(pl.Series(doubt.rows), None)
     if count := int(outside.sum()):
         message = f"The model's cohort, {where}, leaves out {counted(count, 'row')} of these."
-        findings.append(Finding("outside_cohort", None, message, casts_doubt=True))
+        sheet.findings.append(Finding("outside_cohort", None, message, casts_doubt=True))
     return outside
 
 
 def _from_array(
     rows: Any, features: Sequence[Feature], reading: Reading
 ) -> tuple[pl.DataFrame, Reading]:
-    """Cells are the features' values. A number stands for a position among words."""
+    """Return an array as a frame, with its reading. A number is a position among words."""
     array = rows if isinstance(rows, np.ndarray) else np.array(rows, dtype=object)
     if array.ndim != 2 or array.shape[1] != len(features):
         raise DataError(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from bench.data.columns.column import (
     as_words,
     in_plain_types,
     is_missing,
+    spread_over,
     without_missing,
 )
 from bench.data.columns.dates import DATE, from_serial, order_shown, read_dates
@@ -81,7 +83,7 @@ def is_far(values: Floats, span: tuple[float, float] | None) -> Mask:
 
 
 def _if_plain(cells: pl.Series) -> pl.Series | None:
-    """The quick way, for numbers that can be read in one way only."""
+    """Return the numbers quickly, if they can be read in one way only."""
     if not (cells.dtype.is_numeric() or cells.dtype == pl.String):
         return None
     if cells.dtype == pl.String and cells.str.contains(r"\.\d{3}$").any():
@@ -96,12 +98,7 @@ def _read_words(cells: pl.Series, about: Description, hints: Hints, typed: bool)
     words = _translate(clean(raw), about, hints)
     present = ~is_missing(words, about.missing)
     raw, words = raw.filter(present), words.filter(present)
-
-    def spread(values: pl.Series) -> pl.Series:
-        if raw.is_empty():
-            return values.extend_constant(None, len(cells))
-        return cells.replace_strict(raw, values, default=None, return_dtype=values.dtype)
-
+    spread = partial(spread_over, cells, raw)
     if typed:
         hints = replace(hints, marks=Marks(declared="."))
     read = {"number": _numbers, "flag": _flags, "date": _dates}.get(about.kind, _text)

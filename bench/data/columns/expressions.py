@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-import duckdb
 import polars as pl
 
 from bench.data.faults import DataError
@@ -38,13 +38,13 @@ class _Stream:
 
 
 def names_in(sql: str, key: str) -> list[str]:
-    """The columns that an expression names."""
+    """Return the columns that an expression names."""
     named = (node["column_names"][0] for node in _parse(sql, key) if _is(node, "COLUMN_REF"))
     return list({name.lower(): name for name in named}.values())
 
 
 def partitions_in(sql: str, key: str) -> list[list[str]]:
-    """For each window function, the columns in its PARTITION BY."""
+    """Return for each window function, the columns in its PARTITION BY."""
     return [
         [part["column_names"][0] for part in node["partitions"] if _is(part, "COLUMN_REF")]
         for node in _parse(sql, key)
@@ -81,7 +81,7 @@ def with_codes_or_labels(sql: str, key: str, labels: Mapping[str, Mapping[str, s
                 names[0], changed = f"{names[0]} code", True
     if not changed:
         return sql
-    return _call("json_deserialize_sql", json.dumps(tree)).removeprefix("SELECT ")
+    return _call("json_deserialize_sql", json.dumps(tree), key).removeprefix("SELECT ")
 
 
 def _operands(node: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -99,10 +99,23 @@ def _constant(node: dict[str, Any]) -> str | float | None:
     return float(text) if kind in ("INTEGER", "NUMERIC") else text if kind == "STRING" else None
 
 
-def _call(function: str, text: str) -> str:
+@contextmanager
+def _connect(key: str) -> Iterator[Any]:
+    """Open an empty database, and raise its errors as faults of `key`."""
+    import duckdb
+
+    try:
+        with duckdb.connect(config=_SETTINGS) as connection:
+            yield connection
+    except (duckdb.Error, pl.exceptions.PolarsError) as error:
+        reason = str(error).partition("\n")[0].rstrip(".!")
+        raise DataError(_ONE_A_ROW if "GROUP BY" in reason else f"{reason}.", key) from None
+
+
+def _call(function: str, text: str, key: str) -> str:
     # A bound parameter would make DuckDB import pandas.
     literal = text.replace("'", "''")
-    with duckdb.connect(config=_SETTINGS) as connection:
+    with _connect(key) as connection:
         return str(connection.sql(f"SELECT {function}('{literal}')").fetchall()[0][0])
 
 
@@ -112,11 +125,8 @@ def _is(node: dict[str, Any], *classes: str) -> bool:
 
 @cache
 def _parse(sql: str, key: str) -> list[dict[str, Any]]:
-    """The nodes of an expression. Anything but one expression is refused."""
-    try:
-        tree = json.loads(_call("json_serialize_sql", f"SELECT ({sql}\n)"))
-    except duckdb.Error as error:
-        tree = {"error": True, "error_message": _reason(error)}
+    """Return the nodes of an expression. Anything but one expression is refused."""
+    tree = json.loads(_call("json_serialize_sql", f"SELECT ({sql}\n)", key))
     if tree["error"]:
         raise DataError(
             f"not a SQL expression: {tree['error_message']}. "
@@ -134,24 +144,16 @@ def _parse(sql: str, key: str) -> list[dict[str, Any]]:
 
 def evaluate(sql: str, columns: Mapping[str, pl.Series], rows: int, key: str) -> pl.Series:
     frame = pl.DataFrame({**columns, _POSITION: pl.int_range(rows, eager=True)})
-    try:
-        with duckdb.connect(config=_SETTINGS) as connection:
-            connection.sql("SELECT setseed(0)").fetchall()
-            connection.register("cells", _Stream(frame))
-            result = connection.sql(f'SELECT ({sql}\n) FROM cells ORDER BY "{_POSITION}"')
-            if str(result.types[0]) == "INTERVAL":
-                raise DataError("gives an interval. Use date_diff('day', start, end).", key)
-            values = pl.DataFrame(result).to_series()
-    except (duckdb.Error, pl.exceptions.PolarsError) as error:
-        aggregates = "GROUP BY" in _reason(error)
-        raise DataError(_ONE_A_ROW if aggregates else f"{_reason(error)}.", key) from None
+    with _connect(key) as connection:
+        connection.sql("SELECT setseed(0)").fetchall()
+        connection.register("cells", _Stream(frame))
+        result = connection.sql(f'SELECT ({sql}\n) FROM cells ORDER BY "{_POSITION}"')
+        if str(result.types[0]) == "INTERVAL":
+            raise DataError("gives an interval. Use date_diff('day', start, end).", key)
+        values = pl.DataFrame(result).to_series()
     if len(values) != rows:
         raise DataError(_ONE_A_ROW, key)
     return values
-
-
-def _reason(error: Exception) -> str:
-    return str(error).partition("\n")[0].rstrip(".!")
 
 
 def _nodes(tree: Any) -> Iterator[dict[str, Any]]:

@@ -4,48 +4,43 @@ import json
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import polars as pl
 
-from bench.arrays import Floats
+from bench.arrays import Floats, Mask
 from bench.data.columns.column import Doubt
 from bench.data.columns.later_sheet import LaterSheet
 from bench.data.columns.sheet import Sheet
-from bench.data.columns.values import cell_findings
 from bench.data.faults import DataError
 from bench.data.table import Feature, Finding
 from bench.errors import counted, suggest
 
 
-def external_features(
-    sheet: LaterSheet, features: Sequence[Feature]
-) -> tuple[list[Floats], list[Finding]]:
-    columns, findings = [], []
+def external_features(sheet: LaterSheet, features: Sequence[Feature]) -> list[Floats]:
+    columns = []
     for feature in features:
         if (name := sheet.match(feature.name)) is None:
             cure = f"Add it to this file or to `drop`. {suggest(feature.name, sheet.names)}"
             raise DataError(f'no column "{feature.name}". {cure}')
         column, values = sheet.feature(name, feature)
-        findings += cell_findings(feature.name, [column])
         present = len(values) - column.values.null_count()
         for doubt in column.doubts:
             if not (count := int(doubt.rows.sum())):
                 continue
-            if doubt.recoded or doubt.kind == "unreadable" or count > max(1, present / 2):
+            if doubt.unusable or count > max(1, present / 2):
                 refuse_doubts(sheet, [doubt])
             values = np.where(doubt.rows, np.nan, values)
             message = (
                 f'"{doubt.column}" {doubt.what} in {counted(count, "row")}, '
                 f'where "{feature.name}" counts as missing.'
             )
-            findings.append(Finding(doubt.kind, feature.name, message, casts_doubt=True))
+            sheet.findings.append(Finding(doubt.kind, feature.name, message, casts_doubt=True))
         columns.append(values)
-    return columns, findings
+    return columns
 
 
-def refuse_doubts(sheet: Sheet, doubts: Iterable[Doubt], among: pl.Series | None = None) -> None:
+def refuse_doubts(sheet: Sheet, doubts: Iterable[Doubt], among: Mask | None = None) -> None:
     """Stop at the first doubtful cell, in all rows or `among` some."""
     for doubt in doubts:
-        rows = doubt.rows if among is None or doubt.recoded else doubt.rows & among.to_numpy()
+        rows = doubt.rows if among is None or doubt.recoded else doubt.rows & among
         if not rows.any():
             continue
         place = f"{counted(int(rows.sum()), 'row')}, first in row {sheet.lines[rows][0]}"

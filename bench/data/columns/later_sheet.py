@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from bench.arrays import Floats, Mask
-from bench.data.columns.coding import positions
+from bench.data.columns.coding import cell_findings, positions
 from bench.data.columns.column import Column
 from bench.data.columns.described import Hints, read_described
+from bench.data.columns.expressions import names_in, texts_in
 from bench.data.columns.numbers import Marks
 from bench.data.columns.sheet import Descriptions, Sheet
 from bench.data.files.cells import Cells
@@ -70,8 +71,8 @@ class LaterSheet(Sheet):
 
     def feature(self, name: str, feature: Feature) -> tuple[Column, Floats]:
         """Return a feature's column, and its values as a Table holds them."""
-        column = self[name]
-        self.release(name)
+        column = self.take(name)
+        self.findings += cell_findings(feature.name, column)
         if feature.kind == "category":
             return column, positions(column, feature.levels)
         return column, column.numbers().to_numpy()
@@ -113,8 +114,6 @@ class LaterSheet(Sheet):
         return Hints(marks, self.cells.separator, self.reading.day_first, derived)
 
     def _named_in_sql(self, name: str) -> list[str]:
-        from bench.data.columns.expressions import names_in, texts_in
-
         expressions = [sql for _, sql in self.reading.derive] + [self.reading.where or "true"]
         using = [sql for sql in expressions if name_key(name) in map(name_key, names_in(sql, ""))]
         return [text for sql in using for text in texts_in(sql, "")]

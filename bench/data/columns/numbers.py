@@ -62,7 +62,7 @@ def plain_numbers(cells: pl.Series) -> pl.Series:
 
 
 def without_decimal_commas(cells: pl.Series, file: Marks) -> pl.Series | None:
-    """The cells with points for commas, or None if that might change what a cell means."""
+    """Return the cells with points for commas, or None if that might change what a cell means."""
     if file.declared == "." or (file.points and not (file.commas or file.declared)):
         return cells
     if cells.str.contains(UNCLEAR_POINT).any():
@@ -75,7 +75,7 @@ def without_decimal_commas(cells: pl.Series, file: Marks) -> pl.Series | None:
 
 
 def read_numbers(cells: pl.Series, file: Marks, measured: bool) -> Numbers:
-    """`cells` are a column's distinct, clean values. Only measurements have bounds and units."""
+    """Read a column's distinct, clean cells. Only measurements have bounds and units."""
     censored, unit = pl.repeat(False, len(cells), eager=True), None
     if cells.str.contains(r"[^0-9.,+-]").any():
         cells = cells.str.replace_many(_LOOKALIKES)
@@ -137,7 +137,7 @@ def _without_spaces(cells: pl.Series) -> pl.Series:
 
 
 def _point_is_unclear(cells: pl.Series, own: Marks, file: Marks) -> bool:
-    """Whether anything suggests that 1.234 is over a thousand, and nothing shows otherwise."""
+    """Return whether something suggests that 1.234 is over a thousand, and nothing denies it."""
     if own.points or (file.points and not own.commas):
         return False
     return own.commas or file.commas or file.semicolons or cells.str.contains(_HUNDREDS).any()

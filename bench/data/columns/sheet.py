@@ -1,6 +1,6 @@
 """A file's columns by name, typed when first used, with `missing` and `derive` applied."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from bench.arrays import Floats, Mask
-from bench.data.columns.coding import levels_of
+from bench.data.columns.coding import levels_of, positions
 from bench.data.columns.column import PAIR, Column, Doubt, Rules, as_words, type_column
+from bench.data.columns.expressions import evaluate, names_in, with_codes_or_labels
 from bench.data.columns.numbers import Marks, marks_in
-from bench.data.faults import DataError
+from bench.data.faults import DataError, quoted
 from bench.data.files.cells import Cells, looks_like_data
 from bench.data.spelling import clean_name, match_name
-from bench.data.table import Description, Feature, Reading, Stage
+from bench.data.table import Description, Feature, Finding, Reading, Stage
 from bench.errors import suggest
 
 Descriptions = dict[Stage, dict[str, Description]]
@@ -22,6 +23,7 @@ Descriptions = dict[Stage, dict[str, Description]]
 _COLUMNS_SEARCHED_FOR_MARKS = 200
 _COLUMNS_SEARCHED_FOR_PAIRS = 1000
 _FEWEST_PAIRS = 11  # Fewer, such as 20/20 and 20/40, are categories.
+_MOST_LEVELS = 1000
 _MOST_LEVELS_FOR_SQL = 50  # Text with more values is a code or a note, and new ones are expected.
 
 
@@ -35,7 +37,7 @@ def _marks_of(cells: Cells, reading: Reading) -> Marks:
 
 
 def _holds_pairs(top: pl.Series) -> bool:
-    """Whether most cells are two numbers with the larger first, as blood pressures are."""
+    """Return whether most cells are two numbers with the larger first, as blood pressures are."""
     if top.dtype != pl.String or not top.str.contains("/", literal=True).any():
         return False
     cells = top.str.strip_chars().filter(top.str.contains(r"\d"))
@@ -62,13 +64,16 @@ class Sheet:
         labels: Collection[str] = (),
         first_row_id: int = 0,
     ) -> None:
-        """`labels` name the columns that hold no measurements."""
+        """Wrap a file's cells. `labels` name the columns that hold no measurements."""
         self.cells, self.reading = cells, reading
         self.names = dict.fromkeys(cells.columns)
         self.lines = cells.lines
         self.row_ids = np.arange(len(cells.lines)) + first_row_id
         self.sources: dict[str, set[str]] = {}  # All that a derived column was derived from.
         self.descriptions: Descriptions = {"file": {}, "derived": {}, "cohort": {}}
+        self.findings = list(cells.findings)
+        self.subgroups: dict[str, Mask] = {}
+        self.pairs: list[str] = []  # The columns that were split into two numbers.
         self._kept: Mask | None = None
         self._in_cohort = False
         self._typed: dict[str, Column] = {}
@@ -76,7 +81,6 @@ class Sheet:
         self._before_cohort: set[str] = set()  # The columns that SQL used in all rows.
         self._labels = self._present(labels)
         self._categorical = self._present(reading.categorical)
-        self._pairs: set[str] = set()
         self._missing = [
             (name and (self.match(name) or name), cell) for name, cell in reading.missing
         ]
@@ -100,8 +104,11 @@ class Sheet:
             cure = " ".join([suggest(name, self.names), *doubts])
         raise DataError(f'no column "{name}". {cure}', key)
 
+    def find_all(self, names: Iterable[str], key: str) -> set[str]:
+        return {self.find(name, key) for name in names}
+
     def __getitem__(self, name: str) -> Column:
-        """The column in the rows that are kept."""
+        """Return the column in the rows that are kept."""
         column = self._whole(name)
         if self._kept is not None:
             column = column.rows(self._kept)
@@ -120,42 +127,58 @@ class Sheet:
         self.descriptions[stage][name] = replace(known, stage=stage, label=label, **facts)
         return self.descriptions[stage][name]
 
-    def describe_feature(self, feature: Feature, values: Floats) -> None:
-        if feature.kind == "category":
-            self.describe(feature.name, levels=feature.levels, span=None)
-        else:
-            self._describe_numbers(feature.name, values)
+    def encode(self, name: str, column: Column, is_category: bool) -> tuple[Feature, Floats]:
+        """Describe a column as a feature, and return it with its values as a Table holds them."""
+        if not is_category:
+            values = column.numbers().to_numpy()
+            return Feature(
+                name, "binary" if self._describe_numbers(name, values) else "number"
+            ), values
+        if len(levels := levels_of(column)) > _MOST_LEVELS:
+            raise DataError(
+                f'"{name}" has {len(levels):,} categories, over the limit of {_MOST_LEVELS:,}. '
+                "Merge them with `derive`, or drop the column.",
+                "drop",
+            )
+        self.describe(name, levels=levels, span=None)
+        return Feature(name, "category", levels), positions(column, levels)
 
     def described(self) -> Reading:
         """Return the reading for other files. Each description has its mark and its date order."""
         columns = tuple(each for stage in self.descriptions.values() for each in stage.values())
         return replace(self.reading, columns=columns, decimal=None, day_first=None)
 
-    def split_pairs(self, spared: Collection[str]) -> dict[str, list[str]]:
-        """Derive NAME_1 and NAME_2 from each column of cells such as 167/92, and list them."""
-        spared = self._present(spared) | self._labels | self._categorical
-        split, steps = {}, []
+    def split_pairs(self, exempt: Collection[str]) -> None:
+        """Derive NAME_1 and NAME_2 from each column of cells such as 167/92."""
+        exempt = self._present(exempt) | self._labels | self._categorical
+        steps = []
         for name in list(self.names)[:_COLUMNS_SEARCHED_FOR_PAIRS]:
-            parts = [f"{name}_1", f"{name}_2"]
-            if name in spared or not _holds_pairs(self.cells.top(name)):
+            parts, word = [f"{name}_1", f"{name}_2"], name.replace('"', '""')
+            if (
+                name in exempt
+                or not _holds_pairs(self.cells.top(name))
+                or any(map(self.match, parts))
+            ):
                 continue
-            if not any(map(self.match, parts)):
-                self._pairs.add(name)
-                split[name], word = parts, name.replace('"', '""')
-                for at, part in enumerate(parts, 1):
-                    steps.append((part, f"""split_part("{word}", '/', {at})::INTEGER"""))
-                    self.derive(*steps[-1])
+            self.pairs.append(name)
+            message = f'"{name}" holds two numbers, which are read as {quoted(parts)}.'
+            self.findings.append(Finding("pair", name, message))
+            for at, part in enumerate(parts, 1):
+                steps.append((part, f"""split_part("{word}", '/', {at})::INTEGER"""))
+                self.derive(*steps[-1])
         self.reading = replace(self.reading, derive=(*steps, *self.reading.derive))
-        return split
 
-    def release(self, name: str) -> None:
-        """Free the memory of a column that is needed no more."""
-        self._typed.pop(name, None)
+    def take(self, name: str) -> Column:
+        """Return a column for the last time, and free its memory."""
+        column = self[name]
+        del self._typed[name]
         self.cells.columns.pop(name, None)
+        return column
 
-    def keep_rows(self, mask: Mask) -> None:
+    def keep_rows(self, mask: Mask | None) -> None:
+        """Choose the cohort, of some rows or all."""
         self._in_cohort = True
-        if mask.all():
+        if mask is None or mask.all():
             return
         kept = np.ones(len(mask), bool) if self._kept is None else self._kept
         kept[kept.copy()] = mask
@@ -180,8 +203,6 @@ class Sheet:
 
     def doubts_behind(self, sql: str, key: str) -> list[Doubt]:
         """Return the doubts about the columns that an expression uses."""
-        from bench.data.columns.expressions import names_in
-
         used = filter(None, map(self.match, names_in(sql, key)))
         return [doubt for name in used for doubt in self[name].doubts]
 
@@ -208,7 +229,7 @@ class Sheet:
             rules,
             missing=tuple(cell for column, cell in self._missing if column in (None, name)),
             marks=self._marks,
-            pair=name in self._pairs,
+            pair=name in self.pairs,
             value_labels=self._value_labels(name),
         )
 
@@ -218,15 +239,17 @@ class Sheet:
         codes = as_words(pl.Series(list(labels), strict=False))
         return tuple(zip(codes, map(clean_name, labels.values()), strict=True))
 
-    def _describe_numbers(self, name: str, values: Floats) -> None:
+    def _describe_numbers(self, name: str, values: Floats) -> bool:
+        """Describe a column of numbers, and return whether it has two values."""
         low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-        two_valued = not ((values > low) & (values < high)).any()
+        two_valued = low < high and not ((values > low) & (values < high)).any()
         self.describe(name, **number_facts(low, high, two_valued))
+        return two_valued
 
     def _describe_for_sql(self, name: str, column: Column) -> Description:
         if name not in self.descriptions[self._stage(name)] and name not in self._labels:
             most = min(_MOST_LEVELS_FOR_SQL, len(column.values) / 2)
-            is_text = column.kind == "text" and not column.fault and name not in self._pairs
+            is_text = column.kind == "text" and not column.fault and name not in self.pairs
             if column.kind == "number":
                 self._describe_numbers(name, column.values.to_numpy())
             elif is_text and column.values.n_unique() <= most:
@@ -235,8 +258,6 @@ class Sheet:
         return self.describe(name, in_sql=not self._in_cohort, whole=column.is_whole(), coded=coded)
 
     def _evaluate(self, sql: str, key: str) -> tuple[pl.Series, set[str]]:
-        from bench.data.columns.expressions import names_in, with_codes_or_labels
-
         written = names_in(sql, key)
         used = {word: name for word in written if (name := self.match(word)) is not None}
         columns = {word: self[name] for word, name in used.items()}
@@ -272,8 +293,6 @@ class Sheet:
         self, sql: str, inputs: Mapping[str, pl.Series], whole: Collection[str], key: str
     ) -> pl.Series:
         """Evaluate SQL with the `whole` columns as integers, except in rows with a fraction."""
-        from bench.data.columns.expressions import evaluate
-
         rows = len(self.row_ids)
         integers = {word: inputs[word].cast(pl.Int64, strict=False) for word in whole}
         values = evaluate(sql, {**inputs, **integers}, rows, key)

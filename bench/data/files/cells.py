@@ -39,6 +39,9 @@ class Cells:
     variable_labels: dict[str, str] = field(default_factory=dict)  # By column: what it measures.
     header: Sequence[str] = ()  # The columns' names before repeated ones were told apart.
 
+    def note(self, message: str, kind: str = "layout") -> None:
+        self.findings.append(Finding(kind, None, message))
+
     def top(self, name: str) -> pl.Series:
         return pl.Series(self.columns[name][: 2 * TOP_ROWS])
 
@@ -67,7 +70,7 @@ def named_sheets(names: list[str], reading: Reading) -> list[str]:
         return named
     if str(sheet).isdecimal() and 1 <= int(sheet) <= len(names):
         return [names[int(sheet) - 1]]
-    if reading.borrowed:
+    if reading.is_trained:
         return names
     counting = " Sheets count from 1." if isinstance(sheet, int) else ""
     raise DataError(f'no sheet "{sheet}".{counting} {suggest(str(sheet), names)}', "sheet")
@@ -75,17 +78,12 @@ def named_sheets(names: list[str], reading: Reading) -> list[str]:
 
 def likeliest(tables: Mapping[str, tuple[list[str], int]], wanted: Collection[str]) -> str:
     """Return the first table with the wanted columns, or else the largest, of (header, size)."""
-
-    def merit(name: str) -> tuple[int, int]:
-        header, size = tables[name]
-        found = count_found(wanted, header)
-        return found, 0 if found else size
-
-    return max(tables, key=merit)
+    found = {name: count_found(wanted, header) for name, (header, _) in tables.items()}
+    return max(tables, key=lambda name: (found[name], 0 if found[name] else tables[name][1]))
 
 
 def find_header(top: Sequence[Sequence[str | None]]) -> int:
-    """The position of the row of names, below any title, export details or group names."""
+    """Return the position of the row of names, below any title, export details or group names."""
     rows = [[cell for cell in row if cell and cell.strip()] for row in top]
     filled = [len(row) for row in rows if row]
     if not filled:
@@ -107,7 +105,7 @@ def looks_like_data(names: Sequence[str]) -> bool:
 def from_grid(
     above: Sequence[Sequence[str | None]], columns: Sequence[Any], lines: Ints, header: bool
 ) -> Cells:
-    """The cells of a text file or a sheet. With a header, it is the last row of `above`."""
+    """Return the cells of a text file or a sheet. With a header, it is the last row of `above`."""
     names = list(above[-1]) if header else []
     names += [None] * (len(columns) - len(names))
     named = [
@@ -121,16 +119,13 @@ def from_grid(
         lines,
     )
     if titles := sum(any(cell and cell.strip() for cell in row) for row in above[:-1]):
-        message = f"Skipped {counted(titles, 'row')} above the header."
-        cells.findings.append(Finding("layout", None, message))
+        cells.note(f"Skipped {counted(titles, 'row')} above the header.")
     rows = np.delete(np.arange(len(lines)), _blank_rows(columns))
     if header and len(rows) > 1 and _gives_units(columns, rows[:TOP_ROWS]):
-        message = f"Skipped row {lines[rows[0]]}, which gives the columns' units."
-        cells.findings.append(Finding("layout", None, message))
+        cells.note(f"Skipped row {lines[rows[0]]}, which gives the columns' units.")
         rows = rows[1:]
     while len(rows) > 2 and (_is_summary(columns, int(rows[-1])) or _adds_up(columns, rows)):
-        message = f"Skipped row {lines[rows[-1]]}, which sums up the rows above it."
-        cells.findings.append(Finding("layout", None, message))
+        cells.note(f"Skipped row {lines[rows[-1]]}, which sums up the rows above it.")
         rows = rows[:-1]
     if len(rows) < len(lines):
         cells.rows, cells.lines = rows, lines[rows]
@@ -149,8 +144,7 @@ def from_columns(names: Sequence[str], columns: Sequence[Any], lines: Ints) -> C
             renamed.append(unique)
         cells.columns[unique] = column
     if renamed:
-        message = f"Columns that repeat a name got their position added: {quoted(renamed)}."
-        cells.findings.append(Finding("layout", None, message))
+        cells.note(f"Columns that repeat a name got their position added: {quoted(renamed)}.")
     return cells
 
 
@@ -172,7 +166,7 @@ def _row(columns: Sequence[Any], at: int) -> Iterator[str]:
 
 
 def _gives_units(columns: Sequence[Any], rows: Ints) -> bool:
-    """Whether the first row has only dashes, or no number and a unit above some numbers."""
+    """Return whether the first row has only dashes, or no number and a unit above some numbers."""
     if not any(cell.strip("-–") for cell in _row(columns, rows[0])):
         return True
     if any(map(NUMBER.fullmatch, _row(columns, rows[0]))):
@@ -185,7 +179,7 @@ def _gives_units(columns: Sequence[Any], rows: Ints) -> bool:
 
 
 def _is_summary(columns: Sequence[Any], row: int) -> bool:
-    """Whether the row starts with a word such as "Total" that no other row has there."""
+    """Return whether the row starts with a word such as "Total" that no other row has there."""
     for column in columns:
         if cell := clean(pl.Series(column[row : row + 1])).item():
             return bool(_SUMMARY.fullmatch(cell)) and (
@@ -195,7 +189,7 @@ def _is_summary(columns: Sequence[Any], row: int) -> bool:
 
 
 def _adds_up(columns: Sequence[Any], rows: Ints) -> bool:
-    """Whether the last row holds only sums and means of the rows above, and at least one sum."""
+    """Return whether the last row holds a sum of the rows above, and only sums and means."""
     if not all(re.fullmatch(r"(-?\d+([.,]\d+)?)?", cell) for cell in _row(columns, rows[-1])):
         return False
     has_sum = False

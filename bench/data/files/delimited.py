@@ -15,7 +15,7 @@ import pyarrow.csv
 from bench.arrays import Ints
 from bench.data.faults import DataError, check_shape
 from bench.data.files.cells import NUMBER, TOP_ROWS, Cells, find_header, from_grid
-from bench.data.table import Finding, Reading
+from bench.data.table import Reading
 from bench.errors import counted
 
 # A tie goes to the first, since a comma may be a decimal mark.
@@ -63,16 +63,15 @@ def read_delimited(path: Path, reading: Reading) -> Cells:
     cells = from_grid(top[:start], columns, lines, reading.header)
     cells.separator = separator
     if has_row_names:
-        message = 'The header is one name short, so "column1" was read as R\'s row names.'
-        cells.findings.append(Finding("layout", None, message))
+        cells.note('The header is one name short, so "column1" was read as R\'s row names.')
     if not reading.encoding and not encoding.startswith("utf"):
         message = f"The text was read as {encoding}. If its letters look wrong, set `encoding`."
-        cells.findings.append(Finding("encoding", None, message))
+        cells.note(message, "encoding")
     return cells
 
 
 def _split(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
-    """The first rows, and the line on which each ends."""
+    """Return the first rows, and the line on which each ends."""
     reader = csv.reader(lines, delimiter=separator)
     rows, ends = [], []
     try:
@@ -85,13 +84,13 @@ def _split(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]
 
 
 def _width(rows: list[list[str]]) -> tuple[int, int]:
-    """The usual number of cells in a row, and how many rows have it."""
+    """Return the usual number of cells in a row, and how many rows have it."""
     widths = Counter(len(row) for row in rows if "".join(row).strip())
     return max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
 
 
 def _has_row_names(rows: list[list[str]], lines: list[str], separator: str) -> bool:
-    """Whether R's write.table wrote this: each row starts with a name that has no heading."""
+    """Return whether each row starts with a name that has no heading, as in R's write.table."""
     header, *body = (row for row in rows if row)
     names = [row[0] for row in body if len(row) == len(header) + 1]
     if not body or len(set(names)) < len(body) or not any(row[-1].strip() for row in body):
@@ -182,7 +181,7 @@ def _ragged_message(row: Any, separator: str) -> str:
 
 
 def _refuse_open_quote(columns: list[Any], lines: Ints, separator: str) -> None:
-    """A quote that is not closed swallows whole rows, and can leave the count of cells right."""
+    """Refuse an unclosed quote, which can take in rows and leave the count of cells right."""
     for at, column in enumerate(columns):
         texts = (chunk.buffers()[2].to_pybytes() for chunk in column.chunks)
         if len(columns) == 1 or not any(b"\n" in text or b"\r" in text for text in texts):

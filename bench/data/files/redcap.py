@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from bench.data.columns.expressions import names_in
 from bench.data.faults import DataError, quoted
 from bench.data.files.cells import Cells
 from bench.data.spelling import match_name, name_key
@@ -31,7 +32,7 @@ def one_row_a_patient(
     structure = _structure(list(cells.columns))
     keys = [key for key in ("baseline_event", "outcome_event") if getattr(reading, key)]
     if not structure:
-        if keys and not reading.borrowed:
+        if keys and not reading.is_trained:
             raise DataError("the table has no REDCap events. Remove this key.", keys[0])
         return cells
     columns = {name: cells.peek(name) for name in cells.columns}
@@ -65,7 +66,7 @@ def one_row_a_patient(
         message += f" Left out {counted(without, 'patient')} with no baseline row."
     if lost:
         message += f" Left out {quoted(lost)}: filled only in other events or in repeats."
-    if not reading.borrowed:  # For new patients, these are missing values.
+    if not reading.is_trained:  # For new patients, these are missing values.
         taken = {name: column for name, column in taken.items() if name not in lost}
     findings.insert(0, Finding("events", None, message, casts_doubt=bool(without)))
     lines = cells.lines[baseline.unique("record", keep="first", maintain_order=True)["at"]]
@@ -108,8 +109,6 @@ def _describe_rows(columns: dict[str, pl.Series], structure: dict[str, str]) -> 
 
 def _sources(target: str, reading: Reading, columns: Collection[str]) -> list[str]:
     """Return the file's columns that the target is, or is derived from."""
-    from bench.data.columns.expressions import names_in
-
     names = {name_key(target)}
     for name, sql in reversed(reading.derive):
         if name_key(name) in names:
@@ -164,7 +163,7 @@ def _baseline(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
         if reading.baseline_event is None:
             raise _no_baseline(_events(rows))
         # A file of new patients may lack an arm.
-        rows = _named(rows, reading.baseline_event, "" if reading.borrowed else "baseline_event")
+        rows = _named(rows, reading.baseline_event, "" if reading.is_trained else "baseline_event")
     rows = rows.filter(_ONCE & (pl.col("instance").fill_null("1") == "1"))
     if rows.is_empty():
         event = f' in the event "{reading.baseline_event}"' if reading.baseline_event else ""
@@ -198,7 +197,7 @@ def _outcome_rows(
     recorded = rows.filter(filled[rows["at"]])
     later = recorded.join(baseline, "at", how="anti", maintain_order="left")
     if reading.outcome_event:
-        chosen = _named(rows, reading.outcome_event, "" if reading.borrowed else "outcome_event")
+        chosen = _named(rows, reading.outcome_event, "" if reading.is_trained else "outcome_event")
         if filled[chosen["at"]].any():
             return chosen
     elif later.is_empty():
@@ -230,9 +229,11 @@ def _by_patient(column: pl.Series, rows: pl.DataFrame, patients: pl.Series) -> p
 
 
 def _refuse_two_outcomes(name: str, column: pl.Series, rows: pl.DataFrame) -> None:
-    torn = _with_values(_text(column), rows).filter(pl.col("value").n_unique().over("record") > 1)
-    if len(torn):
-        first = torn.row(0, named=True)
+    conflicts = _with_values(_text(column), rows).filter(
+        pl.col("value").n_unique().over("record") > 1
+    )
+    if len(conflicts):
+        first = conflicts.row(0, named=True)
         raise DataError(
             f'record {first["record"]} has different values of "{name}" in these rows. Name one '
             f'event, or one instance as in "{first["instrument"] or first["event"]}#1". To keep '

@@ -13,7 +13,7 @@ import rdata
 from bench.data.faults import DataError, check_shape
 from bench.data.files.cells import Cells, likeliest, named_sheets
 from bench.data.files.frames import from_series
-from bench.data.table import Finding, Reading
+from bench.data.table import Reading
 
 _MOST_SEQUENCE_VALUES = 20_000_000
 _IN_A_DAY = {"secs": 86_400, "mins": 1_440, "hours": 24, "days": 1, "weeks": 1 / 7}
@@ -48,8 +48,7 @@ def read_r(path: Path, reading: Reading, wanted: Collection[str]) -> Cells:
     name = likeliest(tables, wanted)
     cells = _cells(frames[name])
     if len(frames) > 1 and name != reading.sheet:
-        message = f'Read data frame "{name}" of {len(frames)}. `sheet` names another.'
-        cells.findings.append(Finding("layout", None, message))
+        cells.note(f'Read data frame "{name}" of {len(frames)}. `sheet` names another.')
     return cells
 
 

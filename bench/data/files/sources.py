@@ -23,7 +23,7 @@ def sha256_of(path: Path) -> str:
 
 
 def local_file(suite: Suite, name: str, key: str) -> Path:
-    """The file that the key "path" or "external" names."""
+    """Return the file that the key "path" or "external" names."""
     spec = suite.datasets[name]
     path = suite.origin.folder / os.path.expanduser(str(getattr(spec, key)))
     if os.path.exists(path):

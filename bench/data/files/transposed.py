@@ -12,21 +12,21 @@ from bench.data.table import Reading
 
 def patients_in_rows(cells: Cells, reading: Reading, wanted: Collection[str]) -> Cells:
     """Apply `transpose`, or stop with it as the cure when the wanted columns are rows."""
-    if reading.transpose and not reading.borrowed:
+    if reading.transpose and not reading.is_trained:
         return _transposed(cells, reading.header)
     if not cells.columns or count_found(wanted, cells.columns) == len(wanted):
         return cells
     first = pl.Series(next(iter(cells.columns.values()))[: 4 * MOST_COLUMNS]).drop_nulls()
     is_text = first.dtype in (pl.String, pl.Categorical)
     down = count_found(wanted, first) if is_text and first.n_unique() > len(first) / 2 else 0
-    if reading.borrowed and reading.transpose:  # New patients may come either way.
+    if reading.is_trained and reading.transpose:  # New patients may come either way.
         is_upright = count_found(wanted, cells.columns) > down
         return cells if is_upright else _transposed(cells, reading.header)
     if down <= count_found(wanted, cells.columns):
         return cells
     name = next(name for name in wanted if count_found([name], first))
     fault = f'"{name}" is a row, not a column. If each patient has a column,'
-    if reading.borrowed:
+    if reading.is_trained:
         raise DataError(f"{fault} transpose the table, as it was in training.")
     why = "The file has a column for each patient, and a row for each variable."
     raise DataError(f"{fault} set transpose = true.", "transpose", True, why)

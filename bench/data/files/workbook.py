@@ -16,7 +16,7 @@ from bench.data.columns.numbers import UNCLEAR_POINT
 from bench.data.faults import MOST_SHEET_CELLS, DataError, check_shape
 from bench.data.files.cells import TOP_ROWS, Cells, find_header, from_grid, likeliest, named_sheets
 from bench.data.files.kinds import MOST_UNPACKED_BYTES, check_size
-from bench.data.table import Finding, Reading
+from bench.data.table import Reading
 
 # Excel stores a duration as days, and fastexcel shows it as a date soon after day 0.
 _MAYBE_A_DURATION = r"^(189|190)\d-\d\d-\d\d "
@@ -49,13 +49,12 @@ def read_workbook(path: Path, reading: Reading, wanted: Collection[str]) -> Cell
     columns = [column[start:] for column in _with_exact_numbers(book, name, text)]
     cells = from_grid(top[:start], columns, np.arange(start, text.height) + 1, reading.header)
     if len(book.sheet_names) > 1 and name != reading.sheet:
-        message = f'Read sheet "{name}" of {len(book.sheet_names)}. `sheet` names another.'
-        cells.findings.append(Finding("layout", None, message))
+        cells.note(f'Read sheet "{name}" of {len(book.sheet_names)}. `sheet` names another.')
     return cells
 
 
 def _check_extent(path: Path) -> None:
-    """The library holds a sheet's whole rectangle, so one far cell could exhaust the memory."""
+    """Refuse a sheet with a far cell, as the library holds its whole rectangle in memory."""
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:

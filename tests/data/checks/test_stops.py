@@ -1,4 +1,4 @@
-"""The checks that stop a run: repeated patients, follow-up, giveaways and codes."""
+"""The checks that stop a run: repeated patients, follow-up, target leakage and codes."""
 
 import numpy as np
 import polars as pl

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_curve
 
-from bench.data.checks.leakage import Giveaway
+from bench.data.checks.leakage import LeakageTest
 from bench.data.table import Feature
+from bench.outcomes import Classes
 
 ROWS = 120
 NAMES = ["Al", "Bo", "Cy", "Di", "Ed", "Jo"]
@@ -145,7 +146,7 @@ def test_the_best_cut_is_that_of_the_roc_curve(seed):
     y = (random.random(200) < 0.3).astype(int)
     x = (random.normal(size=200) + y).round(1)
     false, true, _ = roc_curve(y, x)
-    score = Giveaway(y, 1).judge(Feature("x", "number"), -x).score
+    score = LeakageTest(Classes(y, ("0", "1")), 1).judge(Feature("x", "number"), -x).score
     assert score == pytest.approx((1 + (true - false).max()) / 2)
 
 

@@ -1,0 +1,61 @@
+"""A data set's SQL: derived columns, the cohort's rows and its subgroups."""
+
+from bench.arrays import Mask
+from bench.data.columns.expressions import names_in, partitions_in
+from bench.data.columns.external import refuse_doubts
+from bench.data.columns.sheet import Sheet
+from bench.data.faults import DataError
+from bench.data.table import Finding
+from bench.errors import counted
+from bench.suite.dataset import Dataset
+
+
+def derive_columns(sheet: Sheet, spec: Dataset) -> None:
+    """Add the derived columns to the training file, and refuse windows that cross groups."""
+    used = [
+        name for column, sql in spec.derive.items() for name in names_in(sql, f"derive.{column}")
+    ]
+    sheet.split_pairs([*spec.drop, *spec.keep, *spec.derive, *used])
+    for column, sql in spec.derive.items():
+        sheet.derive(column, sql)
+        key, group = f"derive.{column}", spec.group and sheet.match(spec.group)
+        if any(not group or group not in map(sheet.match, by) for by in partitions_in(sql, key)):
+            raise DataError(
+                "a window (OVER) carries values between training and test rows, which leaks. "
+                "Use one row's values, or set `group` and PARTITION BY that column. "
+                "Scaling and imputing belong in [matrix], and picking rows in `where`.",
+                key,
+            )
+
+
+def choose_rows(sheet: Sheet, spec: Dataset) -> None:
+    """Keep the rows that meet `where` and have an outcome, and mark their subgroups."""
+    target = sheet.find(str(spec.target), "target")
+    sheet.keep_rows(None if spec.where is None else _meeting(sheet, spec.where))
+    refuse_doubts(sheet, sheet[target].doubts)  # Imputing the outcome would be making it up.
+    known = sheet[target].values.is_not_null().to_numpy()
+    if not known.any():
+        raise DataError(f'"{target}" is empty in every row. Check `missing`.', "target")
+    if not known.all():
+        rows = sheet.lines[~known]
+        sheet.keep_rows(known)
+        message = f'Left out {counted(len(rows), "row")} with no "{target}", first row {rows[0]}.'
+        sheet.findings.append(Finding("no_outcome", target, message, bool(known.mean() < 0.9)))
+    if (fault := sheet[target].fault) and target not in map(sheet.match, spec.categorical):
+        raise fault
+    for name, sql in spec.subgroups.items():
+        key = f"subgroups.{name}"
+        refuse_doubts(sheet, [doubt for doubt in sheet.doubts_behind(sql, key) if doubt.unusable])
+        sheet.subgroups[name] = sheet.condition(sql, key).fill_null(False).to_numpy()
+
+
+def _meeting(sheet: Sheet, where: str) -> Mask:
+    inside = sheet.condition(where, "where")
+    kept, gaps = inside.fill_null(False).to_numpy(), inside.null_count()
+    refuse_doubts(sheet, sheet.doubts_behind(where, "where"), ~kept)
+    if not kept.any():
+        raise DataError("no row meets this condition. Check its values and units.", "where")
+    unknown = f" Of the others, {gaps:,} lack a value that it needs." if gaps else ""
+    message = f"`where` keeps {kept.sum():,} of {len(kept):,} rows.{unknown}"
+    sheet.findings.append(Finding("cohort", None, message))
+    return kept
