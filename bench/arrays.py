@@ -13,7 +13,7 @@ Hashes = NDArray[np.uint64]
 
 
 def digest(*parts: Any) -> str:
-    """A hash of arrays, bytes and values whose `repr` is stable between processes."""
+    """Return a hash of arrays, bytes and values whose `repr` is stable between processes."""
     state = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray):
@@ -26,7 +26,7 @@ def digest(*parts: Any) -> str:
 
 
 def hash_cells(values: Floats, salts: Hashes | np.uint64) -> Hashes:
-    """SplitMix64 of each value with its column's salt. Every NaN hashes alike."""
+    """Return SplitMix64 of each value with its column's salt. Every NaN hashes alike."""
     bits: Hashes = np.where(np.isnan(values), np.nan, values).view(np.uint64)
     bits += salts
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):

@@ -48,7 +48,7 @@ def shell_word(text: object) -> str:
 
 
 def suggest(name: str, valid: Iterable[str]) -> str:
-    """A sentence that offers the nearest valid name, or else lists the valid ones."""
+    """Return a sentence that offers the nearest valid name, or else lists the valid ones."""
     names = {candidate.casefold(): candidate for candidate in valid}
     if nearest := get_close_matches(name.casefold(), names, n=1):
         return f'Did you mean "{names[nearest[0]]}"?'

@@ -1,4 +1,4 @@
-"""Keeps the files and folders that hold patients' rows out of git."""
+"""Files and folders that hold patients' rows, and that git must ignore."""
 
 import os
 import re

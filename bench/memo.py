@@ -9,12 +9,12 @@ T = TypeVar("T")
 
 class Memo(Protocol):
     def __call__(
-        self, key: str, compute: Callable[[], T], /, lasts: Callable[[T], bool] | None = None
+        self, key: str, compute: Callable[[], T], /, cache_if: Callable[[T], bool] | None = None
     ) -> T:
-        """A value for which `lasts` is false is computed again next time."""
+        """Return the key's value. Compute it if need be, and keep it unless `cache_if` is false."""
 
 
-def no_memo(key: str, compute: Callable[[], T], /, lasts: object = None) -> T:
+def no_memo(key: str, compute: Callable[[], T], /, cache_if: object = None) -> T:
     return compute()
 
 

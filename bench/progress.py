@@ -29,7 +29,7 @@ def summary(table: Table) -> str:
 
 
 def why_unranked(board: Board) -> str:
-    """Empty unless no test part has a value of the suite's metric."""
+    """Return why no test part has a value of the suite's metric, or "" if one has."""
     metric = board.suite.metric
     if any(board.table.outcome[part.rows].can_score(metric) for part in board.parts):
         return ""
@@ -41,7 +41,7 @@ def why_unranked(board: Board) -> str:
 
 
 class PlainLines(Observer):
-    """For a log or a pipe."""
+    """Progress as lines of text, for a log or a pipe."""
 
     def planned(self, plan: Plan) -> None:
         for name, reason in plan.absent.items():
@@ -59,19 +59,19 @@ class PlainLines(Observer):
     def notify(self, message: str) -> None:
         print(printable(message), file=sys.stderr)
 
-    def begin(self, wave: str, jobs: int) -> None:
-        self._wave, self._jobs, self._shown_at = wave, jobs, monotonic()
-        self.notify(f"{wave}: {jobs:,} to do")
+    def begin(self, phase: str, jobs: int) -> None:
+        self._phase, self._jobs, self._shown_at = phase, jobs, monotonic()
+        self.notify(f"{phase}: {jobs:,} to do")
 
     def advance(self, done: int, seconds_left: float) -> None:
         if monotonic() - self._shown_at >= _SECONDS_BETWEEN_LINES and done < self._jobs:
             self._shown_at = monotonic()
             left = duration(seconds_left)
-            self.notify(f"{self._wave}: {done:,} of {self._jobs:,}, about {left} left")
+            self.notify(f"{self._phase}: {done:,} of {self._jobs:,}, about {left} left")
 
 
 class Bar(PlainLines):
-    """For a terminal."""
+    """A progress bar, for a terminal."""
 
     _bar: Any
 
@@ -82,7 +82,7 @@ class Bar(PlainLines):
         )
         print(lines, file=sys.stderr)
 
-    def begin(self, wave: str, jobs: int) -> None:
+    def begin(self, phase: str, jobs: int) -> None:
         from rich.console import Console
         from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
@@ -96,7 +96,7 @@ class Bar(PlainLines):
             refresh_per_second=4,
             transient=True,
         )
-        self._task = self._bar.add_task(wave, total=jobs, left="")
+        self._task = self._bar.add_task(phase, total=jobs, left="")
         self._bar.start()
 
     def advance(self, done: int, seconds_left: float) -> None:

@@ -15,18 +15,20 @@ def open_engine(suite: Suite, folder: Path, jobs: int | None, scheduler: str | N
         raise BenchError(f"jobs is {jobs}, and must be 1 or more. Leave it out to use every core.")
     if scheduler is not None:
         from bench.engine.dask.cluster import Cluster
+        from bench.engine.dask.registry import WorkerRegistry
 
-        return Cluster(scheduler, jobs, suite.time_limit, _libraries(suite), _own_packages(suite))
+        needs = _libraries(suite), _own_packages(suite)
+        return Cluster(WorkerRegistry(scheduler, suite.time_limit, *needs), jobs)
     return LocalPool(jobs, suite.time_limit, folder, _libraries(suite))
 
 
 def expect_work(suite: Suite) -> None:
-    """Starts the local workers' imports, which take longer than all that comes before a fit."""
+    """Start the local workers' imports, which take longer than all that comes before a fit."""
     preload(_libraries(suite))
 
 
 def _libraries(suite: Suite) -> list[str]:
-    """The modules behind the built-in steps that a suite mentions."""
+    """Return the modules behind the built-in steps that a suite mentions."""
     modules = {"sklearn.dummy"}
     in_ensembles = [
         name for e in suite.ensembles.values() for name in (*e.members, e.final or "logistic")
@@ -42,7 +44,7 @@ def _libraries(suite: Suite) -> list[str]:
 
 
 def _own_packages(suite: Suite) -> set[str]:
-    """The packages behind the steps that are not built in."""
+    """Return the packages behind the steps that are not built in."""
     sections = (getattr(suite, section) for section in SECTIONS.values() if section)
     uses = [step.use for section in sections for step in section.values()]
     uses += [name for axis in SECTIONS for name in getattr(suite.matrix, axis)]

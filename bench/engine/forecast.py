@@ -20,7 +20,7 @@ class Forecast:
 
 
 def forecast(board: Board, store: Store) -> Forecast:
-    """Fits of base models. Which outer fit a tuned member needs is known only after tuning."""
+    """Count the fits of base models. Any stored candidate counts for a tuned outer fit."""
     work = inner_work(board.runnable, board.parts)
     seconds: dict[Member, float] = defaultdict(float)
     to_do: dict[str, float] = {}

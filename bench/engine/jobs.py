@@ -3,6 +3,7 @@
 import pickle
 import time
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -47,12 +48,34 @@ class JobResult:
     reads: frozenset[Read] = frozenset()  # What those read.
 
 
+class CostModel:
+    """Estimates of run time, corrected by how long the jobs of each kind really took."""
+
+    def __init__(self) -> None:
+        self._estimated: dict[str, float] = defaultdict(float)
+        self._measured: dict[str, float] = defaultdict(float)
+
+    def observe(self, job: Job, result: JobResult) -> None:
+        if not isinstance(result.results, Failure):
+            self._estimated[job.kind] += job.seconds
+            self._measured[job.kind] += result.seconds
+
+    def seconds(self, kind: str, estimate: float) -> float:
+        known = self._estimated.get(kind)
+        return estimate * self._measured[kind] / known if known else estimate
+
+    def of(self, *jobs: Job) -> float:
+        return sum(self.seconds(job.kind, job.seconds) for job in jobs)
+
+
 class Engine(Protocol):
-    def call(self, errand: RemoteCall[T]) -> T:
-        """Does it wherever that is quickest."""
+    costs: CostModel  # It has observed every result that `run` has yielded.
+
+    def call(self, call: RemoteCall[T]) -> T:
+        """Run the call in this process or in a worker, whichever is faster."""
 
     def start(self, user_modules: UserModules) -> int:
-        """Called before each wave that has work. Gives the number of workers."""
+        """Prepare for a phase that has work, and return the number of workers."""
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, JobResult]]: ...
 
@@ -60,13 +83,13 @@ class Engine(Protocol):
 
 
 def perform(work: Work, inputs: Inputs) -> JobResult:
-    """In a worker."""
+    """Run a job's work in this process, and record its warnings, time and reads."""
     started = time.perf_counter()
     results: list[bytes] | Failure
     with warnings.catch_warnings(record=True) as caught, recording() as record:
         warnings.resetwarnings()
-        for aimed_at_programmers in (DeprecationWarning, ResourceWarning):
-            warnings.simplefilter("ignore", aimed_at_programmers)
+        for for_developers in (DeprecationWarning, ResourceWarning):
+            warnings.simplefilter("ignore", for_developers)
         try:
             results = [pickle.dumps(result, pickle.HIGHEST_PROTOCOL) for result in work(inputs)]
         except BaseException as error:

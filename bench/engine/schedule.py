@@ -1,72 +1,57 @@
-"""Which job a worker does next, and how long the rest will take."""
+"""Which job a worker does next."""
 
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 
-from bench.engine.jobs import Job
+from bench.engine.jobs import CostModel, Job
 
-# Taking jobs from another worker prepares their rows again, which less work does not repay.
-_LEAST_SECONDS_TAKEN = 0.2
-
-
-class CostModel:
-    """Corrects the jobs' estimates by how long those of their kind really took."""
-
-    def __init__(self) -> None:
-        self._estimated: dict[str, float] = defaultdict(float)
-        self._measured: dict[str, float] = defaultdict(float)
-
-    def observe(self, job: Job, seconds: float) -> None:
-        self._estimated[job.kind] += job.seconds
-        self._measured[job.kind] += seconds
-
-    def seconds(self, kind: str, estimate: float) -> float:
-        known = self._estimated.get(kind)
-        return estimate * self._measured[kind] / known if known else estimate
-
-    def of(self, job: Job) -> float:
-        return self.seconds(job.kind, job.seconds)
-
-
-def batches(jobs: Iterable[Job]) -> list[list[Job]]:
-    """Longest first, and likewise the jobs that share their prepared rows."""
-    grouped: dict[str, list[Job]] = defaultdict(list)
-    totals: dict[str, float] = defaultdict(float)
-    for job in jobs:
-        grouped[job.batch].append(job)
-        totals[job.batch] += job.seconds
-    return [
-        sorted(grouped[batch], key=lambda job: (job.order, -job.seconds))
-        for batch in sorted(grouped, key=lambda batch: -totals[batch])
-    ]
+# Stealing jobs from another worker prepares their rows again, which less work does not repay.
+_LEAST_SECONDS_STOLEN = 0.2
 
 
 class Schedule:
-    def __init__(self, jobs: Iterable[Job], pace: CostModel) -> None:
-        self._waiting = deque(map(deque, batches(jobs)))
-        self._taken: dict[Hashable, deque[Job]] = {}
-        self._pace = pace
+    """A queue of batches, longest first, with work stealing."""
 
-    def next_for(self, worker: Hashable, idle: bool) -> Job | None:
-        if not self._taken.get(worker):
-            if self._waiting:
-                self._taken[worker] = self._waiting.popleft()
-            elif idle:
-                self._taken[worker] = self._from_busiest()
-        return self._taken[worker].popleft() if self._taken.get(worker) else None
+    def __init__(self, jobs: Iterable[Job], costs: CostModel) -> None:
+        batches: dict[str, list[Job]] = defaultdict(list)
+        for job in jobs:
+            batches[job.batch].append(job)
+        self._waiting = deque(
+            deque(sorted(batch, key=lambda job: (job.order, -job.seconds)))
+            for batch in sorted(batches.values(), key=lambda b: -sum(job.seconds for job in b))
+        )
+        self._assigned: dict[Hashable, deque[Job]] = defaultdict(deque)
+        self._costs = costs
+
+    def take(
+        self, worker: Hashable, seconds: float, most: int, queued: Sequence[Job] = ()
+    ) -> list[Job]:
+        """Return the jobs that fill a worker's queue up to `seconds` of work, or `most` jobs."""
+        jobs: list[Job] = []
+        seconds -= self._costs.of(*queued)
+        while seconds > 0 and len(queued) + len(jobs) < most:
+            if not self._assigned[worker] and self._waiting:
+                self._assigned[worker] = self._waiting.popleft()
+            if not (self._assigned[worker] or queued or jobs):
+                self._assigned[worker] = self._steal()
+            if not self._assigned[worker]:
+                break
+            jobs.append(self._assigned[worker].popleft())
+            seconds -= self._costs.of(jobs[-1])
+        return jobs
 
     def give_back(self, worker: Hashable, jobs: Iterable[Job] = ()) -> None:
-        """The worker is gone: others get these jobs, and those that it had not begun."""
-        if rest := deque([*jobs, *self._taken.pop(worker, ())]):
+        """Hand these jobs of a lost worker to the others, with those that it had not begun."""
+        if rest := deque([*jobs, *self._assigned.pop(worker, ())]):
             self._waiting.appendleft(rest)
 
-    def _from_busiest(self) -> deque[Job]:
-        loads = [(sum(map(self._pace.of, queue)), queue) for queue in self._taken.values()]
-        load, queue = max(loads, key=lambda pair: pair[0], default=(0.0, deque()))
-        taken: deque[Job] = deque()
-        if load >= _LEAST_SECONDS_TAKEN:
-            share = load / 2
-            while queue and share > 0:
-                taken.appendleft(queue.pop())
-                share -= self._pace.of(taken[0])
-        return taken
+    def _steal(self) -> deque[Job]:
+        """Remove and return the later half of the longest queue."""
+        queue = max(self._assigned.values(), key=lambda jobs: self._costs.of(*jobs))
+        stolen: deque[Job] = deque()
+        if (load := self._costs.of(*queue)) >= _LEAST_SECONDS_STOLEN:
+            seconds = load / 2
+            while queue and seconds > 0:
+                stolen.appendleft(queue.pop())
+                seconds -= self._costs.of(stolen[0])
+        return stolen

@@ -40,7 +40,7 @@ class OwnStep(NamedTuple):
     sent: frozenset[str]  # The modules whose text is in those keys already.
 
 
-def still_holds(read: Read, folders: Sequence[str]) -> bool:
+def is_unchanged(read: Read, folders: Sequence[str]) -> bool:
     return read.kind != "untracked" and read.state == state(read.kind, read.name, folders)
 
 
@@ -49,7 +49,7 @@ def state(kind: Kind, name: str, folders: Sequence[str] = ()) -> str:
     try:
         match kind:
             case "file":
-                return _content(name)
+                return _content_hash(name)
             case "listing":
                 return digest(sorted(os.listdir(name)))
             case "variable":
@@ -58,7 +58,7 @@ def state(kind: Kind, name: str, folders: Sequence[str] = ()) -> str:
                 return digest(os.getcwd(), list(folders))
             case "installed":
                 paths = (os.path.join(folder, name) for folder in sys.path)
-                return _content(next(filter(os.path.exists, paths), ""))
+                return _content_hash(next(filter(os.path.exists, paths), ""))
             case "library":
                 return library_version(name)
             case "missing":
@@ -69,7 +69,7 @@ def state(kind: Kind, name: str, folders: Sequence[str] = ()) -> str:
     return ""
 
 
-def _content(path: str) -> str:
+def _content_hash(path: str) -> str:
     found = os.stat(path)
     if not stat.S_ISREG(found.st_mode):
         return "folder" if stat.S_ISDIR(found.st_mode) else "device"

@@ -1,4 +1,4 @@
-"""Records, in a worker, what the jobs with a user's own step read.
+"""A record, made in a worker, of what the jobs with a user's own step read.
 
 Audit hooks report opened files, listed folders, processes and sockets. Python has no event for
 a repeated import, a test for a file or an environment variable, so those functions are wrapped.
@@ -18,6 +18,7 @@ from dataclasses import dataclass, field
 from functools import cache, wraps
 from importlib.machinery import ExtensionFileLoader
 from importlib.util import source_from_cache
+from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
@@ -27,7 +28,7 @@ from bench.reads.state import Kind, OwnStep, Read, state
 # Their versions stand for their code, and Python sees the files that they are asked to read.
 _KNOWN = {*LIBRARIES, "pandas", "joblib", "threadpoolctl", "cloudpickle"}
 # What these read is no input of a fit: cached bytecode, the count of cores, a warning's line.
-_HOUSEKEEPING = {
+_IGNORED_CALLERS = {
     "importlib._bootstrap", "importlib.metadata", "joblib.externals.loky.backend.context",
     "linecache", "platform", "tempfile", "threadpoolctl",
 }  # fmt: skip
@@ -45,6 +46,7 @@ _UNTRACKED = {
 _EVENTS = {"open", "os.listdir", "os.scandir", "os.mkdir", "ctypes.dlsym", *_UNTRACKED}
 _NATIVE_READER = re.compile(r"(LGBM_|XG).*([fF]ile|URI|LoadModel)")
 _INSTALLED = re.compile(r".*[/\\](?:site|dist)-packages[/\\](.+)")
+_STDLIB = sys.stdlib_module_names
 _SYSTEM = (sysconfig.get_path("stdlib") + os.sep, "/proc/", "/sys/")
 
 
@@ -133,7 +135,13 @@ def _add_path(job: Record, kind: Kind, given: Any) -> None:
         job.reads |= {untracked if read.state == "device" else read, _read("place", "")}
 
 
-def _on_event(job: Record, event: str, args: tuple[Any, ...]) -> None:
+def _on_audit(job: Record, caller: FrameType, event: str, args: tuple[Any, ...]) -> None:
+    replaces = event == "open" and args[2] & (os.O_TRUNC | os.O_EXCL)
+    creates = event == "os.mkdir" and not os.path.exists(args[0])
+    if (replaces or creates) and not isinstance(args[0], int):
+        job.written.add(os.fsdecode(args[0]))
+    if _is_ignored(job, caller):
+        return
     if event in _UNTRACKED:
         job.reads.add(Read("untracked", _UNTRACKED[event]))
     elif event == "ctypes.dlsym":
@@ -145,32 +153,19 @@ def _on_event(job: Record, event: str, args: tuple[Any, ...]) -> None:
         _add_path(job, "file", args[0])
 
 
-def _note_output(job: Record, event: str, args: tuple[Any, ...]) -> None:
-    replaces = event == "open" and args[2] & (os.O_TRUNC | os.O_EXCL)
-    creates = event == "os.mkdir" and not os.path.exists(args[0])
-    if (replaces or creates) and not isinstance(args[0], int):
-        job.written.add(os.fsdecode(args[0]))
-
-
-def _on_audit(job: Record, caller: FrameType, event: str, args: tuple[Any, ...]) -> None:
-    _note_output(job, event, args)
-    if not _is_housekeeping(job, caller):
-        _on_event(job, event, args)
-
-
 def _on_file_test(job: Record, caller: FrameType, path: Any = None, *_: Any, **more: Any) -> None:
-    if more.get("dir_fd") is None and not _is_housekeeping(job, caller):
+    if more.get("dir_fd") is None and not _is_ignored(job, caller):
         _add_path(job, "file", path)
 
 
 def _on_getcwd(job: Record, caller: FrameType) -> None:
-    if not _is_housekeeping(job, caller):
+    if not _is_ignored(job, caller):
         job.reads.add(_read("place", ""))
 
 
 def _on_variable(job: Record, caller: FrameType, _: Any, name: str | None = None) -> None:
-    frames = (each for each in _stack(caller) if _package(each) not in sys.stdlib_module_names)
-    is_input = name not in worker.fixed and not _is_housekeeping(job, caller)
+    frames = (each for each, _ in walk_stack(caller) if _package(each) not in _STDLIB)
+    is_input = name not in worker.fixed and not _is_ignored(job, caller)
     if is_input and _is_own(job, next(frames, caller)):
         everything = Read("untracked", "reads all environment variables")
         job.reads.add(everything if name is None else _read("variable", name))
@@ -182,7 +177,7 @@ def _on_import(job: Record, caller: FrameType, name: str, *more: Any, **named: A
     # A pickle imports for whoever loads it, and pandas hands Parquet files to pyarrow.
     is_pickle = caller.f_globals.get("__name__") in _UNPICKLERS
     counts = is_pickle or name == "pyarrow.parquet" or _is_own(job, caller)
-    if counts and not is_relative and package not in sys.stdlib_module_names:
+    if counts and not is_relative and package not in _STDLIB:
         job.packages.add(package)
         if package == "catboost":
             _watch_catboost()
@@ -190,20 +185,12 @@ def _on_import(job: Record, caller: FrameType, name: str, *more: Any, **named: A
 
 @cache
 def _watch_catboost() -> None:
-    """It hands a model's path straight to native code, and no event tells of that."""
+    """Record the models that CatBoost loads, which its native code opens without an event."""
 
-    def on_load(
-        job: Record, caller: FrameType, _: Any, fname: Any = None, *a: Any, **k: Any
-    ) -> None:
+    def on_load(job: Record, _: FrameType, self: Any, fname: Any = None, *a: Any, **k: Any) -> None:
         _add_path(job, "file", fname)
 
     _wrap(importlib.import_module("catboost").CatBoost, "load_model", on_load)
-
-
-def _stack(frame: FrameType | None) -> Iterator[FrameType]:
-    while frame:
-        yield frame
-        frame = frame.f_back
 
 
 def _package(frame: FrameType) -> str:
@@ -211,24 +198,24 @@ def _package(frame: FrameType) -> str:
 
 
 def _is_own(job: Record, frame: FrameType) -> bool:
-    """Whether the code is the user's, or of a package that the user's code imported."""
+    """Return whether the code is the user's, or of a package that the user's code imported."""
     package = _package(frame)
-    if package in _KNOWN or package in sys.stdlib_module_names:
+    if package in _KNOWN or package in _STDLIB:
         return False
     imported = any(package in record.packages for record in (job, *worker.earlier))
     return imported or not _INSTALLED.match(frame.f_code.co_filename)
 
 
-def _is_housekeeping(job: Record, caller: FrameType) -> bool:
-    for frame in _stack(caller):
-        if frame.f_globals.get("__name__") in _HOUSEKEEPING:
+def _is_ignored(job: Record, caller: FrameType) -> bool:
+    for frame, _ in walk_stack(caller):
+        if frame.f_globals.get("__name__") in _IGNORED_CALLERS:
             return True
         if _is_own(job, frame):
             break
     return False
 
 
-def _report(handle: Callable[..., None], /, *args: Any, **named: Any) -> None:
+def _dispatch(handle: Callable[..., None], /, *args: Any, **named: Any) -> None:
     job, thread = worker.job, threading.get_ident()
     if job and job.steps and thread not in worker.busy:
         worker.busy.add(thread)
@@ -244,18 +231,18 @@ def _wrap(owner: Any, name: str, handle: Callable[..., None]) -> None:
     function = getattr(owner, name)
 
     @wraps(function)
-    def reporting(*args: Any, **named: Any) -> Any:
-        _report(handle, *args, **named)
+    def wrapper(*args: Any, **named: Any) -> Any:
+        _dispatch(handle, *args, **named)
         return function(*args, **named)
 
-    setattr(owner, name, reporting)
+    setattr(owner, name, wrapper)
 
 
 @cache
 def _install() -> None:
     def audit(event: str, args: tuple[Any, ...]) -> None:
         if event in _EVENTS:
-            _report(_on_audit, event, args)
+            _dispatch(_on_audit, event, args)
 
     sys.addaudithook(audit)
     _wrap(builtins, "__import__", _on_import)

@@ -22,7 +22,7 @@ from bench.fingerprint import (
     with_parents,
 )
 from bench.memo import Memo
-from bench.reads.state import OwnStep, Read, still_holds
+from bench.reads.state import OwnStep, Read, is_unchanged
 
 _INSTALL_FOLDERS = {"site-packages", "dist-packages"}
 
@@ -42,7 +42,7 @@ def versions() -> dict[str, str]:
 
 @dataclass
 class Fingerprinter:
-    """Describes values for keys, and collects the user's modules that they need. One a run."""
+    """A run's describer of values for keys, which collects the user's modules that they need."""
 
     folders: tuple[str, ...]
     sources: dict[str, Source] = field(default_factory=dict)
@@ -63,7 +63,7 @@ class Fingerprinter:
             return sorted((repr(name), describe(item)) for name, item in value.items())
         if isinstance(value, np.ndarray) and value.dtype != object:
             return digest(value)
-        if hasattr(value, "get_params") and not isinstance(value, type) and _clones_blank(value):
+        if hasattr(value, "get_params") and not isinstance(value, type) and _clones_unfitted(value):
             return describe([type(value), value.get_params(deep=False)])
         if isinstance(value, partial):
             return describe([value.func, value.args, value.keywords])
@@ -71,7 +71,7 @@ class Fingerprinter:
         is_ours = module.startswith("bench.")
         if is_ours and is_dataclass(value) and not isinstance(value, type):
             return describe([type(value), vars(value)])
-        if is_ours or (module != "__main__" and _is_named(value, module)):
+        if is_ours or (module != "__main__" and _is_importable(value, module)):
             modules.add(module)
             return [module, name]
         modules.add("__main__")
@@ -84,19 +84,19 @@ class Fingerprinter:
         return dict(sorted({**ours, **reached(others, self._read)}.items()))
 
     def own_step(self, title: str, modules: set[str], memo: Memo) -> OwnStep | None:
-        """Return None for a step that runs nothing but the known libraries."""
+        """Return a step's record of user code, or None if it runs only the known libraries."""
         own = {name for name in modules if name.partition(".")[0] not in LIBRARIES}
         if not own:
             return None
         sent = frozenset(self.stamp(own).keys() & self.sources.keys())
         name = digest("reads", title, sorted(own))
         if name not in self._epochs:
-            # The fit store writes these records, each with the first result that it vouches for.
+            # The fit store writes these records, each before the first result that needs it.
             records: dict[str, set[Read]] = memo(name, dict, lambda _: False)
             valid = (
                 epoch
                 for epoch, reads in reversed(records.items())
-                if all(still_holds(read, self.folders) for read in reads)
+                if all(is_unchanged(read, self.folders) for read in reads)
             )
             self._epochs[name] = next(valid, self._this_run)
         packages = {module.partition(".")[0] for module in (*own, *sent)} - sys.stdlib_module_names
@@ -137,13 +137,13 @@ class Fingerprinter:
         return spec
 
 
-def _clones_blank(estimator: Any) -> bool:
-    """False for one that keeps its fitted state, which its parameters do not describe."""
+def _clones_unfitted(estimator: Any) -> bool:
+    """Return whether a clone drops the fitted state, which parameters do not describe."""
     clone = getattr(type(estimator), "__sklearn_clone__", None)
     return clone is None or clone.__qualname__.startswith("BaseEstimator.")
 
 
-def _is_named(value: Any, module: str) -> bool:
+def _is_importable(value: Any, module: str) -> bool:
     found: Any = sys.modules.get(module)
     for word in getattr(value, "__qualname__", "<").split("."):
         found = getattr(found, word, None)
@@ -151,6 +151,5 @@ def _is_named(value: Any, module: str) -> bool:
 
 
 def _is_installed(path: Path) -> bool:
-    return bool(_INSTALL_FOLDERS & set(path.parts)) or path.is_relative_to(
-        sysconfig.get_path("stdlib")
-    )
+    in_stdlib = path.is_relative_to(sysconfig.get_path("stdlib"))
+    return in_stdlib or not _INSTALL_FOLDERS.isdisjoint(path.parts)

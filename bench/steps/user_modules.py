@@ -1,4 +1,4 @@
-"""Imports a user's modules from the text that their keys were made from.
+"""The import of a user's modules from the text that their keys were made from.
 
 So an edit during a run, stale bytecode or a worker without the file cannot change what runs.
 """
@@ -41,14 +41,14 @@ class UserModules(MetaPathFinder):
         return None
 
     def install(self) -> None:
-        """For a worker, which ends with its run."""
+        """Make the modules importable for the rest of this process, as a worker does."""
         sys.meta_path.insert(0, self)
         sys.path.extend(self.folders)
         sys.dont_write_bytecode = True
 
     @contextmanager
     def installed(self) -> Iterator[None]:
-        """For the user's own process, whose modules are put back afterwards."""
+        """Make the modules importable in a block, and then put the process's own back."""
         packages = {name.partition(".")[0] for name in self.sources}
 
         def take_out() -> dict[str, ModuleType]:

@@ -16,14 +16,16 @@ import psutil
 import pytest
 
 import bench
-from bench.engine.dask import registry as roster
+from bench.engine.dask import registry
 from bench.engine.dask.cluster import Cluster
+from bench.engine.dask.registry import WorkerRegistry
 from bench.engine.jobs import Job
 from bench.errors import BenchError, RunError
 from bench.outcomes import Classes
 from bench.steps.code import Source
 from bench.steps.inputs import Inputs
 from bench.steps.user_modules import UserModules
+from tests.engine.platforms import ENDINGS, KILLED
 
 pytest.importorskip("distributed")
 
@@ -47,7 +49,7 @@ PROBE = Source(
 import os, pathlib, signal, time
 def work(action, argument, inputs):
     if action == "crash":
-        os.kill(os.getpid(), signal.SIGKILL)
+        os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
     if action == "hang":
         pathlib.Path(argument).write_text(str(os.getpid()))
     time.sleep(600 if action == "hang" else argument)
@@ -148,7 +150,8 @@ def dask(two_workers):
 
 @contextmanager
 def connected(dask, time_limit=60):
-    with MODULES.installed(), closing(Cluster(dask.address, None, time_limit, [])) as cluster:
+    workers = WorkerRegistry(dask.address, time_limit, [], [])
+    with MODULES.installed(), closing(Cluster(workers, None)) as cluster:
         cluster.start(MODULES)
         yield cluster
 
@@ -162,8 +165,8 @@ def job(name, action="sleep", argument=0.02):
     return Job((str(name),), LARGE, work, str(name), "", action, seconds=0.02)
 
 
-def value(outcome):
-    return pickle.loads(outcome.results[0])
+def value(result):
+    return pickle.loads(result.results[0])
 
 
 def test_a_cluster_gives_the_keys_and_results_of_one_machine(dask, study, tmp_path):
@@ -212,7 +215,7 @@ def test_each_worker_gets_a_table_once_and_keeps_nothing(dask, monkeypatch):
     with connected(dask) as cluster:
         for _ in range(2):
             cluster.start(MODULES)
-            results = [value(outcome) for _, outcome in cluster.run([job(k) for k in range(20)])]
+            results = [value(result) for _, result in cluster.run([job(k) for k in range(20)])]
             assert len(results) == 20 and set(results) == {("a", 40_000), ("b", 40_000)}
         assert len(sent) == len(dask.tables()) == 2
     until(lambda: not dask.tables())
@@ -224,20 +227,20 @@ def test_a_hang_a_crash_or_unpicklable_work_fails_only_its_job(dask, tmp_path):
     with connected(dask, time_limit=1.5) as cluster:
         jobs = [job("hang", "hang", tmp_path / "pid"), job("crash", "crash"), job("fine")]
         jobs.append(replace(job("local"), work=lambda inputs: []))
-        outcomes = {job.keys[0]: outcome for job, outcome in cluster.run(jobs)}
-    assert "timed out after 1.5 s" in outcomes["hang"].results.reason
-    assert "crashed: killed by SIGKILL" in outcomes["crash"].results.reason
-    assert "local object" in outcomes["local"].results.reason
-    assert value(outcomes["fine"])[1] == 40_000
+        results = {job.keys[0]: result for job, result in cluster.run(jobs)}
+    assert "timed out after 1.5 s" in results["hang"].results.reason
+    assert f"crashed: {KILLED}" in results["crash"].results.reason
+    assert "local object" in results["local"].results.reason
+    assert value(results["fine"])[1] == 40_000
     assert is_gone(int((tmp_path / "pid").read_text()))
 
 
 def test_a_lost_worker_costs_only_its_current_task(dask, caplog):
     with connected(dask) as cluster:
         finished = []
-        for done, outcome in cluster.run([job(k, argument=0.04) for k in range(80)]):
+        for done, result in cluster.run([job(k, argument=0.04) for k in range(80)]):
             finished.append(done.keys[0])
-            assert value(outcome)[1] == 40_000
+            assert value(result)[1] == 40_000
             if len(finished) == 1:
                 # The worker proper, which its nanny then replaces.
                 children = dask.workers["a"].children()
@@ -253,7 +256,7 @@ def test_a_worker_that_joins_later_with_another_version_gets_no_work(dask, tmp_p
         odd, used = dask.worker("odd", "--no-nanny", first_on_path=[tmp_path]), set()
         try:
             dask.wait_for(3)
-            used = {value(outcome)[0] for _, outcome in cluster.run([job(k) for k in range(30)])}
+            used = {value(result)[0] for _, result in cluster.run([job(k) for k in range(30)])}
         finally:
             kill(odd)
     assert used <= {"a", "b"}
@@ -293,13 +296,17 @@ def hanging(study):
     return [int(file.stem) for file in study.folder.glob("*.pid")]
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=lambda s: s.name)
+@pytest.mark.parametrize("ending", ENDINGS)
 def test_workers_are_freed_when_a_run_is_stopped(dask, study, ending):
     words = ("--warehouse", study.warehouse, "--scheduler", dask.address)
     command = dask.start("bench", "run", write_hanging(study), *words)
     until(lambda: hanging(study) or command.poll() is not None)
-    command.send_signal(ending)
-    assert command.wait() == (130 if ending == signal.SIGINT else -ending), command.log.read_text()
+    if ending == "ctrl-c":
+        command.send_signal(signal.SIGINT)
+        assert command.wait() == 130, command.log.read_text()
+    else:
+        command.kill()
+        assert command.wait() != 0
     until(lambda: all(map(is_gone, hanging(study))), seconds=30)
     assert "Traceback" not in command.log.read_text()
 
@@ -307,7 +314,7 @@ def test_workers_are_freed_when_a_run_is_stopped(dask, study, ending):
 def test_no_workers_other_code_and_a_lost_scheduler_are_explained(study, tmp_path_factory):
     with started(tmp_path_factory.mktemp("frail")) as dask:
         with pytest.MonkeyPatch.context() as patch, pytest.raises(RunError, match="has no workers"):
-            patch.setattr(roster, "SECONDS_FOR_WORKERS", 0.1)
+            patch.setattr(registry, "SECONDS_FOR_WORKERS", 0.1)
             connected(dask).__enter__()
 
         copy = dask.folder / "copy" / "bench"
@@ -334,7 +341,7 @@ def test_no_workers_other_code_and_a_lost_scheduler_are_explained(study, tmp_pat
 
 
 def test_an_unreachable_scheduler_is_named_before_anything_is_written(study, monkeypatch):
-    monkeypatch.setattr(roster, "SECONDS_TO_CONNECT", 0.2)
+    monkeypatch.setattr(registry, "SECONDS_TO_CONNECT", 0.2)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
@@ -348,4 +355,4 @@ def test_a_bad_address_or_a_missing_extra_is_explained(address, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     cure = r"foldbench\[cluster\]" if address == "127.0.0.1:1" else "is no scheduler address"
     with pytest.raises(BenchError, match=cure):
-        Cluster(address, None, 1, [])
+        WorkerRegistry(address, 1, [], [])

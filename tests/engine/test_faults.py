@@ -1,7 +1,6 @@
 """Fits that misbehave, and processes that really die."""
 
 import os
-import resource
 import signal
 import time
 
@@ -10,12 +9,19 @@ import psutil
 import pytest
 
 from bench.engine.store import store_folder
+from tests.engine.platforms import ENDINGS, KILLED, posix_only
 from tests.study import Study
 
 MODULE = """
 import ctypes, os, pathlib, signal, sys, time
 import numpy as np
 from sklearn.linear_model import LogisticRegression
+
+def hang():  # In native code that holds the interpreter's lock.
+    if os.name == "nt":
+        ctypes.PyDLL("kernel32").Sleep(600_000)
+    else:
+        ctypes.PyDLL(None).sleep(600)
 
 class Faulty(LogisticRegression):
     def __init__(self, fault="", C=1.0):
@@ -29,7 +35,7 @@ class Faulty(LogisticRegression):
                 log.write(".")
             if (here / "stall").exists() and len((here / "begun").read_text()) > 3:
                 (here / "stuck").touch()
-                ctypes.PyDLL(None).sleep(600)  # Native code that holds the interpreter's lock.
+                hang()
         elif self.fault == "waits":
             (here / "stuck").touch()
             while (here / "stall").exists():
@@ -37,9 +43,9 @@ class Faulty(LogisticRegression):
         elif self.fault == "raises" or (self.fault == "flaky" and not (here / "mended").exists()):
             raise ValueError("no good")
         elif self.fault == "hangs":
-            ctypes.PyDLL(None).sleep(600)
+            hang()
         elif self.fault == "kills":
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
         elif self.fault == "leaves":
             os._exit(0)
         elif self.fault == "exits":
@@ -52,7 +58,7 @@ class Faulty(LogisticRegression):
 REASONS = {
     "raises": "ValueError: no good",
     "hangs": "timed out after 2 s",
-    "kills": "SIGKILL",
+    "kills": KILLED,
     "leaves": "exited during the fit",
     "exits": "SystemExit",
     "nan": "NaN",
@@ -114,8 +120,8 @@ def test_a_run_with_no_score_exits_with_1_and_groups_its_failures(study):
     assert done.stdout.count("no good") == 1 and "Traceback" not in done.stderr
 
 
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
-def test_a_stopped_run_leaves_no_worker_and_resumes(study, sent):
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_stopped_run_leaves_no_worker_and_resumes(study, ending):
     sections = faulty(study, "stalls")
     suite = study.write(**sections)
     (study.folder / "stall").touch()
@@ -123,11 +129,14 @@ def test_a_stopped_run_leaves_no_worker_and_resumes(study, sent):
     wait_until((study.folder / "stuck").exists)
     family = psutil.Process(process.pid).children(recursive=True)
     assert study.view("runs")["status"][0] == "running"  # The warehouse answers meanwhile.
-    (os.killpg if sent == signal.SIGINT else os.kill)(process.pid, sent)
+    if ending == "ctrl-c":
+        os.killpg(process.pid, signal.SIGINT)
+    else:
+        process.kill()
     _, errors = process.communicate(timeout=20)
     wait_until(lambda: all(map(is_gone, family)), seconds=20)
-    assert process.returncode == (130 if sent == signal.SIGINT else -sent)
-    assert "Traceback" not in errors and len(family) >= 3
+    assert process.returncode == 130 if ending == "ctrl-c" else process.returncode != 0
+    assert "Traceback" not in errors and len(family) >= (3 if os.name == "posix" else 2)
     assert study.view("runs")["status"][0] != "finished"
     assert study.view("leaderboard").is_empty()
 
@@ -136,6 +145,7 @@ def test_a_stopped_run_leaves_no_worker_and_resumes(study, sent):
     assert np.array_equal(study.risks("stalls"), study.risks("logistic"))
 
 
+@posix_only("SIGSTOP suspends the run")
 def test_a_machine_that_sleeps_past_the_time_limit_fails_no_fit(study):
     suite = study.write(**faulty(study, "waits"), time_limit=2, validation={"folds": 2})
     (study.folder / "stall").touch()
@@ -149,7 +159,10 @@ def test_a_machine_that_sleeps_past_the_time_limit_fails_no_fit(study):
     assert np.array_equal(study.risks("waits"), study.risks("logistic"))
 
 
+@posix_only("RLIMIT_FSIZE stands in for a full disk")
 def test_a_full_disk_is_a_clear_error_and_the_run_resumes(study, tmp_path_factory):
+    import resource
+
     sections = {"validation": {"repeats": 3}, "matrix": {"model": ["logistic", "knn"]}}
     study.run(matrix={"model": "baseline"})
 

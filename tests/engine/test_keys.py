@@ -8,6 +8,7 @@ import pytest
 
 from bench.engine.store import store_folder
 from bench.steps import code
+from tests.engine.platforms import posix_only
 from tests.study import frame, patients
 
 BASELINE_FITS = 5
@@ -116,10 +117,16 @@ def test_sizes_are_not_shared_where_the_first_trees_differ(study, model, params)
     assert len({config.members[0].candidates[0].family for config in board.configs[1:]}) == 2
 
 
-def test_only_the_owner_can_read_the_store_and_a_large_table_leaves_no_copy(study):
+def test_git_ignores_the_store_and_a_large_table_leaves_no_copy(study):
     study.run(frame(*patients(4000)))
     folder = store_folder(study.warehouse)
     assert not list(folder.glob("tables-*"))
     assert "*" in (folder / ".gitignore").read_text().split()
+
+
+@posix_only("Windows has no file modes")
+def test_only_the_owner_can_read_the_store(study):
+    study.run(matrix={"model": "baseline"})
+    folder = store_folder(study.warehouse)
     for path in (folder, *folder.glob("store*"), study.warehouse):
         assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path

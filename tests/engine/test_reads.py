@@ -13,6 +13,7 @@ import polars as pl
 import pytest
 
 from bench.cli.main import main
+from tests.engine.platforms import posix_only
 from tests.study import Study
 
 MODULE = """
@@ -218,7 +219,7 @@ def test_export_refuses_a_new_model_under_an_old_score(study, set_risk, capsys):
     assert "Run the suite again" in " ".join(capsys.readouterr().err.split())
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no fork server")
+@posix_only("Windows has no fork server")
 def test_a_long_temporary_folder_does_not_stop_a_run(study, monkeypatch):
     (folder := study.folder / ("t" * 120)).mkdir()
     monkeypatch.setitem(os.environ, "TMPDIR", str(folder))

@@ -1,21 +1,23 @@
-"""The engine for a Dask cluster. `guest.py` is its other half, inside each Dask worker."""
+"""The engine for a Dask cluster. `worker_state.py` is its other half, inside each Dask worker."""
 
 import pickle
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
-from bench.engine.dask import worker_state as guest
+from bench.engine.dask import worker_state
 from bench.engine.dask.registry import (
     RESUME,
-    SECONDS_BETWEEN_ROLL_CALLS,
+    SECONDS_BETWEEN_POLLS,
     SECONDS_FOR_WORKERS,
-    Roster,
+    WorkerRegistry,
 )
-from bench.engine.jobs import Failure, Job, JobResult, reason_for
-from bench.engine.schedule import CostModel, Schedule
+from bench.engine.jobs import CostModel, Failure, Job, JobResult, reason_for
+from bench.engine.local.worker import serialize
+from bench.engine.schedule import Schedule
 from bench.errors import RunError
 from bench.memo import RemoteCall, T
 from bench.reads.state import Read
@@ -25,7 +27,7 @@ from bench.steps.user_modules import UserModules
 _SECONDS_A_TASK = 1.0
 _MOST_JOBS_A_TASK = 200
 _MOST_LOSSES_A_JOB = 5
-_ELSEWHERE = Read("untracked", "reads files or variables on a Dask worker")
+_REMOTE_READ = Read("untracked", "reads files or variables on a Dask worker")
 
 
 class _Slot(NamedTuple):
@@ -36,142 +38,113 @@ class _Slot(NamedTuple):
 
 
 class Cluster:
-    def __init__(
-        self,
-        address: str,
-        most_slots: int | None,
-        time_limit: float,
-        libraries: Sequence[str],
-        packages: Collection[str] = (),
-    ) -> None:
-        """`libraries` are imported ahead. `packages` are those of the user's own steps."""
-        self._roster = Roster(address, time_limit, libraries, packages)
-        self._most_slots = most_slots
-        self._pace = CostModel()
+    def __init__(self, registry: WorkerRegistry, most_slots: int | None) -> None:
+        self._registry, self._most_slots = registry, most_slots
+        self.costs = CostModel()
 
-    def call(self, errand: RemoteCall[T]) -> T:
-        return errand()
+    def call(self, call: RemoteCall[T]) -> T:
+        return call()
 
     def start(self, user_modules: UserModules) -> int:
-        self._roster.user_modules = user_modules
-        with self._roster.reporting():
-            self._roster.wait_for_workers()
+        self._registry.user_modules = user_modules
+        with self._registry.explaining_errors():
+            self._registry.wait_for_workers()
         return len(self._slots())
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, JobResult]]:
-        schedule, left = Schedule(jobs, self._pace), set(jobs)
+        schedule, left = Schedule(jobs, self.costs), set(jobs)
         busy: dict[_Slot, tuple[Any, list[Job]]] = {}
         done: SimpleQueue[tuple[_Slot, Any]] = SimpleQueue()
-        losses: dict[Job, int] = {}
-        seconds_each = sum(map(self._pace.of, jobs)) / max(1, len(jobs))
+        losses: Counter[Job] = Counter()
+        seconds_each = self.costs.of(*jobs) / max(1, len(jobs))
 
-        def feed(slot: _Slot, slots: int) -> None:
-            # Tasks shrink towards the end of a wave, so that workers finish together.
+        def assign(slot: _Slot, slots: int) -> None:
+            # Tasks shrink towards the end of a phase, so that workers finish together.
             seconds = min(_SECONDS_A_TASK, max(0.1, seconds_each * len(left) / slots / 2))
-            if some := self._take(schedule, slot, seconds):
-                future = self._submit(slot, some)
-                busy[slot] = future, some
+            if batch := schedule.take(slot, seconds, _MOST_JOBS_A_TASK):
+                future = self._submit(slot, batch)
+                busy[slot] = future, batch
                 future.add_done_callback(lambda _: done.put((slot, future)))
 
-        def settle_up(slot: _Slot, outcomes: list[JobResult]) -> list[tuple[Job, JobResult]]:
-            some = busy.pop(slot)[1]
-            if not outcomes:
-                losses[some[0]] = losses.get(some[0], 0) + 1
-                if losses[some[0]] >= _MOST_LOSSES_A_JOB:
-                    outcomes = [JobResult(Failure("each Dask worker that tried it was lost"))]
-            if rest := some[len(outcomes) :]:
+        def collect(slot: _Slot, results: list[JobResult]) -> list[tuple[Job, JobResult]]:
+            batch = busy.pop(slot)[1]
+            if not results:
+                losses[batch[0]] += 1
+                if losses[batch[0]] >= _MOST_LOSSES_A_JOB:
+                    results = [JobResult(Failure("each Dask worker that tried it was lost"))]
+            if rest := batch[len(results) :]:
                 schedule.give_back(slot, rest)
-            return list(zip(some, outcomes, strict=False))
+            return list(zip(batch, results, strict=False))
 
         known: set[_Slot] = set()
         finished: list[tuple[Job, JobResult]] = []
         while left:
-            with self._roster.reporting():
-                self._roster.refresh()
-                for slot in [slot for slot in known if slot.worker not in self._roster.hosts]:
+            with self._registry.explaining_errors():
+                self._registry.refresh()
+                for slot in [slot for slot in known if slot.worker not in self._registry.workers]:
                     known.remove(slot)
                     schedule.give_back(slot)
                     if slot in busy:
                         busy[slot][0].cancel()
-                        finished += settle_up(slot, [])
-                if not self._roster.hosts and not finished:
-                    self._roster.wait_for_workers()
+                        finished += collect(slot, [])
+                if not self._registry.workers and not finished:
+                    self._registry.wait_for_workers()
                 slots = self._slots()
                 for slot in known.difference(slots, busy):
                     schedule.give_back(slot)
                 known.update(slots)
                 for slot in slots:
-                    if slot not in busy and slot.worker in self._roster.hosts:
-                        feed(slot, len(slots))
+                    if slot not in busy and slot.worker in self._registry.workers:
+                        assign(slot, len(slots))
                 with suppress(Empty):
-                    slot, future = done.get(timeout=SECONDS_BETWEEN_ROLL_CALLS)
+                    slot, future = done.get(timeout=SECONDS_BETWEEN_POLLS)
                     if slot in busy and busy[slot][0] is future:
-                        finished += settle_up(slot, self._outcomes(slot, future))
-            for job, outcome in finished:
+                        finished += collect(slot, self._results(slot, future))
+            for job, result in finished:
                 left.remove(job)
-                self._pace.observe(job, outcome.seconds)
-                yield job, outcome
+                self.costs.observe(job, result)
+                yield job, result
             finished.clear()
 
     def close(self) -> None:
-        self._roster.close()
+        self._registry.close()
 
     def _slots(self) -> list[_Slot]:
-        slots = (
-            _Slot(name, k) for name, host in self._roster.hosts.items() for k in range(host.threads)
-        )
-        return list(slots)[: self._most_slots]
-
-    def _take(self, schedule: Schedule, slot: _Slot, seconds: float) -> list[Job]:
-        some: list[Job] = []
-        while seconds > 0 and len(some) < _MOST_JOBS_A_TASK:
-            if (job := schedule.next_for(slot, idle=not some)) is None:
-                break
-            some.append(job)
-            seconds -= self._pace.of(job)
-        return some
+        workers = self._registry.workers
+        slots = [_Slot(name, k) for name in workers for k in range(workers[name].threads)]
+        return slots[: self._most_slots]
 
     def _submit(self, slot: _Slot, jobs: list[Job]) -> Any:
-        self._roster.send(slot.worker, {job.inputs.variant: job.inputs for job in jobs})
-        sealed = pickle.dumps([_sealed(job) for job in jobs])
-        return self._roster.client.submit(
-            guest.perform_some,
-            self._roster.token,
-            slot.number,
-            sealed,
-            workers=[slot.worker],
-            key=guest.task_key(self._roster.token),
+        self._registry.send(slot.worker, {job.inputs.variant: job.inputs for job in jobs})
+        # As bytes, or Dask would search the jobs for tasks of its own.
+        pickled = pickle.dumps([(job.inputs.variant, serialize(job.work)) for job in jobs])
+        arguments = self._registry.token, slot.number, pickled
+        return self._registry.client.submit(
+            worker_state.run_jobs, *arguments, workers=[slot.worker], pure=False
         )
 
-    def _outcomes(self, slot: _Slot, future: Any) -> list[JobResult]:
+    def _results(self, slot: _Slot, future: Any) -> list[JobResult]:
         from distributed import CancelledError, KilledWorker
 
         try:
             # A result that is lost with its worker would be waited for without end.
-            outcomes: list[JobResult] | None = future.result(timeout=SECONDS_FOR_WORKERS)
+            results: list[JobResult] | None = future.result(timeout=SECONDS_FOR_WORKERS)
         except (CancelledError, KilledWorker, TimeoutError):
             future.cancel()
             return []
         except Exception as error:
-            self._roster.check_connection()
+            self._registry.check_connection()
             raise RunError(
                 f"a task failed on the Dask cluster: {reason_for(error)}. Check that the scheduler "
                 f"and the workers run in this Python environment. {RESUME}"
             ) from None
-        if outcomes is None:
-            self._roster.forget(slot.worker)
-        return [_for_this_machine(outcome) for outcome in outcomes or []]
+        if results is None:
+            self._registry.forget(slot.worker)
+        return [_mark_remote_reads(result) for result in results or []]
 
 
-def _for_this_machine(outcome: JobResult) -> JobResult:
+def _mark_remote_reads(result: JobResult) -> JobResult:
     """Mark reads of a worker's own files or variables, which a later run cannot check from here."""
-    if all(read.kind in ("installed", "library", "missing") for read in outcome.reads):
-        return outcome
-    return replace(outcome, reads=outcome.reads | {_ELSEWHERE})
-
-
-def _sealed(job: Job) -> tuple[str, bytes] | JobResult:
-    try:
-        return job.inputs.variant, pickle.dumps(job.work)
-    except Exception as error:
-        return JobResult(Failure(reason_for(error)))
+    if all(read.kind in ("installed", "library", "missing") for read in result.reads):
+        return result
+    return replace(result, reads=result.reads | {_REMOTE_READ})

@@ -1,4 +1,4 @@
-"""The connection to a Dask scheduler, and the workers that a run has let in."""
+"""The connection to a Dask scheduler, and the workers that have accepted a run."""
 
 import logging
 import re
@@ -11,7 +11,7 @@ from time import monotonic, sleep
 from typing import Any
 from uuid import uuid4
 
-from bench.engine.dask import worker_state as guest
+from bench.engine.dask import worker_state as remote
 from bench.engine.jobs import reason_for
 from bench.errors import BenchError, RunError
 from bench.fingerprint import LIBRARIES
@@ -20,7 +20,7 @@ from bench.steps.user_modules import UserModules
 
 SECONDS_TO_CONNECT = 10
 SECONDS_FOR_WORKERS = 30
-SECONDS_BETWEEN_ROLL_CALLS = 0.5
+SECONDS_BETWEEN_POLLS = 0.5
 _ADDRESS = re.compile(r"((tcp|tls|wss?|ucxx?)://)?([\w.-]+|\[[\w:.%]+\]):\d{1,5}")
 RESUME = "Finished fits are kept, and the same command resumes the run."
 
@@ -28,46 +28,47 @@ _log = logging.getLogger("bench")
 
 
 @dataclass
-class _Host:
+class _WorkerInfo:
     threads: int
     tables: set[str] = field(default_factory=set)
 
 
-class Roster:
+class WorkerRegistry:
     def __init__(
         self, address: str, time_limit: float, libraries: Sequence[str], packages: Collection[str]
     ) -> None:
+        """Connect. Workers preload `libraries`; `packages` are those of the user's own steps."""
         self._address, self._time_limit = address, time_limit
         self._libraries, self._packages = libraries, packages
         self.token = uuid4().hex
         self.user_modules = UserModules()
-        self.hosts: dict[str, _Host] = {}
+        self.workers: dict[str, _WorkerInfo] = {}
         self._refused: dict[str, str] = {}  # Workers, and why.
-        self._called_at = 0.0
+        self._polled_at = 0.0
         self.client = _connect(address)
 
     def refresh(self) -> None:
-        if monotonic() - self._called_at > SECONDS_BETWEEN_ROLL_CALLS:
-            self._roll_call()
+        if monotonic() - self._polled_at > SECONDS_BETWEEN_POLLS:
+            self._poll()
 
     def forget(self, worker: str) -> None:
-        """It has lost what it was sent, so the next roll call lets it in anew."""
-        self.hosts.pop(worker, None)
-        self._called_at = 0.0
+        """Drop a worker that has lost the run's state, so the next poll registers it again."""
+        self.workers.pop(worker, None)
+        self._polled_at = 0.0
 
     def send(self, worker: str, tables: dict[str, Inputs]) -> None:
-        """A worker gets each table once."""
-        held = self.hosts[worker].tables
+        """Send a worker the tables that it does not have yet."""
+        held = self.workers[worker].tables
         if new := {name: inputs for name, inputs in tables.items() if name not in held}:
             held.update(new)
-            if error := self._ask([worker], guest.keep, self.token, new).get(worker):
-                del self.hosts[worker]
+            if error := self._query([worker], remote.store_tables, self.token, new).get(worker):
+                del self.workers[worker]
                 self._refuse({worker: f"could not take the table: {reason_for(error)}"})
 
     def close(self) -> None:
-        with suppress(Exception):  # Workers tidy up by themselves after a run that could not say.
-            if self.hosts and self.client.status == "running":
-                self.client.run(guest.leave, self.token, workers=[*self.hosts], callback_timeout=2)
+        with suppress(Exception):  # Otherwise the workers clean up once they are idle.
+            if (workers := [*self.workers]) and self.client.status == "running":
+                self.client.run(remote.end_run, self.token, workers=workers, callback_timeout=2)
         # Dask logs a traceback when it is closed while it looks for a lost scheduler.
         log = logging.getLogger("distributed.client")
         was_disabled, log.disabled = log.disabled, True
@@ -80,14 +81,14 @@ class Roster:
         sent = {module.partition(".")[0] for module in self.user_modules.sources}
         packages = set(self._packages) - sent - LIBRARIES.keys() - {"__main__"}
         providers = packages_distributions() if packages else {}
-        return guest.software(name for package in packages for name in providers.get(package, ()))
+        return remote.software(name for each in packages for name in providers.get(each, ()))
 
     def wait_for_workers(self) -> None:
-        self._roll_call()
+        self._poll()
         deadline = monotonic() + SECONDS_FOR_WORKERS
-        if not self.hosts and not self._refused:
+        if not self.workers and not self._refused:
             _log.warning("Waiting up to %d s for a Dask worker to join.", SECONDS_FOR_WORKERS)
-        while not self.hosts:
+        while not self.workers:
             if self._refused:
                 why = next(iter(self._refused.values()))
                 raise RunError(f"every Dask worker was refused. {why}")
@@ -96,38 +97,40 @@ class Roster:
                     f"the Dask scheduler at {self._address} has no workers. "
                     f"Start some with: dask worker {self._address}. {RESUME}"
                 )
-            sleep(SECONDS_BETWEEN_ROLL_CALLS)
-            self._roll_call()
+            sleep(SECONDS_BETWEEN_POLLS)
+            self._poll()
 
-    def _roll_call(self) -> None:
-        """Forgets the workers that are gone, and lets in those that are new and alike."""
+    def _poll(self) -> None:
+        """Drop the workers that are gone, and register new ones whose software matches."""
         self.check_connection()
         threads: dict[str, int] = self.client.nthreads()
-        for name in self.hosts.keys() - threads.keys():
-            del self.hosts[name]
+        for name in self.workers.keys() - threads.keys():
+            del self.workers[name]
             _log.warning("Lost the Dask worker %s. Others take over its fits.", name)
         self._refused = {name: why for name, why in self._refused.items() if name in threads}
-        new = sorted(threads.keys() - self.hosts.keys() - self._refused.keys())
-        terms = guest.Terms(
+        new = sorted(threads.keys() - self.workers.keys() - self._refused.keys())
+        settings = remote.RunSettings(
             self.token, self._software, self.user_modules, self._time_limit, self._libraries
         )
         refused = {}
-        for name, answer in self._ask(new, guest.settle, terms).items():
-            if answer == terms.software:
-                self.hosts[name] = _Host(threads[name])
+        for name, answer in self._query(new, remote.register_run, settings).items():
+            if answer == settings.software:
+                self.workers[name] = _WorkerInfo(threads[name])
             elif not isinstance(answer, OSError):  # One that cannot be reached is asked again.
-                refused[name] = _difference(answer, terms.software)
+                refused[name] = _difference(answer, settings.software)
         self._refuse(refused)
-        self._called_at = monotonic()
+        self._polled_at = monotonic()
 
     def _refuse(self, reasons: dict[str, str]) -> None:
         for name, why in reasons.items():
             self._refused[name] = f"{name} {why}."
-            if self.hosts:  # Otherwise the run ends, and its error says why.
+            if self.workers:  # Otherwise the run ends, and its error says why.
                 _log.warning("Refused a Dask worker, which gets no fits: %s", self._refused[name])
 
-    def _ask(self, workers: list[str], function: Callable[..., Any], *args: Any) -> dict[str, Any]:
-        """Each worker's answer, or its exception."""
+    def _query(
+        self, workers: list[str], function: Callable[..., Any], *args: Any
+    ) -> dict[str, Any]:
+        """Call a function on each worker, and return its answer or its exception."""
         if not workers:
             return {}
         return dict(self.client.run(function, *args, workers=workers, on_error="return"))
@@ -137,7 +140,7 @@ class Roster:
             raise ConnectionError
 
     @contextmanager
-    def reporting(self) -> Iterator[None]:
+    def explaining_errors(self) -> Iterator[None]:
         try:
             yield
         except BenchError:
@@ -177,6 +180,6 @@ def _difference(theirs: dict[str, str] | BaseException, ours: dict[str, str]) ->
     cure = "Start it from the same Python environment as this run"
     if isinstance(theirs, BaseException):
         return f"cannot run this foldbench ({reason_for(theirs)}). {cure}"
-    unlike = (name for name in ours if theirs.get(name) != ours[name])
-    listed = "; ".join(f"{name} {theirs.get(name, 'absent')}, not {ours[name]}" for name in unlike)
+    names = (name for name in ours if theirs.get(name) != ours[name])
+    listed = "; ".join(f"{name} {theirs.get(name, 'absent')}, not {ours[name]}" for name in names)
     return f"has {listed}. {cure}"

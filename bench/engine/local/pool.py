@@ -10,10 +10,10 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from tempfile import mkdtemp
 
-from bench.engine.jobs import Failure, Job, JobResult
+from bench.engine.jobs import CostModel, Failure, Job, JobResult
 from bench.engine.local.processes import preload
-from bench.engine.local.worker import LONGEST_WAIT, Lane, share
-from bench.engine.schedule import CostModel, Schedule
+from bench.engine.local.worker import LONGEST_WAIT, Worker, Workers, serialize, share
+from bench.engine.schedule import Schedule
 from bench.errors import RunError
 from bench.memo import RemoteCall, T
 from bench.steps.user_modules import UserModules
@@ -21,91 +21,81 @@ from bench.steps.user_modules import UserModules
 # A short job has the next one queued behind it, so that its worker never waits for the parent.
 _SECONDS_QUEUED = 0.05
 _MOST_JOBS_QUEUED = 8
-_FOR_ERRANDS = -1  # The number of the lane that runs no job.
+_CALL_WORKER = -1  # The number of the worker that runs remote calls, and no job.
 _MOST_LOST_IN_A_ROW = 20
 _SHORTEST_SLEEP = 1.5  # Seconds. A busy machine can keep the parent waiting for less.
 
 
 class LocalPool:
-    def __init__(
-        self, workers: int | None, time_limit: float, folder: Path, libraries: Sequence[str]
-    ) -> None:
-        """`folder` is private, and holds large tables while the run lasts."""
-        self._workers, self._time_limit = workers, time_limit
-        self._folder, self._libraries = folder, libraries
-        self._user_modules = UserModules()
-        self._lanes: dict[int, Lane] = {}
-        self._pace = CostModel()
-        self._cleanup = ExitStack()
+    """A pool of workers. `folder` is private, and holds large tables while the run lasts."""
 
-    def call(self, errand: RemoteCall[T]) -> T:
-        if _FOR_ERRANDS not in self._lanes:
-            preload(self._libraries)
-            self._lanes[_FOR_ERRANDS] = Lane(UserModules(), self._time_limit)
-        return self._lanes[_FOR_ERRANDS].call(errand)
+    def __init__(
+        self, size: int | None, time_limit: float, folder: Path, libraries: Sequence[str]
+    ) -> None:
+        self._size, self._time_limit = size, time_limit
+        self._folder, self._libraries = folder, libraries
+        self._workers = Workers(time_limit)
+        self._cleanup = ExitStack()
+        self.costs = CostModel()
+
+    def call(self, call: RemoteCall[T]) -> T:
+        preload(self._libraries)
+        return self._workers.get(_CALL_WORKER, UserModules()).call(call)
 
     def start(self, user_modules: UserModules) -> int:
         preload(self._libraries)
         self._user_modules = user_modules
-        if self._workers is None:
+        if self._size is None:
             from joblib import cpu_count
 
-            self._workers = int(cpu_count())
-        return self._workers
+            self._size = int(cpu_count())
+        return self._size
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, JobResult]]:
-        schedule = Schedule(jobs, self._pace)
-        queued: list[list[Job]] = [[] for _ in range(min(self._workers or 1, len(jobs)))]
-        done: SimpleQueue[tuple[int, Lane, Job, Future[JobResult]]] = SimpleQueue()
+        schedule = Schedule(jobs, self.costs)
+        queued: list[list[Job]] = [[] for _ in range(min(self._size or 1, len(jobs)))]
+        done: SimpleQueue[tuple[int, Worker, Job, Future[JobResult]]] = SimpleQueue()
 
         def submit(number: int, job: Job) -> None:
-            if number not in self._lanes:
-                self._lanes[number] = Lane(self._user_modules, self._time_limit)
-            lane = self._lanes[number]
+            worker = self._workers.get(number, self._user_modules)
             queued[number].append(job)
-            future = lane.submit(job.work, share(job.inputs, self._scratch))
-            future.add_done_callback(lambda _: done.put((number, lane, job, future)))
+            future = worker.submit(serialize(job.work), share(job.inputs, self._scratch))
+            future.add_done_callback(lambda _: done.put((number, worker, job, future)))
 
-        def feed() -> None:
+        def fill_queues() -> None:
             for number, queue in enumerate(queued):
-                while self._has_room(queue) and (job := schedule.next_for(number, not queue)):
+                for job in schedule.take(number, _SECONDS_QUEUED, _MOST_JOBS_QUEUED, queue):
                     submit(number, job)
 
-        lost, looked_at = 0, time.time()
+        lost, checked_at = 0, time.time()
         slept: set[Job] = set()  # The time limit counts on while a laptop is closed.
-        feed()
+        fill_queues()
         while any(queued):
             ended = None
             with suppress(Empty):
                 ended = done.get(timeout=LONGEST_WAIT)
-            before, looked_at = looked_at, time.time()
-            if looked_at - before > max(_SHORTEST_SLEEP, self._time_limit / 10):
+            before, checked_at = checked_at, time.time()
+            if checked_at - before > max(_SHORTEST_SLEEP, self._time_limit / 10):
                 slept.update(*queued)
             if ended is None:
                 continue
-            number, lane, job, future = ended
+            number, worker, job, future = ended
             queued[number].remove(job)
-            outcome = lane.outcome(future)
-            if outcome and job in slept and isinstance(outcome.results, Failure):
+            result = worker.result(future)
+            if result and job in slept and isinstance(result.results, Failure):
                 slept.remove(job)
                 submit(number, job)
                 continue
-            if outcome is None:
+            if result is None:
                 if (lost := lost + 1) > _MOST_LOST_IN_A_ROW:
                     raise RunError("worker processes keep dying. Check memory, or lower --jobs.")
-                if self._lanes.get(number) is lane:
-                    self._lanes.pop(number).stop()
-                    self._cleanup.callback(lane.join)
                 schedule.give_back(number, [job])
-                feed()
+                fill_queues()
                 continue
             lost = 0
-            self._pace.observe(job, outcome.seconds)
-            feed()
-            yield job, outcome
-
-    def _has_room(self, queue: list[Job]) -> bool:
-        return len(queue) < _MOST_JOBS_QUEUED and sum(map(self._pace.of, queue)) < _SECONDS_QUEUED
+            self.costs.observe(job, result)
+            fill_queues()
+            yield job, result
 
     @cached_property
     def _scratch(self) -> Path:
@@ -122,9 +112,5 @@ class LocalPool:
         return scratch
 
     def close(self) -> None:
-        lanes, self._lanes = list(self._lanes.values()), {}
         with self._cleanup:
-            for lane in lanes:
-                lane.stop()
-            for lane in lanes:
-                lane.join()
+            self._workers.close()

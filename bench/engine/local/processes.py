@@ -52,7 +52,7 @@ CONTEXT = _Context()
 
 
 def preload(modules: Sequence[str]) -> None:
-    """Has the libraries imported once, in the background, for all workers to come."""
+    """Import the libraries once, in the background, for all workers to come."""
     if not _HAS_FORKSERVER:
         return
     from multiprocessing import forkserver, resource_tracker
@@ -62,23 +62,15 @@ def preload(modules: Sequence[str]) -> None:
         resource_tracker.ensure_running()
         # The server inherits the mask, so Ctrl-C cannot make it print a traceback.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        # The server's socket lies in the temporary folder, and its path can have only 103 bytes.
+        tempdir = tempfile.tempdir
         try:
-            with _short_temporary_folder():
-                forkserver.ensure_running()
+            if len(os.fsencode(tempfile.gettempdir())) > _LONGEST_TEMPORARY_FOLDER:
+                tempfile.tempdir = "/tmp"
+            forkserver.ensure_running()
         finally:
+            tempfile.tempdir = tempdir
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-
-
-@contextmanager
-def _short_temporary_folder() -> Iterator[None]:
-    """The server's socket lies in the temporary folder, and its path can have only 103 bytes."""
-    before = tempfile.tempdir
-    if len(os.fsencode(tempfile.gettempdir())) > _LONGEST_TEMPORARY_FOLDER:
-        tempfile.tempdir = "/tmp"
-    try:
-        yield
-    finally:
-        tempfile.tempdir = before
 
 
 @contextmanager
@@ -96,15 +88,15 @@ def _worker_environment() -> Iterator[None]:
                     os.environ[name] = value
 
 
-def become_worker(user_modules: UserModules, variables: dict[str, str]) -> None:
+def initialize_worker(user_modules: UserModules, variables: dict[str, str]) -> None:
     from threadpoolctl import threadpool_limits
 
     _die_with_parent()
     # Python's handler would wait for a native call to return.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    nowhere = os.open(os.devnull, os.O_WRONLY)
-    os.dup2(nowhere, 1)
-    os.dup2(nowhere, 2)
+    devnull = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(devnull, 1)
+    os.dup2(devnull, 2)
     if os.environ.get("OMP_NUM_THREADS") != "1":  # The user's program started the server.
         threadpool_limits(1)
     # The server has the environment of its start, which a notebook may have changed since.

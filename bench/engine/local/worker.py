@@ -1,4 +1,4 @@
-"""One worker process, which is replaced when a job hangs or kills it."""
+"""The worker processes of both engines. One that a job hangs or kills is replaced."""
 
 import os
 import pickle
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.engine.jobs import Failure, JobResult, Work, perform, reason_for
-from bench.engine.local.processes import CONTEXT, become_worker
+from bench.engine.local.processes import CONTEXT, initialize_worker
 from bench.memo import RemoteCall, T
 from bench.steps.inputs import Inputs
 from bench.steps.user_modules import UserModules
@@ -24,7 +24,7 @@ _LARGEST_SENT_WITH_JOBS = 100_000
 
 
 def share(inputs: Inputs, folder: Path) -> Inputs | Path:
-    """A large table is written once, and mapped into each worker's memory."""
+    """Return a small table as it is. Write a large one once, for workers to memory-map."""
     if inputs.values.nbytes <= _LARGEST_SENT_WITH_JOBS:
         return inputs
     import joblib
@@ -36,7 +36,7 @@ def share(inputs: Inputs, folder: Path) -> Inputs | Path:
 
 
 @lru_cache(maxsize=1)
-def _mapped(path: Path) -> Inputs:
+def _load_mapped(path: Path) -> Inputs:
     import joblib
 
     inputs: Inputs = joblib.load(path, mmap_mode="r")
@@ -47,71 +47,105 @@ def _mapped(path: Path) -> Inputs:
     )
 
 
-def _perform(work: bytes, inputs: Inputs | Path) -> JobResult:
+def serialize(work: Work) -> bytes | Failure:
+    """Pickle work, so that only a worker process loads the user's code."""
+    try:
+        return pickle.dumps(work)
+    except Exception as error:
+        return Failure(reason_for(error))
+
+
+def _perform(work: bytes | Failure, inputs: Inputs | Path) -> JobResult:
+    if isinstance(work, Failure):
+        return JobResult(work)
     # Unpickling may import the user's code, and that must fail the job rather than the worker.
     return perform(
         lambda table: pickle.loads(work)(table),
-        _mapped(inputs) if isinstance(inputs, Path) else inputs,
+        _load_mapped(inputs) if isinstance(inputs, Path) else inputs,
     )
 
 
-class Lane:
+class Worker:
     """A pebble pool of one, so that jobs which share prepared rows meet the same process."""
 
     def __init__(self, user_modules: UserModules, time_limit: float) -> None:
         from pebble import ProcessPool
 
-        self._time_limit = time_limit
+        self._time_limit, self.is_stopped = time_limit, False
         self._pool = ProcessPool(
-            1, initializer=become_worker, initargs=[user_modules, dict(os.environ)], context=CONTEXT
+            1,
+            initializer=initialize_worker,
+            initargs=[user_modules, dict(os.environ)],
+            context=CONTEXT,
         )
 
-    def submit(self, work: Work | bytes, inputs: Inputs | Path) -> Future[JobResult]:
-        """Work may come pickled, so that a user's code never enters Dask's own processes."""
+    def submit(self, work: bytes | Failure, inputs: Inputs | Path) -> Future[JobResult]:
         try:
-            pickled = work if isinstance(work, bytes) else pickle.dumps(work)
-            return self._pool.schedule(_perform, [pickled, inputs], timeout=self._time_limit)
+            return self._pool.schedule(_perform, [work, inputs], timeout=self._time_limit)
         except Exception as error:
             failed: Future[JobResult] = Future()
             failed.set_exception(error if self._pool.active else BrokenProcessPool())
             return failed
 
-    def call(self, errand: RemoteCall[T]) -> T:
-        """Without a time limit. It is done here after all if the worker is lost."""
+    def call(self, call: RemoteCall[T]) -> T:
+        """Run the call without a time limit, or in this process if the worker is lost."""
         from pebble import ProcessExpired
 
         with suppress(ProcessExpired, BrokenProcessPool):
             if self._pool.active:
-                future: Future[T] = self._pool.schedule(errand)
+                future: Future[T] = self._pool.schedule(call)
                 while not wait([future], LONGEST_WAIT).done:
                     pass
                 return future.result()
-        return errand()
+        return call()
 
-    def outcome(self, future: Future[JobResult]) -> JobResult | None:
-        """None when the worker died between jobs. Then the lane is of no further use."""
+    def result(self, future: Future[JobResult]) -> JobResult | None:
+        """Return a job's result, or None if the worker died between jobs and is now stopped."""
         from pebble import ProcessExpired
 
         try:
             return future.result()
         except BrokenProcessPool:
+            self.stop()
             return None
         except TimeoutError:
             reason = f"timed out after {self._time_limit:g} s; the suite's time_limit sets this"
             return JobResult(Failure(reason), seconds=self._time_limit)
         except ProcessExpired as error:
-            return JobResult(Failure(f"the worker process crashed{_how(error.exitcode)}"))
+            return JobResult(Failure(f"the worker process crashed{_crash_cause(error.exitcode)}"))
         except Exception as error:
             return JobResult(Failure(reason_for(error)))
 
     def stop(self) -> None:
+        self.is_stopped = True
         self._pool.stop()  # type: ignore[no-untyped-call]
 
     def join(self) -> None:
         self._pool.join()
 
 
-def _how(exit_code: int | None) -> str:
+class Workers:
+    """Numbered workers, each started when it is first needed."""
+
+    def __init__(self, time_limit: float) -> None:
+        self._time_limit = time_limit
+        self._current: dict[int, Worker] = {}
+        self._started: list[Worker] = []
+
+    def get(self, number: int, user_modules: UserModules) -> Worker:
+        if number not in self._current or self._current[number].is_stopped:
+            self._current[number] = Worker(user_modules, self._time_limit)
+            self._started.append(self._current[number])
+        return self._current[number]
+
+    def close(self) -> None:
+        for worker in self._started:
+            worker.stop()
+        while self._started:
+            self._started.pop().join()
+
+
+def _crash_cause(exit_code: int | None) -> str:
     if not exit_code or exit_code > 0:
         return ": it exited during the fit"
     name = signal.Signals(-exit_code).name
