@@ -51,7 +51,7 @@ def run(
     estimators. `jobs` is the number of worker processes, `scheduler` a Dask cluster's address,
     and `retry` tries failed fits again. Progress goes to standard error.
     """
-    from bench.engine.engines import expect_work
+    from bench.engine.engines import preload_libraries
     from bench.suite.load import load_suite
 
     try:
@@ -61,7 +61,7 @@ def run(
         raise
     if not absolute(warehouse).exists():  # A first run's slow starts overlap its own imports.
         if scheduler is None:
-            expect_work(loaded)
+            preload_libraries(loaded)
         prepare_to_create()
     from bench.runner import run_suite
 

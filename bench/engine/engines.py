@@ -22,7 +22,7 @@ def open_engine(suite: Suite, folder: Path, jobs: int | None, scheduler: str | N
     return LocalPool(jobs, suite.time_limit, folder, _libraries(suite))
 
 
-def expect_work(suite: Suite) -> None:
+def preload_libraries(suite: Suite) -> None:
     """Start the local workers' imports, which take longer than all that comes before a fit."""
     preload(_libraries(suite))
 
