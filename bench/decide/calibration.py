@@ -58,7 +58,7 @@ class Isotonic:
 
 @dataclass(frozen=True)
 class Calibrator:
-    """With more than two classes, each is calibrated against the rest, and rows are rescaled."""
+    """One map, or one for each class against the rest, after which rows are rescaled."""
 
     maps: tuple[Sigmoid | Isotonic, ...]
 
@@ -81,7 +81,7 @@ def calibrate(method: str, inner: OutOfFold) -> Calibrator:
 
 
 def _margin(distances: Floats) -> float:
-    """How far inside an end to clip, so that no two inner probabilities come to tie."""
+    """Return how far inside an end to clip, so that no two inner probabilities come to tie."""
     if distances.all():
         return CLIP
     return float(max(CLIP, min(CERTAINTY_MARGIN, distances[distances > 0].min(initial=1) / 2)))
@@ -97,7 +97,7 @@ def _expit(logits: Floats) -> Floats:
 
 
 def _logistic(columns: Floats, targets: Floats, offset: Floats) -> Floats:
-    """Newton's method. A run can need 50,000 of these, at a tenth of a library call's cost."""
+    """Fit a logistic regression by Newton's method, at a tenth of a library call's cost."""
 
     def loss(weights: Floats) -> float:
         logits = columns @ weights + offset

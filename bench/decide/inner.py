@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bench.arrays import Floats, Ints, Mask
+from bench.arrays import Floats, Ints, Mask, digest
 from bench.engine.fitting import FitResult
 from bench.engine.jobs import Failure
 from bench.engine.store import Store
@@ -51,7 +51,7 @@ class OutOfFold:
 
 
 @dataclass(frozen=True, eq=False)
-class InnerView:
+class InnerPredictions:
     """Reads the stored predictions of a part's inner folds, as `Part.inner` has checked them."""
 
     store: Store
@@ -59,19 +59,20 @@ class InnerView:
     part: Part
 
     @cached_property
+    def key(self) -> str:
+        return digest(self.inputs.key, [(fold.split.key, fold.name) for fold in self.part.inner])
+
+    @cached_property
     def fold_outcomes(self) -> list[Outcome]:
         return [self.inputs.outcome[fold.held_out.rows] for fold in self.part.inner]
 
     @cached_property
     def rows(self) -> Ints:
-        return self._rows_by_fold()[self._order]
+        return np.sort(np.concatenate([fold.held_out.rows for fold in self.part.inner]))
 
     @cached_property
     def _order(self) -> Ints:
-        return np.argsort(self._rows_by_fold(), kind="stable")
-
-    def _rows_by_fold(self) -> Ints:
-        return np.concatenate([fold.held_out.rows for fold in self.part.inner])
+        return np.concatenate([fold.held_out.rows for fold in self.part.inner]).argsort(stable=True)
 
     def fits(self, pipeline: Pipeline) -> list[Fit]:
         return [Fit(self.inputs, fold.split, pipeline) for fold in self.part.inner]

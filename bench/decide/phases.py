@@ -1,24 +1,35 @@
-"""The waves of fits. Each asks for what the decisions so far have shown to be needed."""
+"""The phases of fits. Each asks for what the decisions so far have shown to be needed."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 
 from bench.decide.decider import Decider
-from bench.decide.scoring import outer_fits, stack_outer_fits
+from bench.decide.inner import FoldFailed
 from bench.engine.executor import Executor
+from bench.plan.configs import Config
 from bench.plan.fits import Fit
+from bench.plan.parts import Part
 
 
 def fit_inner(deciders: Sequence[Decider], executor: Executor) -> None:
-    """After this, every decision can be made. No test row has been predicted for it."""
-    later = _of_all(deciders, lambda decider: decider.board.likely_outer_fits())
-    executor.fit("Inner fits", _of_all(deciders, lambda decider: decider.board.inner_fits()), later)
-    executor.fit("Inner stacks", _of_all(deciders, Decider.stack_inner_fits))
+    """Compute the fits that decisions are made on."""
+    fits = (fit for decider in deciders for fit in decider.board.inner_fits())
+    later = (fit for decider in deciders for fit in decider.board.likely_outer_fits())
+    executor.fit("Inner fits", fits, later)
+    executor.fit("Inner stacks", _each(deciders, Decider.stack_inner_fits))
 
 
 def fit_outer(deciders: Sequence[Decider], executor: Executor) -> None:
-    executor.fit("Outer fits", _of_all(deciders, outer_fits))
-    executor.fit("Stacks", _of_all(deciders, stack_outer_fits))
+    """Compute the fits that predict the test rows."""
+    executor.fit("Outer fits", _each(deciders, Decider.member_fits))
+    executor.fit("Stacks", _each(deciders, Decider.stack_outer_fits))
 
 
-def _of_all(deciders: Sequence[Decider], fits: Callable[[Decider], Iterator[Fit]]) -> Iterator[Fit]:
-    return (fit for decider in deciders for fit in fits(decider))
+def _each(
+    deciders: Sequence[Decider], fits: Callable[[Decider, Config, Part], list[Fit]]
+) -> Iterator[Fit]:
+    for decider in deciders:
+        for config in decider.board.runnable:
+            for part in decider.board.parts:
+                with suppress(FoldFailed):
+                    yield from fits(decider, config, part)

@@ -6,7 +6,8 @@ import numpy as np
 
 from bench.arrays import Floats, Ints, digest
 from bench.decide.calibration import Calibrator
-from bench.decide.ensembles import Vote, stack_features
+from bench.decide.ensembles import Vote
+from bench.decide.stacking import Stack, stack_features
 from bench.decide.thresholds import call
 from bench.engine.fitting import refit
 from bench.plan.parts import RowSet
@@ -16,15 +17,9 @@ from bench.steps.training import Trained
 
 
 @dataclass(frozen=True, eq=False)
-class Stack:
-    """The model on top, and the members' inner predictions that it is trained on."""
-
-    inputs: Inputs
-    final: Pipeline
-
-
-@dataclass(frozen=True, eq=False)
 class Recipe:
+    """All that is needed to train a config's predictor again."""
+
     train: RowSet
     members: tuple[Pipeline, ...]
     join: Vote | Stack
@@ -33,7 +28,7 @@ class Recipe:
 
     @property
     def key(self) -> str:
-        """With the key of the inputs, it identifies the probabilities. The threshold is no part."""
+        """Return a digest that, with the inputs' key, identifies the probabilities."""
         join = self.join
         pipelines = self.members if isinstance(join, Vote) else (*self.members, join.final)
         return digest(
@@ -44,12 +39,12 @@ class Recipe:
         )
 
     def finish(self, joined: Floats) -> tuple[Floats, Ints]:
-        """From the members' joined probabilities to the final ones, and the classes called."""
+        """Return the final probabilities for the members' joined ones, and the classes called."""
         probabilities = self.calibrator(joined) if self.calibrator else joined
         return probabilities, call(probabilities, self.threshold)
 
     def refit(self, inputs: Inputs) -> "Predictor":
-        """In a worker. The predictor accepts a gap in any feature."""
+        """Train a predictor, in a worker. It accepts a missing value in any feature."""
         inputs = replace(inputs, may_lack=np.ones_like(inputs.may_lack))
         members = tuple(refit(inputs, self.train, pipeline) for pipeline in self.members)
         if isinstance(self.join, Vote):
@@ -61,7 +56,7 @@ class Recipe:
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """Takes rows as `Table.values` holds them."""
+    """A config's trained models, which take rows as `Table.values` holds them."""
 
     members: tuple[Trained, ...]
     join: Vote | Trained

@@ -44,11 +44,10 @@ class FoldResult:
     test: Predictions | None = None
     failure: str | None = None
     train: Predictions | None = None
-    validation: Predictions | None = None  # The validation part, or the inner parts together.
+    validation: Predictions | None = None  # The validation part, or the inner folds together.
     threshold: float | None = None  # None with more than two classes.
     members: tuple[MemberResult, ...] = ()
-    # Stage to seconds, as measured when the fit was computed:
-    # "tune", "prepare", "fit", "predict".
+    # The seconds of "tune", "prepare", "fit" and "predict", as measured when they were computed.
     timings: dict[str, float] = field(default_factory=dict)
 
 

@@ -1,4 +1,4 @@
-"""Choosing the probability above which a row is called positive."""
+"""Choose the probability above which a row is called positive."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ def call(probabilities: Floats, threshold: float | None) -> Ints:
 
 
 def choose_threshold(threshold: Threshold, inner: OutOfFold) -> float:
-    """A cut halfway between two inner probabilities. Of tied cuts, the lowest misses fewest."""
+    """Return the best cut halfway between two inner probabilities, and the lowest of a tie."""
     risks, positive = inner.outputs[:, 1], inner.outcome.y == 1
     cases, others = np.sort(risks[positive]), np.sort(risks[~positive])
     if not len(cases) or not len(others):
@@ -31,11 +31,11 @@ def choose_threshold(threshold: Threshold, inner: OutOfFold) -> float:
     sensitivity, specificity = found / len(cases), cleared / len(others)
     required = threshold.value - _ROUNDING
     merits = {
-        "accuracy": lambda: (found + cleared) / len(risks),
-        "youden": lambda: sensitivity + specificity,
-        "f1": lambda: 2 * found / (2 * found + missed + alarms),
-        "sensitivity": lambda: np.where(sensitivity >= required, specificity, -1),
-        "specificity": lambda: np.where(specificity >= required, sensitivity, -1),
-        "cost": lambda: -(threshold.value * missed + alarms) / len(risks),
-    }[threshold.rule]()  # type: ignore[no-untyped-call]
+        "accuracy": (found + cleared) / len(risks),
+        "youden": sensitivity + specificity,
+        "f1": 2 * found / (2 * found + missed + alarms),
+        "sensitivity": np.where(sensitivity >= required, specificity, -1),
+        "specificity": np.where(specificity >= required, sensitivity, -1),
+        "cost": -(threshold.value * missed + alarms) / len(risks),
+    }[threshold.rule]
     return float(cuts[np.argmax(merits >= merits.max() - _ROUNDING)])

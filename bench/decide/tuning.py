@@ -1,4 +1,4 @@
-"""Choosing a member's parameters: the best mean over the inner parts, and the first of a tie."""
+"""Choose a member's parameters: the best mean over the inner folds, and the first of a tie."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bench.arrays import Floats, Ints, digest
-from bench.decide.inner import FoldFailed, InnerView
+from bench.decide.inner import FoldFailed, InnerPredictions
 from bench.fingerprint import fingerprint, library_version
 from bench.memo import Memo, RemoteCall
 from bench.metrics import Metric, Sample
@@ -36,21 +36,20 @@ class Tuning:
         return self.scores[self.position] if self.scores else None
 
 
-def tune(view: InnerView, member: Member, metric: str) -> Tuning:
+def tune(inner: InnerPredictions, member: Member, metric: str) -> Tuning:
     """Choose a candidate. The choice is stored, so that a second run reads no losing candidate."""
-    folds = [(fold.split.key, fold.name) for fold in view.part.inner]
     candidates = [(candidate.family, candidate.model.size) for candidate in member.candidates]
-    key = digest(fingerprint(__name__), metric, view.inputs.key, folds, candidates)
-    choose = partial(_choose, view, member, view.inputs.outcome.metrics[metric])
-    return Tuning(member, **view.store.memo(key, choose, lambda found: not found["lost"]))
+    key = digest(fingerprint(__name__), metric, inner.key, candidates)
+    choose = partial(_choose, inner, member, inner.inputs.outcome.metrics[metric])
+    return Tuning(member, **inner.store.memo(key, choose, lambda found: not found["lost"]))
 
 
-def _choose(view: InnerView, member: Member, metric: Metric) -> dict[str, Any]:
+def _choose(inner: InnerPredictions, member: Member, metric: Metric) -> dict[str, Any]:
     outputs, lost = {}, []
     seconds: dict[str, float] = {}
     for position, candidate in enumerate(member.candidates):
         try:
-            outputs[position], spent = view.by_fold(candidate, to_rank=metric.reads == "ranks")
+            outputs[position], spent = inner.by_fold(candidate, to_rank=metric.reads == "ranks")
         except FoldFailed as failure:
             lost.append(str(failure))
             continue
@@ -60,7 +59,7 @@ def _choose(view: InnerView, member: Member, metric: Metric) -> dict[str, Any]:
     # As in scikit-learn, a class that a candidate never calls has a precision of 0.
     samples = [
         outcome.sample(np.stack([each[fold] for each in outputs.values()]), uncalled=0)
-        for fold, outcome in enumerate(view.fold_outcomes)
+        for fold, outcome in enumerate(inner.fold_outcomes)
         if outcome.can_score(metric.name)
     ]
     if not samples:
@@ -71,20 +70,20 @@ def _choose(view: InnerView, member: Member, metric: Metric) -> dict[str, Any]:
     means = np.nan_to_num(np.hstack([metric.score(each) for each in samples])).mean(axis=1)
     scores = dict(zip(outputs, means.tolist(), strict=True))
     return {
-        "position": list(outputs)[_best(metric, means, samples, view)],
+        "position": list(outputs)[_best(metric, means, samples, inner)],
         "scores": tuple(scores.get(position) for position in range(len(member.candidates))),
         "seconds": sum(seconds.values()),
         "lost": tuple(lost),
     }
 
 
-def _best(metric: Metric, means: Floats, samples: list[Sample], view: InnerView) -> int:
-    merits, outcome = metric.sign * means, view.inputs.outcome
+def _best(metric: Metric, means: Floats, samples: list[Sample], inner: InnerPredictions) -> int:
+    merits, outcome = metric.sign * means, inner.inputs.outcome
     close = np.flatnonzero(merits >= merits.max() - _ROUNDING)
     if len(close) == 1 or not metric.sklearn or len(outcome.outputs[outcome.free]) > 1:
         return int(merits.argmax())
     # GridSearchCV settles such a tie by rounding error, so its arithmetic must settle it here.
-    score = partial(_as_scikit_learn, metric.sklearn, memo=view.store.memo)
+    score = partial(_as_scikit_learn, metric.sklearn, memo=inner.store.memo)
     exact = [np.mean([score(s.actual, s.outputs[one, :, -1]) for s in samples]) for one in close]
     return int(close[np.argmax(exact)])
 

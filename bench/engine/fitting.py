@@ -1,11 +1,12 @@
-"""Doing one fit, in a worker."""
+"""Compute fits, in a worker."""
 
 import random
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from time import perf_counter
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -23,12 +24,7 @@ class FitResult(NamedTuple):
     outputs: dict[str, Floats]  # For each set that the split predicts.
     ranks: dict[str, Floats | None]  # Finer scores for tuning, as `Readout.ranks` gives them.
     seconds: dict[str, float]
-    counts_before: tuple[int, ...]
-    counts_after: tuple[int, ...]
-    outliers_removed: int
-    selected: tuple[int, ...] | None
-    importances: Floats | None
-    importance_kind: str
+    details: dict[str, Any]  # The fields of a `MemberResult` that describe the fit.
 
 
 class _Stage(NamedTuple):
@@ -52,7 +48,7 @@ class Training:
     def __call__(self, inputs: Inputs) -> list[FitResult]:
         largest = self.family[-1].model
         stage = _prepare(inputs, self.split, self.family[-1].steps)
-        with _running(largest, inputs.seed):
+        with _step_context(largest, inputs.seed):
             started = perf_counter()
             trained = train(stage.state, largest, inputs.seed)
             seconds_a_tree = (perf_counter() - started) / (largest.size or 1)
@@ -73,21 +69,21 @@ class Training:
             name: trained.readout.ranks(trained.model, stage.sets[name], outputs[name])
             for name in outputs.keys() - {TEST, TRAIN}
         }
-        state, strata = stage.state, int(inputs.outcome.strata.max()) + 1
-        before, after = (
-            tuple(np.bincount(each.outcome.strata, minlength=strata).tolist())
-            for each in (state.real or state, state)
-        )
-        return FitResult(
-            outputs,
-            ranks,
-            seconds,
-            before,
-            after,
-            state.outliers_removed,
-            state.selected,
-            *(trained.importances(inputs.values.shape[1]) if TEST in outputs else (None, "")),
-        )
+        details = _details(inputs, stage.state, trained) if TEST in outputs else {}
+        return FitResult(outputs, ranks, seconds, details)
+
+
+def _details(inputs: Inputs, state: Prepared, trained: Trained) -> dict[str, Any]:
+    count = partial(np.bincount, minlength=inputs.outcome.strata.max() + 1)
+    importances, kind = trained.importances(inputs.values.shape[1])
+    return {
+        "counts_before": tuple(count((state.real or state).outcome.strata).tolist()),
+        "counts_after": tuple(count(state.outcome.strata).tolist()),
+        "outliers_removed": state.outliers_removed,
+        "selected": state.selected,
+        "importances": importances,
+        "importance_kind": kind,
+    }
 
 
 def _predict_sets(trained: Trained, sets: dict[str, Floats], model: Setting) -> dict[str, Floats]:
@@ -100,9 +96,9 @@ def _predict_sets(trained: Trained, sets: dict[str, Floats], model: Setting) -> 
 
 
 def refit(inputs: Inputs, rows: RowSet, pipeline: Pipeline) -> Trained:
-    """The model itself, for explaining and export."""
+    """Return the trained model itself, for explaining and export."""
     stage = _prepare(inputs, Split(rows, {}), pipeline.steps)
-    with _running(pipeline.model, inputs.seed):
+    with _step_context(pipeline.model, inputs.seed):
         return train(stage.state, pipeline.model, inputs.seed)
 
 
@@ -118,7 +114,7 @@ def _prepare(inputs: Inputs, split: Split, steps: tuple[Setting, ...]) -> _Stage
         else:
             earlier, seconds = Prepared.of(inputs, split.train.rows), 0.0
             sets = {name: inputs.values[each.rows] for name, each in split.sets.items()}
-        with _running(step, inputs.seed):
+        with _step_context(step, inputs.seed):
             state = apply_step(earlier, step, inputs.seed)
         new = state.transforms[len(earlier.transforms) :]
         sets = {
@@ -131,7 +127,7 @@ def _prepare(inputs: Inputs, split: Split, steps: tuple[Setting, ...]) -> _Stage
     return _stages[len(steps) - 1]
 
 
-def _running(step: Setting, seed: int) -> AbstractContextManager[object]:
+def _step_context(step: Setting, seed: int) -> AbstractContextManager[object]:
     from sklearn import config_context
 
     if step.is_built_in:
@@ -144,7 +140,7 @@ def _running(step: Setting, seed: int) -> AbstractContextManager[object]:
 
 
 def fit_jobs(fits: Iterable[Fit]) -> list[Job]:
-    """One job for each family."""
+    """Return one job for each family of fits."""
     families: dict[str, dict[int, Fit]] = {}
     for fit in fits:
         families.setdefault(fit.family, {})[fit.pipeline.model.size or 0] = fit

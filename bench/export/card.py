@@ -75,7 +75,7 @@ def _scores(record: Record, board: Board) -> Iterator[str]:
 
 def _procedure(board: Board, config: Config, decision: Decision) -> Iterator[str]:
     yield markdown(f"{wording.capital(config.description)}. The seed is {board.suite.seed}.")
-    join, picks = decision.recipe.join, decision.picks
+    join, picks = decision.recipe.join, decision.members
     if any(pick.scores for pick in picks):
         inner = len(deciding_part(config, whole(board)).inner)
         yield f"The final choices were made on {inner} inner folds of the training rows."

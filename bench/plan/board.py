@@ -7,7 +7,7 @@ from bench.arrays import Ints
 from bench.data.table import Table
 from bench.memo import Memo
 from bench.plan.configs import Config
-from bench.plan.fits import Fit, inner_fits
+from bench.plan.fits import Fit, inner_work
 from bench.plan.parts import Part
 from bench.steps.inputs import Inputs
 from bench.suite.schema import Design, Suite
@@ -32,10 +32,11 @@ class Board:
         return [config for config in self.configs if config not in self.skipped]
 
     def inner_fits(self) -> Iterator[Fit]:
-        return inner_fits(self.inputs, self.runnable, self.parts)
+        for split, members in inner_work(self.runnable, self.parts).items():
+            yield from (Fit(self.inputs, split, c) for m in members for c in m.candidates)
 
     def likely_outer_fits(self) -> Iterator[Fit]:
-        """For estimates: which candidates and members win is not known until tuning is done."""
+        """Yield a guess at the outer fits, to estimate their time before tuning is done."""
         members = (
             m for c in self.runnable for m in c.members[: c.combination.top if c.combination else 1]
         )

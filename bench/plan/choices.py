@@ -60,7 +60,7 @@ class Resolver:
         return steps
 
     def choices(self, axis: str, name: str, key: str) -> list[Choice]:
-        """`key` is where the suite names it."""
+        """Return the choices that a name stands for. `key` is where the suite names it."""
         if (axis, name) not in self._choices:
             declared = self.declared(axis)
             if name in declared:
@@ -73,10 +73,8 @@ class Resolver:
         return self._choices[axis, name]
 
     def built_in(self, axis: str, name: str) -> Choice:
-        """At its defaults, even where the suite gives this name to a step of its own."""
-        if (axis, f" {name}") not in self._choices:
-            self._choices[axis, f" {name}"] = self._expand(axis, name, Step(), "")
-        return self._choices[axis, f" {name}"][0]
+        """Return a step at its defaults, even where the suite gives its name to another."""
+        return self._expand(axis, name, Step(), "")[0]
 
     def _expand(self, axis: str, name: str, step: Step, key: str) -> list[Choice]:
         use = name if step.use is None else step.use
@@ -87,10 +85,8 @@ class Resolver:
             raise self.suite.error(use_key, message)
         count = prod(len(values) for values in (*step.tune.values(), *step.sweep.values()))
         if count > MOST_SETTINGS:
-            message = (
-                f"has {count:,} settings, and the limit is {MOST_SETTINGS:,}. Use fewer values."
-            )
-            raise self.suite.error(key, message)
+            message = f"has {count:,} settings, and the limit is {MOST_SETTINGS:,}."
+            raise self.suite.error(key, f"{message} Use fewer values.")
         grid = _combinations(dict(sorted(step.tune.items())))
         choices = []
         for swept in _combinations(step.sweep):
@@ -108,16 +104,13 @@ class Resolver:
     def _inspect(self, setting: Setting) -> Traits:
         if setting.key not in self.traits:
             key = digest("traits", setting.key, fingerprint("bench.steps.inspection"))
+            call: Callable[[], Traits] = RemoteCall(partial(inspect_step, setting))
+            if not setting.is_built_in:
+                modules = self.user_modules if isinstance(setting.use, str) else UserModules()
+                call = modules.installed()(partial(inspect_step, setting))
             # A mistake is not remembered, as installing a package can mend it.
-            traits = self.memo(key, self._inspection(setting), lambda found: not found.mistake)
-            self.traits[setting.key] = traits
+            self.traits[setting.key] = self.memo(key, call, lambda found: not found.mistake)
         return self.traits[setting.key]
-
-    def _inspection(self, setting: Setting) -> Callable[[], Traits]:
-        if setting.is_built_in:
-            return RemoteCall(partial(inspect_step, setting))
-        modules = self.user_modules if isinstance(setting.use, str) else UserModules()
-        return modules.installed()(partial(inspect_step, setting))
 
     def thresholds(self, name: str | float) -> list[tuple[str, Threshold]]:
         if not isinstance(name, str):
@@ -170,7 +163,7 @@ def _combinations(grid: dict[str, list[Any]]) -> list[dict[str, Any]]:
 
 
 def _typed(params: dict[str, Any]) -> dict[str, Any]:
-    """TOML has no null, and its keys are always text."""
+    """Read "none" as None and digits in keys as numbers, as TOML can write neither."""
 
     def typed(value: Any) -> Any:
         if isinstance(value, dict):
@@ -184,9 +177,7 @@ def _swept_name(name: str, swept: dict[str, Any]) -> str:
     def shown(value: Any) -> str:
         if isinstance(value, list | tuple):
             return "x".join(map(shown, value))
-        return (
-            "none" if value is None else str(value).lower() if type(value) is bool else str(value)
-        )
+        return str(value).lower() if value is None or type(value) is bool else str(value)
 
     values = ", ".join(f"{parameter}={shown(value)}" for parameter, value in swept.items())
     return f"{name}({values})" if swept else name

@@ -59,13 +59,22 @@ class Config:
     threshold: Threshold = Threshold("default")
 
     @property
-    def decides_on_members(self) -> bool:
-        """Whether it needs inner predictions even of members that are not tuned."""
-        joined = self.combination
-        return self.pools or bool(joined and (joined.top or joined.weighs_by_score))
+    def final(self) -> Member | None:
+        """Return the model on top, if this is a stack."""
+        return self.combination.final if self.combination else None
 
     @property
-    def pools(self) -> bool:
-        """Whether it learns from the predictions of all inner parts together."""
-        stacks = bool(self.combination and self.combination.final)
-        return stacks or self.calibration != "none" or self.threshold.is_learnt
+    def learns_mapping(self) -> bool:
+        """Return whether it learns a calibration or a threshold."""
+        return self.calibration != "none" or self.threshold.is_learnt
+
+    @property
+    def pools_folds(self) -> bool:
+        """Return whether it learns from the predictions of all inner folds together."""
+        return bool(self.final) or self.learns_mapping
+
+    @property
+    def decides_on_members(self) -> bool:
+        """Return whether it needs inner predictions even of members that are not tuned."""
+        joined = self.combination
+        return self.pools_folds or bool(joined and (joined.top or joined.weighs_by_score))

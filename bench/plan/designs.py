@@ -1,5 +1,7 @@
 """Each validation design, as parts."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
 from math import ceil
@@ -27,14 +29,7 @@ def parts_of(board: Board) -> list[Part]:
             f"datasets.{table.name}.{_COLUMN_OF_KIND[kind]}",
             f'this key is required by validation kind "{kind}". Add it.',
         )
-    try:
-        parts = _DESIGNS[kind](board)
-    except TooFewRows as shortage:
-        if kind == "kfold":
-            wanted = f"{board.design.folds} folds", "Lower `folds`"
-        else:
-            wanted = "every part of the holdout", "Use larger shares or k-fold"
-        raise _too_few(board, shortage, *wanted) from None
+    parts = _DESIGNS[kind](board)
     for part in parts:
         if not table.outcome[part.outer.train.rows].varies:
             where = f'"{part.name}"' if part.name else "the test rows"
@@ -49,8 +44,9 @@ def development(board: Board, part: Part) -> Board:
     It is the suite's own k-fold design where there is one, so that both share their fits.
     """
     rows = part.outer.train.rows
-    folds = max(2, min(INNER_FOLDS, _splitter(board, rows).rarest().count))
-    design = Design(folds=folds, repeats=1, inner_folds=board.design.inner_folds)
+    design = Design(
+        folds=_usual_folds(board, rows), repeats=1, inner_folds=board.design.inner_folds
+    )
     if board.design.kind == "external":
         own = board.suite.designs_of(board.table.name).values()
         design = next((other for other in own if other.kind == "kfold"), design)
@@ -59,30 +55,27 @@ def development(board: Board, part: Part) -> Board:
 
 
 def whole(board: Board) -> Part:
-    """A part that trains on every row and tests none, for the final model."""
-    everything = _set(board, board.rows)
-    outer = Split(everything, {TEST: _set(board, board.rows[:0])})
+    """Return a part that trains on every row and tests none, for the final model."""
+    everything = _row_set(board, board.rows)
+    outer = Split(everything, {TEST: _row_set(board, board.rows[:0])})
     named = board.table.sites if board.design.kind == "sites" else board.table.folds
-    if board.design.inner_folds or board.design.kind not in ("kfold", "sites"):
-        return Part(0, 0, "", outer, partial(inner_split, board, everything))
-    if named is None:
-        return Part(0, 0, "", outer, partial(inner_split, board, everything, board.design.folds))
+    reuses_folds = board.design.kind in ("kfold", "sites") and not board.design.inner_folds
+    if not reuses_folds or named is None:
+        count = board.design.folds if reuses_folds else None
+        return Part(0, 0, "", outer, partial(inner_split, board, everything, count))
     folds = (_held_out(board, rows) for rows in _rows_by_name(board, named).values())
     inner_folds = [InnerFold.of(everything.without(out), tested) for out, tested in folds]
     return Part(0, 0, "", outer, lambda: inner_folds, find_stratified=partial(_stratified, board))
 
 
 def inner_split(board: Board, train: RowSet, folds: int | None = None) -> list[InnerFold]:
+    """Split training rows into new, stratified inner folds."""
     rows = np.unique(train.rows)  # So a row's copies stay on one side.
-    splitter = _splitter(board, rows)
-    rarest = splitter.rarest().count
-    folds = folds or board.design.inner_folds or max(2, min(INNER_FOLDS, rarest))
-    try:
-        assigned = splitter.folds(folds)[0]
-    except TooFewRows as shortage:
-        cure = "Lower `inner_folds`" if board.design.inner_folds else "Tune nothing"
-        raise _too_few(board, shortage, f"{folds} inner folds of its training rows", cure) from None
-    return leave_each_out(train, [_set(board, rows[assigned == fold]) for fold in range(folds)])
+    folds = folds or board.design.inner_folds or _usual_folds(board, rows)
+    cure = "Lower `inner_folds`" if board.design.inner_folds else "Tune nothing"
+    with _enough_rows(board, f"{folds} inner folds of its training rows", cure):
+        assigned = _splitter(board, rows).folds(folds)[0]
+    return leave_each_out(train, [_row_set(board, rows[assigned == fold]) for fold in range(folds)])
 
 
 def _kfold(board: Board) -> list[Part]:
@@ -91,12 +84,10 @@ def _kfold(board: Board) -> list[Part]:
         if design.repeats > 1:
             raise _error(board, "`fold_column` fixes the folds, so `repeats` must be 1.")
         return _named_parts(board, board.table.folds, "fold_column")
-    assigned = _splitter(board, rows).folds(design.folds, design.repeats)
-    return [
-        part
-        for repeat, folds in enumerate(assigned)
-        for part in _rotate(board, repeat, [("", rows[folds == k]) for k in range(design.folds)])
-    ]
+    with _enough_rows(board, f"{design.folds} folds", "Lower `folds`"):
+        assigned = _splitter(board, rows).folds(design.folds, design.repeats)
+    each = ([("", rows[folds == k]) for k in range(design.folds)] for folds in assigned)
+    return [p for repeat, folds in enumerate(each) for p in _cross_validate(board, repeat, folds)]
 
 
 def _sites(board: Board) -> list[Part]:
@@ -110,9 +101,11 @@ def _holdout(board: Board) -> list[Part]:
         raise _error(board, '`fold_column` needs validation kind "kfold". Remove one of them.')
     shares = (design.test, design.validation) if design.validation else (design.test,)
     for repeat in range(design.repeats):
-        assigned = _splitter(board, rows).holdout(shares, repeat)
+        with _enough_rows(board, "every part of the holdout", "Use larger shares or k-fold"):
+            assigned = _splitter(board, rows).holdout(shares, repeat)
         validation = rows[assigned == 1] if design.validation else None
-        parts.append(_single(board, repeat, rows[assigned < 0], rows[assigned == 0], validation))
+        train, test = rows[assigned < 0], rows[assigned == 0]
+        parts.append(_single_part(board, repeat, train, test, validation))
     return parts
 
 
@@ -125,12 +118,12 @@ def _temporal(board: Board) -> list[Part]:
     late = times >= first_tested if first_tested > times.min() else times > first_tested
     if not late.any():
         raise _error(board, "every row has the same time, so none is later. Check `time`.")
-    return [_single(board, 0, rows[~late], rows[late])]
+    return [_single_part(board, 0, rows[~late], rows[late])]
 
 
 def _external(board: Board) -> list[Part]:
     assert board.table.external is not None
-    return [_single(board, 0, board.rows, np.flatnonzero(board.table.external))]
+    return [_single_part(board, 0, board.rows, np.flatnonzero(board.table.external))]
 
 
 def _named_parts(board: Board, named: Labels, key: str) -> list[Part]:
@@ -138,12 +131,12 @@ def _named_parts(board: Board, named: Labels, key: str) -> list[Part]:
     if len(rows) < 2:
         message = "has only one value, and at least two are needed."
         raise board.suite.error(f"datasets.{board.table.name}.{key}", message)
-    parts = _rotate(board, 0, list(rows.items()))
+    parts = _cross_validate(board, 0, list(rows.items()))
     return [replace(part, find_stratified=partial(_stratified, board)) for part in parts]
 
 
 def _stratified(board: Board, part: Part) -> list[InnerFold]:
-    """Return its inner parts if they are stratified to within a row, or else new ones."""
+    """Return its inner folds if they are stratified to within a row, or else new ones."""
     labels = board.table.outcome.strata
     counts = np.array(
         [np.bincount(labels[p.held_out.rows], minlength=labels.max() + 1) for p in part.inner]
@@ -158,9 +151,9 @@ def _rows_by_name(board: Board, named: Labels) -> dict[str, Ints]:
     return {named.names[code]: board.rows[codes == code] for code in np.unique(codes)}
 
 
-def _rotate(board: Board, repeat: int, named_rows: list[tuple[str, Ints]]) -> list[Part]:
-    """Each fold is tested once, and its inner parts are the other folds."""
-    everything = _set(board, board.rows)
+def _cross_validate(board: Board, repeat: int, named_rows: list[tuple[str, Ints]]) -> list[Part]:
+    """Return a part that tests each fold. Its inner folds are the other folds."""
+    everything = _row_set(board, board.rows)
     folds, tested = zip(*(_held_out(board, rows) for _, rows in named_rows), strict=True)
 
     @cache
@@ -169,11 +162,8 @@ def _rotate(board: Board, repeat: int, named_rows: list[tuple[str, Ints]]) -> li
         return Split(train, {"first": tested[first], "second": tested[second]})
 
     def other_folds(fold: int) -> list[InnerFold]:
-        others = (other for other in range(len(folds)) if other != fold)
-        return [
-            InnerFold(without_both(*sorted((fold, k))), "second" if k > fold else "first")
-            for k in others
-        ]
+        pairs = ((min(fold, k), max(fold, k)) for k in range(len(folds)) if k != fold)
+        return [InnerFold(without_both(a, b), "second" if a == fold else "first") for a, b in pairs]
 
     shared = len(folds) >= _FEWEST_PARTS_SHARED and not board.design.inner_folds
     parts = []
@@ -186,13 +176,13 @@ def _rotate(board: Board, repeat: int, named_rows: list[tuple[str, Ints]]) -> li
     return parts
 
 
-def _single(
+def _single_part(
     board: Board, repeat: int, rows: Ints, test: Ints, validation: Ints | None = None
 ) -> Part:
-    train = _set(board, rows)
-    sets = {TEST: _set(board, _new_patients(board, test, rows))}
+    train = _row_set(board, rows)
+    sets = {TEST: _row_set(board, _new_patients(board, test, rows))}
     if validation is not None:
-        outer = _outer(board, train, sets | {VALIDATION: _set(board, validation)})
+        outer = _outer(board, train, sets | {VALIDATION: _row_set(board, validation)})
         return Part(repeat, 0, "", outer, lambda: [InnerFold(outer, VALIDATION)])
     inner, left_out = partial(inner_split, board, train), len(test) - sets[TEST].count
     return Part(repeat, 0, "", _outer(board, train, sets), inner, left_out)
@@ -201,9 +191,9 @@ def _single(
 def _held_out(board: Board, rows: Ints) -> tuple[RowSet, RowSet]:
     """Return a fold's rows, and those of them that are tested."""
     if board.design.kind != "sites":
-        return (_set(board, rows),) * 2
+        return (_row_set(board, rows),) * 2
     others = np.setdiff1d(board.rows, rows, assume_unique=True)
-    return _set(board, rows), _set(board, _new_patients(board, rows, others))
+    return _row_set(board, rows), _row_set(board, _new_patients(board, rows, others))
 
 
 def _new_patients(board: Board, test: Ints, train: Ints) -> Ints:
@@ -244,18 +234,27 @@ def _splitter(board: Board, rows: Ints) -> Splitter:
     return Splitter(board.table.outcome.strata[rows], groups, board.suite.seed, board.memo)
 
 
-def _set(board: Board, rows: Ints) -> RowSet:
+def _row_set(board: Board, rows: Ints) -> RowSet:
     return RowSet.of(rows, len(board.table.outcome))
 
 
-def _too_few(board: Board, shortage: TooFewRows, parts: str, cure: str) -> SuiteError:
-    unit = "group" if shortage.grouped else "row"
-    amount = counted(shortage.count, unit)
-    return _error(
-        board,
-        f"{board.table.outcome.stratum_name(shortage.label)} has {amount}: too few for {parts}. "
-        f"{cure}, merge rare classes with `derive`, or add rows.",
-    )
+def _usual_folds(board: Board, rows: Ints) -> int:
+    return max(2, min(INNER_FOLDS, _splitter(board, rows).rarest()[0]))
+
+
+@contextmanager
+def _enough_rows(board: Board, parts: str, cure: str) -> Iterator[None]:
+    """Turn `TooFewRows` into a message for the user."""
+    try:
+        yield
+    except TooFewRows as shortage:
+        count, stratum = shortage.args
+        amount = counted(count, "row" if board.table.groups is None else "group")
+        raise _error(
+            board,
+            f"{board.table.outcome.stratum_name(stratum)} has {amount}: too few for {parts}. "
+            f"{cure}, merge rare classes with `derive`, or add rows.",
+        ) from None
 
 
 def _error(board: Board, message: str) -> SuiteError:

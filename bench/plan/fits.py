@@ -1,6 +1,6 @@
 """Fits and their keys."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from bench.plan.configs import Config, Member
@@ -18,7 +18,7 @@ class Fit(NamedTuple):
 
     @property
     def family(self) -> str:
-        """Fits of one family are read off a single training."""
+        """Return the key shared by fits that are read off a single training."""
         return f"{self.inputs.key}{self.split.key}{self.pipeline.family}"
 
     @property
@@ -29,37 +29,24 @@ class Fit(NamedTuple):
         return self.pipeline.model.seconds(self.split.train.count, self.inputs.values.shape[1])
 
 
-def members_to_score(configs: Iterable[Config], parts: list[Part]) -> list[Member]:
-    """Those whose inner predictions some decision needs."""
-    validated = any(part.has_validation for part in parts)
-    needed = (
-        member
-        for config in configs
-        for member in config.members
-        if validated or member.is_tuned or config.decides_on_members
-    )
-    return list(dict.fromkeys(needed))
+def members_to_score(configs: Iterable[Config], validated: bool = False) -> dict[Member, None]:
+    """Return the members whose inner predictions some decision, or a validation part, needs."""
+    needed = ((member, c.decides_on_members) for c in configs for member in c.members)
+    return {member: None for member, decides in needed if validated or decides or member.is_tuned}
 
 
 def deciding_part(config: Config, part: Part) -> Part:
-    """Return the part with the inner parts on which this config's decisions are made."""
-    return part.stratified if config.pools else part
+    """Return the part with the inner folds on which this config's decisions are made."""
+    return part.stratified if config.pools_folds else part
 
 
 def inner_work(configs: list[Config], parts: list[Part]) -> dict[Split, dict[Member, None]]:
     """Return each inner split, with the members that are fitted on it."""
     work: dict[Split, dict[Member, None]] = {}
-    for pools in (False, True):
-        alike = [config for config in configs if config.pools == pools]
-        members = dict.fromkeys(members_to_score(alike, parts))
+    for pooled in (False, True):
+        alike = [config for config in configs if config.pools_folds == pooled]
+        members = members_to_score(alike, any(part.has_validation for part in parts))
         for part in parts if members else ():
             for inner_fold in deciding_part(alike[0], part).inner:
                 work.setdefault(inner_fold.split, {}).update(members)
     return work
-
-
-def inner_fits(inputs: Inputs, configs: list[Config], parts: list[Part]) -> Iterator[Fit]:
-    for split, members in inner_work(configs, parts).items():
-        for member in members:
-            for candidate in member.candidates:
-                yield Fit(inputs, split, candidate)

@@ -16,11 +16,8 @@ from bench.suite.schema import AXES, SECTIONS, Ensemble, Suite
 MOST_CONFIGS = 20_000
 MOST_CANDIDATES = 500_000
 CALIBRATIONS = ("none", "sigmoid", "isotonic")
-DEFAULT_AXES = dict.fromkeys(AXES, "none") | {
-    "imputer": "median",
-    "scaler": "standard",
-    "threshold": "default",
-}
+DEFAULT_AXES = dict.fromkeys(AXES, "none")
+DEFAULT_AXES |= {"imputer": "median", "scaler": "standard", "threshold": "default"}
 _PREPARING = AXES[: AXES.index("model")]
 _WORD_FOR_NONE = {"imputer": "unimputed", "scaler": "unscaled"}
 _ENSEMBLE_TITLES = {
@@ -43,7 +40,9 @@ class _Model:
 
 
 @dataclass
-class Expansion:
+class ConfigBuilder:
+    """Builds a suite's configs, so that those with equal members share them."""
+
     resolver: Resolver
     _members: dict[tuple[Choice, ...], Member] = field(default_factory=dict)
     _candidates: int = 0
@@ -54,16 +53,17 @@ class Expansion:
 
     def configs(self) -> list[Config]:
         """Return every config but the baseline, which depends on the outcome."""
-        matrix = self.suite.matrix
+        matrix, resolver = self.suite.matrix, self.resolver
         self._check_unused_sections()
         steps = [self._axis(axis) for axis in _PREPARING]
-        models = [m for name in _once(matrix.model) if name != BASELINE for m in self._models(name)]
-        calibrations = _once(matrix.calibration)
+        names = dict.fromkeys(name for name in matrix.model if name != BASELINE)
+        models = [model for name in names for model in self._models(name)]
+        calibrations = dict.fromkeys(matrix.calibration)
         for name in calibrations:
             if name not in CALIBRATIONS:
                 message = f'no calibration "{name}". {suggest(name, CALIBRATIONS)}'
                 raise self.suite.error("matrix.calibration", message)
-        thresholds = [t for name in _once(matrix.threshold) for t in self.resolver.thresholds(name)]
+        thresholds = [t for n in dict.fromkeys(matrix.threshold) for t in resolver.thresholds(n)]
         count = prod(map(len, steps)) * len(models) * len(calibrations) * len(thresholds)
         if count > MOST_CONFIGS:
             message = f"has {count:,} configs, and the limit is {MOST_CONFIGS:,}. Split the suite."
@@ -94,7 +94,7 @@ class Expansion:
             self._models(name)
 
     def _axis(self, axis: str) -> list[Choice]:
-        names = _once(getattr(self.suite.matrix, axis))
+        names = dict.fromkeys(getattr(self.suite.matrix, axis))
         return [c for name in names for c in self.resolver.choices(axis, name, f"matrix.{axis}")]
 
     def _models(self, name: str) -> list[_Model]:
@@ -111,7 +111,7 @@ class Expansion:
 
         key = f"ensembles.{name}"
         others = [m for m in self.suite.matrix.model if m not in {*self.suite.ensembles, BASELINE}]
-        pool = models(ensemble.members or _once(others), f"{key}.members")
+        pool = models(ensemble.members or [*dict.fromkeys(others)], f"{key}.members")
         eligible = len({_algorithm(c) for c in pool}) if ensemble.one_per_algorithm else len(pool)
         if (ensemble.top or 0) > eligible:
             message = f"is {ensemble.top}, but only {eligible} can be picked. Lower it."
@@ -222,7 +222,3 @@ def _name_words(axes: dict[str, str]) -> Iterator[str]:
             yield f"threshold {value}"
         elif axis == "model" or value != DEFAULT_AXES[axis]:
             yield _WORD_FOR_NONE[axis] if value == "none" else value
-
-
-def _once(names: list[Any]) -> list[Any]:
-    return list(dict.fromkeys(names))

@@ -30,9 +30,8 @@ class RowSet:
     def rows(self) -> Ints:
         """Return the positions in ascending order, each as often as it was listed."""
         once = np.unpackbits(np.frombuffer(self.bits, dtype=np.uint8)).view(bool).nonzero()[0]
-        return (
-            np.sort(np.append(once, np.frombuffer(self.copies, np.int32))) if self.copies else once
-        )
+        copies = np.frombuffer(self.copies, np.int32)
+        return np.sort(np.append(once, copies)) if self.copies else once
 
     def overlaps(self, other: "RowSet") -> bool:
         return bool(int.from_bytes(self.bits) & int.from_bytes(other.bits))
@@ -83,7 +82,7 @@ class Part:
     outer: Split
     find_inner: Callable[[], list[InnerFold]]  # Called only when a config has something to decide.
     left_out: int = 0  # Rows that are not tested, as their patient has training rows.
-    # Stratified inner parts, where the data fix parts whose shares of the classes may differ.
+    # Stratified inner folds, where the data fix parts whose shares of the classes may differ.
     find_stratified: Callable[["Part"], list[InnerFold]] | None = None
 
     def __post_init__(self) -> None:
@@ -109,7 +108,7 @@ class Part:
 
     @cached_property
     def stratified(self) -> "Part":
-        """Return this part with inner parts whose predictions can be pooled.
+        """Return this part with inner folds whose predictions can be pooled.
 
         A fit without a site of high prevalence predicts too low a risk for just that site.
         Pooled, such predictions look uninformative or reversed, and what is learnt comes out flat.
@@ -120,11 +119,11 @@ class Part:
 
     @cached_property
     def inner(self) -> tuple[InnerFold, ...]:
-        """All that a decision for this part may see: other rows, from fits that never saw it."""
+        """Return the inner folds, having checked that none trains on or holds a test row."""
         inner_folds = tuple(self.find_inner())
         for inner_fold in inner_folds:
             train, held_out = inner_fold.split.train, inner_fold.held_out
-            if any(a.overlaps(b) for a, b in [(train, self.test), (held_out, self.test)]):
+            if train.overlaps(self.test) or held_out.overlaps(self.test):
                 raise AssertionError("a decision would see test rows")
             if train.overlaps(held_out):
                 raise AssertionError("a decision would see predictions of training rows")

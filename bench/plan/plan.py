@@ -1,6 +1,6 @@
 """A suite and its data, checked and laid out as boards. Every mistake is found here."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,11 +13,11 @@ from bench.plan.board import Board
 from bench.plan.choices import Resolver
 from bench.plan.configs import BASELINE, Config
 from bench.plan.designs import INNER_FOLDS, development, parts_of
-from bench.plan.exclusions import Exclusions
+from bench.plan.exclusions import check_exclusions, is_excluded
 from bench.plan.fits import inner_work, members_to_score
 from bench.plan.leak import resample_before_split
-from bench.plan.matrix import DEFAULT_AXES, Expansion
-from bench.plan.skips import Obstacles
+from bench.plan.matrix import DEFAULT_AXES, ConfigBuilder
+from bench.plan.skips import skip_reasons
 from bench.steps.code import Fingerprinter
 from bench.steps.inputs import Inputs
 from bench.steps.user_modules import UserModules
@@ -42,9 +42,9 @@ class Plan:
 def plan_suite(suite: Suite, memo: Memo) -> Plan:
     folders = tuple(dict.fromkeys(map(str, suite.origin.module_folders)))
     resolver = Resolver(suite, memo, Fingerprinter(folders))
-    expansion = Expansion(resolver)
-    configs = expansion.configs()
-    exclusions = Exclusions(suite, configs)
+    builder = ConfigBuilder(resolver)
+    configs = builder.configs()
+    check_exclusions(suite, configs)
     _check_names(suite, configs)
     tables, absent, boards, fits = [], {}, [], 0
     for name, dataset in suite.datasets.items():
@@ -61,9 +61,9 @@ def plan_suite(suite: Suite, memo: Memo) -> Plan:
         rows, own = np.arange(len(table.outcome)), []
         rows = rows if table.external is None else rows[~table.external]
         for validation, design in suite.designs_of(name).items():
-            allowed = [c for c in configs if exclusions.allow(c, name, validation)]
+            allowed = [c for c in configs if not is_excluded(suite, c, name, validation)]
             _check_axes(suite, table, allowed)
-            allowed.insert(0, expansion.baseline(table.outcome.baseline))
+            allowed.insert(0, builder.baseline(table.outcome.baseline))
             board = Board(suite, table, inputs, validation, design, rows, memo, allowed)
             fits += _most_fits(board)
             if fits > MOST_FITS:
@@ -83,10 +83,8 @@ def plan_suite(suite: Suite, memo: Memo) -> Plan:
 
 def _with_parts(board: Board, resolver: Resolver) -> Board:
     """Return the board with its parts, its skipped configs and any development board."""
-    parts = parts_of(board)
-    obstacles = Obstacles(board.table, parts, resolver.traits, bool(board.inputs.may_lack.any()))
-    skipped = {config: reason for config in board.configs if (reason := obstacles.reason(config))}
-    board = replace(board, parts=parts, skipped=skipped)
+    board = replace(board, parts=(parts := parts_of(board)))
+    board = replace(board, skipped=skip_reasons(board, resolver.traits))
     inner_work(board.runnable, parts)  # Too few rows for inner folds are refused before any fit.
     candidates = [config for config in board.runnable if config.name != BASELINE]
     if board.design.preselects and len(candidates) > 1:
@@ -116,7 +114,7 @@ def _most_fits(board: Board) -> int:
     inner = folds * (design.inner_folds or INNER_FOLDS)
     if folds > 2 and not design.inner_folds:
         inner = folds * (folds - 1) // 2
-    scored = sum(len({c.family for c in m.candidates}) for m in members_to_score(configs, []))
+    scored = sum(len({c.family for c in m.candidates}) for m in members_to_score(configs))
     members = {member for config in configs for member in config.members}
     return design.repeats * (scored * inner + len(members) * folds)
 
@@ -133,30 +131,24 @@ def _check_axes(suite: Suite, table: Table, configs: list[Config]) -> None:
 
 
 def _check_names(suite: Suite, configs: list[Config]) -> None:
-    valid = {
-        "config": [BASELINE, *(config.name for config in configs)],
-        "data set": list(suite.datasets),
-        "validation design": list(suite.validation),
-    }
-    for key, kind, name in _references(suite):
-        if name is not None and name not in valid[kind]:
-            raise suite.error(key, f'no {kind} "{name}". {suggest(name, valid[kind])}')
+    def check(key: str, kind: str, name: str | None, valid: Collection[str]) -> None:
+        if name is not None and name not in valid:
+            raise suite.error(key, f'no {kind} "{name}". {suggest(name, valid)}')
+
+    names = [BASELINE, *(config.name for config in configs)]
+    for name, design in suite.validation.items():
+        for dataset in design.datasets or ():
+            check(f"validation.{name}.datasets", "data set", dataset, suite.datasets)
+    for at, contrast in enumerate(suite.contrasts):
+        check(f"contrasts[{at}].a", "config", contrast.a, names)
+        check(f"contrasts[{at}].b", "config", contrast.b, names)
+    for at, claim in enumerate(suite.claims):
+        check(f"claims[{at}].config", "config", claim.config, names)
+        check(f"claims[{at}].dataset", "data set", claim.dataset, suite.datasets)
+        check(f"claims[{at}].validation", "validation design", claim.validation, suite.validation)
     for name in suite.datasets:
         if not suite.designs_of(name):
             raise suite.error(f"datasets.{name}", "no validation design lists it in `datasets`.")
-
-
-def _references(suite: Suite) -> Iterator[tuple[str, str, str | None]]:
-    for name, design in suite.validation.items():
-        for dataset in design.datasets or ():
-            yield f"validation.{name}.datasets", "data set", dataset
-    for position, contrast in enumerate(suite.contrasts):
-        yield f"contrasts[{position}].a", "config", contrast.a
-        yield f"contrasts[{position}].b", "config", contrast.b
-    for position, claim in enumerate(suite.claims):
-        yield f"claims[{position}].config", "config", claim.config
-        yield f"claims[{position}].dataset", "data set", claim.dataset
-        yield f"claims[{position}].validation", "validation design", claim.validation
 
 
 def has_only_baseline(plan: Plan) -> bool:

@@ -1,80 +1,64 @@
 """Why a config cannot run on a table, where that can be known before any fit."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from math import ceil
 
 import numpy as np
 
-from bench.data.table import Table
+from bench.plan.board import Board
 from bench.plan.configs import Config, Member
-from bench.plan.parts import Part
 from bench.steps.inspection import Traits
-from bench.steps.setting import Pipeline, Setting
+from bench.steps.setting import Pipeline
 
 _DEFAULT_NEIGHBOURS = 5
 
 
-@dataclass
-class Obstacles:
-    table: Table
-    parts: list[Part]
-    traits: Mapping[str, Traits]
-    has_gaps: bool
-    _of_member: dict[tuple[Member, bool], str | None] = field(default_factory=dict)
-    _fewest: dict[tuple[bool, bool], int] = field(default_factory=dict)
+def skip_reasons(board: Board, traits: Mapping[str, Traits]) -> dict[Config, str]:
+    """Return the reason for each config with a member of which no candidate can run."""
 
-    def reason(self, config: Config) -> str | None:
-        reasons = (self._member_reason(member, config.pools) for member in config.members)
-        return next(filter(None, reasons), None)
+    @cache
+    def smallest_class(tuned: bool, pooled: bool) -> int:
+        splits = {part.outer for part in board.parts}
+        for part in board.parts if tuned or pooled else ():
+            splits |= {fold.split for fold in (part.stratified if pooled else part).inner}
+        counts = [np.bincount(board.table.outcome.strata[split.train.rows]) for split in splits]
+        return min(int(count[count > 0].min()) for count in counts)
 
-    def _member_reason(self, member: Member, pools: bool) -> str | None:
-        if (member, pools) not in self._of_member:
-            fewest = partial(self._fewest_of_a_class, member.is_tuned, pools)
-            reasons = [self._reason(candidate, fewest) for candidate in member.candidates]
-            self._of_member[member, pools] = reasons[0] if all(reasons) else None
-        return self._of_member[member, pools]
+    @cache
+    def reason(member: Member, pooled: bool) -> str:
+        smallest = partial(smallest_class, member.is_tuned, pooled)
+        reasons = [_reason(board, traits, candidate, smallest) for candidate in member.candidates]
+        return reasons[0] if all(reasons) else ""
 
-    def _reason(self, pipeline: Pipeline, count: Callable[[], int]) -> str | None:
-        imputer, *steps = (*pipeline.steps, pipeline.model)
-        for step in steps:
-            if imputer.use == "none" and self.has_gaps and not self.traits[step.key].takes_gaps:
-                return f"{step.entry.title} cannot take missing values, and the imputer is none"
-            if step.entry.weighs_rows and not self.traits[pipeline.model.key].takes_weights:
-                return f"{pipeline.model.entry.title} takes no weights for rows"
-            resamples = step.axis == "resampler" and step.has_estimator
-            if resamples and (reason := self._resampler_reason(step, pipeline.model, count)):
-                return reason
-        return None
+    each = ((c, reason(m, c.pools_folds)) for c in board.configs for m in reversed(c.members))
+    return {config: why for config, why in each if why}
 
-    def _resampler_reason(
-        self, step: Setting, model: Setting, count: Callable[[], int]
-    ) -> str | None:
-        entry, traits = step.entry, self.traits[model.key]
-        if traits.no_resampling:
-            return f"{model.entry.title} {traits.no_resampling}"
-        numeric = {feature.kind == "number" for feature in self.table.features}
-        if entry.needs_mixed_columns and len(numeric) == 1:
-            kind = "numeric" if True in numeric else "categorical"
-            return f"{entry.title} needs numeric and categorical features, and all are {kind}"
+
+def _reason(
+    board: Board, traits: Mapping[str, Traits], pipeline: Pipeline, smallest: Callable[[], int]
+) -> str:
+    imputer, *steps = (*pipeline.steps, pipeline.model)
+    title, model = pipeline.model.entry.title, traits[pipeline.model.key]
+    unimputed = imputer.use == "none" and board.inputs.may_lack.any()
+    for step in steps:
+        entry = step.entry
+        if unimputed and not traits[step.key].takes_missing:
+            return f"{entry.title} cannot take missing values, and the imputer is none"
+        if entry.weighs_rows and not model.takes_weights:
+            return f"{title} takes no weights for rows"
+        if step.axis == "resampler" and step.has_estimator and model.no_resampling:
+            return f"{title} {model.no_resampling}"
+        if entry.needs_mixed_columns:
+            numeric = {feature.kind == "number" for feature in board.table.features}
+            if len(numeric) == 1:
+                kind = "numeric" if True in numeric else "categorical"
+                return f"{entry.title} needs numeric and categorical features, and all are {kind}"
         neighbours = step.params.get(entry.neighbours, _DEFAULT_NEIGHBOURS)
         if entry.neighbours and isinstance(neighbours, int):
-            fewest = count()
-            held = ceil(round(fewest * traits.share_held_out, 9))
-            if fewest - held <= neighbours:
+            held = ceil(round(smallest() * model.share_held_out, 9))
+            if smallest() - held <= neighbours:
                 needs = f"{entry.title} needs {neighbours + 1} training rows of each class"
-                less = f", of which {model.entry.title} holds out {held}" if held else ""
-                return f"{needs}, and a training set has {fewest}{less}"
-        return None
-
-    def _fewest_of_a_class(self, tuned: bool, pools: bool) -> int:
-        if (tuned, pools) not in self._fewest:
-            splits = {part.outer for part in self.parts}
-            for part in self.parts if tuned or pools else ():
-                splits |= {
-                    inner_fold.split for inner_fold in (part.stratified if pools else part).inner
-                }
-            counts = [np.bincount(self.table.outcome.strata[split.train.rows]) for split in splits]
-            self._fewest[tuned, pools] = min(int(count[count > 0].min()) for count in counts)
-        return self._fewest[tuned, pools]
+                less = f", of which {title} holds out {held}" if held else ""
+                return f"{needs}, and a training set has {smallest()}{less}"
+    return ""

@@ -1,6 +1,7 @@
 """Stratified splits that keep groups whole. scikit-learn is imported only when one is new."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
@@ -17,11 +18,7 @@ _MOST_GROUPS_BALANCED = 2000
 
 
 class TooFewRows(Exception):
-    """No split puts every class in every part."""
-
-    def __init__(self, label: int, count: int, grouped: bool) -> None:
-        super().__init__(label, count, grouped)
-        self.label, self.count, self.grouped = label, count, grouped
+    """No split puts every class in every part. Its arguments are those of `Splitter.rarest`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,35 +28,25 @@ class Splitter:
     seed: int
     memo: Memo
 
-    def rarest(self) -> TooFewRows:
-        """The class with the fewest rows, or groups, and their number."""
-        counts = {
-            int(label): len(np.unique(self.groups[self.labels == label]))
-            if self.groups is not None
-            else int(count)
-            for label, count in zip(*np.unique(self.labels, return_counts=True), strict=True)
-        }
-        label = min(counts, key=counts.__getitem__)
-        return TooFewRows(label, counts[label], self.groups is not None)
+    def rarest(self) -> tuple[int, int]:
+        """Return the fewest rows, or groups, that a class has, and that class."""
+        units = np.arange(len(self.labels)) if self.groups is None else self.groups
+        classes = np.unique(self.labels).tolist()
+        return min((len(np.unique(units[self.labels == k])), k) for k in classes)
 
     def folds(self, folds: int, repeats: int = 1) -> Ints:
-        """Each row's fold, in each repeat."""
-        if (rarest := self.rarest()).count < folds:
-            raise rarest
-        errand = RemoteCall(partial(replace(self, memo=no_memo)._folds, folds, repeats))
-        return self.memo(self._key("folds", folds, repeats), errand)
+        """Return each row's fold, in each repeat."""
+        return self._split(folds, Splitter._folds, folds, repeats)
 
     def holdout(self, shares: tuple[float, ...], repeat: int) -> Ints:
-        """For each row, the position of its share, or -1 for a training row."""
-        if (rarest := self.rarest()).count <= len(shares):
-            raise rarest
-        errand = RemoteCall(
-            partial(replace(self, memo=no_memo)._holdout, shares, self.seed + repeat)
-        )
-        return self.memo(self._key("holdout", shares, repeat), errand)
+        """Return for each row the position of its share, or -1 for a training row."""
+        return self._split(len(shares) + 1, Splitter._holdout, shares, self.seed + repeat)
 
-    def _key(self, *request: object) -> str:
-        return digest(self.labels, self.groups, self.seed, request, fingerprint(__name__))
+    def _split(self, parts: int, method: Callable[..., Ints], *options: object) -> Ints:
+        if (rarest := self.rarest())[0] < parts:
+            raise TooFewRows(*rarest)
+        key = digest(self.labels, self.groups, self.seed, options, fingerprint(__name__))
+        return self.memo(key, RemoteCall(partial(method, replace(self, memo=no_memo), *options)))
 
     def _folds(self, folds: int, repeats: int) -> Ints:
         from sklearn.model_selection import RepeatedStratifiedKFold
@@ -77,7 +64,7 @@ class Splitter:
                 tries = (self._grouped_folds(folds, random) for _ in range(_ATTEMPTS))
                 found = next((fold for fold in tries if self._holds_each_class(fold, folds)), None)
                 if found is None:
-                    raise self.rarest()
+                    raise TooFewRows(*self.rarest())
                 assigned[repeat] = found
         return assigned
 
@@ -102,10 +89,7 @@ class Splitter:
         from sklearn.model_selection import train_test_split
 
         units, strata = self._units()
-        of_unit, rest = (
-            np.full(len(strata), -1, dtype=np.min_scalar_type(-1)),
-            np.arange(len(strata)),
-        )
+        of_unit, rest = np.full(len(strata), -1, np.min_scalar_type(-1)), np.arange(len(strata))
         for position, share in enumerate(shares):
             try:
                 size = ceil(share * len(strata))
@@ -113,15 +97,15 @@ class Splitter:
                     rest, test_size=size, stratify=strata[rest], random_state=seed
                 )
             except ValueError:
-                raise self.rarest() from None
+                raise TooFewRows(*self.rarest()) from None
             rest.sort()
             of_unit[held] = position
         if not self._holds_each_class(of_unit[units] + 1, len(shares) + 1):
-            raise self.rarest()
+            raise TooFewRows(*self.rarest())
         return of_unit[units]
 
     def _units(self) -> tuple[Ints, Ints]:
-        """Each row's group, and for each group the rarest class in it."""
+        """Return each row's group, and for each group the rarest class in it."""
         if self.groups is None:
             return np.arange(len(self.labels)), self.labels
         units = np.unique(self.groups, return_inverse=True)[1]

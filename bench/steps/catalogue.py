@@ -1,13 +1,10 @@
 """The built-in steps, one entry each. Reading the catalogue imports none of their libraries."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 from bench.steps import sizes
-from bench.steps.sizes import Sizes
-
-Params = Mapping[str, Any]
+from bench.steps.sizes import Params, Sizes
 
 
 @dataclass(frozen=True)
@@ -31,17 +28,12 @@ class Entry:
     quiet_prediction: Params = field(default_factory=dict)  # Likewise, for `predict_proba`.
     library: str = ""  # What a class of our own is built on, besides scikit-learn.
     further_params: tuple[str, ...] = ()  # Those that the class takes only as **kwargs.
-    implied: Callable[[Params], Params] | None = None  # What the suite's parameters need.
+    implied: Callable[[Params], Params] = lambda params: {}  # What the suite's parameters need.
     cost: Cost = Cost()
     sizes: Sizes | None = None
-    is_forest: bool = False
     neighbours: str = ""  # The parameter that must stay below the minority's row count.
     needs_mixed_columns: bool = False
     weighs_rows: bool = False
-
-
-def _subsample_each_tree(params: Params) -> Params:
-    return {"subsample_freq": 1} if "subsample" in params else {}
 
 
 _LIGHTGBM_FURTHER = (
@@ -76,14 +68,12 @@ MODELS = {
         "a random forest",
         cost=Cost(0.06, 7e-6, 1.2),
         sizes=sizes.FOREST,
-        is_forest=True,
     ),
     "extra_trees": Entry(
         "sklearn.ensemble:ExtraTreesClassifier",
         "extra trees",
         cost=Cost(0.05, 3e-6, 1.2),
         sizes=sizes.FOREST,
-        is_forest=True,
     ),
     "gradient_boosting": Entry(
         "sklearn.ensemble:GradientBoostingClassifier",
@@ -120,7 +110,7 @@ MODELS = {
         # Left alone, it chooses a layout by timing both, so that sums differ between runs.
         quiet={"n_jobs": 1, "verbose": -1, "force_col_wise": True},
         further_params=_LIGHTGBM_FURTHER,
-        implied=_subsample_each_tree,
+        implied=lambda params: {"subsample_freq": 1} if "subsample" in params else {},
         cost=Cost(0.03, 4e-7),
         sizes=sizes.LIGHTGBM,
     ),
@@ -176,9 +166,7 @@ SELECTORS = {
     "rfe": Entry(_SELECT + "RecursiveElimination", "recursive feature elimination"),
     "shap": Entry(_SELECT + "Shap", "selection by mean absolute SHAP value", library="xgboost"),
     "pca": Entry(
-        "sklearn.decomposition:PCA",
-        "principal components",
-        defaults={"n_components": 0.95},
+        "sklearn.decomposition:PCA", "principal components", defaults={"n_components": 0.95}
     ),
 }
 

@@ -35,7 +35,7 @@ class Forest:
 
 
 def fit_forest(model: Any, rows: Floats, labels: Ints, weights: Floats | None) -> Any:
-    """Predicts exactly what `model.fit` would. Any unusual case is left to the library."""
+    """Fit a forest that predicts exactly what `model.fit` would. Any unusual case is left to it."""
     unusual = model.class_weight or model.max_samples or model.oob_score
     if unusual or not np.isfinite(rows.astype(np.float32)).all():
         return model.fit(rows, labels, sample_weight=weights)
@@ -45,9 +45,9 @@ def fit_forest(model: Any, rows: Floats, labels: Ints, weights: Floats | None) -
         ours = _grow(few, rows, labels, weights).predict_proba(rows)
         theirs = few.fit(rows, labels, sample_weight=weights).predict_proba(rows)
         _agrees[kind] = np.array_equal(ours, theirs)
-    if not _agrees[kind]:
-        return model.fit(rows, labels, sample_weight=weights)
-    return _grow(model, rows, labels, weights)
+    if _agrees[kind]:
+        return _grow(model, rows, labels, weights)
+    return model.fit(rows, labels, sample_weight=weights)
 
 
 def _grow(model: Any, rows: Floats, labels: Ints, weights: Floats | None) -> Forest:
@@ -55,16 +55,14 @@ def _grow(model: Any, rows: Floats, labels: Ints, weights: Floats | None) -> For
     params = {name: getattr(model, name) for name in model.estimator_params}
     seeds = np.random.RandomState(params.pop("random_state"))
     random = np.random.RandomState()  # Seeding it again is far cheaper than making another.
-    trees = []
+    trees, shares = [], None if weights is None else weights / weights.sum()
     for _ in range(model.n_estimators):
         seed = seeds.randint(np.iinfo(np.int32).max)
         counts = weights
         if model.bootstrap:
             random.seed(seed)
-            shares = None if weights is None else weights / weights.sum()
-            counts = np.bincount(random.choice(count, count, p=shares), minlength=count).astype(
-                float
-            )
+            drawn = random.choice(count, count, p=shares)
+            counts = np.bincount(drawn, minlength=count).astype(float)
         random.seed(seed)
         tree = type(model.estimator)(**params, random_state=random)
         trees.append(tree.fit(rows32, labels, sample_weight=counts, check_input=False))

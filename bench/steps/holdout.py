@@ -7,16 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bench.arrays import Floats, Ints, Mask
+from bench.errors import UnusableFit
 from bench.steps.preparation import Prepared, apply_step
 
 FOLDS = 5
-
-
-class TooFewToHoldOut(ValueError):
-    def __init__(self) -> None:
-        super().__init__(
-            "the model holds out rows of its own, so it needs 2 patients of each class"
-        )
+_TOO_FEW = "the model holds out rows of its own, so it needs 2 patients of each class"
 
 
 class Validation(NamedTuple):
@@ -35,9 +30,8 @@ def validation_split(state: Prepared, share: float, seed: int) -> tuple[Prepared
     real, random = state.real or state, np.random.default_rng(seed)
     patients, classes = _patients(real)
     each = (random.permutation(np.flatnonzero(classes == k)) for k in np.unique(classes))
-    held = np.isin(
-        patients, np.concatenate([p[: min(ceil(share * len(p)), len(p) - 1)] for p in each])
-    )
+    chosen = [some[: min(ceil(share * len(some)), len(some) - 1)] for some in each]
+    held = np.isin(patients, np.concatenate(chosen))
     rest, out = without(state, held, seed), real.take(held)
     return rest, Validation(out.rows, out.y, class_mix(out, rest, rest.weights))
 
@@ -68,7 +62,7 @@ def without(state: Prepared, held: Mask, seed: int) -> Prepared:
     real = state.real or state
     rest = real.take(~held)
     if len(np.unique(rest.outcome.strata)) < len(np.unique(real.outcome.strata)):
-        raise TooFewToHoldOut
+        raise UnusableFit(_TOO_FEW)
     return apply_step(rest, state.resampler, seed) if state.resampler else rest
 
 
@@ -79,5 +73,5 @@ def _patients(real: Prepared) -> tuple[Ints, Ints]:
     _, first = np.unique(groups[order], return_index=True)
     classes = real.outcome.strata[order][first]
     if np.unique_counts(classes).counts.min() < 2:
-        raise TooFewToHoldOut
+        raise UnusableFit(_TOO_FEW)
     return np.unique_inverse(groups).inverse_indices, classes

@@ -1,4 +1,4 @@
-"""All that a worker is told of a table."""
+"""The arrays of a table that a worker needs for a fit."""
 
 from dataclasses import dataclass
 from functools import cached_property

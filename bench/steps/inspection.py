@@ -26,7 +26,7 @@ _NEEDS = {
 @dataclass(frozen=True)
 class Traits:
     takes_weights: bool = True
-    takes_gaps: bool = True
+    takes_missing: bool = True
     mistake: str = ""
     parameter: str = ""  # The one at fault; empty when it is `use`.
     share_held_out: float = 0.0  # Of a model's training rows, before they are resampled.
@@ -71,7 +71,7 @@ def _import_mistake(setting: Setting, error: BaseException) -> str:
 
 
 def _parameters(setting: Setting, template: Any) -> list[str] | None:
-    """The names that it accepts, or None when it accepts any."""
+    """Return the names that it accepts, or None when it accepts any."""
     kind = template if isinstance(template, type) else type(template)
     signature = inspect.signature(kind).parameters.values()
     names = [parameter.name for parameter in signature if parameter.kind != parameter.VAR_KEYWORD]
@@ -97,15 +97,15 @@ def _traits(setting: Setting, estimator: Any) -> Traits:
         raise TypeError(f"{setting.entry.title} is {what} no {' or '.join(needs)} method")
     if setting.is_built_in:
         _check_values(estimator)
-    # A user's class may well take gaps without declaring it, so it gets to try.
-    gaps = not setting.is_built_in or setting.axis in ("imputer", "scaler", "outliers")
-    if not gaps:
+    # A user's class may well take missing values without declaring it, so it gets to try.
+    missing = not setting.is_built_in or setting.axis in ("imputer", "scaler", "outliers")
+    if not missing:
         tags = None if library_entry(estimator) else get_tags(estimator)
-        gaps = tags is None or tags.input_tags.allow_nan or tags.no_validation
+        missing = tags is None or tags.input_tags.allow_nan or tags.no_validation
     if setting.axis != "model":
-        return Traits(takes_gaps=gaps)
+        return Traits(takes_missing=missing)
     held, reason = share_held_out(estimator), sees_resampled_rows(estimator)
-    return Traits(takes_weights(estimator), gaps, share_held_out=held, no_resampling=reason)
+    return Traits(takes_weights(estimator), missing, share_held_out=held, no_resampling=reason)
 
 
 def _check_values(estimator: Any) -> None:

@@ -30,8 +30,7 @@ class _Adapter(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(self.model_.decision_function(rows.copy()))
 
     def predict(self, rows: Floats) -> Any:
-        """scikit-learn asks that it exists."""
-        return self.model_.predict(rows.copy())
+        return self.model_.predict(rows.copy())  # Unused, but scikit-learn checks for it.
 
     @property
     def coef_(self) -> Any:
@@ -56,11 +55,11 @@ class CalibratedMargin:
         self.model_.fit(rows, labels, sample_weight=sample_weight)
         self.mirror_: float | None = None
         if len(self.model_.classes_) == 2:
-            self._keep_the_ranking(rows[:: len(rows) // 200 + 1])
+            self._keep_ranking(rows[:: len(rows) // 200 + 1])
         return self
 
-    def _keep_the_ranking(self, rows: Floats) -> None:
-        """On weak signal the sigmoid can slope down. Then it is mirrored about its mean logit."""
+    def _keep_ranking(self, rows: Floats) -> None:
+        """Mirror the sigmoid about its mean logit if it slopes down, as it can on weak signal."""
         fitted = self.model_.calibrated_classifiers_[0].estimator
         margins = fitted.decision_function(rows)
         ends = rows[[margins.argmin(), margins.argmax()]]

@@ -1,4 +1,4 @@
-"""Training rows on their way to a model: each step gives a new `Prepared`."""
+"""Apply a pipeline's steps to training rows. Each step gives a new `Prepared`."""
 
 import inspect
 from contextlib import suppress
@@ -74,8 +74,8 @@ def apply_step(state: Prepared, step: Setting, seed: int) -> Prepared:
     return _encode(state, after) if step.axis == "imputer" else after
 
 
-def _asked_for(method: Any, state: Prepared) -> dict[str, Any]:
-    """Return what a step's method asks to know of the columns, by the names of its parameters."""
+def _column_arguments(method: Any, state: Prepared) -> dict[str, Any]:
+    """Return the facts about the columns that a step's method has parameters for."""
     names = {"blocks", "is_category", "may_lack"} & {*inspect.signature(method).parameters}
     return {name: _blocks(state) if name == "blocks" else getattr(state, name) for name in names}
 
@@ -84,7 +84,7 @@ def _transform(state: Prepared, step: Setting, estimator: Any, rows: Floats) -> 
     if hasattr(estimator, "fit_transform"):
         rows = estimator.fit_transform(rows, state.y.copy())
     else:
-        estimator.fit(rows, state.y.copy(), **_asked_for(estimator.fit, state))
+        estimator.fit(rows, state.y.copy(), **_column_arguments(estimator.fit, state))
         rows = estimator.transform(rows if step.is_built_in else state.rows.copy())
     after = replace(state, rows=as_rows(rows), transforms=(*state.transforms, estimator))
     if step.axis == "imputer" or (step.axis == "scaler" and after.rows.shape == state.rows.shape):
@@ -112,7 +112,8 @@ def _encode(raw: Prepared, imputed: Prepared) -> Prepared:
 
 
 def _resample(state: Prepared, step: Setting, sampler: Any, rows: Floats) -> Prepared:
-    rows, y = _fit_resample(sampler, rows, state.y.copy(), _asked_for(sampler.fit_resample, state))
+    arguments = _column_arguments(sampler.fit_resample, state)
+    rows, y = _fit_resample(sampler, rows, state.y.copy(), arguments)
     outcome = replace(state.outcome, y=np.asarray(y, state.y.dtype))
     after = replace(state, rows=as_rows(rows), outcome=outcome, groups=None, row_weights=None)
     if np.array_equal(after.rows, state.rows, equal_nan=True) and np.array_equal(y, state.y):
@@ -153,6 +154,7 @@ def _kept(state: Prepared, rows: Floats) -> Ints | None:
 
 
 def _blocks(state: Prepared) -> list[Ints]:
+    """Return the columns of each category together, and each other column alone."""
     columns = np.arange(state.rows.shape[1])
     if state.sources is None or state.is_category is None:
         return np.split(columns, len(columns))

@@ -21,7 +21,7 @@ class MixedSmote(BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit_resample(self, rows: Floats, labels: Ints, blocks: list[Ints]) -> tuple[Floats, Ints]:
-        """`blocks` holds the columns of each category, and each other column alone."""
+        """Resample. `blocks` holds the columns of each category, and each other column alone."""
         coded = np.empty((len(rows), len(blocks)))
         patterns: dict[int, Floats] = {}
         for position, block in enumerate(blocks):
@@ -34,11 +34,9 @@ class MixedSmote(BaseEstimator):  # type: ignore[misc]
         coded, labels = SMOTENC(list(patterns), **self.get_params()).fit_resample(coded, labels)
         resampled = np.empty((len(coded), rows.shape[1]))
         for position, block in enumerate(blocks):
-            column = coded[:, position]
-            known = position in patterns
-            resampled[:, block] = (
-                patterns[position][column.astype(int)] if known else column[:, None]
-            )
+            column, known = coded[:, position], position in patterns
+            values = patterns[position][column.astype(int)] if known else column[:, None]
+            resampled[:, block] = values
         return resampled, labels
 
 

@@ -51,14 +51,12 @@ class _Ranking(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class Pearson(_Ranking):
-    """With more than two classes, a column's largest |r| with any one of them."""
+    """Scores a column by its largest |r| with any one class."""
 
     def scores(self, rows: Floats, labels: Ints) -> Floats:
         classes = np.unique(labels)
-        each = [
-            r_regression(rows, (labels == label).astype(float))
-            for label in (classes[1:] if len(classes) == 2 else classes)
-        ]
+        classes = classes[1:] if len(classes) == 2 else classes
+        each = [r_regression(rows, (labels == label).astype(float)) for label in classes]
         return np.where(np.ptp(rows, axis=0) > 0, np.abs(each).max(axis=0), 0.0)
 
 

@@ -3,7 +3,7 @@
 import inspect
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 import cloudpickle
@@ -47,11 +47,11 @@ class Setting:
     def _from_catalogue(self, params: dict[str, Any]) -> list[Any]:
         """Return what the catalogue adds to a fit. Keys hold this in place of its text."""
         entry = self.entry
-        implied = entry.implied(params) if entry.implied else {}
         # `library_entry` gives a booster its options under any name.
         borrowed = [] if self.is_built_in else [x for x in CATALOGUE["model"].values() if x.quiet]
         unused = dict.fromkeys(("title", "cost", "implied"))
-        return [implied, vars(entry) | unused, [(x.quiet, x.quiet_prediction) for x in borrowed]]
+        quiet = [(x.quiet, x.quiet_prediction) for x in borrowed]
+        return [entry.implied(params), vars(entry) | unused, quiet]
 
     @cached_property
     def key(self) -> str:
@@ -81,22 +81,15 @@ class Setting:
         return scale * self.entry.cost.seconds(rows, columns)
 
     def template(self) -> Any:
-        """The class or the estimator that `use` stands for."""
-        if not isinstance(self.use, str):
-            return self.use
-        module, _, name = self.entry.target.partition(":")
-        found: Any = import_module(module)
-        for word in name.split("."):
-            found = getattr(found, word)
-        return found
+        """Return the class or the estimator that `use` stands for."""
+        return resolve_name(self.entry.target) if isinstance(self.use, str) else self.use
 
     def build(self, seed: int) -> Any:
-        """A new, unfitted estimator."""
+        """Return a new, unfitted estimator."""
         from sklearn.base import clone
 
         template = self.template()
-        implied = self.entry.implied(self.params) if self.entry.implied else {}
-        params = {**self.entry.defaults, **implied, **self.params}
+        params = {**self.entry.defaults, **self.entry.implied(self.params), **self.params}
         kind = template if isinstance(template, type) else type(template)
         defaults = _defaults(kind)
         for name, value in params.items():
@@ -136,7 +129,7 @@ def _defaults(kind: Any) -> dict[str, Any]:
 
 
 def library_entry(estimator: Any) -> Entry | None:
-    """The entry for an estimator's class or a parent of it, however the suite named it."""
+    """Return the entry for an estimator's class or a parent of it, however the suite named it."""
     named = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(estimator).__mro__}
     for entry in CATALOGUE["model"].values():
         if entry.quiet and tuple(entry.target.split(":")) in named:
@@ -181,6 +174,3 @@ class Pipeline:
     @cached_property
     def family(self) -> str:
         return digest(self.preparation, self.model.family)
-
-    def step(self, axis: str) -> Setting | None:
-        return next((step for step in self.steps if step.axis == axis), None)

@@ -15,16 +15,12 @@ from bench.arrays import Floats
 Params = Mapping[str, Any]
 
 
-def _always(params: Params) -> bool:
-    return True
-
-
 @dataclass(frozen=True)
 class Sizes:
     names: tuple[str, ...]  # The parameter that counts trees, and its synonyms.
     default: int
     first: Callable[[Any, int], Any]  # From a fitted model and k, the model of its first k trees.
-    holds: Callable[[Params], bool] = _always
+    holds: Callable[[Params], bool] = lambda params: True
     fit_options: Callable[[Any], Params] = lambda model: {}  # For the fit that `first` reads.
 
 
@@ -48,12 +44,8 @@ def _truncated(model: Any, size: int, per_tree: tuple[str, ...] = ("estimators_"
     return smaller
 
 
-def _staged(model: Any, size: int, rows: Floats) -> Floats:
-    return np.asarray(deque(islice(model.staged_predict_proba(rows), size), maxlen=1)[0])
-
-
 def _first_staged(model: Any, size: int) -> _FirstTrees:
-    return _FirstTrees(partial(_staged, model, size))
+    return _FirstTrees(lambda rows: deque(islice(model.staged_predict_proba(rows), size), 1)[0])
 
 
 def _xgboost_gains(model: Any, size: int) -> Floats:

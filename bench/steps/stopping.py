@@ -1,6 +1,6 @@
 """Each library's early stopping: when it is on, and how to run it on given validation rows."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
@@ -10,8 +10,7 @@ import numpy as np
 
 from bench.steps.holdout import Validation
 from bench.steps.preparation import Prepared
-
-Params = Mapping[str, Any]
+from bench.steps.sizes import Params
 
 USUAL_SHARE = 0.1  # scikit-learn's, for libraries that have no such parameter.
 _AUTO_ROWS = 10_000

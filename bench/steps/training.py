@@ -9,10 +9,10 @@ import numpy as np
 from bench.arrays import Floats, Ints
 from bench.errors import UnusableFit
 from bench.outcomes import Readout
-from bench.steps.catalogue import Params
 from bench.steps.holdout import FOLDS, class_mix, folds, needs_holdout, validation_split, without
 from bench.steps.preparation import Prepared, transform
 from bench.steps.setting import Setting, library_entry
+from bench.steps.sizes import FOREST, Params
 from bench.steps.stopping import stopping_of, takes_validation
 
 _SMALL = 10_000  # The rows that planning assumes, as it does not know what a resampler will give.
@@ -40,7 +40,7 @@ class Trained:
         return replace(self, model=setting.entry.sizes.first(self.model, setting.size))
 
     def importances(self, features: int) -> tuple[Floats | None, str]:
-        """The model's own measure for each feature, and its kind."""
+        """Return the model's own measure for each feature, and its kind."""
         if self.sources is None:
             return None, ""
         own = getattr(self.model, "feature_importances_", None)
@@ -88,7 +88,7 @@ def _fit(model: Any, state: Prepared, setting: Setting, seed: int) -> Any:
             (np.flatnonzero(~held), np.flatnonzero(held)) for held in folds(state, model.cv)
         ]
     rows = state.rows if setting.is_built_in else state.rows.copy()
-    if setting.entry.is_forest:
+    if setting.entry.sizes is FOREST:
         from bench.steps.forests import fit_forest
 
         return fit_forest(model, rows, encode(state.y), state.weights)
@@ -142,22 +142,18 @@ def share_held_out(model: Any) -> float:
 def sees_resampled_rows(model: Any, rows: int = _SMALL) -> str:
     """Return why a model's own validation cannot be given real rows, or "" if it can."""
     params = model.get_params(deep=True) if hasattr(model, "get_params") else {}
-    inner = [
-        each for each in params.values() if hasattr(each, "predict") and not isinstance(each, type)
-    ]
+    inner = [p for p in params.values() if hasattr(p, "predict") and not isinstance(p, type)]
     if any(hasattr(each, "cv") for each in (model, *inner)) or any(map(_calibrates_itself, inner)):
         return "would cross-validate on resampled rows. Use `tune` or the calibration axis instead"
-    if any(stopping_of(each, rows) for each in inner) or (
-        stopping_of(model, rows) and not takes_validation(model)
-    ):
-        return (
-            "would stop early on resampled rows. Switch its early stopping off, or use class_weight"
-        )
+    stops_unaided = stopping_of(model, rows) and not takes_validation(model)
+    if stops_unaided or any(stopping_of(each, rows) for each in inner):
+        cure = "Switch its early stopping off, or use class_weight"
+        return f"would stop early on resampled rows. {cure}"
     return ""
 
 
 def _quiet_prediction(model: Any) -> Params:
-    """A user's subclass may predict without its library's options."""
+    """Return the library's quiet options for predicting, where a subclass takes them too."""
     entry = library_entry(model)
     if not entry or not entry.quiet_prediction:
         return {}

@@ -1,4 +1,4 @@
-"""A TOML file or a dict to a Suite, with every mistake named by file and key."""
+"""Read a TOML file or a dict as a Suite, with every mistake named by file and key."""
 
 import json
 import re
@@ -14,11 +14,10 @@ from pydantic import ValidationError
 from bench.errors import BenchError, SuiteError, suggest
 from bench.suite.dataset import SOURCES
 from bench.suite.mistakes import describe
-from bench.suite.objects import name_objects, plain
+from bench.suite.objects import Raw, name_objects, plain
 from bench.suite.schema import SECTIONS, Origin, Suite
 
 SuiteSource = str | PathLike[str] | Mapping[str, Any] | Suite
-Raw = dict[str, Any]
 
 MOST_SUITE_BYTES = 5_000_000
 _PARAMETER_TABLES = ("params", "tune", "sweep")
@@ -63,10 +62,8 @@ def _read(path: Path) -> tuple[Raw, str]:
             raise BenchError(f"{path}: over 5 MB, so not a suite. For data, use `bench init`.")
         content = path.read_bytes()
         # Notepad's "Unicode" is UTF-16, and always starts with this mark.
-        text = content.decode(
-            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        )
-        text = re.sub("\r\n?", "\n", text)
+        encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+        text = re.sub("\r\n?", "\n", content.decode(encoding))
         return tomllib.loads(text), text
     except FileNotFoundError:
         nearby = [str(other) for other in sorted(path.parent.glob("*.toml"))]
@@ -97,7 +94,7 @@ def _toml_cure(path: Path, text: str) -> str:
 def _extend(
     raw: Raw, label: str, folder: Path, seen: list[Path]
 ) -> tuple[Raw, list[tuple[Path, str]]]:
-    """The suite laid over the one it extends, and the path and text of each ancestor."""
+    """Return the suite laid over the one it extends, and the path and text of each ancestor."""
     if "extends" not in raw:
         return raw, []
     parent = raw.pop("extends")
@@ -126,7 +123,7 @@ def _tables(section: Any) -> dict[str, Raw]:
 
 
 def _overlay(base: Raw, child: Raw) -> Raw:
-    """Tables merge key by key. A key of the child also displaces those it contradicts."""
+    """Merge tables key by key. A key of the child also displaces those it contradicts."""
     merged = dict(base)
     if child.keys() & SOURCES:
         merged = {k: v for k, v in base.items() if k not in {*SOURCES, "sha256", "file"}}

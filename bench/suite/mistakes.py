@@ -53,7 +53,7 @@ def describe(
 
 
 def _key(place: tuple[int | str, ...], raw: Any, keep_last: bool) -> str:
-    """The dotted key, without the names of union members that pydantic adds."""
+    """Return the dotted key, without the names of union members that pydantic adds."""
     words = []
     for step in place:
         in_list = isinstance(raw, list) and isinstance(step, int)

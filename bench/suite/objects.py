@@ -15,7 +15,7 @@ _LONGEST_NAME = 60
 
 
 def plain(value: Any, key: object = "") -> Any:
-    """A copy with Python's own numbers, and with lists for the values of a grid."""
+    """Return a copy with Python's own numbers, and with lists for the values of a grid."""
     if isinstance(value, Mapping) and key != "data":
         items = {_scalar(name): plain(item, name) for name, item in value.items()}
         is_grid = key in ("tune", "sweep")
@@ -24,7 +24,7 @@ def plain(value: Any, key: object = "") -> Any:
 
 
 def name_objects(raw: Raw, label: str) -> Raw:
-    """Declares each estimator that stands in place of a name. `raw` is a copy, and is changed."""
+    """Declare each estimator that stands in place of a name. `raw` is a copy, and is changed."""
     for axis, section in SECTIONS.items():
         places = [(t, key) for t, key in _places(raw, axis) if not _only_names(t.get(key, ""))]
         if not section or not places or not isinstance(declared := raw.get(section, {}), dict):
@@ -34,9 +34,8 @@ def name_objects(raw: Raw, label: str) -> Raw:
         for name, step in (pair for some in steps for pair in some if pair[0]):
             step = step if isinstance(step, dict) else {"use": step}
             if declared.setdefault(name, step) != step:
-                raise SuiteError(
-                    label, f"{section}.{name}", "two steps have this name. Rename one."
-                )
+                message = "two steps have this name. Rename one."
+                raise SuiteError(label, f"{section}.{name}", message)
         unnamed = {id(s): s for some in steps for name, s in some if not name and _is_step(s)}
         kinds = Counter(map(_kind, unnamed.values()))
         names = {}
@@ -63,7 +62,7 @@ def _only_names(given: Any) -> bool:
 
 
 def _steps(given: Any) -> Iterator[tuple[str, Any]]:
-    """Each with the name that the user gave it, if any. None is the step "none"."""
+    """Yield each step with the name that the user gave it, if any. None is the step "none"."""
     if isinstance(given, dict):
         given = list(given.items())
     for step in given if isinstance(given, list | tuple) else [given]:
@@ -80,7 +79,7 @@ def _kind(step: Any) -> str:
 
 
 def _free_name(step: Any, has_siblings: bool, taken: Raw) -> str:
-    """Its class's name. Several of one class are told apart by their parameters, or by number."""
+    """Return its class's name, with parameters or a number to tell several of a class apart."""
     kind, text = _kind(step), " ".join(repr(step).split())
     readable = has_siblings and len(text) <= _LONGEST_NAME and "<" not in text
     if (name := text if readable else kind) not in taken:

@@ -4,7 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from bench.memo import no_memo
 from bench.plan.parts import InnerFold, Part, RowSet, Split
+from bench.plan.splitting import Splitter
 from bench.steps.catalogue import RESAMPLERS
 from tests.study import frame, patients
 
@@ -57,7 +59,7 @@ def test_other_test_rows_and_test_labels_change_no_prediction(study, name, monke
     tested = before["row_id"].unique().sort().to_numpy()
     watched, others = tested[:5], tested[5:]
     if design.get("kind") == "holdout":  # A stratified split would move with the labels.
-        held = study.plan(validation=design).boards[0].splitter.holdout
+        held = Splitter(labels, None, 42, no_memo).holdout
         assigned = held((0.2, 0.3) if name == "validation" else (0.2,), 0)
         monkeypatch.setattr("bench.plan.splitting.Splitter.holdout", lambda *_: assigned)
     labels[tested] = 1 - labels[tested]

@@ -102,7 +102,7 @@ def test_clinical_settings_on_three_classes_are_refused_before_any_fit(study):
 def test_a_list_stands_for_a_tuple(study):
     scalers = {"minmax": {"params": {"feature_range": [-1, 1]}}}
     plan = study.plan(matrix={"model": "knn", "scaler": "minmax"}, scalers=scalers)
-    scaler = plan.boards[0].configs[1].members[0].candidates[0].step("scaler")
+    scaler = plan.boards[0].configs[1].members[0].candidates[0].steps[1]
     assert scaler.build(seed=0).feature_range == (-1, 1)
 
 

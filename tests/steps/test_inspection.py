@@ -1,5 +1,7 @@
 """Mistakes that planning finds in a step."""
 
+import importlib
+
 import pytest
 
 from bench.steps import inspection, setting
@@ -24,12 +26,12 @@ ERRORS = {
     "step", [("model", "lightgbm"), ("model", "xgboost"), ("selector", "shap")]
 )
 def test_a_mac_without_libomp_gets_one_line_with_the_cure(monkeypatch, step):
-    def import_module(name, real=setting.import_module):
+    def import_module(name, real=importlib.import_module):
         if name in ERRORS:
             raise ERRORS[name]
         return real(name)
 
-    monkeypatch.setattr(setting, "import_module", import_module)
+    monkeypatch.setattr(importlib, "import_module", import_module)
     monkeypatch.setattr(inspection, "import_module", import_module)
     mistake = inspection.inspect_step(setting.Setting(*step)).mistake
     assert mistake.endswith("needs the OpenMP library. Run: brew install libomp")

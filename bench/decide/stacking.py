@@ -1,0 +1,59 @@
+"""A stack: a model that trains on its members' inner predictions."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bench.arrays import Floats
+from bench.decide.inner import FoldFailed, InnerPredictions
+from bench.errors import SuiteError
+from bench.plan.board import Board
+from bench.plan.designs import inner_split
+from bench.plan.fits import Fit
+from bench.plan.parts import TEST, InnerFold, Part, RowSet, Split, leave_each_out
+from bench.steps.inputs import Inputs
+from bench.steps.setting import Pipeline
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """The model on top, and the members' inner predictions that it is trained on."""
+
+    inputs: Inputs
+    final: Pipeline
+
+
+def stack_features(members: list[Floats], free: slice) -> Floats:
+    return np.hstack([member[:, free] for member in members])
+
+
+def stack_table(board: Board, base: InnerPredictions, members: list[Pipeline]) -> InnerPredictions:
+    """Return the members' inner predictions as a table of their own. It holds no test row."""
+    each = [base.out_of_fold(member) for member in members]
+    features = stack_features([one.outputs for one in each], base.inputs.outcome.free)
+    everything = RowSet.of(np.arange(count := len(features)), count)
+
+    def find_inner() -> list[InnerFold]:
+        folds = base.part.inner
+        try:  # A lone validation part is split again, as a stack's own predictions would flatter.
+            folds = folds if len(folds) > 1 else (*inner_split(board, folds[0].held_out),)
+        except SuiteError as error:
+            message = f"the validation part is too small for a stack: {error.message}"
+            raise FoldFailed(message) from None
+        held_out = (np.searchsorted(base.rows, fold.held_out.rows) for fold in folds)
+        return leave_each_out(everything, [RowSet.of(rows, count) for rows in held_out])
+
+    part = Part(0, 0, "", Split(everything, {TEST: everything.without(everything)}), find_inner)
+    return replace(base, inputs=Inputs.of(features, each[0].outcome, base.inputs.seed), part=part)
+
+
+def outer_stack_fit(inner: Inputs, outer: list[dict[str, Floats]], final: Pipeline) -> Fit:
+    """Return the fit that trains on `inner`, and predicts from each set of `outer` predictions."""
+    sets = {n: stack_features([each[n] for each in outer], inner.outcome.free) for n in outer[0]}
+    values = np.concatenate([inner.values, *sets.values()])
+    rows = np.arange(len(values))
+    ends = np.cumsum([len(each) for each in (inner.values, *sets.values())])
+    train, *predicted = (RowSet.of(each, len(rows)) for each in np.split(rows, ends[:-1]))
+    # The rows to predict get the first row's outcome, so that no test outcome is in the table.
+    inputs = Inputs.of(values, inner.outcome[np.where(rows < train.count, rows, 0)], inner.seed)
+    return Fit(inputs, Split(train, dict(zip(sets, predicted, strict=True))), final)
