@@ -37,7 +37,6 @@ class Choice:
     """One value of an axis. It has several settings when it is tuned."""
 
     name: str
-    declared: str  # The name in the suite, which a sweep extends.
     fixed: dict[str, Any]
     grid: tuple[dict[str, Any], ...]
     settings: tuple[Setting, ...]
@@ -98,7 +97,7 @@ class Resolver:
                 if (traits := self._inspect(setting)).mistake:
                     place = _place_of(traits.parameter, step, key) or use_key
                     raise self.suite.error(place, traits.mistake)
-            choices.append(Choice(_swept_name(name, swept), name, fixed, tuple(grid), settings))
+            choices.append(Choice(_swept_name(name, swept), fixed, tuple(grid), settings))
         return choices
 
     def _inspect(self, setting: Setting) -> Traits:
