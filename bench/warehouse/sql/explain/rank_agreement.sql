@@ -16,43 +16,57 @@ WITH ranked AS (
     SELECT
         run_id, suite, latest, dataset, validation, leaky, config, method, model, resampler,
         [imputer, outliers, scaler, selector, calibration, threshold] AS other_axes, feature,
-        round(importance, 12) AS importance, rank <= 5 AND importance > 0 AS is_top
+        round(importance, 12) AS importance, rank <= 5 AND importance > 0 AS is_top,
+        bit_xor(md5_number(feature)) OVER (
+            PARTITION BY run_id, suite, latest, dataset, validation, config, method
+        ) AS own_set
     FROM importances
     WHERE NOT is_group
 ),
-pairs AS (
-    SELECT
-        run_id, suite, latest, dataset, validation, leaky,
-        CASE
-            WHEN a.config = b.config THEN 'method'
-            WHEN a.other_axes <> b.other_axes THEN 'config'
-            WHEN a.resampler = b.resampler THEN 'model'
-            WHEN a.model = b.model THEN 'resampler'
-            ELSE 'config'
-        END AS differs,
-        a.config AS config_a, b.config AS config_b, a.method AS method_a, b.method AS method_b,
-        a.model AS model_a, b.model AS model_b, a.resampler AS resampler_a,
-        b.resampler AS resampler_b, a.importance AS first, b.importance AS second,
-        a.is_top AND b.is_top AS is_shared
-    FROM ranked a JOIN ranked b USING (run_id, suite, latest, dataset, validation, leaky, feature)
-    WHERE (a.config = b.config) <> (a.method = b.method)
+-- A ranking may cover only some features, and a pair is ranked again on those that both cover.
+-- That is done once for each set of features that a partner can have, as pairs are far more.
+feature_sets AS (
+    SELECT DISTINCT
+        run_id, dataset, validation, feature, own_set AS other_set,
+        CASE WHEN method = 'model' THEN other_axes END AS only_for
+    FROM ranked
 ),
--- Ranked again within the pair, as a method may cover only some features. Ties share a mean rank.
-placed AS (
+shared AS (
+    SELECT DISTINCT r.*, s.other_set
+    FROM ranked r JOIN feature_sets s USING (run_id, dataset, validation, feature)
+    WHERE s.only_for IS NULL OR s.only_for = r.other_axes
+),
+-- Twice the rank's distance from the mean rank. Ties share a mean rank.
+centred AS (
     SELECT
-        * EXCLUDE (first, second),
-        rank() OVER (pair ORDER BY first) + count(*) OVER (pair ORDER BY first) AS place_a,
-        rank() OVER (pair ORDER BY second) + count(*) OVER (pair ORDER BY second) AS place_b
-    FROM pairs
-    WHERE differs <> 'config' OR method_a <> 'model'
-    WINDOW pair AS (
-        PARTITION BY
-            run_id, suite, latest, dataset, validation, differs, config_a, config_b, method_a,
-            method_b
+        * EXCLUDE (importance),
+        rank() OVER (ranking ORDER BY importance) - rank() OVER (ranking ORDER BY importance DESC)
+            AS place
+    FROM shared
+    WINDOW ranking AS (
+        PARTITION BY run_id, suite, latest, dataset, validation, config, method, other_set
     )
+),
+vectors AS (
+    SELECT
+        * EXCLUDE (feature, place, is_top), list(place::DOUBLE ORDER BY feature) AS places,
+        list(is_top::DOUBLE ORDER BY feature) AS tops, sum(place * place)::DOUBLE AS squares
+    FROM centred
+    GROUP BY ALL
 )
 SELECT
-    * EXCLUDE (place_a, place_b, is_shared), _defined(corr(place_a, place_b)) AS spearman,
-    count(*) FILTER (is_shared) AS top_five_shared, count(*) AS n_features
-FROM placed
-GROUP BY ALL;
+    run_id, suite, latest, dataset, validation, leaky,
+    CASE
+        WHEN a.config = b.config THEN 'method'
+        WHEN a.other_axes <> b.other_axes THEN 'config'
+        WHEN a.resampler = b.resampler THEN 'model'
+        WHEN a.model = b.model THEN 'resampler'
+        ELSE 'config'
+    END AS differs,
+    a.config AS config_a, b.config AS config_b, a.method AS method_a, b.method AS method_b,
+    a.model AS model_a, b.model AS model_b, a.resampler AS resampler_a, b.resampler AS resampler_b,
+    list_inner_product(a.places, b.places) / nullif(sqrt(a.squares * b.squares), 0) AS spearman,
+    list_inner_product(a.tops, b.tops)::BIGINT AS top_five_shared, len(a.places) AS n_features
+FROM vectors a JOIN vectors b USING (run_id, suite, latest, dataset, validation, leaky)
+WHERE a.own_set = b.other_set AND a.other_set = b.own_set
+    AND (a.config = b.config) <> (a.method = b.method) AND (differs <> 'config' OR a.method <> 'model');
