@@ -26,13 +26,13 @@ from typing import Any
 
 import numpy as np
 
-from bench.arrays import Floats, Mask
+from bench.arrays import Floats, Ints, Mask
 from bench.decide.ensembles import Vote
 from bench.decide.predictor import Recipe
 from bench.explain.coalitions import MOST_COALITIONS, coalitions
+from bench.explain.fold_model import FoldModel
 from bench.explain.lime import LimeWork
-from bench.explain.shapley import Game, ShapWork
-from bench.explain.subject import Subject
+from bench.explain.shapley import ShapExplainer, ShapWork
 from bench.memo import no_memo
 from bench.plan.parts import RowSet
 from bench.plan.plan import plan_suite
@@ -48,14 +48,18 @@ DEFAULTS = Explain()
 @dataclass(frozen=True)
 class Case:
     inputs: Inputs
-    subject: Subject
+    fitted: FoldModel
     training: RowSet
     is_discrete: Mask
     predict: Callable[[Floats], Floats]
 
     @property
     def rows(self) -> Floats:
-        return self.inputs.values[self.subject.rows]
+        return self.inputs.values[self.fitted.rows]
+
+    @property
+    def players(self) -> Ints:
+        return np.arange(len(self.is_discrete))
 
     @property
     def training_rows(self) -> Floats:
@@ -78,13 +82,13 @@ def cases(args: argparse.Namespace, model: str) -> Iterator[Case]:
         stored = recipe.refit(inputs).predict(inputs.values[part.test.rows])
         order = np.random.default_rng(0).permutation(part.test.count)
         kept = np.sort(order if args.table == "lung" else order[:40])
-        subject = Subject(recipe, part.test, part.test.rows[kept], stored[kept])
+        fitted = FoldModel(recipe, part.test, part.test.rows[kept], stored[kept])
         training = part.outer.train
         if args.same_background:
             some = np.random.default_rng(0).choice(training.rows, 100, replace=False)
             training = RowSet.of(some, len(inputs.outcome.y))
         is_discrete = np.array([feature.kind != "number" for feature in features])
-        yield Case(inputs, subject, training, is_discrete, subject.refit(inputs).predict)
+        yield Case(inputs, fitted, training, is_discrete, fitted.refit(inputs).predict)
 
 
 def checked(count: int) -> Any:
@@ -92,7 +96,8 @@ def checked(count: int) -> Any:
 
 
 def our_shap(case: Case, samples: int) -> Floats:
-    return ShapWork(case.subject, case.training, samples, None)(case.inputs)[0].values[..., 0]
+    work = ShapWork(case.fitted, case.training, samples, None, case.players)
+    return work(case.inputs)[0].values[..., 0]
 
 
 def their_shap(case: Case, _: int) -> Floats:
@@ -104,14 +109,18 @@ def their_shap(case: Case, _: int) -> Floats:
 
 def reference_shap(case: Case, _: int) -> Floats:
     rows, values = checked(len(case.rows)), np.zeros(case.rows.shape)
-    game = Game(case.predict, case.training_rows, case.training.count * MOST_COALITIONS)
-    found = game.explain(case.rows[rows], case.subject.stored[rows], [(1, row) for row in rows])
-    values[rows] = found.values[..., 0]
+    explainer = ShapExplainer(
+        case.predict, case.training_rows, case.training.count * MOST_COALITIONS, case.players
+    )
+    found = explainer.explain(case.rows[rows], case.fitted.stored[rows], [(1, row) for row in rows])
+    values[rows] = found.values[..., 1]
     return values
 
 
 def our_lime(case: Case, _: int) -> Floats:
-    work = LimeWork(case.subject, case.training, case.is_discrete, DEFAULTS.lime_samples)
+    work = LimeWork(
+        case.fitted, case.training, case.is_discrete, DEFAULTS.lime_samples, case.players
+    )
     return work(case.inputs)[0].values[..., 0]
 
 

@@ -62,7 +62,7 @@ def overall(board: StoredBoard, chosen: str, args: Namespace) -> Shown:
 
 
 def _direction(row: Row, levels: list[str] | None) -> str:
-    """Shown only for an importance that stands clear of zero."""
+    """Return the values that raise the risk, if the importance stands clear of zero."""
     low = getattr(row, "ci_low", None)
     if row.direction is None or abs(row.direction) < CLEAR_DIRECTION or (low or 0) < 0:
         return ""
@@ -89,7 +89,7 @@ def patient(board: StoredBoard, chosen: str, args: Namespace) -> Shown:
     rows = [row for row in rows if row.repeat == first.repeat and vars(row)["class"] == label]
 
     shown, rest = rows[: args.top or TOP], rows[args.top or TOP :]
-    held = _held(board, args.row)
+    held = _row_values(board, args.row)
     lines = [
         (row.condition or held.get(row.feature, f"{row.feature} (group)"), row.value)
         for row in shown
@@ -123,7 +123,7 @@ def _refuse_failed(board: StoredBoard, chosen: str) -> None:
 
 def _label(board: StoredBoard, typed: str) -> str:
     label = pick_name("class", typed, board.data.classes)
-    if board.binary and label != board.data.positive:
+    if board.data.positive not in (None, label):
         raise BenchError(f'Of two classes only "{board.data.positive}" is explained. Drop --class.')
     return label
 
@@ -133,8 +133,8 @@ def _levels(board: StoredBoard) -> dict[str, list[str]]:
     return {row.feature: row.levels for row in rows}
 
 
-def _held(board: StoredBoard, row_id: int) -> dict[str, str]:
-    """Each feature with the row's value of it."""
+def _row_values(board: StoredBoard, row_id: int) -> dict[str, str]:
+    """Return each feature with the row's value of it."""
     query = f"FROM feature_values WHERE {board.data_condition} AND row_id = {row_id}"
     rows = fetch(board.connection, query)
     cells = {row.feature: row.level if row.value is None else f"{row.value:.8g}" for row in rows}
@@ -142,7 +142,7 @@ def _held(board: StoredBoard, row_id: int) -> dict[str, str]:
 
 
 def _with_bars(table: Tabular, sizes: Sequence[float], format: str) -> Tabular:
-    """In a terminal, each row ends in a bar from a common zero."""
+    """End each row in a bar from a common zero, in a terminal."""
     if format != "table":
         return table
     used = max(map(display_width, render(table, format).splitlines()))

@@ -50,7 +50,7 @@ class Bins:
         return np.where(np.isnan(values), len(self.edges) + 1, np.searchsorted(self.edges, values))
 
     def draw(self, uniform: Floats) -> tuple[Ints, Floats]:
-        """A bin as often as in training, and in it a value from a truncated normal, as in lime."""
+        """Draw bins as often as in training, and in each a truncated normal value, as lime does."""
         from scipy.special import ndtr, ndtri
 
         codes = self.codes(self.training)
@@ -72,7 +72,7 @@ class Bins:
         return drawn, mean[drawn] + spread[drawn] * normal
 
     def conditions(self) -> list[Condition]:
-        """One for each code."""
+        """Return the condition of each code."""
         missing = Condition(np.nan, np.nan)
         if self.is_discrete:
             return [*(Condition(level, level) for level in self.edges.tolist()), missing, missing]
@@ -82,7 +82,7 @@ class Bins:
 
 
 def _shortest(edge: float, values: Floats) -> float:
-    """The edge with as few digits as leave every value on its side."""
+    """Return the edge with as few digits as leave every value on its side."""
     below, above = values[values <= edge].max(), values[values > edge].min(initial=np.inf)
     rounded = (float(f"{edge:.{digits}g}") for digits in range(3, 18))
     return next(short for short in rounded if below <= short < above)

@@ -1,9 +1,9 @@
-"""Finds the mistakes in `[explain]` before anything is fitted."""
+"""Find the mistakes in `[explain]` before anything is fitted."""
 
 from itertools import combinations
 
 from bench.errors import suggest
-from bench.explain.scope import Scope
+from bench.explain.plan import ExplainPlan
 from bench.plan.plan import Plan
 from bench.suite.explain import Explain
 from bench.suite.schema import Suite
@@ -16,16 +16,16 @@ def check_explain(plan: Plan) -> None:
     suite, settings = plan.suite, plan.suite.explain
     if settings is None or not plan.boards:
         return
-    scopes = [Scope(board, settings) for board in plan.boards]
+    boards = [ExplainPlan(board, settings) for board in plan.boards]
     # A name may belong to a data set that is absent, and then nothing can be said of it.
     if not (plan.absent and suite.matrix.exclude):
         _check_configs(plan, settings)
     if not plan.absent:
         _check_features(plan, settings)
-    _check_rows(plan, settings, scopes)
-    for scope in scopes:
-        _check_size(suite, scope)
-        _check_overlap(suite, scope)
+    _check_rows(plan, settings, boards)
+    for wanted in boards:
+        _check_size(suite, wanted)
+        _check_overlap(suite, wanted)
 
 
 def _check_configs(plan: Plan, settings: Explain) -> None:
@@ -53,26 +53,26 @@ def _check_features(plan: Plan, settings: Explain) -> None:
             raise plan.suite.error(key, "no data set has all of these features. Split the group.")
 
 
-def _check_rows(plan: Plan, settings: Explain, scopes: list[Scope]) -> None:
+def _check_rows(plan: Plan, settings: Explain, boards: list[ExplainPlan]) -> None:
     suite, rows = plan.suite, settings.rows
     if isinstance(rows, list) and not plan.absent:
-        _check_tested(suite, "explain.rows", rows, scopes)
+        _check_tested(suite, "explain.rows", rows, boards)
     for name, row_ids in rows.items() if isinstance(rows, dict) else ():
         key = f"explain.rows.{name}"
         if name not in suite.datasets:
             raise suite.error(key, f'no data set "{name}". {suggest(name, suite.datasets)}')
         if name not in plan.absent:
-            _check_tested(suite, key, row_ids, [s for s in scopes if s.table.name == name])
+            _check_tested(suite, key, row_ids, [s for s in boards if s.table.name == name])
 
 
-def _check_tested(suite: Suite, key: str, row_ids: list[int], scopes: list[Scope]) -> None:
-    found = {row_id for scope in scopes for row_id in scope.table.row_ids[scope.listed].tolist()}
+def _check_tested(suite: Suite, key: str, row_ids: list[int], boards: list[ExplainPlan]) -> None:
+    found = {row_id for wanted in boards for row_id in wanted.table.row_ids[wanted.listed].tolist()}
     for row_id in (row_id for row_id in row_ids if row_id not in found):
-        if any(row_id in scope.table.row_ids for scope in scopes):
-            some = ", ".join(map(str, scopes[0].table.row_ids[scopes[0].tested[:5]]))
+        if any(row_id in wanted.table.row_ids for wanted in boards):
+            some = ", ".join(map(str, boards[0].table.row_ids[boards[0].tested[:5]]))
             cause = "is never a test row, and only those are explained"
             raise suite.error(key, f"row {row_id} {cause}. The first test rows are {some}.")
-        last = max(scope.table.row_ids.max() for scope in scopes)
+        last = max(wanted.table.row_ids.max() for wanted in boards)
         raise suite.error(
             key,
             f"the cohort has no row {row_id}. A row_id counts the file's data rows from 0, "
@@ -80,22 +80,22 @@ def _check_tested(suite: Suite, key: str, row_ids: list[int], scopes: list[Scope
         )
 
 
-def _check_overlap(suite: Suite, scope: Scope) -> None:
-    if not {"shap", "lime"} & {*scope.settings.methods}:
+def _check_overlap(suite: Suite, wanted: ExplainPlan) -> None:
+    if not {"shap", "lime"} & {*wanted.settings.methods}:
         return
-    for first, second in combinations(scope.groups, 2):
+    for first, second in combinations(wanted.groups, 2):
         for column in sorted({*first.columns} & {*second.columns}):
             raise suite.error(
                 f"explain.groups.{second.name}",
-                f'"{scope.table.features[column].name}" is also in "{first.name}", and SHAP and '
+                f'"{wanted.table.features[column].name}" is also in "{first.name}", and SHAP and '
                 "LIME count each feature once. Keep it in one group, or use only permutation "
                 "and ablation.",
             )
 
 
-def _check_size(suite: Suite, scope: Scope) -> None:
-    settings, count = scope.settings, len(scope.table.features)
-    size = f'"{scope.table.name}" has {count:,} features'
+def _check_size(suite: Suite, wanted: ExplainPlan) -> None:
+    settings, count = wanted.settings, len(wanted.table.features)
+    size = f'"{wanted.table.name}" has {count:,} features'
     if count > MOST_FEATURES and {"shap", "lime"} & {*settings.methods}:
         raise suite.error(
             "explain.methods",
@@ -110,9 +110,11 @@ def _check_size(suite: Suite, scope: Scope) -> None:
             f"{size}, and ablation refits a config for each. List those to leave out, "
             "or write `features = []` and name `groups`.",
         )
-    for target in (target for target in scope.targets if len(target.columns) == count):
+    for features in (
+        features for features in wanted.feature_sets if len(features.columns) == count
+    ):
         raise suite.error(
-            f"explain.groups.{target.name}" if target.is_group else "explain.methods",
-            f'without "{target.name}", "{scope.table.name}" has no feature left to fit. '
-            f"{'Make the group smaller' if target.is_group else 'Remove ablation'}.",
+            f"explain.groups.{features.name}" if features.is_group else "explain.methods",
+            f'without "{features.name}", "{wanted.table.name}" has no feature left to fit. '
+            f"{'Make the group smaller' if features.is_group else 'Remove ablation'}.",
         )

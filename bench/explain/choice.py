@@ -7,7 +7,7 @@ TOP = 3
 
 
 def configs_to_explain(board: Board, ranked: list[str]) -> list[Config]:
-    """Best first. `ranked` names the complete configs, as the leaderboard orders them."""
+    """Return the configs to explain, in the order of `ranked`, which names the complete ones."""
     settings = board.suite.explain
     if settings is None:
         return []

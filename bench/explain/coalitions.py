@@ -1,6 +1,6 @@
-"""Asks the shap library which coalitions of features to predict, and how to weigh each.
+"""Ask the shap library which coalitions of features to predict, and how to weigh each.
 
-Its explainers are linear in the predictions. So one run on a stand-in model, which has an output
+Its explainers are linear in the predictions. So one run on a dummy model, which has an output
 for each coalition, gives weights that hold for every model and row. The real predictions can then
 be made in large batches.
 """
@@ -30,14 +30,14 @@ class Coalitions:
 
 @lru_cache(maxsize=128)
 def coalitions(players: int, budget: int) -> Coalitions:
-    """All of them if the budget allows; else those along orders walked forwards and backwards."""
+    """Return all coalitions if the budget allows, or else those of antithetic permutations."""
     budget = min(budget, MOST_COALITIONS)
-    walks = max(1, budget // (2 * players))
+    permutations = max(1, budget // (2 * players))
     is_exact = 2**players - 2 <= max(budget, 2 * players)
-    outputs = 2**players if is_exact else 2 * players * walks
+    outputs = 2**players if is_exact else 2 * players * permutations
     numbers = {np.full(players, present).tobytes(): int(present) for present in (False, True)}
 
-    def stand_in(rows: Floats) -> Floats:
+    def indicators(rows: Floats) -> Floats:
         asked = [numbers.setdefault(row.tobytes(), len(numbers)) for row in rows.astype(bool)]
         return np.equal.outer(asked, np.arange(outputs)).astype(float)
 
@@ -45,10 +45,10 @@ def coalitions(players: int, budget: int) -> Coalitions:
     state = np.random.get_state()  # The explainer seeds NumPy's global generator.
     try:
         if is_exact:
-            explainer, most = shap.ExactExplainer(stand_in, nobody), outputs
+            explainer, most = shap.ExactExplainer(indicators, nobody), outputs
         else:
-            explainer = shap.PermutationExplainer(stand_in, nobody, seed=0)
-            most = walks * (2 * players + 1)
+            explainer = shap.PermutationExplainer(indicators, nobody, seed=0)
+            most = permutations * (2 * players + 1)
         weights = explainer(everybody, max_evals=most, silent=True).values[0].T
     finally:
         np.random.set_state(state)
@@ -58,7 +58,7 @@ def coalitions(players: int, budget: int) -> Coalitions:
 
 @cache
 def _shap() -> Any:
-    """Without compiling, which takes seconds and would save milliseconds on games this small."""
+    """Import shap without compiling it, which takes seconds and would save milliseconds here."""
     # Newer versions of shap come compiled, and without numba.
     config = import_module("numba").config if find_spec("numba") else SimpleNamespace(DISABLE_JIT=0)
     before, config.DISABLE_JIT = config.DISABLE_JIT, True

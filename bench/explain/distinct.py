@@ -1,4 +1,4 @@
-"""Predicts each distinct row once, in large batches."""
+"""Predict each distinct row once, in large batches."""
 
 from collections.abc import Callable
 
@@ -13,28 +13,28 @@ _MOST_ROWS_REMEMBERED = 2_000_000
 
 
 def cell_hashes(values: Floats) -> Hashes:
-    """A row's hash is the sum of its cells' hashes, so a mix of two rows needs no building."""
+    """Hash each cell. A row's hash is their sum, so a mix of two rows needs no building."""
     salts = np.random.default_rng(0).integers(2**64, size=values.shape[1], dtype=np.uint64)
     return hash_cells(values, salts)
 
 
 class DistinctRows:
-    def __init__(self, predict: Predict, known: Floats, probabilities: Floats) -> None:
-        """Starts from rows whose probabilities are known."""
+    def __init__(self, predict: Predict, known: Floats, outputs: Floats) -> None:
+        """Start from rows whose outputs are known."""
         self._predict = predict
         self._batch = max(1000, _CELLS_A_BATCH // known.shape[1])
         self._hashes, first = np.unique(cell_hashes(known).sum(axis=1), return_index=True)
-        self._probabilities = probabilities[first]
+        self._outputs = outputs[first]
 
     def of_rows(self, rows: Floats) -> Floats:
         return self.of_hashes(cell_hashes(rows).sum(axis=1), lambda wanted: rows[wanted])
 
     def of_hashes(self, hashes: Hashes, build: Callable[[Ints], Floats]) -> Floats:
-        """`build` is asked for the rows that are new, by their ascending positions in `hashes`."""
+        """Predict rows by hash. `build` makes the new ones, from their ascending positions."""
         distinct, inverse = np.unique(hashes, return_inverse=True)
         place = np.searchsorted(self._hashes, distinct)
         nearest = place.clip(max=len(self._hashes) - 1)
-        found, is_new = self._probabilities[nearest], self._hashes[nearest] != distinct
+        found, is_new = self._outputs[nearest], self._hashes[nearest] != distinct
         example = np.empty(len(distinct), dtype=np.int64)
         example[inverse] = np.arange(len(hashes))
         wanted = np.sort(example[is_new])
@@ -43,5 +43,5 @@ class DistinctRows:
             found[inverse[batch]] = self._predict(build(batch))
         if len(self._hashes) < _MOST_ROWS_REMEMBERED:
             self._hashes = np.insert(self._hashes, place[is_new], distinct[is_new])
-            self._probabilities = np.insert(self._probabilities, place[is_new], found[is_new], 0)
+            self._outputs = np.insert(self._outputs, place[is_new], found[is_new], 0)
         return np.asarray(found[inverse])

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.arrays import Floats, Ints
-from bench.metrics import METRICS, Sample
+from bench.metrics import METRICS
+from bench.outcomes import Outcome
 
 DRAWS = 200
 _MOST_WEIGHTS = 4_000_000
@@ -23,43 +24,41 @@ class Drop(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Yardstick:
-    """The intact predictions of some test rows."""
+class ReferenceScore:
+    """The score of some test rows with every feature, from which drops are measured."""
 
     metric: str
-    labels: Ints
+    outcome: Outcome
     units: Ints  # Rows with one number are one patient.
-    probabilities: Floats
+    outputs: Floats
     predicted: Ints
 
-    def drop(self, probabilities: Floats, predicted: Ints, feature: Floats | None) -> Drop:
-        """The mean over variants of the predictions. `feature` is what they were made without."""
-        without = self._scores(probabilities, predicted).mean(axis=0)
-        moves = METRICS[self.metric].sign * (self._intact - without)
-        moves = moves.round(12) + 0.0
+    def drop(self, outputs: Floats, predicted: Ints, feature: Floats | None) -> Drop:
+        """Return the mean drop over several sets of predictions, made without `feature`."""
+        without = self._scores(outputs, predicted).mean(axis=0)
+        moves = (METRICS[self.metric].sign * (self._intact - without)).round(12) + 0.0
+        effects = (self.outputs - outputs)[..., self.outcome.free].mean(axis=0).round(12)
         direction = np.nan
-        if feature is not None and probabilities.shape[-1] == 2:
-            effect = (self.probabilities[:, 1] - probabilities[..., 1]).mean(axis=0)
-            direction = _correlation(feature, effect.round(12))
+        if feature is not None and effects.shape[1] == 1:  # Several outputs share no direction.
+            direction = _correlation(feature, effects[:, 0])
         return Drop(self._intact[0], without[0], moves[0], moves[1:].std(ddof=1), direction)
 
     @cached_property
     def _intact(self) -> Floats:
-        return np.asarray(self._scores(self.probabilities[None], self.predicted[None])[0])
+        return np.asarray(self._scores(self.outputs[None], self.predicted[None])[0])
 
     @cached_property
     def _weights(self) -> Floats:
-        """Equal weights, then a Bayesian bootstrap of patients, which never loses a rare class."""
+        """Return equal weights, then a Bayesian bootstrap of patients, which loses no class."""
         units = np.unique(self.units, return_inverse=True)[1]
         draws = np.clip(_MOST_WEIGHTS // len(units), _FEWEST_DRAWS, DRAWS)
         weights = np.random.default_rng(0).exponential(size=(units.max() + 1, draws + 1))
         weights[:, 0] = 1
         return np.asarray(weights[units])
 
-    def _scores(self, probabilities: Floats, predicted: Ints) -> Floats:
-        return METRICS[self.metric].score(
-            Sample(self.labels, probabilities, predicted, self._weights)
-        )
+    def _scores(self, outputs: Floats, predicted: Ints) -> Floats:
+        sample = self.outcome.sample(outputs, predicted, weightings=self._weights)
+        return METRICS[self.metric].score(sample)
 
 
 def _correlation(feature: Floats, effect: Floats) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from bench.arrays import Floats, Ints, Mask
 from bench.explain.bins import Bins, Condition
 from bench.explain.distinct import DistinctRows, Predict
-from bench.explain.subject import Subject, explained_classes
+from bench.explain.fold_model import FoldModel
 from bench.plan.parts import RowSet
 from bench.steps.inputs import Inputs
 
@@ -20,8 +20,8 @@ _NEIGHBOURS_A_PENALTY = 5000
 
 
 class LimeWeights(NamedTuple):
-    values: Floats  # Rows by players by explained classes.
-    intercepts: Floats  # Rows by explained classes.
+    values: Floats  # Rows by players by explained outputs.
+    intercepts: Floats  # Rows by explained outputs.
     r2: Floats  # Likewise. NaN where the model is constant.
     codes: Ints  # Rows by features: positions in `conditions`.
     conditions: list[list[Condition]]  # For each feature.
@@ -29,20 +29,17 @@ class LimeWeights(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class LimeWork:
-    subject: Subject
+    model: FoldModel
     training: RowSet  # Real rows only.
     is_discrete: Mask
     samples: int
     players: Ints  # Of each feature.
 
     def __call__(self, inputs: Inputs) -> list[LimeWeights]:
-        subject = self.subject
-        training, rows = inputs.values[self.training.rows], inputs.values[subject.rows]
+        training, rows = inputs.values[self.training.rows], inputs.values[self.model.rows]
         bins = list(map(Bins.of, training.T, rows.T, self.is_discrete))
-        predict = subject.refit(inputs).predict
-        return [
-            lime_weights(predict, bins, subject.stored, self.samples, inputs.seed, self.players)
-        ]
+        predict, stored = self.model.free_outputs(inputs)
+        return [lime_weights(predict, bins, stored, self.samples, inputs.seed, self.players)]
 
 
 def lime_weights(
@@ -68,14 +65,13 @@ def lime_weights(
         for group in groups:
             same = (uniform[:, group[1]] < 0.5) | meets[group].all(axis=0)
             near[np.ix_(group, same)], meets[group] = row[group, None], same
-        fit = _LocalFit(meets[firsts], explained_classes(distinct.of_rows(near.T)))
+        fit = _LocalFit(meets[firsts], distinct.of_rows(near.T))
         return fit(np.ones_like(firsts), own)
 
     if groups:
-        fitted = map(fit_with_groups, rows, codes, explained_classes(stored))
+        fitted = map(fit_with_groups, rows, codes, stored)
     else:
-        fit = _LocalFit(drawn, explained_classes(distinct.of_rows(neighbours.T)))
-        fitted = map(fit, codes, explained_classes(stored))
+        fitted = map(_LocalFit(drawn, distinct.of_rows(neighbours.T)), codes, stored)
     values, intercepts, r2 = map(np.array, zip(*fitted, strict=True))
     return LimeWeights(values, intercepts, r2, codes, [each.conditions() for each in bins])
 

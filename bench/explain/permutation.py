@@ -7,8 +7,8 @@ import numpy as np
 from bench.arrays import Ints
 from bench.decide.thresholds import call
 from bench.explain.distinct import DistinctRows
-from bench.explain.drops import Drop, Yardstick
-from bench.explain.subject import Subject
+from bench.explain.drops import Drop, ReferenceScore
+from bench.explain.fold_model import FoldModel
 from bench.steps.inputs import Inputs
 
 _ROWS_SHUFFLED = 2000  # For each feature, over all its shuffles.
@@ -22,19 +22,21 @@ def usual_shuffles(rows: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class PermutationWork:
-    subject: Subject
+    model: FoldModel
     metric: str
     units: Ints
-    targets: list[tuple[int, ...]]  # The columns of one target are shuffled together.
+    feature_sets: list[tuple[int, ...]]  # The columns of one set are shuffled together.
     shuffles: int
 
     def __call__(self, inputs: Inputs) -> list[list[Drop]]:
-        subject, threshold = self.subject, self.subject.recipe.threshold
-        rows, stored = inputs.values[subject.rows], subject.stored
-        predict = subject.refit(inputs).predict
-        labels = inputs.outcome.y[subject.rows]
-        yardstick = Yardstick(self.metric, labels, self.units, stored, call(stored, threshold))
-        random = np.random.default_rng([inputs.seed, *subject.rows[:8]])
+        model, threshold = self.model, self.model.recipe.threshold
+        rows, stored = inputs.values[model.rows], model.stored
+        predict = model.refit(inputs).predict
+        outcome = inputs.outcome[model.rows]
+        reference = ReferenceScore(
+            self.metric, outcome, self.units, stored, call(stored, threshold)
+        )
+        random = np.random.default_rng([inputs.seed, *model.rows[:8]])
         orders = np.array([random.permutation(len(rows)) for _ in range(self.shuffles)])
         batches = np.array_split(
             orders, min(len(orders), orders.size * rows.shape[1] // _CELLS_AT_ONCE + 1)
@@ -49,6 +51,6 @@ class PermutationWork:
             variants = np.concatenate(blocks).reshape(self.shuffles, *stored.shape)
             predicted = np.array([call(variant, threshold) for variant in variants])
             feature = rows[:, columns[0]] if len(columns) == 1 else None
-            return yardstick.drop(variants, predicted, feature)
+            return reference.drop(variants, predicted, feature)
 
-        return [[drop(columns) for columns in self.targets]]
+        return [[drop(columns) for columns in self.feature_sets]]

@@ -1,8 +1,8 @@
-"""The wave of explanations. It comes after every prediction, and changes none."""
+"""The phase that explains. It comes after every prediction, and changes none."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from itertools import count
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, count
 
 from bench.decide.decider import Decider
 from bench.decide.results import Predictions
@@ -10,9 +10,9 @@ from bench.decide.scoring import config_result
 from bench.engine.executor import Executor
 from bench.errors import counted
 from bench.explain.ablation import ablate
-from bench.explain.requests import Fold, Request
+from bench.explain.jobs import FoldJobs, Pending
+from bench.explain.plan import ExplainPlan
 from bench.explain.results import Explanation
-from bench.explain.scope import Scope
 from bench.explain.tables import Rows, explanation_rows
 from bench.plan.configs import Config
 
@@ -24,47 +24,43 @@ def explain(
     executor: Executor,
     notify: Callable[[str], None],
 ) -> Rows:
-    """Computes what is missing, and gives the rows for the warehouse."""
+    """Compute what is missing, and yield the rows for the warehouse."""
     boards = []
     for decider, configs in chosen:
         settings = decider.board.suite.explain
         if settings and settings.methods:
-            scope = Scope(decider.board, settings)
-            tests = {config: _tests(scope, decider, config) for config in configs}
-            boards.append((scope, tests, list(_requests(scope, decider, tests))))
-    executor.run("Explanations", (job for *_, asked in boards for r in asked for job in r.jobs))
+            plan = ExplainPlan(decider.board, settings)
+            tests = {config: _tests(plan, decider, config) for config in configs}
+            boards.append((plan, tests, list(_pending(plan, decider, tests))))
+    executor.run("Explanations", (job for *_, each in boards for one in each for job in one.jobs))
 
-    failed: dict[str, list[Explanation]] = defaultdict(list)
+    failed: Counter[str] = Counter()
 
-    def answers(
-        scope: Scope, tests: dict[Config, list[Predictions]], asked: list[Request]
-    ) -> Iterator[Explanation]:
-        wants_ablation = "ablation" in scope.settings.methods and tests and scope.targets
-        answered = (request.answer(executor.store.get) for request in asked)
-        for source in (answered, ablate(scope, tests, executor) if wants_ablation else ()):
-            for explanation in source:
-                for reason in explanation.reasons[:1]:
-                    subject = f"{explanation.method} for {explanation.config} on {scope.table.name}"
-                    failed[f"{subject}: {reason.rstrip('.')}"].append(explanation)
-                yield explanation
+    def counting_failures(dataset: str, found: Iterable[Explanation]) -> Iterator[Explanation]:
+        for each in found:
+            subject = f"{each.method} for {each.config} on {dataset}"
+            failed.update(f"{subject}: {reason.rstrip('.')}" for reason in each.reasons[:1])
+            yield each
 
     numbers = count()
-    for scope, tests, asked in boards:
-        yield from explanation_rows(scope, zip(numbers, answers(scope, tests, asked), strict=False))
-    for cause, each in list(failed.items())[:_MOST_FAILURES_TOLD]:
-        notify(f"Not explained in {counted(len(each), 'fold')}, {cause}.")
+    for plan, tests, pending in boards:
+        collected = (each.collect(executor.store.get) for each in pending)
+        found = counting_failures(plan.table.name, chain(collected, ablate(plan, tests, executor)))
+        yield from explanation_rows(plan, zip(numbers, found, strict=False))
+    for cause, folds in list(failed.items())[:_MOST_FAILURES_TOLD]:
+        notify(f"Not explained in {counted(folds, 'fold')}, {cause}.")
     if failed:
         notify("No prediction is affected. The view explanation_failures lists every case.")
 
 
-def _tests(scope: Scope, decider: Decider, config: Config) -> list[Predictions]:
+def _tests(plan: ExplainPlan, decider: Decider, config: Config) -> list[Predictions]:
     folds = zip(decider.board.parts, config_result(decider, config).folds, strict=True)
-    return [fold.test for part, fold in folds if fold.test and part in scope.parts]
+    return [fold.test for part, fold in folds if fold.test and part in plan.parts]
 
 
-def _requests(
-    scope: Scope, decider: Decider, tests: dict[Config, list[Predictions]]
-) -> Iterator[Request]:
+def _pending(
+    plan: ExplainPlan, decider: Decider, tests: dict[Config, list[Predictions]]
+) -> Iterator[Pending]:
     for config, each in tests.items():
-        for part, test in zip(scope.parts, each, strict=True):
-            yield from Fold(scope, decider, config, part, test.outputs).requests()
+        for part, test in zip(plan.parts, each, strict=True):
+            yield from FoldJobs(plan, decider, config, part, test.outputs).pending()

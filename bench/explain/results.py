@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from bench.arrays import Ints
 from bench.explain.drops import Drop
 from bench.explain.lime import LimeWeights
-from bench.explain.scope import Target
+from bench.explain.plan import FeatureSet
 from bench.explain.shapley import ShapValues
 from bench.plan.parts import Part
 
@@ -18,8 +18,8 @@ class Explanation:
     method: str
     part: Part
     rows: Ints  # Positions in the table.
-    # For permutation and ablation, a text in place of a drop is why that target has none.
-    found: ShapValues | LimeWeights | dict[Target, Drop | str] | None = None
+    # For permutation and ablation, a text in place of a drop is why that set has none.
+    found: ShapValues | LimeWeights | dict[FeatureSet, Drop | str] | None = None
     failure: str | None = None
 
     @property

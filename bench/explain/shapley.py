@@ -15,8 +15,8 @@ from bench.arrays import Floats, Hashes, Ints
 from bench.errors import UnusableFit
 from bench.explain.coalitions import MOST_COALITIONS, Coalitions, coalitions
 from bench.explain.distinct import DistinctRows, Predict, cell_hashes
-from bench.explain.scope import sample_by_class
-from bench.explain.subject import TOLERANCE, Subject, explained_classes
+from bench.explain.fold_model import TOLERANCE, FoldModel
+from bench.explain.plan import stratified_sample
 from bench.plan.parts import RowSet
 from bench.steps.inputs import Inputs
 
@@ -26,33 +26,31 @@ _ROWS_COMPARED = 1000
 
 
 class ShapValues(NamedTuple):
-    values: Floats  # Rows by players by explained classes.
-    base: Floats  # For each explained class.
+    values: Floats  # Rows by players by explained outputs.
+    base: Floats  # For each explained output.
     background: int  # How many rows it holds.
 
 
 @dataclass(frozen=True, eq=False)
 class ShapWork:
-    subject: Subject
+    model: FoldModel
     training: RowSet  # Real rows only.
     samples: int
     background: int | None
     players: Ints  # Of each feature.
 
     def __call__(self, inputs: Inputs) -> list[ShapValues]:
-        subject, training = self.subject, self.training.rows
-        predictor = subject.refit(inputs)
+        rows, training = self.model.rows, self.training.rows
+        predict, stored = self.model.free_outputs(inputs)
         size = self.background or background_size(inputs.values, training, self.samples)
-        background = inputs.values[
-            sample_by_class(training, inputs.outcome.strata, size, inputs.seed)
-        ]
-        game = Game(predictor.predict, background, self.samples, self.players)
-        seeds = [(inputs.seed, row) for row in subject.rows.tolist()]
-        return [game.explain(inputs.values[subject.rows], subject.stored, seeds)]
+        background = stratified_sample(training, inputs.outcome.strata, size, inputs.seed)
+        explainer = ShapExplainer(predict, inputs.values[background], self.samples, self.players)
+        seeds = [(inputs.seed, row) for row in rows.tolist()]
+        return [explainer.explain(inputs.values[rows], stored, seeds)]
 
 
 def background_size(values: Floats, training: Ints, samples: int) -> int:
-    """As many rows as can each get one walk: more rows lower the error more than more walks do."""
+    """Return how many rows can each get one permutation. More rows help more than more of those."""
     some = cell_hashes(values[np.random.default_rng(0).permutation(training)[:_ROWS_COMPARED]])
     differing = (some != np.roll(some, 1, axis=0)).sum(axis=1).mean()
     return max(FEWEST_BACKGROUND_ROWS, int(samples / (2 * max(differing, 1))))
@@ -68,7 +66,7 @@ class _Pairs(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Game:
+class ShapExplainer:
     predict: Predict
     background: Floats
     samples: int  # About how many predictions one row may ask for.
@@ -79,9 +77,8 @@ class Game:
         return min(self.samples // len(self.background), MOST_COALITIONS)
 
     def explain(self, rows: Floats, stored: Floats, seeds: list[tuple[int, int]]) -> ShapValues:
-        """Each row has its own seed, so its values do not depend on the other rows."""
-        stored = explained_classes(stored)
-        distinct = DistinctRows(lambda x: explained_classes(self.predict(x)), rows, stored)
+        """Return the rows' SHAP values. Each has its own seed, so the others do not affect it."""
+        distinct = DistinctRows(self.predict, rows, stored)
         of_background = distinct.of_rows(self.background)
         a_row = len(self.background) * max(self._budget, 2 * rows.shape[1])
         step = max(1, _COALITIONS_AT_ONCE // a_row)
@@ -122,9 +119,9 @@ class Game:
         for pairs, mixed in zip(groups, np.split(predicted, starts[1:-1]), strict=True):
             mixed = mixed.reshape(len(pairs.row), len(pairs.coalitions.masks), stored.shape[1])
             ends = of_background[pairs.other, None], stored[pairs.row, None]
-            outcomes = np.concatenate([*ends, mixed], axis=1)
+            outputs = np.concatenate([*ends, mixed], axis=1)
             # Taken from the background row's, so that a model which never moves gets exact zeros.
-            shares = np.tensordot(outcomes - ends[0], pairs.coalitions.weights, axes=(1, 0))
+            shares = np.tensordot(outputs - ends[0], pairs.coalitions.weights, axes=(1, 0))
             cells = (pairs.row[:, None] * ours.shape[1] + pairs.players).ravel()
             for k in range(stored.shape[1]):
                 sums = np.bincount(cells, shares[:, k].ravel(), minlength=ours.size)
@@ -150,7 +147,7 @@ class Game:
             yield _Pairs(row, other, orders[row, other, :count], coalitions(count, self._budget))
 
     def _mixed(self, pairs: _Pairs, rows: Floats, wanted: Ints) -> Floats:
-        """Background rows, each with one coalition's features taken from the explained row."""
+        """Return background rows, each with one coalition's features from the explained row."""
         pair, coalition = np.divmod(wanted, len(pairs.coalitions.masks))
         taken = np.zeros((len(wanted), rows.shape[1]), dtype=bool)
         np.put_along_axis(taken, pairs.players[pair], pairs.coalitions.masks[coalition], axis=1)
@@ -166,6 +163,6 @@ def _mixed_hashes(pairs: _Pairs, ours: Hashes, theirs: Hashes) -> Hashes:
 
 
 def _rounded_up(counts: Ints) -> Ints:
-    """Large games come in few sizes. The players added are equal in both rows, so they get zero."""
+    """Round large counts up to a few sizes. Added players are equal in both rows, so get zero."""
     step = 2 ** np.maximum(np.frexp(counts)[1] - 4, 0)
     return np.asarray(-(-counts // step) * step)

@@ -9,8 +9,8 @@ import polars as pl
 from bench.data.table import Table
 from bench.explain.drops import Drop
 from bench.explain.lime import LimeWeights
+from bench.explain.plan import ExplainPlan, FeatureSet
 from bench.explain.results import Explanation
-from bench.explain.scope import Scope, Target
 from bench.explain.shapley import ShapValues
 
 Rows = Iterator[tuple[str, pl.DataFrame]]
@@ -18,9 +18,9 @@ Rows = Iterator[tuple[str, pl.DataFrame]]
 _VALUES_AT_ONCE = 1_000_000
 
 
-def explanation_rows(scope: Scope, numbered: Iterable[tuple[int, Explanation]]) -> Rows:
-    table = scope.table
-    board = {"dataset": table.name, "validation": scope.board.validation}
+def explanation_rows(plan: ExplainPlan, numbered: Iterable[tuple[int, Explanation]]) -> Rows:
+    table = plan.table
+    board = {"dataset": table.name, "validation": plan.board.validation}
     summaries, drops, attributions, size = [], [], [], 0
     for number, each in numbered:
         found = each.found
@@ -28,7 +28,7 @@ def explanation_rows(scope: Scope, numbered: Iterable[tuple[int, Explanation]]) 
         if isinstance(found, dict):
             drops += [{"explanation_id": number, **_drop(table, *item)} for item in found.items()]
         elif found is not None:
-            attributions.append(_attributions(scope, number, each, found))
+            attributions.append(_attributions(plan, number, each, found))
             size += found.values.size
         if size > _VALUES_AT_ONCE:
             yield "_attributions", pl.concat(attributions, how="diagonal")
@@ -37,11 +37,11 @@ def explanation_rows(scope: Scope, numbered: Iterable[tuple[int, Explanation]]) 
         yield "_attributions", pl.concat(attributions, how="diagonal")
     yield "_explanations", pl.DataFrame(summaries, infer_schema_length=None)
     yield "_drops", pl.DataFrame(drops, infer_schema_length=None)
-    groups = [{**board, "position": g.columns[0], **_named(table, g)} for g in scope.groups]
+    groups = [{**board, "position": g.columns[0], **_named(table, g)} for g in plan.groups]
     yield "_feature_groups", pl.DataFrame(groups)
     yield (
         "_listed_rows",
-        pl.DataFrame([{**board, "row_id": r} for r in table.row_ids[scope.listed]]),
+        pl.DataFrame([{**board, "row_id": r} for r in table.row_ids[plan.listed]]),
     )
 
 
@@ -57,25 +57,25 @@ def _summary(each: Explanation) -> dict[str, Any]:
     }
 
 
-def _named(table: Table, target: Target) -> dict[str, Any]:
-    members = [table.features[column].name for column in target.columns]
-    return {"feature": target.name, "members": members if target.is_group else None}
+def _named(table: Table, chosen: FeatureSet) -> dict[str, Any]:
+    members = [table.features[column].name for column in chosen.columns]
+    return {"feature": chosen.name, "members": members if chosen.is_group else None}
 
 
-def _drop(table: Table, target: Target, drop: Drop | str) -> dict[str, Any]:
-    row = _named(table, target)
+def _drop(table: Table, chosen: FeatureSet, drop: Drop | str) -> dict[str, Any]:
+    row = _named(table, chosen)
     if isinstance(drop, str):
         return {**row, "reason": drop}
-    has_order = len(table.features[target.columns[0]].levels) <= 2
+    has_order = len(table.features[chosen.columns[0]].levels) <= 2
     return {**row, **(drop if has_order else drop._replace(direction=np.nan))._asdict()}
 
 
 def _attributions(
-    scope: Scope, number: int, each: Explanation, found: ShapValues | LimeWeights
+    plan: ExplainPlan, number: int, each: Explanation, found: ShapValues | LimeWeights
 ) -> pl.DataFrame:
     row, player, explained = np.indices(found.values.shape, dtype=np.int32).reshape(3, -1)
     # A group is stored at the position of its first feature.
-    table, feature = scope.table, np.unique_all(scope.players).indices.astype(np.int32)[player]
+    table, feature = plan.table, np.unique_all(plan.players).indices.astype(np.int32)[player]
     columns: dict[str, Any] = {
         "explanation_id": np.full(len(row), number, dtype=np.int32),
         "row_id": table.row_ids[each.rows][row],
@@ -86,7 +86,7 @@ def _attributions(
     if isinstance(found, ShapValues):
         return pl.DataFrame({**columns, "base_value": found.base[explained]})
     worded = zip(table.features, found.conditions, strict=True)
-    groups = {group.columns[0]: f"{group.name} as in this row" for group in scope.groups}
+    groups = {group.columns[0]: f"{group.name} as in this row" for group in plan.groups}
     texts = pl.Series(
         [groups.get(k) or one.text(named) for k, (named, all_) in enumerate(worded) for one in all_]
     )

@@ -21,7 +21,6 @@ from bench.report.document.tables import Numeral, Tabular, render, shown
 from bench.report.document.text import listed, markdown
 from bench.steps.code import versions
 
-_FOR_MANY_CLASSES = ("_macro", "_weighted")
 _MOST_LEVELS = 20
 _USE = """\
 `bench predict MODEL FILE` scores a file. In Python, `joblib.load(MODEL)` gives a scikit-learn
@@ -55,7 +54,10 @@ def _scores(record: Record, board: Board) -> Iterator[str]:
         f"From {record.protocol}. They estimate how the whole procedure does on rows that it has "
         "not seen. The final model itself was fitted afterwards, and has not been tested."
     )
-    main, binary = record.run.metric, len(board.table.outcome.outputs) == 2
+    main, outcome = record.run.metric, board.table.outcome
+    # Averages over the outputs add nothing where one output implies the rest.
+    averages = {name for name, metric in outcome.metrics.items() if metric.shown == "scores"}
+    hidden = averages - {main} if len(outcome.outputs[outcome.free]) == 1 else ()
     scores = sorted(record.scores, key=lambda row: (row.metric != main, row.metric))
     yield _table(
         ["Metric", "Estimate", "95% interval", "Interval by"],
@@ -67,7 +69,7 @@ def _scores(record: Record, board: Board) -> Iterator[str]:
                 row.method,
             ]
             for row in scores
-            if row.metric == main or not (binary and row.metric.endswith(_FOR_MANY_CLASSES))
+            if row.metric not in hidden
         ],
     )
     yield markdown(" ".join(record.remarks))
@@ -91,7 +93,7 @@ def _procedure(board: Board, config: Config, decision: Decision) -> Iterator[str
     if (threshold := decision.recipe.threshold) is None:
         yield "A row is given the class of highest probability."
     else:
-        positive = board.table.outcome.outputs[1]
+        (positive,) = board.table.outcome.outputs[board.table.outcome.free]
         yield markdown(f'A row is called "{positive}" above the threshold {threshold:.6g}.')
     if config.calibration != "none":
         return

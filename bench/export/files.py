@@ -33,11 +33,6 @@ def check_all_free(paths: list[Path], overwrite: bool) -> None:
             )
 
 
-def save(model: Path, dumped: bytes, card: str, overwrite: bool) -> None:
-    check_free(model, overwrite)
-    write({model: dumped, card_path(model): card.encode()})
-
-
 def write(contents: Mapping[Path, bytes]) -> None:
     """Write files of one folder. Only their owner may read them, and git ignores the first."""
     first = next(iter(contents))

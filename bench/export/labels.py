@@ -10,7 +10,7 @@ from bench.data.table import Table
 
 
 def typed_labels(table: Table, frame: Any) -> tuple[Any, ...]:
-    """A scorer compares them with a column, so 1 must not come back as "1".
+    """Return the labels in the column's own type, as a scorer compares them with it.
 
     A file's labels get the type that pandas and polars give them when they read it.
     """

@@ -69,16 +69,17 @@ class FinalModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def classes_(self) -> NDArray[Any]:
-        """Sorted, as scikit-learn's scorers assume. The positive class may be the first."""
+        """Return the labels sorted, as scorers assume. The positive class may be the first."""
         return np.sort(self._labels)
 
     @property
     def positive_class_(self) -> Any:
-        return self.contents.labels[1] if len(self.contents.labels) == 2 else None
+        free = self.contents.labels[self.contents.packed.free]
+        return free[0] if len(free) == 1 else None
 
     @property
     def threshold_(self) -> float | None:
-        """A row is called positive when the positive class's probability is above this."""
+        """Return the probability of the positive class above which a row is called positive."""
         return self.contents.threshold
 
     @property
@@ -120,18 +121,19 @@ class FinalModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         `recode` maps values to the training file's, as in `{"sex": {"M": "Male"}}`.
         `reading` may set `sheet`, `encoding`, `decimal` and `day_first` for this file.
         """
-        columns, classes = self.contents.columns, self.contents.classes
+        columns = self.contents.columns
         rows = columns.read(X, allow_missing, score_anyway, recode, **reading)
         given = self._scores(rows, score_anyway)
-        shares = [pl.Series(column, nan_to_null=True) for column in given.T]
-        by_class = {f"probability_{name}": shares[k] for k, name in enumerate(classes)}
-        called = pl.Series(self._called(given)).set(shares[0].is_null(), None)
+        free = self.contents.packed.free
+        titles = [f"probability_{name}" for name in self.contents.classes[free]]
+        outputs = zip(titles if len(titles) > 1 else ["probability"], given.T[free], strict=True)
+        called = pl.Series(self._called(given)).set(pl.Series(np.isnan(given[:, 0])), None)
         reasons = [f"{doubt.column} {doubt.what}".strip() for doubt in rows.doubts]
         doubted = np.array([doubt.rows for doubt in rows.doubts], bool).reshape(-1, len(given)).T
         predictions = {
             "row_id": rows.row_ids,
             "predicted": pl.Series(self.contents.labels).gather(called),
-            **({"probability": shares[1]} if len(classes) == 2 else by_class),
+            **{title: pl.Series(column, nan_to_null=True) for title, column in outputs},
             "outside_range": _listed(self.feature_names_in_, columns.outside(rows.values)),
             "missing": _listed(self.feature_names_in_, np.isnan(rows.values)),
             "reason": _listed(reasons, doubted),
@@ -139,8 +141,7 @@ class FinalModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         }
         copied = columns.copy(X, [ids] if isinstance(ids, str) else ids, **reading)
         renamed = {f"input_{n}" if n in predictions else n: cells for n, cells in copied.items()}
-        findings = [*rows.findings, *columns.novelties(rows)]
-        return Scored(pl.DataFrame(renamed | predictions), findings)
+        return Scored(pl.DataFrame(renamed | predictions), list(columns.findings(rows)))
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:
         # Doing nothing instead would let cross_val_score test it on its own training rows.
@@ -151,8 +152,9 @@ class FinalModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         """Write the joblib file, and the card beside it as Markdown."""
+        files.check_free(path := Path(path).expanduser(), overwrite)
         joblib.dump(self, dumped := BytesIO())
-        files.save(Path(path).expanduser(), dumped.getvalue(), self.card, overwrite)
+        files.write({path: dumped.getvalue(), files.card_path(path): self.card.encode()})
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "FinalModel":
@@ -200,7 +202,7 @@ class FinalModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _checked(self, X: Any, score_anyway: bool = False, **options: Any) -> Floats:
         columns = self.contents.columns
         rows = columns.read(X, score_anyway=score_anyway, **options)
-        for finding in (*rows.findings, *columns.novelties(rows)):
+        for finding in columns.findings(rows):
             if finding.casts_doubt:
                 warnings.warn(finding.message, stacklevel=3)
         return self._scores(rows, score_anyway)
@@ -223,14 +225,10 @@ class FinalModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise
         except Exception as error:
             gaps = np.isnan(values).any(axis=0) & (self.contents.columns.missing == 0)
-            cure = (
-                f' It may need a value in "{self.feature_names_in_[gaps][0]}".'
-                if gaps.any()
-                else ""
-            )
-            raise BenchError(
-                f"The model failed on these rows: {reason_for(error)}{cure}"
-            ) from error
+            empty = self.feature_names_in_[gaps]
+            cure = f' It may need a value in "{empty[0]}".' if len(empty) else ""
+            message = f"The model failed on these rows: {reason_for(error)}{cure}"
+            raise BenchError(message) from error
 
 
 def _listed(titles: Iterable[str], marked: Mask) -> pl.Series:

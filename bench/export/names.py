@@ -1,9 +1,11 @@
 """Pickle our classes under stable names, so that renaming or moving one breaks no saved model."""
 
 import pickle
+import re
 from io import BytesIO
 from pkgutil import resolve_name
 from typing import Any
+from uuid import uuid4
 
 import cloudpickle
 
@@ -37,12 +39,26 @@ CLASSES = {
     "recursiveelimination": "bench.steps.selectors:RecursiveElimination",
     "shap": "bench.steps.selectors:Shap",
 }
+_UUID = re.compile("[0-9a-f]{32}")
 _NAMES = {path: name for name, path in CLASSES.items()}
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def persistent_id(self, obj: Any) -> str | None:
         return _NAMES.get(f"{obj.__module__}:{obj.__qualname__}") if isinstance(obj, type) else None
+
+    def reducer_override(self, obj: Any) -> Any:
+        """Give a class that is pickled by value a new tracking id.
+
+        With the id that it has in the notebook that defined it, loading the model there would
+        rewrite that class, and tie its methods to the values that the variables have now.
+        """
+        reduced = super().reducer_override(obj)
+        if reduced is NotImplemented or not isinstance(obj, type):
+            return reduced
+        make, args, *rest = reduced
+        fresh = (uuid4().hex if isinstance(a, str) and _UUID.fullmatch(a) else a for a in args)
+        return make, tuple(fresh), *rest
 
 
 class _Unpickler(pickle.Unpickler):

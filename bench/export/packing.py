@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import cloudpickle
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bench.arrays import Floats
 from bench.decide.predictor import Predictor, Recipe
@@ -22,12 +22,12 @@ from bench.steps.user_modules import UserModules
 
 FORMAT = 2
 
-_TOLERANCE = 1e-6
+_TOLERANCE = 1e-6  # Another machine's arithmetic may differ in the last bits.
 _importing = threading.RLock()
 
 
 @dataclass(frozen=True, eq=False)
-class Refitting:
+class RefitWork:
     """The job that makes the final model."""
 
     recipe: Recipe
@@ -37,10 +37,6 @@ class Refitting:
     def __call__(self, inputs: Inputs) -> list["Packed"]:
         predictor = self.recipe.refit(inputs)
         answers = predictor.predict(self.probes)
-        # Else loading the model in the notebook that defined a class would rewrite that class,
-        # and tie its methods to the values that the notebook's variables have now. cloudpickle has
-        # no public way to stop tracking a class.
-        getattr(cloudpickle.cloudpickle, "_DYNAMIC_CLASS_TRACKER_BY_CLASS", {}).clear()
         return [Packed(names.dumps(predictor), self.sources, versions(), self.probes, answers)]
 
 
@@ -52,6 +48,10 @@ class Packed:
     probes: Floats  # Rows whose probabilities show that it still predicts the same.
     answers: Floats
     format: int = FORMAT  # Of `pickled`, which stays as it is when an older model is saved again.
+
+    @property
+    def free(self) -> slice:
+        return self._predictor.members[0].readout.free
 
     def predict(self, values: Floats) -> Floats:
         predictor = self._predictor
@@ -73,7 +73,7 @@ class Packed:
                 predictor: Predictor = loads(self.pickled)
                 given = predictor.predict(self.probes)
                 # A class that predicts at random never repeats its answers.
-                if _same(given, self.answers) or not _same(given, predictor.predict(self.probes)):
+                if agree(given, self.answers) or not agree(given, predictor.predict(self.probes)):
                     return predictor
             fault = "predicts differently here"
         except Exception as error:
@@ -88,7 +88,7 @@ class Packed:
 
     @property
     def _holds_bytecode(self) -> bool:
-        """Whether code is pickled by value. Only that needs cloudpickle's functions to load."""
+        """Return whether code is pickled by value. Only that needs cloudpickle to load."""
         return b"cloudpickle" in self.pickled
 
     def _check_python(self, version: str) -> None:
@@ -102,7 +102,7 @@ class Packed:
 
     @contextmanager
     def _own_modules(self) -> Iterator[None]:
-        """Also while predicting, as a user's method may import."""
+        """Make the user's modules importable, also while predicting, as a method may import."""
         if not self.sources:
             yield
             return
@@ -113,5 +113,5 @@ class Packed:
         return {name: value for name, value in vars(self).items() if name != "_predictor"}
 
 
-def _same(given: Floats, expected: Floats) -> bool:
+def agree(given: ArrayLike, expected: ArrayLike) -> bool:
     return np.allclose(given, expected, rtol=0, atol=_TOLERANCE)

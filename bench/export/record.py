@@ -1,4 +1,4 @@
-"""What a stored run says of one config: all that its card quotes, and the proof to check it by."""
+"""What a stored run says of one config: all that its card quotes, and its predictions."""
 
 from dataclasses import dataclass
 
@@ -36,13 +36,11 @@ def read_record(
     validation: str | None,
 ) -> Record:
     run = pick_run(connection, run_id=run_id)
-    board = _honest_board(pick_boards(connection, run_id, dataset, validation))
+    board = _board_without_leak(pick_boards(connection, run_id, dataset, validation))
     config = pick_config(board, config)
     own = among("config", [config])
     predictions = connection.sql(
-        f"""SELECT
-            row_id, actual, predicted, coalesce(probabilities, [probability]) AS probabilities
-        FROM _predictions JOIN _keys USING (run_id, config_id)
+        f"""SELECT p.* FROM _predictions p JOIN _keys USING (run_id, config_id)
         WHERE {board.condition} AND {own} ORDER BY repeat, fold, row_id"""
     ).pl()
     return Record(
@@ -60,15 +58,15 @@ def read_record(
     )
 
 
-def _honest_board(boards: list[StoredBoard]) -> StoredBoard:
-    honest = [board for board in boards if not board.leaky]
-    if not honest:
+def _board_without_leak(boards: list[StoredBoard]) -> StoredBoard:
+    sound = [board for board in boards if not board.leaky]
+    if not sound:
         raise BenchError(
             f'"{boards[0].dataset}" was resampled before the split, so its scores do not hold for '
             "new patients, and it cannot be exported. Export from a data set without "
             "`resample_before_split`."
         )
-    return only_board(honest)
+    return only_board(sound)
 
 
 def _remarks(board: StoredBoard, config: str) -> list[str]:

@@ -1,8 +1,8 @@
-"""Refits a config on all rows, by the procedure that its cross-validated scores stand for."""
+"""Refit a config on all rows, by the procedure that its cross-validated scores stand for."""
 
 import pickle
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from bench.engine.jobs import Failure, Job
 from bench.errors import BenchError, RunError
 from bench.export.card import write_card
 from bench.export.labels import typed_labels
-from bench.export.packing import Packed, Refitting
+from bench.export.packing import Packed, RefitWork, agree
 from bench.export.record import Record
 from bench.export.rows import Columns
 from bench.plan.board import Board
@@ -28,8 +28,6 @@ from bench.steps.inputs import Inputs
 if TYPE_CHECKING:
     from bench.export.model import FinalModel
 
-# Another machine's arithmetic may differ in the last bits.
-_TOLERANCE = 1e-6
 _PROBES = 20
 
 
@@ -46,7 +44,7 @@ def refit_on_all_rows(plan: Plan, executor: Executor, record: Record) -> "FinalM
         raise RunError(f'"{config.name}" failed on all rows: {failure}') from None
     table, rows = board.table, board.rows
     values = table.values if len(rows) == len(table.outcome) else table.values[rows]
-    work = Refitting(decision.recipe, dict(plan.user_modules.sources), _probes(values))
+    work = RefitWork(decision.recipe, dict(plan.user_modules.sources), _probes(values))
     packed = _in_a_worker(work, board.inputs, executor, config)
 
     from bench.export.model import Contents, FinalModel
@@ -85,7 +83,7 @@ def _as_in_the_run(plan: Plan, record: Record) -> tuple[Board, Config]:
 
 
 def _check_predictions(decider: Decider, executor: Executor, record: Record) -> None:
-    """The scores hold only for a procedure that predicts as the run's did.
+    """Refuse a config that no longer predicts as in the run, as its scores would not hold.
 
     This sees a change in any setting, code or library. While none has changed, the fits are stored.
     """
@@ -96,18 +94,10 @@ def _check_predictions(decider: Decider, executor: Executor, record: Record) -> 
     if failure := next((fold.failure for fold in folds if fold.failure), None):
         raise RunError(f'"{record.config}" fails now, and did not in the run: {failure}')
     tests = [fold.test for fold in folds if fold.test]
-    rows = np.concatenate([test.rows for test in tests])
-    now: dict[str, Any] = {
-        "row_id": table.row_ids[rows],
-        "actual": table.outcome.y[rows],
-        "predicted": np.concatenate([test.predicted for test in tests]),
-    }
-    same = all(np.array_equal(stored[name].to_numpy(), column) for name, column in now.items())
-    if same:
-        given = np.concatenate([test.outputs for test in tests])
-        before = stored["probabilities"].explode().to_numpy().reshape(len(rows), -1)
-        same = np.allclose(given[:, -before.shape[1] :], before, rtol=0, atol=_TOLERANCE)
-    if not same:
+    columns = zip(*((test.rows, test.outputs, test.predicted) for test in tests), strict=True)
+    rows, outputs, calls = map(np.concatenate, columns)
+    now = {"row_id": table.row_ids[rows], **table.outcome[rows].row_columns(outputs, calls)}
+    if len(stored) != len(rows) or not all(agree(stored[n].to_list(), now[n]) for n in now):
         raise _changed(
             record,
             f'"{record.config}" predicts differently: a setting, a library or code has changed',
@@ -122,8 +112,8 @@ def _changed(record: Record, what: str, more: str = "") -> BenchError:
     )
 
 
-def _in_a_worker(work: Refitting, inputs: Inputs, executor: Executor, config: Config) -> Packed:
-    """Past the store, which keeps no models."""
+def _in_a_worker(work: RefitWork, inputs: Inputs, executor: Executor, config: Config) -> Packed:
+    """Run the final fit on the engine itself, as the store keeps no models."""
     job = Job(("final",), inputs, work, batch="final", order="", kind="final", seconds=1.0)
     executor.progress.begin("Final fit", 1)
     try:
@@ -138,6 +128,6 @@ def _in_a_worker(work: Refitting, inputs: Inputs, executor: Executor, config: Co
 
 
 def _probes(values: Floats) -> Floats:
-    """Rows that are no patient's: each cell comes from a row of its own."""
+    """Return rows that are no patient's: each cell comes from a row of its own."""
     rows = np.random.default_rng(0).integers(len(values), size=(_PROBES, values.shape[1]))
     return np.take_along_axis(values, rows, axis=0)

@@ -52,7 +52,7 @@ class Columns:
         return rows
 
     def copy(self, source: Any, names: Sequence[str], **reading: Any) -> dict[str, pl.Series]:
-        """Columns as the file has them, so that an identifier keeps its leading zeros."""
+        """Return columns as the file has them, so that an identifier keeps its leading zeros."""
         if not names:
             return {}
         source = Path(source).expanduser() if isinstance(source, str | PathLike) else source
@@ -64,14 +64,12 @@ class Columns:
         except DataError as error:
             raise BenchError(f"Cannot copy an identifier: {error}") from None
 
-    def span(self, position: int) -> str:
-        return f"{shown(float(self.lowest[position]))} to {shown(float(self.highest[position]))}"
-
     def outside(self, values: Floats) -> Mask:
         return (values < self.lowest) | (values > self.highest)
 
-    def novelties(self, rows: NewRows) -> Iterator[Finding]:
-        """What the rows hold that the training rows did not, beyond what reading them found."""
+    def findings(self, rows: NewRows) -> Iterator[Finding]:
+        """Yield what reading the rows found, and what they hold that the training rows did not."""
+        yield from rows.findings
         outside, gaps = self.outside(rows.values), np.isnan(rows.values)
         known = {f.feature for f in rows.findings if f.kind == "missing_column"}
         for doubt in rows.doubts:
@@ -85,9 +83,10 @@ class Columns:
         for position, feature in enumerate(self.features):
             name = feature.name
             if len(found := np.flatnonzero(outside[:, position])) and feature.kind != "category":
-                first = shown(float(rows.values[found[0], position]))
+                ends = self.lowest, self.highest, rows.values[found[0]]
+                low, high, first = (shown(float(each[position])) for each in ends)
                 message = (
-                    f'"{name}" is outside its training range, {self.span(position)}, in '
+                    f'"{name}" is outside its training range, {low} to {high}, in '
                     f"{counted(len(found), 'row')}; the first is {first} at row_id "
                     f"{rows.row_ids[found[0]]}."
                 )

@@ -4,7 +4,7 @@ import pytest
 from bench.cli.main import main
 from bench.errors import BenchError
 from bench.explain.check import check_explain
-from bench.explain.scope import Scope
+from bench.explain.plan import ExplainPlan
 from tests.study import frame, patients
 
 ABLATION = {"methods": "ablation"}
@@ -71,7 +71,7 @@ def test_mistakes_are_reported_before_any_fit(study, capsys, command):
 )
 def test_the_rows_explained_follow_the_suite_and_the_size(study, rows, explain, count):
     plan = study.plan(frame(*patients(rows)), validation={"repeats": 2}, explain=explain)
-    scope = Scope(plan.boards[0], plan.suite.explain)
-    chosen = np.concatenate([scope.rows(part) for part in scope.parts])
+    wanted = ExplainPlan(plan.boards[0], plan.suite.explain)
+    chosen = np.concatenate([wanted.rows(part) for part in wanted.parts])
     assert len(chosen) == count
-    assert count < 10 or scope.table.outcome.y[chosen].mean() == pytest.approx(0.25, abs=0.01)
+    assert count < 10 or wanted.table.outcome.y[chosen].mean() == pytest.approx(0.25, abs=0.01)

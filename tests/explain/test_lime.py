@@ -8,12 +8,16 @@ from bench.explain.lime import _LocalFit, lime_weights
 
 
 def risks(score):
-    return np.column_stack([1 - score, score])
+    return score[:, None]
 
 
 def curved(x):
     score = x[:, 0] - np.log(x[:, 1]) + x[:, 0] * x[:, 3] + 2 * (x[:, 4] == 2) + (x[:, 2] > 60)
     return risks(1 / (1 + np.exp(-score)))
+
+
+def both_classes(x):
+    return np.hstack([1 - curved(x), curved(x)])
 
 
 def mixed(rows, seed):
@@ -41,7 +45,7 @@ def test_weights_are_as_close_to_the_lime_packages_as_two_of_its_seeds(seed):
 
     def theirs(state):
         explainer = LimeTabularExplainer(training, categorical_features=[3, 4], random_state=state)
-        each = [explainer.explain_instance(row, curved, num_features=5) for row in rows]
+        each = [explainer.explain_instance(row, both_classes, num_features=5) for row in rows]
         weights = [[weight for _, weight in sorted(one.as_map()[1])] for one in each]
         return np.array(weights), [one.intercept[1] for one in each], [one.score for one in each]
 

@@ -6,15 +6,14 @@ import pytest
 
 from bench.errors import UnusableFit
 from bench.explain.coalitions import coalitions
-from bench.explain.shapley import Game, background_size
+from bench.explain.shapley import ShapExplainer, background_size
 
 
 def tangled(rows):
     """Features interact up to the fifth order, and the last one is never used."""
     x = np.nan_to_num(rows[:, :-1], nan=0.7)
     score = x @ np.linspace(1, -1, x.shape[1]) + x[:, 0] * x[:, 1] * x[:, 2] - (x[:, 3] > 0)
-    risk = 1 / (1 + np.exp(-score))
-    return np.column_stack([1 - risk, risk])
+    return 1 / (1 + np.exp(-score[:, None]))
 
 
 def three_classes(rows):
@@ -48,9 +47,9 @@ def table(rows, features, seed=0):
 
 def explain(predict, rows, background, samples=8000, first=0, players=None):
     seeds = [(0, first + k) for k in range(len(rows))]
-    return Game(predict, background, samples, np.array(players or range(rows.shape[1]))).explain(
-        rows, predict(rows), seeds
-    )
+    return ShapExplainer(
+        predict, background, samples, np.array(players or range(rows.shape[1]))
+    ).explain(rows, predict(rows), seeds)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -58,9 +57,9 @@ def test_few_features_get_exact_shapley_values_also_with_gaps(seed):
     values = table(60, 6, seed)
     values[::4, 2] = np.nan
     found = explain(tangled, values[:5], values[5:])
-    expected = [brute_force(tangled, row, values[5:])[:, 1] for row in values[:5]]
+    expected = [brute_force(tangled, row, values[5:])[:, 0] for row in values[:5]]
     np.testing.assert_allclose(found.values[..., 0], expected, atol=1e-12)
-    np.testing.assert_allclose(found.base, tangled(values[5:])[:, 1].mean())
+    np.testing.assert_allclose(found.base, tangled(values[5:]).mean())
 
 
 def test_each_of_three_classes_gets_its_own_values():
@@ -74,11 +73,11 @@ def test_sampled_values_are_close_to_brute_force_and_add_up():
     values = table(254, 11)
     rows, background = values[:4], values[4:]
     found = explain(tangled, rows, background)
-    expected = np.array([brute_force(tangled, row, background)[:, 1] for row in rows])
+    expected = np.array([brute_force(tangled, row, background)[:, 0] for row in rows])
     errors = np.abs(found.values[..., 0] - expected)
     assert 0 < errors.max() < 0.01
     assert errors.mean() < 0.03 * np.abs(expected).mean()
-    np.testing.assert_allclose(found.base + found.values.sum(axis=1), tangled(rows)[:, 1:])
+    np.testing.assert_allclose(found.base + found.values.sum(axis=1), tangled(rows))
     assert not found.values[:, -1].any()
 
 
@@ -86,7 +85,7 @@ def test_a_wide_table_gets_a_linear_models_exact_values():
     values, weights = (table(24, 70) > 0).astype(float), np.linspace(-1, 1, 70) / 80
 
     def linear(rows):
-        return 0.5 + np.outer(rows @ weights, [-1, 1])
+        return 0.5 + np.outer(rows @ weights, [1])
 
     found = explain(linear, values[:4], values[4:], samples=1000)
     expected = (values[:4] - values[4:].mean(axis=0)) * weights
@@ -102,7 +101,7 @@ def test_each_distinct_row_is_predicted_once_in_large_batches():
         return tangled(rows)
 
     seeds = [(0, k) for k in range(200)]
-    Game(recording, values[200:], 8000, np.arange(values.shape[1])).explain(
+    ShapExplainer(recording, values[200:], 8000, np.arange(values.shape[1])).explain(
         values[:200], tangled(values[:200]), seeds
     )
     every = np.nan_to_num(np.concatenate(asked), nan=9)
@@ -122,9 +121,11 @@ def test_a_row_equal_to_all_of_the_background_gets_zeros():
 
 
 def test_values_that_would_not_add_up_are_refused():
-    rows, stored = np.ones((2, 6)), np.array([[0.5, 0.5], [0.1, 0.9]])
+    rows, stored = np.ones((2, 6)), np.array([[0.5], [0.9]])
     with pytest.raises(UnusableFit, match="miss the stored probability"):
-        Game(tangled, np.ones((4, 6)), 1000, np.arange(6)).explain(rows, stored, [(0, 0), (0, 1)])
+        ShapExplainer(tangled, np.ones((4, 6)), 1000, np.arange(6)).explain(
+            rows, stored, [(0, 0), (0, 1)]
+        )
 
 
 def test_numpys_global_generator_is_left_alone():
@@ -150,5 +151,5 @@ def test_a_group_is_one_player_whose_features_are_never_mixed():
 
     wide = np.insert(values, 3, values[:, 1], axis=1)
     found = explain(with_copies, wide[:4], wide[4:], players=[0, 1, 2, 1, 3, 4])
-    expected = [brute_force(tangled, row, values[4:])[:, 1] for row in values[:4]]
+    expected = [brute_force(tangled, row, values[4:])[:, 0] for row in values[:4]]
     np.testing.assert_allclose(found.values[..., 0], expected, atol=1e-12)

@@ -117,3 +117,17 @@ def test_an_interval_has_width_when_the_metric_never_moves(study):
     study.run(table, dataset=dataset, metric="accuracy", explain=explain)
     (row,) = study.view("importances", method="permutation").to_dicts()
     assert (row["ci_low"], row["importance"], row["ci_high"]) == pytest.approx((-0.02, 0, 0.02))
+
+
+def test_rankings_of_different_features_agree_on_those_that_they_share(study):
+    explain = {"methods": ["permutation", "lime"], "features": ["x0", "x1", "x3", "x5"]}
+    study.run(explain=explain | {"sample": 20, "lime_samples": 500})
+    stored, pairs = study.view("importances"), study.view("rank_agreement")
+    assert len(pairs) == 6 and pairs["n_features"].n_unique() == 2
+    for pair in pairs.iter_rows(named=True):
+        a, b = (stored.filter(method=pair[f"method_{side}"]) for side in "ab")
+        top = (pl.col("rank") <= 5) & (pl.col("importance") > 0)
+        both = a.join(b, on="feature")
+        expected = stats.spearmanr(both["importance"], both["importance_right"]).statistic
+        assert pair["spearman"] == pytest.approx(expected) and pair["n_features"] == len(both)
+        assert pair["top_five_shared"] == len(a.filter(top).join(b.filter(top), on="feature"))

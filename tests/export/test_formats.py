@@ -7,10 +7,12 @@ import re
 import shutil
 import subprocess
 import sys
+from abc import ABC
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 
+import cloudpickle
 import joblib
 import numpy as np
 import polars as pl
@@ -210,3 +212,13 @@ def test_a_class_that_predicts_at_random_still_loads():
         names.dumps(Random()), {}, packing.versions(), probes, Random().predict(probes)
     )
     assert packed.predict(probes).shape == (20, 2)
+
+
+@pytest.mark.parametrize("bases", [(), (ABC,)])
+def test_loading_a_class_by_value_leaves_the_class_that_it_came_from_alone(bases):
+    original = type("Local", bases, {"cut": 1})
+    cloudpickle.dumps(original)  # As on its way to a worker, which gives it a tracking id.
+    saved = names.dumps([original(), original()])
+    original.cut = 2
+    first, second = names.loads(saved)
+    assert (first.cut, original.cut) == (1, 2) and type(first) is type(second)

@@ -20,6 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 import bench
 from bench.cli.main import main
 from bench.data.table import Table
+from bench.export import files
 from bench.export.labels import typed_labels
 from bench.outcomes import Classes
 from bench.steps.code import versions
@@ -157,12 +158,17 @@ def test_a_users_own_classes_travel_inside_the_file(done, tmp_path_factory):
     assert out.stdout.strip() == "0.25", out.stderr
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no file modes")
+def test_only_its_owner_may_read_a_model_or_its_predictions(tmp_path):
+    files.write({tmp_path / "model.joblib": b"rows"})
+    assert (tmp_path / "model.joblib").stat().st_mode & 0o077 == 0
+
+
 def test_export_writes_the_card_beside_the_model_and_replaces_only_on_request(done, command):
     assert command("export", "suite.toml", "--jobs", "1")[0] == 0
     file = done.folder / "models" / "suite.joblib"
     card = file.with_suffix(".md")
     assert card.read_text() == bench.load_model(file).card
-    assert file.stat().st_mode & 0o077 == 0
     ignored = (file.parent / ".gitignore").read_text().splitlines()
     assert "/suite.joblib" in ignored and "/suite.md" not in ignored
     card.write_text("edited")

@@ -56,7 +56,7 @@ def execute(args: Namespace) -> int:
 
 
 def _explained(board: StoredBoard) -> list[str]:
-    """Best first."""
+    """Return the explained configs, best first."""
     stored = set(values(board.rows("explanations", "config"), "config"))
     return [row.config for row in board.leaderboard if row.config in stored]
 

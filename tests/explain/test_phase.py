@@ -43,10 +43,10 @@ class Unseeded(LogisticRegression):
 
 class Log(Observer):
     def __init__(self):
-        self.waves, self.messages = {}, []
+        self.phases, self.messages = {}, []
 
-    def begin(self, wave, jobs):
-        self.waves[wave] = jobs
+    def begin(self, phase, jobs):
+        self.phases[phase] = jobs
 
     def notify(self, message):
         self.messages.append(message)
@@ -151,7 +151,7 @@ def test_the_background_holds_no_synthetic_row(study):
 def test_nothing_is_explained_twice(study):
     sections = {"validation": {"folds": 2}, "explain": {"configs": "all", **QUICK}}
     models = ["logistic", "knn"]
-    assert logged(study, matrix={"model": models}, **sections).waves["Explanations"] == 8
+    assert logged(study, matrix={"model": models}, **sections).phases["Explanations"] == 8
     before = study.view("attributions").drop("run_id")
     script = (
         "import sys; from bench.cli.main import main; main(['run', 'suite.toml']);"
@@ -163,7 +163,7 @@ def test_nothing_is_explained_twice(study):
 
     matrix = {"model": [*models, "vote"], "threshold": ["default", 0.3]}
     log = logged(study, matrix=matrix, ensembles={"vote": {"members": models}}, **sections)
-    assert log.waves == {"Explanations": 2}  # Only LIME, for the vote.
+    assert log.phases == {"Explanations": 2}  # Only LIME, for the vote.
     assert len(configs_that_add_up(study)) == 6
 
 

@@ -19,7 +19,7 @@ MOST_ROWS_SHUFFLED = 2000
 
 
 @dataclass(frozen=True)
-class Target:
+class FeatureSet:
     """What is shuffled or left out at once: a feature, or a named group of them."""
 
     name: str
@@ -28,7 +28,7 @@ class Target:
 
 
 @dataclass(frozen=True, eq=False)
-class Scope:
+class ExplainPlan:
     board: Board
     settings: Explain
 
@@ -51,12 +51,12 @@ class Scope:
 
     @cached_property
     def listed(self) -> Ints:
-        """The rows that the suite lists, as far as they are test rows here."""
+        """Return the rows that the suite lists, as far as they are test rows here."""
         wanted = self.settings.listed_rows(self.table.name)
         return self.tested[np.isin(self.table.row_ids[self.tested], wanted)]
 
     def rows(self, part: Part) -> Ints:
-        """The part's test rows that get SHAP and LIME values."""
+        """Return the part's test rows that get SHAP and LIME values."""
         return np.intersect1d(part.rows, self._chosen, assume_unique=True)
 
     def shuffled_rows(self, part: Part) -> Ints:
@@ -68,23 +68,25 @@ class Scope:
         return rows if synthetic is None else rows[~synthetic[rows]]
 
     def units(self, rows: Ints) -> Ints:
-        """Rows with one number are one patient."""
+        """Return a number for each row's patient."""
         return rows if self.table.groups is None else self.table.groups[rows]
 
     @cached_property
-    def targets(self) -> list[Target]:
+    def feature_sets(self) -> list[FeatureSet]:
         """Return what permutation and ablation measure."""
         position = {feature.name: k for k, feature in enumerate(self.table.features)}
         names = position if self.settings.features is None else self.settings.features
-        alone = [Target(n, (position[n],), False) for n in dict.fromkeys(names) if n in position]
+        alone = [
+            FeatureSet(n, (position[n],), False) for n in dict.fromkeys(names) if n in position
+        ]
         return alone + self.groups
 
     @cached_property
-    def groups(self) -> list[Target]:
+    def groups(self) -> list[FeatureSet]:
         """Return the named groups of which the data set has every feature."""
         position = {feature.name: k for k, feature in enumerate(self.table.features)}
         return [
-            Target(name, tuple(sorted({position[member] for member in members})), True)
+            FeatureSet(name, tuple(sorted({position[member] for member in members})), True)
             for name, members in self.settings.groups.items()
             if position.keys() >= set(members)
         ]
@@ -111,13 +113,13 @@ class Scope:
         return np.union1d(self._sample(self.tested, size), self.listed)
 
     def _sample(self, rows: Ints, size: int) -> Ints:
-        return sample_by_class(rows, self.table.outcome.strata, size, self.board.inputs.seed)
+        return stratified_sample(rows, self.table.outcome.strata, size, self.board.inputs.seed)
 
 
-def sample_by_class(rows: Ints, labels: Ints, size: int, seed: int) -> Ints:
-    """`size` of the rows, ascending, with each class in proportion."""
+def stratified_sample(rows: Ints, strata: Ints, size: int, seed: int) -> Ints:
+    """Return `size` of the rows, ascending, with each stratum in proportion."""
     if size >= len(rows):
         return rows
     shuffled = np.random.default_rng(seed).permutation(rows)
-    by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
-    return np.sort(by_class[((np.arange(size) + 0.5) * len(rows) / max(size, 1)).astype(np.int64)])
+    ordered = shuffled[np.argsort(strata[shuffled], kind="stable")]
+    return np.sort(ordered[((np.arange(size) + 0.5) * len(rows) / max(size, 1)).astype(np.int64)])

@@ -13,12 +13,12 @@ from bench.decide.ensembles import Vote
 from bench.decide.inner import result_of
 from bench.decide.predictor import Recipe
 from bench.engine.jobs import Failure, Job, Work
+from bench.explain.fold_model import FoldModel
 from bench.explain.lime import LimeWork
 from bench.explain.permutation import PermutationWork, usual_shuffles
+from bench.explain.plan import ExplainPlan
 from bench.explain.results import Explanation
-from bench.explain.scope import Scope
 from bench.explain.shapley import ShapValues, ShapWork
-from bench.explain.subject import Subject
 from bench.fingerprint import fingerprint
 from bench.metrics import METRICS
 from bench.plan.configs import Config
@@ -30,36 +30,38 @@ _SECONDS_A_PREDICTION = 5e-6  # A first guess, which the jobs that finish correc
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
-    blank: Explanation
+class Pending:
+    """An explanation whose jobs are yet to run."""
+
+    empty: Explanation
     jobs: list[Job]
     join: Callable[[list[Any]], Any]  # From the jobs' results to what was found.
 
-    def answer(self, get: Callable[[str], Any]) -> Explanation:
+    def collect(self, get: Callable[[str], Any]) -> Explanation:
         results = [get(job.keys[0]) for job in self.jobs]
         for failure in (result for result in results if isinstance(result, Failure)):
-            return replace(self.blank, failure=failure.reason)
-        return replace(self.blank, found=self.join(results))
+            return replace(self.empty, failure=failure.reason)
+        return replace(self.empty, found=self.join(results))
 
 
 @dataclass(frozen=True, eq=False)
-class Fold:
-    """One config in one part."""
+class FoldJobs:
+    """Makes the jobs that explain one config in one part."""
 
-    scope: Scope
+    plan: ExplainPlan
     decider: Decider
     config: Config
     part: Part
-    stored: Floats  # The probabilities of all its test rows.
+    stored: Floats  # The predictions for all its test rows.
 
-    def requests(self) -> Iterator[Request]:
-        scope, rows = self.scope, self.scope.rows(self.part)
-        if "shap" in scope.settings.methods and len(rows):
+    def pending(self) -> Iterator[Pending]:
+        plan, rows = self.plan, self.plan.rows(self.part)
+        if "shap" in plan.settings.methods and len(rows):
             yield self._shap(rows)
-        if "lime" in scope.settings.methods and len(rows):
+        if "lime" in plan.settings.methods and len(rows):
             yield self._lime(rows)
-        if "permutation" in scope.settings.methods and scope.targets:
-            yield self._permutation(scope.shuffled_rows(self.part))
+        if "permutation" in plan.settings.methods and plan.feature_sets:
+            yield self._permutation(plan.shuffled_rows(self.part))
 
     @cached_property
     def _recipe(self) -> Recipe:
@@ -67,25 +69,25 @@ class Fold:
 
     @cached_property
     def _training(self) -> RowSet:
-        return RowSet.of(self.scope.real_training_rows(self.part), len(self.scope.table.outcome))
+        return RowSet.of(self.plan.real_training_rows(self.part), len(self.plan.table.outcome))
 
-    def _shap(self, rows: Ints) -> Request:
-        settings, (terms, weights) = self.scope.settings, self._terms()
+    def _shap(self, rows: Ints) -> Pending:
+        settings, (terms, weights) = self.plan.settings, self._terms()
         chunks = np.array_split(rows, -(-len(rows) // _ROWS_A_JOB))
-        chosen = self._training, settings.shap_samples, settings.background, self.scope.players
-        subjects = [self._subject(chunk, *term) for term in terms for chunk in chunks]
+        chosen = self._training, settings.shap_samples, settings.background, self.plan.players
+        models = [self._model(chunk, *term) for term in terms for chunk in chunks]
         jobs = [
             self._job("shap", s, ShapWork(s, *chosen), len(s.rows) * settings.shap_samples, chosen)
-            for s in subjects
+            for s in models
         ]
-        return Request(self._blank("shap", rows), jobs, partial(_join_shap, weights))
+        return Pending(self._empty("shap", rows), jobs, partial(_join_shap, weights))
 
     def _terms(self) -> tuple[list[tuple[Recipe, Floats]], tuple[float, ...]]:
-        """A soft vote is a weighted mean of its members, and so are its SHAP values."""
+        """Return the predictors to explain, with weights. A soft vote's are its members."""
         recipe, join = self._recipe, self._recipe.join
         if not isinstance(join, Vote) or join.hard or recipe.calibrator:
             return [(recipe, self.stored)], (1.0,)
-        fits = (Fit(self.scope.board.inputs, self.part.outer, each) for each in recipe.members)
+        fits = (Fit(self.plan.board.inputs, self.part.outer, each) for each in recipe.members)
         terms = [
             (
                 replace(recipe, members=(fit.pipeline,), join=Vote()),
@@ -95,48 +97,42 @@ class Fold:
         ]
         return terms, join.weights or (1.0,) * len(terms)
 
-    def _lime(self, rows: Ints) -> Request:
-        is_discrete = np.array([each.kind != "number" for each in self.scope.table.features])
-        subject, samples = self._subject(rows), self.scope.settings.lime_samples
-        chosen = self._training, is_discrete, samples, self.scope.players
-        predictions = samples * (len(rows) if self.scope.groups else 1)
-        job = self._job("lime", subject, LimeWork(subject, *chosen), predictions, chosen)
-        return Request(self._blank("lime", rows), [job], lambda results: results[0])
+    def _lime(self, rows: Ints) -> Pending:
+        is_discrete = np.array([each.kind != "number" for each in self.plan.table.features])
+        model, samples = self._model(rows), self.plan.settings.lime_samples
+        chosen = self._training, is_discrete, samples, self.plan.players
+        predictions = samples * (len(rows) if self.plan.groups else 1)
+        job = self._job("lime", model, LimeWork(model, *chosen), predictions, chosen)
+        return Pending(self._empty("lime", rows), [job], lambda results: results[0])
 
-    def _permutation(self, rows: Ints) -> Request:
-        scope, subject, metric = self.scope, self._subject(rows), self.decider.metric
-        shuffles = scope.settings.shuffles or usual_shuffles(len(rows))
-        chosen = metric, scope.units(rows), [each.columns for each in scope.targets], shuffles
+    def _permutation(self, rows: Ints) -> Pending:
+        plan, model, metric = self.plan, self._model(rows), self.decider.metric
+        shuffles = plan.settings.shuffles or usual_shuffles(len(rows))
+        chosen = metric, plan.units(rows), [each.columns for each in plan.feature_sets], shuffles
         threshold = None if METRICS[metric].ignores_threshold else self._recipe.threshold
-        work, size = PermutationWork(subject, *chosen), len(rows) * shuffles * len(scope.targets)
-        return Request(
-            self._blank("permutation", rows),
-            [self._job("permutation", subject, work, size, (*chosen, threshold))],
-            lambda results: dict(zip(scope.targets, results[0], strict=True)),
+        work, size = PermutationWork(model, *chosen), len(rows) * shuffles * len(plan.feature_sets)
+        return Pending(
+            self._empty("permutation", rows),
+            [self._job("permutation", model, work, size, (*chosen, threshold))],
+            lambda results: dict(zip(plan.feature_sets, results[0], strict=True)),
         )
 
-    def _subject(
+    def _model(
         self, rows: Ints, recipe: Recipe | None = None, stored: Floats | None = None
-    ) -> Subject:
+    ) -> FoldModel:
         test, stored = self.part.test, self.stored if stored is None else stored
-        return Subject(recipe or self._recipe, test, rows, stored[np.searchsorted(test.rows, rows)])
+        return FoldModel(
+            recipe or self._recipe, test, rows, stored[np.searchsorted(test.rows, rows)]
+        )
 
     def _job(
-        self, method: str, subject: Subject, work: Work, predictions: int, chosen: tuple[Any, ...]
+        self, method: str, model: FoldModel, work: Work, predictions: int, chosen: tuple[Any, ...]
     ) -> Job:
-        inputs, recipe = self.scope.board.inputs, subject.recipe
+        inputs, recipe = self.plan.board.inputs, model.recipe
         predictor = inputs.key + recipe.key
+        code = fingerprint("bench.explain", "shap")
         return Job(
-            keys=(
-                digest(
-                    fingerprint("bench.explain", "shap"),
-                    method,
-                    predictor,
-                    subject.rows,
-                    subject.stored,
-                    *chosen,
-                ),
-            ),
+            keys=(digest(code, method, predictor, model.rows, model.stored, *chosen),),
             inputs=inputs,
             work=work,
             batch=predictor,
@@ -145,12 +141,12 @@ class Fold:
             seconds=predictions * len(recipe.members) * _SECONDS_A_PREDICTION,
         )
 
-    def _blank(self, method: str, rows: Ints) -> Explanation:
+    def _empty(self, method: str, rows: Ints) -> Explanation:
         return Explanation(self.config.name, method, self.part, rows)
 
 
 def _join_shap(weights: tuple[float, ...], results: list[ShapValues]) -> ShapValues:
-    """The results are those of each member in turn, a chunk of rows at a time."""
+    """Average the members' results, which come member by member, a chunk of rows at a time."""
     shares, chunks = np.divide(weights, sum(weights)), len(results) // len(weights)
     values = np.concatenate([result.values for result in results])
     return ShapValues(

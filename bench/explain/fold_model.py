@@ -1,4 +1,4 @@
-"""The predictor that an explanation is about. Models are not stored, so a worker refits it."""
+"""The predictor of one fold that is explained. Models are not stored, so a worker refits it."""
 
 import warnings
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 from bench.arrays import Floats, Ints
 from bench.decide.predictor import Predictor, Recipe
 from bench.errors import UnusableFit
+from bench.explain.distinct import Predict
 from bench.plan.parts import RowSet
 from bench.steps.inputs import Inputs
 
@@ -18,14 +19,14 @@ _last: dict[tuple[str, str, RowSet], tuple[Predictor, Floats]] = {}
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class FoldModel:
     recipe: Recipe
     test: RowSet
     rows: Ints  # The test rows to explain.
-    stored: Floats  # Their stored probabilities.
+    stored: Floats  # Their stored predictions.
 
     def refit(self, inputs: Inputs) -> Predictor:
-        """Refuses a model that does not give the stored probabilities again."""
+        """Return the predictor, unless it does not give the stored predictions again."""
         key, test = (inputs.key, self.recipe.key, self.test), self.test.rows
         if key not in _last:
             _last.clear()
@@ -42,7 +43,7 @@ class Subject:
             )
         return predictor
 
-
-def explained_classes(probabilities: Floats) -> Floats:
-    """With two classes, only the positive one is explained."""
-    return probabilities[..., 1:] if probabilities.shape[-1] == 2 else probabilities
+    def free_outputs(self, inputs: Inputs) -> tuple[Predict, Floats]:
+        """Return a function for the outputs that are explained, and their stored values."""
+        predictor, free = self.refit(inputs), inputs.outcome.free
+        return lambda rows: predictor.predict(rows)[:, free], self.stored[:, free]
