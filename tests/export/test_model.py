@@ -120,11 +120,11 @@ def test_labels_have_the_type_of_the_users_column(classes, column, expected):
 
 def test_other_versions_are_used_only_if_they_predict_the_same(model):
     packed = replace(model.contents.packed, versions=versions() | {"scikit-learn": "0.1"})
-    assert np.array_equal(packed.predict_proba(packed.probes), packed.answers)
+    assert np.array_equal(packed.predict(packed.probes), packed.answers)
     with pytest.raises(
         bench.BenchError, match=r"predicts differently here\..* install scikit-learn 0"
     ):
-        replace(packed, answers=packed.answers[::-1]).predict_proba(packed.probes)
+        replace(packed, answers=packed.answers[::-1]).predict(packed.probes)
 
 
 def test_a_users_own_classes_travel_inside_the_file(done, tmp_path_factory):
