@@ -5,6 +5,7 @@ A fingerprint is made from syntax trees, so comments, docstrings and layout are 
 
 import ast
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -90,10 +91,8 @@ def with_parents(module: str) -> list[str]:
 @cache
 def library_version(package: str) -> str:
     for distribution in LIBRARIES.get(package, (package,)):
-        try:
+        with suppress(PackageNotFoundError):
             return version(distribution)
-        except PackageNotFoundError:
-            continue
     return "absent"
 
 

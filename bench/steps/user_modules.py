@@ -15,9 +15,9 @@ from types import ModuleType
 from bench.steps.code import Source
 
 
+@dataclass(eq=False)
 class _Loader(SourceLoader):
-    def __init__(self, source: Source) -> None:
-        self.source = source
+    source: Source
 
     def get_filename(self, fullname: str) -> str:
         return self.source.path

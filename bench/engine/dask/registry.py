@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -127,13 +127,9 @@ class WorkerRegistry:
             if self.workers:  # Otherwise the run ends, and its error says why.
                 _log.warning("Refused a Dask worker, which gets no fits: %s", self._refused[name])
 
-    def _query(
-        self, workers: list[str], function: Callable[..., Any], *args: Any
-    ) -> dict[str, Any]:
-        """Call a function on each worker, and return its answer or its exception."""
-        if not workers:
-            return {}
-        return dict(self.client.run(function, *args, workers=workers, on_error="return"))
+    def _query(self, workers: list[str], *call: Any) -> dict[str, Any]:
+        """Run a function with its arguments on each worker, and return answers or exceptions."""
+        return dict(self.client.run(*call, workers=workers, on_error="return")) if workers else {}
 
     def check_connection(self) -> None:
         if self.client.status != "running":
@@ -143,10 +139,9 @@ class WorkerRegistry:
     def explaining_errors(self) -> Iterator[None]:
         try:
             yield
-        except BenchError:
-            raise
         except Exception as error:
-            if isinstance(error, OSError) or self.client.status != "running":
+            is_lost = isinstance(error, OSError) or self.client.status != "running"
+            if is_lost and not isinstance(error, BenchError):
                 raise RunError(f"lost the Dask scheduler at {self._address}. {RESUME}") from None
             raise
 

@@ -76,16 +76,14 @@ def preload(modules: Sequence[str]) -> None:
 @contextmanager
 def _worker_environment() -> Iterator[None]:
     with _starting:
-        before = {name: os.environ.get(name) for name in _ENVIRONMENT}
+        before = {name: os.environ[name] for name in _ENVIRONMENT if name in os.environ}
         os.environ.update(_ENVIRONMENT)
         try:
             yield
         finally:
-            for name, value in before.items():
-                if value is None:
-                    del os.environ[name]
-                else:
-                    os.environ[name] = value
+            for name in _ENVIRONMENT.keys() - before.keys():
+                del os.environ[name]
+            os.environ.update(before)
 
 
 def initialize_worker(user_modules: UserModules, variables: dict[str, str]) -> None:
