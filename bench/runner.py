@@ -23,6 +23,7 @@ from bench.stats.board import BoardStatistics
 from bench.steps.code import versions
 from bench.suite.schema import Suite
 from bench.warehouse.connect import refuse_foreign
+from bench.warehouse.explanation_rows import explanation_rows
 from bench.warehouse.recorder import Recorder, Status, record_refusal
 
 
@@ -106,7 +107,7 @@ def _compute_and_record(
         executor.warnings.update(
             f"A candidate lost, as an inner fit failed: {why}" for why in decider.lost_candidates()
         )
-    for name, rows in explain(to_explain, executor, observer.notify):
+    for name, rows in explanation_rows(explain(to_explain, executor, observer.notify)):
         recorder.add_rows(name, rows)
     return bool(complete - {BASELINE}) or has_only_baseline(plan)
 

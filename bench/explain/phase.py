@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, count
+from itertools import chain
 
 from bench.decide.decider import Decider
 from bench.decide.results import Predictions
@@ -13,7 +13,6 @@ from bench.explain.ablation import ablate
 from bench.explain.jobs import FoldJobs, Pending
 from bench.explain.plan import ExplainPlan
 from bench.explain.results import Explanation
-from bench.explain.tables import Rows, explanation_rows
 from bench.plan.configs import Config
 
 _MOST_FAILURES_TOLD = 5
@@ -23,8 +22,8 @@ def explain(
     chosen: Sequence[tuple[Decider, list[Config]]],
     executor: Executor,
     notify: Callable[[str], None],
-) -> Rows:
-    """Compute what is missing, and yield the rows for the warehouse."""
+) -> Iterator[tuple[ExplainPlan, Iterator[Explanation]]]:
+    """Compute what is missing, and yield each board's explanations, to be read in turn."""
     boards = []
     for decider, configs in chosen:
         settings = decider.board.suite.explain
@@ -42,11 +41,10 @@ def explain(
             failed.update(f"{subject}: {reason.rstrip('.')}" for reason in each.reasons[:1])
             yield each
 
-    numbers = count()
     for plan, tests, pending in boards:
         collected = (each.collect(executor.store.get) for each in pending)
-        found = counting_failures(plan.table.name, chain(collected, ablate(plan, tests, executor)))
-        yield from explanation_rows(plan, zip(numbers, found, strict=False))
+        found = chain(collected, ablate(plan, tests, executor))
+        yield plan, counting_failures(plan.table.name, found)
     for cause, folds in list(failed.items())[:_MOST_FAILURES_TOLD]:
         notify(f"Not explained in {counted(folds, 'fold')}, {cause}.")
     if failed:

@@ -1,6 +1,7 @@
 """Explanations as rows of the warehouse's tables."""
 
 from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,13 @@ Rows = Iterator[tuple[str, pl.DataFrame]]
 _VALUES_AT_ONCE = 1_000_000
 
 
-def explanation_rows(plan: ExplainPlan, numbered: Iterable[tuple[int, Explanation]]) -> Rows:
+def explanation_rows(boards: Iterable[tuple[ExplainPlan, Iterable[Explanation]]]) -> Rows:
+    numbers = count()
+    for plan, explanations in boards:
+        yield from _board_rows(plan, zip(numbers, explanations, strict=False))
+
+
+def _board_rows(plan: ExplainPlan, numbered: Iterable[tuple[int, Explanation]]) -> Rows:
     table = plan.table
     board = {"dataset": table.name, "validation": plan.board.validation}
     summaries, drops, attributions, size = [], [], [], 0
@@ -39,10 +46,8 @@ def explanation_rows(plan: ExplainPlan, numbered: Iterable[tuple[int, Explanatio
     yield "_drops", pl.DataFrame(drops, infer_schema_length=None)
     groups = [{**board, "position": g.columns[0], **_named(table, g)} for g in plan.groups]
     yield "_feature_groups", pl.DataFrame(groups)
-    yield (
-        "_listed_rows",
-        pl.DataFrame([{**board, "row_id": r} for r in table.row_ids[plan.listed]]),
-    )
+    listed = table.row_ids[plan.listed]
+    yield "_listed_rows", pl.DataFrame([{**board, "row_id": row_id} for row_id in listed])
 
 
 def _summary(each: Explanation) -> dict[str, Any]:
