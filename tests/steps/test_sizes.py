@@ -64,7 +64,8 @@ def trainings_if_equal(name, params, classes=2, seed=0, **steps):
         alone = fitted(values, labels, name, params | {count: size}, **steps)
         risks, case = alone.predict(values[:40]), (size, params, classes, steps)
         assert shared.outputs["test"] == pytest.approx(risks, abs=1e-7), case
-        assert shared.importances == pytest.approx(alone.importances(6)[0], abs=1e-6), case
+        importances = shared.details["importances"]
+        assert importances == pytest.approx(alone.importances(6)[0], abs=1e-6), case
     return len(jobs)
 
 
