@@ -24,7 +24,6 @@ from bench.warehouse.dataset_rows import dataset_rows
 from bench.warehouse.fit_rows import fit_rows
 from bench.warehouse.interrupts import interruptible
 from bench.warehouse.schema import definitions
-from bench.warehouse.spool import Spool
 from bench.warehouse.suite_rows import declared_rows, now, run_row
 
 Status = Literal["finished", "interrupted", "failed"]
@@ -40,7 +39,7 @@ class Recorder:
     ) -> None:
         self.path = Path(path)
         self._suite, self._versions, self._notify = suite, versions, notify
-        self._spool = Spool(self.path)
+        self._results = waiting.WaitingResults(self.path)
         self._started_at = now()
         self._board_ids, self._config_ids = count(), count()
         self._board_id = 0
@@ -53,17 +52,17 @@ class Recorder:
         """Refuses a file that is no warehouse, before anything is written beside it."""
         create(self.path)
         refuse_foreign(self.path)
-        self._spool.open()
+        self._results.open()
         try:
             self._write_run(waiting.STARTED, "running")
             self._add(declared_rows(self._suite))
             with writing(self.path, patience=1) as connection:
                 waiting.store_all(connection, self.path)
-                waiting.register(connection, self._spool.folder)
+                waiting.register(connection, self._results.folder)
         except HeldError as error:
             self._notify(f"{self.path} is held by {error.holder}. The run goes on.")
         except BaseException:
-            self._spool.close()
+            self._results.close()
             raise
 
     def add_dataset(self, table: Table) -> None:
@@ -91,13 +90,13 @@ class Recorder:
         """Rows for a table under sql/, as a dict of columns or an Arrow table, without run_id."""
         if table_name not in definitions():
             raise ValueError(f"no file under sql/ creates the table {table_name}")
-        self._spool.add(table_name, pl.DataFrame(columns, strict=False))
+        self._results.add(table_name, pl.DataFrame(columns, strict=False))
 
     def finish(
         self, status: Status, fits_computed: int, fits_reused: int, warnings: dict[str, int]
     ) -> int | None:
         """The run_id, or None while the results wait. An interrupted run keeps no results."""
-        if self._ended or not self._spool.folder.exists():
+        if self._ended or not self._results.folder.exists():
             return self._run_id
         try:
             self._write_run(waiting.ENDED, status, fits_computed, fits_reused, warnings)
@@ -107,17 +106,17 @@ class Recorder:
                 raise
             return None  # The error that ended the run matters more than this one.
         finally:
-            self._spool.close()
+            self._results.close()
         try:
             create(self.path)  # It may have been moved away during the run.
             with writing(self.path, 0.2 if status == "interrupted" else PATIENCE) as connection:
                 waiting.store_all(connection, self.path)
-                self._run_id = waiting.find_run(connection, self._spool.folder)
+                self._run_id = waiting.find_run(connection, self._results.folder)
         except BenchError as error:
             if status != "interrupted":
                 held = isinstance(error, HeldError) and f"{self.path} is held by {error.holder}."
                 self._notify(
-                    f"{held or error} The results wait in {self._spool.folder.parent}, "
+                    f"{held or error} The results wait in {self._results.folder.parent}, "
                     "and the next bench command that can will store them."
                 )
         return self._run_id
@@ -127,23 +126,23 @@ class Recorder:
         """This run's results: from the warehouse, or from a copy while they are not stored."""
         with ExitStack() as stack:
             path, run_id = self.path, self._run_id
-            if run_id is None and self._spool.folder.exists():
+            if run_id is None and self._results.folder.exists():
                 scratch = tempfile.TemporaryDirectory(prefix="foldbench-")
                 path = Path(stack.enter_context(scratch)) / "preview.duckdb"
                 create(path)
                 with writing(path) as connection:
-                    run_id = waiting.store(connection, self._spool.folder, preview=True)
+                    run_id = waiting.store(connection, self._results.folder, preview=True)
             connection = stack.enter_context(open_to_read(path, patience=10 * PATIENCE))
             stack.enter_context(interruptible(connection))
             # Another command may have stored the results since they were left to wait.
-            run_id = run_id or waiting.find_run(connection, self._spool.folder)
+            run_id = run_id or waiting.find_run(connection, self._results.folder)
             if run_id is None:
                 raise RunError(f"The results of this run are no longer in {self.path}.")
             yield connection, run_id
 
     def _add(self, tables: Iterable[tuple[str, pl.DataFrame]]) -> None:
         for table, rows in tables:
-            self._spool.add(table, rows)
+            self._results.add(table, rows)
 
     def _write_run(
         self,
@@ -154,24 +153,25 @@ class Recorder:
         warnings: dict[str, int] | None = None,
     ) -> None:
         progress = {
-            "token": self._spool.folder.name,
+            "token": self._results.folder.name,
             "status": status,
             "started_at": self._started_at,
             "finished_at": None if status == "running" else now(),
             "fits_computed": fits_computed,
             "fits_reused": fits_reused,
         }
-        self._spool.write(name, run_row(self._suite, progress, self._versions, warnings or {}))
+        self._results.write(name, run_row(self._suite, progress, self._versions, warnings or {}))
 
 
 def record_refusal(path: Path, suite_name: str, status: Status) -> None:
     """Record a run that stopped before it had a recorder, so that no earlier run passes for it."""
     if not path.exists():
         return
-    with suppress(BenchError), closing(Spool(path)) as spool:  # The refusal itself matters more.
+    # The refusal itself matters more than an error here.
+    with suppress(BenchError), closing(waiting.WaitingResults(path)) as results:
         refuse_foreign(path)
-        spool.open()
-        run = {"token": spool.folder.name, "suite": suite_name, "status": status}
+        results.open()
+        run = {"token": results.folder.name, "suite": suite_name, "status": status}
         row = pl.DataFrame([{**run, "started_at": now(), "versions": None, "warnings": None}])
         for name in (waiting.STARTED, waiting.ENDED):
-            spool.write(name, row)
+            results.write(name, row)

@@ -4,19 +4,70 @@ A run writes Parquet files to a folder of its own beside the warehouse, and hold
 while it lives. Whoever can next write to the warehouse stores the folder in one transaction.
 """
 
+import io
 import logging
+import os
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from bench.warehouse.connect import one, waiting_folder
+from bench.folders import ignore_in_git
+from bench.warehouse.connect import beside, cannot_write, one, owner_only, waiting_folder
 from bench.warehouse.schema import literal
 
-STARTED, ENDED, ALIVE = "started", "ended", "alive"
+if TYPE_CHECKING:  # Commands that only read need neither.
+    import polars as pl
+    from filelock import BaseFileLock
+
+STARTED, ENDED = "started", "ended"
+
+
+class WaitingResults:
+    """The folder to which one run writes its rows."""
+
+    def __init__(self, warehouse: Path) -> None:
+        self.folder = waiting_folder(warehouse) / f"{time.time_ns()}-{os.urandom(4).hex()}"
+        self._warehouse = warehouse
+        self._alive = _lock(self.folder)
+        self._files = 0
+
+    def open(self) -> None:
+        try:
+            others = (beside(self._warehouse, suffix) for suffix in ("wal", "lock", "waiting"))
+            with owner_only():
+                ignore_in_git(self._warehouse.resolve(), *others)
+            self.folder.parent.mkdir(mode=0o700, exist_ok=True)
+            self.folder.mkdir(mode=0o700)
+            self._alive.acquire()
+        except OSError as error:
+            raise cannot_write(self.folder.parent, error) from error
+
+    def close(self) -> None:
+        self._alive.release()
+
+    def add(self, table: str, rows: "pl.DataFrame") -> None:
+        if rows.height:
+            self._files += 1
+            self.write(f"{table}/{self._files:08}.parquet", rows)
+
+    def write(self, name: str, rows: "pl.DataFrame") -> None:
+        """Write a file whole or not at all. NaN is stored as NULL."""
+        content = io.BytesIO()
+        rows.fill_nan(None).write_parquet(content, compression="lz4", statistics=False)
+        draft, path = self.folder / "draft", self.folder / name
+        try:
+            path.parent.mkdir(mode=0o700, exist_ok=True)
+            draft.touch(mode=0o600)
+            draft.write_bytes(content.getbuffer())
+            draft.replace(path)
+        except OSError as error:
+            raise cannot_write(self.folder.parent, error) from error
 
 
 def left_behind(path: Path) -> list[Path]:
@@ -122,11 +173,15 @@ def _parquet(files: list[Path]) -> str:
     return f"read_parquet([{paths}], union_by_name = true, hive_partitioning = false)"
 
 
-def _is_alive(folder: Path) -> bool:
+def _lock(folder: Path) -> "BaseFileLock":
     from filelock import FileLock
 
+    return FileLock(folder / "alive", mode=0o600, thread_local=False)
+
+
+def _is_alive(folder: Path) -> bool:
     try:
-        with FileLock(folder / ALIVE, blocking=False, mode=0o600):
+        with _lock(folder).acquire(blocking=False):
             return False
     except OSError:  # The lock is taken, or the folder is not ours to store.
         return True

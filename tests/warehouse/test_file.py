@@ -1,5 +1,4 @@
 import os
-import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -40,9 +39,13 @@ HOLD = (
 )
 
 
+def posix_only(what):
+    return pytest.mark.skipif(sys.platform == "win32", reason=f"Windows has no {what}")
+
+
 @pytest.fixture
 def path(tmp_path):
-    path = tmp_path / "it's [a=b] *" / "bench.duckdb"
+    path = tmp_path / ("it's [a=b]" if sys.platform == "win32" else "it's [a=b] *") / "bench.duckdb"
     create(path)
     return path
 
@@ -129,12 +132,13 @@ with writing(pathlib.Path(sys.argv[1])):
 
 def test_a_killed_run_is_marked_and_ranks_nothing(path):
     with process(RUN, path) as run:
-        os.kill(run.pid, signal.SIGKILL)
+        run.kill()
     assert rows(path, "SELECT status, latest FROM runs") == [("interrupted", False)]
     assert ranked_runs(path) == []
     assert not any(waiting_folder(path).iterdir())
 
 
+@posix_only("SIGINT or SIGALRM to send")
 def test_ctrl_c_stops_a_long_write_and_nothing_of_it_is_kept(path):
     build(path)
     storing = """
@@ -157,6 +161,7 @@ except KeyboardInterrupt:
     assert ranked_runs(path) == [1]
 
 
+@posix_only("SIGINT or SIGALRM to send")
 def test_ctrl_c_stops_a_long_query_on_a_runs_results(path):
     query = """
 import os, signal, threading
@@ -176,7 +181,7 @@ except KeyboardInterrupt:
 
 def test_a_run_killed_after_its_commit_is_not_stored_twice(path):
     die = "import os, pathlib; pathlib.Path.unlink = lambda *_, **__: os._exit(9)\n"
-    with process(RUN + "run._spool.close = lambda: None\n" + die + FINISH, path) as run:
+    with process(RUN + "run._results.close = lambda: None\n" + die + FINISH, path) as run:
         pass
     assert run.returncode == 9
     assert rows(path, "SELECT count(*) FROM predictions") == [(1000,)]
@@ -192,6 +197,7 @@ def test_damaged_waiting_results_are_set_aside(path, monkeypatch, caplog):
     assert rows(path, "SELECT status FROM runs ORDER BY run_id") == [("failed",), ("finished",)]
 
 
+@posix_only("limit on a file's size")
 def test_a_full_disk_leaves_the_warehouse_whole_and_the_results_waiting(path):
     build(path)
     fill = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))\n"
@@ -331,6 +337,7 @@ def test_what_another_program_writes_during_a_deletion_is_kept(path, monkeypatch
     assert rows(path, "SELECT run_id, notes.* FROM runs, notes") == [(1, 7)]
 
 
+@posix_only("file modes")
 def test_only_the_owner_can_read_what_is_written(path):
     with process(RUN + FINISH, path):
         written = list(path.parent.rglob("*"))
