@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from bench.export.model import FinalModel
+    from bench.runner import Options
     from bench.suite.load import SuiteSource
 
 FilePath = str | PathLike[str]
@@ -46,6 +47,16 @@ def open(warehouse: FilePath = DEFAULT_WAREHOUSE) -> Warehouse:
 def absolute(path: FilePath) -> Path:
     """So that a notebook can change its folder and keep its runs."""
     return Path(path).expanduser().absolute()
+
+
+def options_of(
+    warehouse: FilePath, jobs: int | None, scheduler: str | None, retry: bool, progress: bool
+) -> Options:
+    from bench.progress import observer
+    from bench.runner import Observer, Options
+
+    shown = observer() if progress else Observer()
+    return Options(absolute(warehouse), jobs, scheduler, retry, shown)
 
 
 @dataclass(frozen=True)
@@ -167,9 +178,11 @@ class Run:
 
         A run from `bench.open` needs its `suite`, as the warehouse holds neither files nor code.
         """
-        from bench.api.running import final_model, options_of
         from bench.export import files
         from bench.export.record import read_record
+        from bench.export.refit import refit_on_all_rows
+        from bench.runner import planned
+        from bench.suite.load import load_suite
 
         suite = self._source if suite is None else suite
         if suite is None:
@@ -179,7 +192,8 @@ class Run:
         with self.reading() as (connection, run_id):
             record = read_record(connection, run_id, config, dataset, validation)
         options = options_of(self.warehouse.path, jobs, scheduler, False, progress)
-        model = final_model(suite, options, record)
+        with planned(load_suite(suite), options) as (plan, executor):
+            model = refit_on_all_rows(plan, executor, record)
         if path is not None:
             model.save(path, overwrite)
         return model

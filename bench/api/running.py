@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bench.api.results import FilePath, Run, Warehouse, absolute
+from bench.api.results import FilePath, Run, Warehouse, absolute, options_of
 from bench.errors import BenchError, RunError
 from bench.report import verdict
 from bench.report.board import boards_of
@@ -18,8 +18,6 @@ from bench.warehouse.file import DEFAULT_WAREHOUSE
 
 if TYPE_CHECKING:
     from bench.export.model import FinalModel
-    from bench.export.record import Record
-    from bench.runner import Options
     from bench.suite.load import SuiteSource
 
 _MOST_CAUSES = 5
@@ -96,22 +94,3 @@ def load_model(path: FilePath) -> FinalModel:
     from bench.export.model import FinalModel
 
     return FinalModel.load(path)
-
-
-def final_model(suite: SuiteSource, options: Options, record: Record) -> FinalModel:
-    from bench.export.refit import refit_on_all_rows
-    from bench.runner import planned
-    from bench.suite.load import load_suite
-
-    with planned(load_suite(suite), options) as (plan, executor):
-        return refit_on_all_rows(plan, executor, record)
-
-
-def options_of(
-    warehouse: FilePath, jobs: int | None, scheduler: str | None, retry: bool, progress: bool
-) -> Options:
-    from bench.progress import observer
-    from bench.runner import Observer, Options
-
-    shown = observer() if progress else Observer()
-    return Options(absolute(warehouse), jobs, scheduler, retry, shown)
