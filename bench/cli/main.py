@@ -1,7 +1,9 @@
 """The `bench` command. A command's module is imported only when that command is given."""
 
 import argparse
+import atexit
 import errno
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -28,6 +30,7 @@ INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    atexit.register(gc.freeze)  # The last garbage collection takes a tenth of a short command.
     words = list(sys.argv[1:] if argv is None else argv)
     try:
         status = _dispatch(words)

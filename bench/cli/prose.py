@@ -7,12 +7,13 @@ from collections.abc import Iterable
 from io import TextIOWrapper
 
 from bench.report.document import text
-from bench.report.document.tables import GAP, Tabular, display_width, flush_right, render, shown
+from bench.report.document.tables import GAP, Tabular, column_widths, escaped, padded, render
 
 Item = Tabular | list[str]  # A table, or sentences that stand together.
 
 WIDEST_TEXT = 100
 NARROWEST_NAME = 12
+MOST_WRAPPED_ROWS = 50  # rich takes 0.3 ms a row, which would slow a long listing.
 
 
 def print_items(items: Iterable[Item], format: str) -> None:
@@ -21,7 +22,7 @@ def print_items(items: Iterable[Item], format: str) -> None:
     parts = []
     for item in items:
         if isinstance(item, Tabular):
-            parts.append(render(_fitted(item, width) if format == "table" else item, format))
+            parts.append(_fitted(item, width) if format == "table" else render(item, format))
         elif sentences := [_sentence(each, format, width) for each in item if each]:
             parts.append(("\n" if format == "table" else "\n\n").join(sentences) + "\n")
     write(["\n".join(parts)])
@@ -47,29 +48,35 @@ def _sentence(sentence: str, format: str, width: int) -> str:
     )
 
 
-def _fitted(table: Tabular, width: int) -> Tabular:
-    """Spare columns are dropped, then the widest text is wrapped. No number is ever cut."""
-    rows = [list(row) for row in table.rows]
-    widths = [
-        max(display_width(text.printable(shown(cell))) for cell in column) + len(GAP)
-        for column in zip(table.columns, *rows, strict=True)
-    ]
-    while len(widths) > (table.essential or len(widths)) and sum(widths) - len(GAP) > width:
+def _line_width(widths: list[int]) -> int:
+    return sum(widths) + len(GAP) * (len(widths) - 1)
+
+
+def _fitted(table: Tabular, width: int) -> str:
+    """Drop spare columns, then let rich wrap the widest text. No number is ever cut."""
+    cells, right = escaped(table, text.printable)
+    widths = column_widths(cells)
+    while len(widths) > (table.essential or len(widths)) and _line_width(widths) > width:
         widths.pop()
-    rows = [row[: len(widths)] for row in rows]
-    numeric = flush_right(Tabular(table.columns[: len(widths)], rows))
-    if sum(widths) - len(GAP) > width and not all(numeric):
-        widest = max(range(len(widths)), key=lambda column: (not numeric[column], widths[column]))
-        room = max(NARROWEST_NAME, width - sum(widths) + widths[widest])
-        rows = [line for row in rows for line in _wrapped(row, widest, room)]
-    return Tabular(table.columns[: len(widths)], rows)
+    header, *rows = (row[: len(widths)] for row in cells)
+    if len(rows) > MOST_WRAPPED_ROWS:
+        return "".join(f"{line}\n" for line in padded([header, *rows], right[: len(widths)]))
 
+    from rich.align import Align
+    from rich.console import Console
+    from rich.rule import Rule
+    from rich.table import Column, Table
+    from rich.text import Text
 
-def _wrapped(row: list[object], column: int, room: int) -> list[list[object]]:
-    cell = text.printable(shown(row[column]))
-    if len(cell) <= room:
-        return [row]
-    first, *rest = textwrap.wrap(cell, room, subsequent_indent="  ")
-    blank: list[object] = [None] * len(row)
-    lines = [(row, first), *((blank, line) for line in rest)]
-    return [[*cells[:column], line, *cells[column + 1 :]] for cells, line in lines]
+    widest = max(range(len(widths)), key=lambda column: (not right[column], widths[column]))
+    spare = 0 if right[widest] else max(widths[widest] - NARROWEST_NAME, 0)
+    columns = (Column(no_wrap=index != widest, overflow="fold") for index in range(len(widths)))
+    grid = Table.grid(*columns, padding=(0, len(GAP)))
+    for row in [header, *rows]:
+        pairs = zip(map(Text, row), right, strict=False)  # A Text is never read as markup.
+        grid.add_row(*(Align.right(cell) if flush else cell for cell, flush in pairs))
+        if row is header:
+            grid.add_row(*(Rule(characters="-") for _ in row))
+    console = Console(width=max(width, _line_width(widths) - spare), height=1, legacy_windows=False)
+    lines = ("".join(segment.text for segment in line) for line in console.render_lines(grid))
+    return "".join(f"{line.rstrip()}\n" for line in lines)

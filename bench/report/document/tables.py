@@ -67,30 +67,34 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, int | float | Decimal | Numeral) and not isinstance(value, bool)
 
 
-def _cells(table: Tabular, escape: Callable[[str], str]) -> tuple[list[list[str]], list[bool]]:
+def escaped(table: Tabular, escape: Callable[[str], str]) -> tuple[list[list[str]], list[bool]]:
     """The header and the rows as escaped text, and each column's alignment."""
     rows = list(table.rows)
     cells = [[escape(shown(value)) for value in row] for row in [table.columns, *rows]]
     return cells, flush_right(Tabular(table.columns, rows))
 
 
-def _terminal(table: Tabular) -> Iterator[str]:
-    (header, *rows), right = _cells(table, text.printable)
-    widths = [max(map(display_width, column)) for column in zip(header, *rows, strict=True)]
+def column_widths(cells: list[list[str]]) -> list[int]:
+    return [max(map(display_width, column)) for column in zip(*cells, strict=True)]
+
+
+def padded(cells: list[list[str]], right: list[bool]) -> Iterator[str]:
+    """Line up a header and rows without rich, which needs seconds for a query's 10,000 rows."""
+    (header, *rows), widths = cells, column_widths(cells)
     for row in [header, ["-" * width for width in widths], *rows]:
         padding = [" " * (w - display_width(cell)) for cell, w in zip(row, widths, strict=True)]
-        cells = zip(row, padding, right, strict=True)
-        yield GAP.join(pad + cell if flush else cell + pad for cell, pad, flush in cells).rstrip()
+        parts = zip(row, padding, right, strict=True)
+        yield GAP.join(pad + cell if flush else cell + pad for cell, pad, flush in parts).rstrip()
 
 
 def _markdown(table: Tabular) -> Iterator[str]:
-    (header, *rows), right = _cells(table, text.markdown)
+    (header, *rows), right = escaped(table, text.markdown)
     for row in [header, ["--:" if flush else "---" for flush in right], *rows]:
         yield f"| {' | '.join(row)} |"
 
 
 def _latex(table: Tabular) -> Iterator[str]:
-    cells, right = _cells(table, text.latex)
+    cells, right = escaped(table, text.latex)
     header, *rows = (" & ".join(row) + r" \\" for row in cells)
     kinds = ["r" if flush else "l" for flush in right]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
@@ -157,7 +161,7 @@ def _plain(value: Any) -> Any:
 
 
 FORMATS: dict[str, Callable[[Tabular], Iterator[str]]] = {
-    "table": _terminal,
+    "table": lambda table: padded(*escaped(table, text.printable)),
     "markdown": _markdown,
     "latex": _latex,
     "csv": _csv,
