@@ -38,14 +38,14 @@ _VIEWS_OF_RUNS = """
 
 
 def open(warehouse: FilePath = DEFAULT_WAREHOUSE) -> Warehouse:
-    """The past runs in a warehouse file. There is nothing to close."""
+    """Open the past runs in a warehouse file. There is nothing to close."""
     path = absolute(warehouse)
     with read(path):
         return Warehouse(path)
 
 
 def absolute(path: FilePath) -> Path:
-    """So that a notebook can change its folder and keep its runs."""
+    """Return an absolute path, so that a notebook can change its folder and keep its runs."""
     return Path(path).expanduser().absolute()
 
 
@@ -68,7 +68,7 @@ class Warehouse:
         return self.sql("FROM runs ORDER BY run_id")
 
     def run(self, which: int | FilePath | None = None) -> Run:
-        """A run by its id, or a suite's latest by its name or file. Default: the latest of all."""
+        """Return a run by its id, or a suite's latest by its name or file, or else the latest."""
         suite, run_id = (str(which), None) if isinstance(which, str | PathLike) else (None, which)
         with read(self.path) as connection:
             row = pick_run(connection, suite, run_id)
@@ -81,7 +81,7 @@ class Warehouse:
     def sql(
         self, query: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None
     ) -> pl.DataFrame:
-        """The result of a read-only query over all runs. `?` and `$name` stand for parameters."""
+        """Run a read-only query over all runs. `?` and `$name` stand for parameters."""
         with read(self.path) as connection:
             return _frame(connection, query, parameters)
 
@@ -121,14 +121,14 @@ class Run:
 
     @contextmanager
     def reading(self) -> Iterator[tuple[DuckDBPyConnection, int]]:
-        """A read-only connection, and this run's id in it."""
+        """Yield a read-only connection, and this run's id in it."""
         with self._connect() as (connection, run_id):
             if not fetch(connection, f"SELECT 1 FROM runs WHERE run_id = {run_id}"):
                 raise BenchError(f"There is no run {run_id} in {self.warehouse.path} any more.")
             yield connection, run_id
 
     def view(self, name: str) -> pl.DataFrame:
-        """This run's rows of any view. `bench sql --views` lists them."""
+        """Return this run's rows of any view. `bench sql --views` lists them."""
         with self.reading() as (connection, run_id):
             views = [row.view_name for row in fetch(connection, _VIEWS_OF_RUNS)]
             view = pick_name("view", name, views).replace('"', '""')

@@ -90,7 +90,7 @@ def _record_unreadable(suite: SuiteSource, warehouse: Path) -> None:
 
 
 def load_model(path: FilePath) -> FinalModel:
-    """An exported model. Loading runs code from the file, so load only files that you trust."""
+    """Load an exported model. That runs code from the file, so load only files that you trust."""
     from bench.export.model import FinalModel
 
     return FinalModel.load(path)

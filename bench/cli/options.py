@@ -1,15 +1,4 @@
-"""The options that the reading commands share, and what they pick.
-
-def configure(parser):
-    options.add_warehouse(parser)
-    options.add_selection(parser)
-
-def execute(args):
-    with read(args.warehouse) as connection:
-        board = options.one_board(connection, args)
-        config = pick_config(board, args.config)    # from bench.report.picking
-        rows = board.rows("scores", where=among("config", [config]))
-"""
+"""The options that the reading commands share, and what they pick."""
 
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -43,7 +32,7 @@ def add_format(parser: ArgumentParser) -> None:
 
 
 def add_run(parser: ArgumentParser, suite_as: str = "--suite") -> None:
-    """`suite_as` is "--suite", or "suite" for an optional first argument."""
+    """Add the options that pick a run. With `suite_as="suite"`, the suite is an argument."""
     parser.add_argument(
         suite_as,
         nargs=None if suite_as.startswith("-") else "?",
@@ -71,7 +60,7 @@ def boards(connection: DuckDBPyConnection, args: Namespace) -> list[StoredBoard]
 
 
 def one_board(connection: DuckDBPyConnection, args: Namespace) -> StoredBoard:
-    """The only board that the options leave. A leaky one is taken only when it is named."""
+    """Return the only board that the options leave. A leaky one must be named."""
     found = boards(connection, args)
     honest = [board for board in found if not board.leaky]
     if found and not honest and args.dataset is None:
@@ -85,5 +74,5 @@ def print_table(table: Tabular, format: str) -> None:
 
 
 def note(message: str) -> None:
-    """A remark that is no part of the result."""
+    """Print a remark that is no part of the result."""
     print(printable(message), file=sys.stderr)

@@ -17,7 +17,7 @@ MOST_WRAPPED_ROWS = 50  # rich takes 0.3 ms a row, which would slow a long listi
 
 
 def print_items(items: Iterable[Item], format: str) -> None:
-    """`format` is one for people: table, markdown or latex."""
+    """Print tables and sentences in a format for people: table, markdown or latex."""
     width = shutil.get_terminal_size().columns
     parts = []
     for item in items:
@@ -29,7 +29,7 @@ def print_items(items: Iterable[Item], format: str) -> None:
 
 
 def write(pieces: Iterable[str]) -> None:
-    """A file or a pipe gets UTF-8. A terminal gets an escape for what it cannot show."""
+    """Write to standard output: UTF-8, or for a terminal its own encoding with escapes."""
     if isinstance(sys.stdout, TextIOWrapper):
         encoding = None if sys.stdout.isatty() else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")

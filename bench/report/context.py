@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, wraps
+from functools import cached_property
 from operator import attrgetter
-from typing import Any
+from typing import Any, Concatenate, ParamSpec
 
 from matplotlib.figure import Figure
 
@@ -14,6 +14,7 @@ from bench.report.document.blocks import Block, Listing, Picture
 from bench.report.document.text import file_name
 from bench.report.figures import style
 from bench.report.rows import Columns, Row, Rows, among, fetch, grouped, values
+from bench.report.withheld import Withheld
 
 BEST_FEW = 3
 MOST_CURVES = 4
@@ -32,7 +33,7 @@ class SectionContext:
 
     @cached_property
     def ranked(self) -> list[Row]:
-        """Best first: on the training rows, where those choose the winner."""
+        """Return the configs, best first: on the training rows, where those choose the winner."""
         rows = [row for row in self.board.leaderboard if row.config != BASELINE]
         if not (winner := self.board.winner) or winner.development_estimate is None:
             return rows
@@ -45,7 +46,7 @@ class SectionContext:
 
     @cached_property
     def named(self) -> list[Row]:
-        """The ranked configs that the suite's claims and contrasts name, in the suite's order."""
+        """Return the ranked configs that the suite's claims and contrasts name, in its order."""
         query = f"SELECT config_a, config_b FROM _contrasts WHERE run_id = {self.board.run_id}"
         pairs = fetch(self.board.connection, f"{query} ORDER BY rowid")
         names = values(self.board.claims, "config")
@@ -53,14 +54,18 @@ class SectionContext:
         by_name = {row.config: row for row in self.ranked}
         return [by_name[name] for name in dict.fromkeys(names) if name in by_name]
 
+    @cached_property
+    def withheld(self) -> Withheld:
+        return Withheld.of(self.board)
+
     @property
     def subject(self) -> list[str]:
-        """The one config of a close-up, which is usually the best. Empty when none is ranked."""
+        """Return the one config to show in detail, usually the best, or none if none is ranked."""
         return values((self.named if self.of_named else self.ranked)[:1], "config")
 
     @property
     def close_ups(self) -> list["SectionContext"]:
-        """The best config, and the one that the suite names first."""
+        """Return a context for the best config, and one for the first that the suite names."""
         other = self.in_full and self.named and self.named[0] is not self.ranked[0]
         return [self, replace(self, of_named=True)] if other else [self]
 
@@ -79,7 +84,7 @@ class SectionContext:
         return self.distinct(names)[: MOST_CURVES if self.named else BEST_FEW]
 
     def distinct(self, configs: list[str]) -> list[str]:
-        """Without those that differ from an earlier one only in their threshold."""
+        """Drop the configs that differ from an earlier one only in their threshold."""
         axes = {row.config: _BEFORE_THRESHOLD(row) for row in self.ranked}
         first: dict[tuple[str, ...], str] = {}
         for config in configs:
@@ -89,22 +94,22 @@ class SectionContext:
     def of(
         self, configs: list[str], view: str, columns: str, where: str = "true", then: str = ""
     ) -> list[Row]:
-        """Some configs' rows of a view, in the order of `configs` and then of the query."""
+        """Return some configs' rows of a view, in the order of `configs` and then of the query."""
         wanted = f"{among('config', configs)} AND ({where})"
         rows = self.board.rows(view, f"config, {columns}", wanted, then)
         return sorted(rows, key=lambda row: configs.index(row.config))
 
     def in_order(self, configs: list[str]) -> list[str]:
-        """Those that are ranked: the tabled ones first, then by rank."""
+        """Return those of the configs that are ranked: the tabled ones first, then by rank."""
         order, wanted = dict.fromkeys([*self.tabled, *values(self.ranked, "config")]), set(configs)
         return [config for config in order if config in wanted]
 
     def found_in(self, view: str, where: str = "true") -> list[str]:
-        """The ranked configs that have rows in a view, in order."""
+        """Return the ranked configs that have rows in a view, in order."""
         return self.in_order(values(self.board.rows(view, "DISTINCT config", where), "config"))
 
     def curve(self, configs: list[str], view: str, x: str, y: str) -> list[Row]:
-        """DuckDB spares the other configs' curves only when it is asked for one at a time."""
+        """Return curves. DuckDB skips the other configs' only when asked for one at a time."""
         each = (self.of([config], view, f"{x}, {y}", then="ORDER BY 2") for config in configs)
         return [row for rows in each for row in rows]
 
@@ -145,17 +150,19 @@ class SectionContext:
         return "--".join([file_name(board.dataset), *design, *["leaky"] * board.leaky, name])
 
 
+P = ParamSpec("P")
+Writer = Callable[Concatenate[SectionContext, P], Iterable[Block]]
 Section = Callable[[SectionContext], Iterable[Block]]
 
 
-def needs(column: str) -> Callable[[Section], Section]:
+def needs(column: str) -> Callable[[Writer[P]], Writer[P]]:
     """Make a section empty where a column of the view `datasets`, such as "positive", is NULL."""
 
-    def decorate(write: Section) -> Section:
-        @wraps(write)
-        def where_possible(context: SectionContext) -> Iterable[Block]:
-            return () if getattr(context.board.data, column) is None else write(context)
+    def decorate(write: Writer[P]) -> Writer[P]:
+        def guarded(context: SectionContext, /, *args: P.args, **more: P.kwargs) -> Iterable[Block]:
+            is_missing = getattr(context.board.data, column) is None
+            return () if is_missing else write(context, *args, **more)
 
-        return where_possible
+        return guarded
 
     return decorate

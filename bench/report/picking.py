@@ -53,7 +53,7 @@ def pick_boards(
     dataset: str | None = None,
     validation: str | None = None,
 ) -> list[StoredBoard]:
-    """The run's boards, narrowed to a data set and a validation design where those are named."""
+    """Return the run's boards, of one data set and one validation design if those are named."""
     boards = boards_of(connection, run_id)
     if dataset is not None:
         named = fetch(connection, f"SELECT dataset, skipped FROM datasets WHERE run_id = {run_id}")
@@ -78,7 +78,7 @@ def only_board(boards: list[StoredBoard]) -> StoredBoard:
 
 
 def pick_config(board: StoredBoard, name: str | None = None) -> str:
-    """A config that has results on the board. Without a name, the best."""
+    """Return the name of a config that has results on the board, by default the best."""
     if name is None:
         if board.winner is None:
             raise BenchError(f"No config could be ranked on {board.name}.")
@@ -93,7 +93,7 @@ def pick_config(board: StoredBoard, name: str | None = None) -> str:
 
 
 def pick_name(kind: str, typed: str, names: list[str]) -> str:
-    """Case and spaces are forgiven where that leaves one name, so smote+svm needs no quotes."""
+    """Return the name meant. Case and spaces are forgiven, so smote+svm needs no quotes."""
     if typed in names:
         return typed
     alike = {name for name in names if _squeezed(name) == _squeezed(typed)}

@@ -41,12 +41,12 @@ FROM duckdb_columns() WHERE NOT internal ORDER BY table_name, column_index
 
 
 def entries(connection: DuckDBPyConnection) -> list[Row]:
-    """Rows of name, kind and comment. Names that start with an underscore are internal."""
+    """Return the name, kind and comment of each public view and macro."""
     return fetch(connection, _ENTRIES)
 
 
 def columns(connection: DuckDBPyConnection) -> dict[str, list[Row]]:
-    """For each view, rows of name, type and comment."""
+    """Return the name, type and comment of each view's columns."""
     return {
         view: [Row(name=row.name, type=row.type, comment=row.comment) for row in rows]
         for view, rows in grouped(fetch(connection, _COLUMNS), "table_name").items()

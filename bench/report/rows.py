@@ -21,17 +21,17 @@ def fetch(connection: DuckDBPyConnection, sql: str) -> list[Row]:
 
 
 def among(column: str, names: Iterable[str]) -> str:
-    """A SQL condition that the column holds one of the names."""
+    """Return a SQL condition that the column holds one of the names."""
     return f"{column} IN ({', '.join(map(literal, names)) or 'NULL'})"
 
 
 def cell(column: str, write: Callable[[Any], Any] = lambda value: value) -> Callable[[Row], Any]:
-    """For `Columns`: one column's value, written by `write`."""
+    """Return a function for `Columns` that formats one column's value with `write`."""
     return lambda row: write(getattr(row, column))
 
 
 def grouped(rows: Rows, column: str) -> dict[Any, list[Row]]:
-    """Rows by their value in a column, in order of first appearance."""
+    """Group rows by their value in a column, in order of first appearance."""
     groups: dict[Any, list[Row]] = {}
     for row in rows:
         groups.setdefault(getattr(row, column), []).append(row)

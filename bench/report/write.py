@@ -12,6 +12,7 @@ from bench.report.document.text import file_name
 from bench.report.figures.style import to_files
 from bench.report.outline import outline
 from bench.report.picking import pick_boards, pick_run
+from bench.report.rows import tabular
 from bench.warehouse.file import DEFAULT_WAREHOUSE, read
 
 DEFAULT_FOLDER = Path("reports")
@@ -32,7 +33,7 @@ def write_report(
     """
     # Figures are drawn while DuckDB answers the next queries. One thread does all the drawing,
     # because matplotlib's settings are global.
-    artist = ThreadPoolExecutor(1)
+    drawer = ThreadPoolExecutor(1)
     try:
         blocks, drawings = [], {}
         with read(warehouse) as connection:
@@ -42,10 +43,10 @@ def write_report(
             for block in outline(run, boards, skipped):
                 blocks.append(block)
                 if isinstance(block, Picture):
-                    drawings[block.name] = artist.submit(to_files, block.draw)
+                    drawings[block.name] = drawer.submit(to_files, block.draw)
         figures = {name: drawing.result() for name, drawing in drawings.items()}
     finally:
-        artist.shutdown(cancel_futures=True)
+        drawer.shutdown(cancel_futures=True)
     target = DEFAULT_FOLDER / _folder_name(run.suite) if out is None else Path(out).expanduser()
     folder.save(target, _files(blocks, figures))
     return target
@@ -61,7 +62,7 @@ def _files(blocks: list[Block], figures: dict[str, tuple[bytes, bytes]]) -> dict
         files |= {f"figures/{name}.png": png, f"figures/{name}.pdf": pdf}
     for block in blocks:
         if isinstance(block, Listing):
-            files[f"tables/{block.name}.csv"] = render(block.exact(), "csv").encode()
+            files[f"tables/{block.name}.csv"] = render(tabular(block.rows), "csv").encode()
             files[f"tables/{block.name}.tex"] = pages.latex(block).encode()
     images = {name: png for name, (png, _) in figures.items()}
     files["index.html"] = pages.html(blocks, images).encode()

@@ -32,7 +32,7 @@ class HeldError(RunError):
 
 
 def open_to_read(path: Path, patience: float = PATIENCE) -> DuckDBPyConnection:
-    """A connection that can touch no file but to read this one."""
+    """Open a connection that can only read, and only this file."""
     if not path.exists():
         raise BenchError(
             f'There is no warehouse at {path}. "bench run SUITE" makes one, '
@@ -62,7 +62,7 @@ def open_to_read(path: Path, patience: float = PATIENCE) -> DuckDBPyConnection:
 
 
 def refuse_foreign(path: Path) -> None:
-    """Refuses a file that is no warehouse. One that is absent or held cannot be judged yet."""
+    """Refuse a file that is no warehouse. One that is absent or held cannot be judged yet."""
     if path.exists():
         with suppress(HeldError):
             open_to_read(path, patience=0).close()
@@ -70,7 +70,7 @@ def refuse_foreign(path: Path) -> None:
 
 @contextmanager
 def writing(path: Path, patience: float = PATIENCE) -> Iterator[DuckDBPyConnection]:
-    """The only writer, with the views up to date. What is not committed is rolled back."""
+    """Yield the only writer, with the views up to date. What is not committed is rolled back."""
     # Opening to write may change a file, so look at it first.
     open_to_read(path, patience).close()
     with owner_only(), writers_lock(path, wait=patience >= PATIENCE):
@@ -193,7 +193,7 @@ def _too_new(path: Path) -> BenchError:
 
 @contextmanager
 def owner_only() -> Iterator[None]:
-    """DuckDB has no setting for the permissions of its log, which holds patients' rows too."""
+    """Make new files private. DuckDB has no such setting for its log, which holds rows too."""
     before = os.umask(0o077)
     try:
         yield

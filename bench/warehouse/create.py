@@ -27,7 +27,7 @@ _preparing = threading.Lock()
 
 
 def prepare_to_create() -> None:
-    """Compiles the views in the background."""
+    """Compile the views in the background."""
     threading.Thread(target=_prepare_quietly).start()
 
 

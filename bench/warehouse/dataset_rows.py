@@ -78,7 +78,7 @@ def _rows(table: Table) -> pl.DataFrame:
 
 
 def _values(table: Table) -> Iterator[pl.DataFrame]:
-    """One feature after another, since like values compress best side by side."""
+    """Yield the values one feature after another, since like values compress best together."""
     rows, features = table.values.shape
     step = max(1, CELLS_AT_ONCE // rows)
     for first in range(0, features, step):

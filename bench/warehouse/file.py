@@ -123,7 +123,7 @@ def _remove(folder: Path) -> None:
 
 
 def _tables_of_runs(connection: DuckDBPyConnection) -> list[str]:
-    """Ours only: a user may have added tables to the file."""
+    """Return our tables that have a run_id, and none that a user has added."""
     query = (
         "SELECT table_name FROM duckdb_tables() JOIN duckdb_columns() USING (table_oid, table_name)"
         " WHERE column_name = 'run_id'"

@@ -11,7 +11,7 @@ _HEAD = re.compile(r"\(([\w, ]*)\) AS\s")
 
 
 def inlined(body: str, macros: Mapping[str, str]) -> str:
-    """`body` is all that follows a macro's name. `macros` has bodies, which hold no strings."""
+    """Expand the calls in `body`, which follows a macro's name. No macro may hold a string."""
     code = re.sub("--.*", "", body)
     call = re.compile(rf"\b({'|'.join(macros)})\(")
     while found := call.search(code):
@@ -31,7 +31,7 @@ def _applied(body: str, arguments: list[str]) -> str:
 
 
 def _arguments(code: str, start: int) -> tuple[list[str], int]:
-    """The arguments of the call whose bracket opens before `start`, and where the call ends."""
+    """Return the arguments of the call whose bracket opens before `start`, and its end."""
     arguments, depth = [""], 0
     for at, character in enumerate(code[start:], start):
         depth += (character in "([") - (character in ")]")

@@ -14,11 +14,11 @@ def interruptible(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
     with ExitStack() as stack:
         if os.name == "posix" and threading.current_thread() is threading.main_thread():
             # Python writes each signal's number to the pipe at once, whatever this thread is in.
-            heard, told = os.pipe()
-            os.set_blocking(told, False)
-            threading.Thread(target=_watch, args=(heard, connection), daemon=True).start()
-            stack.callback(os.close, told)
-            stack.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(told))
+            reader, writer = os.pipe()
+            os.set_blocking(writer, False)
+            threading.Thread(target=_watch, args=(reader, connection), daemon=True).start()
+            stack.callback(os.close, writer)
+            stack.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(writer))
         try:
             yield
         except (duckdb.InterruptException, RuntimeError) as error:
@@ -27,8 +27,8 @@ def interruptible(connection: duckdb.DuckDBPyConnection) -> Iterator[None]:
             raise KeyboardInterrupt from None
 
 
-def _watch(heard: int, connection: duckdb.DuckDBPyConnection) -> None:
-    with open(heard, "rb", buffering=0) as signals:
+def _watch(reader: int, connection: duckdb.DuckDBPyConnection) -> None:
+    with open(reader, "rb", buffering=0) as signals:
         while numbers := signals.read(16):
             if signal.SIGINT in numbers:
                 with suppress(duckdb.Error):  # It has just been closed.

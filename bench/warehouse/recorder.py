@@ -49,12 +49,12 @@ class Recorder:
         self._run_id: int | None = None  # Set once the results are stored.
 
     def start(self) -> None:
-        """Refuses a file that is no warehouse, before anything is written beside it."""
+        """Register the run. A file that is no warehouse is refused before anything is written."""
         create(self.path)
         refuse_foreign(self.path)
         self._results.open()
         try:
-            self._write_run(waiting.STARTED, "running")
+            self._write_run(waiting.STARTED, "running", None, None, {})
             self._add(declared_rows(self._suite))
             with writing(self.path, patience=1) as connection:
                 waiting.store_all(connection, self.path)
@@ -87,7 +87,7 @@ class Recorder:
         self._add(standings_rows(standings, self._ids))
 
     def add_rows(self, table_name: str, columns: Mapping[str, Any] | Any) -> None:
-        """Rows for a table under sql/, as a dict of columns or an Arrow table, without run_id."""
+        """Add rows without run_id to a table under sql/, from a dict or an Arrow table."""
         if table_name not in definitions():
             raise ValueError(f"no file under sql/ creates the table {table_name}")
         self._results.add(table_name, pl.DataFrame(columns, strict=False))
@@ -95,7 +95,7 @@ class Recorder:
     def finish(
         self, status: Status, fits_computed: int, fits_reused: int, warnings: dict[str, int]
     ) -> int | None:
-        """The run_id, or None while the results wait. An interrupted run keeps no results."""
+        """Store the run, and return its id or None while it waits."""
         if self._ended or not self._results.folder.exists():
             return self._run_id
         try:
@@ -123,7 +123,7 @@ class Recorder:
 
     @contextmanager
     def reading(self) -> Iterator[tuple[DuckDBPyConnection, int]]:
-        """This run's results: from the warehouse, or from a copy while they are not stored."""
+        """Yield a connection with this run's results, and its id. While they wait, it is a copy."""
         with ExitStack() as stack:
             path, run_id = self.path, self._run_id
             if run_id is None and self._results.folder.exists():
@@ -148,19 +148,19 @@ class Recorder:
         self,
         name: str,
         status: str,
-        fits_computed: int | None = None,
-        fits_reused: int | None = None,
-        warnings: dict[str, int] | None = None,
+        computed: int | None,
+        reused: int | None,
+        warnings: dict[str, int],
     ) -> None:
         progress = {
             "token": self._results.folder.name,
             "status": status,
             "started_at": self._started_at,
             "finished_at": None if status == "running" else now(),
-            "fits_computed": fits_computed,
-            "fits_reused": fits_reused,
+            "fits_computed": computed,
+            "fits_reused": reused,
         }
-        self._results.write(name, run_row(self._suite, progress, self._versions, warnings or {}))
+        self._results.write(name, run_row(self._suite, progress, self._versions, warnings))
 
 
 def record_refusal(path: Path, suite_name: str, status: Status) -> None:

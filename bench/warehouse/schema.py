@@ -58,7 +58,7 @@ def sql_digest() -> str:
 
 @cache
 def definitions() -> dict[str, Definition]:
-    """By name, each after those that it uses."""
+    """Return the tables, views and macros by name, each after those that it uses."""
     found: dict[str, Definition] = {}
     for path in sorted(SQL_FOLDER.rglob("*.sql")):
         for each in _parse(path):

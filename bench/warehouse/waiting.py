@@ -71,13 +71,13 @@ class WaitingResults:
 
 
 def left_behind(path: Path) -> list[Path]:
-    """The folders of runs that have ended or died, oldest first."""
+    """Return the folders of runs that have ended or died, oldest first."""
     folders = sorted(file.parent for file in waiting_folder(path).glob(f"*/{STARTED}"))
     return [folder for folder in folders if (folder / ENDED).exists() or not _is_alive(folder)]
 
 
 def has_runs(path: Path) -> bool:
-    """Say whether any run is under way, or waits to be stored."""
+    """Return whether any run is under way, or waits to be stored."""
     return any(waiting_folder(path).glob(f"*/{STARTED}"))
 
 
@@ -93,9 +93,8 @@ def store_all(connection: DuckDBPyConnection, path: Path) -> None:
 
 
 def register(connection: DuckDBPyConnection, folder: Path) -> int:
-    """The run's number, which it is given now if it has none."""
-    known = find_run(connection, folder)
-    if known is not None:
+    """Return the run's id, which it is given now if it has none."""
+    if known := find_run(connection, folder):
         return known
     with _transaction(connection):
         run_id = one(
@@ -112,7 +111,7 @@ def find_run(connection: DuckDBPyConnection, folder: Path) -> int | None:
 
 
 def store(connection: DuckDBPyConnection, folder: Path, preview: bool = False) -> int:
-    """Storing a folder twice does no harm. A preview treats a run under way as finished."""
+    """Store a folder, unless it is stored. A preview treats a run under way as finished."""
     run_id = register(connection, folder)
     this_run = f"WHERE run_id = {run_id}"
     if one(connection, f"SELECT status FROM _runs {this_run}") != "running":
@@ -130,7 +129,7 @@ def store(connection: DuckDBPyConnection, folder: Path, preview: bool = False) -
 
 
 def _set_aside(connection: DuckDBPyConnection, folder: Path, error: Exception) -> None:
-    """Damaged files, as after a power cut, must not stand in the way of every later command."""
+    """Mark damaged files, as after a power cut, so that they block no later command."""
     with suppress(duckdb.TransactionException):
         connection.rollback()
     connection.execute(f"UPDATE _runs SET status = 'failed' WHERE token = {literal(folder.name)}")
@@ -189,7 +188,7 @@ def _is_alive(folder: Path) -> bool:
 
 @contextmanager
 def _transaction(connection: DuckDBPyConnection) -> Iterator[None]:
-    """After an error the connection is closed, which rolls back."""
+    """Commit on success. After an error the caller closes the connection, which rolls back."""
     connection.begin()
     yield
     connection.commit()

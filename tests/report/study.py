@@ -77,7 +77,7 @@ def record_awkward(path):
         table,
         values=values,
         features=features,
-        classes=(NAMES[4], NAMES[5]),
+        outcome=replace(table.outcome, outputs=(NAMES[4], NAMES[5])),
         sites=replace(table.sites, names=tuple(NAMES[3:])),
         subgroups={NAMES[4]: table.row_ids % 2 == 0, "one": table.row_ids == 0},
         findings=(Finding("constant", NAMES[2], f"{NAMES[2]} is odd.", casts_doubt=True),),

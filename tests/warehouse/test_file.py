@@ -280,7 +280,7 @@ def test_deleting_a_run_removes_its_rows_and_keeps_shared_values(path):
     delete_run(path, 1)
     tables = {name for (name,) in rows(path, "SELECT table_name FROM duckdb_tables()")}
     left = " UNION ALL ".join(f"(SELECT '{name}' FROM {name} LIMIT 1)" for name in tables)
-    assert sorted(rows(path, left)) == [("_t_quantiles",), ("_warehouse",)]
+    assert sorted(rows(path, left)) == [("_metrics",), ("_t_quantiles",), ("_warehouse",)]
     with pytest.raises(BenchError, match="no run 1"):
         delete_run(path, 1)
     assert build(path) == 3

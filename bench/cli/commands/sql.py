@@ -82,7 +82,7 @@ def _is_path(typed: str) -> bool:
 
 
 def _answer(connection: DuckDBPyConnection, query: str, format: str) -> None:
-    """Earlier statements may prepare the last, as SET VARIABLE and CREATE TEMP VIEW do."""
+    """Print a query's result. Earlier statements, such as SET VARIABLE, may prepare it."""
     statements = connection.extract_statements(query)
     if not statements:
         raise BenchError("The query is empty.")
@@ -115,7 +115,7 @@ def _print_for_terminal(table: Tabular) -> None:
 
 
 def _record(table: Tabular, row: Any) -> str:
-    """One line for each column, for a table that is wider than the terminal."""
+    """Write a row with one line for each column, as the table is wider than the terminal."""
     width = max(map(len, table.columns))
     cells = zip(table.columns, row, strict=True)
     return "".join(printable(f"{name:>{width}}  {shown(value)}") + "\n" for name, value in cells)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from matplotlib.figure import Figure
 
 from bench.report.document.tables import Tabular
-from bench.report.rows import Columns, Rows, displayed, tabular
+from bench.report.rows import Columns, Rows, displayed
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,6 @@ class Listing:
     def shown(self, rows: Rows | None = None) -> Tabular:
         return displayed(self.rows if rows is None else rows, self.columns)
 
-    def exact(self) -> Tabular:
-        return tabular(self.rows)
-
 
 @dataclass(frozen=True)
 class Picture:
@@ -55,7 +52,7 @@ Block = Heading | Paragraph | Bullets | Listing | Picture
 
 
 def section(level: int, title: str, blocks: Iterable[Block]) -> Iterator[Block]:
-    """A heading is shown only over something."""
+    """Yield the blocks under a heading, or nothing if there are none."""
     for index, block in enumerate(blocks):
         if index == 0:
             yield Heading(level, title)

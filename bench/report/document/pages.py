@@ -38,7 +38,7 @@ def html(blocks: Sequence[Block], images: Mapping[str, bytes]) -> str:
 
 
 def latex(listing: Listing) -> str:
-    """One float for each page of the table, so that booktabs is the only package needed."""
+    """Write a table as one float for each page, so that it needs only booktabs."""
     table = listing.shown()
     rows, floats = list(table.rows), []
     for start in range(0, len(rows), ROWS_ON_A_PAGE):

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from types import SimpleNamespace
 from typing import Any
 
 from bench.report.document import text
@@ -33,7 +34,7 @@ def render(table: Tabular, format: str) -> str:
 
 
 def shown(value: Any) -> str:
-    """A value as people read it."""
+    """Return a value as people read it."""
     if value is None:
         return ""
     if isinstance(value, bool):
@@ -46,13 +47,10 @@ def shown(value: Any) -> str:
 
 
 def flush_right(table: Tabular) -> list[bool]:
-    """For each column, whether it holds numbers only."""
+    """Return whether each column holds numbers only."""
     rows = list(table.rows)
-    return [
-        all(_is_number(row[index]) for row in rows if row[index] not in (None, ""))
-        and any(row[index] not in (None, "") for row in rows)
-        for index in range(len(table.columns))
-    ]
+    filled = ([r[i] for r in rows if r[i] not in (None, "")] for i in range(len(table.columns)))
+    return [bool(column) and all(map(_is_number, column)) for column in filled]
 
 
 def display_width(line: str) -> int:
@@ -68,7 +66,7 @@ def _is_number(value: Any) -> bool:
 
 
 def escaped(table: Tabular, escape: Callable[[str], str]) -> tuple[list[list[str]], list[bool]]:
-    """The header and the rows as escaped text, and each column's alignment."""
+    """Return the header and the rows as escaped text, and each column's alignment."""
     rows = list(table.rows)
     cells = [[escape(shown(value)) for value in row] for row in [table.columns, *rows]]
     return cells, flush_right(Tabular(table.columns, rows))
@@ -107,15 +105,9 @@ def _latex(table: Tabular) -> Iterator[str]:
     yield from [r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
 
 
-class _Echo:
-    """Makes `csv.writer` return each line."""
-
-    def write(self, line: str) -> str:
-        return line.removesuffix("\r\n")
-
-
 def _csv(table: Tabular) -> Iterator[str]:
-    writer = csv.writer(_Echo())
+    # `writerow` returns what the file's `write` returns, which here is the line.
+    writer = csv.writer(SimpleNamespace(write=lambda line: line.removesuffix("\r\n")))
     yield writer.writerow(map(text.spreadsheet, table.columns))
     for row in table.rows:
         yield writer.writerow(map(_csv_cell, row))
@@ -135,7 +127,7 @@ def _json_lines(table: Tabular) -> Iterator[str]:
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
-    """A join can give two columns one name, and an object would keep only the last."""
+    """Number repeated column names, of which a JSON object would keep only the last."""
     keys: list[str] = []
     for name in names:
         key, copy = name, 0

@@ -54,23 +54,23 @@ _LATEX = str.maketrans(
 
 
 def printable(text: str) -> str:
-    """One line for a terminal, with control characters spelled out."""
+    """Return text as one line for a terminal, with control characters spelled out."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def markdown(text: str) -> str:
-    """Text for a paragraph, a heading or a table cell of GitHub's Markdown."""
+    """Escape text for a paragraph, a heading or a table cell of GitHub's Markdown."""
     escaped = _MARKDOWN.sub(r"\\\g<0>", printable(text).strip())
     return _NUMBERED_ITEM.sub(r"\1\\\2", escaped)
 
 
 def latex(text: str) -> str:
-    """Text for LaTeX. Scripts other than Latin and Greek are kept, and need a Unicode engine."""
+    """Escape text for LaTeX. Scripts other than Latin and Greek need a Unicode engine."""
     return re.sub("-(?=-)", "-{}", printable(text).translate(_LATEX))
 
 
 def spreadsheet(text: str) -> str:
-    """A CSV cell that a spreadsheet will not run as a formula. Labels such as -1 and + stay."""
+    """Escape a CSV cell so that no spreadsheet runs it. Labels such as -1 and + stay."""
     bare = text.strip()
     if bare.startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(bare):
         return f"'{text}"
@@ -78,7 +78,7 @@ def spreadsheet(text: str) -> str:
 
 
 def file_name(text: str) -> str:
-    """One harmless path component, without "--". Different texts get different names."""
+    """Return one harmless path component, without "--". Different texts get different names."""
     plain = re.sub(r"[^a-z0-9_]+", "-", text.lower())[:LONGEST_FILE_NAME].strip("-")
     if plain == text and plain and not _WINDOWS_DEVICE.fullmatch(plain):
         return plain
@@ -86,7 +86,7 @@ def file_name(text: str) -> str:
 
 
 def listed(names: list[str], most: int = 3) -> str:
-    """Names as a phrase: "a, b and c", or "a, b, c and 4 more"."""
+    """Join names into a phrase: "a, b and c", or "a, b, c and 4 more"."""
     if len(names) > most + 1:
         names = [*names[:most], f"{len(names) - most:,} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -14,7 +14,7 @@ NO_HEIGHT = ("Category or missing", "black")
 
 
 def bars(rows: Rows, axis: str) -> Figure:
-    """Rows: feature, config, estimate, ci_low, ci_high. A feature's bars stand together."""
+    """Draw importances from rows of feature, config, estimate, ci_low and ci_high."""
     names, configs = list(grouped(rows, "feature")), grouped(rows, "config")
     more = 0.15 * len(configs) + 0.035 * len(names) * (len(configs) - 1)
     figure, axes = style.single(style.rows_height(names, 24) + more + 0.1, axis)
@@ -33,7 +33,7 @@ def bars(rows: Rows, axis: str) -> Figure:
 
 
 def bar_panels(rows: Rows, one_scale: bool = False) -> Figure:
-    """Rows: name, panel, value. The panels stand side by side."""
+    """Draw bar charts side by side, from rows of name, panel and value."""
     names, panels = list(grouped(rows, "name")), grouped(rows, "panel")
     width = 34 if len(panels) == 1 else 22
     figure = style.canvas(style.rows_height(names, width))
@@ -55,7 +55,7 @@ def bar_panels(rows: Rows, one_scale: bool = False) -> Figure:
 
 
 def beeswarm(rows: Rows) -> Figure:
-    """Rows: feature, effect, height, patients. The dots of one effect are spread out vertically."""
+    """Draw SHAP values from rows of feature, effect, height and patients."""
     features = grouped(rows, "feature")
     names = list(features)
     figure, axes = style.single(

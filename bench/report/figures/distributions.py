@@ -16,7 +16,7 @@ PANELS_ACROSS = 3
 
 
 def risk_by_outcome(rows: Rows, width: float) -> Figure:
-    """Rows: actual, low, share. Each bin starts at `low` and is `width` wide."""
+    """Draw histograms from rows of actual, low and share. Each bin starts at `low`."""
     figure, axes = style.single(2.3, "Predicted risk", "Share of the class")
     entries = []
     for index, (actual, bins) in enumerate(grouped(rows, "actual").items()):
@@ -31,7 +31,7 @@ def risk_by_outcome(rows: Rows, width: float) -> Figure:
 
 
 def risk_groups(rows: Rows) -> Figure:
-    """Rows: risk_group, patients, mean_probability, observed, ci_low, ci_high."""
+    """Draw rows of risk_group, patients, mean_probability, observed, ci_low and ci_high."""
     figure, axes = style.single(2.3, y="Share of positives")
     x = np.arange(len(rows))
     bars = axes.bar(x, values(rows, "observed"), 0.55, color=style.SKY)
@@ -45,7 +45,7 @@ def risk_groups(rows: Rows) -> Figure:
 
 
 def features_by_outcome(rows: Rows, labels: dict[str, str]) -> Figure:
-    """Rows: feature, level, actual, share. `labels` names each class in the legend."""
+    """Draw rows of feature, level, actual and share. `labels` names each class in the legend."""
     features, classes = grouped(rows, "feature"), list(labels)
     down = math.ceil(len(features) / PANELS_ACROSS)
     figure = style.canvas(0.4 + 1.05 * down)
@@ -76,6 +76,6 @@ def _level_bars(axes: Axes, rows: Rows, classes: list[str]) -> dict[str, Any]:
 
 
 def _fill(index: int) -> dict[str, Any]:
-    """The first two differ in lightness as well as in hue."""
+    """Return a bar's style. The first two differ in lightness as well as in hue."""
     colours = (style.BLUE, style.ORANGE, style.GREEN, style.PURPLE, style.SKY, style.VERMILION)
     return {"color": colours[index % len(colours)], "linewidth": 0}

@@ -17,7 +17,7 @@ LETTERS_ACROSS = 45  # Of a figure, beside its row names.
 
 
 def heat_map(rows: Rows, metric: str, lower_is_better: bool) -> Figure:
-    """Rows: model, resampler, estimate."""
+    """Draw scores from rows of model, resampler and estimate."""
     models, resamplers = list(grouped(rows, "model")), list(grouped(rows, "resampler"))
     grid = _grid(rows, "model", models, "resampler", resamplers, "estimate")
     figure, axes = style.single(style.rows_height(models, 20) + 0.7 + len(models) / 25)
@@ -32,7 +32,7 @@ def heat_map(rows: Rows, metric: str, lower_is_better: bool) -> Figure:
 
 
 def confusion(rows: Rows) -> Figure:
-    """Rows: config, actual, predicted, patients, share."""
+    """Draw confusion matrices from rows of config, actual, predicted, patients and share."""
     configs, classes = grouped(rows, "config"), list(grouped(rows, "actual"))
     titles = {
         config: style.label(config, LETTERS_ACROSS // len(configs), lines=7) for config in configs
@@ -50,7 +50,7 @@ def confusion(rows: Rows) -> Figure:
 
 
 def correlations(rows: Rows) -> Figure:
-    """Rows: a, b, correlation."""
+    """Draw a matrix from rows of a, b and correlation."""
     names = list(grouped(rows, "a"))
     figure, axes = style.single(1.7 + 0.12 * len(names))
     grid = _grid(rows, "a", names, "b", names, "correlation")

@@ -13,7 +13,7 @@ from bench.report.wording import metric_heading
 
 
 def forest(rows: Rows, metric: str) -> Figure:
-    """Rows: config, estimate, ci_low, ci_high, tied_with_best."""
+    """Draw a forest plot from rows of config, estimate, ci_low, ci_high and tied_with_best."""
     names = values(rows, "config")
     figure, axes = _chart(names, f"{metric_heading(metric)} (95% interval)", extra_height=0.25)
     kinds = {}
@@ -30,7 +30,7 @@ def forest(rows: Rows, metric: str) -> Figure:
 
 
 def panels(rows: Rows, reference: float | None = None) -> Figure:
-    """Rows: name, panel, estimate, ci_low, ci_high. The panels stand side by side."""
+    """Draw forest plots side by side, from rows of name, panel, estimate, ci_low and ci_high."""
     names, columns = list(grouped(rows, "name")), grouped(rows, "panel")
     figure = style.canvas(style.rows_height(names, 22))
     grid = figure.subplots(1, len(columns), squeeze=False)[0]
@@ -48,7 +48,7 @@ def panels(rows: Rows, reference: float | None = None) -> Figure:
 
 
 def claims(rows: Rows) -> Figure:
-    """Rows: name, published, estimate, ci_low, ci_high."""
+    """Draw rows of name, published, estimate, ci_low and ci_high."""
     figure, axes = _chart(values(rows, "name"), "Score", extra_height=0.25)
     ours = [_dot(axes, y, row, color=style.BLUE) for y, row in enumerate(rows)]
     (theirs,) = axes.plot(values(rows, "published"), range(len(rows)), "x", color=style.VERMILION)
@@ -57,7 +57,7 @@ def claims(rows: Rows) -> Figure:
 
 
 def leak_audit(rows: Rows, metric: str) -> Figure:
-    """Rows of the view `leak_audit`."""
+    """Draw rows of the view `leak_audit`."""
     names = values(rows, "honest_config")
     figure, axes = _chart(names, f"{metric_heading(metric)} (95% interval)", 0.25 + len(names) / 15)
     for y, row in enumerate(rows):

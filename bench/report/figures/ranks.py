@@ -10,7 +10,7 @@ from bench.report.rows import Rows, values
 
 
 def critical_difference(rows: Rows) -> Figure:
-    """Rows, best first: name, mean_rank, critical_difference."""
+    """Draw rows of name, mean_rank and critical_difference, which come best first."""
     ranks, names = values(rows, "mean_rank"), values(rows, "name")
     difference = rows[0].critical_difference
     bars = _cliques(ranks, difference)
@@ -36,7 +36,7 @@ def critical_difference(rows: Rows) -> Figure:
 
 
 def _cliques(ranks: list[float], difference: float) -> list[tuple[int, int]]:
-    """The longest stretches of configs whose ranks lie within the critical difference."""
+    """Return the longest stretches of configs whose ranks lie within the critical difference."""
     found: list[tuple[int, int]] = []
     for first, rank in enumerate(ranks):
         last = max(index for index, other in enumerate(ranks) if other - rank <= difference)

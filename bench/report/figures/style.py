@@ -62,7 +62,7 @@ def single(height: float, x: str = "", y: str = "") -> tuple[Figure, Axes]:
 
 
 def label(name: str, width: int = 32, lines: int = 2) -> str:
-    """A user's name, wrapped. One that is too long loses its middle."""
+    """Wrap a user's name. One that is too long loses its middle."""
     # A form feed lets a long word break after "_" or "(", and is then removed.
     words = [re.sub("(?<=[_(])", "\f", w) if len(w) > width else w for w in printable(name).split()]
     broken = textwrap.wrap(" ".join(words), width, replace_whitespace=False)
@@ -98,7 +98,7 @@ def legend(figure: Figure, entries: Iterable[tuple[Any, str]], columns: int = 1)
 
 
 def to_files(draw: Callable[[], Figure]) -> tuple[bytes, bytes]:
-    """A figure as PNG and as PDF, whatever the user's own matplotlib settings."""
+    """Draw a figure as PNG and as PDF, whatever the user's own matplotlib settings."""
     png, pdf = BytesIO(), BytesIO()
     with matplotlib.style.context("default"), mpl.rc_context(_SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")

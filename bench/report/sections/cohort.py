@@ -5,7 +5,7 @@ from itertools import combinations_with_replacement
 
 from bench.privacy import FEWEST_PATIENTS, PATIENTS, WITHHELD
 from bench.report import withheld, wording
-from bench.report.context import SectionContext
+from bench.report.context import SectionContext, needs
 from bench.report.document.blocks import Block
 from bench.report.document.tables import Numeral
 from bench.report.figures import distributions, grids
@@ -59,49 +59,42 @@ FROM merged JOIN (SELECT feature, position FROM features WHERE {{data}}) USING (
 GROUP BY position, feature, kind, level, actual
 ORDER BY position, level = '{WITHHELD}' NULLS LAST, try_cast(level AS DOUBLE), level, actual
 """
+# Without a positive class, there are no rows.
 _WITH_OUTCOME = f"""
 WITH {_CELLS}
-SELECT feature, corr(value, (actual = {{positive}})::INTEGER) AS r
+SELECT feature, corr(value, (actual = (SELECT positive FROM datasets WHERE {{data}}))::INTEGER) AS r
 FROM cells GROUP BY feature HAVING isfinite(r)
 """
 
 
+@needs("classes")
 def cohort(context: SectionContext) -> Iterator[Block]:
     board, data = context.board, context.board.data
     sizes = dict(zip(data.classes, data.class_counts, strict=True))
-    of_people = among("feature", withheld.Withheld.of(board).people)
+    of_people = among("feature", context.withheld.people)
     levels = fetch(board.connection, _LEVELS.format(data=board.data_condition, of_people=of_people))
     yield from _table_one(context, levels, sizes)
 
-    features = {
-        name: part
-        for name, part in grouped(levels, "feature").items()
-        if len(grouped(part, "level")) > 1
-    }
-    telling = sorted(features, key=lambda name: -round(_association(features[name], sizes), 9))
+    by_feature = grouped(levels, "feature")
+    features = {name: part for name, part in by_feature.items() if len(grouped(part, "level")) > 1}
+    strongest = sorted(features, key=lambda name: -round(_association(features[name], sizes), 9))
     few_levels = [
-        name for name in telling if len(grouped(features[name], "level")) <= MOST_LEVELS_DRAWN
+        name for name in strongest if len(grouped(features[name], "level")) <= MOST_LEVELS_DRAWN
     ]
     drawn = [
-        Row(
-            feature=name,
-            level=row.level or "gap",
-            actual=row.actual,
-            share=row.n / sizes[row.actual],
-        )
+        Row(feature=name, level=r.level or "gap", actual=r.actual, share=r.n / sizes[r.actual])
         for name in few_levels[:MOST_PANELS]
-        for row in features[name]
+        for r in features[name]
     ]
     caption = "The features that differ most by outcome, as shares of each class."
-    caption += " Q1 to Q4 are a number's quarters, from the lowest." * any(
-        r.level == "Q1" for r in drawn
-    )
-    caption += " A gap is a missing value." * any(row.level == "gap" for row in drawn)
+    shown = values(drawn, "level")
+    caption += " Q1 to Q4 are a number's quarters, from the lowest." * ("Q1" in shown)
+    caption += " A gap is a missing value." * ("gap" in shown)
     classes = {actual: f"{data.target} = {actual}" for actual in data.classes}
     yield from context.picture(
         "features", caption, distributions.features_by_outcome, drawn, classes
     )
-    numeric = [name for name in telling if features[name][0].kind != "category"]
+    numeric = [name for name in strongest if features[name][0].kind != "category"]
     caption = "Correlations of the numeric features that differ most by outcome."
     pairs = _correlations(context, numeric[:MOST_CORRELATED])
     yield from context.picture("correlations", caption, grids.correlations, pairs)
@@ -118,11 +111,10 @@ def findings(context: SectionContext) -> Iterator[Block]:
 
 def _table_one(context: SectionContext, levels: list[Row], sizes: dict[str, int]) -> list[Block]:
     board = context.board
-    numbers = grouped(
-        fetch(board.connection, _NUMBERS.format(data=board.data_condition)), "feature"
-    )
-    query = _WITH_OUTCOME.format(data=board.data_condition, positive=literal(board.data.positive))
-    r = {row.feature: row.r for row in fetch(board.connection, query)} if board.binary else {}
+    query = _NUMBERS.format(data=board.data_condition)
+    numbers = grouped(fetch(board.connection, query), "feature")
+    query = _WITH_OUTCOME.format(data=board.data_condition)
+    r = {row.feature: row.r for row in fetch(board.connection, query)}
     rows = []
     for feature, part in grouped(levels, "feature").items():
         by_level = grouped(part, "level")
@@ -170,17 +162,14 @@ def _summary(actual: str) -> Callable[[Row], Numeral]:
         )
         if row.level is not None:
             return Numeral(f"{n:,} ({wording.percent(share)})")
-        return (
-            wording.NO_VALUE
-            if mean is None
-            else Numeral(f"{wording.measure(mean)} ({wording.measure(sd)})")
-        )
+        text = f"{wording.measure(mean)} ({wording.measure(sd)})"
+        return wording.NO_VALUE if mean is None else Numeral(text)
 
     return write
 
 
 def _association(counts: list[Row], sizes: dict[str, int]) -> float:
-    """Pearson's chi-square of a feature against the outcome, less its degrees of freedom."""
+    """Return Pearson's chi-square of a feature and the outcome, less its degrees of freedom."""
     levels, total = grouped(counts, "level"), sum(sizes.values())
     ratios = (
         row.n**2 / (sum(values(level, "n")) * sizes[row.actual])
@@ -195,7 +184,7 @@ def _correlations(context: SectionContext, features: list[str]) -> list[Row]:
         return []
     board = context.board
     terms = {name: f"max(value) FILTER (feature = {literal(name)})" for name in features}
-    if board.binary:
+    if board.data.positive is not None:
         outcome = f"{board.data.target} = {board.data.positive}"
         terms[outcome] = f"max((actual = {literal(board.data.positive)})::INTEGER)"
     names = list(terms)

@@ -8,7 +8,6 @@ from bench.report import wording
 from bench.report.context import SectionContext, needs
 from bench.report.document.blocks import Block, Paragraph
 from bench.report.rows import among, cell, fetch
-from bench.report.withheld import Withheld
 
 MOST_FEATURES = 15
 KINDS = ("True positives", "Missed", "False alarms", "True negatives")
@@ -76,8 +75,7 @@ def _profiles(context: SectionContext) -> Iterator[Block]:
     board = context.board
     config = f"{board.condition} AND {among('config', context.subject)}"
     rows = fetch(board.connection, _PROFILES.format(config=config, data=board.data_condition))
-    people = Withheld.of(board).people
-    rows = [row for row in rows if row.feature not in people]
+    rows = [row for row in rows if row.feature not in context.withheld.people]
     columns = {kind: cell(kind.lower().replace(" ", "_"), wording.measure) for kind in KINDS}
     caption = (
         f"Mean feature values by what {context.subject[0]} did, for the features on which its "

@@ -6,7 +6,7 @@ from functools import partial
 
 from bench.privacy import FEWEST_PATIENTS, without_library_text
 from bench.report import standings, wording
-from bench.report.context import BEST_FEW, MOST_CURVES, SectionContext
+from bench.report.context import BEST_FEW, MOST_CURVES, SectionContext, needs
 from bench.report.document.blocks import Block, Paragraph
 from bench.report.figures import attributions
 from bench.report.rows import Columns, Row, among, cell, fetch, grouped, values
@@ -16,11 +16,14 @@ MOST_FEATURES = 12
 MOST_CONDITIONS = 8
 MOST_ROWS = 20
 SWARM_STEPS = 40
-METHODS = {
-    "shap": "Mean size of the SHAP values",
-    "lime": "Mean size of the LIME weights",
-    "permutation": "How much worse the {} gets when a feature is shuffled",
-    "ablation": "How much worse the {} gets when the config is fitted without a feature",
+METHODS = {  # The caption and the axis of each.
+    "shap": ("Mean size of the SHAP values", "Mean |SHAP value|"),
+    "lime": ("Mean size of the LIME weights", "Mean |LIME weight|"),
+    "permutation": ("How much worse the {} gets when a feature is shuffled", "Loss in {}"),
+    "ablation": (
+        "How much worse the {} gets when the config is fitted without a feature",
+        "Loss in {}",
+    ),
 }
 
 # Counts in steps of the SHAP value and thirds of the feature's ranks, so that no dot is a patient.
@@ -87,23 +90,17 @@ def _importances(context: SectionContext, method: str, configs: list[str]) -> It
     )
     if not rows:
         return
-    what = METHODS[method].format(wording.metric_name(context.board.metric))
+    metric = wording.metric_name(context.board.metric)
+    what, axis = (phrase.format(metric) for phrase in METHODS[method])
     by_config = grouped(rows, "config")
     first, leading = next(iter(by_config)), rows[:MOST_FEATURES]
     features = values(leading, "feature")
-    drawn = [
-        row
-        for config in list(by_config)[:MOST_CURVES]
-        for row in by_config[config]
-        if row.feature in features
-    ]
-    axis = {"shap": "Mean |SHAP value|", "lime": "Mean |LIME weight|"}.get(
-        method, f"Loss in {wording.metric_name(context.board.metric)}"
-    )
+    shown = list(by_config)[:MOST_CURVES]
+    drawn = [row for row in rows if row.config in shown and row.feature in features]
     caption = f"{what}, with 95% intervals."
     if method != "lime":
         yield from context.picture(method, caption, attributions.bars, drawn, axis, always=True)
-    if method == "shap" and context.board.binary:
+    if method == "shap":
         yield from _swarm(context, first, features)
     columns: Columns = {
         "Config": cell("config"),
@@ -118,6 +115,7 @@ def _importances(context: SectionContext, method: str, configs: list[str]) -> It
     yield from context.listing(method, caption, rows, columns, leading)
 
 
+@needs("positive")
 def _swarm(context: SectionContext, config: str, features: list[str]) -> list[Block]:
     board, chosen = context.board, among("feature", features)
     query = _SWARM.format(
@@ -132,26 +130,25 @@ def _swarm(context: SectionContext, config: str, features: list[str]) -> list[Bl
     return context.picture("shap-beeswarm", caption, attributions.beeswarm, rows, always=True)
 
 
+@needs("classes")
 def _by_class(context: SectionContext, config: str) -> list[Block]:
-    binary = context.board.binary
+    positive = context.board.data.positive
     rows = context.of(
         [config],
         "class_importances",
         "actual, feature, mean_value",
         f"method = 'lime' AND n_rows >= {FEWEST_PATIENTS} AND "
-        + ("actual IS NOT NULL" if binary else "actual = class"),
+        + ("actual = class" if positive is None else "actual IS NOT NULL"),
         "ORDER BY round(abs(mean_value), 12) DESC, feature, actual",
     )
     features = list(grouped(rows, "feature"))[:MOST_FEATURES]
+    by_class = grouped([row for row in rows if row.feature in features], "actual")
     drawn = [
         Row(name=row.feature, panel=f"Actual: {actual}", value=row.mean_value)
         for actual in sorted(grouped(rows, "actual"))[:BEST_FEW]
-        for row in sorted(
-            (r for r in rows if r.feature in features), key=lambda r: features.index(r.feature)
-        )
-        if row.actual == actual
+        for row in sorted(by_class.get(actual, []), key=lambda row: features.index(row.feature))
     ]
-    towards = context.board.data.positive if binary else "that class"
+    towards = "that class" if positive is None else positive
     caption = f"LIME weights of {config}, averaged over the test rows of each class. "
     caption += f"Positive is towards {towards}."
     return context.picture(
@@ -171,7 +168,7 @@ def _listed_rows(context: SectionContext) -> Iterator[Block]:
         for method in ("lime", "shap"):
             where = f"method = '{method}' AND row_id = {row_id}"
             if configs := context.found_in("attributions", where)[:1]:
-                yield from _one_row(context, configs, method, row_id, name)
+                yield from _one_row(context, configs[0], method, row_id, name)
                 break
 
 
@@ -187,14 +184,10 @@ def _condition(withheld: Withheld, with_quartiles: Container[str], row: Row) -> 
 
 
 def _one_row(
-    context: SectionContext,
-    configs: list[str],
-    method: str,
-    row_id: int,
-    name: Callable[[Row], str],
+    context: SectionContext, config: str, method: str, row_id: int, name: Callable[[Row], str]
 ) -> list[Block]:
     rows = context.of(
-        configs,
+        [config],
         "attributions JOIN class_probabilities "
         "USING (run_id, dataset, validation, config, repeat, row_id, class)",
         "feature, condition, value, r2, class, actual, probability, repeat",
@@ -204,7 +197,7 @@ def _one_row(
     )
     row, axis = rows[0], "LIME weight" if method == "lime" else "SHAP value"
     caption = (
-        f"{axis}s of {configs[0]} for row {row_id}. Its class is {row.actual}, and the predicted "
+        f"{axis}s of {config} for row {row_id}. Its class is {row.actual}, and the predicted "
         f"probability of {getattr(row, 'class')} is {wording.number(row.probability)}."
     )
     if row.r2 is not None:

@@ -116,9 +116,8 @@ def _selection(context: SectionContext) -> list[Block]:
 
 
 def _preview(context: SectionContext, rows: list[Row]) -> list[Row]:
-    return [row for row in rows if row.config in context.tabled][: 2 * PREVIEWED] or rows[
-        :PREVIEWED
-    ]
+    tabled = [row for row in rows if row.config in context.tabled]
+    return tabled[: 2 * PREVIEWED] or rows[:PREVIEWED]
 
 
 def failures(context: SectionContext) -> Iterator[Block]:

@@ -8,7 +8,6 @@ from bench.report.context import SectionContext
 from bench.report.document.blocks import Block
 from bench.report.figures import attributions
 from bench.report.rows import Row, cell
-from bench.report.withheld import Withheld
 
 MOST_FEATURES = 12
 
@@ -37,7 +36,7 @@ def _importances(context: SectionContext, configs: list[str]) -> Iterator[Block]
         f"least(patients, other_patients) >= {FEWEST_PATIENTS}",
         "ORDER BY round(abs(shift), 12), contrast",
     )
-    withheld = Withheld.of(context.board)
+    withheld = context.withheld
     largest = {row.feature: row for row in shifts if not withheld.hides(row.feature, row.contrast)}
     for row in rows:
         shift = largest.get(row.feature, Row(contrast=None, shift=None))
