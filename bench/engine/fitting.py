@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from bench.arrays import Floats
-from bench.engine.jobs import Job
+from bench.engine.jobs import Failure, Job, reason_for
 from bench.plan.fits import Fit
 from bench.plan.parts import TEST, TRAIN, RowSet, Split
 from bench.steps.inputs import Inputs
@@ -45,25 +45,29 @@ class Training:
     split: Split
     family: tuple[Pipeline, ...]  # Smallest first.
 
-    def __call__(self, inputs: Inputs) -> list[FitResult]:
-        largest = self.family[-1].model
-        stage = _prepare(inputs, self.split, self.family[-1].steps)
+    def __call__(self, inputs: Inputs) -> list[FitResult | Failure]:
+        models = [pipeline.model for pipeline in self.family]
+        stage, largest = _prepare(inputs, self.split, self.family[-1].steps), models[-1]
+        results: list[FitResult | Failure] = []
         with _step_context(largest, inputs.seed):
             started = perf_counter()
             trained = train(stage.state, largest, inputs.seed)
-            seconds_a_tree = (perf_counter() - started) / (largest.size or 1)
-            return [
-                self._result(inputs, stage, trained, pipeline.model, seconds_a_tree)
-                for pipeline in self.family
-            ]
+            rate = (perf_counter() - started) / (largest.size or 1)
+            for model, smaller in zip(models, trained.smaller(models, stage.state), strict=True):
+                try:
+                    results.append(self._result(inputs, stage, smaller, model, rate))
+                except ValueError as error:  # More neighbours than rows fail that size alone.
+                    if not results:
+                        raise
+                    results.append(Failure(reason_for(error), repeatable=True))
+        return results
 
     def _result(
-        self, inputs: Inputs, stage: _Stage, trained: Trained, model: Setting, seconds_a_tree: float
+        self, inputs: Inputs, stage: _Stage, trained: Trained, model: Setting, rate: float
     ) -> FitResult:
         started = perf_counter()
-        trained = trained.at_size(model)
         outputs = _predict_sets(trained, stage.sets, model)
-        seconds = {"prepare": stage.seconds, "fit": seconds_a_tree * (model.size or 1)}
+        seconds = {"prepare": stage.seconds, "fit": rate * (model.size or 1)}
         seconds["predict"] = perf_counter() - started
         ranks = {
             name: trained.readout.ranks(trained.model, stage.sets[name], outputs[name])
@@ -87,7 +91,7 @@ def _details(inputs: Inputs, state: Prepared, trained: Trained) -> dict[str, Any
 
 
 def _predict_sets(trained: Trained, sets: dict[str, Floats], model: Setting) -> dict[str, Floats]:
-    if model.entry.sizes and len(sets) > 1:
+    if model.entry.sizes and model.entry.sizes.counts_trees and len(sets) > 1:
         together = trained.outputs(np.concatenate([*sets.values()]))
         ends = np.cumsum([len(rows) for rows in sets.values()])
         return dict(zip(sets, np.split(together, ends[:-1]), strict=True))

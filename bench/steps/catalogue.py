@@ -48,7 +48,10 @@ MODELS = {
         "sklearn.linear_model:LogisticRegression", "logistic regression", cost=Cost(0.004, 3e-8)
     ),
     "knn": Entry(
-        "sklearn.neighbors:KNeighborsClassifier", "k-nearest neighbours", cost=Cost(0.004, 3e-8, 2)
+        "sklearn.neighbors:KNeighborsClassifier",
+        "k-nearest neighbours",
+        cost=Cost(0.004, 3e-8, 2),
+        sizes=sizes.KNN,
     ),
     "naive_bayes": Entry(
         "sklearn.naive_bayes:GaussianNB", "Gaussian naive Bayes", cost=Cost(0.002, 2e-8)

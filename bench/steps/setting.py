@@ -23,7 +23,9 @@ class Setting:
     axis: str
     use: Any  # A built-in name, "package.module:Class", a class or an estimator.
     params: dict[str, Any] = field(default_factory=dict)
-    family: str = ""  # The same for settings that differ only in their number of trees.
+    family: str = (
+        ""  # The same for settings that differ only in their number of trees or neighbours.
+    )
     size: int | None = None  # That number, when smaller sizes can be read off a larger fit.
     own: OwnStep | None = None
 
@@ -75,7 +77,7 @@ class Setting:
 
     def seconds(self, rows: int, columns: int) -> float:
         scale = 1.0
-        if sizes := self.entry.sizes:
+        if (sizes := self.entry.sizes) and sizes.counts_trees:
             given = [n for name in sizes.names if isinstance(n := self.params.get(name), int)]
             scale = given[0] / sizes.default if given else 1.0
         return scale * self.entry.cost.seconds(rows, columns)

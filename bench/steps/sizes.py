@@ -1,4 +1,4 @@
-"""Models whose first k trees equal a fit of k trees, and how to read those off a larger fit."""
+"""Models whose smaller sizes, in trees or neighbours, can be read off one larger fit."""
 
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -17,16 +17,19 @@ Params = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Sizes:
-    names: tuple[str, ...]  # The parameter that counts trees, and its synonyms.
+    names: tuple[str, ...]  # The parameter that gives the size, and its synonyms.
     default: int
-    first: Callable[[Any, int], Any]  # From a fitted model and k, the model of its first k trees.
+    first: Callable[[Any, int], Any]  # From a fitted model and k, the model of size k.
     holds: Callable[[Params], bool] = lambda params: True
     fit_options: Callable[[Any], Params] = lambda model: {}  # For the fit that `first` reads.
+    # From that fit and its rows and labels, what `first` is given in its place.
+    reader: Callable[[Any, Floats, Any], Any] = lambda model, rows, labels: model
+    counts_trees: bool = True  # So time grows with size, and no row's prediction affects another's.
 
 
 @dataclass(frozen=True)
-class _FirstTrees:
-    """A booster that stops early when it predicts."""
+class _Smaller:
+    """A model that predicts with part of a larger one."""
 
     predict_proba: Callable[[Floats], Floats]
     importances: Callable[[], Floats] | None = None
@@ -44,8 +47,8 @@ def _truncated(model: Any, size: int, per_tree: tuple[str, ...] = ("estimators_"
     return smaller
 
 
-def _first_staged(model: Any, size: int) -> _FirstTrees:
-    return _FirstTrees(lambda rows: deque(islice(model.staged_predict_proba(rows), size), 1)[0])
+def _first_staged(model: Any, size: int) -> _Smaller:
+    return _Smaller(lambda rows: deque(islice(model.staged_predict_proba(rows), size), 1)[0])
 
 
 def _xgboost_gains(model: Any, size: int) -> Floats:
@@ -54,8 +57,8 @@ def _xgboost_gains(model: Any, size: int) -> Floats:
     return np.asarray(each / (each.sum() or 1.0))
 
 
-def _first_xgboost(model: Any, size: int) -> _FirstTrees:
-    return _FirstTrees(
+def _first_xgboost(model: Any, size: int) -> _Smaller:
+    return _Smaller(
         partial(model.predict_proba, iteration_range=(0, size)),
         partial(_xgboost_gains, model, size),
     )
@@ -68,20 +71,31 @@ def _count_lightgbm_trees(model: Any) -> Params:
     return {"callbacks": [lambda step: counts.append(step.model.current_iteration())]}
 
 
-def _first_lightgbm(model: Any, rounds: int) -> _FirstTrees:
+def _first_lightgbm(model: Any, rounds: int) -> _Smaller:
     size = model.trees_by_round[rounds - 1]
-    return _FirstTrees(
+    return _Smaller(
         partial(model.predict_proba, num_iteration=size),
         partial(model.booster_.feature_importance, model.importance_type, size),
     )
 
 
-def _first_catboost(model: Any, size: int) -> _FirstTrees:
+def _first_catboost(model: Any, size: int) -> _Smaller:
     smaller = model.copy()
     smaller.shrink(min(size, model.tree_count_))
     # The copy's `feature_importances_` are still those of all the trees.
     importances = partial(smaller.get_feature_importance, thread_count=1)
-    return _FirstTrees(smaller.predict_proba, importances)
+    return _Smaller(smaller.predict_proba, importances)
+
+
+def _neighbour_search(model: Any, rows: Floats, labels: Any) -> Any:
+    from bench.steps.neighbours import NeighbourSearch
+
+    return NeighbourSearch(model, rows, labels)
+
+
+def _knn_holds(params: Params) -> bool:
+    usual = {"weights": "uniform", "metric": "minkowski", "p": 2, "metric_params": None}
+    return all(params.get(name, value) == value for name, value in usual.items())
 
 
 def _xgboost_holds(params: Params) -> bool:
@@ -101,6 +115,14 @@ def _catboost_holds(params: Params) -> bool:
     return pinned and symmetric and not {*shrinks, "eval_fraction"} & params.keys()
 
 
+KNN = Sizes(
+    ("n_neighbors",),
+    5,
+    lambda search, k: _Smaller(partial(search.predict_proba, k)),
+    _knn_holds,
+    reader=_neighbour_search,
+    counts_trees=False,
+)
 _TREES = ("n_estimators",)
 FOREST = Sizes(_TREES, 100, _truncated)
 GRADIENT_BOOSTING = Sizes(

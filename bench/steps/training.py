@@ -12,7 +12,7 @@ from bench.outcomes import Readout
 from bench.steps.holdout import FOLDS, class_mix, folds, needs_holdout, validation_split, without
 from bench.steps.preparation import Prepared, transform
 from bench.steps.setting import Setting, library_entry
-from bench.steps.sizes import FOREST, Params
+from bench.steps.sizes import FOREST, GRADIENT_BOOSTING, Params
 from bench.steps.stopping import stopping_of, takes_validation
 
 _SMALL = 10_000  # The rows that planning assumes, as it does not know what a resampler will give.
@@ -34,10 +34,13 @@ class Trained:
         """Return rows by outputs, for rows that are already prepared."""
         return self.readout.outputs(self.model, rows, self.quiet)
 
-    def at_size(self, setting: Setting) -> "Trained":
-        if setting.size is None or setting.entry.sizes is None:
-            return self
-        return replace(self, model=setting.entry.sizes.first(self.model, setting.size))
+    def smaller(self, settings: list[Setting], state: Prepared) -> list["Trained"]:
+        """Return the model at each setting's size. `state` is what it was trained on."""
+        model, sizes = self.model, settings[0].entry.sizes
+        if sizes is None or settings[0].size is None:
+            return [self]
+        model = sizes.reader(model, state.rows, self.readout.encode(state.y))
+        return [replace(self, model=sizes.first(model, each.size or 0)) for each in settings]
 
     def importances(self, features: int) -> tuple[Floats | None, str]:
         """Return the model's own measure for each feature, and its kind."""
@@ -92,6 +95,10 @@ def _fit(model: Any, state: Prepared, setting: Setting, seed: int) -> Any:
         from bench.steps.forests import fit_forest
 
         return fit_forest(model, rows, encode(state.y), state.weights)
+    if setting.entry.sizes is GRADIENT_BOOSTING:
+        from bench.steps.boosting import fit_boosting
+
+        return fit_boosting(model, rows, encode(state.y), state.weights)
     weights = state.weights
     options = {"sample_weight": weights} if weights is not None and takes_weights(model) else {}
     if setting.size and (sizes := setting.entry.sizes):

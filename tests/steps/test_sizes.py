@@ -1,4 +1,4 @@
-"""A number of trees that is read off a larger fit equals a fit of its own."""
+"""A size that is read off a larger fit equals a fit of its own."""
 
 import numpy as np
 import pytest
@@ -27,6 +27,7 @@ OPTIONS = {
         "early_stopping": [True], "n_iter_no_change": [1, 3], "max_features": [0.5],
         "learning_rate": [1.0], "min_samples_leaf": [3, 90], "class_weight": ["balanced"],
     },
+    "knn": {"weights": ["distance"], "p": [1], "algorithm": ["ball_tree"], "leaf_size": [5]},
     "adaboost": {"learning_rate": [0.1, 2.0]},
     "xgboost": {
         "subsample": [0.5], "colsample_bytree": [0.5], "colsample_bynode": [0.5], "gamma": [3],
