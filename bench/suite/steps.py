@@ -1,0 +1,100 @@
+"""The sections that declare steps and ensembles."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from bench.suite.base import OneOrMore, Section
+
+AUTO = "auto"
+Values = Annotated[list[Any], Field(min_length=1)]
+Bound = Annotated[float, Field(allow_inf_nan=False)]
+
+
+class Range(Section):
+    """The values of a parameter from `low` to `high`: whole numbers, if both of those are."""
+
+    low: Bound | int
+    high: Bound | int
+    log: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_a_range(cls, given: dict[str, Any]) -> Any:
+        ends = [given.get("low"), given.get("high")]
+        if given.keys() - {"low", "high", "log"} or not {*map(type, ends)} <= {int, float}:
+            raise ValueError("needs a list, or a range such as { low = 1, high = 9, log = true }")
+        return given
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        if self.low >= self.high:
+            raise ValueError('"low" must be below "high"')
+        if self.log and self.low <= 0:
+            raise ValueError('with log = true, "low" must be above 0')
+        return self
+
+
+def _by_type(value: Any) -> str:
+    return "<table>" if isinstance(value, dict) else "<other>"
+
+
+_Space = Annotated[
+    Annotated[Range, Tag("<table>")] | Annotated[Values, Tag("<other>")], Discriminator(_by_type)
+]
+_Tune = Annotated[
+    Annotated[dict[str, _Space], Tag("<table>")] | Annotated[Literal["auto"], Tag("<other>")],
+    Discriminator(_by_type),
+]
+
+
+class Step(Section):
+    """A named model, resampler, selector, scaler, outlier filter or threshold."""
+
+    use: Any = None  # A built-in name, "package.module:Class", or an estimator object.
+    params: dict[str, Any] = {}
+    tune: _Tune = {}
+    trials: int | None = Field(default=None, ge=1)
+    sweep: dict[str, Values] = {}
+
+    @property
+    def space(self) -> dict[str, Range | list[Any]]:
+        """Return the values that the suite lists for each tuned parameter, sorted by name."""
+        return {} if isinstance(self.tune, str) else dict(sorted(self.tune.items()))
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        names = [*self.params, *self.space, *self.sweep]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f'"{name}" may be in only one of params, tune and sweep')
+        if self.trials and not self.space:
+            raise ValueError('"trials" needs ranges or lists in "tune"')
+        return self
+
+
+class Ensemble(Section):
+    kind: Literal["soft", "hard", "weighted_soft", "weighted_hard", "stacking", "greedy"] = "soft"
+    members: OneOrMore[str] = []  # With `top` or "greedy", by default the matrix's other models.
+    top: int | None = Field(None, ge=1)
+    one_per_algorithm: bool = False
+    weights: list[Annotated[float, Field(gt=0, allow_inf_nan=False)]] | None = None
+    final: str | None = None  # By default plain logistic regression, whatever the suite declares.
+
+    @model_validator(mode="after")
+    def _keys_suit_the_kind(self) -> Self:
+        if not self.members and not self.top and self.kind != "greedy":
+            raise ValueError('needs "members", a list of models, or "top", how many to pick')
+        if len(set(self.members)) < len(self.members):
+            raise ValueError('"members" lists a model twice. For a larger say, use "weights"')
+        if self.final and self.kind != "stacking":
+            raise ValueError('"final" needs kind = "stacking"')
+        if self.weights and not self.kind.startswith("weighted"):
+            raise ValueError('"weights" needs kind = "weighted_soft" or "weighted_hard"')
+        if self.weights and len(self.weights) != len(self.members):
+            raise ValueError('"weights" needs one number for each of "members"')
+        if self.one_per_algorithm and self.kind == "greedy":
+            raise ValueError('"one_per_algorithm" does not apply to kind = "greedy". Remove it')
+        if self.one_per_algorithm and not self.top:
+            raise ValueError('"one_per_algorithm" needs "top", the number of members to pick')
+        return self
