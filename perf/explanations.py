@@ -31,8 +31,8 @@ from bench.decide.ensembles import Vote
 from bench.decide.predictor import Recipe
 from bench.explain.coalitions import MOST_COALITIONS, coalitions
 from bench.explain.fold_model import FoldModel
-from bench.explain.lime import LimeWork
-from bench.explain.shapley import ShapExplainer, ShapWork
+from bench.explain.lime import lime_job
+from bench.explain.shapley import ShapExplainer, shap_job
 from bench.memo import no_memo
 from bench.plan.parts import RowSet
 from bench.plan.plan import plan_suite
@@ -96,8 +96,8 @@ def checked(count: int) -> Any:
 
 
 def our_shap(case: Case, samples: int) -> Floats:
-    work = ShapWork(case.fitted, case.training, samples, None, case.players)
-    return work(case.inputs)[0].values[..., 0]
+    (found,) = shap_job(case.fitted, case.training, case.players, samples, None, case.inputs)
+    return found.values[..., 0]
 
 
 def their_shap(case: Case, _: int) -> Floats:
@@ -118,10 +118,8 @@ def reference_shap(case: Case, _: int) -> Floats:
 
 
 def our_lime(case: Case, _: int) -> Floats:
-    work = LimeWork(
-        case.fitted, case.training, case.is_discrete, DEFAULTS.lime_samples, case.players
-    )
-    return work(case.inputs)[0].values[..., 0]
+    chosen = case.training, case.players, DEFAULTS.lime_samples, case.is_discrete
+    return lime_job(case.fitted, *chosen, case.inputs)[0].values[..., 0]
 
 
 def their_lime(case: Case, _: int, seed: int = 0, only: Any = None) -> Floats:

@@ -37,7 +37,8 @@ def overall(board: StoredBoard, chosen: str, args: Namespace) -> Shown:
     if not rows:
         _refuse_failed(board, chosen)
         raise BenchError(f"{wording.metric_heading(board.metric)} is undefined in every fold.")
-    shown, levels = rows[: args.top or TOP], _levels(board)
+    features = fetch(board.connection, f"FROM features WHERE {board.data_condition}")
+    shown, levels = rows[: args.top or TOP], {row.feature: row.levels for row in features}
     cells = [
         [
             row.feature + " (group)" * getattr(row, "is_group", False),
@@ -126,11 +127,6 @@ def _label(board: StoredBoard, typed: str) -> str:
     if board.data.positive not in (None, label):
         raise BenchError(f'Of two classes only "{board.data.positive}" is explained. Drop --class.')
     return label
-
-
-def _levels(board: StoredBoard) -> dict[str, list[str]]:
-    rows = fetch(board.connection, f"FROM features WHERE {board.data_condition}")
-    return {row.feature: row.levels for row in rows}
 
 
 def _row_values(board: StoredBoard, row_id: int) -> dict[str, str]:

@@ -67,13 +67,11 @@ def _drops(
     plan: ExplainPlan, test: Predictions, folds: list[FoldResult]
 ) -> dict[FeatureSet, Drop | str]:
     table, rows, metric = plan.table, test.rows, plan.board.suite.metric
-    outcome, units = table.outcome[rows], plan.units(rows)
+    values, outcome, units = table.values[rows], table.outcome[rows], plan.units(rows)
     reference = ReferenceScore(metric, outcome, units, test.outputs, test.predicted)
-
-    def drop(features: FeatureSet, fold: FoldResult) -> Drop | str:
-        if fold.test is None:
-            return str(fold.failure)
-        feature = table.values[rows, features.columns[0]] if len(features.columns) == 1 else None
-        return reference.drop(fold.test.outputs[None], fold.test.predicted[None], feature)
-
-    return dict(zip(plan.feature_sets, map(drop, plan.feature_sets, folds), strict=True))
+    return {
+        each: reference.drop(found.outputs[None], found.predicted[None], values[:, each.columns])
+        if (found := fold.test)
+        else str(fold.failure)
+        for each, fold in zip(plan.feature_sets, folds, strict=True)
+    }

@@ -33,14 +33,14 @@ class ReferenceScore:
     outputs: Floats
     predicted: Ints
 
-    def drop(self, outputs: Floats, predicted: Ints, feature: Floats | None) -> Drop:
-        """Return the mean drop over several sets of predictions, made without `feature`."""
+    def drop(self, outputs: Floats, predicted: Ints, features: Floats) -> Drop:
+        """Return the mean drop over several sets of predictions, made without `features`."""
         without = self._scores(outputs, predicted).mean(axis=0)
         moves = (METRICS[self.metric].sign * (self._intact - without)).round(12) + 0.0
         effects = (self.outputs - outputs)[..., self.outcome.free].mean(axis=0).round(12)
         direction = np.nan
-        if feature is not None and effects.shape[1] == 1:  # Several outputs share no direction.
-            direction = _correlation(feature, effects[:, 0])
+        if features.shape[1] == effects.shape[1] == 1:  # Several of either share no direction.
+            direction = _correlation(features[:, 0], effects[:, 0])
         return Drop(self._intact[0], without[0], moves[0], moves[1:].std(ddof=1), direction)
 
     @cached_property

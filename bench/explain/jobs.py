@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,19 +13,20 @@ from bench.decide.decider import Decider
 from bench.decide.ensembles import Vote
 from bench.decide.inner import result_of
 from bench.decide.predictor import Recipe
-from bench.engine.jobs import Failure, Job, Work
+from bench.engine.jobs import Failure, Job
 from bench.explain.fold_model import FoldModel
-from bench.explain.lime import LimeWork
-from bench.explain.permutation import PermutationWork, usual_shuffles
+from bench.explain.lime import lime_job
+from bench.explain.permutation import permutation_job, usual_shuffles
 from bench.explain.plan import ExplainPlan
 from bench.explain.results import Explanation
-from bench.explain.shapley import ShapValues, ShapWork
+from bench.explain.shapley import ShapValues, shap_job
 from bench.fingerprint import fingerprint
 from bench.metrics import METRICS
 from bench.plan.configs import Config
 from bench.plan.fits import Fit
-from bench.plan.parts import TEST, Part, RowSet
+from bench.plan.parts import TEST, Part
 
+_WORK: dict[str, Any] = {"shap": shap_job, "lime": lime_job, "permutation": permutation_job}
 _ROWS_A_JOB = 250  # Of SHAP, so that the time limit does not cap how many rows can be explained.
 _SECONDS_A_PREDICTION = 5e-6  # A first guess, which the jobs that finish correct.
 
@@ -46,7 +48,7 @@ class Pending:
 
 @dataclass(frozen=True, eq=False)
 class FoldJobs:
-    """Makes the jobs that explain one config in one part."""
+    """The jobs that explain one config in one part."""
 
     plan: ExplainPlan
     decider: Decider
@@ -67,19 +69,13 @@ class FoldJobs:
     def _recipe(self) -> Recipe:
         return self.decider.decide(self.config, self.part).recipe
 
-    @cached_property
-    def _training(self) -> RowSet:
-        return RowSet.of(self.plan.real_training_rows(self.part), len(self.plan.table.outcome))
-
     def _shap(self, rows: Ints) -> Pending:
-        settings, (terms, weights) = self.plan.settings, self._terms()
+        plan, (terms, weights) = self.plan, self._terms()
+        real, samples = plan.real_training_rows(self.part), plan.settings.shap_samples
         chunks = np.array_split(rows, -(-len(rows) // _ROWS_A_JOB))
-        chosen = self._training, settings.shap_samples, settings.background, self.plan.players
+        chosen = real, plan.players, samples, plan.settings.background
         models = [self._model(chunk, *term) for term in terms for chunk in chunks]
-        jobs = [
-            self._job("shap", s, ShapWork(s, *chosen), len(s.rows) * settings.shap_samples, chosen)
-            for s in models
-        ]
+        jobs = [self._job("shap", each, len(each.rows) * samples, chosen) for each in models]
         return Pending(self._empty("shap", rows), jobs, partial(_join_shap, weights))
 
     def _terms(self) -> tuple[list[tuple[Recipe, Floats]], tuple[float, ...]]:
@@ -98,24 +94,22 @@ class FoldJobs:
         return terms, join.weights or (1.0,) * len(terms)
 
     def _lime(self, rows: Ints) -> Pending:
-        is_discrete = np.array([each.kind != "number" for each in self.plan.table.features])
-        model, samples = self._model(rows), self.plan.settings.lime_samples
-        chosen = self._training, is_discrete, samples, self.plan.players
-        predictions = samples * (len(rows) if self.plan.groups else 1)
-        job = self._job("lime", model, LimeWork(model, *chosen), predictions, chosen)
-        return Pending(self._empty("lime", rows), [job], lambda results: results[0])
+        plan, samples = self.plan, self.plan.settings.lime_samples
+        is_discrete = np.array([each.kind != "number" for each in plan.table.features])
+        chosen = plan.real_training_rows(self.part), plan.players, samples, is_discrete
+        predictions = samples * (len(rows) if plan.groups else 1)
+        job = self._job("lime", self._model(rows), predictions, chosen)
+        return Pending(self._empty("lime", rows), [job], itemgetter(0))
 
     def _permutation(self, rows: Ints) -> Pending:
-        plan, model, metric = self.plan, self._model(rows), self.decider.metric
-        shuffles = plan.settings.shuffles or usual_shuffles(len(rows))
-        chosen = metric, plan.units(rows), [each.columns for each in plan.feature_sets], shuffles
+        sets, metric = self.plan.feature_sets, self.decider.metric
+        shuffles = self.plan.settings.shuffles or usual_shuffles(len(rows))
+        chosen = metric, self.plan.units(rows), [each.columns for each in sets], shuffles
         threshold = None if METRICS[metric].ignores_threshold else self._recipe.threshold
-        work, size = PermutationWork(model, *chosen), len(rows) * shuffles * len(plan.feature_sets)
-        return Pending(
-            self._empty("permutation", rows),
-            [self._job("permutation", model, work, size, (*chosen, threshold))],
-            lambda results: dict(zip(plan.feature_sets, results[0], strict=True)),
-        )
+        predictions = len(rows) * shuffles * len(sets)
+        job = self._job("permutation", self._model(rows), predictions, chosen, threshold)
+        empty = self._empty("permutation", rows)
+        return Pending(empty, [job], lambda results: dict(zip(sets, results[0], strict=True)))
 
     def _model(
         self, rows: Ints, recipe: Recipe | None = None, stored: Floats | None = None
@@ -126,15 +120,16 @@ class FoldJobs:
         )
 
     def _job(
-        self, method: str, model: FoldModel, work: Work, predictions: int, chosen: tuple[Any, ...]
+        self, method: str, model: FoldModel, predictions: int, chosen: tuple[Any, ...], *more: Any
     ) -> Job:
+        """Return a job whose work is given `chosen`. Its key holds those, and `more`."""
         inputs, recipe = self.plan.board.inputs, model.recipe
         predictor = inputs.key + recipe.key
         code = fingerprint("bench.explain", "shap")
         return Job(
-            keys=(digest(code, method, predictor, model.rows, model.stored, *chosen),),
+            keys=(digest(code, method, predictor, model.rows, model.stored, *chosen, *more),),
             inputs=inputs,
-            work=work,
+            work=partial(_WORK[method], model, *chosen),
             batch=predictor,
             order=method,
             kind=f"{method} of {', '.join(each.model.entry.title for each in recipe.members)}",

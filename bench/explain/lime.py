@@ -1,6 +1,5 @@
 """LIME for tables, as the lime package defines it, with one neighbourhood for all rows of a fit."""
 
-from dataclasses import dataclass
 from math import ceil, log2
 from typing import NamedTuple
 
@@ -27,19 +26,13 @@ class LimeWeights(NamedTuple):
     conditions: list[list[Condition]]  # For each feature.
 
 
-@dataclass(frozen=True, eq=False)
-class LimeWork:
-    model: FoldModel
-    training: RowSet  # Real rows only.
-    is_discrete: Mask
-    samples: int
-    players: Ints  # Of each feature.
-
-    def __call__(self, inputs: Inputs) -> list[LimeWeights]:
-        training, rows = inputs.values[self.training.rows], inputs.values[self.model.rows]
-        bins = list(map(Bins.of, training.T, rows.T, self.is_discrete))
-        predict, stored = self.model.free_outputs(inputs)
-        return [lime_weights(predict, bins, stored, self.samples, inputs.seed, self.players)]
+def lime_job(
+    model: FoldModel, real: RowSet, players: Ints, samples: int, is_discrete: Mask, inputs: Inputs
+) -> list[LimeWeights]:
+    """Explain the model's rows, with neighbours that are drawn like the `real` training rows."""
+    bins = list(map(Bins.of, inputs.values[real.rows].T, inputs.values[model.rows].T, is_discrete))
+    predict, stored = model.free_outputs(inputs)
+    return [lime_weights(predict, bins, stored, samples, inputs.seed, players)]
 
 
 def lime_weights(

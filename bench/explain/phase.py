@@ -10,7 +10,7 @@ from bench.decide.scoring import config_result
 from bench.engine.executor import Executor
 from bench.errors import counted
 from bench.explain.ablation import ablate
-from bench.explain.jobs import FoldJobs, Pending
+from bench.explain.jobs import FoldJobs
 from bench.explain.plan import ExplainPlan
 from bench.explain.results import Explanation
 from bench.plan.configs import Config
@@ -30,7 +30,13 @@ def explain(
         if settings and settings.methods:
             plan = ExplainPlan(decider.board, settings)
             tests = {config: _tests(plan, decider, config) for config in configs}
-            boards.append((plan, tests, list(_pending(plan, decider, tests))))
+            pending = [
+                one
+                for config, each in tests.items()
+                for part, test in zip(plan.parts, each, strict=True)
+                for one in FoldJobs(plan, decider, config, part, test.outputs).pending()
+            ]
+            boards.append((plan, tests, pending))
     executor.run("Explanations", (job for *_, each in boards for one in each for job in one.jobs))
 
     failed: Counter[str] = Counter()
@@ -54,11 +60,3 @@ def explain(
 def _tests(plan: ExplainPlan, decider: Decider, config: Config) -> list[Predictions]:
     folds = zip(decider.board.parts, config_result(decider, config).folds, strict=True)
     return [fold.test for part, fold in folds if fold.test and part in plan.parts]
-
-
-def _pending(
-    plan: ExplainPlan, decider: Decider, tests: dict[Config, list[Predictions]]
-) -> Iterator[Pending]:
-    for config, each in tests.items():
-        for part, test in zip(plan.parts, each, strict=True):
-            yield from FoldJobs(plan, decider, config, part, test.outputs).pending()

@@ -8,7 +8,7 @@ import numpy as np
 from bench.arrays import Ints
 from bench.data.table import Table
 from bench.plan.board import Board
-from bench.plan.parts import Part
+from bench.plan.parts import Part, RowSet
 from bench.suite.explain import Explain
 
 MOST_ROWS_IN_FULL = 500
@@ -63,9 +63,10 @@ class ExplainPlan:
         rows = part.rows
         return rows if self.settings.rows == "all" else self._sample(rows, MOST_ROWS_SHUFFLED)
 
-    def real_training_rows(self, part: Part) -> Ints:
+    def real_training_rows(self, part: Part) -> RowSet:
         rows, synthetic = part.outer.train.rows, self.table.synthetic
-        return rows if synthetic is None else rows[~synthetic[rows]]
+        real = rows if synthetic is None else rows[~synthetic[rows]]
+        return RowSet.of(real, len(self.table.outcome))
 
     def units(self, rows: Ints) -> Ints:
         """Return a number for each row's patient."""

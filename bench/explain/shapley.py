@@ -31,22 +31,16 @@ class ShapValues(NamedTuple):
     background: int  # How many rows it holds.
 
 
-@dataclass(frozen=True, eq=False)
-class ShapWork:
-    model: FoldModel
-    training: RowSet  # Real rows only.
-    samples: int
-    background: int | None
-    players: Ints  # Of each feature.
-
-    def __call__(self, inputs: Inputs) -> list[ShapValues]:
-        rows, training = self.model.rows, self.training.rows
-        predict, stored = self.model.free_outputs(inputs)
-        size = self.background or background_size(inputs.values, training, self.samples)
-        background = stratified_sample(training, inputs.outcome.strata, size, inputs.seed)
-        explainer = ShapExplainer(predict, inputs.values[background], self.samples, self.players)
-        seeds = [(inputs.seed, row) for row in rows.tolist()]
-        return [explainer.explain(inputs.values[rows], stored, seeds)]
+def shap_job(
+    model: FoldModel, real: RowSet, players: Ints, samples: int, size: int | None, inputs: Inputs
+) -> list[ShapValues]:
+    """Explain the model's rows against a background of `size` of the `real` training rows."""
+    predict, stored = model.free_outputs(inputs)
+    size = size or background_size(inputs.values, real.rows, samples)
+    background = stratified_sample(real.rows, inputs.outcome.strata, size, inputs.seed)
+    explainer = ShapExplainer(predict, inputs.values[background], samples, players)
+    seeds = [(inputs.seed, row) for row in model.rows.tolist()]
+    return [explainer.explain(inputs.values[model.rows], stored, seeds)]
 
 
 def background_size(values: Floats, training: Ints, samples: int) -> int:
