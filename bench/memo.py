@@ -1,8 +1,8 @@
 """How slow, repeatable work is remembered between runs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from functools import partial
+from typing import Protocol, TypeVar
 
 T = TypeVar("T")
 
@@ -18,11 +18,5 @@ def no_memo(key: str, compute: Callable[[], T], /, cache_if: object = None) -> T
     return compute()
 
 
-@dataclass(frozen=True)
-class RemoteCall(Generic[T]):
+class RemoteCall(partial[T]):
     """Picklable work that needs scikit-learn. A worker, which has imported it, may do it."""
-
-    work: Callable[[], T]
-
-    def __call__(self) -> T:
-        return self.work()

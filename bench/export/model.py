@@ -208,19 +208,12 @@ class FinalModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self._scores(rows, score_anyway)
 
     def _scores(self, rows: NewRows, score_anyway: bool) -> Floats:
-        if score_anyway or not rows.doubts:
-            return self._probabilities(rows.values)
+        """Return the probabilities, with NaN in the rows that are not to be scored."""
+        sound = slice(None) if score_anyway or not rows.doubts else ~rows.doubtful
         given = np.full((len(rows.values), len(self.contents.classes)), np.nan)
-        if (sound := ~rows.doubtful).any():
-            given[sound] = self._probabilities(rows.values[sound])
-        return given
-
-    def _called(self, given: Floats) -> Ints:
-        return call(np.nan_to_num(given), self.threshold_)
-
-    def _probabilities(self, values: Floats) -> Floats:
         try:
-            return self.contents.packed.predict(values)
+            if len(values := rows.values[sound]):
+                given[sound] = self.contents.packed.predict(values)
         except BenchError:
             raise
         except Exception as error:
@@ -229,6 +222,10 @@ class FinalModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             cure = f' It may need a value in "{empty[0]}".' if len(empty) else ""
             message = f"The model failed on these rows: {reason_for(error)}{cure}"
             raise BenchError(message) from error
+        return given
+
+    def _called(self, given: Floats) -> Ints:
+        return call(np.nan_to_num(given), self.threshold_)
 
 
 def _listed(titles: Iterable[str], marked: Mask) -> pl.Series:

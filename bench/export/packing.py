@@ -27,20 +27,6 @@ _importing = threading.RLock()
 
 
 @dataclass(frozen=True, eq=False)
-class RefitWork:
-    """The job that makes the final model."""
-
-    recipe: Recipe
-    sources: dict[str, Source]
-    probes: Floats
-
-    def __call__(self, inputs: Inputs) -> list["Packed"]:
-        predictor = self.recipe.refit(inputs)
-        answers = predictor.predict(self.probes)
-        return [Packed(names.dumps(predictor), self.sources, versions(), self.probes, answers)]
-
-
-@dataclass(frozen=True, eq=False)
 class Packed:
     pickled: bytes
     sources: dict[str, Source]  # The user's modules, as they were.
@@ -111,6 +97,13 @@ class Packed:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_predictor"}
+
+
+def refit_job(
+    recipe: Recipe, sources: dict[str, Source], probes: Floats, inputs: Inputs
+) -> list[Packed]:
+    predictor = recipe.refit(inputs)
+    return [Packed(names.dumps(predictor), sources, versions(), probes, predictor.predict(probes))]
 
 
 def agree(given: ArrayLike, expected: ArrayLike) -> bool:

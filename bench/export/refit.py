@@ -2,6 +2,7 @@
 
 import pickle
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,11 +13,11 @@ from bench.decide.inner import FoldFailed
 from bench.decide.phases import fit_inner, fit_outer
 from bench.decide.scoring import config_result
 from bench.engine.executor import Executor
-from bench.engine.jobs import Failure, Job
+from bench.engine.jobs import Failure, Job, Work
 from bench.errors import BenchError, RunError
 from bench.export.card import write_card
 from bench.export.labels import typed_labels
-from bench.export.packing import Packed, RefitWork, agree
+from bench.export.packing import Packed, agree, refit_job
 from bench.export.record import Record
 from bench.export.rows import Columns
 from bench.plan.board import Board
@@ -44,7 +45,7 @@ def refit_on_all_rows(plan: Plan, executor: Executor, record: Record) -> "FinalM
         raise RunError(f'"{config.name}" failed on all rows: {failure}') from None
     table, rows = board.table, board.rows
     values = table.values if len(rows) == len(table.outcome) else table.values[rows]
-    work = RefitWork(decision.recipe, dict(plan.user_modules.sources), _probes(values))
+    work = partial(refit_job, decision.recipe, dict(plan.user_modules.sources), _probes(values))
     packed = _in_a_worker(work, board.inputs, executor, config)
 
     from bench.export.model import Contents, FinalModel
@@ -112,7 +113,7 @@ def _changed(record: Record, what: str, more: str = "") -> BenchError:
     )
 
 
-def _in_a_worker(work: RefitWork, inputs: Inputs, executor: Executor, config: Config) -> Packed:
+def _in_a_worker(work: Work, inputs: Inputs, executor: Executor, config: Config) -> Packed:
     """Run the final fit on the engine itself, as the store keeps no models."""
     job = Job(("final",), inputs, work, batch="final", order="", kind="final", seconds=1.0)
     executor.progress.begin("Final fit", 1)

@@ -111,7 +111,7 @@ class Cluster:
 
     def _slots(self) -> list[_Slot]:
         workers = self._registry.workers
-        slots = [_Slot(name, k) for name in workers for k in range(workers[name].threads)]
+        slots = [_Slot(name, k) for name in workers for k in range(workers[name])]
         return slots[: self._most_slots]
 
     def _submit(self, slot: _Slot, jobs: list[Job]) -> Any:

@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import packages_distributions
 from time import monotonic, sleep
@@ -27,12 +26,6 @@ RESUME = "Finished fits are kept, and the same command resumes the run."
 _log = logging.getLogger("bench")
 
 
-@dataclass
-class _WorkerInfo:
-    threads: int
-    tables: set[str] = field(default_factory=set)
-
-
 class WorkerRegistry:
     def __init__(
         self, address: str, time_limit: float, libraries: Sequence[str], packages: Collection[str]
@@ -42,7 +35,8 @@ class WorkerRegistry:
         self._libraries, self._packages = libraries, packages
         self.token = uuid4().hex
         self.user_modules = UserModules()
-        self.workers: dict[str, _WorkerInfo] = {}
+        self.workers: dict[str, int] = {}  # With their numbers of threads.
+        self._tables: dict[str, set[str]] = {}  # Those that each worker holds.
         self._refused: dict[str, str] = {}  # Workers, and why.
         self._polled_at = 0.0
         self.client = _connect(address)
@@ -58,7 +52,7 @@ class WorkerRegistry:
 
     def send(self, worker: str, tables: dict[str, Inputs]) -> None:
         """Send a worker the tables that it does not have yet."""
-        held = self.workers[worker].tables
+        held = self._tables[worker]
         if new := {name: inputs for name, inputs in tables.items() if name not in held}:
             held.update(new)
             if error := self._query([worker], remote.store_tables, self.token, new).get(worker):
@@ -115,7 +109,7 @@ class WorkerRegistry:
         refused = {}
         for name, answer in self._query(new, remote.register_run, settings).items():
             if answer == settings.software:
-                self.workers[name] = _WorkerInfo(threads[name])
+                self.workers[name], self._tables[name] = threads[name], set()
             elif not isinstance(answer, OSError):  # One that cannot be reached is asked again.
                 refused[name] = _difference(answer, settings.software)
         self._refuse(refused)
