@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any, Concatenate, ParamSpec
 
@@ -128,17 +128,11 @@ class SectionContext:
         self, name: str, caption: str, draw: Callable[..., Figure], rows: Rows, *more: Any,
         always: bool = False,
     ) -> list[Block]:  # fmt: skip
-        leaky = self.board.leaky
-
-        def marked() -> Figure:
-            figure = draw(rows, *more)
-            if leaky:
-                figure.suptitle(f"Shows {LEAKY} scores", color=style.VERMILION)
-                figure.set_figheight(figure.get_figheight() + 0.2)
-            return figure
-
+        figure = partial(draw, rows, *more)  # No closure, as a worker may be sent it.
+        if self.board.leaky:
+            figure = partial(style.with_warning, figure, f"Shows {LEAKY} scores")
         wanted = rows and (always or self.in_full)
-        return [Picture(self._file(name), self._caption(caption), marked)] if wanted else []
+        return [Picture(self._file(name), self._caption(caption), figure)] if wanted else []
 
     def _caption(self, caption: str) -> str:
         return f"{LEAKY}: {caption}" if self.board.leaky and LEAKY not in caption else caption

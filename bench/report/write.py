@@ -1,10 +1,12 @@
 """Writes the report of a stored run. It reads the warehouse and nothing else."""
 
+import os
 import re
-from concurrent.futures import ThreadPoolExecutor
+from concurrent import futures
+from contextlib import ExitStack
 from pathlib import Path
 
-from bench.report import verdict
+from bench.report import verdict, wording
 from bench.report.document import folder, pages
 from bench.report.document.blocks import Block, Listing, Picture
 from bench.report.document.tables import render
@@ -16,6 +18,7 @@ from bench.report.rows import tabular
 from bench.warehouse.file import DEFAULT_WAREHOUSE, read
 
 DEFAULT_FOLDER = Path("reports")
+MOST_WORKERS = 4  # More would wait for the queries.
 
 
 def write_report(
@@ -31,25 +34,43 @@ def write_report(
 
     `suite` is a name or a suite file's path; without it, the suite that ran last.
     """
-    # Figures are drawn while DuckDB answers the next queries. One thread does all the drawing,
-    # because matplotlib's settings are global.
-    drawer = ThreadPoolExecutor(1)
-    try:
-        blocks, drawings = [], {}
+    blocks, drawings = [], {}
+    with ExitStack() as stack:
         with read(warehouse) as connection:
             run = pick_run(connection, suite, run_id)
             boards = pick_boards(connection, run.run_id, dataset, validation)
             skipped = [] if dataset else verdict.skipped_datasets(connection, run.run_id)
+            pool = _drawing_pool(len({board.dataset for board in boards if not board.leaky}))
+            stack.callback(pool.shutdown, cancel_futures=True)
             for block in outline(run, boards, skipped):
                 blocks.append(block)
                 if isinstance(block, Picture):
-                    drawings[block.name] = drawer.submit(to_files, block.draw)
+                    drawings[block.name] = pool.submit(to_files, block.draw)
         figures = {name: drawing.result() for name, drawing in drawings.items()}
-    finally:
-        drawer.shutdown(cancel_futures=True)
     target = DEFAULT_FOLDER / _folder_name(run.suite) if out is None else Path(out).expanduser()
     folder.save(target, _files(blocks, figures))
     return target
+
+
+def _drawing_pool(datasets: int) -> futures.Executor:
+    """Return what draws the figures while DuckDB answers the next queries."""
+    if datasets < 2:  # Too few figures to repay starting workers.
+        return futures.ThreadPoolExecutor(1)  # Only one, as matplotlib's settings are global.
+    from joblib import cpu_count
+
+    from bench.engine.local.processes import CONTEXT, preload
+
+    preload([__name__, "matplotlib.backends.backend_pdf"])
+    workers, state = min(cpu_count(), MOST_WORKERS), (dict(os.environ), wording.TITLES)
+    return futures.ProcessPoolExecutor(workers, CONTEXT, _start_worker, state)
+
+
+def _start_worker(variables: dict[str, str], titles: dict[str, str]) -> None:
+    from bench.engine.local.processes import initialize_worker
+    from bench.steps.user_modules import UserModules
+
+    initialize_worker(UserModules(), variables)
+    wording.TITLES |= titles
 
 
 def _folder_name(suite: str) -> str:

@@ -1,5 +1,6 @@
 import csv
 import json
+import pickle
 import re
 import shutil
 import subprocess
@@ -168,6 +169,11 @@ def test_everything_from_a_leaky_board_is_marked(study, warehouse):
     )
 
 
+def test_every_figure_can_be_sent_to_a_worker(warehouse):
+    for picture in (block for block in blocks_of(warehouse) if isinstance(block, Picture)):
+        assert callable(pickle.loads(pickle.dumps(picture.draw)))
+
+
 def test_the_methods_name_the_checksum_the_seed_and_the_versions(study):
     methods = readme(study).split("## Methods")[1]
     assert all(part in methods for part in ("ab" * 32, "seed was 42", "foldbench 0", "5-fold"))
@@ -260,8 +266,12 @@ def test_three_classes_and_several_data_sets_get_what_applies_to_them(tmp_path):
     blocks = blocks_of(tmp_path / "w.duckdb")
     assert not any("roc" in block.name for block in blocks if isinstance(block, Picture))
     assert len(named(blocks, Listing, "a--cohort").columns) == 5
-    for ending in ("a--confusion", "configs"):
-        assert style.to_files(named(blocks, Picture, ending).draw)[1].startswith(b"%PDF")
+    out = write_report(warehouse=tmp_path / "w.duckdb", out=tmp_path / "out")
+    # Workers drew these, and just as this process does.
+    for ending in ("a--confusion", "a--leaderboard", "configs"):
+        picture = named(blocks, Picture, ending)
+        files = [out / "figures" / f"{picture.name}.{kind}" for kind in ("png", "pdf")]
+        assert tuple(file.read_bytes() for file in files) == style.to_files(picture.draw)
 
 
 def test_a_run_in_which_everything_failed_still_has_a_report(tmp_path):

@@ -97,6 +97,13 @@ def legend(figure: Figure, entries: Iterable[tuple[Any, str]], columns: int = 1)
     figure.legend(handles, labels, loc="outside lower center", ncols=columns, columnspacing=1.2)
 
 
+def with_warning(draw: Callable[[], Figure], warning: str) -> Figure:
+    figure = draw()
+    figure.suptitle(warning, color=VERMILION)
+    figure.set_figheight(figure.get_figheight() + 0.2)
+    return figure
+
+
 def to_files(draw: Callable[[], Figure]) -> tuple[bytes, bytes]:
     """Draw a figure as PNG and as PDF, whatever the user's own matplotlib settings."""
     png, pdf = BytesIO(), BytesIO()
