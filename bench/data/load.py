@@ -24,6 +24,7 @@ from bench.data.faults import Absent, DataError
 from bench.data.features import choose_features
 from bench.data.files import sources
 from bench.data.files.formats import read_cells
+from bench.data.spelling import match_name
 from bench.data.table import Reading, Table
 from bench.data.target import to_classes
 from bench.suite.dataset import Dataset
@@ -91,6 +92,12 @@ def _with_external_file(
     name: str, main: Sheet, path: Path, spec: Dataset
 ) -> tuple[Table, list[Floats]]:
     """Return the table and its columns, with the external file's rows last."""
+    if spec.fold_column and match_name(spec.fold_column, spec.recode):
+        raise DataError(
+            f'"{spec.fold_column}" is not read in the external file, whose rows are in no fold. '
+            "Remove it from `recode`.",
+            "recode",
+        )
     labels, reading = _role_columns(spec).values(), main.described()
     with _naming(path, "external"):
         cells = read_cells(path, reading, labels, spec.target)

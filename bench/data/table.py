@@ -69,6 +69,9 @@ class Reading:
     baseline_event: str | None = None
     outcome_event: str | None = None
     where: str | None = None
+    # The training file's, or "" if that was no text. None in a model of format 1, which recorded
+    # neither this nor the date order and the decimal mark that training found.
+    separator: str | None = None
     columns: tuple[Description, ...] = ()  # Empty until the training file has been read.
 
     @property

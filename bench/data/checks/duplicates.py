@@ -39,6 +39,11 @@ def _repeats(hashes: Hashes) -> int:
     return int(np.count_nonzero(np.diff(np.sort(hashes)) == 0))
 
 
+def count_repeats(columns: Sequence[Floats]) -> int:
+    """Return how many rows equal an earlier one, which is quicker than finding them."""
+    return _repeats(_row_hashes(columns))
+
+
 def identical_sets(columns: Sequence[Floats]) -> Ints:
     """Return one number for each set of identical rows."""
     return by_first_row(_row_hashes(columns).view(np.int64))

@@ -38,6 +38,7 @@ def check_table(table: Table, columns: list[Floats], site: str | None) -> Iterat
         if _is_constant(values):
             message = f'"{feature.name}" has only one value. It can go in `drop`.'
             yield Finding("constant", feature.name, message)
+    yield from _separation(features, table)
     yield from _few_events(table)
     for name, mask in table.subgroups.items():
         if not mask.any():
@@ -64,6 +65,24 @@ def _informative_missingness(features: Features, outcome: Outcome) -> Iterator[F
                 f"and {there:,} of {rest:,} others, so a model can learn from who was measured."
             )
             yield Finding("missingness", name, message, casts_doubt=True)
+
+
+def _separation(features: Features, table: Table) -> Iterator[Finding]:
+    """Report a two-valued column with a value that implies the outcome, as a second outcome has."""
+    strata = table.outcome.strata
+    named = {each.feature for each in table.findings if each.kind in ("leak", "strong_predictor")}
+    for feature, values in features:
+        if feature.name in named or not (feature.kind == "binary" or len(feature.levels) == 2):
+            continue
+        for own in (strata[values == end.reduce(values)] for end in (np.fmin, np.fmax)):
+            if len(own) and (own == own[0]).all() and (strata == own[0]).mean() ** len(own) < 1e-20:
+                message = (
+                    f'All {len(own):,} rows with one value of "{feature.name}" are of '
+                    f"{table.outcome.stratum_name(own[0])}. "
+                    "Add it to `drop` if it is part of the outcome."
+                )
+                yield Finding("separation", feature.name, message, casts_doubt=True)
+                break
 
 
 def g_test(here: int, size: int, there: int, rest: int) -> float:

@@ -25,8 +25,8 @@ def group_rows(table: Table, columns: list[Floats], mode: str, designs: Collecti
             "Give all rows of a group one fold, or remove `fold_column`.",
             "fold_column",
         )
-    sets = duplicates.identical_sets(columns)
-    if repeats := len(sets) - int(sets.max()) - 1:
+    if repeats := duplicates.count_repeats(columns):
+        sets = duplicates.identical_sets(columns)
         together, reason = mode == "together", f'duplicates = "{mode}"'
         if mode in ("auto", "drop"):
             own = columns if table.external is None else [c[~table.external] for c in columns]

@@ -98,13 +98,19 @@ def target_leakage(
             "A column that alone gives away the outcome belongs in `keep` only if known before it.",
         )
     named = [name for name, each in judged.items() if each.leaks or each.nearly_decides]
+    what = "the outcome" if outcome.strata.max() < 2 else "a class of the outcome"
+    weaker = []
     for rank, name in enumerate(sorted(named, key=lambda name: -judged[name].score)):
-        score = judged[name].score
-        accuracy = f"(balanced accuracy {score:.1%})"
+        accuracy = f"(balanced accuracy {judged[name].score:.1%})"
         if judged[name].leaks:
             message = f'"{name}" alone tells the outcome {accuracy}, and is kept by `keep`.'
             yield Finding("leak", name, message, casts_doubt=True)
-        else:
-            what = "the outcome" if outcome.strata.max() < 2 else "a class of the outcome"
+        elif rank == 0 or judged[name].score >= _CASTS_DOUBT:
             message = f'"{name}" nearly decides {what} {accuracy}. Check that it is known before.'
-            yield Finding("strong_predictor", name, message, rank == 0 or score >= _CASTS_DOUBT)
+            yield Finding("strong_predictor", name, message, casts_doubt=True)
+        else:
+            weaker.append(f'"{name}" ({judged[name].score:.1%})')
+    if weaker:
+        yield Finding(
+            "strong_predictor", None, f"Also nearly deciding {what}: {', '.join(weaker)}."
+        )

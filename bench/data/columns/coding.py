@@ -12,8 +12,6 @@ from bench.data.spelling import as_spelled_in, keys
 from bench.data.table import Finding, Labels
 from bench.errors import counted
 
-_CELLS_A_BLOCK = 500_000
-
 
 def levels_of(*columns: Column) -> tuple[str, ...]:
     """Return the distinct values, sorted: by size if all are numbers. The first spelling stands."""
@@ -68,8 +66,4 @@ def by_first_row(codes: Ints) -> Ints:
 
 
 def side_by_side(columns: Sequence[Floats]) -> Floats:
-    values = np.empty((len(columns[0]), len(columns)))
-    step = max(1000, _CELLS_A_BLOCK // len(columns))  # A block stays in the processor's cache.
-    for start in range(0, len(values), step):
-        values[start : start + step] = np.array([c[start : start + step] for c in columns]).T
-    return values
+    return pl.DataFrame(list(columns), orient="col").to_numpy(order="c", writable=True)

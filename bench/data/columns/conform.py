@@ -180,4 +180,4 @@ def _from_array(
     for name, each in last.items():
         if each.kind == "date":  # An array may hold them as days since 1970.
             last[name] = replace(each, kind="number", decimal=None, span=None)
-    return pl.DataFrame(columns), Reading(columns=tuple(last.values()))
+    return pl.DataFrame(columns), Reading(separator=reading.separator, columns=tuple(last.values()))

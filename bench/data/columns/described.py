@@ -22,7 +22,7 @@ from bench.data.columns.column import (
 )
 from bench.data.columns.dates import DATE, from_serial, order_shown, read_dates
 from bench.data.columns.labelled import labels_missing
-from bench.data.columns.numbers import Marks, plain_numbers, read_each_number, units_of
+from bench.data.columns.numbers import marks_in, plain_numbers, read_each_number, units_of
 from bench.data.faults import DataError, quoted
 from bench.data.spelling import as_spelled_in, clean, keys, number_text
 from bench.data.table import Description
@@ -37,10 +37,11 @@ _CORRECT = "Correct the cell, or empty it."
 class Hints:
     """What the file being read, or its user, says about a column."""
 
-    marks: Marks
-    separator: str | None
+    decimal: str | None
+    likely_decimal: str | None  # What a separator unlike the training file's suggests.
     day_first: bool | None
     derived: bool
+    format_1: bool  # Such a model keeps its predictions, so the file's rows still settle a cell.
     value_labels: Mapping[str, str] = field(default_factory=dict)
     recode: Mapping[str, str] = field(default_factory=dict)
     allowed: Collection[str] = ()  # Values that the suite's SQL names, and so are expected.
@@ -100,7 +101,7 @@ def _read_words(cells: pl.Series, about: Description, hints: Hints, typed: bool)
     raw, words = raw.filter(present), words.filter(present)
     spread = partial(spread_over, cells, raw)
     if typed:
-        hints = replace(hints, marks=Marks(declared="."))
+        hints = replace(hints, decimal=".")
     read = {"number": _numbers, "flag": _flags, "date": _dates}.get(about.kind, _text)
     parsed = read(words, about, hints)
     values, doubts = parsed.values, []
@@ -114,15 +115,16 @@ def _read_words(cells: pl.Series, about: Description, hints: Hints, typed: bool)
     return Column(about.kind, spread(values), None, censored, codes=codes, doubts=tuple(doubts))
 
 
+def mapped(words: pl.Series, mapping: Mapping[str, str]) -> pl.Series:
+    """Return what each clean word is mapped to, or null."""
+    return as_spelled_in(words, list(mapping)).replace(dict(mapping))
+
+
 def _translate(words: pl.Series, about: Description, hints: Hints) -> pl.Series:
     """Apply the file's own value labels, and then the user's mapping."""
-
-    def through(mapping: Mapping[str, str], words: pl.Series) -> pl.Series:
-        return as_spelled_in(words, list(mapping)).replace(dict(mapping))
-
     meant = words
     if own := hints.value_labels:
-        labels = through(own, words)
+        labels = mapped(words, own)
         gaps = labels_missing(own, measured=about.kind != "text" and not about.levels)
         gone = words.is_in(gaps) | is_missing(labels, about.missing).fill_null(False)
         if about.kind == "text":
@@ -131,7 +133,7 @@ def _translate(words: pl.Series, about: Description, hints: Hints) -> pl.Series:
             meant = words.zip_with(by_code, labels.fill_null(words))
         meant = meant.set(gone, "")
     if hints.recode:
-        given = through(hints.recode, meant).fill_null(through(hints.recode, words))
+        given = mapped(meant, hints.recode).fill_null(mapped(words, hints.recode))
         meant = clean(given).fill_null(meant)
     return meant
 
@@ -166,16 +168,19 @@ def _flags(words: pl.Series, about: Description, hints: Hints) -> _Parsed:
 def _dates(words: pl.Series, about: Description, hints: Hints) -> _Parsed:
     serial = from_serial(plain_numbers(words))
     by_day, by_month = (dates.fill_null(serial) for dates in read_dates(words))
-    shown, day_first = order_shown(by_day, by_month), hints.day_first
-    if day_first is None:
-        day_first = shown if about.day_first is None else about.day_first
-    values = by_day if day_first else by_month
-    unclear = (by_day != by_month).fill_null(False)
-    # Dates in the other order cast doubt on all that can be read both ways.
-    unclear &= day_first is None or (hints.day_first is None and shown not in (None, day_first))
-    cure = "Write dates as 2024-01-31, or give bench predict --day-first or --no-day-first."
+    day_first = about.day_first if hints.day_first is None else hints.day_first
+    shown = order_shown(by_day, by_month)
+    day_first = shown if day_first is None and hints.format_1 else day_first
+    values = {True: by_day, False: by_month, None: by_day.fill_null(by_month)}[day_first]
+    # The other rows never settle the order, but they can show that training's is not the file's.
+    contradicted = hints.day_first is None and shown == (not day_first)
+    unclear = (by_day != by_month).fill_null(False) & (day_first is None or contradicted)
+    cure = (
+        "Write dates as 2024-01-31, set `day_first`, or give bench predict --day-first "
+        "or --no-day-first."
+    )
     faults = {
-        ("may be day or month first", cure): unclear,
+        ("may be day or month first (see --day-first)", cure): unclear,
         ("is not a date in the expected order", cure): values.is_null(),
     }
     return _Parsed(values, faults)
@@ -187,13 +192,13 @@ def _numbers(words: pl.Series, about: Description, hints: Hints) -> _Parsed:
         dates = _dates(words, about, hints)
         return replace(dates, values=Column("date", dates.values).numbers())
     codes = {label: code for code, label in about.value_labels} | _FLAGS
-    words = as_spelled_in(words, list(codes)).replace(codes).fill_null(words)
+    words = mapped(words, codes).fill_null(words)
     # A name such as "weight (kg)" gives the unit too.
     units = [about.unit] if about.unit else re.split(r"[\s_,()\[\]]+", about.name)[1:]
-    mark = hints.marks.declared or about.decimal or "."
+    mark = hints.decimal or about.decimal or "."
     numbers = read_each_number(words, units, mark)
     values, unclear = numbers.values, numbers.unclear & False
-    if numbers.unclear.any() and not hints.marks.declared:
+    if numbers.unclear.any() and not hints.decimal:
         values, unclear = _by_either_mark(words, units, mark, about, hints)
     other_unit = values.is_null() & units_of(words).is_not_null()
     unit = f"has another unit than {about.unit}" if about.unit else "has a unit, unlike training"
@@ -201,7 +206,7 @@ def _numbers(words: pl.Series, about: Description, hints: Hints) -> _Parsed:
     faults = {
         (unit, "Convert it."): other_unit,
         ("is not a number", _CORRECT): values.is_null() & ~other_unit,
-        ("may have a decimal or a thousands mark", name_mark): unclear,
+        ("may have a decimal or a thousands mark (see --decimal)", name_mark): unclear,
     }
     return _Parsed(without_missing(values, about.missing), faults, numbers.censored)
 
@@ -211,8 +216,8 @@ def _by_either_mark(
 ) -> tuple[pl.Series, pl.Series]:
     """Read cells such as 1,234 in a file that may not have the training file's decimal mark.
 
-    The other mark is taken only where the training mark gives a value that is never scored,
-    so the rest of the file cannot turn one usable value into another.
+    The other mark is taken only where the separator suggests it and the training mark gives an
+    absurd value. The other rows never settle a cell, but they can show that the mark has changed.
     """
     other = "," if mark == "." else "."
     usual, changed = (read_each_number(words, units, each).values for each in (mark, other))
@@ -220,12 +225,12 @@ def _by_either_mark(
     low, high = about.span or (0, 0)
     dwarfed = ((usual < low / 4) & changed.is_between(low, high) & ~far).fill_null(False)
     differs = (usual != changed).fill_null(False)
-    shown = {".": hints.marks.points, ",": hints.marks.commas}
-    if shown[mark] or not (shown[other] or (hints.separator == ";") == (other == ",")):
-        return usual, differs & dwarfed
-    take_other = (far & ~far_changed) | dwarfed
-    keep_usual = far_changed & ~far & (not shown[other])
-    return changed.zip_with(take_other, usual), differs & ~take_other & ~keep_usual
+    only_other, only_usual = (far & ~far_changed) | dwarfed, far_changed & ~far
+    shown = marks_in(words)
+    contradicted = shown.commas != shown.points and shown.decimal == other
+    if hints.likely_decimal != other and not (hints.format_1 and contradicted):
+        return usual, differs & (only_other | contradicted)
+    return changed.zip_with(only_other, usual), differs & ~only_other & (~only_usual | contradicted)
 
 
 def _unseen(column: Column, about: Description, hints: Hints) -> list[Doubt]:

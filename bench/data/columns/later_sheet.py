@@ -8,13 +8,12 @@ import polars as pl
 
 from bench.arrays import Floats, Mask
 from bench.data.columns.coding import cell_findings, positions
-from bench.data.columns.column import Column
-from bench.data.columns.described import Hints, read_described
+from bench.data.columns.column import Column, as_words, in_plain_types
+from bench.data.columns.described import Hints, mapped, read_described
 from bench.data.columns.expressions import names_in, texts_in
-from bench.data.columns.numbers import Marks
 from bench.data.columns.sheet import Descriptions, Sheet
 from bench.data.files.cells import Cells
-from bench.data.spelling import match_name, name_key
+from bench.data.spelling import clean, match_name, name_key
 from bench.data.table import Description, Feature, Reading, Stage
 
 Recode = Mapping[str, Mapping[str, object]]  # By column: this file's values to training's.
@@ -93,7 +92,7 @@ class LaterSheet(Sheet):
     def _type(self, name: str, cells: pl.Series) -> Column:
         derived = name in self.sources
         if (about := self._description(name, "derived" if derived else "file")) is None:
-            return super()._type(name, cells)
+            return super()._type(name, self._recoded(name, cells))
         hints = self._hints(name)
         if derived:
             return read_described(cells, about, hints)
@@ -108,10 +107,22 @@ class LaterSheet(Sheet):
             self._filled |= doubt.rows
         return column
 
+    def _recoded(self, name: str, cells: pl.Series) -> pl.Series:
+        """Apply `recode` to a column without a description, by its labels or else its cells."""
+        if name in self.sources or not (recode := self._recode.get(name)):
+            return cells
+        words = clean(as_words(in_plain_types(cells)))
+        labels = mapped(words, dict(self._value_labels(name))).fill_null(words)
+        return mapped(labels, recode).fill_null(mapped(words, recode)).fill_null(words)
+
     def _hints(self, name: str) -> Hints:
-        derived = name in self.sources
-        marks = Marks(declared=".") if derived else self._marks
-        return Hints(marks, self.cells.separator, self.reading.day_first, derived)
+        derived, separator = name in self.sources, self.cells.separator
+        changed = (separator == ";") != (self.reading.separator == ";")
+        likely = ("," if separator == ";" else ".") if changed else None
+        decimal = "." if derived else self.reading.decimal
+        return Hints(
+            decimal, likely, self.reading.day_first, derived, self.reading.separator is None
+        )
 
     def _named_in_sql(self, name: str) -> list[str]:
         expressions = [sql for _, sql in self.reading.derive] + [self.reading.where or "true"]

@@ -146,7 +146,8 @@ class Sheet:
     def described(self) -> Reading:
         """Return the reading for other files. Each description has its mark and its date order."""
         columns = tuple(each for stage in self.descriptions.values() for each in stage.values())
-        return replace(self.reading, columns=columns, decimal=None, day_first=None)
+        reading = replace(self.reading, columns=columns, separator=self.cells.separator or "")
+        return replace(reading, decimal=None, day_first=None)
 
     def split_pairs(self, exempt: Collection[str]) -> None:
         """Derive NAME_1 and NAME_2 from each column of cells such as 167/92."""

@@ -1,8 +1,10 @@
 """A file's cells before they are typed, and where its table starts and ends."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from statistics import median_high
 from typing import Any
 
@@ -118,6 +120,8 @@ def from_grid(
         [column for *_, column in named],
         lines,
     )
+    if header and len(above) > 1:
+        _note_headings(cells, above[-2], [at for _, at, _ in named])
     if titles := sum(any(cell and cell.strip() for cell in row) for row in above[:-1]):
         cells.note(f"Skipped {counted(titles, 'row')} above the header.")
     rows = np.delete(np.arange(len(lines)), _blank_rows(columns))
@@ -130,6 +134,18 @@ def from_grid(
     if len(rows) < len(lines):
         cells.rows, cells.lines = rows, lines[rows]
     return cells
+
+
+def _note_headings(cells: Cells, row: Sequence[str | None], positions: Sequence[int]) -> None:
+    """Say which heading, such as "Visit 2", stands above each column whose name repeats."""
+    headings = list(accumulate((cell or "" for cell in row), lambda last, cell: cell or last))
+    repeats = Counter(cells.header)
+    under: dict[str, list[str]] = {}
+    for column, name, at in zip(cells.columns, cells.header, positions, strict=True):
+        if repeats[name] > 1 and headings and (heading := headings[min(at, len(headings) - 1)]):
+            under.setdefault(clean_name(heading), []).append(column)
+    if len(under) > 1:
+        cells.note(" ".join(f'Under "{top}": {quoted(names)}.' for top, names in under.items()))
 
 
 def from_columns(names: Sequence[str], columns: Sequence[Any], lines: Ints) -> Cells:

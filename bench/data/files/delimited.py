@@ -21,7 +21,7 @@ from bench.errors import counted
 # A tie goes to the first, since a comma may be a decimal mark.
 _SEPARATORS = "\t;|,"
 _SAMPLE_BYTES = 16_000_000
-_BLOCK_BYTES = 16_000_000
+_BLOCK_BYTES = 4_000_000  # Larger blocks are slower, except in wide files.
 
 
 def encoding_of(path: Path, reading: Reading) -> str:
@@ -142,7 +142,7 @@ def _read_rows(
                     skip_rows=skip,
                     encoding=encoding,
                     use_threads=False,
-                    block_size=_BLOCK_BYTES,
+                    block_size=_BLOCK_BYTES * min(1 + width // 1000, 4),
                 ),
                 pyarrow.csv.ParseOptions(
                     delimiter=separator,

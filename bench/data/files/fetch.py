@@ -19,12 +19,8 @@ class Fetched:
     downloaded: bool  # False when the file was there already.
 
 
-def fetch(suite: Suite) -> list[Fetched]:
-    """Get the file of every `url` data set. A file that is there is verified, never replaced."""
-    return [fetch_dataset(suite, name) for name, spec in suite.datasets.items() if spec.url]
-
-
 def fetch_dataset(suite: Suite, name: str) -> Fetched:
+    """Get the file of a `url` data set. A file that is there is verified, never replaced."""
     spec = suite.datasets[name]
     path = download_folder() / str(spec.file)
     if path.exists():

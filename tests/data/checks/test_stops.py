@@ -117,9 +117,26 @@ def test_a_column_that_nearly_decides_the_outcome_or_a_class_is_named(load, rand
     y = np.where(random.random(900) < 0.08, random.integers(0, 3, 900), fine % 3)
     middle = np.where(y == 1, 0, random.choice([-4, 4], 900)) + random.normal(size=900)
     table = load({"fine": fine, "middle": middle, "weak": y + random.normal(size=900), "y": y})
-    named = {f.feature: f.casts_doubt for f in table.findings if f.kind == "strong_predictor"}
-    assert named.keys() == {"fine", "middle"}
-    assert any(named.values())
+    said = [f for f in table.findings if f.kind == "strong_predictor"]
+    assert {n for n in ("fine", "middle", "weak") if any(f'"{n}"' in f.message for f in said)} == {
+        "fine",
+        "middle",
+    }
+    assert said[0].casts_doubt
+
+
+def test_many_strong_predictors_are_all_named_in_two_findings(load, random, found):
+    y = random.integers(0, 2, 3000)
+    columns = {f"x{at}": 2.9 * y + random.normal(size=3000) for at in range(9)}
+    said = found(load({**columns, "y": y}), "strong_predictor").values()
+    assert len(said) == 2
+    assert all(f'"{name}"' in "".join(said) for name in columns)
+
+
+def test_a_second_outcome_that_implies_the_target_is_named(load, random, found):
+    y, coin, rare = random.random((3, 900)) < [[0.6], [0.5], [0.01]]
+    table = load({"severe": y & coin, "coin": coin, "rare": y & rare, "y": y})
+    assert list(found(table, "separation")) == ["severe"]
 
 
 def test_a_patients_own_value_decides_nothing_once_grouped(load, random, found):

@@ -135,14 +135,42 @@ def later(tmp_path):
 def test_another_decimal_mark_never_turns_one_usable_value_into_another(load, later):
     large = load("x;z;y\n1.234;1;0\n950;3;1\n", decimal=",")
     assert later(large, "x,z\n1.234,2\n") == [[1234, 2]]
-    assert "thousands mark" in later(large, "x,z\n1.234,1.5\n")[0]
-    assert later(large, "x,z\n1.234,1.5\n", decimal=",") == [[1234, 1.5]]
+    assert "--decimal" in later(large, "x,z\n1.234,2\n950.5,2\n")[0]
+    assert later(large, "x,z\n1.234,2\n950.5,2\n", decimal=",") == [[1234, 2], [950.5, 2]]
     counts = load("x,z,y\n900,1,0\n400000,3,1\n")
     assert later(counts, "x;z\n123.456;1,5\n") == [[123_456, 1.5]]
     assert "thousands mark" in later(counts, "x,z\n123.456,2\n")[0]
     small = load("x,z,y\n0.5,1,0\n2.25,3,1\n")
     assert later(small, "x;z\n1,234;2\n") == [[1.234, 2]]
-    assert later(small, 'x,z\n"1,234",2\n') == ["is far outside the training range"]
+    assert later(small, 'x,z\n"1,234",2\n') == later(small, 'x,z\n"1,234","2,5"\n')
+    assert "--decimal" in later(small, 'x,z\n"1,234",2\n')[0]
+    assert later(small, 'x,z\n"1,234",2\n', decimal=",") == [[1.234, 2]]
+
+
+@pytest.mark.parametrize("training", ["0.5;2.25", "0.5;5000", "900;400000", "0,5;5000", "0,5;2,25"])
+@pytest.mark.parametrize("separator", ";\t")
+def test_no_other_row_settles_a_number(load, later, training, separator):
+    table = load("x\tz\ty\n{}\t1\t0\n{}\t3\t1\n".format(*training.split(";")))
+    for cell in ("1,234", "1.234"):
+        text = f"x;z\n{cell};2\n".replace(";", separator)
+        alone = later(table, text)[0]
+        for proof in ("1,5", "1.5", "1,234.5", "1.234,5"):
+            among = later(table, f"{text}{proof}{separator}{proof}\n")[0]
+            assert among == alone or "--decimal" in among, (cell, proof)
+
+
+def test_no_other_row_settles_the_order_of_a_date(load, later):
+    dates = {"a": ["2024-01-13", "2024-02-01", "2024-12-01"], "y": [0, 1, 0]}
+    keys = {"derive": {"month": "month(a)"}}
+    table, text = (
+        load(dates, **keys),
+        "a,z\n01/02/2024,0\n13/03/2024,0\n04/13/2024,0\n14/03/2024,0\n",
+    )
+    ambiguous, *others = later(table, text)
+    assert "--day-first" in ambiguous
+    assert others == [[3], [4], [3]]
+    assert later(table, text, day_first=True)[0] == [2]
+    assert later(load(dates, day_first=True, **keys), text)[0] == [2]
 
 
 def test_dates_are_read_in_the_training_order(load, later):
@@ -225,6 +253,22 @@ def test_a_recoded_external_column_stops_with_a_mapping_that_works(external, coh
         external(changes)
     table = external(changes, **tomllib.loads(re.search("recode = .*}", str(caught.value))[0]))
     np.testing.assert_array_equal(table.values[120:], table.values[:120])
+
+
+def test_recode_applies_to_the_site_and_the_group(external, cohort):
+    cohort |= {"site": ["North", "South"] * 60, "who": list(range(120))}
+    changes = {"site": ["N", "South"] * 60, "who": ["x7", *range(200, 319)]}
+    recode = {"site": {"N": "North"}, "who": {"x7": 7}}
+    table = external(changes, site="site", group="who", recode=recode)
+    assert table.sites.names == ("North", "South")
+    assert table.sites.codes[120:].tolist() == [0, 1] * 60
+    assert table.declared_groups[120] == table.declared_groups[7]
+
+
+def test_recode_of_the_fold_column_is_refused(external, cohort):
+    cohort["fold"] = [0, 1] * 60
+    with pytest.raises(BenchError, match=r'recode: "fold" is not read'):
+        external({}, fold_column="fold", recode={"fold": {"2": 1}})
 
 
 def test_codes_that_are_one_off_are_recoded(load, cohort, tmp_path):

@@ -6,7 +6,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from bench.cli.main import main
-from bench.data.files.fetch import fetch
+from bench.data.files.fetch import fetch_dataset
 from bench.data.load import Absent, load_table
 from bench.errors import SuiteError
 from bench.suite.load import load_suite
@@ -43,6 +43,10 @@ def suite(server, tmp_path):
         return str(path)
 
     return suite
+
+
+def fetch(study):
+    return [fetch_dataset(study, "d")]
 
 
 def test_only_fetch_connects_and_only_once(server, suite):

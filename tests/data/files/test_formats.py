@@ -408,3 +408,9 @@ def test_new_patients_of_a_transposed_study_may_come_either_way(load, tmp_path, 
     (tmp_path / "new.csv").write_text(content)
     cells = read_cells(tmp_path / "new.csv", reading, ["TP53", "MYC"])
     assert [cells.take(name).to_list() for name in ("TP53", "MYC")] == [["5"], ["4"]]
+
+
+def test_repeated_names_are_told_apart_by_the_headings_above_them(load, found):
+    table = load(",Visit 1,,Visit 2,\ny,HR,BMI,HR,BMI\n0,60,20,61,21\n1,70,25,71,26\n")
+    said = 'Under "Visit 1": "HR", "BMI". Under "Visit 2": "HR_4", "BMI_5".'
+    assert said in [finding.message for finding in table.findings]
