@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
 from statistics import median_high
 from typing import Any
 
@@ -138,7 +137,7 @@ def from_grid(
 
 def _note_headings(cells: Cells, row: Sequence[str | None], positions: Sequence[int]) -> None:
     """Say which heading, such as "Visit 2", stands above each column whose name repeats."""
-    headings = list(accumulate((cell or "" for cell in row), lambda last, cell: cell or last))
+    headings = pl.Series(row, dtype=pl.String).replace("", None).forward_fill().to_list()
     repeats = Counter(cells.header)
     under: dict[str, list[str]] = {}
     for column, name, at in zip(cells.columns, cells.header, positions, strict=True):
