@@ -5,14 +5,10 @@
 -- n_rows: The test rows that were explained, over all folds.
 -- background_rows: For SHAP, the training rows that each row was compared with, as a mean over folds.
 CREATE VIEW explanations AS
-WITH counted AS (
-    SELECT
-        run_id, dataset, validation, config, method,
-        CASE WHEN count(reason) = 0 THEN 'complete' ELSE 'failed' END AS status,
-        count(*) AS folds, (sum(n_rows * (reason IS NULL)::INTEGER))::BIGINT AS n_rows,
-        round(avg(background_rows))::INTEGER AS background_rows
-    FROM _explanations
-    GROUP BY ALL
-)
-SELECT k.* EXCLUDE (board_id, config_id), c.method, c.status, c.folds, c.n_rows, c.background_rows
-FROM _keys k JOIN counted c USING (run_id, dataset, validation, config);
+SELECT
+    k.* EXCLUDE (board_id, config_id), e.method,
+    CASE WHEN count(e.reason) = 0 THEN 'complete' ELSE 'failed' END AS status, count(*) AS folds,
+    (sum(e.n_rows * (e.reason IS NULL)::INTEGER))::BIGINT AS n_rows,
+    round(avg(e.background_rows))::INTEGER AS background_rows
+FROM _keys k JOIN _explanations e USING (run_id, dataset, validation, config)
+GROUP BY ALL;
