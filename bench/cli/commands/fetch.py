@@ -16,17 +16,17 @@ def execute(args: argparse.Namespace) -> int:
     from bench.suite.load import load_suite
 
     status = 0
-    for suite in [load_suite(path) for path in args.suites]:
+    for suite in list(map(load_suite, args.suites)):
         names = [name for name, spec in suite.datasets.items() if spec.url]
         if not names:
             print(printable(f"{suite.origin.source}: nothing to download"))
         for name in names:
             try:
-                got = fetch_dataset(suite, name)
+                path, is_new = fetch_dataset(suite, name)
             except BenchError as error:  # One dead address must not hold up the others.
                 print("error:", printable(str(error)), file=sys.stderr)
                 status = max(status, error.exit_status)
             else:
-                state = "downloaded to" if got.downloaded else "verified at"
-                print(printable(f"{name}: {state} {got.path}"), flush=True)
+                state = "downloaded to" if is_new else "verified at"
+                print(printable(f"{name}: {state} {path}"), flush=True)
     return status

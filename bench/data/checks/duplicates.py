@@ -1,7 +1,6 @@
 """Identical rows: finding them, judging whether they are copies, and keeping them together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -12,18 +11,6 @@ from bench.data.columns.coding import by_first_row
 
 LARGEST_SET = 20  # More identical rows than this are a common profile, not copies.
 _SHUFFLES = 30
-
-
-@dataclass(frozen=True)
-class DuplicateTest:
-    repeats: int  # Rows whose features repeat an earlier row's.
-    by_chance: float
-    spread: float
-
-    @property
-    def shows_copies(self) -> bool:
-        enough = max(1.5 * self.by_chance, self.by_chance + 3 * self.spread)
-        return self.repeats > self.by_chance and self.repeats >= enough
 
 
 def _hash(values: Floats, position: int) -> Hashes:
@@ -53,14 +40,19 @@ def first_of_each(sets: Ints) -> Mask:
     return pl.Series(sets).is_first_distinct().to_numpy()
 
 
-def permutation_test(columns: Sequence[Floats]) -> DuplicateTest:
-    """Count the repeats, and again with the column that has the most values shuffled."""
+def permutation_test(columns: Sequence[Floats]) -> tuple[bool, float]:
+    """Return whether repeated rows are copies, and how many chance gives.
+
+    Chance is the table with the column that has the most values shuffled.
+    """
     hashes = _row_hashes(columns)
     finest = max(range(len(columns)), key=lambda at: pl.Series(columns[at]).n_unique())
     own = _hash(columns[finest], finest)
     rest, generator = hashes - own, np.random.default_rng(0)
     counts = [_repeats(rest + generator.permutation(own)) for _ in range(_SHUFFLES)]
-    return DuplicateTest(_repeats(hashes), float(np.mean(counts)), float(np.std(counts, ddof=1)))
+    repeats, by_chance = _repeats(hashes), float(np.mean(counts))
+    enough = max(1.5 * by_chance, by_chance + 3 * float(np.std(counts, ddof=1)))
+    return repeats > by_chance and repeats >= enough, by_chance
 
 
 def without_common_profiles(sets: Ints) -> Ints:

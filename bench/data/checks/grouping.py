@@ -30,8 +30,8 @@ def group_rows(table: Table, columns: list[Floats], mode: str, designs: Collecti
         together, reason = mode == "together", f'duplicates = "{mode}"'
         if mode in ("auto", "drop"):
             own = columns if table.external is None else [c[~table.external] for c in columns]
-            test = duplicates.permutation_test(own)
-            together, reason = test.shows_copies, f"chance gives about {test.by_chance:,.0f}"
+            together, by_chance = duplicates.permutation_test(own)
+            reason = f"chance gives about {by_chance:,.0f}"
         copies = duplicates.without_common_profiles(sets)
         message = f"Found {counted(repeats, 'row')} with the features of an earlier one ({reason})."
         own_folds = table.folds and _SHUFFLING_DESIGNS.intersection(designs)

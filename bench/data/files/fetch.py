@@ -1,7 +1,6 @@
 """Pinned downloads. Nothing else in the package uses the internet."""
 
 import logging
-from dataclasses import dataclass
 from pathlib import Path
 
 from bench.data.faults import DataError
@@ -12,15 +11,8 @@ from bench.suite.schema import Suite
 _PATIENCE_SECONDS = 30
 
 
-@dataclass(frozen=True)
-class Fetched:
-    dataset: str
-    path: Path
-    downloaded: bool  # False when the file was there already.
-
-
-def fetch_dataset(suite: Suite, name: str) -> Fetched:
-    """Get the file of a `url` data set. A file that is there is verified, never replaced."""
+def fetch_dataset(suite: Suite, name: str) -> tuple[Path, bool]:
+    """Return a `url` data set's file, and whether it is new. An old one is only verified."""
     spec = suite.datasets[name]
     path = download_folder() / str(spec.file)
     if path.exists():
@@ -28,7 +20,7 @@ def fetch_dataset(suite: Suite, name: str) -> Fetched:
             verify(path, str(spec.sha256))
         except DataError as error:
             raise suite.error(f"datasets.{name}.sha256", str(error)) from None
-        return Fetched(name, path, downloaded=False)
+        return path, False
 
     import pooch
 
@@ -52,7 +44,7 @@ def fetch_dataset(suite: Suite, name: str) -> Fetched:
             f"the file at {spec.url} has another SHA-256, so it was not kept. "
             "Check that the address names the raw file, at a fixed version.",
         ) from None
-    return Fetched(name, path, downloaded=True)
+    return path, True
 
 
 def _reason(error: OSError) -> str:

@@ -37,10 +37,10 @@ def test_components_are_those_of_scipy(seed):
 
 def test_auto_tells_copies_from_patients_who_answer_alike():
     cohorts = [survey(seed) for seed in range(40)]
-    assert all(duplicates.permutation_test(columns).repeats > 10 for columns in cohorts)
-    assert not any(duplicates.permutation_test(columns).shows_copies for columns in cohorts)
+    assert all(duplicates.count_repeats(columns) > 10 for columns in cohorts)
+    assert not any(duplicates.permutation_test(columns)[0] for columns in cohorts)
     copied = [[np.concatenate([c, c[:60]]) for c in columns] for columns in cohorts]
-    assert all(duplicates.permutation_test(columns).shows_copies for columns in copied)
+    assert all(duplicates.permutation_test(columns)[0] for columns in copied)
 
 
 def test_each_setting_does_what_it_says(load, cohort):

@@ -46,7 +46,7 @@ def suite(server, tmp_path):
 
 
 def fetch(study):
-    return [fetch_dataset(study, "d")]
+    return fetch_dataset(study, "d")
 
 
 def test_only_fetch_connects_and_only_once(server, suite):
@@ -54,7 +54,7 @@ def test_only_fetch_connects_and_only_once(server, suite):
     with pytest.raises(Absent, match=r"bench fetch .*s\.toml"):
         load_table(study, "d")
     assert server.requests == 0
-    assert [got.downloaded for got in fetch(study) + fetch(study)] == [True, False]
+    assert [fetch(study)[1] for _ in range(2)] == [True, False]
     assert load_table(study, "d").sha256 == PINNED
     assert server.requests == 1
 
@@ -67,7 +67,7 @@ def test_a_download_with_another_checksum_is_not_kept(suite, tmp_path, capsys):
 
 def test_a_changed_file_is_neither_read_nor_replaced(suite, tmp_path):
     study = load_suite(suite())
-    path = fetch(study)[0].path
+    path, _ = fetch(study)
     path.write_bytes(b"")
     for action in (fetch, partial(load_table, name="d")):
         with pytest.raises(SuiteError, match="not the pinned file"):
