@@ -152,10 +152,9 @@ class Run:
                     f"This run's results wait until {self.warehouse.path} is free. "
                     "Close other connections to it, and try again."
                 )
-        folder = None if out is None else Path(out)
         return write_report(
             warehouse=self.warehouse.path,
-            out=folder,
+            out=out,
             run_id=run_id,
             dataset=dataset,
             validation=validation,

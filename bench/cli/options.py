@@ -31,8 +31,8 @@ def add_format(parser: ArgumentParser) -> None:
     )
 
 
-def add_run(parser: ArgumentParser, suite_as: str = "--suite") -> None:
-    """Add the options that pick a run. With `suite_as="suite"`, the suite is an argument."""
+def add_selection(parser: ArgumentParser, suite_as: str = "--suite") -> None:
+    """Add the options that pick boards. With `suite_as="suite"`, the suite is an argument."""
     parser.add_argument(
         suite_as,
         nargs=None if suite_as.startswith("-") else "?",
@@ -40,10 +40,6 @@ def add_run(parser: ArgumentParser, suite_as: str = "--suite") -> None:
         help="a suite's name or file (default: the suite that ran last)",
     )
     parser.add_argument("--run", type=int, metavar="ID", help="a run (default: the latest)")
-
-
-def add_selection(parser: ArgumentParser, suite_as: str = "--suite") -> None:
-    add_run(parser, suite_as)
     parser.add_argument("--dataset", metavar="NAME", help="one data set of the run")
     parser.add_argument("--validation", metavar="NAME", help="one validation design of the run")
 

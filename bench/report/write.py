@@ -25,7 +25,7 @@ def write_report(
     suite: str | Path | None = None,
     *,
     warehouse: str | Path = DEFAULT_WAREHOUSE,
-    out: str | Path | None = None,
+    out: str | os.PathLike[str] | None = None,
     run_id: int | None = None,
     dataset: str | None = None,
     validation: str | None = None,

@@ -54,7 +54,7 @@ class Recorder:
         refuse_foreign(self.path)
         self._results.open()
         try:
-            self._write_run(waiting.STARTED, "running", None, None, {})
+            self._write_run(waiting.STARTED, {}, status="running")
             self._add(declared_rows(self._suite))
             with writing(self.path, patience=1) as connection:
                 waiting.store_all(connection, self.path)
@@ -98,8 +98,9 @@ class Recorder:
         """Store the run, and return its id or None while it waits."""
         if self._ended or not self._results.folder.exists():
             return self._run_id
+        counts = {"fits_computed": fits_computed, "fits_reused": fits_reused}
         try:
-            self._write_run(waiting.ENDED, status, fits_computed, fits_reused, warnings)
+            self._write_run(waiting.ENDED, warnings, status=status, finished_at=now(), **counts)
             self._ended = True
         except RunError:
             if status == "finished":
@@ -144,22 +145,8 @@ class Recorder:
         for table, rows in tables:
             self._results.add(table, rows)
 
-    def _write_run(
-        self,
-        name: str,
-        status: str,
-        computed: int | None,
-        reused: int | None,
-        warnings: dict[str, int],
-    ) -> None:
-        progress = {
-            "token": self._results.folder.name,
-            "status": status,
-            "started_at": self._started_at,
-            "finished_at": None if status == "running" else now(),
-            "fits_computed": computed,
-            "fits_reused": reused,
-        }
+    def _write_run(self, name: str, warnings: dict[str, int], **progress: Any) -> None:
+        progress |= {"token": self._results.folder.name, "started_at": self._started_at}
         self._results.write(name, run_row(self._suite, progress, self._versions, warnings))
 
 

@@ -1,6 +1,7 @@
 """The data: "Table 1", the features by outcome, and what the checks found."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import combinations_with_replacement
 
 from bench.privacy import FEWEST_PATIENTS, PATIENTS, WITHHELD
@@ -141,7 +142,7 @@ def _table_one(context: SectionContext, levels: list[Row], sizes: dict[str, int]
     columns: dict[str, Callable[[Row], object]] = {
         "Feature": lambda row: row.feature if row.level is None else f"{row.feature} = {row.level}"
     }
-    columns |= {f"{actual} (n = {size:,})": _summary(actual) for actual, size in sizes.items()}
+    columns |= {f"{name} (n = {size:,})": partial(_summary, name) for name, size in sizes.items()}
     columns["Missing"] = cell("missing", wording.count)
     caption = f"The cohort by {board.data.target}: mean (SD), or count (share of the known values)."
     if r:
@@ -155,17 +156,12 @@ def _table_one(context: SectionContext, levels: list[Row], sizes: dict[str, int]
     return context.listing("cohort", caption, rows, columns, rows[:PREVIEWED], whole=True)
 
 
-def _summary(actual: str) -> Callable[[Row], Numeral]:
-    def write(row: Row) -> Numeral:
-        n, share, mean, sd = (
-            getattr(row, f"{name}_{actual}") for name in ("n", "share", "mean", "sd")
-        )
-        if row.level is not None:
-            return Numeral(f"{n:,} ({wording.percent(share)})")
-        text = f"{wording.measure(mean)} ({wording.measure(sd)})"
-        return wording.NO_VALUE if mean is None else Numeral(text)
-
-    return write
+def _summary(actual: str, row: Row) -> Numeral:
+    n, share, mean, sd = (getattr(row, f"{name}_{actual}") for name in ("n", "share", "mean", "sd"))
+    if row.level is not None:
+        return Numeral(f"{n:,} ({wording.percent(share)})")
+    text = f"{wording.measure(mean)} ({wording.measure(sd)})"
+    return wording.NO_VALUE if mean is None else Numeral(text)
 
 
 def _association(counts: list[Row], sizes: dict[str, int]) -> float:

@@ -95,12 +95,11 @@ def _members(context: SectionContext) -> list[Block]:
 
 
 def _selection(context: SectionContext) -> list[Block]:
-    selectors = {row.config: row.selector for row in context.ranked}
-    first: dict[str, str] = {}
-    for config in context.found_in("selection_frequency"):
-        first.setdefault(selectors[config], config)
+    by_name = {row.config: row for row in context.ranked}
+    selecting = [by_name[config] for config in context.found_in("selection_frequency")]
+    firsts = [rows[0].config for rows in grouped(selecting, "selector").values()]
     rows = context.of(
-        list(first.values()),
+        firsts,
         "selection_frequency",
         "selector, feature, times_selected, fits, frequency",
         "times_selected > 0",
@@ -111,7 +110,7 @@ def _selection(context: SectionContext) -> list[Block]:
         "Feature": cell("feature"),
         "Fits that kept it": lambda row: f"{row.times_selected} of {row.fits}",
     }
-    caption = f"The features that were ever selected, for {listed(list(first.values()))}."
+    caption = f"The features that were ever selected, for {listed(firsts)}."
     return context.listing("selected-features", caption, rows, columns)
 
 
