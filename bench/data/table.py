@@ -90,7 +90,7 @@ class Labels:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Rows are in the file's order. The rows of an external test file come last."""
+    """A typed data set, with its rows in the file's order and an external file's rows last."""
 
     name: str
     features: tuple[Feature, ...]

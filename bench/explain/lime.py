@@ -53,7 +53,7 @@ def lime_weights(
         drawn[group] = [bins[k].codes(neighbours[k]) for k in group]
 
     def fit_with_groups(row: Floats, code: Ints, own: Floats) -> tuple[Floats, Floats, Floats]:
-        """Give half the neighbours the row's own group, which few would meet by chance."""
+        """Fit with the row's own group in half the neighbours, as few would meet it by chance."""
         near, meets = neighbours.copy(), drawn == code[:, None]
         for group in groups:
             same = (uniform[:, group[1]] < 0.5) | meets[group].all(axis=0)

@@ -19,7 +19,7 @@ Fields = dict[str, Any]
 
 
 def _upgrade_trained(fields: Fields) -> Fields:
-    """Give the imputer, which was part of the encoder, and the readout objects of their own."""
+    """Return the fields with a readout, and with the imputer split from the encoder."""
     if (old := fields["transforms"][0]).fills is not None:
         imputer = _build("median", {})
         vars(imputer).update(fills=old.fills, indicated=old.indicated)

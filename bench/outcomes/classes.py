@@ -73,7 +73,7 @@ class Classes(Outcome):
 
 @dataclass(frozen=True, eq=False)
 class Probabilities:
-    """Reads a classifier. A class that it never saw has probability 0."""
+    """The readout of a classifier. A class that it never saw has probability 0."""
 
     seen: Ints
     classes: int

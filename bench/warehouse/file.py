@@ -33,7 +33,7 @@ DEFAULT_WAREHOUSE = Path("warehouse/bench.duckdb")
 
 @contextmanager
 def read(path: Path | str) -> Iterator[DuckDBPyConnection]:
-    """Give a read-only connection that reaches no other file.
+    """Yield a read-only connection that reaches no other file.
 
     The file is first upgraded, and waiting results are stored. An older file that cannot be
     written to is read through an upgraded copy.

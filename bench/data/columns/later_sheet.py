@@ -27,7 +27,7 @@ def by_stage(columns: Iterable[Description]) -> Descriptions:
 
 
 class LaterSheet(Sheet):
-    """Only a column without a description, such as the site, is judged by its own cells."""
+    """A sheet that is typed by descriptions. A column without one is judged by its own cells."""
 
     def __init__(
         self,
