@@ -28,7 +28,7 @@ from bench.warehouse.recorder import Recorder, Status, record_refusal
 
 
 class Observer(Progress):
-    """Is told what a run is doing. This one shows nothing."""
+    """A receiver of a run's progress. This one shows nothing."""
 
     def planned(self, plan: Plan) -> None: ...
 
@@ -129,7 +129,7 @@ def measure_and_record(
 
 @contextmanager
 def planned(suite: Suite, options: Options) -> Iterator[tuple[Plan, Executor]]:
-    """The checked plan, and the means to compute it."""
+    """Yield the checked plan and its executor."""
     refuse_foreign(options.warehouse)  # Before a store is put beside it.
     folder = store_folder(options.warehouse)
     engine = open_engine(suite, folder, options.jobs, options.scheduler)

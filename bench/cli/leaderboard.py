@@ -16,7 +16,7 @@ MOST_CAUSES = 8
 
 
 def print_leaderboard(connection: DuckDBPyConnection, run_id: int, top: int | None = TOP) -> None:
-    """Every board of a run. `top` is how many configs of each to show; None shows all."""
+    """Print the `top` configs of every board of a run, or all for None."""
     print_boards(boards_of(connection, run_id), top, verdict.skipped_datasets(connection, run_id))
 
 
@@ -38,6 +38,8 @@ def _items(board: StoredBoard, top: int | None) -> Iterator[Item]:
             f"{standings.TIED} {verdict.ties(winner)}" if marked else "",
             verdict.no_gain(winner),
             verdict.correction(winner),
+            verdict.risks_off(board),
+            verdict.isotonic_ties(board),
         ]
     if hidden := len(board.leaderboard) - len(head):
         notes.append(f'Not shown: {hidden:,} more. "bench leaderboard --all" lists them.')

@@ -42,8 +42,10 @@ folds = {folds}
 repeats = 1  # More repeats give steadier estimates.
 
 [matrix]  # Every combination is one config.
-resampler = ["none", "class_weight"]  # Also "smote", "random_under", ...
 model = {models}  # Also "xgboost", "svm", "knn", ...
+# Resamplers raise every predicted risk, which AUC does not show. Calibrate after them.
+# resampler = ["none", "class_weight", "smote"]
+# calibration = "sigmoid"
 
 # Tuning is nested: it never sees the test fold.
 # [models.logistic]
@@ -60,7 +62,7 @@ class Starter:
 
 
 def draft_suite(data: Path, out: Path, keys: dict[str, Any]) -> Starter:
-    """`keys` are the data set's keys that the user gave. Faults with a safe cure get it."""
+    """Draft a suite from the data set's keys that the user gave, with each safe cure applied."""
     name = re.sub(r"[^A-Za-z0-9_-]+", "_", data.stem).strip("_") or "data"
     starter, keys = Starter(), dict(keys)
     reasons: dict[str, dict[str, None]] = {}  # For each cured key, in order and once each.
@@ -118,7 +120,7 @@ def _merged(old: Any, new: Any) -> Any:
 
 
 def _folds(table: Table) -> int:
-    """Five, unless a class has too few rows or groups for that."""
+    """Return five, unless a class has too few rows or groups for that."""
     units = np.arange(len(table.outcome)) if table.groups is None else table.groups
     strata = table.outcome.strata
     fewest = min(len(np.unique(units[strata == each])) for each in np.unique(strata))

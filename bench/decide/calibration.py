@@ -7,12 +7,12 @@ import numpy as np
 from bench.arrays import Floats, Mask
 from bench.decide.inner import FoldFailed, OutOfFold
 from bench.metrics import CLIP
+from bench.metrics.logistic import expit, fit_logistic, logit
 
 # The slope for predictions that inner rows do not support: nearly flat, but never reversed.
 LEAST_SLOPE = 1e-3
 # Where a model answers exactly 0 or 1, as KNN does, logits of 36 would flatten all the others.
 CERTAINTY_MARGIN = 1e-3
-_MOST_STEPS = 100
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Sigmoid:
     limits: tuple[float, float]
 
     def __call__(self, probabilities: Floats) -> Floats:
-        return _expit(self.slope * _logits(probabilities, self.limits) + self.intercept)
+        return expit(self.slope * logit(probabilities, self.limits) + self.intercept)
 
     @classmethod
     def learn(cls, probabilities: Floats, positive: Mask) -> "Sigmoid":
@@ -30,12 +30,12 @@ class Sigmoid:
         cases, others = positive.sum(), (~positive).sum()
         targets = np.where(positive, (cases + 1) / (cases + 2), 1 / (others + 2))
         limits = _margin(probabilities), 1 - _margin(1 - probabilities)
-        logits, ones = _logits(probabilities, limits), np.ones((len(positive), 1))
+        logits, ones = logit(probabilities, limits), np.ones((len(positive), 1))
         if np.ptp(logits) > 0:
-            slope, intercept = _logistic(np.column_stack([logits, ones]), targets, 0 * logits)
+            slope, intercept = fit_logistic(np.column_stack([logits, ones]), targets)
             if slope >= LEAST_SLOPE:
                 return cls(float(slope), float(intercept), limits)
-        return cls(LEAST_SLOPE, float(_logistic(ones, targets, LEAST_SLOPE * logits)[0]), limits)
+        return cls(LEAST_SLOPE, float(fit_logistic(ones, targets, LEAST_SLOPE * logits)[0]), limits)
 
 
 @dataclass(frozen=True)
@@ -85,33 +85,3 @@ def _margin(distances: Floats) -> float:
     if distances.all():
         return CLIP
     return float(max(CLIP, min(CERTAINTY_MARGIN, distances[distances > 0].min(initial=1) / 2)))
-
-
-def _logits(probabilities: Floats, limits: tuple[float, float]) -> Floats:
-    clipped = probabilities.clip(*limits)
-    return np.asarray(np.log(clipped) - np.log1p(-clipped))
-
-
-def _expit(logits: Floats) -> Floats:
-    return np.asarray(np.exp(-np.logaddexp(0, -logits)))
-
-
-def _logistic(columns: Floats, targets: Floats, offset: Floats) -> Floats:
-    """Fit a logistic regression by Newton's method, at a tenth of a library call's cost."""
-
-    def loss(weights: Floats) -> float:
-        logits = columns @ weights + offset
-        return float((np.logaddexp(0, logits) - targets * logits).sum())
-
-    weights = np.zeros(columns.shape[1])
-    current = loss(weights)
-    for _ in range(_MOST_STEPS):
-        risks = _expit(columns @ weights + offset)
-        curvature = (columns.T * (risks * (1 - risks))) @ columns + 1e-12 * np.eye(len(weights))
-        step = np.linalg.solve(curvature, columns.T @ (risks - targets))
-        while (after := loss(weights - step)) > current + 1e-9 and np.abs(step).max() > 1e-12:
-            step /= 2
-        weights, current = weights - step, after
-        if np.abs(step).max() < 1e-8:
-            break
-    return weights

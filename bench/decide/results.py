@@ -60,5 +60,10 @@ class ConfigResult:
     skipped: str | None = None  # Why it cannot run on this data set.
 
     @property
+    def risks_from(self) -> tuple[str, ...]:
+        """Return what decides its probabilities: every axis but the threshold."""
+        return tuple(value for axis, value in self.axes.items() if axis != "threshold")
+
+    @property
     def is_complete(self) -> bool:
         return bool(self.folds) and all(fold.test is not None for fold in self.folds)

@@ -3,13 +3,13 @@
 They equal scikit-learn's wherever those are defined, and an undefined value is NaN.
 """
 
-from bench.metrics import counts, ranks, risks
+from bench.metrics import calibration, counts, ranks, risks
 from bench.metrics.metric import BINARY, MULTICLASS, Metric
 from bench.metrics.sample import CLIP, Sample, default_predictions
 
 __all__ = ["BINARY", "CLIP", "MULTICLASS", "Metric", "Sample", "default_predictions"]
 
-ALL = (*ranks.METRICS, *counts.METRICS, *risks.METRICS)
+ALL = (*ranks.METRICS, *counts.METRICS, *risks.METRICS, *calibration.METRICS)
 # What a suite can name. Records of one name differ only in range and in being a proportion.
 METRICS = {metric.name: metric for metric in ALL if metric.shown != "nowhere"}
 # What a leaderboard shows beside the suite's metric, the most wanted first.

@@ -19,9 +19,14 @@ class Counts:
     """The margins of a confusion matrix. Each is classes by candidates by weightings."""
 
     def __init__(self, sample: Sample) -> None:
-        self.hits: Floats = np.einsum("kk...->k...", sample.confusion)
-        self.actual: Floats = sample.confusion.sum(axis=1)
-        self.called: Floats = sample.confusion.sum(axis=0)
+        each, weights = range(sample.classes), sample.weights
+        members = [sample.actual == actual for actual in each]
+        confusion = np.array(
+            [[(sample.predicted[:, m] == k) @ weights[m] for k in each] for m in members]
+        )
+        self.hits: Floats = np.einsum("kk...->k...", confusion)
+        self.actual: Floats = confusion.sum(axis=1)
+        self.called: Floats = confusion.sum(axis=0)
         self.total: Floats = self.actual.sum(axis=0)
         self.uncalled = sample.uncalled
 
@@ -58,41 +63,52 @@ def _npv(c: Counts) -> Floats:
 
 
 def _macro(rate: Rate, sample: Sample) -> Floats:
-    c = Counts(sample)
+    c = sample.kept(Counts)
     return class_mean(rate(c), (c.actual if rate is _recall else c.actual + c.called) > 0)
 
 
 def _weighted(rate: Rate, sample: Sample) -> Floats:
-    c = Counts(sample)
+    c = sample.kept(Counts)
     return class_mean(rate(c), c.actual)
 
 
 def _positive(rate: Rate, sample: Sample) -> Floats:
-    return np.asarray(rate(Counts(sample))[1]) if sample.classes == 2 else _macro(rate, sample)
+    return np.asarray(rate(sample.kept(Counts))[1]) if sample.classes == 2 else _macro(rate, sample)
 
 
 def _accuracy(sample: Sample) -> Floats:
-    c = Counts(sample)
+    c = sample.kept(Counts)
     return np.asarray(c.hits.sum(axis=0) / c.total)
 
 
 def _balanced_accuracy(sample: Sample) -> Floats:
-    return Counts(sample).if_two_classes_occur(_macro(_recall, sample))
+    return sample.kept(Counts).if_two_classes_occur(_macro(_recall, sample))
 
 
 def _mcc(sample: Sample) -> Floats:
-    c = Counts(sample)
+    c = sample.kept(Counts)
     covariance = c.hits.sum(axis=0) * c.total - (c.actual * c.called).sum(axis=0)
     spread = (c.total**2 - (c.actual**2).sum(axis=0)) * (c.total**2 - (c.called**2).sum(axis=0))
     # Calling every row alike has no covariance with the outcome, so 0 is the limit.
     return c.if_two_classes_occur(np.where(spread > 0, covariance / spread**0.5, 0))
 
 
+def _fewest_hits(sample: Sample) -> Floats:
+    c = sample.kept(Counts)
+    return np.asarray(np.where(c.actual > 0, c.hits, np.inf).min(axis=0))
+
+
+_counted = partial(Metric, reads="calls", pooled=True)
+_balanced = partial(_counted, events=_fewest_hits, floor=2)  # Each class weighs the same.
+_macro_mean = partial(_balanced, shown="scores")
+_weighted_mean = partial(_counted, shown="scores")
+
+
 def _rate(
     name: str, title: str, rate: Rate, trials: Callable[[Sample], Mask], short: str = ""
 ) -> tuple[Metric, Metric]:
     """Return a metric that is a proportion with two classes, and a mean of such with more."""
-    metric = Metric(name, title, partial(_positive, rate), "calls", short=short)
+    metric = _counted(name, title, partial(_positive, rate), short=short)
     return (
         replace(metric, outcomes=(BINARY,), trials=trials),
         replace(metric, outcomes=(MULTICLASS,)),
@@ -100,25 +116,18 @@ def _rate(
 
 
 METRICS = (
-    Metric(
-        "accuracy", "accuracy", _accuracy, "calls", short="Acc.", trials=lambda s: s.actual >= 0
-    ),
-    Metric("balanced_accuracy", "balanced accuracy", _balanced_accuracy, "calls"),
-    Metric("f1", "F1", partial(_positive, _f1), "calls"),
-    Metric("mcc", "MCC", _mcc, "calls", lowest=-1.0),
+    _counted("accuracy", "accuracy", _accuracy, short="Acc.", trials=lambda s: s.actual >= 0),
+    _balanced("balanced_accuracy", "balanced accuracy", _balanced_accuracy),
+    _counted("f1", "F1", partial(_positive, _f1), floor=0.5),
+    _balanced("mcc", "MCC", _mcc, lowest=-1.0),
     *_rate("sensitivity", "sensitivity", _recall, lambda s: s.actual == 1, "Sens."),
     *_rate("specificity", "specificity", _specificity, lambda s: s.actual == 0, "Spec."),
     *_rate("precision", "precision", _precision, lambda s: s.predicted == 1),
     *_rate("npv", "NPV", _npv, lambda s: s.predicted == 0),
-    *(
-        Metric(
-            f"{title.lower()}_{kind}",
-            f"{kind} {title}",
-            partial(mean, rate),
-            "calls",
-            shown="scores",
-        )
-        for kind, mean in (("macro", _macro), ("weighted", _weighted))
-        for title, rate in (("precision", _precision), ("recall", _recall), ("F1", _f1))
-    ),
+    _macro_mean("precision_macro", "macro precision", partial(_macro, _precision), floor=0.25),
+    _macro_mean("recall_macro", "macro recall", partial(_macro, _recall)),
+    _macro_mean("f1_macro", "macro F1", partial(_macro, _f1)),
+    _weighted_mean("precision_weighted", "weighted precision", partial(_weighted, _precision)),
+    _weighted_mean("recall_weighted", "weighted recall", partial(_weighted, _recall)),
+    _weighted_mean("f1_weighted", "weighted F1", partial(_weighted, _f1)),
 )

@@ -21,9 +21,9 @@ class Metric:
     # What it depends on: the classes called at the threshold, the order of the outputs, or
     # their values.
     reads: Literal["calls", "ranks", "values"]
-    best: Literal["highest", "lowest"] = "highest"
-    lowest: float = 0.0
-    highest: float | None = 1.0  # None when there is no limit.
+    best: Literal["highest", "lowest"] | float = "highest"  # With a number, it cannot rank.
+    lowest: float | None = 0.0  # None when there is no limit.
+    highest: float | None = 1.0
     outcomes: tuple[str, ...] = (BINARY, MULTICLASS)
     # Where it is shown: in the report's tables, in the view `scores` only, or only by the views
     # that ask for it. Suites cannot name the last kind.
@@ -31,8 +31,21 @@ class Metric:
     short: str = ""  # A heading for narrow tables, if the title is long.
     # For a proportion, which rows are its trials. Those called rightly are its successes.
     trials: Callable[[Sample], Mask] | None = None
-    # Each row's influence on it, where a formula gives that: candidates by rows.
+    # Whether its estimate is from all folds' rows together, and not the mean over folds.
+    pooled: bool = False
+    fits_curve: bool = False  # That is slow, and says little in a fold, so folds go without.
+    # Where small folds bias it upwards: the factor on each candidate's distance from 1.
+    shrink: Callable[[Sample], Floats] | None = None
+    # Where a formula spares the bootstrap: its derivative by each row's weight, as candidates by
+    # rows, and the name of the variance that results.
     influence: Callable[[Sample], Floats] | None = None
+    influence_method: str = "sandwich"
+    # Near a limit, it is worth at most so many trials for each patient of the rarest class.
+    # None when it is nothing like a share, and Wilson's interval does not suit it.
+    floor: float | None = 1.0
+    # The least count that it rests on, where its own variance does not show that this is small.
+    events: Callable[[Sample], Floats] | None = None
+    tolerated: tuple[float, float] | None = None  # Beyond these values, a winner's risks are off.
     sklearn: str = ""  # Its function in sklearn.metrics, if rounding there settles tuning's ties.
 
     @property
@@ -44,7 +57,20 @@ class Metric:
     def ignores_threshold(self) -> bool:
         return self.reads != "calls"
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        lowest, highest = self.lowest, self.highest
+        return -np.inf if lowest is None else lowest, np.inf if highest is None else highest
+
+    def share(self, value: Floats) -> tuple[Floats, Floats | float]:
+        """Return values moved onto 0 to 1, and the slope of that map."""
+        lowest, highest = self.limits
+        if highest == np.inf:
+            return 1 - np.exp(-value), np.exp(-value)
+        return (value - lowest) / (highest - lowest), 1 / (highest - lowest)
+
     def score(self, sample: Sample) -> Floats:
         """Return the metric as candidates by weightings."""
         with np.errstate(invalid="ignore", divide="ignore"):
-            return self.formula(sample)
+            values = self.formula(sample)
+        return np.where(np.isinf(values), np.nan, values)

@@ -44,7 +44,7 @@ def _roc_auc(scores: Floats, positive: Mask, weights: Floats) -> Floats:
 
 
 def _auc_influence(sample: Sample) -> Floats:
-    """Return DeLong's placements, centred and scaled so that their squares sum to the variance."""
+    """Return DeLong's placements, centred and divided by the size of the row's class."""
     influence = np.zeros(sample.outputs.shape[:2])
     each = [pair for pair in sample.one_against_rest() if 0 < pair[1].mean() < 1]
     for scores, positive in each:
@@ -52,7 +52,7 @@ def _auc_influence(sample: Sample) -> Floats:
             size, others = ours.sum(), np.full(((~ours).sum(), 1), 1 / (~ours).sum())
             placed = weight_above(sign * scores[:, ~ours], others, sign * scores[:, ours], 0.5)
             centred = placed[..., 0] - placed.mean(axis=1)
-            influence[:, ours] += centred / np.sqrt(size * (size - 1))
+            influence[:, ours] += centred / size
     return influence / len(each)
 
 
@@ -63,6 +63,25 @@ def _average_precision(scores: Floats, positive: Mask, weights: Floats) -> Float
     precisions = hits / np.maximum(hits + misses, CLIP)
     values = np.einsum("cpw,pw->cw", precisions, ours) / ours.sum(axis=0)
     return np.where(weights[~positive].sum(axis=0) > 0, values, np.nan)
+
+
+def _chance_shrink(sample: Sample) -> Floats:
+    """Return the factor on 1 - AP that makes a useless ranking score the prevalence.
+
+    A positive row counts in its own precision, so a small fold scores more than that by chance.
+    """
+    rows, prevalences, expected = len(sample.actual), [], []
+    for scores, positive in sample.one_against_rest():
+        ordered = np.sort(scores, axis=1)
+        starts = np.diff(ordered, axis=1, prepend=-np.inf) > 0
+        at_or_above = rows - np.maximum.accumulate(starts * np.arange(rows), axis=1)
+        if 0 < positive.sum() < rows:
+            others = (positive.sum() - 1) / (rows - 1)
+            prevalences.append(positive.mean())
+            expected.append(others + (1 - others) * (1 / at_or_above).mean(axis=1))
+    if not expected:
+        return np.ones(len(sample.outputs))
+    return np.asarray((1 - np.mean(prevalences)) / (1 - np.mean(expected, axis=0)))
 
 
 def _matched_specificity(sample: Sample) -> Floats:
@@ -77,26 +96,15 @@ def _matched_specificity(sample: Sample) -> Floats:
 
 METRICS = (
     Metric(
-        "roc_auc",
-        "AUC",
-        partial(_over_classes, _roc_auc),
-        "ranks",
-        influence=_auc_influence,
-        sklearn="roc_auc_score",
+        "roc_auc", "AUC", partial(_over_classes, _roc_auc), "ranks", floor=3,
+        influence=_auc_influence, influence_method="delong", sklearn="roc_auc_score",
     ),
     Metric(
-        "average_precision",
-        "average precision",
-        partial(_over_classes, _average_precision),
-        "ranks",
-        sklearn="average_precision_score",
+        "average_precision", "average precision", partial(_over_classes, _average_precision),
+        "ranks", shrink=_chance_shrink, sklearn="average_precision_score",
     ),
     Metric(
-        "matched_specificity",
-        "matched specificity",
-        _matched_specificity,
-        "ranks",
-        outcomes=(BINARY,),
-        shown="nowhere",
+        "matched_specificity", "matched specificity", _matched_specificity, "ranks",
+        outcomes=(BINARY,), shown="nowhere",
     ),
-)
+)  # fmt: skip

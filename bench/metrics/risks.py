@@ -19,22 +19,20 @@ def _log_loss(sample: Sample) -> Floats:
     return sample.mean(-np.log(np.clip(of_actual, CLIP, 1 - CLIP)))
 
 
-def _calibration_bias(sample: Sample) -> Floats:
-    return sample.mean(sample.outputs[..., 1] - sample.actual)
+def _scaled_brier(sample: Sample) -> Floats:
+    """Return the share of the prevalence's own Brier score that the risks take away."""
+    shares = np.array([sample.mean(positive) for _, positive in sample.one_against_rest()])
+    useless = (shares * (1 - shares)).sum(axis=0)
+    return np.where(useless > 1e-12, 1 - _brier(sample) / useless, np.nan)
 
 
-_BRIER = Metric("brier", "Brier score", _brier, "values", "lowest", short="Brier")
+_BRIER = Metric("brier", "Brier score", _brier, "values", "lowest", short="Brier", floor=3)
 METRICS = (
     replace(_BRIER, outcomes=(BINARY,)),
     replace(_BRIER, outcomes=(MULTICLASS,), highest=2.0),
     Metric("log_loss", "log loss", _log_loss, "values", "lowest", highest=None),
     Metric(
-        "calibration_bias",
-        "calibration bias",
-        _calibration_bias,
-        "values",
-        lowest=-1.0,
-        outcomes=(BINARY,),
-        shown="nowhere",
+        "scaled_brier", "scaled Brier score", _scaled_brier, "values", lowest=None,
+        short="Scaled Brier", pooled=True, floor=None,
     ),
-)
+)  # fmt: skip

@@ -1,12 +1,15 @@
 """The rows that a metric scores, for many candidates and weightings at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from bench.arrays import Floats, Ints, Mask
+
+T = TypeVar("T")
 
 # A probability is moved this far inside (0, 1) before a logarithm is taken, as in scikit-learn.
 CLIP = float(np.finfo(np.float64).eps)
@@ -20,6 +23,7 @@ class Sample:
     weightings: Floats | None = None  # Rows by weightings, such as bootstrap draws.
     uncalled: float = np.nan  # The precision of a class that no row was called.
     sensitivity: float = 0.9  # At which specificities are matched.
+    parts: Ints | None = None  # In a pool, the number of the sample that each row is from.
 
     @cached_property
     def weights(self) -> Floats:
@@ -36,21 +40,12 @@ class Sample:
     def classes(self) -> int:
         return int(self.outputs.shape[-1])
 
-    @cached_property
-    def confusion(self) -> Floats:
-        """Return weights as actual class by predicted class by candidates by weightings."""
-        each = range(self.classes)
-        members = [self.actual == actual for actual in each]
-        return np.array(
-            [[(self.predicted[:, m] == k) @ self.weights[m] for k in each] for m in members]
-        )
-
     def take(self, rows: Mask, weightings: Floats, candidates: slice) -> "Sample":
         """Return some candidates on some rows, under these weightings."""
         outputs, calls = self.outputs[candidates, rows], self.predicted[candidates, rows]
-        return replace(
-            self, actual=self.actual[rows], outputs=outputs, calls=calls, weightings=weightings
-        )
+        parts = None if self.parts is None else self.parts[rows]
+        taken = replace(self, actual=self.actual[rows], outputs=outputs, calls=calls, parts=parts)
+        return replace(taken, weightings=weightings)
 
     @staticmethod
     def pool(samples: Sequence["Sample"]) -> "Sample":
@@ -60,7 +55,15 @@ class Sample:
             actual=np.concatenate([each.actual for each in samples]),
             outputs=np.concatenate([each.outputs for each in samples], axis=1),
             calls=np.hstack([each.predicted for each in samples]),
+            parts=np.repeat(np.arange(len(samples)), [len(each.actual) for each in samples]),
         )
+
+    def kept(self, compute: Callable[["Sample"], T]) -> T:
+        """Return what several metrics share, and compute it only once."""
+        shared: dict[object, T] = vars(self).setdefault("_shared", {})
+        if compute not in shared:
+            shared[compute] = compute(self)
+        return shared[compute]
 
     def mean(self, values: Floats | Mask) -> Floats:
         """Return the weighted mean of candidates by rows, as candidates by weightings."""

@@ -46,6 +46,7 @@ def plan_suite(suite: Suite, memo: Memo) -> Plan:
     configs = builder.configs()
     check_exclusions(suite, configs)
     _check_names(suite, configs)
+    _check_contrasts(suite, configs)
     tables, absent, boards, fits = [], {}, [], 0
     for name, dataset in suite.datasets.items():
         try:
@@ -149,6 +150,18 @@ def _check_names(suite: Suite, configs: list[Config]) -> None:
     for name in suite.datasets:
         if not suite.designs_of(name):
             raise suite.error(f"datasets.{name}", "no validation design lists it in `datasets`.")
+
+
+def _check_contrasts(suite: Suite, configs: list[Config]) -> None:
+    boards = [(name, design) for name in suite.datasets for design in suite.designs_of(name)]
+    for position, contrast in enumerate(suite.contrasts):
+        pair = [config for config in configs if config.name in (contrast.a, contrast.b)]
+        if all(any(is_excluded(suite, config, *board) for config in pair) for board in boards):
+            raise suite.error(
+                f"contrasts[{position}]",
+                f'no data set and design has both "{contrast.a}" and "{contrast.b}". Change '
+                "`exclude`, or remove the contrast and use bench compare --against-dataset.",
+            )
 
 
 def has_only_baseline(plan: Plan) -> bool:

@@ -44,10 +44,6 @@ class StoredBoard:
         return bool(self.design.leaky)
 
     @property
-    def binary(self) -> bool:
-        return self.data.positive is not None
-
-    @property
     def headline(self) -> list[str]:
         """Return the metrics to show beside the suite's, the most wanted first."""
         places = {row.headline: name for name, row in self.metrics.items()}
@@ -71,7 +67,7 @@ class StoredBoard:
         return f"{self.data_condition} AND validation = {literal(self.validation)}"
 
     def rows(self, view: str, columns: str = "*", where: str = "true", then: str = "") -> list[Row]:
-        """This board's rows of a view. `then` holds clauses such as GROUP BY and ORDER BY."""
+        """Return this board's rows of a view. `then` holds clauses such as ORDER BY."""
         sql = f"SELECT {columns} FROM {view} WHERE {self.condition} AND ({where}) {then}"
         return fetch(self.connection, sql)
 
@@ -90,7 +86,7 @@ class StoredBoard:
         return self.rows("claims", then="ORDER BY claim") if listed else []
 
     def top(self, count: int | None) -> list[Row]:
-        """The head of the leaderboard, and the winner and the baseline wherever they stand."""
+        """Return the leaderboard's head, and the winner and the baseline wherever they stand."""
         always = (BASELINE, self.winner and self.winner.config)
         return [
             row
@@ -100,7 +96,7 @@ class StoredBoard:
 
     @property
     def protocol(self) -> str:
-        """The validation design, in a phrase."""
+        """Return the validation design, in a phrase."""
         design = self.design
         if design.kind == "holdout":
             held = [share for share in (design.validation_share, design.test_share) if share]
@@ -117,7 +113,7 @@ class StoredBoard:
 
 
 def boards_of(connection: DuckDBPyConnection, run_id: int) -> list[StoredBoard]:
-    """In the suite's order, with the honest ones first."""
+    """Return a run's boards in the suite's order, with the honest ones first."""
     run = f"run_id = {int(run_id)}"
     designs = fetch(
         connection,

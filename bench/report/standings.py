@@ -27,7 +27,7 @@ def estimate_cell(row: Row) -> Numeral:
 
 
 def columns(board: StoredBoard) -> Columns:
-    """Rank, config, the suite's metric, then other metrics with the most wanted first."""
+    """Return the columns of rank, config, the suite's metric, and the headline metrics."""
     beside = [metric for metric in board.headline if metric != board.metric]
     return {
         "Rank": lambda row: Numeral(f"{row.rank or '–'}{TIED if row.tied_with_best else ' '}"),
@@ -38,13 +38,13 @@ def columns(board: StoredBoard) -> Columns:
 
 
 def interval_metrics(board: StoredBoard) -> list[str]:
-    """The few metrics that fit side by side with their intervals."""
+    """Return the few metrics that fit side by side with their intervals."""
     usual = [metric for metric in board.metrics if metric in board.headline[:3]]
     return list(dict.fromkeys([board.metric, *usual]))
 
 
 def side_by_side(rows: Rows, key: str) -> list[Row]:
-    """Rows of one metric each, as one row for each `key` with three columns for each metric."""
+    """Pivot rows of one metric each to one for each `key`, with three columns a metric."""
     wide = []
     for part in grouped(rows, key).values():
         cells = {name: value for name, value in vars(part[0]).items() if name not in _SCORE}
@@ -58,13 +58,13 @@ def side_by_side(rows: Rows, key: str) -> list[Row]:
 def limits_cell(
     name: str, write: Callable[..., Numeral] = wording.estimate
 ) -> Callable[[Row], Numeral]:
-    """For a column with its limits beside it, as `slope` has `slope_low` and `slope_high`."""
+    """Return the cell of a column with limits, as `slope` has `slope_low` and `slope_high`."""
     names = (name, f"{name}_low", f"{name}_high")
     return lambda row: write(*(getattr(row, each, None) for each in names))
 
 
 def site_scores(board: StoredBoard, config: str) -> list[Row]:
-    """A row for each site and metric, and then the random-effects summary."""
+    """Return a row for each site and metric, and then the random-effects summary."""
     wanted = f"{among('config', [config])} AND {among('metric', interval_metrics(board))}"
     score = ", ".join(_SCORE)
     return [
@@ -84,7 +84,7 @@ def site_columns(board: StoredBoard) -> Columns:
 
 
 def comparison_columns(*, adjusted: bool) -> Columns:
-    """The difference and its p-value, for rows of `comparisons` or `compare`."""
+    """Return the columns of a difference and its p-value, from `comparisons` or `compare`."""
     holm: Columns = {"Holm p": lambda row: wording.p_value(row.p_holm)} if adjusted else {}
     return {
         "Difference (95% CI)": lambda row: wording.difference(
@@ -96,7 +96,7 @@ def comparison_columns(*, adjusted: bool) -> Columns:
 
 
 def family_columns(family: str, rows: Rows) -> Columns:
-    """For one family of the view `comparisons`."""
+    """Return the columns for one family of the view `comparisons`."""
     several_metrics = len(grouped(rows, "metric")) > 1
 
     def pair(row: Row) -> str:

@@ -1,6 +1,7 @@
 """What a leaderboard amounts to, in the sentences that the terminal and the report share."""
 
 import re
+from operator import attrgetter
 
 from duckdb import DuckDBPyConnection
 
@@ -8,7 +9,7 @@ from bench.errors import counted
 from bench.report import wording
 from bench.report.board import BASELINE, LEAKY, StoredBoard
 from bench.report.document.text import listed
-from bench.report.rows import Row, Rows, fetch, grouped
+from bench.report.rows import Row, Rows, among, fetch, grouped
 
 _NUMBER = re.compile(r"(?<!\w)\d+(\.\d+)?")
 
@@ -26,7 +27,7 @@ def best(winner: Row) -> str:
         f"The {which} config is {winner.config}, with {wording.metric_name(winner.metric)} "
         f"{wording.number(winner.estimate)}"
     )
-    if winner.ci_low is None:
+    if winner.ci_low == winner.ci_high:
         return f"{sentence}."
     return f"{sentence} (95% interval {wording.interval(winner.ci_low, winner.ci_high)})."
 
@@ -39,12 +40,68 @@ def correction(winner: Row) -> str:
             f"{wording.number(winner.development_estimate)}. On the test rows it has rank "
             f"{winner.rank}. Report its score: picking by the test rows would flatter."
         )
+    models = winner.configs - (winner.baseline_estimate is not None)
     if winner.corrected_estimate is None or winner.preselected:
         return ""
+    if models < 2 or winner.config == BASELINE:  # Nothing was picked.
+        return ""
     return (
-        f"Corrected for having been picked from {counted(winner.configs, 'config')}, the best "
-        f"{wording.metric_name(winner.metric)} is {wording.number(winner.corrected_estimate)}."
+        f"Corrected for having been picked from {counted(models, 'config')}, the best "
+        f"{wording.metric_name(winner.metric)} is {wording.number(winner.corrected_estimate)} "
+        f"(95% interval {wording.interval(winner.corrected_low, winner.corrected_high)})."
     )
+
+
+def risks_off(board: StoredBoard) -> str:
+    """Say so when the winner's interval of a calibration metric is clear of what is tolerated."""
+    if not board.winner or board.winner.config == BASELINE:
+        return ""
+    limits = {name: row for name, row in board.metrics.items() if row.tolerated_low is not None}
+    wanted = f"{among('config', [board.winner.config])} AND {among('metric', limits)}"
+    rows = board.rows(
+        "scores", where=f"{wanted} AND ci_low IS NOT NULL", then="ORDER BY metric DESC"
+    )
+    off = [
+        f"{wording.metric_name(r.metric)} {wording.estimate(r.estimate, r.ci_low, r.ci_high)}"
+        for r in rows
+        if r.ci_high < limits[r.metric].tolerated_low or r.ci_low > limits[r.metric].tolerated_high
+    ]
+    if not off:
+        return ""
+    return (
+        f"The risks that {board.winner.config} predicts are off: {listed(off)}. They are poorly "
+        'calibrated, so do not read them as probabilities. calibration = "sigmoid" usually helps.'
+    )
+
+
+def isotonic_ties(board: StoredBoard) -> str:
+    """Say how far isotonic calibration moved an AUC, or that it may have where no twin shows it."""
+    steps = attrgetter("imputer", "outliers", "scaler", "selector", "resampler", "model")
+    rows = [row for row in board.leaderboard if row.roc_auc is not None]
+    plain = {steps(row): row for row in rows if row.calibration == "none"}
+    pairs = [(plain.get(steps(row)), row) for row in rows if row.calibration == "isotonic"]
+    moved = [(a, b) for a, b in pairs if a and abs(a.roc_auc - b.roc_auc) > 5e-5]
+    if moved:
+        a, b = max(moved, key=lambda pair: abs(pair[0].roc_auc - pair[1].roc_auc))
+        return (
+            f"Isotonic calibration ties risks that differed, which changed the AUC of {a.config} "
+            f"from {wording.number(a.roc_auc)} to {wording.number(b.roc_auc)}."
+        )
+    unknown = any(a is None for a, _ in pairs)
+    return "Isotonic calibration ties risks that differed, which can change the AUC." * unknown
+
+
+def missing_contrasts(board: StoredBoard) -> list[str]:
+    """Name the declared contrasts that have no test on this board."""
+    query = f"""
+        SELECT DISTINCT config_a, config_b, metric FROM _contrasts WHERE run_id = {board.run_id}
+        EXCEPT SELECT config_a, config_b, metric FROM comparisons
+        WHERE {board.condition} AND family = 'contrasts' ORDER BY ALL"""
+    return [
+        f"The contrast {row.config_a} vs {row.config_b} has no test here: "
+        f"the two do not both have a value of {wording.metric_name(row.metric)}."
+        for row in fetch(board.connection, query)
+    ]
 
 
 def ties(winner: Row) -> str:
@@ -63,7 +120,7 @@ def left_out(board: StoredBoard) -> str:
 
 
 def no_gain(winner: Row) -> str:
-    """Empty when some config beats the baseline."""
+    """Say so when no config beats the baseline."""
     if winner.any_beats_baseline or winner.baseline_estimate is None:
         return ""
     return "No config beats the baseline by more than chance could explain."
@@ -77,7 +134,7 @@ def baseline(winner: Row) -> str:
 
 
 def family(name: str, rows: Rows) -> str:
-    """What one family of the view `comparisons` holds."""
+    """Say what one family of the view `comparisons` holds."""
     what = "Each config minus the baseline" if name == BASELINE else "The suite's contrasts"
     metrics = listed([wording.metric_name(metric) for metric in grouped(rows, "metric")])
     tests = listed([wording.name_of_test(test) for test in grouped(rows, "test")])
@@ -95,7 +152,7 @@ def skipped_datasets(connection: DuckDBPyConnection, run_id: int) -> list[str]:
 
 
 def unranked(board: StoredBoard) -> list[Row]:
-    """Skipped and failed configs by cause, as rows of status, reason and configs.
+    """Return skipped and failed configs by cause, as rows of status, reason and configs.
 
     Reasons that differ only in their numbers are one cause.
     """

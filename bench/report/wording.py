@@ -8,6 +8,8 @@ NO_VALUE = Numeral("–")
 # would add NumPy's import to every command.
 TITLES: dict[str, str] = {}
 _TESTS = {
+    "patients": "paired over patients",
+    "sites": "paired over sites",
     "corrected_t": "corrected t",
     "paired_t_uncorrected": "paired t, uncorrected",
     "mcnemar": "McNemar",
@@ -32,7 +34,8 @@ def number(value: float | None, digits: int = 3) -> Numeral:
 
 
 def signed(value: float | None) -> Numeral:
-    return NO_VALUE if value is None else Numeral(f"{value:+z.3f}")
+    """Write a value with its sign, which stays when it rounds to 0: a limit's side matters."""
+    return NO_VALUE if value is None else Numeral(f"{round(value, 12) + 0.0:+.3f}")
 
 
 def percent(share: float | None) -> Numeral:
@@ -40,12 +43,12 @@ def percent(share: float | None) -> Numeral:
 
 
 def count(value: float | None) -> Numeral:
-    """A count, which has a decimal when it is a mean over repeats or folds."""
+    """Write a count, which has a decimal when it is a mean over repeats or folds."""
     return NO_VALUE if value is None else Numeral(f"{value:,.1f}".removesuffix(".0"))
 
 
 def measure(value: float | None) -> Numeral:
-    """A quantity of any scale, to three significant digits or to the unit."""
+    """Write a quantity of any scale, to three significant digits or to the unit."""
     if value is None:
         return NO_VALUE
     return Numeral(f"{value:,.0f}" if 99.95 <= abs(value) < 1e9 else f"{value:z#.3g}")
@@ -58,7 +61,7 @@ def interval(low: float | None, high: float | None) -> Numeral:
 
 
 def estimate(value: float | None, low: float | None, high: float | None) -> Numeral:
-    if value is None or low is None or high is None:
+    if value is None or low is None or high is None or low == high:
         return number(value)
     return Numeral(f"{number(value)} ({interval(low, high)})")
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,8 +13,9 @@ from bench.decide.results import ConfigResult, Predictions
 from bench.fingerprint import fingerprint
 from bench.memo import Memo
 from bench.plan.board import Board
+from bench.plan.configs import BASELINE
 from bench.stats.estimates import Columns, Estimator
-from bench.stats.standings import Contenders, Standings, preselect, rank
+from bench.stats.standings import Standings, preselect, rank
 from bench.stats.tested import Partition, Tested
 from bench.suite.schema import Suite
 
@@ -35,33 +36,36 @@ class Batch:
 
 class BoardStatistics:
     def __init__(self, board: Board, suite: Suite, memo: Memo) -> None:
-        self.partition = Partition(board, suite.clinical.matched_sensitivity)
-        self._metric, self._memo = self.partition.metrics[suite.metric], memo
-        self._estimator = Estimator(self.partition, self._metric)
+        self.partition, self._suite, self._memo = Partition(board, suite), suite, memo
+        self._metric = self.partition.metrics[suite.metric]
+        self._estimator = Estimator(self.partition)
         self._keys: list[str] = []
-        self._names: list[str] = []  # Of the complete configs.
-        self._contenders: list[Contenders] = []
+        self._candidate_of: dict[str, object] = {}  # For each complete config.
+        self._main: list[Columns] = []  # The suite's metric, for each batch.
 
     def measure(self, results: Iterable[ConfigResult]) -> Iterator[Batch]:
         for batch in _batches(results):
             self._keys.append(self._key(batch))
-            folds, estimates, contenders = self._memo(self._keys[-1], partial(self._measure, batch))
-            self._names += [result.name for result in batch if result.is_complete]
-            self._contenders += [contenders] if contenders else []
+            folds, estimates = self._memo(self._keys[-1], partial(self._measure, batch))
+            for result in filter(lambda result: result.is_complete, batch):
+                is_shared = self._metric.ignores_threshold
+                self._candidate_of[result.name] = result.risks_from if is_shared else result.name
+            self._main += [estimates[None][self._metric.name]] if estimates else []
             yield Batch(batch, folds, estimates)
 
     def scores(self, results: Iterable[ConfigResult]) -> dict[str, float]:
         """Measure the configs, and return each complete one's estimate of the suite's metric."""
         each = (batch.estimates[None] for batch in self.measure(results) if batch.estimates)
         values = [value for found in each for value in found[self._metric.name]["estimate"]]
-        return dict(zip(self._names, values, strict=True))
+        return dict(zip(self._candidate_of, values, strict=True))
 
     def standings(self, development: dict[str, float]) -> Standings:
         """Rank the configs measured so far. `development` has their scores on training rows."""
-        if not self._names:
+        if not self._main:
             return Standings([], {}, [])
-        compute = partial(rank, self._names, self._contenders, self.partition, self._metric)
-        found = self._memo(digest(self._keys, self._names), compute)
+        compute = partial(rank, self._candidate_of, self._main, self.partition, self._metric)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            found = self._memo(digest(self._keys, self._candidate_of), compute)
         if self.partition.board.design.preselects:
             return preselect(found, development, self._metric)
         return found
@@ -69,8 +73,15 @@ class BoardStatistics:
     def _key(self, results: Sequence[ConfigResult]) -> str:
         """Return a hash of everything that `_measure` reads."""
         of = self.partition
-        pieces: list[Any] = [of.digest, of.test_to_train, of.by_site, of.grouped, of.sensitivity]
-        pieces.append([len(result.folds) for result in results])
+        pieces: list[Any] = [
+            of.digest,
+            of.test_to_train,
+            of.method,
+            of.by_site,
+            of.grouped,
+            of.sensitivity,
+        ]
+        pieces.append([(len(result.folds), result.name == BASELINE) for result in results])
         for role in ROLES:
             found = [getattr(fold, role) for result in results for fold in result.folds]
             pieces.append([len(each.rows) if each else None for each in found])
@@ -81,22 +92,29 @@ class BoardStatistics:
     @np.errstate(invalid="ignore", divide="ignore")
     def _measure(
         self, results: Sequence[ConfigResult]
-    ) -> tuple[Floats, dict[int | None, dict[str, Columns]], Contenders | None]:
+    ) -> tuple[Floats, dict[int | None, dict[str, Columns]]]:
+        of, complete = self.partition, [result.is_complete for result in results]
         folds = np.array([self._fold_values(results, role) for role in ROLES])
-        complete = [result.is_complete for result in results]
         if not any(complete):
-            return folds, {}, None
+            return folds, {}
         parts = []
-        for position, part in enumerate(self.partition.board.parts):
+        for position, part in enumerate(of.board.parts):
             tests = [t for r in results if r.is_complete and (t := r.folds[position].test)]
-            units = self.partition.units[part.rows]
-            parts.append(Tested(part.repeat, part.rows, units, self.partition.sample(tests)))
-        values = dict(zip(self.partition.metrics, folds[0, complete].T, strict=True))
-        return folds, *self._estimator.estimate(parts, values)
+            repeats = np.full(len(part.rows), part.repeat)
+            parts.append(Tested(repeats, part.rows, of.units[part.rows], of.sample(tests)))
+        values = dict(zip(of.by_fold, folds[0, complete].transpose(2, 0, 1), strict=True))
+        baseline = np.array([result.name == BASELINE for result in results])[complete]
+        found: dict[int | None, dict[str, Columns]] = {}
+        found[None] = self._estimator.estimate(parts, values, baseline)
+        for f, site in enumerate(of.board.parts if of.by_site else ()):
+            alone = Estimator(Partition(replace(of.board, parts=[site]), self._suite))
+            at_site = {name: each[:, [f]] for name, each in values.items()}
+            found[site.fold] = alone.estimate([parts[f]], at_site, baseline)
+        return folds, found
 
     def _fold_values(self, results: Sequence[ConfigResult], role: str) -> Floats:
         """Return configs by folds by metrics."""
-        parts, each_metric = self.partition.board.parts, self.partition.metrics.values()
+        parts, each_metric = self.partition.board.parts, self.partition.by_fold.values()
         values = np.full((len(results), len(parts), len(each_metric)), np.nan)
         for position in range(len(parts)):
             by_rows: dict[bytes, dict[int, Predictions]] = defaultdict(dict)

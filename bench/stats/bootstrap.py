@@ -5,13 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from bench.arrays import Floats, Ints
+from bench.arrays import Floats, Ints, Mask
 from bench.metrics import Metric, Sample
-from bench.stats.tested import Tested
+from bench.stats.tested import Partition, Tested
 
-DRAWS = 1000
-FEWER_DRAWS = 400  # Enough for a standard error, and for large tables.
-LARGE = 1000  # Rows.
+DRAWS = 128
+DRAWS_OF_ONE_PART = 400  # There the bootstrap stands alone, and a reader may redo it.
 # A larger class is thinned to this many rows, but keeps enough units to show their spread.
 MOST_ROWS_A_CLASS = 2000
 FEWEST_UNITS_A_CLASS = 200
@@ -25,13 +24,13 @@ class Bootstrap:
     varies only sqrt(f) times as much, so that the draws spread as those of all rows would.
     """
 
-    def __init__(self, strata: Ints, units: Ints) -> None:
-        self._strata, self._units = strata, units
-        self.draws = DRAWS if len(units) <= LARGE else FEWER_DRAWS
+    def __init__(self, of: Partition) -> None:
+        self._strata, self._units = of.strata[of.turns > 0], of.units[of.turns > 0]
+        self._draws = DRAWS_OF_ONE_PART if of.method == "single" else DRAWS
 
     @cached_property
-    def _sample(self) -> tuple[Ints, Floats, Ints]:
-        """Return the kept units, the share kept of each one's stratum, and the draws' counts."""
+    def _sample(self) -> tuple[Mask, Ints, Floats]:
+        """Return which units are kept, their numbers, and their weights: plain, then by draw."""
         random = np.random.default_rng(0)
         units, unit_of_row, sizes = np.unique(self._units, return_inverse=True, return_counts=True)
         rarity = np.argsort(np.argsort(np.bincount(self._strata)))
@@ -43,39 +42,36 @@ class Bootstrap:
             wanted = MOST_ROWS_A_CLASS * len(members) // sizes[members].sum()
             kept = random.permutation(members)[: max(wanted, FEWEST_UNITS_A_CLASS)]
             shares[kept] = len(kept) / len(members)
-        n = int((shares > 0).sum())
-        drawn = random.integers(n, size=(self.draws, n)) * self.draws
-        counts = np.bincount((drawn + np.arange(self.draws)[:, None]).ravel(), None, n * self.draws)
-        return units[shares > 0], shares[shares > 0, None], counts.reshape(n, self.draws)
+        n, draws = int((shares > 0).sum()), self._draws
+        drawn = random.integers(n, size=(draws, n)) * draws
+        counts = np.bincount((drawn + np.arange(draws)[:, None]).ravel(), None, n * draws)
+        extra = np.hstack([np.zeros((n, 1)), counts.reshape(n, draws) - 1])
+        share = shares[shares > 0, None]
+        return shares > 0, units[shares > 0], np.asarray((1 + np.sqrt(share) * extra) / share)
 
-    def replicates(self, part: Tested, metrics: dict[str, Metric]) -> dict[str, Floats]:
-        """Return how far each draw moves each metric, as configs by draws."""
-        weights = self._weights(self._sample[2][:, :FEWER_DRAWS])
-        blocks = [[m.score(each) for m in metrics.values()] for each in self._blocks(part, weights)]
-        values = np.concatenate(blocks, axis=1)
-        return dict(zip(metrics, values[..., 1:] - values[..., :1], strict=True))
+    def moves(
+        self, parts: Sequence[Tested], metrics: list[Metric], factors: dict[str, Floats]
+    ) -> dict[str, Floats]:
+        """Return how far each draw moves each metric's mean over the parts: configs by draws.
 
-    def in_and_out_of_bag(self, parts: Sequence[Tested], metric: Metric) -> tuple[Floats, Floats]:
-        """Return how far the estimate moves on the rows drawn, and on those left out."""
-        counts = self._sample[2]
-        left_out = counts == 0
-        weights = self._weights(np.hstack([counts, left_out / max(left_out.mean(), 1e-9)]))
+        `factors` scales a metric's moves in each part, and is configs by parts.
+        """
         total, defined = np.zeros(1), np.zeros(1)
-        for part in [Tested.pool(parts)] if metric.trials else parts:
-            values = np.concatenate([metric.score(each) for each in self._blocks(part, weights)])
-            total, defined = total + np.nan_to_num(values), defined + ~np.isnan(values)
-        values = total / defined
-        moves = values[:, 1:] - values[:, :1]
-        return moves[:, : self.draws], moves[:, self.draws :]
+        for position, part in enumerate(parts if metrics else ()):
+            values = np.hstack([[m.score(each) for m in metrics] for each in self._blocks(part)])
+            moves = values[..., 1:] - values[..., :1]
+            for of_metric, metric in zip(moves, metrics, strict=True):
+                of_metric *= factors[metric.name][:, [position]] if metric.name in factors else 1
+            total, defined = total + np.nan_to_num(moves), defined + ~np.isnan(moves)
+        return dict(zip((metric.name for metric in metrics), total / defined, strict=False))
 
-    def _weights(self, counts: Ints | Floats) -> Floats:
-        """Return units by weightings. The first weighting is that of the data as they are."""
-        shares = self._sample[1]
-        extra = np.hstack([np.zeros_like(shares), counts - 1])
-        return np.asarray((1 + np.sqrt(shares) * extra) / shares)
+    def linear_moves(self, influences: Floats) -> Floats:
+        """Return the moves that follow from influences, which are configs by units."""
+        is_kept, _, weights = self._sample
+        return influences[:, is_kept] @ (weights[:, 1:] - weights[:, :1])
 
-    def _blocks(self, part: Tested, weights: Floats) -> Iterator[Sample]:
-        units = self._sample[0]
+    def _blocks(self, part: Tested) -> Iterator[Sample]:
+        _, units, weights = self._sample
         kept = np.isin(part.units, units)
         of_rows = weights[np.searchsorted(units, part.units[kept])]
         step = max(1, _CELLS_AT_ONCE // max(of_rows.size, 1))

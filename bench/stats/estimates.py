@@ -1,120 +1,193 @@
-"""Each config's estimates, with the standard errors and sizes that their intervals need."""
+"""Each config's estimates, and the influences that their variances come from.
+
+An estimate's influences are numbers whose squares sum to its variance. Those of two configs are
+paired, so their differences give the variance of the configs' difference. Intervals, tests, marks
+and the winner's correction all start from them.
+"""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from bench.arrays import Floats
+from bench.arrays import Floats, Mask
 from bench.metrics import Metric
-from bench.metrics.floors import effective_size
 from bench.stats.bootstrap import Bootstrap
-from bench.stats.standings import Contenders
-from bench.stats.tested import Partition, Tested, mean_defined, sum_by_unit, variance_defined
+from bench.stats.tested import (
+    FEWEST_IN_A_STRATUM,
+    Partition,
+    Tested,
+    centred,
+    mean_defined,
+    sum_by_unit,
+)
 
 Columns = dict[str, Any]  # Each is one value for all configs, or an array with one for each.
 
+MOST_INFLUENCES = 512  # Beyond this, units share a place, with random signs.
+# An estimate rests on too few patients for its own variance when it amounts to fewer errors or
+# successes than this, the usual rule for a normal approximation.
+FEWEST_EVENTS = 5
+
 
 class Estimator:
-    def __init__(self, partition: Partition, main: Metric) -> None:
-        self._of, self._main = partition, main
-        rows = np.unique(np.concatenate([part.rows for part in partition.board.parts]))
-        self._bootstrap = Bootstrap(partition.strata[rows], partition.units[rows])
+    def __init__(self, partition: Partition) -> None:
+        self._of = partition
+        self._bootstrap = Bootstrap(partition)
 
     def estimate(
-        self, parts: Sequence[Tested], values: dict[str, Floats]
-    ) -> tuple[dict[int | None, dict[str, Columns]], Contenders]:
-        """Return the columns by site and metric. `values` is folds by configs for each metric."""
-        of = self._of
-        overall = self._columns(parts, values, None if of.folds > 1 else self._bootstrap)
-        found: dict[int | None, dict[str, Columns]] = {None: overall}
-        if of.by_site:
-            # Over all sites, the site is the unit: its patients are alike as others' are not.
-            sites = [replace(p, units=np.full(len(p.rows), f)) for f, p in enumerate(parts)]
-            for name, metric in of.metrics.items():
-                overall[name] |= _proportion(metric, [Tested.pool(sites)], grouped=True)
-            for f, part in enumerate(parts):
-                at_site = {name: each[f : f + 1] for name, each in values.items()}
-                own = Bootstrap(of.strata[part.rows], part.units)
-                found[of.board.parts[f].fold] = self._columns([part], at_site, own)
-        moves = self._bootstrap.in_and_out_of_bag(parts, self._main)
-        main = self._main.name
-        return found, Contenders(overall[main]["estimate"], values[main].T, *moves)
-
-    def _columns(
-        self, parts: Sequence[Tested], values: dict[str, Floats], bootstrap: Bootstrap | None
+        self, parts: Sequence[Tested], folds: dict[str, Floats], baseline: Mask
     ) -> dict[str, Columns]:
-        """With a bootstrap each part stands alone. Without, the folds' spread gives the error."""
-        of, strata = self._of, parts[0].sample.classes
-        numbers = sorted({part.repeat for part in parts})
-        repeats = [Tested.pool([p for p in parts if p.repeat == r]) for r in numbers]
-        sizes = np.mean([self._sizes(each, strata) for each in repeats], axis=0)
-        predicted = np.hstack([part.sample.predicted for part in parts])
-        called = np.column_stack([(predicted == k).mean(axis=1) for k in range(strata)])
-        whole = np.array([np.bincount(of.strata[p.rows], minlength=strata).all() for p in parts])
-        variances, moves = [], {}
-        for part in parts if bootstrap else ():
-            moves = bootstrap.replicates(part, of.metrics) if bootstrap else {}
-            variances.append({name: variance_defined(m, axis=1) for name, m in moves.items()})
-
+        """Return each metric's columns. `folds` has its values, as configs by parts."""
+        pool = Tested.pool(parts)
+        resampled = self._of.method != "corrected_t"
+        metrics = [m for m in self._of.metrics.values() if resampled and not m.influence]
+        shrinks = {
+            m.name: np.column_stack([m.shrink(part.sample) for part in parts])
+            for m in self._of.metrics.values()
+            if m.shrink and len(parts) > 1
+        }
+        moves = self._bootstrap.moves([pool], [m for m in metrics if m.pooled], {})
+        moves |= self._bootstrap.moves(parts, [m for m in metrics if not m.pooled], shrinks)
         found = {}
-        for name, metric in of.metrics.items():
-            folds = values[name]
-            # A fold that lacks a class may be passed over. Any other gap would flatter the mean.
-            estimate = np.where(np.isnan(folds[whole]).any(axis=0), np.nan, mean_defined(folds))
-            columns = {"estimate": estimate, "lowest": metric.lowest, "highest": metric.highest}
-            columns["effective_size"] = effective_size(name, estimate, sizes, called)
-            if metric.trials:
-                columns |= _proportion(metric, repeats, of.grouped)
-            elif not bootstrap:
-                count = (~np.isnan(folds)).sum(axis=0)
-                variance = variance_defined(folds) * (1 / count + of.test_to_train)
-                df = np.clip(count - 1, 1, of.folds_df)
-                columns |= {"method": "corrected_t", "std_error": np.sqrt(variance), "df": df}
-            else:
-                each, method = [of_part[name] for of_part in variances], "bootstrap"
-                if metric.influence and strata == 2:
-                    summed = (sum_by_unit(metric.influence(p.sample), p.units) for p in parts)
-                    each, method = [(u**2).sum(axis=1) for u in summed], "delong"
-                columns |= {
-                    "method": method,
-                    "std_error": np.sqrt(mean_defined(np.array(each))),
-                    "df": of.df_of(parts[0].rows) if of.grouped else None,
-                }
-            # Six decimals are plenty for a standard error, and take a third of the space.
-            columns["replicates"] = folds.T if len(parts) > 1 else moves[name].round(6)
-            found[name] = columns
+        for name, metric in self._of.metrics.items():
+            values = folds.get(name)
+            if values is not None and name in shrinks:
+                values = 1 - (1 - values) * shrinks[name]
+            found[name] = self._columns(metric, parts, pool, values, moves.get(name), baseline)
+            if len(parts) > 1:
+                found[name]["replicates"] = folds.get(name)
         return found
 
-    def _sizes(self, part: Tested, strata: int) -> Floats:
-        """Return Kish's effective number of rows in each stratum, as if a unit's were all alike."""
-        counts = [np.bincount(part.units[self._of.strata[part.rows] == k]) for k in range(strata)]
-        return np.array([each.sum() ** 2 / max((each**2).sum(), 1) for each in counts])
+    def _columns(
+        self,
+        metric: Metric,
+        parts: Sequence[Tested],
+        pool: Tested,
+        folds: Floats | None,
+        moves: Floats | None,
+        baseline: Mask,
+    ) -> Columns:
+        of, method = self._of, self._of.method
+        if folds is None or metric.pooled:
+            estimate = metric.score(pool.sample)[:, 0]
+        else:  # A fold that lacks a stratum may be passed over. Any other gap would flatter.
+            gaps = np.isnan(folds[:, of.whole]).any(axis=1)
+            estimate = np.where(gaps, np.nan, mean_defined(folds, 1).clip(*metric.limits))
+
+        # Each fold, or site, is one observation.
+        apart = np.zeros((len(estimate), 0))
+        if folds is not None and method in ("corrected_t", "sites"):
+            apart = centred(folds) / np.sqrt((~np.isnan(folds)).sum(axis=1, keepdims=True))
+        if method == "corrected_t":
+            influences = apart * np.sqrt(of.widening)
+        elif moves is not None:
+            influences = np.hstack([apart, centred(moves) * np.sqrt(of.widening)])
+        else:
+            of_units = self._of_units(metric, [pool] if metric.pooled else parts, folds)
+            influences = np.hstack([apart, _shortened(of_units) * np.sqrt(of.widening)])
+            moves = self._bootstrap.linear_moves(of_units) if method == "single" else None
+        error = np.linalg.norm(np.nan_to_num(influences, copy=False), axis=1).round(12)
+
+        size, floored = self._effective_size(metric, pool, estimate, error)
+        if method == "single":
+            method = metric.influence_method if metric.influence else "bootstrap"
+        names = np.full(len(estimate), method, dtype=object)
+        if of.method in ("single", "corrected_t"):  # The textbook's interval, where that holds.
+            names[floored] = f"{method}_wilson"
+            size = np.where(floored, size, np.nan)
+        elif floored.any():  # Differences need the floor too. Scaling keeps the pairing.
+            share, slope = metric.share(estimate)
+            middle = (share * size + 2) / (size + 4)
+            least = np.sqrt(middle * (1 - middle) / size) / slope
+            influences *= np.where(floored & (error > 0), np.fmax(least / error, 1), 1)[:, None]
+        if metric.reads != "values":  # What the baseline scores by definition is not estimated.
+            names[baseline & (error == 0)] = "exact"
+        columns = {
+            "estimate": estimate,
+            "method": names.tolist(),
+            "std_error": np.where(np.isnan(estimate), np.nan, error),
+            "df": of.df,
+            "effective_size": size,
+            "lowest": metric.lowest,
+            "highest": metric.highest,
+            "influences": influences.astype(np.float32),
+            # Six decimals are plenty for a standard error, and take a third of the space.
+            "replicates": moves.round(6) if moves is not None and len(parts) == 1 else None,
+        }
+        return columns | (self._proportion(metric, pool) if metric.trials else {})
+
+    def _of_units(self, metric: Metric, parts: Sequence[Tested], folds: Floats | None) -> Floats:
+        """Return each unit's influence by the metric's own formula, as configs by units."""
+        assert metric.influence
+        of, each = self._of, []
+        values = np.zeros((1, 1)) if folds is None or metric.pooled else folds
+        # A fold's own mean hides a part of its patients' spread, and all of a lone patient's.
+        apart = (values - mean_defined(values, axis=1)[:, None]) / max(len(of.sizes) - 1, 1)
+        apart *= not of.by_site  # There the spread between sites is added whole.
+        for position, part in enumerate(parts):
+            strata = of.strata[part.rows]
+            rows = (
+                metric.influence(part.sample) + apart[:, [position]] / np.bincount(strata)[strata]
+            )
+            each.append(rows * np.sqrt(1 + 1 / np.maximum(of.rows_tested[strata] - 1, 1)))
+        defined = (~np.isnan(values)).sum(axis=1, keepdims=True)
+        units = np.concatenate([part.units for part in parts])
+        return sum_by_unit(np.nan_to_num(np.hstack(each) / defined), units)
+
+    def _effective_size(
+        self, metric: Metric, pool: Tested, estimate: Floats, error: Floats
+    ) -> tuple[Floats, Mask]:
+        """Return how many independent trials each estimate is worth, and where it needs a floor."""
+        if metric.floor is None or metric.trials:
+            return np.full(len(estimate), np.nan), np.zeros(len(estimate), bool)
+        of, (share, slope) = self._of, metric.share(estimate)
+        size = np.where(error > 0, share * (1 - share) / (error * slope) ** 2, np.inf)
+        floored = (error == 0) | (size == 0)
+        if of.method != "corrected_t":
+            floored |= size * np.minimum(share, 1 - share) < FEWEST_EVENTS
+            if metric.events:
+                floored |= metric.events(pool.sample)[:, 0] / of.repeats * of.reach < FEWEST_EVENTS
+        most = metric.floor * of.fewest
+        size = np.where(floored & ~((size > 0) & (size < most)), most, size)
+        return size, floored | (of.method == "single" and of.fewest < FEWEST_IN_A_STRATUM)
+
+    def _proportion(self, metric: Metric, pool: Tested) -> Columns:
+        """Return the counts behind Clopper and Pearson's interval."""
+        assert metric.trials
+        of, right = self._of, pool.sample.predicted == pool.sample.actual
+        tried = np.broadcast_to(metric.trials(pool.sample), right.shape)
+        k, n = (each.sum(axis=1) / of.repeats * of.reach for each in (tried & right, tried))
+        columns = {"successes": k, "trials": n, "effective_size": n, "std_error": np.nan}
+        if not of.grouped and not of.by_site:
+            return columns | {"method": "clopper_pearson", "df": None}
+        # Over all sites, the site is the unit: its patients are alike in ways that others' are not.
+        units = pool.sample.parts if of.by_site and pool.sample.parts is not None else pool.units
+        effects, groups = [], []
+        for repeat in np.unique(pool.repeats):
+            rows = pool.repeats == repeat
+            hits, tries = (
+                sum_by_unit(each[:, rows].astype(float), units[rows])
+                for each in (tried & right, tried)
+            )
+            effects.append(_design_effect(hits, tries))
+            groups.append((tries > 0).sum(axis=1))
+        return columns | {
+            "method": "clopper_pearson_grouped",
+            "effective_size": n / mean_defined(np.array(effects)),
+            "df": np.maximum(np.mean(groups, axis=0).astype(int) - 1, 1),
+        }
 
 
-def _proportion(metric: Metric, repeats: list[Tested], grouped: bool) -> Columns:
-    if not metric.trials:
-        return {}
-    successes, trials, effects, groups = [], [], [], []
-    for part in repeats:
-        right = part.sample.predicted == part.sample.actual
-        tried = np.broadcast_to(metric.trials(part.sample), right.shape)
-        successes.append((tried & right).sum(axis=1))
-        trials.append(tried.sum(axis=1))
-        if grouped:
-            k, n = (sum_by_unit(each.astype(float), part.units) for each in (tried & right, tried))
-            effects.append(_design_effect(k, n))
-            groups.append((n > 0).sum(axis=1))
-    k, n = np.mean(successes, axis=0), np.mean(trials, axis=0)
-    columns = {"estimate": k / n, "successes": k, "trials": n}
-    if not grouped:
-        return columns | {"method": "clopper_pearson", "effective_size": n}
-    return columns | {
-        "method": "clopper_pearson_grouped",
-        "effective_size": n / mean_defined(np.array(effects)),
-        "df": np.maximum(np.mean(groups, axis=0).astype(int) - 1, 1),
-    }
+def _shortened(influences: Floats) -> Floats:
+    """Return at most `MOST_INFLUENCES` for each config, with the same sum of squares."""
+    units = influences.shape[1]
+    if units <= MOST_INFLUENCES:
+        return influences
+    signs = np.random.default_rng(0).choice([-1, 1], units)
+    short = sum_by_unit(influences * signs, np.arange(units) % MOST_INFLUENCES)
+    scale = np.linalg.norm(influences, axis=1) / np.linalg.norm(short, axis=1)
+    return np.asarray(short * np.nan_to_num(scale)[:, None])
 
 
 def _design_effect(successes: Floats, trials: Floats) -> Floats:

@@ -1,31 +1,21 @@
 """Ranks, the configs that cannot be told from the best, and the winner's corrected score."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
-from bench.arrays import Floats, Mask
+from bench.arrays import Floats
 from bench.metrics import Metric
 from bench.plan.configs import BASELINE
-from bench.stats.tested import Partition, mean_defined
+from bench.stats.estimates import Columns
+from bench.stats.tested import Partition
 
 LEVEL = 0.95
-MOST_RIVALS = 200  # The critical value allows for this many of the best configs.
-# Resampling stored predictions misses that each fold's rows also train the other folds' fits.
-# That can more than double the variance of a cross-validated score. This multiplies the spread.
-SHARED_TRAINING = 1.6
+DRAWS = 2000
+MOST_RIVALS = 200  # The critical value allows for this many of the best candidates.
 _TIE = 9  # Estimates that agree to this many decimals are equal.
-
-
-@dataclass(frozen=True, eq=False)
-class Contenders:
-    """Complete configs on the suite's metric. Each array has a row for each config."""
-
-    estimate: Floats
-    folds: Floats
-    in_bag: Floats  # How far each draw moves the estimate.
-    out_of_bag: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,28 +25,110 @@ class Standings:
     order: list[str]  # All complete configs, from the winner down.
 
 
-@np.errstate(invalid="ignore", divide="ignore")
-def rank(names: list[str], batches: list[Contenders], of: Partition, metric: Metric) -> Standings:
-    arrays = [np.concatenate([getattr(b, f.name) for b in batches]) for f in fields(Contenders)]
-    known = ~np.isnan(arrays[0])
-    ranked = [name for name, is_known in zip(names, known, strict=True) if is_known]
+def rank(
+    candidate_of: dict[str, object], batches: list[Columns], of: Partition, metric: Metric
+) -> Standings:
+    """Rank the complete configs. Those that map to one candidate count once, and share marks."""
+
+    def column(name: str) -> Any:
+        each = [np.broadcast_to(b.get(name, np.nan), len(b["estimate"])) for b in batches]
+        return np.concatenate(each)
+
+    names, estimates = list(candidate_of), column("estimate")
+    firsts: dict[object, int] = {}
+    ranked = {
+        name: firsts.setdefault(candidate_of[name], position)
+        for position, name in enumerate(names)
+        if not np.isnan(estimates[position])
+    }
     if not ranked:
         return Standings([], {}, names)
-    field, sign = Contenders(*(each[known] for each in arrays)), metric.sign
-    noise = field.in_bag * (SHARED_TRAINING if len(of.board.parts) > 1 else 1)
-    if of.by_site:  # Other sites would have given other leads.
-        apart = np.nan_to_num(field.folds - mean_defined(field.folds, axis=1)[:, None])
-        draws = np.random.default_rng(0).standard_normal((of.folds, noise.shape[1]))
-        noise = noise + SHARED_TRAINING * apart @ draws / np.sqrt(of.folds * (of.folds - 1))
-    baseline = ranked.index(BASELINE) if BASELINE in ranked else None
-    found = _marks(
-        sign * field.estimate, sign * field.in_bag, sign * field.out_of_bag, noise, baseline
-    )
-    low, high = (sign * found[name] for name in ("corrected_low", "corrected_high"))
-    found["corrected_estimate"] *= sign
-    found |= {"corrected_low": np.minimum(low, high), "corrected_high": np.maximum(low, high)}
-    ranks = dict(zip(ranked, found["rank"], strict=True))
-    return Standings(ranked, found, sorted(names, key=lambda name: ranks.get(name, np.inf)))
+    kept = list(firsts.values())
+    scores = (metric.sign * estimates[kept]).round(_TIE)
+    is_baseline = np.array([names[position] == BASELINE for position in kept])
+    influences = metric.sign * np.concatenate([b["influences"] for b in batches])[kept]
+    order = np.lexsort((~is_baseline, -scores))  # A config that only equals the baseline loses.
+    best, chance = order[0], _Chance(influences, of.df)
+
+    # On a single test set a proportion's test is exact, so its lead is corrected for continuity.
+    step = np.nan_to_num(1 / column("trials")[kept]) * (of.method == "single")
+    leads = scores[best] - scores - step
+    rivals = order[:MOST_RIVALS]
+    tied = ~np.hstack([chance.exceeded(by, [best], own, rivals) for own, by in enumerate(leads)])
+    beats = None
+    if is_baseline.any():
+        base, everyone, least = int(is_baseline.argmax()), np.arange(len(kept)), np.zeros(len(kept))
+        if column("method")[kept[base]] == "exact":  # The test must agree with the interval.
+            share, slope = metric.share(estimates[kept[base]])
+            least = np.sqrt(share * (1 - share) / column("effective_size")[kept]) / slope
+        beats = chance.exceeded(scores - scores[base] - step, everyone, base, everyone, least)
+        tied[base] = not beats.any()
+
+    # In a bootstrap, the rows left out move a score against the rows drawn (BBC-CV).
+    # The floor on differences is left out here: it would take scores past their limits.
+    plain = np.fmin(column("std_error")[kept] / np.linalg.norm(influences, axis=1), 1)
+    moves = chance.moves * plain[:, None]
+    drawn = (scores[:, None] + moves).clip(*sorted(metric.sign * np.array(metric.limits)))
+    optimism, models = 0.0, np.flatnonzero(~is_baseline)
+    if len(models) > 1 and not is_baseline[best]:
+        picked = models[drawn[models].argmax(axis=0)]
+        left_out = scores[picked] - moves[picked, np.arange(DRAWS)]
+        optimism = max(round(scores[best] - left_out.mean(), _TIE), 0)
+    drawn = drawn.round(_TIE - 3)
+    first = drawn == drawn.max(axis=0)  # Candidates that tie in a draw share it.
+
+    at = np.searchsorted(kept, list(ranked.values()))
+    winner = np.array([name == names[kept[best]] for name in ranked])
+    corrected = np.clip(estimates[kept[best]] - metric.sign * optimism, *metric.limits)
+    columns = {
+        "rank": np.searchsorted(-scores[order], -scores)[at] + 1,
+        "tied_with_best": tied[at],
+        "beats_baseline": None if beats is None else beats[at],
+        "chance_best": (first / first.sum(axis=0)).mean(axis=1)[at],
+        "winner": winner,
+        "duplicate": [names[position] != name for name, position in ranked.items()],
+        "corrected_estimate": np.where(winner, corrected, np.nan),
+    }
+    ranks = dict(zip(ranked, columns["rank"], strict=True))
+    return Standings(list(ranked), columns, sorted(names, key=lambda n: ranks.get(n, np.inf)))
+
+
+class _Chance:
+    """How chance moves the candidates' scores together: normal draws with their covariance."""
+
+    def __init__(self, influences: Floats, df: int | None) -> None:
+        random = np.random.default_rng(0)
+        half = random.standard_normal((influences.shape[1], DRAWS // 2), dtype=np.float32)
+        self._influences, self.moves = influences, influences @ np.hstack([half, -half])
+        # An estimated variance makes the tails those of the t distribution.
+        self._stretch = np.sqrt(df / random.chisquare(df, DRAWS)) if df else 1.0
+        self._unadjusted = _two_sided_quantile(df, LEVEL)
+        self._bonferroni = _two_sided_quantile(df, 1 - (1 - LEVEL) / len(influences))
+
+    def exceeded(self, leads: Any, leaders: Any, own: int, rivals: Any, least: Any = 0.0) -> Any:
+        """Return which leads over `own` exceed what the luckiest rival gets by chance (Hsu).
+
+        No lead passes that the plain two-sided test would not. `least` is a floor for its error.
+        """
+        errors = np.fmax(self._errors(leaders, own), least)
+        passed = leads > self._unadjusted * errors + 10.0**-_TIE
+        if (leads > self._bonferroni * errors)[passed].all():  # The critical value is between.
+            return passed
+        spread = np.maximum(self._errors(rivals, own), 1e-6)[:, None]
+        luck = ((self.moves[rivals] - self.moves[own]) / spread).max(axis=0) * self._stretch
+        return passed & (leads > np.quantile(luck, LEVEL) * errors)
+
+    def _errors(self, others: Any, own: int) -> Floats:
+        return np.asarray(np.linalg.norm(self._influences[others] - self._influences[own], axis=1))
+
+
+def _two_sided_quantile(df: int | None, level: float) -> float:
+    """Return the t distribution's, without the 0.15 s that importing SciPy would add to a run."""
+    if df is None:
+        return NormalDist().inv_cdf((1 + level) / 2)
+    edges = np.linspace(0, np.pi / 2, 20_001)  # With t = sqrt(df) tan(a), the density is a power.
+    area = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (df - 1))
+    return float(np.sqrt(df) * np.tan(np.interp(level * area[-1], area, edges[1:])))
 
 
 def preselect(found: Standings, development: dict[str, float], metric: Metric) -> Standings:
@@ -67,70 +139,10 @@ def preselect(found: Standings, development: dict[str, float], metric: Metric) -
         return name == BASELINE, np.inf if np.isnan(loss) else round(loss, _TIE)
 
     winner = min(found.names, key=place, default=None)
-    columns = {name: v for name, v in found.columns.items() if not name.startswith("corrected")}
+    columns = {name: v for name, v in found.columns.items() if name != "corrected_estimate"}
     columns["winner"] = [name == winner for name in found.names]
     columns["development_estimate"] = [development.get(name, np.nan) for name in found.names]
     columns["preselected"] = [True] * len(found.names)
     # The test rows must not pick what is explained either.
     order = sorted([*found.names, *sorted({*found.order} - {*found.names})], key=place)
     return Standings(found.names, columns, order)
-
-
-def _marks(
-    scores: Floats, in_bag: Floats, out_of_bag: Floats, noise: Floats, baseline: int | None
-) -> dict[str, Any]:
-    """Return the standings' columns. Higher scores are better; the rest are configs by draws.
-
-    `noise` is what the marks allow for: `in_bag`, and whatever else the design adds to it.
-    """
-    scores = scores.round(_TIE)
-    is_baseline = np.arange(len(scores)) == baseline
-    order = np.lexsort((~is_baseline, -scores))  # A config that only equals the baseline loses.
-    best = order[0]
-    noise = np.nan_to_num(noise).astype(np.float32)
-    rivals = noise[order[:MOST_RIVALS]]
-
-    tied = np.array(
-        [
-            not _beaten_by(scores[[best]] - score, noise[[best]] - own, rivals - own)[0]
-            for score, own in zip(scores, noise, strict=True)
-        ]
-    )
-    beats = None
-    if baseline is not None:
-        against = noise - noise[baseline]
-        beats = _beaten_by(scores - scores[baseline], against, against)
-        tied[baseline] = not beats.any()
-
-    drawn = np.nan_to_num(scores[:, None] + in_bag, nan=-np.inf).round(_TIE - 2)
-    first = drawn == drawn.max(axis=0)
-    shares = first / first.sum(axis=0)  # Configs that tie in a draw share it.
-    left_out = np.where(first, shares * (scores[:, None] + out_of_bag), 0).sum(axis=0)
-    left_out = left_out[~np.isnan(left_out)]
-    corrected = [np.nan] * 3
-    if len(left_out):
-        corrected = [min(left_out.mean(), scores[best]), *np.quantile(left_out, [0.025, 0.975])]
-    winner = np.arange(len(scores)) == best
-    names = ("corrected_estimate", "corrected_low", "corrected_high")
-    return {
-        "rank": np.searchsorted(-scores[order], -scores) + 1,
-        "tied_with_best": tied,
-        "beats_baseline": beats,
-        "chance_best": shares.mean(axis=1),
-        "winner": winner,
-        **{n: np.where(winner, value, np.nan) for n, value in zip(names, corrected, strict=True)},
-    }
-
-
-def _beaten_by(leads: Floats, their_moves: Any, all_moves: Any) -> Mask:
-    """Return which leads exceed what the luckiest of all rivals gets by chance (Hsu's method).
-
-    Moves are those of a rival's lead: rivals by draws.
-    """
-    spread = all_moves.std(axis=1, keepdims=True)
-    centred = all_moves - all_moves.mean(axis=1, keepdims=True)
-    # Chance errs the opposite way to a skewed draw, so the wider tail sets the bar.
-    standard = centred / np.maximum(spread, 1e-7)
-    luck = np.array([standard.max(axis=0), -standard.min(axis=0)])
-    critical = max(np.quantile(luck, LEVEL, axis=1).max(), 1.645)
-    return np.asarray(leads > critical * their_moves.std(axis=1) + 10.0**-_TIE)

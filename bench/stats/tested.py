@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -10,56 +9,91 @@ from bench.arrays import Floats, Ints, digest
 from bench.decide.results import Predictions
 from bench.metrics import Sample
 from bench.plan.board import Board
+from bench.suite.schema import Suite
+
+# Each fold's rows also train the other folds' models, which the patients' influences do not show.
+# So their variance is multiplied by 1.5 for one partition, and by up to 1.75 for many repeats,
+# which average out the rest of the noise but not this part.
+WIDENING, WIDENING_OF_REPEATS = 1.5, 1.75
+MOST_DF = 200  # More count as this many, here as in the views.
+FEWEST_IN_A_STRATUM = 10  # With fewer, a single test set is too small for the textbook's interval.
 
 
 @dataclass(frozen=True, eq=False)
 class Tested:
-    """Several configs' predictions for one test part."""
+    """Several configs' predictions for the rows of one test part, or of a pool of parts."""
 
     __test__ = False
 
-    repeat: int
+    repeats: Ints
     rows: Ints
     units: Ints
     sample: Sample
 
     @staticmethod
     def pool(parts: Sequence["Tested"]) -> "Tested":
-        rows, units = (np.concatenate([getattr(p, n) for p in parts]) for n in ("rows", "units"))
-        return Tested(parts[0].repeat, rows, units, Sample.pool([part.sample for part in parts]))
+        columns = zip(*((part.repeats, part.rows, part.units) for part in parts), strict=True)
+        repeats, rows, units = map(np.concatenate, columns)
+        return Tested(repeats, rows, units, Sample.pool([part.sample for part in parts]))
 
 
 class Partition:
     """How a board's rows fall into parts, strata and units. A unit is a group, or else a row."""
 
-    def __init__(self, board: Board, sensitivity: float) -> None:
+    def __init__(self, board: Board, suite: Suite) -> None:
         table, parts = board.table, board.parts
-        self.board, self.sensitivity = board, sensitivity
+        self.board, self.sensitivity = board, suite.clinical.matched_sensitivity
         self.metrics = table.outcome.metrics
         self.strata = table.outcome.strata
         self.grouped = table.groups is not None
         groups = np.arange(len(self.strata)) if table.groups is None else table.groups
         self.units: Ints = np.unique(groups, return_inverse=True)[1]
-        self.by_site = board.design.kind == "sites"
+        self.by_site = board.design.kind == "sites" and len(parts) > 1
         self.repeats = len({part.repeat for part in parts})
         self.folds = len(parts) // self.repeats
-        self.test_to_train = sum(len(p.rows) for p in parts) / sum(p.train_size for p in parts)
-        # Repeats reuse the same rows, so they add no more freedom than one partition has.
-        fitting_in = min(len(parts), max(2, round(1 + 1 / self.test_to_train)))
-        self.folds_df = (self.folds if self.folds > 1 else fitting_in) - 1
         self.digest = digest(
             table.row_ids, table.outcome.y, table.outcome.outputs, self.units,
             *(each for part in parts for each in (part.repeat, part.fold, part.rows)),
         )  # fmt: skip
 
-    @cached_property
-    def units_df(self) -> int:
-        return self.df_of(np.concatenate([part.rows for part in self.board.parts[: self.folds]]))
+        # How often each row is tested, and how many rows and units of each stratum that is worth.
+        self.turns = np.bincount(np.concatenate([p.rows for p in parts]), minlength=len(groups))
+        in_strata = [self.turns * (self.strata == k) for k in range(self.strata.max() + 1)]
+        self.rows_tested = np.array([_kish(turns) for turns in in_strata])
+        self.sizes = np.array([_kish(np.bincount(self.units, turns)) for turns in in_strata])
+        self.fewest = float(self.sizes[self.sizes > 0].min())
+        self.whole = [len(np.unique(self.strata[p.rows])) == (self.sizes > 0).sum() for p in parts]
+        # Repeated holdouts reach so many times the patients of one.
+        self.reach = _kish(self.turns) * self.repeats / self.turns.sum()
 
-    def df_of(self, rows: Ints) -> int:
-        """Return one less than the units of these rows' rarest stratum."""
-        strata, units = self.strata[rows], self.units[rows]
-        return max(1, min(len(np.unique(units[strata == k])) for k in np.unique(strata)) - 1)
+        self.test_to_train = self.turns.sum() / max(1, sum(part.train_size for part in parts))
+        # Repeats reuse the same rows, so they add no more freedom than one partition has.
+        fitting_in = min(len(parts), max(2, round(1 + 1 / self.test_to_train)))
+        self.folds_df = (self.folds if self.folds > 1 else fitting_in) - 1
+        self.units_df = int(np.clip(self.fewest + 1e-9 - 1, 1, MOST_DF))
+        self.method, self.widening, self.df = self._variance_rule(suite.interval)
+        # The metrics that each fold gets.
+        self.by_fold = {
+            name: metric
+            for name, metric in self.metrics.items()
+            if not metric.fits_curve or name == suite.metric or self.method != "patients"
+        }
+
+    def _variance_rule(self, interval: str) -> tuple[str, float, int | None]:
+        """Return where the variance comes from, the factor on it, and its degrees of freedom."""
+        parts = len(self.board.parts)
+        if parts == 1:
+            few = self.grouped or self.fewest < FEWEST_IN_A_STRATUM
+            return "single", 1.0, self.units_df if few else None
+        if interval == "corrected_t":  # Nadeau and Bengio's.
+            self.folds_df = min(parts - 1, MOST_DF)
+            return "corrected_t", 1 + parts * self.test_to_train, self.folds_df
+        if self.by_site:  # The spread between sites holds the patients' own variance.
+            return "sites", WIDENING - 1, min(parts - 1, MOST_DF)
+        turns = max(self.turns.mean(), 1)
+        full = WIDENING_OF_REPEATS - (WIDENING_OF_REPEATS - WIDENING) / turns
+        share_tested = 1 if self.folds > 1 else _kish(self.turns) / len(self.turns)
+        return "patients", 1 + (full - 1) * share_tested, self.units_df
 
     def sample(self, predictions: Sequence[Predictions]) -> Sample:
         """Stack several configs' predictions for the same rows."""
@@ -82,8 +116,13 @@ def mean_defined(values: Floats, axis: int = 0) -> Floats:
     return np.asarray(np.nansum(values, axis=axis) / (~np.isnan(values)).sum(axis=axis))
 
 
-def variance_defined(values: Floats, axis: int = 0) -> Floats:
-    """Return the sample variance of what is not NaN."""
-    count = (~np.isnan(values)).sum(axis=axis)
-    squares = np.nansum((values - np.expand_dims(mean_defined(values, axis), axis)) ** 2, axis=axis)
-    return np.where(count > 1, squares / (count - 1), np.nan)
+def centred(values: Floats) -> Floats:
+    """Centre each row, and scale it so that its squares sum to its variance. NaN counts as 0."""
+    count = (~np.isnan(values)).sum(axis=1, keepdims=True)
+    apart: Floats = (values - mean_defined(values, axis=1)[:, None]) / np.sqrt(count - 1)
+    return np.nan_to_num(apart)
+
+
+def _kish(weights: Ints | Floats) -> float:
+    """Return how many equal weights these are worth."""
+    return float(weights.sum() ** 2 / max((weights**2).sum(), 1))

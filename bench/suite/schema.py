@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from bench.errors import SuiteError
 from bench.metrics import METRICS
@@ -176,6 +176,7 @@ class Suite(Section):
     description: str = ""
     seed: int = Field(42, ge=0, lt=2**32 - 1000)
     metric: Metric = "roc_auc"
+    interval: Literal["patients", "corrected_t"] = "patients"
     time_limit: float = Field(1800, gt=0, allow_inf_nan=False)
     datasets: dict[str, Dataset] = Field(min_length=1)
     validation: dict[str, Design] = Field(min_length=1)
@@ -192,6 +193,16 @@ class Suite(Section):
     clinical: Clinical = Field(default_factory=Clinical)
     explain: Explain | None = None
     origin: Origin = Field(default_factory=Origin)
+
+    @field_validator("metric")
+    @classmethod
+    def _can_rank(cls, name: str) -> str:
+        if not isinstance(best := METRICS[name].best, str):
+            raise ValueError(
+                f'"{name}" is best at {best:g}, so it cannot rank or tune. Use "brier" or "ici"; '
+                "the view scores has it in any case"
+            )
+        return name
 
     def designs_of(self, dataset: str) -> dict[str, Design]:
         """Return the validation designs that apply to a data set."""

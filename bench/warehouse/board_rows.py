@@ -1,6 +1,7 @@
 """The rows that record one board's design and statistics."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -29,6 +30,10 @@ def design_rows(of: Partition, board_id: int) -> Rows:
         "test_to_train": of.test_to_train if several else None,
         "df": of.folds_df if several else of.units_df,
         "group_df": of.units_df if of.grouped else None,
+        "method": of.method,
+        "widening": of.widening,
+        "method_df": of.df,
+        "reach": of.reach,
     }
     folds = pl.DataFrame(
         [(p.repeat, p.fold, p.name or None, p.train_size, len(p.rows), p.left_out) for p in parts],
@@ -44,7 +49,7 @@ def design_rows(of: Partition, board_id: int) -> Rows:
 
 
 def batch_rows(of: Partition, batch: Batch, ids: dict[str, int], main: str) -> Rows:
-    """`ids` has each config's config_id, and `main` is the suite's metric."""
+    """Yield a batch's statistics. `ids` has the config_ids, and `main` is the suite's metric."""
     parts = of.board.parts
     succeeded = np.zeros(batch.folds.shape[1:], dtype=bool)
     for position, result in enumerate(batch.results):
@@ -54,20 +59,35 @@ def batch_rows(of: Partition, batch: Batch, ids: dict[str, int], main: str) -> R
         "config_id": np.array([ids[result.name] for result in batch.results])[config],
         "repeat": np.array([each.repeat for each in parts])[part],
         "fold": np.array([each.fold for each in parts])[part],
-        "metric": pl.Series(list(of.metrics)).gather(metric),
+        "metric": pl.Series(list(of.by_fold)).gather(metric),
         **dict(zip(("test", "train", "held_out"), batch.folds[:, succeeded], strict=True)),
     }
     yield "_fold_metrics", pl.DataFrame(columns)
 
-    frames, complete = [], [ids[result.name] for result in batch.results if result.is_complete]
+    complete = [ids[result.name] for result in batch.results if result.is_complete]
+    rows = []
     for site, by_metric in batch.estimates.items():
         for name, found in by_metric.items():
-            row = {"config_id": complete, "site": site, "metric": name, "is_main": name == main}
-            row |= found if site is None else found | {"replicates": None}
-            frames.append(pl.DataFrame({key: v for key, v in row.items() if v is not None}))
-    if frames:
-        replicates = pl.col("replicates").arr.to_list().list.eval(pl.element().fill_nan(None))
-        yield "_estimates", pl.concat(frames, how="diagonal_relaxed").with_columns(replicates)
+            rows.append(found | {"site": site, "metric": name, "is_main": name == main})
+            if site is not None or of.method not in ("patients", "sites"):
+                rows[-1]["influences"] = None  # No test reads them.
+            if site is not None:
+                rows[-1]["replicates"] = None
+    if rows:
+        names = dict.fromkeys(name for row in rows for name in row)
+        series = {name: _joined([row.get(name) for row in rows], len(complete)) for name in names}
+        frame = pl.DataFrame({"config_id": complete * len(rows), **series})
+        replicates = pl.col("replicates").list.eval(pl.element().fill_nan(None))
+        yield "_estimates", frame.with_columns(replicates)
+
+
+def _joined(columns: list[Any], configs: int) -> pl.Series:
+    """Join columns that are each one value for all configs, or a value or a list for each."""
+    if not (lists := [each for each in columns if np.ndim(each) == 2]):
+        cells = [cell for each in columns for cell in np.broadcast_to(each, configs).tolist()]
+        return pl.Series(cells, strict=False)
+    kind = pl.List(pl.Series(lists[0][0]).dtype)
+    return pl.concat(pl.Series([None] * configs if c is None else c).cast(kind) for c in columns)
 
 
 def standings_rows(standings: Standings, ids: dict[str, int]) -> Rows:

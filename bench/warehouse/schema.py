@@ -107,6 +107,7 @@ def _metric_inserts() -> Iterator[str]:
             (
                 outcome, m.name, position, m.title, m.short or None, m.reads, m.best, m.lowest,
                 m.highest, m.shown, headline.index(m.name) if m.name in headline else None,
+                *(m.tolerated or (None, None)),
             )
             for position, m in enumerate(metrics_of(outcome).values())
         ]  # fmt: skip

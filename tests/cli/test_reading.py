@@ -156,7 +156,7 @@ def test_compare_gives_the_stored_test_of_a_contrast(bench):
     where = ["--suite", "study", "--dataset", "lung"]
     (stated,) = [row for row in as_json(bench, "compare", *where) if row["family"] == "contrasts"]
     asked = as_json(bench, "compare", "logistic", "SMOTE+forest", *where)[0]
-    assert asked["test"] == "corrected_t" and asked["p_value"] == pytest.approx(stated["p_value"])
+    assert asked["test"] == "patients" and asked["p_value"] == pytest.approx(stated["p_value"])
     assert "paired t, uncorrected" in bench("compare", "logistic", "smote + forest", *where)
 
 

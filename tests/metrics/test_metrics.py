@@ -4,6 +4,8 @@ from functools import partial
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
+from scipy.special import logit
 from sklearn import metrics as sk
 
 from bench.metrics import ALL, BINARY, HEADLINE, METRICS, MULTICLASS, Sample, metrics_of
@@ -39,6 +41,31 @@ def matched_specificity(y, risks, sample_weight):
     return 1 - false_alarms[found >= 0.9].min()
 
 
+def calibration_slope(y, risks, sample_weight):
+    columns = sm.add_constant(logit(risks))
+    model = sm.GLM(y, columns, family=sm.families.Binomial(), freq_weights=sample_weight)
+    return model.fit(tol=1e-12).params[1]
+
+
+def ici(y, p, w):
+    def of_class(k):
+        risks = p[:, k]
+        *inner, last = knots = np.quantile(risks, [0.05, 0.35, 0.65, 0.95])
+        cubes = np.maximum(risks[:, None] - knots, 0) ** 3
+        # Harrell's form of the restricted cubic spline.
+        near, far = ((knot - knots[:2]) / (last - inner[-1]) for knot in (last, inner[-1]))
+        bends = cubes[:, :2] - cubes[:, [2]] * near + cubes[:, [3]] * far
+        curve = sm.WLS(y == k, sm.add_constant(np.column_stack([risks, bends])), w).fit().predict()
+        return np.average(abs(curve.clip(0, 1) - risks), weights=w)
+
+    return np.mean([of_class(k) for k in ([1] if p.shape[1] == 2 else range(p.shape[1]))])
+
+
+def scaled_brier(y, p, w):
+    prior = np.tile(np.bincount(y, w) / w.sum(), (len(y), 1))
+    return 1 - REFERENCES["brier"](y, p, w) / REFERENCES["brier"](y, prior, w)
+
+
 # Functions of the labels, the probabilities (rows by classes) and the rows' weights.
 REFERENCES = {
     "roc_auc": of_risks(partial(sk.roc_auc_score, multi_class="ovr")),
@@ -59,6 +86,10 @@ REFERENCES = {
     },
     "brier": of_risks(sk.brier_score_loss),
     "log_loss": of_risks(sk.log_loss),
+    "scaled_brier": scaled_brier,
+    "oe_ratio": lambda y, p, w: w @ y / (w @ p[:, 1]),
+    "calibration_slope": of_risks(calibration_slope),
+    "ici": ici,
     "calibration_bias": lambda y, p, w: np.average(p[:, 1] - y, weights=w),
 }
 CLASSES = {BINARY: 2, MULTICLASS: 3}
@@ -84,8 +115,8 @@ def test_a_metric_equals_its_reference_with_ties_and_weights(metric, classes, ro
     weights = np.column_stack([np.ones(rows), np.random.default_rng(0).poisson(1, rows)])
     found = metric.score(Sample(labels, outputs, weightings=weights))
     expected = [[REFERENCES[metric.name](labels, p, w) for w in weights.T] for p in outputs]
-    assert found == pytest.approx(np.array(expected), abs=1e-12)
-    assert metric.lowest <= found.min() <= found.max() <= (metric.highest or np.inf)
+    assert found == pytest.approx(np.array(expected), abs=1e-6 if metric.fits_curve else 1e-12)
+    assert metric.limits[0] <= found.min() <= found.max() <= metric.limits[1]
 
 
 @every_metric
@@ -97,7 +128,7 @@ def test_a_metric_reads_what_it_says_and_prefers_the_good_candidate(metric, clas
     other_values = metric.score(Sample(labels, outputs**2, calls))
     assert np.allclose(plain, other_calls) == metric.ignores_threshold
     assert np.allclose(plain, other_values) == (metric.reads != "values")
-    assert metric.shown == "nowhere" or metric.sign * (good - useless) > 0
+    assert not isinstance(metric.best, str) or metric.sign * (good - useless) > 0
 
 
 @every_metric
@@ -112,7 +143,7 @@ def test_trials_and_influence_agree_with_the_score(metric, classes):
             Sample(labels, outputs[1:], weightings=1 + 1e-6 * np.eye(len(labels)))
         )
         slopes = (nudged - metric.score(sample)) / 1e-6
-        assert metric.influence(sample) == pytest.approx(slopes, rel=0.05, abs=2e-4)
+        assert metric.influence(sample) == pytest.approx(slopes, abs=1e-4)
 
 
 def test_records_of_one_name_agree_and_each_outcome_has_one():

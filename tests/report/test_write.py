@@ -94,7 +94,8 @@ def test_the_leaderboard_equals_the_view_in_every_format(study, warehouse):
     ]
     for file in ("README.md", "index.html", "tables/lung--leaderboard.tex"):
         text = (study / file).read_text(encoding="utf-8")
-        assert all(f"{r.estimate:.3f} ({r.ci_low:.3f}–{r.ci_high:.3f})" in text for r in rows)
+        models = [row for row in rows if row.config != "baseline"]  # Its AUC has no interval.
+        assert all(f"{r.estimate:.3f} ({r.ci_low:.3f}–{r.ci_high:.3f})" in text for r in models)
 
 
 def test_table_one_equals_numpy(study):

@@ -10,6 +10,7 @@ from statsmodels.stats.multitest import multipletests
 
 from tests.warehouse.factory import (
     CONFIGS,
+    build,
     from_probabilities,
     make_board,
     make_table,
@@ -70,7 +71,7 @@ def expected(difference, error, distribution):
 def test_the_t_tests_equal_scipys(stock, study):
     a, b = (by_fold(study, "folds", name, sk.roc_auc_score) for name in ("logistic", "forest"))
     found = stated(stock, study, "folds", "forest")
-    assert [name for name, row in found.items() if row["is_default"]] == ["corrected_t"]
+    assert [name for name, row in found.items() if row["is_default"]] == ["patients"]
     error = np.sqrt((1 / 10 + 1 / 4) * np.var(a - b, ddof=1))
     assert expected(np.mean(a - b), error, stats.t(4)) == outcome(found["corrected_t"])
     plain = stats.ttest_rel(a, b)
@@ -145,7 +146,7 @@ def test_configs_of_two_runs_on_the_same_splits_can_be_compared(stock, study):
         assert row["p_value"] == pytest.approx(within[row["test"]]["p_value"])
     pairs = stock(study[0], "FROM pairwise_comparisons WHERE run_id = 1 AND dataset = 'folds'")
     [pair] = [row for row in pairs if {row["config_a"], row["config_b"]} == {"logistic", "forest"}]
-    assert (len(pairs), pair["p_value"]) == (15, pytest.approx(within["corrected_t"]["p_value"]))
+    assert (len(pairs), pair["p_value"]) == (15, pytest.approx(within["patients"]["p_value"]))
 
 
 @pytest.mark.parametrize(
@@ -161,12 +162,22 @@ def test_what_cannot_be_compared_is_refused(stock, study, arguments, cause):
         stock(study[0], f"SELECT p_value FROM compare(1, 'logistic', {arguments})")
 
 
-def test_a_resamplers_effect_is_paired_over_models_and_folds(stock, study):
+def test_a_resamplers_effect_on_one_model_is_the_default_test_of_the_pair(stock, tmp_path):
+    build(tmp_path / "w.duckdb", {"logistic": 0.9, "smote + logistic": 0.8})
+    [effect] = stock(tmp_path / "w.duckdb", "FROM resampler_effects WHERE metric = 'roc_auc'")
+    pair = "FROM compare(1, 'smote + logistic', 1, 'logistic') WHERE is_default"
+    [test] = stock(tmp_path / "w.duckdb", pair)
+    assert (effect["test"], effect["p_value"]) == ("patients", pytest.approx(test["p_value"], 1e-4))
+
+
+def test_a_resamplers_effect_is_paired_over_models_and_folds(stock, study, tmp_path):
     def matched_specificity(y, risks):
         false_alarms, found, _ = sk.roc_curve(y, risks, drop_intermediate=False)
         return 1 - false_alarms[found >= 0.9].min()
 
-    rows = stock(study[0], "FROM resampler_effects WHERE run_id = 1 AND dataset = 'folds'")
+    board, results = study[1]["folds"]
+    record(tmp_path / "w.duckdb", (board, results.values()), interval="corrected_t")
+    rows = stock(tmp_path / "w.duckdb", "FROM resampler_effects")
     found = {row["metric"]: row for row in rows}
     for metric, function in {
         "roc_auc": sk.roc_auc_score,
@@ -176,5 +187,5 @@ def test_a_resamplers_effect_is_paired_over_models_and_folds(stock, study):
         each = [by_fold(study, "folds", name, function) for name in CONFIGS]
         gaps = np.mean(each[2:], axis=0) - np.mean(each[:2], axis=0)
         error = np.sqrt((1 / 10 + 1 / 4) * np.var(gaps, ddof=1))
-        assert expected(gaps.mean(), error, stats.t(4)) == outcome(found[metric])
+        assert expected(gaps.mean(), error, stats.t(9)) == outcome(found[metric])
         assert (found[metric]["resampler"], found[metric]["pairs"]) == ("smote", 2)

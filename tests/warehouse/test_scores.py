@@ -8,10 +8,10 @@ from statsmodels.stats.meta_analysis import combine_effects
 from statsmodels.stats.proportion import proportion_confint
 
 from bench.decide.results import FoldResult
-from bench.metrics import METRICS, Sample
+from bench.metrics import BINARY, MULTICLASS, metrics_of
 from bench.stats import bootstrap
-from bench.stats.tested import Tested
 from tests.warehouse.factory import (
+    build,
     from_probabilities,
     make_board,
     make_part,
@@ -71,15 +71,75 @@ def folds_of(study, dataset):
     return [(board.table.outcome.y[fold.test.rows], fold.test) for fold in results[1].folds]
 
 
-def test_auc_is_the_fold_mean_with_the_corrected_t(stock, study):
-    aucs = [sk.roc_auc_score(y, test.outputs[:, 1]) for y, test in folds_of(study, "plain")]
-    error = np.sqrt((1 / 15 + 1 / 4) * np.var(aucs, ddof=1))
+def test_auc_is_the_fold_mean_with_the_widened_variance_of_its_patients(stock, study):
+    aucs, placements = [], np.zeros(200)
+    for y, test in folds_of(study, "plain"):
+        risks = test.outputs[:, 1]
+        wins = risks[y == 1, None] > risks[y == 0]
+        aucs.append(sk.roc_auc_score(y, risks))
+        placements[test.rows[y == 1]] += wins.mean(axis=1) / 3
+        placements[test.rows[y == 0]] += wins.mean(axis=0) / 3
+    y, auc = study[1]["plain"][0].table.outcome.y, np.mean(aucs)
+    variance = (1.75 - 0.25 / 3) * sum(stats.sem(placements[y == k]) ** 2 for k in (0, 1))
     found = scores(stock, study, "plain")["roc_auc"]
-    assert (found["estimate"], found["std_error"]) == pytest.approx((np.mean(aucs), error))
-    low, high = stats.t.interval(0.95, 4, auc := np.mean(aucs), error)
-    newcombe = (1 + 99 * ((1 - auc) / (2 - auc) + auc / (1 + auc))) / (50 * 150)
-    least = proportion_confint(auc / newcombe, 1 / newcombe, method="wilson")
-    assert (min(low, least[0]), max(high, least[1])) == interval(found)
+    assert (found["estimate"], found["std_error"]) == pytest.approx((auc, variance**0.5))
+    size, alpha = auc * (1 - auc) / variance, 2 * stats.norm.sf(stats.t.ppf(0.975, 49))
+    assert proportion_confint(auc * size, size, alpha, "wilson") == interval(found)
+
+
+def test_the_corrected_t_is_the_textbooks_when_asked_for(stock, tmp_path):
+    build(tmp_path / "w.duckdb", repeats=2, interval="corrected_t")
+    where = "WHERE config = 'logistic' AND metric = 'roc_auc'"
+    aucs = [row["value"] for row in stock(tmp_path / "w.duckdb", f"FROM fold_metrics {where}")]
+    [found] = stock(tmp_path / "w.duckdb", f"FROM scores {where}")
+    error = np.sqrt((1 / 10 + 1 / 4) * np.var(aucs, ddof=1))
+    assert stats.t.interval(0.95, 9, np.mean(aucs), error) == interval(found)
+    tests = stock(tmp_path / "w.duckdb", "SELECT DISTINCT test FROM comparisons WHERE is_default")
+    assert [found["method"], *(row["test"] for row in tests)] == ["corrected_t"] * 2
+
+
+def test_the_baselines_auc_has_no_interval(stock, study):
+    found = scores(stock, study, "plain", "baseline")["roc_auc"]
+    assert (found["ci_low"], found["ci_high"], found["method"]) == (0.5, 0.5, "exact")
+
+
+def test_f1_follows_from_the_precision_and_sensitivity_beside_it(stock, study):
+    found = {name: row["estimate"] for name, row in scores(stock, study, "plain").items()}
+    assert found["f1"] == pytest.approx(stats.hmean([found["precision"], found["sensitivity"]]))
+
+
+def test_small_folds_do_not_raise_the_average_precision_of_noise(stock, tmp_path):
+    board = make_board(make_table(rows=300, share=0.12), folds=10)
+    noise = np.random.default_rng(0).random((60, 300))
+    results = [from_probabilities(board, str(i), each) for i, each in enumerate(noise)]
+    results += [from_probabilities(board, "perfect", board.table.outcome.y), *simulate(board, {})]
+    record(tmp_path / "w.duckdb", (board, results))
+    rows = stock(tmp_path / "w.duckdb", "FROM leaderboard")
+    found = {row["config"]: row["average_precision"] for row in rows}
+    assert (found.pop("perfect"), found.pop("baseline")) == pytest.approx((1, 0.12))
+    assert np.mean(list(found.values())) == pytest.approx(0.12, abs=0.015)
+
+
+def test_repeated_holdouts_use_all_their_patients(stock, tmp_path):
+    table = make_table(rows=400)
+    risks = np.random.default_rng(0).random(400) * 0.7 + 0.25 * table.outcome.y
+    boards = [make_board(table, kind, repeats=50, validation=kind) for kind in ("holdout", "kfold")]
+    record(tmp_path / "w.duckdb", *((b, [from_probabilities(b, "model", risks)]) for b in boards))
+    for metric in ("roc_auc", "brier", "sensitivity"):
+        query = f"SELECT ci_high - ci_low AS width FROM scores WHERE metric = '{metric}'"
+        one, other = (row["width"] for row in stock(tmp_path / "w.duckdb", query))
+        assert one == pytest.approx(other, rel=0.15)
+
+
+def test_calibration_is_scored_on_all_folds_risks(stock, study):
+    y = np.concatenate([y for y, _ in folds_of(study, "plain")])
+    risks = np.concatenate([test.outputs[:, 1] for _, test in folds_of(study, "plain")])
+    found = scores(stock, study, "plain")
+    [fit] = stock(study[0], "FROM calibration_fits WHERE dataset = 'plain' AND config = 'logistic'")
+    assert found["calibration_slope"]["estimate"] == pytest.approx(fit["slope"])
+    assert found["oe_ratio"]["estimate"] == pytest.approx(y.sum() / risks.sum())
+    assert found["scaled_brier"]["estimate"] == pytest.approx(sk.r2_score(y, risks))
+    assert scores(stock, study, "plain", "baseline")["calibration_slope"]["estimate"] is None
 
 
 def test_a_proportion_averages_its_counts_over_repeats(stock, study):
@@ -100,10 +160,11 @@ def test_every_interval_has_width_holds_its_estimate_and_stays_in_range(stock, s
         if row["estimate"] is None:
             assert row["ci_low"] is row["ci_high"] is None
             continue
-        lowest = -1 if row["metric"] == "mcc" else 0
-        highest = {"log_loss": np.inf, "brier": 1 + (row["dataset"] == "three")}
-        assert lowest <= row["ci_low"] <= row["estimate"] <= row["ci_high"], row
-        assert row["ci_low"] + 0.005 < row["ci_high"] <= highest.get(row["metric"], 1), row
+        metric = metrics_of(MULTICLASS if row["dataset"] == "three" else BINARY)[row["metric"]]
+        lowest, highest = metric.limits
+        assert lowest <= row["ci_low"] <= row["estimate"] <= row["ci_high"] <= highest, row
+        if metric.floor and row["method"] != "exact":
+            assert row["ci_low"] + 0.005 < row["ci_high"], row
 
 
 def test_a_single_test_set_gets_delong_and_a_bootstrap(stock, study):
@@ -115,6 +176,17 @@ def test_a_single_test_set_gets_delong_and_a_bootstrap(stock, study):
     assert (found["roc_auc"]["method"], found["brier"]["method"]) == ("delong", "bootstrap")
     assert found["roc_auc"]["std_error"] == pytest.approx(np.sqrt(variance))
     assert found["brier"]["std_error"] == pytest.approx(stats.sem((risks - y) ** 2), rel=0.12)
+    for row in (found["roc_auc"], found["brier"]):
+        assert stats.norm.interval(0.95, row["estimate"], row["std_error"]) == interval(row)
+
+
+def test_a_perfect_score_on_a_single_test_set_gets_a_floor_and_says_so(stock, tmp_path):
+    board = make_board(make_table(rows=500), "holdout")
+    perfect = from_probabilities(board, "perfect", board.table.outcome.y)
+    record(tmp_path / "w.duckdb", (board, [perfect]))
+    [found] = stock(tmp_path / "w.duckdb", "FROM scores WHERE metric = 'roc_auc'")
+    assert found["method"] == "delong_wilson"
+    assert proportion_confint(75, 75, method="wilson") == interval(found)
 
 
 def test_copies_of_a_patient_do_not_narrow_an_interval(stock, study):
@@ -183,12 +255,14 @@ def test_the_summary_of_unlike_sites_equals_statsmodels(stock, tmp_path):
     assert overall["ci_high"] - overall["ci_low"] > 0.3  # As if sites were alike, it is 0.09.
 
 
-def test_a_thinned_bootstrap_spreads_as_that_of_all_rows():
-    rng = np.random.default_rng(0)
-    rows = np.arange(20 * bootstrap.MOST_ROWS_A_CLASS)
-    labels = (rng.random(len(rows)) < 0.02).astype(int)
-    risks = rng.random(len(rows)) * 0.5
-    probabilities = np.column_stack([1 - risks, risks])[None]
-    part = Tested(0, rows, rows, Sample(labels, probabilities))
-    moves = bootstrap.Bootstrap(labels, rows).replicates(part, METRICS)["brier"]
-    assert moves.std() == pytest.approx(stats.sem((risks - labels) ** 2), rel=0.12)
+def test_a_thinned_bootstrap_and_shared_influences_spread_as_all_rows_would(stock, tmp_path):
+    table = make_table(rows=10 * bootstrap.MOST_ROWS_A_CLASS, share=0.02)
+    board, y = make_board(table, folds=2), table.outcome.y
+    risks = np.random.default_rng(0).random((2, len(y))) * 0.5
+    results = [from_probabilities(board, *each) for each in zip("ab", risks, strict=True)]
+    record(tmp_path / "w.duckdb", (board, results))
+    [brier] = stock(tmp_path / "w.duckdb", "FROM scores WHERE metric = 'brier' AND config = 'a'")
+    assert brier["std_error"] == pytest.approx(1.5**0.5 * stats.sem((risks[0] - y) ** 2), rel=0.15)
+    tests = stock(tmp_path / "w.duckdb", "FROM compare(1, 'a', 1, 'b')")
+    errors = {row["test"]: row["std_error"] for row in tests}
+    assert errors["patients"] == pytest.approx(1.5**0.5 * errors["delong"], rel=0.1)

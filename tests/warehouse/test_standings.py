@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -60,7 +62,63 @@ def test_the_corrected_estimate_agrees_with_a_plain_bootstrap(tmp_path):
         best = max(results, key=lambda result, counts=counts: mean_auc(result, counts))
         left_out.append(mean_auc(best, counts == 0))
     [winner] = ask("installed", tmp_path / "w.duckdb", "FROM winners")
-    assert winner["corrected_estimate"] == pytest.approx(np.mean(left_out), abs=0.012)
+    # The plain bootstrap lacks the widening.
+    optimism = 1.5**0.5 * (winner["estimate"] - np.mean(left_out))
+    assert winner["optimism"] == pytest.approx(optimism, abs=0.012)
+
+
+@pytest.mark.parametrize("metric", ["f1", "average_precision"])
+def test_the_correction_changes_nothing_when_there_is_one_candidate(tmp_path, metric):
+    build(tmp_path / "w.duckdb", {"only": 0.7}, metric=metric)
+    [row] = ask("installed", tmp_path / "w.duckdb", "FROM winners")
+    corrected = row["corrected_estimate"], row["corrected_low"], row["corrected_high"]
+    assert (row["config"], *corrected) == ("only", row["estimate"], row["ci_low"], row["ci_high"])
+
+
+def test_thresholds_are_one_candidate_only_under_a_metric_that_ignores_them(tmp_path):
+    path, board = tmp_path / "w.duckdb", make_board(make_table())
+    plain = list(simulate(board, {"a": 0.72, "b": 0.7}))
+    cut = [replace(r, name=f"{r.name} cut", axes=r.axes | {"threshold": "cut"}) for r in plain[1:]]
+    record(path, (board, plain))
+    record(path, (board, plain + cut))
+    record(path, (board, plain + cut), metric="f1")
+    for query in (
+        "SELECT configs, others_tied, round(corrected_estimate, 6) FROM winners WHERE run_id = ",
+        "SELECT DISTINCT rank, chance_best, tied_with_best FROM leaderboard WHERE run_id = ",
+        "SELECT DISTINCT family_size, p_holm::FLOAT FROM comparisons "
+        "WHERE is_default AND run_id = ",
+    ):
+        alone, with_cuts = (ask("installed", path, f"{query}{run} ORDER BY ALL") for run in (1, 2))
+        assert alone == with_cuts
+    assert ask("installed", path, "FROM winners WHERE run_id = 3")[0]["configs"] == 5
+
+
+@pytest.mark.parametrize("kind", ["kfold", "holdout", "sites"])
+def test_intervals_tests_and_marks_do_not_contradict_each_other(tmp_path, kind):
+    studies = []
+    for seed in range(24):
+        rows, share = [(60, 0.05), (100, 0.15), (400, 0.25)][seed % 3]
+        board = make_board(make_table(str(seed), rows, share, sites=4, seed=seed), kind, folds=3)
+        aucs = {"a": 0.6 + 0.015 * seed, "b": 0.62}
+        studies.append((board, simulate(board, aucs, seed)))
+    record(tmp_path / "w.duckdb", *studies, contrasts=[{"a": "a", "b": "b"}])
+    rows = ask(
+        "installed",
+        tmp_path / "w.duckdb",
+        """SELECT config_b, p_value < 0.05 AS differs, l.ci_low > 0.5 OR l.ci_high < 0.5 AS clear,
+            c.ci_low > 0 OR c.ci_high < 0 AS gap_is_clear, l.beats_baseline,
+            l.rank = 1 AND NOT other.tied_with_best AS beats_other
+        FROM comparisons c JOIN leaderboard l ON (l.dataset, l.config) = (c.dataset, config_a)
+        JOIN leaderboard other ON (other.dataset, other.config) = (c.dataset, config_b)
+        WHERE is_default AND p_value IS NOT NULL""",
+    )
+    assert {row["differs"] for row in rows} == {True, False}
+    for row in rows:
+        assert row["differs"] == row["gap_is_clear"]
+        if row["config_b"] == "baseline":
+            assert row["clear"] == row["differs"] >= row["beats_baseline"]
+        else:
+            assert row["differs"] >= row["beats_other"]
 
 
 def test_results_do_not_depend_on_the_batches_or_the_memo(tmp_path, monkeypatch):

@@ -44,12 +44,12 @@ def execute(args: Namespace) -> int:
     with read(args.warehouse) as connection:
         boards = options.boards(connection, args)
         results = _pairs(boards, args) if args.a else [(each, _stated(each)) for each in boards]
-    if args.format in EXACT_FORMATS:
-        options.print_table(tabular([row for _, rows in results for row in rows]), args.format)
-    else:
+        if args.format in EXACT_FORMATS:
+            options.print_table(tabular([row for _, rows in results for row in rows]), args.format)
+            return 0
         describe = _pair_items if args.a else _stated_items
-        items = [item for board, rows in results for item in [_title(board), *describe(rows)]]
-        print_items([*items, [CAVEAT] if args.a else []], args.format)
+        items = [item for b, rows in results for item in [_title(b), *describe(b, rows)]]
+    print_items([*items, [CAVEAT] if args.a else []], args.format)
     return 0
 
 
@@ -63,7 +63,7 @@ def _stated(board: StoredBoard) -> list[Row]:
 
 
 def _pairs(boards: list[StoredBoard], args: Namespace) -> list[tuple[StoredBoard, list[Row]]]:
-    """Boards on which the pair cannot be compared are passed over, unless all are."""
+    """Compare the pair on each board that allows it. Refuse when none does."""
     results, refusals = [], []
     for board in boards:
         try:
@@ -106,7 +106,7 @@ def _title(board: StoredBoard) -> list[str]:
     return [board.title, verdict.leak_warning(board) if board.leaky else ""]
 
 
-def _pair_items(rows: list[Row]) -> Iterator[Item]:
+def _pair_items(board: StoredBoard, rows: list[Row]) -> Iterator[Item]:
     if not rows:
         yield ["The metric is undefined for these configs."]
         return
@@ -135,9 +135,10 @@ def _conclusion(row: Row, a: str, b: str) -> str:
     return f"By the default test, {a if row.difference > 0 else b} has the higher value."
 
 
-def _stated_items(rows: list[Row]) -> Iterator[Item]:
+def _stated_items(board: StoredBoard, rows: list[Row]) -> Iterator[Item]:
     if not rows:
         yield ["No two configs have results."]
     for family, part in grouped(rows, "family").items():
         yield [verdict.family(family, part)]
         yield displayed(part, standings.family_columns(family, part))
+    yield verdict.missing_contrasts(board)

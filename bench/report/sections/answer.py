@@ -36,12 +36,14 @@ def _finding(board: StoredBoard) -> Paragraph:
         verdict.ties(winner),
         verdict.baseline(winner),
         verdict.no_gain(winner),
+        verdict.risks_off(board),
+        verdict.isotonic_ties(board),
         f"{counted(failed, 'config')} failed and got no rank." if failed else "",
     )
 
 
 def _doubts(boards: list[StoredBoard]) -> Iterator[str]:
-    """A variant of a data set repeats its findings, and those are given once."""
+    """Yield the findings that cast doubt, once each although variants repeat them."""
     told: set[str] = set()
     for board in {board.dataset: board for board in boards}.values():
         new = [row.message for row in findings(board, "casts_doubt") if row.message not in told]

@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 
 from bench.errors import counted
-from bench.privacy import FEWEST_PATIENTS, PATIENTS
+from bench.privacy import FEWEST_FOR_QUARTILES, FEWEST_PATIENTS, PATIENTS
 from bench.report import standings, wording
-from bench.report.context import BEST_FEW, SectionContext
+from bench.report.context import BEST_FEW, SectionContext, needs
 from bench.report.document.blocks import Block, Paragraph
 from bench.report.document.text import listed
 from bench.report.figures import curves, distributions, grids, intervals
+from bench.report.figures.curves import RISK_BINS
 from bench.report.rows import Columns, Row, Rows, among, cell, fetch, grouped, values
 from bench.report.standings import limits_cell
 from bench.report.withheld import Withheld
+from bench.warehouse.schema import literal
 
-RISK_BINS = 20
 MOST_NAMES_DRAWN = 40
 OBSERVED = "patients, positives, mean_probability, observed, ci_low, ci_high"
 
@@ -27,6 +28,7 @@ GROUP BY subgroup HAVING {PATIENTS} < {FEWEST_PATIENTS}
 """
 
 
+@needs("classes")
 def discrimination(context: SectionContext) -> Iterator[Block]:
     averaged = (
         ", averaged over folds"
@@ -73,9 +75,8 @@ def _thresholds(context: SectionContext) -> Iterator[Block]:
     yield from context.listing("thresholds", caption, rows, {"Config": cell("config"), **shown})
 
 
+@needs("positive")
 def risk(context: SectionContext) -> Iterator[Block]:
-    if not context.board.binary:
-        return
     if context.in_full:
         yield from _risk_figures(context)
     for close_up in context.close_ups:
@@ -86,23 +87,35 @@ def risk(context: SectionContext) -> Iterator[Block]:
 
 
 def _fewest_a_repeat(context: SectionContext) -> float:
-    """Counts are means over repeats, and each repeat of a holdout tests other rows."""
+    """Return the least mean count to show. Each repeat of a holdout tests other rows."""
     design = context.board.design
     return float(FEWEST_PATIENTS / min(design.repeats, 1 / (design.test_share or 1)))
 
 
 def _risk_figures(context: SectionContext) -> Iterator[Block]:
-    enough = f"patients >= {_fewest_a_repeat(context)}"
-    rows = context.of(
-        context.curves[:BEST_FEW], "calibration_bins", OBSERVED, enough, "ORDER BY bin"
-    )
-    caption = "Calibration in ten bins, with 95% intervals. "
-    caption += f"Bins of under {FEWEST_PATIENTS} rows are left out."
-    yield from context.picture("calibration", caption, curves.calibration, rows)
+    yield from _calibration_curves(context)
 
     rows = context.curve(context.curves, "decision_curves", "cutoff", "net_benefit, treat_all")
     caption = "Decision curves. A config is of use where it is above treating all and none."
     yield from context.picture("decision-curves", caption, curves.decision, rows)
+
+
+def _calibration_curves(context: SectionContext) -> list[Block]:
+    board = context.board
+    rows = context.of(
+        context.curves[:BEST_FEW],
+        "predictions",
+        f"round(probability, 3) AS risk, actual = {literal(board.data.positive)} AS positive, "
+        "count(*) AS tests",
+        then="GROUP BY ALL ORDER BY risk, positive",
+    )
+    [tested] = board.rows("splits JOIN cohort USING (run_id, dataset, row_id)", f"{PATIENTS} AS n")
+    caption = (
+        "Observed against predicted risk, smoothed by a spline, with 95% bands. Below are the "
+        f"predicted risks. Bars and ends of under {FEWEST_PATIENTS} patients are left out."
+    )
+    enough = tested.n >= FEWEST_FOR_QUARTILES
+    return context.picture("calibration", caption, curves.calibration, rows * enough, tested.n)
 
 
 def _risk_by_outcome(context: SectionContext) -> list[Block]:
@@ -181,19 +194,17 @@ def subgroups(context: SectionContext) -> Iterator[Block]:
 
 
 def _subgroups(context: SectionContext) -> Iterator[Block]:
-    metrics = (
-        ["roc_auc", "sensitivity", "specificity", "accuracy"]
-        if context.board.binary
-        else ["accuracy"]
-    )
     names = "subgroup, patients, positives, metric, estimate, ci_low, ci_high"
     rows = context.of(
         context.subject,
         "subgroup_scores",
         names,
-        among("metric", metrics),
+        among("metric", context.board.headline),
         "ORDER BY subgroup, metric",
     )
+    found = grouped(rows, "metric")
+    metrics = [*standings.interval_metrics(context.board), *context.board.headline]
+    metrics = [metric for metric in dict.fromkeys(metrics) if metric in found]
     config = f"{context.board.condition} AND {among('config', context.subject)}"
     few = fetch(context.board.connection, _FEW_PATIENTS.format(config=config))
     small = {row.subgroup for row in rows if row.patients < FEWEST_PATIENTS}
@@ -242,7 +253,7 @@ def sites(context: SectionContext) -> Iterator[Block]:
 
 
 def _panels(rows: Rows, key: str, metrics: list[str]) -> list[Row]:
-    """Empty when there are more names than a figure can hold."""
+    """Return rows for panels, or none when there are more names than a figure can hold."""
     if len(grouped(rows, key)) > MOST_NAMES_DRAWN:
         return []
     return [

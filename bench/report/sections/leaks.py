@@ -20,7 +20,7 @@ def leak_audit(boards: list[StoredBoard]) -> Iterator[Block]:
 
 
 def _twins(rows: list[Row]) -> list[Row]:
-    """Each config once, in the pair that differs only in when the resampler was applied."""
+    """Return each config once, in the pair that differs only in when the resampler was applied."""
     moved = [row for row in rows if row.config != row.honest_config]
     paired = {*values(moved, "config"), *values(moved, "honest_config")}
     return moved + [row for row in rows if row.config not in paired]

@@ -1,5 +1,6 @@
 """A Methods paragraph, written from what the run stored."""
 
+import re
 from collections.abc import Iterator
 
 from bench.errors import counted
@@ -24,9 +25,14 @@ AXES = {
 INTERVALS = {
     "clopper_pearson": "Clopper and Pearson's method for proportions",
     "clopper_pearson_grouped": "Clopper and Pearson's method, widened, for clustered proportions",
-    "corrected_t": "Nadeau and Bengio's corrected t for means over folds",
+    "patients": "each patient's influence on the other metrics, with the variance widened for the "
+    "training rows that folds share",
+    "sites": "the spread between sites, and half the variance between patients, for other metrics",
+    "corrected_t": "Nadeau and Bengio's corrected t over folds",
     "delong": "DeLong's variance for the AUC of a test set",
     "bootstrap": "a bootstrap of the patients for the other metrics of a test set",
+    "sandwich": "the sandwich variance for the calibration slope of a test set",
+    "wilson": "Wilson's interval as a floor where patients or errors were few",
 }
 EXPLAINERS = {
     "shap": "SHAP values",
@@ -60,7 +66,7 @@ def _data(board: StoredBoard) -> Iterator[str]:
         f"{count:,} in class {name}"
         for name, count in zip(data.classes, data.class_counts, strict=True)
     ]
-    positive = f"; {data.positive} was the positive class" if board.binary else ""
+    positive = f"; {data.positive} was the positive class" if data.positive is not None else ""
     yield (
         f"The data set {data.dataset}{f' ({origin})' if origin else ''} had "
         f"{counted(data.n_rows, 'row')} and {counted(data.n_features, 'feature')}. "
@@ -130,7 +136,7 @@ def _configs(boards: list[StoredBoard]) -> Iterator[str]:
         )
         leaks = ", apart from the declared leak" * any(board.leaky for board in boards)
         yield f"Every step was fitted on training rows only{leaks}."
-    if any(board.binary for board in boards) and "default" in values(rows, "threshold"):
+    if any(b.data.positive is not None for b in boards) and "default" in values(rows, "threshold"):
         yield "By default a row was called positive when its probability was above 0.5."
     winners = [board.winner.config for board in boards if board.winner and not board.leaky]
     for name in dict.fromkeys(winners):
@@ -141,11 +147,20 @@ def _configs(boards: list[StoredBoard]) -> Iterator[str]:
 def _statistics(run: Row, boards: list[StoredBoard]) -> Iterator[str]:
     yield (
         f"Configs were ranked by {wording.metric_name(run.metric)}. Proportions are from counts "
-        "summed over folds and averaged over any repeats; other metrics are means over folds."
+        "summed over folds and averaged over any repeats."
     )
-    if not all(board.binary for board in boards):
+    used = set(values(_each(boards, "scores", "DISTINCT method"), "method")) - {"exact"}
+    if any(board.rows("scores", "1", "metric = 'ici'", "LIMIT 1") for board in boards):
+        yield (
+            "So are the other metrics of counts, and calibration is from all folds' risks. AUC, "
+            "average precision and the losses are means over folds; where there are several, "
+            "average precision is corrected for what a small fold scores by chance."
+        )
+    else:  # A run of format 1.
+        yield "Other metrics are means over folds."
+    if any(board.data.positive is None for board in boards):
         yield "With more than two classes, a metric is the mean over each class against the rest."
-    used = set(values(_each(boards, "scores", "DISTINCT method"), "method"))
+    used = {part for method in used for part in re.split("_(?=wilson)", method)}
     phrases = [phrase for method, phrase in INTERVALS.items() if method in used]
     if phrases := phrases + sorted(used - INTERVALS.keys()):
         yield f"The 95% intervals used {'; '.join(phrases)}."
@@ -153,10 +168,7 @@ def _statistics(run: Row, boards: list[StoredBoard]) -> Iterator[str]:
         names = listed([wording.name_of_test(test) for test in tests])
         yield f"Differences were tested ({names}) with Holm's adjustment in each stated family."
     if any(board.winner for board in boards):
-        yield (
-            "A simultaneous bootstrap of the patients marked the configs that cannot be told from "
-            "the best."
-        )
+        yield "Hsu's simultaneous comparisons marked the configs that cannot be told from the best."
     if any(board.winner and not board.winner.preselected for board in boards):
         yield "A score that was picked on test rows was corrected for that choice (BBC-CV)."
     explained = values(

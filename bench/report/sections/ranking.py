@@ -105,6 +105,7 @@ def comparisons(context: SectionContext) -> Iterator[Block]:
         "those that papers often report. Holm's adjustment is within each test."
     )
     yield from context.listing("contrasts", caption, contrasts, columns, contrasts)
+    yield from map(Paragraph, verdict.missing_contrasts(context.board))
 
     places = {row.config: place for place, row in enumerate(context.board.leaderboard)}
     rows = context.board.rows("comparisons", where=f"family = '{BASELINE}' AND is_default")

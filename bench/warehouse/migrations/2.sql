@@ -2,6 +2,15 @@
 ALTER TABLE _folds ADD COLUMN left_out BIGINT;
 ALTER TABLE _standings ADD COLUMN development_estimate DOUBLE;
 ALTER TABLE _standings ADD COLUMN preselected BOOLEAN;
+ALTER TABLE _standings ADD COLUMN duplicate BOOLEAN;
+ALTER TABLE _estimates ADD COLUMN influences FLOAT[];
+ALTER TABLE _boards ADD COLUMN method VARCHAR;
+ALTER TABLE _boards ADD COLUMN widening DOUBLE;
+ALTER TABLE _boards ADD COLUMN method_df INTEGER;
+ALTER TABLE _boards ADD COLUMN reach DOUBLE;
+ALTER TABLE _stated_evidence ADD COLUMN exact_low DOUBLE;
+ALTER TABLE _stated_evidence ADD COLUMN exact_high DOUBLE;
+ALTER TABLE _stated_evidence ADD COLUMN duplicate BOOLEAN;
 
 -- Format 1 did not record which tables, views and macros are ours.
 ALTER TABLE _warehouse ADD COLUMN installed VARCHAR[];

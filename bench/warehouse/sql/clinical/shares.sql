@@ -3,22 +3,22 @@
 CREATE MACRO _shares(table_of_trials) AS TABLE
 WITH of_unit AS (
     SELECT
-        cell, repeats, clustered, repeat, unit, count(*) FILTER (success)::DOUBLE AS hits,
+        cell, repeats, reach, clustered, repeat, unit, count(*) FILTER (success)::DOUBLE AS hits,
         count(*)::DOUBLE AS tries, sum(probability) AS risk
     FROM query_table(table_of_trials)
-    GROUP BY cell, repeats, clustered, repeat, unit
+    GROUP BY cell, repeats, reach, clustered, repeat, unit
 ), of_repeat AS (
     SELECT
-        cell, repeats, clustered, count(*) AS units, sum(hits) AS all_hits, sum(tries) AS all_tries,
+        cell, repeats, reach, clustered, count(*) AS units, sum(hits) AS all_hits, sum(tries) AS all_tries,
         sum(risk) AS all_risk, all_hits / all_tries AS share,
         sum(hits * hits) - 2 * share * sum(hits * tries) + share * share * sum(tries * tries)
             AS between_units,
         sum(tries * tries) / all_tries AS worst
     FROM of_unit
-    GROUP BY cell, repeats, clustered, repeat
+    GROUP BY cell, repeats, reach, clustered, repeat
 ), of_cell AS (
     SELECT
-        cell, clustered, sum(all_hits) / repeats AS successes, sum(all_tries) / repeats AS trials,
+        cell, reach, clustered, sum(all_hits) / repeats AS successes, sum(all_tries) / repeats AS trials,
         sum(all_risk) / sum(all_tries) AS mean_probability,
         greatest(floor(sum(units) / repeats) - 1, 1) AS df,
         -- One more error is counted, of the worst kind, since few say little of how they cluster.
@@ -27,11 +27,11 @@ WITH of_unit AS (
                 / (all_tries * share * (1 - share) + worst)
         )) END) AS design_effect
     FROM of_repeat
-    GROUP BY cell, repeats, clustered
+    GROUP BY cell, repeats, reach, clustered
 ), sized AS (
     SELECT
         of_cell.*, successes / trials AS estimate,
-        trials * CASE WHEN clustered THEN pow(_z() / q.t, 2) / design_effect ELSE 1 END AS size
+        trials * reach * CASE WHEN clustered THEN pow(_z() / q.t, 2) / design_effect ELSE 1 END AS size
     FROM of_cell JOIN _t_quantiles q ON q.df = _tabled(of_cell.df)
 )
 SELECT

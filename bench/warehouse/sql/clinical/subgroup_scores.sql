@@ -38,7 +38,7 @@ LATERAL (
         FROM _shares('tried') s
         UNION ALL BY NAME
         SELECT a.* EXCLUDE (cell), cell AS subgroup, 'roc_auc' AS metric
-        FROM _aucs('ranked', design.folds, design.test_to_train, design.df, design.grouped) a
+        FROM _aucs('ranked', design, k.config = 'baseline') a
     )
     SELECT
         subgroup, definition, coalesce(max(trials) OVER in_subgroup, 0) AS patients,

@@ -11,7 +11,7 @@ WHERE c.status = 'complete' AND d.positive IS NOT NULL;
 CREATE MACRO _tested(of_run, of_config) AS TABLE
 SELECT
     p.repeat, p.fold, p.row_id, p.actual = 1 AS positive, p.predicted = 1 AS called,
-    p.actual = p.predicted AS correct, p.probability, b.repeats,
+    p.actual = p.predicted AS correct, p.probability, b.repeats, coalesce(b.reach, 1) AS reach,
     coalesce(r.group_id, p.row_id) AS patient, b.grouped OR b.kind = 'sites' AS clustered,
     CASE WHEN b.kind = 'sites' THEN p.fold ELSE patient END AS unit
 FROM _predictions p

@@ -1,5 +1,21 @@
--- Every estimate with its 95% interval. An interval from a standard error is widened to hold the
--- Wilson interval that the class counts allow, which keeps it honest near the ceiling.
+-- A limit of the 95% interval of an estimate that is no proportion: the lower one at side -1, and
+-- the upper at 1. With a size it is Wilson's, which the textbook's methods only use as a floor.
+-- Runs of format 1 have that floor, at the normal quantile, under every method.
+CREATE MACRO _limit(estimate, std_error, size, t, method, lowest, highest, side) AS CASE
+    WHEN method = 'exact' OR estimate IS NULL THEN estimate
+    -- A ratio is symmetric on the scale of logarithms.
+    WHEN size IS NULL AND lowest = 0 AND highest IS NULL AND estimate > 0 AND method IN ('patients', 'sites')
+    THEN estimate * exp(least(side * t * std_error / estimate, 700))
+    ELSE _within(side * greatest(
+        side * estimate,
+        CASE WHEN size IS NULL OR method NOT IN ('patients', 'sites') THEN side * estimate + t * std_error END,
+        side * _from_share(_wilson(_to_share(estimate, lowest, highest), size, side * CASE
+            WHEN method IN ('corrected_t', 'delong', 'bootstrap') THEN _z() ELSE t
+        END), lowest, highest)
+    ), lowest, highest)
+END;
+
+-- Every estimate with its 95% interval.
 -- site: The fold of one site, or NULL for all folds together.
 -- effective_size: How many independent trials the estimate is worth.
 -- lowest: The least value that the metric can take.
@@ -8,8 +24,7 @@ CREATE VIEW _intervals AS
 WITH sized AS (
     SELECT
         e.*,
-        coalesce(q.t, _z()) * e.std_error AS margin,
-        _to_share(e.estimate, e.lowest, e.highest) AS share,
+        coalesce(q.t, _z()) AS t,
         -- Few groups leave the design effect uncertain (Korn and Graubard).
         e.effective_size * CASE
             WHEN e.trials IS NOT NULL AND e.df IS NOT NULL THEN pow(_z() / q.t, 2) ELSE 1
@@ -22,15 +37,11 @@ SELECT
     run_id, config_id, site, metric, estimate,
     CASE
         WHEN trials IS NOT NULL THEN clopper_pearson_low(estimate * size, size, 0.95)
-        WHEN estimate IS NOT NULL THEN greatest(lowest, least(
-            estimate, estimate - margin, _from_share(_wilson(share, size, -_z()), lowest, highest)
-        ))
+        ELSE _limit(estimate, std_error, size, t, method, lowest, highest, -1)
     END AS ci_low,
     CASE
         WHEN trials IS NOT NULL THEN clopper_pearson_high(estimate * size, size, 0.95)
-        WHEN estimate IS NOT NULL THEN least(highest, greatest(
-            estimate, estimate + margin, _from_share(_wilson(share, size, _z()), lowest, highest)
-        ))
+        ELSE _limit(estimate, std_error, size, t, method, lowest, highest, 1)
     END AS ci_high,
     method, successes, trials, std_error, effective_size, lowest, highest, is_main
 FROM sized;

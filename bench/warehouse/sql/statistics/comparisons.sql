@@ -14,8 +14,26 @@ stated_pairs AS (
     JOIN _configs a ON a.config = s.config_a
     JOIN _configs b ON b.config = s.config_b AND b.board_id = a.board_id
     WHERE a.run_id = this_run AND b.run_id = this_run AND a.status = 'complete' AND b.status = 'complete'
+),
+alike AS (
+    SELECT board_id, config_id, min(config_id) OVER (
+        PARTITION BY board_id, imputer, outliers, scaler, selector, resampler, model, calibration
+    ) AS first
+    FROM _configs
+    WHERE run_id = this_run
 )
-SELECT run_a AS run_id, * EXCLUDE (run_a, run_b) FROM _evidence('stated_pairs');
+SELECT
+    run_a AS run_id, e.* EXCLUDE (run_a, run_b),
+    -- Under a metric that ignores thresholds, configs that differ only in theirs are one.
+    CASE WHEN board.method IS NOT NULL THEN
+        e.metric IN (SELECT metric FROM _metrics WHERE reads <> 'calls') AND row_number() OVER (
+            PARTITION BY e.family, e.metric, e.test, e.is_default, a.first, b.first ORDER BY id_a, id_b
+        ) > 1
+    END AS duplicate
+FROM _evidence('stated_pairs') e
+JOIN alike a ON a.config_id = e.id_a
+JOIN alike b ON b.config_id = e.id_b
+JOIN _boards board ON board.run_id = this_run AND board.board_id = a.board_id;
 
 -- One row for each test of a stated pair: each config against the baseline, and the suite's
 -- contrasts. Holm's adjustment is within a board, a family and a test; the default tests count as
@@ -26,8 +44,12 @@ WITH ordered AS (
     SELECT
         c.*, a.board_id, a.config AS config_a, b.config AS config_b,
         CASE WHEN c.is_default THEN 'default' ELSE c.test END AS together,
-        count(c.p_value) OVER family AS family_size,
-        rank() OVER (family ORDER BY c.p_value NULLS LAST) AS step
+        count(c.p_value) FILTER (c.duplicate IS NOT TRUE) OVER family AS family_size,
+        -- A duplicate comes just after its original, whatever the rounding, and takes its value.
+        c.p_value * CASE WHEN c.duplicate THEN 1.00001 ELSE 1 END AS place,
+        count(*) FILTER (c.duplicate IS NOT TRUE) OVER (
+            family ORDER BY place NULLS LAST RANGE UNBOUNDED PRECEDING EXCLUDE GROUP
+        ) + 1 AS step
     FROM _conclusions('_stated_evidence') c
     JOIN _configs a ON a.run_id = c.run_id AND a.config_id = c.id_a
     JOIN _configs b ON b.run_id = c.run_id AND b.config_id = c.id_b
@@ -36,9 +58,10 @@ WITH ordered AS (
     )
 ),
 adjusted AS (
-    SELECT *, CASE WHEN p_value IS NOT NULL THEN least(1, max((family_size - step + 1) * p_value) OVER (
-        PARTITION BY run_id, board_id, family, together ORDER BY step
-    )) END AS p_holm
+    SELECT *, CASE WHEN p_value IS NOT NULL THEN least(1,
+        max((family_size - step + 1) * p_value) FILTER (duplicate IS NOT TRUE)
+        OVER (PARTITION BY run_id, board_id, family, together ORDER BY place)
+    ) END AS p_holm
     FROM ordered
 )
 SELECT

@@ -6,12 +6,24 @@
 CREATE MACRO _replicate_error(variance, n, test_to_train) AS
 CASE WHEN variance > 1e-20 THEN sqrt(variance * coalesce(1 / n + test_to_train, 1)) END;
 
--- The tests that need only each config's replicates: two t-tests over folds, or the bootstrap.
-CREATE MACRO _replicate_evidence(pairs) AS TABLE
+-- The test to report on a board. On a single test set, some metrics have a test of their own.
+CREATE MACRO _default_test(method, test_to_train) AS CASE
+    WHEN method IN ('patients', 'sites') THEN method
+    WHEN test_to_train IS NOT NULL THEN 'corrected_t'
+    ELSE 'bootstrap'
+END;
+
+-- The tests that need only what is stored with each estimate: the test from its influences and two
+-- t-tests over folds, or else the bootstrap. With only_default, just the first of them.
+CREATE MACRO _replicate_evidence(pairs, only_default) AS TABLE
 WITH paired AS (
     SELECT
-        p.*, board.test_to_train, board.df, a.estimate - b.estimate AS gap,
-        list_transform(list_zip(a.replicates, b.replicates), lambda two: two[1] - two[2]) AS gaps
+        p.*, board.test_to_train, board.df, board.method, board.method_df, a.estimate - b.estimate AS gap,
+        _default_test(board.method, board.test_to_train) AS usual,
+        list_distance(a.influences, b.influences)::DOUBLE AS distance,
+        CASE WHEN a.influences IS NULL OR NOT only_default THEN
+            list_transform(list_zip(a.replicates, b.replicates), lambda two: two[1] - two[2])
+        END AS gaps
     FROM query_table(pairs) p
     JOIN _configs c ON c.run_id = p.run_a AND c.config_id = p.id_a
     JOIN _boards board ON board.run_id = c.run_id AND board.board_id = c.board_id
@@ -24,17 +36,26 @@ summed AS (
         * EXCLUDE (gaps), list_count(gaps) AS n, list_avg(gaps) AS mean,
         list_var_samp(gaps) AS variance,
         unnest(CASE
-            WHEN test_to_train IS NULL THEN ['bootstrap'] ELSE ['corrected_t', 'paired_t_uncorrected']
+            WHEN only_default OR usual = 'bootstrap' OR gaps IS NULL THEN [usual]
+            WHEN distance IS NULL THEN ['corrected_t', 'paired_t_uncorrected']
+            ELSE [usual, 'corrected_t', 'paired_t_uncorrected']
         END) AS test
     FROM paired
 )
 SELECT
     run_a, id_a, run_b, id_b, metric, test,
-    CASE WHEN test = 'bootstrap' THEN gap WHEN gap IS NOT NULL THEN mean END AS difference,
-    _replicate_error(
-        variance, n, CASE WHEN test = 'paired_t_uncorrected' THEN 0 ELSE test_to_train END
-    ) AS std_error,
-    (CASE WHEN test = 'paired_t_uncorrected' THEN n - 1 ELSE least(df, n - 1) END)::INTEGER AS df
+    CASE WHEN test IN ('patients', 'sites', 'bootstrap') THEN gap WHEN gap IS NOT NULL THEN mean END AS difference,
+    CASE test
+        WHEN 'paired_t_uncorrected' THEN _replicate_error(variance, n, 0)
+        WHEN 'corrected_t' THEN _replicate_error(variance, n, test_to_train)
+        WHEN 'bootstrap' THEN _replicate_error(variance, n, NULL)
+        ELSE CASE WHEN distance > 1e-7 THEN distance END
+    END AS std_error,
+    (CASE
+        WHEN test = 'paired_t_uncorrected' THEN n - 1
+        WHEN test = usual AND method IS NOT NULL THEN method_df
+        ELSE least(df, n - 1)
+    END)::INTEGER AS df
 FROM summed;
 
 -- McNemar's counts, averaged over repeats. Groups divide them by their design effect.
@@ -73,43 +94,24 @@ WITH involved AS (
     SELECT run_a AS run_id, id_a AS config_id FROM query_table(pairs)
     UNION SELECT run_b, id_b FROM query_table(pairs)
 ),
-tied AS (
+predicted AS (
     SELECT
-        run_id, config_id, repeat, fold, probability,
-        sum(actual)::DOUBLE AS positives, sum(1 - actual)::DOUBLE AS negatives
+        (run_id::BIGINT << 32) + config_id AS cell, run_id, config_id, repeat, fold, row_id,
+        actual = 1 AS positive, probability
     FROM _predictions JOIN involved USING (run_id, config_id)
-    GROUP BY ALL
-),
-ranked AS (
-    SELECT
-        run_id, config_id, repeat, fold, probability,
-        sum(positives) OVER part AS m, sum(negatives) OVER part AS n,
-        (sum(negatives) OVER up_to - negatives / 2) / n AS negatives_below,
-        1 - (sum(positives) OVER up_to - positives / 2) / m AS positives_above
-    FROM tied
-    WINDOW
-        part AS (
-            PARTITION BY run_id, config_id, repeat, fold ORDER BY probability
-            ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING
-        ),
-        up_to AS (PARTITION BY run_id, config_id, repeat, fold ORDER BY probability ROWS UNBOUNDED PRECEDING)
 ),
 placed AS MATERIALIZED (
-    SELECT
-        run_id, config_id, repeat, fold, row_id, actual, m, n,
-        CASE WHEN actual = 1 THEN negatives_below ELSE positives_above END AS placement
-    FROM _predictions JOIN ranked USING (run_id, config_id, repeat, fold, probability)
-    WHERE m > 0 AND n > 0
+    SELECT * EXCLUDE (cell), 1 / sqrt(greatest(own * (own - 1), 1)) AS weight FROM _placements('predicted')
 ),
 -- A unit adds (moved - difference * size) to the fold's difference, so the squares can be summed
 -- before the difference is known.
 by_unit AS (
     SELECT
         p.run_a, p.id_a, p.run_b, p.id_b, a.repeat, a.fold,
-        sum(a.actual * (a.placement - b.placement) / a.m) AS difference,
-        sum((a.placement - b.placement) * _delong_weight(a.actual, a.m, a.n)) AS moved,
-        sum(_delong_weight(a.actual, a.m, a.n)) AS size,
-        min(least(a.m, a.n)) AS fewest
+        sum(a.positive::INTEGER * (a.placement - b.placement) / a.own) AS difference,
+        sum((a.placement - b.placement) * a.weight) AS moved,
+        sum(a.weight) AS size,
+        min(least(a.own, a.others)) AS fewest
     FROM query_table(pairs) p
     JOIN placed a ON a.run_id = p.run_a AND a.config_id = p.id_a
     JOIN placed b
@@ -134,20 +136,19 @@ SELECT
 FROM by_fold
 GROUP BY run_a, id_a, run_b, id_b;
 
--- A row's weight in DeLong's variance, among m positive and n negative rows.
-CREATE MACRO _delong_weight(actual, m, n) AS
-1 / sqrt(greatest(CASE WHEN actual = 1 THEN m * (m - 1) ELSE n * (n - 1) END, 1));
-
 -- What every test of each pair is made from. The pairs also have a column named family.
 -- Besides the tests of its own metric, a pair gets McNemar's on accuracy and DeLong's on AUC.
 CREATE MACRO _evidence(pairs) AS TABLE
 WITH asked AS MATERIALIZED (
     SELECT DISTINCT
-        p.family, p.run_a, p.id_a, p.run_b, p.id_b, p.metric, board.dataset, board.group_df,
+        p.family, p.run_a, p.id_a, p.run_b, p.id_b, p.metric, board.dataset,
+        CASE WHEN board.method = 'single' THEN board.method_df ELSE board.group_df END AS group_df,
         len(d.classes) = 2 AS is_binary,
         p.metric = 'accuracy' OR is_binary AND p.metric IN ('sensitivity', 'specificity') AS counted,
         CASE
-            WHEN board.test_to_train IS NOT NULL THEN 'corrected_t'
+            -- A run of format 1 has no influences, so a pair with one is tested as it was then.
+            WHEN board.test_to_train IS NOT NULL
+            THEN _default_test(CASE WHEN other.method = board.method THEN board.method END, board.test_to_train)
             WHEN counted THEN 'mcnemar'
             WHEN is_binary AND p.metric = 'roc_auc' THEN 'delong'
             ELSE 'bootstrap'
@@ -156,32 +157,69 @@ WITH asked AS MATERIALIZED (
     FROM query_table(pairs) p
     JOIN _configs c ON c.run_id = p.run_a AND c.config_id = p.id_a
     JOIN _boards board ON board.run_id = c.run_id AND board.board_id = c.board_id
+    JOIN _configs c_b ON c_b.run_id = p.run_b AND c_b.config_id = p.id_b
+    JOIN _boards other ON other.run_id = c_b.run_id AND other.board_id = c_b.board_id
     JOIN _datasets d ON d.run_id = board.run_id AND d.dataset = board.dataset
 ),
 for_replicates AS (SELECT DISTINCT run_a, id_a, run_b, id_b, metric FROM asked),
 for_mcnemar AS (SELECT DISTINCT run_a, id_a, run_b, id_b, dataset, counted_metric AS metric FROM asked),
 for_delong AS (SELECT DISTINCT run_a, id_a, run_b, id_b, dataset FROM asked WHERE is_binary),
 found AS (
-    FROM _replicate_evidence('for_replicates')
+    FROM _replicate_evidence('for_replicates', false)
     UNION ALL BY NAME FROM _mcnemar_evidence('for_mcnemar')
     UNION ALL BY NAME FROM _delong_evidence('for_delong')
+),
+tests AS (
+    SELECT
+        asked.family, run_a, id_a, run_b, id_b, found.metric, found.test,
+        bool_or(found.metric = asked.metric AND found.test = asked.default_test) AS is_default,
+        a.estimate AS estimate_a, b.estimate AS estimate_b, found.difference, found.std_error,
+        CASE WHEN found.test = 'delong' THEN asked.group_df ELSE found.df END AS df,
+        found.only_a, found.only_b, found.trials
+    FROM found
+    JOIN asked USING (run_a, id_a, run_b, id_b)
+    JOIN _estimates a ON a.run_id = run_a AND a.config_id = id_a AND a.metric = found.metric
+    JOIN _estimates b ON b.run_id = run_b AND b.config_id = id_b AND b.metric = found.metric
+    WHERE a.site IS NULL AND b.site IS NULL AND CASE found.test
+        WHEN 'delong' THEN true
+        WHEN 'mcnemar' THEN found.metric = asked.counted_metric
+        ELSE found.metric = asked.metric
+    END
+    GROUP BY ALL
 )
-SELECT
-    asked.family, run_a, id_a, run_b, id_b, found.metric, found.test,
-    bool_or(found.metric = asked.metric AND found.test = asked.default_test) AS is_default,
-    a.estimate AS estimate_a, b.estimate AS estimate_b, found.difference, found.std_error,
-    CASE WHEN found.test = 'delong' THEN asked.group_df ELSE found.df END AS df,
-    found.only_a, found.only_b, found.trials
-FROM found
-JOIN asked USING (run_a, id_a, run_b, id_b)
-JOIN _estimates a ON a.run_id = run_a AND a.config_id = id_a AND a.metric = found.metric
-JOIN _estimates b ON b.run_id = run_b AND b.config_id = id_b AND b.metric = found.metric
-WHERE a.site IS NULL AND b.site IS NULL AND CASE found.test
-    WHEN 'delong' THEN true
-    WHEN 'mcnemar' THEN found.metric = asked.counted_metric
-    ELSE found.metric = asked.metric
-END
-GROUP BY ALL;
+FROM _against_exact('tests');
+
+-- Makes the default test against an exact value, such as the baseline's AUC, agree with the other
+-- config's own interval. Wilson's interval takes the variance at the value that is tested.
+CREATE MACRO _against_exact(tests) AS TABLE
+WITH gaps AS (
+    SELECT
+        run_id, own.config_id AS own_id, exact.config_id AS exact_id, metric,
+        sqrt((exact.estimate - own.lowest) * (own.highest - exact.estimate) / own.effective_size) AS error,
+        unnest([-1, 1]) AS side, own.estimate, own.std_error, own.effective_size AS size, own.method,
+        own.lowest, own.highest, coalesce(q.t, _z()) AS t, exact.estimate AS value
+    FROM _estimates exact
+    JOIN _configs of_exact USING (run_id, config_id)
+    JOIN _configs of_own USING (run_id, board_id)
+    JOIN _estimates own USING (run_id, metric)
+    LEFT JOIN _t_quantiles q ON q.df = _tabled(own.df)
+    WHERE own.config_id = of_own.config_id AND exact.method = 'exact' AND own.method <> 'exact'
+        AND exact.site IS NULL AND own.site IS NULL
+),
+-- Either config of a pair may be the exact one. side is 1 when that is the second.
+both_ways AS (
+    SELECT
+        run_id, metric, error, true AS is_default,
+        CASE side WHEN 1 THEN own_id ELSE exact_id END AS id_a, own_id + exact_id - id_a AS id_b,
+        side * (_limit(estimate, std_error, size, t, method, lowest, highest, -side) - value) AS low,
+        side * (_limit(estimate, std_error, size, t, method, lowest, highest, side) - value) AS high
+    FROM gaps
+)
+SELECT e.* REPLACE (greatest(e.std_error, x.error) AS std_error), x.low AS exact_low, x.high AS exact_high
+FROM query_table(tests) e
+LEFT JOIN both_ways x
+    ON x.run_id = e.run_a AND x.id_a = e.id_a AND x.run_id = e.run_b AND x.id_b = e.id_b
+    AND x.metric = e.metric AND x.is_default = e.is_default;
 
 -- The two-sided p-value of a difference. Without df, the statistic is taken as normal.
 CREATE MACRO _p_value(difference, std_error, df) AS 2 * CASE
@@ -202,14 +240,18 @@ WITH measured AS (
             ELSE coalesce(q.t, _z()) * e.std_error
         END AS margin,
         known.span
-    FROM query_table(evidence) e
+    -- The union adds the columns that only some tests have.
+    FROM (
+        FROM query_table(evidence)
+        UNION ALL BY NAME SELECT only_a, only_b, trials, exact_low, exact_high FROM _stated_evidence WHERE false
+    ) e
     JOIN (SELECT metric, max(highest - lowest) AS span FROM _metrics GROUP BY ALL) known USING (metric)
     LEFT JOIN _t_quantiles q ON q.df = _tabled(e.df)
 )
 SELECT
     * EXCLUDE (centre, margin, span),
-    _within(centre - margin, -span, span) AS ci_low,
-    _within(centre + margin, -span, span) AS ci_high,
+    coalesce(exact_low, _within(centre - margin, -span, span)) AS ci_low,
+    coalesce(exact_high, _within(centre + margin, -span, span)) AS ci_high,
     CASE WHEN test = 'mcnemar' THEN mcnemar_p(only_a, only_b) ELSE _p_value(difference, std_error, df) END
         AS p_value
 FROM measured;

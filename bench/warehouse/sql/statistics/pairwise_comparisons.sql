@@ -10,14 +10,11 @@ FROM _configs a JOIN _configs b USING (run_id, board_id) JOIN _runs r USING (run
 WHERE a.config_id > b.config_id;
 
 -- Every pair of complete configs on a board, once, on the suite's metric. The test is the
--- corrected t, or the bootstrap on a single test set. The p-values are not adjusted: among many
+-- default, or the bootstrap on a single test set. The p-values are not adjusted: among many
 -- pairs, one in twenty is below 0.05 by chance. Filter on run_id, since the pairs are many.
 CREATE VIEW pairwise_comparisons AS
-WITH gathered AS (
-    SELECT *, NULL::DOUBLE AS only_a, NULL::DOUBLE AS only_b, NULL::DOUBLE AS trials
-    FROM _replicate_evidence('_all_pairs')
-    WHERE test <> 'paired_t_uncorrected'
-)
+WITH usual AS (SELECT *, true AS is_default FROM _replicate_evidence('_all_pairs', true)),
+gathered AS (FROM _against_exact('usual'))
 SELECT
     a.run_id, a.suite, a.latest, a.dataset, a.validation, a.leaky, a.config AS config_a,
     b.config AS config_b, c.metric, c.test, c.difference, c.ci_low, c.ci_high, c.p_value

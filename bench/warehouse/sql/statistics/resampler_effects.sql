@@ -1,5 +1,5 @@
 -- What each resampler does, against the configs that differ only in having none. The paired
--- differences are averaged over those configs in each fold, and then tested. A gain in sensitivity
+-- differences are averaged over those configs, and then tested. A gain in sensitivity
 -- without one in matched_specificity means that the resampler has only moved the threshold.
 -- metric: A metric of scores; matched_specificity, which is the specificity at the run's
 --   matched_sensitivity; or calibration_bias, the mean predicted risk minus the observed rate.
@@ -8,7 +8,7 @@
 -- without_resampler: The mean estimate of the configs without a resampler.
 -- with_resampler: The mean estimate of their partners.
 -- difference: With the resampler minus without.
--- test: corrected_t, or bootstrap on a single test set.
+-- test: The default test, or bootstrap on a single test set.
 -- p_value: The two-sided p-value, not adjusted. NULL when the resampler changed nothing.
 CREATE VIEW resampler_effects AS
 WITH aspects (metric, aspect) AS (
@@ -22,8 +22,8 @@ WITH aspects (metric, aspect) AS (
 paired AS (
     SELECT
         run_id, board_id, treated.resampler, a.metric, a.estimate AS with_resampler,
-        b.estimate AS without_resampler, generate_subscripts(a.replicates, 1) AS replicate,
-        unnest(a.replicates) - unnest(b.replicates) AS gap
+        b.estimate AS without_resampler, generate_subscripts(coalesce(a.influences, a.replicates), 1) AS replicate,
+        unnest(coalesce(a.influences, a.replicates)) - unnest(coalesce(b.influences, b.replicates)) AS gap
     FROM _configs treated
     JOIN _configs plain
         USING (run_id, board_id, imputer, outliers, scaler, selector, model, calibration, threshold)
@@ -44,18 +44,21 @@ by_replicate AS (
 summed AS (
     SELECT
         run_id, board_id, resampler, metric, max(pairs) AS pairs, count(gap) AS n, avg(gap) AS mean,
-        var_samp(gap) AS variance, max(with_resampler) AS with_resampler,
+        var_samp(gap) AS variance, sqrt(sum(gap * gap)) AS distance,
+        max(with_resampler) AS with_resampler,
         max(without_resampler) AS without_resampler
     FROM by_replicate
     GROUP BY ALL
 ),
 gathered AS (
     SELECT
-        s.*, CASE WHEN b.test_to_train IS NULL THEN 'bootstrap' ELSE 'corrected_t' END AS test,
-        CASE WHEN b.test_to_train IS NULL THEN with_resampler - without_resampler ELSE mean END
-            AS difference,
-        _replicate_error(variance, n, b.test_to_train) AS std_error, least(b.df, n - 1) AS df,
-        NULL::DOUBLE AS only_a, NULL::DOUBLE AS only_b, NULL::DOUBLE AS trials
+        s.*, _default_test(b.method, b.test_to_train) AS test,
+        CASE WHEN test = 'corrected_t' THEN mean ELSE with_resampler - without_resampler END AS difference,
+        CASE
+            WHEN test IN ('corrected_t', 'bootstrap') THEN _replicate_error(variance, n, b.test_to_train)
+            WHEN distance > 1e-7 THEN distance
+        END AS std_error,
+        CASE WHEN b.method IS NULL THEN least(b.df, n - 1) ELSE b.method_df END AS df
     FROM summed s JOIN _boards b USING (run_id, board_id)
 )
 SELECT

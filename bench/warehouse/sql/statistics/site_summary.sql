@@ -18,7 +18,8 @@ WITH sized AS (
                 / pow(std_error * coalesce(1 / (highest - lowest), 1 - share), 2)
         END) AS size
     FROM _estimates
-    WHERE site IS NOT NULL AND estimate IS NOT NULL AND _is_scored(metric)
+    WHERE site IS NOT NULL AND estimate IS NOT NULL AND _is_scored(metric) AND lowest IS NOT NULL
+        AND method <> 'exact'
 ),
 -- Half a success and half a failure are added, so that a perfect site has a logit.
 logits AS (
@@ -26,6 +27,7 @@ logits AS (
         *, ln((share * size + 0.5) / ((1 - share) * size + 0.5)) AS y,
         1 / (1 / (share * size + 0.5) + 1 / ((1 - share) * size + 0.5)) AS w
     FROM sized
+    WHERE size IS NOT NULL
 ),
 spread AS (
     SELECT

@@ -4,10 +4,11 @@
 -- development_estimate: The cross-validated estimate on the training rows, by which it was chosen.
 -- rank: Its rank on the test rows.
 -- optimism: How much of the estimate is owed to the choice.
--- corrected_low: The 2.5% point of the out-of-bag scores behind the corrected estimate.
--- corrected_high: Their 97.5% point.
--- configs: How many configs were ranked, with the baseline.
--- others_tied: How many other configs cannot be told from the best.
+-- corrected_low: The lower limit of the estimate's interval, once its worse side is moved by the optimism.
+-- corrected_high: The upper limit.
+-- configs: How many candidates were ranked, with the baseline. Under a metric that ignores
+-- thresholds, configs that differ only in threshold are one.
+-- others_tied: How many other candidates cannot be told from the best.
 -- any_beats_baseline: False when no config can be told from the baseline.
 -- baseline_estimate: The estimate of the baseline.
 CREATE VIEW winners AS
@@ -20,14 +21,16 @@ WITH field AS (
     FROM _keys
     JOIN _standings USING (run_id, config_id)
     JOIN _estimates USING (run_id, config_id)
-    WHERE is_main AND site IS NULL
+    WHERE is_main AND site IS NULL AND duplicate IS NOT TRUE
     GROUP BY run_id, dataset, validation
 )
 SELECT
     k.* EXCLUDE (board_id, config_id), i.metric, i.estimate, i.ci_low, i.ci_high,
     CASE WHEN s.preselected THEN i.estimate ELSE s.corrected_estimate END AS corrected_estimate,
-    CASE WHEN s.preselected THEN i.ci_low ELSE s.corrected_low END AS corrected_low,
-    CASE WHEN s.preselected THEN i.ci_high ELSE s.corrected_high END AS corrected_high,
+    coalesce(s.corrected_low, _within(i.ci_low + least(s.corrected_estimate - i.estimate, 0), i.lowest, NULL))
+        AS corrected_low,
+    coalesce(s.corrected_high, _within(i.ci_high + greatest(s.corrected_estimate - i.estimate, 0), NULL, i.highest))
+        AS corrected_high,
     CASE WHEN s.preselected THEN 0 ELSE abs(i.estimate - s.corrected_estimate) END AS optimism,
     field.configs, field.others_tied, field.any_beats_baseline, field.baseline_estimate,
     coalesce(s.preselected, false) AS preselected, s.development_estimate, s.rank

@@ -2,11 +2,16 @@
 -- test_to_train: Test rows for each training row, which corrects the variance between folds.
 -- df: Degrees of freedom of the variance between replicates.
 -- group_df: Degrees of freedom for DeLong's test on grouped rows; NULL without groups.
+-- method: Where variances come from: patients, sites, corrected_t or single. NULL in runs of format 1.
+-- widening: The factor on those variances.
+-- method_df: Their degrees of freedom; NULL for the normal distribution.
+-- reach: How many times the patients of one repeat all repeats test. Above 1 for holdouts only.
 CREATE TABLE _boards (
     run_id INTEGER, board_id INTEGER, dataset VARCHAR, validation VARCHAR, kind VARCHAR,
     folds INTEGER, repeats INTEGER, test_share DOUBLE, validation_share DOUBLE,
     inner_folds INTEGER, grouped BOOLEAN, splits_digest VARCHAR,
-    test_to_train DOUBLE, df INTEGER, group_df INTEGER
+    test_to_train DOUBLE, df INTEGER, group_df INTEGER, method VARCHAR, widening DOUBLE,
+    method_df INTEGER, reach DOUBLE
 );
 
 -- The rows behind the view folds.

@@ -9,9 +9,12 @@
 -- highest: The greatest value that the metric can take; NULL when there is none.
 -- shown: report, scores, or nowhere but in the views that ask for it.
 -- headline: Its place among those beside a leaderboard; NULL for the rest.
+-- tolerated_low: A winner's risks are off when its interval lies below this.
+-- tolerated_high: Or above this.
 CREATE TABLE _metrics (
     outcome VARCHAR, metric VARCHAR, position INTEGER, title VARCHAR, short VARCHAR, reads VARCHAR,
-    best VARCHAR, lowest DOUBLE, highest DOUBLE, shown VARCHAR, headline INTEGER
+    best VARCHAR, lowest DOUBLE, highest DOUBLE, shown VARCHAR, headline INTEGER,
+    tolerated_low DOUBLE, tolerated_high DOUBLE
 );
 
 -- Each metric of each fold, on its test rows and, where scored, its training and validation rows.
@@ -29,30 +32,37 @@ CREATE TABLE _fold_metrics (
 -- lowest: The least value that the metric can take.
 -- highest: The greatest value that the metric can take; NULL when there is none.
 -- replicates: The value in each fold. With only one fold, how far each bootstrap draw moves it.
+-- influences: Numbers whose squares sum to the variance. They are paired between configs.
 CREATE TABLE _estimates (
     run_id INTEGER, config_id INTEGER, site INTEGER, metric VARCHAR, estimate DOUBLE,
     method VARCHAR, successes DOUBLE, trials DOUBLE, std_error DOUBLE, df INTEGER,
-    effective_size DOUBLE, lowest DOUBLE, highest DOUBLE, is_main BOOLEAN, replicates DOUBLE[]
+    effective_size DOUBLE, lowest DOUBLE, highest DOUBLE, is_main BOOLEAN, replicates DOUBLE[],
+    influences FLOAT[]
 );
 
--- What the bootstrap over patients says of each ranked config, on the suite's metric.
+-- Where each complete config stands, on the suite's metric.
 -- winner: True for the one config that stands first.
--- corrected_low: The 2.5% point of the winner's out-of-bag scores.
+-- corrected_low: In runs of format 1, the 2.5% point of the winner's out-of-bag scores.
 -- corrected_high: Their 97.5% point.
 -- development_estimate: The score on the development rows, where those choose the winner.
 -- preselected: True on every row of a board whose winner was chosen without the test rows.
+-- duplicate: True when an earlier config is the same candidate, as only their thresholds differ.
 CREATE TABLE _standings (
     run_id INTEGER, config_id INTEGER, rank INTEGER, tied_with_best BOOLEAN, beats_baseline BOOLEAN,
     chance_best DOUBLE, winner BOOLEAN, corrected_estimate DOUBLE, corrected_low DOUBLE,
-    corrected_high DOUBLE, development_estimate DOUBLE, preselected BOOLEAN
+    corrected_high DOUBLE, development_estimate DOUBLE, preselected BOOLEAN, duplicate BOOLEAN
 );
 
 -- What the tests in the view comparisons are made from, so that it scans no predictions.
 -- id_a: The config_id of the first config.
 -- id_b: The config_id of the second config.
 -- trials: For McNemar's test, the rows compared.
+-- exact_low: Against an exact value, the lower limit: that of the config's own interval, less it.
+-- exact_high: The upper limit.
+-- duplicate: True when its family has the same test of the same two candidates already.
 CREATE TABLE _stated_evidence (
     run_id INTEGER, family VARCHAR, id_a INTEGER, id_b INTEGER, metric VARCHAR, test VARCHAR,
     is_default BOOLEAN, estimate_a DOUBLE, estimate_b DOUBLE, difference DOUBLE, std_error DOUBLE,
-    df INTEGER, only_a DOUBLE, only_b DOUBLE, trials DOUBLE
+    df INTEGER, only_a DOUBLE, only_b DOUBLE, trials DOUBLE, exact_low DOUBLE, exact_high DOUBLE,
+    duplicate BOOLEAN
 );

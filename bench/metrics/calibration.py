@@ -1,0 +1,110 @@
+"""Metrics of calibration: whether the predicted risks are those observed."""
+
+import numpy as np
+
+from bench.arrays import Floats, Mask
+from bench.metrics.logistic import expit, fit_logistic, logit
+from bench.metrics.metric import BINARY, Metric
+from bench.metrics.sample import CLIP, Sample
+
+KNOTS = (0.05, 0.35, 0.65, 0.95)  # Harrell's quantiles for a spline of four knots.
+_ROWS_TO_START = 2000  # A fit on so many rows saves most of Newton's steps on the rest.
+
+
+def smooth_curve(
+    risks: Floats, positive: Mask, weights: Floats, knots: Floats, at: Floats
+) -> Floats:
+    """Return the observed risk at each predicted risk `at`: candidates by points by weightings.
+
+    The curve is a restricted cubic spline of the outcome on the risk, by weighted least squares.
+    `knots` is knots by candidates.
+    """
+    terms = _spline_terms(risks, knots)
+    rows, columns = np.triu_indices(len(KNOTS))
+    squares = np.empty((len(risks), weights.shape[1], len(KNOTS), len(KNOTS)))
+    for row, column in zip(rows, columns, strict=True):
+        squares[..., row, column] = squares[..., column, row] = terms[row] * terms[column] @ weights
+    # Tied risks can leave fewer values than terms, so the fit is held back a little.
+    squares += 1e-9 * weights.sum(axis=0)[:, None, None] * np.eye(len(KNOTS))
+    moments = (terms[..., positive] @ weights[positive]).transpose(1, 2, 0)
+    coefficients = np.linalg.solve(squares, moments[..., None])[..., 0]
+    terms = terms if at is risks else _spline_terms(at, knots)
+    curve: Floats = terms.transpose(1, 2, 0) @ coefficients.transpose(0, 2, 1)
+    return curve.clip(0, 1, out=curve)
+
+
+def _spline_terms(risks: Floats, knots: Floats) -> Floats:
+    """Return the terms of a restricted cubic spline, as terms by candidates by rows."""
+    knots = knots[..., None]
+    width = np.maximum(knots[-1] - knots[0], 1e-3)
+    x, knots = (risks - knots[0]) / width, (knots - knots[0]) / width
+    cubes = [(above := np.maximum(x - knot, 0)) * above * above for knot in knots]
+    bends = [(cubes[k] - cubes[-1]) / np.maximum(knots[-1] - knots[k], 1e-6) for k in range(3)]
+    return np.array([np.ones(x.shape), x, bends[0] - bends[2], bends[1] - bends[2]])
+
+
+def _ici(sample: Sample) -> Floats:
+    weights, each = sample.weights, []
+    if not len(weights):
+        return np.full((len(sample.outputs), weights.shape[1]), np.nan)
+    weights = weights + 1e-12  # A draw may hold none of these rows.
+    for risks, positive in sample.one_against_rest():
+        gaps = smooth_curve(risks, positive, weights, np.quantile(risks, KNOTS, axis=1), risks)
+        gaps -= risks[..., None]
+        each.append(np.einsum("crw,rw->cw", np.abs(gaps, out=gaps), weights))
+    return np.asarray(np.mean(each, axis=0) / weights.sum(axis=0))
+
+
+def _recalibrations(sample: Sample) -> Floats:
+    """Return the slope and intercept of the outcome on the log odds, before two further axes.
+
+    They are NaN where the risks separate the classes, or are constant within each part.
+    """
+    [(risks, positive)] = sample.one_against_rest()
+    found = np.full((2, len(risks), sample.weights.shape[1]), np.nan)
+    firsts = np.zeros(len(positive), int) if sample.parts is None else sample.parts
+    firsts = np.searchsorted(firsts, firsts)
+    some = slice(None, None, 1 + len(positive) // _ROWS_TO_START)
+    for candidate, x in enumerate(logit(risks)):
+        cases, others = x[positive], x[~positive]
+        overlap = cases.max(initial=-np.inf) > others.min(initial=np.inf)
+        if overlap and others.max() > cases.min() and (x != x[firsts]).any():
+            columns, y = np.column_stack([x, np.ones(len(x))]), positive.astype(float)
+            for w, weights in enumerate(sample.weights.T):
+                start = None
+                if some.step > 1:
+                    start = fit_logistic(columns[some], 0.01 + 0.98 * y[some])
+                found[:, candidate, w] = fit_logistic(columns, y, 0, weights, start)
+    return found
+
+
+def _slope_influence(sample: Sample) -> Floats:
+    [(risks, positive)] = sample.one_against_rest()
+    x, (slope, intercept) = logit(risks), sample.kept(_recalibrations)
+    fitted = expit(slope * x + intercept)
+    variance = fitted * (1 - fitted)
+    x -= (variance * x).sum(axis=1, keepdims=True) / variance.sum(axis=1, keepdims=True)
+    information = (variance * x * x).sum(axis=1, keepdims=True)
+    return np.asarray((positive - fitted) * x / np.maximum(information, CLIP))
+
+
+METRICS = (
+    Metric(
+        "oe_ratio", "O/E ratio", lambda s: s.mean(s.actual == 1) / s.mean(s.outputs[..., 1]),
+        "values", best=1.0, highest=None, outcomes=(BINARY,), pooled=True, floor=None,
+        tolerated=(0.9, 1.1),
+    ),
+    Metric(
+        "calibration_slope", "calibration slope", lambda s: s.kept(_recalibrations)[0],
+        "values", best=1.0, lowest=None, highest=None, outcomes=(BINARY,), shown="scores",
+        pooled=True, fits_curve=True, floor=None, influence=_slope_influence, tolerated=(0.9, 1.1),
+    ),
+    Metric(
+        "ici", "ICI", _ici, "values", best="lowest", pooled=True, fits_curve=True, floor=None,
+        tolerated=(0.0, 0.03),
+    ),
+    Metric(
+        "calibration_bias", "calibration bias", lambda s: s.mean(s.outputs[..., 1] - s.actual),
+        "values", best=0.0, lowest=-1.0, outcomes=(BINARY,), shown="nowhere", floor=None,
+    ),
+)  # fmt: skip
