@@ -7,6 +7,7 @@ from functools import partial
 
 from bench.decide.calibration import calibrate
 from bench.decide.ensembles import Vote, best_members, vote_of
+from bench.decide.greedy import MOST_MEMBERS, Selection, select
 from bench.decide.inner import FoldFailed, InnerPredictions, OutOfFold, result_of
 from bench.decide.predictor import Recipe
 from bench.decide.stacking import Stack, outer_stack_fit, stack_table
@@ -43,19 +44,15 @@ class Decider:
 
     def members(self, config: Config, part: Part) -> list[Tuning]:
         """Return the members that take part, each at its chosen parameters."""
+        if config.is_greedy:
+            return self._selection(config, part).members
+        if config.combination and config.combination.top:
+            return best_members(self._pool(config, part), config.combination, self.metric)
         scored = config.decides_on_members or part.has_validation
-
-        def tuned(member: Member) -> Tuning:
-            needed = scored or member.is_tuned
-            return self._tune(self.inner(config, part), member) if needed else Tuning(member)
-
-        if not (config.combination and config.combination.top):
-            return [tuned(member) for member in config.members]
-        pool = []
-        for member in config.members:
-            with suppress(FoldFailed):
-                pool.append(tuned(member))
-        return best_members(pool or [tuned(config.members[0])], config.combination, self.metric)
+        return [
+            self._tune(self.inner(config, part), m) if scored or m.is_tuned else Tuning(m)
+            for m in config.members
+        ]
 
     def decide(self, config: Config, part: Part) -> Decision:
         """Make every decision, or raise `FoldFailed` if an inner fit that it needs has failed."""
@@ -65,6 +62,11 @@ class Decider:
             stacked, final = self._stack(config, part)
             join = Stack(stacked.inputs, final.pipeline)
             inner = stacked.out_of_fold(final.pipeline) if final.scores else None
+        elif config.is_greedy:
+            selection = self._selection(config, part)
+            join = Vote(weights=selection.weights)
+            first = self.inner(config, part).out_of_fold(members[0].pipeline)
+            inner = replace(first, outputs=selection.outputs)
         else:
             join = vote_of(members, config, self.metric)
             if all(member.scores for member in members):
@@ -122,6 +124,19 @@ class Decider:
         if isinstance(tuning := self._tunings[key], str):
             raise FoldFailed(tuning)
         return tuning
+
+    def _pool(self, config: Config, part: Part) -> list[Tuning]:
+        """Return the members that an ensemble can choose from: those that did not fail."""
+        pool, inner = [], self.inner(config, part)
+        for member in config.members:
+            with suppress(FoldFailed):
+                pool.append(self._tune(inner, member))
+        return pool or [self._tune(inner, config.members[0])]  # Which raises its failure.
+
+    def _selection(self, config: Config, part: Part) -> Selection:
+        assert config.combination
+        most = config.combination.top or MOST_MEMBERS
+        return select(self.board, self.inner(config, part), self._pool(config, part), most)
 
     def _stack(self, config: Config, part: Part) -> tuple[InnerPredictions, Tuning]:
         assert config.final

@@ -38,7 +38,9 @@ def _fold(decider: Decider, config: Config, part: Part) -> FoldResult:
         return Predictions(part.outer.sets[name].rows, *decision.recipe.finish(joined))
 
     timings = {stage: sum(fit.seconds[stage] for fit in results + on_top) for stage in _STAGES}
-    if (seconds := sum(m.seconds for m in decision.members)) and not part.has_validation:
+    if (
+        seconds := sum({m.member: m.seconds for m in decision.members}.values())
+    ) and not part.has_validation:
         timings["tune"] = seconds
     return FoldResult(
         test=predictions(TEST),
@@ -73,8 +75,10 @@ def _members(
     join, count = decision.recipe.join, len(results)
     shares = join.shares(count) if config.combination and isinstance(join, Vote) else [None] * count
     for tuning, share, result in zip(decision.members, shares, results, strict=True):
-        chosen = plain_params(tuning), _candidates(tuning), tuning.score
-        yield MemberResult(tuning.member.name, *chosen, share, **result.details)
+        name, tried = tuning.member.name, _candidates(tuning)
+        if config.is_greedy and tried:  # Each candidate is a member of its own.
+            name, tried = f"{name} #{tuning.position}", ()
+        yield MemberResult(name, plain_params(tuning), tried, tuning.score, share, **result.details)
     if (final := decision.final) and final.member.is_tuned:
         name = f"{final.member.name} (on top)"
         yield MemberResult(name, plain_params(final), _candidates(final), final.score)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bench.arrays import Floats
+from bench.arrays import Floats, Ints
 from bench.decide.inner import FoldFailed, InnerPredictions
 from bench.errors import SuiteError
 from bench.plan.board import Board
@@ -27,6 +27,17 @@ def stack_features(members: list[Floats], free: slice) -> Floats:
     return np.hstack([member[:, free] for member in members])
 
 
+def cross_fitting_folds(board: Board, inner: InnerPredictions) -> list[Ints]:
+    """Return each inner fold's positions in `inner.rows`. A lone validation part is split again."""
+    folds = list(inner.part.inner)
+    try:
+        folds = folds if len(folds) > 1 else inner_split(board, folds[0].held_out)
+    except SuiteError as error:
+        message = f"the validation part is too small for this ensemble: {error.message}"
+        raise FoldFailed(message) from None
+    return [np.searchsorted(inner.rows, fold.held_out.rows) for fold in folds]
+
+
 def stack_table(board: Board, base: InnerPredictions, members: list[Pipeline]) -> InnerPredictions:
     """Return the members' inner predictions as a table of their own. It holds no test row."""
     each = [base.out_of_fold(member) for member in members]
@@ -34,14 +45,8 @@ def stack_table(board: Board, base: InnerPredictions, members: list[Pipeline]) -
     everything = RowSet.of(np.arange(count := len(features)), count)
 
     def find_inner() -> list[InnerFold]:
-        folds = base.part.inner
-        try:  # A lone validation part is split again, as a stack's own predictions would flatter.
-            folds = folds if len(folds) > 1 else (*inner_split(board, folds[0].held_out),)
-        except SuiteError as error:
-            message = f"the validation part is too small for a stack: {error.message}"
-            raise FoldFailed(message) from None
-        held_out = (np.searchsorted(base.rows, fold.held_out.rows) for fold in folds)
-        return leave_each_out(everything, [RowSet.of(rows, count) for rows in held_out])
+        folds = cross_fitting_folds(board, base)
+        return leave_each_out(everything, [RowSet.of(rows, count) for rows in folds])
 
     part = Part(0, 0, "", Split(everything, {TEST: everything.without(everything)}), find_inner)
     return replace(base, inputs=Inputs.of(features, each[0].outcome, base.inputs.seed), part=part)

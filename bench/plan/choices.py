@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import product
 from math import prod
 from typing import Any
 
@@ -11,13 +10,15 @@ from bench.arrays import digest
 from bench.errors import suggest
 from bench.fingerprint import fingerprint
 from bench.memo import Memo, RemoteCall
+from bench.plan.candidates import TableSize, automatic, grid, searched, trials
 from bench.plan.configs import Threshold
 from bench.steps.catalogue import CATALOGUE
 from bench.steps.code import Fingerprinter
 from bench.steps.inspection import Traits, inspect_step
 from bench.steps.setting import Setting
 from bench.steps.user_modules import UserModules
-from bench.suite.schema import SECTIONS, Step, Suite
+from bench.suite.schema import SECTIONS, Suite
+from bench.suite.steps import AUTO, Step
 
 MOST_SETTINGS = 20_000
 THRESHOLDS = {
@@ -48,7 +49,8 @@ class Resolver:
     memo: Memo
     code: Fingerprinter
     traits: dict[str, Traits] = field(default_factory=dict)
-    _choices: dict[tuple[str, str], list[Choice]] = field(default_factory=dict)
+    size: TableSize | None = None  # Unknown while the suite is checked, before any data are read.
+    _choices: dict[tuple[str, str], list[Choice]] = field(default_factory=dict, init=False)
 
     @property
     def user_modules(self) -> UserModules:
@@ -82,22 +84,28 @@ class Resolver:
             cure = suggest(use, CATALOGUE[axis])
             message = f'no built-in {axis} "{use}". {cure} Your own is "package.module:Class".'
             raise self.suite.error(use_key, message)
-        count = prod(len(values) for values in (*step.tune.values(), *step.sweep.values()))
+        count = trials(step) * prod(map(len, step.sweep.values()))
         if count > MOST_SETTINGS:
             message = f"has {count:,} settings, and the limit is {MOST_SETTINGS:,}."
             raise self.suite.error(key, f"{message} Use fewer values.")
-        grid = _combinations(dict(sorted(step.tune.items())))
+        if step.tune == AUTO and not (axis == "model" and use in [*CATALOGUE[axis]]):
+            cure = "Give a list or a range for each parameter, such as tune = { C = [0.1, 1.0] }."
+            raise self.suite.error(f"{key}.tune", f'"auto" is only for built-in models. {cure}')
+        candidates = searched(step, self.suite.seed, self.memo)
+        if step.tune == AUTO and self.size:
+            candidates = automatic(use, [*step.params, *step.sweep], self.size)
+        tried = tuple(map(_typed, candidates))
         choices = []
-        for swept in _combinations(step.sweep):
+        for swept in map(_typed, grid(step.sweep)):
             fixed = {**_typed(step.params), **swept}
             settings = tuple(
-                Setting.of(axis, use, {**fixed, **tuned}, self.code, self.memo) for tuned in grid
+                Setting.of(axis, use, {**fixed, **tuned}, self.code, self.memo) for tuned in tried
             )
             for setting in settings:
                 if (traits := self._inspect(setting)).mistake:
                     place = _place_of(traits.parameter, step, key) or use_key
                     raise self.suite.error(place, traits.mistake)
-            choices.append(Choice(_swept_name(name, swept), fixed, tuple(grid), settings))
+            choices.append(Choice(_swept_name(name, swept), fixed, tried, settings))
         return choices
 
     def _inspect(self, setting: Setting) -> Traits:
@@ -130,7 +138,7 @@ class Resolver:
             raise self.suite.error(f"{key}.tune", "a threshold cannot be tuned. Use `sweep`.")
         return [
             (_swept_name(name, swept), self._threshold(rule, {**step.params, **swept}, key))
-            for swept in _combinations(step.sweep)
+            for swept in map(_typed, grid(step.sweep))
         ]
 
     def _threshold(self, rule: str, params: dict[str, Any], key: str) -> Threshold:
@@ -153,12 +161,8 @@ def _is_import_path(text: str) -> bool:
 
 
 def _place_of(parameter: str, step: Step, key: str) -> str:
-    tables = {"params": step.params, "tune": step.tune, "sweep": step.sweep}
+    tables = {"params": step.params, "tune": step.space, "sweep": step.sweep}
     return next((f"{key}.{t}.{parameter}" for t, table in tables.items() if parameter in table), "")
-
-
-def _combinations(grid: dict[str, list[Any]]) -> list[dict[str, Any]]:
-    return [_typed(dict(zip(grid, values, strict=True))) for values in product(*grid.values())]
 
 
 def _typed(params: dict[str, Any]) -> dict[str, Any]:

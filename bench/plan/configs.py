@@ -14,7 +14,7 @@ class Member:
 
     name: str
     algorithm: str
-    candidates: tuple[Pipeline, ...]  # In `ParameterGrid` order.
+    candidates: tuple[Pipeline, ...]  # A grid's are in `ParameterGrid` order.
     grid: tuple[dict[str, Any], ...]  # The tuned parameters of each candidate.
     fixed: dict[str, Any]
 
@@ -64,6 +64,10 @@ class Config:
         return self.combination.final if self.combination else None
 
     @property
+    def is_greedy(self) -> bool:
+        return self.combination is not None and self.combination.kind == "greedy"
+
+    @property
     def learns_mapping(self) -> bool:
         """Return whether it learns a calibration or a threshold."""
         return self.calibration != "none" or self.threshold.is_learnt
@@ -77,4 +81,5 @@ class Config:
     def decides_on_members(self) -> bool:
         """Return whether it needs inner predictions even of members that are not tuned."""
         joined = self.combination
-        return self.pools_folds or bool(joined and (joined.top or joined.weighs_by_score))
+        by_score = joined is not None and (joined.top is not None or joined.weighs_by_score)
+        return self.pools_folds or self.is_greedy or by_score

@@ -11,7 +11,8 @@ from bench.errors import suggest
 from bench.plan.choices import THRESHOLDS, Choice, Resolver
 from bench.plan.configs import BASELINE, Combination, Config, Member, Threshold
 from bench.steps.setting import Pipeline
-from bench.suite.schema import AXES, SECTIONS, Ensemble, Suite
+from bench.suite.schema import AXES, SECTIONS, Suite
+from bench.suite.steps import Ensemble
 
 MOST_CONFIGS = 20_000
 MOST_CANDIDATES = 500_000
@@ -26,6 +27,7 @@ _ENSEMBLE_TITLES = {
     "weighted_soft": "a weighted soft vote",
     "weighted_hard": "a weighted hard vote",
     "stacking": "a stack",
+    "greedy": "a weighted soft vote by greedy ensemble selection among all the settings",
 }
 
 
@@ -113,14 +115,17 @@ class ConfigBuilder:
         others = [m for m in self.suite.matrix.model if m not in {*self.suite.ensembles, BASELINE}]
         pool = models(ensemble.members or [*dict.fromkeys(others)], f"{key}.members")
         eligible = len({_algorithm(c) for c in pool}) if ensemble.one_per_algorithm else len(pool)
-        if (ensemble.top or 0) > eligible:
+        top = None if ensemble.kind == "greedy" else ensemble.top  # There it is only a limit.
+        if not pool and not top:
+            raise self.suite.error(key, 'has no models to select from. List them in "members".')
+        if (top or 0) > eligible:
             message = f"is {ensemble.top}, but only {eligible} can be picked. Lower it."
             raise self.suite.error(f"{key}.top", message)
         if ensemble.weights and len(ensemble.weights) != len(pool):
             message = f"needs {len(pool)} numbers, as a sweep makes a member of each value."
             raise self.suite.error(f"{key}.weights", message)
         who = ", ".join(choice.name for choice in pool)
-        if ensemble.top:
+        if top:
             each = ", at most one of each algorithm" if ensemble.one_per_algorithm else ""
             who = f"the {ensemble.top} of {len(pool)} models with the best inner score{each}"
         title, final = f"{_ENSEMBLE_TITLES[ensemble.kind]} of {who}", None
@@ -212,8 +217,9 @@ def _algorithm(choice: Choice) -> str:
 
 def _title(choice: Choice) -> str:
     title = choice.settings[0].entry.title
-    tuned = len(choice.grid) > 1
-    return f"{title} (tuned over {', '.join(choice.grid[0])})" if tuned else title
+    names = dict.fromkeys(name for candidate in choice.grid for name in candidate)
+    tuned = [name for name in names if len({repr(each.get(name)) for each in choice.grid}) > 1]
+    return f"{title} (tuned over {', '.join(tuned)})" if tuned else title
 
 
 def _name_words(axes: dict[str, str]) -> Iterator[str]:

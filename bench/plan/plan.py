@@ -10,6 +10,7 @@ from bench.data.table import Finding, Table
 from bench.errors import counted, suggest
 from bench.memo import Memo
 from bench.plan.board import Board
+from bench.plan.candidates import TableSize
 from bench.plan.choices import Resolver
 from bench.plan.configs import BASELINE, Config
 from bench.plan.designs import INNER_FOLDS, development, parts_of
@@ -22,6 +23,7 @@ from bench.steps.code import Fingerprinter
 from bench.steps.inputs import Inputs
 from bench.steps.user_modules import UserModules
 from bench.suite.schema import Suite
+from bench.suite.steps import AUTO
 
 MOST_FITS = 2_000_000
 
@@ -61,6 +63,9 @@ def plan_suite(suite: Suite, memo: Memo) -> Plan:
         inputs = Inputs.of_table(table, suite.seed)
         rows, own = np.arange(len(table.outcome)), []
         rows = rows if table.external is None else rows[~table.external]
+        if any(step.tune == AUTO for step in suite.models.values()):
+            size = TableSize(len(rows), len(table.features), len(table.outcome.outputs))
+            configs = ConfigBuilder(replace(resolver, size=size)).configs()
         for validation, design in suite.designs_of(name).items():
             allowed = [c for c in configs if not is_excluded(suite, c, name, validation)]
             _check_axes(suite, table, allowed)

@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from bench.arrays import Floats, Ints, Mask
 
-_TREES_COMPARED = 3
+_TREES_COMPARED = 2
 _TREE_PARAMETERS = (
     "max_depth", "min_samples_split", "min_samples_leaf", "min_weight_fraction_leaf",
     "min_impurity_decrease", "max_features", "max_leaf_nodes", "ccp_alpha",
@@ -43,7 +43,7 @@ def _trees(model: Any, rows: Any, labels: Ints, weights: Floats | None) -> Itera
     random, count = np.random.RandomState(model.random_state), len(rows)
     margins = np.full(count, logit(model.init_.class_prior_[1]))
     each_weight = np.ones(count) if weights is None else weights
-    in_bag = np.ones(count, dtype=bool)
+    in_bag: Mask | slice = slice(None)
     while True:
         if model.subsample < 1:
             in_bag = _draw(random, count, max(1, int(model.subsample * count)))
@@ -64,7 +64,7 @@ def _trees(model: Any, rows: Any, labels: Ints, weights: Floats | None) -> Itera
 def _residuals(labels: Ints, margins: Floats) -> Floats:
     # NumPy's own exp can differ from the C library's in the last bit, which can decide a split.
     usual = margins > -37
-    powers = np.array([*map(exp, np.where(usual, -margins, margins).tolist())])
+    powers = np.fromiter(map(exp, np.where(usual, -margins, margins).data), float, len(labels))
     gradients = np.where(usual, (1 - labels - labels * powers) / (1 + powers), powers - labels)
     return np.asarray(-gradients)
 
@@ -72,7 +72,7 @@ def _residuals(labels: Ints, margins: Floats) -> Floats:
 def _sums_by_leaf(leaves: Ints, terms: Floats) -> tuple[Ints, Floats]:
     """Return the leaves and their sums. After a leading 0, `reduceat` rounds as `sum` does."""
     ids = np.flatnonzero(sizes := np.bincount(leaves))
-    order = np.argsort(np.append(ids, leaves), kind="stable")
+    order = np.append(ids, leaves).astype(np.min_scalar_type(ids[-1])).argsort(stable=True)
     padded = np.hstack([np.zeros((len(terms), len(ids))), terms]).take(order, axis=1)
     return ids, np.add.reduceat(padded, np.cumsum(sizes[ids] + 1) - sizes[ids] - 1, axis=1)
 

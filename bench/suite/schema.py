@@ -1,7 +1,7 @@
 """The sections of a suite. Names of steps are checked later, against the catalogue."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -10,13 +10,13 @@ from bench.metrics import METRICS
 from bench.suite.base import OneOrMore, Section, Share
 from bench.suite.dataset import Dataset
 from bench.suite.explain import Explain
+from bench.suite.steps import Ensemble, Step
 
 if TYPE_CHECKING:
     Metric = str
 else:
     Metric = Literal[tuple(METRICS)]
 Axis = Annotated[OneOrMore[str], Field(min_length=1)]
-Grid = dict[str, Annotated[list[Any], Field(min_length=1)]]
 
 # In the order in which the steps are applied, and named in a config.
 AXES = (
@@ -85,48 +85,6 @@ class Matrix(Section):
     threshold: Annotated[OneOrMore[str | float], Field(min_length=1)] = ["default"]
     exclude: OneOrMore[dict[str, OneOrMore[str | float]]] = []
     resample_first: bool = False
-
-
-class Step(Section):
-    """A named model, resampler, selector, scaler, outlier filter or threshold."""
-
-    use: Any = None  # A built-in name, "package.module:Class", or an estimator object.
-    params: dict[str, Any] = {}
-    tune: Grid = {}
-    sweep: Grid = {}
-
-    @model_validator(mode="after")
-    def _each_parameter_once(self) -> Self:
-        names = [*self.params, *self.tune, *self.sweep]
-        for name in names:
-            if names.count(name) > 1:
-                raise ValueError(f'"{name}" may be in only one of params, tune and sweep')
-        return self
-
-
-class Ensemble(Section):
-    kind: Literal["soft", "hard", "weighted_soft", "weighted_hard", "stacking"] = "soft"
-    members: OneOrMore[str] = []  # With `top`, by default the matrix's other models.
-    top: int | None = Field(None, ge=1)
-    one_per_algorithm: bool = False
-    weights: list[Annotated[float, Field(gt=0, allow_inf_nan=False)]] | None = None
-    final: str | None = None  # By default plain logistic regression, whatever the suite declares.
-
-    @model_validator(mode="after")
-    def _keys_suit_the_kind(self) -> Self:
-        if not self.members and not self.top:
-            raise ValueError('needs "members", a list of models, or "top", how many to pick')
-        if len(set(self.members)) < len(self.members):
-            raise ValueError('"members" lists a model twice. For a larger say, use "weights"')
-        if self.final and self.kind != "stacking":
-            raise ValueError('"final" needs kind = "stacking"')
-        if self.weights and not self.kind.startswith("weighted"):
-            raise ValueError('"weights" needs kind = "weighted_soft" or "weighted_hard"')
-        if self.weights and len(self.weights) != len(self.members):
-            raise ValueError('"weights" needs one number for each of "members"')
-        if self.one_per_algorithm and not self.top:
-            raise ValueError('"one_per_algorithm" needs "top", the number of members to pick')
-        return self
 
 
 class Contrast(Section):

@@ -15,7 +15,7 @@ EVERY_DECISION = {
         "selector": "best",
         "outliers": "iqr",
         "resampler": "smote",
-        "model": ["logistic", "top", "hard", "stack"],
+        "model": ["logistic", "top", "hard", "stack", "greedy"],
         "calibration": ["none", "sigmoid", "isotonic"],
         "threshold": ["default", "youden"],
     },
@@ -25,6 +25,7 @@ EVERY_DECISION = {
         "top": {"kind": "weighted_soft", "members": ["logistic", "knn", "naive_bayes"], "top": 2},
         "hard": {"kind": "weighted_hard", "members": ["logistic", "knn", "naive_bayes"]},
         "stack": {"kind": "stacking", "members": ["logistic", "knn"]},
+        "greedy": {"kind": "greedy", "members": ["logistic", "knn", "naive_bayes"]},
     },
 }
 ROWS = 180
@@ -67,7 +68,7 @@ def test_other_test_rows_and_test_labels_change_no_prediction(study, name, monke
     after = first_part()
 
     same = pl.col("row_id").is_in(watched.tolist())
-    assert before["config"].n_unique() == 25
+    assert before["config"].n_unique() == 31
     assert (before["probability"] != after["probability"]).any()
     assert after.filter(same)["predicted"].equals(before.filter(same)["predicted"])
     expected = before.filter(same)["probability"].to_numpy()

@@ -1,0 +1,70 @@
+"""Ensemble selection (Caruana et al. 2004) over tuning candidates, on their squared error."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from bench.arrays import Floats, Ints, digest
+from bench.decide.inner import InnerPredictions
+from bench.decide.stacking import cross_fitting_folds
+from bench.decide.tuning import Tuning
+from bench.fingerprint import fingerprint
+from bench.plan.board import Board
+
+MOST_MEMBERS = 8
+_FIRST = 3
+_STEPS = 20
+_DIGITS = 12  # Errors that agree so far are a tie, which goes to the first candidate.
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    members: list[Tuning]
+    weights: tuple[float, ...]
+    outputs: Floats  # For each inner row, from a selection that was made without its fold.
+
+
+def select(board: Board, inner: InnerPredictions, pool: list[Tuning], most: int) -> Selection:
+    """Select from every candidate of the pool whose inner fits all succeeded."""
+    candidates = [
+        replace(tuning, position=position)
+        for tuning in pool
+        for position, score in enumerate(tuning.scores)
+        if score is not None
+    ]
+    pipelines = [(each.pipeline.family, each.pipeline.model.size) for each in candidates]
+    key = digest(fingerprint(__name__), inner.key, pipelines, most)
+    counts, outputs = inner.store.memo(key, partial(_cross_fit, board, inner, candidates, most))
+    chosen = np.flatnonzero(counts)
+    return Selection([candidates[k] for k in chosen], tuple(counts[chosen].tolist()), outputs)
+
+
+def _cross_fit(
+    board: Board, inner: InnerPredictions, candidates: list[Tuning], most: int
+) -> tuple[Ints, Floats]:
+    outcome = inner.inputs.outcome[inner.rows]
+    each = np.stack([inner.out_of_fold(candidate.pipeline).outputs for candidate in candidates])
+    errors, outputs = (each - outcome.perfect)[..., outcome.free], np.empty_like(each[0])
+    for held_out in cross_fitting_folds(board, inner):
+        counts = selection_counts(np.delete(errors, held_out, axis=1), most)
+        outputs[held_out] = np.average(each[:, held_out], axis=0, weights=counts).clip(0, 1)
+    return selection_counts(errors, most), outputs
+
+
+def selection_counts(errors: Floats, most: int) -> Ints:
+    """Return how often each candidate is selected, given its error on each row.
+
+    Starting from the best few, and a fixed number of steps, keep it from fitting noise.
+    """
+    errors = errors.reshape(len(errors), -1) / np.sqrt(errors.shape[1])
+    alone = np.einsum("ij,ij->i", errors, errors)
+    counts = np.zeros(len(errors), dtype=np.int64)
+    counts[np.argsort(alone.round(_DIGITS), kind="stable")[: min(_FIRST, most)]] = 1
+    for _ in range(_STEPS):
+        # The squared error of the sum with each candidate added, less a constant.
+        added = alone + 2 * errors @ (counts[counts > 0] @ errors[counts > 0])
+        if np.count_nonzero(counts) >= most:
+            added[counts == 0] = np.inf
+        counts[added.round(_DIGITS).argmin()] += 1
+    return counts
