@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from bench.steps import sizes
-from bench.steps.sizes import Params, Sizes
+from bench.steps.sizes import Params as Params
+from bench.steps.sizes import Sizes
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Entry:
     implied: Callable[[Params], Params] = lambda params: {}  # What the suite's parameters need.
     cost: Cost = Cost()
     sizes: Sizes | None = None
+    loop: str = ""  # Our faster loop over scikit-learn's trees: "forest" or "boosting".
     neighbours: str = ""  # The parameter that must stay below the minority's row count.
     needs_mixed_columns: bool = False
     weighs_rows: bool = False
@@ -71,18 +73,21 @@ MODELS = {
         "a random forest",
         cost=Cost(0.06, 7e-6, 1.2),
         sizes=sizes.FOREST,
+        loop="forest",
     ),
     "extra_trees": Entry(
         "sklearn.ensemble:ExtraTreesClassifier",
         "extra trees",
         cost=Cost(0.05, 3e-6, 1.2),
         sizes=sizes.FOREST,
+        loop="forest",
     ),
     "gradient_boosting": Entry(
         "sklearn.ensemble:GradientBoostingClassifier",
         "gradient boosting",
         cost=Cost(0.05, 1.5e-5, 1.1),
         sizes=sizes.GRADIENT_BOOSTING,
+        loop="boosting",
     ),
     "hist_gradient_boosting": Entry(
         "sklearn.ensemble:HistGradientBoostingClassifier",

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from bench.steps.catalogue import Params
 from bench.steps.holdout import Validation
 from bench.steps.preparation import Prepared
-from bench.steps.sizes import Params
 
 USUAL_SHARE = 0.1  # scikit-learn's, for libraries that have no such parameter.
 _AUTO_ROWS = 10_000

@@ -9,10 +9,10 @@ import numpy as np
 from bench.arrays import Floats, Ints
 from bench.errors import UnusableFit
 from bench.outcomes import Readout
+from bench.steps.catalogue import Params
 from bench.steps.holdout import FOLDS, class_mix, folds, needs_holdout, validation_split, without
 from bench.steps.preparation import Prepared, transform
 from bench.steps.setting import Setting, library_entry
-from bench.steps.sizes import FOREST, GRADIENT_BOOSTING, Params
 from bench.steps.stopping import stopping_of, takes_validation
 
 _SMALL = 10_000  # The rows that planning assumes, as it does not know what a resampler will give.
@@ -91,11 +91,11 @@ def _fit(model: Any, state: Prepared, setting: Setting, seed: int) -> Any:
             (np.flatnonzero(~held), np.flatnonzero(held)) for held in folds(state, model.cv)
         ]
     rows = state.rows if setting.is_built_in else state.rows.copy()
-    if setting.entry.sizes is FOREST:
+    if setting.entry.loop == "forest":
         from bench.steps.forests import fit_forest
 
         return fit_forest(model, rows, encode(state.y), state.weights)
-    if setting.entry.sizes is GRADIENT_BOOSTING:
+    if setting.entry.loop == "boosting":
         from bench.steps.boosting import fit_boosting
 
         return fit_boosting(model, rows, encode(state.y), state.weights)

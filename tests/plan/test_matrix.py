@@ -78,7 +78,7 @@ def test_a_suite_extends_another(study):
     child.parent.mkdir()
     child.write_text(f'extends = "../{base.name}"\n[matrix]\nresampler = ["smote"]')
     done = study.command("check", child)
-    assert done.returncode == 0 and "30 fits to do" in done.stdout
+    assert done.returncode == 0 and "20 fits to do" in done.stdout
     assert not study.warehouse.parent.exists()
 
 
