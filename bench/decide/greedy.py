@@ -13,8 +13,8 @@ from bench.fingerprint import fingerprint
 from bench.plan.board import Board
 
 MOST_MEMBERS = 8
-_FIRST = 3
-_STEPS = 20
+_FIRST = 5
+_STEPS = 15
 _DIGITS = 12  # Errors that agree so far are a tie, which goes to the first candidate.
 
 
