@@ -15,20 +15,12 @@ MOST_CELLS = 500_000_000
 class DataError(BenchError):
     """A fault that one key of the data set is about. No key stands for the file itself."""
 
-    def __init__(
-        self,
-        message: str,
-        key: str = "",
-        cure: Any = None,
-        why: str = "",
-        others: Iterable["DataError"] = (),
-    ) -> None:
+    def __init__(self, message: str, key: str = "", cure: Any = None, why: str = "") -> None:
         super().__init__(message)
         self.key = key
         # A safe value for the key, where there is one. `bench init` writes it, with `why` as its
         # comment. A list or a table is added to what the key already holds.
         self.cure, self.why = cure, why
-        self.others = tuple(others)  # Faults found in the same pass, which `init` cures at once.
 
 
 class Absent(BenchError):

@@ -136,7 +136,7 @@ def _naming(source: Any, key: str = "") -> Iterator[None]:
         yield
     except DataError as error:
         file = f"{source.name}: " if isinstance(source, Path) else ""
-        cure = () if key else (error.cure, error.why, error.others)
+        cure = () if key else (error.cure, error.why)
         raise DataError(f"{file}{error}", key or error.key, *cure) from None
 
 

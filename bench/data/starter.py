@@ -81,10 +81,9 @@ def draft_suite(data: Path, out: Path, keys: dict[str, Any]) -> Starter:
             if error.cure is None and error.key in ("", "target", "positive", "sheet", "encoding"):
                 raise BenchError(str(error)) from None
             before = dict(keys)
-            for fault in (error, *error.others):
-                if fault.cure is not None:
-                    keys[fault.key] = _merged(keys.get(fault.key), fault.cure)
-                    reasons.setdefault(fault.key, {})[fault.why or _WHY.get(fault.key, "")] = None
+            if error.cure is not None:
+                keys[error.key] = _merged(keys.get(error.key), error.cure)
+                reasons.setdefault(error.key, {})[error.why or _WHY.get(error.key, "")] = None
             if keys == before:
                 starter.to_do = str(error)
 
