@@ -7,11 +7,11 @@ from time import monotonic
 from typing import Any
 
 from bench.data.table import Table
+from bench.engine.executor import Observer
 from bench.errors import counted
 from bench.plan.board import Board
 from bench.plan.plan import Plan
 from bench.report.document.text import printable
-from bench.runner import Observer
 
 _SECONDS_BETWEEN_LINES = 10
 _MOST_FINDINGS_SHOWN = 8
@@ -106,5 +106,7 @@ class Bar(PlainLines):
         self._bar.stop()
 
 
-def observer() -> Observer:
+def observer(shown: bool) -> Observer:
+    if not shown:
+        return Observer()
     return Bar() if sys.stderr.isatty() else PlainLines()

@@ -1,4 +1,4 @@
-"""Conducts a run, from a suite to stored results."""
+"""Run a suite, from its plan to stored results."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -10,12 +10,11 @@ from bench.decide.phases import fit_inner, fit_outer
 from bench.decide.results import ConfigResult
 from bench.decide.scoring import config_result
 from bench.engine.engines import open_engine
-from bench.engine.executor import Executor, Progress
+from bench.engine.executor import Executor, Observer
 from bench.engine.store import Store, store_folder
 from bench.errors import RunError
 from bench.explain.check import check_explain
-from bench.explain.choice import configs_to_explain
-from bench.explain.phase import explain
+from bench.explain.phase import configs_to_explain, explain
 from bench.plan.board import Board
 from bench.plan.configs import BASELINE
 from bench.plan.plan import Plan, has_only_baseline, plan_suite
@@ -25,14 +24,6 @@ from bench.suite.schema import Suite
 from bench.warehouse.connect import refuse_foreign
 from bench.warehouse.explanation_rows import explanation_rows
 from bench.warehouse.recorder import Recorder, Status, record_refusal
-
-
-class Observer(Progress):
-    """A receiver of a run's progress. This one shows nothing."""
-
-    def planned(self, plan: Plan) -> None: ...
-
-    def notify(self, message: str) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -61,11 +52,10 @@ def run_suite(suite: Suite, options: Options) -> Finished:
         except BaseException as error:
             record_refusal(options.warehouse, suite.name, _status_after(error))
             raise
-        observer = options.observer
-        recorder = Recorder(options.warehouse, suite, versions(), observer.notify)
+        recorder = Recorder(options.warehouse, suite, versions(), options.observer.notify)
         recorder.start()
         try:
-            has_scores = _compute_and_record(plan, executor, recorder, observer)
+            has_scores = _compute_and_record(plan, executor, recorder)
         except BaseException as error:
             recorder.finish(_status_after(error), executor.fits_computed, executor.fits_reused, {})
             raise
@@ -78,9 +68,7 @@ def _status_after(error: BaseException) -> Status:
     return "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
 
 
-def _compute_and_record(
-    plan: Plan, executor: Executor, recorder: Recorder, observer: Observer
-) -> bool:
+def _compute_and_record(plan: Plan, executor: Executor, recorder: Recorder) -> bool:
     deciders = {board: Decider(board, executor.store) for board in plan.boards_to_fit}
     fit_inner([*deciders.values()], executor)
     fit_outer([*deciders.values()], executor)
@@ -107,7 +95,7 @@ def _compute_and_record(
         executor.warnings.update(
             f"A candidate lost, as an inner fit failed: {why}" for why in decider.lost_candidates()
         )
-    for name, rows in explanation_rows(explain(to_explain, executor, observer.notify)):
+    for name, rows in explanation_rows(explain(to_explain, executor)):
         recorder.add_rows(name, rows)
     return bool(complete - {BASELINE}) or has_only_baseline(plan)
 

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     import polars as pl
 
     from bench.export.model import FinalModel
-    from bench.runner import Options
     from bench.suite.load import SuiteSource
 
 FilePath = str | PathLike[str]
@@ -47,16 +46,6 @@ def open(warehouse: FilePath = DEFAULT_WAREHOUSE) -> Warehouse:
 def absolute(path: FilePath) -> Path:
     """Return an absolute path, so that a notebook can change its folder and keep its runs."""
     return Path(path).expanduser().absolute()
-
-
-def options_of(
-    warehouse: FilePath, jobs: int | None, scheduler: str | None, retry: bool, progress: bool
-) -> Options:
-    from bench.progress import observer
-    from bench.runner import Observer, Options
-
-    shown = observer() if progress else Observer()
-    return Options(absolute(warehouse), jobs, scheduler, retry, shown)
 
 
 @dataclass(frozen=True)
@@ -180,7 +169,8 @@ class Run:
         from bench.export import files
         from bench.export.record import read_record
         from bench.export.refit import refit_on_all_rows
-        from bench.runner import planned
+        from bench.progress import observer
+        from bench.runner import Options, planned
         from bench.suite.load import load_suite
 
         suite = self._source if suite is None else suite
@@ -190,7 +180,7 @@ class Run:
             files.check_free(Path(path).expanduser(), overwrite)
         with self.reading() as (connection, run_id):
             record = read_record(connection, run_id, config, dataset, validation)
-        options = options_of(self.warehouse.path, jobs, scheduler, False, progress)
+        options = Options(self.warehouse.path, jobs, scheduler, observer=observer(progress))
         with planned(load_suite(suite), options) as (plan, executor):
             model = refit_on_all_rows(plan, executor, record)
         if path is not None:

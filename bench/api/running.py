@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bench.api.results import FilePath, Run, Warehouse, absolute, options_of
+from bench.api.results import FilePath, Run, Warehouse, absolute
 from bench.errors import BenchError, RunError
 from bench.report import verdict
 from bench.report.board import boards_of
@@ -61,9 +61,10 @@ def run(
         if scheduler is None:
             preload_libraries(loaded)
         prepare_to_create()
-    from bench.runner import run_suite
+    from bench.progress import observer
+    from bench.runner import Options, run_suite
 
-    options = options_of(warehouse, jobs, scheduler, retry, progress)
+    options = Options(absolute(warehouse), jobs, scheduler, retry, observer(progress))
     done = run_suite(loaded, options)
     result = Run(
         Warehouse(options.warehouse),

@@ -8,11 +8,16 @@ from bench.engine.fitting import Training, fit_jobs
 from bench.engine.jobs import Engine, Job
 from bench.engine.store import Store, Stored
 from bench.plan.fits import Fit
+from bench.plan.plan import Plan
 from bench.steps.user_modules import UserModules
 
 
-class Progress:
-    """A listener to the progress of each phase. This one shows nothing."""
+class Observer:
+    """A listener to a run's plan, messages and progress. This one shows nothing."""
+
+    def planned(self, plan: Plan) -> None: ...
+
+    def notify(self, message: str) -> None: ...
 
     def begin(self, phase: str, jobs: int) -> None: ...
 
@@ -26,7 +31,7 @@ class Executor:
     store: Store
     engine: Engine
     user_modules: UserModules
-    progress: Progress
+    observer: Observer
     retry: bool = False  # Whether to compute stored failures again.
     fits_computed: int = 0
     fits_reused: int = 0
@@ -65,7 +70,7 @@ class Executor:
         left: dict[str, float] = defaultdict(float)
         for job in (*jobs, *later):
             left[job.kind] += job.seconds
-        self.progress.begin(phase, len(jobs))
+        self.observer.begin(phase, len(jobs))
         try:
             workers = self.engine.start(self.user_modules)
             for done, (job, result) in enumerate(self.engine.run(jobs), start=1):
@@ -79,6 +84,6 @@ class Executor:
                 )
                 left[job.kind] -= job.seconds
                 seconds = sum(self.engine.costs.seconds(*each) for each in left.items())
-                self.progress.advance(done, max(0.0, seconds) / workers)
+                self.observer.advance(done, max(0.0, seconds) / workers)
         finally:
-            self.progress.end()
+            self.observer.end()

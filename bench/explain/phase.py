@@ -1,7 +1,7 @@
 """The phase that explains. It comes after every prediction, and changes none."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from bench.decide.decider import Decider
@@ -13,15 +13,27 @@ from bench.explain.ablation import ablate
 from bench.explain.jobs import FoldJobs
 from bench.explain.plan import ExplainPlan
 from bench.explain.results import Explanation
-from bench.plan.configs import Config
+from bench.plan.board import Board
+from bench.plan.configs import BASELINE, Config
 
+TOP = 3
 _MOST_FAILURES_TOLD = 5
 
 
+def configs_to_explain(board: Board, ranked: list[str]) -> list[Config]:
+    """Return the configs to explain, in the order of `ranked`, which names the complete ones."""
+    settings = board.suite.explain
+    if settings is None:
+        return []
+    models = [name for name in ranked if name != BASELINE]
+    top = None if settings.all_configs else settings.top or (0 if settings.configs else TOP)
+    wanted = {*models[:top], *(settings.configs or ())}
+    by_name = {config.name: config for config in board.configs}
+    return [by_name[name] for name in ranked if name in wanted]
+
+
 def explain(
-    chosen: Sequence[tuple[Decider, list[Config]]],
-    executor: Executor,
-    notify: Callable[[str], None],
+    chosen: Sequence[tuple[Decider, list[Config]]], executor: Executor
 ) -> Iterator[tuple[ExplainPlan, Iterator[Explanation]]]:
     """Compute what is missing, and yield each board's explanations, to be read in turn."""
     boards = []
@@ -51,6 +63,7 @@ def explain(
         collected = (each.collect(executor.store.get) for each in pending)
         found = chain(collected, ablate(plan, tests, executor))
         yield plan, counting_failures(plan.table.name, found)
+    notify = executor.observer.notify
     for cause, folds in list(failed.items())[:_MOST_FAILURES_TOLD]:
         notify(f"Not explained in {counted(folds, 'fold')}, {cause}.")
     if failed:

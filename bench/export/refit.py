@@ -116,12 +116,12 @@ def _changed(record: Record, what: str, more: str = "") -> BenchError:
 def _in_a_worker(work: Work, inputs: Inputs, executor: Executor, config: Config) -> Packed:
     """Run the final fit on the engine itself, as the store keeps no models."""
     job = Job(("final",), inputs, work, batch="final", order="", kind="final", seconds=1.0)
-    executor.progress.begin("Final fit", 1)
+    executor.observer.begin("Final fit", 1)
     try:
         executor.engine.start(executor.user_modules)
         ((_, outcome),) = executor.engine.run([job])
     finally:
-        executor.progress.end()
+        executor.observer.end()
     if isinstance(outcome.results, Failure):
         raise RunError(f'"{config.name}" failed on all rows: {outcome.results.reason}')
     packed: Packed = pickle.loads(outcome.results[0])
