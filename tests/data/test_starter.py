@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,8 @@ def test_a_starter_suite_loads_as_it_is_and_says_what_it_chose(init, cohort, cap
     assert table.left_out["copy"] == "dropped"
     printed = capsys.readouterr().out
     assert all(f"Set {key} = " in printed for key in ("positive", "group", "drop"))
-    assert printed.endswith("Next: bench run 'suites/my data (2).toml'\n")
+    path = '"suites\\my data (2).toml"' if os.name == "nt" else "'suites/my data (2).toml'"
+    assert printed.endswith(f"Next: bench run {path}\n")
 
 
 def test_a_suite_is_never_overwritten(init, cohort, capsys):
