@@ -14,6 +14,7 @@ from bench.engine.executor import Executor, Observer
 from bench.engine.store import Store, store_folder
 from bench.errors import RunError
 from bench.explain.check import check_explain
+from bench.explain.equation_phase import equations
 from bench.explain.phase import configs_to_explain, explain
 from bench.plan.board import Board
 from bench.plan.configs import BASELINE
@@ -95,6 +96,8 @@ def _compute_and_record(plan: Plan, executor: Executor, recorder: Recorder) -> b
         executor.warnings.update(
             f"A candidate lost, as an inner fit failed: {why}" for why in decider.lost_candidates()
         )
+    for name, frame in equations(plan.boards, executor):
+        recorder.add_rows(name, frame)
     for name, rows in explanation_rows(explain(to_explain, executor)):
         recorder.add_rows(name, rows)
     return bool(complete - {BASELINE}) or has_only_baseline(plan)

@@ -99,6 +99,7 @@ class Run:
     leaderboard = _View()
     scores = _View()
     winners = _View()
+    coefficients = _View()
     comparisons = _View()
     predictions = _View()
     fold_metrics = _View()

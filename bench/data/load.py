@@ -24,6 +24,7 @@ from bench.data.faults import Absent, DataError
 from bench.data.features import choose_features
 from bench.data.files import sources
 from bench.data.files.formats import read_cells
+from bench.data.scores import with_scores
 from bench.data.spelling import match_name
 from bench.data.table import Reading, Table
 from bench.data.target import to_classes
@@ -44,12 +45,15 @@ def load_table(suite: Suite, name: str) -> Table:
         return build_table(suite, name)
     except DataError as error:
         key = error.key or suite.datasets[name].source_key
+        for column, model in with_scores(suite, name)[1].items():
+            if key == f"derive.{column}" and suite.models[model].equation:
+                raise suite.error(f"models.{model}.equation", f'in "{name}", {error}') from None
         raise suite.error(f"datasets.{name}.{key}", str(error)) from None
 
 
 def build_table(suite: Suite, name: str) -> Table:
     """Load a table as `load_table` does, but raise a DataError, which may carry its cure."""
-    spec = suite.datasets[name]
+    spec, scores = with_scores(suite, name)
     if spec.builtin and spec.target is None:
         positive = builtin.POSITIVE if spec.positive is None else spec.positive
         spec = spec.model_copy(update={"target": builtin.TARGET, "positive": positive})
@@ -61,6 +65,10 @@ def build_table(suite: Suite, name: str) -> Table:
         table, columns = _with_external_file(name, main, path, spec)
     else:
         table, columns = _assemble(name, [main], spec)
+    table = replace(
+        table,
+        scores=frozenset(filter(None, map(main.match, scores))) & {f.name for f in table.features},
+    )
     if spec.duplicates == "drop":
         table, columns = drop_copies(table, columns)
     designs = {design.kind for design in suite.designs_of(name).values()}

@@ -114,3 +114,4 @@ class Table:
     synthetic: Mask | None = None
     declared_groups: Ints | None = None  # The `group` column alone, without identical rows.
     reading: Reading = Reading()
+    scores: frozenset[str] = frozenset()  # The features that hold existing scores.

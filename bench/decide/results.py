@@ -58,6 +58,8 @@ class ConfigResult:
     description: str  # What it does, in a phrase, for a Methods paragraph.
     folds: tuple[FoldResult, ...] = ()  # In the order of `Board.parts`; empty when skipped.
     skipped: str | None = None  # Why it cannot run on this data set.
+    is_score: bool = False
+    is_fixed: bool = False  # Whether it is a score that no training row changes.
 
     @property
     def risks_from(self) -> tuple[str, ...]:

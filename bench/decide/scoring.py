@@ -21,7 +21,8 @@ _STAGES = ("prepare", "fit", "predict")
 def config_result(decider: Decider, config: Config) -> ConfigResult:
     skipped = decider.board.skipped.get(config)
     folds = () if skipped else (_fold(decider, config, part) for part in decider.board.parts)
-    return ConfigResult(config.name, config.axes, config.description, tuple(folds), skipped)
+    facts = skipped, config.is_score, config.is_fixed
+    return ConfigResult(config.name, config.axes, config.description, tuple(folds), *facts)
 
 
 def _fold(decider: Decider, config: Config, part: Part) -> FoldResult:

@@ -46,7 +46,8 @@ class Executor:
         reused = {new[key].family: stored[key] for key in stored}
         for job in missing:
             reused.pop(new[job.keys[0]].family, None)
-        self.fits_reused += len(reused)
+        fixed = {fit.family for fit in new.values() if fit.pipeline.model.is_fixed}
+        self.fits_reused += len(reused.keys() - fixed)
         self.warnings.update(warning for found in reused.values() for warning in found.warnings)
         self._seen.update(map(hash, new))
         del new, stored, reused
@@ -75,7 +76,7 @@ class Executor:
             workers = self.engine.start(self.user_modules)
             for done, (job, result) in enumerate(self.engine.run(jobs), start=1):
                 self.store.put(job.keys, result)
-                self.fits_computed += isinstance(job.work, Training)
+                self.fits_computed += isinstance(job.work, Training) and job.work.learns
                 self.warnings.update(result.warnings)
                 self.warnings.update(
                     f"Not reused in later runs: a step of your own {read.name}"

@@ -45,11 +45,15 @@ class Training:
     split: Split
     family: tuple[Pipeline, ...]  # Smallest first.
 
+    @property
+    def learns(self) -> bool:
+        return not self.family[-1].model.is_fixed
+
     def __call__(self, inputs: Inputs) -> list[FitResult | Failure]:
         models = [pipeline.model for pipeline in self.family]
-        stage, largest = _prepare(inputs, self.split, self.family[-1].steps), models[-1]
+        stage, largest = _prepare(inputs, self.split, self.family[-1]), models[-1]
         results: list[FitResult | Failure] = []
-        with _step_context(largest, inputs.seed):
+        with step_context(largest, inputs.seed):
             started = perf_counter()
             trained = train(stage.state, largest, inputs.seed)
             rate = (perf_counter() - started) / (largest.size or 1)
@@ -79,7 +83,11 @@ class Training:
 
 def _details(inputs: Inputs, state: Prepared, trained: Trained) -> dict[str, Any]:
     count = partial(np.bincount, minlength=inputs.outcome.strata.max() + 1)
-    importances, kind = trained.importances(inputs.values.shape[1])
+    importances, kind = trained.importances(len(inputs.features))
+    if importances is not None:
+        importances[np.delete(np.arange(len(importances)), inputs.columns(state.predictors))] = (
+            np.nan
+        )
     return {
         "counts_before": tuple(count((state.real or state).outcome.strata).tolist()),
         "counts_after": tuple(count(state.outcome.strata).tolist()),
@@ -101,14 +109,15 @@ def _predict_sets(trained: Trained, sets: dict[str, Floats], model: Setting) -> 
 
 def refit(inputs: Inputs, rows: RowSet, pipeline: Pipeline) -> Trained:
     """Return the trained model itself, for explaining and export."""
-    stage = _prepare(inputs, Split(rows, {}), pipeline.steps)
-    with _step_context(pipeline.model, inputs.seed):
+    stage = _prepare(inputs, Split(rows, {}), pipeline)
+    with step_context(pipeline.model, inputs.seed):
         return train(stage.state, pipeline.model, inputs.seed)
 
 
-def _prepare(inputs: Inputs, split: Split, steps: tuple[Setting, ...]) -> _Stage:
+def _prepare(inputs: Inputs, split: Split, pipeline: Pipeline) -> _Stage:
+    steps, predictors = pipeline.steps, pipeline.model.predictors
     for depth, step in enumerate(steps):
-        key = step.key if depth else f"{inputs.variant}-{split.key}{step.key}"
+        key = step.key if depth else f"{inputs.variant}-{split.key}{predictors.key}{step.key}"
         if depth < len(_stages) and _stages[depth].key == key:
             continue
         del _stages[depth:]
@@ -116,9 +125,14 @@ def _prepare(inputs: Inputs, split: Split, steps: tuple[Setting, ...]) -> _Stage
         if depth:
             _, earlier, sets, seconds = _stages[-1]
         else:
-            earlier, seconds = Prepared.of(inputs, split.train.rows), 0.0
-            sets = {name: inputs.values[each.rows] for name, each in split.sets.items()}
-        with _step_context(step, inputs.seed):
+            # A fixed score may have no training rows. It looks at rows only to know the classes.
+            rows = (split.train if split.train.count else split.sets[TEST]).rows
+            earlier, seconds = Prepared.of(inputs, rows, predictors), 0.0
+            sets = {
+                name: transform(earlier.transforms, inputs.values[each.rows])
+                for name, each in split.sets.items()
+            }
+        with step_context(step, inputs.seed):
             state = apply_step(earlier, step, inputs.seed)
         new = state.transforms[len(earlier.transforms) :]
         sets = {
@@ -131,7 +145,7 @@ def _prepare(inputs: Inputs, split: Split, steps: tuple[Setting, ...]) -> _Stage
     return _stages[len(steps) - 1]
 
 
-def _step_context(step: Setting, seed: int) -> AbstractContextManager[object]:
+def step_context(step: Setting, seed: int) -> AbstractContextManager[object]:
     from sklearn import config_context
 
     if step.is_built_in:

@@ -18,7 +18,6 @@ from bench.explain.results import Explanation
 from bench.fingerprint import fingerprint
 from bench.plan.board import Board
 from bench.plan.configs import Config
-from bench.steps.inputs import Inputs
 
 _BYTES_AT_ONCE = 200_000_000  # Each feature set needs its own copy of the table.
 
@@ -57,9 +56,7 @@ def ablate(
 def _without(plan: ExplainPlan, features: FeatureSet, configs: list[Config]) -> Board:
     """Return the board without these columns. Its fits are those of a data set that lacks them."""
     whole = plan.board.inputs
-    values = np.ascontiguousarray(np.delete(whole.values, features.columns, axis=1))
-    is_category = np.delete(whole.is_category, features.columns)
-    inputs = Inputs.of(values, whole.outcome, whole.seed, is_category, whole.groups, whole.weights)
+    inputs = whole.only(np.delete(np.arange(len(whole.features)), features.columns))
     return replace(plan.board, inputs=inputs, parts=plan.parts, configs=configs)
 
 

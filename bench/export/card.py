@@ -19,6 +19,7 @@ from bench.privacy import WITHHELD
 from bench.report import wording
 from bench.report.document.tables import Numeral, Tabular, render, shown
 from bench.report.document.text import listed, markdown
+from bench.report.rows import displayed
 from bench.steps.code import versions
 
 _MOST_LEVELS = 20
@@ -32,6 +33,7 @@ def write_card(record: Record, board: Board, config: Config, decision: Decision)
     sections = {
         "Scores": _scores(record, board),
         "Procedure": _procedure(board, config, decision),
+        "Equation": _equation(record),
         "Training data": _data(record, board),
         "Features": _features(record, board),
         "Versions": _versions(record),
@@ -45,7 +47,8 @@ def write_card(record: Record, board: Board, config: Config, decision: Decision)
         ),
     ]
     for heading, section in sections.items():
-        blocks += [f"## {heading}", *filter(None, section)]
+        if paragraphs := list(filter(None, section)):
+            blocks += [f"## {heading}", *paragraphs]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -104,6 +107,15 @@ def _procedure(board: Board, config: Config, decision: Decision) -> Iterator[str
             "The classes were rebalanced and no calibration follows, so the probabilities rank "
             "patients but are not their risks."
         )
+
+
+def _equation(record: Record) -> Iterator[str]:
+    if equation := record.equation:
+        yield markdown(equation.caption)
+    if equation and equation.terms:
+        yield render(displayed(equation.terms, equation.columns), "markdown").rstrip()
+        yield markdown(equation.formula)
+        yield _bullets(equation.notes)
 
 
 def _parameters(params: dict[str, Any]) -> str:

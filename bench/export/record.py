@@ -8,6 +8,7 @@ from duckdb import DuckDBPyConnection
 from bench.errors import BenchError
 from bench.report import verdict
 from bench.report.board import StoredBoard
+from bench.report.equation import Equation
 from bench.report.picking import only_board, pick_boards, pick_config, pick_run
 from bench.report.rows import Row, among
 from bench.report.withheld import Withheld, findings, quartiles
@@ -25,6 +26,7 @@ class Record:
     doubts: list[str]
     withheld: Withheld
     quartiles: dict[str, list[float]]  # Of the numbers that enough patients have.
+    equation: Equation | None
     predictions: pl.DataFrame  # In the order of repeat, fold and row.
 
 
@@ -54,6 +56,7 @@ def read_record(
         doubts=[finding.message for finding in findings(board, "casts_doubt")],
         withheld=Withheld.of(board, binary_too=True),
         quartiles=quartiles(board, "NOT external"),
+        equation=Equation.read(board, config),
         predictions=predictions,
     )
 

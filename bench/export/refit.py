@@ -11,6 +11,7 @@ from bench.arrays import Floats
 from bench.decide.decider import Decider
 from bench.decide.inner import FoldFailed
 from bench.decide.phases import fit_inner, fit_outer
+from bench.decide.predictor import Recipe
 from bench.decide.scoring import config_result
 from bench.engine.executor import Executor
 from bench.engine.jobs import Failure, Job, Work
@@ -43,6 +44,7 @@ def refit_on_all_rows(plan: Plan, executor: Executor, record: Record) -> "FinalM
         decision = decider.decide(config, part)
     except FoldFailed as failure:
         raise RunError(f'"{config.name}" failed on all rows: {failure}') from None
+    board = _with_only_what_is_read(board, decision.recipe)
     table, rows = board.table, board.rows
     values = table.values if len(rows) == len(table.outcome) else table.values[rows]
     work = partial(refit_job, decision.recipe, dict(plan.user_modules.sources), _probes(values))
@@ -62,6 +64,16 @@ def refit_on_all_rows(plan: Plan, executor: Executor, record: Record) -> "FinalM
             card=write_card(record, board, config, decision),
         )
     )
+
+
+def _with_only_what_is_read(board: Board, recipe: Recipe) -> Board:
+    """Drop the features that no member reads, so that new patients need not have them."""
+    each = [board.inputs.columns(member.model.predictors) for member in recipe.members]
+    if len(read := np.unique(np.concatenate(each))) == len(board.inputs.features):
+        return board
+    inputs = board.inputs.only(read)
+    table = replace(board.table, features=inputs.features, values=inputs.values)
+    return replace(board, table=table, inputs=inputs)
 
 
 def _as_in_the_run(plan: Plan, record: Record) -> tuple[Board, Config]:

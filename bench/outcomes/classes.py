@@ -40,7 +40,7 @@ class Classes(Outcome):
         return np.asarray(np.eye(len(self.outputs))[self.y])
 
     def refuses(self, axis: str) -> str:
-        return "two classes" if axis == "threshold" and self.kind != BINARY else ""
+        return "two classes" if axis in ("threshold", "equation") and self.kind != BINARY else ""
 
     def readout(self) -> "Probabilities":
         if not self.varies:

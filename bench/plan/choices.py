@@ -12,13 +12,14 @@ from bench.fingerprint import fingerprint
 from bench.memo import Memo, RemoteCall
 from bench.plan.candidates import TableSize, automatic, grid, searched, trials
 from bench.plan.configs import Threshold
+from bench.plan.predictors import predictors_of
 from bench.steps.catalogue import CATALOGUE
 from bench.steps.code import Fingerprinter
 from bench.steps.inspection import Traits, inspect_step
 from bench.steps.setting import Setting
 from bench.steps.user_modules import UserModules
 from bench.suite.schema import SECTIONS, Suite
-from bench.suite.steps import AUTO, Step
+from bench.suite.steps import AUTO, Model, Step
 
 MOST_SETTINGS = 20_000
 THRESHOLDS = {
@@ -95,11 +96,16 @@ class Resolver:
         if step.tune == AUTO and self.size:
             candidates = automatic(use, [*step.params, *step.sweep], self.size)
         tried = tuple(map(_typed, candidates))
+        model = step if isinstance(step, Model) else Model()
+        entry = Setting(axis, use).entry
+        predictors = predictors_of(self.suite, key, name, model, entry)
+        scale = {"scale": model.scale or "risk"} if entry.is_score else {}
         choices = []
         for swept in map(_typed, grid(step.sweep)):
             fixed = {**_typed(step.params), **swept}
             settings = tuple(
-                Setting.of(axis, use, {**fixed, **tuned}, self.code, self.memo) for tuned in tried
+                Setting.of(axis, use, fixed | tuned | scale, self.code, self.memo, predictors)
+                for tuned in tried
             )
             for setting in settings:
                 if (traits := self._inspect(setting)).mistake:

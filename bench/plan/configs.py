@@ -78,6 +78,17 @@ class Config:
         return bool(self.final) or self.learns_mapping
 
     @property
+    def is_score(self) -> bool:
+        return not self.combination and self.members[0].candidates[0].model.entry.is_score
+
+    @property
+    def is_fixed(self) -> bool:
+        """Return whether it is an existing score that no training row changes."""
+        return (
+            self.is_score and not self.pools_folds and self.members[0].candidates[0].model.is_fixed
+        )
+
+    @property
     def decides_on_members(self) -> bool:
         """Return whether it needs inner predictions even of members that are not tuned."""
         joined = self.combination

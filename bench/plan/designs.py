@@ -31,7 +31,7 @@ def parts_of(board: Board) -> list[Part]:
         )
     parts = _DESIGNS[kind](board)
     for part in parts:
-        if not table.outcome[part.outer.train.rows].varies:
+        if part.train_size and not table.outcome[part.outer.train.rows].varies:
             where = f'"{part.name}"' if part.name else "the test rows"
             message = f"without {where}, only one class is left to train on."
             raise _error(board, f"{message} Choose another design.")
@@ -119,6 +119,12 @@ def _temporal(board: Board) -> list[Part]:
     if not late.any():
         raise _error(board, "every row has the same time, so none is later. Check `time`.")
     return [_single_part(board, 0, rows[~late], rows[late])]
+
+
+def _all_rows(board: Board) -> list[Part]:
+    """Test every row once, as an existing score needs no training rows."""
+    split = Split(_row_set(board, board.rows[:0]), {TEST: _row_set(board, board.rows)})
+    return [Part(0, 0, "", split, list)]
 
 
 def _external(board: Board) -> list[Part]:
@@ -267,4 +273,5 @@ _DESIGNS = {
     "sites": _sites,
     "temporal": _temporal,
     "external": _external,
+    "all_rows": _all_rows,
 }

@@ -19,7 +19,8 @@ class Fit(NamedTuple):
     @property
     def family(self) -> str:
         """Return the key shared by fits that are read off a single training."""
-        return f"{self.inputs.key}{self.split.key}{self.pipeline.family}"
+        read = self.inputs.fit_key(self.pipeline.model.predictors)
+        return f"{read}{self.split.key}{self.pipeline.family}"
 
     @property
     def key(self) -> str:

@@ -40,6 +40,10 @@ class _Model:
     combination: Combination | None
     title: str
 
+    @property
+    def is_score(self) -> bool:
+        return not self.combination and self.members[0].settings[0].entry.is_score
+
 
 @dataclass
 class ConfigBuilder:
@@ -74,7 +78,13 @@ class ConfigBuilder:
             self._config(preparation, model, calibration, *threshold)
             for preparation in product(*steps)
             for model, calibration, threshold in product(models, calibrations, thresholds)
+            if not model.is_score
         ]
+        # An existing score is tested as it is, and also with each calibration that is listed.
+        for model in (model for model in models if model.is_score):
+            plain = tuple(resolver.built_in(axis, DEFAULT_AXES[axis]) for axis in _PREPARING)
+            for calibration, threshold in product({"none": None} | calibrations, thresholds):
+                configs.append(self._config(plain, model, calibration, *threshold))
         for name, uses in Counter(config.name for config in configs).items():
             if uses > 1:
                 cure = "Rename a step, or remove a repeated value."
@@ -135,6 +145,9 @@ class ConfigBuilder:
                 if ensemble.final
                 else [self.resolver.built_in("model", "logistic")]
             )
+            if on_top.settings[0].predictors.names:
+                message = "sees the members' predictions, so it can name no column. Choose another."
+                raise self.suite.error(f"{key}.final", message)
             if more:
                 raise self.suite.error(f"{key}.final", "needs one model, not a sweep. Use `tune`.")
             final = self._member((self.resolver.built_in("imputer", "none"),), on_top)
@@ -163,6 +176,8 @@ class ConfigBuilder:
         if self.suite.matrix.resample_first:
             imputer, outliers, scaler, selector, resampler = preparation
             preparation = (imputer, outliers, resampler, scaler, selector)
+        if not model.combination:
+            preparation = self._steps_before(model.members[0], preparation)
         phrases = [
             *map(_title, preparation),
             model.title,
@@ -179,8 +194,18 @@ class ConfigBuilder:
             threshold=threshold,
         )
 
+    def _steps_before(self, model: Choice, steps: tuple[Choice, ...]) -> tuple[Choice, ...]:
+        """Return the steps that apply: none to a score, and no scaler that only hides units."""
+        setting = model.settings[0]
+        if setting.entry.is_score:
+            return (self.resolver.built_in("imputer", "none"),)
+        active = {step.settings[0].axis for step in steps if step.settings[0].has_estimator}
+        unscaled = setting.entry.is_stated and not active & {"selector", "resampler"}
+        unscaled |= setting.predictors.frame
+        return tuple(s for s in steps if not (unscaled and s.settings[0].axis == "scaler"))
+
     def _member(self, preparation: tuple[Choice, ...], model: Choice) -> Member:
-        choices = (*preparation, model)
+        choices = (*self._steps_before(model, preparation), model)
         if choices not in self._members:
             self._candidates += prod(len(choice.grid) for choice in choices)
             if self._candidates > MOST_CANDIDATES:
@@ -216,7 +241,12 @@ def _algorithm(choice: Choice) -> str:
 
 
 def _title(choice: Choice) -> str:
-    title = choice.settings[0].entry.title
+    setting = choice.settings[0]
+    title = setting.entry.title
+    if setting.entry.is_score:
+        title += ", as it is" if setting.is_fixed else ", with risks fitted to its points"
+    elif setting.predictors.names:
+        title += f" on {setting.predictors.wording}"
     names = dict.fromkeys(name for candidate in choice.grid for name in candidate)
     tuned = [name for name in names if len({repr(each.get(name)) for each in choice.grid}) > 1]
     return f"{title} (tuned over {', '.join(tuned)})" if tuned else title

@@ -18,6 +18,7 @@ from bench.plan.exclusions import check_exclusions, is_excluded
 from bench.plan.fits import inner_work, members_to_score
 from bench.plan.leak import resample_before_split
 from bench.plan.matrix import DEFAULT_AXES, ConfigBuilder
+from bench.plan.predictors import check_predictors
 from bench.plan.skips import skip_reasons
 from bench.steps.code import Fingerprinter
 from bench.steps.inputs import Inputs
@@ -69,7 +70,11 @@ def plan_suite(suite: Suite, memo: Memo) -> Plan:
         for validation, design in suite.designs_of(name).items():
             allowed = [c for c in configs if not is_excluded(suite, c, name, validation)]
             _check_axes(suite, table, allowed)
-            allowed.insert(0, builder.baseline(table.outcome.baseline))
+            check_predictors(suite, table, allowed)
+            if not _trains_nothing(suite, allowed):
+                allowed.insert(0, builder.baseline(table.outcome.baseline))
+            elif design.kind == "kfold":
+                design = design.model_copy(update={"kind": "all_rows", "folds": 1, "repeats": 1})
             board = Board(suite, table, inputs, validation, design, rows, memo, allowed)
             fits += _most_fits(board)
             if fits > MOST_FITS:
@@ -78,13 +83,23 @@ def plan_suite(suite: Suite, memo: Memo) -> Plan:
             own.append(_with_parts(board, resolver))
         tables.append(table := replace(table, findings=(*table.findings, *_unseen(table, own))))
         boards += [replace(board, table=table) for board in own]
-    if boards and all(len(board.configs) == 1 for board in boards) and configs:
+    if boards and configs and all(c.name == BASELINE for board in boards for c in board.configs):
         raise suite.error("matrix.exclude", "excludes every config. Remove a rule.")
     has_thresholds = absent or not all(table.outcome.refuses("threshold") for table in tables)
     if suite.clinical.model_fields_set and not has_thresholds:
         message = "needs a data set with two classes. Remove it, or derive a target with two."
         raise suite.error("clinical", message)
     return Plan(suite, tables, absent, boards, resolver.user_modules)
+
+
+def _trains_nothing(suite: Suite, configs: list[Config]) -> bool:
+    """Return whether a board only validates scores, and nothing asks for a baseline or folds."""
+    named = [*suite.matrix.model, *(name for each in suite.contrasts for name in (each.a, each.b))]
+    return (
+        bool(configs)
+        and all(c.is_fixed for c in configs)
+        and not (BASELINE in named or suite.explain)
+    )
 
 
 def _with_parts(board: Board, resolver: Resolver) -> Board:
@@ -103,7 +118,7 @@ def _unseen(table: Table, boards: list[Board]) -> Iterator[Finding]:
     """Count the test rows whose category is not among their part's training rows."""
     for feature, column in zip(table.features, table.values.T, strict=True):
         unseen = np.zeros(len(column), dtype=bool)
-        for part in (part for board in boards for part in board.parts if feature.levels):
+        for part in (p for b in boards for p in b.parts if feature.levels and p.train_size):
             unseen[part.rows] |= ~np.isin(column[part.rows], column[part.outer.train.rows])
         if rows := int((unseen & ~np.isnan(column)).sum()):
             message = f'"{feature.name}" is imputed in {counted(rows, "row")} when tested, '

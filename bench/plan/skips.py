@@ -40,17 +40,26 @@ def _reason(
 ) -> str:
     imputer, *steps = (*pipeline.steps, pipeline.model)
     title, model = pipeline.model.entry.title, traits[pipeline.model.key]
-    unimputed = imputer.use == "none" and board.inputs.may_lack.any()
+    predictors = pipeline.model.predictors
+    unimputed = (
+        imputer.use == "none" and board.inputs.may_lack[board.inputs.columns(predictors)].any()
+    )
     for step in steps:
         entry = step.entry
         if unimputed and not traits[step.key].takes_missing:
             return f"{entry.title} cannot take missing values, and the imputer is none"
+        if predictors.frame and step.axis in ("selector", "resampler") and step.has_estimator:
+            return f"{entry.title} needs encoded columns, and {title} takes a frame"
+        if step.axis == "outliers" and not predictors.is_additive:
+            return f"{entry.title} would take a formula's splines and products for measurements"
         if entry.weighs_rows and not model.takes_weights:
             return f"{title} takes no weights for rows"
         if step.axis == "resampler" and step.has_estimator and model.no_resampling:
             return f"{title} {model.no_resampling}"
         if entry.needs_mixed_columns:
-            numeric = {feature.kind == "number" for feature in board.table.features}
+            numeric = {
+                board.table.features[k].kind == "number" for k in board.inputs.columns(predictors)
+            }
             if len(numeric) == 1:
                 kind = "numeric" if True in numeric else "categorical"
                 return f"{entry.title} needs numeric and categorical features, and all are {kind}"

@@ -108,6 +108,7 @@ class StoredBoard:
                 "sites": f"leaving out each of {counted(design.folds, 'site')} in turn",
                 "temporal": "training on earlier rows and testing on later ones",
                 "external": "testing on an external file",
+                "all_rows": "testing on all rows, with nothing trained",
             }[design.kind]
         return f"{phrase}, repeated {design.repeats} times" if design.repeats > 1 else phrase
 

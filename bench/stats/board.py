@@ -81,7 +81,7 @@ class BoardStatistics:
             of.grouped,
             of.sensitivity,
         ]
-        pieces.append([(len(result.folds), result.name == BASELINE) for result in results])
+        pieces.append([(len(r.folds), r.name == BASELINE, r.is_fixed) for r in results])
         for role in ROLES:
             found = [getattr(fold, role) for result in results for fold in result.folds]
             pieces.append([len(each.rows) if each else None for each in found])
@@ -104,12 +104,13 @@ class BoardStatistics:
             parts.append(Tested(repeats, part.rows, of.units[part.rows], of.sample(tests)))
         values = dict(zip(of.by_fold, folds[0, complete].transpose(2, 0, 1), strict=True))
         baseline = np.array([result.name == BASELINE for result in results])[complete]
+        fixed = np.array([result.is_fixed for result in results])[complete]
         found: dict[int | None, dict[str, Columns]] = {}
-        found[None] = self._estimator.estimate(parts, values, baseline)
+        found[None] = self._estimator.estimate(parts, values, baseline, fixed)
         for f, site in enumerate(of.board.parts if of.by_site else ()):
             alone = Estimator(Partition(replace(of.board, parts=[site]), self._suite))
             at_site = {name: each[:, [f]] for name, each in values.items()}
-            found[site.fold] = alone.estimate([parts[f]], at_site, baseline)
+            found[site.fold] = alone.estimate([parts[f]], at_site, baseline, fixed)
         return folds, found
 
     def _fold_values(self, results: Sequence[ConfigResult], role: str) -> Floats:

@@ -36,7 +36,7 @@ class Estimator:
         self._bootstrap = Bootstrap(partition)
 
     def estimate(
-        self, parts: Sequence[Tested], folds: dict[str, Floats], baseline: Mask
+        self, parts: Sequence[Tested], folds: dict[str, Floats], baseline: Mask, fixed: Mask
     ) -> dict[str, Columns]:
         """Return each metric's columns. `folds` has its values, as configs by parts."""
         pool = Tested.pool(parts)
@@ -54,7 +54,9 @@ class Estimator:
             values = folds.get(name)
             if values is not None and name in shrinks:
                 values = 1 - (1 - values) * shrinks[name]
-            found[name] = self._columns(metric, parts, pool, values, moves.get(name), baseline)
+            found[name] = self._columns(
+                metric, parts, pool, values, moves.get(name), baseline, fixed
+            )
             if len(parts) > 1:
                 found[name]["replicates"] = folds.get(name)
         return found
@@ -67,6 +69,7 @@ class Estimator:
         folds: Floats | None,
         moves: Floats | None,
         baseline: Mask,
+        fixed: Mask,
     ) -> Columns:
         of, method = self._of, self._of.method
         if folds is None or metric.pooled:
@@ -87,6 +90,11 @@ class Estimator:
             of_units = self._of_units(metric, [pool] if metric.pooled else parts, folds)
             influences = np.hstack([apart, _shortened(of_units) * np.sqrt(of.widening)])
             moves = self._bootstrap.linear_moves(of_units) if method == "single" else None
+        if method == "patients" and fixed.any():  # No fold trains an existing score.
+            influences[fixed] /= np.sqrt(of.widening)
+            if metric.influence:  # The textbook's estimate and error, from all rows at once.
+                estimate[fixed] = metric.score(pool.sample)[fixed, 0]
+                influences[fixed] = _shortened(self._of_units(metric, [pool], None))[fixed]
         error = np.linalg.norm(np.nan_to_num(influences, copy=False), axis=1).round(12)
 
         size, floored = self._effective_size(metric, pool, estimate, error)

@@ -36,6 +36,10 @@ class Entry:
     neighbours: str = ""  # The parameter that must stay below the minority's row count.
     needs_mixed_columns: bool = False
     weighs_rows: bool = False
+    is_linear: bool = False  # Whether it is a regression, which has an equation.
+    is_stated: bool = False  # Whether it is one without tuning or shrinkage, in the file's units.
+    is_score: bool = False  # Whether it is an existing score, which no other step precedes.
+    with_formula: "Entry | None" = None  # What its name means beside a formula.
 
 
 _LIGHTGBM_FURTHER = (
@@ -44,10 +48,24 @@ _LIGHTGBM_FURTHER = (
     "monotone_constraints", "path_smooth", "scale_pos_weight", "skip_drop", "verbosity",
 )  # fmt: skip
 
+
+def _stated(name: str, title: str) -> Entry:
+    target = f"bench.steps.regression:{name}"
+    return Entry(target, title, cost=Cost(0.001, 1e-7), is_linear=True, is_stated=True)
+
+
 MODELS = {
     "baseline": Entry("sklearn.dummy:DummyClassifier", "the class prior", cost=Cost(0.001, 1e-9)),
     "logistic": Entry(
-        "sklearn.linear_model:LogisticRegression", "logistic regression", cost=Cost(0.004, 3e-8)
+        "sklearn.linear_model:LogisticRegression",
+        "logistic regression",
+        cost=Cost(0.004, 3e-8),
+        is_linear=True,
+        with_formula=_stated("Logistic", "unpenalised logistic regression"),
+    ),
+    "firth": _stated("Firth", "Firth's logistic regression"),
+    "score": Entry(
+        "bench.steps.regression:Score", "an existing score", cost=Cost(0.001, 1e-9), is_score=True
     ),
     "knn": Entry(
         "sklearn.neighbors:KNeighborsClassifier",

@@ -37,6 +37,8 @@ def inspect_step(setting: Setting) -> Traits:
     if not setting.has_estimator:
         name = next(iter(setting.params), "")
         return Traits(mistake=name and f'"{setting.use}" takes no parameters.', parameter=name)
+    if setting.entry.is_stated or setting.entry.is_score:  # These need no scikit-learn.
+        return Traits(takes_missing=False)
     with warnings.catch_warnings(action="ignore"), redirect_stdout(StringIO()):
         try:
             template = setting.template()

@@ -6,15 +6,20 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bench.arrays import Floats, Ints, Mask, find_rows
+from bench.data.table import Feature
 from bench.errors import UnusableFit
 from bench.outcomes import Outcome
 from bench.steps.encoding import Encoder
 from bench.steps.inputs import Inputs
+from bench.steps.model_matrix import ModelMatrix
+from bench.steps.predictors import Predictors, Subset
 from bench.steps.setting import Setting
 
 _NOTHING_TO_DO = ("No samples will be generated", "The specified ratio required")
+_ALL = Predictors()
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +37,22 @@ class Prepared:
     outliers_removed: int = 0
     real: "Prepared | None" = None  # The rows before the resampler, if that changed them.
     resampler: Setting | None = None
+    predictors: Predictors = _ALL
+    features: tuple[Feature, ...] = ()  # Those that the model reads.
+    terms: NDArray[Any] | None = None  # The formula's term behind each column.
 
     @classmethod
-    def of(cls, inputs: Inputs, rows: Ints) -> "Prepared":
+    def of(cls, inputs: Inputs, rows: Ints, predictors: Predictors = _ALL) -> "Prepared":
         """Return these rows of the table, before any step. A row may be listed several times."""
         groups = np.arange(len(inputs.outcome)) if inputs.groups is None else inputs.groups
-        sources = np.arange(len(inputs.is_category))
-        columns = sources, inputs.is_category, inputs.may_lack
+        read = inputs.columns(predictors)
+        columns = read, inputs.is_category[read], inputs.may_lack[read]
         state = cls(inputs.values, inputs.outcome, *columns, groups, inputs.weights).take(rows)
+        state = replace(state, predictors=predictors, features=inputs.features)
+        if predictors.names or inputs.scores:
+            subset, features = Subset(read), tuple(inputs.features[k] for k in read)
+            values = subset.transform(state.rows)
+            state = replace(state, rows=values, features=features, transforms=(subset,))
         return replace(state, groups=None) if np.bincount(groups[rows]).max() == 1 else state
 
     def take(self, rows: Ints | Mask) -> "Prepared":
@@ -71,7 +84,7 @@ def apply_step(state: Prepared, step: Setting, seed: int) -> Prepared:
         rows = state.rows if step.is_built_in else state.rows.copy()
         fit = _resample if hasattr(estimator, "fit_resample") else _transform
         after = fit(state, step, estimator, rows)
-    return _encode(state, after) if step.axis == "imputer" else after
+    return encode(state, after) if step.axis == "imputer" else after
 
 
 def _column_arguments(method: Any, state: Prepared) -> dict[str, Any]:
@@ -90,24 +103,38 @@ def _transform(state: Prepared, step: Setting, estimator: Any, rows: Floats) -> 
     if step.axis == "imputer" or (step.axis == "scaler" and after.rows.shape == state.rows.shape):
         return after
     if state.sources is None or state.is_category is None or not hasattr(estimator, "get_support"):
-        return replace(after, sources=None, is_category=None)
+        return replace(after, sources=None, is_category=None, terms=None)
     kept = estimator.get_support()
     sources = state.sources[kept]
     selected = tuple(np.unique(sources).tolist())
+    after = replace(after, terms=None if state.terms is None else state.terms[kept])
     return replace(after, sources=sources, is_category=state.is_category[kept], selected=selected)
 
 
-def _encode(raw: Prepared, imputed: Prepared) -> Prepared:
-    """One-hot encode imputed rows. The levels are those that were observed."""
-    assert raw.is_category is not None
-    encoder = Encoder.learn(raw.rows, raw.is_category)
+def encode(raw: Prepared, imputed: Prepared) -> Prepared:
+    """Encode imputed rows, one-hot or by the formula. Levels and knots are of observed values."""
+    assert raw.is_category is not None and raw.sources is not None
     added = [feature for step in imputed.transforms for feature in getattr(step, "indicated", ())]
+    flags = [Feature(f"missing({raw.features[k].name})", "binary") for k in added]
+    encoder: Encoder | ModelMatrix
+    if (formula := raw.predictors.formula) is None:
+        # A frame keeps its categories.
+        encoder = Encoder.learn(raw.rows, raw.is_category & (not raw.predictors.frame))
+        sources, is_category, terms = encoder.sources, raw.is_category[encoder.sources], None
+    else:
+        encoder = ModelMatrix.learn(formula, raw.features, raw.rows, raw.groups)
+        columns = list(encoder.columns)
+        sources = np.array([column.features[0] for column in columns])
+        is_category = np.array([len(c.levels) == len(c.features) == 1 for c in columns], bool)
+        terms = np.array([*(column.label for column in columns), *(flag.name for flag in flags)])
     return replace(
         imputed,
         rows=as_rows(encoder.transform(imputed.rows)),
         transforms=(*imputed.transforms, encoder),
-        sources=np.append(encoder.sources, added).astype(np.int64),
-        is_category=np.pad(raw.is_category[encoder.sources], (0, len(added))),
+        sources=raw.sources[np.append(sources, added).astype(np.int64)],
+        is_category=np.append(is_category, np.zeros(len(added), bool)),
+        features=(*raw.features, *flags),
+        terms=terms,
     )
 
 

@@ -12,10 +12,12 @@ from bench.arrays import digest
 from bench.memo import Memo
 from bench.reads.state import OwnStep
 from bench.reads.watch import watch
-from bench.steps.catalogue import CATALOGUE, Entry
+from bench.steps.catalogue import CATALOGUE, MODELS, Entry
 from bench.steps.code import Fingerprinter
+from bench.steps.predictors import Predictors
 
 _SEEDS = ("random_state", "random_seed")
+_ALL = Predictors()
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +29,20 @@ class Setting:
         ""  # The same for settings that differ only in their number of trees or neighbours.
     )
     size: int | None = None  # That number, when smaller sizes can be read off a larger fit.
+    predictors: Predictors = _ALL  # Of a model.
     own: OwnStep | None = None
 
     @classmethod
     def of(
-        cls, axis: str, use: Any, params: dict[str, Any], code: Fingerprinter, memo: Memo
+        cls,
+        axis: str,
+        use: Any,
+        params: dict[str, Any],
+        code: Fingerprinter,
+        memo: Memo,
+        predictors: Predictors = _ALL,
     ) -> "Setting":
-        draft = cls(axis, use, params)
+        draft = cls(axis, use, params, predictors=predictors)
         sizes, size, rest = draft.entry.sizes, None, params
         if sizes and sizes.holds(params):
             given = [params[name] for name in sizes.names if name in params] or [sizes.default]
@@ -51,7 +60,7 @@ class Setting:
         entry = self.entry
         # `library_entry` gives a booster its options under any name.
         borrowed = [] if self.is_built_in else [x for x in CATALOGUE["model"].values() if x.quiet]
-        unused = dict.fromkeys(("title", "cost", "implied"))
+        unused = dict.fromkeys(("title", "cost", "implied", "with_formula"))
         quiet = [(x.quiet, x.quiet_prediction) for x in borrowed]
         return [entry.implied(params), vars(entry) | unused, quiet]
 
@@ -66,14 +75,21 @@ class Setting:
     @cached_property
     def entry(self) -> Entry:
         if self.is_built_in:
-            return CATALOGUE[self.axis][self.use]
+            entry = CATALOGUE[self.axis][self.use]
+            return entry.with_formula if entry.with_formula and self.predictors.formula else entry
         if isinstance(self.use, str):
-            return Entry(self.use, self.use.rpartition(":")[2])
+            is_linear = any(x.is_linear for x in MODELS.values() if x.target == self.use)
+            return Entry(self.use, self.use.rpartition(":")[2], is_linear=is_linear)
         return Entry("", getattr(self.use, "__name__", type(self.use).__name__))
 
     @property
     def has_estimator(self) -> bool:
         return bool(self.entry.target) or not isinstance(self.use, str)
+
+    @property
+    def is_fixed(self) -> bool:
+        """Return whether it is a model that learns nothing from training rows."""
+        return self.entry.is_score and self.params["scale"] != "points"
 
     def seconds(self, rows: int, columns: int) -> float:
         scale = 1.0
@@ -88,8 +104,6 @@ class Setting:
 
     def build(self, seed: int) -> Any:
         """Return a new, unfitted estimator."""
-        from sklearn.base import clone
-
         template = self.template()
         params = {**self.entry.defaults, **self.entry.implied(self.params), **self.params}
         kind = template if isinstance(template, type) else type(template)
@@ -104,6 +118,8 @@ class Setting:
             estimator = template(**direct)
             params = {name: value for name, value in params.items() if "__" in name}
         else:
+            from sklearn.base import clone
+
             estimator = clone(template, safe=False)
         if params:
             estimator.set_params(**params)
@@ -112,7 +128,7 @@ class Setting:
     @cached_property
     def _pickled(self) -> bytes:
         # By value, so that a class defined in a notebook reaches the workers.
-        fields = (self.axis, self.use, self.params, self.family, self.size)
+        fields = (self.axis, self.use, self.params, self.family, self.size, self.predictors)
         return bytes(cloudpickle.dumps(fields))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -171,7 +187,7 @@ class Pipeline:
 
     @cached_property
     def preparation(self) -> str:
-        return ",".join(step.family for step in self.steps)
+        return ",".join([self.model.predictors.key, *(step.family for step in self.steps)])
 
     @cached_property
     def family(self) -> str:

@@ -11,6 +11,7 @@ from bench.errors import UnusableFit
 from bench.outcomes import Readout
 from bench.steps.catalogue import Params
 from bench.steps.holdout import FOLDS, class_mix, folds, needs_holdout, validation_split, without
+from bench.steps.predictors import FrameReadout, as_frame
 from bench.steps.preparation import Prepared, transform
 from bench.steps.setting import Setting, library_entry
 from bench.steps.stopping import stopping_of, takes_validation
@@ -62,6 +63,8 @@ class Trained:
 
 def train(state: Prepared, setting: Setting, seed: int) -> Trained:
     readout = state.outcome.readout()
+    if setting.predictors.frame:
+        readout = FrameReadout(readout, state.features)
     model = setting.build(seed)
     if state.real and (reason := sees_resampled_rows(model, len(state.y))):
         raise UnusableFit(f"{setting.entry.title} {reason}")
@@ -84,8 +87,10 @@ def _fit(model: Any, state: Prepared, setting: Setting, seed: int) -> Any:
         stopping, share = found
         if needs_holdout(state) or not stopping.splits_itself:
             rest, held = validation_split(state, share, seed)
-            rest = replace(rest, outcome=replace(rest.outcome, y=encode(rest.y)))
-            return stopping.fit(model, rest, held._replace(y=encode(held.y)))
+            outcome = replace(rest.outcome, y=encode(rest.y))
+            rest = replace(rest, rows=_as_given(rest.rows, state), outcome=outcome)
+            held = held._replace(rows=_as_given(held.rows, state), y=encode(held.y))
+            return stopping.fit(model, rest, held)
     if state.groups is not None and isinstance(getattr(model, "cv", ""), int | None):
         model.cv = [
             (np.flatnonzero(~held), np.flatnonzero(held)) for held in folds(state, model.cv)
@@ -100,11 +105,19 @@ def _fit(model: Any, state: Prepared, setting: Setting, seed: int) -> Any:
 
         return fit_boosting(model, rows, encode(state.y), state.weights)
     weights = state.weights
-    options = {"sample_weight": weights} if weights is not None and takes_weights(model) else {}
+    options: dict[str, Any] = (
+        {"sample_weight": weights} if weights is not None and takes_weights(model) else {}
+    )
     if setting.size and (sizes := setting.entry.sizes):
         options |= sizes.fit_options(model)
-    model.fit(rows, encode(state.y), **options)
+    if setting.entry.is_stated:
+        options["terms"] = state.terms
+    model.fit(_as_given(rows, state), encode(state.y), **options)
     return model
+
+
+def _as_given(rows: Floats, state: Prepared) -> Any:
+    return as_frame(rows, state.features) if state.predictors.frame else rows
 
 
 def _calibrate_on_real_rows(state: Prepared, setting: Setting, seed: int) -> Any:
@@ -121,7 +134,8 @@ def _calibrate_on_real_rows(state: Prepared, setting: Setting, seed: int) -> Any
 
     model, real, held_out = fitted(state), state.real or state, list(folds(state))
     each = [
-        fitted(without(state, held, seed)).decision_function(real.rows[held]) for held in held_out
+        fitted(without(state, held, seed)).decision_function(_as_given(real.rows[held], state))
+        for held in held_out
     ]
     order = np.concatenate([np.flatnonzero(held) for held in held_out])
     out, weights = real.take(order), state.weights

@@ -10,7 +10,7 @@ from bench.metrics import METRICS
 from bench.suite.base import OneOrMore, Section, Share
 from bench.suite.dataset import Dataset
 from bench.suite.explain import Explain
-from bench.suite.steps import Ensemble, Step
+from bench.suite.steps import Ensemble, Model, Step
 
 if TYPE_CHECKING:
     Metric = str
@@ -139,7 +139,7 @@ class Suite(Section):
     datasets: dict[str, Dataset] = Field(min_length=1)
     validation: dict[str, Design] = Field(min_length=1)
     matrix: Matrix
-    models: dict[str, Step] = {}
+    models: dict[str, Model] = {}
     resamplers: dict[str, Step] = {}
     selectors: dict[str, Step] = {}
     scalers: dict[str, Step] = {}

@@ -1,10 +1,12 @@
 """The sections that declare steps and ensembles."""
 
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from bench.suite.base import OneOrMore, Section
+from bench.suite.formula import Term, parse_formula
 
 AUTO = "auto"
 Values = Annotated[list[Any], Field(min_length=1)]
@@ -70,6 +72,44 @@ class Step(Section):
                 raise ValueError(f'"{name}" may be in only one of params, tune and sweep')
         if self.trials and not self.space:
             raise ValueError('"trials" needs ranges or lists in "tune"')
+        return self
+
+
+class Model(Step):
+    features: Annotated[OneOrMore[str], Field(min_length=1)] | None = None
+    formula: str | None = None
+    frame: bool = False
+    # Of an existing score.
+    column: str | None = None
+    equation: str | None = None
+    scale: Literal["risk", "percent", "points"] | None = None
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        return parse_formula(self.formula) if self.formula else ()
+
+    def score_column(self, name: str) -> str | None:
+        """Return the column that holds the score. An equation's is named after the model."""
+        return self.column if self.equation is None else f"{name} (score)"
+
+    def named_columns(self, name: str) -> dict[str, list[str]]:
+        """Return the columns that each key names."""
+        if (column := self.score_column(name)) is not None:
+            return {"column" if self.equation is None else "equation": [column]}
+        names = [name for term in self.terms for each in term for name in each.expression.names]
+        return {"formula": names, "features": self.features or []}
+
+    @field_validator("formula")
+    @classmethod
+    def _can_be_read(cls, formula: str | None) -> str | None:
+        if formula is not None and not parse_formula(formula):
+            raise ValueError('has no term. The model without any is "baseline"')
+        return formula
+
+    @model_validator(mode="after")
+    def _keys_go_together(self) -> Self:
+        if self.formula and self.frame:
+            raise ValueError('give "formula" or "frame", not both')
         return self
 
 

@@ -58,6 +58,7 @@ MODELS = {
     "lightgbm": (LGBMClassifier(n_jobs=1, verbose=-1, **SEED), {}, TREES),
     "catboost": (CatBoostClassifier(**QUIET, **SEED), PINNED, {"iterations": [3, 8]}),
 }
+WITHOUT_A_PEER = {"firth", "score"}  # In scikit-learn. test_regression.py checks them.
 RESAMPLERS = {
     "none": "passthrough",
     "class_weight": "passthrough",
@@ -136,7 +137,7 @@ def tuned_models(tmp_path_factory):
     return finished(tmp_path_factory, matrix=matrix, models=models)
 
 
-@pytest.mark.parametrize("name", catalogue.MODELS)
+@pytest.mark.parametrize("name", sorted(catalogue.MODELS.keys() - WITHOUT_A_PEER))
 def test_a_tuned_model_equals_the_grid_search(tuned_models, name):
     model, params, grid = MODELS[name]
     prefix = "model__estimator__" if name == "svm" else "model__"

@@ -37,14 +37,25 @@ def _importances(context: SectionContext, configs: list[str]) -> Iterator[Block]
         "ORDER BY round(abs(shift), 12), contrast",
     )
     withheld = context.withheld
+    kind = rows[0].kind
+    levels = withheld.levels if kind == "coefficient" else {}
+    firsts = {(feature, each[0]) for feature, each in levels.items() if len(each) == 2}
+    shifts = [row for row in shifts if (row.feature, row.contrast) not in firsts]
     largest = {row.feature: row for row in shifts if not withheld.hides(row.feature, row.contrast)}
     for row in rows:
         shift = largest.get(row.feature, Row(contrast=None, shift=None))
         row.contrast, row.shift = shift.contrast, shift.shift
-    kind = rows[0].kind
+        if len(levels.get(row.feature, ())) > 2:  # It is that of another level in each fold.
+            row.importance = None
+    rows.sort(key=lambda row: row.importance is None)
     columns = {"Feature": cell("feature"), kind.title(): cell("importance", wording.measure)}
     caption = f"The {kind}s that {configs[0]} reports itself, as means over folds."
-    caption += " A feature with several has the one of largest size." * (kind == "coefficient")
+    if kind == "coefficient":
+        caption += (
+            " They are of the scaled columns where there is a scaler, and penalised unless the "
+            "model's penalty is off, so they are no log odds ratios. A category of over two levels "
+            "has no single one. Of several classes', the one of largest size is shown."
+        )
     if largest:
         columns |= {"Contrast": cell("contrast"), "Shift in risk": cell("shift", wording.signed)}
         caption += (

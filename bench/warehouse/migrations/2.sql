@@ -1,4 +1,5 @@
 -- From format 1, that of foldbench 0.1.0. A new column is NULL for the runs stored before.
+ALTER TABLE _configs ADD COLUMN is_score BOOLEAN;
 ALTER TABLE _folds ADD COLUMN left_out BIGINT;
 ALTER TABLE _standings ADD COLUMN development_estimate DOUBLE;
 ALTER TABLE _standings ADD COLUMN preselected BOOLEAN;

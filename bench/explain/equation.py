@@ -1,0 +1,210 @@
+"""A regression's equation in the file's units, from a fit on all development rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bench.arrays import Floats
+from bench.decide.predictor import Recipe
+from bench.engine.fitting import step_context
+from bench.errors import UnusableFit
+from bench.metrics.logistic import expit, logit
+from bench.privacy import FEWEST_PATIENTS
+from bench.steps.imputers import Median
+from bench.steps.inputs import Inputs
+from bench.steps.model_matrix import Column, ModelMatrix, level_name, spline
+from bench.steps.preparation import Prepared, apply_step, encode, transform
+from bench.steps.regression import with_intercept
+from bench.steps.training import train
+
+MOST_COLUMNS = 1000
+MOST_PROFILED = 50
+_POINTS = 50  # On a spline's curve.
+_STEP = 0.01  # In standard deviations: so small that no risk comes to round to 0 or 1.
+
+Row = dict[str, Any]
+
+
+class Estimates(NamedTuple):
+    """The coefficients and their covariance, for each imputation."""
+
+    coefficients: Floats
+    covariances: Floats | None
+    df: int  # Without missing values.
+
+    def of(self, contrasts: Floats) -> Iterator[Row]:
+        """Yield each contrast's estimate and 95% limits, pooled by Rubin's rules."""
+        from scipy.special import stdtrit
+
+        each = self.coefficients @ contrasts.T
+        errors, df = np.full(len(contrasts), np.nan), np.full(len(contrasts), np.inf)
+        if self.covariances is not None:
+            variances = (contrasts @ self.covariances.mean(axis=0) * contrasts).sum(axis=1)
+            if (count := len(each)) > 1:
+                between = (1 + 1 / count) * each.var(axis=0, ddof=1)
+                variances = variances + between
+                lost = between / np.maximum(variances, np.finfo(float).tiny)
+                observed = (self.df + 1) / (self.df + 3) * self.df * (1 - lost)
+                df = 1 / (lost**2 / (count - 1) + 1 / observed)  # Barnard and Rubin's.
+            errors = np.sqrt(variances)
+        for mean, error, t in zip(each.mean(axis=0), errors, stdtrit(df, 0.975), strict=True):
+            known = not np.isnan(error)
+            limits = {"standard_error": error, "low": mean - t * error, "high": mean + t * error}
+            yield {"coefficient": mean} | {k: v if known else None for k, v in limits.items()}
+
+
+@dataclass(frozen=True)
+class Estimation:
+    """Gives the rows of each table of equations. It runs in a worker."""
+
+    recipe: Recipe
+
+    def __call__(self, inputs: Inputs) -> list[dict[str, list[Row]]]:
+        (pipeline,), seed = self.recipe.members, inputs.seed
+        inputs = replace(inputs, may_lack=np.ones_like(inputs.may_lack))
+        raw = Prepared.of(inputs, self.recipe.train.rows, pipeline.model.predictors)
+        step = pipeline.steps[0]
+        with step_context(step, seed):
+            imputer: Any = step.build(seed) if step.has_estimator else None
+            if hasattr(imputer, "completions"):
+                completed = imputer.completions(raw.rows, raw.y, raw.is_category)
+                states = [encode(raw, replace(raw, rows=rows)) for rows in completed]
+            else:
+                states = [apply_step(raw, step, seed)]
+        obstacle = self._obstacle(raw)
+        each, models, lasts = zip(*(self._fit(state, seed) for state in states), strict=True)
+        covariances, errors, limits = None, None, None
+        if not obstacle:
+            fits = zip(models, lasts, strict=True)
+            covariances = np.array([m.covariance(s.rows, s.y, s.groups) for m, s in fits])
+            errors = "information" if raw.groups is None else "sandwich"
+        profiles = errors == "information" and len(each) == 1 and len(each[0]) <= MOST_PROFILED
+        if profiles and hasattr(models[0], "profile_limits"):
+            errors, limits = "profile", models[0].profile_limits(lasts[0].rows, lasts[0].y)
+        df = len(raw.y) - len(each[0]) if raw.groups is None else len(np.unique(raw.groups)) - 1
+        estimates = Estimates(np.array(each), covariances, df)
+        summary = {"errors": errors, "no_errors_after": obstacle, "imputations": len(states)}
+        terms, encoder = list(_terms(raw, states[0], estimates)), states[0].transforms[-1]
+        for term, (low, high) in zip(terms, () if limits is None else limits, strict=False):
+            term.update(low=low, high=high)
+        return [
+            {
+                "_equations": [summary],
+                "_coefficients": terms,
+                "_equation_variables": list(_variables(raw, states[0])),
+                "_spline_effects": list(_curves(raw, encoder, estimates)),
+            }
+        ]
+
+    def _obstacle(self, raw: Prepared) -> str | None:
+        """Return what makes the usual standard errors wrong, if anything does."""
+        (pipeline,) = self.recipe.members
+        axes = {step.axis for step in pipeline.steps}
+        causes = {
+            "a penalty": not pipeline.model.entry.is_stated,
+            "class weights": any(step.entry.weighs_rows for step in pipeline.steps),
+            "resampling": "resampler" in axes,
+            "selection": "selector" in axes,
+            "recalibration": self.recipe.calibrator,
+            "weighting": raw.row_weights is not None,
+        }
+        return next((cause for cause, applies in causes.items() if applies), None)
+
+    def _fit(self, encoded: Prepared, seed: int) -> tuple[Floats, Any, Prepared]:
+        """Read the coefficients off the risks, so that they include scaling and calibration."""
+        (pipeline,), state, rows = self.recipe.members, encoded, encoded.rows
+        if rows.shape[1] > MOST_COLUMNS:
+            raise UnusableFit(f"it has over {MOST_COLUMNS:,} columns")
+        for step in pipeline.steps[1:]:
+            with step_context(step, seed):
+                state = apply_step(state, step, seed)
+        with step_context(pipeline.model, seed):
+            trained = train(state, pipeline.model, seed)
+
+        def risks(rows: Floats) -> Floats:
+            later = state.transforms[len(encoded.transforms) :]
+            return self.recipe.finish(trained.outputs(transform(later, rows.copy())))[0][:, 1]
+
+        centre, steps = rows.mean(axis=0), _STEP * np.where(np.ptp(rows, 0), rows.std(axis=0), 1)
+        first, *moved = logit(risks(np.vstack([centre, centre + np.diag(steps)])))
+        slopes = np.where(np.abs(rises := moved - first) > 1e-13, rises / steps, 0)
+        found = np.append(first - slopes @ centre, slopes)
+        if not np.allclose(expit(with_intercept(rows) @ found), risks(rows), rtol=0, atol=1e-7):
+            raise UnusableFit("a step or the calibration makes its log odds non-linear")
+        return found, trained.model, state
+
+
+def _terms(raw: Prepared, encoded: Prepared, estimates: Estimates) -> Iterator[Row]:
+    columns = [Column("intercept", ()), *_columns(raw, encoded)]
+    for column, row in zip(columns, estimates.of(np.eye(len(columns))), strict=True):
+        yield row | {
+            "term": column.name,
+            "features": [raw.features[k].name for k in column.features],
+            "categories": [raw.features[k].name for k, _ in column.levels],
+            "levels": [level for _, level in column.levels],
+        }
+
+
+def _columns(raw: Prepared, encoded: Prepared) -> Iterator[Column]:
+    *earlier, encoder = encoded.transforms
+    if isinstance(encoder, ModelMatrix):
+        yield from encoder.columns
+    else:
+        yield from (Column(raw.features[k].name, (k,)) for k in encoder.numbers)
+        for k, codes in encoder.levels.items():
+            for level in (level_name(raw.features[k], code) for code in codes):
+                yield Column(f"{raw.features[k].name}={level}", (k,), ((k, level),))
+    for k in (k for step in earlier for k in getattr(step, "indicated", ())):
+        yield Column(f"missing({raw.features[k].name})", (k,))
+
+
+def _variables(raw: Prepared, encoded: Prepared) -> Iterator[Row]:
+    """Yield each feature's imputed value, and each variable's knots or levels."""
+    *earlier, encoder = encoded.transforms
+    fills = next((step.fills for step in earlier if isinstance(step, Median)), None)
+    patients = np.arange(len(raw.y)) if raw.groups is None else raw.groups
+    found: dict[str, Row] = {}
+
+    def row(name: str, positions: list[int]) -> Row:
+        known = ~np.isnan(raw.rows[:, positions]).any(axis=1)
+        features = [raw.features[k].name for k in positions]
+        new = {"variable": name, "features": features, "patients": len(np.unique(patients[known]))}
+        return found.setdefault(name, new)
+
+    for k, feature in enumerate(raw.features):
+        row(feature.name, [k])["imputed"] = None if fills is None else level_name(feature, fills[k])
+    for basis in encoder.bases if isinstance(encoder, ModelMatrix) else ():
+        own = row(basis.name, [*basis.positions.values()])
+        if basis.knots:
+            own["knots"] = list(basis.knots)
+        if basis.levels:
+            own["reference_level"] = next(iter(basis.levels.values()))
+            codes = raw.rows[:, [*basis.positions.values()]]
+            if not (np.isin(codes, [*basis.levels]) | np.isnan(codes)).all():
+                own["other_levels"] = basis.levels[basis.others]
+    yield from found.values()
+
+
+def _curves(raw: Prepared, matrix: Any, estimates: Estimates) -> Iterator[Row]:
+    """Yield each spline's effect against its median, at other features' medians and modes."""
+    if not isinstance(matrix, ModelMatrix):
+        return
+    assert raw.is_category is not None
+    typical = np.tile(
+        Median().fit(raw.rows, None, raw.is_category, raw.may_lack).fills, (_POINTS + 1, 1)
+    )
+    for basis in matrix.bases:
+        values = np.sort(basis(raw.rows)[:, 0])
+        values = values[~np.isnan(values)]
+        edge = max(FEWEST_PATIENTS - 1, len(values) // 100)  # So no extreme value is shown.
+        if not basis.knots or len(values) <= 2 * edge:
+            continue
+        grid = np.append(np.median(values), np.linspace(values[edge], values[-edge - 1], _POINTS))
+        each = [spline(grid, basis.knots) if b is basis else b(typical) for b in matrix.bases]
+        columns = matrix.combine(each, typical[:, :0])
+        contrasts = np.zeros((_POINTS, estimates.coefficients.shape[1]))
+        contrasts[:, 1 : 1 + columns.shape[1]] = columns[1:] - columns[0]
+        for value, row in zip(grid[1:], estimates.of(contrasts), strict=True):
+            yield row | {"variable": basis.name, "value": value, "reference": grid[0]}

@@ -1,0 +1,65 @@
+"""The phase that gives each regression its equation. It changes no prediction."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from bench.arrays import digest
+from bench.decide.decider import Decider
+from bench.decide.inner import FoldFailed
+from bench.decide.phases import fit_inner
+from bench.engine.executor import Executor
+from bench.engine.jobs import Failure, Job
+from bench.errors import SuiteError
+from bench.explain.equation import Estimation
+from bench.fingerprint import fingerprint
+from bench.plan.board import Board
+from bench.plan.configs import Config
+from bench.plan.designs import whole
+from bench.plan.fits import inner_work
+
+
+def equations(boards: Sequence[Board], executor: Executor) -> Iterator[tuple[str, pl.DataFrame]]:
+    """Fit each regression as `bench export` would, and yield the warehouse's rows."""
+    deciders = [Decider(final, executor.store) for board in boards for final in _final(board)]
+    fit_inner(deciders, executor)
+    jobs = {(d.board, config): _job(d, config) for d in deciders for config in d.board.configs}
+    executor.run("Equations", (job for job in jobs.values() if isinstance(job, Job)))
+    tables: dict[str, list[dict[str, Any]]] = {}
+    for (board, config), job in jobs.items():
+        found = executor.store.get(job.keys[0]) if isinstance(job, Job) else job
+        if isinstance(found, Failure):
+            found = {"_equations": [{"reason": found.reason}]}
+        key = {"dataset": board.table.name, "validation": board.validation, "config": config.name}
+        for table, rows in found.items():
+            for position, row in enumerate(rows):
+                tables.setdefault(table, []).append(key | row | {"position": position})
+    for table, rows in tables.items():
+        yield table, pl.DataFrame(rows, infer_schema_length=None)
+
+
+def _final(board: Board) -> Iterator[Board]:
+    """Yield the board's regressions on all its rows, if it has any."""
+    configs = [
+        config
+        for config in board.runnable
+        if not config.combination and config.members[0].candidates[0].model.entry.is_linear
+    ]
+    if configs and not (board.table.leaky or board.table.outcome.refuses("equation")):
+        with suppress(SuiteError):  # Too few rows for inner folds, so there is no final model.
+            inner_work(configs, parts := [whole(board)])
+            yield replace(board, configs=configs, parts=parts)
+
+
+def _job(decider: Decider, config: Config) -> Job | Failure:
+    board = decider.board
+    try:
+        recipe = decider.decide(config, board.parts[0]).recipe
+    except FoldFailed as failure:
+        return Failure(str(failure))
+    key = digest(fingerprint("bench.explain.equation"), board.inputs.key, recipe.key)
+    seconds = recipe.members[0].model.seconds(*board.inputs.values.shape)
+    return Job((key,), board.inputs, Estimation(recipe), key, "", "equation", seconds)

@@ -1,0 +1,130 @@
+"""Check each model's `features`, `formula` and score against a table, before any fit."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from bench.arrays import Floats
+from bench.data.table import Feature, Table
+from bench.errors import UnusableFit, counted, suggest
+from bench.plan.configs import Config
+from bench.privacy import FEWEST_PATIENTS
+from bench.steps.catalogue import MODELS, Entry
+from bench.steps.model_matrix import evaluate, level_name, positions_of
+from bench.steps.predictors import Predictors
+from bench.suite.formula import Variable
+from bench.suite.schema import Suite
+from bench.suite.steps import Model
+
+_HIGHEST = {"risk": 1, "percent": 100}
+_SCALES = 'Set `scale` to "risk", "percent" or "points".'
+
+
+def predictors_of(suite: Suite, key: str, name: str, model: Model, entry: Entry) -> Predictors:
+    """Return what a model reads, or raise if its keys do not suit its `use`."""
+    given = {each for each in model.model_fields_set if getattr(model, each)} - {"use"}
+    scoring = {"column", "equation", "scale"}
+    for each in sorted(given - scoring if entry.is_score else given & scoring):
+        message = "is no key of a score" if entry.is_score else 'needs use = "score"'
+        raise suite.error(f"{key}.{each}", f"{message}. Remove it.")
+    if entry.is_score and len(given - {"scale"}) != 1:
+        raise suite.error(key, 'a score needs either "column" or "equation", in [models.NAME].')
+    stated = (entry.with_formula if model.formula else None) or entry
+    for each in sorted(given & {"params", "tune", "sweep"} if stated.is_stated else ()):
+        cure = f'For a penalty, set use = "{MODELS["logistic"].target}".'
+        raise suite.error(f"{key}.{each}", f"{stated.title} takes no parameters. {cure}")
+    if model.frame and entry in MODELS.values():
+        raise suite.error(f"{key}.frame", "is for an estimator of your own. Remove it.")
+    names = tuple(column for each in model.named_columns(name).values() for column in each)
+    formula = model.terms if model.terms or entry.is_stated else None
+    wording = (
+        " ".join(model.formula.split()) if model.formula else counted(len({*names}), "feature")
+    )
+    return Predictors(names, formula, model.frame, wording)
+
+
+def check_predictors(suite: Suite, table: Table, configs: Iterable[Config]) -> None:
+    members = {member for config in configs for member in config.members}
+    for member in sorted(members, key=lambda member: member.name):
+        name = member.name if member.name in suite.models else member.name.partition("(")[0]
+        setting, model = member.candidates[0].model, suite.models.get(name, Model())
+        has_equation = setting.entry.is_stated or setting.entry.is_score
+        if has_equation and (needs := table.outcome.refuses("equation")):
+            message = f'{setting.entry.title} needs {needs}, which "{table.name}" does not have.'
+            cure = "Remove it, or derive another target."
+            raise suite.error(
+                f"models.{name}" if name in suite.models else "matrix.model", f"{message} {cure}"
+            )
+        for key, mistake in _mistakes(table, name, model):
+            if mistake:
+                raise suite.error(f"models.{name}.{key}", mistake)
+        if not setting.predictors.names and len(table.scores) == len(table.features):
+            message = f'"{name}" has no feature in "{table.name}", as all are existing scores.'
+            raise suite.error("matrix.model", f"{message} List them in its `features`.")
+
+
+def _mistakes(table: Table, name: str, model: Model) -> Iterable[tuple[str, str]]:
+    """Yield keys with their mistakes, or with "". Later checks rely on the earlier ones."""
+    named = model.named_columns(name)
+    positions = positions_of([column for each in named.values() for column in each], table.features)
+    for key, columns in named.items():
+        yield from ((key, _absent(table, each)) for each in columns if each not in positions)
+    for variable in dict.fromkeys(variable for term in model.terms for variable in term):
+        yield "formula", _variable_mistake(table, variable, positions)
+    for key in named.keys() & {"column", "equation"}:
+        position = positions[named[key][0]]
+        values = table.values[:, position]
+        yield key, _score_mistake(table.features[position], values, model)
+        yield "scale", _scale_mistake(values, model.scale)
+
+
+def _absent(table: Table, name: str) -> str:
+    why = {column.casefold(): why for column, why in table.left_out.items()}.get(name.casefold())
+    if name.casefold() == table.target.casefold():
+        why = "the target"
+    if why:
+        return f'"{name}" is no feature of "{table.name}" ({why}).'
+    nearest = suggest(name, [feature.name for feature in table.features])
+    return f'no feature "{name}" in "{table.name}". {nearest}'
+
+
+def _variable_mistake(table: Table, variable: Variable, positions: Mapping[str, int]) -> str:
+    expression = variable.expression
+    features = [table.features[positions[name]] for name in expression.names]
+    for feature in features:
+        if feature.levels and (expression.arguments or variable.knots):
+            return f'"{feature.name}" is a category, and takes no spline or transform.'
+    try:
+        values = evaluate(expression, positions, table.values)
+    except UnusableFit as error:
+        return f"{error}. Shift it, as in log(x + 1), or declare those values `missing`."
+    if variable.as_category and not features[0].levels and np.isnan(values).any():
+        return f'"{features[0].name}" would be imputed as a number. List it in `categorical`.'
+    if variable.reference is not None:
+        codes, counts = np.unique_counts(values[~np.isnan(values)])
+        levels = [level_name(features[0], code) for code in codes[counts >= FEWEST_PATIENTS]]
+        if variable.reference not in levels:
+            nearest = suggest(variable.reference, levels)
+            level = f'level "{variable.reference}" in {FEWEST_PATIENTS} rows or more'
+            return f'"{expression.text}" has no {level}. {nearest}'
+    return ""
+
+
+def _score_mistake(feature: Feature, values: Floats, model: Model) -> str:
+    if feature.levels:
+        return "gives categories, and a score is a number. Map them in `equation`, with CASE."
+    if gaps := int(np.isnan(values).sum()):
+        return (
+            f"gives no score in {counted(gaps, 'row')}. Leave them out with the data set's "
+            "`where`, or say in `equation` what a gap counts as, with coalesce()."
+        )
+    return ""
+
+
+def _scale_mistake(values: Floats, scale: str | None) -> str:
+    fits = scale == "points" or 0 <= values.min() <= values.max() <= _HIGHEST[scale or "risk"]
+    if scale is None and not (fits and len(np.unique(values)) > 2):
+        return f"is needed, as the score's values do not show that it is a risk. {_SCALES}"
+    if not fits:
+        return f"this score is not within 0 and {_HIGHEST[str(scale)]}, as a {scale} is. {_SCALES}"
+    return ""

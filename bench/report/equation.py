@@ -1,0 +1,162 @@
+"""A stored regression's equation in words and figures, for the report and the model card."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bench.privacy import FEWEST_FOR_QUARTILES, FEWEST_PATIENTS, WITHHELD, without_library_text
+from bench.report import wording
+from bench.report.board import StoredBoard
+from bench.report.document.tables import Numeral
+from bench.report.rows import Columns, Row, among, cell
+from bench.report.withheld import Withheld
+
+_MOST_TERMS_SPELLED_OUT = 60
+_OTHER = "(other)"
+_ERRORS = {
+    "information": "Intervals are Wald's.",
+    "profile": "Intervals are from the profile of the penalised likelihood.",
+    "sandwich": "Intervals are Wald's, with sandwich errors that allow for each group's rows.",
+}
+
+
+@dataclass(frozen=True)
+class Equation:
+    """Holds only what may be shared."""
+
+    about: Row  # Its row of the view `equations`.
+    terms: list[Row]
+    variables: list[Row]
+    positive: str
+
+    @classmethod
+    def read(cls, board: StoredBoard, config: str) -> "Equation | None":
+        own = among("config", [config])
+        if not (about := board.rows("equations", where=own)):
+            return None
+        withheld = Withheld.of(board)
+        columns = """config, term, coefficient, standard_error, exp(coefficient) AS ratio,
+            exp(low) AS ci_low, exp(high) AS ci_high, features, categories, levels"""
+        terms = board.rows(
+            "_coefficients", columns, f"{own} AND coefficient != 0", "ORDER BY position"
+        )
+        variables = board.rows("_equation_variables", "*", own, "ORDER BY position")
+        used = {feature for term in terms for feature in term.features}
+        variables = [_shared_variable(v, withheld) for v in variables if used >= {*v.features}]
+        terms = [_shared_term(term, withheld) for term in terms]
+        return cls(about[0], terms, variables, board.data.positive)
+
+    @property
+    def columns(self) -> Columns:
+        errors = {"Standard error": cell("standard_error", wording.measure)}
+        return {
+            "Term": cell("term"),
+            "Coefficient": cell("coefficient", _exact),
+            **(errors if self.about.errors else {}),
+            "Odds ratio (95% interval)" if self.about.errors else "Odds ratio": self._ratio,
+        }
+
+    @property
+    def caption(self) -> str:
+        about = self.about
+        if about.reason:
+            return f"{about.config} has no equation: {without_library_text(about.reason)}."
+        caption = (
+            f"The coefficients of {about.config} in the file's units, from all development rows. "
+        )
+        if about.errors:
+            caption += _ERRORS[about.errors]
+        else:
+            caption += f"There are no standard errors after {about.no_errors_after}."
+        if about.resampler != "none" and about.calibration == "none":
+            caption += " As the classes were rebalanced, its risks only rank patients."
+        if about.imputations > 1:
+            caption += (
+                f" They are pooled by Rubin's rules over {about.imputations} imputations that use "
+                "the outcome, so this equation only approximates the model's averaged risks."
+            )
+        return caption
+
+    @property
+    def formula(self) -> str:
+        total = "the sum of each coefficient times its term, with 1 for the intercept"
+        if len(self.terms) <= _MOST_TERMS_SPELLED_OUT:
+            total = " + ".join(map(_product, self.terms)).replace("+ -", "- ")
+        return f'The risk of "{self.positive}" is 1 / (1 + exp(-L)), where L = {total}.'
+
+    @property
+    def notes(self) -> Iterator[str]:
+        """Yield all else that it takes to work out a risk by hand."""
+        names = [term.term for term in self.terms]
+        if any("=" in name or ":" in name for name in names):
+            yield "A term a=b is 1 where a is b, and otherwise 0. A term a:b is a times b."
+        if any(name.startswith("missing(") for name in names):
+            yield "A term missing(a) is 1 where a is missing, and otherwise 0."
+        for each in self.variables:
+            yield from _spline(each.variable, each.knots) if each.knots else ()
+            if each.reference_level:
+                yield f'The reference level of {each.variable} is "{each.reference_level}".'
+            if each.other_levels:
+                yield (
+                    f"Any level of {each.variable} that is not named here had under "
+                    f'{FEWEST_PATIENTS} patients, and counts as "{each.other_levels}".'
+                )
+        if fills := [
+            f"{each.variable} = {each.imputed}" for each in self.variables if each.imputed
+        ]:
+            yield f"Missing values are replaced first: {'; '.join(fills)}."
+        else:
+            yield "No fixed value replaces a missing one. For such a patient, use the model file."
+        if any(term.coefficient is None for term in self.terms):
+            yield "A patient with a withheld level needs the model file."
+
+    def _ratio(self, term: Row) -> str:
+        """Return no ratio for the intercept or a spline's column, where it has no meaning."""
+        curved = {each.variable for each in self.variables if each.knots}
+        if term.term == "intercept" or curved & {
+            x.rstrip("'") for x in (term.term, *term.term.split(":"))
+        }:
+            return wording.NO_VALUE
+        ratio, low, high = map(wording.measure, (term.ratio, term.ci_low, term.ci_high))
+        return ratio if term.ci_low is None else Numeral(f"{ratio} ({low}–{high})")
+
+
+def _shared_term(term: Row, withheld: Withheld) -> Row:
+    row = {k: v for k, v in vars(term).items() if k not in ("features", "categories", "levels")}
+    for category, level in zip(term.categories, term.levels, strict=True):
+        if level != _OTHER and withheld.hides(category, level):
+            name = row["term"].replace(f"{category}={level}", f"{category}={WITHHELD}")
+            row = dict.fromkeys(row) | {"config": term.config, "term": name}
+    return Row(**row)
+
+
+def _shared_variable(variable: Row, withheld: Withheld) -> Row:
+    few = variable.patients < FEWEST_FOR_QUARTILES
+    for key in ("imputed", "reference_level", "other_levels"):
+        level = getattr(variable, key)
+        if level not in (None, _OTHER) and (few or withheld.hides(variable.variable, level)):
+            setattr(variable, key, WITHHELD)
+    return variable
+
+
+def _exact(value: float | None) -> Numeral:
+    return wording.NO_VALUE if value is None else Numeral(f"{value:.9g}")
+
+
+def _product(term: Row) -> str:
+    coefficient = WITHHELD if term.coefficient is None else _exact(term.coefficient)
+    name = term.term if term.term.rstrip("'").isidentifier() else f"({term.term})"
+    return coefficient if term.term == "intercept" else f"{coefficient} × {name}"
+
+
+def _spline(name: str, knots: list[float]) -> Iterator[str]:
+    def cube(knot: float) -> str:
+        return f"max({name} {'+' if knot < 0 else '-'} {_exact(abs(knot))}, 0)^3"
+
+    *others, before, last = knots
+    yield f"{name} is a restricted cubic spline with knots at {', '.join(map(_exact, knots))}."
+    for primes, knot in enumerate(others, start=1):
+        share = (last - knot) / (last - before)
+        cubes = (
+            f"{cube(knot)} - {_exact(share)} × {cube(before)} + {_exact(share - 1)} × {cube(last)}"
+        )
+        yield name + "'" * primes + f" = ({cubes}) / {_exact((last - knots[0]) ** 2)}"
