@@ -100,7 +100,7 @@ def test_models_share_one_resampling_of_each_training_set(study):
         matrix={"resampler": "counting:Counting", "model": ["logistic", "knn", "naive_bayes"]},
         models={"knn": {"tune": {"n_neighbors": [3, 5]}}},
     )
-    assert len(log.read_text()) == 10 + 5
+    assert len(log.read_text()) == 10 + 5 + 1  # The last is for the equation, on all rows.
 
 
 @pytest.mark.parametrize(

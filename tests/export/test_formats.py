@@ -120,6 +120,8 @@ def test_a_saved_model_names_no_path_of_ours_but_the_public_class(study):
     for name in models:
         if sizes := catalogue.MODELS[name].sizes:
             models[name] = {"tune": {sizes.names[0]: [2, 3]}}
+    models["score"] = {"column": "x3", "scale": "points"}
+    models["stated"] = {"use": "logistic", "formula": "rcs(x0, 3) + log(x4 + 1)"}
     models["mlp"] = {"params": {"max_iter": 3, "early_stopping": True}}
     common = {"validation": {"kind": "holdout", "inner_folds": 2}}
     suites = [

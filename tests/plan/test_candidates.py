@@ -77,7 +77,7 @@ def test_auto_follows_each_tables_size_and_is_stored_as_a_grid_is(study, monkeyp
 
 
 def test_every_built_in_model_has_a_valid_portfolio(study):
-    names = [name for name in MODELS if name != "baseline"]
+    names = [name for name in MODELS if name not in ("baseline", "firth", "score")]
     plan = study.plan(matrix={"model": names}, models={name: {"tune": "auto"} for name in names})
     assert [config.name for config in plan.boards[0].runnable] == ["baseline", *names]
 
