@@ -25,7 +25,7 @@ from bench.plan.fits import inner_work
 def equations(boards: Sequence[Board], executor: Executor) -> Iterator[tuple[str, pl.DataFrame]]:
     """Fit each regression as `bench export` would, and yield the warehouse's rows."""
     deciders = [Decider(final, executor.store) for board in boards for final in _final(board)]
-    fit_inner(deciders, executor)
+    fit_inner(deciders, replace(executor))  # A copy, as a run counts only the fits it validates.
     jobs = {(d.board, config): _job(d, config) for d in deciders for config in d.board.configs}
     executor.run("Equations", (job for job in jobs.values() if isinstance(job, Job)))
     tables: dict[str, list[dict[str, Any]]] = {}
