@@ -1,0 +1,36 @@
+import warnings
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_wine
+from sklearn.preprocessing import scale
+
+from bench.steps.catalogue import MODELS
+from bench.steps.portfolios import portfolio
+from bench.steps.setting import Setting
+
+SHAPES = [(400, 13), (400, 2000), (3000, 13), (50_000, 13)]
+
+
+@pytest.mark.parametrize("model", sorted(MODELS.keys() - {"baseline"}))
+def test_every_candidate_learns_three_classes_without_a_warning(model):
+    rows, labels = load_wine(return_X_y=True)
+    rows, sizes = scale(rows), MODELS[model].sizes
+    few = {sizes.names[0]: 15} if sizes else {}
+    settings = [each | few for shape in SHAPES for each in portfolio(model, *shape, 3)]
+    for params in {repr(each): each for each in settings}.values():
+        assert sizes is None or sizes.holds(params)
+        with warnings.catch_warnings(action="error"):
+            fitted = Setting("model", model, params).build(0).fit(rows, labels)
+        assert np.mean(np.ravel(fitted.predict(rows)) == labels) > 0.6
+
+
+def test_neighbours_never_outnumber_an_inner_fits_rows():
+    for rows in range(4, 400):
+        assert max(each["n_neighbors"] for each in portfolio("knn", rows, 5, 2)) <= rows / 3
+
+
+def test_a_long_table_gets_more_trees_from_as_many_fits():
+    large, long = (portfolio("lightgbm", rows, 10, 2) for rows in (5000, 50_000))
+    assert {each["num_leaves"] for each in large} == {each["num_leaves"] for each in long}
+    assert max(x["n_estimators"] for x in long) > max(x["n_estimators"] for x in large)
