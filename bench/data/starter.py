@@ -15,7 +15,6 @@ from bench.data.table import Table
 from bench.errors import BenchError, SuiteError
 from bench.suite.load import load_suite
 
-_LARGE_TABLE_ROWS = 20_000
 _WHY = {"positive": "The rarer class. Check that it is the one to detect."}
 _EXAMPLES = {
     "positive": ('"yes"', "The class to detect, of two."),
@@ -42,14 +41,21 @@ folds = {folds}
 repeats = 1  # More repeats give steadier estimates.
 
 [matrix]  # Every combination is one config.
-model = {models}  # Also "xgboost", "svm", "knn", ...
+model = {models}  # Also "random_forest", "xgboost", "svm", ...
 # Resamplers raise every predicted risk, which AUC does not show. Calibrate after them.
 # resampler = ["none", "class_weight", "smote"]
 # calibration = "sigmoid"
-
+"""
+_TUNING = """
 # Tuning is nested: it never sees the test fold.
-# [models.logistic]
-# tune = {{ C = [0.1, 1.0, 10.0] }}
+[models.logistic]
+tune = "auto"  # Or your own grid: { C = [0.1, 1.0, 10.0] }
+
+[models.lightgbm]
+tune = "auto"
+
+[ensembles.ensemble]
+kind = "greedy"  # A weighted mean of the settings that the other models try.
 """
 
 
@@ -96,16 +102,11 @@ def draft_suite(data: Path, out: Path, keys: dict[str, Any]) -> Starter:
     lines += [
         f"# {key} = {value}  # {why}" for key, (value, why) in _EXAMPLES.items() if key not in keys
     ]
-    table = starter.table
-    large = table is not None and len(table.outcome) > _LARGE_TABLE_ROWS
-    starter.text = _TEMPLATE.format(
-        name=name,
-        dataset="\n".join(lines),
-        folds=5 if table is None else _folds(table),
-        models=_toml(
-            ["logistic", "lightgbm"] if large else ["logistic", "random_forest", "lightgbm"]
-        ),
-    )
+    folds = 5 if starter.table is None else _folds(starter.table)
+    tunes = folds > 2  # With two rows in a class, none is left for an inner fold.
+    models = ["logistic", "lightgbm", "ensemble"] if tunes else ["logistic", "lightgbm"]
+    text = _TEMPLATE.format(name=name, dataset="\n".join(lines), folds=folds, models=_toml(models))
+    starter.text = text + _TUNING if tunes else text
     return starter
 
 

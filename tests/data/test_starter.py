@@ -36,6 +36,17 @@ def test_a_starter_suite_loads_as_it_is_and_says_what_it_chose(init, cohort, cap
     assert printed.endswith(f"Next: bench run {path}\n")
 
 
+@pytest.mark.parametrize("cases", [2, 3, 40])
+def test_a_starter_suite_runs_with_an_ensemble_wherever_it_can_tune(init, cohort, capsys, cases):
+    pl.DataFrame({**cohort, "y": np.arange(120) % (120 // cases) == 0}).write_csv("t.csv")
+    init("t.csv", "y")
+    capsys.readouterr()
+    assert main(["run", "suites/t.toml", "--jobs", "1"]) == 0
+    printed = capsys.readouterr().out
+    assert "lightgbm" in printed
+    assert ("ensemble" in printed) == (cases > 2)
+
+
 def test_a_suite_is_never_overwritten(init, cohort, capsys):
     pl.DataFrame(cohort).write_csv("t.csv")
     Path("mine.toml").write_text("mine")
