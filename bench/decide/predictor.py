@@ -13,7 +13,7 @@ from bench.engine.fitting import refit
 from bench.plan.parts import RowSet
 from bench.steps.inputs import Inputs
 from bench.steps.setting import Pipeline
-from bench.steps.training import Trained
+from bench.steps.training import Averaged, Trained
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +58,8 @@ class Recipe:
 class Predictor:
     """A config's trained models, which take rows as `Table.values` holds them."""
 
-    members: tuple[Trained, ...]
-    join: Vote | Trained
+    members: tuple[Trained | Averaged, ...]
+    join: Vote | Trained | Averaged
     calibrator: Calibrator | None
     threshold: float | None
 

@@ -45,7 +45,7 @@ def _libraries(suite: Suite) -> list[str]:
 
 def _own_packages(suite: Suite) -> set[str]:
     """Return the packages behind the steps that are not built in."""
-    sections = (getattr(suite, section) for section in SECTIONS.values() if section)
+    sections = (getattr(suite, section) for section in SECTIONS.values())
     uses = [step.use for section in sections for step in section.values()]
     uses += [name for axis in SECTIONS for name in getattr(suite.matrix, axis)]
     uses += [name for e in suite.ensembles.values() for name in (*e.members, e.final)]

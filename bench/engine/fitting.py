@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple, cast
@@ -17,7 +17,7 @@ from bench.plan.parts import TEST, TRAIN, RowSet, Split
 from bench.steps.inputs import Inputs
 from bench.steps.preparation import Prepared, apply_step, transform
 from bench.steps.setting import Pipeline, Setting
-from bench.steps.training import Trained, train
+from bench.steps.training import Averaged, Trained, mean, train
 
 
 class FitResult(NamedTuple):
@@ -34,8 +34,8 @@ class _Stage(NamedTuple):
     seconds: float  # With all stages before it.
 
 
-# The stages of this worker's last fit. The next fit keeps those that it shares.
-_stages: list[_Stage] = []
+# The stages of this worker's last fit, by imputation. The next fit keeps those that it shares.
+_stages: dict[int, list[_Stage]] = {}
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,12 @@ class Training:
         return not self.family[-1].model.is_fixed
 
     def __call__(self, inputs: Inputs) -> list[FitResult | Failure]:
+        each = [self._train(inputs, s) for s in _imputations(inputs, self.split, self.family[-1])]
+        return each[0] if len(each) == 1 else [*map(_averaged, zip(*each, strict=True))]
+
+    def _train(self, inputs: Inputs, stage: _Stage) -> list[FitResult | Failure]:
         models = [pipeline.model for pipeline in self.family]
-        stage, largest = _prepare(inputs, self.split, self.family[-1]), models[-1]
+        largest = models[-1]
         results: list[FitResult | Failure] = []
         with step_context(largest, inputs.seed):
             started = perf_counter()
@@ -81,6 +85,21 @@ class Training:
         return FitResult(outputs, ranks, seconds, details)
 
 
+def _averaged(results: tuple[FitResult | Failure, ...]) -> FitResult | Failure:
+    """Return the mean of the imputations' fits. A feature counts as selected if any selects it."""
+    each = [result for result in results if isinstance(result, FitResult)]
+    if len(each) < len(results):
+        return next(result for result in results if isinstance(result, Failure))
+    first, details = each[0], dict(each[0].details)
+    if details.get("importances") is not None:
+        details["importances"] = mean([one.details["importances"] for one in each])
+    if details.get("selected") is not None:
+        details["selected"] = tuple(sorted({k for one in each for k in one.details["selected"]}))
+    outputs = {name: mean([one.outputs[name] for one in each]) for name in first.outputs}
+    seconds = {stage: sum(one.seconds[stage] for one in each) for stage in first.seconds}
+    return FitResult(outputs, dict.fromkeys(first.ranks), seconds, details)
+
+
 def _details(inputs: Inputs, state: Prepared, trained: Trained) -> dict[str, Any]:
     count = partial(np.bincount, minlength=inputs.outcome.strata.max() + 1)
     importances, kind = trained.importances(len(inputs.features))
@@ -107,27 +126,35 @@ def _predict_sets(trained: Trained, sets: dict[str, Floats], model: Setting) -> 
     return {n: trained.outputs(r if model.is_built_in else r.copy()) for n, r in sets.items()}
 
 
-def refit(inputs: Inputs, rows: RowSet, pipeline: Pipeline) -> Trained:
+def refit(inputs: Inputs, rows: RowSet, pipeline: Pipeline) -> Trained | Averaged:
     """Return the trained model itself, for explaining and export."""
-    stage = _prepare(inputs, Split(rows, {}), pipeline)
-    with step_context(pipeline.model, inputs.seed):
-        return train(stage.state, pipeline.model, inputs.seed)
+    each = []
+    for stage in _imputations(inputs, Split(rows, {}), pipeline):
+        with step_context(pipeline.model, inputs.seed):
+            each.append(train(stage.state, pipeline.model, inputs.seed))
+    return each[0] if len(each) == 1 else Averaged(tuple(each))
 
 
-def _prepare(inputs: Inputs, split: Split, pipeline: Pipeline) -> _Stage:
+def _imputations(inputs: Inputs, split: Split, pipeline: Pipeline) -> list[_Stage]:
+    return [_prepare(inputs, split, pipeline, k) for k in range(pipeline.steps[0].imputations)]
+
+
+def _prepare(inputs: Inputs, split: Split, pipeline: Pipeline, imputation: int) -> _Stage:
     steps, predictors = pipeline.steps, pipeline.model.predictors
+    stages = _stages.setdefault(imputation, [])
     for depth, step in enumerate(steps):
         key = step.key if depth else f"{inputs.variant}-{split.key}{predictors.key}{step.key}"
-        if depth < len(_stages) and _stages[depth].key == key:
+        if depth < len(stages) and stages[depth].key == key:
             continue
-        del _stages[depth:]
+        del stages[depth:]
         started = perf_counter()
         if depth:
-            _, earlier, sets, seconds = _stages[-1]
+            _, earlier, sets, seconds = stages[-1]
         else:
             # A fixed score may have no training rows. It looks at rows only to know the classes.
             rows = (split.train if split.train.count else split.sets[TEST]).rows
-            earlier, seconds = Prepared.of(inputs, rows, predictors), 0.0
+            earlier = replace(Prepared.of(inputs, rows, predictors), imputation=imputation)
+            seconds = 0.0
             sets = {
                 name: transform(earlier.transforms, inputs.values[each.rows])
                 for name, each in split.sets.items()
@@ -141,8 +168,8 @@ def _prepare(inputs: Inputs, split: Split, pipeline: Pipeline) -> _Stage:
         }
         for shared in (state.rows, *sets.values()):
             shared.flags.writeable = False
-        _stages.append(_Stage(key, state, sets, seconds + perf_counter() - started))
-    return _stages[len(steps) - 1]
+        stages.append(_Stage(key, state, sets, seconds + perf_counter() - started))
+    return stages[len(steps) - 1]
 
 
 def step_context(step: Setting, seed: int) -> AbstractContextManager[object]:

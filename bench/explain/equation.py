@@ -15,7 +15,7 @@ from bench.privacy import FEWEST_PATIENTS
 from bench.steps.imputers import Median
 from bench.steps.inputs import Inputs
 from bench.steps.model_matrix import Column, ModelMatrix, level_name, spline
-from bench.steps.preparation import Prepared, apply_step, encode, transform
+from bench.steps.preparation import Prepared, apply_step, transform
 from bench.steps.regression import with_intercept
 from bench.steps.training import train
 
@@ -67,12 +67,8 @@ class Estimation:
         raw = Prepared.of(inputs, self.recipe.train.rows, pipeline.model.predictors)
         step = pipeline.steps[0]
         with step_context(step, seed):
-            imputer: Any = step.build(seed) if step.has_estimator else None
-            if hasattr(imputer, "completions"):
-                completed = imputer.completions(raw.rows, raw.y, raw.is_category)
-                states = [encode(raw, replace(raw, rows=rows)) for rows in completed]
-            else:
-                states = [apply_step(raw, step, seed)]
+            copies = (replace(raw, imputation=k) for k in range(step.imputations))
+            states = [apply_step(copy, step, seed) for copy in copies]
         obstacle = self._obstacle(raw)
         each, models, lasts = zip(*(self._fit(state, seed) for state in states), strict=True)
         covariances, errors, limits = None, None, None

@@ -67,7 +67,7 @@ class Resolver:
             declared = self.declared(axis)
             if name in declared:
                 key = f"{SECTIONS[axis]}.{name}"
-            elif name not in CATALOGUE[axis] and (":" not in name or axis == "imputer"):
+            elif name not in CATALOGUE[axis] and ":" not in name:
                 ensembles = self.suite.ensembles if axis == "model" else {}
                 nearest = suggest(name, [*declared, *ensembles, *CATALOGUE[axis]])
                 raise self.suite.error(key, f'no {axis} "{name}". {nearest}')

@@ -27,7 +27,8 @@ class Fit(NamedTuple):
         return f"{self.family}{self.pipeline.model.size or ''}"
 
     def seconds(self) -> float:
-        return self.pipeline.model.seconds(self.split.train.count, self.inputs.values.shape[1])
+        once = self.pipeline.model.seconds(self.split.train.count, self.inputs.values.shape[1])
+        return once * self.pipeline.steps[0].imputations
 
 
 def members_to_score(configs: Iterable[Config], validated: bool = False) -> dict[Member, None]:

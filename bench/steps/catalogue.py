@@ -209,6 +209,13 @@ IMPUTERS = {
         "median imputation with missing-value indicators",
         defaults={"indicators": True},
     ),
+    "knn": Entry("bench.steps.imputers:Neighbours", "nearest-neighbour imputation"),
+    "iterative": Entry("bench.steps.chained:Iterative", "single imputation by chained equations"),
+    "mice": Entry(
+        "bench.steps.chained:Mice",
+        "multiple imputation by chained equations with averaged predictions",
+        defaults={"imputations": 10},
+    ),
 }
 
 CATALOGUE = {

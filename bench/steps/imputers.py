@@ -5,6 +5,8 @@ from typing import Any, Self
 import numpy as np
 
 from bench.arrays import Floats, Mask
+from bench.errors import UnusableFit
+from bench.steps.coding import Coding
 
 
 class Median:
@@ -36,3 +38,56 @@ class Median:
             gaps[:, feature] = (rows[:, [feature]] != levels).all(axis=1)
         filled = np.where(gaps, self.fills, rows) if gaps.any() else rows
         return np.hstack([filled, gaps[:, self.indicated]]) if len(self.indicated) else filled
+
+
+class OneHot:
+    """Runs an imputer of numbers. A category goes in one-hot, and its largest column wins."""
+
+    standardises = False
+
+    def __init__(self, imputer: Any) -> None:
+        self.imputer = imputer
+
+    def fit(self, rows: Floats, y: Any, is_category: Mask) -> Self:
+        self.coding = Coding.learn(rows, is_category, self.standardises)
+        self.imputer.fit(self.coding.encode(rows), y)
+        # scikit-learn's `add_indicator`, with one column for each feature.
+        flagged = getattr(getattr(self.imputer, "indicator_", None), "features_", ())
+        self.indicated = [k for k, c in self.coding.columns.items() if c.places[0] in flagged]
+        self.flags = len(flagged)
+        return self
+
+    def transform(self, rows: Floats) -> Floats:
+        filled = self.coding.with_gaps(rows)
+        gaps, coded = np.isnan(filled), self.coding.encode(filled)
+        given, seen = np.asarray(self.imputer.transform(coded.copy()), float), ~np.isnan(coded)
+        fits = given.shape == (len(coded), coded.shape[1] + self.flags)
+        if not fits or not np.allclose(given[:, : coded.shape[1]][seen], coded[seen]):
+            raise UnusableFit(
+                "an imputer must keep the columns and the observed values, and only fill gaps. "
+                "Leave scaling and selection to their own axes"
+            )
+        for feature, column in self.coding.columns.items():
+            lacking = gaps[:, feature]
+            filled[lacking, feature] = column.decode(given[np.ix_(lacking, column.places)])
+        return np.hstack([filled, gaps[:, self.indicated]])
+
+
+class Neighbours(OneHot):
+    """Fills a gap from the nearest training rows that have the feature, on standardised numbers."""
+
+    standardises = True
+
+    def __init__(self, n_neighbors: int = 5) -> None:
+        from sklearn.impute import KNNImputer
+
+        self.imputer = KNNImputer(n_neighbors=n_neighbors)
+
+    def check_params(self) -> None:
+        check_counts(n_neighbors=self.imputer.n_neighbors)
+
+
+def check_counts(least: int = 1, **params: Any) -> None:
+    for name, value in params.items():
+        if type(value) is not int or not least <= value <= 1000:
+            raise ValueError(f"{name} must be a whole number from {least} to 1,000, not {value!r}")

@@ -13,12 +13,14 @@ from bench.data.table import Feature
 from bench.errors import UnusableFit
 from bench.outcomes import Outcome
 from bench.steps.encoding import Encoder
+from bench.steps.imputers import OneHot
 from bench.steps.inputs import Inputs
 from bench.steps.model_matrix import ModelMatrix
 from bench.steps.predictors import Predictors, Subset
 from bench.steps.setting import Setting
 
 _NOTHING_TO_DO = ("No samples will be generated", "The specified ratio required")
+_FACTS = {"blocks", "is_category", "may_lack", "outcome", "imputation"}
 _ALL = Predictors()
 
 
@@ -40,6 +42,7 @@ class Prepared:
     predictors: Predictors = _ALL
     features: tuple[Feature, ...] = ()  # Those that the model reads.
     terms: NDArray[Any] | None = None  # The formula's term behind each column.
+    imputation: int = 0  # Which of its imputations a multiple imputer makes.
 
     @classmethod
     def of(cls, inputs: Inputs, rows: Ints, predictors: Predictors = _ALL) -> "Prepared":
@@ -80,6 +83,8 @@ def apply_step(state: Prepared, step: Setting, seed: int) -> Prepared:
     after = replace(state, balanced=True) if step.entry.weighs_rows else state
     if step.has_estimator:
         estimator = step.build(seed)
+        if step.axis == "imputer" and not step.is_built_in:
+            estimator = OneHot(estimator)
         # Later steps share these rows, and a user's class may write to what it is given.
         rows = state.rows if step.is_built_in else state.rows.copy()
         fit = _resample if hasattr(estimator, "fit_resample") else _transform
@@ -88,14 +93,15 @@ def apply_step(state: Prepared, step: Setting, seed: int) -> Prepared:
 
 
 def _column_arguments(method: Any, state: Prepared) -> dict[str, Any]:
-    """Return the facts about the columns that a step's method has parameters for."""
-    names = {"blocks", "is_category", "may_lack"} & {*inspect.signature(method).parameters}
+    """Return the facts about the rows that a step's method has parameters for."""
+    names = _FACTS & {*inspect.signature(method).parameters}
     return {name: _blocks(state) if name == "blocks" else getattr(state, name) for name in names}
 
 
 def _transform(state: Prepared, step: Setting, estimator: Any, rows: Floats) -> Prepared:
     if hasattr(estimator, "fit_transform"):
-        rows = estimator.fit_transform(rows, state.y.copy())
+        arguments = _column_arguments(estimator.fit_transform, state)
+        rows = estimator.fit_transform(rows, state.y.copy(), **arguments)
     else:
         estimator.fit(rows, state.y.copy(), **_column_arguments(estimator.fit, state))
         rows = estimator.transform(rows if step.is_built_in else state.rows.copy())

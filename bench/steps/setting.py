@@ -91,6 +91,12 @@ class Setting:
         """Return whether it is a model that learns nothing from training rows."""
         return self.entry.is_score and self.params["scale"] != "points"
 
+    @property
+    def imputations(self) -> int:
+        """Return how many completed tables an imputer makes. Each gets a model of its own."""
+        usual = self.entry.defaults.get("imputations")
+        return int(self.params.get("imputations", usual)) if usual else 1
+
     def seconds(self, rows: int, columns: int) -> float:
         scale = 1.0
         if (sizes := self.entry.sizes) and sizes.counts_trees:

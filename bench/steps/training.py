@@ -61,6 +61,25 @@ class Trained:
         return largest, "coefficient"
 
 
+@dataclass(frozen=True, eq=False)
+class Averaged:
+    """The models of several imputations, whose predictions are averaged."""
+
+    each: tuple[Trained, ...]
+
+    @property
+    def readout(self) -> Readout:
+        return self.each[0].readout
+
+    def predict(self, values: Floats) -> Floats:
+        return mean([trained.predict(values) for trained in self.each])
+
+
+def mean(each: list[Floats]) -> Floats:
+    """Return the mean of arrays, added in one order whatever their shape."""
+    return sum(each[1:], each[0]) / len(each)
+
+
 def train(state: Prepared, setting: Setting, seed: int) -> Trained:
     readout = state.outcome.readout()
     if setting.predictors.frame:

@@ -24,7 +24,7 @@ AXES = (
 )  # fmt: skip
 # Where a suite declares the steps of each axis.
 SECTIONS = {
-    "imputer": "",
+    "imputer": "imputers",
     "outliers": "outliers",
     "scaler": "scalers",
     "selector": "selectors",
@@ -140,6 +140,7 @@ class Suite(Section):
     validation: dict[str, Design] = Field(min_length=1)
     matrix: Matrix
     models: dict[str, Model] = {}
+    imputers: dict[str, Step] = {}
     resamplers: dict[str, Step] = {}
     selectors: dict[str, Step] = {}
     scalers: dict[str, Step] = {}
