@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bench.decide.decider import Decider
 from bench.decide.phases import fit_inner, fit_outer
-from bench.decide.results import ConfigResult
+from bench.decide.results import ConfigResult, FoldResult
 from bench.decide.scoring import config_result
 from bench.engine.engines import open_engine
 from bench.engine.executor import Executor, Observer
@@ -20,6 +20,8 @@ from bench.plan.board import Board
 from bench.plan.configs import BASELINE
 from bench.plan.plan import Plan, has_only_baseline, plan_suite
 from bench.stats.board import BoardStatistics
+from bench.stats.learning import curve_point
+from bench.stats.optimism import optimism
 from bench.steps.code import versions
 from bench.suite.schema import Suite
 from bench.warehouse.connect import refuse_foreign
@@ -90,7 +92,12 @@ def _compute_and_record(plan: Plan, executor: Executor, recorder: Recorder) -> b
         decider, development = deciders[board], {}
         if trial := board.development:
             development = statistics(trial).scores(results(trial))
-        ranked = measure_and_record(statistics(board), results(board), recorder, development)
+        full = statistics(board)
+        finals = {r.name: r.folds[0] for r in results(board.apparent)} if board.apparent else {}
+        ranked = measure_and_record(full, results(board), recorder, development, finals)
+        for share, smaller in board.smaller.items():
+            rows = curve_point(full, share, statistics(smaller), results(smaller))
+            recorder.add_of_configs("_learning_curves", rows)
         complete.update(ranked)
         to_explain.append((decider, configs_to_explain(decider.board, ranked)))
         executor.warnings.update(
@@ -108,11 +115,17 @@ def measure_and_record(
     results: Iterable[ConfigResult],
     recorder: Recorder,
     development: dict[str, float],
+    finals: dict[str, FoldResult] | None = None,
 ) -> list[str]:
-    """Measure and record one board, and return its complete configs from the winner down."""
+    """Measure and record one board, and return its complete configs from the winner down.
+
+    `finals` has the fits on all rows of the configs that are corrected for optimism.
+    """
     recorder.add_board(statistics.partition)
     for batch in statistics.measure(results):
         recorder.add_batch(statistics.partition, batch)
+        rows = optimism(statistics.partition, batch.results, finals or {})
+        recorder.add_of_configs("_optimism", rows)
     standings = statistics.standings(development)
     recorder.add_standings(standings)
     return standings.order

@@ -12,6 +12,9 @@ class Predictions:
     outputs: Floats  # Rows by outputs.
     predicted: Ints  # Positions in the table's classes, after the threshold.
 
+    def take(self, positions: Ints) -> "Predictions":
+        return Predictions(*(each.take(positions, axis=0) for each in vars(self).values()))
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -69,3 +72,8 @@ class ConfigResult:
     @property
     def is_complete(self) -> bool:
         return bool(self.folds) and all(fold.test is not None for fold in self.folds)
+
+    @property
+    def reason(self) -> str | None:
+        """Return why it was skipped, or why its first failed fold failed."""
+        return self.skipped or next((fold.failure for fold in self.folds if not fold.test), None)

@@ -43,11 +43,7 @@ def equations(boards: Sequence[Board], executor: Executor) -> Iterator[tuple[str
 
 def _final(board: Board) -> Iterator[Board]:
     """Yield the board's regressions on all its rows, if it has any."""
-    configs = [
-        config
-        for config in board.runnable
-        if not config.combination and config.members[0].candidates[0].model.entry.is_linear
-    ]
+    configs = [config for config in board.runnable if config.is_regression]
     if configs and not (board.table.leaky or board.table.outcome.refuses("equation")):
         with suppress(SuiteError):  # Too few rows for inner folds, so there is no final model.
             inner_work(configs, parts := [whole(board)])

@@ -39,7 +39,7 @@ class ExplainPlan:
     @cached_property
     def parts(self) -> list[Part]:
         design = self.board.design
-        usual = HOLDOUT_REPEATS if design.kind == "holdout" else 1
+        usual = HOLDOUT_REPEATS if design.kind in ("holdout", "bootstrap") else 1
         repeats = self.settings.repeats or (
             design.repeats if self.settings.rows == "all" else usual
         )

@@ -17,6 +17,8 @@ HEADLINE = {
     BINARY: ("sensitivity", "specificity", "roc_auc", "accuracy", "f1", "brier"),
     MULTICLASS: ("roc_auc", "accuracy", "balanced_accuracy", "mcc", "log_loss"),
 }
+# What a bootstrap corrects for optimism, besides the suite's metric.
+CORRECTED = ("roc_auc", "brier", "scaled_brier", "calibration_slope")
 
 
 def metrics_of(outcome: str) -> dict[str, Metric]:

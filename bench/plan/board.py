@@ -26,6 +26,13 @@ class Board:
     parts: list[Part] = field(default_factory=list)
     skipped: dict[Config, str] = field(default_factory=dict)  # With the reason.
     development: "Board | None" = None  # Where the winner is chosen, if not on this board.
+    apparent: "Board | None" = None  # A bootstrap's regressions, on all rows.
+    smaller: "dict[float, Board]" = field(default_factory=dict)  # For each learning curve's share.
+
+    @property
+    def derived(self) -> "list[Board]":
+        """Return the boards that serve this one, and have no leaderboard of their own."""
+        return [*filter(None, (self.development, self.apparent)), *self.smaller.values()]
 
     @property
     def runnable(self) -> list[Config]:

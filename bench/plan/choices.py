@@ -58,7 +58,7 @@ class Resolver:
         return UserModules(self.code.sources, self.code.folders)
 
     def declared(self, axis: str) -> dict[str, Step]:
-        steps: dict[str, Step] = getattr(self.suite, SECTIONS[axis], {})
+        steps: dict[str, Step] = getattr(self.suite, SECTIONS[axis])
         return steps
 
     def choices(self, axis: str, name: str, key: str) -> list[Choice]:

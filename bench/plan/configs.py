@@ -82,6 +82,10 @@ class Config:
         return not self.combination and self.members[0].candidates[0].model.entry.is_score
 
     @property
+    def is_regression(self) -> bool:
+        return not self.combination and self.members[0].candidates[0].model.entry.is_linear
+
+    @property
     def is_fixed(self) -> bool:
         """Return whether it is an existing score that no training row changes."""
         return (

@@ -109,6 +109,17 @@ def _holdout(board: Board) -> list[Part]:
     return parts
 
 
+def _bootstrap(board: Board) -> list[Part]:
+    """Train on each draw and test on the rows that it left out. Drawn rows are predicted once."""
+    rows, parts = board.rows, []
+    with _enough_rows(board, "a bootstrap, which needs 3", "Use a holdout"):
+        for repeat, counts in enumerate(_splitter(board, rows).draws(board.design.repeats)):
+            train = _row_set(board, np.repeat(rows, counts))
+            outer = _outer(board, train, {TEST: _row_set(board, rows[counts == 0])})
+            parts.append(Part(repeat, 0, "", outer, partial(inner_split, board, train)))
+    return parts
+
+
 def _temporal(board: Board) -> list[Part]:
     assert board.table.times is not None
     rows = board.rows
@@ -232,7 +243,7 @@ def _outer(board: Board, train: RowSet, sets: dict[str, RowSet]) -> Split:
     scored = board.design.train_scores
     if scored is None:
         scored = board.design.kind not in ("kfold", "sites")
-    return Split(train, sets | {TRAIN: train} if scored else sets)
+    return Split(train, sets | {TRAIN: train.distinct} if scored else sets)
 
 
 def _splitter(board: Board, rows: Ints) -> Splitter:
@@ -270,6 +281,7 @@ def _error(board: Board, message: str) -> SuiteError:
 _DESIGNS = {
     "kfold": _kfold,
     "holdout": _holdout,
+    "bootstrap": _bootstrap,
     "sites": _sites,
     "temporal": _temporal,
     "external": _external,

@@ -33,6 +33,11 @@ class RowSet:
         copies = np.frombuffer(self.copies, np.int32)
         return np.sort(np.append(once, copies)) if self.copies else once
 
+    @property
+    def distinct(self) -> "RowSet":
+        """Return the set without its copies."""
+        return RowSet(self.bits, int.from_bytes(self.bits).bit_count())
+
     def overlaps(self, other: "RowSet") -> bool:
         return bool(int.from_bytes(self.bits) & int.from_bytes(other.bits))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from bench.data.load import Absent, load_table
 from bench.data.table import Finding, Table
-from bench.errors import counted, suggest
+from bench.errors import SuiteError, counted, suggest
 from bench.memo import Memo
 from bench.plan.board import Board
 from bench.plan.candidates import TableSize
@@ -20,6 +20,7 @@ from bench.plan.leak import resample_before_split
 from bench.plan.matrix import DEFAULT_AXES, ConfigBuilder
 from bench.plan.predictors import check_predictors
 from bench.plan.skips import skip_reasons
+from bench.plan.variants import apparent, smaller
 from bench.steps.code import Fingerprinter
 from bench.steps.inputs import Inputs
 from bench.steps.user_modules import UserModules
@@ -39,7 +40,7 @@ class Plan:
 
     @property
     def boards_to_fit(self) -> list[Board]:
-        return [*self.boards, *(board.development for board in self.boards if board.development)]
+        return [*self.boards, *(each for board in self.boards for each in board.derived)]
 
 
 def plan_suite(suite: Suite, memo: Memo) -> Plan:
@@ -76,11 +77,11 @@ def plan_suite(suite: Suite, memo: Memo) -> Plan:
             elif design.kind == "kfold":
                 design = design.model_copy(update={"kind": "all_rows", "folds": 1, "repeats": 1})
             board = Board(suite, table, inputs, validation, design, rows, memo, allowed)
-            fits += _most_fits(board)
+            fits += _most_fits(board) * (1 + len(suite.shares))
             if fits > MOST_FITS:
                 message = f"needs over {MOST_FITS:,} fits, the limit. Use fewer repeats, folds,"
                 raise suite.error("matrix", f"{message} configs or tuned values.")
-            own.append(_with_parts(board, resolver))
+            own.append(_with_variants(_with_parts(board, resolver), resolver))
         tables.append(table := replace(table, findings=(*table.findings, *_unseen(table, own))))
         boards += [replace(board, table=table) for board in own]
     if boards and configs and all(c.name == BASELINE for board in boards for c in board.configs):
@@ -104,14 +105,30 @@ def _trains_nothing(suite: Suite, configs: list[Config]) -> bool:
 
 def _with_parts(board: Board, resolver: Resolver) -> Board:
     """Return the board with its parts, its skipped configs and any development board."""
-    board = replace(board, parts=(parts := parts_of(board)))
-    board = replace(board, skipped=skip_reasons(board, resolver.traits))
-    inner_work(board.runnable, parts)  # Too few rows for inner folds are refused before any fit.
+    board = _checked(replace(board, parts=(parts := parts_of(board))), resolver)
     candidates = [config for config in board.runnable if config.name != BASELINE]
     if board.design.preselects and len(candidates) > 1:
         inner = development(replace(board, configs=candidates), parts[0])
         return replace(board, development=_with_parts(inner, resolver))
     return board
+
+
+def _checked(board: Board, resolver: Resolver) -> Board:
+    """Return the board with its skipped configs. Too few rows for inner folds are refused."""
+    board = replace(board, skipped=skip_reasons(board, resolver.traits))
+    inner_work(board.runnable, board.parts)
+    return board
+
+
+def _with_variants(board: Board, resolver: Resolver) -> Board:
+    curves = {}
+    for share, each in smaller(board):
+        try:
+            curves[share] = _checked(each, resolver)
+        except SuiteError:
+            message = f'{share:g} leaves too few rows of "{board.table.name}" for inner folds.'
+            raise board.suite.error("learning_curve.shares", f"{message} Raise it.") from None
+    return replace(board, apparent=apparent(board), smaller=curves)
 
 
 def _unseen(table: Table, boards: list[Board]) -> Iterator[Finding]:

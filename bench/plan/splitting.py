@@ -1,18 +1,19 @@
 """Stratified splits that keep groups whole. scikit-learn is imported only when one is new."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
 
 import numpy as np
 
-from bench.arrays import Ints, digest
+from bench.arrays import Ints, Mask, digest
 from bench.fingerprint import fingerprint
 from bench.memo import Memo, RemoteCall, no_memo
 
 _ATTEMPTS = 20
+_DRAWS_TRIED = 10_000
 # StratifiedGroupKFold loops over groups in Python. Many groups balance well enough without it.
 _MOST_GROUPS_BALANCED = 2000
 
@@ -41,6 +42,37 @@ class Splitter:
     def holdout(self, shares: tuple[float, ...], repeat: int) -> Ints:
         """Return for each row the position of its share, or -1 for a training row."""
         return self._split(len(shares) + 1, Splitter._holdout, shares, self.seed + repeat)
+
+    def draws(self, repeats: int) -> Iterator[Ints]:
+        """Yield how often each row is in each bootstrap draw of whole groups.
+
+        A draw is made again unless it holds two groups of each class, and leaves out one.
+        """
+        (units, strata), random = self._units(), np.random.default_rng(self.seed)
+        if (rarest := self.rarest())[0] < 3:
+            raise TooFewRows(*rarest)
+        # A group counts for its rarest class, so another class may have few groups of its own.
+        sizes = np.bincount(strata)
+        least, most = np.minimum(sizes, 2), np.where(sizes > 2, sizes - 1, sizes)
+        for _ in range(repeats):
+            for _ in range(_DRAWS_TRIED):
+                counts = np.bincount(
+                    random.integers(len(strata), size=len(strata)), None, len(strata)
+                )
+                drawn = np.bincount(strata, counts > 0)
+                if (drawn >= least).all() and (drawn <= most).all():
+                    break
+            else:
+                raise TooFewRows(*rarest)
+            yield counts[units]
+
+    def share(self, share: float, *part: int) -> Mask:
+        """Return that share of each class's groups. A smaller share is within a larger one."""
+        units, strata = self._units()
+        order = np.random.default_rng([self.seed, 1, *part]).permutation(len(strata))
+        each = (order[strata[order] == stratum] for stratum in np.unique(strata))
+        kept = [some[: ceil(round(share * len(some), 9))] for some in each]
+        return np.isin(units, np.concatenate(kept))
 
     def _split(self, parts: int, method: Callable[..., Ints], *options: object) -> Ints:
         if (rarest := self.rarest())[0] < parts:

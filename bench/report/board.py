@@ -98,6 +98,8 @@ class StoredBoard:
     def protocol(self) -> str:
         """Return the validation design, in a phrase."""
         design = self.design
+        if design.kind == "bootstrap":
+            return f"{counted(design.repeats, 'bootstrap draw')}, tested out of bag"
         if design.kind == "holdout":
             held = [share for share in (design.validation_share, design.test_share) if share]
             shares = "/".join(f"{100 * share:.3g}" for share in [1 - sum(held), *held])

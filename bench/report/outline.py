@@ -20,6 +20,7 @@ from bench.report.sections import (
     methods,
     own_importances,
     ranking,
+    resampling,
 )
 
 OF_A_BOARD: dict[str, Section] = {
@@ -29,6 +30,8 @@ OF_A_BOARD: dict[str, Section] = {
     "Resampling": ranking.resampling,
     "Discrimination and thresholds": clinical.discrimination,
     "Calibration and risk": clinical.risk,
+    "Optimism and stability": resampling.bootstrap,
+    "Learning curves": resampling.learning_curves,
     "Subgroups": clinical.subgroups,
     "Errors": errors.errors,
     "Tuning and other decisions": fits.decisions,

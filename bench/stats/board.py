@@ -42,15 +42,17 @@ class BoardStatistics:
         self._keys: list[str] = []
         self._candidate_of: dict[str, object] = {}  # For each complete config.
         self._main: list[Columns] = []  # The suite's metric, for each batch.
+        self.influences: dict[str, Floats] = {}  # On that metric, for each complete config.
 
     def measure(self, results: Iterable[ConfigResult]) -> Iterator[Batch]:
         for batch in _batches(results):
             self._keys.append(self._key(batch))
             folds, estimates = self._memo(self._keys[-1], partial(self._measure, batch))
-            for result in filter(lambda result: result.is_complete, batch):
+            self._main += [estimates[None][self._metric.name]] if estimates else []
+            for k, result in enumerate(result for result in batch if result.is_complete):
+                self.influences[result.name] = self._main[-1]["influences"][k]
                 is_shared = self._metric.ignores_threshold
                 self._candidate_of[result.name] = result.risks_from if is_shared else result.name
-            self._main += [estimates[None][self._metric.name]] if estimates else []
             yield Batch(batch, folds, estimates)
 
     def scores(self, results: Iterable[ConfigResult]) -> dict[str, float]:
@@ -78,6 +80,8 @@ class BoardStatistics:
             of.test_to_train,
             of.method,
             of.by_site,
+            [*of.by_fold],
+            of.board.design.train_scores,
             of.grouped,
             of.sensitivity,
         ]
@@ -117,6 +121,9 @@ class BoardStatistics:
         """Return configs by folds by metrics."""
         parts, each_metric = self.partition.board.parts, self.partition.by_fold.values()
         values = np.full((len(results), len(parts), len(each_metric)), np.nan)
+        design = self.partition.board.design
+        if role == "train" and design.resamples and not design.train_scores:
+            return values  # These rows were predicted for the optimism.
         for position in range(len(parts)):
             by_rows: dict[bytes, dict[int, Predictions]] = defaultdict(dict)
             for config, result in enumerate(results):

@@ -39,7 +39,8 @@ class Estimator:
         self, parts: Sequence[Tested], folds: dict[str, Floats], baseline: Mask, fixed: Mask
     ) -> dict[str, Columns]:
         """Return each metric's columns. `folds` has its values, as configs by parts."""
-        pool = Tested.pool(parts)
+        pool, some = Tested.pool(parts), parts[self._of.influential]
+        joined = pool if len(some) == len(parts) else Tested.pool(some)
         resampled = self._of.method != "corrected_t"
         metrics = [m for m in self._of.metrics.values() if resampled and not m.influence]
         shrinks = {
@@ -47,15 +48,15 @@ class Estimator:
             for m in self._of.metrics.values()
             if m.shrink and len(parts) > 1
         }
-        moves = self._bootstrap.moves([pool], [m for m in metrics if m.pooled], {})
-        moves |= self._bootstrap.moves(parts, [m for m in metrics if not m.pooled], shrinks)
+        moves = self._bootstrap.moves([joined], [m for m in metrics if m.pooled], {})
+        moves |= self._bootstrap.moves(some, [m for m in metrics if not m.pooled], shrinks)
         found = {}
         for name, metric in self._of.metrics.items():
             values = folds.get(name)
             if values is not None and name in shrinks:
                 values = 1 - (1 - values) * shrinks[name]
             found[name] = self._columns(
-                metric, parts, pool, values, moves.get(name), baseline, fixed
+                metric, some, joined, pool, values, moves.get(name), baseline, fixed
             )
             if len(parts) > 1:
                 found[name]["replicates"] = folds.get(name)
@@ -65,12 +66,14 @@ class Estimator:
         self,
         metric: Metric,
         parts: Sequence[Tested],
+        joined: Tested,
         pool: Tested,
         folds: Floats | None,
         moves: Floats | None,
         baseline: Mask,
         fixed: Mask,
     ) -> Columns:
+        """Return one metric's columns. Influences are from `parts`, whose pool is `joined`."""
         of, method = self._of, self._of.method
         if folds is None or metric.pooled:
             estimate = metric.score(pool.sample)[:, 0]
@@ -87,7 +90,7 @@ class Estimator:
         elif moves is not None:
             influences = np.hstack([apart, centred(moves) * np.sqrt(of.widening)])
         else:
-            of_units = self._of_units(metric, [pool] if metric.pooled else parts, folds)
+            of_units = self._of_units(metric, [joined] if metric.pooled else parts, folds)
             influences = np.hstack([apart, _shortened(of_units) * np.sqrt(of.widening)])
             moves = self._bootstrap.linear_moves(of_units) if method == "single" else None
         if method == "patients" and fixed.any():  # No fold trains an existing score.
@@ -129,7 +132,7 @@ class Estimator:
         """Return each unit's influence by the metric's own formula, as configs by units."""
         assert metric.influence
         of, each = self._of, []
-        values = np.zeros((1, 1)) if folds is None or metric.pooled else folds
+        values = np.zeros((1, 1)) if folds is None or metric.pooled else folds[:, : len(parts)]
         # A fold's own mean hides a part of its patients' spread, and all of a lone patient's.
         apart = (values - mean_defined(values, axis=1)[:, None]) / max(len(of.sizes) - 1, 1)
         apart *= not of.by_site  # There the spread between sites is added whole.
@@ -172,7 +175,7 @@ class Estimator:
         # Over all sites, the site is the unit: its patients are alike in ways that others' are not.
         units = pool.sample.parts if of.by_site and pool.sample.parts is not None else pool.units
         effects, groups = [], []
-        for repeat in np.unique(pool.repeats):
+        for repeat in np.unique(pool.repeats)[of.influential]:
             rows = pool.repeats == repeat
             hits, tries = (
                 sum_by_unit(each[:, rows].astype(float), units[rows])

@@ -15,6 +15,7 @@ from bench.suite.schema import Suite
 # So their variance is multiplied by 1.5 for one partition, and by up to 1.75 for many repeats,
 # which average out the rest of the noise but not this part.
 WIDENING, WIDENING_OF_REPEATS = 1.5, 1.75
+MOST_DRAWS = 50  # Further draws of a bootstrap would hardly narrow an interval.
 MOST_DF = 200  # More count as this many, here as in the views.
 FEWEST_IN_A_STRATUM = 10  # With fewer, a single test set is too small for the textbook's interval.
 
@@ -66,7 +67,8 @@ class Partition:
         # Repeated holdouts reach so many times the patients of one.
         self.reach = _kish(self.turns) * self.repeats / self.turns.sum()
 
-        self.test_to_train = self.turns.sum() / max(1, sum(part.train_size for part in parts))
+        trained = sum(part.outer.train.distinct.count for part in parts)
+        self.test_to_train = self.turns.sum() / max(1, trained)
         # Repeats reuse the same rows, so they add no more freedom than one partition has.
         fitting_in = min(len(parts), max(2, round(1 + 1 / self.test_to_train)))
         self.folds_df = (self.folds if self.folds > 1 else fitting_in) - 1
@@ -76,8 +78,12 @@ class Partition:
         self.by_fold = {
             name: metric
             for name, metric in self.metrics.items()
-            if not metric.fits_curve or name == suite.metric or self.method != "patients"
+            if name == suite.metric
+            or self.method != "patients"
+            or not (metric.pooled if board.design.resamples else metric.fits_curve)
         }
+        # The parts that the patients' influences are taken from.
+        self.influential = slice(MOST_DRAWS if board.design.resamples else None)
 
     def _variance_rule(self, interval: str) -> tuple[str, float, int | None]:
         """Return where the variance comes from, the factor on it, and its degrees of freedom."""

@@ -108,7 +108,11 @@ class Iterative:
 
     def transform(self, rows: Floats) -> Floats:
         known = self.coding.with_gaps(rows)
-        filled, gaps, coded = known.copy(), np.isnan(known), np.nan_to_num(self.coding.encode(known))
+        filled, gaps, coded = (
+            known.copy(),
+            np.isnan(known),
+            np.nan_to_num(self.coding.encode(known)),
+        )
         chances = self._chances(known)
         for turn, feature in product(range(self.rounds), np.flatnonzero(gaps.any(axis=0)).tolist()):
             lacking = gaps[:, feature]
@@ -133,7 +137,13 @@ class Mice(Iterative):
         check_counts(rounds=self.rounds)
 
     def fit_transform(
-        self, rows: Floats, y: Any, is_category: Mask, may_lack: Mask, outcome: Outcome, imputation: int
+        self,
+        rows: Floats,
+        y: Any,
+        is_category: Mask,
+        may_lack: Mask,
+        outcome: Outcome,
+        imputation: int,
     ) -> Floats:
         seed = [self.random_state or 0, imputation]
         random = np.random.default_rng([*seed, rows.shape[1]])

@@ -94,7 +94,7 @@ def apply_step(state: Prepared, step: Setting, seed: int) -> Prepared:
 
 def _column_arguments(method: Any, state: Prepared) -> dict[str, Any]:
     """Return the facts about the rows that a step's method has parameters for."""
-    names = _FACTS & {*inspect.signature(method).parameters}
+    names = _FACTS.intersection([*inspect.signature(method).parameters][2:])  # After rows and y.
     return {name: _blocks(state) if name == "blocks" else getattr(state, name) for name in names}
 
 

@@ -146,7 +146,7 @@ def _normalise(raw: Raw, label: str) -> Raw:
     designs = raw.get("validation", {})
     if isinstance(designs, dict) and not _tables(designs):
         raw["validation"] = {str(designs.get("kind", "kfold")): designs}
-    for section in filter(None, SECTIONS.values()):
+    for section in SECTIONS.values():
         if isinstance(raw.get(section), dict):
             raw[section] = {
                 name: step if isinstance(step, dict) else {"use": step}

@@ -27,7 +27,7 @@ def name_objects(raw: Raw, label: str) -> Raw:
     """Declare each estimator that stands in place of a name. `raw` is a copy, and is changed."""
     for axis, section in SECTIONS.items():
         places = [(t, key) for t, key in _places(raw, axis) if not _only_names(t.get(key, ""))]
-        if not section or not places or not isinstance(declared := raw.get(section, {}), dict):
+        if not places or not isinstance(declared := raw.get(section, {}), dict):
             continue
         raw[section] = declared
         steps = [[*_steps(table[key])] for table, key in places]

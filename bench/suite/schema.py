@@ -1,7 +1,7 @@
 """The sections of a suite. Names of steps are checked later, against the catalogue."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -35,6 +35,7 @@ SECTIONS = {
 _KEYS_OF_KIND = {
     "kfold": {"folds", "repeats"},
     "holdout": {"test", "validation", "repeats"},
+    "bootstrap": {"repeats"},
     "sites": {"returning"},
     "temporal": {"test", "returning"},
     "external": {"returning"},
@@ -44,7 +45,7 @@ _KEYS_OF_KIND = {
 class Design(Section):
     """A validation design: it gives every row a part."""
 
-    kind: Literal["kfold", "holdout", "sites", "temporal", "external"] = "kfold"
+    kind: Literal["kfold", "holdout", "bootstrap", "sites", "temporal", "external"] = "kfold"
     folds: int = Field(5, ge=2)
     repeats: int = Field(1, ge=1, le=1000)
     test: Share = 0.2
@@ -58,6 +59,17 @@ class Design(Section):
     def preselects(self) -> bool:
         """Whether the winner is chosen on the training rows, as the test rows are to judge it."""
         return self.kind in ("external", "temporal")
+
+    @property
+    def resamples(self) -> bool:
+        """Whether each part trains on rows drawn with replacement."""
+        return self.kind == "bootstrap"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _usual_draws(cls, given: Any) -> Any:
+        is_bootstrap = isinstance(given, dict) and given.get("kind") == "bootstrap"
+        return {"repeats": 200} | given if is_bootstrap else given
 
     @model_validator(mode="after")
     def _keys_suit_the_kind(self) -> Self:
@@ -120,6 +132,12 @@ class Clinical(Section):
         return self
 
 
+class LearningCurve(Section):
+    shares: Annotated[
+        OneOrMore[Annotated[float, Field(gt=0, le=1)]], Field(min_length=1, max_length=20)
+    ] = [0.25, 0.5, 0.75]
+
+
 class Origin(Section):
     """Where a suite came from."""
 
@@ -150,6 +168,7 @@ class Suite(Section):
     contrasts: list[Contrast] = []
     claims: list[Claim] = []
     clinical: Clinical = Field(default_factory=Clinical)
+    learning_curve: LearningCurve | None = None
     explain: Explain | None = None
     origin: Origin = Field(default_factory=Origin)
 
@@ -162,6 +181,11 @@ class Suite(Section):
                 "the view scores has it in any case"
             )
         return name
+
+    @property
+    def shares(self) -> list[float]:
+        """Return the shares of the learning curves that need fits of their own."""
+        return sorted({*self.learning_curve.shares} - {1}) if self.learning_curve else []
 
     def designs_of(self, dataset: str) -> dict[str, Design]:
         """Return the validation designs that apply to a data set."""

@@ -56,7 +56,6 @@ def fit_rows(
 
 
 def _config(board_id: int, config_id: int, result: ConfigResult) -> dict[str, Any]:
-    failure = next((fold.failure for fold in result.folds if fold.test is None), None)
     return {
         "board_id": board_id,
         "config_id": config_id,
@@ -64,7 +63,7 @@ def _config(board_id: int, config_id: int, result: ConfigResult) -> dict[str, An
         **result.axes,
         "description": result.description,
         "status": "complete" if result.is_complete else "failed" if result.folds else "skipped",
-        "reason": result.skipped or failure,
+        "reason": result.reason,
         "is_score": result.is_score,
     }
 

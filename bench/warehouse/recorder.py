@@ -86,6 +86,11 @@ class Recorder:
     def add_standings(self, standings: Standings) -> None:
         self._add(standings_rows(standings, self._ids))
 
+    def add_of_configs(self, table_name: str, rows: Iterable[dict[str, Any]]) -> None:
+        """Add rows that name a config of the current board."""
+        numbered = [{"config_id": self._ids[row.pop("config")]} | row for row in rows]
+        self._results.add(table_name, pl.DataFrame(numbered, infer_schema_length=None))
+
     def add_rows(self, table_name: str, columns: Mapping[str, Any] | Any) -> None:
         """Add rows without run_id to a table under sql/, from a dict or an Arrow table."""
         if table_name not in definitions():

@@ -37,7 +37,7 @@ def execute(args: Namespace) -> int:
         items: list[Item] = [[f"Skipping {name}: {why}" for name, why in plan.absent.items()]]
         for table in plan.tables:
             items += _table_items(table)
-            boards = (board for board in plan.boards_to_fit if board.table is table)
+            boards = (board for board in plan.boards_to_fit if board.table.name == table.name)
             items += [list(_work(board, forecast(board, store))) for board in boards]
     print_items(items, "table")
     return 0

@@ -15,12 +15,8 @@ CREATE MACRO _limit(estimate, std_error, size, t, method, lowest, highest, side)
     ), lowest, highest)
 END;
 
--- Every estimate with its 95% interval.
--- site: The fold of one site, or NULL for all folds together.
--- effective_size: How many independent trials the estimate is worth.
--- lowest: The least value that the metric can take.
--- highest: The greatest value that the metric can take; NULL when there is none.
-CREATE VIEW _intervals AS
+-- Adds the 95% limits to each row of a table with the columns of _estimates, given by its name.
+CREATE MACRO _with_limits(estimates) AS TABLE
 WITH sized AS (
     SELECT
         e.*,
@@ -29,12 +25,12 @@ WITH sized AS (
         e.effective_size * CASE
             WHEN e.trials IS NOT NULL AND e.df IS NOT NULL THEN pow(_z() / q.t, 2) ELSE 1
         END AS size
-    FROM _estimates e
+    FROM query_table(estimates) e
     LEFT JOIN _t_quantiles q ON q.df = _tabled(e.df)
     WHERE _is_scored(e.metric)
 )
 SELECT
-    run_id, config_id, site, metric, estimate,
+    *,
     CASE
         WHEN trials IS NOT NULL THEN clopper_pearson_low(estimate * size, size, 0.95)
         ELSE _limit(estimate, std_error, size, t, method, lowest, highest, -1)
@@ -42,9 +38,19 @@ SELECT
     CASE
         WHEN trials IS NOT NULL THEN clopper_pearson_high(estimate * size, size, 0.95)
         ELSE _limit(estimate, std_error, size, t, method, lowest, highest, 1)
-    END AS ci_high,
-    method, successes, trials, std_error, effective_size, lowest, highest, is_main
+    END AS ci_high
 FROM sized;
+
+-- Every estimate with its 95% interval.
+-- site: The fold of one site, or NULL for all folds together.
+-- effective_size: How many independent trials the estimate is worth.
+-- lowest: The least value that the metric can take.
+-- highest: The greatest value that the metric can take; NULL when there is none.
+CREATE VIEW _intervals AS
+SELECT
+    run_id, config_id, site, metric, estimate, ci_low, ci_high, method, successes, trials, std_error,
+    effective_size, lowest, highest, is_main
+FROM _with_limits('_estimates');
 
 -- One row for each metric of each complete config, with its 95% interval.
 CREATE VIEW scores AS

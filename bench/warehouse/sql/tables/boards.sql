@@ -5,7 +5,7 @@
 -- method: Where variances come from: patients, sites, corrected_t or single. NULL in runs of format 1.
 -- widening: The factor on those variances.
 -- method_df: Their degrees of freedom; NULL for the normal distribution.
--- reach: How many times the patients of one repeat all repeats test. Above 1 for holdouts only.
+-- reach: How many times the patients of one repeat all repeats test. Above 1 for holdouts and bootstraps only.
 CREATE TABLE _boards (
     run_id INTEGER, board_id INTEGER, dataset VARCHAR, validation VARCHAR, kind VARCHAR,
     folds INTEGER, repeats INTEGER, test_share DOUBLE, validation_share DOUBLE,

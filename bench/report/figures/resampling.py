@@ -1,0 +1,35 @@
+"""How results depend on the training rows: which were drawn, and how many there are."""
+
+from matplotlib.figure import Figure
+
+from bench.report.figures import style
+from bench.report.rows import Rows, grouped, values
+from bench.report.wording import metric_heading
+
+
+def stability(rows: Rows) -> Figure:
+    """Draw rows of config, risk, low and high."""
+    figure, axes = style.single(3.3, "Mean risk over draws", "Risk in 95% of draws")
+    axes.axline((rows[0].risk, rows[0].risk), slope=1, **style.REFERENCE)
+    lines = []
+    for index, (config, part) in enumerate(grouped(rows, "config").items()):
+        x, low, high = (values(part, name) for name in ("risk", "low", "high"))
+        line, _ = axes.plot(x, low, x, high, marker=style.MARKERS[index], **style.series(index))
+        axes.fill_between(x, low, high, color=line.get_color(), alpha=0.1, linewidth=0)
+        lines.append((line, config))
+    style.legend(figure, lines)
+    return figure
+
+
+def learning_curves(rows: Rows, metric: str) -> Figure:
+    """Draw rows of config, train_size, estimate, ci_low and ci_high."""
+    figure, axes = style.single(2.9, "Training rows", f"{metric_heading(metric)} (95% interval)")
+    lines = []
+    for index, (config, part) in enumerate(grouped(rows, "config").items()):
+        x, y, low, high = (values(part, n) for n in ("train_size", "estimate", "ci_low", "ci_high"))
+        (line,) = axes.plot(x, y, marker=style.MARKERS[index], **style.series(index))
+        axes.fill_between(x, low, high, color=line.get_color(), alpha=0.1, linewidth=0)
+        lines.append((line, config))
+    axes.set_xlim(left=0)
+    style.legend(figure, lines)
+    return figure

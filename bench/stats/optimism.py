@@ -1,0 +1,52 @@
+"""Harrell's optimism: how much better each draw's model scores on its draw than on all rows."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from bench.arrays import Floats
+from bench.decide.results import ConfigResult, FoldResult, Predictions
+from bench.metrics import CORRECTED
+from bench.stats.tested import Partition
+
+_CELLS_AT_ONCE = 100_000
+
+
+def optimism(
+    of: Partition, results: list[ConfigResult], finals: dict[str, FoldResult]
+) -> Iterator[dict[str, Any]]:
+    """Yield a row for each metric of each complete config whose fit on all rows is in `finals`."""
+    names = [name for name in of.metrics if name in (*CORRECTED, of.board.suite.metric)]
+    for result in results:
+        if result.is_complete and (final := finals.get(result.name)) and final.train:
+            both = zip(_scores(of, [final.train], names)[0], _gaps(of, result, names), strict=True)
+            for name, (apparent, gap) in zip(names, both, strict=True):
+                yield {"config": result.name, "metric": name, "apparent": apparent, "optimism": gap}
+
+
+def _gaps(of: Partition, draws: ConfigResult, names: list[str]) -> Floats:
+    """Return each metric's optimism, which is NaN if the metric is undefined in any draw."""
+    drawn, original = [], []
+    for part, fold in zip(of.board.parts, draws.folds, strict=True):
+        assert fold.train and fold.test
+        drawn.append(fold.train.take(np.searchsorted(fold.train.rows, part.outer.train.rows)))
+        both = zip(vars(fold.train).values(), vars(fold.test).values(), strict=True)
+        original.append(Predictions(*map(np.concatenate, both)))
+    return np.asarray((_scores(of, drawn, names) - _scores(of, original, names)).mean(axis=0))
+
+
+def _scores(of: Partition, each: list[Predictions], names: list[str]) -> Floats:
+    """Return predictions by metrics. Those whose sorted outcomes are equal are scored at once."""
+    alike: dict[bytes, dict[int, Predictions]] = defaultdict(dict)
+    for position, one in enumerate(each):
+        one = one.take(np.argsort(of.strata[one.rows], kind="stable"))
+        alike[of.board.table.outcome.y[one.rows].tobytes()][position] = one
+    values, step = np.empty((len(each), len(names))), 1 + _CELLS_AT_ONCE // len(of.strata)
+    for group in alike.values():
+        for first in range(0, len(group), step):
+            some = list(group)[first : first + step]
+            sample = of.sample([group[position] for position in some])
+            values[some] = np.hstack([of.metrics[name].score(sample) for name in names])
+    return values

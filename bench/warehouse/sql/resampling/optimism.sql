@@ -1,0 +1,19 @@
+-- The rows behind the view optimism.
+CREATE TABLE _optimism (
+    run_id INTEGER, config_id INTEGER, metric VARCHAR, apparent DOUBLE, optimism DOUBLE
+);
+
+-- Harrell's correction for each regression of a bootstrap board. Other models have no rows, as it
+-- flatters those that memorise.
+-- ci_low: The lower 95% limit of the corrected score: the out-of-bag interval, moved onto it.
+-- ci_high: The upper 95% limit.
+CREATE VIEW optimism AS
+SELECT
+    k.* EXCLUDE (board_id, config_id), metric, o.apparent, o.optimism,
+    o.apparent - o.optimism AS corrected,
+    _within(corrected + i.ci_low - i.estimate, i.lowest, i.highest) AS ci_low,
+    _within(corrected + i.ci_high - i.estimate, i.lowest, i.highest) AS ci_high,
+    i.estimate AS out_of_bag
+FROM _keys k
+JOIN _optimism o USING (run_id, config_id)
+JOIN _intervals i USING (run_id, config_id, metric);
