@@ -6,7 +6,8 @@ from bench.engine.jobs import Engine
 from bench.engine.local.pool import LocalPool
 from bench.engine.local.processes import preload
 from bench.errors import BenchError
-from bench.steps.catalogue import CATALOGUE
+from bench.steps.catalogue import CATALOGUE, MODELS
+from bench.suite.models import Model
 from bench.suite.schema import SECTIONS, Suite
 
 
@@ -29,18 +30,28 @@ def preload_libraries(suite: Suite) -> None:
 
 def _libraries(suite: Suite) -> list[str]:
     """Return the modules behind the built-in steps that a suite mentions."""
-    modules = {"sklearn.dummy"}
+    only_draws = all(design.resamples for design in suite.validation.values())
+    if only_draws and all(_needs_only_numpy(suite, name) for name in suite.matrix.model):
+        return []  # Any other step's library is then imported by the worker that needs it.
+    modules = {"sklearn.model_selection"}
     in_ensembles = [
         name for e in suite.ensembles.values() for name in (*e.members, e.final or "logistic")
     ]
     for axis, entries in CATALOGUE.items():
-        declared = getattr(suite, SECTIONS[axis], {})
+        declared = getattr(suite, SECTIONS[axis])
         for name in (*getattr(suite.matrix, axis), *in_ensembles):
             use = declared[name].use if name in declared else None
             entry = entries.get(use if isinstance(use, str) else name)
             if entry and entry.target:
                 modules.add(entry.target.partition(":")[0])
     return sorted(modules)
+
+
+def _needs_only_numpy(suite: Suite, name: str) -> bool:
+    model = suite.models.get(name, Model())
+    entry = MODELS.get(model.use if isinstance(model.use, str) else name)
+    entry = entry.with_formula if entry and entry.with_formula and model.formula else entry
+    return bool(entry and entry.numpy_only)
 
 
 def _own_packages(suite: Suite) -> set[str]:

@@ -173,9 +173,11 @@ def _prepare(inputs: Inputs, split: Split, pipeline: Pipeline, imputation: int) 
 
 
 def step_context(step: Setting, seed: int) -> AbstractContextManager[object]:
-    from sklearn import config_context
-
+    if step.entry.numpy_only or not step.has_estimator:
+        return nullcontext()
     if step.is_built_in:
+        from sklearn import config_context
+
         # Planning checked its parameters. Boosting would check them again for each tree.
         return cast(AbstractContextManager[object], config_context(skip_parameter_validation=True))
     # What a user's class draws from the global generators must not depend on earlier fits.

@@ -35,6 +35,7 @@ CLASSES = {
     "iterative": "bench.steps.chained:Iterative",
     "mice": "bench.steps.chained:Mice",
     "conditional": "bench.steps.chained:Conditional",
+    "prior": "bench.steps.regression:Prior",
     "encoder": "bench.steps.encoding:Encoder",
     "subset": "bench.steps.predictors:Subset",
     "framereadout": "bench.steps.predictors:FrameReadout",

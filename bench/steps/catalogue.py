@@ -36,6 +36,9 @@ class Entry:
     neighbours: str = ""  # The parameter that must stay below the minority's row count.
     needs_mixed_columns: bool = False
     weighs_rows: bool = False
+    numpy_only: bool = (
+        False  # Whether it spares a run the second that importing scikit-learn takes.
+    )
     is_linear: bool = False  # Whether it is a regression, which has an equation.
     is_stated: bool = False  # Whether it is one without tuning or shrinkage, in the file's units.
     is_score: bool = False  # Whether it is an existing score, which no other step precedes.
@@ -51,11 +54,15 @@ _LIGHTGBM_FURTHER = (
 
 def _stated(name: str, title: str) -> Entry:
     target = f"bench.steps.regression:{name}"
-    return Entry(target, title, cost=Cost(0.001, 1e-7), is_linear=True, is_stated=True)
+    return Entry(
+        target, title, cost=Cost(0.001, 1e-7), numpy_only=True, is_linear=True, is_stated=True
+    )
 
 
 MODELS = {
-    "baseline": Entry("sklearn.dummy:DummyClassifier", "the class prior", cost=Cost(0.001, 1e-9)),
+    "baseline": Entry(
+        "bench.steps.regression:Prior", "the class prior", cost=Cost(0.001, 1e-9), numpy_only=True
+    ),
     "logistic": Entry(
         "sklearn.linear_model:LogisticRegression",
         "logistic regression",
@@ -65,7 +72,11 @@ MODELS = {
     ),
     "firth": _stated("Firth", "Firth's logistic regression"),
     "score": Entry(
-        "bench.steps.regression:Score", "an existing score", cost=Cost(0.001, 1e-9), is_score=True
+        "bench.steps.regression:Score",
+        "an existing score",
+        cost=Cost(0.001, 1e-9),
+        is_score=True,
+        numpy_only=True,
     ),
     "knn": Entry(
         "sklearn.neighbors:KNeighborsClassifier",
@@ -203,7 +214,7 @@ OUTLIERS = {
 
 IMPUTERS = {
     "none": Entry("", ""),
-    "median": Entry("bench.steps.imputers:Median", "median imputation"),
+    "median": Entry("bench.steps.imputers:Median", "median imputation", numpy_only=True),
     "median_indicator": Entry(
         "bench.steps.imputers:Median",
         "median imputation with missing-value indicators",

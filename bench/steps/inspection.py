@@ -37,8 +37,12 @@ def inspect_step(setting: Setting) -> Traits:
     if not setting.has_estimator:
         name = next(iter(setting.params), "")
         return Traits(mistake=name and f'"{setting.use}" takes no parameters.', parameter=name)
-    if setting.entry.is_stated or setting.entry.is_score:  # These need no scikit-learn.
+    # What is known without importing scikit-learn, which a stated regression's run does not need.
+    if setting.entry.is_stated or setting.entry.is_score:
         return Traits(takes_missing=False)
+    is_plain = setting.is_built_in and not setting.params
+    if is_plain and (setting.entry.numpy_only or setting.axis == "scaler"):
+        return Traits()
     with warnings.catch_warnings(action="ignore"), redirect_stdout(StringIO()):
         try:
             template = setting.template()

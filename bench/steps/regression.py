@@ -114,6 +114,18 @@ class Firth(Logistic):
         return np.array([[limit(k, -1), limit(k, 1)] for k in range(len(covariance))])
 
 
+class Prior:
+    """The baseline: every row gets the classes' shares of the training rows."""
+
+    def fit(self, rows: Floats, y: Ints, sample_weight: Floats | None = None) -> Self:
+        totals = np.bincount(y, sample_weight)
+        self.shares = totals / totals.sum()
+        return self
+
+    def predict_proba(self, rows: Floats) -> Floats:
+        return np.tile(self.shares, (len(rows), 1))
+
+
 class Score:
     """An existing score, as the only column. Points get risks from a logistic regression."""
 
