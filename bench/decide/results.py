@@ -1,6 +1,7 @@
 """What each config predicted and did, as it is measured and then stored."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from bench.arrays import Floats, Ints
@@ -69,7 +70,7 @@ class ConfigResult:
         """Return what decides its probabilities: every axis but the threshold."""
         return tuple(value for axis, value in self.axes.items() if axis != "threshold")
 
-    @property
+    @cached_property
     def is_complete(self) -> bool:
         return bool(self.folds) and all(fold.test is not None for fold in self.folds)
 

@@ -71,7 +71,7 @@ def _recalibrations(sample: Sample) -> Floats:
         if overlap and others.max() > cases.min() and (x != x[firsts]).any():
             columns, y = np.column_stack([x, np.ones(len(x))]), positive.astype(float)
             for w, weights in enumerate(sample.weights.T):
-                start = None
+                start = np.array([1.0, 0.0]) if np.abs(x).max() < 10 else None
                 if some.step > 1:
                     start = fit_logistic(columns[some], 0.01 + 0.98 * y[some])
                 found[:, candidate, w] = fit_logistic(columns, y, 0, weights, start)

@@ -14,7 +14,7 @@ def logit(probabilities: Floats, limits: tuple[float, float] = (CLIP, 1 - CLIP))
 
 
 def expit(logits: Floats) -> Floats:
-    return np.asarray(np.exp(-np.logaddexp(0, -logits)))
+    return np.asarray(1 / (1 + np.exp(-np.maximum(logits, -700))))
 
 
 def fit_logistic(
@@ -26,19 +26,20 @@ def fit_logistic(
 ) -> Floats:
     """Return the columns' coefficients, by Newton's method with step halving."""
 
-    def loss(coefficients: Floats) -> float:
-        logits = columns @ coefficients + offset
-        return float((weights * (np.logaddexp(0, logits) - targets * logits)).sum())
+    def loss(logits: Floats) -> float:
+        softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
+        return float((weights * (softplus - targets * logits)).sum())
 
     found = np.zeros(columns.shape[1]) if start is None else start
-    current, ridge = loss(found), 1e-12 * np.eye(len(found))
+    across, ridge = np.ascontiguousarray(columns.T), 1e-12 * np.eye(len(found))
     for _ in range(_MOST_STEPS):
-        risks = expit(columns @ found + offset)
-        curvature = (columns.T * (weights * risks * (1 - risks))) @ columns + ridge
-        step = np.linalg.solve(curvature, columns.T @ (weights * (risks - targets)))
-        while (after := loss(found - step)) > current + 1e-9 and np.abs(step).max() > 1e-12:
+        risks = expit(logits := found @ across + offset)
+        curvature = (across * (weights * risks * (1 - risks))) @ columns + ridge
+        step = np.linalg.solve(curvature, across @ (weights * (risks - targets)))
+        # A step that moves no log odds by 1 cannot raise the loss, so only a longer one is tried.
+        while np.abs(moves := step @ across).max() > 1 and loss(logits - moves) > loss(logits):
             step /= 2
-        found, current = found - step, after
+        found = found - step
         if np.abs(step).max() < 1e-8:
             break
     return found

@@ -11,21 +11,24 @@ from bench.metrics.sample import CLIP, Sample, class_mean
 
 # Up to this many rows, comparing every pair in one matrix product is faster than sorting.
 _MOST_ROWS_PAIRED = 200
+_MOST_PAIRS_A_WEIGHTING = 3000
 
 
 def weight_above(scores: Floats, weights: Floats, cuts: Floats, ties: float) -> Floats:
     """Return the weight of the rows that score above each cut: candidates by cuts by weightings."""
-    if scores.shape[1] <= _MOST_ROWS_PAIRED:
+    few = scores.shape[1] * cuts.shape[1] <= _MOST_PAIRS_A_WEIGHTING * weights.shape[1]
+    if few and scores.shape[1] <= _MOST_ROWS_PAIRED:
         rows, at = scores[:, None, :], cuts[:, :, None]
         return np.asarray(((rows > at) + ties * (rows == at)) @ weights)
     above = np.empty((*cuts.shape, weights.shape[1]))
     running = np.zeros((len(weights) + 1, weights.shape[1]))
     for candidate, (row_scores, row_cuts) in enumerate(zip(-scores, -cuts, strict=True)):
-        order = np.argsort(row_scores)
-        np.cumsum(weights[order], axis=0, out=running[1:])
-        first = np.searchsorted(row_scores[order], row_cuts, side="left")
-        last = np.searchsorted(row_scores[order], row_cuts, side="right")
-        above[candidate] = (1 - ties) * running[first] + ties * running[last]
+        ordered = row_scores[order := row_scores.argsort()]
+        weights.take(order, axis=0).cumsum(axis=0, out=running[1:])
+        above[candidate] = running.take(ordered.searchsorted(row_cuts, "right"), axis=0)
+        if ties < 1:
+            without = running.take(ordered.searchsorted(row_cuts, "left"), axis=0)
+            above[candidate] = (1 - ties) * without + ties * above[candidate]
     return above
 
 
