@@ -96,8 +96,8 @@ def _compute_and_record(plan: Plan, executor: Executor, recorder: Recorder) -> b
         finals = {r.name: r.folds[0] for r in results(board.apparent)} if board.apparent else {}
         ranked = measure_and_record(full, results(board), recorder, development, finals)
         for share, smaller in board.smaller.items():
-            rows = curve_point(full, share, statistics(smaller), results(smaller))
-            recorder.add_of_configs("_learning_curves", rows)
+            point = curve_point(full, share, statistics(smaller), results(smaller))
+            recorder.add_of_configs("_learning_curves", point)
         complete.update(ranked)
         to_explain.append((decider, configs_to_explain(decider.board, ranked)))
         executor.warnings.update(

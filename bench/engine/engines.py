@@ -7,8 +7,8 @@ from bench.engine.local.pool import LocalPool
 from bench.engine.local.processes import preload
 from bench.errors import BenchError
 from bench.steps.catalogue import CATALOGUE, MODELS
-from bench.suite.models import Model
 from bench.suite.schema import SECTIONS, Suite
+from bench.suite.steps import Model
 
 
 def open_engine(suite: Suite, folder: Path, jobs: int | None, scheduler: str | None) -> Engine:

@@ -94,7 +94,7 @@ class Setting:
     @property
     def imputations(self) -> int:
         """Return how many completed tables an imputer makes. Each gets a model of its own."""
-        usual = self.entry.defaults.get("imputations")
+        usual = self.entry.defaults.get("imputations", 0)
         return int(self.params.get("imputations", usual)) if usual else 1
 
     def seconds(self, rows: int, columns: int) -> float:

@@ -76,7 +76,9 @@ def test_a_second_run_fits_nothing_and_exports_the_fit_on_all_rows(finished):
     study, _ = finished
     run = bench.run(study.write(**SECTIONS), warehouse=study.warehouse, jobs=1, progress=False)
     assert run.fits_computed == 0
-    risks = run.export("logistic").predict_proba(frame(VALUES, LABELS).drop("y"))[:, 1]
+    risks = run.export(config="logistic", jobs=1, progress=False).predict_proba(
+        frame(VALUES, LABELS).drop("y")
+    )[:, 1]
     assert np.allclose(risks, plain_risks(slice(None)))
 
 
@@ -94,7 +96,7 @@ def test_on_noise_a_tuned_forest_under_the_bootstrap_and_mice_score_a_half(study
     board = study.view("leaderboard")
     assert len(board) == 5 and (board["estimate"] - 0.5).abs().max() < 0.06
     assert not board["beats_baseline"].any()
-    assert (study.view("candidates")["inner_score"].mean() - 0.5) < 0.06  # Copies would give 0.8.
+    assert study.view("candidates")["inner_score"].mean() < 0.56  # Copies would raise it.
 
 
 def test_the_pima_model_is_corrected_as_by_rms(study, shared_data):
