@@ -18,7 +18,7 @@ def optimism(
     of: Partition, results: list[ConfigResult], finals: dict[str, FoldResult]
 ) -> Iterator[dict[str, Any]]:
     """Yield a row for each metric of each complete config whose fit on all rows is in `finals`."""
-    names = [name for name in of.metrics if name in (*CORRECTED, of.board.suite.metric)]
+    names = [name for name in of.metrics if name in (*CORRECTED, of.main)]
     for result in results:
         if result.is_complete and (final := finals.get(result.name)) and final.train:
             both = zip(_scores(of, [final.train], names)[0], _gaps(of, result, names), strict=True)

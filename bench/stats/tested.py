@@ -44,7 +44,7 @@ class Partition:
     def __init__(self, board: Board, suite: Suite) -> None:
         table, parts = board.table, board.parts
         self.board, self.sensitivity = board, suite.clinical.matched_sensitivity
-        self.metrics = table.outcome.metrics
+        self.metrics, self.main = table.outcome.metrics, suite.metric
         self.strata = table.outcome.strata
         self.grouped = table.groups is not None
         groups = np.arange(len(self.strata)) if table.groups is None else table.groups
