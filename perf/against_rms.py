@@ -2,7 +2,7 @@
 
 python perf/against_rms.py PIMA_CSV [--rscript PATH] [--draws 1000] [--turns 5]
 
-Each is a whole process on two cores, and each `bench run` starts without a warehouse or a fit store.
+Each is a whole process on two cores, and each `bench run` starts with nothing stored.
 """
 
 import argparse

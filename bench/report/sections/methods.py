@@ -95,7 +95,7 @@ def _design(board: StoredBoard) -> str:
         sentence += ", on the data's own folds" if own_folds else ", stratified by outcome"
         sentence += ", with each group kept on one side of every split" * bool(design.grouped)
     elif design.kind == "bootstrap":
-        sentence += f", each of whole {'groups' if design.grouped else 'rows'} with replacement"
+        sentence += ", with each group drawn whole" * bool(design.grouped)
     decided = board.rows("part_scores", "config", "validation_score IS NOT NULL", "LIMIT 1")
     if not decided and not board.rows("candidates", "config", then="LIMIT 1"):
         return f"{sentence}."
