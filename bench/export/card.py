@@ -31,10 +31,10 @@ you trust. The file can hold training rows, so guard it as you guard the data.""
 
 def write_card(record: Record, board: Board, config: Config, decision: Decision) -> str:
     sections = {
-        "Scores": _scores(record, board),
+        "Scores": _scores(record, board, config),
         "Procedure": _procedure(board, config, decision),
         "Equation": _equation(record),
-        "Training data": _data(record, board),
+        "Training data": _data(record, board, config),
         "Features": _features(record, board),
         "Versions": _versions(record),
         "Use": [_USE],
@@ -52,11 +52,12 @@ def write_card(record: Record, board: Board, config: Config, decision: Decision)
     return "\n\n".join(blocks) + "\n"
 
 
-def _scores(record: Record, board: Board) -> Iterator[str]:
-    yield markdown(
-        f"From {record.protocol}. They estimate how the whole procedure does on rows that it has "
-        "not seen. The final model itself was fitted afterwards, and has not been tested."
+def _scores(record: Record, board: Board, config: Config) -> Iterator[str]:
+    refitted = (
+        " They estimate how the whole procedure does on rows that it has not seen. The final "
+        "model itself was fitted afterwards, and has not been tested."
     )
+    yield markdown(f"From {record.protocol}.{'' if config.is_fixed else refitted}")
     main, outcome = record.run.metric, board.table.outcome
     # Averages over the outputs add nothing where one output implies the rest.
     averages = {name for name, metric in outcome.metrics.items() if metric.shown == "scores"}
@@ -123,15 +124,16 @@ def _parameters(params: dict[str, Any]) -> str:
     return ", ".join(pairs) or "the defaults"
 
 
-def _data(record: Record, board: Board) -> Iterator[str]:
+def _data(record: Record, board: Board, config: Config) -> Iterator[str]:
     table = board.table
     spec = board.suite.datasets[table.name]
+    verb = "Validated" if config.is_fixed else "Trained"
     checksum = "SHA-256 of the file" if spec.path or spec.url else "Checksum of the values"
     yield _bullets(
         [
             f"Data set: {table.name}, from {table.source}",
             f"{checksum}: {table.sha256}",
-            f"Trained on {counted(len(board.rows), 'row')}: {table.outcome[board.rows].summary()}",
+            f"{verb} on {counted(len(board.rows), 'row')}: {table.outcome[board.rows].summary()}",
             "Only rows that meet the suite's condition. New rows outside it are flagged."
             * bool(spec.where),
             "The external file was used only for testing." if spec.external else "",

@@ -105,7 +105,7 @@ def missing_contrasts(board: StoredBoard) -> list[str]:
 
 
 def ties(winner: Row) -> str:
-    if winner.others_tied < 0:
+    if winner.others_tied < 0 or winner.configs == 1:
         return ""
     top = "the best on the test rows" if winner.preselected else "the best"
     if winner.others_tied == 0:

@@ -146,6 +146,8 @@ class Score:
         return self
 
     def predict_proba(self, rows: Floats) -> Floats:
+        if np.isnan(rows).any():
+            raise UnusableFit("a row has no score, and a score is never imputed.")
         if hasattr(self, "line"):
             return self.line.predict_proba(rows[:, : len(self.line.coefficients) - 1])
         return _both(rows[:, 0] / (100 if self.scale == "percent" else 1))

@@ -98,7 +98,10 @@ def test_a_study_that_only_validates_a_score_trains_nothing(study):
     assert auc["estimate"].to_list() == [pytest.approx(roc_auc_score(LABELS, RISKS))]
     run = bench.open(study.warehouse).run()
     run.report(study.folder / "report")
-    assert "nothing trained" in (study.folder / "report" / "README.md").read_text()
+    assert (
+        "1 existing score, and trained no model"
+        in (study.folder / "report" / "README.md").read_text()
+    )
     model = run.export(study.folder / "m.joblib", suite=study.folder / "suite.toml")
     assert model.predict_proba(TABLE)[:, 1] == pytest.approx(RISKS)
 
@@ -179,3 +182,10 @@ def test_a_mistake_is_refused_at_its_key(study, model, message):
 def test_a_regression_needs_two_classes(study):
     with pytest.raises(SuiteError, match="needs two classes"):
         study.plan(frame(*patients(classes=3)), matrix={"model": "firth"})
+
+
+def test_a_formula_and_a_score_run_on_a_table_resampled_before_the_split(study):
+    models = {"stated": {"use": "logistic", "formula": "x0 + site"}, "old": RISK}
+    study.run(TABLE, models=models, matrix={}, dataset={"resample_before_split": "smote"})
+    assert set(study.view("configs")["status"]) == {"complete"}
+    assert study.view("coefficients").is_empty()

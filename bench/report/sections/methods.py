@@ -131,7 +131,9 @@ def _configs(boards: list[StoredBoard]) -> Iterator[str]:
         if (names := set(values(rows, axis))) - {"none", "default"}
     ]
     configs = grouped(rows, "config")
-    if configs:
+    if not _each(boards, "configs", "config", f"config = '{BASELINE}'"):
+        yield f"We validated {counted(len(configs), 'existing score')}, and trained no model."
+    elif configs:
         yield (
             f"We compared {counted(len(configs) + 1, 'config')}, one of them a baseline that "
             f"predicts the class prior. A config is one choice of {listed(steps, len(AXES))}."
@@ -141,7 +143,8 @@ def _configs(boards: list[StoredBoard]) -> Iterator[str]:
     if any(b.data.positive is not None for b in boards) and "default" in values(rows, "threshold"):
         yield "By default a row was called positive when its probability was above 0.5."
     winners = [board.winner.config for board in boards if board.winner and not board.leaky]
-    for name in dict.fromkeys(winners):
+    stated = values(_each(boards, "equations", "config", "errors IS NOT NULL"), "config")
+    for name in dict.fromkeys([*winners, *stated[:MOST_NAMES]]):
         if name in configs:
             yield f"The config {name} stands for {configs[name][0].description}."
 
