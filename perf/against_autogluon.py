@@ -1,7 +1,7 @@
 """Compares the ensemble that `bench init` writes with AutoGluon, on the held-out tables.
 
 python -m venv ENV && ENV/bin/pip install "autogluon.tabular[lightgbm,catboost]" xgboost-cpu
-python perf/against_autogluon.py --python ENV/bin/python [--results FILE] [--only SIDE] [TABLE ...]
+python perf/against_autogluon.py --python ENV/bin/python [--results FILE] [--no-peer] [TABLE ...]
 """
 
 from pathlib import Path

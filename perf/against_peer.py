@@ -17,7 +17,6 @@ import pandas as pd
 from harness import BENCH, timed, use_two_cores, write_suite
 from portfolio_tables import CHOOSING, HELD_OUT, load
 from sklearn.metrics import log_loss, roc_auc_score
-from sklearn.model_selection import StratifiedKFold
 
 from bench.warehouse.file import read
 
@@ -34,18 +33,8 @@ def parser_for(description: str, results: str) -> argparse.ArgumentParser:
     parser.add_argument(
         "--results", type=Path, default=Path("build", results), help="what it holds is not rerun"
     )
-    parser.add_argument("--only", choices=["bench", "peer"])
+    parser.add_argument("--no-peer", action="store_true", help="run bench alone")
     return parser
-
-
-def folds_of(labels: np.ndarray) -> np.ndarray:
-    """Return the fold of each row under a suite's default design and seed."""
-    fold = np.empty(len(labels), int)
-    for k, (_, test) in enumerate(
-        StratifiedKFold(5, shuffle=True, random_state=42).split(labels, labels)
-    ):
-        fold[test] = k
-    return fold
 
 
 def write_table_suite(folder: Path, **sections: Any) -> None:
@@ -67,62 +56,55 @@ def run_timed(command: list[str], folder: Path) -> tuple[float, float]:
     return seconds, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
-def run_bench(folder: Path, configs: list[str]) -> tuple[tuple[float, float], dict[str, Any]]:
+def run_bench(folder: Path, configs: list[str]) -> tuple[float, float]:
+    """Run the suite, and write its folds and risks as a peer reads and writes them."""
     times, risks = run_timed([*BENCH, "run", "suite.toml", "--jobs", "2"], folder), {}
     with read(folder / "warehouse" / "bench.duckdb") as connection:
         for config in configs:
             risks[config], fold = connection.execute(PREDICTIONS, [config]).fetchnumpy().values()
-            if not np.array_equal(fold, np.load(folder / "folds.npy")):
-                raise SystemExit("The folds of bench and of the peer differ.")
-    return times, risks
+    np.save(folder / "folds.npy", fold)
+    np.savez(folder / "risks.npz", **risks)
+    return times
 
 
 def compare(
-    args: argparse.Namespace,
-    write: Callable[[Path], None],
-    configs: list[str],
-    peer: list[str],
+    args: argparse.Namespace, write: Callable[[Path], None], configs: list[str], peer: list[str]
 ) -> None:
     """Run both sides on each table. `peer` reads table.csv and folds.npy, and writes risks.npz."""
+    if unknown := set(args.tables) - {*HELD_OUT, *CHOOSING}:
+        sys.exit(f"No table {unknown.pop()}. Held out are: {', '.join(HELD_OUT)}.")
     use_two_cores()
     args.results.parent.mkdir(parents=True, exist_ok=True)
     args.results.touch()
     records = [json.loads(line) for line in args.results.read_text().splitlines()]
     for name in args.tables:
-        if name not in HELD_OUT | CHOOSING:
-            raise SystemExit(f"No table {name}. Held out are: {', '.join(HELD_OUT)}.")
         done = {record["side"] for record in records if record["table"] == name}
-        for side in sorted(({args.only} if args.only else {"bench", "peer"}) - done):
-            new = [
-                {"table": name, "side": side} | x for x in _run(name, side, write, configs, peer)
-            ]
-            with args.results.open("a") as results:
-                results.writelines(json.dumps(record) + "\n" for record in new)
-            records += new
-            print(f"{name}, {side}: {new[0]['seconds']:.1f} s", flush=True)
+        if ("bench" if args.no_peer else "peer") in done:
+            continue
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            load(name).to_csv(folder / "table.csv", index=False)
+            write(folder)
+            new = _scored(folder, name, "bench", run_bench(folder, configs))
+            if not args.no_peer:
+                new += _scored(folder, name, "peer", run_timed(peer, folder))
+        new = [record for record in new if record["side"] not in done]
+        with args.results.open("a") as results:
+            results.writelines(json.dumps(record) + "\n" for record in new)
+        records += new
     _show(pd.DataFrame(records))
 
 
-def _run(
-    name: str, side: str, write: Callable[[Path], None], configs: list[str], peer: list[str]
+def _scored(
+    folder: Path, table: str, side: str, times: tuple[float, float]
 ) -> list[dict[str, Any]]:
-    table = load(name)
-    labels = table["y"].to_numpy()
-    fold = folds_of(labels)
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        table.to_csv(folder / "table.csv", index=False)
-        np.save(folder / "folds.npy", fold)
-        if side == "bench":
-            write(folder)
-            times, risks = run_bench(folder, configs)
-        else:
-            times, risks = run_timed(peer, folder), dict(np.load(folder / "risks.npz"))
+    print(f"{table}, {side}: {times[0]:.1f} s", flush=True)
+    labels, fold = pd.read_csv(folder / "table.csv")["y"], np.load(folder / "folds.npy")
     records = []
-    for config, risk in risks.items():
+    for config, risk in np.load(folder / "risks.npz").items():
         area = np.mean([roc_auc_score(labels[fold == k], risk[fold == k]) for k in np.unique(fold)])
-        figures = *times, area, log_loss(labels, risk.astype(float))
-        records.append({"config": config, **dict(zip(FIGURES, figures, strict=True))})
+        figures = zip(FIGURES, (*times, area, log_loss(labels, risk)), strict=True)
+        records.append({"table": table, "side": side, "config": config, **dict(figures)})
     return records
 
 

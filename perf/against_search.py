@@ -1,6 +1,6 @@
 """Compares `tune = "auto"` with a nested random search, on the held-out tables.
 
-python perf/against_search.py [--results FILE] [--only bench|peer] [--draws N] [TABLE ...]
+python perf/against_search.py [--results FILE] [--no-peer] [--draws N] [TABLE ...]
 """
 
 import sys
