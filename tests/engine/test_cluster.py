@@ -171,8 +171,12 @@ def value(result):
 
 def test_a_cluster_gives_the_keys_and_results_of_one_machine(dask, study, tmp_path):
     suite = study.write(
-        matrix={"resampler": ["none", "smote"], "model": ["forest", "stack"]},
-        models={"forest": {"use": "random_forest", "tune": {"n_estimators": [2, 4]}}},
+        matrix={"resampler": ["none", "smote"], "model": ["forest", "stack", "firth", "score"]},
+        models={
+            "forest": {"use": "random_forest", "tune": {"n_estimators": [2, 4]}},
+            "firth": {"formula": "rcs(x0, 3) + x4"},
+            "score": {"column": "x1", "scale": "points"},
+        },
         ensembles={"stack": {"kind": "stacking", "members": ["forest", "logistic"]}},
         validation={"folds": 3},
     )
