@@ -13,6 +13,7 @@ from bench.errors import BenchError, suggest
 
 # Each is a module of `bench.cli.commands` with `configure(parser)` and `execute(args) -> int`.
 COMMANDS = {
+    "samplesize": "count the patients that a study needs, before there are data",
     "init": "write a starter suite for your data file",
     "check": "validate a suite and its data, and count the fits to do",
     "fetch": "download the pinned data of suites",

@@ -1,6 +1,11 @@
 """A data set's SQL: derived columns, the cohort's rows and its subgroups."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from bench.arrays import Mask
+from bench.data.columns.coding import levels_of, positions
 from bench.data.columns.expressions import names_in, partitions_in
 from bench.data.columns.external import refuse_doubts
 from bench.data.columns.sheet import Sheet
@@ -8,6 +13,8 @@ from bench.data.faults import DataError
 from bench.data.table import Finding
 from bench.errors import counted
 from bench.suite.dataset import Dataset
+
+_MOST_LEVELS = 30  # Of a column of subgroups.
 
 
 def derive_columns(sheet: Sheet, spec: Dataset) -> None:
@@ -43,10 +50,33 @@ def choose_rows(sheet: Sheet, spec: Dataset) -> None:
         sheet.findings.append(Finding("no_outcome", target, message, bool(known.mean() < 0.9)))
     if (fault := sheet[target].fault) and target not in map(sheet.match, spec.categorical):
         raise fault
-    for name, sql in spec.subgroups.items():
+    for name, condition in spec.subgroups.items():
         key = f"subgroups.{name}"
+        word = sheet.find(name, key).replace('"', '""') if condition is None else ""
+        sql = f'"{word}" IS NULL' if condition is None else condition
         refuse_doubts(sheet, [doubt for doubt in sheet.doubts_behind(sql, key) if doubt.unusable])
         sheet.subgroups[name] = sheet.condition(sql, key).fill_null(False).to_numpy()
+
+
+def subgroups_of(sheets: Sequence[Sheet], spec: Dataset) -> dict[str, Mask]:
+    """Return the rows of each condition, and of each listed column's levels and gaps."""
+    found = {}
+    for name, condition in spec.subgroups.items():
+        marked = np.concatenate([sheet.subgroups[name] for sheet in sheets])
+        if condition is not None:
+            found[name] = marked
+            continue
+        columns = [sheet[sheet.find(name, "subgroups")] for sheet in sheets]
+        if len(levels := levels_of(*columns)) > _MOST_LEVELS:
+            raise DataError(
+                f'"{name}" has {len(levels):,} values, and the limit is {_MOST_LEVELS}. Make bands '
+                'with `derive`, or give conditions, as { old = "age >= 60", young = "age < 60" }.',
+                "subgroups",
+            )
+        codes = np.concatenate([positions(column, levels) for column in columns])
+        found |= {f"{name} = {level}": codes == code for code, level in enumerate(levels)}
+        found |= {f"{name} = (missing)": marked} if marked.any() else {}
+    return found
 
 
 def _meeting(sheet: Sheet, where: str) -> Mask:

@@ -14,7 +14,7 @@ from bench.data.checks import stops
 from bench.data.checks.codes import codes_in
 from bench.data.checks.findings import check_table
 from bench.data.checks.grouping import drop_copies, group_rows
-from bench.data.cohort import choose_rows, derive_columns
+from bench.data.cohort import choose_rows, derive_columns, subgroups_of
 from bench.data.columns.coding import cell_findings, labels_of, levels_of, side_by_side
 from bench.data.columns.conform import derive_needed
 from bench.data.columns.external import external_features
@@ -177,6 +177,7 @@ def _assemble(name: str, sheets: Sequence[Sheet], spec: Dataset) -> tuple[Table,
     folds = roles.read_folds(sheets, named["fold_column"]) if "fold_column" in named else None
     sites = roles.read_sites(sheets, named["site"]) if "site" in named else None
     times = roles.read_times(sheets, named["time"]) if "time" in named else None
+    subgroups = subgroups_of(sheets, spec)
     chosen = choose_features(main, spec, named, outcome[: len(main.row_ids)], groups)
     if chosen.patients is not None:
         groups = roles.alone_if_unknown(chosen.patients, sheets)
@@ -191,9 +192,7 @@ def _assemble(name: str, sheets: Sequence[Sheet], spec: Dataset) -> tuple[Table,
         folds=folds,
         sites=sites,
         times=times,
-        subgroups={
-            key: np.concatenate([s.subgroups[key] for s in sheets]) for key in spec.subgroups
-        },
+        subgroups=subgroups,
         findings=(*main.findings, *cell_findings(target, *targets), *chosen.findings),
         left_out=chosen.left_out,
         reading=main.described(),

@@ -3,8 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
+
 from bench.arrays import Floats, Ints, Mask
 from bench.outcomes import Outcome
+from bench.sample_size import SampleSize
 
 
 @dataclass(frozen=True)
@@ -115,3 +118,10 @@ class Table:
     declared_groups: Ints | None = None  # The `group` column alone, without identical rows.
     reading: Reading = Reading()
     scores: frozenset[str] = frozenset()  # The features that hold existing scores.
+    sample_sizes: dict[str, SampleSize] = field(default_factory=dict)  # By model, once planned.
+
+    @property
+    def development_patients(self) -> int:
+        """Count the rows outside an external file, or their declared groups."""
+        patients = self.row_ids if self.declared_groups is None else self.declared_groups
+        return len(np.unique(patients if self.external is None else patients[~self.external]))

@@ -10,6 +10,7 @@ from bench.arrays import Floats, Ints
 from bench.errors import UnusableFit
 from bench.metrics import BINARY, MULTICLASS
 from bench.outcomes.outcome import Outcome
+from bench.sample_size import SampleSize, for_classes
 
 _SUM_TOLERANCE = 1e-4
 
@@ -46,6 +47,9 @@ class Classes(Outcome):
         if not self.varies:
             raise UnusableFit("the training rows that reached the model hold only one class")
         return Probabilities(np.unique(self.y), len(self.outputs))
+
+    def sample_size(self, parameters: int, auc: float | None) -> SampleSize:
+        return for_classes(parameters, [count / len(self) for count in self._counts if count], auc)
 
     def summary(self) -> str:
         counts = [f'{n:,} "{name}"' for n, name in zip(self._counts, self.outputs, strict=True)]

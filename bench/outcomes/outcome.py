@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from bench.arrays import Floats, Ints, Mask, digest
 from bench.metrics import Metric, Sample, metrics_of
+from bench.sample_size import SampleSize
 
 
 class Readout(Protocol):
@@ -97,6 +98,10 @@ class Outcome(ABC):
     @abstractmethod
     def readout(self) -> Readout:
         """Return the readout for an estimator that trains on these rows."""
+
+    @abstractmethod
+    def sample_size(self, parameters: int, auc: float | None) -> SampleSize:
+        """Return the patients like these that a model needs, given any expected AUC."""
 
     @abstractmethod
     def summary(self) -> str:

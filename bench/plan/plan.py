@@ -19,6 +19,7 @@ from bench.plan.fits import inner_work, members_to_score
 from bench.plan.leak import resample_before_split
 from bench.plan.matrix import DEFAULT_AXES, ConfigBuilder
 from bench.plan.predictors import check_predictors
+from bench.plan.sample_sizes import with_sample_sizes
 from bench.plan.skips import skip_reasons
 from bench.plan.variants import apparent, smaller
 from bench.steps.code import Fingerprinter
@@ -82,7 +83,8 @@ def plan_suite(suite: Suite, memo: Memo) -> Plan:
                 message = f"needs over {MOST_FITS:,} fits, the limit. Use fewer repeats, folds,"
                 raise suite.error("matrix", f"{message} configs or tuned values.")
             own.append(_with_variants(_with_parts(board, resolver), resolver))
-        tables.append(table := replace(table, findings=(*table.findings, *_unseen(table, own))))
+        table = replace(table, findings=(*table.findings, *_unseen(table, own)))
+        tables.append(table := with_sample_sizes(table, own))
         boards += [replace(board, table=table) for board in own]
     if boards and configs and all(c.name == BASELINE for board in boards for c in board.configs):
         raise suite.error("matrix.exclude", "excludes every config. Remove a rule.")

@@ -21,6 +21,8 @@ from bench.report.sections import (
     own_importances,
     ranking,
     resampling,
+    sample_size,
+    subgroups,
 )
 
 OF_A_BOARD: dict[str, Section] = {
@@ -32,7 +34,7 @@ OF_A_BOARD: dict[str, Section] = {
     "Calibration and risk": clinical.risk,
     "Optimism and stability": resampling.bootstrap,
     "Learning curves": resampling.learning_curves,
-    "Subgroups": clinical.subgroups,
+    "Subgroups": subgroups.subgroups,
     "Errors": errors.errors,
     "Tuning and other decisions": fits.decisions,
     "Equations": equations.equations,
@@ -43,6 +45,7 @@ OF_A_BOARD: dict[str, Section] = {
 }
 # A leaky board is there to measure the leak. It says nothing about patients.
 OF_A_LEAKY_BOARD = (ranking.leaderboard, fits.failures)
+OF_A_DATA_SET: tuple[Section, ...] = (cohort.cohort, sample_size.sample_size, cohort.findings)
 
 
 def outline(run: Row, boards: list[StoredBoard], skipped: list[str]) -> Iterator[Block]:
@@ -61,9 +64,8 @@ def outline(run: Row, boards: list[StoredBoard], skipped: list[str]) -> Iterator
     yield from section(2, "Across data sets", across.across_datasets(boards))
     for dataset, context in first.items():
         if not context.board.leaky:
-            yield from section(
-                2, f"The data: {dataset}", [*cohort.cohort(context), *cohort.findings(context)]
-            )
+            blocks = (block for write in OF_A_DATA_SET for block in write(context))
+            yield from section(2, f"The data: {dataset}", blocks)
     yield from section(2, "Methods", methods.methods(run, boards))
 
 

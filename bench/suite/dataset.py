@@ -46,7 +46,8 @@ class Dataset(Section):
     time: str | None = None
     external: str | None = None
     duplicates: Literal["auto", "together", "independent", "drop"] = "auto"
-    subgroups: dict[str, str] = {}
+    subgroups: dict[str, str | None] = {}  # Each condition, or None for a column's levels.
+    expected_auc: float | None = Field(None, ge=0.501, le=0.999)
 
     resample_before_split: str | None = None
     keep_integers: bool = False
@@ -59,6 +60,15 @@ class Dataset(Section):
     @classmethod
     def _by_column(cls, missing: Any) -> Any:
         return missing if isinstance(missing, dict) else {"*": missing}
+
+    @field_validator("subgroups", mode="before")
+    @classmethod
+    def _by_name(cls, subgroups: Any) -> Any:
+        columns = [subgroups] if isinstance(subgroups, str) else subgroups
+        are_columns = isinstance(columns, list | tuple) and all(isinstance(c, str) for c in columns)
+        if not are_columns and not isinstance(subgroups, dict):
+            raise ValueError('needs columns, as ["sex"], or conditions, as { old = "age >= 60" }')
+        return dict.fromkeys(columns) if are_columns else subgroups
 
     @field_validator("url")
     @classmethod

@@ -124,11 +124,13 @@ class Clinical(Section):
     prevalence: OneOrMore[Share] = []
     risk_groups: Annotated[list[Share], Field(min_length=2, max_length=2)] = [0.3, 0.7]
     matched_sensitivity: Share = 0.9
+    thresholds: Annotated[list[Share], Field(min_length=2, max_length=2)] | None = None
 
     @model_validator(mode="after")
     def _cuts_rise(self) -> Self:
-        if self.risk_groups[0] >= self.risk_groups[1]:
-            raise ValueError('"risk_groups" needs the lower cut first')
+        for key in ("risk_groups", "thresholds"):
+            if (cuts := getattr(self, key)) and cuts[0] >= cuts[1]:
+                raise ValueError(f'"{key}" needs the lower cut first')
         return self
 
 

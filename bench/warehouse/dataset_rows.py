@@ -34,15 +34,26 @@ def dataset_rows(
         {"position": position, "feature": each.name, "kind": each.kind, "levels": list(each.levels)}
         for position, each in enumerate(table.features)
     ]
+    conditions = declared.subgroups if declared else {}
+    columns = [name for name, condition in conditions.items() if condition is None]
     subgroups = [
         {
             "subgroup": name,
-            "definition": declared and declared.subgroups.get(name),
+            "definition": conditions.get(name),
+            "source_column": next((c for c in columns if name.startswith(f"{c} = ")), None),
             "row_ids": table.row_ids[members].tolist(),
         }
         for name, members in table.subgroups.items()
     ]
+    patients = table.development_patients
+    sizes = [
+        {"model": model, "patients": patients, "required": size.required}
+        | {key: getattr(size, key) for key in ("parameters", "r2", "assumption")}
+        | {f"for_{criterion}": needed for criterion, needed in size.criteria.items()}
+        for model, size in table.sample_sizes.items()
+    ]
     frames = {
+        "_sample_sizes": pl.DataFrame(sizes),
         "_datasets": pl.DataFrame([summary]),
         "_features": pl.DataFrame(features, schema_overrides={"levels": pl.List(pl.String)}),
         "_left_out": pl.DataFrame(

@@ -65,6 +65,7 @@ def _config(board_id: int, config_id: int, result: ConfigResult) -> dict[str, An
         "status": "complete" if result.is_complete else "failed" if result.folds else "skipped",
         "reason": result.reason,
         "is_score": result.is_score,
+        "is_fixed": result.is_fixed,
     }
 
 

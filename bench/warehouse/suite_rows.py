@@ -27,8 +27,10 @@ def run_row(
         "prevalences": list(suite.clinical.prevalence),
         "risk_cuts": list(suite.clinical.risk_groups),
         "matched_sensitivity": suite.clinical.matched_sensitivity,
+        "thresholds": suite.clinical.thresholds,
     }
-    return pl.DataFrame([row], schema_overrides={"prevalences": pl.List(pl.Float64)}).with_columns(
+    lists = dict.fromkeys(("prevalences", "thresholds"), pl.List(pl.Float64))
+    return pl.DataFrame([row], schema_overrides=lists).with_columns(
         versions=_entries(versions, pl.String()), warnings=_entries(warnings, pl.Int64())
     )
 

@@ -56,7 +56,21 @@ def _table_items(table: Table) -> list[Item]:
         Tabular(["column", "type", "missing"], rows),
         [f"Not shown: {counted(hidden, 'more feature')}." if hidden else ""],
         [f"- {finding.message}" for finding in table.findings] or ["The checks found nothing."],
+        list(_sample_sizes(table)),
     ]
+
+
+def _sample_sizes(table: Table) -> Iterator[str]:
+    by_size = defaultdict(list)
+    for model, size in table.sample_sizes.items():
+        by_size[size.parameters, size.required].append(model)
+    for size in list(table.sample_sizes.values())[:1]:
+        yield (
+            f"Sample size by Riley's criteria, for R² {size.r2:.3f}, {size.assumption} "
+            f"(see `expected_auc`). There are {table.development_patients:,} patients."
+        )
+    for (parameters, required), models in sorted(by_size.items()):
+        yield f"- {listed(models)}: {required:,} needed for {counted(parameters, 'parameter')}."
 
 
 def _kind(kind: str, levels: int) -> str:

@@ -9,14 +9,12 @@ from bench.arrays import Floats, Mask
 from bench.data.checks.screening import SITE_WORD, words_of
 from bench.data.faults import quoted
 from bench.data.table import Feature, Finding, Labels, Table
-from bench.errors import counted
 from bench.outcomes import Outcome
 
 Features = Sequence[tuple[Feature, Floats]]
 
 _MOST_SITES = 50
 _FEWEST_ROWS_AT_A_SITE = 10
-_EVENTS_A_FEATURE = 10
 
 
 def check_table(table: Table, columns: list[Floats], site: str | None) -> Iterator[Finding]:
@@ -39,7 +37,6 @@ def check_table(table: Table, columns: list[Floats], site: str | None) -> Iterat
             message = f'"{feature.name}" has only one value. It can go in `drop`.'
             yield Finding("constant", feature.name, message)
     yield from _separation(features, table)
-    yield from _few_events(table)
     for name, mask in table.subgroups.items():
         if not mask.any():
             yield Finding("subgroup", None, f'The subgroup "{name}" has no rows.')
@@ -146,18 +143,3 @@ def _state_at(values: Floats, site: Mask) -> str | None:
     if len(elsewhere) and (elsewhere == present[0]).mean() ** len(present) < 1e-5:
         return "constant"
     return None
-
-
-def _few_events(table: Table) -> Iterator[Finding]:
-    strata = table.outcome.strata
-    own = strata if table.external is None else strata[~table.external]
-    sizes = np.bincount(own, minlength=strata.max() + 1)
-    terms = sum(max(1, len(feature.levels) - 1) for feature in table.features)
-    if (each := sizes.min() / terms) < _EVENTS_A_FEATURE:
-        rarest = table.outcome.stratum_name(int(sizes.argmin()))
-        message = (
-            f"{rarest[0].upper()}{rarest[1:]} has {counted(int(sizes.min()), 'row')} for "
-            f"{counted(terms, 'feature')}, counting categories: {each:.1f} each, where "
-            f"{_EVENTS_A_FEATURE} is usual. Expect wide intervals."
-        )
-        yield Finding("few_events", None, message, casts_doubt=bool(each < 2))

@@ -72,19 +72,37 @@ def _smoothed(risks: Floats, positive: Mask, counts: Floats) -> tuple[Floats, Fl
     return at, curves[:, 0], np.array([np.minimum(low, 1 - least), np.maximum(high, least)])
 
 
-def decision(rows: Rows) -> Figure:
-    """Draw decision curves from rows of config, cutoff, net_benefit, treat_all."""
-    figure, axes = style.single(3.1, "Risk at which one would act", "Net benefit")
+def decision(rows: Rows, gains: Rows) -> Figure:
+    """Draw rows of config, cutoff, net_benefit, treat_all and limits, and below them any gains."""
+    figure = style.canvas(4.6 if gains else 3.1)
+    heights = (2, 1) if gains else (1,)
+    panels = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
     first = next(iter(grouped(rows, "config").values()))
-    (everyone,) = axes.plot(
-        values(first, "cutoff"), values(first, "treat_all"), color="black", linewidth=0.7
-    )
-    no_one = axes.axhline(0, **style.REFERENCE)
-    lines = _lines(axes, rows, "cutoff", "net_benefit")
-    top = max(0.01, *values(rows, "net_benefit"), *values(rows, "treat_all"))
-    axes.set(xlim=(0, 1), ylim=(-0.15 * top, 1.08 * top))
+    cutoffs, treat_all = values(first, "cutoff"), values(first, "treat_all")
+    (everyone,) = panels[0].plot(cutoffs, treat_all, color="black", linewidth=0.7)
+    no_one = panels[0].axhline(0, **style.REFERENCE)
+    lines = _banded(panels[0], rows, "net_benefit")
+    top = max(0.01, *filter(None, values(rows, "ci_high")), *treat_all)
+    bottom = max(min([0, *filter(None, values(rows, "ci_low"))]), -0.15 * top)
+    panels[0].set(ylabel="Net benefit", ylim=(bottom - 0.03 * top, 1.03 * top))
+    if gains:
+        panels[1].axhline(0, **style.REFERENCE)
+        _banded(panels[1], gains, "gain")
+        low, high = np.clip(panels[1].get_ylim(), -top, top)
+        panels[1].set(ylabel="Gain over the score", ylim=(low, high))
+    panels[-1].set(xlabel="Risk at which one would act", xlim=(cutoffs[0], cutoffs[-1]))
     style.legend(figure, [*lines, (everyone, "Treat all"), (no_one, "Treat none")])
     return figure
+
+
+def _banded(axes: Axes, rows: Rows, y: str) -> list[tuple[Any, str]]:
+    lines = _lines(axes, rows, "cutoff", y)
+    for (line, _), part in zip(lines, grouped(rows, "config").values(), strict=True):
+        x, low, high = (
+            np.array(values(part, name), float) for name in ("cutoff", "ci_low", "ci_high")
+        )
+        axes.fill_between(x, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
+    return lines
 
 
 def threshold_sweep(rows: Rows, chosen: list[float]) -> Figure:

@@ -18,15 +18,6 @@ from bench.warehouse.schema import literal
 MOST_NAMES_DRAWN = 40
 OBSERVED = "patients, positives, mean_probability, observed, ci_low, ci_high"
 
-_FEW_PATIENTS = f"""
-SELECT subgroup
-FROM (SELECT run_id, dataset, subgroup, unnest(row_ids) AS row_id FROM _subgroups)
-JOIN cohort USING (run_id, dataset, row_id)
-JOIN predictions USING (run_id, dataset, row_id)
-WHERE {{config}}
-GROUP BY subgroup HAVING {PATIENTS} < {FEWEST_PATIENTS}
-"""
-
 
 @needs("classes")
 def discrimination(context: SectionContext) -> Iterator[Block]:
@@ -95,9 +86,41 @@ def _fewest_a_repeat(context: SectionContext) -> float:
 def _risk_figures(context: SectionContext) -> Iterator[Block]:
     yield from _calibration_curves(context)
 
-    rows = context.curve(context.curves, "decision_curves", "cutoff", "net_benefit, treat_all")
-    caption = "Decision curves. A config is of use where it is above treating all and none."
-    yield from context.picture("decision-curves", caption, curves.decision, rows)
+    yield from _decision_curves(context)
+
+
+def _decision_curves(context: SectionContext) -> Iterator[Block]:
+    board, limits = context.board, "ci_low, ci_high"
+    marked = f"SELECT config FROM _configs WHERE run_id = {board.run_id} AND is_score"
+    first = f"{marked} AND {among('config', values(context.ranked, 'config'))} ORDER BY config_id"
+    score = values(fetch(board.connection, first), "config")[:1]
+    models = [config for config in context.curves if config not in score][: BEST_FEW - len(score)]
+    names = f"net_benefit, treat_all, {limits}"
+    rows = context.curve([*models, *score], "decision_curves", "cutoff", names)
+    gains = []
+    for config in models * len(score):
+        names, over = f"cutoff, score, gain, {limits}", among("score", score)
+        gains += context.of([config], "net_benefit_gains", names, over, "ORDER BY cutoff")
+    caption = "Decision curves, with 95% bands. A config is of use where it is above treating all"
+    caption += f" and none.{f' Below is the gain over {score[0]}.' if gains else ''}"
+    yield from context.picture("decision-curves", caption, curves.decision, rows, gains)
+    if not board.run.thresholds or not rows:
+        return
+    cutoffs = list(grouped(rows, "cutoff"))
+    shown = cutoffs[0], cutoffs[(len(cutoffs) - 1) // 2], cutoffs[-1]
+    gain_at = {(row.config, row.cutoff): (row.gain, row.ci_low, row.ci_high) for row in gains}
+    rows = sorted((row for row in rows if row.cutoff in shown), key=lambda row: row.cutoff)
+    for row in rows:
+        row.gain, row.gain_low, row.gain_high = gain_at.get((row.config, row.cutoff), [None] * 3)
+    columns: Columns = {
+        "Risk": cell("cutoff"),
+        "Config": cell("config"),
+        "Net benefit (95% CI)": lambda r: wording.estimate(r.net_benefit, r.ci_low, r.ci_high),
+        "Treat all": cell("treat_all", wording.number),
+        **{f"Gain over {name}": limits_cell("gain", wording.difference) for name in score if gains},
+    }
+    caption = "Net benefit: true positives for each patient, net of the false ones."
+    yield from context.listing("net-benefit", caption, rows, columns)
 
 
 def _calibration_curves(context: SectionContext) -> list[Block]:
@@ -186,43 +209,7 @@ def _predictive_values(context: SectionContext) -> list[Block]:
     return context.listing("predictive-values", caption, rows, columns)
 
 
-def subgroups(context: SectionContext) -> Iterator[Block]:
-    declared = f"SELECT 1 FROM _subgroups WHERE {context.board.data_condition}"
-    if fetch(context.board.connection, declared):
-        for close_up in context.close_ups:
-            yield from _subgroups(close_up)
-
-
-def _subgroups(context: SectionContext) -> Iterator[Block]:
-    names = "subgroup, patients, positives, metric, estimate, ci_low, ci_high"
-    rows = context.of(
-        context.subject,
-        "subgroup_scores",
-        names,
-        among("metric", context.board.headline),
-        "ORDER BY subgroup, metric",
-    )
-    found = grouped(rows, "metric")
-    metrics = [*standings.interval_metrics(context.board), *context.board.headline]
-    metrics = [metric for metric in dict.fromkeys(metrics) if metric in found]
-    config = f"{context.board.condition} AND {among('config', context.subject)}"
-    few = fetch(context.board.connection, _FEW_PATIENTS.format(config=config))
-    small = {row.subgroup for row in rows if row.patients < FEWEST_PATIENTS}
-    small |= set(values(few, "subgroup"))
-    rows = [row for row in rows if row.subgroup not in small]
-    caption = f"{listed(context.subject)} in each subgroup, with 95% intervals."
-    columns = {"Subgroup": cell("subgroup"), "Rows": cell("patients", wording.count)}
-    columns |= {wording.metric_heading(metric): limits_cell(metric) for metric in metrics}
-    yield from context.listing(
-        "subgroups", caption, standings.side_by_side(rows, "subgroup"), columns
-    )
-    yield from context.picture(
-        "subgroups", caption, intervals.panels, _panels(rows, "subgroup", metrics[:3])
-    )
-    yield from _not_shown(len(small), "subgroup")
-
-
-def _not_shown(count: int, noun: str) -> Iterator[Block]:
+def not_shown(count: int, noun: str) -> Iterator[Block]:
     if count:
         yield Paragraph(
             f"Not shown, with under {FEWEST_PATIENTS} tested patients: {counted(count, noun)}."
@@ -247,12 +234,12 @@ def sites(context: SectionContext) -> Iterator[Block]:
     )
     columns = standings.site_columns(context.board)
     yield from context.listing("sites", caption, standings.side_by_side(rows, "site"), columns)
-    drawn = _panels(rows, "site", standings.interval_metrics(context.board)[:3])
+    drawn = panel_rows(rows, "site", standings.interval_metrics(context.board)[:3])
     yield from context.picture("sites", caption, intervals.panels, drawn, always=True)
-    yield from _not_shown(len(of_sites) - len(common), "site")
+    yield from not_shown(len(of_sites) - len(common), "site")
 
 
-def _panels(rows: Rows, key: str, metrics: list[str]) -> list[Row]:
+def panel_rows(rows: Rows, key: str, metrics: list[str]) -> list[Row]:
     """Return rows for panels, or none when there are more names than a figure can hold."""
     if len(grouped(rows, key)) > MOST_NAMES_DRAWN:
         return []

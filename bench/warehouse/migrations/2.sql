@@ -1,5 +1,6 @@
 -- From format 1, that of foldbench 0.1.0. A new column is NULL for the runs stored before.
 ALTER TABLE _configs ADD COLUMN is_score BOOLEAN;
+ALTER TABLE _configs ADD COLUMN is_fixed BOOLEAN;
 ALTER TABLE _folds ADD COLUMN left_out BIGINT;
 ALTER TABLE _standings ADD COLUMN development_estimate DOUBLE;
 ALTER TABLE _standings ADD COLUMN preselected BOOLEAN;
@@ -12,6 +13,8 @@ ALTER TABLE _boards ADD COLUMN reach DOUBLE;
 ALTER TABLE _stated_evidence ADD COLUMN exact_low DOUBLE;
 ALTER TABLE _stated_evidence ADD COLUMN exact_high DOUBLE;
 ALTER TABLE _stated_evidence ADD COLUMN duplicate BOOLEAN;
+ALTER TABLE _runs ADD COLUMN thresholds DOUBLE[];
+ALTER TABLE _subgroups ADD COLUMN source_column VARCHAR;
 
 -- Format 1 did not record which tables, views and macros are ours.
 ALTER TABLE _warehouse ADD COLUMN installed VARCHAR[];

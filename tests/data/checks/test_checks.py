@@ -172,13 +172,12 @@ def test_a_column_that_is_empty_or_constant_at_one_site_is_reported(load, cohort
     assert 'constant at "B"' in messages["filled"]
 
 
-def test_constant_columns_bounds_and_few_events_are_reported(load, cohort, found):
+def test_constant_columns_and_bounds_are_reported(load, cohort, found):
     assert load(cohort).findings == ()
     extra = {f"c{n}": [7] * ROWS for n in range(4)}
     table = load({**cohort, **extra, "lab": [">5000.00", "<0.6", "3"] * 40})
     assert list(found(table, "constant")) == list(extra)
     assert "80 censored values" in found(table, "censored")["lab"]
-    assert "8 features" in found(table, "few_events")[None]
 
 
 def test_findings_hold_no_cell_of_a_patient(load, cohort):

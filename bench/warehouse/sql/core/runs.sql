@@ -2,6 +2,7 @@
 -- status: running, finished, interrupted or failed. Only a finished run is ranked.
 -- metric: The suite's metric, which ranks the leaderboard and guides tuning.
 -- description: The suite's own description.
+-- thresholds: The least and the greatest risk at which one would act; NULL when not stated.
 -- seconds: How long the run took.
 CREATE VIEW runs AS
 SELECT
@@ -9,7 +10,7 @@ SELECT
     r.fits_computed, r.fits_reused, r.started_at, r.finished_at,
     epoch(r.finished_at - r.started_at) AS seconds,
     r.metric, r.lower_is_better, r.seed, r.description, r.suite_text, r.versions, r.warnings,
-    r.prevalences, r.risk_cuts, r.matched_sensitivity
+    r.prevalences, r.risk_cuts, r.matched_sensitivity, r.thresholds
 FROM _runs r
 LEFT JOIN (
     SELECT suite, max(run_id) AS run_id FROM _runs WHERE status = 'finished' GROUP BY suite

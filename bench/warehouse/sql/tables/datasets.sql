@@ -27,8 +27,10 @@ CREATE TABLE _rows (
 );
 
 -- The subgroups that a suite declared, also those that hold no row.
+-- source_column: The column of which it is a level; NULL for a condition.
 CREATE TABLE _subgroups (
-    run_id INTEGER, dataset VARCHAR, subgroup VARCHAR, definition VARCHAR, row_ids INTEGER[]
+    run_id INTEGER, dataset VARCHAR, subgroup VARCHAR, definition VARCHAR, row_ids INTEGER[],
+    source_column VARCHAR
 );
 
 -- The rows behind the view findings.

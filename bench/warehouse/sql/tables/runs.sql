@@ -7,13 +7,15 @@ CREATE TABLE _warehouse AS
 SELECT 0 AS format, '' AS sql_digest, 0 AS last_run_id, []::VARCHAR[] AS installed;
 
 -- The rows behind the view runs.
+-- thresholds: The least and the greatest risk at which one would act; NULL when not stated.
 -- token: Names the folder in which the run's results wait to be stored.
 CREATE TABLE _runs (
     run_id INTEGER, suite VARCHAR, status VARCHAR, fits_computed BIGINT, fits_reused BIGINT,
     started_at TIMESTAMP, finished_at TIMESTAMP, metric VARCHAR, lower_is_better BOOLEAN,
     seed BIGINT, description VARCHAR, suite_text VARCHAR,
     versions MAP(VARCHAR, VARCHAR), warnings MAP(VARCHAR, BIGINT),
-    prevalences DOUBLE[], risk_cuts DOUBLE[], matched_sensitivity DOUBLE, token VARCHAR
+    prevalences DOUBLE[], risk_cuts DOUBLE[], matched_sensitivity DOUBLE, token VARCHAR,
+    thresholds DOUBLE[]
 );
 
 -- The comparisons that a suite declared.

@@ -1,0 +1,39 @@
+"""Whether the data set is large enough for its models."""
+
+from collections.abc import Iterator
+
+from bench.report import wording
+from bench.report.context import SectionContext
+from bench.report.document.blocks import Block
+from bench.report.document.text import listed
+from bench.report.rows import Columns, cell, fetch
+
+_SIZES = """
+SELECT
+    list(model ORDER BY model) AS models, parameters, patients, required, for_shrinkage,
+    for_optimism, for_precision, r2, assumption
+FROM sample_size WHERE {data} GROUP BY ALL ORDER BY parameters
+"""
+
+
+def sample_size(context: SectionContext) -> Iterator[Block]:
+    rows = fetch(context.board.connection, _SIZES.format(data=context.board.data_condition))
+    if not rows:
+        return
+    for row in rows:
+        row.models = listed(row.models)
+    columns: Columns = {
+        "Models": cell("models"),
+        "Parameters": cell("parameters", wording.count),
+        **{
+            f"For {name}": cell(f"for_{name}", wording.count)
+            for name in ("shrinkage", "optimism", "precision")
+        },
+        "Enough": lambda row: "yes" if row.patients >= row.required else "no",
+    }
+    caption = (
+        f"The patients needed by Riley's criteria, against {rows[0].patients:,} for development. "
+        f"Cox and Snell's R² is {rows[0].r2:.3f}, {rows[0].assumption}. The criteria are for "
+        "regressions, and more flexible models need more."
+    )
+    yield from context.listing("sample-size", caption, rows, columns)
