@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 MOST_NAMES_LISTED = 20
 
@@ -34,6 +35,14 @@ class SuiteError(BenchError):
 
 class UnusableFit(Exception):
     """A fit failed for a reason that needs no exception's name in front."""
+
+
+class UnusableRows(UnusableFit):
+    """A model has no prediction for some rows. `rows` is their mask, and `reason` is about one."""
+
+    def __init__(self, message: str, rows: Any, reason: str) -> None:
+        super().__init__(message)
+        self.rows, self.reason = rows, reason
 
 
 def counted(count: int, noun: str) -> str:

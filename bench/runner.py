@@ -86,7 +86,7 @@ def _compute_and_record(plan: Plan, executor: Executor, recorder: Recorder) -> b
         recorder.add_dataset(table)
     for name, reason in plan.absent.items():
         recorder.skip_dataset(name, reason)
-    complete: set[str] = set()
+    ranked: dict[Board, list[str]] = {}
     to_explain = []
     for board in plan.boards:
         decider, development = deciders[board], {}
@@ -94,20 +94,19 @@ def _compute_and_record(plan: Plan, executor: Executor, recorder: Recorder) -> b
             development = statistics(trial).scores(results(trial))
         full = statistics(board)
         finals = {r.name: r.folds[0] for r in results(board.apparent)} if board.apparent else {}
-        ranked = measure_and_record(full, results(board), recorder, development, finals)
+        ranked[board] = measure_and_record(full, results(board), recorder, development, finals)
         for share, smaller in board.smaller.items():
             point = curve_point(full, share, statistics(smaller), results(smaller))
             recorder.add_of_configs("_learning_curves", point)
-        complete.update(ranked)
-        to_explain.append((decider, configs_to_explain(decider.board, ranked)))
+        to_explain.append((decider, configs_to_explain(board, ranked[board])))
         executor.warnings.update(
             f"A candidate lost, as an inner fit failed: {why}" for why in decider.lost_candidates()
         )
-    for name, frame in equations(plan.boards, executor):
+    for name, frame in equations(ranked, executor):
         recorder.add_rows(name, frame)
     for name, rows in explanation_rows(explain(to_explain, executor)):
         recorder.add_rows(name, rows)
-    return bool(complete - {BASELINE}) or has_only_baseline(plan)
+    return any({*names} - {BASELINE} for names in ranked.values()) or has_only_baseline(plan)
 
 
 def measure_and_record(

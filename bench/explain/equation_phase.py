@@ -1,6 +1,6 @@
 """The phase that gives each regression its equation. It changes no prediction."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -21,10 +21,15 @@ from bench.plan.configs import Config
 from bench.plan.designs import whole
 from bench.plan.fits import inner_work
 
+MOST_UNSTATED = 20  # Of a board's regressions without a formula, only the best get an equation.
 
-def equations(boards: Sequence[Board], executor: Executor) -> Iterator[tuple[str, pl.DataFrame]]:
-    """Fit each regression as `bench export` would, and yield the warehouse's rows."""
-    deciders = [Decider(final, executor.store) for board in boards for final in _final(board)]
+
+def equations(
+    ranked: Mapping[Board, list[str]], executor: Executor
+) -> Iterator[tuple[str, pl.DataFrame]]:
+    """Fit each board's regressions as `bench export` would, and yield the warehouse's rows."""
+    finals = (final for board, names in ranked.items() for final in _final(board, names))
+    deciders = [Decider(final, executor.store) for final in finals]
     fit_inner(deciders, replace(executor))  # A copy, as a run counts only the fits it validates.
     jobs = {(d.board, config): _job(d, config) for d in deciders for config in d.board.configs}
     executor.run("Equations", (job for job in jobs.values() if isinstance(job, Job)))
@@ -41,9 +46,15 @@ def equations(boards: Sequence[Board], executor: Executor) -> Iterator[tuple[str
         yield table, pl.DataFrame(rows, infer_schema_length=None)
 
 
-def _final(board: Board) -> Iterator[Board]:
+def _final(board: Board, ranked: list[str]) -> Iterator[Board]:
     """Yield the board's regressions on all its rows, if it has any."""
-    configs = [config for config in board.runnable if config.is_regression]
+    regressions = {config.name: config for config in board.runnable if config.is_regression}
+    best = [name for name in ranked if name in regressions][:MOST_UNSTATED]
+    configs = [
+        config
+        for name, config in regressions.items()
+        if name in best or config.members[0].candidates[0].model.predictors.formula is not None
+    ]
     if configs and not (board.table.leaky or board.table.outcome.refuses("equation")):
         with suppress(SuiteError):  # Too few rows for inner folds, so there is no final model.
             inner_work(configs, parts := [whole(board)])

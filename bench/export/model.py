@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
@@ -15,12 +15,13 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from bench.arrays import Floats, Ints, Mask
+from bench.data.columns.column import Doubt
 from bench.data.columns.conform import NewRows
 from bench.data.columns.later_sheet import Recode
 from bench.data.table import Finding
 from bench.decide.thresholds import call
 from bench.engine.jobs import reason_for
-from bench.errors import BenchError
+from bench.errors import BenchError, UnusableRows
 from bench.export import files, format_1, names
 from bench.export.packing import FORMAT, Packed
 from bench.export.rows import Columns
@@ -123,7 +124,7 @@ class FinalModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         columns = self.contents.columns
         rows = columns.read(X, allow_missing, score_anyway, recode, **reading)
-        given = self._scores(rows, score_anyway)
+        rows, given = self._scores(rows, score_anyway)
         free = self.contents.packed.free
         titles = [f"probability_{name}" for name in self.contents.classes[free]]
         outputs = zip(titles if len(titles) > 1 else ["probability"], given.T[free], strict=True)
@@ -202,27 +203,35 @@ class FinalModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _checked(self, X: Any, score_anyway: bool = False, **options: Any) -> Floats:
         columns = self.contents.columns
         rows = columns.read(X, score_anyway=score_anyway, **options)
+        rows, given = self._scores(rows, score_anyway)
         for finding in columns.findings(rows):
             if finding.casts_doubt:
                 warnings.warn(finding.message, stacklevel=3)
-        return self._scores(rows, score_anyway)
-
-    def _scores(self, rows: NewRows, score_anyway: bool) -> Floats:
-        """Return the probabilities, with NaN in the rows that are not to be scored."""
-        sound = slice(None) if score_anyway or not rows.doubts else ~rows.doubtful
-        given = np.full((len(rows.values), len(self.contents.classes)), np.nan)
-        try:
-            if len(values := rows.values[sound]):
-                given[sound] = self.contents.packed.predict(values)
-        except BenchError:
-            raise
-        except Exception as error:
-            gaps = np.isnan(values).any(axis=0) & (self.contents.columns.missing == 0)
-            empty = self.feature_names_in_[gaps]
-            cure = f' It may need a value in "{empty[0]}".' if len(empty) else ""
-            message = f"The model failed on these rows: {reason_for(error)}{cure}"
-            raise BenchError(message) from error
         return given
+
+    def _scores(self, rows: NewRows, score_anyway: bool) -> tuple[NewRows, Floats]:
+        """Return the rows with any that the model refuses marked, and their probabilities."""
+        sound = ~rows.doubtful | score_anyway
+        given = np.full((len(rows.values), len(self.contents.classes)), np.nan)
+        while sound.any():
+            values = rows.values if sound.all() else rows.values[sound]
+            try:
+                given[sound] = self.contents.packed.predict(values)
+                break
+            except UnusableRows as error:
+                refused = np.zeros_like(sound)
+                refused[sound] = error.rows
+                doubt = Doubt("", "undefined", refused, error.reason)
+                rows, sound = replace(rows, doubts=(*rows.doubts, doubt)), sound & ~refused
+            except BenchError:
+                raise
+            except Exception as error:
+                gaps = np.isnan(values).any(axis=0) & (self.contents.columns.missing == 0)
+                empty = self.feature_names_in_[gaps]
+                cure = f' It may need a value in "{empty[0]}".' if len(empty) else ""
+                message = f"The model failed on these rows: {reason_for(error)}{cure}"
+                raise BenchError(message) from error
+        return rows, given
 
     def _called(self, given: Floats) -> Ints:
         return call(np.nan_to_num(given), self.threshold_)

@@ -73,7 +73,8 @@ class Columns:
         outside, gaps = self.outside(rows.values), np.isnan(rows.values)
         known = {f.feature for f in rows.findings if f.kind == "missing_column"}
         for doubt in rows.doubts:
-            subject = f'"{doubt.column}" {doubt.what}' if doubt.column else "There is no value"
+            subject = f'"{doubt.column}" {doubt.what}' if doubt.column else doubt.what
+            subject = "There is no value" if doubt.kind == "empty_row" else subject
             message = (
                 f"{subject} in {counted(int(doubt.rows.sum()), 'row')}, first at row_id "
                 f"{rows.row_ids[doubt.rows][0]}. {doubt.cure}"

@@ -10,7 +10,7 @@ import numpy as np
 
 from bench.arrays import Floats, Ints
 from bench.data.table import Feature
-from bench.errors import UnusableFit
+from bench.errors import UnusableFit, UnusableRows
 from bench.privacy import FEWEST_PATIENTS
 from bench.suite.formula import OPERATORS, TRANSFORMS, Expression, Term, Variable
 
@@ -127,8 +127,9 @@ def evaluate(expression: Expression, positions: Mapping[str, int], rows: Floats)
     with np.errstate(all="ignore"):
         values = getattr(np, _FUNCTIONS[expression.value])(*arguments)
     gaps = np.isnan(arguments).any(axis=0)
-    if not (np.isfinite(values) | gaps).all():
-        raise UnusableFit(f"{expression.text} has no finite value in some rows")
+    if (undefined := ~(np.isfinite(values) | gaps)).any():
+        reason = f"{expression.text} has no finite value"
+        raise UnusableRows(f"{reason} in some rows", undefined, reason)
     return np.where(gaps, np.nan, values)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.arrays import Floats, Ints
-from bench.errors import UnusableFit
+from bench.errors import UnusableFit, UnusableRows
 from bench.metrics.logistic import expit, fit_logistic
 
 _COLLINEAR = 1e-7  # The share of a column's length that the earlier columns must leave over.
@@ -146,8 +146,9 @@ class Score:
         return self
 
     def predict_proba(self, rows: Floats) -> Floats:
-        if np.isnan(rows).any():
-            raise UnusableFit("a row has no score, and a score is never imputed.")
+        if (gaps := np.isnan(rows).any(axis=1)).any():
+            message = "a row has no score, and a score is never imputed."
+            raise UnusableRows(message, gaps, "the score is missing")
         if hasattr(self, "line"):
             return self.line.predict_proba(rows[:, : len(self.line.coefficients) - 1])
         return _both(rows[:, 0] / (100 if self.scale == "percent" else 1))

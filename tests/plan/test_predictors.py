@@ -189,3 +189,15 @@ def test_a_formula_and_a_score_run_on_a_table_resampled_before_the_split(study):
     study.run(TABLE, models=models, matrix={}, dataset={"resample_before_split": "smote"})
     assert set(study.view("configs")["status"]) == {"complete"}
     assert study.view("coefficients").is_empty()
+
+
+def test_a_new_row_that_a_formula_cannot_take_costs_only_its_own_prediction(study):
+    table = TABLE.with_columns(dose=pl.col("x0").abs() + 0.1)
+    models = {"stated": {"use": "logistic", "formula": "log(dose) + x1"}}
+    suite = study.write(table, models=models, matrix={"model": "stated"})
+    model = bench.run(suite, warehouse=study.warehouse, jobs=1).export(config="stated", jobs=1)
+    new = table.head(3).with_columns(dose=pl.Series([1.0, 0.0, 2.0]))
+    scored = model.predict_table(new).predictions
+    assert scored["reason"].to_list() == [None, "log(dose) has no finite value", None]
+    assert scored["probability"].to_list()[1] is None
+    assert scored["probability"][2] == pytest.approx(model.predict_proba(new[2])[0, 1])

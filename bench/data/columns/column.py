@@ -48,7 +48,7 @@ class Doubt:
     """Cells of another file that do not fit their column's description."""
 
     column: str
-    kind: str  # "unreadable", "unseen_category", "far_outside" or "empty_row".
+    kind: str  # "unreadable", "unseen_category", "far_outside", "empty_row" or "undefined".
     rows: Mask
     what: str  # It follows the column's name, and quotes no cell.
     cure: str = ""
