@@ -4,8 +4,8 @@ BIN := .venv/bin
 
 .PHONY: demo test lint install
 
-demo: install
-	$(BIN)/bench run suites/augmentation.toml
+demo: .venv/runtime
+	$(BIN)/bench run suites/demo.toml
 
 test: install
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
@@ -17,7 +17,12 @@ lint: install
 
 install: .venv/installed
 
+.venv/runtime: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
-	touch $@
+	touch $@ .venv/runtime
