@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from bench.engine.bundles import run_bundled
 from bench.engine.fitting import Training, fit_jobs
 from bench.engine.jobs import Engine, Job
 from bench.engine.store import Store, Stored
@@ -74,7 +75,7 @@ class Executor:
         self.observer.begin(phase, len(jobs))
         try:
             workers = self.engine.start(self.user_modules)
-            for done, (job, result) in enumerate(self.engine.run(jobs), start=1):
+            for done, (job, result) in enumerate(run_bundled(self.engine, jobs), start=1):
                 self.store.put(job.keys, result)
                 self.fits_computed += isinstance(job.work, Training) and job.work.learns
                 self.warnings.update(result.warnings)

@@ -19,6 +19,8 @@ from bench.steps.preparation import Prepared, apply_step, transform
 from bench.steps.setting import Pipeline, Setting
 from bench.steps.training import Averaged, Trained, mean, train
 
+_QUICK_SECONDS = 0.005
+
 
 class FitResult(NamedTuple):
     outputs: dict[str, Floats]  # For each set that the split predicts.
@@ -173,7 +175,7 @@ def _prepare(inputs: Inputs, split: Split, pipeline: Pipeline, imputation: int) 
 
 
 def step_context(step: Setting, seed: int) -> AbstractContextManager[object]:
-    if step.entry.numpy_only or not step.has_estimator:
+    if step.numpy_only:
         return nullcontext()
     if step.is_built_in:
         from sklearn import config_context
@@ -203,7 +205,9 @@ def fit_jobs(fits: Iterable[Fit]) -> list[Job]:
                 batch=inputs.key + split.key,
                 order=largest.preparation,
                 kind=largest.model.entry.title,
-                seconds=family[-1].seconds(),
+                seconds=(seconds := family[-1].seconds()),
+                is_quick=seconds < _QUICK_SECONDS
+                and all(step.numpy_only for step in (*largest.steps, largest.model)),
             )
         )
     return jobs

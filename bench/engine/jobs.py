@@ -30,6 +30,7 @@ class Job:
     order: str  # where those of one order follow each other.
     kind: str  # The estimates of one kind of job are off by about the same factor.
     seconds: float
+    is_quick: bool = False  # Whether it takes milliseconds, and can neither hang nor crash.
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from bench.arrays import Floats, digest
 from bench.decide.results import ConfigResult, Predictions
@@ -39,6 +40,9 @@ class BoardStatistics:
         self.partition, self._suite, self._memo = Partition(board, suite), suite, memo
         self._metric = self.partition.metrics[suite.metric]
         self._estimator = Estimator(self.partition)
+        # A bootstrap predicts its training rows for the optimism, and scores them only if asked.
+        unscored = board.design.resamples and not board.design.train_scores
+        self._roles = [role for role in ROLES if not (unscored and role == "train")]
         self._keys: list[str] = []
         self._candidate_of: dict[str, object] = {}  # For each complete config.
         self._main: list[Columns] = []  # The suite's metric, for each batch.
@@ -47,7 +51,9 @@ class BoardStatistics:
     def measure(self, results: Iterable[ConfigResult]) -> Iterator[Batch]:
         for batch in _batches(results):
             self._keys.append(self._key(batch))
-            folds, estimates = self._memo(self._keys[-1], partial(self._measure, batch))
+            # These matrices are small, and on a busy machine threads made them 7 times slower.
+            with threadpool_limits(1, "blas"):
+                folds, estimates = self._memo(self._keys[-1], partial(self._measure, batch))
             self._main += [estimates[None][self._metric.name]] if estimates else []
             for k, result in enumerate(result for result in batch if result.is_complete):
                 self.influences[result.name] = self._main[-1]["influences"][k]
@@ -81,12 +87,12 @@ class BoardStatistics:
             of.method,
             of.by_site,
             [*of.by_fold],
-            of.board.design.train_scores,
+            self._roles,
             of.grouped,
             of.sensitivity,
         ]
         pieces.append([(len(r.folds), r.name == BASELINE, r.is_fixed) for r in results])
-        for role in ROLES:
+        for role in self._roles:
             found = [getattr(fold, role) for result in results for fold in result.folds]
             pieces.append([len(each.rows) if each else None for each in found])
             for name in ("rows", "outputs", "predicted") if any(found) else ():
@@ -121,10 +127,7 @@ class BoardStatistics:
         """Return configs by folds by metrics."""
         parts, each_metric = self.partition.board.parts, self.partition.by_fold.values()
         values = np.full((len(results), len(parts), len(each_metric)), np.nan)
-        design = self.partition.board.design
-        if role == "train" and design.resamples and not design.train_scores:
-            return values  # These rows were predicted for the optimism.
-        for position in range(len(parts)):
+        for position in range(len(parts)) if role in self._roles else ():
             by_rows: dict[bytes, dict[int, Predictions]] = defaultdict(dict)
             for config, result in enumerate(results):
                 if result.folds and (found := getattr(result.folds[position], role)):

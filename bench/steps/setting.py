@@ -92,6 +92,11 @@ class Setting:
         return self.entry.is_score and self.params["scale"] != "points"
 
     @property
+    def numpy_only(self) -> bool:
+        """Return whether it runs no library but NumPy."""
+        return self.entry.numpy_only or not self.has_estimator
+
+    @property
     def imputations(self) -> int:
         """Return how many completed tables an imputer makes. Each gets a model of its own."""
         usual = self.entry.defaults.get("imputations", 0)
