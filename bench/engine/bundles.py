@@ -21,7 +21,8 @@ class Bundle:
 
 def run_bundled(engine: Engine, jobs: Sequence[Job]) -> Iterator[tuple[Job, JobResult]]:
     """Run the jobs, and yield each with its own result."""
-    quick, bundles = defaultdict(list), {}
+    quick: dict[tuple[Inputs, str], list[Job]] = defaultdict(list)
+    bundles = {}
     for job in jobs:
         if job.is_quick:
             (alike := quick[job.inputs, job.kind]).append(job)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,20 +37,22 @@ class Estimates(NamedTuple):
 
     def of(self, contrasts: Floats) -> Iterator[Row]:
         """Yield each contrast's estimate and 95% limits, pooled by Rubin's rules."""
-        from scipy.special import stdtrit
-
         each = self.coefficients @ contrasts.T
-        errors, df = np.full(len(contrasts), np.nan), np.full(len(contrasts), np.inf)
+        errors = np.full(len(contrasts), np.nan)
+        quantiles = np.full(len(contrasts), NormalDist().inv_cdf(0.975))
         if self.covariances is not None:
             variances = (contrasts @ self.covariances.mean(axis=0) * contrasts).sum(axis=1)
             if (count := len(each)) > 1:
+                from scipy.special import stdtrit
+
                 between = (1 + 1 / count) * each.var(axis=0, ddof=1)
                 variances = variances + between
                 lost = between / np.maximum(variances, np.finfo(float).tiny)
                 observed = (self.df + 1) / (self.df + 3) * self.df * (1 - lost)
                 df = 1 / (lost**2 / (count - 1) + 1 / observed)  # Barnard and Rubin's.
+                quantiles = stdtrit(df, 0.975)
             errors = np.sqrt(variances)
-        for mean, error, t in zip(each.mean(axis=0), errors, stdtrit(df, 0.975), strict=True):
+        for mean, error, t in zip(each.mean(axis=0), errors, quantiles, strict=True):
             known = not np.isnan(error)
             limits = {"standard_error": error, "low": mean - t * error, "high": mean + t * error}
             yield {"coefficient": mean} | {k: v if known else None for k, v in limits.items()}

@@ -99,8 +99,8 @@ class Setting:
     @property
     def imputations(self) -> int:
         """Return how many completed tables an imputer makes. Each gets a model of its own."""
-        usual = self.entry.defaults.get("imputations", 0)
-        return int(self.params.get("imputations", usual)) if usual else 1
+        usual: int = self.entry.defaults.get("imputations", 0)
+        return int(self.params.get("imputations") or usual) if usual else 1
 
     def seconds(self, rows: int, columns: int) -> float:
         scale = 1.0
