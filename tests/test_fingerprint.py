@@ -59,7 +59,9 @@ def changed(study, before):
 )
 def test_an_edit_drops_the_fits_that_run_through_it(study, monkeypatch, file, added, dropped):
     before = keys(study)
-    copy = shutil.copytree(Path(bench.__file__).parent, study.folder / "copy" / "bench")
+    copy = shutil.copytree(
+        Path(bench.__file__).parent, study.folder / "copy" / "bench", copy_function=shutil.copyfile
+    )
     with (copy / file).open("a") as module:
         module.write(added)
     with monkeypatch.context() as patch:

@@ -171,7 +171,11 @@ def test_a_plain_class_is_reused_beside_one_that_is_not(study):
 def test_a_copied_study_reads_its_own_files(study, set_risk, tmp_path_factory):
     write_class(study, "", TEXT)
     study.run(**MINE)
-    copy = Study(shutil.copytree(study.folder, tmp_path_factory.mktemp("copy") / "study"))
+    copy = Study(
+        shutil.copytree(
+            study.folder, tmp_path_factory.mktemp("copy") / "study", copy_function=shutil.copyfile
+        )
+    )
     (copy.folder / "risk.txt").write_text("0.4")
     copy.run(**MINE)
     assert set(copy.risks("mine")) == {0.4}

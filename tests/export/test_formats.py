@@ -75,7 +75,9 @@ def test_both_formats_load_after_every_class_is_renamed_and_its_module_moved(tmp
     packed = model.contents.packed
     packed = replace(packed, pickled=names.dumps(format_1.loads(packed.pickled)), format=2)
     FinalModel(replace(model.contents, packed=packed)).save(tmp_path / "new.pkl")
-    package = shutil.copytree(Path(bench.__file__).parent, tmp_path / "bench")
+    package = shutil.copytree(
+        Path(bench.__file__).parent, tmp_path / "bench", copy_function=shutil.copyfile
+    )
     paths = [path.split(":") for path in names.CLASSES.values()]
     modules = {module for module, _ in paths} - {"bench.export.model"}
     for module in modules:

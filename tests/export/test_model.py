@@ -50,7 +50,7 @@ def model(first):
 @pytest.fixture
 def done(first, tmp_path, monkeypatch):
     """A study that has been run and exported, as the working directory."""
-    shutil.copytree(first, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(first, tmp_path, dirs_exist_ok=True, copy_function=shutil.copyfile)
     monkeypatch.chdir(tmp_path)
     return Study(tmp_path)
 

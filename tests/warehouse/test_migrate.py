@@ -94,7 +94,7 @@ def test_a_new_run_joins_the_released_ones(old):
 
 def test_results_that_the_release_left_waiting_are_stored_as_it_stored_them(old, released):
     edit(old, "UPDATE _runs SET token = 'other'")  # So that run 2's folder is stored again, as 3.
-    shutil.copytree(released / "waiting", waiting_folder(old))
+    shutil.copytree(released / "waiting", waiting_folder(old), copy_function=shutil.copyfile)
     with read(old) as connection:
         for name, each in schema.definitions().items():
             if each.kind == "TABLE" and "run_id INTEGER" in each.body:
