@@ -1,9 +1,9 @@
 """Puts a report's files in a folder, and replaces only what an earlier report wrote."""
 
+import os
 from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from bench.errors import BenchError
 from bench.report.document.text import listed
@@ -54,8 +54,11 @@ def _lines(fingerprints: Iterable[str]) -> bytes:
 
 
 def _replace(folder: Path, files: Mapping[str, bytes]) -> None:
-    with TemporaryDirectory(dir=folder, prefix=".") as staging:
-        whole = Path(staging, "file")
+    # Not in a temporary folder: on Windows a file would keep that folder's owner-only access.
+    draft = folder / f"{RECORD}-{os.getpid()}"
+    try:
         for name, content in files.items():
-            whole.write_bytes(content)
-            whole.replace(folder / name)
+            draft.write_bytes(content)
+            draft.replace(folder / name)
+    finally:
+        draft.unlink(missing_ok=True)
