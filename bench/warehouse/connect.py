@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +18,12 @@ from bench.warehouse.migrate import is_stale, migrate
 
 PATIENCE = 3.0  # Seconds to wait for another program. One of ours that is storing gets longer.
 _HOLDER = re.compile(r"(?:held|open) in\s+(.+?) \(PID (\d+)\)")
+if sys.platform == "win32":  # DuckDB passes on Windows' words, which are in the user's language.
+    from ctypes import FormatError
+
+    _LOCKED, _DENIED = [FormatError(32), FormatError(33)], FormatError(5)
+else:
+    _LOCKED, _DENIED = ["Conflicting lock", "temporarily unavailable"], "Permission denied"
 OFFLINE: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -152,12 +159,11 @@ def _holder(cause: str) -> str | None:
         return f"{Path(found[1]).name} (process {found[2]})"
     if "different configuration" in cause or "file handle conflict" in cause:
         return f"another connection in this process ({os.getpid()})"
-    is_locked = re.search("Conflicting lock|temporarily unavailable|used by another process", cause)
-    return "another program" if is_locked else None
+    return "another program" if any(words in cause for words in _LOCKED) else None
 
 
 def _unreadable(path: Path, cause: str) -> BenchError:
-    if "Permission denied" in cause:
+    if _DENIED in cause:
         return BenchError(f"You may not read {path}. Ask its owner for access.")
     if "newer version of DuckDB" in cause:
         return _too_new(path)

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -88,9 +89,11 @@ def test_a_notebook_that_holds_the_file_costs_a_run_nothing(path, monkeypatch):
         with run.reading() as (connection, run_id):
             shown = connection.sql(f"SELECT config FROM leaderboard WHERE run_id = {run_id}")
             assert len(shown.fetchall()) == 5
-        with pytest.raises(HeldError, match=f"process {notebook.pid}"):
+        # On Windows DuckDB asks the Restart Manager for the holder, and Wine's names none.
+        holder = f"process {notebook.pid}" + "|another program" * (sys.platform == "win32")
+        with pytest.raises(HeldError, match=holder):
             open_to_read(path, patience=0)
-    assert f"process {notebook.pid}" in said[-1]
+    assert re.search(holder, said[-1])
     assert rows(path, "SELECT run_id, fits_computed, warnings FROM runs WHERE latest") == [
         (2, 7, {"slow": 2})
     ]
