@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 
 from bench.errors import BenchError, suggest
 
@@ -33,6 +34,9 @@ INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)  # The last garbage collection takes a tenth of a short command.
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, TextIOWrapper):  # A file or pipe gets the same bytes on any system.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace", newline="\n")
     try:
         status = _dispatch(words)
         sys.stdout.flush()

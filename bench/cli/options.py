@@ -6,7 +6,6 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from bench.cli.prose import write
 from bench.errors import BenchError
 from bench.report.board import StoredBoard
 from bench.report.document.tables import FORMATS, Tabular
@@ -66,7 +65,7 @@ def one_board(connection: DuckDBPyConnection, args: Namespace) -> StoredBoard:
 
 
 def print_table(table: Tabular, format: str) -> None:
-    write(f"{line}\n" for line in FORMATS[format](table))
+    sys.stdout.writelines(f"{line}\n" for line in FORMATS[format](table))
 
 
 def note(message: str) -> None:

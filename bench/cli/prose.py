@@ -4,7 +4,6 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable
-from io import TextIOWrapper
 
 from bench.report.document import text
 from bench.report.document.tables import GAP, Tabular, column_widths, escaped, padded, render
@@ -25,15 +24,7 @@ def print_items(items: Iterable[Item], format: str) -> None:
             parts.append(_fitted(item, width) if format == "table" else render(item, format))
         elif sentences := [_sentence(each, format, width) for each in item if each]:
             parts.append(("\n" if format == "table" else "\n\n").join(sentences) + "\n")
-    write(["\n".join(parts)])
-
-
-def write(pieces: Iterable[str]) -> None:
-    """Write to standard output: UTF-8, or for a terminal its own encoding with escapes."""
-    if isinstance(sys.stdout, TextIOWrapper):
-        encoding = None if sys.stdout.isatty() else "utf-8"
-        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
-    sys.stdout.writelines(pieces)
+    sys.stdout.write("\n".join(parts))
 
 
 def _sentence(sentence: str, format: str, width: int) -> str:

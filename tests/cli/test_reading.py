@@ -12,6 +12,7 @@ import pytest
 from bench.cli.main import main
 from bench.warehouse.file import read
 from tests.report.study import NAMES, record_awkward, record_study
+from tests.study import frame, patients
 from tests.warehouse import factory
 
 LONG = "borderline_smote + hist_gradient_boosting(max_depth=3, learning_rate=0.1) + isotonic"
@@ -212,3 +213,14 @@ def test_redirected_output_is_utf8_in_any_locale(bench, monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(saved := io.BytesIO(), encoding="ascii"))
     bench("sql", "SELECT '肺–' AS name", "--format", "csv")
     assert saved.getvalue().decode().split() == ["name", "肺–"]
+
+
+def test_every_command_writes_the_same_bytes_to_a_windows_pipe(bench, monkeypatch, tmp_path):
+    pipe = io.TextIOWrapper(saved := io.BytesIO(), encoding="cp1252", newline="\r\n")
+    monkeypatch.setattr(sys, "stdout", pipe)
+    monkeypatch.chdir(tmp_path)
+    frame(*patients()).write_csv("t.csv")
+    assert main(["init", "t.csv", "--target", "y", "--out", "肺.toml"]) == 0
+    assert "肺.toml" in saved.getvalue().decode()
+    bench("sql", "SELECT 'a\r\nb\nc' AS note", "--format", "csv")
+    assert saved.getvalue().endswith(b'note\n"a\r\nb\nc"\n')

@@ -11,7 +11,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from bench.cli import options
-from bench.cli.prose import print_items, write
+from bench.cli.prose import print_items
 from bench.errors import BenchError
 from bench.report import reference
 from bench.report.document.tables import Tabular, display_width, render, shown
@@ -96,7 +96,7 @@ def _answer(connection: DuckDBPyConnection, query: str, format: str) -> None:
     first = next(batches, [])  # So that an error comes before anything is printed.
     table = Tabular(columns, chain(first, chain.from_iterable(batches)))
     if format == "table" and statements[-1].type == duckdb.StatementType.EXPLAIN:
-        write(f"{printable(line)}\n" for _, plan in table.rows for line in plan.splitlines())
+        print(*(printable(line) for _, plan in table.rows for line in plan.splitlines()), sep="\n")
     elif format == "table":
         _print_for_terminal(table)
     else:
@@ -109,7 +109,7 @@ def _print_for_terminal(table: Tabular) -> None:
     too_wide = display_width(text.split("\n", 2)[1]) > shutil.get_terminal_size().columns
     if rows and too_wide and sys.stdout.isatty():
         text = "\n".join(_record(table, row) for row in rows[:MOST_TABLE_ROWS])
-    write([text])
+    sys.stdout.write(text)
     if len(rows) > MOST_TABLE_ROWS:
         options.note(f"These are the first {MOST_TABLE_ROWS:,} rows. --format csv gives them all.")
 
