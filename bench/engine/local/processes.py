@@ -119,6 +119,15 @@ def _die_with_parent() -> None:
         fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, flags | os.O_ASYNC)
         if not parent.is_alive():
             os._exit(1)
+    elif sys.platform == "win32":
+        from ctypes import byref, c_void_p, windll
+
+        # Windows itself calls TerminateProcess on us, so a stuck native call cannot delay it.
+        kernel, this_process, forever, once = windll.kernel32, c_void_p(-1), -1, 8
+        wait, handle = byref(c_void_p()), c_void_p(parent.sentinel)
+        kernel.RegisterWaitForSingleObject(
+            wait, handle, kernel.TerminateProcess, this_process, forever, once
+        )
     else:
         threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
 
