@@ -26,8 +26,9 @@ def test_each_model_is_sized_by_its_own_parameters(study):
 
 
 def test_check_says_what_it_assumed_and_an_expected_auc_replaces_that(study, capsys):
+    draws = {"kind": "bootstrap", "repeats": 3}
     for keys, short in (({}, True), ({"expected_auc": 0.85}, False)):
-        suite = study.write(table(400), dataset=keys, **SUITE)
+        suite = study.write(table(400), dataset=keys, validation=draws, **SUITE)
         assert main(["check", str(suite), "--warehouse", str(study.warehouse)]) == 0
         said = " ".join(capsys.readouterr().out.split())
         assert ("assumed to be 15%" if short else "from an AUC of 0.85") in said

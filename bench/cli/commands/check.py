@@ -82,7 +82,7 @@ def _work(board: Board, work: Forecast) -> Iterator[str]:
     time = f", roughly {duration(work.seconds)} on one core" if work.to_do else ""
     fits = f"{counted(work.to_do, 'fit')} to do{time}; {work.stored:,} stored"
     yield f"{board.validation}: {size}. {fits}."
-    yield why_unranked(board)
+    yield why_unranked(board) if len(board.parts[0].rows) else ""  # The fit on all rows tests none.
     by_reason = defaultdict(list)
     for config, reason in board.skipped.items():
         by_reason[reason].append(config.name)

@@ -165,6 +165,7 @@ def _risk_groups(context: SectionContext) -> Iterator[Block]:
     caption = f"Risk groups of {listed(context.subject)}. "
     caption += f"Low is under {low:g}, and high is from {high:g}."
     caption += f" Groups of under {FEWEST_PATIENTS} rows are left out." * (rows != every)
+    caption += " Counts are means over repeats." * (context.board.design.repeats > 1)
     yield from context.picture("risk-groups", caption, distributions.risk_groups, rows)
     columns: Columns = {
         "Risk group": cell("risk_group"),

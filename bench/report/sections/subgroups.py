@@ -8,14 +8,17 @@ from bench.report.context import SectionContext
 from bench.report.document.blocks import Block
 from bench.report.document.text import listed
 from bench.report.figures import intervals
-from bench.report.rows import Columns, Rows, among, cell, fetch, grouped, values
+from bench.report.rows import Columns, Row, Rows, among, cell, fetch, grouped, values
 from bench.report.sections.clinical import not_shown, panel_rows
 from bench.report.standings import limits_cell, side_by_side
 
 _TESTED = f"""
-SELECT subgroup, source_column, {PATIENTS} AS patients
+SELECT
+    subgroup, source_column, {PATIENTS} AS patients, count(DISTINCT row_id) AS tested,
+    count(DISTINCT row_id) FILTER (actual = positive) AS positives
 FROM (SELECT *, unnest(row_ids) AS row_id FROM _subgroups)
 JOIN cohort USING (run_id, dataset, row_id)
+JOIN (SELECT run_id, dataset, positive FROM datasets) USING (run_id, dataset)
 JOIN splits USING (run_id, dataset, row_id)
 WHERE {{board}}
 GROUP BY ALL ORDER BY subgroup
@@ -31,31 +34,35 @@ def subgroups(context: SectionContext) -> Iterator[Block]:
     if declared := fetch(
         board.connection, f"SELECT 1 FROM _subgroups WHERE {board.data_condition}"
     ):
-        names = _names(context)
+        shown = _shown(context)
         for close_up in context.close_ups:
-            yield from _subgroups(close_up, names, len(declared))
+            yield from _subgroups(close_up, shown, len(declared))
 
 
-def _names(context: SectionContext) -> dict[str, str]:
-    """Return the name to show for each subgroup of enough patients. People get numbers."""
+def _shown(context: SectionContext) -> dict[str, Row]:
+    """Return the counts and the name of each subgroup of enough patients. People get numbers."""
     tested = fetch(context.board.connection, _TESTED.format(board=context.board.condition))
-    names = {}
+    shown = {}
     for column, rows in grouped(tested, "source_column").items():
         levels = [row.subgroup.removeprefix(f"{column} = ") for row in rows]
         of_people = column and (names_people(column, levels) or column in context.withheld.people)
         for number, row in enumerate((r for r in rows if r.patients >= FEWEST_PATIENTS), 1):
-            names[row.subgroup] = f"{column} no. {number}" if of_people else row.subgroup
-    return names
+            row.name = f"{column} no. {number}" if of_people else row.subgroup
+            shown[row.subgroup] = row
+    return shown
 
 
-def _subgroups(context: SectionContext, names: dict[str, str], declared: int) -> Iterator[Block]:
-    board = context.board
-    selected = "subgroup, patients, positives, cutoff, metric, estimate, ci_low, ci_high"
+def _subgroups(context: SectionContext, shown: dict[str, Row], declared: int) -> Iterator[Block]:
+    board, names = context.board, {subgroup: row.name for subgroup, row in shown.items()}
+    selected = "subgroup, cutoff, metric, estimate, ci_low, ci_high"
     enough = f"patients >= {FEWEST_PATIENTS} AND {among('subgroup', names)}"
     rows = context.of(context.subject, "subgroup_scores", selected, enough, "ORDER BY 2, metric")
-    sizes, found = {row.subgroup: row.patients for row in rows}, grouped(rows, "metric")
+    sizes = {row.subgroup: shown[row.subgroup].tested for row in rows}
+    found = grouped(rows, "metric")
     cutoff = next(filter(None, values(rows, "cutoff")), 0)
     for row in rows:
+        row.patients = sizes[row.subgroup]
+        row.positives = shown[row.subgroup].positives if board.data.positive is not None else None
         row.subgroup, row.cutoff = names[row.subgroup], cutoff or None
     usual = [*standings.interval_metrics(board), *board.headline]
     usual = [metric for metric in dict.fromkeys(usual) if metric in found]
@@ -68,7 +75,7 @@ def _subgroups(context: SectionContext, names: dict[str, str], declared: int) ->
         scores = {heading: limits_cell(metric) for heading, metric in headings.items()}
         columns = {"Subgroup": cell("subgroup"), **first, **scores}
         yield from context.listing(name, caption, side_by_side(rows, "subgroup"), columns)
-        columns = {"Subgroup": cell("subgroup"), "Less": cell("against")}
+        columns = {"Subgroup": cell("subgroup"), "Minus": cell("against")}
         columns |= {heading: limits_cell(m, wording.difference) for heading, m in headings.items()}
         yield from context.listing(f"{name}-differences", _DIFFERENCES, gaps, columns)
 
@@ -84,7 +91,7 @@ def _subgroups(context: SectionContext, names: dict[str, str], declared: int) ->
     yield from not_shown(declared - len(sizes) if context.subject else 0, "subgroup")
 
 
-def _differences(context: SectionContext, sizes: dict[str, float], names: dict[str, str]) -> Rows:
+def _differences(context: SectionContext, sizes: dict[str, int], names: dict[str, str]) -> Rows:
     """Return each subgroup's differences from the largest of its rivals, if that is larger."""
     if len(sizes) < 2:
         return []

@@ -72,16 +72,16 @@ FROM _binary_keys k JOIN _config_boards USING (run_id, config_id), LATERAL (
         FROM cases
     ), of_unit AS (
         SELECT
-            free, a, b, repeats, sum(w * lever * lever) AS information,
+            free, a, b, repeats / reach AS turns, sum(w * lever * lever) AS information,
             sum(residual * lever) AS score
         FROM _recalibrations('cases', true)
-        GROUP BY free, a, b, repeats, repeat, unit
+        GROUP BY free, a, b, turns, repeat, unit
     ), variances AS (
         SELECT
-            free, CASE WHEN free THEN b ELSE a END AS value, repeats / sum(information) AS plain,
-            plain * plain * sum(score * score) / repeats AS robust
+            free, CASE WHEN free THEN b ELSE a END AS value, turns / sum(information) AS plain,
+            plain * plain * sum(score * score) / turns AS robust
         FROM of_unit
-        GROUP BY free, a, b, repeats
+        GROUP BY free, a, b, turns
     ), margins AS (
         SELECT
             free, value, clipped,

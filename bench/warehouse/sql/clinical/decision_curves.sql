@@ -7,50 +7,48 @@ CREATE MACRO _cutoffs(low, high) AS list_transform(
     )))
 )[1];
 
--- The keys of _binary_keys, with what the net benefit needs.
--- board: Its board, from _config_boards.
--- cutoffs: Those of its decision curves.
-CREATE VIEW _decision_keys AS
-SELECT k.*, board, _cutoffs(coalesce(r.thresholds[1], 0.01), coalesce(r.thresholds[2], 0.99)) AS cutoffs
-FROM _binary_keys k
-JOIN _runs r USING (run_id)
-JOIN _config_boards USING (run_id, config_id);
+-- The cutoffs of a run's decision curves, as one row with the list cuts.
+CREATE MACRO _run_cutoffs(of_run) AS TABLE
+SELECT _cutoffs(coalesce(thresholds[1], 0.01), coalesce(thresholds[2], 0.99)) AS cuts
+FROM _runs r
+WHERE r.run_id = of_run;
 
 -- How far one set of risks is ahead of another in net benefit, in each cell and at each cutoff. It
 -- takes the name of a table with the columns of _tested, cell and other, the second risk. Where
--- that is NULL no one is treated, and the result is the net benefit itself.
-CREATE MACRO _net_benefits(table_of_risks, board, cutoffs) AS TABLE
-WITH grid AS (
-    SELECT cutoffs AS cuts  -- In DuckDB 1.3 a lambda cannot go over a column of the outer query.
+-- that is NULL no one is treated, and the result is the net benefit itself. The second table
+-- has one row of board and cuts: as arguments, they would be carried along with every row.
+CREATE MACRO _net_benefits(table_of_risks, table_of_settings) AS TABLE
+WITH settings AS MATERIALIZED (
+    SELECT board, cuts FROM query_table(table_of_settings)
 ), passed AS (
     SELECT
         cell, positive, patient, repeats / reach AS turns, other IS NOT NULL AS paired,
-        count(*) OVER (PARTITION BY cell, patient) > 1 AS recurs,
         CASE WHEN coalesce(board['method'], '') <> 'patients' THEN repeat::BIGINT << 32 | fold END AS part,
-        len(list_filter(cuts, lambda c: probability > c)) AS ours,
-        len(list_filter(cuts, lambda c: other > c)) AS theirs
-    FROM query_table(table_of_risks) CROSS JOIN grid
+        list(len(list_filter(cuts, lambda c: probability > c))) AS ours,
+        list(len(list_filter(cuts, lambda c: other > c))) AS theirs
+    FROM query_table(table_of_risks) CROSS JOIN settings
+    GROUP BY ALL
 ), alike AS MATERIALIZED (
-    -- Patients who were tested once are counted together, so a large table makes few rows.
+    -- Patients with the same calls are counted together, so a large table makes few rows.
     SELECT
-        cell, positive, turns, paired, part, ours, theirs, min(patient) AS patient,
-        CASE WHEN recurs THEN 1 ELSE count(*) END AS copies, count(*) / copies AS tests
-    FROM passed
-    GROUP BY cell, positive, turns, paired, part, ours, theirs, recurs, CASE WHEN recurs THEN passed.patient END
+        cell, positive, turns, paired, part, ours, theirs, min(patient) AS patient, count(*) AS copies,
+        len(ours) AS tests
+    FROM (SELECT *, CASE WHEN count(*) OVER (PARTITION BY cell, patient) > 1 THEN patient END AS apart FROM passed)
+    GROUP BY cell, positive, turns, paired, part, ours, theirs, apart
 ), swept AS MATERIALIZED (
     SELECT
-        * EXCLUDE (cell), {name: cell, cutoff: cutoff} AS cell, cutoff / (1 - cutoff) AS odds,
+        * EXCLUDE (cell, ours, theirs), {name: cell, cutoff: cutoff} AS cell, cutoff / (1 - cutoff) AS odds,
         CASE WHEN positive THEN 1 ELSE -odds END AS worth,
-        (ours >= step)::INTEGER - (theirs >= step)::INTEGER AS extra,
-        tests * extra * worth AS numerator, tests AS denominator
-    FROM alike CROSS JOIN (SELECT unnest(cuts) AS cutoff, generate_subscripts(cuts, 1) AS step FROM grid)
+        len(list_filter(ours, lambda n: n >= step)) - len(list_filter(theirs, lambda n: n >= step)) AS extra,
+        extra * worth AS numerator, tests AS denominator
+    FROM alike CROSS JOIN (SELECT unnest(cuts) AS cutoff, generate_subscripts(cuts, 1) AS step FROM settings)
 ), counted AS (
     -- Under five patients of a kind do not show their own variance, so three more are allowed for.
     SELECT
         cell, paired, sum(copies * tests * worth) / sum(copies * tests) AS treat_all,
         3 * turns / sum(copies * tests) AS three,
-        three * (sum(copies * tests * abs(extra) * positive::INTEGER) < 5 * turns)::INTEGER AS of_cases,
-        three * (sum(copies * tests * abs(extra) * (NOT positive)::INTEGER) < 5 * turns)::INTEGER * odds
+        three * (sum(copies * abs(extra) * positive::INTEGER) < 5 * turns)::INTEGER AS of_cases,
+        three * (sum(copies * abs(extra) * (NOT positive)::INTEGER) < 5 * turns)::INTEGER * odds
             AS of_others
     FROM swept
     GROUP BY cell, paired, turns, odds
@@ -59,18 +57,22 @@ SELECT
     cell['name'] AS cell, cell['cutoff'] AS cutoff, estimate, treat_all,
     estimate - sqrt(margin ^ 2 + of_others ^ 2 + paired::INTEGER * of_cases ^ 2) AS ci_low,
     estimate + sqrt(margin ^ 2 + of_cases ^ 2 + paired::INTEGER * of_others ^ 2) AS ci_high
-FROM _ratios('swept', board) JOIN counted USING (cell);
+FROM _ratios('swept', (SELECT board FROM settings)) JOIN counted USING (cell);
 
 -- Each config's net benefit (Vickers and Elkin), over the suite's thresholds or else at 0.01, ... 0.99.
 -- Treating no one gives 0.
 -- cutoff: The risk above which one would act.
 CREATE VIEW decision_curves AS
 SELECT
-    k.* EXCLUDE (board_id, config_id, board, cutoffs), cutoff, estimate AS net_benefit, treat_all,
+    k.* EXCLUDE (board_id, config_id), cutoff, estimate AS net_benefit, treat_all,
     ci_low, ci_high
-FROM _decision_keys k, LATERAL (
-    WITH risks AS (SELECT *, 0 AS cell, NULL::DOUBLE AS other FROM _tested(k.run_id, k.config_id))
-    FROM _net_benefits('risks', k.board, k.cutoffs)
+FROM _binary_keys k, LATERAL (
+    WITH risks AS (
+        SELECT *, 0 AS cell, NULL::DOUBLE AS other FROM _tested(k.run_id, k.config_id)
+    ), chosen AS (
+        FROM _run_cutoffs(k.run_id), _config_boards b WHERE b.run_id = k.run_id AND b.config_id = k.config_id
+    )
+    FROM _net_benefits('risks', 'chosen')
 )
 ORDER BY k.run_id, k.config_id, cutoff;
 
@@ -78,11 +80,15 @@ ORDER BY k.run_id, k.config_id, cutoff;
 -- cutoff: The risk above which one would act.
 CREATE VIEW subgroup_decision_curves AS
 SELECT
-    k.* EXCLUDE (board_id, config_id, board, cutoffs), cell AS subgroup, cutoff,
+    k.* EXCLUDE (board_id, config_id), cell AS subgroup, cutoff,
     estimate AS net_benefit, treat_all, ci_low, ci_high
-FROM _decision_keys k, LATERAL (
-    WITH risks AS (SELECT *, NULL::DOUBLE AS other FROM _tested_by_subgroup(k.run_id, k.config_id, k.dataset))
-    FROM _net_benefits('risks', k.board, k.cutoffs)
+FROM _binary_keys k, LATERAL (
+    WITH risks AS (
+        SELECT *, NULL::DOUBLE AS other FROM _tested_by_subgroup(k.run_id, k.config_id, k.dataset)
+    ), chosen AS (
+        FROM _run_cutoffs(k.run_id), _config_boards b WHERE b.run_id = k.run_id AND b.config_id = k.config_id
+    )
+    FROM _net_benefits('risks', 'chosen')
 )
 ORDER BY k.run_id, k.config_id, subgroup, cutoff;
 
@@ -92,9 +98,9 @@ ORDER BY k.run_id, k.config_id, subgroup, cutoff;
 -- gain: The config's net benefit less the score's.
 CREATE VIEW net_benefit_gains AS
 SELECT
-    k.* EXCLUDE (board_id, config_id, board, cutoffs), cell AS score, cutoff, estimate AS gain,
+    k.* EXCLUDE (board_id, config_id), cell AS score, cutoff, estimate AS gain,
     ci_low, ci_high
-FROM _decision_keys k JOIN _boards design ON design.run_id = k.run_id AND design.board_id = k.board_id, LATERAL (
+FROM _binary_keys k, LATERAL (
     WITH existing AS (
         -- A score's first config is the score as it is.
         SELECT min(config_id) AS config_id, arg_min(config, config_id) AS cell
@@ -107,7 +113,11 @@ FROM _decision_keys k JOIN _boards design ON design.run_id = k.run_id AND design
         JOIN _predictions p USING (repeat, fold, row_id)
         JOIN existing USING (config_id)
         WHERE p.run_id = k.run_id AND p.config_id <> k.config_id
+    ), chosen AS (
+        SELECT cuts, board
+        FROM _run_cutoffs(k.run_id), _boards board
+        WHERE board.run_id = k.run_id AND board.board_id = k.board_id
     )
-    FROM _net_benefits('risks', design, k.cutoffs)
+    FROM _net_benefits('risks', 'chosen')
 )
 ORDER BY k.run_id, k.config_id, score, cutoff;

@@ -41,6 +41,10 @@ LATERAL (
         END
     ), ranked AS (
         SELECT *, NULL::DOUBLE AS other FROM members WHERE two_classes
+    ), chosen AS (
+        SELECT board, [
+            coalesce(round(list_avg(r.thresholds), 12), least(format('{:.2g}', prevalence)::DOUBLE, 0.99))
+        ] AS cuts
     ), calibrated AS (
         SELECT
             [cell, 'oe_ratio'] AS cell, patient, repeat::BIGINT << 32 | fold AS part, 1 AS copies,
@@ -75,9 +79,7 @@ LATERAL (
         FROM _ratios('calibrated', board)
         UNION ALL BY NAME
         SELECT cell AS subgroup, 'net_benefit' AS metric, cutoff, estimate, ci_low, ci_high
-        FROM _net_benefits('ranked', board, [
-            coalesce(round(list_avg(r.thresholds), 12), least(format('{:.2g}', prevalence)::DOUBLE, 0.99))
-        ])
+        FROM _net_benefits('ranked', 'chosen')
     )
     SELECT
         subgroup, definition, coalesce(max(trials) OVER in_subgroup, 0) AS patients,
