@@ -75,6 +75,28 @@ def test_other_test_rows_and_test_labels_change_no_prediction(study, name, monke
     assert after.filter(same)["probability"].to_numpy() == pytest.approx(expected, abs=1e-12)
 
 
+def test_imputers_and_formulas_learn_nothing_from_test_rows(study):
+    values, labels = patients(90, minority=0.35)
+    values[::4, 0] = values[1::7, 1] = np.nan
+    sections = {
+        "dataset": {"time": "day"},
+        "validation": {"kind": "temporal"},
+        "matrix": {"imputer": ["knn", "iterative", "mice"], "model": "stated"},
+        "models": {"stated": {"use": "firth", "formula": "rcs(x0, 3) + x1 * x2"}},
+    }
+
+    def watched():
+        study.run(frame(values, labels, day=np.arange(90) // 2), **sections)
+        tested = study.view("predictions").filter(pl.col("row_id") < 80).sort("config", "row_id")
+        assert tested["config"].n_unique() == 4
+        return tested["probability"].to_numpy()
+
+    before = watched()
+    labels[72:] = 1 - labels[72:]
+    values[80:, :4] = values[80:, :4] * 3 + 5
+    assert watched() == pytest.approx(before, abs=1e-12)
+
+
 def test_the_leak_test_can_fail(study):
     values, labels = patients(ROWS)
     leaky = {"dataset": {"resample_before_split": "smote"}, "matrix": {"model": "knn"}}

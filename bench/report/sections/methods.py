@@ -124,11 +124,13 @@ def _each(boards: list[StoredBoard], view: str, columns: str, where: str = "true
 
 def _configs(boards: list[StoredBoard]) -> Iterator[str]:
     ran = f"config <> '{BASELINE}' AND status <> 'skipped'"
-    rows = _each(boards, "configs", f"config, description, {', '.join(AXES)}", ran)
+    rows = _each(boards, "configs", f"config, description, is_score, {', '.join(AXES)}", ran)
+    trained = [row for row in rows if not row.is_score]
     steps = [
         f"{noun} ({listed(sorted(names), MOST_NAMES)})"
         for axis, noun in AXES.items()
-        if (names := set(values(rows, axis))) - {"none", "default"}
+        if (names := set(values(trained if axis in ("imputer", "scaler") else rows, axis)))
+        - {"none", "default"}
     ]
     configs = grouped(rows, "config")
     if not _each(boards, "configs", "config", f"config = '{BASELINE}'"):

@@ -8,6 +8,8 @@ FROM _board_keys b JOIN _configs c USING (run_id, board_id);
 -- One row for each config on each board, whether or not it could be scored.
 -- status: complete, failed (in at least one fold) or skipped.
 -- reason: Why it was skipped, or why its first failed fold failed.
+-- is_score: Whether it is an existing score, which has no imputer or scaler whatever its axes say.
 CREATE VIEW configs AS
-SELECT k.* EXCLUDE (board_id, config_id), c.description, c.status, c.reason
+SELECT k.* EXCLUDE (board_id, config_id), c.description, c.status, c.reason,
+    coalesce(c.is_score, false) AS is_score
 FROM _keys k JOIN _configs c USING (run_id, config_id);
