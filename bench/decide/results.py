@@ -64,6 +64,7 @@ class ConfigResult:
     skipped: str | None = None  # Why it cannot run on this data set.
     is_score: bool = False
     is_fixed: bool = False  # Whether it is a score that no training row changes.
+    has_fixed_risks: bool = False  # Whether it is one, but for its threshold.
 
     @property
     def risks_from(self) -> tuple[str, ...]:

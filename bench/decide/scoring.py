@@ -21,7 +21,7 @@ _STAGES = ("prepare", "fit", "predict")
 def config_result(decider: Decider, config: Config) -> ConfigResult:
     skipped = decider.board.skipped.get(config)
     folds = () if skipped else (_fold(decider, config, part) for part in decider.board.parts)
-    facts = skipped, config.is_score, config.is_fixed
+    facts = skipped, config.is_score, config.is_fixed, config.has_fixed_risks
     return ConfigResult(config.name, config.axes, config.description, tuple(folds), *facts)
 
 

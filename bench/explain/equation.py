@@ -201,7 +201,10 @@ def _curves(raw: Prepared, matrix: Any, estimates: Estimates) -> Iterator[Row]:
         if not basis.knots or len(values) <= 2 * edge:
             continue
         grid = np.append(np.median(values), np.linspace(values[edge], values[-edge - 1], _POINTS))
-        each = [spline(grid, basis.knots) if b is basis else b(typical) for b in matrix.bases]
+        rows = typical.copy()
+        if not basis.expression.arguments:  # Other terms of the same column move with it.
+            rows[:, [*basis.positions.values()]] = grid[:, None]
+        each = [spline(grid, basis.knots) if b is basis else b(rows) for b in matrix.bases]
         columns = matrix.combine(each, typical[:, :0])
         contrasts = np.zeros((_POINTS, estimates.coefficients.shape[1]))
         contrasts[:, 1 : 1 + columns.shape[1]] = columns[1:] - columns[0]

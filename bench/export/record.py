@@ -79,5 +79,5 @@ def _remarks(board: StoredBoard, config: str) -> list[str]:
     if best.config == config:
         remarks = [verdict.correction(best), verdict.ties(best)]
     else:
-        remarks = ["This config did not rank first.", verdict.best(best)]
+        remarks = ["This config is not the winner.", verdict.best(best)]
     return [*remarks, verdict.baseline(best), verdict.no_gain(best)]

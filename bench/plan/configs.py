@@ -86,11 +86,15 @@ class Config:
         return not self.combination and self.members[0].candidates[0].model.entry.is_linear
 
     @property
+    def has_fixed_risks(self) -> bool:
+        """Return whether it is an existing score whose risks no training row changes."""
+        model = self.members[0].candidates[0].model
+        return self.is_score and self.calibration == "none" and model.is_fixed
+
+    @property
     def is_fixed(self) -> bool:
         """Return whether it is an existing score that no training row changes."""
-        return (
-            self.is_score and not self.pools_folds and self.members[0].candidates[0].model.is_fixed
-        )
+        return self.has_fixed_risks and not self.threshold.is_learnt
 
     @property
     def decides_on_members(self) -> bool:

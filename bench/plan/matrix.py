@@ -124,6 +124,8 @@ class ConfigBuilder:
         key = f"ensembles.{name}"
         others = [m for m in self.suite.matrix.model if m not in {*self.suite.ensembles, BASELINE}]
         pool = models(ensemble.members or [*dict.fromkeys(others)], f"{key}.members")
+        if not ensemble.members:  # An existing score joins only where it is listed.
+            pool = [choice for choice in pool if not choice.settings[0].entry.is_score]
         eligible = len({_algorithm(c) for c in pool}) if ensemble.one_per_algorithm else len(pool)
         top = None if ensemble.kind == "greedy" else ensemble.top  # There it is only a limit.
         if not pool and not top:

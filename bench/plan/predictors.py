@@ -19,6 +19,8 @@ from bench.suite.steps import Model
 _HIGHEST = {"risk": 1, "percent": 100}
 _SCALES = 'Set `scale` to "risk", "percent" or "points".'
 
+_HIDE = "and then `drop` the column, so that no other model sees it."
+
 
 def predictors_of(suite: Suite, key: str, name: str, model: Model, entry: Entry) -> Predictors:
     """Return what a model reads, or raise if its keys do not suit its `use`."""
@@ -112,11 +114,11 @@ def _variable_mistake(table: Table, variable: Variable, positions: Mapping[str, 
 
 def _score_mistake(feature: Feature, values: Floats, model: Model) -> str:
     if feature.levels:
-        return "gives categories, and a score is a number. Map them in `equation`, with CASE."
+        return f"gives categories, and a score is a number. Map them in `equation`, {_HIDE}"
     if gaps := int(np.isnan(values).sum()):
         return (
             f"gives no score in {counted(gaps, 'row')}. Leave them out with the data set's "
-            "`where`, or say in `equation` what a gap counts as, with coalesce()."
+            f"`where`, or fill the gaps with coalesce() in `equation`, {_HIDE}"
         )
     return ""
 

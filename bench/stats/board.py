@@ -91,7 +91,9 @@ class BoardStatistics:
             of.grouped,
             of.sensitivity,
         ]
-        pieces.append([(len(r.folds), r.name == BASELINE, r.is_fixed) for r in results])
+        pieces.append(
+            [(len(r.folds), r.name == BASELINE, r.is_fixed, r.has_fixed_risks) for r in results]
+        )
         for role in self._roles:
             found = [getattr(fold, role) for result in results for fold in result.folds]
             pieces.append([len(each.rows) if each else None for each in found])
@@ -114,7 +116,7 @@ class BoardStatistics:
             parts.append(Tested(repeats, part.rows, of.units[part.rows], of.sample(tests)))
         values = dict(zip(of.by_fold, folds[0, complete].transpose(2, 0, 1), strict=True))
         baseline = np.array([result.name == BASELINE for result in results])[complete]
-        fixed = np.array([result.is_fixed for result in results])[complete]
+        fixed = np.array([(r.is_fixed, r.has_fixed_risks) for r in results])[complete].T
         found: dict[int | None, dict[str, Columns]] = {}
         found[None] = self._estimator.estimate(parts, values, baseline, fixed)
         for f, site in enumerate(of.board.parts if of.by_site else ()):

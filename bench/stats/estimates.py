@@ -38,7 +38,10 @@ class Estimator:
     def estimate(
         self, parts: Sequence[Tested], folds: dict[str, Floats], baseline: Mask, fixed: Mask
     ) -> dict[str, Columns]:
-        """Return each metric's columns. `folds` has its values, as configs by parts."""
+        """Return each metric's columns. `folds` has its values, as configs by parts.
+
+        `fixed` has two rows: the configs whose calls no fold trains, and those whose risks.
+        """
         pool, some = Tested.pool(parts), parts[self._of.influential]
         joined = pool if len(some) == len(parts) else Tested.pool(some)
         resampled = self._of.method != "corrected_t"
@@ -56,7 +59,14 @@ class Estimator:
             if values is not None and name in shrinks:
                 values = 1 - (1 - values) * shrinks[name]
             found[name] = self._columns(
-                metric, some, joined, pool, values, moves.get(name), baseline, fixed
+                metric,
+                some,
+                joined,
+                pool,
+                values,
+                moves.get(name),
+                baseline,
+                fixed[int(metric.ignores_threshold)],
             )
             if len(parts) > 1:
                 found[name]["replicates"] = folds.get(name)

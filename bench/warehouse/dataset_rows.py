@@ -24,7 +24,7 @@ def dataset_rows(
         "target": table.target,
         **table.outcome.dataset_columns(),
         "n_rows": len(table.outcome),
-        "n_features": len(table.features),
+        "n_features": len(table.features) - len(table.scores),
         "n_groups": None if table.groups is None else len(np.unique(table.groups)),
         "same_as": declared and declared.same_as,
         "resampled_before_split": declared and declared.resample_before_split,

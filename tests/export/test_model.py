@@ -177,7 +177,7 @@ def test_export_writes_the_card_beside_the_model_and_replaces_only_on_request(do
     assert status == 2 and "suite.md exists" in err
     assert card.read_text() == "edited" and not file.exists()
     assert command("export", "suite.toml", "--config", "baseline", "--overwrite")[0] == 0
-    assert "did not rank first" in card.read_text()
+    assert "is not the winner" in card.read_text()
     assert command("export", "suite.toml", "--out", "table.csv", "--overwrite")[0] == 2
 
 

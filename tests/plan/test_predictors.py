@@ -201,3 +201,16 @@ def test_a_new_row_that_a_formula_cannot_take_costs_only_its_own_prediction(stud
     assert scored["reason"].to_list() == [None, "log(dose) has no finite value", None]
     assert scored["probability"].to_list()[1] is None
     assert scored["probability"][2] == pytest.approx(model.predict_proba(new[2])[0, 1])
+
+
+def test_a_score_joins_no_ensemble_unasked_and_its_auc_ignores_the_threshold(study):
+    study.run(
+        TABLE,
+        models={"old": RISK},
+        ensembles={"best": {"top": 1}},
+        matrix={"model": ["naive_bayes", "old", "best"], "threshold": ["default", "youden"]},
+    )
+    assert set(study.view("ensemble_members")["member"]) == {"naive_bayes"}
+    aucs = study.view("scores", model="old", metric="roc_auc")
+    assert aucs["estimate"].to_list() == pytest.approx([roc_auc_score(LABELS, RISKS)] * 2)
+    assert aucs["std_error"].n_unique() == 1

@@ -134,7 +134,7 @@ def _configs(boards: list[StoredBoard]) -> Iterator[str]:
     ]
     configs = grouped(rows, "config")
     if not _each(boards, "configs", "config", f"config = '{BASELINE}'"):
-        yield f"We validated {counted(len(configs), 'existing score')}, and trained no model."
+        yield f"We validated {counted(len(grouped(rows, 'model')), 'existing score')}, and trained no model."
     elif configs:
         yield (
             f"We compared {counted(len(configs) + 1, 'config')}, one of them a baseline that "
@@ -165,6 +165,9 @@ def _statistics(run: Row, boards: list[StoredBoard]) -> Iterator[str]:
         )
     else:  # A run of format 1.
         yield "Other metrics are means over folds."
+    fixed = f"SELECT 1 FROM _configs WHERE run_id = {run.run_id} AND is_fixed"
+    if "patients" in used and fetch(boards[0].connection, fixed):
+        yield "An existing risk score is measured on all tested rows at once, with no widening."
     if any(board.data.positive is None for board in boards):
         yield "With more than two classes, a metric is the mean over each class against the rest."
     used = {part for method in used for part in re.split("_(?=wilson)", method)}
