@@ -60,7 +60,7 @@ class Equation:
         about = self.about
         if about.reason:
             return f"{about.config} has no equation: {without_library_text(about.reason)}."
-        caption = f"The coefficients of {about.config} in the file's units, from a fit on the whole file. "
+        caption = f"The coefficients of {about.config} in the file's units, from all its rows. "
         if about.errors:
             caption += _ERRORS[about.errors]
         else:

@@ -134,7 +134,8 @@ def _configs(boards: list[StoredBoard]) -> Iterator[str]:
     ]
     configs = grouped(rows, "config")
     if not _each(boards, "configs", "config", f"config = '{BASELINE}'"):
-        yield f"We validated {counted(len(grouped(rows, 'model')), 'existing score')}, and trained no model."
+        scores = counted(len(grouped(rows, "model")), "existing score")
+        yield f"We validated {scores}, and trained no model."
     elif configs:
         yield (
             f"We compared {counted(len(configs) + 1, 'config')}, one of them a baseline that "
