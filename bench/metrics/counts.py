@@ -36,6 +36,7 @@ class Counts:
         return self.total - self.actual - self.called + self.hits
 
     def if_two_classes_occur(self, values: Floats) -> Floats:
+        """Return NaN where the rows hold one class. Wrap any metric that means nothing there."""
         return np.where((self.actual > 0).sum(axis=0) > 1, values, np.nan)
 
 
@@ -99,7 +100,8 @@ def _fewest_hits(sample: Sample) -> Floats:
 
 
 _counted = partial(Metric, reads="calls", pooled=True)
-_balanced = partial(_counted, events=_fewest_hits, floor=2)  # Each class weighs the same.
+# For a metric that a few hits in the rarest class can swing, as they do MCC. Others use `_counted`.
+_balanced = partial(_counted, events=_fewest_hits, floor=2)
 _macro_mean = partial(_balanced, shown="scores")
 _weighted_mean = partial(_counted, shown="scores")
 

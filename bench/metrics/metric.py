@@ -40,13 +40,15 @@ class Metric:
     # rows, and the name of the variance that results.
     influence: Callable[[Sample], Floats] | None = None
     influence_method: str = "sandwich"
-    # Near a limit, it is worth at most so many trials for each patient of the rarest class.
-    # None when it is nothing like a share, and Wilson's interval does not suit it.
+    # `floor` and `events` affect only intervals, and the defaults are safe. Near a limit, the
+    # interval is at least as wide as that of a proportion of `floor` trials for each patient of the
+    # rarest class, so a lower floor widens it. None for a metric that is nothing like a share.
     floor: float | None = 1.0
-    # The least count that it rests on, where its own variance does not show that this is small.
+    # A count, such as the hits in the rarest class. When it is under five, the floor applies too.
     events: Callable[[Sample], Floats] | None = None
     tolerated: tuple[float, float] | None = None  # Beyond these values, a winner's risks are off.
-    sklearn: str = ""  # Its function in sklearn.metrics, if rounding there settles tuning's ties.
+    # Leave it empty, unless tuning must break ties exactly as this sklearn.metrics function does.
+    sklearn: str = ""
 
     @property
     def sign(self) -> int:

@@ -95,8 +95,9 @@ class Estimator:
         apart = np.zeros((len(estimate), 0))
         if folds is not None and method in ("corrected_t", "sites"):
             apart = centred(folds) / np.sqrt((~np.isnan(folds)).sum(axis=1, keepdims=True))
+            apart *= np.sqrt(of.widening + (method == "sites"))
         if method == "corrected_t":
-            influences = apart * np.sqrt(of.widening)
+            influences = apart
         elif moves is not None:
             influences = np.hstack([apart, centred(moves) * np.sqrt(of.widening)])
         else:

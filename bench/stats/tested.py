@@ -94,8 +94,8 @@ class Partition:
         if interval == "corrected_t":  # Nadeau and Bengio's.
             self.folds_df = min(parts - 1, MOST_DF)
             return "corrected_t", 1 + parts * self.test_to_train, self.folds_df
-        if self.by_site:  # The spread between sites holds the patients' own variance.
-            return "sites", WIDENING - 1, min(parts - 1, MOST_DF)
+        if self.by_site:  # The excess is shared between the sites' spread and the patients'.
+            return "sites", (WIDENING - 1) / 2, int(np.clip(sum(self.whole) - 1, 1, MOST_DF))
         turns = max(self.turns.mean(), 1)
         full = WIDENING_OF_REPEATS - (WIDENING_OF_REPEATS - WIDENING) / turns
         share_tested = 1 if self.folds > 1 else _kish(self.turns) / len(self.turns)

@@ -27,7 +27,7 @@ INTERVALS = {
     "clopper_pearson_grouped": "Clopper and Pearson's method, widened, for clustered proportions",
     "patients": "each patient's influence on the other metrics, with the variance widened for the "
     "training rows that folds share",
-    "sites": "the spread between sites, and half the variance between patients, for other metrics",
+    "sites": "the variance between sites, widened by a quarter of it and of that between patients",
     "corrected_t": "Nadeau and Bengio's corrected t over folds",
     "delong": "DeLong's variance for the AUC of a test set",
     "bootstrap": "a bootstrap of the patients for the other metrics of a test set",

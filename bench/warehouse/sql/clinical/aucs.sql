@@ -88,7 +88,9 @@ of_class AS (
         END AS plain,
         CASE
             WHEN plain = 'corrected_t' THEN _replicate_error(between_folds, parts, its_board['test_to_train'])
-            WHEN plain = 'sites' THEN sqrt(between_folds / parts + its_board['widening'] * of_patients)
+            WHEN plain = 'sites' THEN sqrt(
+                between_folds / parts + its_board['widening'] * (between_folds / parts + of_patients)
+            )
             WHEN plain = 'patients' THEN sqrt(its_board['widening'] * of_patients)
             ELSE sqrt(CASE WHEN is_old THEN within_fold ELSE of_patients END)
         END AS error,
