@@ -26,7 +26,7 @@ WITH terms AS MATERIALIZED (
         cell, estimate, total,
         CASE
             WHEN board['method'] IN ('patients', 'single') THEN board['widening'] * within
-            WHEN board['method'] = 'sites' AND parts > 1 THEN apart + board['widening'] * within
+            WHEN board['method'] = 'sites' AND parts > 1 THEN apart + board['widening'] * (apart + within)
             -- Stratified folds agree on the prevalence, so their spread is not enough alone.
             ELSE greatest(within, apart * (1 + parts * board['test_to_train']))
         END AS variance,
