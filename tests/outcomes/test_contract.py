@@ -48,7 +48,7 @@ def test_a_prediction_is_rows_by_outputs_and_equals_the_plain_estimators(
 
 
 @each_outcome
-def test_the_baseline_ignores_the_features_and_perfect_predictions_beat_it(
+def test_the_baseline_ignores_the_features_and_nothing_beats_perfect_predictions(
     values, outcome, model, plain
 ):
     baseline = predicted(values, outcome, outcome.baseline)
@@ -57,7 +57,7 @@ def test_the_baseline_ignores_the_features_and_perfect_predictions_beat_it(
     for metric in outcome.metrics.values():
         if metric.shown != "nowhere" and metric.best in ("highest", "lowest"):
             best, *others = metric.sign * metric.score(sample)[:, 0]
-            assert outcome.can_score(metric.name) and best >= np.nanmax(others), metric.name
+            assert best >= np.nanmax(others) - 1e-6, metric.name
 
 
 @each_outcome

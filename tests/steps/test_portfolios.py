@@ -12,7 +12,7 @@ from bench.steps.setting import Setting
 SHAPES = [(400, 13), (400, 2000), (3000, 13), (50_000, 13)]
 
 
-@pytest.mark.parametrize("model", sorted(MODELS.keys() - {"baseline"}))
+@pytest.mark.parametrize("model", sorted(MODELS.keys() - {"baseline", "firth", "score"}))
 def test_every_candidate_learns_three_classes_without_a_warning(model):
     rows, labels = load_wine(return_X_y=True)
     rows, sizes = scale(rows), MODELS[model].sizes

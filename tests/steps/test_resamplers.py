@@ -15,8 +15,8 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 def counts_after(values, labels, *resampler):
     split = Split(RowSet.of(np.arange(len(labels)), len(labels)), {})
-    steps = pipeline("logistic", resampler=resampler).steps
-    stage = _prepare(inputs_of(values, labels), split, steps)
+    steps = pipeline("logistic", resampler=resampler)
+    stage = _prepare(inputs_of(values, labels), split, steps, 0)
     return np.bincount(stage.state.y).tolist()
 
 
