@@ -57,7 +57,10 @@ SELECT
     cell['name'] AS cell, cell['cutoff'] AS cutoff, estimate, treat_all,
     estimate - sqrt(margin ^ 2 + of_others ^ 2 + paired::INTEGER * of_cases ^ 2) AS ci_low,
     estimate + sqrt(margin ^ 2 + of_cases ^ 2 + paired::INTEGER * of_others ^ 2) AS ci_high
-FROM _ratios('swept', (SELECT board FROM settings)) JOIN counted USING (cell);
+FROM _ratios('swept', (SELECT board FROM settings)) JOIN counted USING (cell)
+-- An ORDER BY in the views would keep their filters from sparing the other configs' work. Their
+-- join returns these rows last first.
+ORDER BY 1 DESC, 2 DESC;
 
 -- Each config's net benefit (Vickers and Elkin), over the suite's thresholds or else at 0.01, ... 0.99.
 -- Treating no one gives 0.
@@ -73,8 +76,7 @@ FROM _binary_keys k, LATERAL (
         FROM _run_cutoffs(k.run_id), _config_boards b WHERE b.run_id = k.run_id AND b.config_id = k.config_id
     )
     FROM _net_benefits('risks', 'chosen')
-)
-ORDER BY k.run_id, k.config_id, cutoff;
+);
 
 -- The decision curves in each subgroup that has test rows.
 -- cutoff: The risk above which one would act.
@@ -89,8 +91,7 @@ FROM _binary_keys k, LATERAL (
         FROM _run_cutoffs(k.run_id), _config_boards b WHERE b.run_id = k.run_id AND b.config_id = k.config_id
     )
     FROM _net_benefits('risks', 'chosen')
-)
-ORDER BY k.run_id, k.config_id, subgroup, cutoff;
+);
 
 -- Each config's gain in net benefit over each existing score, on the same patients.
 -- score: The config of the existing score.
@@ -119,5 +120,4 @@ FROM _binary_keys k, LATERAL (
         WHERE board.run_id = k.run_id AND board.board_id = k.board_id
     )
     FROM _net_benefits('risks', 'chosen')
-)
-ORDER BY k.run_id, k.config_id, score, cutoff;
+);

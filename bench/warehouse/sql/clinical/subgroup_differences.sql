@@ -8,24 +8,23 @@
 -- difference: The first less the second.
 -- cutoff: The risk at which net_benefit is taken; NULL for the other metrics.
 CREATE VIEW subgroup_differences AS
-WITH gathered AS (
+SELECT k.* EXCLUDE (board_id, config_id, facts), compared.*
+FROM _subgroup_keys k, LATERAL (
+    WITH scored AS MATERIALIZED (
+        FROM _subgroup_scores(k.run_id, k.config_id, k.dataset, k.facts)
+    ), disjoint AS (
+        SELECT a.subgroup AS subgroup_a, b.subgroup AS subgroup_b
+        FROM _subgroups a JOIN _subgroups b USING (run_id, dataset)
+        WHERE a.run_id = k.run_id AND a.dataset = k.dataset
+            AND a.source_column IS NOT DISTINCT FROM b.source_column AND a.subgroup <> b.subgroup
+            AND NOT list_has_any(a.row_ids, b.row_ids)
+    )
     SELECT
-        s.* EXCLUDE (subgroup, definition, patients, positives, estimate, ci_low, ci_high, method, successes, trials),
-        list({subgroup: subgroup, estimate: estimate, low: ci_low, high: ci_high}) AS scores
-    FROM subgroup_scores s
-    GROUP BY ALL
-), paired AS (
-    SELECT * EXCLUDE (scores), unnest(scores) AS b FROM (SELECT *, unnest(scores) AS a FROM gathered)
-), disjoint AS (
-    SELECT run_id, dataset, a.subgroup AS subgroup_a, b.subgroup AS subgroup_b
-    FROM _subgroups a JOIN _subgroups b USING (run_id, dataset)
-    WHERE a.source_column IS NOT DISTINCT FROM b.source_column AND a.subgroup <> b.subgroup
-        AND NOT list_has_any(a.row_ids, b.row_ids)
-)
-SELECT
-    p.* EXCLUDE (a, b), subgroup_a, subgroup_b, a.estimate AS estimate_a, b.estimate AS estimate_b,
-    a.estimate - b.estimate AS difference,
-    difference - sqrt((a.estimate - a.low) ^ 2 + (b.high - b.estimate) ^ 2) AS ci_low,
-    difference + sqrt((a.high - a.estimate) ^ 2 + (b.estimate - b.low) ^ 2) AS ci_high
-FROM paired p JOIN disjoint d USING (run_id, dataset)
-WHERE subgroup_a = a.subgroup AND subgroup_b = b.subgroup;
+        a.metric, a.cutoff, subgroup_a, subgroup_b, a.estimate AS estimate_a, b.estimate AS estimate_b,
+        a.estimate - b.estimate AS difference,
+        difference - sqrt((a.estimate - a.ci_low) ^ 2 + (b.ci_high - b.estimate) ^ 2) AS ci_low,
+        difference + sqrt((a.ci_high - a.estimate) ^ 2 + (b.estimate - b.ci_low) ^ 2) AS ci_high
+    FROM disjoint
+    JOIN scored a ON a.subgroup = subgroup_a
+    JOIN scored b ON b.subgroup = subgroup_b AND b.metric = a.metric
+) compared;
