@@ -114,7 +114,7 @@ class Equation:
             x.rstrip("'") for x in (term.term, *term.term.split(":"))
         }:
             return wording.NO_VALUE
-        write = wording.number if abs(term.coefficient) < 0.1 else wording.measure  # Not 1.00.
+        write = wording.number if abs(term.coefficient or 0) < 0.1 else wording.measure  # Not 1.00.
         ratio, low, high = map(write, (term.ratio, term.ci_low, term.ci_high))
         return ratio if term.ci_low is None else Numeral(f"{ratio} ({low}–{high})")
 
