@@ -53,7 +53,9 @@ class Classes(Outcome):
 
     def summary(self) -> str:
         counts = [f'{n:,} "{name}"' for n, name in zip(self._counts, self.outputs, strict=True)]
-        return f"{counts[1]} (positive), {counts[0]}" if self.kind == BINARY else ", ".join(counts)
+        if self.kind == BINARY:
+            return f"{counts[1]}, {counts[0]}. Positive class: {self.outputs[1]}"
+        return ", ".join(counts)
 
     def dataset_columns(self) -> dict[str, Any]:
         positive = self.outputs[1] if self.kind == BINARY else None
