@@ -1,5 +1,6 @@
 """Makes a warehouse file: an empty one, or a copy of another."""
 
+import hashlib
 import tempfile
 import threading
 from contextlib import suppress
@@ -72,6 +73,29 @@ def copy(source: Path, target: Path) -> None:
 
 @cache
 def _empty_warehouse() -> bytes:
+    """Return an empty warehouse. Compiling its views takes a second, so the user's cache has one."""
+    from platformdirs import user_cache_path
+
+    kept = user_cache_path("foldbench", appauthor=False) / "empty-warehouse"
+    with suppress(OSError):
+        seal, _, content = kept.read_bytes().partition(b"\n")
+        if seal == _seal(content):
+            return content
+    content = _compile()
+    with suppress(OSError):
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        kept.write_bytes(_seal(content) + b"\n" + content)
+    return content
+
+
+def _seal(content: bytes) -> bytes:
+    """Return a hash that differs if the content is damaged, or other code would compile it now."""
+    code = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
+    versions = f"{duckdb.__version__} {schema.FORMAT} {schema.sql_digest()}".encode()
+    return hashlib.sha256(versions + code + content).hexdigest().encode()
+
+
+def _compile() -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "empty.duckdb"
         with duckdb.connect(config=OFFLINE) as connection:
