@@ -73,7 +73,7 @@ def copy(source: Path, target: Path) -> None:
 
 @cache
 def _empty_warehouse() -> bytes:
-    """Return an empty warehouse. Compiling its views takes a second, so the user's cache has one."""
+    """Return an empty warehouse. Its views take a second to compile, so it is cached on disk."""
     from platformdirs import user_cache_path
 
     kept = user_cache_path("foldbench", appauthor=False) / "empty-warehouse"
