@@ -42,8 +42,8 @@ def panels(rows: Rows, reference: float | None = None) -> Figure:
         axes.set_xlabel(style.label(panel, 42 // len(columns), lines=3))
         axes.set(yticks=[], ylim=(len(names) - 0.4, -0.6))
         # Labels such as -0.04 are wider than "auto" allows for.
-        gaps = "auto" if len(columns) == 1 else 2
-        axes.xaxis.set_major_locator(MaxNLocator(gaps, steps=[1, 2, 3, 4, 5, 10]))
+        ticks = MaxNLocator("auto" if len(columns) == 1 else 2, steps=[1, 2, 3, 4, 5, 10])
+        axes.xaxis.set_major_locator(ticks)
         axes.grid(axis="x", color=style.PALE, linewidth=0.5)
     style.name_rows(grid[0], names, 22)
     return figure
