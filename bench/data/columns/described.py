@@ -61,7 +61,7 @@ def read_described(cells: pl.Series, about: Description, hints: Hints) -> Column
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
         raise DataError(f'"{about.name}" holds {cells.dtype} values, unlike the training file.')
     plain = not (hints.recode or hints.value_labels)
-    if plain and about.kind == "number" and (numbers := _if_plain(cells)) is not None:
+    if plain and about.kind == "number" and (numbers := _if_plain(cells, about, hints)) is not None:
         column = Column("number", without_missing(numbers, about.missing))
     elif plain and about.kind == "date" and cells.dtype == pl.Datetime:
         column = Column("date", cells)
@@ -83,13 +83,17 @@ def is_far(values: Floats, span: tuple[float, float] | None) -> Mask:
     return far
 
 
-def _if_plain(cells: pl.Series) -> pl.Series | None:
+def _if_plain(cells: pl.Series, about: Description, hints: Hints) -> pl.Series | None:
     """Return the numbers quickly, if they can be read in one way only."""
     if not (cells.dtype.is_numeric() or cells.dtype == pl.String):
         return None
-    if cells.dtype == pl.String and cells.str.contains(r"\.\d{3}$").any():
-        return None
     numbers = plain_numbers(cells)
+    if cells.dtype == pl.String and cells.str.contains(r"\.\d{3}$").any():
+        # 1.234 may hold a thousands mark, but only if the file or a value suggests it.
+        values, low = numbers.to_numpy(), (about.span or (0, 0))[0]
+        is_odd = is_far(values, about.span).any() or (low > 0 and (values < low / 4).any())
+        if is_odd or "," in (hints.decimal, hints.likely_decimal, about.decimal):
+            return None
     gaps = cells.fill_nan(None) if cells.dtype.is_float() else cells
     return numbers if numbers.null_count() == gaps.null_count() else None
 

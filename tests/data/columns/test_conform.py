@@ -147,6 +147,19 @@ def test_another_decimal_mark_never_turns_one_usable_value_into_another(load, la
     assert later(small, 'x,z\n"1,234",2\n', decimal=",") == [[1.234, 2]]
 
 
+@pytest.mark.parametrize("span", ["-3;3", "0.5;2.25", "900;400000", "0;5000", "0,5;2,25"])
+def test_the_quick_reading_of_plain_numbers_equals_the_careful_one(load, later, monkeypatch, span):
+    low, high = span.split(";")
+    table = load(f"x;z;y\n{low};1;0\n{high};3;1\n")
+    cells = ["1.234", "0.123", "-1.500", "123.456", "950.125", "1200.000"]
+    files = [
+        f"x{s}z\n{cell}{s}2\n{more}" for s in ",;" for cell in cells for more in ("", f"1.5{s}2")
+    ]
+    quick = [later(table, file) for file in files]
+    monkeypatch.setattr("bench.data.columns.described._if_plain", lambda *_: None)
+    assert quick == [later(table, file) for file in files]
+
+
 @pytest.mark.parametrize("training", ["0.5;2.25", "0.5;5000", "900;400000", "0,5;5000", "0,5;2,25"])
 @pytest.mark.parametrize("separator", ";\t")
 def test_no_other_row_settles_a_number(load, later, training, separator):
