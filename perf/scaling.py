@@ -130,7 +130,9 @@ def _seconds_in_models(folder: Path) -> float:
         for key, value in store.execute(
             "SELECT key, value FROM results WHERE key NOT LIKE 'memo%'"
         ):
-            seconds, family = pickle.loads(value).seconds, key[:FAMILY_LENGTH]
+            if not hasattr(result := pickle.loads(value), "seconds"):  # An equation.
+                continue
+            seconds, family = result.seconds, key[:FAMILY_LENGTH]
             training[family] = max(training[family], seconds["fit"])
             predicting += seconds["predict"]
     return sum(training.values()) + predicting

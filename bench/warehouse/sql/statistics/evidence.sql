@@ -114,8 +114,9 @@ by_unit AS (
         min(least(a.own, a.others)) AS fewest
     FROM query_table(pairs) p
     JOIN placed a ON a.run_id = p.run_a AND a.config_id = p.id_a
-    JOIN placed b
-        ON b.run_id = p.run_b AND b.config_id = p.id_b AND b.repeat = a.repeat AND b.row_id = a.row_id
+    JOIN placed b ON b.run_id = p.run_b AND b.config_id = p.id_b
+        -- With bare equalities, the optimiser may join all configs' rows to each other first.
+        AND b.repeat + b.config_id = a.repeat + p.id_b AND b.row_id + b.config_id = a.row_id + p.id_b
     JOIN _rows r ON r.run_id = p.run_a AND r.dataset = p.dataset AND r.row_id = a.row_id
     GROUP BY p.run_a, p.id_a, p.run_b, p.id_b, a.repeat, a.fold, coalesce(r.group_id, r.row_id)
 ),
