@@ -32,3 +32,10 @@ def _ignore(folder: Path, pattern: bytes) -> None:
         missing = [line for line in (_HEADING, pattern) if line not in lines]
         with file.open("ab") as out:
             out.write(b"\n" * (text[-1:] not in b"\n") + b"\n".join(missing) + b"\n")
+
+
+def cache_folder() -> Path:
+    """Return foldbench's folder in the user's cache."""
+    from platformdirs import user_cache_path
+
+    return user_cache_path("foldbench", appauthor=False)

@@ -10,6 +10,7 @@ from pathlib import Path
 import duckdb
 
 from bench.errors import RunError
+from bench.folders import cache_folder
 from bench.warehouse import schema
 from bench.warehouse.connect import (
     OFFLINE,
@@ -74,9 +75,7 @@ def copy(source: Path, target: Path) -> None:
 @cache
 def _empty_warehouse() -> bytes:
     """Return an empty warehouse. Its views take a second to compile, so it is cached on disk."""
-    from platformdirs import user_cache_path
-
-    kept = user_cache_path("foldbench", appauthor=False) / "empty-warehouse"
+    kept = cache_folder() / "empty-warehouse"
     with suppress(OSError):
         seal, _, content = kept.read_bytes().partition(b"\n")
         if seal == _seal(content):

@@ -6,15 +6,14 @@ from pathlib import Path
 
 from bench.data.faults import Absent, DataError
 from bench.errors import shell_word, suggest
+from bench.folders import cache_folder
 from bench.suite.schema import Suite
 
 
 def download_folder() -> Path:
     if folder := os.environ.get("BENCH_DATA"):
         return Path(folder).expanduser()
-    from platformdirs import user_cache_path
-
-    return user_cache_path("foldbench", appauthor=False)
+    return cache_folder()
 
 
 def sha256_of(path: Path) -> str:
