@@ -1,4 +1,4 @@
-"""Files and folders that hold patients' rows, and that git must ignore."""
+"""The user's cache folder, and the files with patients' rows that git must ignore."""
 
 import os
 import re
