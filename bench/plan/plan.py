@@ -45,6 +45,7 @@ class Plan:
 
 
 def plan_suite(suite: Suite, memo: Memo) -> Plan:
+    loaded, absent = _load_tables(suite)  # First, as the workers are still importing.
     folders = tuple(dict.fromkeys(map(str, suite.origin.module_folders)))
     resolver = Resolver(suite, memo, Fingerprinter(folders))
     builder = ConfigBuilder(resolver)
@@ -52,16 +53,9 @@ def plan_suite(suite: Suite, memo: Memo) -> Plan:
     check_exclusions(suite, configs)
     _check_names(suite, configs)
     _check_contrasts(suite, configs)
-    tables, absent, boards, fits = [], {}, [], 0
-    for name, dataset in suite.datasets.items():
-        try:
-            table = load_table(suite, name)
-        except Absent as error:
-            if not dataset.optional:
-                raise
-            absent[name] = str(error)
-            continue
-        if dataset.resample_before_split:
+    tables, boards, fits = [], [], 0
+    for name, table in loaded.items():
+        if suite.datasets[name].resample_before_split:
             table = resample_before_split(table, resolver)
         inputs = Inputs.of_table(table, suite.seed)
         rows, own = np.arange(len(table.outcome)), []
@@ -93,6 +87,19 @@ def plan_suite(suite: Suite, memo: Memo) -> Plan:
         message = "needs a data set with two classes. Remove it, or derive a target with two."
         raise suite.error("clinical", message)
     return Plan(suite, tables, absent, boards, resolver.user_modules)
+
+
+def _load_tables(suite: Suite) -> tuple[dict[str, Table], dict[str, str]]:
+    """Return the tables, and how to get each optional one that is absent."""
+    tables, absent = {}, {}
+    for name, dataset in suite.datasets.items():
+        try:
+            tables[name] = load_table(suite, name)
+        except Absent as error:
+            if not dataset.optional:
+                raise
+            absent[name] = str(error)
+    return tables, absent
 
 
 def _trains_nothing(suite: Suite, configs: list[Config]) -> bool:

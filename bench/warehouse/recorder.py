@@ -50,8 +50,8 @@ class Recorder:
 
     def start(self) -> None:
         """Register the run. A file that is no warehouse is refused before anything is written."""
-        create(self.path)
         refuse_foreign(self.path)
+        create(self.path)
         self._results.open()
         try:
             self._write_run(waiting.STARTED, {}, status="running")

@@ -33,9 +33,6 @@ def add_engine(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> int:
     started = perf_counter()
-    from bench.cli.leaderboard import print_leaderboard
-    from bench.progress import duration
-
     try:
         run = api.run(
             args.suite,
@@ -47,6 +44,10 @@ def execute(args: Namespace) -> int:
         has_scores = True
     except api.NothingComputed as error:
         run, has_scores = error.run, False
+    # Only now, as they would delay the start of the workers' imports.
+    from bench.cli.leaderboard import print_leaderboard
+    from bench.progress import duration
+
     for message, fits in list(run.warnings.items())[:_MOST_WARNINGS_SHOWN]:
         options.note(f"Warning in {counted(fits, 'fit')}: {message}")
     if len(run.warnings) > _MOST_WARNINGS_SHOWN:

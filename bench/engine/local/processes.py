@@ -57,7 +57,7 @@ def preload(modules: Sequence[str]) -> None:
         return
     from multiprocessing import forkserver, resource_tracker
 
-    CONTEXT.set_forkserver_preload(["bench.engine.fitting", "pebble", *modules])
+    CONTEXT.set_forkserver_preload(["bench.engine.local.server", *modules])
     with _worker_environment():
         resource_tracker.ensure_running()
         # The server inherits the mask, so Ctrl-C cannot make it print a traceback.

@@ -69,8 +69,9 @@ class Worker:
     """A pebble pool of one, so that jobs which share prepared rows meet the same process."""
 
     def __init__(self, user_modules: UserModules, time_limit: float) -> None:
-        from pebble import ProcessPool
+        from pebble import CONSTS, ProcessPool
 
+        CONSTS.sleep_unit = 0.02  # A pool takes this long to stop, and 0.1 s by default.
         self._time_limit, self.is_stopped = time_limit, False
         self._pool = ProcessPool(
             1,

@@ -1,0 +1,8 @@
+"""What the server that forks the workers imports first."""
+
+import gc
+from importlib import import_module
+
+gc.set_threshold(100_000)  # Collecting garbage would be a tenth of the imports' time.
+for _module in ("bench.engine.local.worker", "bench.engine.fitting", "pebble"):
+    import_module(_module)
