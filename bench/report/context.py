@@ -30,11 +30,17 @@ class SectionContext:
     # Only a data set's first design gets every figure, so that a report stays readable.
     in_full: bool
     of_named: bool = False  # Whether `subject` is the config that the suite names first.
+    # In the short report, boards stand side by side. Each has a title, and all show the same
+    # configs: the one that is reported, and then those that it is compared with.
+    title: str = ""
+    reported: tuple[str, ...] = ()
 
     @cached_property
     def ranked(self) -> list[Row]:
         """Return the configs, best first: on the training rows, where those choose the winner."""
         rows = [row for row in self.board.leaderboard if row.config != BASELINE]
+        if self.reported:
+            return [row for name in self.reported for row in rows if row.config == name]
         if not (winner := self.board.winner) or winner.development_estimate is None:
             return rows
 
@@ -139,7 +145,7 @@ class SectionContext:
 
     def _file(self, name: str) -> str:
         board = self.board
-        design = [file_name(board.validation)] if board.has_siblings else []
+        design = [file_name(board.validation)] if board.has_siblings and not self.reported else []
         name += "-2" * self.of_named
         return "--".join([file_name(board.dataset), *design, *["leaky"] * board.leaky, name])
 
