@@ -1,12 +1,16 @@
 """What a report is made of. All text in it is plain, and each writer escapes it."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar
 
 from matplotlib.figure import Figure
 
 from bench.report.document.tables import Tabular
 from bench.report.rows import Columns, Rows, displayed
+
+# Lone surrogates mark references. No stored text can hold them, so no name can pass for one.
+REFERENCE, CITATION, END = "\ud800", "\ud801", "\ud802"
 
 
 @dataclass(frozen=True)
@@ -26,11 +30,43 @@ class Bullets:
 
 
 @dataclass(frozen=True)
-class Listing:
-    """A table. Its CSV file has every column of `rows`, unrounded; people see `columns`."""
+class Links:
+    """The folder's other files, each with the words that link to it."""
 
+    targets: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class References:
+    """The place of the reference list. `works` is filled from the document's citations."""
+
+    works: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Captioned:
     name: str
     caption: str
+    _: KW_ONLY
+    note: str = ""
+    number: str = ""  # Given by its place in a document.
+
+    word: ClassVar[str]
+
+    @property
+    def ref(self) -> str:
+        return ref(type(self), self.name)
+
+    @property
+    def label(self) -> str:
+        return f"{self.word} {self.number}".strip()
+
+
+@dataclass(frozen=True)
+class Listing(Captioned):
+    """A table. Its CSV file has every column of `rows`, unrounded; people see `columns`."""
+
+    word = "Table"
     rows: Rows
     columns: Columns
     # The rows that stand for a long table in Markdown; without them, its first rows.
@@ -42,13 +78,26 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class Picture:
-    name: str
-    caption: str
+class Picture(Captioned):
+    word = "Figure"
     draw: Callable[[], Figure]
 
+    @property
+    def description(self) -> str:
+        return self.caption.split(". ")[0]
 
-Block = Heading | Paragraph | Bullets | Listing | Picture
+
+Block = Heading | Paragraph | Bullets | Links | References | Listing | Picture
+
+
+def ref(kind: type[Captioned], name: str) -> str:
+    """Return text that becomes a table's or a figure's label, such as "Table 2"."""
+    return f"{REFERENCE}{kind.word} {name}{END}"
+
+
+def cite(*works: str) -> str:
+    """Return text that becomes the works' numbers in the reference list, such as "[2,5]"."""
+    return f"{CITATION}{CITATION.join(works)}{END}"
 
 
 def section(level: int, title: str, blocks: Iterable[Block]) -> Iterator[Block]:

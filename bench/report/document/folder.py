@@ -10,6 +10,7 @@ from bench.report.document.text import listed
 
 RECORD = ".bench-report"  # A fingerprint of each file written, so that edits can be noticed.
 SUBFOLDERS = ("figures", "tables")
+DOCUMENTS = (".md", ".html", ".docx")
 
 
 def save(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -22,6 +23,7 @@ def save(folder: Path, files: Mapping[str, bytes]) -> None:
 
     present = {name for name in files if (folder / name).exists()}
     present |= {f"{sub}/{path.name}" for sub in SUBFOLDERS for path in (folder / sub).glob("*")}
+    present |= {path.name for path in folder.glob("*") if path.suffix in DOCUMENTS}
     ours = {name for name in present if _is_one_of(folder, name, recorded | fresh)}
     if in_the_way := sorted(present.intersection(files) - ours):
         raise BenchError(

@@ -1,19 +1,41 @@
 """A report's blocks as Markdown, as one HTML page, and as LaTeX tables."""
 
 from base64 import b64encode
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from io import BytesIO
+from math import ceil
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
 
 from bench.report.document import text
-from bench.report.document.blocks import Block, Bullets, Heading, Listing, Paragraph, Picture
-from bench.report.document.tables import Tabular, flush_right, render, shown
+from bench.report.document.blocks import (
+    Block,
+    Bullets,
+    Heading,
+    Links,
+    Listing,
+    Paragraph,
+    Picture,
+    References,
+)
+from bench.report.document.tables import (
+    Indented,
+    Strong,
+    Tabular,
+    flush_right,
+    layout,
+    parts,
+    render,
+    shown,
+)
 
 LONGEST_OPEN_TABLE = 20
 LONGEST_FOLDED_TABLE = 60
 LONGEST_WHOLE_TABLE = 300
 PREVIEWED = 10
-ROWS_ON_A_PAGE = 45
+LINES_ON_A_PAGE = 45
 
 
 def markdown(blocks: Sequence[Block]) -> str:
@@ -30,6 +52,8 @@ def html(blocks: Sequence[Block], images: Mapping[str, bytes]) -> str:
         finalize=lambda value: text.printable(shown(value)),
     )
     return environment.get_template("index.html").render(
+        widths={name: Image.open(BytesIO(png)).width for name, png in images.items()},
+        styles={Indented: "indented", Strong: "strong"},
         blocks=[(type(block).__name__, block) for block in blocks],
         images={name: b64encode(png).decode() for name, png in images.items()},
         flush_right=flush_right,
@@ -39,16 +63,26 @@ def html(blocks: Sequence[Block], images: Mapping[str, bytes]) -> str:
 
 def latex(listing: Listing) -> str:
     """Write a table as one float for each page, so that it needs only booktabs."""
-    table = listing.shown()
-    rows, floats = list(table.rows), []
-    for start in range(0, len(rows), ROWS_ON_A_PAGE):
-        page = Tabular(table.columns, rows[start : start + ROWS_ON_A_PAGE])
-        caption = text.latex(listing.caption) + (" (Continued.)" if start else "")
+    floats: list[str] = []
+    for page in (page for part in parts(listing.shown()) for page in _pages(part)):
+        caption = rf"\caption{{{text.latex(listing.caption)}}}\label{{tab:{listing.name}}}"
+        if floats:
+            caption = r"\addtocounter{table}{-1}\caption{(Continued.)}"
+        note = f"\\par\\smallskip\\raggedright {text.latex(listing.note)}\n" * bool(listing.note)
         floats.append(
             "\\begin{table}[htbp]\n\\centering\\footnotesize\\setlength{\\tabcolsep}{4pt}\n"
-            f"\\caption{{{caption}}}\n{render(page, 'latex')}\\end{{table}}\n"
+            f"{caption}\n{render(page, 'latex')}{note}\\end{{table}}\n"
         )
     return "% Needs \\usepackage{booktabs}.\n" + "\\clearpage\n".join(floats)
+
+
+def _pages(table: Tabular) -> Iterable[Tabular]:
+    widths, lines = layout(table), 0
+    pages: dict[int, list[Sequence[Any]]] = {}
+    for row in table.rows:
+        pages.setdefault(lines // LINES_ON_A_PAGE, []).append(row)
+        lines += max(1, *(ceil(len(shown(v)) / w) for v, w in zip(row, widths, strict=True)))
+    return (Tabular(table.columns, rows) for rows in pages.values())
 
 
 def _markdown(block: Block) -> Iterator[str]:
@@ -59,23 +93,30 @@ def _markdown(block: Block) -> Iterator[str]:
             yield text.markdown(block.text)
         case Bullets():
             yield "\n".join(f"- {text.markdown(item)}" for item in block.items)
+        case Links():
+            links = (f"[{text.markdown(words)}]({file})" for file, words in block.targets.items())
+            yield " · ".join(links)
+        case References():
+            yield "\n".join(f"{n}. {text.markdown(work)}" for n, work in enumerate(block.works, 1))
         case Picture():
-            first_sentence = block.caption.split(". ")[0]
-            yield f"![{text.markdown(first_sentence)}](figures/{block.name}.png)"
-            yield f"**Figure.** {text.markdown(block.caption)}"
+            yield f"![{text.markdown(block.description)}](figures/{block.name}.png)"
+            yield f"**{block.label}.** {text.markdown(f'{block.caption} {block.note}')}"
         case Listing():
-            yield f"**Table.** {text.markdown(block.caption)}"
+            yield f"**{block.label}.** {text.markdown(block.caption)}"
             yield from _markdown_table(block)
+            if block.note:
+                yield text.markdown(block.note)
 
 
 def _markdown_table(listing: Listing) -> Iterator[str]:
     total = len(listing.rows)
-    if total <= max(LONGEST_OPEN_TABLE, len(listing.preview)):
+    is_nested = any(isinstance(row[0], Indented) for row in listing.shown().rows)
+    if total <= max(LONGEST_OPEN_TABLE, len(listing.preview)) or is_nested:
         yield render(listing.shown(), "markdown")
         return
     yield render(listing.shown(listing.preview or listing.rows[:PREVIEWED]), "markdown")
     if total > (LONGEST_WHOLE_TABLE if listing.whole else LONGEST_FOLDED_TABLE):
-        yield f"All {total:,} rows are in `index.html` and `tables/{listing.name}.csv`."
+        yield f"All {total:,} rows are in `tables/{listing.name}.csv`."
         return
     yield f"<details><summary>All {total:,} rows</summary>"
     yield render(listing.shown(), "markdown")

@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -12,14 +13,23 @@ from typing import Any
 from bench.report.document import text
 
 GAP = "  "
-LATEX_LINE = 105  # Characters across a page, in small type. Wider tables wrap their long cells.
-LONG_LATEX_CELL = 25
+PAGE_LINE = 104  # Characters across 16 cm of a page, in small type.
+NARROWEST_TEXT = 18
+LATEX_EM = 0.5  # A digit's width.
 # These are read by programs, so they get unrounded numbers under the views' column names.
 EXACT_FORMATS = ("csv", "json")
 
 
 class Numeral(str):
     """A number that we have formatted. It is set flush right, and is never a formula."""
+
+
+class Indented(str):
+    """A cell that belongs under the row above, as a category's level does."""
+
+
+class Strong(str):
+    """A cell in bold type."""
 
 
 @dataclass(frozen=True)
@@ -85,23 +95,76 @@ def padded(cells: list[list[str]], right: list[bool]) -> Iterator[str]:
         yield GAP.join(pad + cell if flush else cell + pad for cell, pad, flush in parts).rstrip()
 
 
+def layout(table: Tabular, room: int = PAGE_LINE) -> list[float]:
+    """Return the columns' widths in characters. Cells wrap so that the table fits, if it can."""
+    wants = _wanted_widths(table)
+    spare = room - len(GAP) * len(wants)
+    widths = [float(want[0]) for want in wants]
+    for step in (1, 2, 3):
+        lacking = [want[step] - want[step - 1] for want in wants]
+        share = max(spare - sum(widths), 0) / max(sum(lacking), 1)
+        if step > 1 or share >= 1:  # A number is either whole or broken at its bracket.
+            widths = [w + min(share, 1) * more for w, more in zip(widths, lacking, strict=True)]
+    return widths
+
+
+def parts(table: Tabular, room: int = PAGE_LINE, wrap_numbers: bool = True) -> Iterator[Tabular]:
+    """Split a table that is too wide. Each part repeats the columns that name the rows."""
+    widths = [want[0 if wrap_numbers else 3] + len(GAP) for want in _wanted_widths(table)]
+    right = flush_right(table)
+    names = list(range(2 if right[:2] == [True, False] else 1))
+    groups = [names.copy()]
+    for index in range(len(names), len(widths)):
+        if groups[-1] != names and sum(widths[i] for i in [*groups[-1], index]) > room + len(GAP):
+            groups.append(names.copy())
+        groups[-1].append(index)
+    for group in groups:
+        yield Tabular([table.columns[i] for i in group], [[r[i] for i in group] for r in table.rows])
+
+
+def _wanted_widths(table: Tabular) -> list[tuple[int, int, int, int]]:
+    """Return each column's least width, and that with whole numbers, whole cells, whole heading."""
+    cells, right = escaped(table, text.printable)
+    wants = []
+    for (heading, *body), numbers in zip(zip(*cells, strict=True), right, strict=True):
+        whole = max(map(display_width, body), default=0)
+        pieces = (piece for cell in body for piece in re.split(r" (?=\()", cell))
+        least = max(map(display_width, pieces)) if numbers else min(whole, NARROWEST_TEXT)
+        word = min(max(map(display_width, heading.split()), default=0), NARROWEST_TEXT)
+        steps = (least, whole if numbers else least, whole)
+        first, second, third = (max(step, word, 1) for step in steps)
+        wants.append((first, second, third, max(third, display_width(heading))))
+    return wants
+
+
+def _styled(
+    table: Tabular, escape: Callable[[str], str], styles: dict[type, str]
+) -> tuple[list[list[str]], list[bool]]:
+    """Return what `escaped` does, with each `Indented` and `Strong` cell in its format."""
+    rows = [table.columns, *table.rows]
+    cells = [[styles.get(type(v), "{}").format(escape(shown(v))) for v in row] for row in rows]
+    return cells, flush_right(Tabular(table.columns, rows[1:]))
+
+
 def _markdown(table: Tabular) -> Iterator[str]:
-    (header, *rows), right = escaped(table, text.markdown)
+    (header, *rows), right = _styled(table, text.markdown, {Indented: "&emsp;{}", Strong: "**{}**"})
     for row in [header, ["--:" if flush else "---" for flush in right], *rows]:
         yield f"| {' | '.join(row)} |"
 
 
 def _latex(table: Tabular) -> Iterator[str]:
-    cells, right = escaped(table, text.latex)
+    table = Tabular(table.columns, list(table.rows))
+    cells, right = _styled(table, text.latex, {Indented: r"\quad {}", Strong: r"\textbf{{{}}}"})
+    widths = layout(table)
+    for row, plain in zip(cells, [table.columns, *table.rows], strict=True):
+        for index, width in enumerate(widths):
+            if display_width(shown(plain[index])) > width:
+                # A box, as only a further package could set a wrapping column flush right.
+                box = rf"\parbox[{'b' if row is cells[0] else 't'}]{{{width * LATEX_EM:.1f}em}}"
+                ragged = "left" if right[index] else "right"
+                row[index] = rf"{box}{{\ragged{ragged}\strut {row[index]}\strut}}"
     header, *rows = (" & ".join(row) + r" \\" for row in cells)
-    kinds = ["r" if flush else "l" for flush in right]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    wraps = [i for i, width in enumerate(widths) if width > LONG_LATEX_CELL and not right[i]]
-    if sum(widths) + len(widths) > LATEX_LINE:
-        spare = LATEX_LINE - len(widths) - sum(w for i, w in enumerate(widths) if i not in wraps)
-        for index in wraps:
-            kinds[index] = rf"p{{{max(spare / LATEX_LINE / len(wraps), 0.15):.2f}\linewidth}}"
-    yield rf"\begin{{tabular}}{{{''.join(kinds)}}}"
+    yield rf"\begin{{tabular}}{{{''.join('r' if flush else 'l' for flush in right)}}}"
     yield from [r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
 
 

@@ -10,7 +10,7 @@ from hashlib import sha256
 
 LONGEST_FILE_NAME = 60
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _MARKDOWN = re.compile(
     r"""[\\`*\[\]<>|~$&#@]
     | (?<![^\W_])_ | _(?![^\W_])    # Inside a word, an underscore is no emphasis.

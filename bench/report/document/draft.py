@@ -1,0 +1,66 @@
+"""A report's documents, which share one set of tables and figures."""
+
+from collections.abc import Iterable, Iterator
+from concurrent import futures
+from pathlib import Path
+from typing import Self
+
+from bench.report.document import folder, pages
+from bench.report.document.blocks import Block, Listing, Picture
+from bench.report.document.numbering import numbered, resolved
+from bench.report.document.tables import render
+from bench.report.figures.style import to_files
+from bench.report.rows import tabular
+
+
+class Draft:
+    """Collects documents, and draws their figures while DuckDB answers the next queries."""
+
+    def __init__(self) -> None:
+        self._documents: list[tuple[list[Block], tuple[str, ...]]] = []
+        self._labels: dict[str, str] = {}
+        self._drawings: dict[str, futures.Future[tuple[bytes, bytes]]] = {}
+        self._pool = futures.ThreadPoolExecutor(1)  # Only one, as matplotlib's settings are global.
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def add(self, blocks: Iterable[Block], *files: str, prefix: str = "") -> list[Block]:
+        """Add a document, to be written in the format of each file's ending. Return its blocks.
+
+        A table or figure that an earlier document holds is left out.
+        """
+        kept = []
+        for block in numbered(blocks, prefix, self._labels):
+            kept.append(block)
+            if isinstance(block, Picture):
+                self._drawings[block.name] = self._pool.submit(to_files, block.draw)
+        self._documents.append((kept, files))
+        return kept
+
+    def save(self, target: Path) -> None:
+        folder.save(target, dict(self._files()))
+
+    def _files(self) -> Iterator[tuple[str, bytes]]:
+        for unresolved, files in self._documents:
+            blocks, images = resolved(unresolved, self._labels), {}
+            for block in blocks:
+                if isinstance(block, Listing):
+                    yield f"tables/{block.name}.csv", render(tabular(block.rows), "csv").encode()
+                    yield f"tables/{block.name}.tex", pages.latex(block).encode()
+                elif isinstance(block, Picture):
+                    images[block.name], pdf = self._drawings[block.name].result()
+                    yield f"figures/{block.name}.png", images[block.name]
+                    yield f"figures/{block.name}.pdf", pdf
+            for file in files:
+                if file.endswith(".docx"):
+                    from bench.report.document.word import docx
+
+                    yield file, docx(blocks, images)
+                elif file.endswith(".html"):
+                    yield file, pages.html(blocks, images).encode()
+                else:
+                    yield file, pages.markdown(blocks).encode()

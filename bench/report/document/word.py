@@ -1,0 +1,153 @@
+"""A report's blocks as a Word file: plain A4 pages, with Word's own styles and tables."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from io import BytesIO
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+import docx as python_docx
+from docx.document import Document
+from docx.enum.style import WD_STYLE_TYPE
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.oxml import OxmlElement, parse_xml
+from docx.oxml.ns import nsdecls, qn
+from docx.shared import Cm, Emu, Pt, RGBColor
+
+from bench.report.document.blocks import (
+    Block,
+    Bullets,
+    Captioned,
+    Heading,
+    Listing,
+    Paragraph,
+    Picture,
+    References,
+)
+from bench.report.document.tables import (
+    GAP,
+    PAGE_LINE,
+    Indented,
+    Strong,
+    Tabular,
+    flush_right,
+    layout,
+    parts,
+    shown,
+)
+from bench.report.document.text import printable
+
+WIDTH, TALLEST_FIGURE = Cm(16.6), Cm(21)
+MOST_UNBROKEN_ROWS = 30  # A longer table may run over the end of a page.
+UNDATED = (1980, 1, 1, 0, 0, 0)  # The same report has the same bytes.
+
+# Each paragraph style's size, and the space before and after it, in points.
+_STYLES = {
+    "Normal": (11, 0, 8), "Title": (18, 0, 12), "Heading 1": (13, 16, 6), "Heading 2": (11, 12, 4),
+    "Caption": (10, 8, 6), "Table Text": (9, 1, 1), "Table Note": (8.5, 4, 10),
+}  # fmt: skip
+_RULED_TABLE = f"""<w:style {nsdecls("w")} w:type="table" w:customStyle="1" w:styleId="Ruled">
+<w:name w:val="Ruled"/><w:basedOn w:val="TableNormal"/>
+<w:tblPr>
+  <w:tblBorders><w:top w:val="single" w:sz="8"/><w:bottom w:val="single" w:sz="8"/></w:tblBorders>
+  <w:tblCellMar><w:left w:w="60" w:type="dxa"/><w:right w:w="60" w:type="dxa"/></w:tblCellMar>
+</w:tblPr>
+<w:tblStylePr w:type="firstRow"><w:tcPr>
+  <w:tcBorders><w:bottom w:val="single" w:sz="4"/></w:tcBorders><w:vAlign w:val="bottom"/>
+</w:tcPr></w:tblStylePr></w:style>"""
+
+
+def docx(blocks: Sequence[Block], images: Mapping[str, bytes]) -> bytes:
+    document = _blank()
+    for block in blocks:
+        match block:
+            case Heading():
+                document.add_heading(printable(block.text), block.level - 1)
+            case Paragraph():
+                document.add_paragraph(printable(block.text))
+            case Bullets():
+                for item in block.items:
+                    document.add_paragraph(printable(item), "List Bullet")
+            case References():
+                for work in block.works:
+                    document.add_paragraph(printable(work), "List Number")
+            case Picture():
+                _add_figure(document, block, images[block.name])
+            case Listing():
+                for index, part in enumerate(parts(block.shown())):
+                    _add_caption(document, block, "(Continued.)" if index else block.caption)
+                    _add_table(document, part)
+                document.add_paragraph(printable(block.note), "Table Note")
+    document.save(dated := BytesIO())
+    with ZipFile(dated) as source, ZipFile(undated := BytesIO(), "w") as archive:
+        for name in source.namelist():
+            archive.writestr(ZipInfo(name, UNDATED), source.read(name), ZIP_DEFLATED)
+    return undated.getvalue()
+
+
+def _blank() -> Document:
+    document = python_docx.Document()
+    about = document.core_properties
+    about.author = about.comments = ""
+    about.created = about.modified = datetime(*UNDATED)
+    page = document.sections[0]
+    page.page_width, page.page_height = Cm(21), Cm(29.7)
+    page.left_margin = page.right_margin = Emu((page.page_width - WIDTH) // 2)
+    footer = page.footer.paragraphs[0]
+    footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
+    footer._p.append(OxmlElement("w:fldSimple", {qn("w:instr"): "PAGE"}))
+
+    styles = document.styles
+    styles.element.append(parse_xml(_RULED_TABLE))
+    for name, (size, before, after) in _STYLES.items():
+        if name not in styles:
+            styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH).base_style = styles["Normal"]
+        style = styles[name]
+        style.element.remove_all("w:rPr")  # The template's colours and theme fonts.
+        font, spacing = style.font, style.paragraph_format
+        font.name, font.size, font.color.rgb = "Times New Roman", Pt(size), RGBColor(0, 0, 0)
+        font.bold = name.startswith(("Title", "Heading"))
+        spacing.space_before, spacing.space_after = Pt(before), Pt(after)
+        spacing.line_spacing = 1.15 if name == "Normal" else 1
+    styles["Title"].element.pPr.remove_all("w:pBdr")
+    return document
+
+
+def _add_caption(document: Document, block: Captioned, words: str) -> None:
+    caption = document.add_paragraph(style="Caption")
+    caption.add_run(f"{block.label}. ", "Strong")
+    caption.add_run(printable(words))
+    caption.paragraph_format.keep_together = True
+    caption.paragraph_format.keep_with_next = isinstance(block, Listing)
+
+
+def _add_figure(document: Document, picture: Picture, png: bytes) -> None:
+    line = document.add_paragraph()
+    line.alignment, line.paragraph_format.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, True
+    shape = line.add_run().add_picture(BytesIO(png))
+    scale = min(1, WIDTH / shape.width, TALLEST_FIGURE / shape.height)
+    shape.width, shape.height = Emu(int(scale * shape.width)), Emu(int(scale * shape.height))
+    shape._inline.docPr.set("descr", printable(picture.description))
+    _add_caption(document, picture, f"{picture.caption} {picture.note}".strip())
+
+
+def _add_table(document: Document, part: Tabular) -> None:
+    rows, right = [list(map(Strong, part.columns)), *part.rows], flush_right(part)
+    characters = [width + len(GAP) for width in layout(part)]
+    total = min(WIDTH, 1.25 * WIDTH * sum(characters) / PAGE_LINE)
+    table = document.add_table(0, len(characters), "Ruled")
+    table.autofit = False
+    for column, width in zip(table.columns, characters, strict=True):
+        column.width = Emu(int(total * width / sum(characters)))
+    style = document.styles["Table Text"].style_id  # Finding it by name for each cell is slow.
+    for index, values in enumerate(rows):
+        row = table.add_row()
+        for flag in ("w:cantSplit", "w:tblHeader")[: 1 if index else 2]:
+            row._tr.get_or_add_trPr().append(OxmlElement(flag))
+        for cell, value, flush in zip(row.cells, values, right, strict=True):
+            line = cell.paragraphs[0]
+            line._p.style = style
+            line.add_run(printable(shown(value))).bold = isinstance(value, Strong) or None
+            look = line.paragraph_format
+            look.alignment = WD_ALIGN_PARAGRAPH.RIGHT if flush else None
+            look.left_indent = Pt(9) if isinstance(value, Indented) else None
+            look.keep_with_next = len(rows) <= MOST_UNBROKEN_ROWS or index < 3
