@@ -134,6 +134,10 @@ class Clinical(Section):
         return self
 
 
+class Report(Section):
+    smallest_cell: int = Field(5, ge=0, le=1000)  # Table 1 hides smaller counts, but for 0.
+
+
 class LearningCurve(Section):
     shares: Annotated[
         OneOrMore[Annotated[float, Field(gt=0, le=1)]], Field(min_length=1, max_length=20)
@@ -170,6 +174,7 @@ class Suite(Section):
     contrasts: list[Contrast] = []
     claims: list[Claim] = []
     clinical: Clinical = Field(default_factory=Clinical)
+    report: Report = Field(default_factory=Report)
     learning_curve: LearningCurve | None = None
     explain: Explain | None = None
     origin: Origin = Field(default_factory=Origin)

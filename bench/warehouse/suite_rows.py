@@ -28,6 +28,7 @@ def run_row(
         "risk_cuts": list(suite.clinical.risk_groups),
         "matched_sensitivity": suite.clinical.matched_sensitivity,
         "thresholds": suite.clinical.thresholds,
+        "smallest_cell": suite.report.smallest_cell,
     }
     lists = dict.fromkeys(("prevalences", "thresholds"), pl.List(pl.Float64))
     return pl.DataFrame([row], schema_overrides=lists).with_columns(

@@ -14,6 +14,7 @@ ALTER TABLE _stated_evidence ADD COLUMN exact_low DOUBLE;
 ALTER TABLE _stated_evidence ADD COLUMN exact_high DOUBLE;
 ALTER TABLE _stated_evidence ADD COLUMN duplicate BOOLEAN;
 ALTER TABLE _runs ADD COLUMN thresholds DOUBLE[];
+ALTER TABLE _runs ADD COLUMN smallest_cell INTEGER;
 ALTER TABLE _subgroups ADD COLUMN source_column VARCHAR;
 
 -- Format 1 did not record which tables, views and macros are ours.

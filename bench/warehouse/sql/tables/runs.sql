@@ -8,6 +8,7 @@ SELECT 0 AS format, '' AS sql_digest, 0 AS last_run_id, []::VARCHAR[] AS install
 
 -- The rows behind the view runs.
 -- thresholds: The least and the greatest risk at which one would act; NULL when not stated.
+-- smallest_cell: The least count that the report's Table 1 shows, but for 0. NULL in runs of format 1.
 -- token: Names the folder in which the run's results wait to be stored.
 CREATE TABLE _runs (
     run_id INTEGER, suite VARCHAR, status VARCHAR, fits_computed BIGINT, fits_reused BIGINT,
@@ -15,7 +16,7 @@ CREATE TABLE _runs (
     seed BIGINT, description VARCHAR, suite_text VARCHAR,
     versions MAP(VARCHAR, VARCHAR), warnings MAP(VARCHAR, BIGINT),
     prevalences DOUBLE[], risk_cuts DOUBLE[], matched_sensitivity DOUBLE, token VARCHAR,
-    thresholds DOUBLE[]
+    thresholds DOUBLE[], smallest_cell INTEGER
 );
 
 -- The comparisons that a suite declared.
