@@ -50,3 +50,9 @@ def test_a_file_in_place_of_the_folder_is_refused(tmp_path):
     (tmp_path / "out").write_text("mine")
     with pytest.raises(BenchError, match="needs a folder"):
         save(tmp_path / "out", FIRST)
+
+
+def test_a_document_that_the_new_report_lacks_is_removed(tmp_path):
+    save(tmp_path, FIRST | {"tripod-ai.md": b"of another run"})
+    save(tmp_path, SECOND)
+    assert contents(tmp_path) == SECOND

@@ -1,5 +1,6 @@
 """A report's documents, which share one set of tables and figures."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from concurrent import futures
 from pathlib import Path
@@ -9,6 +10,8 @@ from bench.report.document import folder, pages
 from bench.report.document.blocks import Block, Listing, Picture
 from bench.report.document.numbering import numbered, resolved
 from bench.report.document.tables import render
+from bench.report.document.text import listed
+from bench.report.figures import fonts
 from bench.report.figures.style import to_files
 from bench.report.rows import tabular
 
@@ -42,7 +45,16 @@ class Draft:
         return kept
 
     def save(self, target: Path) -> None:
-        folder.save(target, dict(self._files()))
+        files = dict(self._files())
+        folder.save(target, files)
+        text = b"".join(content for name, content in files.items() if name.endswith(".md"))
+        if lacking := fonts.missing(text.decode()):
+            logging.getLogger("bench").warning(
+                "No font on this computer has %s, so the figures use Latin spellings. Install a "
+                "font that has them (for Chinese on Debian or Ubuntu: apt install fonts-noto-cjk), "
+                "and write the report again.",
+                listed(lacking),
+            )
 
     def _files(self) -> Iterator[tuple[str, bytes]]:
         for unresolved, files in self._documents:

@@ -73,10 +73,7 @@ def docx(blocks: Sequence[Block], images: Mapping[str, bytes]) -> bytes:
             case Picture():
                 _add_figure(document, block, images[block.name])
             case Listing():
-                for index, part in enumerate(parts(block.shown())):
-                    _add_caption(document, block, "(Continued.)" if index else block.caption)
-                    _add_table(document, part)
-                document.add_paragraph(printable(block.note), "Table Note")
+                _add_listing(document, block)
     document.save(dated := BytesIO())
     with ZipFile(dated) as source, ZipFile(undated := BytesIO(), "w") as archive:
         for name in source.namelist():
@@ -128,6 +125,16 @@ def _add_figure(document: Document, picture: Picture, png: bytes) -> None:
     shape.width, shape.height = Emu(int(scale * shape.width)), Emu(int(scale * shape.height))
     shape._inline.docPr.set("descr", printable(picture.description))
     _add_caption(document, picture, f"{picture.caption} {picture.note}".strip())
+
+
+def _add_listing(document: Document, listing: Listing) -> None:
+    rows = listing.preview or listing.rows
+    for index, part in enumerate(parts(listing.shown(rows))):
+        _add_caption(document, listing, "(Continued.)" if index else listing.caption)
+        _add_table(document, part)
+    rest = f" All {len(listing.rows):,} rows are in tables/{listing.name}.csv."
+    note = listing.note + rest * (len(rows) < len(listing.rows))
+    document.add_paragraph(printable(note.strip()), "Table Note")
 
 
 def _add_table(document: Document, part: Tabular) -> None:

@@ -2,7 +2,6 @@
 
 import re
 import textwrap
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from io import BytesIO
 from typing import Any
@@ -12,9 +11,12 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from PIL import Image
 
+from bench.report.document.tables import display_width
 from bench.report.document.text import printable
+from bench.report.figures import fonts
 
 COLUMN = 3.5  # A journal's column, in inches.
 DPI = 200
@@ -63,8 +65,10 @@ def single(height: float, x: str = "", y: str = "") -> tuple[Figure, Axes]:
 
 def label(name: str, width: int = 32, lines: int = 2) -> str:
     """Wrap a user's name. One that is too long loses its middle."""
+    name = fonts.legible(printable(name))
+    width = max(width * len(name) // max(display_width(name), 1), 4)  # Chinese letters are wide.
     # A form feed lets a long word break after "_" or "(", and is then removed.
-    words = [re.sub("(?<=[_(])", "\f", w) if len(w) > width else w for w in printable(name).split()]
+    words = [re.sub("(?<=[_(])", "\f", w) if len(w) > width else w for w in name.split()]
     broken = textwrap.wrap(" ".join(words), width, replace_whitespace=False)
     wrapped = [line.replace("\f", "") for line in broken]
     if len(wrapped) > lines:
@@ -104,12 +108,20 @@ def with_warning(draw: Callable[[], Figure], warning: str) -> Figure:
     return figure
 
 
+def _use_fonts(figure: Figure) -> None:
+    texts = figure.findobj(Text)
+    families = fonts.families("".join(text.get_text() for text in texts))
+    for text in texts:
+        text.set_text(fonts.legible(text.get_text()))
+        text.set_fontfamily(families)
+
+
 def to_files(draw: Callable[[], Figure]) -> tuple[bytes, bytes]:
     """Draw a figure as PNG and as PDF, whatever the user's own matplotlib settings."""
     png, pdf = BytesIO(), BytesIO()
-    with matplotlib.style.context("default"), mpl.rc_context(_SETTINGS), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+    with matplotlib.style.context("default"), mpl.rc_context(_SETTINGS):
         figure = draw()
+        _use_fonts(figure)
         agg = FigureCanvasAgg(figure)
         pixels, size = agg.print_to_buffer()  # type: ignore[no-untyped-call]
         figure.set_layout_engine(None)  # It is laid out now, and that is the slow part.
