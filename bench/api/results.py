@@ -15,8 +15,11 @@ from duckdb import DuckDBPyConnection
 
 from bench.errors import BenchError
 from bench.report import verdict
+from bench.report.across import all_rows, designs
 from bench.report.board import boards_of
-from bench.report.picking import pick_name, pick_run
+from bench.report.document.prose import Item, passage
+from bench.report.leaderboards import leaderboards
+from bench.report.picking import pick_boards, pick_name, pick_run
 from bench.report.rows import fetch
 from bench.warehouse.file import DEFAULT_WAREHOUSE, read
 
@@ -123,6 +126,47 @@ class Run:
             views = [row.view_name for row in fetch(connection, _VIEWS_OF_RUNS)]
             view = pick_name("view", name, views).replace('"', '""')
             return _frame(connection, f'FROM "{view}" WHERE run_id = {run_id}')
+
+    @property
+    def across(self) -> pl.DataFrame:
+        """Return the configs by data sets, with mean ranks, as `bench leaderboard --across`."""
+        import polars as pl
+
+        with self.reading() as (connection, run_id):
+            rows = all_rows(designs(boards_of(connection, run_id), required=True))
+        return pl.DataFrame([vars(row) for row in rows], infer_schema_length=None)
+
+    def to_markdown(
+        self,
+        *,
+        across: bool = False,
+        top: int | None = None,
+        dataset: str | None = None,
+        validation: str | None = None,
+    ) -> str:
+        """Return the leaderboards, or the table of configs by data sets, as Markdown."""
+        return passage(self._tables(across, top, dataset, validation), "markdown")
+
+    def to_latex(
+        self,
+        *,
+        across: bool = False,
+        top: int | None = None,
+        dataset: str | None = None,
+        validation: str | None = None,
+    ) -> str:
+        """Return what `to_markdown` does as LaTeX, which needs the package booktabs."""
+        return passage(self._tables(across, top, dataset, validation), "latex")
+
+    def _tables(
+        self, across: bool, top: int | None, dataset: str | None, validation: str | None
+    ) -> list[Item]:
+        if top is not None and (not isinstance(top, int) or top < 1):
+            raise BenchError(f"top needs a whole number from 1 up, not {top!r}.")
+        with self.reading() as (connection, run_id):
+            boards = pick_boards(connection, run_id, dataset, validation)
+            skipped = [] if dataset else verdict.skipped_datasets(connection, run_id)
+            return [*leaderboards(boards, top, across=across, intervals=True), skipped]
 
     def report(
         self,

@@ -6,9 +6,9 @@ import textwrap
 from collections.abc import Iterable
 
 from bench.report.document import text
-from bench.report.document.tables import GAP, Tabular, column_widths, escaped, padded, render
-
-Item = Tabular | list[str]  # A table, or sentences that stand together.
+from bench.report.document.prose import Item as Item
+from bench.report.document.prose import passage
+from bench.report.document.tables import GAP, Tabular, column_widths, escaped, padded
 
 WIDEST_TEXT = 100
 NARROWEST_NAME = 12
@@ -17,19 +17,20 @@ MOST_WRAPPED_ROWS = 50  # rich takes 0.3 ms a row, which would slow a long listi
 
 def print_items(items: Iterable[Item], format: str) -> None:
     """Print tables and sentences in a format for people: table, markdown or latex."""
+    if format != "table":
+        sys.stdout.write(passage(items, format))
+        return
     width = shutil.get_terminal_size().columns
     parts = []
     for item in items:
         if isinstance(item, Tabular):
-            parts.append(_fitted(item, width) if format == "table" else render(item, format))
-        elif sentences := [_sentence(each, format, width) for each in item if each]:
-            parts.append(("\n" if format == "table" else "\n\n").join(sentences) + "\n")
+            parts.append(_fitted(item, width))
+        elif any(item):
+            parts.append("".join(f"{_sentence(each, width)}\n" for each in item if each))
     sys.stdout.write("\n".join(parts))
 
 
-def _sentence(sentence: str, format: str, width: int) -> str:
-    if format != "table":
-        return text.markdown(sentence) if format == "markdown" else text.latex(sentence)
+def _sentence(sentence: str, width: int) -> str:
     return textwrap.fill(
         text.printable(sentence),
         min(width, WIDEST_TEXT),

@@ -1,11 +1,14 @@
 """`bench leaderboard`: the ranking of a past run."""
 
+import shutil
 from argparse import ArgumentParser, Namespace
 
 from bench.cli import options
-from bench.cli.leaderboard import TOP, print_boards
-from bench.report import verdict
-from bench.report.document.tables import EXACT_FORMATS
+from bench.cli.leaderboard import TOP
+from bench.cli.prose import Item, print_items
+from bench.report import across, verdict
+from bench.report.document.tables import EXACT_FORMATS, Tabular, parts
+from bench.report.leaderboards import leaderboards
 from bench.report.picking import pick_boards, pick_run
 from bench.report.rows import tabular
 from bench.warehouse.file import read
@@ -21,6 +24,9 @@ def configure(parser: ArgumentParser) -> None:
         help=f"the best N configs, and the baseline (default: {TOP} as a table, else all)",
     )
     how_many.add_argument("--all", action="store_true", help="every config")
+    parser.add_argument(
+        "--across", action="store_true", help="one table of configs by data sets, with mean ranks"
+    )
     options.add_format(parser)
     options.add_warehouse(parser)
 
@@ -32,11 +38,22 @@ def execute(args: Namespace) -> int:
         boards = pick_boards(connection, run.run_id, args.dataset, args.validation)
         skipped = [] if args.dataset else verdict.skipped_datasets(connection, run.run_id)
         if args.format in EXACT_FORMATS:
-            rows = [row for board in boards for row in board.top(top)]
+            if args.across:
+                rows = across.all_rows(across.designs(boards, required=True), top)
+            else:
+                rows = [row for board in boards for row in board.top(top)]
             options.print_table(tabular(rows), args.format)
             for remark in skipped:
                 options.note(remark)
         else:
+            items = leaderboards(boards, top, across=args.across, intervals=args.format != "table")
+            if args.across and args.format == "table":
+                items = [part for item in items for part in _within_the_terminal(item)]
             options.note(f"Run {run.run_id} of {run.suite}")
-            print_boards(boards, top, skipped, args.format)
+            print_items([*items, skipped], args.format)
     return 0
+
+
+def _within_the_terminal(item: Item) -> list[Item]:
+    width = shutil.get_terminal_size().columns
+    return [*parts(item, width, wrap_numbers=False)] if isinstance(item, Tabular) else [item]

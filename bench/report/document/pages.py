@@ -21,6 +21,7 @@ from bench.report.document.blocks import (
     References,
 )
 from bench.report.document.tables import (
+    SMALL_LATEX,
     Indented,
     Strong,
     Tabular,
@@ -70,7 +71,7 @@ def latex(listing: Listing) -> str:
             caption = r"\addtocounter{table}{-1}\caption{(Continued.)}"
         note = f"\\par\\smallskip\\raggedright {text.latex(listing.note)}\n" * bool(listing.note)
         floats.append(
-            "\\begin{table}[htbp]\n\\centering\\footnotesize\\setlength{\\tabcolsep}{4pt}\n"
+            f"\\begin{{table}}[htbp]\n\\centering{SMALL_LATEX}\n"
             f"{caption}\n{render(page, 'latex')}{note}\\end{{table}}\n"
         )
     return "% Needs \\usepackage{booktabs}.\n" + "\\clearpage\n".join(floats)

@@ -15,6 +15,7 @@ from bench.report.document import text
 GAP = "  "
 PAGE_LINE = 104  # Characters across 16 cm of a page, in small type.
 NARROWEST_TEXT = 18
+SMALL_LATEX = r"\footnotesize\setlength{\tabcolsep}{4pt}"
 LATEX_EM = 0.5  # A digit's width.
 # These are read by programs, so they get unrounded numbers under the views' column names.
 EXACT_FORMATS = ("csv", "json")
@@ -119,7 +120,9 @@ def parts(table: Tabular, room: int = PAGE_LINE, wrap_numbers: bool = True) -> I
             groups.append(names.copy())
         groups[-1].append(index)
     for group in groups:
-        yield Tabular([table.columns[i] for i in group], [[r[i] for i in group] for r in table.rows])
+        yield Tabular(
+            [table.columns[i] for i in group], [[r[i] for i in group] for r in table.rows]
+        )
 
 
 def _wanted_widths(table: Tabular) -> list[tuple[int, int, int, int]]:
@@ -181,7 +184,7 @@ def _csv_cell(value: Any) -> Any:
 
 
 def _json_lines(table: Tabular) -> Iterator[str]:
-    keys = _distinct(table.columns)
+    keys = distinct(table.columns)
     held = "["
     for index, row in enumerate(table.rows):
         yield f"{held}," if index else held
@@ -189,7 +192,7 @@ def _json_lines(table: Tabular) -> Iterator[str]:
     yield from [held, "]"]
 
 
-def _distinct(names: Sequence[str]) -> list[str]:
+def distinct(names: Sequence[str]) -> list[str]:
     """Number repeated column names, of which a JSON object would keep only the last."""
     keys: list[str] = []
     for name in names:

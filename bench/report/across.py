@@ -1,0 +1,140 @@
+"""One validation design over several data sets: each config's scores, and its mean rank."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from bench.errors import BenchError
+from bench.report import standings, wording
+from bench.report.board import BASELINE, StoredBoard
+from bench.report.document.prose import Item
+from bench.report.document.tables import Numeral, distinct
+from bench.report.document.text import listed
+from bench.report.rows import Columns, Row, Rows, among, cell, displayed, fetch, grouped, values
+
+_OWN = ("validation", "metric", "config", "mean_rank", "critical_difference")
+_OF_A_DATA_SET = {"": "estimate", "_low": "ci_low", "_high": "ci_high"}
+
+
+@dataclass(frozen=True)
+class Across:
+    boards: Sequence[StoredBoard]
+    ranks: dict[str, list[Row]]  # Each factor's rows of `mean_ranks` and `friedman`, best first.
+    scores: dict[tuple[str, str], Row]  # The leaderboard's row of each config and data set.
+    leaks: set[str]  # The data sets that keep a feature which gives the outcome away.
+
+    @property
+    def ranked(self) -> list[Row]:
+        return self.ranks.get("config", [])
+
+    def rows(self, top: int | None = None, datasets: Sequence[str] = ()) -> list[Row]:
+        """Return a row for each config, best first, with three columns for each data set."""
+        first, ranked = self.boards[0], {row.name: row for row in self.ranked}
+        configs = dict.fromkeys([*ranked, *(config for config, _ in self.scores)])
+        head = [config for config in configs if config != BASELINE][:top]
+        places = [(d, end) for d in datasets or _names(self.boards) for end in _OF_A_DATA_SET]
+        names = distinct([*_OWN, *(dataset + end for dataset, end in places)])
+        rows = []
+        for config in head + [BASELINE] * (BASELINE in configs):
+            cells = [first.validation, first.metric, config]
+            cells += [getattr(ranked.get(config), name, None) for name in _OWN[3:]]
+            for dataset, end in places:
+                cells.append(getattr(self.scores.get((config, dataset)), _OF_A_DATA_SET[end], None))
+            rows.append(Row(**dict(zip(names, cells, strict=True))))
+        return rows
+
+    @property
+    def columns(self) -> Columns:
+        names = _names(self.boards)
+        cells = [cell("config"), cell("mean_rank", partial(wording.number, digits=2))]
+        cells += [partial(self._score, dataset) for dataset in names]
+        marked = [name + " (leaky)" * (name in self.leaks) for name in names]
+        return dict(zip(distinct(["Config", "Mean rank", *marked]), cells, strict=True))
+
+    def _score(self, dataset: str, row: Row) -> Numeral:
+        if (score := self.scores.get((row.config, dataset))) is None:
+            return wording.NO_VALUE
+        return Numeral(standings.estimate_cell(score) + standings.TIED * bool(score.tied_with_best))
+
+    @property
+    def title(self) -> str:
+        protocols = listed(list(dict.fromkeys(board.protocol for board in self.boards)))
+        return (
+            f"{wording.metric_heading(self.boards[0].metric)} (95% CI) on "
+            f"{len(self.boards)} data sets, by {protocols}."
+        )
+
+    @property
+    def note(self) -> str:
+        return (
+            f"{standings.TIED} marks each data set's best config and those that cannot be told "
+            "from it. Rank 1 is the best. The baseline has no mean rank, nor has a config that "
+            "lacks a score."
+        ) + " A leaky data set keeps a feature that may reveal the outcome." * bool(self.leaks)
+
+    @property
+    def finding(self) -> str:
+        if not (ranked := self.ranked):
+            return "There are no mean ranks: they need two configs with a score on every data set."
+        best = ranked[0]
+        leaders = [row.name for row in ranked if row.mean_rank == best.mean_rank]
+        behind = sum(row.mean_rank - best.mean_rank > best.critical_difference for row in ranked)
+        far = f"{behind:,} are" if behind > 1 else f"{'one' if behind else 'none'} is"
+        return (
+            f"Of {len(ranked):,} configs, {listed(leaders)} {'share' if leaders[1:] else 'has'} "
+            f"the best mean rank over {best.datasets} data sets, {best.mean_rank:.2f}. "
+            f"{friedman(ranked)} Nemenyi's critical difference is {best.critical_difference:.2f}, "
+            f"and {far} further than that behind the best."
+        )
+
+    def items(self, top: int | None) -> Iterator[Item]:
+        rows = self.rows(top)
+        yield [self.title]
+        yield displayed(rows, self.columns)
+        hidden = len(self.rows()) - len(rows)
+        yield [self.finding, self.note, f"Not shown: {hidden:,} more." * bool(hidden)]
+
+
+def friedman(ranks: Rows) -> str:
+    if (p := ranks[0].p_value) is None:
+        return "All tie on every data set."
+    verdict = "shows" if p < 0.05 else "does not show"
+    stated = wording.p_value(p).replace("<", "< ") if p < 0.001 else f"= {wording.p_value(p)}"
+    return f"Friedman's test {verdict} that they differ (p {stated})."
+
+
+def designs(boards: Sequence[StoredBoard], required: bool = False) -> list[Across]:
+    """Return the validation designs that two or more honest data sets share."""
+    found = []
+    for validation in dict.fromkeys(board.validation for board in boards):
+        shared = [b for b in boards if b.validation == validation and not b.leaky]
+        if len(shared) > 1:
+            connection, run_id = shared[0].connection, shared[0].run_id
+            where = f"WHERE run_id = {run_id} AND {among('validation', [validation])}"
+            ranks = fetch(
+                connection,
+                f"""SELECT factor, name, mean_rank, f.datasets, p_value, critical_difference
+                FROM mean_ranks JOIN friedman f USING (run_id, validation, factor)
+                {where} ORDER BY mean_rank, name""",
+            )
+            rows = fetch(connection, f"FROM leaderboard {where} AND NOT leaky")
+            scores = {(row.config, row.dataset): row for row in rows}
+            leaking = f"run_id = {run_id} AND kind = 'leak' AND {among('dataset', _names(shared))}"
+            leaks = values(fetch(connection, f"FROM findings WHERE {leaking}"), "dataset")
+            found.append(Across(shared, grouped(ranks, "factor"), scores, set(leaks)))
+    if required and not found:
+        raise BenchError(
+            "A table across data sets needs two or more under one validation design, and not "
+            f"leaky. Here there is {listed([board.name for board in boards]) or 'none'}."
+        )
+    return found
+
+
+def all_rows(found: Sequence[Across], top: int | None = None) -> list[Row]:
+    """Return the rows of several designs, with the same columns."""
+    datasets = _names([board for each in found for board in each.boards])
+    return [row for each in found for row in each.rows(top, datasets)]
+
+
+def _names(boards: Sequence[StoredBoard]) -> list[str]:
+    return list(dict.fromkeys(board.dataset for board in boards))

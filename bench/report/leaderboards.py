@@ -1,0 +1,76 @@
+"""Leaderboards with the sentences that explain them, for the terminal, Markdown and LaTeX."""
+
+from collections.abc import Iterator, Sequence
+
+from bench.errors import counted
+from bench.report import standings, verdict
+from bench.report.across import designs
+from bench.report.board import StoredBoard
+from bench.report.document.prose import Item
+from bench.report.document.tables import Tabular
+from bench.report.document.text import listed
+from bench.report.rows import Row, Rows, among, displayed, values
+
+MOST_CAUSES = 8
+
+
+def leaderboards(
+    boards: Sequence[StoredBoard], top: int | None, *, across: bool = False, intervals: bool = False
+) -> list[Item]:
+    """Return the `top` configs, or all for None, of each board or `across` the data sets.
+
+    Without `intervals`, for which a terminal has no room, only the suite's metric has one.
+    """
+    if across:
+        return [item for design in designs(boards, required=True) for item in design.items(top)]
+    return [item for board in boards for item in _items(board, top, intervals)]
+
+
+def _items(board: StoredBoard, top: int | None, intervals: bool) -> Iterator[Item]:
+    yield [board.title, verdict.leak_warning(board) if board.leaky else "", verdict.left_out(board)]
+    head = board.top(top)
+    if head:
+        yield _table(board, head, intervals)
+    notes = ["No config could be ranked."]
+    if winner := board.winner:
+        marked = any(row.tied_with_best for row in head)
+        notes = [
+            f"{standings.TIED} {verdict.ties(winner)}" if marked else "",
+            verdict.no_gain(winner),
+            verdict.correction(winner),
+            verdict.risks_off(board),
+            verdict.isotonic_ties(board),
+        ]
+    if hidden := len(board.leaderboard) - len(head):
+        notes.append(f'Not shown: {hidden:,} more. "bench leaderboard --all" lists them.')
+    yield notes
+    yield from _sites(board)
+    yield list(_unranked(board))
+
+
+def _table(board: StoredBoard, head: Rows, intervals: bool) -> Tabular:
+    columns = dict(standings.columns(board))
+    if intervals:
+        beside = [metric for metric in board.headline if metric != board.metric]
+        wanted = f"{among('metric', beside)} AND {among('config', values(head, 'config'))}"
+        scores = board.rows("scores", "config, metric, estimate, ci_low, ci_high", wanted)
+        wide = {row.config: vars(row) for row in standings.side_by_side(scores, "config")}
+        head = [Row(**vars(row) | wide.get(row.config, {})) for row in head]
+        columns |= {standings.short_heading(board, m): standings.limits_cell(m) for m in beside}
+    return displayed(head, columns, essential=5)
+
+
+def _sites(board: StoredBoard) -> Iterator[Item]:
+    if board.design.kind == "sites" and board.winner:
+        rows = standings.side_by_side(standings.site_scores(board, board.winner.config), "site")
+        yield [f"{board.winner.config} at each site, with a random-effects summary:"]
+        yield displayed(rows, standings.site_columns(board), essential=4)
+
+
+def _unranked(board: StoredBoard) -> Iterator[str]:
+    causes = verdict.unranked(board)
+    for cause in causes[:MOST_CAUSES]:
+        configs = f"{counted(len(cause.configs), 'config')} {cause.status}"
+        yield f"{configs}: {cause.reason.rstrip('.')} ({listed(cause.configs, 2)})."
+    if rest := causes[MOST_CAUSES:]:
+        yield f"The view configs has {counted(len(rest), 'more cause')}."
