@@ -31,6 +31,25 @@ def patients(rows=150, numbers=4, binaries=2, minority=0.25, signal=1.0, seed=0,
     return np.hstack([values, flags]), labels
 
 
+def followed(rows=200, competing=False, seed=0):
+    """Features, whole follow-up times and statuses. The first two features tell the hazard."""
+    random = np.random.default_rng(seed)
+    values = random.normal(size=(rows, 4)).round(4)
+    own, other = _hazards(values, competing)
+    times = np.array([random.integers(1, 25, rows), *random.exponential([1 / own, 1 / other])])
+    return values, np.ceil(times.min(axis=0)), times.argmin(axis=0)
+
+
+def true_risks(values, times, competing):
+    own, other = (each[:, None] for each in _hazards(values, competing))
+    return own / (own + other) * -np.expm1(-(own + other) * np.asarray(times))
+
+
+def _hazards(values, competing):
+    own = np.exp(values[:, 0] + 0.3 * values[:, 1]) / 12
+    return own, np.exp(0.5 * values[:, 2]) / (25 if competing else 1e9)
+
+
 def frame(values, labels, **columns):
     features = {f"x{k}": column for k, column in enumerate(values.T)}
     return pl.DataFrame({**features, **columns, "y": labels}).fill_nan(None)

@@ -8,6 +8,7 @@ from bench.arrays import Floats, Mask
 from bench.decide.inner import FoldFailed, OutOfFold
 from bench.metrics import CLIP
 from bench.metrics.logistic import expit, fit_logistic, logit
+from bench.outcomes.time_to_event import rising
 
 # The slope for predictions that inner rows do not support: nearly flat, but never reversed.
 LEAST_SLOPE = 1e-3
@@ -25,17 +26,18 @@ class Sigmoid:
         return expit(self.slope * logit(probabilities, self.limits) + self.intercept)
 
     @classmethod
-    def learn(cls, probabilities: Floats, positive: Mask) -> "Sigmoid":
+    def learn(cls, probabilities: Floats, positive: Mask, weights: Floats) -> "Sigmoid":
         # Platt's targets, which keep the fit finite when the classes are separated.
-        cases, others = positive.sum(), (~positive).sum()
+        cases, others = weights @ positive, weights @ ~positive
         targets = np.where(positive, (cases + 1) / (cases + 2), 1 / (others + 2))
         limits = _margin(probabilities), 1 - _margin(1 - probabilities)
         logits, ones = logit(probabilities, limits), np.ones((len(positive), 1))
         if np.ptp(logits) > 0:
-            slope, intercept = fit_logistic(np.column_stack([logits, ones]), targets)
+            slope, intercept = fit_logistic(np.column_stack([logits, ones]), targets, 0, weights)
             if slope >= LEAST_SLOPE:
                 return cls(float(slope), float(intercept), limits)
-        return cls(LEAST_SLOPE, float(fit_logistic(ones, targets, LEAST_SLOPE * logits)[0]), limits)
+        (intercept,) = fit_logistic(ones, targets, LEAST_SLOPE * logits, weights)
+        return cls(LEAST_SLOPE, float(intercept), limits)
 
 
 @dataclass(frozen=True)
@@ -47,37 +49,44 @@ class Isotonic:
         return np.asarray(np.interp(probabilities, self.scores, self.risks))
 
     @classmethod
-    def learn(cls, probabilities: Floats, positive: Mask) -> "Isotonic":
+    def learn(cls, probabilities: Floats, positive: Mask, weights: Floats) -> "Isotonic":
         from scipy.optimize import isotonic_regression
 
-        scores, tied, counts = np.unique(probabilities, return_inverse=True, return_counts=True)
-        fit = isotonic_regression(np.bincount(tied, positive) / counts, weights=counts)
+        scores, tied = np.unique_inverse(probabilities)
+        counts = np.bincount(tied, weights)
+        fit = isotonic_regression(np.bincount(tied, positive * weights) / counts, weights=counts)
         corners = np.union1d(fit.blocks[:-1], fit.blocks[1:] - 1)
         return cls(tuple(scores[corners].tolist()), tuple(fit.x[corners].clip(0, 1).tolist()))
 
 
 @dataclass(frozen=True)
 class Calibrator:
-    """One map, or one for each class against the rest, after which rows are rescaled."""
+    """One map, one for each time, or one for each class, after which rows are rescaled."""
 
     maps: tuple[Sigmoid | Isotonic, ...]
+    times: tuple[float, ...] = ()
 
     def __call__(self, probabilities: Floats) -> Floats:
         if len(self.maps) == 1:
             positive = self.maps[0](probabilities[:, 1])
             return np.column_stack([1 - positive, positive])
         each = np.column_stack([to(probabilities[:, k]) for k, to in enumerate(self.maps)])
+        if self.times:
+            return rising(np.where(np.isnan(probabilities), np.nan, each), self.times)
         each[~each.any(axis=1)] = 1.0
         return np.asarray(each / each.sum(axis=1, keepdims=True))
 
 
 def calibrate(method: str, inner: OutOfFold) -> Calibrator:
-    if not inner.outcome.varies:
-        raise FoldFailed("the inner rows hold only one class, so they cannot calibrate")
+    outcome, maps = inner.outcome, []
+    if not outcome.varies:
+        raise FoldFailed(f"the inner rows hold only {outcome.unvaried}, so they cannot calibrate")
     learn = Sigmoid.learn if method == "sigmoid" else Isotonic.learn
-    outcome = inner.outcome
-    classes = range(len(outcome.outputs))[outcome.free]
-    return Calibrator(tuple(learn(inner.outputs[:, k], outcome.y == k) for k in classes))
+    given, happened, weights = np.nan_to_num(inner.outputs), outcome.perfect == 1, outcome.known
+    for k in range(len(outcome.outputs))[slice(None) if outcome.times else outcome.free]:
+        rows = weights[:, k] > 0
+        maps.append(learn(given[rows, k], happened[rows, k], weights[rows, k]))
+    return Calibrator(tuple(maps), outcome.times)
 
 
 def _margin(distances: Floats) -> float:

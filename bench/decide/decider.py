@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from bench.decide.calibration import calibrate
+from bench.decide.conformal import margin
 from bench.decide.ensembles import Vote, best_members, vote_of
 from bench.decide.greedy import MOST_MEMBERS, Selection, select
 from bench.decide.inner import FoldFailed, InnerPredictions, OutOfFold, result_of
@@ -80,7 +81,8 @@ class Decider:
         if inner and config.threshold.is_learnt:
             threshold = choose_threshold(config.threshold, inner)
         pipelines = tuple(member.pipeline for member in members)
-        recipe = Recipe(part.outer.train, pipelines, join, calibrator, threshold)
+        width = margin(inner) if inner and config.has_margin else None
+        recipe = Recipe(part.outer.train, pipelines, join, calibrator, threshold, width)
         return Decision(members, final, recipe, inner)
 
     def inner(self, config: Config, part: Part) -> InnerPredictions:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -32,8 +33,14 @@ class Vote:
             members = [one_hot[default_predictions(member)] for member in members]
         if len(members) == 1:
             return members[0]
-        shares = np.average(members, axis=0, weights=self.weights)
-        return np.asarray(shares.round(12) if self.hard else shares.clip(0, 1))
+        shares = average(np.array(members), self.weights)
+        return shares.round(12) if self.hard else shares
+
+
+def average(members: Floats, weights: Any) -> Floats:
+    """Return the weighted mean, which rounding does not take past any member."""
+    mean = np.average(members, axis=0, weights=weights)
+    return np.asarray(mean.clip(members.min(axis=0), members.max(axis=0)))
 
 
 def best_members(pool: list[Tuning], combination: Combination, metric: str) -> list[Tuning]:

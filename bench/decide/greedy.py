@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from bench.arrays import Floats, Ints, digest
+from bench.decide.ensembles import average
 from bench.decide.inner import InnerPredictions
 from bench.decide.stacking import cross_fitting_folds
 from bench.decide.tuning import Tuning
@@ -45,10 +46,11 @@ def _cross_fit(
 ) -> tuple[Ints, Floats]:
     outcome = inner.inputs.outcome[inner.rows]
     each = np.stack([inner.out_of_fold(candidate.pipeline).outputs for candidate in candidates])
-    errors, outputs = (each - outcome.perfect)[..., outcome.free], np.empty_like(each[0])
+    errors = ((each - outcome.perfect) * np.sqrt(outcome.known))[..., outcome.free]
+    outputs = np.empty_like(each[0])
     for held_out in cross_fitting_folds(board, inner):
         counts = selection_counts(np.delete(errors, held_out, axis=1), most)
-        outputs[held_out] = np.average(each[:, held_out], axis=0, weights=counts).clip(0, 1)
+        outputs[held_out] = average(each[counts > 0][:, held_out], counts[counts > 0])
     return selection_counts(errors, most), outputs
 
 

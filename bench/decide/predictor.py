@@ -24,7 +24,8 @@ class Recipe:
     members: tuple[Pipeline, ...]
     join: Vote | Stack
     calibrator: Calibrator | None
-    threshold: float | None  # None with more than two classes.
+    threshold: float | None  # None unless there are two classes.
+    margin: float | None = None  # Half the width of a prediction interval.
 
     @property
     def key(self) -> str:

@@ -49,7 +49,8 @@ class FoldResult:
     failure: str | None = None
     train: Predictions | None = None
     validation: Predictions | None = None  # The validation part, or the inner folds together.
-    threshold: float | None = None  # None with more than two classes.
+    threshold: float | None = None  # None unless there are two classes.
+    margin: float | None = None  # Half the width of a prediction interval.
     members: tuple[MemberResult, ...] = ()
     # The seconds of "tune", "prepare", "fit" and "predict", as measured when they were computed.
     timings: dict[str, float] = field(default_factory=dict)

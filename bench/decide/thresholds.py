@@ -19,16 +19,16 @@ def call(probabilities: Floats, threshold: float | None) -> Ints:
 def choose_threshold(threshold: Threshold, inner: OutOfFold) -> float:
     """Return the best cut halfway between two inner probabilities, and the lowest of a tie."""
     risks, positive = inner.outputs[:, 1], inner.outcome.y == 1
-    cases, others = np.sort(risks[positive]), np.sort(risks[~positive])
-    if not len(cases) or not len(others):
+    if not inner.outcome.varies:
         raise FoldFailed("the inner rows hold only one class, so they cannot set a threshold")
-    seen = np.unique(risks)
+    seen, tied = np.unique_inverse(risks)
     below_all = seen[0] / 2 if seen[0] / 2 > 0 else -_ROUNDING
     cuts = np.concatenate([[below_all], (seen + np.append(seen[1:], 1.0)) / 2])
-    missed = np.searchsorted(cases, cuts, side="right")
-    cleared = np.searchsorted(others, cuts, side="right")
-    found, alarms = len(cases) - missed, len(others) - cleared
-    sensitivity, specificity = found / len(cases), cleared / len(others)
+    each = (np.bincount(tied, inner.outcome.shares * own) for own in (positive, ~positive))
+    passed = np.searchsorted(seen, cuts, side="right")
+    missed, cleared = (np.append(0, weights.cumsum())[passed] for weights in each)
+    found, alarms = missed[-1] - missed, cleared[-1] - cleared
+    sensitivity, specificity = found / missed[-1], cleared / cleared[-1]
     required = threshold.value - _ROUNDING
     merits = {
         "accuracy": (found + cleared) / len(risks),

@@ -64,7 +64,8 @@ def _choose(inner: InnerPredictions, member: Member, metric: Metric) -> dict[str
     ]
     if not samples:
         raise FoldFailed(
-            f"no inner part holds two classes, so {metric.name} cannot guide a decision. "
+            f"each inner part holds only {inner.inputs.outcome.unvaried}, so {metric.name} "
+            "cannot guide a decision. "
             "Choose another metric, or set inner_folds"
         )
     means = np.nan_to_num(np.hstack([metric.score(each) for each in samples])).mean(axis=1)

@@ -17,7 +17,7 @@ from bench.plan.parts import TEST, TRAIN, RowSet, Split
 from bench.steps.inputs import Inputs
 from bench.steps.preparation import Prepared, apply_step, transform
 from bench.steps.setting import Pipeline, Setting
-from bench.steps.training import Averaged, Trained, mean, train
+from bench.steps.training import Averaged, Trained, mean, train, train_sizes
 
 _QUICK_SECONDS = 0.005
 
@@ -61,9 +61,10 @@ class Training:
         results: list[FitResult | Failure] = []
         with step_context(largest, inputs.seed):
             started = perf_counter()
-            trained = train(stage.state, largest, inputs.seed)
+            sizes = [model.size for model in models if model.size]
+            each = train_sizes(stage.state, largest, sizes, inputs.seed)
             rate = (perf_counter() - started) / (largest.size or 1)
-            for model, smaller in zip(models, trained.smaller(models, stage.state), strict=True):
+            for model, smaller in zip(models, each, strict=True):
                 try:
                     results.append(self._result(inputs, stage, smaller, model, rate))
                 except ValueError as error:  # More neighbours than rows fail that size alone.

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.arrays import Floats, Ints
-from bench.metrics import METRICS
 from bench.outcomes import Outcome
 
 DRAWS = 200
@@ -36,7 +35,7 @@ class ReferenceScore:
     def drop(self, outputs: Floats, predicted: Ints, features: Floats) -> Drop:
         """Return the mean drop over several sets of predictions, made without `features`."""
         without = self._scores(outputs, predicted).mean(axis=0)
-        moves = (METRICS[self.metric].sign * (self._intact - without)).round(12) + 0.0
+        moves = (self.outcome.metrics[self.metric].sign * (self._intact - without)).round(12) + 0.0
         effects = (self.outputs - outputs)[..., self.outcome.free].mean(axis=0).round(12)
         direction = np.nan
         if features.shape[1] == effects.shape[1] == 1:  # Several of either share no direction.
@@ -58,7 +57,7 @@ class ReferenceScore:
 
     def _scores(self, outputs: Floats, predicted: Ints) -> Floats:
         sample = self.outcome.sample(outputs, predicted, weightings=self._weights)
-        return METRICS[self.metric].score(sample)
+        return self.outcome.metrics[self.metric].score(sample)
 
 
 def _correlation(feature: Floats, effect: Floats) -> float:

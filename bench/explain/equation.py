@@ -11,7 +11,7 @@ from bench.arrays import Floats
 from bench.decide.predictor import Recipe
 from bench.engine.fitting import step_context
 from bench.errors import UnusableFit
-from bench.metrics.logistic import expit, logit
+from bench.outcomes.outcome import IDENTITY
 from bench.privacy import FEWEST_PATIENTS
 from bench.steps.imputers import Median
 from bench.steps.inputs import Inputs
@@ -24,6 +24,7 @@ MOST_COLUMNS = 1000
 MOST_PROFILED = 50
 _POINTS = 50  # On a spline's curve.
 _STEP = 0.01  # In standard deviations: so small that no risk comes to round to 0 or 1.
+_NONLINEAR = "a step or the calibration makes it non-linear"
 
 Row = dict[str, Any]
 
@@ -34,6 +35,7 @@ class Estimates(NamedTuple):
     coefficients: Floats
     covariances: Floats | None
     df: int  # Without missing values.
+    uses_t: bool = False  # Whether the df apply even then.
 
     def of(self, contrasts: Floats) -> Iterator[Row]:
         """Yield each contrast's estimate and 95% limits, pooled by Rubin's rules."""
@@ -42,16 +44,18 @@ class Estimates(NamedTuple):
         quantiles = np.full(len(contrasts), NormalDist().inv_cdf(0.975))
         if self.covariances is not None:
             variances = (contrasts @ self.covariances.mean(axis=0) * contrasts).sum(axis=1)
-            if (count := len(each)) > 1:
+            if (count := len(each)) > 1 or self.uses_t:
                 from scipy.special import stdtrit
 
+                quantiles = stdtrit(np.full(len(contrasts), self.df), 0.975)
+            if count > 1:
                 between = (1 + 1 / count) * each.var(axis=0, ddof=1)
                 variances = variances + between
                 lost = between / np.maximum(variances, np.finfo(float).tiny)
                 observed = (self.df + 1) / (self.df + 3) * self.df * (1 - lost)
                 df = 1 / (lost**2 / (count - 1) + 1 / observed)  # Barnard and Rubin's.
                 quantiles = stdtrit(df, 0.975)
-            errors = np.sqrt(variances)
+            errors = np.sqrt(np.where(variances > 0, variances, np.nan))
         for mean, error, t in zip(each.mean(axis=0), errors, quantiles, strict=True):
             known = not np.isnan(error)
             limits = {"standard_error": error, "low": mean - t * error, "high": mean + t * error}
@@ -72,32 +76,44 @@ class Estimation:
         with step_context(step, seed):
             copies = (replace(raw, imputation=k) for k in range(step.imputations))
             states = [apply_step(copy, step, seed) for copy in copies]
-        obstacle = self._obstacle(raw)
-        each, models, lasts = zip(*(self._fit(state, seed) for state in states), strict=True)
+        each, trained, lasts = zip(*(self._fit(state, seed) for state in states), strict=True)
+        link = "log_hazard" if hasattr(trained[0], "log_hazard") else raw.outcome.link.name
+        obstacle, encode = self._obstacle(), raw.outcome.readout().encode
+        models = [model.parts[0].model if hasattr(model, "parts") else model for model in trained]
+        is_plain = raw.groups is None and raw.row_weights is None
         covariances, errors, limits = None, None, None
         if not obstacle:
             fits = zip(models, lasts, strict=True)
-            covariances = np.array([m.covariance(s.rows, s.y, s.groups) for m, s in fits])
-            errors = "information" if raw.groups is None else "sandwich"
+            covariances = np.array(
+                [m.covariance(s.rows, encode(s.y), s.groups, s.row_weights) for m, s in fits]
+            )
+            errors = "information" if is_plain else "sandwich"
         profiles = errors == "information" and len(each) == 1 and len(each[0]) <= MOST_PROFILED
         if profiles and hasattr(models[0], "profile_limits"):
             errors, limits = "profile", models[0].profile_limits(lasts[0].rows, lasts[0].y)
         df = len(raw.y) - len(each[0]) if raw.groups is None else len(np.unique(raw.groups)) - 1
-        estimates = Estimates(np.array(each), covariances, df)
+        tests = []
+        if errors == "information" and hasattr(models[0], "hazard_tests"):
+            found = models[0].hazard_tests(lasts[0].rows, encode(lasts[0].y), lasts[0].terms)
+            tests = [dict(zip(("term", "chi2", "df"), test, strict=True)) for test in found]
+        estimates = Estimates(
+            np.array(each), covariances, df, hasattr(models[0], "estimates_spread")
+        )
         summary = {"errors": errors, "no_errors_after": obstacle, "imputations": len(states)}
         terms, encoder = list(_terms(raw, states[0], estimates)), states[0].transforms[-1]
         for term, (low, high) in zip(terms, () if limits is None else limits, strict=False):
             term.update(low=low, high=high)
         return [
             {
-                "_equations": [summary],
+                "_equations": [summary | {"link": link}],
+                "_hazard_tests": tests,
                 "_coefficients": terms,
                 "_equation_variables": list(_variables(raw, states[0])),
                 "_spline_effects": list(_curves(raw, encoder, estimates)),
             }
         ]
 
-    def _obstacle(self, raw: Prepared) -> str | None:
+    def _obstacle(self) -> str | None:
         """Return what makes the usual standard errors wrong, if anything does."""
         (pipeline,) = self.recipe.members
         axes = {step.axis for step in pipeline.steps}
@@ -107,7 +123,7 @@ class Estimation:
             "resampling": "resampler" in axes,
             "selection": "selector" in axes,
             "recalibration": self.recipe.calibrator,
-            "weighting": raw.row_weights is not None,
+            "weighting for censoring": pipeline.model.entry.adapter == "statuses",
         }
         return next((cause for cause, applies in causes.items() if applies), None)
 
@@ -122,16 +138,25 @@ class Estimation:
         with step_context(pipeline.model, seed):
             trained = train(state, pipeline.model, seed)
 
-        def risks(rows: Floats) -> Floats:
-            later = state.transforms[len(encoded.transforms) :]
-            return self.recipe.finish(trained.outputs(transform(later, rows.copy())))[0][:, 1]
+        # With competing events the risk is not linear on any scale, but the hazard is.
+        log_hazard = getattr(trained.model, "log_hazard", None)
+        link = IDENTITY if log_hazard else state.outcome.link
+        if log_hazard and self.recipe.calibrator:
+            raise UnusableFit(_NONLINEAR)
+
+        def given(rows: Floats) -> Floats:
+            rows = transform(state.transforms[len(encoded.transforms) :], rows.copy())
+            if log_hazard:
+                return np.asarray(log_hazard(rows))
+            return self.recipe.finish(trained.outputs(rows))[0][:, state.outcome.free.start]
 
         centre, steps = rows.mean(axis=0), _STEP * np.where(np.ptp(rows, 0), rows.std(axis=0), 1)
-        first, *moved = logit(risks(np.vstack([centre, centre + np.diag(steps)])))
+        first, *moved = link.of(given(np.vstack([centre, centre + np.diag(steps)])))
         slopes = np.where(np.abs(rises := moved - first) > 1e-13, rises / steps, 0)
-        found = np.append(first - slopes @ centre, slopes)
-        if not np.allclose(expit(with_intercept(rows) @ found), risks(rows), rtol=0, atol=1e-7):
-            raise UnusableFit("a step or the calibration makes its log odds non-linear")
+        found, wanted = np.append(first - slopes @ centre, slopes), given(rows)
+        slack = 1e-7 * max(1, np.abs(wanted).max())
+        if not np.allclose(link.inverse(with_intercept(rows) @ found), wanted, rtol=0, atol=slack):
+            raise UnusableFit(_NONLINEAR)
         return found, trained.model, state
 
 

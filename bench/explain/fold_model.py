@@ -35,10 +35,10 @@ class FoldModel:
             # All test rows at once, as they were stored: a row's neighbours can break a tie.
             _last[key] = predictor, predictor.predict(inputs.values[test])
         predictor, given = _last[key]
-        gap = np.abs(given[np.searchsorted(test, self.rows)] - self.stored).max()
+        gap = np.nanmax(np.abs(given[np.searchsorted(test, self.rows)] - self.stored))
         if gap > TOLERANCE:
             raise UnusableFit(
-                f"a refit gives probabilities up to {gap:.2g} away from the stored ones. "
+                f"a refit gives predictions up to {gap:.2g} away from the stored ones. "
                 "Make the model repeatable, as with a random_state parameter"
             )
         return predictor

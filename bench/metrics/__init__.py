@@ -3,22 +3,28 @@
 They equal scikit-learn's wherever those are defined, and an undefined value is NaN.
 """
 
-from bench.metrics import calibration, counts, ranks, risks
-from bench.metrics.metric import BINARY, MULTICLASS, Metric
+from bench.metrics import calibration, concordance, counts, horizons, ranks, residuals, risks
+from bench.metrics.metric import BINARY, CONTINUOUS, LATER, MULTICLASS, TIME_TO_EVENT, Metric
 from bench.metrics.sample import CLIP, Sample, default_predictions
 
-__all__ = ["BINARY", "CLIP", "MULTICLASS", "Metric", "Sample", "default_predictions"]
+__all__ = [
+    "BINARY", "CLIP", "CONTINUOUS", "LATER", "MULTICLASS", "TIME_TO_EVENT", "Metric", "Sample",
+    "default_predictions",
+]  # fmt: skip
 
-ALL = (*ranks.METRICS, *counts.METRICS, *risks.METRICS, *calibration.METRICS)
-# What a suite can name. Records of one name differ only in range and in being a proportion.
-METRICS = {metric.name: metric for metric in ALL if metric.shown != "nowhere"}
+_OF_CLASSES = (*ranks.METRICS, *counts.METRICS, *risks.METRICS, *calibration.METRICS)
+ALL = (*_OF_CLASSES, *concordance.METRICS, *horizons.METRICS, *residuals.METRICS)
+# What a suite can name. Records of one name share their title and direction.
+METRICS = {metric.name: metric for metric in (*ALL, *_OF_CLASSES) if metric.shown != "nowhere"}
 # What a leaderboard shows beside the suite's metric, the most wanted first.
 HEADLINE = {
     BINARY: ("sensitivity", "specificity", "roc_auc", "accuracy", "f1", "brier"),
     MULTICLASS: ("roc_auc", "accuracy", "balanced_accuracy", "mcc", "log_loss"),
+    TIME_TO_EVENT: ("harrell_c", "roc_auc", "brier", "oe_ratio", "uno_c", "integrated_brier"),
+    CONTINUOUS: ("rmse", "r2", "mae", "calibration_slope"),
 }
 # What a bootstrap corrects for optimism, besides the suite's metric.
-CORRECTED = ("roc_auc", "brier", "scaled_brier", "calibration_slope")
+CORRECTED = ("roc_auc", "brier", "scaled_brier", "calibration_slope", "harrell_c", "rmse", "r2")
 
 
 def metrics_of(outcome: str) -> dict[str, Metric]:

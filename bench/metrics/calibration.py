@@ -62,13 +62,12 @@ def _recalibrations(sample: Sample) -> Floats:
     """
     [(risks, positive)] = sample.one_against_rest()
     found = np.full((2, len(risks), sample.weights.shape[1]), np.nan)
-    firsts = np.zeros(len(positive), int) if sample.parts is None else sample.parts
-    firsts = np.searchsorted(firsts, firsts)
     some = slice(None, None, 1 + len(positive) // _ROWS_TO_START)
-    for candidate, x in enumerate(logit(risks)):
+    varies = sample.varies(logits := logit(risks))
+    for candidate, x in enumerate(logits):
         cases, others = x[positive], x[~positive]
         overlap = cases.max(initial=-np.inf) > others.min(initial=np.inf)
-        if overlap and others.max() > cases.min() and (x != x[firsts]).any():
+        if overlap and others.max() > cases.min() and varies[candidate]:
             columns, y = np.column_stack([x, np.ones(len(x))]), positive.astype(float)
             for w, weights in enumerate(sample.weights.T):
                 start = np.array([1.0, 0.0]) if np.abs(x).max() < 10 else None
@@ -81,11 +80,11 @@ def _recalibrations(sample: Sample) -> Floats:
 def _slope_influence(sample: Sample) -> Floats:
     [(risks, positive)] = sample.one_against_rest()
     x, (slope, intercept) = logit(risks), sample.kept(_recalibrations)
-    fitted = expit(slope * x + intercept)
-    variance = fitted * (1 - fitted)
+    fitted, weights = expit(slope * x + intercept), sample.weights[:, 0]
+    variance = weights * fitted * (1 - fitted)
     x -= (variance * x).sum(axis=1, keepdims=True) / variance.sum(axis=1, keepdims=True)
     information = (variance * x * x).sum(axis=1, keepdims=True)
-    return np.asarray((positive - fitted) * x / np.maximum(information, CLIP))
+    return np.asarray(weights * (positive - fitted) * x / np.maximum(information, CLIP))
 
 
 METRICS = (

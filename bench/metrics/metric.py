@@ -11,6 +11,8 @@ from bench.metrics.sample import Sample
 
 # The kinds of outcome that a metric can suit.
 BINARY, MULTICLASS = "binary", "multiclass"
+TIME_TO_EVENT, CONTINUOUS = "time_to_event", "continuous"
+LATER = "@"  # In a name, it stands before any horizon but the first, as in "roc_auc@365".
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,9 @@ class Metric:
     tolerated: tuple[float, float] | None = None  # Beyond these values, a winner's risks are off.
     # Leave it empty, unless tuning must break ties exactly as this sklearn.metrics function does.
     sklearn: str = ""
+    # For a metric of the risk by some time: the output with that time, or -1 for the latest.
+    output: int | None = None
+    horizon: float | None = None  # That time, once the outcome is known.
 
     @property
     def sign(self) -> int:

@@ -46,16 +46,15 @@ def _roc_auc(scores: Floats, positive: Mask, weights: Floats) -> Floats:
     return np.asarray((pairs - np.einsum("cpw,pw->cw", above, ours)) / pairs)
 
 
-def _auc_influence(sample: Sample) -> Floats:
+def auc_influence(sample: Sample) -> Floats:
     """Return DeLong's placements, centred and divided by the size of the row's class."""
-    influence = np.zeros(sample.outputs.shape[:2])
+    influence, weights = np.zeros(sample.outputs.shape[:2]), sample.weights[:, :1]
     each = [pair for pair in sample.one_against_rest() if 0 < pair[1].mean() < 1]
     for scores, positive in each:
         for ours, sign in ((positive, -1), (~positive, 1)):
-            size, others = ours.sum(), np.full(((~ours).sum(), 1), 1 / (~ours).sum())
+            own, others = (weights[rows] / weights[rows].sum() for rows in (ours, ~ours))
             placed = weight_above(sign * scores[:, ~ours], others, sign * scores[:, ours], 0.5)
-            centred = placed[..., 0] - placed.mean(axis=1)
-            influence[:, ours] += centred / size
+            influence[:, ours] += (placed[..., 0] - placed[..., 0] @ own) * own[:, 0]
     return influence / len(each)
 
 
@@ -100,7 +99,7 @@ def _matched_specificity(sample: Sample) -> Floats:
 METRICS = (
     Metric(
         "roc_auc", "AUC", partial(_over_classes, _roc_auc), "ranks", floor=3,
-        influence=_auc_influence, influence_method="delong", sklearn="roc_auc_score",
+        influence=auc_influence, influence_method="delong", sklearn="roc_auc_score",
     ),
     Metric(
         "average_precision", "average precision", partial(_over_classes, _average_precision),

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bench.arrays import Floats, Ints, Mask
+from bench.metrics.censoring import Censoring
 
 T = TypeVar("T")
 
@@ -17,18 +19,27 @@ CLIP = float(np.finfo(np.float64).eps)
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    actual: Ints  # Each row's outcome: for classes, a position among them.
+    actual: NDArray[Any]  # Each row's outcome, as `Outcome.y` has it.
     outputs: Floats  # Candidates by rows by outputs: for classes, their probabilities.
     calls: Ints | None = None  # Candidates by rows. The default threshold applies without them.
     weightings: Floats | None = None  # Rows by weightings, such as bootstrap draws.
     uncalled: float = np.nan  # The precision of a class that no row was called.
     sensitivity: float = 0.9  # At which specificities are matched.
     parts: Ints | None = None  # In a pool, the number of the sample that each row is from.
+    row_weights: Floats | None = None  # Sampling weights, which multiply every weighting.
+    times: tuple[float, ...] = ()  # Of the outputs, where they are risks by some times.
 
     @cached_property
     def weights(self) -> Floats:
         """Return rows by weightings. By default there is one, with every row at 1."""
-        return np.ones((len(self.actual), 1)) if self.weightings is None else self.weightings
+        weights = np.ones((len(self.actual), 1)) if self.weightings is None else self.weightings
+        if self.row_weights is None or not len(weights):
+            return weights
+        return np.asarray(weights * (self.row_weights / self.row_weights.mean())[:, None])
+
+    @cached_property
+    def censoring(self) -> Censoring:
+        return Censoring(self.actual, self.weights)
 
     @cached_property
     def predicted(self) -> Ints:
@@ -43,19 +54,21 @@ class Sample:
     def take(self, rows: Mask, weightings: Floats, candidates: slice) -> "Sample":
         """Return some candidates on some rows, under these weightings."""
         outputs, calls = self.outputs[candidates, rows], self.predicted[candidates, rows]
-        parts = None if self.parts is None else self.parts[rows]
+        parts, own = (None if x is None else x[rows] for x in (self.parts, self.row_weights))
         taken = replace(self, actual=self.actual[rows], outputs=outputs, calls=calls, parts=parts)
-        return replace(taken, weightings=weightings)
+        return replace(taken, weightings=weightings, row_weights=own)
 
     @staticmethod
     def pool(samples: Sequence["Sample"]) -> "Sample":
-        """Join the rows of several unweighted samples."""
+        """Join the rows of several samples that have no weightings."""
+        weights = [each.row_weights for each in samples if each.row_weights is not None]
         return replace(
             samples[0],
             actual=np.concatenate([each.actual for each in samples]),
             outputs=np.concatenate([each.outputs for each in samples], axis=1),
             calls=np.hstack([each.predicted for each in samples]),
             parts=np.repeat(np.arange(len(samples)), [len(each.actual) for each in samples]),
+            row_weights=np.concatenate(weights) if weights else None,
         )
 
     def kept(self, compute: Callable[["Sample"], T]) -> T:
@@ -68,6 +81,16 @@ class Sample:
     def mean(self, values: Floats | Mask) -> Floats:
         """Return the weighted mean of candidates by rows, as candidates by weightings."""
         return np.asarray(values @ self.weights / self.weights.sum(axis=0))
+
+    def mean_influence(self, values: Floats | Mask) -> Floats:
+        """Return each row's influence on that mean, under the first weighting."""
+        weights = self.weights[:, 0]
+        return np.asarray((values - self.mean(values)[:, :1]) * weights / weights.sum())
+
+    def varies(self, values: Floats) -> Mask:
+        """Return for each candidate whether its values differ within any part of a pool."""
+        parts = np.zeros(len(self.actual), int) if self.parts is None else self.parts
+        return np.asarray((values != values[:, np.searchsorted(parts, parts)]).any(axis=1))
 
     def one_against_rest(self) -> list[tuple[Floats, Mask]]:
         """Return each class's outputs and rows. Of two classes, only the positive one's."""

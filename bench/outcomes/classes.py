@@ -19,7 +19,7 @@ _SUM_TOLERANCE = 1e-4
 class Classes(Outcome):
     """`y` holds positions in `outputs`. Of two classes, the positive one is second."""
 
-    baseline = "baseline"
+    task, regression, unvaried = "classification", "logistic", "one class"
 
     @property
     def kind(self) -> str:
@@ -41,11 +41,10 @@ class Classes(Outcome):
         return np.asarray(np.eye(len(self.outputs))[self.y])
 
     def refuses(self, axis: str) -> str:
-        return "two classes" if axis in ("threshold", "equation") and self.kind != BINARY else ""
+        needs_two = axis in ("threshold", "risk", "equation")
+        return "two classes" if needs_two and self.kind != BINARY else ""
 
-    def readout(self) -> "Probabilities":
-        if not self.varies:
-            raise UnusableFit("the training rows that reached the model hold only one class")
+    def _readout(self) -> "Probabilities":
         return Probabilities(np.unique(self.y), len(self.outputs))
 
     def sample_size(self, parameters: int, auc: float | None) -> SampleSize:
@@ -59,7 +58,8 @@ class Classes(Outcome):
 
     def dataset_columns(self) -> dict[str, Any]:
         positive = self.outputs[1] if self.kind == BINARY else None
-        return {"classes": list(self.outputs), "class_counts": self._counts, "positive": positive}
+        own = {"classes": list(self.outputs), "class_counts": self._counts, "positive": positive}
+        return super().dataset_columns() | own
 
     def row_columns(
         self, outputs: Floats | None = None, calls: Ints | None = None

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from bench.arrays import Floats, digest
 from bench.fingerprint import fingerprint
 from bench.memo import Memo, RemoteCall
-from bench.steps.catalogue import MODELS
+from bench.steps.catalogue import CATALOGUE
 from bench.steps.portfolios import portfolio
 from bench.suite.steps import Range, Step
 
@@ -24,7 +24,7 @@ class TableSize(NamedTuple):
 
     rows: int
     features: int
-    outputs: int
+    task: str
 
 
 def grid(values: Mapping[str, Any]) -> list[Candidate]:
@@ -59,7 +59,7 @@ def searched(step: Step, seed: int, memo: Memo) -> list[Candidate]:
 
 def automatic(model: str, pinned: Iterable[str], size: TableSize) -> list[Candidate]:
     """Return a model's portfolio without the pinned parameters. Equal candidates become one."""
-    pinned, sizes = set(pinned), MODELS[model].sizes
+    pinned, sizes = set(pinned), CATALOGUE["model"][model].sizes
     if sizes and pinned & {*sizes.names}:
         pinned |= {*sizes.names}
     each = ({k: v for k, v in one.items() if k not in pinned} for one in portfolio(model, *size))

@@ -16,7 +16,7 @@ from bench.plan.predictors import predictors_of
 from bench.steps.catalogue import CATALOGUE
 from bench.steps.code import Fingerprinter
 from bench.steps.inspection import Traits, inspect_step
-from bench.steps.setting import Setting
+from bench.steps.setting import DEFAULT_TASK, Setting
 from bench.steps.user_modules import UserModules
 from bench.suite.schema import SECTIONS, Suite
 from bench.suite.steps import AUTO, Model, Step
@@ -50,7 +50,8 @@ class Resolver:
     memo: Memo
     code: Fingerprinter
     traits: dict[str, Traits] = field(default_factory=dict)
-    size: TableSize | None = None  # Unknown while the suite is checked, before any data are read.
+    size: TableSize | None = None  # Unknown if every data set is absent.
+    task: str = DEFAULT_TASK
     _choices: dict[tuple[str, str], list[Choice]] = field(default_factory=dict, init=False)
 
     @property
@@ -97,14 +98,18 @@ class Resolver:
             candidates = automatic(use, [*step.params, *step.sweep], self.size)
         tried = tuple(map(_typed, candidates))
         model = step if isinstance(step, Model) else Model()
-        entry = Setting(axis, use).entry
+        task = self.task if axis == "model" else DEFAULT_TASK
+        named = dict.fromkeys(
+            [*step.params, *step.sweep, *tried[0], *["alpha"] * (step.tune == AUTO)]
+        )
+        entry = Setting(axis, use, {} if model.formula else named, task=task).entry
         predictors = predictors_of(self.suite, key, name, model, entry)
         scale = {"scale": model.scale or "risk"} if entry.is_score else {}
         choices = []
         for swept in map(_typed, grid(step.sweep)):
             fixed = {**_typed(step.params), **swept}
             settings = tuple(
-                Setting.of(axis, use, fixed | tuned | scale, self.code, self.memo, predictors)
+                Setting.of(axis, use, fixed | tuned | scale, self.code, self.memo, predictors, task)
                 for tuned in tried
             )
             for setting in settings:

@@ -18,6 +18,7 @@ from bench.suite.schema import Design
 
 INNER_FOLDS = 5
 _FEWEST_PARTS_SHARED = 3
+_OTHER_HORIZON = "Choose another horizon, or another design."
 _COLUMN_OF_KIND = {"sites": "site", "temporal": "time", "external": "external"}
 
 
@@ -33,8 +34,12 @@ def parts_of(board: Board) -> list[Part]:
     for part in parts:
         if part.train_size and not table.outcome[part.outer.train.rows].varies:
             where = f'"{part.name}"' if part.name else "the test rows"
-            message = f"without {where}, only one class is left to train on."
+            message = f"without {where}, only {table.outcome.unvaried} is left to train on."
             raise _error(board, f"{message} Choose another design.")
+        if part.train_size and (fault := table.outcome[part.outer.train.rows].test_fault):
+            raise _error(board, f"in the training rows of one part, {fault}. {_OTHER_HORIZON}")
+    if all(faults := [table.outcome[part.rows].test_fault for part in parts]):
+        raise _error(board, f'in the test rows of "{kind}", {faults[0]}. {_OTHER_HORIZON}')
     return parts
 
 

@@ -8,6 +8,7 @@ from math import prod
 from typing import Any
 
 from bench.errors import suggest
+from bench.outcomes import Outcome
 from bench.plan.choices import THRESHOLDS, Choice, Resolver
 from bench.plan.configs import BASELINE, Combination, Config, Member, Threshold
 from bench.steps.setting import Pipeline
@@ -50,6 +51,7 @@ class ConfigBuilder:
     """Builds a suite's configs, so that those with equal members share them."""
 
     resolver: Resolver
+    outcome: type[Outcome]
     _members: dict[tuple[Choice, ...], Member] = field(default_factory=dict)
     _candidates: int = 0
 
@@ -58,7 +60,7 @@ class ConfigBuilder:
         return self.resolver.suite
 
     def configs(self) -> list[Config]:
-        """Return every config but the baseline, which depends on the outcome."""
+        """Return every config but the baseline."""
         matrix, resolver = self.suite.matrix, self.resolver
         self._check_unused_sections()
         steps = [self._axis(axis) for axis in _PREPARING]
@@ -145,7 +147,7 @@ class ConfigBuilder:
             on_top, *more = (
                 models([ensemble.final], f"{key}.final")
                 if ensemble.final
-                else [self.resolver.built_in("model", "logistic")]
+                else [self.resolver.built_in("model", self.outcome.regression)]
             )
             if on_top.settings[0].predictors.names:
                 message = "sees the members' predictions, so it can name no column. Choose another."
@@ -160,8 +162,8 @@ class ConfigBuilder:
         )
         return _Model(name, pool, combination, title)
 
-    def baseline(self, entry: str) -> Config:
-        model = self.resolver.built_in("model", entry)
+    def baseline(self) -> Config:
+        model = self.resolver.built_in("model", BASELINE)
         member = self._member((self.resolver.built_in("imputer", "none"),), model)
         return Config(BASELINE, DEFAULT_AXES | {"model": BASELINE}, _title(model), (member,))
 
@@ -194,6 +196,7 @@ class ConfigBuilder:
             combination=model.combination,
             calibration=calibration,
             threshold=threshold,
+            has_margin=self.outcome.has_margin,
         )
 
     def _steps_before(self, model: Choice, steps: tuple[Choice, ...]) -> tuple[Choice, ...]:

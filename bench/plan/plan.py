@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from bench.data.load import Absent, load_table
 from bench.data.table import Finding, Table
 from bench.errors import SuiteError, counted, suggest
 from bench.memo import Memo
+from bench.outcomes import Outcome
 from bench.plan.board import Board
 from bench.plan.candidates import TableSize
 from bench.plan.choices import Resolver
@@ -17,10 +19,11 @@ from bench.plan.designs import INNER_FOLDS, development, parts_of
 from bench.plan.exclusions import check_exclusions, is_excluded
 from bench.plan.fits import inner_work, members_to_score
 from bench.plan.leak import resample_before_split
-from bench.plan.matrix import DEFAULT_AXES, ConfigBuilder
+from bench.plan.matrix import ConfigBuilder
 from bench.plan.predictors import check_predictors
 from bench.plan.sample_sizes import with_sample_sizes
 from bench.plan.skips import skip_reasons
+from bench.plan.suitability import check_configs, check_metrics
 from bench.plan.variants import apparent, smaller
 from bench.steps.code import Fingerprinter
 from bench.steps.inputs import Inputs
@@ -48,11 +51,20 @@ def plan_suite(suite: Suite, memo: Memo) -> Plan:
     loaded, absent = _load_tables(suite)  # First, as the workers are still importing.
     folders = tuple(dict.fromkeys(map(str, suite.origin.module_folders)))
     resolver = Resolver(suite, memo, Fingerprinter(folders))
-    builder = ConfigBuilder(resolver)
-    configs = builder.configs()
-    check_exclusions(suite, configs)
-    _check_names(suite, configs)
-    _check_contrasts(suite, configs)
+    has_auto = any(step.tune == AUTO for step in suite.models.values())
+
+    @cache
+    def built(outcome: type[Outcome], size: TableSize | None) -> tuple[Config, list[Config]]:
+        builder = ConfigBuilder(replace(resolver, size=size, task=outcome.task), outcome)
+        configs = builder.configs()
+        check_exclusions(suite, configs)
+        _check_names(suite, configs)
+        _check_contrasts(suite, configs)
+        return builder.baseline(), configs
+
+    configs: list[Config] = []
+    for name in absent:
+        built(suite.datasets[name].outcome_type, None)
     tables, boards, fits = [], [], 0
     for name, table in loaded.items():
         if suite.datasets[name].resample_before_split:
@@ -60,15 +72,15 @@ def plan_suite(suite: Suite, memo: Memo) -> Plan:
         inputs = Inputs.of_table(table, suite.seed)
         rows, own = np.arange(len(table.outcome)), []
         rows = rows if table.external is None else rows[~table.external]
-        if any(step.tune == AUTO for step in suite.models.values()):
-            size = TableSize(len(rows), len(table.features), len(table.outcome.outputs))
-            configs = ConfigBuilder(replace(resolver, size=size)).configs()
+        size = TableSize(len(rows), len(table.features), table.outcome.task)
+        baseline, configs = built(type(table.outcome), size if has_auto else None)
+        check_metrics(suite, table)
         for validation, design in suite.designs_of(name).items():
             allowed = [c for c in configs if not is_excluded(suite, c, name, validation)]
-            _check_axes(suite, table, allowed)
+            check_configs(suite, table, allowed, resolver.traits)
             check_predictors(suite, table, allowed)
             if not _trains_nothing(suite, allowed):
-                allowed.insert(0, builder.baseline(table.outcome.baseline))
+                allowed.insert(0, baseline)
             elif design.kind == "kfold":
                 design = design.model_copy(update={"kind": "all_rows", "folds": 1, "repeats": 1})
             board = Board(suite, table, inputs, validation, design, rows, memo, allowed)
@@ -82,9 +94,9 @@ def plan_suite(suite: Suite, memo: Memo) -> Plan:
         boards += [replace(board, table=table) for board in own]
     if boards and configs and all(c.name == BASELINE for board in boards for c in board.configs):
         raise suite.error("matrix.exclude", "excludes every config. Remove a rule.")
-    has_thresholds = absent or not all(table.outcome.refuses("threshold") for table in tables)
+    has_thresholds = absent or not all(table.outcome.refuses("risk") for table in tables)
     if suite.clinical.model_fields_set and not has_thresholds:
-        message = "needs a data set with two classes. Remove it, or derive a target with two."
+        message = "needs two classes or a time to event. Remove it, or derive such a target."
         raise suite.error("clinical", message)
     return Plan(suite, tables, absent, boards, resolver.user_modules)
 
@@ -164,17 +176,6 @@ def _most_fits(board: Board) -> int:
     scored = sum(len({c.family for c in m.candidates}) for m in members_to_score(configs))
     members = {member for config in configs for member in config.members}
     return design.repeats * (scored * inner + len(members) * folds)
-
-
-def _check_axes(suite: Suite, table: Table, configs: list[Config]) -> None:
-    for axis, default in DEFAULT_AXES.items():
-        if needs := table.outcome.refuses(axis):
-            for value in (c.axes[axis] for c in configs if c.axes[axis] != default):
-                raise suite.error(
-                    f"matrix.{axis}",
-                    f'"{value}" needs {needs}, which "{table.name}" does not have. '
-                    "Remove it, or derive another target.",
-                )
 
 
 def _check_names(suite: Suite, configs: list[Config]) -> None:

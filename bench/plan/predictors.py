@@ -9,7 +9,7 @@ from bench.data.table import Feature, Table
 from bench.errors import UnusableFit, counted, suggest
 from bench.plan.configs import Config
 from bench.privacy import FEWEST_PATIENTS
-from bench.steps.catalogue import MODELS, Entry
+from bench.steps.catalogue import CATALOGUE, MODELS, Entry
 from bench.steps.model_matrix import evaluate, level_name, positions_of
 from bench.steps.predictors import Predictors
 from bench.suite.formula import Variable
@@ -34,8 +34,10 @@ def predictors_of(suite: Suite, key: str, name: str, model: Model, entry: Entry)
     stated = (entry.with_formula if model.formula else None) or entry
     for each in sorted(given & {"params", "tune", "sweep"} if stated.is_stated else ()):
         cure = f'For a penalty, set use = "{MODELS["logistic"].target}".'
+        if entry.with_penalty:
+            cure = 'For a penalty, give `alpha` or tune = "auto", and `features` but no formula.'
         raise suite.error(f"{key}.{each}", f"{stated.title} takes no parameters. {cure}")
-    if model.frame and entry in MODELS.values():
+    if model.frame and isinstance(use := model.use or name, str) and use in CATALOGUE["model"]:
         raise suite.error(f"{key}.frame", "is for an estimator of your own. Remove it.")
     names = tuple(column for each in model.named_columns(name).values() for column in each)
     formula = model.terms if model.terms or entry.is_stated else None

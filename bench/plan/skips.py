@@ -54,6 +54,9 @@ def _reason(
             return f"{entry.title} would take a formula's splines and products for measurements"
         if entry.weighs_rows and not model.takes_weights:
             return f"{title} takes no weights for rows"
+        weighted = board.table.outcome.weights is not None
+        if step.axis == "resampler" and step.has_estimator and weighted:
+            return f"{entry.title} makes rows that have no weight. Use class_weight"
         if step.axis == "resampler" and step.has_estimator and model.no_resampling:
             return f"{title} {model.no_resampling}"
         if entry.needs_mixed_columns:

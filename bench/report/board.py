@@ -130,8 +130,7 @@ def boards_of(connection: DuckDBPyConnection, run_id: int) -> list[StoredBoard]:
     wording.TITLES |= {row.metric: row.title for row in known}
 
     def metrics(dataset: Row) -> dict[str, Row]:
-        outcome = "multiclass" if dataset.positive is None else "binary"
-        return {row.metric: row for row in known if row.outcome == outcome}
+        return {row.metric: row for row in known if row.outcome == dataset.outcome}
 
     return [
         StoredBoard(connection, stored, each, of, names.count(each.dataset) > 1, metrics(of))

@@ -88,7 +88,8 @@ class Estimator:
         if folds is None or metric.pooled:
             estimate = metric.score(pool.sample)[:, 0]
         else:  # A fold that lacks a stratum may be passed over. Any other gap would flatter.
-            gaps = np.isnan(folds[:, of.whole]).any(axis=1)
+            # So may one that lacks events or follow-up at a horizon.
+            gaps = np.isnan(folds[:, of.whole]).any(axis=1) & (metric.horizon is None)
             estimate = np.where(gaps, np.nan, mean_defined(folds, 1).clip(*metric.limits))
 
         # Each fold, or site, is one observation.
@@ -133,10 +134,13 @@ class Estimator:
             "effective_size": size,
             "lowest": metric.lowest,
             "highest": metric.highest,
+            "horizon": metric.horizon,
             "influences": influences.astype(np.float32),
-            # Six decimals are plenty for a standard error, and take a third of the space.
-            "replicates": moves.round(6) if moves is not None and len(parts) == 1 else None,
+            "replicates": None,
         }
+        if moves is not None and len(parts) == 1:
+            # Of a metric without a unit, six decimals are plenty, and take a third of the space.
+            columns["replicates"] = moves.round(12 if metric.highest is None else 6)
         return columns | (self._proportion(metric, pool) if metric.trials else {})
 
     def _of_units(self, metric: Metric, parts: Sequence[Tested], folds: Floats | None) -> Floats:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from bench.decide.results import ConfigResult
+from bench.metrics import LATER
 from bench.stats.board import BoardStatistics
 
-_NOT_STORED = ("influences", "replicates")
+_NOT_STORED = ("influences", "replicates", "horizon")
 
 
 def curve_point(
@@ -24,6 +25,8 @@ def curve_point(
                 failed = {"metric": board.suite.metric, "reason": result.reason}
                 yield size | {"config": result.name} | failed
         for metric, columns in batch.estimates.get(None, {}).items():
+            if LATER in metric:
+                continue
             cells = {
                 name: np.broadcast_to(values, len(complete)).tolist()
                 for name, values in columns.items()

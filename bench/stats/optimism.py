@@ -39,10 +39,10 @@ def _gaps(of: Partition, draws: ConfigResult, names: list[str]) -> Floats:
 
 def _scores(of: Partition, each: list[Predictions], names: list[str]) -> Floats:
     """Return predictions by metrics. Those whose sorted outcomes are equal are scored at once."""
-    alike: dict[bytes, dict[int, Predictions]] = defaultdict(dict)
+    alike: dict[str, dict[int, Predictions]] = defaultdict(dict)
     for position, one in enumerate(each):
-        one = one.take(np.argsort(of.strata[one.rows], kind="stable"))
-        alike[of.board.table.outcome.y[one.rows].tobytes()][position] = one
+        one = one.take(np.lexsort((one.rows, of.strata[one.rows])))
+        alike[of.board.table.outcome[one.rows].key][position] = one
     values, step = np.empty((len(each), len(names))), 1 + _CELLS_AT_ONCE // len(of.strata)
     for group in alike.values():
         for first in range(0, len(group), step):

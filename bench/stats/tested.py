@@ -55,13 +55,15 @@ class Partition:
         self.digest = digest(
             table.row_ids, table.outcome.y, table.outcome.outputs, self.units,
             *(each for part in parts for each in (part.repeat, part.fold, part.rows)),
+            *(() if table.outcome.weights is None else (table.outcome.weights,)),
         )  # fmt: skip
 
         # How often each row is tested, and how many rows and units of each stratum that is worth.
         self.turns = np.bincount(np.concatenate([p.rows for p in parts]), minlength=len(groups))
         in_strata = [self.turns * (self.strata == k) for k in range(self.strata.max() + 1)]
         self.rows_tested = np.array([_kish(turns) for turns in in_strata])
-        self.sizes = np.array([_kish(np.bincount(self.units, turns)) for turns in in_strata])
+        weighted = (np.bincount(self.units, turns * table.outcome.shares) for turns in in_strata)
+        self.sizes = np.array([_kish(weights) for weights in weighted])
         self.fewest = float(self.sizes[self.sizes > 0].min())
         self.whole = [len(np.unique(self.strata[p.rows])) == (self.sizes > 0).sum() for p in parts]
         # Repeated holdouts reach so many times the patients of one.
@@ -131,4 +133,4 @@ def centred(values: Floats) -> Floats:
 
 def _kish(weights: Ints | Floats) -> float:
     """Return how many equal weights these are worth."""
-    return float(weights.sum() ** 2 / max((weights**2).sum(), 1))
+    return float(weights.sum() ** 2 / ((weights**2).sum() or 1))

@@ -1,7 +1,7 @@
 """The built-in steps, one entry each. Reading the catalogue imports none of their libraries."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bench.steps import sizes
 from bench.steps.sizes import Params as Params
@@ -43,6 +43,9 @@ class Entry:
     is_stated: bool = False  # Whether it is one without tuning or shrinkage, in the file's units.
     is_score: bool = False  # Whether it is an existing score, which no other step precedes.
     with_formula: "Entry | None" = None  # What its name means beside a formula.
+    with_penalty: "Entry | None" = None  # What its name means once `alpha` is set or tuned.
+    adapter: str = ""  # How it is given a time to event, in `steps/survival.py`.
+    needs_classes: bool = False
 
 
 _LIGHTGBM_FURTHER = (
@@ -52,8 +55,8 @@ _LIGHTGBM_FURTHER = (
 )  # fmt: skip
 
 
-def _stated(name: str, title: str) -> Entry:
-    target = f"bench.steps.regression:{name}"
+def _stated(name: str, title: str, module: str = "regression") -> Entry:
+    target = f"bench.steps.{module}:{name}"
     return Entry(
         target, title, cost=Cost(0.001, 1e-7), numpy_only=True, is_linear=True, is_stated=True
     )
@@ -161,6 +164,72 @@ MODELS = {
     ),
 }
 
+
+def _regressor(entry: Entry) -> Entry:
+    target = entry.target.replace("Classifier", "Regressor").replace("SVC", "SVR")
+    trees = entry.sizes if entry.sizes and entry.sizes.counts_trees else None
+    loop = entry.loop.replace("boosting", "")
+    return replace(entry, target=target, defaults={}, sizes=trees, loop=loop)
+
+
+REGRESSORS = {
+    "baseline": replace(MODELS["baseline"], target="bench.steps.regression:Mean", title="the mean"),
+    "linear": Entry(
+        "sklearn.linear_model:LinearRegression",
+        "linear regression",
+        cost=Cost(0.002, 2e-8),
+        is_linear=True,
+        with_formula=_stated("Linear", "linear regression"),
+        with_penalty=Entry(
+            "sklearn.linear_model:Ridge", "ridge regression", cost=Cost(0.002, 2e-8), is_linear=True
+        ),
+    ),
+    **{n: _regressor(e) for n, e in MODELS.items() if e.target.endswith(("Classifier", "SVC"))},
+}
+
+
+def _of_statuses(entry: Entry) -> Entry:
+    title = entry.title if entry.is_score else f"{entry.title} for the status at the horizon"
+    with_formula = entry.with_formula and _of_statuses(entry.with_formula)
+    return replace(entry, title=title, adapter="statuses", with_formula=with_formula)
+
+
+def _forest(name: str, title: str, **defaults: object) -> Entry:
+    return replace(REGRESSORS[name], title=title, defaults=defaults, adapter="leaves")
+
+
+def _booster(name: str, **defaults: object) -> Entry:
+    title = f"{REGRESSORS[name].title} of the hazard"
+    return replace(REGRESSORS[name], title=title, defaults=defaults, adapter="rates")
+
+
+_COX = replace(_stated("Cox", "Cox regression", "cox"), adapter="hazards")
+# The libraries' defaults are not meant for hazards, and overfit the few events of a cohort.
+SURVIVAL = {name: _of_statuses(entry) for name, entry in MODELS.items()} | {
+    "baseline": replace(MODELS["baseline"], title="the cohort's own risk", adapter="typical"),
+    "cox": replace(_COX, with_penalty=replace(_COX, title="ridge Cox regression", is_stated=False)),
+    "random_forest": _forest(
+        "random_forest", "a survival forest", min_samples_leaf=10, max_features="sqrt"
+    ),
+    "extra_trees": _forest(
+        "extra_trees", "extra survival trees", min_samples_leaf=10, max_features=0.5
+    ),
+    "xgboost": _booster(
+        "xgboost", objective="count:poisson", max_depth=3, learning_rate=0.1, reg_lambda=30
+    ),
+    "lightgbm": _booster(
+        "lightgbm", objective="poisson", num_leaves=4, learning_rate=0.1, reg_lambda=30
+    ),
+    "catboost": _booster(
+        "catboost", loss_function="Poisson", depth=4, learning_rate=0.01, l2_leaf_reg=10,
+        leaf_estimation_iterations=1, iterations=500,
+    ),
+}  # fmt: skip
+# The models of each `Outcome.task`.
+BY_TASK = {"classification": MODELS, "regression": REGRESSORS, "survival": SURVIVAL}
+# How a model of the user's is given each task's outcome.
+OWN_ADAPTERS = {"survival": "own"}
+
 _OVER, _UNDER, _BOTH = "imblearn.over_sampling:", "imblearn.under_sampling:", "imblearn.combine:"
 RESAMPLERS = {
     "none": Entry("", ""),
@@ -198,7 +267,7 @@ _SELECT = "bench.steps.selectors:"
 SELECTORS = {
     "none": Entry("", ""),
     "pearson": Entry(_SELECT + "Pearson", "selection by Pearson correlation"),
-    "chi2": Entry(_SELECT + "ChiSquare", "selection by chi-square"),
+    "chi2": Entry(_SELECT + "ChiSquare", "selection by chi-square", needs_classes=True),
     "mutual_info": Entry(_SELECT + "MutualInformation", "selection by mutual information"),
     "rfe": Entry(_SELECT + "RecursiveElimination", "recursive feature elimination"),
     "shap": Entry(_SELECT + "Shap", "selection by mean absolute SHAP value", library="xgboost"),
@@ -235,5 +304,5 @@ CATALOGUE = {
     "scaler": SCALERS,
     "selector": SELECTORS,
     "resampler": RESAMPLERS,
-    "model": MODELS,
+    "model": MODELS | REGRESSORS | SURVIVAL | MODELS,
 }

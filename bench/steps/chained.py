@@ -148,7 +148,7 @@ class Mice(Iterative):
         seed = [self.random_state or 0, imputation]
         random = np.random.default_rng([*seed, rows.shape[1]])
         self.salts = random.integers(2**64, size=(self.rounds + 1, rows.shape[1]), dtype=np.uint64)
-        return self._chain(rows, is_category, may_lack, outcome.perfect[:, outcome.free], seed)
+        return self._chain(rows, is_category, may_lack, outcome.for_imputation, seed)
 
     def _chances(self, known: Floats) -> list[Floats]:
         """Return each round's random numbers, which depend on nothing but the row's own values."""

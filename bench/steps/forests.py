@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import clone
 
 from bench.arrays import Floats, Ints
+from bench.steps.sizes import predicting
 
 _TREES_COMPARED = 2
 # For each kind of forest met so far, whether the library still seeds its trees as we do.
@@ -20,13 +21,16 @@ _agrees: dict[tuple[type, bool, bool], bool] = {}
 class Forest:
     estimators_: list[Any]
 
-    def predict_proba(self, rows: Floats) -> Floats:
+    def predict(self, rows: Floats) -> Floats:
+        """Return a regression's means, or a classification's probabilities."""
         rows32 = np.asarray(rows, dtype=np.float32)
         first, *others = self.estimators_
-        total = first.predict_proba(rows32).copy()  # This call checks the rows for all.
+        total = predicting(first)(rows32).copy()  # This call checks the rows for all.
         for tree in others:
-            total += tree.predict_proba(rows32, check_input=False)
+            total += predicting(tree)(rows32, check_input=False)
         return np.asarray(total / len(self.estimators_))
+
+    predict_proba = predict
 
     @property
     def feature_importances_(self) -> Floats:
@@ -42,8 +46,8 @@ def fit_forest(model: Any, rows: Floats, labels: Ints, weights: Floats | None) -
     kind = type(model), model.bootstrap, weights is None
     if kind not in _agrees:
         few = clone(model).set_params(n_estimators=_TREES_COMPARED)
-        ours = _grow(few, rows, labels, weights).predict_proba(rows)
-        theirs = few.fit(rows, labels, sample_weight=weights).predict_proba(rows)
+        ours = _grow(few, rows, labels, weights).predict(rows)
+        theirs = predicting(few.fit(rows, labels, sample_weight=weights))(rows)
         _agrees[kind] = np.array_equal(ours, theirs)
     if _agrees[kind]:
         return _grow(model, rows, labels, weights)

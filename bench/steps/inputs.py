@@ -23,7 +23,6 @@ class Inputs:
     may_lack: Mask  # Whether each feature can be missing in a row to be predicted.
     seed: int
     groups: Ints | None  # Each row's declared group.
-    weights: Floats | None  # Each row's weight in a fit.
     features: tuple[Feature, ...]
     scores: frozenset[str]  # The features that only a model that names them reads.
     _common: str  # A digest of all that a fit depends on besides the features.
@@ -37,7 +36,7 @@ class Inputs:
     @classmethod
     def of_table(cls, table: Table, seed: int) -> "Inputs":
         is_category = np.array([feature.kind == "category" for feature in table.features], bool)
-        rest = table.declared_groups, None, table.features, table.scores
+        rest = table.declared_groups, table.features, table.scores
         return cls.of(table.values, table.outcome, seed, is_category, *rest)
 
     @classmethod
@@ -48,7 +47,6 @@ class Inputs:
         seed: int,
         is_category: Mask | None = None,
         groups: Ints | None = None,
-        weights: Floats | None = None,
         features: tuple[Feature, ...] = (),
         scores: frozenset[str] = frozenset(),
     ) -> "Inputs":
@@ -56,11 +54,11 @@ class Inputs:
             is_category = np.zeros(values.shape[1], dtype=bool)
         features = features or tuple(Feature(f"x{k}", "number") for k in range(len(is_category)))
         code = fingerprint("bench.engine.fitting", "scipy")
-        common = digest(outcome.key, groups, weights, seed, code)
+        common = digest(outcome.key, groups, seed, code)
         cells = digest(values, is_category, common)
         key = digest(cells, features, sorted(scores))
         may_lack = np.asarray(np.isnan(values).any(axis=0))
-        rest = groups, weights, features, scores, common, {} if scores else {"": cells}
+        rest = groups, features, scores, common, {} if scores else {"": cells}
         return cls(key, values, outcome, is_category, may_lack, seed, *rest)
 
     def columns(self, predictors: Predictors) -> Ints:
@@ -88,5 +86,5 @@ class Inputs:
         """Return the inputs that a table of just these features would give."""
         features = tuple(self.features[k] for k in columns)
         scores = self.scores & {feature.name for feature in features}
-        rest = self.is_category[columns], self.groups, self.weights, features, scores
+        rest = self.is_category[columns], self.groups, features, scores
         return self.of(self.values.take(columns, 1), self.outcome, self.seed, *rest)

@@ -11,16 +11,20 @@ from typing import Any
 
 from bench.errors import suggest
 from bench.steps.setting import Setting, library_entry
+from bench.steps.survival import Statuses, adapter_of
 from bench.steps.training import sees_resampled_rows, share_held_out, takes_weights
 
 _NEEDS = {
-    "model": ("predict_proba", "decision_function"),
+    "classification": ("predict_proba", "decision_function"),
+    "regression": ("predict",),
+    "survival": ("predict_proba", "decision_function", "predict"),
     "resampler": ("fit_resample",),
     "outliers": ("fit_resample",),
     "imputer": ("transform",),
     "scaler": ("transform",),
     "selector": ("transform",),
 }
+_UNSUITED = {"classifier": {"regression"}, "regressor": {"survival"}}
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,9 @@ class Traits:
     parameter: str = ""  # The one at fault; empty when it is `use`.
     share_held_out: float = 0.0  # Of a model's training rows, before they are resampled.
     no_resampling: str = ""  # Why a model cannot follow a resampler.
+    needs_weights: bool = (
+        False  # Whether it is a classifier that censored rows must be weighted for.
+    )
 
 
 def inspect_step(setting: Setting) -> Traits:
@@ -93,25 +100,34 @@ def _parameters(setting: Setting, template: Any) -> list[str] | None:
 
 
 def _traits(setting: Setting, estimator: Any) -> Traits:
-    from sklearn.base import is_regressor
+    from sklearn.base import is_classifier, is_regressor
     from sklearn.utils import get_tags
 
-    needs = _NEEDS[setting.axis]
+    needs = _NEEDS[setting.task if setting.axis == "model" else setting.axis]
     has_tags = hasattr(estimator, "__sklearn_tags__")
-    if not any(hasattr(estimator, name) for name in needs):
+    if setting.axis == "model" and has_tags and not setting.is_built_in:
+        for name, fits in (("classifier", is_classifier), ("regressor", is_regressor)):
+            if setting.task in _UNSUITED[name] and fits(estimator):
+                raise TypeError(f"{setting.entry.title} is a {name}, which this outcome cannot use")
+    if not any(hasattr(estimator, name) for name in needs) and not (
+        setting.axis == "model" and setting.is_built_in
+    ):
         what = "a regressor, with" if has_tags and is_regressor(estimator) else "of no use with"
         raise TypeError(f"{setting.entry.title} is {what} no {' or '.join(needs)} method")
     if setting.is_built_in:
         _check_values(estimator)
     # A user's class may well take missing values without declaring it, so it gets to try.
     missing = not setting.is_built_in or setting.axis in ("imputer", "scaler", "outliers")
-    if not missing:
+    if setting.entry.is_linear and setting.entry.numpy_only:
+        missing = False
+    elif not missing:
         tags = None if library_entry(estimator) else get_tags(estimator)
         missing = tags is None or tags.input_tags.allow_nan or tags.no_validation
     if setting.axis != "model":
         return Traits(takes_missing=missing)
     held, reason = share_held_out(estimator), sees_resampled_rows(estimator)
-    return Traits(takes_weights(estimator), missing, share_held_out=held, no_resampling=reason)
+    weighted = bool(setting.entry.adapter) and adapter_of(setting, estimator) is Statuses
+    return Traits(takes_weights(estimator), missing, "", "", held, reason, weighted)
 
 
 def _check_values(estimator: Any) -> None:

@@ -4,10 +4,10 @@ They are few because inner folds of a small table cannot tell many apart, and re
 tuning by AUC would not notice overconfident risks.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from bench.steps.catalogue import MODELS, Params
+from bench.steps.catalogue import BY_TASK, Params
 
 _LARGE_ROWS = 1500
 _LONG_ROWS = 10_000
@@ -99,13 +99,35 @@ _PORTFOLIOS = {
         large=[(4, 0.05, 5, [200]), (6, 0.05, 10, [200])],
     ),
 }
+_TREES = ("decision_tree", "random_forest", "extra_trees")
+_REGRESSION = {
+    **_PORTFOLIOS,
+    **{name: replace(_PORTFOLIOS[name], fixed={}) for name in _TREES},
+    "linear": _Portfolio(
+        "alpha", {}, [(10.0,), (100.0,), (1.0,)], wide=[(100.0,), (1000.0,), (10.0,)]
+    ),
+    "random_forest": _Portfolio(
+        "min_samples_leaf max_features", {}, [(5, 0.33), (15, 0.33), (3, 0.7)]
+    ),
+    "svm": _Portfolio("C", {}, [(1.0,), (100.0,), (10.0,)]),
+    "knn": _Portfolio("n_neighbors", {}, [(40,), (20,), (10,)]),
+}
+_SURVIVAL = {
+    **_PORTFOLIOS,
+    "cox": _Portfolio("alpha", {}, [(10.0,), (50.0,), (1.0,)], wide=[(100.0,), (1000.0,), (10.0,)]),
+    "random_forest": _Portfolio("min_samples_leaf", {}, [(15,), (5,), (40,)]),
+    "extra_trees": _Portfolio(
+        "min_samples_leaf max_features", {}, [(10, 0.5), (5, 0.5), (20, 1.0)]
+    ),
+}
+_BY_TASK = dict(zip(BY_TASK, (_PORTFOLIOS, _REGRESSION, _SURVIVAL), strict=True))
 
 
-def portfolio(model: str, rows: int, columns: int, classes: int) -> list[dict[str, Any]]:
+def portfolio(model: str, rows: int, columns: int, task: str) -> list[dict[str, Any]]:
     """Return a built-in model's candidates for a table of this size, in order of preference."""
-    if model not in _PORTFOLIOS:
+    if model not in _BY_TASK[task] or model not in BY_TASK[task]:
         return [{}]
-    entry, sizes = _PORTFOLIOS[model], MODELS[model].sizes
+    entry, sizes = _BY_TASK[task][model], BY_TASK[task][model].sizes
     fits = entry.small
     if rows >= _LARGE_ROWS:
         fits = entry.large or fits

@@ -32,7 +32,6 @@ class Prepared:
     is_category: Mask | None  # Whether each column is a category, or one-hot for one.
     may_lack: Mask  # For each feature, as in `Inputs`.
     groups: Ints | None = None  # Shared by a patient's rows and copies; None once resampled.
-    row_weights: Floats | None = None
     transforms: tuple[Any, ...] = ()  # What new rows go through, in order.
     balanced: bool = False  # Whether weights give each stratum the same total.
     selected: tuple[int, ...] | None = None
@@ -50,7 +49,7 @@ class Prepared:
         groups = np.arange(len(inputs.outcome)) if inputs.groups is None else inputs.groups
         read = inputs.columns(predictors)
         columns = read, inputs.is_category[read], inputs.may_lack[read]
-        state = cls(inputs.values, inputs.outcome, *columns, groups, inputs.weights).take(rows)
+        state = cls(inputs.values, inputs.outcome, *columns, groups).take(rows)
         state = replace(state, predictors=predictors, features=inputs.features)
         if predictors.names or inputs.scores:
             subset, features = Subset(read), tuple(inputs.features[k] for k in read)
@@ -60,9 +59,11 @@ class Prepared:
 
     def take(self, rows: Ints | Mask) -> "Prepared":
         groups = None if self.groups is None else self.groups[rows]
-        weights = None if self.row_weights is None else self.row_weights[rows]
-        taken = replace(self, rows=self.rows[rows], outcome=self.outcome[rows])
-        return replace(taken, groups=groups, row_weights=weights)
+        return replace(self, rows=self.rows[rows], outcome=self.outcome[rows], groups=groups)
+
+    @property
+    def row_weights(self) -> Floats | None:
+        return None if self.outcome.weights is None else self.outcome.shares
 
     @property
     def y(self) -> Any:
@@ -101,9 +102,9 @@ def _column_arguments(method: Any, state: Prepared) -> dict[str, Any]:
 def _transform(state: Prepared, step: Setting, estimator: Any, rows: Floats) -> Prepared:
     if hasattr(estimator, "fit_transform"):
         arguments = _column_arguments(estimator.fit_transform, state)
-        rows = estimator.fit_transform(rows, state.y.copy(), **arguments)
+        rows = estimator.fit_transform(rows, state.outcome.response, **arguments)
     else:
-        estimator.fit(rows, state.y.copy(), **_column_arguments(estimator.fit, state))
+        estimator.fit(rows, state.outcome.response, **_column_arguments(estimator.fit, state))
         rows = estimator.transform(rows if step.is_built_in else state.rows.copy())
     after = replace(state, rows=as_rows(rows), transforms=(*state.transforms, estimator))
     if step.axis == "imputer" or (step.axis == "scaler" and after.rows.shape == state.rows.shape):
@@ -146,22 +147,25 @@ def encode(raw: Prepared, imputed: Prepared) -> Prepared:
 
 def _resample(state: Prepared, step: Setting, sampler: Any, rows: Floats) -> Prepared:
     arguments = _column_arguments(sampler.fit_resample, state)
-    rows, y = _fit_resample(sampler, rows, state.y.copy(), arguments)
-    outcome = replace(state.outcome, y=np.asarray(y, state.y.dtype))
-    after = replace(state, rows=as_rows(rows), outcome=outcome, groups=None, row_weights=None)
-    if np.array_equal(after.rows, state.rows, equal_nan=True) and np.array_equal(y, state.y):
+    rows, y = _fit_resample(sampler, rows, state.outcome.response, arguments)
+    rows, before = as_rows(rows), state.outcome.response
+    if np.array_equal(rows, state.rows, equal_nan=True) and np.array_equal(y, before):
         return state
-    if step.axis == "outliers" and (kept := _kept(state, after.rows)) is not None:
-        known = state.take(kept)
-        after = replace(after, groups=known.groups, row_weights=known.row_weights)
-    if state.row_weights is not None and after.row_weights is None:
-        raise UnusableFit(f"{step.entry.title} makes rows that have no weight")
+    removed = len(before) - len(y)
     if step.axis == "outliers":
-        return replace(after, outliers_removed=len(state.y) - len(y))
+        kept = find_rows(np.column_stack([rows, y]), np.column_stack([state.rows, before]))
+        if kept.min(initial=0) >= 0:
+            return replace(state.take(kept), outliers_removed=removed)
+    if state.row_weights is not None or state.outcome.refuses("resampler"):
+        raise UnusableFit(f"{step.entry.title} makes rows that have no weight or no outcome")
+    outcome = replace(state.outcome, y=np.asarray(y, state.y.dtype))
+    after = replace(state, rows=rows, outcome=outcome, groups=None)
+    if step.axis == "outliers":
+        return replace(after, outliers_removed=removed)
     return replace(after, real=state, resampler=step)
 
 
-def _fit_resample(sampler: Any, rows: Floats, labels: Ints, further: dict[str, Any]) -> Any:
+def _fit_resample(sampler: Any, rows: Floats, labels: Any, further: dict[str, Any]) -> Any:
     """Resample, leaving a class as it is where imbalanced-learn finds nothing to do for it."""
     try:
         return sampler.fit_resample(rows, labels, **further)
@@ -176,14 +180,6 @@ def _fit_resample(sampler: Any, rows: Floats, labels: Ints, further: dict[str, A
             sampler.set_params(sampling_strategy=wanted).fit_resample(rows, labels, **further)
             sizes |= wanted
     return sampler.set_params(sampling_strategy=sizes).fit_resample(rows, labels, **further)
-
-
-def _kept(state: Prepared, rows: Floats) -> Ints | None:
-    """Return the positions of the rows that a filter kept, where anything depends on them."""
-    if state.groups is None and state.row_weights is None:
-        return None
-    positions = find_rows(rows, state.rows)
-    return positions if positions.min() >= 0 else None
 
 
 def _blocks(state: Prepared) -> list[Ints]:

@@ -1,4 +1,4 @@
-"""Unpenalised logistic regression, Firth's, and an existing score. They need only NumPy."""
+"""Unpenalised regressions, Firth's, baselines and an existing score. They need only NumPy."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -34,17 +34,12 @@ class Logistic:
     ) -> Self:
         """Fit on orthogonal columns, so that no unit of measurement costs precision."""
         weights = np.ones(len(y)) if sample_weight is None else sample_weight
-        names = np.array(
-            ["the intercept", *(["a component"] * rows.shape[1] if terms is None else terms)]
-        )
-        basis, triangle = _orthogonal(with_intercept(rows), names)
+        basis, triangle = orthogonal(with_intercept(rows), names := term_names(rows, terms))
         found = self._maximise(basis, y, weights)
-        sizes, directions = np.linalg.eigh(_information(basis, expit(basis @ found), weights))
-        if (flat := directions[:, sizes < _SEPARATED * weights.mean()]).size:
-            pull = np.abs(np.linalg.solve(triangle, flat @ flat.T @ found)[1:]) * rows.std(axis=0)
-            culprits = dict.fromkeys(names[1:][pull >= 0.3 * pull.max()].tolist())
+        information = _information(basis, expit(basis @ found), weights / weights.mean())
+        if culprits := separated(information, found, triangle, np.append(0, rows.std(0)), names):
             raise Separation(
-                f"separation: {' + '.join(culprits)} predicts the outcome perfectly in some "
+                f"separation: {culprits} predicts the outcome perfectly in some "
                 'training rows, so a coefficient would be infinite. Set use = "firth", merge '
                 "levels, or remove the term"
             )
@@ -61,18 +56,49 @@ class Logistic:
     def predict_proba(self, rows: Floats) -> Floats:
         return _both(expit(self.linear_predictor(rows)))
 
-    def covariance(self, rows: Floats, y: Ints, groups: Ints | None) -> Floats:
-        """Return the coefficients' covariance: with groups, the sandwich times G / (G - 1)."""
+    def covariance(
+        self, rows: Floats, y: Ints, groups: Ints | None, weights: Floats | None = None
+    ) -> Floats:
+        """Return the coefficients' covariance: with groups or weights, the sandwich."""
         basis, triangle = np.linalg.qr(with_intercept(rows))
-        risks = expit(self.linear_predictor(rows))
-        covariance = np.linalg.inv(_information(basis, risks, np.ones(len(y))))
-        if groups is not None:
-            each, index = np.unique(groups, return_inverse=True)
-            scores = np.zeros((len(each), len(covariance)))
-            np.add.at(scores, index, basis * (y - risks)[:, None] @ covariance)
-            covariance = scores.T @ scores * len(each) / (len(each) - 1)
+        risks, each = expit(self.linear_predictor(rows)), 1.0 if weights is None else weights
+        covariance = np.linalg.inv(_information(basis, risks, each))
+        if groups is not None or weights is not None:
+            covariance = sandwich(basis * (each * (y - risks))[:, None] @ covariance, groups)
         back = np.linalg.inv(triangle)
         return np.asarray(back @ covariance @ back.T)
+
+
+class Linear:
+    """Least squares. `coefficients` starts with the intercept."""
+
+    estimates_spread = True  # So its limits are from the t distribution.
+
+    def fit(
+        self,
+        rows: Floats,
+        y: Floats,
+        sample_weight: Floats | None = None,
+        terms: Sequence[str] | None = None,
+    ) -> Self:
+        roots = np.ones(len(y)) if sample_weight is None else np.sqrt(sample_weight)
+        basis, triangle = orthogonal(with_intercept(rows) * roots[:, None], term_names(rows, terms))
+        self.coefficients = np.linalg.solve(triangle, (y * roots) @ basis)
+        return self
+
+    def predict(self, rows: Floats) -> Floats:
+        return np.asarray((rows * self.coefficients[1:]).sum(axis=1) + self.coefficients[0])
+
+    def covariance(
+        self, rows: Floats, y: Floats, groups: Ints | None, weights: Floats | None = None
+    ) -> Floats:
+        """Return the coefficients' covariance: with groups or weights, the sandwich."""
+        roots = np.ones(len(y)) if weights is None else np.sqrt(weights)
+        basis, triangle = np.linalg.qr(with_intercept(rows) * roots[:, None])
+        residuals, back = (y - self.predict(rows)) * roots, np.linalg.inv(triangle)
+        if groups is None and weights is None:
+            return np.asarray(back @ back.T * (residuals @ residuals) / (len(y) - len(back)))
+        return sandwich(basis * residuals[:, None] @ back.T, groups)
 
 
 class Firth(Logistic):
@@ -126,22 +152,33 @@ class Prior:
         return np.tile(self.shares, (len(rows), 1))
 
 
+class Mean:
+    """The baseline of a measurement."""
+
+    def fit(self, rows: Floats, y: Floats, sample_weight: Floats | None = None) -> Self:
+        self.mean = np.average(y, weights=sample_weight)
+        return self
+
+    def predict(self, rows: Floats) -> Floats:
+        return np.full(len(rows), self.mean)
+
+
 class Score:
     """An existing score, as the only column. Points get risks from a logistic regression."""
 
     def __init__(self, scale: str = "risk") -> None:
         self.scale = scale
 
-    def fit(self, rows: Floats, y: Ints) -> Self:
+    def fit(self, rows: Floats, y: Ints, sample_weight: Floats | None = None) -> Self:
         if self.scale != "points" and rows.shape[1]:
             return self
         rows = rows if rows.std(axis=0).any() else rows[:, :0]  # It is constant, or was ablated.
         try:
-            self.line = Logistic().fit(rows, y)
+            self.line = Logistic().fit(rows, y, sample_weight)
         except Separation:
-            self.line = Firth().fit(rows, y)
+            self.line = Firth().fit(rows, y, sample_weight)
         if rows.size and self.line.coefficients[1] < (least := _LEAST_SLOPE / rows.std()):
-            level = Logistic().fit(rows[:, :0], y).coefficients[0]
+            level = Logistic().fit(rows[:, :0], y, sample_weight).coefficients[0]
             self.line.coefficients = np.array([level - least * rows.mean(), least])
         return self
 
@@ -175,7 +212,32 @@ def with_intercept(rows: Floats) -> Floats:
     return np.column_stack([np.ones(len(rows)), rows])
 
 
-def _orthogonal(columns: Floats, names: NDArray[np.str_]) -> tuple[Floats, Floats]:
+def term_names(rows: Floats, terms: Sequence[str] | None) -> NDArray[np.str_]:
+    return np.array(
+        ["the intercept", *(["a component"] * rows.shape[1] if terms is None else terms)]
+    )
+
+
+def separated(
+    information: Floats, found: Floats, triangle: Floats, spreads: Floats, names: NDArray[np.str_]
+) -> str:
+    """Return the terms along which the likelihood is flat, for a fit on orthogonal columns."""
+    sizes, directions = np.linalg.eigh(information)
+    if not (flat := directions[:, sizes < _SEPARATED]).size:
+        return ""
+    pull = np.abs(np.linalg.solve(triangle, flat @ flat.T @ found)) * spreads
+    return " + ".join(dict.fromkeys(names[pull >= 0.3 * pull.max()].tolist()))
+
+
+def sandwich(influences: Floats, groups: Ints | None) -> Floats:
+    """Return the covariance from the rows' influences, times G / (G - 1) for G groups."""
+    each, index = np.unique_inverse(np.arange(len(influences)) if groups is None else groups)
+    totals = np.zeros((len(each), influences.shape[1]))
+    np.add.at(totals, index, influences)
+    return np.asarray(totals.T @ totals * len(each) / (len(each) - 1))
+
+
+def orthogonal(columns: Floats, names: NDArray[np.str_]) -> tuple[Floats, Floats]:
     """Return the QR decomposition, or say which term adds nothing to those before it."""
     rows, count = columns.shape
     if count >= rows:
@@ -193,7 +255,7 @@ def _orthogonal(columns: Floats, names: NDArray[np.str_]) -> tuple[Floats, Float
     return basis, triangle
 
 
-def _information(columns: Floats, risks: Floats, weights: Floats) -> Floats:
+def _information(columns: Floats, risks: Floats, weights: Floats | float) -> Floats:
     return np.asarray((columns.T * (weights * risks * (1 - risks))) @ columns)
 
 

@@ -1,12 +1,21 @@
-"""Feature selectors. Each scores the columns and keeps the best `k`, or those at a `threshold`."""
+"""Feature selectors. Each scores the columns and keeps the best `k`, or those at a `threshold`.
+
+Labels that are no integers are measurements, and are scored as in a regression.
+"""
 
 from numbers import Integral, Real
 from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.feature_selection import RFE, chi2, mutual_info_classif, r_regression
-from sklearn.linear_model import LogisticRegression
+from sklearn.feature_selection import (
+    RFE,
+    chi2,
+    mutual_info_classif,
+    mutual_info_regression,
+    r_regression,
+)
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.preprocessing import minmax_scale
 
 from bench.arrays import Floats, Ints, Mask
@@ -56,7 +65,8 @@ class Pearson(_Ranking):
     def scores(self, rows: Floats, labels: Ints) -> Floats:
         classes = np.unique(labels)
         classes = classes[1:] if len(classes) == 2 else classes
-        each = [r_regression(rows, (labels == label).astype(float)) for label in classes]
+        targets = [labels] if _measured(labels) else [labels == label for label in classes]
+        each = [r_regression(rows, target.astype(float)) for target in targets]
         return np.where(np.ptp(rows, axis=0) > 0, np.abs(each).max(axis=0), 0.0)
 
 
@@ -68,7 +78,8 @@ class ChiSquare(_Ranking):
 
 class MutualInformation(_Ranking):
     def scores(self, rows: Floats, labels: Ints) -> Floats:
-        return np.asarray(mutual_info_classif(rows, labels, random_state=self.random_state))
+        score = mutual_info_regression if _measured(labels) else mutual_info_classif
+        return np.asarray(score(rows, labels, random_state=self.random_state))
 
 
 class RecursiveElimination(_Ranking):
@@ -80,7 +91,8 @@ class RecursiveElimination(_Ranking):
         if columns <= (kept := self.k or DEFAULT_KEPT):
             return np.ones(columns)
         step = 1 if columns <= _MOST_COLUMNS_REMOVED_SINGLY else 0.05
-        search = RFE(LogisticRegression(), n_features_to_select=kept, step=step)
+        model = Ridge() if _measured(labels) else LogisticRegression()
+        search = RFE(model, n_features_to_select=kept, step=step)
         return np.asarray(-search.fit(rows, labels).ranking_, dtype=float)
 
 
@@ -88,9 +100,14 @@ class Shap(_Ranking):
     """Mean absolute SHAP value in a default XGBoost model, which computes them exactly."""
 
     def scores(self, rows: Floats, labels: Ints) -> Floats:
-        from xgboost import DMatrix, XGBClassifier
+        from xgboost import DMatrix, XGBClassifier, XGBRegressor
 
-        model = XGBClassifier(n_jobs=1, random_state=self.random_state)
-        model.fit(rows, np.unique(labels, return_inverse=True)[1])
+        kind = XGBRegressor if _measured(labels) else XGBClassifier
+        model = kind(n_jobs=1, random_state=self.random_state)
+        model.fit(rows, labels if _measured(labels) else np.unique(labels, return_inverse=True)[1])
         shares = model.get_booster().predict(DMatrix(rows, nthread=1), pred_contribs=True)
         return np.asarray(np.abs(shares[..., :-1]).reshape(-1, rows.shape[1]).mean(axis=0), float)
+
+
+def _measured(labels: Ints) -> bool:
+    return np.issubdtype(labels.dtype, np.floating)

@@ -12,12 +12,14 @@ from bench.arrays import digest
 from bench.memo import Memo
 from bench.reads.state import OwnStep
 from bench.reads.watch import watch
-from bench.steps.catalogue import CATALOGUE, MODELS, Entry
+from bench.steps.catalogue import BY_TASK, CATALOGUE, OWN_ADAPTERS, Entry
 from bench.steps.code import Fingerprinter
 from bench.steps.predictors import Predictors
 
 _SEEDS = ("random_state", "random_seed")
 _ALL = Predictors()
+_MODELS = [entry for models in BY_TASK.values() for entry in models.values()]
+DEFAULT_TASK = next(iter(BY_TASK))
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,7 @@ class Setting:
     )
     size: int | None = None  # That number, when smaller sizes can be read off a larger fit.
     predictors: Predictors = _ALL  # Of a model.
+    task: str = DEFAULT_TASK  # Of a model.
     own: OwnStep | None = None
 
     @classmethod
@@ -41,26 +44,28 @@ class Setting:
         code: Fingerprinter,
         memo: Memo,
         predictors: Predictors = _ALL,
+        task: str = DEFAULT_TASK,
     ) -> "Setting":
-        draft = cls(axis, use, params, predictors=predictors)
+        draft = cls(axis, use, params, predictors=predictors, task=task)
         sizes, size, rest = draft.entry.sizes, None, params
         if sizes and sizes.holds(params):
-            given = [params[name] for name in sizes.names if name in params] or [sizes.default]
+            usual = draft.entry.defaults.get(sizes.names[0], sizes.default)
+            given = [params[name] for name in sizes.names if name in params] or [usual]
             if len(given) == 1 and type(given[0]) is int and given[0] > 0:
                 size = given[0]
                 rest = {name: value for name, value in params.items() if name not in sizes.names}
         modules = {draft.entry.target.partition(":")[0], draft.entry.library} - {""}
         described = code.describe([use, rest, draft._from_catalogue(rest)], modules)
         own = code.own_step(f"{axis} {draft.entry.title}", modules, memo)
-        family = digest(axis, described, code.stamp(modules), own and own.epoch)
+        family = digest(axis, task, described, code.stamp(modules), own and own.epoch)
         return replace(draft, family=family, size=size, own=own)
 
     def _from_catalogue(self, params: dict[str, Any]) -> list[Any]:
         """Return what the catalogue adds to a fit. Keys hold this in place of its text."""
         entry = self.entry
         # `library_entry` gives a booster its options under any name.
-        borrowed = [] if self.is_built_in else [x for x in CATALOGUE["model"].values() if x.quiet]
-        unused = dict.fromkeys(("title", "cost", "implied", "with_formula"))
+        borrowed = [] if self.is_built_in else [x for x in _MODELS if x.quiet]
+        unused = dict.fromkeys(("title", "cost", "implied", "with_formula", "with_penalty"))
         quiet = [(x.quiet, x.quiet_prediction) for x in borrowed]
         return [entry.implied(params), vars(entry) | unused, quiet]
 
@@ -75,12 +80,17 @@ class Setting:
     @cached_property
     def entry(self) -> Entry:
         if self.is_built_in:
-            entry = CATALOGUE[self.axis][self.use]
-            return entry.with_formula if entry.with_formula and self.predictors.formula else entry
+            of_task = BY_TASK[self.task] if self.axis == "model" else {}
+            entry = of_task.get(self.use) or CATALOGUE[self.axis][self.use]
+            if self.predictors.formula:
+                return entry.with_formula or entry
+            return entry.with_penalty if entry.with_penalty and "alpha" in self.params else entry
+        adapter = OWN_ADAPTERS.get(self.task, "")
         if isinstance(self.use, str):
-            is_linear = any(x.is_linear for x in MODELS.values() if x.target == self.use)
-            return Entry(self.use, self.use.rpartition(":")[2], is_linear=is_linear)
-        return Entry("", getattr(self.use, "__name__", type(self.use).__name__))
+            is_linear = any(x.is_linear for x in _MODELS if x.target == self.use)
+            title = self.use.rpartition(":")[2]
+            return Entry(self.use, title, is_linear=is_linear, adapter=adapter)
+        return Entry("", getattr(self.use, "__name__", type(self.use).__name__), adapter=adapter)
 
     @property
     def has_estimator(self) -> bool:
@@ -117,6 +127,8 @@ class Setting:
         """Return a new, unfitted estimator."""
         template = self.template()
         params = {**self.entry.defaults, **self.entry.implied(self.params), **self.params}
+        if (sizes := self.entry.sizes) and self.params.keys() & {*sizes.names[1:]}:
+            params = {k: v for k, v in params.items() if k != sizes.names[0] or k in self.params}
         kind = template if isinstance(template, type) else type(template)
         defaults = _defaults(kind)
         for name, value in params.items():
@@ -140,7 +152,7 @@ class Setting:
     def _pickled(self) -> bytes:
         # By value, so that a class defined in a notebook reaches the workers.
         fields = (self.axis, self.use, self.params, self.family, self.size, self.predictors)
-        return bytes(cloudpickle.dumps(fields))
+        return bytes(cloudpickle.dumps((*fields, self.task)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self._pickled, self.own)
@@ -160,7 +172,7 @@ def _defaults(kind: Any) -> dict[str, Any]:
 def library_entry(estimator: Any) -> Entry | None:
     """Return the entry for an estimator's class or a parent of it, however the suite named it."""
     named = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(estimator).__mro__}
-    for entry in CATALOGUE["model"].values():
+    for entry in _MODELS:
         if entry.quiet and tuple(entry.target.split(":")) in named:
             return entry
     return None

@@ -31,12 +31,20 @@ class Sizes:
 class _Smaller:
     """A model that predicts with part of a larger one."""
 
-    predict_proba: Callable[[Floats], Floats]
+    predict: Callable[[Floats], Floats]  # A classifier's gives probabilities.
     importances: Callable[[], Floats] | None = None
+
+    def predict_proba(self, rows: Floats) -> Floats:
+        return self.predict(rows)
 
     @property
     def feature_importances_(self) -> Floats | None:
         return self.importances() if self.importances else None
+
+
+def predicting(model: Any, prefix: str = "") -> Any:
+    """Return a classifier's `predict_proba`, or a regressor's `predict`."""
+    return getattr(model, f"{prefix}predict_proba", None) or getattr(model, f"{prefix}predict")
 
 
 def _truncated(model: Any, size: int, per_tree: tuple[str, ...] = ("estimators_",)) -> Any:
@@ -48,7 +56,8 @@ def _truncated(model: Any, size: int, per_tree: tuple[str, ...] = ("estimators_"
 
 
 def _first_staged(model: Any, size: int) -> _Smaller:
-    return _Smaller(lambda rows: deque(islice(model.staged_predict_proba(rows), size), 1)[0])
+    staged = predicting(model, "staged_")
+    return _Smaller(lambda rows: deque(islice(staged(rows), size), 1)[0])
 
 
 def _xgboost_gains(model: Any, size: int) -> Floats:
@@ -59,7 +68,7 @@ def _xgboost_gains(model: Any, size: int) -> Floats:
 
 def _first_xgboost(model: Any, size: int) -> _Smaller:
     return _Smaller(
-        partial(model.predict_proba, iteration_range=(0, size)),
+        partial(predicting(model), iteration_range=(0, size)),
         partial(_xgboost_gains, model, size),
     )
 
@@ -74,7 +83,7 @@ def _count_lightgbm_trees(model: Any) -> Params:
 def _first_lightgbm(model: Any, rounds: int) -> _Smaller:
     size = model.trees_by_round[rounds - 1]
     return _Smaller(
-        partial(model.predict_proba, num_iteration=size),
+        partial(predicting(model), num_iteration=size),
         partial(model.booster_.feature_importance, model.importance_type, size),
     )
 
@@ -84,7 +93,7 @@ def _first_catboost(model: Any, size: int) -> _Smaller:
     smaller.shrink(min(size, model.tree_count_))
     # The copy's `feature_importances_` are still those of all the trees.
     importances = partial(smaller.get_feature_importance, thread_count=1)
-    return _Smaller(smaller.predict_proba, importances)
+    return _Smaller(predicting(smaller), importances)
 
 
 def _neighbour_search(model: Any, rows: Floats, labels: Any) -> Any:

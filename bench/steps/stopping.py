@@ -140,3 +140,9 @@ _STOPPING = {
         lambda params, rows: params.get("eval_fraction"), _fit_catboost
     ),
 }
+# These libraries' regressors stop in the same way. The others split their training rows themselves.
+_STOPPING |= {
+    (library, name.replace("Classifier", "Regressor")): stopping
+    for (library, name), stopping in _STOPPING.items()
+    if library != "sklearn" or stopping.fit is _fit_histogram
+}

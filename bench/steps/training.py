@@ -14,7 +14,9 @@ from bench.steps.holdout import FOLDS, class_mix, folds, needs_holdout, validati
 from bench.steps.predictors import FrameReadout, as_frame
 from bench.steps.preparation import Prepared, transform
 from bench.steps.setting import Setting, library_entry
+from bench.steps.sizes import predicting
 from bench.steps.stopping import stopping_of, takes_validation
+from bench.steps.survival import adapter_of
 
 _SMALL = 10_000  # The rows that planning assumes, as it does not know what a resampler will give.
 
@@ -34,14 +36,6 @@ class Trained:
     def outputs(self, rows: Floats) -> Floats:
         """Return rows by outputs, for rows that are already prepared."""
         return self.readout.outputs(self.model, rows, self.quiet)
-
-    def smaller(self, settings: list[Setting], state: Prepared) -> list["Trained"]:
-        """Return the model at each setting's size. `state` is what it was trained on."""
-        model, sizes = self.model, settings[0].entry.sizes
-        if sizes is None or settings[0].size is None:
-            return [self]
-        model = sizes.reader(model, state.rows, self.readout.encode(state.y))
-        return [replace(self, model=sizes.first(model, each.size or 0)) for each in settings]
 
     def importances(self, features: int) -> tuple[Floats | None, str]:
         """Return the model's own measure for each feature, and its kind."""
@@ -81,7 +75,30 @@ def mean(each: list[Floats]) -> Floats:
 
 
 def train(state: Prepared, setting: Setting, seed: int) -> Trained:
+    """Return the model itself, which can be saved."""
+    return train_sizes(state, setting, [], seed)[0]
+
+
+def train_sizes(state: Prepared, setting: Setting, sizes: list[int], seed: int) -> list[Trained]:
+    """Train one model, and return it at each size. Without any, return it as it is."""
+
+    def plain(rows: Prepared, readout: Readout) -> list[Trained]:
+        trained, reading = _train(rows, readout, setting, seed), setting.entry.sizes
+        if not (sizes and reading):
+            return [trained]
+        model = reading.reader(trained.model, rows.rows, readout.encode(rows.y))
+        return [replace(trained, model=reading.first(model, size)) for size in sizes]
+
     readout = state.outcome.readout()
+    if not setting.entry.adapter:
+        return plain(state, readout)
+    adapter = adapter_of(setting, model := setting.build(seed))
+    fits = [plain(*problem) for problem in adapter.problems(state, model)]
+    models = (adapter.of(parts, state, setting) for parts in list(zip(*fits, strict=True)) or [()])
+    return [Trained(state.transforms, each, readout, state.sources, {}) for each in models]
+
+
+def _train(state: Prepared, readout: Readout, setting: Setting, seed: int) -> Trained:
     if setting.predictors.frame:
         readout = FrameReadout(readout, state.features)
     model = setting.build(seed)
@@ -197,7 +214,7 @@ def _quiet_prediction(model: Any) -> Params:
     entry = library_entry(model)
     if not entry or not entry.quiet_prediction:
         return {}
-    accepted = inspect.signature(model.predict_proba).parameters
+    accepted = inspect.signature(predicting(model)).parameters
     return {name: value for name, value in entry.quiet_prediction.items() if name in accepted}
 
 

@@ -122,7 +122,7 @@ class Claim(Section):
 
 class Clinical(Section):
     prevalence: OneOrMore[Share] = []
-    risk_groups: Annotated[list[Share], Field(min_length=2, max_length=2)] = [0.3, 0.7]
+    risk_groups: Annotated[list[Share], Field(min_length=2, max_length=2)] | None = None
     matched_sensitivity: Share = 0.9
     thresholds: Annotated[list[Share], Field(min_length=2, max_length=2)] | None = None
 
@@ -178,6 +178,13 @@ class Suite(Section):
     learning_curve: LearningCurve | None = None
     explain: Explain | None = None
     origin: Origin = Field(default_factory=Origin)
+
+    @model_validator(mode="after")
+    def _usual_metric(self) -> Self:
+        if "metric" in self.model_fields_set:
+            return self
+        first = next(iter(self.datasets.values()))
+        return self.model_copy(update={"metric": first.outcome_type.default_metric})
 
     @field_validator("metric")
     @classmethod

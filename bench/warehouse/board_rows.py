@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from bench.metrics import LATER
 from bench.stats.board import Batch
 from bench.stats.standings import Standings
 from bench.stats.tested import Partition
@@ -54,6 +55,7 @@ def batch_rows(of: Partition, batch: Batch, ids: dict[str, int], main: str) -> R
     succeeded = np.zeros(batch.folds.shape[1:], dtype=bool)
     for position, result in enumerate(batch.results):
         succeeded[position, [f for f, fold in enumerate(result.folds) if fold.test]] = True
+    succeeded &= [LATER not in name for name in of.by_fold]
     config, part, metric = np.nonzero(succeeded)
     columns = {
         "config_id": np.array([ids[result.name] for result in batch.results])[config],
@@ -69,9 +71,10 @@ def batch_rows(of: Partition, batch: Batch, ids: dict[str, int], main: str) -> R
     for site, by_metric in batch.estimates.items():
         for name, found in by_metric.items():
             rows.append(found | {"site": site, "metric": name, "is_main": name == main})
-            if site is not None or of.method not in ("patients", "sites"):
+            unread = site is not None or LATER in name
+            if unread or of.method not in ("patients", "sites"):
                 rows[-1]["influences"] = None  # No test reads them.
-            if site is not None:
+            if unread:
                 rows[-1]["replicates"] = None
     if rows:
         names = dict.fromkeys(name for row in rows for name in row)

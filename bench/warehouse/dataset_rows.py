@@ -77,6 +77,7 @@ def _rows(table: Table) -> pl.DataFrame:
     columns = {
         "row_id": table.row_ids,
         **table.outcome.row_columns(),
+        **({} if table.outcome.weights is None else {"weight": table.outcome.weights}),
         "external": no if table.external is None else table.external,
         "synthetic": no if table.synthetic is None else table.synthetic,
     }

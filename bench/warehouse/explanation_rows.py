@@ -85,7 +85,7 @@ def _attributions(
         "explanation_id": np.full(len(row), number, dtype=np.int32),
         "row_id": table.row_ids[each.rows][row],
         "position": feature,
-        "class": explained + table.outcome.free.start,
+        "class": explained + table.outcome.explained,
         "value": found.values.ravel(),
     }
     if isinstance(found, ShapValues):

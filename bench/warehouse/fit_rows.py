@@ -16,7 +16,7 @@ Numbered = tuple[int, ConfigResult]
 _FOLD = {"config_id": pl.Int32, "repeat": pl.Int32, "fold": pl.Int32}
 _MEMBER = _FOLD | {"member": pl.String}
 _COLUMNS: dict[str, dict[str, Any]] = {
-    "_fits": _FOLD | {"chosen_threshold": pl.Float64, "reason": pl.String},
+    "_fits": _FOLD | {"chosen_threshold": pl.Float64, "margin": pl.Float64, "reason": pl.String},
     "_timings": _FOLD | {"stage": pl.String, "seconds": pl.Float64},
     "_parameters": _MEMBER | {"parameter": pl.String, "value": pl.String, "tuned": pl.Boolean},
     "_candidates": _MEMBER | {
@@ -43,7 +43,7 @@ def fit_rows(
     for config_id, result in batch:
         for part, fold in zip(board.parts, result.folds, strict=bool(result.folds)):
             key = (config_id, part.repeat, part.fold)
-            rows["_fits"].append((*key, fold.threshold, fold.failure))
+            rows["_fits"].append((*key, fold.threshold, fold.margin, fold.failure))
             rows["_timings"] += [(*key, *timing) for timing in fold.timings.items()]
             for member in fold.members:
                 _add_member(rows, (*key, member.model), member)

@@ -25,12 +25,12 @@ def run_row(
         "lower_is_better": METRICS[suite.metric].sign < 0,
         "seed": suite.seed,
         "prevalences": list(suite.clinical.prevalence),
-        "risk_cuts": list(suite.clinical.risk_groups),
+        "risk_cuts": suite.clinical.risk_groups,
         "matched_sensitivity": suite.clinical.matched_sensitivity,
         "thresholds": suite.clinical.thresholds,
         "smallest_cell": suite.report.smallest_cell,
     }
-    lists = dict.fromkeys(("prevalences", "thresholds"), pl.List(pl.Float64))
+    lists = dict.fromkeys(("prevalences", "thresholds", "risk_cuts"), pl.List(pl.Float64))
     return pl.DataFrame([row], schema_overrides=lists).with_columns(
         versions=_entries(versions, pl.String()), warnings=_entries(warnings, pl.Int64())
     )

@@ -95,7 +95,12 @@ REFERENCES = {
 CLASSES = {BINARY: 2, MULTICLASS: 3}
 every_metric = pytest.mark.parametrize(
     ("metric", "classes"),
-    [pytest.param(m, CLASSES[o], id=f"{m.name}-{o}") for m in ALL for o in m.outcomes],
+    [
+        pytest.param(m, CLASSES[o], id=f"{m.name}-{o}")
+        for m in ALL
+        for o in m.outcomes
+        if o in CLASSES
+    ],
 )
 
 

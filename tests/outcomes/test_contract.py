@@ -4,17 +4,18 @@ import pickle
 
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression
+import statsmodels.api as sm
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from bench.engine.fitting import refit
 from bench.errors import UnusableFit
-from bench.outcomes import Classes, Outcome
+from bench.outcomes import Classes, Continuous, Outcome, TimeToEvent
 from bench.plan.parts import RowSet
 from bench.steps.inputs import Inputs
 from bench.suite.schema import AXES
 from bench.warehouse.schema import definitions
 from tests.steps.fits import pipeline
-from tests.study import patients
+from tests.study import followed, patients
 
 
 def classes(count):
@@ -23,7 +24,33 @@ def classes(count):
     return values, Classes(labels, tuple("abcd"[:count])), "logistic", plain
 
 
-EXAMPLES = {"two classes": classes(2), "four classes": classes(4)}
+def continuous():
+    values, labels = patients()
+    y = values[:, 0].round() + labels
+    return (
+        values,
+        Continuous(y, ("y",)),
+        "linear",
+        LinearRegression().fit(values, y).predict(values)[:, None],
+    )
+
+
+def time_to_event():
+    values, time, status = followed()
+    time = time - np.random.default_rng(0).random(len(time))
+    outcome = TimeToEvent.of(time, status, [6], "01")
+    ratios = np.exp(values @ sm.PHReg(time, values, status).fit().params)
+    steps = status / [ratios[time >= each].sum() for each in time]
+    baseline = [steps[time <= each].sum() for each in outcome.times]
+    return values, outcome, "cox", -np.expm1(-np.outer(ratios, baseline))
+
+
+EXAMPLES = {
+    "two classes": classes(2),
+    "four classes": classes(4),
+    "continuous": continuous(),
+    "time to event": time_to_event(),
+}
 each_outcome = pytest.mark.parametrize(
     ("values", "outcome", "model", "plain"), EXAMPLES.values(), ids=EXAMPLES
 )
@@ -31,7 +58,9 @@ each_outcome = pytest.mark.parametrize(
 
 def predicted(values, outcome, model, rows=None):
     rows = RowSet.of(np.arange(len(values)) if rows is None else rows, len(values))
-    return refit(Inputs.of(values, outcome, 42), rows, pipeline(model)).predict(values)
+    return refit(Inputs.of(values, outcome, 42), rows, pipeline(model, task=outcome.task)).predict(
+        values
+    )
 
 
 def test_every_kind_of_outcome_has_an_example():
@@ -51,7 +80,7 @@ def test_a_prediction_is_rows_by_outputs_and_equals_the_plain_estimators(
 def test_the_baseline_ignores_the_features_and_nothing_beats_perfect_predictions(
     values, outcome, model, plain
 ):
-    baseline = predicted(values, outcome, outcome.baseline)
+    baseline = predicted(values, outcome, "baseline")
     assert not np.ptp(baseline, axis=0).any()
     sample = outcome.sample(np.array([outcome.perfect, plain, baseline]))
     for metric in outcome.metrics.values():
@@ -74,7 +103,9 @@ def test_rows_can_be_taken_and_the_key_follows_them(values, outcome, model, plai
 def test_rows_of_one_outcome_cannot_be_trained_on(values, outcome, model, plain):
     assert outcome.varies and not outcome[np.zeros(5, int)].varies
     with pytest.raises(UnusableFit):
-        predicted(values, outcome, model, np.flatnonzero(outcome.y == outcome.y[0]))
+        predicted(
+            values, outcome, model, np.flatnonzero(outcome.perfect[:, 0] == outcome.perfect[0, 0])
+        )
 
 
 @each_outcome

@@ -11,7 +11,7 @@ from bench.steps.inputs import Inputs
 from bench.steps.setting import Pipeline, Setting
 
 
-def pipeline(model, params=(), **steps):
+def pipeline(model, params=(), task="classification", **steps):
     """A step is a name, or a name and its parameters."""
     code = Fingerprinter(())
     given = {axis: (step, {}) if isinstance(step, str) else step for axis, step in steps.items()}
@@ -19,11 +19,13 @@ def pipeline(model, params=(), **steps):
         Setting.of(a, *step, code, no_memo)
         for a, step in {"imputer": ("median", {}), **given}.items()
     ]
-    return Pipeline(tuple(before), Setting.of("model", model, dict(params), code, no_memo))
+    last = Setting.of("model", model, dict(params), code, no_memo, task=task)
+    return Pipeline(tuple(before), last)
 
 
-def inputs_of(values, labels, **more):
-    return Inputs.of(values, Classes(labels, tuple(map(str, range(labels.max() + 1)))), 42, **more)
+def inputs_of(values, labels, weights=None, **more):
+    outcome = Classes(labels, tuple(map(str, range(labels.max() + 1))), weights)
+    return Inputs.of(values, outcome, 42, **more)
 
 
 def fitted(values, labels, *model, groups=None, **steps):

@@ -61,6 +61,10 @@ def test_a_row_listed_twice_counts_as_a_row_of_weight_two(resampler):
     steps = pipeline("logistic", {"tol": 1e-10}, resampler=resampler)
     copied = refit(inputs_of(values, labels), rows, steps)
     weighted = inputs_of(values, labels, weights=counts.astype(float))
+    # Weights are scaled to a mean of 1, which the penalty must follow.
+    steps = pipeline(
+        "logistic", {"tol": 1e-10, "C": counts[counts > 0].mean()}, resampler=resampler
+    )
     once = refit(weighted, RowSet.of(np.unique(drawn), 150), steps)
     plain = LogisticRegression(tol=1e-10, class_weight=None if resampler == "none" else "balanced")
     expected = plain.fit(values[drawn], labels[drawn]).predict_proba(values)

@@ -16,6 +16,17 @@ ALTER TABLE _stated_evidence ADD COLUMN duplicate BOOLEAN;
 ALTER TABLE _runs ADD COLUMN thresholds DOUBLE[];
 ALTER TABLE _runs ADD COLUMN smallest_cell INTEGER;
 ALTER TABLE _subgroups ADD COLUMN source_column VARCHAR;
+ALTER TABLE _datasets ADD COLUMN outcome VARCHAR;
+ALTER TABLE _datasets ADD COLUMN horizons DOUBLE[];
+ALTER TABLE _datasets ADD COLUMN weighted BOOLEAN;
+ALTER TABLE _rows ADD COLUMN follow_up DOUBLE;
+ALTER TABLE _rows ADD COLUMN actual_value DOUBLE;
+ALTER TABLE _rows ADD COLUMN weight DOUBLE;
+ALTER TABLE _predictions ADD COLUMN predicted_value DOUBLE;
+ALTER TABLE _fits ADD COLUMN margin DOUBLE;
+ALTER TABLE _estimates ADD COLUMN horizon DOUBLE;
+UPDATE _datasets SET outcome = CASE WHEN positive IS NULL THEN 'multiclass' ELSE 'binary' END, weighted = false
+WHERE classes IS NOT NULL;
 
 -- Format 1 did not record which tables, views and macros are ours.
 ALTER TABLE _warehouse ADD COLUMN installed VARCHAR[];

@@ -2,7 +2,7 @@
 -- risk_group: low is below the suite's first cut, high is from its second up, and middle is between.
 CREATE VIEW risk_groups AS
 SELECT k.* EXCLUDE (board_id, config_id), bands.*
-FROM _binary_keys k JOIN _runs r USING (run_id), LATERAL (
+FROM _binary_keys k JOIN runs r USING (run_id), LATERAL (
     WITH banded AS (
         SELECT
             t.*, positive AS success,

@@ -8,4 +8,5 @@ SELECT
     unnest(coalesce(p.probabilities, [1 - p.probability, p.probability])) AS probability
 FROM _keys k
 JOIN _datasets d USING (run_id, dataset)
-JOIN _predictions p USING (run_id, config_id);
+JOIN _predictions p USING (run_id, config_id)
+WHERE p.predicted IS NOT NULL;

@@ -17,7 +17,15 @@ WITH wide AS (
         max(estimate) FILTER (metric = 'f1') AS f1,
         max(estimate) FILTER (metric = 'mcc') AS mcc,
         max(estimate) FILTER (metric = 'brier') AS brier,
-        max(estimate) FILTER (metric = 'log_loss') AS log_loss
+        max(estimate) FILTER (metric = 'log_loss') AS log_loss,
+        max(estimate) FILTER (metric = 'oe_ratio') AS oe_ratio,
+        max(estimate) FILTER (metric = 'calibration_slope') AS calibration_slope,
+        max(estimate) FILTER (metric = 'harrell_c') AS harrell_c,
+        max(estimate) FILTER (metric = 'uno_c') AS uno_c,
+        max(estimate) FILTER (metric = 'integrated_brier') AS integrated_brier,
+        max(estimate) FILTER (metric = 'rmse') AS rmse,
+        max(estimate) FILTER (metric = 'mae') AS mae,
+        max(estimate) FILTER (metric = 'r2') AS r2
     FROM _estimates
     WHERE site IS NULL
     GROUP BY run_id, config_id

@@ -27,7 +27,7 @@ WITH sized AS (
         END AS size
     FROM query_table(estimates) e
     LEFT JOIN _t_quantiles q ON q.df = _tabled(e.df)
-    WHERE _is_scored(e.metric)
+    WHERE _is_scored(split_part(e.metric, '@', 1))
 )
 SELECT
     *,
@@ -41,7 +41,7 @@ SELECT
     END AS ci_high
 FROM sized;
 
--- Every estimate with its 95% interval.
+-- Every estimate with its 95% interval, but for those at later horizons.
 -- site: The fold of one site, or NULL for all folds together.
 -- effective_size: How many independent trials the estimate is worth.
 -- lowest: The least value that the metric can take.
@@ -50,12 +50,25 @@ CREATE VIEW _intervals AS
 SELECT
     run_id, config_id, site, metric, estimate, ci_low, ci_high, method, successes, trials, std_error,
     effective_size, lowest, highest, is_main
-FROM _with_limits('_estimates');
+FROM _with_limits('_estimates')
+WHERE NOT contains(metric, '@');
 
 -- One row for each metric of each complete config, with its 95% interval.
+-- is_primary: False only at a horizon other than the first.
 CREATE VIEW scores AS
 SELECT
-    k.* EXCLUDE (board_id, config_id), i.metric, i.estimate, i.ci_low, i.ci_high, i.method,
-    i.successes, i.trials, i.std_error
-FROM _keys k JOIN _intervals i USING (run_id, config_id)
-WHERE i.site IS NULL;
+    k.* EXCLUDE (board_id, config_id), split_part(i.metric, '@', 1) AS metric, i.estimate, i.ci_low,
+    i.ci_high, i.method, i.successes, i.trials, i.std_error, i.horizon,
+    NOT contains(i.metric, '@') AS is_primary
+FROM _keys k
+JOIN _datasets d USING (run_id, dataset)
+JOIN _with_limits('_estimates') i USING (run_id, config_id)
+WHERE i.site IS NULL AND (i.horizon IS NULL OR list_contains(d.horizons, i.horizon));
+
+-- The AUC of the risk by each horizon, and by each tenth of the longest, with its 95% interval.
+-- time: The time by which the event is counted.
+CREATE VIEW auc_over_time AS
+SELECT k.* EXCLUDE (board_id, config_id), i.horizon AS time, i.estimate, i.ci_low, i.ci_high
+FROM _keys k JOIN _with_limits('_estimates') i USING (run_id, config_id)
+WHERE i.site IS NULL AND i.horizon IS NOT NULL AND split_part(i.metric, '@', 1) = 'roc_auc'
+ORDER BY k.run_id, k.config_id, time;

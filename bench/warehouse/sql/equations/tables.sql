@@ -1,7 +1,15 @@
 -- The rows behind the view equations.
 CREATE TABLE _equations (
     run_id INTEGER, dataset VARCHAR, validation VARCHAR, config VARCHAR, position INTEGER,
-    errors VARCHAR, no_errors_after VARCHAR, imputations INTEGER, reason VARCHAR
+    errors VARCHAR, no_errors_after VARCHAR, imputations INTEGER, reason VARCHAR, link VARCHAR
+);
+
+-- The rows behind the view proportional_hazards.
+-- chi2: The score test's statistic.
+-- df: Its degrees of freedom.
+CREATE TABLE _hazard_tests (
+    run_id INTEGER, dataset VARCHAR, validation VARCHAR, config VARCHAR, position INTEGER,
+    term VARCHAR, chi2 DOUBLE, df INTEGER
 );
 
 -- The rows behind the view coefficients.

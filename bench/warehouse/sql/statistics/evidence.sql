@@ -144,8 +144,9 @@ WITH asked AS MATERIALIZED (
     SELECT DISTINCT
         p.family, p.run_a, p.id_a, p.run_b, p.id_b, p.metric, board.dataset,
         CASE WHEN board.method = 'single' THEN board.method_df ELSE board.group_df END AS group_df,
-        len(d.classes) = 2 AS is_binary,
-        p.metric = 'accuracy' OR is_binary AND p.metric IN ('sensitivity', 'specificity') AS counted,
+        -- McNemar's and DeLong's tests count each patient once.
+        NOT d.weighted AS is_plain, is_plain AND d.positive IS NOT NULL AS is_binary,
+        is_plain AND p.metric = 'accuracy' OR is_binary AND p.metric IN ('sensitivity', 'specificity') AS counted,
         CASE
             -- A run of format 1 has no influences, so a pair with one is tested as it was then.
             WHEN board.test_to_train IS NOT NULL
@@ -163,7 +164,7 @@ WITH asked AS MATERIALIZED (
     JOIN _datasets d ON d.run_id = board.run_id AND d.dataset = board.dataset
 ),
 for_replicates AS (SELECT DISTINCT run_a, id_a, run_b, id_b, metric FROM asked),
-for_mcnemar AS (SELECT DISTINCT run_a, id_a, run_b, id_b, dataset, counted_metric AS metric FROM asked),
+for_mcnemar AS (SELECT DISTINCT run_a, id_a, run_b, id_b, dataset, counted_metric AS metric FROM asked WHERE is_plain),
 for_delong AS (SELECT DISTINCT run_a, id_a, run_b, id_b, dataset FROM asked WHERE is_binary),
 found AS (
     FROM _replicate_evidence('for_replicates', false)

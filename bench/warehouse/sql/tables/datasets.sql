@@ -1,9 +1,13 @@
 -- The rows behind the view datasets.
+-- outcome: The kind of outcome: binary, multiclass, time_to_event or continuous.
+-- horizons: The times by which risks are predicted. The first ranks.
+-- weighted: Whether its rows have sampling weights.
 CREATE TABLE _datasets (
     run_id INTEGER, dataset VARCHAR, leaky BOOLEAN, skipped VARCHAR, source VARCHAR,
     sha256 VARCHAR, target VARCHAR, classes VARCHAR[], class_counts BIGINT[], positive VARCHAR,
     n_rows BIGINT, n_features INTEGER, n_groups BIGINT, same_as VARCHAR,
-    resampled_before_split VARCHAR, values_id VARCHAR
+    resampled_before_split VARCHAR, values_id VARCHAR, outcome VARCHAR, horizons DOUBLE[],
+    weighted BOOLEAN
 );
 
 -- The rows behind the view features.
@@ -20,10 +24,12 @@ CREATE TABLE _left_out (run_id INTEGER, dataset VARCHAR, feature VARCHAR, reason
 CREATE TABLE _values (values_id VARCHAR, position INTEGER, row_id INTEGER, value DOUBLE);
 
 -- The rows behind the view cohort.
--- actual: The row's class, as a position in classes, from 0.
+-- actual: The row's class or status, as a position in classes, from 0.
+-- weight: The row's sampling weight; NULL without.
 CREATE TABLE _rows (
     run_id INTEGER, dataset VARCHAR, row_id INTEGER, actual SMALLINT, group_id INTEGER,
-    site VARCHAR, external BOOLEAN, synthetic BOOLEAN
+    site VARCHAR, external BOOLEAN, synthetic BOOLEAN, follow_up DOUBLE, actual_value DOUBLE,
+    weight DOUBLE
 );
 
 -- The subgroups that a suite declared, also those that hold no row.

@@ -1,16 +1,18 @@
 -- The rows behind the view predictions. A key would double its size.
--- actual: The row's class, as a position in classes, from 0.
+-- actual: The row's class or status, as a position in classes, from 0.
 -- predicted: The class predicted, as a position in classes, from 0.
--- probabilities: One for each class. NULL with two classes.
+-- probabilities: One for each of three or more classes, or of two or more horizons.
 CREATE TABLE _predictions (
     run_id INTEGER, config_id INTEGER, repeat INTEGER, fold INTEGER, row_id INTEGER,
-    actual SMALLINT, predicted SMALLINT, probability DOUBLE, probabilities DOUBLE[]
+    actual SMALLINT, predicted SMALLINT, probability DOUBLE, probabilities DOUBLE[],
+    predicted_value DOUBLE
 );
 
 -- One row for each fold of each config.
+-- margin: Half the width of the 95% prediction interval of a measurement.
 CREATE TABLE _fits (
     run_id INTEGER, config_id INTEGER, repeat INTEGER, fold INTEGER, chosen_threshold DOUBLE,
-    reason VARCHAR
+    reason VARCHAR, margin DOUBLE
 );
 
 -- The rows behind the view timings.

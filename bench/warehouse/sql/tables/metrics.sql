@@ -1,5 +1,5 @@
 -- What is known of each metric, for each kind of outcome. It is refreshed with the views.
--- outcome: The kind of outcome: binary or multiclass.
+-- outcome: The kind of outcome: binary, multiclass, time_to_event or continuous.
 -- position: Its place in tables of metrics.
 -- title: Its name in a sentence.
 -- short: A heading for narrow tables; NULL when the title will do.
@@ -27,6 +27,7 @@ CREATE TABLE _fold_metrics (
 );
 
 -- Each metric of each complete config, with what its interval is made from.
+-- metric: Its name. At any time but the first horizon, @ and that time follow.
 -- site: The fold of one site, or NULL for all folds together.
 -- effective_size: How many independent trials the estimate is worth.
 -- lowest: The least value that the metric can take.
@@ -37,7 +38,7 @@ CREATE TABLE _estimates (
     run_id INTEGER, config_id INTEGER, site INTEGER, metric VARCHAR, estimate DOUBLE,
     method VARCHAR, successes DOUBLE, trials DOUBLE, std_error DOUBLE, df INTEGER,
     effective_size DOUBLE, lowest DOUBLE, highest DOUBLE, is_main BOOLEAN, replicates DOUBLE[],
-    influences FLOAT[]
+    influences FLOAT[], horizon DOUBLE
 );
 
 -- Where each complete config stands, on the suite's metric.

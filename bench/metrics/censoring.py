@@ -1,0 +1,70 @@
+"""Weights that make up for censored follow-up, from the Kaplan-Meier curve of censoring."""
+
+import numpy as np
+
+from bench.arrays import Floats
+
+CENSORED, EVENT, COMPETING = 0, 1, 2
+
+
+def from_here_on(values: Floats) -> Floats:
+    """Return the sum of each entry and all later ones, along the first axis."""
+    return np.asarray(values[::-1].cumsum(axis=0)[::-1])
+
+
+def ratio(above: Floats, below: Floats) -> Floats:
+    """Divide, with 0 where there is nothing to divide by."""
+    return np.asarray(above / np.where(below > 0, below, np.inf))
+
+
+class Censoring:
+    """The chance of still being followed, under each weighting. At a tie, events come first."""
+
+    def __init__(self, y: Floats, weights: Floats) -> None:
+        """`y` has each row's follow-up and status, and `weights` is rows by weightings."""
+        self.time, self.status, self._weights = y[:, 0], y[:, 1], weights
+        self.times, self.at = np.unique(self.time, return_inverse=True)
+        self._order = np.argsort(self.at, kind="stable")
+        self._starts = np.searchsorted(self.at[self._order], np.arange(len(self.times)))
+        self._lost = (self.status == CENSORED)[:, None]
+        self.at_risk = from_here_on(self.by_time(weights))
+        self._later = np.vstack([self.at_risk[1:], np.zeros(weights.shape[1])])
+        lost = self.by_time(weights * self._lost)
+        self._hazard = ratio(lost, self._later + lost)
+        # The chance just before each time, and then after the last.
+        self.followed = np.vstack([np.ones(weights.shape[1]), 1 - self._hazard]).cumprod(axis=0)
+
+    def by_time(self, values: Floats) -> Floats:
+        """Sum the rows of each distinct time."""
+        return np.add.reduceat(values[self._order], self._starts) if len(values) else values
+
+    def weights(self, horizon: float) -> Floats:
+        """Return the rows' weights for their status at the horizon: 0 for those lost before it."""
+        at = np.minimum(self.at, np.searchsorted(self.times, horizon))
+        known = ~self._lost | (self.time >= horizon)[:, None]
+        return ratio(self._weights * known, self.followed[at])
+
+    def reaches(self, horizon: float) -> Floats:
+        """Return 1 for each weighting in which follow-up lasts to the horizon, and else NaN."""
+        return np.where(self.followed[np.searchsorted(self.times, horizon)] > 0, 1.0, np.nan)
+
+    def influence(self, influences: Floats, horizon: float) -> Floats:
+        """Add each row's influence through the curve to influences that took it for known."""
+        beyond = from_here_on(self.by_time(influences.T))
+        beyond = np.vstack([beyond[1:], np.zeros(len(influences))])
+        each = ratio(beyond, self._later) * (self.times < horizon)[:, None]
+        expected = each * self._hazard
+        before = expected.cumsum(axis=0) - expected
+        through = self._weights * (self._lost * (each - expected)[self.at] - before[self.at])
+        return np.asarray(influences + through.T)
+
+    def log_rank_scores(self) -> Floats:
+        """Return each row's events less those expected. A competing event stays at risk (Gray)."""
+        followed, competed = self.followed[:-1], (self.status == COMPETING)[:, None]
+        happened = (self.status == EVENT)[:, None]
+        staying = ratio(self.by_time(self._weights * competed), followed)
+        at_risk = self.at_risk + followed * (staying.cumsum(axis=0) - staying)
+        hazard = ratio(self.by_time(self._weights * happened), at_risk)
+        afterwards = ratio(from_here_on(hazard * followed) - hazard * followed, followed)
+        expected = hazard.cumsum(axis=0)[self.at] + competed * afterwards[self.at]
+        return np.asarray((happened - expected)[:, 0])

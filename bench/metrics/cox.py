@@ -1,0 +1,102 @@
+"""Cox's partial likelihood with Efron's ties, from cumulative sums."""
+
+import numpy as np
+
+from bench.arrays import Floats, Mask
+from bench.metrics.censoring import from_here_on
+
+_MOST_STEPS = 60
+
+
+class RiskSets:
+    """Who is at risk at each event. Rows are given and returned in the caller's order."""
+
+    def __init__(self, time: Floats, happened: Mask, weights: Floats | None = None) -> None:
+        self.weights = np.ones(len(time)) if weights is None else weights
+        self._happened, self._order = happened, np.argsort(time, kind="stable")
+        self.events = self._order[happened[self._order]]
+        self.times = time[self.events]
+        self._first = np.searchsorted(time[self._order], self.times)
+        self._passed = np.searchsorted(self.times, time, "right")
+        _, self._starts, self._tie, ties = np.unique(self.times, True, True, True)
+        self._ties = ties[self._tie]
+        self._share = (np.arange(len(self.times)) - self._starts[self._tie]) / self._ties
+        self._weight = self._tied(self.weights[self.events, None])[:, 0] / self._ties
+
+    def fit(self, columns: Floats, penalty: float = 0.0) -> Floats:
+        """Return the coefficients under a ridge penalty, by Newton's method with step halving."""
+
+        def loss(coefficients: Floats) -> float:
+            scores = columns @ coefficients
+            scores -= scores.max()
+            at_risk = self._at_risk((self.weights * np.exp(scores))[:, None])[:, 0]
+            gain = (self.weights * scores)[self.events].sum() - self._weight @ np.log(at_risk)
+            return float(penalty * coefficients @ coefficients / 2 - gain)
+
+        found = np.zeros(columns.shape[1])
+        for _ in range(_MOST_STEPS if len(found) else 0):
+            scores = columns @ found
+            gradient = columns.T @ self.martingale(scores) - penalty * found
+            curvature = self.information(columns, scores) + (penalty + 1e-14) * np.eye(len(found))
+            step = np.linalg.solve(curvature, gradient)
+            with np.errstate(all="ignore"):
+                while np.abs(columns @ step).max() > 1 and not loss(found + step) <= loss(found):
+                    step /= 2
+            found = found + step
+            if not step @ gradient > 1e-10:
+                break
+        return found
+
+    def baseline(self, scores: Floats, times: Floats) -> Floats:
+        """Return the log cumulative hazard at these times, of a row whose score is 0."""
+        total = np.append(0, self._hazards(scores)[1].cumsum())
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(total[self.times.searchsorted(times, "right")]) - scores.max())
+
+    def martingale(self, scores: Floats) -> Floats:
+        """Return each row's weighted events less those expected."""
+        risks, hazards = self._hazards(scores)
+        return np.asarray(self.weights * self._happened - risks * self._exposure(hazards)[:, 0])
+
+    def information(self, columns: Floats, scores: Floats, factor: Floats | float = 1.0) -> Floats:
+        """Return the sum of the columns' covariance among those at risk, times each `factor`."""
+        (risks, hazards), means = self._hazards(scores), self._means(columns, scores)
+        squares = (columns.T * (risks * self._exposure(hazards * factor)[:, 0])) @ columns
+        return np.asarray(squares - (means.T * (self._weight * factor)) @ means)
+
+    def schoenfeld(self, columns: Floats, scores: Floats) -> Floats:
+        """Return each event's columns less their mean among those at risk."""
+        means = self._tied(self._means(columns, scores)) / self._ties[:, None]
+        return np.asarray(columns[self.events] - means)
+
+    def influences(self, columns: Floats, scores: Floats) -> Floats:
+        """Return each row's influence on the coefficients, as rows by columns."""
+        (risks, hazards), means = self._hazards(scores), self._means(columns, scores)
+        expected = columns * self._exposure(hazards) - self._exposure(hazards[:, None] * means)
+        residuals = -risks[:, None] * expected
+        residuals[self.events] += self.weights[self.events, None] * self.schoenfeld(columns, scores)
+        return np.asarray(residuals @ np.linalg.pinv(self.information(columns, scores)))
+
+    def _hazards(self, scores: Floats) -> tuple[Floats, Floats]:
+        """Return each row's weighted risk against the highest, and the hazard at each event."""
+        risks = self.weights * np.exp(np.maximum(scores - scores.max(), -600))
+        return risks, self._weight / self._at_risk(risks[:, None])[:, 0]
+
+    def _means(self, columns: Floats, scores: Floats) -> Floats:
+        risks = self._hazards(scores)[0][:, None]
+        return self._at_risk(risks * columns) / self._at_risk(risks)
+
+    def _at_risk(self, values: Floats) -> Floats:
+        """Sum over those at risk at each event. Tied events leave by a share at a time."""
+        gone = self._share[:, None] * self._tied(values[self.events])
+        return np.asarray(from_here_on(values[self._order])[self._first] - gone)
+
+    def _exposure(self, values: Floats) -> Floats:
+        """Sum the events' values for each row, as far as it was at risk of them."""
+        values = values if values.ndim > 1 else values[:, None]
+        total = np.vstack([np.zeros(values.shape[1]), values.cumsum(axis=0)])[self._passed]
+        total[self.events] -= self._tied(self._share[:, None] * values)
+        return total
+
+    def _tied(self, values: Floats) -> Floats:
+        return np.add.reduceat(values, self._starts)[self._tie] if len(values) else values

@@ -1,0 +1,42 @@
+"""Metrics of a predicted measurement."""
+
+from functools import partial
+
+import numpy as np
+
+from bench.arrays import Floats
+from bench.metrics.metric import CONTINUOUS, Metric
+from bench.metrics.sample import Sample
+
+
+def _residuals(sample: Sample) -> Floats:
+    return np.asarray(sample.actual - sample.outputs[..., 0])
+
+
+def _covariance(sample: Sample, first: Floats, second: Floats) -> Floats:
+    # Centred first, so that a large mean costs no precision.
+    first, second = (each - each.mean(axis=-1, keepdims=True) for each in (first, second))
+    return sample.mean(first * second) - sample.mean(first) * sample.mean(second)
+
+
+def _r2(sample: Sample) -> Floats:
+    spread = _covariance(sample, sample.actual, sample.actual)
+    return 1 - sample.mean(_residuals(sample) ** 2) / spread
+
+
+def _slope(sample: Sample) -> Floats:
+    means = sample.outputs[..., 0]
+    slopes = _covariance(sample, means, sample.actual) / _covariance(sample, means, means)
+    return np.where(sample.varies(means)[:, None], slopes, np.nan)
+
+
+_measured = partial(Metric, reads="values", outcomes=(CONTINUOUS,), highest=None, floor=None)
+METRICS = (
+    _measured("rmse", "RMSE", lambda s: np.sqrt(s.mean(_residuals(s) ** 2)), best="lowest"),
+    _measured("mae", "MAE", lambda s: s.mean(np.abs(_residuals(s))), best="lowest"),
+    _measured("r2", "R²", _r2, lowest=None, highest=1.0, pooled=True),
+    _measured(
+        "calibration_slope", "calibration slope", _slope, best=1.0, lowest=None, short="Slope",
+        pooled=True,
+    ),
+)  # fmt: skip

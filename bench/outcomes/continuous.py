@@ -1,0 +1,89 @@
+"""A measured outcome. A prediction is one mean."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bench.arrays import Floats, Ints
+from bench.errors import UnusableFit
+from bench.metrics import CONTINUOUS
+from bench.outcomes.outcome import IDENTITY, Outcome
+from bench.sample_size import SampleSize, for_continuous
+
+_NEEDS = {
+    **dict.fromkeys(("resampler", "calls"), "classes"),
+    "threshold": "two classes",
+    **dict.fromkeys(("calibration", "risk"), "an outcome with a risk"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Continuous(Outcome):
+    """`y` holds the measurements, and `outputs` their name."""
+
+    task, regression, default_metric = "regression", "linear", "rmse"
+    link, has_margin = IDENTITY, True
+    unvaried = "one value of the outcome"
+
+    @property
+    def kind(self) -> str:
+        return CONTINUOUS
+
+    @property
+    def strata(self) -> Ints:
+        return np.zeros(len(self), np.int64)
+
+    def stratum_name(self, stratum: int) -> str:
+        return "the table"
+
+    @property
+    def free(self) -> slice:
+        return slice(0, 1)
+
+    @property
+    def perfect(self) -> Floats:
+        return self.y[:, None]
+
+    def refuses(self, axis: str) -> str:
+        return _NEEDS.get(axis, "")
+
+    def _readout(self) -> "Means":
+        return Means()
+
+    def sample_size(self, parameters: int, auc: float | None) -> SampleSize:
+        # The mean is wanted within a share of itself, which says nothing of one near 0.
+        spread = float(self.y.std(ddof=1))
+        return for_continuous(parameters, max(abs(float(self.y.mean())), spread), spread)
+
+    def summary(self) -> str:
+        return f"mean {self.y.mean():.4g}, SD {self.y.std(ddof=1):.4g}"
+
+    def row_columns(
+        self, outputs: Floats | None = None, calls: Ints | None = None
+    ) -> dict[str, Any]:
+        return {"actual_value": self.y} if outputs is None else {"predicted_value": outputs[:, 0]}
+
+
+@dataclass(frozen=True, eq=False)
+class Means:
+    """The readout of a regressor."""
+
+    @property
+    def free(self) -> slice:
+        return slice(0, 1)
+
+    def encode(self, y: Floats) -> Floats:
+        return y.copy()
+
+    def outputs(self, model: Any, rows: Floats, options: Mapping[str, Any]) -> Floats:
+        given = np.asarray(model.predict(rows, **options) if len(rows) else [], dtype=np.float64)
+        if given.size != len(rows):
+            raise UnusableFit(f"predict gave the shape {given.shape}, not one value for each row")
+        if not np.isfinite(given).all():
+            raise UnusableFit("the model predicted NaN or infinite values")
+        return given.reshape(len(rows), 1)
+
+    def ranks(self, model: Any, rows: Floats, outputs: Floats) -> None:
+        return None

@@ -1,0 +1,221 @@
+"""A time to an event, which censoring can hide. A prediction holds the risks by several times."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from bench.arrays import Floats, Ints, digest
+from bench.errors import UnusableFit
+from bench.metrics import LATER, TIME_TO_EVENT, Metric, metrics_of
+from bench.metrics.censoring import CENSORED, EVENT, Censoring
+from bench.metrics.horizons import at_output
+from bench.outcomes.outcome import Outcome
+from bench.sample_size import SampleSize, for_time_to_event
+
+_STEPS = 10  # Of the longest horizon, for the integrated Brier score and the AUC over time.
+_LOST = 2
+_NEEDS = {**dict.fromkeys(("resampler", "calls"), "classes"), "threshold": "two classes"}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TimeToEvent(Outcome):
+    """`y` holds each row's follow-up and status: censored, the event, or a competing one."""
+
+    horizons: tuple[float, ...]  # The first ranks. In `times`, the steps follow them.
+    labels: tuple[str, ...]  # Of the statuses.
+    many_lost: bool = False  # Whether those lost before the first horizon are a stratum.
+
+    task, regression = "survival", "logistic"
+    unvaried = "one status at the horizon"
+
+    @classmethod
+    def of(
+        cls,
+        follow_up: Floats,
+        status: Ints,
+        horizons: Sequence[float],
+        labels: Sequence[str],
+        weights: Floats | None = None,
+    ) -> "TimeToEvent":
+        given = tuple(map(float, horizons))
+        steps = (float(f"{max(given) * k / _STEPS:.12g}") for k in range(1, _STEPS))
+        times = tuple(dict.fromkeys([*given, *steps]))
+        y, names = np.column_stack([follow_up, status]).astype(float), map(_text, times)
+        apart = cls(y, (*names,), weights, times=times, horizons=given, labels=(*labels,))
+        apart = replace(apart, many_lost=True)
+        # Every fold needs patients who reach the horizon, which many lost ones could crowd out.
+        free, _, lost = np.bincount(apart.strata, minlength=3)
+        return replace(apart, many_lost=bool(lost > free))
+
+    @property
+    def follow_up(self) -> Floats:
+        return self.y[:, 0]
+
+    @property
+    def status(self) -> Floats:
+        return self.y[:, 1]
+
+    @property
+    def kind(self) -> str:
+        return TIME_TO_EVENT
+
+    @property
+    def key(self) -> str:
+        return digest(super().key, self.times, self.horizons, self.many_lost)
+
+    @property
+    def varies(self) -> bool:
+        return bool(0 < self._happened(self.times[0]).sum() < self._known(self.times[0]).sum())
+
+    @property
+    def test_fault(self) -> str:
+        last = self.follow_up.max(initial=0)
+        for horizon in self.horizons:
+            if horizon > last:
+                return f"follow-up ends at {_text(last)}, before the horizon of {_text(horizon)}"
+            if not self._happened(horizon).any():
+                return f"no one has the event by the horizon of {_text(horizon)}"
+        return ""
+
+    def _metrics(self) -> dict[str, Metric]:
+        return _metrics_at(self.times, len(self.horizons))
+
+    def can_score(self, metric: str) -> bool:
+        return not np.isnan(self.metrics[metric].score(self.sample(self.perfect[None]))).any()
+
+    @property
+    def strata(self) -> Ints:
+        lost = ~self._known(self.times[0]) & self.many_lost
+        return np.asarray(self._happened(self.times[0]) + _LOST * lost, np.int64)
+
+    def stratum_name(self, stratum: int) -> str:
+        names = ("the group without the event by", "the group with the event by", "those lost by")
+        return f"{names[stratum]} {self.outputs[0]}"
+
+    @property
+    def free(self) -> slice:
+        return slice(0, 1)
+
+    @property
+    def explained(self) -> int:
+        return EVENT
+
+    @property
+    def perfect(self) -> Floats:
+        return np.column_stack([self._happened(time) for time in self.times]).astype(float)
+
+    @property
+    def known(self) -> Floats:
+        return np.hstack([self._censoring.weights(time) for time in self.times])
+
+    @property
+    def response(self) -> Floats:
+        return self._censoring.log_rank_scores()
+
+    @property
+    def for_imputation(self) -> Floats:
+        """Return the event and the hazard until then (White and Royston 2009)."""
+        happened = self.status == EVENT
+        return np.column_stack([happened, happened - self.response])
+
+    def refuses(self, axis: str) -> str:
+        return _NEEDS.get(axis, "")
+
+    def _readout(self) -> "Risks":
+        return Risks(self.times, self.horizons)
+
+    def sample_size(self, parameters: int, auc: float | None) -> SampleSize:
+        follow_up = float(self.follow_up.mean())
+        rate = float((self.status == EVENT).mean()) / follow_up * (1 - 1e-12)
+        return for_time_to_event(parameters, rate, self.times[0], follow_up)
+
+    def summary(self) -> str:
+        counts = [f'{n:,} "{name}"' for n, name in zip(self._counts, self.labels, strict=True)]
+        roles = ["censored", "events", "competing events"]
+        each = [f"{count} ({role})" for count, role in zip(counts, roles, strict=False)]
+        risk = self.typical[0]
+        return f"{', '.join([*each[1:], each[0]])}. Risk by {self.outputs[0]}: {risk:.1%}"
+
+    def dataset_columns(self) -> dict[str, Any]:
+        statuses = {"classes": list(self.labels), "class_counts": self._counts}
+        return super().dataset_columns() | statuses | {"horizons": list(self.horizons)}
+
+    def row_columns(
+        self, outputs: Floats | None = None, calls: Ints | None = None
+    ) -> dict[str, Any]:
+        columns: dict[str, Any] = {"actual": self.status.astype(np.int16)}
+        if outputs is None:
+            return columns | {"follow_up": self.follow_up}
+        later = {"probabilities": outputs[:, :n]} if (n := len(self.horizons)) > 1 else {}
+        return columns | {"probability": outputs[:, 0], **later}
+
+    def _happened(self, time: float) -> Any:
+        return (self.status == EVENT) & (self.follow_up <= time)
+
+    def _known(self, time: float) -> Any:
+        return (self.status != CENSORED) | (self.follow_up >= time)
+
+    @cached_property
+    def _censoring(self) -> Censoring:
+        return Censoring(self.y, self.shares[:, None])
+
+    @property
+    def _counts(self) -> list[int]:
+        return list(np.bincount(self.status.astype(int), minlength=len(self.labels)).tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Risks:
+    """The readout of a model that `steps/survival.py` has put together."""
+
+    times: tuple[float, ...]
+    horizons: tuple[float, ...]
+
+    @property
+    def free(self) -> slice:
+        return slice(0, 1)
+
+    def encode(self, y: Floats) -> Any:
+        """Return the structured array that scikit-survival's estimators take."""
+        encoded = np.empty(len(y), [("event", bool), ("time", float)])
+        encoded["event"], encoded["time"] = y[:, 1] == EVENT, y[:, 0]
+        return encoded
+
+    def outputs(self, model: Any, rows: Floats, options: Mapping[str, Any]) -> Floats:
+        risks: Floats = model.predict_risks(rows) if len(rows) else np.zeros((0, len(self.times)))
+        if np.isnan(risks[:, 0]).any():
+            raise UnusableFit("the model predicted NaN risks")
+        return risks.clip(0, 1)
+
+    def ranks(self, model: Any, rows: Floats, outputs: Floats) -> None:
+        return None
+
+
+def rising(risks: Floats, times: Sequence[float]) -> Floats:
+    """Return the risks so that none falls with time. Those by the first time stay."""
+    order, found = np.argsort(times), np.empty_like(risks)
+    capped = np.where(np.less(times, times[0]), np.minimum(risks, risks[:, :1]), risks)
+    found[:, order] = np.fmax.accumulate(capped[:, order], axis=1)
+    return np.where(np.isnan(risks), np.nan, found)
+
+
+@lru_cache(maxsize=16)
+def _metrics_at(times: tuple[float, ...], horizons: int) -> dict[str, Metric]:
+    """Return the metrics with their horizons. After the first, the time is part of the name."""
+    found = metrics_of(TIME_TO_EVENT)
+    for output, time in list(enumerate(times))[1:]:
+        for metric in at_output(output)[: None if output < horizons else 1]:
+            name = f"{metric.name}{LATER}{_text(time)}"
+            found[name] = replace(metric, name=name)
+
+    def horizon(output: int | None) -> float | None:
+        return None if output is None else times[output] if output >= 0 else max(times)
+
+    return {name: replace(m, horizon=horizon(m.output)) for name, m in found.items()}
+
+
+def _text(time: float) -> str:
+    return f"{time:.12g}"

@@ -1,0 +1,84 @@
+"""Cox's regression for one cause. It needs only NumPy."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from bench.arrays import Floats, Ints
+from bench.metrics.censoring import Censoring
+from bench.metrics.cox import RiskSets
+from bench.steps.regression import orthogonal, sandwich, separated, term_names, with_intercept
+
+
+class Cox:
+    """Maximises the partial likelihood. `predict` gives the log hazard ratio against the mean."""
+
+    def __init__(self, alpha: float | None = None) -> None:
+        self.alpha = alpha  # A ridge penalty.
+
+    def check_params(self) -> None:
+        if not isinstance(self.alpha, int | float) or not 0 < self.alpha < np.inf:
+            raise ValueError(f'"alpha" must be a number above 0, not {self.alpha!r}')
+
+    def fit(
+        self,
+        rows: Floats,
+        y: Any,
+        sample_weight: Floats | None = None,
+        terms: Sequence[str] | None = None,
+    ) -> Self:
+        """`separated` then names any terms whose coefficient has no finite best value."""
+        sets = RiskSets(y["time"], y["event"], sample_weight)
+        self.centre, self.separated = rows.mean(axis=0), ""
+        if self.alpha:
+            self.slopes = sets.fit(rows - self.centre, self.alpha)
+            return self
+        basis, triangle = orthogonal(with_intercept(rows), names := term_names(rows, terms))
+        basis, triangle = basis[:, 1:], triangle[1:, 1:]
+        found = sets.fit(basis)
+        information = sets.information(basis, basis @ found)
+        self.separated = separated(information, found, triangle, rows.std(axis=0), names[1:])
+        self.slopes = np.linalg.solve(triangle, found)
+        return self
+
+    @property
+    def coef_(self) -> Floats:
+        return self.slopes
+
+    def predict(self, rows: Floats) -> Floats:
+        # A matrix product's last bit can depend on a row's neighbours, and that can break a tie.
+        return np.asarray(((rows - self.centre) * self.slopes).sum(axis=1))
+
+    def covariance(
+        self, rows: Floats, y: Any, groups: Ints | None, weights: Floats | None = None
+    ) -> Floats:
+        """Return the covariance, after a row and a column of zeros for the baseline hazard."""
+        sets, scores = RiskSets(y["time"], y["event"], weights), self.predict(rows)
+        basis, triangle = np.linalg.qr(rows - self.centre)
+        if groups is None and weights is None:
+            covariance = np.linalg.inv(sets.information(basis, scores))
+        else:
+            covariance = sandwich(sets.influences(basis, scores), groups)
+        back = np.linalg.inv(triangle)
+        return np.pad(back @ covariance @ back.T, (1, 0))
+
+    def hazard_tests(self, rows: Floats, y: Any, terms: Any) -> Iterator[tuple[str, float, int]]:
+        """Yield each term's chi-square and df for an effect that changes with time, then all's.
+
+        It is the score test of Grambsch and Therneau, on the Kaplan-Meier scale of time.
+        """
+        sets, scores = RiskSets(y["time"], y["event"]), self.predict(rows)
+        columns = (rows - self.centre) / rows.std(axis=0)
+        # With the statuses swapped, the curve of censoring is that of survival.
+        ahead = np.where(y["event"], y["time"], np.nextafter(y["time"], np.inf))
+        curve = Censoring(np.column_stack([ahead, ~y["event"]]), np.ones((len(y), 1)))
+        scale = 1 - curve.followed[curve.at[sets.events], 0]
+        scale -= scale.mean()
+        plain, mixed, squared = (sets.information(columns, scores, scale**k) for k in range(3))
+        variance = squared - mixed @ np.linalg.solve(plain, mixed)
+        trend = scale @ sets.schoenfeld(columns, scores)
+        chosen = {term: terms == term for term in terms.tolist()}
+        for term, own in (*chosen.items(), ("global", np.ones(len(terms), bool))):
+            inverse = np.linalg.pinv(variance[np.ix_(own, own)], hermitian=True)
+            yield term, float(trend[own] @ inverse @ trend[own]), int(own.sum())
