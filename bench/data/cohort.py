@@ -1,6 +1,7 @@
 """A data set's SQL: derived columns, the cohort's rows and its subgroups."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -43,7 +44,9 @@ def choose_rows(sheet: Sheet, spec: Dataset) -> None:
     known = sheet[target].values.is_not_null().to_numpy()
     if not known.any():
         raise DataError(f'"{target}" is empty in every row. Check `missing`.', "target")
-    if not known.all():
+    outside, unknown = sheet.participants.in_file - len(known), int((~known).sum())
+    sheet.participants = replace(sheet.participants, outside_cohort=outside, no_outcome=unknown)
+    if unknown:
         rows = sheet.lines[~known]
         sheet.keep_rows(known)
         message = f'Left out {counted(len(rows), "row")} with no "{target}", first row {rows[0]}.'

@@ -31,6 +31,7 @@ _REASONS: dict[Exclusion, str] = {
     "many_categories": f"text with over {MOST_LEVELS} values",
     "other": "neither numbers nor text",
 }
+_ROLE_WORDS = {"fold_column": "fold", "follow_up": "follow-up"}
 
 
 @dataclass
@@ -93,7 +94,8 @@ def choose_features(
             numbers[name] = values
         if groups is None and may_name_patients(name, column):
             candidates.append(_IdCandidate(name, values, column.kind == "number"))
-    _refuse_codes(main, spec, numbers, ruled_out, keep)
+    # In `keep`, the follow-up is no feature either: that says that its values are real.
+    _refuse_codes(main, spec, numbers, ruled_out, keep - {roles.get("follow_up")})
     if not chosen.columns:
         raise DataError(
             "no column is left as a feature. Check `drop`, or name some in `keep`.", "keep"
@@ -114,14 +116,15 @@ def choose_features(
 def _ruled_out(
     main: Sheet, spec: Dataset, target: str, roles: Mapping[str, str], keep: set[str]
 ) -> dict[str, str]:
-    behind = main.sources.get(target, set()) - {target}
+    outcome = {target, *([roles["follow_up"]] if "follow_up" in roles else [])}
+    behind = set().union(*(main.sources.get(name, ()) for name in outcome)) - outcome
     reasons = {main.find(name, "drop"): "dropped" for name in spec.drop}
     reasons |= dict.fromkeys(sorted(behind), "the target is derived from it")
-    reasons |= {name: f"the {key.removesuffix('_column')} column" for key, name in roles.items()}
+    reasons |= {name: f"the {_ROLE_WORDS.get(key, key)} column" for key, name in roles.items()}
     reasons |= dict.fromkeys(main.pairs, "split into two numbers")
     reasons.pop(target, None)  # In `keep`, it says that all of its classes are real.
     for name, sources in main.sources.items():
-        if name != target and name not in keep and sources & {target, *behind}:
+        if name != target and name not in keep and sources & (outcome | behind):
             reasons.setdefault(name, "derived from the target or its sources")
     return reasons
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from bench.data.checks.codes import codes_in
 from bench.data.checks.findings import check_table
 from bench.data.checks.grouping import drop_copies, group_rows
 from bench.data.cohort import choose_rows, derive_columns, subgroups_of
-from bench.data.columns.coding import cell_findings, labels_of, levels_of, side_by_side
+from bench.data.columns.coding import cell_findings, side_by_side
 from bench.data.columns.conform import derive_needed
 from bench.data.columns.external import external_features
 from bench.data.columns.later_sheet import LaterSheet
@@ -23,17 +24,18 @@ from bench.data.columns.sheet import Sheet
 from bench.data.faults import Absent, DataError
 from bench.data.features import choose_features
 from bench.data.files import sources
+from bench.data.files.cells import Cells
 from bench.data.files.formats import read_cells
+from bench.data.outcome import describe_outcome, read_outcome
 from bench.data.scores import with_scores
 from bench.data.spelling import match_name
 from bench.data.table import Reading, Table
-from bench.data.target import to_classes
 from bench.suite.dataset import Dataset
 from bench.suite.schema import Suite
 
 __all__ = ["Absent", "load_table"]
 
-_ROLES = ("group", "site", "time", "fold_column", "target")
+_ROLES = ("group", "site", "time", "fold_column", "follow_up", "weight", "target")
 _READING_KEYS = {
     *("sheet", "header", "encoding", "decimal", "day_first", "transpose"),
     *("baseline_event", "outcome_event", "where"),
@@ -59,7 +61,8 @@ def build_table(suite: Suite, name: str) -> Table:
         spec = spec.model_copy(update={"target": builtin.TARGET, "positive": positive})
     source = _source(suite, name)
     sha256 = sources.verify(source, spec.sha256) if isinstance(source, Path) and spec.sha256 else ""
-    main = _read_training_file(source, spec)
+    main = read_training_file(source, spec)
+    _note_source(main, source, spec, sha256)
     if spec.external:
         path = sources.local_file(suite, name, "external")
         table, columns = _with_external_file(name, main, path, spec)
@@ -75,22 +78,23 @@ def build_table(suite: Suite, name: str) -> Table:
     table = group_rows(table, columns, spec.duplicates, designs)
     found = check_table(table, columns, spec.site and main.find(spec.site, "site"))
     table = replace(table, findings=(*table.findings, *found), values=side_by_side(columns))
-    if isinstance(source, Path):
-        return replace(table, source=source.name, sha256=sha256 or sources.sha256_of(source))
-    sha256 = digest(table.values, table.outcome.y)
-    return replace(table, source=spec.builtin or "frame", sha256=sha256)
+    return replace(
+        table,
+        source=main.participants.source,
+        sha256=main.participants.sha256 or digest(table.values, table.outcome.y),
+        credit=spec.credit or (spec.builtin and builtin.CREDIT),
+    )
 
 
-def _read_training_file(source: Any, spec: Dataset) -> Sheet:
-    labels = _role_columns(spec).values()
+def read_training_file(source: Any, spec: Dataset) -> Sheet:
+    """Return the cohort's rows of a file or a frame, with the derived columns."""
     with _naming(source):
         reading = _reading(spec)
-        sheet = Sheet(read_cells(source, reading, labels, spec.target), reading, labels)
+        sheet = Sheet(_cells(source, reading, spec), reading, _unmeasured(spec))
     sheet.find_all(filter(None, dict(reading.missing)), "missing")
     derive_columns(sheet, spec)
     choose_rows(sheet, spec)
-    target = sheet.find(str(spec.target), "target")
-    sheet.describe(target, levels=levels_of(sheet[target]), span=None)
+    describe_outcome(sheet, spec)
     if spec.time and sheet[time := sheet.find(spec.time, "time")].kind == "date":
         sheet.describe(time)
     return sheet
@@ -106,14 +110,15 @@ def _with_external_file(
             "Remove it from `recode`.",
             "recode",
         )
-    labels, reading = _role_columns(spec).values(), main.described()
+    labels, reading = _unmeasured(spec), main.described()
     with _naming(path, "external"):
-        cells = read_cells(path, reading, labels, spec.target)
+        cells = _cells(path, reading, spec)
         other = LaterSheet(
             cells, reading, main.descriptions, spec.recode, labels, len(main.cells.lines)
         )
         derive_needed(other, None)
         choose_rows(other, spec)
+    _note_source(other, path, spec)
     table, columns = _assemble(name, [main, other], spec)
     with _naming(path, "external"):
         theirs = external_features(other, table.features)
@@ -127,6 +132,23 @@ def _with_external_file(
 
 def _role_columns(spec: Dataset) -> dict[str, str]:
     return {key: column for key in _ROLES if (column := getattr(spec, key)) is not None}
+
+
+def _unmeasured(spec: Dataset) -> list[str]:
+    return [column for key, column in _role_columns(spec).items() if key not in spec.measured]
+
+
+def _cells(source: Any, reading: Reading, spec: Dataset) -> Cells:
+    targets = list(filter(None, [spec.target, spec.follow_up]))
+    return read_cells(source, reading, _role_columns(spec).values(), targets)
+
+
+def _note_source(sheet: Sheet, source: Any, spec: Dataset, sha256: str = "") -> None:
+    if isinstance(source, Path):
+        sha256 = sha256 or sources.sha256_of(source)
+        sheet.participants = replace(sheet.participants, source=source.name, sha256=sha256)
+    else:
+        sheet.participants = replace(sheet.participants, source=spec.builtin or "frame")
 
 
 def _source(suite: Suite, name: str) -> Any:
@@ -165,14 +187,12 @@ def _assemble(name: str, sheets: Sequence[Sheet], spec: Dataset) -> tuple[Table,
     """Return the table without its values, which stay in columns until the checks are done."""
     main = sheets[0]
     named = {key: main.find(column, key) for key, column in _role_columns(spec).items()}
+    for (key, column), (role, other) in combinations(named.items(), 2):
+        if column == other and role in ("follow_up", "weight", "target"):
+            raise DataError(f'"{column}" is the {role.replace("_", "-")}. Name another column.', key)
     target = named.pop("target")
-    for key, column in named.items():
-        if column == target:
-            raise DataError(f'"{target}" is the target. Name another column.', key)
     targets = [sheet[sheet.find(target, "target")] for sheet in sheets]
-    stops.refuse_outcome_codes(main, target, main.find_all(spec.keep, "keep"))
-    value_labels = dict(main.describe(target).value_labels)
-    outcome = to_classes(labels_of(*targets), target, spec.positive, value_labels)
+    outcome = read_outcome(sheets, spec)
     groups = roles.read_groups(sheets, named["group"]) if "group" in named else None
     folds = roles.read_folds(sheets, named["fold_column"]) if "fold_column" in named else None
     sites = roles.read_sites(sheets, named["site"]) if "site" in named else None
@@ -187,6 +207,10 @@ def _assemble(name: str, sheets: Sequence[Sheet], spec: Dataset) -> tuple[Table,
         values=np.empty((0, 0)),
         target=target,
         outcome=outcome,
+        follow_up=named.get("follow_up"),
+        weight=named.get("weight"),
+        labels=main.labels() | {main.find(n, "labels"): text for n, text in spec.labels.items()},
+        participants=tuple(sheet.participants for sheet in sheets),
         row_ids=np.concatenate([sheet.row_ids for sheet in sheets]),
         declared_groups=groups,
         folds=folds,

@@ -16,7 +16,7 @@ from bench.errors import counted
 
 
 def read_folds(sheets: Sequence[Sheet], name: str) -> Labels:
-    folds = labels_of(*_complete(sheets[:1], name, "fold_column"))
+    folds = labels_of(*complete(sheets[:1], name, "fold_column"))
     if len(folds.names) < 2:
         raise DataError(f'"{name}" has one value, and two folds are needed.', "fold_column")
     names = folds.names
@@ -26,13 +26,13 @@ def read_folds(sheets: Sequence[Sheet], name: str) -> Labels:
 
 
 def read_sites(sheets: Sequence[Sheet], name: str) -> Labels:
-    sites = labels_of(*_complete(sheets, name, "site"))
+    sites = labels_of(*complete(sheets, name, "site"))
     codes = _padded(sites.codes, sheets, len(sites.names))
     return sites if len(codes) == len(sites.codes) else Labels(codes, (*sites.names, "external"))
 
 
 def read_groups(sheets: Sequence[Sheet], name: str) -> Ints:
-    return alone_if_unknown(labels_of(*_complete(sheets, name, "group")).codes, sheets)
+    return alone_if_unknown(labels_of(*complete(sheets, name, "group")).codes, sheets)
 
 
 def alone_if_unknown(codes: Ints, sheets: Sequence[Sheet]) -> Ints:
@@ -41,7 +41,7 @@ def alone_if_unknown(codes: Ints, sheets: Sequence[Sheet]) -> Ints:
 
 
 def read_times(sheets: Sequence[Sheet], name: str) -> Ints:
-    columns = _complete(sheets, name, "time")
+    columns = complete(sheets, name, "time")
     if any(column.kind == "text" and not column.fault for column in columns):
         raise DataError(
             f'"{name}" holds neither dates nor numbers. Write dates as 2024-01-31, '
@@ -59,7 +59,8 @@ def _padded(codes: Ints, sheets: Sequence[Sheet], fill: int = -1) -> Ints:
     return np.pad(codes, (0, rows - len(codes)), constant_values=fill)
 
 
-def _complete(sheets: Sequence[Sheet], name: str, key: str) -> list[Column]:
+def complete(sheets: Sequence[Sheet], name: str, key: str) -> list[Column]:
+    """Return the column of each file that has it. An empty cell is refused."""
     columns = []
     for sheet in sheets:
         if (found := sheet.match(name)) is None:

@@ -15,7 +15,6 @@ from bench.data.table import Table
 from bench.errors import BenchError, SuiteError
 from bench.suite.load import load_suite
 
-_WHY = {"positive": "The rarer class. Check that it is the one to detect."}
 _EXAMPLES = {
     "positive": ('"yes"', "The class to detect, of two."),
     "drop": ('["notes"]', "Columns that are no features, such as other outcomes."),
@@ -89,7 +88,7 @@ def draft_suite(data: Path, out: Path, keys: dict[str, Any]) -> Starter:
             before = dict(keys)
             if error.cure is not None:
                 keys[error.key] = _merged(keys.get(error.key), error.cure)
-                reasons.setdefault(error.key, {})[error.why or _WHY.get(error.key, "")] = None
+                reasons.setdefault(error.key, {})[error.why] = None
             if keys == before:
                 starter.to_do = str(error)
 

@@ -91,6 +91,18 @@ class Labels:
     names: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Participants:
+    """Where a file's rows came from, and why some are not analysed."""
+
+    in_file: int
+    outside_cohort: int = 0
+    no_outcome: int = 0
+    duplicates: int = 0
+    source: str = ""  # The file's name, without its folder.
+    sha256: str | None = None  # None for a frame or a built-in table.
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """A typed data set, with its rows in the file's order and an external file's rows last."""
@@ -101,8 +113,13 @@ class Table:
     target: str
     outcome: Outcome
     row_ids: Ints
-    source: str = ""  # The file's name, without its folder.
-    sha256: str = ""
+    source: str = ""  # The training file's name, without its folder.
+    sha256: str = ""  # Of that file. Without one, a digest of the values.
+    credit: str | None = None
+    follow_up: str | None = None  # The names of these two columns.
+    weight: str | None = None
+    labels: dict[str, str] = field(default_factory=dict)  # By column: its meaning and unit.
+    participants: tuple[Participants, ...] = ()  # Of the training file, and of any external one.
     # Rows with one number never straddle a split: declared groups merged with identical rows.
     groups: Ints | None = None
     folds: Labels | None = None

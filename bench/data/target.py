@@ -1,14 +1,18 @@
-"""The target column to an outcome."""
+"""The target's labels to classes."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
 
+from bench.data.checks import stops
+from bench.data.columns.coding import labels_of
+from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError, quoted
 from bench.data.spelling import value_keys
-from bench.data.table import Labels
+from bench.data.table import Description, Labels
 from bench.errors import suggest
 from bench.outcomes import Classes
+from bench.suite.dataset import Dataset
 
 MOST_CLASSES = 30
 # Pairs of labels that make it plain which one is positive: the second.
@@ -16,16 +20,44 @@ _PLAIN = [
     ("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t"),
     ("negative", "positive"), ("neg", "pos"), ("absent", "present"), ("unchecked", "checked"),
 ]  # fmt: skip
+_SIGNS = {"-1", "0", "1"}
 
 
-def to_classes(
-    outcome: Labels, target: str, positive: object, value_labels: Mapping[str, str]
-) -> Classes:
+def read_labels(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Labels:
+    """Return the target's labels in all files. Codes and two spellings of a class are refused."""
+    stops.refuse_outcome_codes(sheets[0], target, sheets[0].find_all(spec.keep, "keep"))
+    labels = labels_of(*(sheet[sheet.find(target, "target")] for sheet in sheets))
+    keys = set(value_keys(labels.names))
+    if len(keys) > 2 and keys <= {label for pair in _PLAIN for label in pair} and keys != _SIGNS:
+        raise DataError(
+            f'"{target}" writes two classes in {len(keys)} ways ({quoted(labels.names)}). '
+            "Correct the labels, or make two classes with `derive`.",
+            "target",
+        )
+    return labels
+
+
+def plain_positive(names: Sequence[str]) -> int | None:
+    """Return the position of the positive one of two labels, if their words make it plain."""
+    keys = value_keys(names).to_list()
+    return next((keys.index(pair[1]) for pair in _PLAIN if set(pair) == set(keys)), None)
+
+
+def position_of(value: object, names: Sequence[str], about: Description, key: str) -> int:
+    """Return the position of the label that a suite names, by its text or by its code."""
+    keys, word = value_keys(names).to_list(), value_keys([value]).item()
+    pairs = [*about.value_labels, *(pair[::-1] for pair in about.value_labels)]
+    for each in (word, *value_keys(b for a, b in pairs if value_keys([a]).item() == word)):
+        if each in keys:
+            return keys.index(each)
+    if (plain := plain_positive(names)) is not None and word in ("true", "1", "false", "0"):
+        return plain if word in ("true", "1") else 1 - plain
+    raise DataError(f'"{about.name}" has no class "{value}". {suggest(str(value), names)}', key)
+
+
+def to_classes(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Classes:
     """Return the target's classes, with the positive one of two second."""
-    key = value_keys([positive]).item()
-    if positive is not None and key not in value_keys(outcome.names):
-        pairs = [*value_labels.items(), *(pair[::-1] for pair in value_labels.items())]
-        positive = next((b for a, b in pairs if value_keys([a]).item() == key), positive)
+    outcome = read_labels(sheets, spec, target)
     names = outcome.names
     example = f'derive = {{ outcome = \'"{target}" > 0\' }} and target = "outcome"'
     if len(names) < 2:
@@ -37,44 +69,29 @@ def to_classes(
     if len(names) > MOST_CLASSES:
         raise DataError(
             f'"{target}" has {len(names):,} values, over the limit of {MOST_CLASSES} classes. '
-            f"Make classes of a measurement, as in {example}.",
+            f'For a measurement set outcome = "continuous", or make classes, as in {example}.',
             "target",
         )
     if len(names) > 2:
-        keys = set(value_keys(names))
-        if keys <= {label for pair in _PLAIN for label in pair} and keys != {"-1", "0", "1"}:
-            raise DataError(
-                f'"{target}" writes two classes in {len(names)} ways ({quoted(names)}). '
-                "Correct the labels, or make two classes with `derive`.",
-                "target",
-            )
-        if positive is not None:
+        if spec.positive is not None:
             raise DataError(
                 f'"{target}" has {len(names)} classes ({quoted(names)}), so none is the positive '
-                f"one. Correct the labels, remove `positive`, or make two classes with `derive`.",
+                f"one. Correct the labels, remove `positive`, or make two classes with `derive`. "
+                "For competing events, set `follow_up`.",
                 "positive",
             )
-    elif _positive_position(outcome, target, positive) == 0:
-        return Classes(1 - outcome.codes, names[::-1])
-    return Classes(outcome.codes, names)
-
-
-def _positive_position(outcome: Labels, target: str, positive: object) -> int:
-    keys = value_keys(outcome.names).to_list()
-    plain = next((keys.index(pair[1]) for pair in _PLAIN if set(pair) == set(keys)), None)
-    if positive is None:
-        if plain is None:
-            rarer = outcome.names[int(np.bincount(outcome.codes).argmin())]
-            raise DataError(
-                f'"{target}" holds {quoted(outcome.names)}. '
-                f'Say which is the positive class, as in positive = "{rarer}".',
-                "positive",
-                cure=rarer,
-            )
-        return plain
-    if (key := value_keys([positive]).item()) in keys:
-        return keys.index(key)
-    if plain is not None and key in ("true", "1", "false", "0"):
-        return plain if key in ("true", "1") else 1 - plain
-    cure = suggest(str(positive), outcome.names)
-    raise DataError(f'"{target}" has no class "{positive}". {cure}', "positive")
+        return Classes(outcome.codes, names)
+    if spec.positive is not None:
+        positive = position_of(spec.positive, names, sheets[0].describe(target), "positive")
+    elif (plain := plain_positive(names)) is not None:
+        positive = plain
+    else:
+        rarer = names[int(np.bincount(outcome.codes).argmin())]
+        raise DataError(
+            f'"{target}" holds {quoted(names)}. '
+            f'Say which is the positive class, as in positive = "{rarer}".',
+            "positive",
+            rarer,
+            "The rarer class. Check that it is the one to detect.",
+        )
+    return Classes(outcome.codes, names) if positive else Classes(1 - outcome.codes, names[::-1])

@@ -1,14 +1,21 @@
 """The `[datasets.NAME]` section."""
 
 import io
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from bench.outcomes import Classes, Continuous, Outcome, TimeToEvent
 from bench.suite.base import OneOrMore, Section
 
 Cell = str | int | float | bool
 SOURCES = ("path", "url", "builtin", "data")
+MOST_HORIZONS = 10
+_KEYS_OF_OUTCOME: dict[type[Outcome], tuple[str, set[str]]] = {
+    Classes: ("classes", {"positive", "expected_auc", "resample_before_split"}),
+    TimeToEvent: ("a time to event", {"follow_up", "horizon", "positive", "censored"}),
+    Continuous: ("a continuous outcome", {"outcome"}),
+}
 
 
 class Dataset(Section):
@@ -20,6 +27,7 @@ class Dataset(Section):
     data: Any = None  # A polars or pandas frame, from the Python API.
     optional: bool = False
     same_as: str | None = None  # Another data set, whose keys the loader has already copied.
+    credit: str | None = None
 
     sheet: str | int | None = None
     header: bool = True
@@ -32,6 +40,12 @@ class Dataset(Section):
 
     target: str | None = None
     positive: Cell | None = None
+    follow_up: str | None = None
+    horizon: OneOrMore[Annotated[float, Field(gt=0, allow_inf_nan=False)]] = []
+    censored: OneOrMore[Cell] | None = None
+    outcome: Literal["continuous"] | None = None
+    weight: str | None = None
+    labels: dict[str, str] = {}
     missing: dict[str, OneOrMore[Cell]] = {}  # By column; "*" stands for all columns.
     recode: dict[str, dict[str, Cell]] = {}  # By column: the external file's values to the main's.
     derive: dict[str, str] = {}
@@ -55,6 +69,35 @@ class Dataset(Section):
     @property
     def source_key(self) -> str:
         return next(key for key in SOURCES if getattr(self, key) is not None)
+
+    @property
+    def outcome_type(self) -> type[Outcome]:
+        return Continuous if self.outcome else Classes if self.follow_up is None else TimeToEvent
+
+    @property
+    def measured(self) -> dict[str, str]:
+        """Return the outcome's columns that hold numbers rather than labels, by their keys."""
+        keys = ["follow_up", "weight", *(["target"] if self.outcome else [])]
+        return {key: column for key in keys if (column := getattr(self, key)) is not None}
+
+    @field_validator("outcome", mode="before")
+    @classmethod
+    def _is_continuous(cls, outcome: Any) -> Any:
+        if outcome not in (None, "continuous"):
+            raise ValueError(
+                'can only be "continuous". Classes need no such key, and a time to event '
+                'is declared by "follow_up" and "horizon"'
+            )
+        return outcome
+
+    @field_validator("horizon")
+    @classmethod
+    def _are_distinct(cls, horizons: list[float]) -> list[float]:
+        if len({f"{horizon:.12g}" for horizon in horizons}) < len(horizons):
+            raise ValueError("has a time twice. Give each once")
+        if len(horizons) > MOST_HORIZONS:
+            raise ValueError(f"has {len(horizons):,} times, over the limit of {MOST_HORIZONS}")
+        return horizons
 
     @field_validator("missing", mode="before")
     @classmethod
@@ -101,4 +144,16 @@ class Dataset(Section):
             raise ValueError('a "url" also needs "sha256" and "file", the name to save it under')
         if self.target is None and self.builtin is None:
             raise ValueError('"target" is missing: name the column that holds the outcome')
+        return self
+
+    @model_validator(mode="after")
+    def _keys_suit_the_outcome(self) -> Self:
+        name, own = _KEYS_OF_OUTCOME[self.outcome_type]
+        for other, keys in _KEYS_OF_OUTCOME.values():
+            for key in sorted(key for key in keys - own if getattr(self, key) not in (None, [])):
+                if self.outcome_type is Classes:
+                    raise ValueError(f'"{key}" needs "follow_up", the column of follow-up times')
+                raise ValueError(f'"{key}" is for {other}, and not for {name}. Remove it')
+        if self.weight and self.resample_before_split:
+            raise ValueError('synthetic rows have no "weight". Remove it or "resample_before_split"')
         return self

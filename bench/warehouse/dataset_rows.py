@@ -21,7 +21,14 @@ def dataset_rows(
         "leaky": table.leaky,
         "source": table.source,
         "sha256": table.sha256,
+        "from_file": table.participants[0].sha256 is not None,
+        "external_source": next((each.source for each in table.participants[1:]), None),
+        "credit": table.credit,
         "target": table.target,
+        "target_label": table.labels.get(table.target),
+        "follow_up_column": table.follow_up,
+        "follow_up_label": table.labels.get(table.follow_up or ""),
+        "weight_column": table.weight,
         **table.outcome.dataset_columns(),
         "n_rows": len(table.outcome),
         "n_features": len(table.features) - len(table.scores),
@@ -32,6 +39,7 @@ def dataset_rows(
     }
     features = [
         {"position": position, "feature": each.name, "kind": each.kind, "levels": list(each.levels)}
+        | {"label": table.labels.get(each.name)}
         for position, each in enumerate(table.features)
     ]
     conditions = declared.subgroups if declared else {}
@@ -55,7 +63,12 @@ def dataset_rows(
     frames = {
         "_sample_sizes": pl.DataFrame(sizes),
         "_datasets": pl.DataFrame([summary]),
-        "_features": pl.DataFrame(features, schema_overrides={"levels": pl.List(pl.String)}),
+        "_participants": pl.DataFrame(
+            [asdict(each) | {"external": bool(at)} for at, each in enumerate(table.participants)]
+        ),
+        "_features": pl.DataFrame(
+            features, schema_overrides={"levels": pl.List(pl.String), "label": pl.String}
+        ),
         "_left_out": pl.DataFrame(
             {"feature": list(table.left_out), "reason": list(table.left_out.values())}
         ),

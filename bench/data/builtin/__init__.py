@@ -10,6 +10,10 @@ from bench.errors import suggest
 
 NAMES = ("breast_cancer", "breast_cancer_thinned")
 TARGET, POSITIVE = "diagnosis", "malignant"
+CREDIT = (
+    "Breast Cancer Wisconsin (Diagnostic), by Wolberg, Mangasarian, Street and Street, from the "
+    "UCI Machine Learning Repository (https://doi.org/10.24432/C5DW2B), under CC BY 4.0."
+)
 _BENIGN_FOR_EACH_MALIGNANT = 7  # A minority of 12.5%.
 
 

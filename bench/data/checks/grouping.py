@@ -56,7 +56,8 @@ def group_rows(table: Table, columns: list[Floats], mode: str, designs: Collecti
 
 def drop_copies(table: Table, columns: list[Floats]) -> tuple[Table, list[Floats]]:
     """Drop the rows that repeat an earlier one of their file, in outcome too."""
-    extra = [part.astype(float) for part in (table.outcome.y, table.external) if part is not None]
+    parts = (table.outcome.y, table.outcome.weights, table.external)
+    extra = np.column_stack([part for part in parts if part is not None]).astype(float).T.copy()
     kept = duplicates.first_of_each(duplicates.identical_sets([*columns, *extra]))
     if kept.all():
         return table, columns
@@ -73,10 +74,13 @@ def drop_copies(table: Table, columns: list[Floats]) -> tuple[Table, list[Floats
         f"Dropped {counted(int((~kept).sum()), 'row')} identical to an earlier one, in outcome too."
     )
     groups, times = table.declared_groups, table.times
+    external = 0 if table.external is None else int((table.external & ~kept).sum())
+    dropped = zip(table.participants, (int((~kept).sum()) - external, external), strict=False)
     table = replace(
         table,
         outcome=table.outcome[kept],
         row_ids=table.row_ids[kept],
+        participants=tuple(replace(each, duplicates=count) for each, count in dropped),
         declared_groups=None if groups is None else by_first_row(groups[kept]),
         folds=labels(table.folds),
         sites=labels(table.sites),

@@ -1,5 +1,6 @@
 """A file's columns by name, typed when first used, with `missing` and `derive` applied."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -15,7 +16,7 @@ from bench.data.columns.numbers import Marks, marks_in
 from bench.data.faults import DataError, quoted
 from bench.data.files.cells import Cells, looks_like_data
 from bench.data.spelling import clean_name, match_name
-from bench.data.table import Description, Feature, Finding, Reading, Stage
+from bench.data.table import Description, Feature, Finding, Participants, Reading, Stage
 from bench.errors import suggest
 
 Descriptions = dict[Stage, dict[str, Description]]
@@ -73,6 +74,7 @@ class Sheet:
         self.descriptions: Descriptions = {"file": {}, "derived": {}, "cohort": {}}
         self.findings = list(cells.findings)
         self.subgroups: dict[str, Mask] = {}
+        self.participants = Participants(len(cells.lines))
         self.pairs: list[str] = []  # The columns that were split into two numbers.
         self._kept: Mask | None = None
         self._in_cohort = False
@@ -148,6 +150,17 @@ class Sheet:
         columns = tuple(each for stage in self.descriptions.values() for each in stage.values())
         reading = replace(self.reading, columns=columns, separator=self.cells.separator or "")
         return replace(reading, decimal=None, day_first=None)
+
+    def labels(self) -> dict[str, str]:
+        """Return the label of each column in use for which the file gives one, or a unit."""
+        labels = {}
+        for name, each in self.descriptions["file"].items():
+            label = each.label or name
+            if each.unit and each.unit not in re.split(r"[\s_,()\[\]]+", label):
+                label += f", {each.unit}"
+            if label != name and name not in self.sources:
+                labels[name] = label
+        return labels
 
     def split_pairs(self, exempt: Collection[str]) -> None:
         """Derive NAME_1 and NAME_2 from each column of cells such as 167/92."""

@@ -126,6 +126,9 @@ def from_grid(
     rows = np.delete(np.arange(len(lines)), _blank_rows(columns))
     if header and len(rows) > 1 and _gives_units(columns, rows[:TOP_ROWS]):
         cells.note(f"Skipped row {lines[rows[0]]}, which gives the columns' units.")
+        for name, column in cells.columns.items():
+            if _UNIT.fullmatch(unit := next(_row([column], rows[0]))):
+                cells.variable_labels[name] = f"{name}, {unit.strip('()[]')}"
         rows = rows[1:]
     while len(rows) > 2 and (_is_summary(columns, int(rows[-1])) or _adds_up(columns, rows)):
         cells.note(f"Skipped row {lines[rows[-1]]}, which sums up the rows above it.")

@@ -22,17 +22,17 @@ _MOST_LAYERS = 2  # A .zip may hold an R file, which is compressed itself.
 
 
 def read_cells(
-    source: Any, reading: Reading, wanted: Collection[str] = (), target: str | None = None
+    source: Any, reading: Reading, wanted: Collection[str] = (), targets: Collection[str] = ()
 ) -> Cells:
     """Read a Path or a frame, with a row for each patient.
 
-    `wanted` columns tell which sheet is meant, and which way round the table is. `target` is None
-    for new patients.
+    `wanted` columns tell which sheet is meant, and which way round the table is. `targets` are
+    the outcome's columns, of which new patients have none.
     """
     cells = _read_file(source, reading, wanted) if isinstance(source, Path) else from_frame(source)
     if not len(cells.lines):
         raise DataError("the table has a header but no rows. Export it again.")
-    return one_row_a_patient(patients_in_rows(cells, reading, wanted), reading, wanted, target)
+    return one_row_a_patient(patients_in_rows(cells, reading, wanted), reading, wanted, targets)
 
 
 def _read_file(path: Path, reading: Reading, wanted: Collection[str]) -> Cells:

@@ -26,7 +26,7 @@ _ONCE = pl.col("instrument").is_null()
 
 
 def one_row_a_patient(
-    cells: Cells, reading: Reading, wanted: Collection[str], target: str | None
+    cells: Cells, reading: Reading, wanted: Collection[str], targets: Collection[str]
 ) -> Cells:
     """Take the outcome from its event, and all else from the baseline. New patients have none."""
     structure = _structure(list(cells.columns))
@@ -37,10 +37,10 @@ def one_row_a_patient(
         return cells
     columns = {name: cells.peek(name) for name in cells.columns}
     record, rows = structure["record"], _describe_rows(columns, structure)
-    outcome = [] if target is None else _sources(target, reading, columns)
+    outcome = _sources(targets, reading, columns)
     outcome = [name for name in outcome if name not in structure.values()]
-    needed = outcome if target else [n for w in wanted if (n := match_name(w, columns))]
-    if not keys and _is_long(rows, [columns[n] for n in needed], record, wanted, target):
+    needed = outcome if targets else [n for w in wanted if (n := match_name(w, columns))]
+    if not keys and _is_long(rows, [columns[n] for n in needed], record, wanted, targets):
         return cells
     if rows.drop("at").is_duplicated().any():
         raise DataError(
@@ -107,9 +107,9 @@ def _describe_rows(columns: dict[str, pl.Series], structure: dict[str, str]) -> 
     return rows.drop_nulls("record")
 
 
-def _sources(target: str, reading: Reading, columns: Collection[str]) -> list[str]:
-    """Return the file's columns that the target is, or is derived from."""
-    names = {name_key(target)}
+def _sources(targets: Collection[str], reading: Reading, columns: Collection[str]) -> list[str]:
+    """Return the file's columns that the targets are, or are derived from."""
+    names = set(map(name_key, targets))
     for name, sql in reversed(reading.derive):
         if name_key(name) in names:
             names.remove(name_key(name))
@@ -122,14 +122,14 @@ def _is_long(
     needed: list[pl.Series],
     record: str,
     wanted: Collection[str],
-    target: str | None,
+    targets: Collection[str],
 ) -> bool:
     """Return whether the rows are meant as they stand, such as visits with an outcome each."""
     if not needed or rows["record"].is_unique().all():
         return True
     filled = np.any([_filled(column).to_numpy() for column in needed], axis=0)
     used = rows.filter(filled[rows["at"]])
-    if target is None:
+    if not targets:
         return bool(rows["event"].is_not_null().any() or used["instrument"].is_not_null().any())
     is_grouped = any(match_name(name, [record]) for name in wanted)
     return len(used) == len(rows) or (is_grouped and used["record"].is_duplicated().any())

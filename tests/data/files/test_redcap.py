@@ -27,7 +27,7 @@ KEYS = {"baseline_event": "baseline_arm_1", "outcome_event": "day_90_arm_1"}
 def read(tmp_path):
     def read(content, target="y", wanted=("y",), **keys):
         (tmp_path / "t.csv").write_text(content)
-        cells = read_cells(tmp_path / "t.csv", Reading(**keys), wanted, target)
+        cells = read_cells(tmp_path / "t.csv", Reading(**keys), wanted, [target] if target else [])
         read.findings = cells.findings
         return {name: cells.take(name).to_list() for name in list(cells.columns)}
 

@@ -1,0 +1,85 @@
+"""The outcome's columns of numbers: a measured target, the follow-up and the sampling weights."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from bench.arrays import Floats, Mask
+from bench.data.checks import stops
+from bench.data.checks.codes import codes_in
+from bench.data.checks.screening import screen
+from bench.data.columns.column import Column
+from bench.data.columns.external import refuse_doubts
+from bench.data.columns.sheet import Sheet
+from bench.data.faults import DataError, quoted
+from bench.data.roles import complete
+from bench.data.table import Finding
+from bench.errors import counted
+
+
+def read_measurement(
+    sheets: Sequence[Sheet], name: str, key: str, keep: Iterable[str]
+) -> list[Floats]:
+    """Return a column in each file. Bounds and codes are refused, unless `keep` calls them real."""
+    if any(sheet.match(name) is None for sheet in sheets):
+        raise DataError(f'the external file has no column "{name}". Add it.', "external")
+    columns = _numbers(sheets, name, key)
+    values = [column.numbers().to_numpy() for column in columns]
+    if name in sheets[0].find_all(keep, "keep"):
+        return values
+    for sheet, column, own in zip(sheets, columns, values, strict=True):
+        if column.censored is not None and (bounds := column.censored.to_numpy()).any():
+            raise DataError(
+                f'"{name}" gives only a bound, such as <5, in {place(sheets, sheet, bounds)}. '
+                "Correct the cells, or name the column in `keep` to read each as its bound.",
+                "keep",
+            )
+        # A follow-up of 0 is real, as in any column that is named like a time.
+        codes = codes_in({(word := name if key == "target" else "time"): own}).get(word)
+        stops.refuse_codes({name: codes} if codes else {}, {}, ())
+    return values
+
+
+def read_weights(sheets: Sequence[Sheet], name: str) -> Floats:
+    """Return the sampling weights. Each row of an external file without the column has 1."""
+    name, found = sheets[0].find(name, "weight"), []
+    for sheet, column in zip(sheets, _numbers(sheets, name, "weight"), strict=False):
+        found.append(weights := column.numbers().to_numpy())
+        if (wrong := weights <= 0).any():
+            raise DataError(
+                f'"{name}" is 0 or negative in {place(sheets, sheet, wrong)}. A weight says how many '
+                f"people a row stands for. Correct it, or set where = '\"{name}\" > 0'.",
+                "weight",
+            )
+    if len(found) < len(sheets):
+        found.append(np.ones(len(sheets[-1].row_ids)))
+        message = f'There is no column "{name}", so all rows weigh the same.'
+        sheets[-1].findings.append(Finding("weight", None, message, casts_doubt=True))
+    return np.concatenate(found)
+
+
+def place(sheets: Sequence[Sheet], sheet: Sheet, rows: Mask) -> str:
+    """Return how many rows of one of the files these are, and the first of them."""
+    file = " of the external file" * (sheet is not sheets[0])
+    return f"{counted(int(rows.sum()), 'row')}{file}, first in row {sheet.lines[rows][0]}"
+
+
+def _numbers(sheets: Sequence[Sheet], name: str, key: str) -> list[Column]:
+    column = sheets[0][name]
+    if screen(name, column) == "date":
+        raise DataError(
+            f'"{name}" holds dates, and not amounts. Count the days from the start, as in '
+            f"""derive = {{ days = '''date_diff('day', "START", "{name}")''' }} """
+            f'and {key} = "days".',
+            key,
+        )
+    if column.fault:
+        raise column.fault
+    if column.kind == "text":
+        words = quoted(column.values.drop_nulls().unique().sort(), 3)
+        cure = "For classes, remove `outcome`" if key == "target" else "Name another column"
+        raise DataError(f'"{name}" holds text ({words}), and not numbers. {cure}.', key)
+    for sheet in sheets[1:]:
+        if found := sheet.match(name):
+            refuse_doubts(sheet, [doubt for doubt in sheet[found].doubts if doubt.unusable])
+    return complete(sheets, name, key)
