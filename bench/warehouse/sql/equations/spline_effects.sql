@@ -1,9 +1,13 @@
--- Each spline's curve: the odds ratio against its median, at other features' medians and modes.
+-- Each spline's curve: the ratio against its median, at other features' medians and modes.
 -- value: The variable's value.
--- ci_low: The lower pointwise 95% limit of the ratio.
--- ci_high: The upper pointwise 95% limit of the ratio.
+-- difference: The change in the linear predictor.
+-- ci_low: The lower pointwise 95% limit of the ratio, or in a linear model of the difference.
+-- ci_high: The upper limit.
 CREATE VIEW spline_effects AS
 SELECT
     k.* EXCLUDE (board_id, config_id), s.variable, s.value, s.reference,
-    exp(s.coefficient) AS ratio, exp(s.low) AS ci_low, exp(s.high) AS ci_high
-FROM _keys k JOIN _spline_effects s USING (run_id, dataset, validation, config);
+    s.coefficient AS difference, CASE WHEN e.link <> 'identity' THEN exp(s.coefficient) END AS ratio,
+    _as_reported(s.low, e.link) AS ci_low, _as_reported(s.high, e.link) AS ci_high
+FROM _keys k
+JOIN _equations e USING (run_id, dataset, validation, config)
+JOIN _spline_effects s USING (run_id, dataset, validation, config);
