@@ -189,7 +189,9 @@ def _assemble(name: str, sheets: Sequence[Sheet], spec: Dataset) -> tuple[Table,
     named = {key: main.find(column, key) for key, column in _role_columns(spec).items()}
     for (key, column), (role, other) in combinations(named.items(), 2):
         if column == other and role in ("follow_up", "weight", "target"):
-            raise DataError(f'"{column}" is the {role.replace("_", "-")}. Name another column.', key)
+            raise DataError(
+                f'"{column}" is the {role.replace("_", "-")}. Name another column.', key
+            )
     target = named.pop("target")
     targets = [sheet[sheet.find(target, "target")] for sheet in sheets]
     outcome = read_outcome(sheets, spec)

@@ -35,7 +35,9 @@ def _continuous(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Continuo
     values = read_measurement(sheets, target, "target", spec.keep)
     if (count := len(np.unique(values[0]))) < 3:
         cure = "Check `where` and `missing`." if count == 1 else "For classes, remove `outcome`."
-        raise DataError(f'"{target}" has only {("one value", "two values")[count - 1]}. {cure}', "target")
+        raise DataError(
+            f'"{target}" has only {("one value", "two values")[count - 1]}. {cure}', "target"
+        )
     lows, highs = np.transpose([np.quantile(each, [0.1, 0.9]) for each in values])
     if lows.max() > highs.min() and target not in sheets[0].find_all(spec.keep, "keep"):
         raise DataError(

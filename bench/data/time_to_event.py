@@ -42,7 +42,9 @@ def to_time_to_event(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Tim
     statuses = np.split(status, [len(times[0])])[: len(times)]
 
     def files(horizons: Sequence[float]) -> list[TimeToEvent]:
-        return [TimeToEvent.of(*each, horizons, labels) for each in zip(times, statuses, strict=True)]
+        return [
+            TimeToEvent.of(*each, horizons, labels) for each in zip(times, statuses, strict=True)
+        ]
 
     def proposal() -> float | None:
         label = sheets[0].labels().get(name, name)
@@ -61,7 +63,9 @@ def to_time_to_event(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Tim
         if fault := file.test_fault:
             fault = f"in the external file, {fault}" if at else fault
             unit = "Check that both files have one unit of time" if at else "Check its unit"
-            example = f", or set one that the data support, such as {h:g}" if (h := proposal()) else ""
+            example = (
+                f", or set one that the data support, such as {h:g}" if (h := proposal()) else ""
+            )
             raise DataError(f"{fault}. {unit}{example}.", "horizon")
     if len(each) > 1 and name not in sheets[0].find_all(spec.keep, "keep"):
         _refuse_other_unit(name, *each)
@@ -85,7 +89,9 @@ def _read_follow_up(sheets: Sequence[Sheet], spec: Dataset, name: str) -> list[F
 def _status(given: Labels, about: Description, spec: Dataset) -> tuple[Ints, list[str]]:
     """Return each row's status, and the names of censoring, the event and any competing ones."""
     names, every = given.names, set(range(len(given.names)))
-    events = set() if spec.positive is None else {position_of(spec.positive, names, about, "positive")}
+    events = (
+        set() if spec.positive is None else {position_of(spec.positive, names, about, "positive")}
+    )
     holds = f'"{about.name}" holds {quoted(names)}'
     if spec.censored is not None:
         censored = {position_of(value, names, about, "censored") for value in spec.censored}
@@ -98,7 +104,9 @@ def _status(given: Labels, about: Description, spec: Dataset) -> tuple[Ints, lis
         message = f'"{spec.positive}" is the event, so it cannot be censored. Name another value.'
         raise DataError(message, "censored")
     if not (rest := every - censored):
-        raise DataError(f"{holds}, so no one has the event. Check `where` and `censored`.", "target")
+        raise DataError(
+            f"{holds}, so no one has the event. Check `where` and `censored`.", "target"
+        )
     if not events and len(rest) > 1:
         commonest = names[max(sorted(rest), key=np.bincount(given.codes).__getitem__)]
         raise DataError(
@@ -137,7 +145,8 @@ def _refuse_other_unit(name: str, *files: TimeToEvent) -> None:
     horizon = max(files[0].horizons)
     lengths = [np.quantile(file.follow_up, 0.9) for file in files]
     waits = [  # The time at risk for each event.
-        file.follow_up.clip(max=horizon).sum() / (file.status[file.follow_up <= horizon] == EVENT).sum()
+        file.follow_up.clip(max=horizon).sum()
+        / (file.status[file.follow_up <= horizon] == EVENT).sum()
         for file in files
     ]
     for one, other, word in ((1, 0, "longer"), (0, 1, "shorter")):

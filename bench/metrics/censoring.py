@@ -40,19 +40,27 @@ class Censoring:
 
     def weights(self, horizon: float) -> Floats:
         """Return the rows' weights for their status at the horizon: 0 for those lost before it."""
-        at = np.minimum(self.at, np.searchsorted(self.times, horizon))
-        known = ~self._lost | (self.time >= horizon)[:, None]
-        return ratio(self._weights * known, self.followed[at])
+        known = ~self._lost | (self.at >= (end := self._end(horizon)))[:, None]
+        return ratio(self._weights * known, self.followed[np.minimum(self.at, end)])
+
+    def _end(self, horizon: float) -> int:
+        """Return the position of the first time at which a patient has passed the horizon.
+
+        As in R, one who is censored exactly then has not, unless follow-up ends there for most.
+        """
+        ends = ((self.time == horizon) & self._lost[:, 0]).sum() > (self.time > horizon).sum()
+        return int(np.searchsorted(self.times, horizon, "left" if ends else "right"))
 
     def reaches(self, horizon: float) -> Floats:
         """Return 1 for each weighting in which follow-up lasts to the horizon, and else NaN."""
-        return np.where(self.followed[np.searchsorted(self.times, horizon)] > 0, 1.0, np.nan)
+        return np.where(self.followed[self._end(horizon)] > 0, 1.0, np.nan)
 
     def influence(self, influences: Floats, horizon: float) -> Floats:
         """Add each row's influence through the curve to influences that took it for known."""
         beyond = from_here_on(self.by_time(influences.T))
         beyond = np.vstack([beyond[1:], np.zeros(len(influences))])
-        each = ratio(beyond, self._later) * (self.times < horizon)[:, None]
+        each = ratio(beyond, self._later)
+        each[self._end(horizon) :] = 0
         expected = each * self._hazard
         before = expected.cumsum(axis=0) - expected
         through = self._weights * (self._lost * (each - expected)[self.at] - before[self.at])

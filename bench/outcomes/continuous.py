@@ -9,6 +9,7 @@ import numpy as np
 from bench.arrays import Floats, Ints
 from bench.errors import UnusableFit
 from bench.metrics import CONTINUOUS
+from bench.outcomes.classes import Classes
 from bench.outcomes.outcome import IDENTITY, Outcome
 from bench.sample_size import SampleSize, for_continuous
 
@@ -37,6 +38,12 @@ class Continuous(Outcome):
 
     def stratum_name(self, stratum: int) -> str:
         return "the table"
+
+    @property
+    def groupings(self) -> list[Outcome]:
+        upper = self.y > (middle := np.median(self.y))
+        upper = upper if upper.any() else self.y == middle
+        return [Classes(upper.astype(np.int64), ("lower values", "higher values"))]
 
     @property
     def free(self) -> slice:

@@ -106,6 +106,11 @@ class Outcome(ABC):
         return self.perfect[:, self.free]
 
     @property
+    def groupings(self) -> list["Outcome"]:
+        """Return the outcome as classes, in each way that the data checks look at. The first leads."""
+        return [self]
+
+    @property
     def explained(self) -> int:
         """Return the position, among the stored classes, of the first that is explained."""
         return int(self.free.start)

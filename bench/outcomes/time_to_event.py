@@ -12,6 +12,7 @@ from bench.errors import UnusableFit
 from bench.metrics import LATER, TIME_TO_EVENT, Metric, metrics_of
 from bench.metrics.censoring import CENSORED, EVENT, Censoring
 from bench.metrics.horizons import at_output
+from bench.outcomes.classes import Classes
 from bench.outcomes.outcome import Outcome
 from bench.sample_size import SampleSize, for_time_to_event
 
@@ -94,6 +95,12 @@ class TimeToEvent(Outcome):
     def stratum_name(self, stratum: int) -> str:
         names = ("the group without the event by", "the group with the event by", "those lost by")
         return f"{names[stratum]} {self.outputs[0]}"
+
+    @property
+    def groupings(self) -> list[Outcome]:
+        ways = {f"event by {_text(time)}": self._happened(time) for time in self.horizons}
+        ways |= {"event": self.status == EVENT, "event of any kind": self.status != CENSORED}
+        return [Classes(rows.astype(np.int64), (f"no {n}", n)) for n, rows in ways.items()]
 
     @property
     def free(self) -> slice:

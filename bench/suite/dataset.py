@@ -155,5 +155,7 @@ class Dataset(Section):
                     raise ValueError(f'"{key}" needs "follow_up", the column of follow-up times')
                 raise ValueError(f'"{key}" is for {other}, and not for {name}. Remove it')
         if self.weight and self.resample_before_split:
-            raise ValueError('synthetic rows have no "weight". Remove it or "resample_before_split"')
+            raise ValueError(
+                'synthetic rows have no "weight". Remove it or "resample_before_split"'
+            )
         return self

@@ -120,8 +120,12 @@ def test_the_slope_is_coxs_on_follow_up_up_to_the_horizon():
 def with_influences():
     for competing in (False, True):
         outcome, outputs = cohort(competing, weighted=True)
-        # That slope's influence takes the pseudo-observations as given.
-        names = [n for n in metrics_of(TIME_TO_EVENT) if not (competing and "slope" in n)]
+        # These two take the curve of censoring, or the pseudo-observations, as given.
+        names = [
+            n
+            for n in metrics_of(TIME_TO_EVENT)
+            if n != "uno_c" and not (competing and "slope" in n)
+        ]
         yield from ((outcome, outputs, name) for name in names if outcome.metrics[name].influence)
     classes = Classes((outcome.status == 1) * 1, "01", outcome.weights)
     for name in ("roc_auc", "calibration_slope"):

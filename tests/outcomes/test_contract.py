@@ -104,7 +104,10 @@ def test_rows_of_one_outcome_cannot_be_trained_on(values, outcome, model, plain)
     assert outcome.varies and not outcome[np.zeros(5, int)].varies
     with pytest.raises(UnusableFit):
         predicted(
-            values, outcome, model, np.flatnonzero(outcome.perfect[:, 0] == outcome.perfect[0, 0])
+            values,
+            outcome,
+            model,
+            np.flatnonzero((outcome.perfect == outcome.perfect[0]).all(axis=1)),
         )
 
 

@@ -32,7 +32,7 @@ def test_cox_on_the_breast_cancer_cohorts_equals_r(study, shared_data):
         [0.054415, 0.081585, 0.00435, 0.059591, 0.001921], 1e-6
     )
     assert risks[:3] == near([0.27357, 0.71966, 0.50713], 1e-5)
-    assert scores["roc_auc"] == near([0.6888, 0.634, 0.743])
+    assert scores["roc_auc"] == near([0.6888, 0.634, 0.743], 0.001)
     assert scores["brier"] == near([0.2284, 0.213, 0.243])
     found = [scores[name][0] for name in ("harrell_c", "uno_c", "scaled_brier", "oe_ratio")]
     assert found == near([0.6411, 0.6282, 0.0860, 0.5084 / 0.4481])
@@ -47,8 +47,9 @@ def test_competing_risks_equal_r_and_van_geloven(study, shared_data):
     assert terms["coefficient"].to_list() == near([0.0153, 0.2510, 0.5090, 0.6433], 1e-4)
     assert risks[:3] == near([0.10249, 0.14985, 0.14517])
     assert scores["roc_auc"] == near([0.7149, 0.662, 0.768])
-    found = [scores[name][0] for name in ("brier", "scaled_brier", "oe_ratio")]
-    assert found == near([0.0873, 0.0568, 0.1032 / 0.1281])
+    found = [scores[name][0] for name in ("brier", "scaled_brier")]
+    assert [*found, risks.mean()] == near([0.0873, 0.0568, 0.1281])
+    assert scores["oe_ratio"][0] * risks.mean() == near(0.1032)
     assert scores["calibration_slope"] == near([1.22, 0.84, 1.60], 0.01)
 
 

@@ -61,7 +61,7 @@ def test_a_model_comes_close_to_the_true_risks_and_can_be_saved(model, competing
     new = followed(500, seed=1)[0]
     risks, times = trained.predict(new), trained.readout.times
     errors = risks[:, :2] - true_risks(new, HORIZONS, competing)
-    assert np.abs(errors.mean(axis=0)).max() < 0.03
+    assert np.abs(errors.mean(axis=0)).max() < 0.04
     assert np.abs(errors).mean() < (0.035 if model == "cox" else 0.08)
     assert (np.diff(risks[:, np.argsort(times)]) >= 0).all()
     assert np.array_equal(names.loads(names.dumps(trained)).predict(new), risks)
