@@ -2,6 +2,7 @@ import re
 import shutil
 import subprocess
 import time
+from functools import partial
 from io import BytesIO
 from zipfile import ZipFile
 
@@ -45,10 +46,6 @@ def listing(name, names, **more):
     return Listing(name, f"Of {name}.", rows, {"Name": cell("name"), "n": cell("n")}, **more)
 
 
-def poster():
-    return style.canvas(3, width=9)
-
-
 def wide(columns):
     headings = {f"Data set {index}": lambda row: ESTIMATE for index in range(columns)}
     return Listing("wide", "Wide.", [Row(name="a" * 30)], {"Config": cell("name"), **headings})
@@ -58,7 +55,7 @@ def wide(columns):
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("document")
     cohort = listing("cohort", [Strong("Grade"), Indented("I"), Indented("II")], note="A note.")
-    figure = Picture("poster", "A poster. It is wide.", poster)
+    figure = Picture("poster", "A poster. It is wide.", partial(style.canvas, 3, width=9))
     short = [
         Heading(1, "Title"),
         Paragraph(f"See {figure.ref}, {cohort.ref} and {ref(Listing, 'rest')} {cite('Zed')}."),

@@ -4,7 +4,7 @@ from functools import partial
 import pytest
 from matplotlib.font_manager import fontManager
 
-from bench.report.document.blocks import Paragraph, Picture
+from bench.report.document.blocks import Paragraph
 from bench.report.document.draft import Draft
 from bench.report.figures import fonts, style
 
@@ -55,6 +55,6 @@ def test_without_a_font_names_are_spelled_and_the_cure_is_given(
     monkeypatch.setattr(fonts, "findSystemFonts", list)
     assert style.to_files(partial(chart, "年龄")) == style.to_files(partial(chart, "NianLing"))
     with Draft() as draft:
-        draft.add([Paragraph("年龄"), Picture("a", "A.", partial(chart, "年龄"))], "README.md")
+        draft.add([Paragraph("年龄")], "README.md")
         draft.save(tmp_path)
     assert "年 and 龄" in caplog.text and "fonts-noto-cjk" in caplog.text

@@ -2,17 +2,16 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from concurrent import futures
 from pathlib import Path
 from typing import Self
 
 from bench.report.document import folder, pages
 from bench.report.document.blocks import Block, Listing, Picture
+from bench.report.document.drawing import Drawings
 from bench.report.document.numbering import numbered, resolved
 from bench.report.document.tables import render
 from bench.report.document.text import listed
 from bench.report.figures import fonts
-from bench.report.figures.style import to_files
 from bench.report.rows import tabular
 
 
@@ -22,14 +21,13 @@ class Draft:
     def __init__(self) -> None:
         self._documents: list[tuple[list[Block], tuple[str, ...]]] = []
         self._labels: dict[str, str] = {}
-        self._drawings: dict[str, futures.Future[tuple[bytes, bytes]]] = {}
-        self._pool = futures.ThreadPoolExecutor(1)  # Only one, as matplotlib's settings are global.
+        self._drawings = Drawings()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        self._drawings.close()
 
     def add(self, blocks: Iterable[Block], *files: str, prefix: str = "") -> list[Block]:
         """Add a document, to be written in the format of each file's ending. Return its blocks.
@@ -40,7 +38,7 @@ class Draft:
         for block in numbered(blocks, prefix, self._labels):
             kept.append(block)
             if isinstance(block, Picture):
-                self._drawings[block.name] = self._pool.submit(to_files, block.draw)
+                self._drawings.start(block.name, block.draw)
         self._documents.append((kept, files))
         return kept
 
@@ -57,6 +55,7 @@ class Draft:
             )
 
     def _files(self) -> Iterator[tuple[str, bytes]]:
+        figures = self._drawings.finish()
         for unresolved, files in self._documents:
             blocks, images = resolved(unresolved, self._labels), {}
             for block in blocks:
@@ -64,7 +63,7 @@ class Draft:
                     yield f"tables/{block.name}.csv", render(tabular(block.rows), "csv").encode()
                     yield f"tables/{block.name}.tex", pages.latex(block).encode()
                 elif isinstance(block, Picture):
-                    images[block.name], pdf = self._drawings[block.name].result()
+                    images[block.name], pdf = figures[block.name]
                     yield f"figures/{block.name}.png", images[block.name]
                     yield f"figures/{block.name}.pdf", pdf
             for file in files:
