@@ -53,7 +53,8 @@ def _table(board: StoredBoard, head: Rows, intervals: bool) -> Tabular:
     if intervals:
         beside = [metric for metric in board.headline if metric != board.metric]
         wanted = f"{among('metric', beside)} AND {among('config', values(head, 'config'))}"
-        scores = board.rows("scores", "config, metric, estimate, ci_low, ci_high", wanted)
+        names = "config, metric, estimate, ci_low, ci_high"
+        scores = board.rows("scores", names, f"is_primary AND {wanted}")
         wide = {row.config: vars(row) for row in standings.side_by_side(scores, "config")}
         head = [Row(**vars(row) | wide.get(row.config, {})) for row in head]
         columns |= {standings.short_heading(board, m): standings.limits_cell(m) for m in beside}

@@ -48,7 +48,8 @@ def listing(name, names, **more):
 
 def wide(columns):
     headings = {f"Data set {index}": lambda row: ESTIMATE for index in range(columns)}
-    return Listing("wide", "Wide.", [Row(name="a" * 30)], {"Config": cell("name"), **headings})
+    rows = [Row(name="hist_gradient_boosting_with_smote")]
+    return Listing("wide", "Wide.", rows, {"Config": cell("name"), **headings})
 
 
 @pytest.fixture(scope="module")

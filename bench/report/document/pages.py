@@ -37,6 +37,7 @@ LONGEST_FOLDED_TABLE = 60
 LONGEST_WHOLE_TABLE = 300
 PREVIEWED = 10
 LINES_ON_A_PAGE = 45
+MOST_WAITING_FLOATS = 8  # LaTeX can hold back only so many.
 
 
 def markdown(blocks: Sequence[Block]) -> str:
@@ -74,7 +75,8 @@ def latex(listing: Listing) -> str:
             f"\\begin{{table}}[htbp]\n\\centering{SMALL_LATEX}\n"
             f"{caption}\n{render(page, 'latex')}{note}\\end{{table}}\n"
         )
-    return "% Needs \\usepackage{booktabs}.\n" + "\\clearpage\n".join(floats)
+    between = "\\clearpage\n" * (len(floats) > MOST_WAITING_FLOATS)
+    return "% Needs \\usepackage{booktabs}.\n" + between.join(floats)
 
 
 def _pages(table: Tabular) -> Iterable[Tabular]:

@@ -165,7 +165,8 @@ def _latex(table: Tabular) -> Iterator[str]:
                 # A box, as only a further package could set a wrapping column flush right.
                 box = rf"\parbox[{'b' if row is cells[0] else 't'}]{{{width * LATEX_EM:.1f}em}}"
                 ragged = "left" if right[index] else "right"
-                row[index] = rf"{box}{{\ragged{ragged}\strut {row[index]}\strut}}"
+                words = row[index].replace(r"\_", r"\_\allowbreak{}")
+                row[index] = rf"{box}{{\ragged{ragged}\strut\hspace{{0pt}}{words}\strut}}"
     header, *rows = (" & ".join(row) + r" \\" for row in cells)
     yield rf"\begin{{tabular}}{{{''.join('r' if flush else 'l' for flush in right)}}}"
     yield from [r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
