@@ -1,7 +1,7 @@
 """Which columns are features, and their values."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 from bench.arrays import Floats, Ints
 from bench.data.checks import stops
 from bench.data.checks.codes import codes_in
+from bench.data.checks.copies import copies_of_follow_up, copies_of_target
 from bench.data.checks.duplicates import straddling
 from bench.data.checks.follow_up import follow_up_columns
 from bench.data.checks.patients import Likeness
@@ -94,6 +95,8 @@ def choose_features(
             numbers[name] = values
         if groups is None and may_name_patients(name, column):
             candidates.append(_IdCandidate(name, values, column.kind == "number"))
+    free = {name: numbers[name] for name in numbers if name not in ruled_out and name not in keep}
+    stops.refuse_sampling_weights(free, "weight" in roles)
     # In `keep`, the follow-up is no feature either: that says that its values are real.
     _refuse_codes(main, spec, numbers, ruled_out, keep - {roles.get("follow_up")})
     if not chosen.columns:
@@ -102,15 +105,42 @@ def choose_features(
         )
     if candidates:
         measured = [values for name, values in numbers.items() if name not in ruled_out]
-        _find_patients(
-            chosen, candidates, Likeness([*chosen.columns.values()], measured, outcome), keep
-        )
-    later = list(follow_up_columns(numbers, {target, *main.sources.get(target, ())}, outcome))
-    later += [n for n, used in main.sources.items() if n != target and (used - keep) & {*later}]
-    chosen.findings += stops.follow_up([n for n in later if n not in chosen.left_out], keep)
+        likeness = Likeness([*chosen.columns.values()], measured, outcome.groupings[0])
+        _find_patients(chosen, candidates, likeness, keep)
+    if outcome.strata.any():  # Without events, no follow-up ends with one.
+        chosen.findings += _follow_up(main, chosen, numbers, target, roles, outcome, keep)
+    if (values := outcome.row_columns().get("actual_value")) is not None:
+        stops.refuse_censored_times(target, () if target in keep else chosen.columns)
+        chosen.findings += stops.copied_target(copies_of_target(chosen.columns, values), keep)
     patients = chosen.patients if groups is None else groups[: len(outcome)]
-    chosen.findings += stops.target_leakage(chosen.columns, outcome, patients, keep)
+    told = {finding.feature for finding in chosen.findings if finding.kind == "leak"}
+    found = stops.target_leakage(chosen.columns, outcome, patients, keep)
+    chosen.findings += [finding for finding in found if finding.feature not in told]
     return chosen
+
+
+def _follow_up(
+    main: Sheet,
+    chosen: ChosenFeatures,
+    numbers: Mapping[str, Floats],
+    target: str,
+    roles: Mapping[str, str],
+    outcome: Outcome,
+    keep: set[str],
+) -> Iterator[Finding]:
+    """Judge the features that are named like follow-up, copy it, or are derived from such."""
+    found = follow_up_columns(numbers, {target, *main.sources.get(target, ())}, outcome)
+    later = [*found, *(s for name in found if name not in keep for s in found[name].statuses)]
+    signs = dict.fromkeys(later, "")
+    best = max((each.fit for each in found.values()), default=0)
+    own = [name for name, each in found.items() if each.fit == best > 0]
+    if name := roles.get("follow_up"):
+        behind = [numbers[n] for n in sorted(main.sources.get(name, ())) if n in numbers]
+        signs |= copies_of_follow_up(chosen.columns, outcome, behind)
+    derived = [n for n, used in main.sources.items() if n != target and (used - keep) & {*signs}]
+    signs |= {n: "" for n in derived if n not in signs}
+    signs = {n: sign for n, sign in signs.items() if n not in chosen.left_out}
+    return stops.follow_up(signs, own[0] if len(own) == 1 and not name else None, keep)
 
 
 def _ruled_out(

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,13 +11,16 @@ from typing import Any
 import numpy as np
 
 from bench.data.faults import DataError
-from bench.data.load import build_table
+from bench.data.load import build_table, read_training_file
 from bench.data.table import Table
 from bench.errors import BenchError, SuiteError
 from bench.suite.load import load_suite
+from bench.suite.schema import Suite
 
+_MOST_CODES = 10  # A target of more numbers than this is a measurement.
+_ONLY_THE_USER_KNOWS = {"", "target", "positive", "censored", "horizon", "sheet", "encoding"}
 _EXAMPLES = {
-    "positive": ('"yes"', "The class to detect, of two."),
+    "positive": ('"yes"', "The class or the event to detect."),
     "drop": ('["notes"]', "Columns that are no features, such as other outcomes."),
     "keep": ('["code"]', "Columns that are fine, whatever a data check says."),
     "categorical": ('["stage"]', "Numbers that stand for categories."),
@@ -24,12 +28,14 @@ _EXAMPLES = {
     "group": ('"patient"', "Rows of one group stay in one fold."),
     "site": ('"hospital"', 'For kind = "sites" below.'),
     "where": ('"age >= 18"', "SQL: the cohort."),
+    "weight": ('"survey_weight"', "Sampling weights."),
+    "labels": ('{ age = "Age, years" }', "How the report names columns."),
     "derive": ('{ old = "age >= 60" }', "SQL: new or replaced columns."),
 }
 _TEMPLATE = """\
 # `bench check` on this file shows how the data is read, and `bench run` runs it.
 seed = 42
-metric = "roc_auc"  # Ranks the leaderboard and guides tuning.
+metric = "{metric}"  # Ranks the leaderboard and guides tuning.
 
 [datasets.{name}]
 {dataset}
@@ -40,15 +46,23 @@ folds = {folds}
 repeats = 1  # More repeats give steadier estimates.
 
 [matrix]  # Every combination is one config.
-model = {models}  # Also "random_forest", "xgboost", "svm", ...
+model = {models}  # Also "random_forest", "xgboost", "catboost", ...
+{hints}"""
+_RESAMPLING = """\
 # Resamplers raise every predicted risk, which AUC does not show. Calibrate after them.
 # resampler = ["none", "class_weight", "smote"]
 # calibration = "sigmoid"
 """
+# By the outcome's task: its regression, a grid for that, and what else the matrix may hold.
+_MODELS = {
+    "classification": ("logistic", "  # Or your own grid: { C = [0.1, 1.0, 10.0] }", _RESAMPLING),
+    "survival": ("cox", "", ""),
+    "regression": ("linear", "", ""),
+}
 _TUNING = """
 # Tuning is nested: it never sees the test fold.
-[models.logistic]
-tune = "auto"  # Or your own grid: { C = [0.1, 1.0, 10.0] }
+[models.{model}]
+tune = "auto"{grid}
 
 [models.lightgbm]
 tune = "auto"
@@ -73,19 +87,20 @@ def draft_suite(data: Path, out: Path, keys: dict[str, Any]) -> Starter:
     reasons: dict[str, dict[str, None]] = {}  # For each cured key, in order and once each.
     if not os.path.exists(data):
         raise BenchError(f"{data}: no such file.")
+    if not keys.keys() & {"positive", "follow_up", "horizon", "censored"} and _is_measured(data, keys):
+        keys["outcome"], reasons["outcome"] = "continuous", {"The target is a measurement.": None}
+    given = set(keys)
     while starter.table is None and starter.to_do is None:
-        raw = {
-            "datasets": {name: {"path": os.path.abspath(data), **keys}},
-            "matrix": {"model": "logistic"},
-        }
         try:
-            starter.table = build_table(load_suite(raw), name)
-        except SuiteError as error:
-            raise BenchError(error.message) from None
+            starter.table = build_table(_suite(data, keys), "data")
         except DataError as error:
-            if error.cure is None and error.key in ("", "target", "positive", "sheet", "encoding"):
-                raise BenchError(str(error)) from None
+            if error.cure is None and error.key in _ONLY_THE_USER_KNOWS:
+                option = f" Here, that is --{error.key}." * (f"`{error.key}`" in str(error))
+                raise BenchError(f"{error}{option}") from None
             before = dict(keys)
+            if error.key == "follow_up" and error.cure:  # No guess at a class holds for a status.
+                keys = {k: v for k, v in keys.items() if k != "positive" or k in given}
+                reasons.pop("positive", None)
             if error.cure is not None:
                 keys[error.key] = _merged(keys.get(error.key), error.cure)
                 reasons.setdefault(error.key, {})[error.why] = None
@@ -98,15 +113,35 @@ def draft_suite(data: Path, out: Path, keys: dict[str, Any]) -> Starter:
         lines.append(f"{key} = {_toml(value)}" + (f"  # {why}" if why else ""))
         if key in reasons:
             starter.chosen.append(lines[-1])
-    lines += [
-        f"# {key} = {value}  # {why}" for key, (value, why) in _EXAMPLES.items() if key not in keys
-    ]
+    unused = [key for key in _EXAMPLES if key not in keys and (key != "positive" or "outcome" not in keys)]
+    lines += [f"# {key} = {_EXAMPLES[key][0]}  # {_EXAMPLES[key][1]}" for key in unused]
+    outcome = _suite(data, keys).datasets["data"].outcome_type
+    model, grid, hints = _MODELS[outcome.task]
     folds = 5 if starter.table is None else _folds(starter.table)
     tunes = folds > 2  # With two rows in a class, none is left for an inner fold.
-    models = ["logistic", "lightgbm", "ensemble"] if tunes else ["logistic", "lightgbm"]
-    text = _TEMPLATE.format(name=name, dataset="\n".join(lines), folds=folds, models=_toml(models))
-    starter.text = text + _TUNING if tunes else text
+    models = _toml([model, "lightgbm", *["ensemble"] * tunes])
+    starter.text = _TEMPLATE.format(
+        metric=outcome.default_metric, name=name, dataset="\n".join(lines), folds=folds, models=models, hints=hints
+    ) + _TUNING.format(model=model, grid=grid) * tunes
     return starter
+
+
+def _suite(data: Path, keys: dict[str, Any]) -> Suite:
+    datasets = {"data": {"path": os.path.abspath(data), **keys}}
+    try:
+        return load_suite({"datasets": datasets, "matrix": {"model": "baseline"}})
+    except SuiteError as error:
+        key = error.key.removeprefix("datasets.data").strip(".").partition("[")[0]
+        raise BenchError(f"--{key}: {error.message}" if key else error.message) from None
+
+
+def _is_measured(data: Path, keys: dict[str, Any]) -> bool:
+    spec = _suite(data, keys | {"outcome": "continuous"}).datasets["data"]
+    with suppress(DataError):  # Building the table meets it again.
+        sheet = read_training_file(data, spec)
+        column = sheet[sheet.find(keys["target"], "target")]
+        return column.kind == "number" and column.values.n_unique() > _MOST_CODES
+    return False
 
 
 def _merged(old: Any, new: Any) -> Any:

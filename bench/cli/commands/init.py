@@ -7,11 +7,19 @@ from pathlib import Path
 from bench.errors import BenchError, shell_word
 from bench.report.document.text import printable
 
+_KEYS = ("target", "positive", "censored", "follow_up", "horizon", "weight", "sheet", "encoding")
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", type=Path, help="a CSV, workbook or other table")
     parser.add_argument("--target", metavar="COLUMN", required=True, help="the outcome's column")
-    parser.add_argument("--positive", metavar="CLASS", help="the class to detect, of two")
+    parser.add_argument("--positive", metavar="CLASS", help="the class or the event to detect")
+    parser.add_argument("--follow-up", metavar="COLUMN", help="the time to the event or censoring")
+    parser.add_argument(
+        "--horizon", metavar="T", type=float, nargs="+", help="the time by which to predict the risk"
+    )
+    parser.add_argument("--censored", metavar="STATUS", help="the target's value for no event")
+    parser.add_argument("--weight", metavar="COLUMN", help="sampling weights")
     parser.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
     parser.add_argument("--encoding", metavar="NAME", help="the encoding of a text file")
     parser.add_argument(
@@ -28,8 +36,10 @@ def execute(args: argparse.Namespace) -> int:
     out: Path = args.out or Path("suites", f"{args.data.stem}.toml")
     if os.path.lexists(out):
         raise BenchError(f"{out} exists, and is left as it is. Name another file with --out.")
-    given = {key: getattr(args, key) for key in ("target", "positive", "sheet", "encoding")}
-    keys = {key: value for key, value in given.items() if value is not None}
+    keys = {key: value for key in _KEYS if (value := getattr(args, key)) is not None}
+    if args.horizon:
+        times = [int(time) if time.is_integer() else time for time in args.horizon]
+        keys["horizon"] = times if times[1:] else times[0]
     if args.no_header:
         keys["header"] = False
     starter = draft_suite(args.data, out, keys)

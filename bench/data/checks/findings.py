@@ -20,7 +20,7 @@ _FEWEST_ROWS_AT_A_SITE = 10
 def check_table(table: Table, columns: list[Floats], site: str | None) -> Iterator[Finding]:
     """Yield the findings about a table, given its values by column and its site column's name."""
     features = list(zip(table.features, columns, strict=True))
-    yield from _informative_missingness(features, table.outcome)
+    yield from _informative_missingness(features, table.outcome.groupings[0])
     if site and table.sites:
         yield from _site_gaps(features, site, table.sites)
     elif (likely := _likely_site(features)) and (gaps := list(_site_gaps(features, *likely))):
@@ -66,7 +66,7 @@ def _informative_missingness(features: Features, outcome: Outcome) -> Iterator[F
 
 def _separation(features: Features, table: Table) -> Iterator[Finding]:
     """Report a two-valued column with a value that implies the outcome, as a second outcome has."""
-    strata = table.outcome.strata
+    strata = (outcome := table.outcome.groupings[0]).strata
     named = {each.feature for each in table.findings if each.kind in ("leak", "strong_predictor")}
     for feature, values in features:
         if feature.name in named or not (feature.kind == "binary" or len(feature.levels) == 2):
@@ -75,7 +75,7 @@ def _separation(features: Features, table: Table) -> Iterator[Finding]:
             if len(own) and (own == own[0]).all() and (strata == own[0]).mean() ** len(own) < 1e-20:
                 message = (
                     f'All {len(own):,} rows with one value of "{feature.name}" are of '
-                    f"{table.outcome.stratum_name(own[0])}. "
+                    f"{outcome.stratum_name(own[0])}. "
                     "Add it to `drop` if it is part of the outcome."
                 )
                 yield Finding("separation", feature.name, message, casts_doubt=True)

@@ -1,7 +1,8 @@
 """Follow-up times and their statuses, which are known only once the outcome is."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,7 @@ _FLAGS = ("", "status", "stat", "event", "flag", "ind", "cens", "censor", "censo
 _STATUS = re.compile(
     rf".*(status|{_EVENT}|cens|surviv|alive).*|({_ENDPOINT})(stat|ind)?|cnsr|delta|d\d?|stat|cause"
 )
+_ONLY_STATUS = re.compile(rf"({_ENDPOINT}|{_EVENT}|vital)?(status|stat|event|cens(or(ed)?)?)|{_EVENT}|cnsr")
 # From the plainest names to the vaguest, which need more evidence.
 _FOLLOW_UP = re.compile(
     rf"{_TIME}(of|to|until)?({_ENDPOINT}|{_EVENT})(or[a-z]+)?({_UNIT})?"
@@ -39,10 +41,23 @@ _AFFIX = re.compile(rf"^{_TIME}(to|until)?|{_TIME}$")
 _FEWEST_TIMES = 11  # Fewer are the visits of a schedule.
 
 
+class FollowUp(NamedTuple):
+    statuses: list[str]  # Of another endpoint, if it is that one's follow-up.
+    fit: int  # How plainly it is the target's own, from 0 to 2.
+
+
+def is_follow_up_of(name: str, status: str) -> bool:
+    """Return whether two names are plainly those of a follow-up time and its status."""
+    word = _joined(name)
+    is_time = _FOLLOW_UP.fullmatch(word) or _LIKELY.fullmatch(word)
+    return bool(is_time and _ONLY_STATUS.fullmatch(_joined(status)))
+
+
 def follow_up_columns(
     numbers: Mapping[str, Floats], outcome_names: Collection[str], outcome: Outcome
-) -> Iterator[str]:
-    """Yield the columns that tell how long a patient was followed, or with what other result."""
+) -> dict[str, FollowUp]:
+    """Return the columns that tell how long a patient was followed."""
+    found = {}
     words = {name: _joined(name) for name in numbers}
     strata = outcome.strata
     outcomes = [_joined(name) for name in outcome_names]
@@ -64,14 +79,16 @@ def follow_up_columns(
         ]
         events = [np.bincount(strata).argmin(), *([strata.max()] if is_status else [])]
         early = any(_comes_early(times, strata == event) for event in events)
+        is_own = has_stem and own.intersection(outcomes) and _runs_for_all(times, strata)
         if (
             plain
             or (likely and (is_status or early))
             or (possible and is_status and early)
-            or (has_stem and own.intersection(outcomes) and _runs_for_all(times, strata))
+            or is_own
             or (is_status and any(_comes_early(times, numbers[flag] == 1) for flag in flags))
         ):
-            yield from (name, *flags)
+            found[name] = FollowUp(flags, 2 if is_own else int((is_status or early) and not flags))
+    return found
 
 
 def _joined(name: str) -> str:

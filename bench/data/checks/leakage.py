@@ -15,7 +15,7 @@ _LEAKS_BY_VALUE = 0.97
 _MOST_ERRORS = 0.015  # The share of rows that a copy of the outcome may have wrong.
 _LEAKS_BY_CUT = 0.995  # A cut-off on a measurement is fitted to the rows, so it needs more.
 _MOST_ROWS_A_STRATUM = 10_000
-_FEW_VALUES = 12
+FEW_VALUES = 12
 
 
 class Leakage(NamedTuple):
@@ -48,7 +48,7 @@ class LeakageTest:
         counts = np.bincount(codes * strata + self._strata, minlength=len(distinct) * strata)
         counts = counts.reshape(-1, strata)
         gaps = np.isnan(distinct)
-        by_value = feature.kind == "category" or len(distinct) <= _FEW_VALUES
+        by_value = feature.kind == "category" or len(distinct) <= FEW_VALUES
         if by_value:
             score, leaks = self._by_value(counts)
         else:

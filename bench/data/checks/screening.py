@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from bench.arrays import Floats
 from bench.data.columns.column import Column
 
 Exclusion = Literal[
@@ -30,6 +31,14 @@ _FULL_NAME = r"^\p{Lu}[\p{L}'-]+,? (\p{Lu}\.? )?\p{Lu}[\p{L}'-]+$"
 _CLINICAL_CODE = re.compile(r"\b(icd\w*|dx|diag\w*|atc|cpt|drg|morphology|histology|procedure)\b")
 SITE_WORD = re.compile(
     r"\b(site|cent(er|re)|hospital|clinic|institution|data ?set|cohort|source)( (id|name|code))?$"
+)
+# Over a name without separators. "weight" and "wt" alone are a body's.
+_SAMPLING_WEIGHT = re.compile(
+    r"(.*(sampl(e|ing)|survey|svy|design|probability|ip[tc]?w?|propensity|stabili[sz]ed|raking|raked"
+    r"|poststrat[a-z]*|calibrat(ed|ion)|population|household|replicate|analy(sis|tic)|freq(uency)?)"
+    r"|samp|case|row|obs|pop|hh|rep|[pafs])(weights?|wgt|wght|wts?)\d*"
+    r"|(weights?|wgt|wt)(sampl(e|ing)|survey|svy|design)|ip[tc]?ws?|weights"
+    r"|(fnl|final|per|disc|llcp)(wgt|wt)\d*f?|wt(int|mec|saf)(\dyr|prp)|wtfa[ac]?"  # Public surveys.
 )
 _DATE_WORD = re.compile(r"\b(date|dob|datum|fecha|timestamp)\b")
 _SERIAL_DAYS = (36_526, 49_310)  # A spreadsheet's numbers for the years 2000 to 2034.
@@ -116,6 +125,14 @@ def _screen_text(values: pl.Series, distinct: int, repeated: Exclusion) -> Exclu
         has_spaces = levels.str.contains(" ", literal=True).any()
         return "identifier" if distinct == rows and not has_spaces else "free_text"
     return "many_categories" if distinct > MOST_LEVELS else None
+
+
+def is_sampling_weight(name: str, values: Floats) -> bool:
+    """Return whether a column is named like one, or like any weight and is scaled to a mean of 1."""
+    words = words_of(name)
+    if _SAMPLING_WEIGHT.fullmatch(words.replace(" ", "")):
+        return bool((values > 0).any() and not (values < 0).any() and not np.isin(values, (0, 1)).all())
+    return words in ("weight", "wt", "wgt", "w") and bool(abs(values.mean() - 1) < 1e-3 < values.min())
 
 
 def may_name_patients(name: str, column: Column) -> bool:

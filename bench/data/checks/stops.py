@@ -6,7 +6,9 @@ import numpy as np
 
 from bench.arrays import Floats, Ints
 from bench.data.checks.codes import outcome_codes
+from bench.data.checks.follow_up import is_follow_up_of
 from bench.data.checks.leakage import LeakageTest
+from bench.data.checks.screening import is_sampling_weight
 from bench.data.columns.coding import levels_of
 from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError, quoted
@@ -66,47 +68,95 @@ def _codes_fault(codes: Mapping[str, Sequence[object]], derived: Collection[str]
     )
 
 
-def follow_up(columns: Iterable[str], keep: Collection[str]) -> Iterator[Finding]:
-    names = dict.fromkeys(columns)
-    if leaks := [name for name in names if name not in keep]:
-        raise DataError(
-            f"{quoted(leaks)} {'looks' if len(leaks) == 1 else 'look'} like follow-up: it ends "
-            "with the event, so it is not known when the prediction is made. Add it to `drop`, "
-            "or to `keep` if it is known at baseline.",
-            "drop",
-            leaks,
-            "Follow-up is not known at baseline. Move a column to `keep` if it is.",
+def refuse_sampling_weights(numbers: Mapping[str, Floats], is_weighted: bool) -> None:
+    if not (names := [name for name, each in numbers.items() if is_sampling_weight(name, each)]):
+        return
+    advice = "Add it" if is_weighted else f'Set weight = "{names[0]}" to apply it, or add it'
+    message = (
+        f"{quoted(names)} {'looks' if len(names) == 1 else 'look'} like sampling weights, which "
+        f"describe no patient. {advice} to `drop`, or to `keep` if it is a measurement."
+    )
+    if is_weighted or len(names) > 1 or not (numbers[names[0]] > 0).all():
+        raise DataError(message, "drop", names, "Sampling weights. To apply some, set `weight`.")
+    raise DataError(message, "weight", names[0], "It looks like sampling weights.")
+
+
+def refuse_censored_times(target: str, features: Iterable[Feature]) -> None:
+    for feature in features:
+        if feature.kind != "number" and is_follow_up_of(target, feature.name):
+            raise DataError(
+                f'"{target}" looks like follow-up, which "{feature.name}" says may have ended before '
+                f'the event. Set target = "{feature.name}" and follow_up = "{target}", without '
+                f'`outcome`. If it is a measurement, name "{target}" in `keep`.',
+                "target",
+            )
+
+
+def follow_up(signs: Mapping[str, str], own: str | None, keep: Collection[str]) -> Iterator[Finding]:
+    """Stop at follow-up among the features. `own` is the target's, if the suite has not named it."""
+    if leaks := [name for name in signs if name not in keep]:
+        seen = "".join(f'"{name}" {signs[name]}. ' for name in leaks[:_MOST_COLUMNS_SHOWN] if signs[name])
+        cure = "Add it" if own not in leaks else f'For a time to event, set follow_up = "{own}". Or add it'
+        message = (
+            f"{seen}{quoted(leaks)} {'looks' if len(leaks) == 1 else 'look'} like follow-up: it ends "
+            f"with the event, so it is not known when the prediction is made. {cure} to `drop`, "
+            "or to `keep` if it is known at baseline."
         )
-    for name in names:
+        if own in leaks:
+            raise DataError(message, "follow_up", own, "The time to the event or to censoring.")
+        why = "Follow-up is not known at baseline. Move a column to `keep` if it is."
+        raise DataError(message, "drop", leaks, why)
+    for name, sign in signs.items():
         message = f'"{name}" looks like follow-up, and is a feature because of `keep`.'
+        if sign:
+            message = f'"{name}" {sign}, and is kept by `keep`. The table is leaky: its scores flatter.'
         yield Finding("leak", name, message, casts_doubt=True)
+
+
+def copied_target(signs: Mapping[str, str], keep: Collection[str]) -> Iterator[Finding]:
+    if leaks := [name for name in signs if name not in keep]:
+        raise _leak_fault(leaks, signs[leaks[0]])
+    yield from (_kept_leak(name, sign) for name, sign in signs.items())
+
+
+def _leak_fault(leaks: list[str], sign: str) -> DataError:
+    also = f" So does each of {quoted(leaks[1:])}." if leaks[1:] else ""
+    return DataError(
+        f"{quoted(leaks[:1])} alone tells the outcome ({sign}).{also} Add it to `drop`, "
+        "or to `keep` if it is truly known before the outcome.",
+        "drop",
+        leaks,
+        "A column that alone gives away the outcome belongs in `keep` only if known before it.",
+    )
+
+
+def _kept_leak(name: str, sign: str) -> Finding:
+    message = f'"{name}" alone tells the outcome ({sign}), and is kept by `keep`.'
+    return Finding("leak", name, message, casts_doubt=True)
 
 
 def target_leakage(
     features: Mapping[Feature, Floats], outcome: Outcome, groups: Ints | None, keep: Collection[str]
 ) -> Iterator[Finding]:
-    test = LeakageTest(outcome, len(features), groups)
-    judged = {feature.name: test.judge(feature, values) for feature, values in features.items()}
-    if leaks := [name for name, each in judged.items() if each.leaks and name not in keep]:
-        also = f" So does each of {quoted(leaks[1:])}." if leaks[1:] else ""
-        raise DataError(
-            f"{quoted(leaks[:1])} alone tells the outcome (balanced accuracy "
-            f"{judged[leaks[0]].score:.1%}).{also} Add it to `drop`, or to `keep` if it is truly "
-            "known before the outcome.",
-            "drop",
-            leaks,
-            "A column that alone gives away the outcome belongs in `keep` only if known before it.",
+    tests = [LeakageTest(each, len(features), groups) for each in outcome.groupings]
+    judged = {
+        feature.name: max(
+            (test.judge(feature, values) for test in tests),
+            key=lambda each: (each.leaks, each.nearly_decides, each.score),
         )
+        for feature, values in features.items()
+    }
+    if leaks := [name for name, each in judged.items() if each.leaks and name not in keep]:
+        raise _leak_fault(leaks, f"balanced accuracy {judged[leaks[0]].score:.1%}")
     named = [name for name, each in judged.items() if each.leaks or each.nearly_decides]
-    what = "the outcome" if outcome.strata.max() < 2 else "a class of the outcome"
+    what = "the outcome" if outcome.groupings[0].strata.max() < 2 else "a class of the outcome"
     weaker = []
     for rank, name in enumerate(sorted(named, key=lambda name: -judged[name].score)):
-        accuracy = f"(balanced accuracy {judged[name].score:.1%})"
+        accuracy = f"balanced accuracy {judged[name].score:.1%}"
         if judged[name].leaks:
-            message = f'"{name}" alone tells the outcome {accuracy}, and is kept by `keep`.'
-            yield Finding("leak", name, message, casts_doubt=True)
+            yield _kept_leak(name, accuracy)
         elif rank == 0 or judged[name].score >= _CASTS_DOUBT:
-            message = f'"{name}" nearly decides {what} {accuracy}. Check that it is known before.'
+            message = f'"{name}" nearly decides {what} ({accuracy}). Check that it is known before.'
             yield Finding("strong_predictor", name, message, casts_doubt=True)
         else:
             weaker.append(f'"{name}" ({judged[name].score:.1%})')
