@@ -25,7 +25,7 @@ from bench.steps.code import versions
 _MOST_LEVELS = 20
 _USE = """\
 `bench predict MODEL FILE` scores a file. In Python, `joblib.load(MODEL)` gives a scikit-learn
-classifier; foldbench must be installed. Loading runs code from the file, so load only files that
+estimator; foldbench must be installed. Loading runs code from the file, so load only files that
 you trust. The file can hold training rows, so guard it as you guard the data."""
 
 
@@ -42,7 +42,7 @@ def write_card(record: Record, board: Board, config: Config, decision: Decision)
     blocks = [
         f"# Model card: {markdown(config.name)}",
         markdown(
-            f'Predicts "{board.table.target}". Exported on {datetime.now(UTC):%Y-%m-%d} from '
+            f"Predicts {_predicted(board)}. Exported on {datetime.now(UTC):%Y-%m-%d} from "
             f'run {record.run.run_id} of the suite "{record.run.suite}".'
         ),
     ]
@@ -50,6 +50,15 @@ def write_card(record: Record, board: Board, config: Config, decision: Decision)
         if paragraphs := list(filter(None, section)):
             blocks += [f"## {heading}", *paragraphs]
     return "\n\n".join(blocks) + "\n"
+
+
+def _predicted(board: Board) -> str:
+    table, horizons = board.table, board.suite.datasets[board.table.name].horizon
+    target, follow_up = (table.labels.get(name or "", name) for name in (table.target, table.follow_up))
+    if not horizons:
+        return f'"{target}"'
+    event, times = table.outcome.dataset_columns()["classes"][1], table.outcome.outputs[: len(horizons)]
+    return f'the risk that "{target}" is "{event}" by {listed(times)} of "{follow_up}"'
 
 
 def _scores(record: Record, board: Board, config: Config) -> Iterator[str]:
@@ -62,12 +71,12 @@ def _scores(record: Record, board: Board, config: Config) -> Iterator[str]:
     # Averages over the outputs add nothing where one output implies the rest.
     averages = {name for name, metric in outcome.metrics.items() if metric.shown == "scores"}
     hidden = averages - {main} if len(outcome.outputs[outcome.free]) == 1 else ()
-    scores = sorted(record.scores, key=lambda row: (row.metric != main, row.metric))
+    scores = sorted(record.scores, key=lambda row: (row.metric != main, row.metric, not row.is_primary, row.horizon))
     yield _table(
         ["Metric", "Estimate", "95% interval", "Interval by"],
         [
             [
-                wording.metric_heading(row.metric),
+                wording.metric_heading(row.metric) + (f" by {row.horizon:g}" if row.horizon else ""),
                 wording.number(row.estimate),
                 wording.interval(row.ci_low, row.ci_high),
                 row.method,
@@ -94,8 +103,13 @@ def _procedure(board: Board, config: Config, decision: Decision) -> Iterator[str
     if final := decision.final:
         rows.append([f"{final.member.name} (on top)", _parameters(plain_params(final))])
     yield _table(header, rows)
+    if (margin := decision.recipe.margin) is not None:
+        yield (
+            f"The 95% prediction limits are the value ± {margin:.4g}: the conformal quantile of the "
+            "absolute errors on the inner folds. They hold on average over patients."
+        )
     if (threshold := decision.recipe.threshold) is None:
-        yield "A row is given the class of highest probability."
+        yield "A row is given the class of highest probability." * (not board.table.outcome.refuses("calls"))
     else:
         (positive,) = board.table.outcome.outputs[board.table.outcome.free]
         yield markdown(f'A row is called "{positive}" above the threshold {threshold:.6g}.')
@@ -132,8 +146,10 @@ def _data(record: Record, board: Board, config: Config) -> Iterator[str]:
     yield _bullets(
         [
             f"Data set: {table.name}, from {table.source}",
+            table.credit or "",
             f"{checksum}: {table.sha256}",
             f"{verb} on {counted(len(board.rows), 'row')}: {table.outcome[board.rows].summary()}",
+            f'The rows were weighted by "{table.weight}".' * bool(table.weight),
             "Only rows that meet the suite's condition. New rows outside it are flagged."
             * bool(spec.where),
             "The external file was used only for testing." if spec.external else "",

@@ -1,72 +1,22 @@
-"""The exported model, as a scikit-learn classifier."""
+"""The exported model of each outcome, as the matching kind of scikit-learn estimator."""
 
-import warnings
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from io import BytesIO
-from os import PathLike
-from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any
 
-import joblib
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 
-from bench.arrays import Floats, Ints, Mask
-from bench.data.columns.column import Doubt
-from bench.data.columns.conform import NewRows
-from bench.data.columns.later_sheet import Recode
-from bench.data.table import Finding
+from bench.arrays import Floats, Ints
 from bench.decide.thresholds import call
-from bench.engine.jobs import reason_for
-from bench.errors import BenchError, UnusableRows
-from bench.export import files, format_1, names
-from bench.export.packing import FORMAT, Packed
-from bench.export.rows import Columns
-
-# Every model file starts by naming `bench.export.model.FinalModel`, so that one path must stay.
-# Other files are refused without being run.
-_MARK = b"bench.export.model"
-_MARK_WITHIN = 100
+from bench.errors import BenchError
+from bench.export import format_1
+from bench.export.estimator import ExportedModel
+from bench.outcomes import TimeToEvent
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Contents:
-    config: str
-    columns: Columns
-    classes: tuple[str, ...]  # As the table has them: of two, the positive one is second.
-    labels: tuple[Any, ...]  # The same, as the user's values.
-    threshold: float | None
-    packed: Packed
-    card: str
-
-    def __repr__(self) -> str:
-        return f"<{self.config}>"
-
-
-class Scored(NamedTuple):
-    predictions: pl.DataFrame
-    findings: list[Finding]
-
-
-class FinalModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A config, fitted on all rows. It takes a frame or a file by column name, or an array.
-
-    `card` says how it was made and how well it did.
-    """
-
-    def __init__(self, contents: Contents) -> None:
-        self.contents = contents
-
-    @property
-    def config(self) -> str:
-        return self.contents.config
-
-    @property
-    def card(self) -> str:
-        return self.contents.card
+class FinalModel(ClassifierMixin, ExportedModel):  # type: ignore[misc]
+    """An exported model of classes."""
 
     @property
     def classes_(self) -> NDArray[Any]:
@@ -83,14 +33,6 @@ class FinalModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Return the probability of the positive class above which a row is called positive."""
         return self.contents.threshold
 
-    @property
-    def feature_names_in_(self) -> NDArray[Any]:
-        return np.array([feature.name for feature in self.contents.columns.features], dtype=object)
-
-    @property
-    def n_features_in_(self) -> int:
-        return len(self.contents.columns.features)
-
     def predict(self, X: Any, **options: Any) -> NDArray[Any]:
         """Return each row's class, or None where `predict_proba` gives no probability."""
         given = self._checked(X, **options)
@@ -106,143 +48,100 @@ class FinalModel(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         return self._checked(X, **options)[:, np.argsort(self._labels)]
 
-    def predict_table(
-        self,
-        X: Any,
-        ids: Sequence[str] = (),
-        allow_missing: bool = False,
-        score_anyway: bool = False,
-        recode: Recode | None = None,
-        **reading: Any,
-    ) -> Scored:
-        """Return what `bench predict` writes, and all that it reports.
+    def explain_columns(self) -> str:
+        if self.threshold_ is None:
+            return ""
+        positive, threshold = self.positive_class_, self.threshold_
+        return f'The probability is that of "{positive}", which is predicted above {threshold:.3g}.'
 
-        `ids` are columns to copy. `allow_missing` takes an absent column for an empty one.
-        `score_anyway` gives a probability also to rows that have a `reason` against it.
-        `recode` maps values to the training file's, as in `{"sex": {"M": "Male"}}`.
-        `reading` may set `sheet`, `encoding`, `decimal` and `day_first` for this file.
-        """
-        columns = self.contents.columns
-        rows = columns.read(X, allow_missing, score_anyway, recode, **reading)
-        rows, given = self._scores(rows, score_anyway)
+    def _columns(self, given: Floats) -> dict[str, pl.Series]:
         free = self.contents.packed.free
         titles = [f"probability_{name}" for name in self.contents.classes[free]]
-        outputs = zip(titles if len(titles) > 1 else ["probability"], given.T[free], strict=True)
         called = pl.Series(self._called(given)).set(pl.Series(np.isnan(given[:, 0])), None)
-        reasons = [f"{doubt.column} {doubt.what}".strip() for doubt in rows.doubts]
-        doubted = np.array([doubt.rows for doubt in rows.doubts], bool).reshape(-1, len(given)).T
-        predictions = {
-            "row_id": rows.row_ids,
-            "predicted": pl.Series(self.contents.labels).gather(called),
-            **{title: pl.Series(column, nan_to_null=True) for title, column in outputs},
-            "outside_range": _listed(self.feature_names_in_, columns.outside(rows.values)),
-            "missing": _listed(self.feature_names_in_, np.isnan(rows.values)),
-            "reason": _listed(reasons, doubted),
-            **({} if rows.outside_cohort is None else {"outside_cohort": rows.outside_cohort}),
-        }
-        copied = columns.copy(X, [ids] if isinstance(ids, str) else ids, **reading)
-        renamed = {f"input_{n}" if n in predictions else n: cells for n, cells in copied.items()}
-        return Scored(pl.DataFrame(renamed | predictions), list(columns.findings(rows)))
-
-    def fit(self, X: Any, y: Any = None) -> NoReturn:
-        # Doing nothing instead would let cross_val_score test it on its own training rows.
-        raise BenchError(
-            "An exported model is fitted already, and cannot be fitted again. "
-            "Its card has its cross-validated scores. For other data, run the suite on them."
-        )
-
-    def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
-        """Write the joblib file, and the card beside it as Markdown."""
-        files.check_free(path := Path(path).expanduser(), overwrite)
-        joblib.dump(self, dumped := BytesIO())
-        files.write({path: dumped.getvalue(), files.card_path(path): self.card.encode()})
-
-    @classmethod
-    def load(cls, path: str | PathLike[str]) -> "FinalModel":
-        path = Path(path).expanduser()
-        try:
-            with path.open("rb") as file:
-                if _MARK not in file.read(_MARK_WITHIN):
-                    raise BenchError('not a model that "bench export" wrote.')
-            model: FinalModel = joblib.load(path)
-        except BenchError as error:
-            raise BenchError(f"{path}: {error}") from None
-        except OSError as error:
-            raise BenchError(f"{path}: cannot be read as a model: {error.strerror}.") from None
-        except Exception as error:
-            raise BenchError(f"{path}: damaged ({reason_for(error)}). Export it again.") from None
-        return model
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"format": FORMAT, "contents": names.dumps(self.contents)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        number = state.get("format", 1)
-        if number > FORMAT:
-            raise BenchError(
-                f"The model has format {number}, and this foldbench reads formats up to {FORMAT}. "
-                "Upgrade foldbench."
-            )
-        stored = state["contents"]
-        self.contents = format_1.upgrade_contents(stored) if number == 1 else names.loads(stored)
-        self.contents.packed.check()
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return True
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
-        return tags
+        outputs = _named(titles if len(titles) > 1 else ["probability"], given[:, free])
+        return {"predicted": pl.Series(self.contents.labels).gather(called), **outputs}
 
     @property
     def _labels(self) -> NDArray[Any]:
         labels = self.contents.labels
         return np.array(labels, dtype=object if isinstance(labels[0], str) else None)
 
-    def _checked(self, X: Any, score_anyway: bool = False, **options: Any) -> Floats:
-        columns = self.contents.columns
-        rows = columns.read(X, score_anyway=score_anyway, **options)
-        rows, given = self._scores(rows, score_anyway)
-        for finding in columns.findings(rows):
-            if finding.casts_doubt:
-                warnings.warn(finding.message, stacklevel=3)
-        return given
-
-    def _scores(self, rows: NewRows, score_anyway: bool) -> tuple[NewRows, Floats]:
-        """Return the rows with any that the model refuses marked, and their probabilities."""
-        sound = ~rows.doubtful | score_anyway
-        given = np.full((len(rows.values), len(self.contents.classes)), np.nan)
-        while sound.any():
-            values = rows.values if sound.all() else rows.values[sound]
-            try:
-                given[sound] = self.contents.packed.predict(values)
-                break
-            except UnusableRows as error:
-                refused = np.zeros_like(sound)
-                refused[sound] = error.rows
-                doubt = Doubt("", "undefined", refused, error.reason)
-                rows, sound = replace(rows, doubts=(*rows.doubts, doubt)), sound & ~refused
-            except BenchError:
-                raise
-            except Exception as error:
-                gaps = np.isnan(values).any(axis=0) & (self.contents.columns.missing == 0)
-                empty = self.feature_names_in_[gaps]
-                cure = f' It may need a value in "{empty[0]}".' if len(empty) else ""
-                message = f"The model failed on these rows: {reason_for(error)}{cure}"
-                raise BenchError(message) from error
-        return rows, given
-
     def _called(self, given: Floats) -> Ints:
         return call(np.nan_to_num(given), self.threshold_)
 
 
-def _listed(titles: Iterable[str], marked: Mask) -> pl.Series:
-    """Return, for each row, the titles of its marked columns."""
-    texts = np.full(len(marked), "", dtype=object)
-    for title, rows in zip(titles, marked.T, strict=True):
-        texts[rows] += f"; {title}"
-    return pl.Series(texts.tolist(), dtype=pl.String).str.slice(2).replace("", None)
+class FinalRegressor(RegressorMixin, ExportedModel):  # type: ignore[misc]
+    """An exported model of a continuous outcome."""
+
+    def predict(self, X: Any, **options: Any) -> Floats:
+        """Return each row's value, or NaN with a warning. The options are `predict_table`'s."""
+        return self._checked(X, **options)[:, 0]
+
+    def predict_interval(self, X: Any, **options: Any) -> Floats:
+        """Return each row's 95% conformal limits. They are NaN if training had too few rows."""
+        return self._limits(self._checked(X, **options))
+
+    def explain_columns(self) -> str:
+        if self.contents.margin is None:
+            return "The training rows were too few for prediction limits."
+        return "The limits hold the value for 95% of patients like those in training."
+
+    def _columns(self, given: Floats) -> dict[str, pl.Series]:
+        titles = ["predicted_value", "prediction_low", "prediction_high"]
+        return _named(titles, np.hstack([given, self._limits(given)]))
+
+    def _limits(self, given: Floats) -> Floats:
+        margin = np.nan if self.contents.margin is None else self.contents.margin
+        return given + np.array([-margin, margin])
+
+
+class FinalSurvivalModel(ExportedModel):
+    """An exported model of a time to event. As in scikit-survival, higher means sooner."""
+
+    @property
+    def horizons_(self) -> Floats:
+        return np.array(self.contents.horizons)
+
+    def predict(self, X: Any, **options: Any) -> Floats:
+        """Return each row's risk by the first horizon, or NaN with a warning."""
+        return self._checked(X, **options)[:, 0]
+
+    def predict_risks(self, X: Any, **options: Any) -> Floats:
+        """Return a column for each of `horizons_`. The options are those of `predict_table`."""
+        return self._checked(X, **options)[:, : len(self.horizons_)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return Harrell's C. `y` is scikit-survival's array, or columns of follow-up and status."""
+        y, given = np.asarray(y), self._checked(X)
+        y = np.column_stack([y[name] for name in y.dtype.names[::-1]]) if y.dtype.names else y
+        if y.shape != (len(given), 2) or not np.isin(y[:, 1], (0, 1, 2)).all():
+            raise BenchError(
+                "y needs two columns for each row of X: the follow-up, and then the status as "
+                "0 (censored), 1 (the event) or 2 (a competing event)."
+            )
+        weights = None if sample_weight is None else np.asarray(sample_weight, float)
+        outcome = TimeToEvent.of(y[:, 0], y[:, 1], self.contents.horizons, (), weights)
+        return float(outcome.metrics["harrell_c"].score(outcome.sample(given[None])).item())
+
+    def explain_columns(self) -> str:
+        return f"The probability is the risk of the event by {self.contents.classes[0]}."
+
+    def _columns(self, given: Floats) -> dict[str, pl.Series]:
+        each = [f"probability_{name}" for name in self.contents.classes[: len(self.horizons_)]]
+        return _named(["probability"], given) | _named(each if each[1:] else [], given)
+
+
+# By `Outcome.task`.
+MODELS: dict[str, type[ExportedModel]] = {
+    "classification": FinalModel,
+    "regression": FinalRegressor,
+    "survival": FinalSurvivalModel,
+}
+
+
+def _named(titles: list[str], outputs: Floats) -> dict[str, pl.Series]:
+    """Return the first outputs under these titles."""
+    return {title: pl.Series(outputs[:, at], nan_to_null=True) for at, title in enumerate(titles)}
 
 
 # `joblib.load` imports this module before any other that a file names.

@@ -12,7 +12,7 @@ import cloudpickle
 # Saved models hold the names on the left: never change one. When a class is renamed or moved,
 # change its path on the right. When its fields change, add an upgrade to the migration.
 CLASSES = {
-    "contents": "bench.export.model:Contents",
+    "contents": "bench.export.estimator:Contents",
     "columns": "bench.export.rows:Columns",
     "feature": "bench.data.table:Feature",
     "reading": "bench.data.table:Reading",

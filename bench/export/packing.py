@@ -31,7 +31,7 @@ class Packed:
     pickled: bytes
     sources: dict[str, Source]  # The user's modules, as they were.
     versions: dict[str, str]
-    probes: Floats  # Rows whose probabilities show that it still predicts the same.
+    probes: Floats  # Rows whose predictions show that it still predicts the same.
     answers: Floats
     format: int = FORMAT  # Of `pickled`, which stays as it is when an older model is saved again.
 
@@ -107,4 +107,5 @@ def refit_job(
 
 
 def agree(given: ArrayLike, expected: ArrayLike) -> bool:
-    return np.allclose(given, expected, rtol=0, atol=_TOLERANCE)
+    """Return whether predictions are equal. A score has none by any later horizon."""
+    return np.allclose(np.asarray(given, float), expected, _TOLERANCE, _TOLERANCE, equal_nan=True)

@@ -28,12 +28,12 @@ from bench.plan.plan import Plan
 from bench.steps.inputs import Inputs
 
 if TYPE_CHECKING:
-    from bench.export.model import FinalModel
+    from bench.export.estimator import ExportedModel
 
 _PROBES = 20
 
 
-def refit_on_all_rows(plan: Plan, executor: Executor, record: Record) -> "FinalModel":
+def refit_on_all_rows(plan: Plan, executor: Executor, record: Record) -> "ExportedModel":
     board, config = _as_in_the_run(plan, record)
     _check_predictions(Decider(replace(board, configs=[config]), executor.store), executor, record)
 
@@ -50,10 +50,11 @@ def refit_on_all_rows(plan: Plan, executor: Executor, record: Record) -> "FinalM
     work = partial(refit_job, decision.recipe, dict(plan.user_modules.sources), _probes(values))
     packed = _in_a_worker(work, board.inputs, executor, config)
 
-    from bench.export.model import Contents, FinalModel
+    from bench.export.estimator import Contents
+    from bench.export.model import MODELS
 
     columns = Columns.of(table.features, table.reading, values)
-    return FinalModel(
+    return MODELS[table.outcome.task](
         Contents(
             config=config.name,
             columns=columns,
@@ -62,6 +63,8 @@ def refit_on_all_rows(plan: Plan, executor: Executor, record: Record) -> "FinalM
             threshold=decision.recipe.threshold,
             packed=packed,
             card=write_card(record, board, config, decision),
+            horizons=tuple(plan.suite.datasets[table.name].horizon),
+            margin=decision.recipe.margin,
         )
     )
 
@@ -86,7 +89,8 @@ def _as_in_the_run(plan: Plan, record: Record) -> tuple[Board, Config]:
             continue
         if table.sha256 != record.data.sha256:
             raise _changed(record, f'The data of "{dataset}" has changed')
-        if table.leaky or list(table.outcome.outputs) != record.data.classes:
+        now = table.outcome.dataset_columns()
+        if table.leaky or any(now.get(k) != getattr(record.data, k) for k in ("classes", "horizons")):
             raise _changed(record, f'The settings of "{dataset}" have changed')
         for config in board.runnable:
             if config.name == record.config:

@@ -70,16 +70,12 @@ def execute(args: Namespace) -> int:
         files.write({out: render(table, args.format).encode()})
     else:
         options.print_table(table, args.format)
-    unscored = rows["predicted"].null_count()
+    unscored = rows.to_series(rows.columns.index("row_id") + 1).null_count()
     summary = f"Scored {counted(len(rows) - unscored, 'row')} with {model.config}."
-    if model.threshold_ is not None:
-        summary += (
-            f' The probability is that of "{model.positive_class_}", '
-            f"which is predicted above {model.threshold_:.3g}."
-        )
+    summary = f"{summary} {model.explain_columns()}".strip()
     if unscored:
         summary += (
-            f' No probability is given for {counted(unscored, "row")}: see the column "reason". '
+            f' No prediction is given for {counted(unscored, "row")}: see the column "reason". '
             "--score-anyway gives one."
         )
     for line in [summary, *(f"  - {finding.message}" for finding in findings)]:

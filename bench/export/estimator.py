@@ -1,0 +1,211 @@
+"""What exported models of every outcome share: reading new rows, saving and loading."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from io import BytesIO
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+import joblib
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+
+from bench.arrays import Floats, Mask
+from bench.data.columns.column import Doubt
+from bench.data.columns.conform import NewRows
+from bench.data.columns.later_sheet import Recode
+from bench.data.table import Finding
+from bench.engine.jobs import reason_for
+from bench.errors import BenchError, UnusableRows
+from bench.export import files, format_1, names
+from bench.export.packing import FORMAT, Packed
+from bench.export.rows import Columns
+
+# Every model file starts by naming a class of `bench.export.model`, so those paths must stay.
+# Other files are refused without being run.
+_MARK = b"bench.export.model"
+_MARK_WITHIN = 100
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Contents:
+    config: str
+    columns: Columns
+    classes: tuple[str, ...]  # The names of the outputs. Of two classes, the positive is second.
+    labels: tuple[Any, ...]  # The same, as the user's values.
+    threshold: float | None
+    packed: Packed
+    card: str
+    horizons: tuple[float, ...] = ()  # Of the first outputs.
+    margin: float | None = None  # Half the width of a prediction interval.
+
+    def __repr__(self) -> str:
+        return f"<{self.config}>"
+
+
+class Scored(NamedTuple):
+    predictions: pl.DataFrame
+    findings: list[Finding]
+
+
+class ExportedModel(BaseEstimator):  # type: ignore[misc]
+    """A config, fitted on all rows. It takes a frame or a file by column name, or an array.
+
+    `card` says how it was made and how well it did.
+    """
+
+    def __init__(self, contents: Contents) -> None:
+        self.contents = contents
+
+    @property
+    def config(self) -> str:
+        return self.contents.config
+
+    @property
+    def card(self) -> str:
+        return self.contents.card
+
+    @property
+    def feature_names_in_(self) -> NDArray[Any]:
+        return np.array([feature.name for feature in self.contents.columns.features], dtype=object)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.contents.columns.features)
+
+    def predict_table(
+        self,
+        X: Any,
+        ids: Sequence[str] = (),
+        allow_missing: bool = False,
+        score_anyway: bool = False,
+        recode: Recode | None = None,
+        **reading: Any,
+    ) -> Scored:
+        """Return what `bench predict` writes, and all that it reports.
+
+        `ids` are columns to copy. `allow_missing` takes an absent column for an empty one.
+        `score_anyway` gives a prediction also to rows that have a `reason` against it.
+        `recode` maps values to the training file's, as in `{"sex": {"M": "Male"}}`.
+        `reading` may set `sheet`, `encoding`, `decimal` and `day_first` for this file.
+        """
+        columns = self.contents.columns
+        rows = columns.read(X, allow_missing, score_anyway, recode, **reading)
+        rows, given = self._scores(rows, score_anyway)
+        reasons = [f"{doubt.column} {doubt.what}".strip() for doubt in rows.doubts]
+        doubted = np.array([doubt.rows for doubt in rows.doubts], bool).reshape(-1, len(given)).T
+        predictions = {
+            "row_id": rows.row_ids,
+            **self._columns(given),
+            "outside_range": _listed(self.feature_names_in_, columns.outside(rows.values)),
+            "missing": _listed(self.feature_names_in_, np.isnan(rows.values)),
+            "reason": _listed(reasons, doubted),
+            **({} if rows.outside_cohort is None else {"outside_cohort": rows.outside_cohort}),
+        }
+        copied = columns.copy(X, [ids] if isinstance(ids, str) else ids, **reading)
+        renamed = {f"input_{n}" if n in predictions else n: cells for n, cells in copied.items()}
+        return Scored(pl.DataFrame(renamed | predictions), list(columns.findings(rows)))
+
+    def explain_columns(self) -> str:
+        """Return what a reader of `predict_table` must know of its columns, if anything."""
+        raise NotImplementedError
+
+    def _columns(self, given: Floats) -> dict[str, pl.Series]:
+        """Return the predictions as `predict_table` has them. The first is empty if unscored."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None) -> NoReturn:
+        # Doing nothing instead would let cross_val_score test it on its own training rows.
+        raise BenchError(
+            "An exported model is fitted already, and cannot be fitted again. "
+            "Its card has its cross-validated scores. For other data, run the suite on them."
+        )
+
+    def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
+        """Write the joblib file, and the card beside it as Markdown."""
+        files.check_free(path := Path(path).expanduser(), overwrite)
+        joblib.dump(self, dumped := BytesIO())
+        files.write({path: dumped.getvalue(), files.card_path(path): self.card.encode()})
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "ExportedModel":
+        path = Path(path).expanduser()
+        try:
+            with path.open("rb") as file:
+                if _MARK not in file.read(_MARK_WITHIN):
+                    raise BenchError('not a model that "bench export" wrote.')
+            model: ExportedModel = joblib.load(path)
+        except BenchError as error:
+            raise BenchError(f"{path}: {error}") from None
+        except OSError as error:
+            raise BenchError(f"{path}: cannot be read as a model: {error.strerror}.") from None
+        except Exception as error:
+            raise BenchError(f"{path}: damaged ({reason_for(error)}). Export it again.") from None
+        return model
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"format": FORMAT, "contents": names.dumps(self.contents)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        number = state.get("format", 1)
+        if number > FORMAT:
+            raise BenchError(
+                f"The model has format {number}, and this foldbench reads formats up to {FORMAT}. "
+                "Upgrade foldbench."
+            )
+        stored = state["contents"]
+        self.contents = format_1.upgrade_contents(stored) if number == 1 else names.loads(stored)
+        self.contents.packed.check()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+    def _checked(self, X: Any, score_anyway: bool = False, **options: Any) -> Floats:
+        columns = self.contents.columns
+        rows = columns.read(X, score_anyway=score_anyway, **options)
+        rows, given = self._scores(rows, score_anyway)
+        for finding in columns.findings(rows):
+            if finding.casts_doubt:
+                warnings.warn(finding.message, stacklevel=3)
+        return given
+
+    def _scores(self, rows: NewRows, score_anyway: bool) -> tuple[NewRows, Floats]:
+        """Return the rows with any that the model refuses marked, and their predictions."""
+        sound = ~rows.doubtful | score_anyway
+        given = np.full((len(rows.values), len(self.contents.classes)), np.nan)
+        while sound.any():
+            values = rows.values if sound.all() else rows.values[sound]
+            try:
+                given[sound] = self.contents.packed.predict(values)
+                break
+            except UnusableRows as error:
+                refused = np.zeros_like(sound)
+                refused[sound] = error.rows
+                doubt = Doubt("", "undefined", refused, error.reason)
+                rows, sound = replace(rows, doubts=(*rows.doubts, doubt)), sound & ~refused
+            except BenchError:
+                raise
+            except Exception as error:
+                gaps = np.isnan(values).any(axis=0) & (self.contents.columns.missing == 0)
+                empty = self.feature_names_in_[gaps]
+                cure = f' It may need a value in "{empty[0]}".' if len(empty) else ""
+                message = f"The model failed on these rows: {reason_for(error)}{cure}"
+                raise BenchError(message) from error
+        return rows, given
+
+
+def _listed(titles: Iterable[str], marked: Mask) -> pl.Series:
+    """Return, for each row, the titles of its marked columns."""
+    texts = np.full(len(marked), "", dtype=object)
+    for title, rows in zip(titles, marked.T, strict=True):
+        texts[rows] += f"; {title}"
+    return pl.Series(texts.tolist(), dtype=pl.String).str.slice(2).replace("", None)
