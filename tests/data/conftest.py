@@ -71,3 +71,20 @@ def cells():
 def found():
     """The findings of one kind, as a dict from feature to message."""
     return lambda table, kind: {f.feature: f.message for f in table.findings if f.kind == kind}
+
+
+@pytest.fixture
+def timed():
+    """Columns of 300 patients with a status `y` after `days`."""
+    random = np.random.default_rng(0)
+    age, marker = random.integers(20, 90, 300), random.normal(size=300)
+    event, lost = random.exponential(900 * np.exp(-marker / 2)), random.uniform(300, 1800, 300)
+    days = np.ceil(np.minimum(event, lost))
+    return {"age": age, "marker": marker, "days": days, "y": (event < lost).astype(int)}
+
+
+@pytest.fixture
+def measured(timed):
+    """Columns of 300 patients with a measurement `y`."""
+    noise = np.random.default_rng(1).normal(130, 10, 300)
+    return {"age": timed["age"], "marker": timed["marker"], "y": (noise + 8 * timed["marker"]).round(1)}

@@ -47,6 +47,37 @@ def test_a_starter_suite_runs_with_an_ensemble_wherever_it_can_tune(init, cohort
     assert ("ensemble" in printed) == (cases > 2)
 
 
+@pytest.mark.parametrize(("kind", "model"), [("timed", "cox"), ("measured", "linear")])
+def test_the_starter_of_each_outcome_runs_unedited(init, request, capsys, kind, model):
+    columns = request.getfixturevalue(kind) | {"sample_weight": np.arange(300) % 7 + 1.5}
+    pl.DataFrame(columns).rename({"y": "death"}).write_csv("t.csv")
+    table = init("t.csv", "death")
+    assert [feature.name for feature in table.features] == ["age", "marker"]
+    assert (table.follow_up, table.weight) == ("days" if kind == "timed" else None, "sample_weight")
+    capsys.readouterr()
+    assert main(["run", "suites/t.toml", "--jobs", "1"]) == 0
+    printed = capsys.readouterr().out
+    assert all(name in printed for name in (model, "lightgbm", "ensemble"))
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "horizon"), [("time", 1, 730), ("os_months", 30.4, 24), ("years", 365, 2)]
+)
+def test_a_proposed_horizon_is_round_and_a_quarter_reach_it(init, timed, name, unit, horizon):
+    timed[name] = timed.pop("days") / unit
+    pl.DataFrame(timed).write_csv("t.csv")
+    assert init("t.csv", "y", "--follow-up", name).outcome.horizons == (horizon,)
+    assert (timed[name] >= horizon).mean() >= 0.25
+
+
+def test_a_status_of_1_and_2_is_never_guessed(init, timed, capsys):
+    pl.DataFrame(timed).with_columns(status=pl.col("y") + 1).drop("y").write_csv("t.csv")
+    assert main(["init", "t.csv", "--target", "status"]) == 2
+    assert "--positive" in capsys.readouterr().err
+    outcome = init("t.csv", "status", "--positive", "2", "--horizon", "90", "365").outcome
+    assert (outcome.status.tolist(), outcome.horizons) == (timed["y"].tolist(), (90, 365))
+
+
 def test_a_suite_is_never_overwritten(init, cohort, capsys):
     pl.DataFrame(cohort).write_csv("t.csv")
     Path("mine.toml").write_text("mine")
