@@ -87,7 +87,9 @@ def draft_suite(data: Path, out: Path, keys: dict[str, Any]) -> Starter:
     reasons: dict[str, dict[str, None]] = {}  # For each cured key, in order and once each.
     if not os.path.exists(data):
         raise BenchError(f"{data}: no such file.")
-    if not keys.keys() & {"positive", "follow_up", "horizon", "censored"} and _is_measured(data, keys):
+    if not keys.keys() & {"positive", "follow_up", "horizon", "censored"} and _is_measured(
+        data, keys
+    ):
         keys["outcome"], reasons["outcome"] = "continuous", {"The target is a measurement.": None}
     given = set(keys)
     while starter.table is None and starter.to_do is None:
@@ -113,16 +115,26 @@ def draft_suite(data: Path, out: Path, keys: dict[str, Any]) -> Starter:
         lines.append(f"{key} = {_toml(value)}" + (f"  # {why}" if why else ""))
         if key in reasons:
             starter.chosen.append(lines[-1])
-    unused = [key for key in _EXAMPLES if key not in keys and (key != "positive" or "outcome" not in keys)]
+    unused = [
+        key for key in _EXAMPLES if key not in keys and (key != "positive" or "outcome" not in keys)
+    ]
     lines += [f"# {key} = {_EXAMPLES[key][0]}  # {_EXAMPLES[key][1]}" for key in unused]
     outcome = _suite(data, keys).datasets["data"].outcome_type
     model, grid, hints = _MODELS[outcome.task]
     folds = 5 if starter.table is None else _folds(starter.table)
     tunes = folds > 2  # With two rows in a class, none is left for an inner fold.
     models = _toml([model, "lightgbm", *["ensemble"] * tunes])
-    starter.text = _TEMPLATE.format(
-        metric=outcome.default_metric, name=name, dataset="\n".join(lines), folds=folds, models=models, hints=hints
-    ) + _TUNING.format(model=model, grid=grid) * tunes
+    starter.text = (
+        _TEMPLATE.format(
+            metric=outcome.default_metric,
+            name=name,
+            dataset="\n".join(lines),
+            folds=folds,
+            models=models,
+            hints=hints,
+        )
+        + _TUNING.format(model=model, grid=grid) * tunes
+    )
     return starter
 
 

@@ -54,10 +54,15 @@ def write_card(record: Record, board: Board, config: Config, decision: Decision)
 
 def _predicted(board: Board) -> str:
     table, horizons = board.table, board.suite.datasets[board.table.name].horizon
-    target, follow_up = (table.labels.get(name or "", name) for name in (table.target, table.follow_up))
+    target, follow_up = (
+        table.labels.get(name or "", name) for name in (table.target, table.follow_up)
+    )
     if not horizons:
         return f'"{target}"'
-    event, times = table.outcome.dataset_columns()["classes"][1], table.outcome.outputs[: len(horizons)]
+    event, times = (
+        table.outcome.dataset_columns()["classes"][1],
+        table.outcome.outputs[: len(horizons)],
+    )
     return f'the risk that "{target}" is "{event}" by {listed(times)} of "{follow_up}"'
 
 
@@ -71,12 +76,16 @@ def _scores(record: Record, board: Board, config: Config) -> Iterator[str]:
     # Averages over the outputs add nothing where one output implies the rest.
     averages = {name for name, metric in outcome.metrics.items() if metric.shown == "scores"}
     hidden = averages - {main} if len(outcome.outputs[outcome.free]) == 1 else ()
-    scores = sorted(record.scores, key=lambda row: (row.metric != main, row.metric, not row.is_primary, row.horizon))
+    scores = sorted(
+        record.scores,
+        key=lambda row: (row.metric != main, row.metric, not row.is_primary, row.horizon),
+    )
     yield _table(
         ["Metric", "Estimate", "95% interval", "Interval by"],
         [
             [
-                wording.metric_heading(row.metric) + (f" by {row.horizon:g}" if row.horizon else ""),
+                wording.metric_heading(row.metric)
+                + (f" by {row.horizon:g}" if row.horizon else ""),
                 wording.number(row.estimate),
                 wording.interval(row.ci_low, row.ci_high),
                 row.method,
@@ -109,7 +118,9 @@ def _procedure(board: Board, config: Config, decision: Decision) -> Iterator[str
             "absolute errors on the inner folds. They hold on average over patients."
         )
     if (threshold := decision.recipe.threshold) is None:
-        yield "A row is given the class of highest probability." * (not board.table.outcome.refuses("calls"))
+        yield "A row is given the class of highest probability." * (
+            not board.table.outcome.refuses("calls")
+        )
     else:
         (positive,) = board.table.outcome.outputs[board.table.outcome.free]
         yield markdown(f'A row is called "{positive}" above the threshold {threshold:.6g}.')

@@ -87,4 +87,8 @@ def timed():
 def measured(timed):
     """Columns of 300 patients with a measurement `y`."""
     noise = np.random.default_rng(1).normal(130, 10, 300)
-    return {"age": timed["age"], "marker": timed["marker"], "y": (noise + 8 * timed["marker"]).round(1)}
+    return {
+        "age": timed["age"],
+        "marker": timed["marker"],
+        "y": (noise + 8 * timed["marker"]).round(1),
+    }

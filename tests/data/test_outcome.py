@@ -194,7 +194,11 @@ def test_a_bad_weight_is_refused(refusal, cohort, cell, said):
 
 def test_labels_come_from_the_suite_or_else_the_file(load):
     rows = "".join(f"{50 + at},{at % 7}.5,{at % 5}.1,{at % 2}\n" for at in range(30))
-    table = load(f"Hb,dose,k,y\ng/l,(mg),mmol/l,\n{rows}", labels={"hb": "Haemoglobin"}, derive={"k": "2 * k"})
+    table = load(
+        f"Hb,dose,k,y\ng/l,(mg),mmol/l,\n{rows}",
+        labels={"hb": "Haemoglobin"},
+        derive={"k": "2 * k"},
+    )
     assert table.labels == {"Hb": "Haemoglobin", "dose": "dose, mg"}
 
 

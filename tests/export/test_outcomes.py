@@ -26,7 +26,9 @@ QUIET = {"jobs": 1, "progress": False}
 def export(tmp_path):
     def export(data, keys, model, **sections):
         suite = {"datasets": {"d": {"data": data, "target": "y", **keys}}, **sections}
-        run = bench.run({**suite, "matrix": {"model": model}}, warehouse=tmp_path / "w.duckdb", **QUIET)
+        run = bench.run(
+            {**suite, "matrix": {"model": model}}, warehouse=tmp_path / "w.duckdb", **QUIET
+        )
         run.export(tmp_path / "m.joblib", model, **QUIET)
         return run, bench.load_model(tmp_path / "m.joblib")
 
@@ -70,7 +72,9 @@ def test_a_survival_model_gives_coxs_risks_by_each_horizon(export, predict):
     _, model = export(frame(X, STATUS, days=DAYS), TIMED, "cox")
     hazards = NEW.to_numpy() @ PHReg(DAYS, X, STATUS, ties="efron").fit().params
     risks = model.predict_risks(NEW)
-    assert np.ptp(np.log(-np.log1p(-risks)) - hazards[:, None], axis=0) == pytest.approx(0, abs=1e-4)
+    assert np.ptp(np.log(-np.log1p(-risks)) - hazards[:, None], axis=0) == pytest.approx(
+        0, abs=1e-4
+    )
     assert (risks[:, 0] > risks[:, 1]).all() and model.horizons_.tolist() == [9, 4.5]
     assert model.predict(NEW).tolist() == risks[:, 0].tolist()
     given = predict(NEW).select("probability", "probability_9", "probability_4.5")

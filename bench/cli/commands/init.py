@@ -16,7 +16,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--positive", metavar="CLASS", help="the class or the event to detect")
     parser.add_argument("--follow-up", metavar="COLUMN", help="the time to the event or censoring")
     parser.add_argument(
-        "--horizon", metavar="T", type=float, nargs="+", help="the time by which to predict the risk"
+        "--horizon",
+        metavar="T",
+        type=float,
+        nargs="+",
+        help="the time by which to predict the risk",
     )
     parser.add_argument("--censored", metavar="STATUS", help="the target's value for no event")
     parser.add_argument("--weight", metavar="COLUMN", help="sampling weights")

@@ -25,7 +25,9 @@ _FLAGS = ("", "status", "stat", "event", "flag", "ind", "cens", "censor", "censo
 _STATUS = re.compile(
     rf".*(status|{_EVENT}|cens|surviv|alive).*|({_ENDPOINT})(stat|ind)?|cnsr|delta|d\d?|stat|cause"
 )
-_ONLY_STATUS = re.compile(rf"({_ENDPOINT}|{_EVENT}|vital)?(status|stat|event|cens(or(ed)?)?)|{_EVENT}|cnsr")
+_ONLY_STATUS = re.compile(
+    rf"({_ENDPOINT}|{_EVENT}|vital)?(status|stat|event|cens(or(ed)?)?)|{_EVENT}|cnsr"
+)
 # From the plainest names to the vaguest, which need more evidence.
 _FOLLOW_UP = re.compile(
     rf"{_TIME}(of|to|until)?({_ENDPOINT}|{_EVENT})(or[a-z]+)?({_UNIT})?"

@@ -131,8 +131,12 @@ def is_sampling_weight(name: str, values: Floats) -> bool:
     """Return whether a column is named like one, or like any weight and is scaled to a mean of 1."""
     words = words_of(name)
     if _SAMPLING_WEIGHT.fullmatch(words.replace(" ", "")):
-        return bool((values > 0).any() and not (values < 0).any() and not np.isin(values, (0, 1)).all())
-    return words in ("weight", "wt", "wgt", "w") and bool(abs(values.mean() - 1) < 1e-3 < values.min())
+        return bool(
+            (values > 0).any() and not (values < 0).any() and not np.isin(values, (0, 1)).all()
+        )
+    return words in ("weight", "wt", "wgt", "w") and bool(
+        abs(values.mean() - 1) < 1e-3 < values.min()
+    )
 
 
 def may_name_patients(name: str, column: Column) -> bool:

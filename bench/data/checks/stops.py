@@ -92,11 +92,19 @@ def refuse_censored_times(target: str, features: Iterable[Feature]) -> None:
             )
 
 
-def follow_up(signs: Mapping[str, str], own: str | None, keep: Collection[str]) -> Iterator[Finding]:
+def follow_up(
+    signs: Mapping[str, str], own: str | None, keep: Collection[str]
+) -> Iterator[Finding]:
     """Stop at follow-up among the features. `own` is the target's, if the suite has not named it."""
     if leaks := [name for name in signs if name not in keep]:
-        seen = "".join(f'"{name}" {signs[name]}. ' for name in leaks[:_MOST_COLUMNS_SHOWN] if signs[name])
-        cure = "Add it" if own not in leaks else f'For a time to event, set follow_up = "{own}". Or add it'
+        seen = "".join(
+            f'"{name}" {signs[name]}. ' for name in leaks[:_MOST_COLUMNS_SHOWN] if signs[name]
+        )
+        cure = (
+            "Add it"
+            if own not in leaks
+            else f'For a time to event, set follow_up = "{own}". Or add it'
+        )
         message = (
             f"{seen}{quoted(leaks)} {'looks' if len(leaks) == 1 else 'look'} like follow-up: it ends "
             f"with the event, so it is not known when the prediction is made. {cure} to `drop`, "
@@ -109,7 +117,9 @@ def follow_up(signs: Mapping[str, str], own: str | None, keep: Collection[str]) 
     for name, sign in signs.items():
         message = f'"{name}" looks like follow-up, and is a feature because of `keep`.'
         if sign:
-            message = f'"{name}" {sign}, and is kept by `keep`. The table is leaky: its scores flatter.'
+            message = (
+                f'"{name}" {sign}, and is kept by `keep`. The table is leaky: its scores flatter.'
+            )
         yield Finding("leak", name, message, casts_doubt=True)
 
 

@@ -37,7 +37,9 @@ def test_small_whole_numbers_that_go_with_the_follow_up_are_features(load, seed)
     random, rows = np.random.default_rng(seed), 200 * (seed + 1)
     frailty = random.normal(size=rows)
     years = np.ceil(random.exponential(4 * np.exp(-frailty))).clip(max=10)
-    columns = {f"x{k}": (4 - k * frailty + random.normal(size=rows)).round().clip(1, 10) for k in range(4)}
+    columns = {
+        f"x{k}": (4 - k * frailty + random.normal(size=rows)).round().clip(1, 10) for k in range(4)
+    }
     columns |= {"shock": frailty > 1, "visits": random.poisson(3, rows), "t": years}
     assert len(load({**columns, "y": years < 10}, follow_up="t", horizon=3).features) == 6
 
@@ -80,7 +82,9 @@ def test_a_censored_time_is_no_measurement(refusal, load, timed):
 
 
 @pytest.mark.parametrize("kind", ["timed", "measured"])
-def test_gaps_patients_and_copies_are_found_under_every_outcome(load, refusal, found, request, kind):
+def test_gaps_patients_and_copies_are_found_under_every_outcome(
+    load, refusal, found, request, kind
+):
     columns, keys = request.getfixturevalue(kind), TIMED if kind == "timed" else MEASURED
     sick = columns["days"] < 300 if kind == "timed" else columns["y"] > 135
     lab = np.where(sick & (STAY < 35), np.nan, STAY * 0.37)
@@ -93,7 +97,9 @@ def test_gaps_patients_and_copies_are_found_under_every_outcome(load, refusal, f
     assert 'group = "nn"' in refusal({**twice, **visits, "nn": np.arange(2 * ROWS) // 2}, **keys)
 
 
-@pytest.mark.parametrize("name", ["sample_weight", "SurveyWt", "WTMEC2YR", "iptw", "_LLCPWT", "weight"])
+@pytest.mark.parametrize(
+    "name", ["sample_weight", "SurveyWt", "WTMEC2YR", "iptw", "_LLCPWT", "weight"]
+)
 def test_an_undeclared_sampling_weight_stops_the_run(load, refusal, cohort, name):
     columns = {**cohort, name: STAY[:120] / STAY[:120].mean()}
     assert f'Set weight = "{name}"' in refusal(columns)
@@ -102,7 +108,7 @@ def test_an_undeclared_sampling_weight_stops_the_run(load, refusal, cohort, name
 
 def test_a_bodys_weight_is_a_feature(load, cohort):
     names = ["weight", "wt", "Weight (kg)", "birth_weight", "wt.loss", "final weight", "bwt", "lwt"]
-    assert not load(cohort | {name: 50.5 + STAY[:120] for name in names}).left_out
+    assert not load(cohort | dict.fromkeys(names, 50.5 + STAY[:120])).left_out
 
 
 @pytest.mark.parametrize(

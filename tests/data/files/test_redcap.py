@@ -52,7 +52,9 @@ def cured(fault, content):
 
 
 def test_follow_up_comes_from_the_outcomes_event(load):
-    rows = [f"{k},baseline_arm_1,{40 + k % 9},0,\n{k},end_arm_1,,{9 + k * k},{k % 2}" for k in range(20)]
+    rows = [
+        f"{k},baseline_arm_1,{40 + k % 9},0,\n{k},end_arm_1,,{9 + k * k},{k % 2}" for k in range(20)
+    ]
     text = "\n".join(["record_id,redcap_event_name,age,days,y", *rows])
     table = load(text, follow_up="days", horizon=99)
     assert table.outcome.follow_up.tolist() == [9 + k * k for k in range(20)]
