@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.arrays import Floats, Ints
-from bench.data.checks import stops
+from bench.data.checks import duplicates, stops
 from bench.data.checks.codes import codes_in
 from bench.data.checks.copies import copies_of_follow_up, copies_of_target
-from bench.data.checks.duplicates import straddling
 from bench.data.checks.follow_up import follow_up_columns
 from bench.data.checks.patients import Likeness
 from bench.data.checks.screening import MOST_LEVELS, Exclusion, may_name_patients, screen, stems_of
@@ -113,6 +112,8 @@ def choose_features(
         stops.refuse_censored_times(target, () if target in keep else chosen.columns)
         chosen.findings += stops.copied_target(copies_of_target(chosen.columns, values), keep)
     patients = chosen.patients if groups is None else groups[: len(outcome)]
+    if patients is None and duplicates.count_repeats(columns := [*chosen.columns.values()]):
+        patients = duplicates.without_common_profiles(duplicates.identical_sets(columns))
     told = {finding.feature for finding in chosen.findings if finding.kind == "leak"}
     found = stops.target_leakage(chosen.columns, outcome, patients, keep)
     chosen.findings += [finding for finding in found if finding.feature not in told]
@@ -225,5 +226,5 @@ def _find_patients(
 def _refuse_unless_grouped(name: str, column: Column, groups: Ints | None) -> None:
     present = ~np.isnan(codes := _codes(column))
     patients = by_first_row(codes[present].astype(np.int64))
-    if groups is None or straddling(patients, groups[: len(present)][present]):
+    if groups is None or duplicates.straddling(patients, groups[: len(present)][present]):
         raise stops.repeated_patients(name, codes, curable=groups is None)

@@ -47,7 +47,7 @@ def read_weights(sheets: Sequence[Sheet], name: str) -> Floats:
         found.append(weights := column.numbers().to_numpy())
         if (wrong := weights <= 0).any():
             raise DataError(
-                f'"{name}" is 0 or negative in {place(sheets, sheet, wrong)}. A weight says how many '
+                f'"{name}" is 0 or negative in {place(sheets, sheet, wrong)}. A weight is the '
                 f"people a row stands for. Correct it, or set where = '\"{name}\" > 0'.",
                 "weight",
             )

@@ -42,7 +42,8 @@ def _continuous(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Continuo
     if lows.max() > highs.min() and target not in sheets[0].find_all(spec.keep, "keep"):
         raise DataError(
             f'"{target}" seems to have another unit in the external file: its middle 80% and that '
-            "of the training file do not overlap. Convert it, or name it in `keep` if both are real.",
+            "of the training file do not overlap. Convert it, or name it in `keep` "
+            "if both files have one unit.",
             "external",
         )
     return Continuous(np.concatenate(values), (target,))

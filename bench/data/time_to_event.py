@@ -153,7 +153,7 @@ def _refuse_other_unit(name: str, *files: TimeToEvent) -> None:
         if all(each[one] > _OTHER_UNIT * each[other] > 0 for each in (lengths, waits)):
             raise DataError(
                 f'"{name}" seems to have another unit in the external file: follow-up is '
-                f"{lengths[one] / lengths[other]:.0f} times {word}, and so is the wait for an event. "
-                "Convert it, or name it in `keep` if both files have one unit.",
+                f"{lengths[one] / lengths[other]:.0f} times {word}, and so is the wait for an "
+                "event. Convert it, or name it in `keep` if both files have one unit.",
                 "external",
             )

@@ -111,7 +111,7 @@ class FinalSurvivalModel(ExportedModel):
         return self._checked(X, **options)[:, : len(self.horizons_)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return Harrell's C. `y` is scikit-survival's array, or columns of follow-up and status."""
+        """Return Harrell's C. `y` is scikit-survival's array, or follow-up and status."""
         y, given = np.asarray(y), self._checked(X)
         y = np.column_stack([y[name] for name in y.dtype.names[::-1]]) if y.dtype.names else y
         if y.shape != (len(given), 2) or not np.isin(y[:, 1], (0, 1, 2)).all():

@@ -209,13 +209,18 @@ def test_the_warehouse_counts_each_files_rows(study, timed, external, tmp_path):
     keys = {"external": other, "where": "age > 18", "duplicates": "drop", "weight": "w"}
     keys |= {"credit": "A registry.", "labels": {"age": "Age, years", "days": "Days since surgery"}}
     study.run(frame, dataset=TIMED | keys, matrix={"model": "cox"})
-    sha256 = hashlib.sha256((tmp_path / "other.csv").read_bytes()).hexdigest()
+    files = [tmp_path / "table.csv", tmp_path / "other.csv"]
+    own, sha256 = (hashlib.sha256(file.read_bytes()).hexdigest() for file in files)
     assert study.view("participants").sort("external")[:, 5:].rows() == [
-        (False, "frame", None, 300, 20, 4, 0, 276),
+        (False, "table.csv", own, 300, 20, 4, 0, 276),
         (True, "other.csv", sha256, 103, 0, 4, 3, 96),
     ]
     stored = study.view("datasets").row(0, named=True)
-    expected = {"from_file": False, "external_source": "other.csv", "credit": "A registry."}
+    expected = {"from_file": True, "external_source": "other.csv", "credit": "A registry."}
     expected |= {"follow_up_label": "Days since surgery", "weight_column": "w", "n_rows": 372}
     assert stored.items() >= expected.items()
     assert study.view("features").sort("position")["label"].to_list() == ["Age, years", None]
+
+
+def test_a_table_that_is_no_file_has_no_sha256(load, cohort):
+    assert load(pl.DataFrame(cohort)).participants[0].sha256 is None

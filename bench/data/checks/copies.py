@@ -53,11 +53,13 @@ def _equal_rows(values: Floats, truth: Floats) -> int:
     offset = max((0, 1, -1), key=counts.__getitem__)
     if (count := counts.pop(offset)) < _FEWEST_EQUAL:
         return 0
-    shared = np.unique(truth[gaps == offset], return_counts=True)[1]
-    ordered, sought = np.sort(truth[~np.isnan(truth)].round(6)), (values + offset).round(6)
-    pairs = ordered.searchsorted(sought, "right") - ordered.searchsorted(sought)
+    shared, rows = np.unique(truth[gaps == offset], return_counts=True)
+    # The commonest value, such as the end of the study, counts neither as a match nor as chance.
+    others = np.sort(truth[~np.isnan(truth) & (truth != shared[rows.argmax()])].round(6))
+    sought = (values + offset).round(6)
+    pairs = others.searchsorted(sought, "right") - others.searchsorted(sought)
     usual = max(pairs.sum() / len(truth), *counts.values())
-    is_beyond = count - shared.max() > _TIMES_CHANCE * (usual + np.sqrt(usual))
+    is_beyond = count - rows.max() > _TIMES_CHANCE * (usual + np.sqrt(usual))
     return count if is_beyond and len(shared) >= _FEWEST_VALUES else 0
 
 

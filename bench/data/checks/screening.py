@@ -34,9 +34,9 @@ SITE_WORD = re.compile(
 )
 # Over a name without separators. "weight" and "wt" alone are a body's.
 _SAMPLING_WEIGHT = re.compile(
-    r"(.*(sampl(e|ing)|survey|svy|design|probability|ip[tc]?w?|propensity|stabili[sz]ed|raking|raked"
-    r"|poststrat[a-z]*|calibrat(ed|ion)|population|household|replicate|analy(sis|tic)|freq(uency)?)"
-    r"|samp|case|row|obs|pop|hh|rep|[pafs])(weights?|wgt|wght|wts?)\d*"
+    r"(.*(sampl(e|ing)|survey|svy|design|probability|ip[tc]?w|propensity|stabili[sz]ed|rak(ed|ing)"
+    r"|poststrat[a-z]*|calibrat(ed|ion)|population|household|replicate|analy(sis|tic)|frequency)"
+    r"|freq|samp|ipt?|case|row|obs|pop|hh|rep|[pafs])(weights?|wgt|wght|wts?)\d*"
     r"|(weights?|wgt|wt)(sampl(e|ing)|survey|svy|design)|ip[tc]?ws?|weights"
     r"|(fnl|final|per|disc|llcp)(wgt|wt)\d*f?|wt(int|mec|saf)(\dyr|prp)|wtfa[ac]?"  # Public surveys.
 )
@@ -128,7 +128,7 @@ def _screen_text(values: pl.Series, distinct: int, repeated: Exclusion) -> Exclu
 
 
 def is_sampling_weight(name: str, values: Floats) -> bool:
-    """Return whether a column is named like one, or like any weight and is scaled to a mean of 1."""
+    """Return whether a column is named like one, or like any weight and has a mean of 1."""
     words = words_of(name)
     if _SAMPLING_WEIGHT.fullmatch(words.replace(" ", "")):
         return bool(

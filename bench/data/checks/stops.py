@@ -85,8 +85,8 @@ def refuse_censored_times(target: str, features: Iterable[Feature]) -> None:
     for feature in features:
         if feature.kind != "number" and is_follow_up_of(target, feature.name):
             raise DataError(
-                f'"{target}" looks like follow-up, which "{feature.name}" says may have ended before '
-                f'the event. Set target = "{feature.name}" and follow_up = "{target}", without '
+                f'"{target}" looks like follow-up, which by "{feature.name}" can end without the '
+                f'event. Set target = "{feature.name}" and follow_up = "{target}", without '
                 f'`outcome`. If it is a measurement, name "{target}" in `keep`.',
                 "target",
             )
@@ -95,7 +95,7 @@ def refuse_censored_times(target: str, features: Iterable[Feature]) -> None:
 def follow_up(
     signs: Mapping[str, str], own: str | None, keep: Collection[str]
 ) -> Iterator[Finding]:
-    """Stop at follow-up among the features. `own` is the target's, if the suite has not named it."""
+    """Stop at follow-up among the features. `own` is the target's, if it is undeclared."""
     if leaks := [name for name in signs if name not in keep]:
         seen = "".join(
             f'"{name}" {signs[name]}. ' for name in leaks[:_MOST_COLUMNS_SHOWN] if signs[name]
@@ -106,9 +106,9 @@ def follow_up(
             else f'For a time to event, set follow_up = "{own}". Or add it'
         )
         message = (
-            f"{seen}{quoted(leaks)} {'looks' if len(leaks) == 1 else 'look'} like follow-up: it ends "
-            f"with the event, so it is not known when the prediction is made. {cure} to `drop`, "
-            "or to `keep` if it is known at baseline."
+            f"{seen}{quoted(leaks)} {'looks' if len(leaks) == 1 else 'look'} like follow-up: it "
+            f"ends with the event, so it is not known when the prediction is made. {cure} to "
+            "`drop`, or to `keep` if it is known at baseline."
         )
         if own in leaks:
             raise DataError(message, "follow_up", own, "The time to the event or to censoring.")
