@@ -96,6 +96,8 @@ def choose_features(
             candidates.append(_IdCandidate(name, values, column.kind == "number"))
     free = {name: numbers[name] for name in numbers if name not in ruled_out and name not in keep}
     stops.refuse_sampling_weights(free, "weight" in roles)
+    if outcome.strata.any():  # Without events, no follow-up ends with one.
+        chosen.findings += _follow_up(main, chosen, numbers, target, roles, outcome, keep)
     # In `keep`, the follow-up is no feature either: that says that its values are real.
     _refuse_codes(main, spec, numbers, ruled_out, keep - {roles.get("follow_up")})
     if not chosen.columns:
@@ -106,8 +108,6 @@ def choose_features(
         measured = [values for name, values in numbers.items() if name not in ruled_out]
         likeness = Likeness([*chosen.columns.values()], measured, outcome.groupings[0])
         _find_patients(chosen, candidates, likeness, keep)
-    if outcome.strata.any():  # Without events, no follow-up ends with one.
-        chosen.findings += _follow_up(main, chosen, numbers, target, roles, outcome, keep)
     if (values := outcome.row_columns().get("actual_value")) is not None:
         stops.refuse_censored_times(target, () if target in keep else chosen.columns)
         chosen.findings += stops.copied_target(copies_of_target(chosen.columns, values), keep)

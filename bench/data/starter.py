@@ -17,6 +17,8 @@ from bench.errors import BenchError, SuiteError
 from bench.suite.load import load_suite
 from bench.suite.schema import Suite
 
+Keys = dict[str, Any]
+
 _MOST_CODES = 10  # A target of more numbers than this is a measurement.
 _ONLY_THE_USER_KNOWS = {"", "target", "positive", "censored", "horizon", "sheet", "encoding"}
 _EXAMPLES = {
@@ -47,7 +49,7 @@ repeats = 1  # More repeats give steadier estimates.
 
 [matrix]  # Every combination is one config.
 model = {models}  # Also "random_forest", "xgboost", "catboost", ...
-{hints}"""
+"""
 _RESAMPLING = """\
 # Resamplers raise every predicted risk, which AUC does not show. Calibrate after them.
 # resampler = ["none", "class_weight", "smote"]
@@ -80,65 +82,70 @@ class Starter:
     to_do: str | None = None  # A fault that only the user can decide on.
 
 
-def draft_suite(data: Path, out: Path, keys: dict[str, Any]) -> Starter:
+def draft_suite(data: Path, out: Path, keys: Keys) -> Starter:
     """Draft a suite from the data set's keys that the user gave, with each safe cure applied."""
-    name = re.sub(r"[^A-Za-z0-9_-]+", "_", data.stem).strip("_") or "data"
-    starter, keys = Starter(), dict(keys)
-    reasons: dict[str, dict[str, None]] = {}  # For each cured key, in order and once each.
     if not os.path.exists(data):
         raise BenchError(f"{data}: no such file.")
-    if not keys.keys() & {"positive", "follow_up", "horizon", "censored"} and _is_measured(
-        data, keys
-    ):
-        keys["outcome"], reasons["outcome"] = "continuous", {"The target is a measurement.": None}
-    given = set(keys)
-    while starter.table is None and starter.to_do is None:
-        try:
-            starter.table = build_table(_suite(data, keys), "data")
-        except DataError as error:
-            if error.cure is None and error.key in _ONLY_THE_USER_KNOWS:
-                option = f" Here, that is --{error.key}." * (f"`{error.key}`" in str(error))
-                raise BenchError(f"{error}{option}") from None
-            before = dict(keys)
-            if error.key == "follow_up" and error.cure:  # No guess at a class holds for a status.
-                keys = {k: v for k, v in keys.items() if k != "positive" or k in given}
-                reasons.pop("positive", None)
-            if error.cure is not None:
-                keys[error.key] = _merged(keys.get(error.key), error.cure)
-                reasons.setdefault(error.key, {})[error.why] = None
-            if keys == before:
-                starter.to_do = str(error)
-
+    starter, keys, reasons = _cured(data, keys)
     lines = [f"path = {_toml(_relative(data, out.parent))}  # From this file's folder."]
     for key, value in keys.items():
         why = " ".join(filter(None, reasons.get(key, ())))
         lines.append(f"{key} = {_toml(value)}" + (f"  # {why}" if why else ""))
         if key in reasons:
             starter.chosen.append(lines[-1])
-    unused = [
-        key for key in _EXAMPLES if key not in keys and (key != "positive" or "outcome" not in keys)
+    hidden = {*keys, *(["positive"] if "outcome" in keys else [])}
+    lines += [
+        f"# {key} = {value}  # {why}"
+        for key, (value, why) in _EXAMPLES.items()
+        if key not in hidden
     ]
-    lines += [f"# {key} = {_EXAMPLES[key][0]}  # {_EXAMPLES[key][1]}" for key in unused]
     outcome = _suite(data, keys).datasets["data"].outcome_type
     model, grid, hints = _MODELS[outcome.task]
     folds = 5 if starter.table is None else _folds(starter.table)
     tunes = folds > 2  # With two rows in a class, none is left for an inner fold.
-    models = _toml([model, "lightgbm", *["ensemble"] * tunes])
-    starter.text = (
-        _TEMPLATE.format(
-            metric=outcome.default_metric,
-            name=name,
-            dataset="\n".join(lines),
-            folds=folds,
-            models=models,
-            hints=hints,
-        )
-        + _TUNING.format(model=model, grid=grid) * tunes
+    text = _TEMPLATE.format(
+        metric=outcome.default_metric,
+        name=re.sub(r"[^A-Za-z0-9_-]+", "_", data.stem).strip("_") or "data",
+        dataset="\n".join(lines),
+        folds=folds,
+        models=_toml([model, "lightgbm", *["ensemble"] * tunes]),
     )
+    starter.text = text + hints + _TUNING.format(model=model, grid=grid) * tunes
     return starter
 
 
-def _suite(data: Path, keys: dict[str, Any]) -> Suite:
+def _cured(data: Path, given: Keys) -> tuple[Starter, Keys, dict[str, dict[str, None]]]:
+    """Load the table, curing each fault in turn. Return the keys too, and the cures' reasons."""
+    reasons: dict[str, dict[str, None]] = {}  # For each cured key, in order and once each.
+    waiting = set() if "follow_up" in given else given.keys() & {"horizon", "censored"}
+    keys = {key: value for key, value in given.items() if key not in waiting}
+    if not given.keys() & {"positive", "follow_up", *waiting} and _is_measured(data, keys):
+        keys["outcome"], reasons["outcome"] = "continuous", {"The target is a measurement.": None}
+    while True:
+        try:
+            starter = Starter(table=build_table(_suite(data, keys), "data"))
+            break
+        except DataError as error:
+            if error.cure is None and error.key in _ONLY_THE_USER_KNOWS:
+                option = f" Here, that is --{error.key}." * (f"`{error.key}`" in str(error))
+                raise BenchError(f"{error}{option}") from None
+            if error.cure is None or keys.get(error.key) == (
+                cure := _merged(keys.get(error.key), error.cure)
+            ):
+                starter = Starter(to_do=str(error))
+                break
+            if error.key == "follow_up":
+                keys.pop("positive", None)  # A guess at a class does not hold for a status.
+                reasons.pop("positive", None)
+                keys |= {key: given[key] for key in ("positive", *sorted(waiting)) if key in given}
+            keys[error.key] = cure
+            reasons.setdefault(error.key, {})[error.why] = None
+    if waiting and "follow_up" not in keys:
+        raise BenchError(f"--{min(waiting)} needs --follow-up, the column of follow-up times.")
+    return starter, keys, reasons
+
+
+def _suite(data: Path, keys: Keys) -> Suite:
     datasets = {"data": {"path": os.path.abspath(data), **keys}}
     try:
         return load_suite({"datasets": datasets, "matrix": {"model": "baseline"}})
@@ -147,7 +154,7 @@ def _suite(data: Path, keys: dict[str, Any]) -> Suite:
         raise BenchError(f"--{key}: {error.message}" if key else error.message) from None
 
 
-def _is_measured(data: Path, keys: dict[str, Any]) -> bool:
+def _is_measured(data: Path, keys: Keys) -> bool:
     spec = _suite(data, keys | {"outcome": "continuous"}).datasets["data"]
     with suppress(DataError):  # Building the table meets it again.
         sheet = read_training_file(data, spec)

@@ -57,7 +57,7 @@ def to_time_to_event(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Tim
             f'say by which time the risk is predicted, in the unit of "{name}".{example}',
             "horizon",
             h,
-            f"The risk is predicted by this time, in the unit of {name}. Set the one you need.",
+            f'The risk is predicted by this time, in the unit of "{name}". Set the one you need.',
         )
     for at, file in enumerate(each := files(spec.horizon)):
         if fault := file.test_fault:
@@ -134,7 +134,7 @@ def _plainly_censored(names: Sequence[str], column: str) -> set[int]:
 def _round_horizons(label: str, times: Sequence[Floats], last_event: float) -> list[float]:
     """Return the round times at which enough patients are still followed, the best first."""
     longest, words = min(np.quantile(own, 1 - _STILL_FOLLOWED) for own in times), words_of(label)
-    in_days = "day" in words or (times[0].max() > 150 and (times[0] % 1 == 0).all())
+    in_days = "day" in words or (times[0].max() > 150 and np.mean(times[0] % 1 == 0) > 0.9)
     rounds = _ROUND_MONTHS if "month" in words else _ROUND_DAYS if in_days else _ROUND
     enough = min((each for each in rounds if each >= last_event), default=np.inf)
     return [int(h) if h >= 1 else h for h in rounds[::-1] if h <= min(longest, enough)]

@@ -58,7 +58,7 @@ def test_a_regressor_is_scikit_learns_weighted_refit(export):
 
 def test_limits_are_the_conformal_quantile_of_the_folds_errors(export, predict):
     run, model = export(frame(X, Y), {"outcome": "continuous"}, "linear")
-    folds = PredefinedSplit(run.sql("SELECT fold FROM splits ORDER BY row_id")["fold"])
+    folds = PredefinedSplit(run.predictions.filter(config="linear").sort("row_id")["fold"])
     errors = np.sort(abs(Y - cross_val_predict(LinearRegression(), X, Y, cv=folds)))
     expected = model.predict(NEW)[:, None] + np.array([0, -1, 1]) * errors[190]  # The 191st of 200.
     assert model.predict_interval(NEW) == pytest.approx(expected[:, 1:])

@@ -38,7 +38,7 @@ _SAMPLING_WEIGHT = re.compile(
     r"|poststrat[a-z]*|calibrat(ed|ion)|population|household|replicate|analy(sis|tic)|frequency)"
     r"|freq|samp|ipt?|case|row|obs|pop|hh|rep|[pafs])(weights?|wgt|wght|wts?)\d*"
     r"|(weights?|wgt|wt)(sampl(e|ing)|survey|svy|design)|ip[tc]?ws?|weights"
-    r"|(fnl|final|per|disc|llcp)(wgt|wt)\d*f?|wt(int|mec|saf)(\dyr|prp)|wtfa[ac]?"  # Public surveys.
+    r"|(fnl|final|per|disc|llcp)(wgt|wt)\d*f?|wt(int|mec|saf)(\dyr|prp)|wtfa[ac]?"  # Of surveys.
 )
 _DATE_WORD = re.compile(r"\b(date|dob|datum|fecha|timestamp)\b")
 _SERIAL_DAYS = (36_526, 49_310)  # A spreadsheet's numbers for the years 2000 to 2034.

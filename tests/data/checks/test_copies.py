@@ -120,4 +120,6 @@ def test_burks_tables_stop_at_their_copies_alone(load, refusal, shared_data, fou
     path = shared_data / "survival" / f"{file}.csv"
     keys = {"target": "status", "follow_up": "time", "horizon": 120}
     assert all(f'"{name}" equals the follow-up' in refusal(path, **keys) for name in copies)
-    assert {*found(load(path, **keys, keep=copies), "leak")} == {*copies}
+    assert {*found(load(path, **keys, keep=copies + ["sysbp"] * (file == "grace")), "leak")} == {
+        *copies
+    }
