@@ -108,9 +108,9 @@ def choose_features(
         measured = [values for name, values in numbers.items() if name not in ruled_out]
         likeness = Likeness([*chosen.columns.values()], measured, outcome.groupings[0])
         _find_patients(chosen, candidates, likeness, keep)
-    if (values := outcome.row_columns().get("actual_value")) is not None:
+    if (truth := outcome.row_columns().get("actual_value")) is not None:
         stops.refuse_censored_times(target, () if target in keep else chosen.columns)
-        chosen.findings += stops.copied_target(copies_of_target(chosen.columns, values), keep)
+        chosen.findings += stops.copied_target(copies_of_target(chosen.columns, truth), keep)
     patients = chosen.patients if groups is None else groups[: len(outcome)]
     if patients is None and duplicates.count_repeats(columns := [*chosen.columns.values()]):
         patients = duplicates.without_common_profiles(duplicates.identical_sets(columns))

@@ -63,7 +63,7 @@ def _predicted(board: Board) -> str:
         table.outcome.dataset_columns()["classes"][1],
         table.outcome.outputs[: len(horizons)],
     )
-    return f'the risk that "{target}" is "{event}" by {listed(times)} of "{follow_up}"'
+    return f'the risk that "{target}" is "{event}" by {listed([*times])} of "{follow_up}"'
 
 
 def _scores(record: Record, board: Board, config: Config) -> Iterator[str]:

@@ -92,7 +92,7 @@ class FinalRegressor(RegressorMixin, ExportedModel):  # type: ignore[misc]
 
     def _limits(self, given: Floats) -> Floats:
         margin = np.nan if self.contents.margin is None else self.contents.margin
-        return given + np.array([-margin, margin])
+        return np.hstack([given - margin, given + margin])
 
 
 class FinalSurvivalModel(ExportedModel):
