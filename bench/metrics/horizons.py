@@ -37,7 +37,8 @@ def _status_at(output: int) -> Callable[[Sample], Sample]:
 def _if_defined(formula: Callable[[int, Sample], Floats], output: int, sample: Sample) -> Floats:
     """Return NaN where follow-up ends too soon, or a candidate has no risk for this time."""
     values = formula(output, sample) * sample.censoring.reaches(sample.times[output])
-    return np.where(np.isnan(sample.outputs[..., output]).any(axis=1)[:, None], np.nan, values)
+    gaps = np.isnan(sample.outputs[..., output]).any(axis=1, keepdims=True)
+    return np.where(gaps, np.nan, values)
 
 
 def _as_classes(name: str, output: int, sample: Sample) -> Floats:
@@ -88,10 +89,10 @@ def _recalibrations(output: int, sample: Sample, influences: bool = False) -> tu
     return slopes, moves
 
 
-def _cox_slope(sets: RiskSets, influences: bool, x: Floats) -> tuple[float, Floats | float]:
+def _cox_slope(sets: RiskSets, influences: bool, x: Floats) -> tuple[float, Floats]:
     columns = (x - x.mean())[:, None]
     (slope,) = sets.fit(columns)
-    return slope, sets.influences(columns, slope * columns[:, 0])[:, 0] if influences else 0.0
+    return slope, sets.influences(columns, slope * columns[:, 0])[:, 0] if influences else 0 * x
 
 
 def _pseudo_observations(output: int, sample: Sample) -> Floats:

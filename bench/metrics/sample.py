@@ -54,7 +54,8 @@ class Sample:
     def take(self, rows: Mask, weightings: Floats, candidates: slice) -> "Sample":
         """Return some candidates on some rows, under these weightings."""
         outputs, calls = self.outputs[candidates, rows], self.predicted[candidates, rows]
-        parts, own = (None if x is None else x[rows] for x in (self.parts, self.row_weights))
+        parts = None if self.parts is None else self.parts[rows]
+        own = None if self.row_weights is None else self.row_weights[rows]
         taken = replace(self, actual=self.actual[rows], outputs=outputs, calls=calls, parts=parts)
         return replace(taken, weightings=weightings, row_weights=own)
 

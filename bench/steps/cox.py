@@ -39,7 +39,7 @@ class Cox:
         found = sets.fit(basis)
         information = sets.information(basis, basis @ found)
         self.separated = separated(information, found, triangle, rows.std(axis=0), names[1:])
-        self.slopes = np.linalg.solve(triangle, found)
+        self.slopes = np.asarray(np.linalg.solve(triangle, found), float)
         return self
 
     @property

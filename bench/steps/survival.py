@@ -225,7 +225,7 @@ class Typical(Adapted):
 @dataclass(frozen=True, eq=False)
 class LogRates(Means):
     def outputs(self, model: Any, rows: Floats, options: Mapping[str, Any]) -> Floats:
-        return np.log(super().outputs(model, rows, options).clip(min=CLIP))
+        return np.asarray(np.log(super().outputs(model, rows, options).clip(min=CLIP)))
 
 
 @dataclass(frozen=True, eq=False)
