@@ -17,6 +17,13 @@ _OBJECTS = """
     ) objects(kind, name, database_name, schema_name)
     WHERE database_name = current_database() AND schema_name = 'main'
 """
+# What format 1 left unsaid. Results that it left waiting need this too.
+COMPLETE_DATASETS = """
+    UPDATE _datasets SET
+        outcome = CASE WHEN positive IS NULL THEN 'multiclass' ELSE 'binary' END, weighted = false,
+        from_file = source NOT IN ('frame', 'breast_cancer', 'breast_cancer_thinned')
+    WHERE outcome IS NULL AND classes IS NOT NULL
+"""
 
 
 def is_stale(connection: DuckDBPyConnection) -> bool:
@@ -36,6 +43,7 @@ def migrate(connection: DuckDBPyConnection, path: Path) -> None:
             connection.execute(schema.MIGRATIONS[number].read_text(encoding="utf-8"))
         _drop_views_and_macros(connection, path)
         schema.install(connection)
+        connection.execute(COMPLETE_DATASETS)
         connection.commit()
     except (duckdb.ProgrammingError, duckdb.DataError, duckdb.DependencyException) as error:
         raise BenchError(

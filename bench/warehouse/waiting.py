@@ -19,6 +19,7 @@ from duckdb import DuckDBPyConnection
 
 from bench.folders import ignore_in_git
 from bench.warehouse.connect import beside, cannot_write, one, owner_only, waiting_folder
+from bench.warehouse.migrate import COMPLETE_DATASETS
 from bench.warehouse.schema import literal
 
 if TYPE_CHECKING:  # Commands that only read need neither.
@@ -162,6 +163,7 @@ def _insert_results(connection: DuckDBPyConnection, run_id: int, folder: Path) -
         else:
             key = f"'{values_id}' AS values_id"
         connection.execute(f'INSERT INTO "{name}" BY NAME SELECT {key}, * FROM {_parquet(files)}')
+    connection.execute(COMPLETE_DATASETS)
     connection.execute(f"INSERT INTO _stated_evidence BY NAME FROM _evidence_to_store({run_id})")
 
 

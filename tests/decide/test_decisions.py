@@ -226,16 +226,18 @@ def test_calibration_never_reverses_a_ranking(seed):
     random = np.random.default_rng(seed)
     risks, positive = random.random(40).round(seed % 3), random.random(40) < 0.3
     grid = np.linspace(0, 1, 50)
-    assert (np.diff(Sigmoid.learn(risks, positive)(grid)) > 0).all()
+    assert (np.diff(Sigmoid.learn(risks, positive, np.ones(len(risks)))(grid)) > 0).all()
     reference = IsotonicRegression(out_of_bounds="clip").fit(risks, positive)
-    assert Isotonic.learn(risks, positive)(grid) == pytest.approx(reference.predict(grid))
+    assert Isotonic.learn(risks, positive, np.ones(len(risks)))(grid) == pytest.approx(
+        reference.predict(grid)
+    )
 
 
 def test_certain_answers_do_not_flatten_a_sigmoid():
     random = np.random.default_rng(0)
     risks = random.choice([0, 0.2, 0.4, 0.6, 0.8, 1], 4000, p=[0.6, *[0.08] * 5])
     positive = random.random(4000) < risks.clip(0.01, 0.99)
-    low, high = Sigmoid.learn(risks, positive)(np.array([0.2, 0.8]))
+    low, high = Sigmoid.learn(risks, positive, np.ones(len(risks)))(np.array([0.2, 0.8]))
     assert low < 0.3 and high > 0.7
 
 

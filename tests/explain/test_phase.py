@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from bench.runner import Observer, Options, run_suite
-from bench.steps.catalogue import CATALOGUE
+from bench.steps.catalogue import MODELS
 from bench.suite.load import load_suite
 from tests.explain.test_shapley import brute_force
 from tests.study import frame, patients
@@ -78,7 +78,7 @@ def configs_that_add_up(study):
 def test_shap_adds_up_for_every_model_and_every_kind_of_ensemble(study):
     kinds = ["soft", "hard", "weighted_soft", "weighted_hard", "stacking"]
     members = ["logistic", "knn", "decision_tree"]
-    names = [*(name for name in CATALOGUE["model"] if name != "score"), *kinds]
+    names = [*(name for name in MODELS if name != "score"), *kinds]
     trees = ["random_forest", "extra_trees", "gradient_boosting", "adaboost", "xgboost", "lightgbm"]
     models = {name: {"params": {"n_estimators": 8}} for name in trees}
     models["random_forest"] = {"tune": {"n_estimators": [3, 8]}}

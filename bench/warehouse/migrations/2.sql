@@ -25,8 +25,6 @@ ALTER TABLE _rows ADD COLUMN weight DOUBLE;
 ALTER TABLE _predictions ADD COLUMN predicted_value DOUBLE;
 ALTER TABLE _fits ADD COLUMN margin DOUBLE;
 ALTER TABLE _estimates ADD COLUMN horizon DOUBLE;
-UPDATE _datasets SET outcome = CASE WHEN positive IS NULL THEN 'multiclass' ELSE 'binary' END, weighted = false
-WHERE classes IS NOT NULL;
 ALTER TABLE _features ADD COLUMN label VARCHAR;
 ALTER TABLE _datasets ADD COLUMN from_file BOOLEAN;
 ALTER TABLE _datasets ADD COLUMN external_source VARCHAR;
@@ -35,7 +33,6 @@ ALTER TABLE _datasets ADD COLUMN target_label VARCHAR;
 ALTER TABLE _datasets ADD COLUMN follow_up_column VARCHAR;
 ALTER TABLE _datasets ADD COLUMN follow_up_label VARCHAR;
 ALTER TABLE _datasets ADD COLUMN weight_column VARCHAR;
-UPDATE _datasets SET from_file = source NOT IN ('frame', 'breast_cancer', 'breast_cancer_thinned');
 
 -- Format 1 did not record which tables, views and macros are ours.
 ALTER TABLE _warehouse ADD COLUMN installed VARCHAR[];
