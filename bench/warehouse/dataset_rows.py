@@ -21,7 +21,7 @@ def dataset_rows(
         "leaky": table.leaky,
         "source": table.source,
         "sha256": table.sha256,
-        "from_file": table.participants[0].sha256 is not None,
+        "from_file": any(each.sha256 for each in table.participants[:1]),
         "external_source": next((each.source for each in table.participants[1:]), None),
         "credit": table.credit,
         "target": table.target,
