@@ -96,6 +96,9 @@ def choose_features(
             candidates.append(_IdCandidate(name, values, column.kind == "number"))
     free = {name: numbers[name] for name in numbers if name not in ruled_out and name not in keep}
     stops.refuse_sampling_weights(free, "weight" in roles)
+    observed = outcome.row_columns()
+    if "follow_up" in roles:
+        stops.refuse_late_entry(free, roles["follow_up"], observed["follow_up"])
     if outcome.strata.any():  # Without events, no follow-up ends with one.
         chosen.findings += _follow_up(main, chosen, numbers, target, roles, outcome, keep)
     # In `keep`, the follow-up is no feature either: that says that its values are real.
@@ -108,7 +111,7 @@ def choose_features(
         measured = [values for name, values in numbers.items() if name not in ruled_out]
         likeness = Likeness([*chosen.columns.values()], measured, outcome.groupings[0])
         _find_patients(chosen, candidates, likeness, keep)
-    if (truth := outcome.row_columns().get("actual_value")) is not None:
+    if (truth := observed.get("actual_value")) is not None:
         stops.refuse_censored_times(target, () if target in keep else chosen.columns)
         chosen.findings += stops.copied_target(copies_of_target(chosen.columns, truth), keep)
     patients = chosen.patients if groups is None else groups[: len(outcome)]
@@ -141,7 +144,7 @@ def _follow_up(
     derived = [n for n, used in main.sources.items() if n != target and (used - keep) & {*signs}]
     signs |= {n: "" for n in derived if n not in signs}
     signs = {n: sign for n, sign in signs.items() if n not in chosen.left_out}
-    return stops.follow_up(signs, own[0] if len(own) == 1 and not name else None, keep)
+    return stops.follow_up(signs, [] if name else [n for n in own if n in signs], keep)
 
 
 def _ruled_out(

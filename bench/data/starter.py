@@ -126,7 +126,8 @@ def _cured(data: Path, given: Keys) -> tuple[Starter, Keys, dict[str, dict[str, 
             starter = Starter(table=build_table(_suite(data, keys), "data"))
             break
         except DataError as error:
-            if error.cure is None and error.key in _ONLY_THE_USER_KNOWS:
+            is_misspelt = error.key in given and str(error).startswith("no column")
+            if is_misspelt or (error.cure is None and error.key in _ONLY_THE_USER_KNOWS):
                 option = f" Here, that is --{error.key}." * (f"`{error.key}`" in str(error))
                 raise BenchError(f"{error}{option}") from None
             if error.cure is None or keys.get(error.key) == (

@@ -54,7 +54,7 @@ def to_time_to_event(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Tim
     if not spec.horizon:
         example = f" The follow-up supports horizon = {h:g}." if (h := proposal()) else ""
         raise DataError(
-            f'say by which time the risk is predicted, in the unit of "{name}".{example}',
+            f'the risk is predicted by a time: set `horizon`, in the unit of "{name}".{example}',
             "horizon",
             h,
             f'The risk is predicted by this time, in the unit of "{name}". Set the one you need.',

@@ -63,7 +63,9 @@ def _predicted(board: Board) -> str:
         table.outcome.dataset_columns()["classes"][1],
         table.outcome.outputs[: len(horizons)],
     )
-    return f'the risk that "{target}" is "{event}" by {listed([*times])} of "{follow_up}"'
+    return (
+        f'the risk that "{target}" is "{event}" by {listed([*times])}, in the unit of "{follow_up}"'
+    )
 
 
 def _scores(record: Record, board: Board, config: Config) -> Iterator[str]:
@@ -74,7 +76,11 @@ def _scores(record: Record, board: Board, config: Config) -> Iterator[str]:
     yield markdown(f"From {record.protocol}.{'' if config.is_fixed else refitted}")
     main, outcome = record.run.metric, board.table.outcome
     # Averages over the outputs add nothing where one output implies the rest.
-    averages = {name for name, metric in outcome.metrics.items() if metric.shown == "scores"}
+    averages = {
+        n
+        for n, each in outcome.metrics.items()
+        if each.shown == "scores" and each.reads != "values"
+    }
     hidden = averages - {main} if len(outcome.outputs[outcome.free]) == 1 else ()
     scores = sorted(
         record.scores,

@@ -145,11 +145,12 @@ def test_an_external_file_needs_its_follow_up(refusal, timed, external):
     assert 'no column "days"' in refusal(timed, **TIMED, external=external(other))
 
 
-def test_a_measurement_keeps_its_values_and_its_unit(load, measured):
-    cells = with_cell([f"{value} mmHg" for value in measured["y"]], "")
-    table = load({**measured, "y": cells}, **MEASURED)
-    assert table.outcome.y.tolist() == np.delete(measured["y"], 3).tolist()
-    assert table.labels == {"y": "y, mmHg"}
+@pytest.mark.parametrize(("form", "unit"), [("{} mmHg", "mmHg"), ("${}", "$"), ("{} €", "€")])
+def test_a_measurement_keeps_its_values_and_its_unit(load, measured, external, form, unit):
+    columns = {**measured, "y": with_cell(map(form.format, measured["y"]), "")}
+    table = load(columns, **MEASURED, external=external(columns))
+    assert table.outcome.y.tolist() == np.delete(measured["y"], 3).tolist() * 2
+    assert table.labels == {"y": f"y, {unit}"}
     assert not any(each.levels for each in table.reading.columns)  # A model file holds these.
 
 

@@ -55,6 +55,10 @@ def test_the_starter_of_each_outcome_runs_unedited(init, request, capsys, kind, 
     assert [feature.name for feature in table.features] == ["age", "marker"]
     assert (table.follow_up, table.weight) == ("days" if kind == "timed" else None, "sample_weight")
     capsys.readouterr()
+    assert main(["check", "suites/t.toml"]) == 0
+    weights, printed = columns["sample_weight"], " ".join(capsys.readouterr().out.split())
+    assert f"count as {weights.sum() ** 2 / (weights**2).sum():.0f}" in printed
+    assert kind != "timed" or f"{(columns['days'] >= 730).sum()} at 730" in printed
     assert main(["run", "suites/t.toml", "--jobs", "1"]) == 0
     printed = capsys.readouterr().out
     assert all(name in printed for name in (model, "lightgbm", "ensemble"))
@@ -68,6 +72,16 @@ def test_a_proposed_horizon_is_round_and_a_quarter_reach_it(init, timed, name, u
     pl.DataFrame(timed).write_csv("t.csv")
     assert init("t.csv", "y", "--follow-up", name).outcome.horizons == (horizon,)
     assert (timed[name] >= horizon).mean() >= 0.25
+
+
+def test_of_two_times_neither_is_chosen_but_both_are_offered(init, timed, capsys):
+    days = timed.pop("days")
+    pl.DataFrame({**timed, "rtime": days // 2, "dtime": days}).rename({"y": "death"}).write_csv(
+        "t.csv"
+    )
+    assert main(["init", "t.csv", "--target", "death", "--follow-up", "dtim"]) == 2
+    assert init("t.csv", "death").follow_up is None
+    assert 'set follow_up = "rtime" or "dtime"' in capsys.readouterr().out
 
 
 def test_a_status_of_1_and_2_is_never_guessed(init, timed, capsys):

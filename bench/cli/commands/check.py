@@ -51,23 +51,40 @@ def _table_items(table: Table) -> list[Item]:
     ]
     hidden = len(table.features) - len(rows)
     rows += [[name, f"left out: {why}", None] for name, why in table.left_out.items()]
+    header = ["column", "type", "missing", *["label"] * bool(table.labels)]
+    rows = [[*row, table.labels.get(str(row[0]))][: len(header)] for row in rows]
     return [
-        [summary(table)],
-        Tabular(["column", "type", "missing"], rows),
+        [summary(table), *_outcome(table)],
+        Tabular(header, rows),
         [f"Not shown: {counted(hidden, 'more feature')}." if hidden else ""],
         [f"- {finding.message}" for finding in table.findings] or ["The checks found nothing."],
         list(_sample_sizes(table)),
     ]
 
 
+def _outcome(table: Table) -> Iterator[str]:
+    """Describe each file's follow-up and weights, where it has them."""
+    external = np.zeros(len(table.outcome), bool) if table.external is None else table.external
+    for file, rows in zip(table.participants, (~external, external), strict=False):
+        own, start = table.outcome[rows], f"{file.source}: " * bool(external.any())
+        if (times := own.row_columns().get("follow_up")) is not None:
+            horizons = own.dataset_columns()["horizons"]
+            reached = listed([f"{(times >= each).sum():,} at {each:g}" for each in horizons], 10)
+            yield f"{start}Follow-up ends at {times.max():g}. Still followed: {reached}."
+        if table.weight:
+            effective = len(own) / (own.shares**2).mean()
+            yield f"{start}Under their weights, the rows count as {effective:,.0f} (Kish)."
+
+
 def _sample_sizes(table: Table) -> Iterator[str]:
     by_size = defaultdict(list)
     for model, size in table.sample_sizes.items():
         by_size[size.parameters, size.required].append(model)
+    hint = "" if table.outcome.refuses("calls") else " (see `expected_auc`)"
     for size in list(table.sample_sizes.values())[:1]:
         yield (
-            f"Sample size by Riley's criteria, for R² {size.r2:.3f}, {size.assumption} "
-            f"(see `expected_auc`). There are {table.development_patients:,} patients."
+            f"Sample size by Riley's criteria, for R² {size.r2:.3f}, {size.assumption}{hint}. "
+            f"There are {table.development_patients:,} patients."
         )
     for (parameters, required), models in sorted(by_size.items()):
         yield f"- {listed(models)}: {required:,} needed for {counted(parameters, 'parameter')}."

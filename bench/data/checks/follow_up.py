@@ -39,13 +39,14 @@ _LIKELY = re.compile(
     rf"|.*(followup|lastcontact).*(time|{_UNIT})"
 )
 _POSSIBLE = re.compile(rf"(?!year$){_TIME}|time\d|t[12]|stop|exit")
+_ENTRY = re.compile(r"t?(start|entry|enter)(time|age)?|age(at)?entry|t(ime)?0|time1")
 _AFFIX = re.compile(rf"^{_TIME}(to|until)?|{_TIME}$")
 _FEWEST_TIMES = 11  # Fewer are the visits of a schedule.
 
 
 class FollowUp(NamedTuple):
     statuses: list[str]  # Of another endpoint, if it is that one's follow-up.
-    fit: int  # How plainly it is the target's own, from 0 to 2.
+    fit: int  # How plainly it is the target's own, from 0 to 3.
 
 
 def is_follow_up_of(name: str, status: str) -> bool:
@@ -53,6 +54,13 @@ def is_follow_up_of(name: str, status: str) -> bool:
     word = _joined(name)
     is_time = _FOLLOW_UP.fullmatch(word) or _LIKELY.fullmatch(word)
     return bool(is_time and _ONLY_STATUS.fullmatch(_joined(status)))
+
+
+def is_entry(name: str, values: Floats, follow_up: Floats) -> bool:
+    """Return whether a column says at which point of the follow-up's clock a row began."""
+    return bool(
+        _ENTRY.fullmatch(_joined(name)) and (values > 0).any() and (values <= follow_up).all()
+    )
 
 
 def follow_up_columns(
@@ -89,7 +97,8 @@ def follow_up_columns(
             or is_own
             or (is_status and any(_comes_early(times, numbers[flag] == 1) for flag in flags))
         ):
-            found[name] = FollowUp(flags, 2 if is_own else int((is_status or early) and not flags))
+            fit = (1 + bool(plain)) * ((is_status or early) and not flags)
+            found[name] = FollowUp(flags, 3 if is_own else fit)
     return found
 
 

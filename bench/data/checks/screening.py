@@ -36,8 +36,8 @@ SITE_WORD = re.compile(
 _SAMPLING_WEIGHT = re.compile(
     r"(.*(sampl(e|ing)|survey|svy|design|probability|ip[tc]?w|propensity|stabili[sz]ed|rak(ed|ing)"
     r"|poststrat[a-z]*|calibrat(ed|ion)|population|household|replicate|analy(sis|tic)|frequency)"
-    r"|freq|samp|ipt?|case|row|obs|pop|hh|rep|[pafs])(weights?|wgt|wght|wts?)\d*"
-    r"|(weights?|wgt|wt)(sampl(e|ing)|survey|svy|design)|ip[tc]?ws?|weights"
+    r"|freq|samp|ipt?|case|row|pop|hh)(weights?|wgt|wght|wts?)\d*"
+    r"|(weights?|wgt|wt)(sampl(e|ing)|survey|svy|design)|ip[tc]?ws?|[pafs]weight|weights|rep(wgt|wt)p?\d+"
     r"|(fnl|final|per|disc|llcp)(wgt|wt)\d*f?|wt(int|mec|saf)(\dyr|prp)|wtfa[ac]?"  # Of surveys.
 )
 _DATE_WORD = re.compile(r"\b(date|dob|datum|fecha|timestamp)\b")

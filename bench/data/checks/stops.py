@@ -6,7 +6,7 @@ import numpy as np
 
 from bench.arrays import Floats, Ints
 from bench.data.checks.codes import outcome_codes
-from bench.data.checks.follow_up import is_follow_up_of
+from bench.data.checks.follow_up import is_entry, is_follow_up_of
 from bench.data.checks.leakage import LeakageTest
 from bench.data.checks.screening import is_sampling_weight
 from bench.data.columns.coding import levels_of
@@ -92,27 +92,36 @@ def refuse_censored_times(target: str, features: Iterable[Feature]) -> None:
             )
 
 
+def refuse_late_entry(numbers: Mapping[str, Floats], name: str, follow_up: Floats) -> None:
+    for start in (each for each, values in numbers.items() if is_entry(each, values, follow_up)):
+        raise DataError(
+            f'"{start}" looks like the time at which a row entered, and follow-up must count from '
+            f"""then. Set derive = {{ t = '"{name}" - "{start}"' }} and follow_up = "t". """
+            f'If "{name}" does count from entry, name "{start}" in `keep`.',
+            "follow_up",
+        )
+
+
 def follow_up(
-    signs: Mapping[str, str], own: str | None, keep: Collection[str]
+    signs: Mapping[str, str], own: Sequence[str], keep: Collection[str]
 ) -> Iterator[Finding]:
-    """Stop at follow-up among the features. `own` is the target's, if it is undeclared."""
+    """Stop at follow-up among the features. `own` are those that may be the target's."""
     if leaks := [name for name in signs if name not in keep]:
-        seen = "".join(
-            f'"{name}" {signs[name]}. ' for name in leaks[:_MOST_COLUMNS_SHOWN] if signs[name]
+        seen = [f'"{name}" {signs[name]}.' for name in leaks[:_MOST_COLUMNS_SHOWN] if signs[name]]
+        own = [name for name in own if name in leaks]
+        settings = " or ".join(f'"{name}"' for name in own[:_MOST_COLUMNS_SHOWN])
+        offer = f" For a time to event, set follow_up = {settings}." * bool(own)
+        cause = (
+            f"{quoted(leaks)} {'looks' if len(leaks) == 1 else 'look'} like follow-up: it ends "
+            f"with the event, so it is not known when the prediction is made.{offer}"
         )
         cure = (
-            "Add it"
-            if own not in leaks
-            else f'For a time to event, set follow_up = "{own}". Or add it'
+            f"{'Or add' if own else 'Add'} it to `drop`, or to `keep` if it is known at baseline."
         )
-        message = (
-            f"{seen}{quoted(leaks)} {'looks' if len(leaks) == 1 else 'look'} like follow-up: it "
-            f"ends with the event, so it is not known when the prediction is made. {cure} to "
-            "`drop`, or to `keep` if it is known at baseline."
-        )
-        if own in leaks:
-            raise DataError(message, "follow_up", own, "The time to the event or to censoring.")
-        why = "Follow-up is not known at baseline. Move a column to `keep` if it is."
+        message = " ".join([*seen, cause, cure])
+        if len(own) == 1:
+            raise DataError(message, "follow_up", own[0], "The time to the event or to censoring.")
+        why = f"Follow-up is not known at baseline. Move a column to `keep` if it is.{offer}"
         raise DataError(message, "drop", leaks, why)
     for name, sign in signs.items():
         message = f'"{name}" looks like follow-up, and is a feature because of `keep`.'

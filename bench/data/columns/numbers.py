@@ -13,7 +13,7 @@ _COMMA_THOUSANDS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
 _POINT_THOUSANDS = r"^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$"
 _HUNDREDS = r"^[+-]?[1-9]\d\d$"
 _BOUND = r"^(<=?|>=?|≤|≥) ?"
-_UNIT = r"^([<>≤≥=]* ?[+-]?[\d.,]*\d) ?([%°\p{L}][^ ]*)$"
+_UNIT = r"^([<>≤≥=]* ?[+-]?[\d.,]*\d) ?([%°\p{L}\p{Sc}][^ ]*)$"
 _LOOKALIKES = {
     **dict(zip("０１２３４５６７８９．，＜＞＋", "0123456789.,<>+", strict=True)),
     **dict.fromkeys("−–－", "-"),
@@ -120,8 +120,13 @@ def read_each_number(cells: pl.Series, units: Collection[str], decimal: str) -> 
 
 
 def units_of(cells: pl.Series) -> pl.Series:
-    units = cells.str.extract(_UNIT, 2)
+    units = _sign_last(cells).str.extract(_UNIT, 2)
     return units.set(units.str.contains(r"^[eE][+-]?\d").fill_null(False), None)
+
+
+def _sign_last(cells: pl.Series) -> pl.Series:
+    """Put a currency sign behind its amount, where other units stand."""
+    return cells.str.replace(r"^(\p{Sc}) ?([\d.,]*\d)$", "${2} ${1}")
 
 
 def _parse(cells: pl.Series, by_points: pl.Series, by_commas: pl.Series) -> pl.Series:
@@ -156,4 +161,4 @@ def _without_unit(cells: pl.Series, units: Collection[str]) -> pl.Series:
     if not units:
         return cells
     known = units_of(cells).str.to_lowercase().is_in([unit.lower() for unit in units])
-    return cells.str.extract(_UNIT, 1).zip_with(known.fill_null(False), cells)
+    return _sign_last(cells).str.extract(_UNIT, 1).zip_with(known.fill_null(False), cells)

@@ -20,7 +20,7 @@ TOP_ROWS = 100  # The header is looked for among these.
 _FEWEST_SUMMED = 10
 NUMBER = re.compile(r"\s*[<>+-]?[\d.,]*\d\s*")
 _UNIT = re.compile(
-    r"(?i)[(\[]?(%|°[cf]|years?|months?|days?|[kmµμ]?g|[cm]m|mm ?hg|bpm"
+    r"(?i)[(\[]?([%$€£]|°[cf]|years?|months?|days?|[kmµμ]?g|[cm]m|mm ?hg|bpm"
     r"|\S+/([dmµμ]?l|min|m[2²]))[)\]]?"
 )
 _SUMMARY = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)

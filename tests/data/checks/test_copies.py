@@ -75,6 +75,13 @@ def test_a_baseline_value_and_the_weeks_of_a_pregnancy_are_features(load, measur
     assert len(load(columns, **MEASURED).features) == 4
 
 
+def test_late_entry_is_refused_with_a_cure_that_works(refusal, load, timed):
+    columns = {**timed, "tstart": STAY, "days": timed["days"] + STAY}
+    assert """derive = { t = '"days" - "tstart"' }""" in refusal(columns, **TIMED)
+    table = load(columns, derive={"t": '"days" - "tstart"'}, follow_up="t", horizon=365)
+    assert table.outcome.follow_up.tolist() == timed["days"].tolist()
+
+
 def test_a_censored_time_is_no_measurement(refusal, load, timed):
     timed["status"] = timed.pop("y")
     assert 'follow_up = "days"' in refusal(timed, target="days", **MEASURED)
@@ -107,7 +114,16 @@ def test_an_undeclared_sampling_weight_stops_the_run(load, refusal, cohort, name
 
 
 def test_a_bodys_weight_is_a_feature(load, cohort):
-    names = ["weight", "wt", "Weight (kg)", "birth_weight", "wt.loss", "final weight", "bwt", "lwt"]
+    names = [
+        "weight",
+        "wt",
+        "Weight (kg)",
+        "birth_weight",
+        "wt.loss",
+        "final weight",
+        "bwt",
+        "repwt",
+    ]
     assert not load(cohort | dict.fromkeys(names, 50.5 + STAY[:120])).left_out
 
 
