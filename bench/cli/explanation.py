@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from bench.cli.prose import Item
 from bench.errors import BenchError, counted
-from bench.report import wording
+from bench.report import target, wording
 from bench.report.board import StoredBoard
 from bench.report.document import text
 from bench.report.document.tables import Tabular, display_width, render
@@ -15,8 +15,8 @@ from bench.report.rows import Row, among, fetch, values
 
 TOP = 15
 METHODS = {
-    "shap": "Mean size of the SHAP values, on the scale of the probability",
-    "lime": "Mean size of the LIME weights, on the scale of the probability",
+    "shap": "Mean size of the SHAP values, on the scale of {scale}",
+    "lime": "Mean size of the LIME weights, on the scale of {scale}",
     "permutation": "How much worse {metric} gets when a feature is shuffled",
     "ablation": "How much worse {metric} gets when the config is refitted without a feature",
     "model": "Size of the model's own importances or coefficients",
@@ -50,11 +50,13 @@ def overall(board: StoredBoard, chosen: str, args: Namespace) -> Shown:
         for row in shown
     ]
     heading = "Importance" if args.label else "Importance (95% CI)"
-    meaning = METHODS[rows[0].method].format(metric=wording.metric_name(board.metric))
+    has_calls = target.has(board, "calls")
+    scale = "the probability" if has_calls else target.predicted(board)
+    meaning = METHODS[rows[0].method].format(metric=wording.metric_name(board.metric), scale=scale)
     label = rows[0].__dict__.get("class", board.data.positive)
     for explained in board.rows("explanations", where=chosen):
         meaning += f", over {counted(explained.n_rows, 'test prediction')}"
-    columns = ["Feature", heading, f"Favours {label}"]
+    columns = ["Feature", heading, f"Favours {label}" if has_calls else "Raises it"]
     if not any(cell[2] for cell in cells):
         columns, cells = columns[:2], [cell[:2] for cell in cells]
     table = _with_bars(Tabular(columns, cells), values(shown, "importance"), args.format)
@@ -86,8 +88,15 @@ def patient(board: StoredBoard, chosen: str, args: Namespace) -> Shown:
     this = f"{among('config', [first.config])} AND row_id = {args.row} AND repeat = {first.repeat}"
     (called,) = board.rows("predictions", where=this)
     label = _label(board, args.label) if args.label else board.data.positive or called.predicted
-    (given,) = board.rows("class_probabilities", where=f"{this} AND {among('class', [label])}")
-    rows = [row for row in rows if row.repeat == first.repeat and vars(row)["class"] == label]
+    rows = [row for row in rows if row.repeat == first.repeat]
+    if label is None:
+        value = called.predicted_value if called.probability is None else called.probability
+        opening = f"For row {args.row}, {target.predicted(board)} is {wording.number(value)}."
+    else:
+        (given,) = board.rows("class_probabilities", where=f"{this} AND {among('class', [label])}")
+        rows = [row for row in rows if vars(row)["class"] == label]
+        opening = f"Row {args.row} is {called.actual}, and was called {called.predicted}. "
+        opening += f"Its probability of {label} is {wording.number(given.probability)}."
 
     shown, rest = rows[: args.top or TOP], rows[args.top or TOP :]
     held = _row_values(board, args.row)
@@ -107,10 +116,7 @@ def patient(board: StoredBoard, chosen: str, args: Namespace) -> Shown:
         result += f", and its R² is {wording.number(rows[0].r2, 2)}."
     table = Tabular(columns, [[name, wording.signed(value)] for name, value in lines])
     return rows, [
-        [
-            f"Row {args.row} is {called.actual}, and was called {called.predicted}. "
-            f"Its probability of {label} is {wording.number(given.probability)}."
-        ],
+        [opening],
         _with_bars(table, [value for _, value in lines], args.format),
         [f"{source} {wording.number(base)}. {result}"],
     ]
@@ -123,6 +129,8 @@ def _refuse_failed(board: StoredBoard, chosen: str) -> None:
 
 
 def _label(board: StoredBoard, typed: str) -> str:
+    if not target.has(board, "calls"):
+        raise BenchError(f"Only {target.predicted(board)} is explained. Drop --class.")
     label = pick_name("class", typed, board.data.classes)
     if board.data.positive not in (None, label):
         raise BenchError(f'Of two classes only "{board.data.positive}" is explained. Drop --class.')

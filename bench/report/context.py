@@ -9,6 +9,7 @@ from typing import Any, Concatenate, ParamSpec
 
 from matplotlib.figure import Figure
 
+from bench.report import target
 from bench.report.board import BASELINE, LEAKY, StoredBoard
 from bench.report.document.blocks import Block, Listing, Picture
 from bench.report.document.text import file_name
@@ -155,13 +156,12 @@ Writer = Callable[Concatenate[SectionContext, P], Iterable[Block]]
 Section = Callable[[SectionContext], Iterable[Block]]
 
 
-def needs(column: str) -> Callable[[Writer[P]], Writer[P]]:
-    """Make a section empty where a column of the view `datasets`, such as "positive", is NULL."""
+def needs(what: str) -> Callable[[Writer[P]], Writer[P]]:
+    """Make a section empty on a board that lacks something that `target.has` knows."""
 
     def decorate(write: Writer[P]) -> Writer[P]:
         def guarded(context: SectionContext, /, *args: P.args, **more: P.kwargs) -> Iterable[Block]:
-            is_missing = getattr(context.board.data, column) is None
-            return () if is_missing else write(context, *args, **more)
+            return write(context, *args, **more) if target.has(context.board, what) else ()
 
         return guarded
 

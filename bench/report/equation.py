@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bench.privacy import FEWEST_FOR_QUARTILES, FEWEST_PATIENTS, WITHHELD, without_library_text
-from bench.report import wording
+from bench.report import target, wording
 from bench.report.board import StoredBoard
 from bench.report.document.tables import Numeral
 from bench.report.rows import Columns, Row, among, cell
@@ -15,7 +15,13 @@ _OTHER = "(other)"
 _ERRORS = {
     "information": "Intervals are Wald's.",
     "profile": "Intervals are from the profile of the penalised likelihood.",
-    "sandwich": "Intervals are Wald's, with sandwich errors that allow for each group's rows.",
+    "sandwich": "Intervals are Wald's, with sandwich errors that allow for any groups and weights.",
+}
+# For each link, the name of exp(coefficient), and the prediction from the linear predictor L.
+_LINKS = {
+    "logit": ("Odds ratio", "1 / (1 + exp(-L))"),
+    "log_hazard": ("Hazard ratio", "1 - exp(-exp(L))"),
+    "identity": ("", "L"),
 }
 
 
@@ -26,7 +32,8 @@ class Equation:
     about: Row  # Its row of the view `equations`.
     terms: list[Row]
     variables: list[Row]
-    positive: str
+    predicted: str  # What the config predicts, as a phrase.
+    cause: str | None  # The event whose hazard it is, where others compete.
 
     @classmethod
     def read(cls, board: StoredBoard, config: str) -> "Equation | None":
@@ -34,8 +41,12 @@ class Equation:
         if not (about := board.rows("equations", where=own)):
             return None
         withheld = Withheld.of(board)
-        columns = """config, term, coefficient, standard_error, exp(coefficient) AS ratio,
-            exp(low) AS ci_low, exp(high) AS ci_high, features, categories, levels"""
+        limits = "exp(coefficient) AS ratio, exp(low) AS ci_low, exp(high) AS ci_high"
+        if about[0].link == "identity":
+            limits = "low AS ci_low, high AS ci_high"
+        columns = (
+            f"config, term, coefficient, standard_error, {limits}, features, categories, levels"
+        )
         terms = board.rows(
             "_coefficients", columns, f"{own} AND coefficient != 0", "ORDER BY position"
         )
@@ -43,16 +54,27 @@ class Equation:
         used = {feature for term in terms for feature in term.features}
         variables = [_shared_variable(v, withheld) for v in variables if used >= {*v.features}]
         terms = [_shared_term(term, withheld) for term in terms]
-        return cls(about[0], terms, variables, board.data.positive)
+        competes = about[0].link == "log_hazard" and target.has_competing_events(board)
+        cause = board.data.classes[1] if competes else None
+        return cls(about[0], terms, variables, target.predicted(board), cause)
+
+    @property
+    def effect(self) -> str:
+        """Return the name of a term's effect."""
+        ratio = _LINKS[self.about.link or "logit"][0] or "Difference"
+        return f"Cause-specific {ratio.lower()}" if self.cause else ratio
 
     @property
     def columns(self) -> Columns:
         errors = {"Standard error": cell("standard_error", wording.measure)}
+        effect: Columns = {self.effect + " (95% interval)" * bool(self.about.errors): self._ratio}
+        if self.about.link == "identity":
+            effect = {"95% interval": _limits} if self.about.errors else {}
         return {
             "Term": cell("term"),
             "Coefficient": cell("coefficient", _exact),
             **(errors if self.about.errors else {}),
-            "Odds ratio (95% interval)" if self.about.errors else "Odds ratio": self._ratio,
+            **effect,
         }
 
     @property
@@ -65,12 +87,14 @@ class Equation:
             caption += _ERRORS[about.errors]
         else:
             caption += f"There are no standard errors after {about.no_errors_after}."
+        if self.cause:
+            caption += " They are cause-specific, and do not give the risk by themselves."
         if about.resampler != "none" and about.calibration == "none":
             caption += " As the classes were rebalanced, its risks only rank patients."
         if about.imputations > 1:
             caption += (
                 f" They are pooled by Rubin's rules over {about.imputations} imputations that use "
-                "the outcome, so this equation only approximates the model's averaged risks."
+                "the outcome, so this equation only approximates the model's averaged predictions."
             )
         return caption
 
@@ -79,14 +103,23 @@ class Equation:
         total = "the sum of each coefficient times its term, with 1 for the intercept"
         if len(self.terms) <= _MOST_TERMS_SPELLED_OUT:
             total = " + ".join(map(_product, self.terms)).replace("+ -", "- ")
-        return f'The risk of "{self.positive}" is 1 / (1 + exp(-L)), where L = {total}.'
+        if self.cause:
+            return (
+                f'The cumulative hazard of "{self.cause}" by the horizon is exp(L), where '
+                f"L = {total}. The risk depends on the competing events' hazard too, so it takes "
+                "the model file."
+            )
+        prediction = _LINKS[self.about.link][1]
+        return f"{wording.capital(self.predicted)} is {prediction}, where L = {total}."
 
     @property
     def notes(self) -> Iterator[str]:
-        """Yield all else that it takes to work out a risk by hand."""
+        """Yield all else that it takes to work out a prediction by hand."""
         names = [term.term for term in self.terms]
         if any("=" in name or ":" in name for name in names):
             yield "A term a=b is 1 where a is b, and otherwise 0. A term a:b is a times b."
+        if self.about.link == "log_hazard":
+            yield "The intercept is the log of the baseline cumulative hazard at the first horizon."
         if any(name.startswith("missing(") for name in names):
             yield "A term missing(a) is 1 where a is missing, and otherwise 0."
         for each in self.variables:
@@ -135,6 +168,12 @@ def _shared_variable(variable: Row, withheld: Withheld) -> Row:
         if level not in (None, _OTHER) and (few or withheld.hides(variable.variable, level)):
             setattr(variable, key, WITHHELD)
     return variable
+
+
+def _limits(term: Row) -> Numeral:
+    if term.ci_low is None:
+        return wording.NO_VALUE
+    return Numeral(f"{wording.measure(term.ci_low)} to {wording.measure(term.ci_high)}")
 
 
 def _exact(value: float | None) -> Numeral:

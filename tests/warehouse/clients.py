@@ -16,6 +16,7 @@ while sys.stdin.buffer.peek(1):
     setup, sql = pickle.load(sys.stdin.buffer)
     try:
         with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+            connection.execute("SET enable_progress_bar = false")
             rows = connection.execute(setup).execute(sql).fetchall()
             answer = [column[0] for column in connection.description], rows
     except duckdb.Error as error:

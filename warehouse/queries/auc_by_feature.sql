@@ -7,6 +7,6 @@ SELECT
 FROM prediction_features p
 JOIN datasets d USING (run_id, dataset)
 SEMI JOIN winners USING (run_id, dataset, validation, config)
-WHERE p.latest AND NOT p.leaky AND kind <> 'number'
+WHERE d.positive IS NOT NULL AND NOT d.weighted AND p.latest AND NOT p.leaky AND kind <> 'number'
 GROUP BY p.suite, dataset, validation, config, feature, slice
 ORDER BY ALL;

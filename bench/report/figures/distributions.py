@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from bench.report.figures import style
+from bench.report.figures.panels import columns
 from bench.report.rows import Rows, grouped, values
 from bench.report.wording import count
 
@@ -32,13 +33,13 @@ def risk_by_outcome(rows: Rows, width: float) -> Figure:
 
 def risk_groups(rows: Rows) -> Figure:
     """Draw rows of risk_group, patients, mean_probability, observed, ci_low and ci_high."""
-    figure, axes = style.single(2.3, y="Share of positives")
+    figure, axes = style.single(2.3, y="Risk")
     x = np.arange(len(rows))
-    bars = axes.bar(x, values(rows, "observed"), 0.55, color=style.SKY)
-    axes.vlines(x, values(rows, "ci_low"), values(rows, "ci_high"), color="black", linewidth=0.8)
+    bars = axes.bar(x, *columns(rows, "observed"), 0.55, color=style.SKY)
+    axes.vlines(x, *columns(rows, "ci_low", "ci_high"), color="black", linewidth=0.8)
     (dots,) = axes.plot(x + 0.14, values(rows, "mean_probability"), "D", color=style.VERMILION)
     axes.set_xticks(x, [f"{row.risk_group}\nn = {count(row.patients)}" for row in rows])
-    axes.set_ylim(0, 1.03)
+    axes.set_ylim(bottom=0)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     style.legend(figure, [(bars, "Observed (95% interval)"), (dots, "Mean predicted risk")], 2)
     return figure

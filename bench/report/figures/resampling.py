@@ -7,9 +7,9 @@ from bench.report.rows import Rows, grouped, values
 from bench.report.wording import metric_heading
 
 
-def stability(rows: Rows) -> Figure:
+def stability(rows: Rows, noun: str) -> Figure:
     """Draw rows of config, risk, low and high."""
-    figure, axes = style.single(3.3, "Mean risk over draws", "Risk in 95% of draws")
+    figure, axes = style.single(3.3, f"Mean {noun} over draws", f"{noun.title()} in 95% of draws")
     axes.axline((rows[0].risk, rows[0].risk), slope=1, **style.REFERENCE)
     lines = []
     for index, (config, part) in enumerate(grouped(rows, "config").items()):

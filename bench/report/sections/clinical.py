@@ -3,37 +3,38 @@
 from collections.abc import Iterator
 
 from bench.errors import counted
-from bench.privacy import FEWEST_FOR_QUARTILES, FEWEST_PATIENTS, PATIENTS
-from bench.report import standings, wording
-from bench.report.context import BEST_FEW, SectionContext, needs
+from bench.privacy import FEWEST_FOR_QUARTILES, FEWEST_PATIENTS
+from bench.report import standings, target, wording
+from bench.report.context import SectionContext, needs
 from bench.report.document.blocks import Block, Paragraph
 from bench.report.document.text import listed
 from bench.report.figures import curves, distributions, grids, intervals
 from bench.report.figures.curves import RISK_BINS
-from bench.report.rows import Columns, Row, Rows, among, cell, fetch, grouped, values
+from bench.report.rows import Columns, Row, Rows, cell, fetch, grouped, values
+from bench.report.sections import performance
 from bench.report.standings import limits_cell
 from bench.report.withheld import Withheld
-from bench.warehouse.schema import literal
 
 MOST_NAMES_DRAWN = 40
 OBSERVED = "patients, positives, mean_probability, observed, ci_low, ci_high"
 
 
-@needs("classes")
 def discrimination(context: SectionContext) -> Iterator[Block]:
-    averaged = (
-        ", averaged over folds"
-        if context.board.design.folds * context.board.design.repeats > 1
-        else ""
+    if target.has(context.board, "classes"):
+        yield from performance.roc([context])
+    if target.has(context.board, "follow_up"):
+        yield from performance.auc_over_time([context])
+    yield from _calls(context)
+
+
+@needs("calls")
+def _calls(context: SectionContext) -> Iterator[Block]:
+    shown, names = context.curves * context.in_full, '"precision", prevalence'
+    rows = performance.in_panels(
+        [context], lambda c: c.curve(shown, "precision_recall_curves", "recall", names)
     )
-    rows = context.curve(context.curves, "roc_curves", "false_positive_rate", "sensitivity")
-    yield from context.picture("roc", f"ROC curves{averaged}.", curves.roc, rows, always=True)
-    rows = context.curve(
-        context.curves, "precision_recall_curves", "recall", '"precision", prevalence'
-    )
-    yield from context.picture(
-        "precision-recall", f"Precision-recall curves{averaged}.", curves.precision_recall, rows
-    )
+    caption = f"Precision-recall curves{performance.averaged([context])}."
+    yield from context.picture("precision-recall", caption, curves.precision_recall, rows)
     rows = context.of(
         context.matrices if len(context.board.data.classes) <= 3 else context.subject,
         "confusion",
@@ -41,7 +42,8 @@ def discrimination(context: SectionContext) -> Iterator[Block]:
         then="ORDER BY 2, 3",
     )
     caption = "Confusion matrices of the test rows. Colour is the share of the actual class."
-    caption += " Counts are means over repeats." * (context.board.design.repeats > 1)
+    caption += " It is weighted, and the counts are not." * context.board.data.weighted
+    caption += _of_repeats(context)
     yield from context.picture("confusion", caption, grids.confusion, rows, always=True)
     yield from _thresholds(context)
 
@@ -66,15 +68,70 @@ def _thresholds(context: SectionContext) -> Iterator[Block]:
     yield from context.listing("thresholds", caption, rows, {"Config": cell("config"), **shown})
 
 
-@needs("positive")
 def risk(context: SectionContext) -> Iterator[Block]:
+    if context.in_full and target.has(context.board, "classes"):
+        yield from performance.calibration([context])
+    yield from _risks(context)
+    yield from _values(context)
+
+
+@needs("risks")
+def _risks(context: SectionContext) -> Iterator[Block]:
     if context.in_full:
-        yield from _risk_figures(context)
+        yield from _decision_curves(context)
     for close_up in context.close_ups:
         yield from _risk_by_outcome(close_up)
         yield from _risk_groups(close_up)
+        if context.in_full and target.has(context.board, "follow_up"):
+            yield from performance.incidence([close_up])
     yield from _calibration_fits(context)
     yield from _predictive_values(context)
+
+
+@needs("values")
+def _values(context: SectionContext) -> Iterator[Block]:
+    for close_up in context.close_ups:
+        yield from performance.observed_values([close_up])
+    rows = context.of(context.tabled, "prediction_intervals", "coverage, ci_low, ci_high, width")
+    columns: Columns = {
+        "Config": cell("config"),
+        "Coverage (95% CI)": lambda row: wording.estimate(row.coverage, row.ci_low, row.ci_high),
+        "Mean width": cell("width", wording.measure),
+    }
+    caption = "The 95% conformal prediction intervals: the share of test rows that they cover."
+    yield from context.listing("prediction-intervals", caption, rows, columns)
+
+
+@needs("follow_up")
+def follow_up(context: SectionContext) -> Iterator[Block]:
+    board = context.board
+    query = "SELECT * EXCLUDE (run_id, suite, latest) FROM follow_up WHERE {} ORDER BY cohort"
+    rows = fetch(board.connection, query.format(board.data_condition))
+    counts = {"Rows": "patients", "Events": "events"}
+    counts |= {"Competing": "competing_events"} if target.has_competing_events(board) else {}
+    counts |= {"Censored before the horizon": "censored_before_horizon"}
+    columns: Columns = {
+        "Cohort": cell("cohort"),
+        **{heading: cell(name, wording.count) for heading, name in counts.items()},
+        "Median follow-up (IQR)": lambda row: "{} ({} to {})".format(
+            *map(wording.measure, (row.median_follow_up, row.follow_up_q1, row.follow_up_q3))
+        ),
+        "Risk (95% CI)": _observed,
+    }
+    caption = (
+        "Follow-up, by the reverse Kaplan–Meier curve. Events are those at any time, and the risk "
+        f"is the {target.estimator(board)} estimate{target.by_horizon(board)}."
+    )
+    shown = [row for row in rows if row.patients >= FEWEST_FOR_QUARTILES]
+    yield from context.listing("follow-up", caption, shown, columns)
+
+
+def _observed(row: Row) -> str:
+    return wording.estimate(row.observed, row.ci_low, row.ci_high)
+
+
+def _of_repeats(context: SectionContext) -> str:
+    return " Counts are rounded means over repeats." if context.board.design.repeats > 1 else ""
 
 
 def _fewest_a_repeat(context: SectionContext) -> float:
@@ -83,70 +140,36 @@ def _fewest_a_repeat(context: SectionContext) -> float:
     return float(FEWEST_PATIENTS / min(design.repeats, 1 / (design.test_share or 1)))
 
 
-def _risk_figures(context: SectionContext) -> Iterator[Block]:
-    yield from _calibration_curves(context)
-
-    yield from _decision_curves(context)
-
-
 def _decision_curves(context: SectionContext) -> Iterator[Block]:
-    board, limits = context.board, "ci_low, ci_high"
-    marked = f"SELECT config FROM _configs WHERE run_id = {board.run_id} AND is_score"
-    first = f"{marked} AND {among('config', values(context.ranked, 'config'))} ORDER BY config_id"
-    score = values(fetch(board.connection, first), "config")[:1]
-    models = [config for config in context.curves if config not in score][: BEST_FEW - len(score)]
-    names = f"net_benefit, treat_all, {limits}"
-    rows = context.curve([*models, *score], "decision_curves", "cutoff", names)
-    gains = []
-    for config in models * len(score):
-        names, over = f"cutoff, score, gain, {limits}", among("score", score)
-        gains += context.of([config], "net_benefit_gains", names, over, "ORDER BY cutoff")
-    caption = "Decision curves, with 95% bands. A config is of use where it is above treating all"
-    caption += f" and none.{f' Below is the gain over {score[0]}.' if gains else ''}"
-    yield from context.picture("decision-curves", caption, curves.decision, rows, gains)
-    if not board.run.thresholds or not rows:
+    rows, gains = performance.net_benefits([context])
+    yield from performance.decision_curves([context], rows, gains)
+    if not context.board.run.thresholds or not rows:
         return
     cutoffs = list(grouped(rows, "cutoff"))
     shown = cutoffs[0], cutoffs[(len(cutoffs) - 1) // 2], cutoffs[-1]
     gain_at = {(row.config, row.cutoff): (row.gain, row.ci_low, row.ci_high) for row in gains}
-    rows = sorted((row for row in rows if row.cutoff in shown), key=lambda row: row.cutoff)
+    rows = sorted((Row(**vars(r)) for r in rows if r.cutoff in shown), key=lambda row: row.cutoff)
     for row in rows:
+        del row.panel
         row.gain, row.gain_low, row.gain_high = gain_at.get((row.config, row.cutoff), [None] * 3)
     columns: Columns = {
         "Risk": cell("cutoff"),
         "Config": cell("config"),
         "Net benefit (95% CI)": lambda r: wording.estimate(r.net_benefit, r.ci_low, r.ci_high),
         "Treat all": cell("treat_all", wording.number),
-        **{f"Gain over {name}": limits_cell("gain", wording.difference) for name in score if gains},
+        **{f"Gain over {row.score}": limits_cell("gain", wording.difference) for row in gains[:1]},
     }
     caption = "Net benefit: true positives for each patient, net of the false ones."
     yield from context.listing("net-benefit", caption, rows, columns)
 
 
-def _calibration_curves(context: SectionContext) -> list[Block]:
-    board = context.board
-    rows = context.of(
-        context.curves[:BEST_FEW],
-        "predictions",
-        f"round(probability, 3) AS risk, actual = {literal(board.data.positive)} AS positive, "
-        "count(*) AS tests",
-        then="GROUP BY ALL ORDER BY risk, positive",
-    )
-    [tested] = board.rows("splits JOIN cohort USING (run_id, dataset, row_id)", f"{PATIENTS} AS n")
-    caption = (
-        "Observed against predicted risk, smoothed by a spline, with 95% bands. Below are the "
-        f"predicted risks. Bars and ends of under {FEWEST_PATIENTS} patients are left out."
-    )
-    enough = tested.n >= FEWEST_FOR_QUARTILES
-    return context.picture("calibration", caption, curves.calibration, rows * enough, tested.n)
-
-
+@needs("calls")
 def _risk_by_outcome(context: SectionContext) -> list[Block]:
     rows = context.of(
         context.subject,
         "predictions",
         f"actual, least(floor(probability * {RISK_BINS}), {RISK_BINS - 1}) / {RISK_BINS} AS low, "
-        "count(*) / sum(count(*)) OVER (PARTITION BY actual) AS share",
+        "sum(coalesce(weight, 1)) AS mass, mass / sum(mass) OVER (PARTITION BY actual) AS share",
         then="GROUP BY config, actual, low ORDER BY actual, low",
     )
     rows.sort(key=lambda row: row.actual == context.board.data.positive)
@@ -157,26 +180,33 @@ def _risk_by_outcome(context: SectionContext) -> list[Block]:
 
 
 def _risk_groups(context: SectionContext) -> Iterator[Block]:
-    every = context.of(
-        context.subject, "risk_groups", f"risk_group, {OBSERVED}", then="ORDER BY mean_probability"
-    )
+    board, names = context.board, f"risk_group, {OBSERVED}, cuts"
+    every = context.of(context.subject, "risk_groups", names, then="ORDER BY mean_probability")
     rows = [row for row in every if row.patients >= _fewest_a_repeat(context)]
-    low, high = context.board.run.risk_cuts
+    if not rows:
+        return
     caption = f"Risk groups of {listed(context.subject)}. "
-    caption += f"Low is under {low:g}, and high is from {high:g}."
+    caption += "Low is under {:g}, and high is from {:g}.".format(*rows[0].cuts)
+    if horizon := target.by_horizon(board):
+        caption += (
+            f" The observed risk is each group's {target.estimator(board)} estimate{horizon}."
+        )
     caption += f" Groups of under {FEWEST_PATIENTS} rows are left out." * (rows != every)
-    caption += " Counts are means over repeats." * (context.board.design.repeats > 1)
+    caption += _of_repeats(context)
+    for row in every:
+        del row.cuts
     yield from context.picture("risk-groups", caption, distributions.risk_groups, rows)
     columns: Columns = {
         "Risk group": cell("risk_group"),
         "Rows": cell("patients", wording.count),
-        "Positive": cell("positives", wording.count),
+        "Events" if horizon else "Positive": cell("positives", wording.count),
         "Mean predicted": cell("mean_probability", wording.number),
-        "Observed (95% CI)": lambda row: wording.estimate(row.observed, row.ci_low, row.ci_high),
+        "Observed (95% CI)": _observed,
     }
     yield from context.listing("risk-groups", caption, rows, columns)
 
 
+@needs("calls")
 def _calibration_fits(context: SectionContext) -> list[Block]:
     names = "slope, slope_low, slope_high, intercept, intercept_low, intercept_high, clipped"
     rows = context.of(context.tabled, "calibration_fits", names)

@@ -23,12 +23,12 @@ WITH called AS (
     FROM predictions JOIN datasets d USING (run_id, dataset) WHERE {{config}}
 ), cells AS (
     SELECT
-        feature, value, outcome, row_id, group_id,
+        feature, value, outcome, row_id, group_id, coalesce(weight, 1) AS weight,
         stddev_samp(value) OVER (PARTITION BY feature) AS spread
     FROM feature_values JOIN cohort USING (run_id, dataset, row_id) JOIN called USING (row_id)
     WHERE {{data}} AND value IS NOT NULL
 ), means AS (
-    SELECT feature, outcome, avg(value) AS mean, any_value(spread) AS spread
+    SELECT feature, outcome, sum(weight * value) / sum(weight) AS mean, any_value(spread) AS spread
     FROM cells
     GROUP BY feature, outcome
     -- A class's mean is in Table 1, so one of its two cells would give the other away.
@@ -49,7 +49,7 @@ LIMIT {MOST_FEATURES}
 """
 
 
-@needs("classes")
+@needs("calls")
 def errors(context: SectionContext) -> Iterator[Block]:
     board = context.board
     if not context.subject:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterator
 from functools import partial
 
 from bench.privacy import FEWEST_PATIENTS, without_library_text
-from bench.report import standings, wording
+from bench.report import standings, target, wording
 from bench.report.context import BEST_FEW, MOST_CURVES, SectionContext, needs
 from bench.report.document.blocks import Block, Paragraph
 from bench.report.figures import attributions
@@ -97,10 +97,12 @@ def _importances(context: SectionContext, method: str, configs: list[str]) -> It
     features = values(leading, "feature")
     shown = list(by_config)[:MOST_CURVES]
     drawn = [row for row in rows if row.config in shown and row.feature in features]
+    is_of_one = method in ("shap", "lime") and not target.has(context.board, "calls")
+    what += f" for {target.predicted(context.board)}" if is_of_one else ""
     caption = f"{what}, with 95% intervals."
     if method != "lime":
         yield from context.picture(method, caption, attributions.bars, drawn, axis, always=True)
-    if method == "shap":
+    if method == "shap" and (is_of_one or target.has(context.board, "risks")):
         yield from _swarm(context, first, features)
     columns: Columns = {
         "Config": cell("config"),
@@ -115,7 +117,6 @@ def _importances(context: SectionContext, method: str, configs: list[str]) -> It
     yield from context.listing(method, caption, rows, columns, leading)
 
 
-@needs("positive")
 def _swarm(context: SectionContext, config: str, features: list[str]) -> list[Block]:
     board, chosen = context.board, among("feature", features)
     query = _SWARM.format(
@@ -130,7 +131,7 @@ def _swarm(context: SectionContext, config: str, features: list[str]) -> list[Bl
     return context.picture("shap-beeswarm", caption, attributions.beeswarm, rows, always=True)
 
 
-@needs("classes")
+@needs("calls")
 def _by_class(context: SectionContext, config: str) -> list[Block]:
     positive = context.board.data.positive
     rows = context.of(
@@ -186,20 +187,25 @@ def _condition(withheld: Withheld, with_quartiles: Container[str], row: Row) -> 
 def _one_row(
     context: SectionContext, config: str, method: str, row_id: int, name: Callable[[Row], str]
 ) -> list[Block]:
+    has_calls = target.has(context.board, "calls")
+    given, key = ("class_probabilities", ", class") if has_calls else ("predictions", "")
+    output = "predicted_value" if target.has(context.board, "values") else "probability"
     rows = context.of(
         [config],
-        "attributions JOIN class_probabilities "
-        "USING (run_id, dataset, validation, config, repeat, row_id, class)",
-        "feature, condition, value, r2, class, actual, probability, repeat",
+        f"attributions JOIN {given} "
+        f"USING (run_id, dataset, validation, config, repeat, row_id{key})",
+        f"feature, condition, value, r2, class, actual, {output} AS given, repeat",
         f"method = '{method}' AND row_id = {row_id}",
-        "QUALIFY dense_rank() OVER (ORDER BY repeat, probability DESC, class) = 1 "
+        "QUALIFY dense_rank() OVER (ORDER BY repeat, given DESC, class) = 1 "
         f"ORDER BY abs(value) DESC, feature LIMIT {MOST_CONDITIONS}",
     )
     row, axis = rows[0], "LIME weight" if method == "lime" else "SHAP value"
-    caption = (
-        f"{axis}s of {config} for row {row_id}. Its class is {row.actual}, and the predicted "
-        f"probability of {getattr(row, 'class')} is {wording.number(row.probability)}."
-    )
+    caption = f"{axis}s of {config} for row {row_id}. "
+    if has_calls:
+        caption += f"Its class is {row.actual}, and the predicted probability of "
+        caption += f"{getattr(row, 'class')} is {wording.number(row.given)}."
+    else:
+        caption += f"For it, {target.predicted(context.board)} is {wording.measure(row.given)}."
     if row.r2 is not None:
         caption += f" The local fit has R² {wording.number(row.r2, 2)}."
     drawn = [Row(name=name(each), panel=axis, value=each.value) for each in rows]

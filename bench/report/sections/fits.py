@@ -20,7 +20,7 @@ def decisions(context: SectionContext) -> Iterator[Block]:
     yield from _members(context)
     yield from _selection(context)
     filtered = context.board.rows(
-        "class_counts",
+        "_keys JOIN _members USING (run_id, config_id)",
         "outliers, avg(outliers_removed) AS removed",
         "outliers <> 'none'",
         "GROUP BY outliers ORDER BY outliers",

@@ -53,8 +53,8 @@ def _importances(context: SectionContext, configs: list[str]) -> Iterator[Block]
     if kind == "coefficient":
         caption += (
             " They are of the scaled columns where there is a scaler, and penalised unless the "
-            "model's penalty is off, so they are no log odds ratios. A category of over two levels "
-            "has no single one. Of several classes', the one of largest size is shown."
+            "model's penalty is off, so they are not an equation's. A category of over two levels "
+            "has no single one. Of several outputs', the one of largest size is shown."
         )
     if largest:
         columns |= {"Contrast": cell("contrast"), "Shift in risk": cell("shift", wording.signed)}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bench.privacy import FEWEST_PATIENTS, without_library_text
-from bench.report import wording
+from bench.report import target, wording
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block
 from bench.report.figures import resampling
@@ -48,11 +48,13 @@ def _stability(context: SectionContext) -> Iterator[Block]:
         "Draws": cell("draws", wording.count),
         "Mean distance": cell("instability", wording.number),
         "Width of 95% range": cell("width", wording.number),
-        "Calls that differ": cell("reclassified", wording.percent),
     }
+    if target.has(context.board, "calls"):
+        columns = {**columns, "Calls that differ": cell("reclassified", wording.percent)}
+    noun = "prediction" if target.has(context.board, "values") else "risk"
     caption = (
-        "How far a patient's risk moves from its own mean, between the draws that left the "
-        "patient out. Each figure is a mean over patients."
+        f"How far a patient's {noun} moves from its own mean, between the draws that left the "
+        "patient out. Each figure is a plain mean over patients."
     )
     yield from context.listing("stability", caption, rows, columns)
 
@@ -66,8 +68,8 @@ def _stability(context: SectionContext) -> Iterator[Block]:
     )"""
     means = "avg(mean_probability) AS risk, avg(risk_low) AS low, avg(risk_high) AS high"
     rows = context.of(context.curves, binned, means, then="GROUP BY config, bin ORDER BY bin")
-    caption = "The range of a patient's risk over the draws, as a mean in groups of similar risk."
-    yield from context.picture("stability", caption, resampling.stability, rows, always=True)
+    caption = f"The range of a patient's {noun} over draws, as a mean in groups of similar {noun}."
+    yield from context.picture("stability", caption, resampling.stability, rows, noun, always=True)
 
 
 def learning_curves(context: SectionContext) -> Iterator[Block]:

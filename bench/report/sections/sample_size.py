@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bench.report import wording
+from bench.report import target, wording
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block
 from bench.report.document.text import listed
@@ -11,7 +11,7 @@ from bench.report.rows import Columns, cell, fetch
 _SIZES = """
 SELECT
     list(model ORDER BY model) AS models, parameters, patients, required, for_shrinkage,
-    for_optimism, for_precision, r2, assumption
+    for_optimism, for_precision, for_spread, r2, assumption
 FROM sample_size WHERE {data} GROUP BY ALL ORDER BY parameters
 """
 
@@ -27,13 +27,15 @@ def sample_size(context: SectionContext) -> Iterator[Block]:
         "Parameters": cell("parameters", wording.count),
         **{
             f"For {name}": cell(f"for_{name}", wording.count)
-            for name in ("shrinkage", "optimism", "precision")
+            for name in ("shrinkage", "optimism", "precision", "spread")
+            if getattr(rows[0], f"for_{name}") is not None
         },
         "Enough": lambda row: "yes" if row.patients >= row.required else "no",
     }
+    whose = "" if target.has(context.board, "values") else "Cox and Snell's "
     caption = (
         f"The patients needed by Riley's criteria, against {rows[0].patients:,} for development. "
-        f"Cox and Snell's R² is {rows[0].r2:.3f}, {rows[0].assumption}. The criteria are for "
+        f"{whose}R² is {rows[0].r2:.3f}, {rows[0].assumption}. The criteria are for "
         "regressions, and more flexible models need more."
     )
     yield from context.listing("sample-size", caption, rows, columns)

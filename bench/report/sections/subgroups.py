@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bench.privacy import FEWEST_PATIENTS, PATIENTS, names_people
-from bench.report import standings, wording
+from bench.report import standings, target, wording
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block
 from bench.report.document.text import listed
@@ -15,10 +15,11 @@ from bench.report.standings import limits_cell, side_by_side
 _TESTED = f"""
 SELECT
     subgroup, source_column, {PATIENTS} AS patients, count(DISTINCT row_id) AS tested,
-    count(DISTINCT row_id) FILTER (actual = positive) AS positives
+    count(DISTINCT row_id) FILTER (actual = classes[2] AND coalesce(follow_up <= horizons[1], true))
+        AS positives
 FROM (SELECT *, unnest(row_ids) AS row_id FROM _subgroups)
 JOIN cohort USING (run_id, dataset, row_id)
-JOIN (SELECT run_id, dataset, positive FROM datasets) USING (run_id, dataset)
+JOIN (SELECT run_id, dataset, classes, horizons FROM datasets) USING (run_id, dataset)
 JOIN splits USING (run_id, dataset, row_id)
 WHERE {{board}}
 GROUP BY ALL ORDER BY subgroup
@@ -62,11 +63,12 @@ def _subgroups(context: SectionContext, shown: dict[str, Row], declared: int) ->
     cutoff = next(filter(None, values(rows, "cutoff")), 0)
     for row in rows:
         row.patients = sizes[row.subgroup]
-        row.positives = shown[row.subgroup].positives if board.data.positive is not None else None
+        row.positives = shown[row.subgroup].positives if target.has(board, "risks") else None
         row.subgroup, row.cutoff = names[row.subgroup], cutoff or None
     usual = [*standings.interval_metrics(board), *board.headline]
-    usual = [metric for metric in dict.fromkeys(usual) if metric in found]
-    of_risks = [m for m in found if m not in board.metrics or board.metrics[m].reads == "values"]
+    of_values = [m for m in found if m not in board.metrics or board.metrics[m].reads == "values"]
+    of_risks = of_values if target.has(board, "risks") else []
+    usual = [m for m in dict.fromkeys(usual + of_values) if m in found and m not in of_risks]
     gaps = side_by_side(_differences(context, sizes, names), "subgroup")
     at = f" Net benefit is at a risk of {cutoff:g}, and rises with prevalence." * bool(cutoff)
 
@@ -79,14 +81,16 @@ def _subgroups(context: SectionContext, shown: dict[str, Row], declared: int) ->
         columns |= {heading: limits_cell(m, wording.difference) for heading, m in headings.items()}
         yield from context.listing(f"{name}-differences", _DIFFERENCES, gaps, columns)
 
-    caption = f"{listed(context.subject)} in each subgroup, with 95% intervals."
+    horizon = target.by_horizon(board)
+    caption = f"{listed(context.subject)} in each subgroup{horizon}, with 95% intervals."
+    caption += " An error is the observed less the predicted value." * target.has(board, "values")
     counts = {"Rows": cell("patients", wording.count)}
-    counts |= {"Positive": cell("positives", wording.count)} if of_risks else {}
-    yield from tables("subgroups", caption, counts, [m for m in usual if m not in of_risks])
+    counts |= {"Events" if horizon else "Positive": cell("positives")} if of_risks else {}
+    yield from tables("subgroups", caption, counts, usual)
     if of_risks:
         words = f"The risks of {caption} An O/E ratio above 1 means that they are too low.{at}"
         yield from tables("subgroup-risks", words, {}, of_risks)
-    drawn = panel_rows(rows, "subgroup", list(dict.fromkeys(usual[:1] + of_risks[-2:])))
+    drawn = panel_rows(rows, "subgroup", usual[:1] + (of_risks or usual[1:])[-2:])
     yield from context.picture("subgroups", caption + at, intervals.panels, drawn)
     yield from not_shown(declared - len(sizes) if context.subject else 0, "subgroup")
 

@@ -1,11 +1,11 @@
 -- Adds DeLong's placement to each row: the share of its fold's other class that it is ordered rightly
 -- against, with ties counted half. own and others are the sizes of the two classes. It takes the
--- name of a table with cell, repeat, fold, positive and probability, and drops folds of one class.
+-- name of a table with cell, repeat, fold, positive, probability and known, and drops folds of one class.
 CREATE MACRO _placements(table_of_rows) AS TABLE
 WITH tied AS (
     SELECT
-        cell, repeat, fold, probability, count(*) FILTER (positive)::DOUBLE AS positives,
-        count(*) - positives AS negatives
+        cell, repeat, fold, probability, sum(known * positive::INTEGER) AS positives,
+        sum(known * (NOT positive)::INTEGER) AS negatives
     FROM query_table(table_of_rows)
     GROUP BY cell, repeat, fold, probability
 ), ordered AS (
@@ -26,14 +26,14 @@ SELECT
     given.*, CASE WHEN positive THEN m ELSE n END AS own, m + n - own AS others,
     CASE WHEN positive THEN negatives_below ELSE positives_above END AS placement
 FROM query_table(table_of_rows) given JOIN ordered USING (cell, repeat, fold, probability)
-WHERE m > 0 AND n > 0;
+WHERE m > 0 AND n > 0 AND known > 0;
 
 -- The AUC in each cell, with the interval that the view scores gives an AUC. It takes the name of a
--- table with the columns of _tested, and cell, then their board's row of _boards, and whether
+-- table with the columns of _with_censoring, then their board's row of _boards, and whether
 -- they are the baseline's.
 CREATE MACRO _aucs(table_of_cells, board, is_baseline) AS TABLE
 WITH placed AS MATERIALIZED (
-    SELECT *, avg(placement) OVER (PARTITION BY cell, repeat, fold) AS auc
+    SELECT *, sum(known * placement) OVER (PARTITION BY cell, repeat, fold) / (own + others) AS auc
     FROM _placements(table_of_cells)
 ), of_fold AS (
     SELECT cell, repeat, fold, any_value(auc) AS auc FROM placed GROUP BY cell, repeat, fold
@@ -47,10 +47,10 @@ of_class AS (
     SELECT
         cell, patient, positive, repeats, estimate, parts, between_folds,
         CASE WHEN board['method'] IS NULL THEN [repeat, fold] END AS alone,
-        count(*) AS turns, count(DISTINCT row_id) AS distinct_rows,
-        sum((placement - CASE WHEN board['method'] = 'sites' THEN auc ELSE estimate END) / own / parts)
+        count(*) AS turns, count(DISTINCT row_id) AS distinct_rows, sum(known) AS mass,
+        sum(known * (placement - CASE WHEN board['method'] = 'sites' THEN auc ELSE estimate END) / own / parts)
             AS influence,
-        CASE WHEN min(least(own, others)) > 1 THEN sum((placement - auc) / sqrt(own * (own - 1))) END
+        CASE WHEN min(least(own, others)) > 1 THEN sum((placement - auc) / sqrt(abs(own * (own - 1)))) END
             AS in_fold
     FROM placed JOIN of_cell USING (cell)
     GROUP BY ALL
@@ -58,7 +58,7 @@ of_class AS (
     SELECT
         cell, repeats, estimate, parts, between_folds, alone, sum(in_fold) AS in_fold,
         sum(influence * sqrt(1 + 1 / greatest(class_rows - 1, 1))) AS influence,
-        sum(turns) FILTER (positive) AS ill, sum(turns) FILTER (NOT positive) AS well
+        sum(mass) FILTER (positive) AS ill, sum(mass) FILTER (NOT positive) AS well
     FROM (
         SELECT
             *, pow(sum(turns) OVER alike, 2) / sum(turns * turns / distinct_rows) OVER alike AS class_rows

@@ -1,15 +1,29 @@
 -- Predicted against observed risk, in ten bins of equal width. An empty bin has no row.
 -- bin: 0 holds the probabilities up to and including 0.1, and 9 those above 0.9.
 CREATE VIEW calibration_bins AS
-SELECT k.* EXCLUDE (board_id, config_id), bins.*
-FROM _binary_keys k, LATERAL (
+SELECT k.* EXCLUDE (board_id, config_id), cell AS bin, bins.* EXCLUDE (cell)
+FROM _risk_keys k, LATERAL (
     WITH binned AS (
-        SELECT t.*, greatest(_percent_below(probability), 0) // 10 AS cell, positive AS success
-        FROM _tested(k.run_id, k.config_id) t
+        SELECT *, greatest(_percent_below(probability), 0) // 10 AS cell FROM _tested(k.run_id, k.config_id)
     )
-    SELECT
-        cell AS bin, trials AS patients, successes AS positives, mean_probability,
-        estimate AS observed, ci_low, ci_high, method
-    FROM _shares('binned')
+    FROM _observed_risks('binned')
 ) bins
 ORDER BY k.run_id, k.config_id, bin;
+
+-- What a smooth calibration curve is drawn from: the predictions at each risk, to three decimals.
+-- class: Of three or more, the one that is set against the rest.
+-- risk: The predicted risk.
+-- positive: Whether they had the outcome.
+-- tests: How many there are.
+-- weight: Their weight, which allows for censoring.
+-- squares: The sum of their squared weights.
+CREATE VIEW _risk_counts AS
+SELECT k.* EXCLUDE (board_id, config_id, position), counted.*
+FROM (FROM _risk_keys UNION ALL BY NAME FROM _class_keys) k, LATERAL (
+    WITH cases AS (SELECT *, 0 AS cell FROM _tested_for(k.run_id, k.config_id, k.position))
+    SELECT
+        round(probability, 3) AS risk, positive, count(*) AS tests, sum(known) AS weight,
+        sum(known * known) AS squares
+    FROM _with_censoring('cases')
+    GROUP BY risk, positive
+) counted;

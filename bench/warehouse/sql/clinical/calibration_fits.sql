@@ -7,7 +7,7 @@ CREATE MACRO _expit(log_odds) AS 1 / (1 + exp(least(-log_odds, 700)));
 CREATE MACRO _recalibrations(table_of_cases, with_held) AS TABLE
 WITH RECURSIVE points AS (
     SELECT
-        *, positive::INTEGER AS y, _within(probability, pow(2, -52), 1 - pow(2, -52)) AS p,
+        * EXCLUDE (residual), positive::INTEGER AS y, _within(probability, pow(2, -52), 1 - pow(2, -52)) AS p,
         ln(p / (1 - p)) AS x
     FROM query_table(table_of_cases)
 ), overview AS (
@@ -26,14 +26,14 @@ WITH RECURSIVE points AS (
     SELECT cell, step + 1, free, a + move_a, b + move_b, abs(move_a) + abs(move_b)
     FROM (
         SELECT
-            cell, step, free, a, b, sum(y - mu) AS score_a, sum((y - mu) * x) AS score_b,
+            cell, step, free, a, b, sum(residual) AS score_a, sum(residual * x) AS score_b,
             sum(w) AS aa, sum(w * x) AS ab, sum(w * x * x) AS bb,
             CASE WHEN free THEN (aa * score_b - ab * score_a) / (aa * bb - ab * ab) ELSE 0 END AS move_b,
             -- A held slope can start far off, where a full step would overshoot.
             CASE WHEN free THEN (score_a - ab * move_b) / aa ELSE _within(score_a / aa, -1, 1) END
                 AS move_a
         FROM (
-            SELECT n.*, x, y, _expit(a + b * x) AS mu, mu * (1 - mu) AS w
+            SELECT n.*, x, _expit(a + b * x) AS mu, weight * mu * (1 - mu) AS w, weight * (y - mu) AS residual
             FROM newton n JOIN points USING (cell)
             WHERE moved > 1e-8 AND step < 100
         )
@@ -41,7 +41,7 @@ WITH RECURSIVE points AS (
     )
 )
 SELECT
-    points.*, free, a, b, _expit(a + b * x) AS mu, mu * (1 - mu) AS w, y - mu AS residual,
+    points.*, free, a, b, _expit(a + b * x) AS mu, weight * mu * (1 - mu) AS w, weight * (y - mu) AS residual,
     -- The part of the estimate's regressor that the other term cannot account for.
     CASE WHEN free THEN x - sum(w * x) OVER fit / sum(w) OVER fit ELSE 1 END AS lever
 FROM newton JOIN points USING (cell)
@@ -51,7 +51,8 @@ WINDOW fit AS (PARTITION BY cell, free);
 -- The calibration slope and intercept of each config, by logistic regression of the outcome on the
 -- predicted log odds. Probabilities are clipped as for log loss, 2.2e-16 from 0 and 1. Repeats share
 -- the weight of one row. With groups or sites, the larger of the plain and clustered errors is used.
--- Where folds train each other, the variance is widened as in the view scores.
+-- Under sampling weights it is the sandwich error. Where folds train each other, the variance is
+-- widened as in the view scores. A time to event has no rows: its slope is in the view scores.
 -- slope: 1 is right, and less means that the risks are too extreme. NULL when the predictions
 -- separate the classes, or are constant within each fold.
 -- slope_low: The lower limit of its 95% interval.
@@ -62,13 +63,16 @@ WINDOW fit AS (PARTITION BY cell, free);
 -- clipped: The share of probabilities that were clipped. When wrong, these sway both figures.
 CREATE VIEW calibration_fits AS
 SELECT k.* EXCLUDE (board_id, config_id), fitted.*
-FROM _binary_keys k JOIN _config_boards USING (run_id, config_id), LATERAL (
+FROM _risk_keys k
+JOIN _datasets d USING (run_id, dataset)
+JOIN _config_boards USING (run_id, config_id), LATERAL (
     WITH cases AS (
         SELECT *, 0 AS cell FROM _tested(k.run_id, k.config_id)
     ), overview AS (
         SELECT
             avg((least(probability, 1 - probability) < pow(2, -52))::INTEGER) AS clipped,
-            CASE WHEN bool_or(clustered) THEN count(DISTINCT unit) END AS units
+            CASE WHEN bool_or(clustered OR is_weighted) THEN count(DISTINCT unit) END AS units,
+            bool_or(is_weighted) AS is_weighted
         FROM cases
     ), of_unit AS (
         SELECT
@@ -87,7 +91,7 @@ FROM _binary_keys k JOIN _config_boards USING (run_id, config_id), LATERAL (
             free, value, clipped,
             CASE
                 WHEN units IS NULL THEN _z() * sqrt(plain)
-                ELSE q.t * sqrt(greatest(plain, robust * units / (units - 1)))
+                ELSE q.t * sqrt(greatest(CASE WHEN NOT is_weighted THEN plain END, robust * units / (units - 1)))
             END * sqrt(CASE WHEN board['method'] = 'patients' THEN board['widening'] ELSE 1 END) AS margin
         FROM variances CROSS JOIN overview
         LEFT JOIN _t_quantiles q ON q.df = _tabled(units - 1)
@@ -101,4 +105,5 @@ FROM _binary_keys k JOIN _config_boards USING (run_id, config_id), LATERAL (
         max(value + margin) FILTER (NOT free) AS intercept_high,
         max(clipped) AS clipped
     FROM margins
-) fitted;
+) fitted
+WHERE d.positive IS NOT NULL;

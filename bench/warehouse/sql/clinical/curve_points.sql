@@ -1,30 +1,36 @@
 -- One config's steps along its curves: in each fold, one for each distinct probability.
-CREATE MACRO _steps(of_run, of_config) AS TABLE
-WITH tied AS (
+CREATE MACRO _steps(of_run, of_config, of_class) AS TABLE
+WITH of_folds AS (
+    SELECT *, repeat::BIGINT << 32 | fold AS cell FROM _tested_for(of_run, of_config, of_class)
+), tied AS (
     SELECT
-        p.repeat, p.fold, p.probability AS cutoff,
-        count(*) FILTER (p.actual = 1) AS new_tp, count(*) FILTER (p.actual = 0) AS new_fp
-    FROM _predictions p
-    WHERE p.run_id = of_run AND p.config_id = of_config
-    GROUP BY p.repeat, p.fold, p.probability
+        repeat, fold, probability AS cutoff, count(*) AS n,
+        sum(known * positive::INTEGER) AS new_tp, sum(known * (NOT positive)::INTEGER) AS new_fp
+    FROM _with_censoring('of_folds')
+    GROUP BY repeat, fold, probability
 )
 SELECT
-    tied.*, (sum(new_tp) OVER so_far)::BIGINT AS tp, (sum(new_fp) OVER so_far)::BIGINT AS fp,
-    (sum(new_tp) OVER whole)::BIGINT AS positives, (sum(new_fp) OVER whole)::BIGINT AS negatives
+    tied.*, sum(new_tp) OVER so_far AS tp, sum(new_fp) OVER so_far AS fp,
+    sum(new_tp) OVER whole AS positives, sum(new_fp) OVER whole AS negatives,
+    sum(n) OVER whole / (positives + negatives) AS scale
 FROM tied
 WINDOW
     whole AS (PARTITION BY repeat, fold),
-    so_far AS (PARTITION BY repeat, fold ORDER BY cutoff DESC);
+    so_far AS (PARTITION BY repeat, fold ORDER BY cutoff DESC)
+QUALIFY new_tp + new_fp > 0;
+
+-- A share in percent, without the rounding errors that weights leave.
+CREATE MACRO _percent(part, whole) AS round(1e9 * part / whole) / 1e7;
 
 -- The exact ROC and precision-recall curves of each fold: one row for each distinct probability.
 -- cutoff: Rows with this probability or more are called positive.
--- tp: True positives in the fold.
--- fp: False positives in the fold.
+-- tp: True positives in the fold. Any weights, for sampling or censoring, sum to the fold's rows.
+-- fp: False positives in the fold, likewise.
 CREATE VIEW curve_points AS
 SELECT
-    k.* EXCLUDE (board_id, config_id), s.repeat, s.fold, s.cutoff, s.tp, s.fp,
+    k.* EXCLUDE (board_id, config_id), s.repeat, s.fold, s.cutoff, s.scale * s.tp AS tp, s.scale * s.fp AS fp,
     s.tp / nullif(s.positives, 0) AS sensitivity,
     s.fp / nullif(s.negatives, 0) AS false_positive_rate,
     s.tp / (s.tp + s.fp) AS "precision"
-FROM _binary_keys k, LATERAL _steps(k.run_id, k.config_id) s
+FROM _risk_keys k, LATERAL _steps(k.run_id, k.config_id, NULL::INTEGER) s
 ORDER BY k.run_id, k.config_id, s.repeat, s.fold, s.cutoff DESC;

@@ -14,7 +14,7 @@ FROM _runs r
 WHERE r.run_id = of_run;
 
 -- How far one set of risks is ahead of another in net benefit, in each cell and at each cutoff. It
--- takes the name of a table with the columns of _tested, cell and other, the second risk. Where
+-- takes the name of a table with the columns of _with_censoring, and other, the second risk. Where
 -- that is NULL no one is treated, and the result is the net benefit itself. The second table
 -- has one row of board and cuts: as arguments, they would be carried along with every row.
 CREATE MACRO _net_benefits(table_of_risks, table_of_settings) AS TABLE
@@ -22,17 +22,20 @@ WITH settings AS MATERIALIZED (
     SELECT board, cuts FROM query_table(table_of_settings)
 ), passed AS (
     SELECT
-        cell, positive, patient, repeats / reach AS turns, other IS NOT NULL AS paired,
+        cell, positive, patient, known, repeats / reach AS turns, other IS NOT NULL AS paired,
         CASE WHEN coalesce(board['method'], '') <> 'patients' THEN repeat::BIGINT << 32 | fold END AS part,
         list(len(list_filter(cuts, lambda c: probability > c))) AS ours,
         list(len(list_filter(cuts, lambda c: other > c))) AS theirs
     FROM query_table(table_of_risks) CROSS JOIN settings
+    WHERE known > 0
     GROUP BY ALL
 ), alike AS MATERIALIZED (
-    -- Patients with the same calls are counted together, so a large table makes few rows.
+    -- Patients with the same calls are counted together, so a large table makes few rows. They
+    -- become copies of one weight, with the same sum of weights and of their squares.
     SELECT
-        cell, positive, turns, paired, part, ours, theirs, min(patient) AS patient, count(*) AS copies,
-        len(ours) AS tests
+        cell, positive, turns, paired, part, ours, theirs, min(patient) AS patient, len(ours) AS tests,
+        CASE WHEN apart IS NULL THEN pow(sum(known), 2) / sum(known * known) ELSE 1 END AS copies,
+        sum(known) / copies AS weight
     FROM (SELECT *, CASE WHEN count(*) OVER (PARTITION BY cell, patient) > 1 THEN patient END AS apart FROM passed)
     GROUP BY cell, positive, turns, paired, part, ours, theirs, apart
 ), swept AS MATERIALIZED (
@@ -40,16 +43,17 @@ WITH settings AS MATERIALIZED (
         * EXCLUDE (cell, ours, theirs), {name: cell, cutoff: cutoff} AS cell, cutoff / (1 - cutoff) AS odds,
         CASE WHEN positive THEN 1 ELSE -odds END AS worth,
         len(list_filter(ours, lambda n: n >= step)) - len(list_filter(theirs, lambda n: n >= step)) AS extra,
-        extra * worth AS numerator, tests AS denominator
+        weight * extra * worth AS numerator, weight * tests AS denominator
     FROM alike CROSS JOIN (SELECT unnest(cuts) AS cutoff, generate_subscripts(cuts, 1) AS step FROM settings)
 ), counted AS (
     -- Under five patients of a kind do not show their own variance, so three more are allowed for.
     SELECT
-        cell, paired, sum(copies * tests * worth) / sum(copies * tests) AS treat_all,
-        3 * turns / sum(copies * tests) AS three,
-        three * (sum(copies * abs(extra) * positive::INTEGER) < 5 * turns)::INTEGER AS of_cases,
+        cell, paired, sum(copies * denominator * worth) / sum(copies * denominator) AS treat_all,
+        3 * turns / sum(copies * denominator) AS three,
+        three * (sum(copies * abs(extra) * positive::INTEGER) < 5 * turns)::INTEGER
+            * coalesce(avg(weight) FILTER (positive), avg(weight)) AS of_cases,
         three * (sum(copies * abs(extra) * (NOT positive)::INTEGER) < 5 * turns)::INTEGER * odds
-            AS of_others
+            * coalesce(avg(weight) FILTER (NOT positive), avg(weight)) AS of_others
     FROM swept
     GROUP BY cell, paired, turns, odds
 )
@@ -63,15 +67,17 @@ FROM _ratios('swept', (SELECT board FROM settings)) JOIN counted USING (cell)
 ORDER BY 1 DESC, 2 DESC;
 
 -- Each config's net benefit (Vickers and Elkin), over the suite's thresholds or else at 0.01, ... 0.99.
--- Treating no one gives 0.
+-- Treating no one gives 0. With follow-up, it is of the event by the first horizon, under censoring weights.
 -- cutoff: The risk above which one would act.
 CREATE VIEW decision_curves AS
 SELECT
     k.* EXCLUDE (board_id, config_id), cutoff, estimate AS net_benefit, treat_all,
     ci_low, ci_high
-FROM _binary_keys k, LATERAL (
-    WITH risks AS (
-        SELECT *, 0 AS cell, NULL::DOUBLE AS other FROM _tested(k.run_id, k.config_id)
+FROM _risk_keys k, LATERAL (
+    WITH cases AS (
+        SELECT *, 0 AS cell FROM _tested(k.run_id, k.config_id)
+    ), risks AS (
+        SELECT *, NULL::DOUBLE AS other FROM _with_censoring('cases')
     ), chosen AS (
         FROM _run_cutoffs(k.run_id), _config_boards b WHERE b.run_id = k.run_id AND b.config_id = k.config_id
     )
@@ -84,9 +90,11 @@ CREATE VIEW subgroup_decision_curves AS
 SELECT
     k.* EXCLUDE (board_id, config_id), cell AS subgroup, cutoff,
     estimate AS net_benefit, treat_all, ci_low, ci_high
-FROM _binary_keys k, LATERAL (
-    WITH risks AS (
-        SELECT *, NULL::DOUBLE AS other FROM _tested_by_subgroup(k.run_id, k.config_id, k.dataset)
+FROM _risk_keys k, LATERAL (
+    WITH cases AS (
+        FROM _tested_by_subgroup(k.run_id, k.config_id, k.dataset)
+    ), risks AS (
+        SELECT *, NULL::DOUBLE AS other FROM _with_censoring('cases')
     ), chosen AS (
         FROM _run_cutoffs(k.run_id), _config_boards b WHERE b.run_id = k.run_id AND b.config_id = k.config_id
     )
@@ -101,19 +109,21 @@ CREATE VIEW net_benefit_gains AS
 SELECT
     k.* EXCLUDE (board_id, config_id), cell AS score, cutoff, estimate AS gain,
     ci_low, ci_high
-FROM _binary_keys k, LATERAL (
+FROM _risk_keys k, LATERAL (
     WITH existing AS (
         -- A score's first config is the score as it is.
         SELECT min(config_id) AS config_id, arg_min(config, config_id) AS cell
         FROM _configs
         WHERE run_id = k.run_id AND board_id = k.board_id AND is_score AND status = 'complete'
         GROUP BY model
-    ), risks AS (
+    ), cases AS (
         SELECT t.*, cell, p.probability AS other
         FROM _tested(k.run_id, k.config_id) t
         JOIN _predictions p USING (repeat, fold, row_id)
         JOIN existing USING (config_id)
         WHERE p.run_id = k.run_id AND p.config_id <> k.config_id
+    ), risks AS (
+        FROM _with_censoring('cases')
     ), chosen AS (
         SELECT cuts, board
         FROM _run_cutoffs(k.run_id), _boards board

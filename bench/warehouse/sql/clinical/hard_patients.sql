@@ -1,5 +1,5 @@
 -- One row for each tested patient of each board, with how often the complete configs got them wrong.
--- The baseline does not count.
+-- The baseline does not count. Only classes have rows.
 -- configs: How many configs predicted the row.
 -- share_wrong: The share of its predictions that were wrong, over configs and repeats.
 -- mean_probability: Its mean probability of the positive class; NULL with more than two classes.
@@ -14,6 +14,6 @@ FROM _board_keys k JOIN _datasets d USING (run_id, dataset), LATERAL (
         avg(p.probability) AS mean_probability
     FROM _configs c JOIN _predictions p USING (run_id, config_id)
     WHERE c.run_id = k.run_id AND c.board_id = k.board_id
-        AND c.status = 'complete' AND c.config <> 'baseline'
+        AND c.status = 'complete' AND c.config <> 'baseline' AND p.predicted IS NOT NULL
     GROUP BY p.row_id, p.actual
 ) judged;

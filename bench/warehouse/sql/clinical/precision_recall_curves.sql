@@ -5,12 +5,12 @@
 -- prevalence: The mean share of positive rows in those folds, which is the precision of a guess.
 CREATE VIEW precision_recall_curves AS
 SELECT k.* EXCLUDE (board_id, config_id), curve.*
-FROM _binary_keys k, LATERAL (
+FROM _risk_keys k, LATERAL (
     WITH crossed AS (
         SELECT s.*, unnest(range(
-            100 * (tp - new_tp) // positives + 1, 100 * tp // positives + 1
+            floor(_percent(tp - new_tp, positives))::INTEGER + 1, floor(_percent(tp, positives))::INTEGER + 1
         )) / 100 AS recall
-        FROM _steps(k.run_id, k.config_id) s
+        FROM _steps(k.run_id, k.config_id, NULL::INTEGER) s
         WHERE positives > 0 AND negatives > 0
     )
     SELECT

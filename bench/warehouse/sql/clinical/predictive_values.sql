@@ -41,7 +41,7 @@ WITH stated AS (
     SELECT
         k.*, se, sp, _opposite(se) AS missed, _opposite(sp) AS false_alarms,
         unnest(coalesce(wanted::DOUBLE[], r.prevalences)) AS prevalence
-    FROM _binary_keys k
+    FROM _risk_keys k
     JOIN _runs r USING (run_id)
     JOIN _rates USING (run_id, config_id)
 ), both_calls AS (

@@ -1,21 +1,58 @@
+-- One config's test predictions with their risk group as cell, and the cuts between the groups. Unless
+-- the suite gives cuts, a time to event is cut into thirds, as its risks depend on the horizon.
+CREATE MACRO _tested_by_risk(of_run, of_config) AS TABLE
+SELECT
+    *, {
+        name: CASE WHEN probability < cuts[1] THEN 'low' WHEN probability < cuts[2] THEN 'middle' ELSE 'high' END,
+        cuts: cuts
+    } AS cell
+FROM _tested(of_run, of_config) CROSS JOIN (
+    SELECT coalesce(
+        (SELECT risk_cuts FROM _runs r WHERE r.run_id = of_run),
+        list_transform(quantile_cont(probability, [1 / 3, 2 / 3]), lambda cut: format('{:.3g}', cut)::DOUBLE),
+        [0.3, 0.7]
+    ) AS cuts
+    FROM _tested(of_run, of_config)
+    WHERE horizon IS NOT NULL
+);
+
 -- Observed risk in the low, middle and high risk groups of each config. An empty group has no row.
--- risk_group: low is below the suite's first cut, high is from its second up, and middle is between.
 CREATE VIEW risk_groups AS
-SELECT k.* EXCLUDE (board_id, config_id), bands.*
-FROM _binary_keys k JOIN runs r USING (run_id), LATERAL (
-    WITH banded AS (
-        SELECT
-            t.*, positive AS success,
-            CASE
-                WHEN probability < r.risk_cuts[1] THEN 'low'
-                WHEN probability < r.risk_cuts[2] THEN 'middle'
-                ELSE 'high'
-            END AS cell
-        FROM _tested(k.run_id, k.config_id) t
-    )
-    SELECT
-        cell AS risk_group, trials AS patients, successes AS positives, mean_probability,
-        estimate AS observed, ci_low, ci_high, method
-    FROM _shares('banded')
+SELECT k.* EXCLUDE (board_id, config_id), cell['name'] AS risk_group, bands.* EXCLUDE (cell), cell['cuts'] AS cuts
+FROM _risk_keys k, LATERAL (
+    WITH banded AS (FROM _tested_by_risk(k.run_id, k.config_id))
+    FROM _observed_risks('banded')
 ) bands
 ORDER BY k.run_id, k.config_id, mean_probability;
+
+-- The cumulative incidence in each risk group, in 60 equal steps from 0 to the longest horizon. Without
+-- competing events it is 1 less the Kaplan-Meier curve.
+-- time: In the unit of follow_up.
+-- at_risk: Test rows that were followed this long without any event, averaged over repeats.
+-- observed: The Aalen-Johansen estimate of the risk by then, whose pointwise interval follows. NULL
+-- once the group's follow-up has ended.
+CREATE VIEW incidence_curves AS
+SELECT k.* EXCLUDE (board_id, config_id), curves.*
+FROM _risk_keys k JOIN _datasets d USING (run_id, dataset), LATERAL (
+    WITH followed AS MATERIALIZED (
+        -- A row is taken once in each group that it falls in, however many repeats put it there.
+        SELECT
+            cell AS band, row_id, follow_up, status, clustered, unit, count(*) / repeats AS turns,
+            sum(weight) AS weight, d.horizons AS horizons
+        FROM _tested_by_risk(k.run_id, k.config_id)
+        GROUP BY cell, row_id, follow_up, status, clustered, unit, repeats, d.horizons
+    ), numbered AS MATERIALIZED (
+        SELECT band, dense_rank() OVER (ORDER BY band, step) AS cell, longest * (step / 60) AS horizon
+        FROM (SELECT DISTINCT band, list_max(horizons) AS longest FROM followed), range(61) AS grid (step)
+    ), stepped AS (
+        SELECT
+            * EXCLUDE (band, horizons), status = 1 AND follow_up <= horizon AS positive, 0 AS repeat, 1 AS repeats,
+            1 AS reach, true AS is_weighted, NULL::DOUBLE AS probability
+        FROM followed JOIN numbered USING (band)
+    ), remaining AS (
+        SELECT cell, sum(CASE WHEN follow_up >= horizon THEN turns ELSE 0 END) AS at_risk FROM stepped GROUP BY cell
+    )
+    SELECT band['name'] AS risk_group, horizon AS time, at_risk, observed, ci_low, ci_high, band['cuts'] AS cuts
+    FROM _observed_risks('stepped') JOIN remaining USING (cell) JOIN numbered USING (cell)
+) curves
+WHERE d.horizons IS NOT NULL;

@@ -1,42 +1,49 @@
 -- The share of successes in each cell, with the interval that the view scores gives a proportion.
--- It takes the name of a table of trials: the columns of _tested, with cell and success.
+-- Under weights or censoring, it is the same interval at the effective size (Korn and Graubard).
+-- It takes the name of a table of trials: the columns of _tested, with cell and success, and with
+-- known and pseudo as _with_censoring gives them. Successes and trials stay counts.
 CREATE MACRO _shares(table_of_trials) AS TABLE
 WITH of_unit AS (
     SELECT
-        cell, repeats, reach, clustered, repeat, unit, count(*) FILTER (success)::DOUBLE AS hits,
-        count(*)::DOUBLE AS tries, sum(probability) AS risk
+        cell, repeats, reach, clustered, is_weighted, repeat, unit, count(*) AS n,
+        count(*) FILTER (success) AS k, sum(weight * pseudo) AS hits, sum(weight) AS tries,
+        sum(weight * probability) AS risk, sum(known) AS seen, sum(known * success::INTEGER) AS seen_hits
     FROM query_table(table_of_trials)
-    GROUP BY cell, repeats, reach, clustered, repeat, unit
+    GROUP BY cell, repeats, reach, clustered, is_weighted, repeat, unit
 ), of_repeat AS (
     SELECT
-        cell, repeats, reach, clustered, count(*) AS units, sum(hits) AS all_hits, sum(tries) AS all_tries,
-        sum(risk) AS all_risk, all_hits / all_tries AS share,
-        sum(hits * hits) - 2 * share * sum(hits * tries) + share * share * sum(tries * tries)
+        cell, repeats, reach, clustered, is_weighted, count(*) AS units, sum(n) AS all_n, sum(k) AS all_k,
+        sum(tries) AS all_tries, sum(risk) AS all_risk, sum(seen) AS all_seen, sum(seen_hits) AS all_hits,
+        _within(sum(hits) / all_tries, 0, 1) AS share, pow(all_n / all_tries, 2) AS scale,
+        scale * (sum(hits * hits) - 2 * share * sum(hits * tries) + share * share * sum(tries * tries))
             AS between_units,
-        sum(tries * tries) / all_tries AS worst
+        greatest(scale * sum(seen * seen) / all_n, 1) AS worst
     FROM of_unit
-    GROUP BY cell, repeats, reach, clustered, repeat
+    GROUP BY cell, repeats, reach, clustered, is_weighted, repeat
 ), of_cell AS (
     SELECT
-        cell, reach, clustered, sum(all_hits) / repeats AS successes, sum(all_tries) / repeats AS trials,
+        cell, reach, clustered, is_weighted, sum(all_k) / repeats AS successes, sum(all_n) / repeats AS trials,
         sum(all_risk) / sum(all_tries) AS mean_probability,
+        _within(sum(all_hits) / sum(all_seen), 0, 1) AS estimate,
         greatest(floor(sum(units) / repeats) - 1, 1) AS df,
         -- One more error is counted, of the worst kind, since few say little of how they cluster.
-        avg(CASE WHEN units = 1 THEN worst ELSE least(worst, greatest(1,
-            (between_units * units / (units - 1) + worst * worst)
-                / (all_tries * share * (1 - share) + worst)
-        )) END) AS design_effect
+        avg(CASE WHEN units = 1 THEN worst ELSE _within(
+            (between_units * units / (units - 1) + worst * worst) / (all_n * share * (1 - share) + worst),
+            1, CASE WHEN NOT is_weighted THEN worst END
+        ) END) AS design_effect
     FROM of_repeat
-    GROUP BY cell, repeats, reach, clustered
+    GROUP BY cell, repeats, reach, clustered, is_weighted
 ), sized AS (
-    SELECT
-        of_cell.*, successes / trials AS estimate,
-        trials * reach * CASE WHEN clustered THEN pow(_z() / q.t, 2) / design_effect ELSE 1 END AS size
+    SELECT *, trials * reach / design_effect * CASE WHEN clustered THEN pow(_z() / q.t, 2) ELSE 1 END AS size
     FROM of_cell JOIN _t_quantiles q ON q.df = _tabled(of_cell.df)
 )
 SELECT
     cell, successes, trials, mean_probability, estimate,
     clopper_pearson_low(estimate * size, size, 0.95) AS ci_low,
     clopper_pearson_high(estimate * size, size, 0.95) AS ci_high,
-    CASE WHEN clustered THEN 'clopper_pearson_grouped' ELSE 'clopper_pearson' END AS method
+    CASE
+        WHEN is_weighted THEN 'korn_graubard'
+        WHEN clustered THEN 'clopper_pearson_grouped'
+        ELSE 'clopper_pearson'
+    END AS method
 FROM sized;

@@ -1,40 +1,57 @@
 -- The complete configs, each with what _subgroup_scores needs to know.
--- facts: Its row of _boards, the cutoff for net benefit, and what kind of config it is.
+-- facts: Its row of _boards, its metrics, the cutoff for net benefit, and whether it is the baseline.
 CREATE VIEW _subgroup_keys AS
 SELECT k.*, {
-    board: board, two_classes: d.positive IS NOT NULL, is_baseline: k.config = 'baseline',
-    cutoff: coalesce(
-        round(list_avg(r.thresholds), 12),
-        least(format('{:.2g}', d.class_counts[2] / d.n_rows)::DOUBLE, 0.99)
-    )
+    board: board, is_baseline: k.config = 'baseline',
+    metrics: CASE
+        WHEN d.classes IS NULL THEN ['rmse', 'mae', 'mean_error']
+        WHEN d.horizons IS NOT NULL THEN ['roc_auc', 'observed_risk', 'oe_ratio', 'net_benefit']
+        WHEN d.positive IS NULL THEN ['accuracy']
+        ELSE ['roc_auc', 'accuracy', 'sensitivity', 'specificity', 'precision', 'npv']
+            -- A run of format 1 keeps the rows that it had.
+            || CASE WHEN board['method'] IS NULL THEN [] ELSE ['oe_ratio', 'calibration_slope', 'net_benefit'] END
+    END,
+    cutoff: coalesce(round(list_avg(r.thresholds), 12), least(format('{:.2g}', overall.risk)::DOUBLE, 0.99))
 } AS facts
 FROM _keys k
 JOIN _configs c USING (run_id, config_id)
 JOIN _runs r USING (run_id)
 JOIN _datasets d USING (run_id, dataset)
 JOIN _config_boards USING (run_id, config_id)
+JOIN (
+    -- As in a life table, a patient who was censored before the horizon counts half.
+    SELECT
+        run_id, dataset,
+        sum(coalesce(weight, 1) * (actual = 1 AND coalesce(follow_up <= horizons[1], true))::INTEGER)
+            / sum(coalesce(weight, 1) * CASE WHEN actual = 0 AND follow_up < horizons[1] THEN 0.5 ELSE 1 END) AS risk
+    FROM _rows JOIN _datasets USING (run_id, dataset)
+    GROUP BY run_id, dataset
+) overall USING (run_id, dataset)
 WHERE c.status = 'complete';
 
 -- One config's rows of subgroup_scores.
 CREATE MACRO _subgroup_scores(of_run, of_config, of_dataset, facts) AS TABLE
-WITH declared AS (
-    SELECT subgroup, definition FROM _subgroups s WHERE s.run_id = of_run AND s.dataset = of_dataset
-), members AS (
+WITH wanted AS (
+    SELECT subgroup, definition, unnest(facts['metrics']) AS metric
+    FROM _subgroups s
+    WHERE s.run_id = of_run AND s.dataset = of_dataset
+), listed AS (
     FROM _tested_by_subgroup(of_run, of_config, of_dataset)
-), wanted AS (
-    SELECT subgroup, definition, metric
-    FROM declared CROSS JOIN (
-        VALUES
-            ('roc_auc'), ('accuracy'), ('sensitivity'), ('specificity'), ('precision'), ('npv'),
-            ('oe_ratio'), ('calibration_slope'), ('net_benefit')
-    ) AS metrics (metric)
-    WHERE (facts['two_classes'] OR metric = 'accuracy')
-        -- A run of format 1 keeps the rows that it had.
-        AND (facts['board']['method'] IS NOT NULL OR metric NOT IN ('oe_ratio', 'calibration_slope', 'net_benefit'))
+), members AS MATERIALIZED (
+    SELECT *, repeat::BIGINT << 32 | fold AS part, NULL::DOUBLE AS other FROM _with_censoring('listed')
+), counts AS (
+    SELECT
+        cell AS subgroup, count(*) / repeats AS patients, count(*) FILTER (positive) / repeats AS positives,
+        sum(known * known) / sum(known) * repeats / reach AS one_patient
+    FROM members
+    GROUP BY cell, repeats, reach
 ), tried AS (
-    SELECT m.* EXCLUDE (cell), correct AS success, [subgroup, metric] AS cell
+    SELECT
+        m.* EXCLUDE (cell) REPLACE (coalesce(correct::INTEGER, pseudo) AS pseudo),
+        coalesce(correct, positive) AS success, [subgroup, metric] AS cell
     FROM members m JOIN wanted ON subgroup = m.cell
     WHERE CASE metric
+        WHEN 'observed_risk' THEN true
         WHEN 'accuracy' THEN true
         WHEN 'sensitivity' THEN positive
         WHEN 'specificity' THEN NOT positive
@@ -42,20 +59,43 @@ WITH declared AS (
         WHEN 'npv' THEN NOT called
     END
 ), ranked AS (
-    SELECT *, NULL::DOUBLE AS other FROM members WHERE facts['two_classes']
+    FROM members WHERE probability IS NOT NULL
+), sloped AS (
+    FROM ranked WHERE horizon IS NULL
 ), chosen AS (
     SELECT facts['board'] AS board, [facts['cutoff']] AS cuts
-), calibrated AS (
+), terms AS (
     SELECT
-        [cell, 'oe_ratio'] AS cell, patient, repeat::BIGINT << 32 | fold AS part, 1 AS copies,
-        positive::DOUBLE AS numerator, probability AS denominator
-    FROM ranked
+        [subgroup, metric] AS cell, patient, part, 1 AS copies,
+        weight * CASE metric
+            WHEN 'oe_ratio' THEN pseudo
+            WHEN 'rmse' THEN residual * residual
+            WHEN 'mae' THEN abs(residual)
+            ELSE residual
+        END AS numerator,
+        weight * coalesce(probability, 1) AS denominator
+    FROM members m JOIN wanted ON subgroup = m.cell
+    WHERE metric IN ('oe_ratio', 'rmse', 'mae', 'mean_error') AND known IS NOT NULL
     UNION ALL
     -- A ratio with the slope's value, and each row's influence on it.
+    SELECT [cell, 'calibration_slope'], patient, part, 1, (b * w * lever + residual) * lever, w * lever * lever
+    FROM _recalibrations('sloped', false)
+), ratios AS (
     SELECT
-        [cell, 'calibration_slope'], patient, repeat::BIGINT << 32 | fold, 1,
-        (b * w * lever + residual) * lever, w * lever * lever
-    FROM _recalibrations('ranked', false)
+        cell[1] AS subgroup, cell[2] AS metric, estimate, metric IN ('calibration_slope', 'mean_error') AS is_signed,
+        CASE
+            WHEN is_signed THEN estimate - margin
+            WHEN estimate = 0 THEN 0
+            ELSE estimate / exp(least(margin / estimate, 700))
+        END AS low,
+        CASE
+            WHEN is_signed THEN estimate + margin
+            -- With no event, Poisson's exact limit.
+            WHEN estimate = 0 THEN (metric = 'oe_ratio')::INTEGER * -ln(0.025) * one_patient / total
+            ELSE estimate * exp(least(margin / estimate, 700))
+        END AS high,
+        CASE metric WHEN 'rmse' THEN 0.5 ELSE 1 END AS root
+    FROM _ratios('terms', facts['board']) JOIN counts ON subgroup = cell[1]
 ), estimates AS (
     SELECT s.* EXCLUDE (cell, mean_probability), cell[1] AS subgroup, cell[2] AS metric
     FROM _shares('tried') s
@@ -63,41 +103,27 @@ WITH declared AS (
     SELECT a.* EXCLUDE (cell), cell AS subgroup, 'roc_auc' AS metric
     FROM _aucs('ranked', facts['board'], facts['is_baseline']) a
     UNION ALL BY NAME
-    SELECT
-        cell[1] AS subgroup, cell[2] AS metric, estimate,
-        CASE
-            WHEN metric = 'calibration_slope' THEN estimate - margin
-            WHEN estimate = 0 THEN 0
-            ELSE estimate / exp(least(margin / estimate, 700))
-        END AS ci_low,
-        CASE
-            WHEN metric = 'calibration_slope' THEN estimate + margin
-            -- With no event, Poisson's exact limit.
-            WHEN estimate = 0 THEN -ln(0.025) * facts['board']['repeats'] / facts['board']['reach'] / total
-            ELSE estimate * exp(least(margin / estimate, 700))
-        END AS ci_high
-    FROM _ratios('calibrated', facts['board'])
+    SELECT subgroup, metric, estimate ^ root AS estimate, low ^ root AS ci_low, high ^ root AS ci_high
+    FROM ratios
     UNION ALL BY NAME
     SELECT cell AS subgroup, 'net_benefit' AS metric, cutoff, estimate, ci_low, ci_high
     FROM _net_benefits('ranked', 'chosen')
 )
 SELECT
-    subgroup, definition, coalesce(max(trials) OVER in_subgroup, 0) AS patients,
-    CASE WHEN facts['two_classes'] THEN
-        coalesce(max(trials) FILTER (metric = 'sensitivity') OVER in_subgroup, 0)
-    END AS positives,
+    subgroup, definition, coalesce(patients, 0) AS patients,
+    CASE WHEN list_contains(facts['metrics'], 'roc_auc') THEN coalesce(positives, 0) END AS positives,
     metric, estimate, ci_low, ci_high,
     CASE WHEN estimate IS NOT NULL THEN coalesce(estimates.method, facts['board']['method']) END AS method,
     successes, trials, cutoff
-FROM wanted LEFT JOIN estimates USING (subgroup, metric)
-WINDOW in_subgroup AS (PARTITION BY subgroup);
+FROM wanted LEFT JOIN counts USING (subgroup) LEFT JOIN estimates USING (subgroup, metric);
 
--- Each config's AUC, accuracy, sensitivity, specificity, precision, NPV, O/E ratio, calibration slope
--- and net benefit in each subgroup that the suite declares. With more than two classes, only
--- accuracy. What is undefined is NULL.
+-- Each config's scores in each subgroup that the suite declares. Two classes have roc_auc, accuracy,
+-- sensitivity, specificity, precision, npv, oe_ratio, calibration_slope and net_benefit, and more have
+-- accuracy. A time to event has roc_auc, observed_risk, oe_ratio and net_benefit at the first horizon.
+-- A continuous outcome has rmse, mae and mean_error (observed less predicted). What is undefined is NULL.
 -- cutoff: The risk at which net_benefit is taken: the middle of the suite's thresholds, or else the
--- data set's prevalence, to two digits. NULL for the other metrics.
--- positives: Those of them that are positive; NULL with more than two classes.
+-- data set's overall risk, to two digits. NULL for the other metrics.
+-- positives: Those of them that are positive, or had the event by the horizon; NULL for other outcomes.
 CREATE VIEW subgroup_scores AS
 SELECT k.* EXCLUDE (board_id, config_id, facts), scored.*
 FROM _subgroup_keys k, LATERAL (FROM _subgroup_scores(k.run_id, k.config_id, k.dataset, k.facts)) scored;

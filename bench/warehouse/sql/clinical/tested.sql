@@ -1,11 +1,28 @@
--- The complete configs of boards with two classes. The clinical views compute each in a lateral
--- subquery, so that a filter on any key column spares the work for the others.
-CREATE VIEW _binary_keys AS
+-- The complete configs that predict one risk: of two classes, or by a horizon. The clinical views compute
+-- each in a lateral subquery, so that a filter on any key column spares the work for the others.
+CREATE VIEW _risk_keys AS
 SELECT k.*
 FROM _keys k
 JOIN _configs c USING (run_id, config_id)
 JOIN _datasets d USING (run_id, dataset)
-WHERE c.status = 'complete' AND d.positive IS NOT NULL;
+WHERE c.status = 'complete' AND (d.positive IS NOT NULL OR d.horizons IS NOT NULL);
+
+-- The complete configs that predict a value.
+CREATE VIEW _value_keys AS
+SELECT k.*
+FROM _keys k
+JOIN _configs c USING (run_id, config_id)
+JOIN _datasets d USING (run_id, dataset)
+WHERE c.status = 'complete' AND d.classes IS NULL;
+
+-- Each class of the complete configs of three or more classes.
+-- position: The class's position in classes, from 0.
+CREATE VIEW _class_keys AS
+SELECT k.*, unnest(d.classes) AS class, generate_subscripts(d.classes, 1) - 1 AS position
+FROM _keys k
+JOIN _configs c USING (run_id, config_id)
+JOIN _datasets d USING (run_id, dataset)
+WHERE c.status = 'complete' AND len(d.classes) > 2 AND d.horizons IS NULL;
 
 -- Each config's row of _boards. A score that no fold trains needs no widening.
 -- board: That row, as a struct.
@@ -18,19 +35,31 @@ FROM (
     FROM _configs c JOIN _boards b USING (run_id, board_id)
 ) board;
 
--- One config's test predictions. A unit is what is independent: a site, a group or else a row.
+-- One config's test predictions. A unit is what is independent: a site, a group or else a row. With
+-- follow-up, positive is the event by the first horizon, and needs _with_censoring.
 CREATE MACRO _tested(of_run, of_config) AS TABLE
 SELECT
-    p.repeat, p.fold, p.row_id, p.actual = 1 AS positive, p.predicted = 1 AS called,
-    p.actual = p.predicted AS correct, p.probability, b.repeats, coalesce(b.reach, 1) AS reach,
+    p.repeat, p.fold, p.row_id, p.actual AS status, r.follow_up, d.horizons[1] AS horizon,
+    p.actual = 1 AND coalesce(r.follow_up <= horizon, true) AS positive, p.predicted = 1 AS called,
+    p.actual = p.predicted AS correct, p.probability, p.probabilities, r.actual_value, p.predicted_value,
+    r.actual_value - p.predicted_value AS residual, coalesce(r.weight, 1) AS weight,
+    r.weight IS NOT NULL OR horizon IS NOT NULL AS is_weighted, b.repeats, coalesce(b.reach, 1) AS reach,
     coalesce(r.group_id, p.row_id) AS patient, b.grouped OR b.kind = 'sites' AS clustered,
     CASE WHEN b.kind = 'sites' THEN p.fold ELSE patient END AS unit
 FROM _predictions p
 JOIN _configs c USING (run_id, config_id)
 JOIN _boards b USING (run_id, board_id)
+JOIN _datasets d USING (run_id, dataset)
 JOIN _rows r USING (run_id, dataset, row_id)
 -- With a bare equality, the optimiser would compute every config and join the keys afterwards.
 WHERE p.run_id = of_run AND p.config_id = abs(of_config);
+
+-- The same for one class against the rest, by its position. With NULL they stay as they are.
+CREATE MACRO _tested_for(of_run, of_config, of_class) AS TABLE
+SELECT * REPLACE (
+    coalesce(probabilities[of_class + 1], probability) AS probability, coalesce(status = of_class, positive) AS positive
+)
+FROM _tested(of_run, of_config);
 
 -- The same for each subgroup, whose name is the cell.
 CREATE MACRO _tested_by_subgroup(of_run, of_config, of_dataset) AS TABLE

@@ -10,10 +10,14 @@ SELECT
     tn / nullif(tn + fn, 0) AS npv,
     (tp + tn) / (tp + fp + fn + tn) AS accuracy,
     2 * tp / nullif(2 * tp + fp + fn, 0) AS f1
-FROM _binary_keys k, LATERAL (
-    WITH binned AS (
-        SELECT _percent_below(probability) AS above, positive, repeats, count(*) AS n
-        FROM _tested(k.run_id, k.config_id)
+FROM _risk_keys k, LATERAL (
+    WITH cases AS (
+        SELECT *, 0 AS cell FROM _tested(k.run_id, k.config_id)
+    ), binned AS (
+        SELECT
+            _percent_below(probability) AS above, positive, repeats,
+            sum(known) * (sum(count(*)) OVER () / sum(sum(known)) OVER ()) AS n
+        FROM _with_censoring('cases')
         GROUP BY above, positive, repeats
     )
     SELECT

@@ -1,4 +1,4 @@
--- The training rows of each class in each fold, before and after resampling.
+-- The training rows of each class in each fold, before and after resampling. Only classes have rows.
 -- rows_before: Training rows of the class that reached the resampler.
 -- rows_after: Training rows of the class that left it.
 -- no_op: True when a resampler that should add or remove rows left every count as it was.
@@ -17,4 +17,5 @@ SELECT
     m.outliers_removed
 FROM _keys k
 JOIN _datasets d USING (run_id, dataset)
-JOIN distinct_counts m USING (run_id, config_id);
+JOIN distinct_counts m USING (run_id, config_id)
+WHERE d.classes IS NOT NULL AND d.horizons IS NULL;

@@ -1,5 +1,6 @@
 -- How far each patient's risk moves between the bootstrap draws that left the patient out. With more
--- than two classes, the risk is the probability of the patient's own class.
+-- than two classes, the risk is the probability of the patient's own class. For a continuous outcome
+-- it is the predicted value.
 -- mean_probability: The mean of those risks.
 CREATE VIEW stability AS
 SELECT k.* EXCLUDE (board_id, config_id), patients.*
@@ -8,7 +9,7 @@ JOIN _boards b USING (run_id, board_id)
 JOIN _configs c USING (run_id, config_id), LATERAL (
     WITH risks AS (
         SELECT
-            row_id, predicted, coalesce(probability, probabilities[actual + 1]) AS risk,
+            row_id, predicted, coalesce(probability, probabilities[actual + 1], predicted_value) AS risk,
             avg(risk) OVER (PARTITION BY row_id) AS middle,
             count(*) OVER (PARTITION BY row_id, predicted) AS alike
         FROM _predictions p
@@ -18,7 +19,7 @@ JOIN _configs c USING (run_id, config_id), LATERAL (
     SELECT
         row_id, count(*) AS draws, avg(risk) AS mean_probability,
         quantile_cont(risk, 0.025) AS risk_low, quantile_cont(risk, 0.975) AS risk_high,
-        avg(abs(risk - middle)) AS instability, 1 - max(alike) / count(*) AS reclassified
+        avg(abs(risk - middle)) AS instability, 1 - max(alike) / nullif(count(predicted), 0) AS reclassified
     FROM risks
     GROUP BY row_id
     HAVING count(*) > 1

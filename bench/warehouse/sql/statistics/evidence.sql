@@ -97,7 +97,7 @@ WITH involved AS (
 predicted AS (
     SELECT
         (run_id::BIGINT << 32) + config_id AS cell, run_id, config_id, repeat, fold, row_id,
-        actual = 1 AS positive, probability
+        actual = 1 AS positive, probability, 1::DOUBLE AS known
     FROM _predictions JOIN involved USING (run_id, config_id)
 ),
 placed AS MATERIALIZED (

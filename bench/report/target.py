@@ -1,0 +1,40 @@
+"""What a board's configs predict, which decides the sections that apply and their words."""
+
+from bench.report.board import StoredBoard
+
+
+def has(board: StoredBoard, what: str) -> bool:
+    """Return whether a board has calls, risks, values, follow_up, or a column of `datasets`."""
+    data = board.data
+    found = {
+        "calls": data.classes and not data.horizons,
+        "risks": data.positive is not None or data.horizons,
+        "values": not data.classes,
+        "follow_up": data.horizons,
+    }
+    return bool(found[what]) if what in found else getattr(data, what) is not None
+
+
+def has_competing_events(board: StoredBoard) -> bool:
+    return has(board, "follow_up") and any(board.data.class_counts[2:])
+
+
+def time(value: float) -> str:
+    return f"{value:,.6g}"
+
+
+def by_horizon(board: StoredBoard) -> str:
+    """Return the words to follow "risk", with their space, if it has a horizon."""
+    return f" by time {time(board.data.horizons[0])}" if has(board, "follow_up") else ""
+
+
+def predicted(board: StoredBoard) -> str:
+    """Return what a config with one output predicts, as a phrase."""
+    if has(board, "values"):
+        return f"the predicted {board.data.target}"
+    return f'the risk of "{board.data.classes[1]}"{by_horizon(board)}'
+
+
+def estimator(board: StoredBoard) -> str:
+    """Return the name of the estimate of risk under censoring."""
+    return "Aalen–Johansen" if has_competing_events(board) else "Kaplan–Meier"

@@ -1,0 +1,50 @@
+-- How long the development and the external cohort of each time to event were followed.
+-- cohort: development or external.
+-- horizon: The first horizon.
+-- patients: Its rows.
+-- events: Rows with the event, at any time.
+-- competing_events: Rows with a competing event, at any time.
+-- censored: Rows with neither.
+-- censored_before_horizon: Those of them whose follow-up ends before the horizon.
+-- median_follow_up: By the reverse Kaplan-Meier curve, in which events censor. NULL where that does not fall so far.
+-- follow_up_q1: The lower quartile, likewise.
+-- follow_up_q3: The upper quartile.
+-- observed: The Aalen-Johansen estimate of the risk by the horizon. The interval is of this risk.
+CREATE VIEW follow_up AS
+SELECT k.*, cohorts.*
+FROM _dataset_keys k JOIN _datasets d USING (run_id, dataset), LATERAL (
+    WITH enrolled AS MATERIALIZED (
+        SELECT
+            CASE WHEN external THEN 'external' ELSE 'development' END AS cell, r.follow_up, actual AS status,
+            d.horizons[1] AS horizon, actual = 1 AND r.follow_up <= d.horizons[1] AS positive,
+            coalesce(weight, 1) AS weight, coalesce(group_id, row_id) AS unit, group_id IS NOT NULL AS clustered,
+            0 AS repeat, 1 AS repeats, 1 AS reach, true AS is_weighted, NULL::DOUBLE AS probability
+        FROM _rows r
+        WHERE r.run_id = k.run_id AND r.dataset = k.dataset AND r.follow_up IS NOT NULL
+    ), ends AS (
+        SELECT
+            cell, follow_up, sum(weight * (status = 0)::INTEGER) AS ended,
+            sum(sum(weight)) OVER (PARTITION BY cell ORDER BY follow_up DESC) AS at_risk
+        FROM enrolled
+        GROUP BY cell, follow_up
+    ), reversed AS (
+        SELECT *, round(product(1 - ended / at_risk) OVER (PARTITION BY cell ORDER BY follow_up), 12) AS still
+        FROM ends
+    ), quartiles AS (
+        SELECT
+            cell, min(follow_up) FILTER (still <= 0.5) AS median_follow_up,
+            min(follow_up) FILTER (still <= 0.75) AS follow_up_q1,
+            min(follow_up) FILTER (still <= 0.25) AS follow_up_q3
+        FROM reversed
+        GROUP BY cell
+    ), counted AS (
+        SELECT
+            cell, horizon, count(*) AS patients, count(*) FILTER (status = 1) AS events,
+            count(*) FILTER (status = 2) AS competing_events, count(*) FILTER (status = 0) AS censored,
+            count(*) FILTER (status = 0 AND follow_up < horizon) AS censored_before_horizon
+        FROM enrolled
+        GROUP BY cell, horizon
+    )
+    SELECT cell AS cohort, counted.* EXCLUDE (cell), quartiles.* EXCLUDE (cell), observed, ci_low, ci_high
+    FROM counted JOIN quartiles USING (cell) JOIN _observed_risks('enrolled') USING (cell)
+) cohorts;
