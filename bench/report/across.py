@@ -54,7 +54,8 @@ class Across:
     def _score(self, dataset: str, row: Row) -> Numeral:
         if (score := self.scores.get((row.config, dataset))) is None:
             return wording.NO_VALUE
-        return Numeral(standings.estimate_cell(score) + standings.TIED * bool(score.tied_with_best))
+        mark = standings.TIED if score.tied_with_best else " "
+        return Numeral(standings.estimate_cell(score) + mark)
 
     @property
     def title(self) -> str:

@@ -164,9 +164,10 @@ def _latex(table: Tabular) -> Iterator[str]:
             if display_width(shown(plain[index])) > width:
                 # A box, as only a further package could set a wrapping column flush right.
                 box = rf"\parbox[{'b' if row is cells[0] else 't'}]{{{width * LATEX_EM:.1f}em}}"
-                ragged = "left" if right[index] else "right"
+                # TeX hyphenates no word that starts a paragraph, unless it follows a space.
+                start = r"\raggedleft " if right[index] else r"\raggedright\hspace{0pt}"
                 words = row[index].replace(r"\_", r"\_\allowbreak{}")
-                row[index] = rf"{box}{{\ragged{ragged}\strut\hspace{{0pt}}{words}\strut}}"
+                row[index] = rf"{box}{{{start}{words}\strut}}"
     header, *rows = (" & ".join(row) + r" \\" for row in cells)
     yield rf"\begin{{tabular}}{{{''.join('r' if flush else 'l' for flush in right)}}}"
     yield from [r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
