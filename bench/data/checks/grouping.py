@@ -13,6 +13,7 @@ from bench.data.table import Finding, Labels, Table
 from bench.errors import counted
 
 _SHUFFLING_DESIGNS = {"kfold", "holdout"}
+_BEYOND_DOUBT = 5  # Times the repeats that chance gives.
 
 
 def group_rows(table: Table, columns: list[Floats], mode: str, designs: Collection[str]) -> Table:
@@ -26,12 +27,10 @@ def group_rows(table: Table, columns: list[Floats], mode: str, designs: Collecti
             "fold_column",
         )
     if repeats := duplicates.count_repeats(columns):
-        sets = duplicates.identical_sets(columns)
         together, reason = mode == "together", f'duplicates = "{mode}"'
         if mode in ("auto", "drop"):
-            own = columns if table.external is None else [c[~table.external] for c in columns]
-            together, by_chance = duplicates.permutation_test(own)
-            reason = f"chance gives about {by_chance:,.0f}"
+            together, reason, columns = _judge(table, columns)
+        sets = duplicates.identical_sets(columns)
         copies = duplicates.without_common_profiles(sets)
         message = f"Found {counted(repeats, 'row')} with the features of an earlier one ({reason})."
         own_folds = table.folds and _SHUFFLING_DESIGNS.intersection(designs)
@@ -52,6 +51,24 @@ def group_rows(table: Table, columns: list[Floats], mode: str, designs: Collecti
     if groups is not None and groups.max() + 1 == len(groups):
         groups = None
     return replace(table, groups=groups, findings=(*table.findings, *findings))
+
+
+def _judge(table: Table, columns: list[Floats]) -> tuple[bool, str, list[Floats]]:
+    """Return whether the training file has copies, the evidence, and the columns they share."""
+    rows = slice(None) if table.external is None else ~table.external
+    own = [column[rows] for column in columns]
+    repeats, (together, by_chance) = duplicates.count_repeats(own), duplicates.permutation_test(own)
+    reason = f"chance gives about {by_chance:,.0f}"
+    if table.external is not None:
+        reason = f"{repeats:,} within the training file, where {reason}"
+    observed = table.outcome.row_columns()
+    measured = [observed[name] for name in ("follow_up", "actual_value") if name in observed]
+    if not measured or repeats > _BEYOND_DOUBT * by_chance:
+        return together, reason, columns
+    # Many patients share a few coarse features, but only copies share a measured outcome too.
+    together, _ = duplicates.permutation_test([*own, measured[0][rows]])
+    reason += "; some have its outcome too" * together
+    return together, reason, [*columns, *measured] if together else columns
 
 
 def drop_copies(table: Table, columns: list[Floats]) -> tuple[Table, list[Floats]]:

@@ -139,3 +139,20 @@ def test_burks_tables_stop_at_their_copies_alone(load, refusal, shared_data, fou
     assert {*found(load(path, **keys, keep=copies + ["sysbp"] * (file == "grace")), "leak")} == {
         *copies
     }
+
+
+def test_shared_coarse_features_are_copies_only_with_the_same_outcome(load, timed):
+    age = 40 + STAY // 2
+    coarse = {**timed, "age": age, "marker": age // 3 + timed["marker"].round()}
+    assert load({name: coarse[name] for name in ("age", "marker", "y")}).groups is not None
+    assert load(coarse, **TIMED).groups is None
+    again = {name: np.append(values, values[:60]) for name, values in coarse.items()}
+    groups = load(again, **TIMED).groups
+    assert (groups[ROWS:] == groups[:60]).all() and groups.max() > ROWS - 10
+
+
+def test_rows_with_the_same_fine_features_stay_together_whatever_their_outcome(load, measured):
+    twice = {name: np.repeat(values, 2) for name, values in measured.items()}
+    assert (
+        load({**twice, "y": twice["y"] + np.arange(600) % 2}, **MEASURED).groups.max() == ROWS - 1
+    )
