@@ -26,7 +26,7 @@ from bench.warehouse.file import DEFAULT_WAREHOUSE, read
 if TYPE_CHECKING:
     import polars as pl
 
-    from bench.export.model import FinalModel
+    from bench.export.estimator import ExportedModel
     from bench.suite.load import SuiteSource
 
 FilePath = str | PathLike[str]
@@ -206,7 +206,7 @@ class Run:
         jobs: int | None = None,
         scheduler: str | None = None,
         progress: bool = True,
-    ) -> FinalModel:
+    ) -> ExportedModel:
         """Refit a config, by default the best, on all rows. With a path, save it and its card.
 
         A run from `bench.open` needs its `suite`, as the warehouse holds neither files nor code.

@@ -17,7 +17,7 @@ from bench.warehouse.create import prepare_to_create
 from bench.warehouse.file import DEFAULT_WAREHOUSE
 
 if TYPE_CHECKING:
-    from bench.export.model import FinalModel
+    from bench.export.estimator import ExportedModel
     from bench.suite.load import SuiteSource
 
 _MOST_CAUSES = 5
@@ -90,8 +90,8 @@ def _record_unreadable(suite: SuiteSource, warehouse: Path) -> None:
         record_refusal(warehouse, suite_name_in(Path(suite)), "failed")
 
 
-def load_model(path: FilePath) -> FinalModel:
+def load_model(path: FilePath) -> ExportedModel:
     """Load an exported model. That runs code from the file, so load only files that you trust."""
-    from bench.export.model import FinalModel
+    from bench.export.estimator import ExportedModel
 
-    return FinalModel.load(path)
+    return ExportedModel.load(path)
