@@ -110,7 +110,8 @@ def test_word_gets_its_own_headings_and_tables_and_all_fits_the_page(folder):
     names = [each.paragraphs[0] for each in cohort.column_cells(0)]
     assert [each.text for each in names] == ["Name", "Grade", "I", "II"]
     assert names[1].runs[0].bold and names[2].paragraph_format.left_indent > 0
-    assert sum(each.text == ESTIMATE for table in split for each in table.rows[1].cells) == 12
+    cells = [each.text.split() for table in split for each in table.rows[1].cells]
+    assert cells.count(ESTIMATE.split()) == 12
     assert all(sum(c.width for c in table.columns) < 1.001 * WIDTH for table in split)
     (shape,) = document.inline_shapes
     assert shape.width <= WIDTH and shape.width / shape.height == pytest.approx(3, rel=1e-3)

@@ -17,6 +17,7 @@ PAGE_LINE = 104  # Characters across 16 cm of a page, in small type.
 NARROWEST_TEXT = 18
 SMALL_LATEX = r"\footnotesize\setlength{\tabcolsep}{4pt}"
 LATEX_EM = 0.5  # A digit's width.
+BEFORE_BRACKET = re.compile(r" (?=\([^(]*$)")  # Where a cell that is too long breaks first.
 # These are read by programs, so they get unrounded numbers under the views' column names.
 EXACT_FORMATS = ("csv", "json")
 
@@ -131,9 +132,10 @@ def _wanted_widths(table: Tabular) -> list[tuple[int, int, int, int]]:
     wants = []
     for (heading, *body), numbers in zip(zip(*cells, strict=True), right, strict=True):
         whole = max(map(display_width, body), default=0)
-        pieces = (piece for cell in body for piece in re.split(r" (?=\()", cell))
+        pieces = (piece for cell in body for piece in BEFORE_BRACKET.split(cell))
         least = max(map(display_width, pieces)) if numbers else min(whole, NARROWEST_TEXT)
-        word = min(max(map(display_width, heading.split()), default=0), NARROWEST_TEXT)
+        word = max(map(display_width, heading.split()), default=0)
+        word = min(word + 2, NARROWEST_TEXT)  # Letters can be wider than digits.
         steps = (least, whole if numbers else least, whole)
         first, second, third = (max(step, word, 1) for step in steps)
         wants.append((first, second, third, max(third, display_width(heading))))
@@ -166,7 +168,8 @@ def _latex(table: Tabular) -> Iterator[str]:
                 box = rf"\parbox[{'b' if row is cells[0] else 't'}]{{{width * LATEX_EM:.1f}em}}"
                 # TeX hyphenates no word that starts a paragraph, unless it follows a space.
                 start = r"\raggedleft " if right[index] else r"\raggedright\hspace{0pt}"
-                words = row[index].replace(r"\_", r"\_\allowbreak{}")
+                words = (r"\\ " if right[index] else " ").join(BEFORE_BRACKET.split(row[index]))
+                words = words.replace(r"\_", r"\_\allowbreak{}")
                 row[index] = rf"{box}{{{start}{words}\strut}}"
     header, *rows = (" & ".join(row) + r" \\" for row in cells)
     yield rf"\begin{{tabular}}{{{''.join('r' if flush else 'l' for flush in right)}}}"

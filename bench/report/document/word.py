@@ -24,11 +24,13 @@ from bench.report.document.blocks import (
     References,
 )
 from bench.report.document.tables import (
+    BEFORE_BRACKET,
     GAP,
     PAGE_LINE,
     Indented,
     Strong,
     Tabular,
+    display_width,
     flush_right,
     layout,
     parts,
@@ -49,7 +51,7 @@ _RULED_TABLE = f"""<w:style {nsdecls("w")} w:type="table" w:customStyle="1" w:st
 <w:name w:val="Ruled"/><w:basedOn w:val="TableNormal"/>
 <w:tblPr>
   <w:tblBorders><w:top w:val="single" w:sz="8"/><w:bottom w:val="single" w:sz="8"/></w:tblBorders>
-  <w:tblCellMar><w:left w:w="60" w:type="dxa"/><w:right w:w="60" w:type="dxa"/></w:tblCellMar>
+  <w:tblCellMar><w:left w:w="100" w:type="dxa"/><w:right w:w="50" w:type="dxa"/></w:tblCellMar>
 </w:tblPr>
 <w:tblStylePr w:type="firstRow"><w:tcPr>
   <w:tcBorders><w:bottom w:val="single" w:sz="4"/></w:tcBorders><w:vAlign w:val="bottom"/>
@@ -139,7 +141,8 @@ def _add_listing(document: Document, listing: Listing) -> None:
 
 def _add_table(document: Document, part: Tabular) -> None:
     rows, right = [list(map(Strong, part.columns)), *part.rows], flush_right(part)
-    characters = [width + len(GAP) for width in layout(part)]
+    widths = layout(part)
+    characters = [width + len(GAP) for width in widths]
     total = min(WIDTH, 1.25 * WIDTH * sum(characters) / PAGE_LINE)
     table = document.add_table(0, len(characters), "Ruled")
     table.autofit = False
@@ -150,10 +153,12 @@ def _add_table(document: Document, part: Tabular) -> None:
         row = table.add_row()
         for flag in ("w:cantSplit", "w:tblHeader")[: 1 if index else 2]:
             row._tr.get_or_add_trPr().append(OxmlElement(flag))
-        for cell, value, flush in zip(row.cells, values, right, strict=True):
-            line = cell.paragraphs[0]
+        for cell, value, flush, width in zip(row.cells, values, right, widths, strict=True):
+            line, words = cell.paragraphs[0], printable(shown(value))
+            if flush and display_width(words) > width:
+                words = BEFORE_BRACKET.sub(" \n", words)
             line._p.style = style
-            line.add_run(printable(shown(value))).bold = isinstance(value, Strong) or None
+            line.add_run(words).bold = isinstance(value, Strong) or None
             look = line.paragraph_format
             look.alignment = WD_ALIGN_PARAGRAPH.RIGHT if flush else None
             look.left_indent = Pt(9) if isinstance(value, Indented) else None
