@@ -215,14 +215,15 @@ SURVIVAL = {name: _of_statuses(entry) for name, entry in MODELS.items()} | {
         "extra_trees", "extra survival trees", min_samples_leaf=10, max_features=0.5
     ),
     "xgboost": _booster(
-        "xgboost", objective="count:poisson", max_depth=3, learning_rate=0.1, reg_lambda=30
+        "xgboost", objective="count:poisson", max_depth=2, learning_rate=0.1, reg_lambda=30,
+        subsample=0.6, colsample_bynode=0.5,
     ),
     "lightgbm": _booster(
         "lightgbm", objective="poisson", num_leaves=4, learning_rate=0.1, reg_lambda=30
     ),
     "catboost": _booster(
-        "catboost", loss_function="Poisson", depth=4, learning_rate=0.01, l2_leaf_reg=10,
-        leaf_estimation_iterations=1, iterations=500,
+        "catboost", loss_function="Poisson", depth=4, learning_rate=0.05, l2_leaf_reg=10,
+        leaf_estimation_iterations=1, iterations=100,
     ),
 }  # fmt: skip
 # The models of each `Outcome.task`.

@@ -115,7 +115,19 @@ _REGRESSION = {
 _SURVIVAL = {
     **_PORTFOLIOS,
     "cox": _Portfolio("alpha", {}, [(10.0,), (50.0,), (1.0,)], wide=[(100.0,), (1000.0,), (10.0,)]),
-    "random_forest": _Portfolio("min_samples_leaf", {}, [(15,), (5,), (40,)]),
+    "random_forest": _Portfolio(
+        "min_samples_leaf max_features", {}, [(15, "sqrt"), (5, "sqrt"), (20, 0.6)]
+    ),
+    "catboost": replace(
+        _PORTFOLIOS["catboost"],
+        small=[(2, 0.05, 10, [100, 200]), (4, 0.05, 10, [50, 100])],
+        large=None,
+    ),
+    "xgboost": replace(
+        _PORTFOLIOS["xgboost"],
+        small=[(2, 0.1, 0.5, 1, 30, [100, 200]), (4, 0.1, 0.25, 0, 30, [50, 100])],
+        large=[(2, 0.1, 0.5, 1, 30, [100, 200]), (4, 0.1, 0.5, 1, 30, [50, 100])],
+    ),
     "extra_trees": _Portfolio(
         "min_samples_leaf max_features", {}, [(10, 0.5), (5, 0.5), (20, 1.0)]
     ),
