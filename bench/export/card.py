@@ -120,8 +120,8 @@ def _procedure(board: Board, config: Config, decision: Decision) -> Iterator[str
     yield _table(header, rows)
     if (margin := decision.recipe.margin) is not None:
         yield (
-            f"The 95% prediction limits are the value ± {margin:.4g}: the conformal quantile of "
-            "the absolute errors on the inner folds. They hold on average over patients."
+            f"The 95% prediction limits are the value ± {wording.number(margin)}: the conformal "
+            "quantile of the absolute errors on the inner folds. They hold on average."
         )
     if (threshold := decision.recipe.threshold) is None:
         yield "A row is given the class of highest probability." * (

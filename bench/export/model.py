@@ -78,12 +78,12 @@ class FinalRegressor(RegressorMixin, ExportedModel):  # type: ignore[misc]
         return self._checked(X, **options)[:, 0]
 
     def predict_interval(self, X: Any, **options: Any) -> Floats:
-        """Return each row's 95% conformal limits. They are NaN if training had too few rows."""
+        """Return each row's 95% conformal limits. They are NaN if the model has none."""
         return self._limits(self._checked(X, **options))
 
     def explain_columns(self) -> str:
         if self.contents.margin is None:
-            return "The training rows were too few for prediction limits."
+            return "A baseline, a score or a model of very few rows has no prediction limits."
         return "The limits hold the value for 95% of patients like those in training."
 
     def _columns(self, given: Floats) -> dict[str, pl.Series]:
