@@ -168,8 +168,7 @@ def _latex(table: Tabular) -> Iterator[str]:
                 box = rf"\parbox[{'b' if row is cells[0] else 't'}]{{{width * LATEX_EM:.1f}em}}"
                 # TeX hyphenates no word that starts a paragraph, unless it follows a space.
                 start = r"\raggedleft " if right[index] else r"\raggedright\hspace{0pt}"
-                words = (r"\\ " if right[index] else " ").join(BEFORE_BRACKET.split(row[index]))
-                words = words.replace(r"\_", r"\_\allowbreak{}")
+                words = row[index].replace(r"\_", r"\_\allowbreak{}")
                 row[index] = rf"{box}{{{start}{words}\strut}}"
     header, *rows = (" & ".join(row) + r" \\" for row in cells)
     yield rf"\begin{{tabular}}{{{''.join('r' if flush else 'l' for flush in right)}}}"
