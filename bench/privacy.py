@@ -5,7 +5,7 @@ no person's name, and no text that can quote a cell, such as a suite's SQL or a 
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence, Set
 
 # A mean, a rate or a value that stands for fewer patients could give one of them away.
 FEWEST_PATIENTS = 5
@@ -58,3 +58,22 @@ def without_values(message: str, quoted_values: Iterable[str]) -> str:
     for value in sorted(quoted_values, key=len, reverse=True):
         message = message.replace(value, WITHHELD)
     return message
+
+
+def hidden_lines(lines: Sequence[Sequence[int]], smallest: int, given: Set[int]) -> set[int]:
+    """Return which lines of a table of counts to hide, though its lines' and columns' sums show.
+
+    Those with a count from 1 to under `smallest` are hidden, with the `given` ones. So are as many
+    more, the first first, as it takes for subtraction to give neither a line nor a small count.
+    """
+
+    def has_small(counts: Iterable[int]) -> bool:
+        return any(0 < count < smallest for count in counts)
+
+    filled = [index for index, line in enumerate(lines) if any(line)]
+    hidden = {index for index in filled if index in given or has_small(lines[index])}
+    for index in filled:
+        sums = map(sum, zip(*(lines[each] for each in hidden), strict=True))
+        if len(hidden) == 1 or has_small(sums):
+            hidden.add(index)
+    return hidden

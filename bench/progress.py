@@ -24,8 +24,15 @@ def duration(seconds: float) -> str:
 
 
 def summary(table: Table) -> str:
-    size = f"{counted(len(table.outcome), 'row')}, {counted(len(table.features), 'feature')}"
-    return f"{table.name}: {size}. {table.target}: {table.outcome.summary()}."
+    """Return a data set's size and outcome, and apart from those its external file's."""
+    own, *others = (
+        [table.outcome]
+        if table.external is None
+        else [table.outcome[table.external == side] for side in (False, True)]
+    )
+    size = f"{counted(len(own), 'row')}, {counted(len(table.features), 'feature')}"
+    external = (f" External file: {counted(len(o), 'row')}; {o.summary()}." for o in others)
+    return f"{table.name}: {size}. {table.target}: {own.summary()}.{''.join(external)}"
 
 
 def why_unranked(board: Board) -> str:

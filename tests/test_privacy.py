@@ -134,7 +134,7 @@ def test_sites_that_are_people_are_numbered_and_few_patients_have_no_quartiles(s
     card = bench.run(suite, warehouse=study.warehouse, **QUIET).export(**QUIET).card
     assert "| x0 | number | (withheld) |" in card
     folder = write_report(warehouse=study.warehouse, out=study.folder / "report")
-    report = (folder / "README.md").read_text(encoding="utf-8")
+    report = (folder / "supplement.md").read_text(encoding="utf-8")
     assert "Site 3" in report and not any(name in report for name in SURGEONS)
 
 

@@ -19,7 +19,7 @@ class StoredBoard:
     connection: DuckDBPyConnection
     run: Row  # Its row of the view `runs`.
     design: Row  # Its row of the view `boards`.
-    data: Row  # Its row of the view `datasets`.
+    data: Row  # Its row of the view `datasets`, with `n_external`: the external file's rows.
     has_siblings: bool  # Whether its data set has other designs too.
     metrics: dict[str, Row]  # The rows of the table `_metrics` for its kind of outcome.
 
@@ -56,7 +56,23 @@ class StoredBoard:
 
     @property
     def title(self) -> str:
-        return f"{self.name}: {counted(self.data.n_rows, 'row')}, {self.protocol}"
+        """Return its name, size and design. No row of an external file is ever trained on."""
+        size = counted(self.data.n_rows - self.data.n_external, "row")
+        tested = f" of {counted(self.data.n_external, 'row')}" * (self.design.kind == "external")
+        return f"{self.name}: {size}, {self.protocol}{tested}"
+
+    @cached_property
+    def has_visits(self) -> bool:
+        """Return whether a column groups the rows by patient. Identical rows form groups too."""
+        own = self.data_condition
+        query = f"""SELECT 1 FROM left_out WHERE {own} AND reason = 'the group column'
+            UNION SELECT 1 FROM findings WHERE {own} AND kind = 'group'"""
+        return bool(self.data.n_groups and fetch(self.connection, query))
+
+    @property
+    def unit(self) -> str:
+        """Return what one row is called."""
+        return "row" if self.leaky or self.has_visits else "patient"
 
     @property
     def data_condition(self) -> str:
@@ -80,6 +96,17 @@ class StoredBoard:
         return next(iter(self.rows("winners")), None)
 
     @cached_property
+    def untested(self) -> int:
+        """Count the rows left out of the tests, as their patients also have training rows."""
+        return sum(fold.left_out for fold in self.rows("folds", "left_out"))
+
+    @cached_property
+    def contrasts(self) -> list[tuple[str, str]]:
+        """Return the pairs of configs that the suite compares, in its order."""
+        query = f"FROM _contrasts WHERE run_id = {self.run_id} ORDER BY rowid"
+        return [(row.config_a, row.config_b) for row in fetch(self.connection, query)]
+
+    @cached_property
     def claims(self) -> list[Row]:
         # The view is slow to plan, and most suites list none.
         listed = fetch(self.connection, f"SELECT 1 FROM _claims WHERE run_id = {self.run_id}")
@@ -93,6 +120,19 @@ class StoredBoard:
             for place, row in enumerate(self.leaderboard)
             if count is None or place < count or row.config in always
         ]
+
+    @property
+    def setting(self) -> str:
+        """Return where a score is from, to open a sentence."""
+        return {
+            "kfold": "in cross-validation",
+            "bootstrap": "out of bag",
+            "holdout": "on the holdout" + "s" * (self.design.repeats > 1),
+            "sites": "at left-out sites",
+            "temporal": "in the later cohort",
+            "external": "in the external cohort",
+            "all_rows": "in the main cohort",
+        }[self.design.kind]
 
     @property
     def protocol(self) -> str:
@@ -124,7 +164,10 @@ def boards_of(connection: DuckDBPyConnection, run_id: int) -> list[StoredBoard]:
         FROM boards JOIN _boards USING (run_id, dataset, validation)
         WHERE {run} ORDER BY leaky, board_id""",
     )
-    data = {row.dataset: row for row in fetch(connection, f"FROM datasets WHERE {run}")}
+    query = f"""SELECT datasets.*, coalesce(n, 0) AS n_external FROM datasets LEFT JOIN (
+        SELECT dataset, count(*) AS n FROM _rows WHERE {run} AND external GROUP BY dataset
+    ) USING (dataset) WHERE {run}"""
+    data = {row.dataset: row for row in fetch(connection, query)}
     names = [design.dataset for design in designs]
     known = fetch(connection, "FROM _metrics ORDER BY position")
     wording.TITLES |= {row.metric: row.title for row in known}

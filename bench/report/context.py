@@ -14,7 +14,7 @@ from bench.report.board import BASELINE, LEAKY, StoredBoard
 from bench.report.document.blocks import Block, Listing, Picture
 from bench.report.document.text import file_name
 from bench.report.figures import style
-from bench.report.rows import Columns, Row, Rows, among, fetch, grouped, values
+from bench.report.rows import Columns, Row, Rows, among, grouped, values
 from bench.report.withheld import Withheld
 
 BEST_FEW = 3
@@ -54,10 +54,8 @@ class SectionContext:
     @cached_property
     def named(self) -> list[Row]:
         """Return the ranked configs that the suite's claims and contrasts name, in its order."""
-        query = f"SELECT config_a, config_b FROM _contrasts WHERE run_id = {self.board.run_id}"
-        pairs = fetch(self.board.connection, f"{query} ORDER BY rowid")
         names = values(self.board.claims, "config")
-        names += [name for pair in pairs for name in (pair.config_a, pair.config_b)]
+        names += [name for pair in self.board.contrasts for name in pair]
         by_name = {row.config: row for row in self.ranked}
         return [by_name[name] for name in dict.fromkeys(names) if name in by_name]
 
@@ -129,7 +127,7 @@ class SectionContext:
         board = self.board
         place = {"dataset": board.dataset, "validation": board.validation, "leaky": board.leaky}
         placed = [Row(**(place | vars(row))) for row in rows]
-        return [Listing(self._file(name), self._caption(caption), placed, columns, preview, whole)]
+        return [Listing(self.file(name), self._caption(caption), placed, columns, preview, whole)]
 
     def picture(
         self, name: str, caption: str, draw: Callable[..., Figure], rows: Rows, *more: Any,
@@ -139,12 +137,12 @@ class SectionContext:
         if self.board.leaky:
             figure = partial(style.with_warning, figure, f"Shows {LEAKY} scores")
         wanted = rows and (always or self.in_full)
-        return [Picture(self._file(name), self._caption(caption), figure)] if wanted else []
+        return [Picture(self.file(name), self._caption(caption), figure)] if wanted else []
 
     def _caption(self, caption: str) -> str:
         return f"{LEAKY}: {caption}" if self.board.leaky and LEAKY not in caption else caption
 
-    def _file(self, name: str) -> str:
+    def file(self, name: str) -> str:
         board = self.board
         design = [file_name(board.validation)] if board.has_siblings and not self.reported else []
         name += "-2" * self.of_named

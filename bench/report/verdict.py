@@ -21,15 +21,15 @@ def leak_warning(board: StoredBoard) -> str:
     )
 
 
+def score(row: Row) -> str:
+    """Return a metric's name and value, with its interval."""
+    value = wording.in_words(row.estimate, row.ci_low, row.ci_high)
+    return f"{wording.metric_name(row.metric)} {value}"
+
+
 def best(winner: Row) -> str:
     which = "chosen" if winner.preselected else "best"
-    sentence = (
-        f"The {which} config is {winner.config}, with {wording.metric_name(winner.metric)} "
-        f"{wording.number(winner.estimate)}"
-    )
-    if winner.ci_low == winner.ci_high:
-        return f"{sentence}."
-    return f"{sentence} (95% interval {wording.interval(winner.ci_low, winner.ci_high)})."
+    return f"The {which} config is {winner.config}, with {score(winner)}."
 
 
 def correction(winner: Row) -> str:
@@ -38,26 +38,30 @@ def correction(winner: Row) -> str:
             f"{winner.config} was chosen on the training rows alone, by its cross-validated "
             f"{wording.metric_name(winner.metric)} of "
             f"{wording.number(winner.development_estimate)}. On the test rows it has rank "
-            f"{winner.rank}. Report its score: picking by the test rows would flatter."
+            f"{winner.rank}. Picking by the test rows would flatter its score."
         )
     models = winner.configs - (winner.baseline_estimate is not None)
     if winner.corrected_estimate is None or winner.preselected:
         return ""
     if models < 2 or winner.config == BASELINE:  # Nothing was picked.
         return ""
+    value = wording.in_words(winner.corrected_estimate, winner.corrected_low, winner.corrected_high)
     return (
         f"Corrected for having been picked from {counted(models, 'config')}, the best "
-        f"{wording.metric_name(winner.metric)} is {wording.number(winner.corrected_estimate)} "
-        f"(95% interval {wording.interval(winner.corrected_low, winner.corrected_high)})."
+        f"{wording.metric_name(winner.metric)} is {value}."
     )
 
 
-def risks_off(board: StoredBoard) -> str:
-    """Say so when the winner's interval of a calibration metric is clear of what is tolerated."""
-    if not board.winner or board.winner.config == BASELINE:
+def risks_off(board: StoredBoard, config: str | None = None, with_cure: bool = True) -> str:
+    """Say so when a config's interval of a calibration metric is clear of what is tolerated.
+
+    The config is by default the winner.
+    """
+    config = config or (board.winner.config if board.winner else BASELINE)
+    if config == BASELINE:
         return ""
     limits = {name: row for name, row in board.metrics.items() if row.tolerated_low is not None}
-    wanted = f"{among('config', [board.winner.config])} AND {among('metric', limits)}"
+    wanted = f"{among('config', [config])} AND {among('metric', limits)}"
     rows = board.rows(
         "scores", where=f"{wanted} AND ci_low IS NOT NULL", then="ORDER BY metric DESC"
     )
@@ -69,9 +73,9 @@ def risks_off(board: StoredBoard) -> str:
     if not off:
         return ""
     return (
-        f"The risks that {board.winner.config} predicts are off: {listed(off)}. They are poorly "
-        'calibrated, so do not read them as probabilities. calibration = "sigmoid" usually helps.'
-    )
+        f"The risks that {config} predicts are off: {listed(off)}. They are poorly calibrated, so "
+        "do not read them as probabilities."
+    ) + ' calibration = "sigmoid" usually helps.' * with_cure
 
 
 def isotonic_ties(board: StoredBoard) -> str:
@@ -114,7 +118,7 @@ def ties(winner: Row) -> str:
 
 
 def left_out(board: StoredBoard) -> str:
-    rows = sum(fold.left_out for fold in board.rows("folds", "left_out"))
+    rows = board.untested
     reason = "as their patients, or identical rows, are also among the training rows."
     return f"The tests leave out {counted(rows, 'row')}, {reason}" if rows else ""
 
@@ -129,8 +133,10 @@ def no_gain(winner: Row) -> str:
 def baseline(winner: Row) -> str:
     if winner.baseline_estimate is None or winner.config == BASELINE:
         return ""
-    score = wording.number(winner.baseline_estimate)
-    return f"The baseline, which ignores every feature, scores {score}."
+    value = wording.number(
+        winner.baseline_estimate, wording.decimals(winner.ci_low, winner.ci_high)
+    )
+    return f"The baseline, which ignores every feature, scores {value}."
 
 
 def family(name: str, rows: Rows) -> str:

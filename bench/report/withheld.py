@@ -64,7 +64,7 @@ def findings(board: StoredBoard, where: str = "true") -> list[Row]:
             quoted([level])
             for column, levels in withheld.levels.items()
             for level in levels
-            if withheld.hides(column, level) and level not in board.data.classes
+            if withheld.hides(column, level) and level not in (board.data.classes or ())
         }
         for row in rows:
             row.message = privacy.without_values(row.message, hidden - {f'"{row.feature}"'})

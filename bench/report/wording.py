@@ -1,8 +1,12 @@
 """How metrics, numbers and methods are written for people."""
 
+from math import floor, inf, log10
+
 from bench.report.document.tables import Numeral
+from bench.report.rows import Row
 
 NO_VALUE = Numeral("–")
+STATUSES = ("censored", "event", "competing event")  # The classes of a time to event, in order.
 
 # Each metric's title. `boards_of` reads them from the warehouse, as importing bench.metrics
 # would add NumPy's import to every command.
@@ -33,9 +37,9 @@ def number(value: float | None, digits: int = 3) -> Numeral:
     return NO_VALUE if value is None else Numeral(f"{value:z.{digits}f}")
 
 
-def signed(value: float | None) -> Numeral:
+def signed(value: float | None, digits: int = 3) -> Numeral:
     """Write a value with its sign, which stays when it rounds to 0: a limit's side matters."""
-    return NO_VALUE if value is None else Numeral(f"{round(value, 12) + 0.0:+.3f}")
+    return NO_VALUE if value is None else Numeral(f"{round(value, 12) + 0.0:+.{digits}f}")
 
 
 def percent(share: float | None) -> Numeral:
@@ -43,8 +47,8 @@ def percent(share: float | None) -> Numeral:
 
 
 def count(value: float | None) -> Numeral:
-    """Write a count, which has a decimal when it is a mean over repeats or folds."""
-    return NO_VALUE if value is None else Numeral(f"{value:,.1f}".removesuffix(".0"))
+    """Write a count. A mean over repeats or folds is rounded to whole patients."""
+    return NO_VALUE if value is None else Numeral(f"{value:,.0f}")
 
 
 def measure(value: float | None) -> Numeral:
@@ -54,26 +58,66 @@ def measure(value: float | None) -> Numeral:
     return Numeral(f"{value:,.0f}" if 99.95 <= abs(value) < 1e9 else f"{value:z#.3g}")
 
 
+def observed(value: float) -> Numeral:
+    """Write a quantile of observed values, without the zeros that would feign precision."""
+    return measure(value) if abs(value) >= 99.95 else Numeral(f"{value:z.3g}")
+
+
+def decimals(low: float | None, high: float | None) -> int:
+    """Return three, unless an interval is too narrow or wide for them, as one in units can be."""
+    width = 0.0 if low is None or high is None else high - low
+    if not 1e-9 < width < inf:
+        return 3
+    return max(3, -floor(log10(width))) if width < 10 else int(width < 100)
+
+
 def interval(low: float | None, high: float | None) -> Numeral:
     if low is None or high is None:
         return NO_VALUE
-    return Numeral(f"{number(low)}{' to ' if low < 0 else '–'}{number(high)}")
+    digits = decimals(low, high)
+    return Numeral(f"{number(low, digits)}{' to ' if low < 0 else '–'}{number(high, digits)}")
 
 
-def estimate(value: float | None, low: float | None, high: float | None) -> Numeral:
+def estimate(value: float | None, low: float | None, high: float | None, name: str = "") -> Numeral:
+    """Write a value with its interval, which in a sentence needs a `name`."""
     if value is None or low is None or high is None or low == high:
         return number(value)
-    return Numeral(f"{number(value)} ({interval(low, high)})")
+    return Numeral(f"{number(value, decimals(low, high))} ({name}{interval(low, high)})")
+
+
+def in_words(value: float | None, low: float | None, high: float | None) -> str:
+    return estimate(value, low, high, "95% interval ")
 
 
 def difference(value: float | None, low: float | None, high: float | None) -> Numeral:
     if value is None or low is None or high is None:
         return signed(value)
-    return Numeral(f"{signed(value)} ({signed(low)} to {signed(high)})")
+    middle, first, last = (signed(each, decimals(low, high)) for each in (value, low, high))
+    return Numeral(f"{middle} ({first} to {last})")
 
 
 def p_value(p: float | None) -> Numeral:
     return Numeral("<0.001") if p is not None and p < 0.001 else number(p)
+
+
+def event(data: Row) -> str | None:
+    """Return the class whose risk a data set's models predict, if there is one."""
+    found: str | None = data.classes[1] if data.horizons else data.positive
+    return found
+
+
+def time(data: Row, value: float) -> str:
+    """Write a time of follow-up. Only its column's name can tell the unit."""
+    column = data.follow_up_label or data.follow_up_column
+    is_unit = column.lower() in ("hours", "days", "weeks", "months", "years")
+    return f"{value:,g} {column.lower()}" if is_unit else f"{column} = {value:,g}"
+
+
+def outcome(data: Row) -> str:
+    """Return what a data set's models predict, in a phrase."""
+    name = data.target_label or data.target
+    by = f" by {time(data, data.horizons[0])}" if data.horizons else ""
+    return name if event(data) is None else f"{name} = {event(data)}{by}"
 
 
 def name_of_test(test: str) -> str:

@@ -87,7 +87,7 @@ def test_the_cards_equation_gives_the_exported_models_risks(done, config, tmp_pa
 
 def test_the_report_holds_equations_and_splines_but_no_rare_level(done, tmp_path):
     bench.open(done.warehouse).run().report(tmp_path)
-    text = (tmp_path / "README.md").read_text()
+    text = (tmp_path / "supplement.md").read_text()
     fitted = smf.logit("y ~ age + race * sex + np.log(crp)", cohort().to_pandas()).fit(disp=0)
     own = text.partition("The coefficients of plain in")[2]
     assert by_hand(own, cohort().row(20, named=True)) == pytest.approx(fitted.predict()[20])
@@ -155,7 +155,7 @@ def test_imputations_are_pooled_by_rubins_rules():
 def test_no_levels_coefficient_stands_beside_another_level(study):
     study.run(cohort().drop("ward"))
     bench.open(study.warehouse).run().report(study.folder / "report")
-    text = (study.folder / "report" / "README.md").read_text()
+    text = (study.folder / "report" / "supplement.md").read_text()
     assert re.search(r"\| race \| – \| black \|", text)
     assert re.search(r"\| sex \| -0\.\d+ \| male \|", text)
     assert re.search("scaled columns.*penalised", text)

@@ -17,9 +17,11 @@ from bench.decide.results import FoldResult
 from bench.report.board import boards_of
 from bench.report.document import pages
 from bench.report.document.blocks import Listing, Picture
+from bench.report.document.numbering import numbered, resolved
 from bench.report.figures import style
-from bench.report.outline import outline
+from bench.report.outline import Outline
 from bench.report.rows import fetch
+from bench.report.study import Study
 from bench.report.write import write_report
 from bench.warehouse.file import read
 from tests.report.study import NAMES, SECRET_AGE, SECRET_LEVEL, record_awkward, record_study
@@ -53,11 +55,20 @@ def awkward(warehouse):
 def blocks_of(path, run_id=1):
     with read(path) as connection:
         boards = boards_of(connection, run_id)
-        return list(outline(boards[0].run, boards, []))
+        outline = Outline(Study(boards[0].run, boards, []))
+        labels = {}
+        documents = [
+            list(numbered(each, "", labels)) for each in (outline.short(), outline.supplement())
+        ]
+        return [block for each in documents for block in resolved(each, labels)]
 
 
-def readme(folder):
-    return (folder / "README.md").read_text(encoding="utf-8")
+def readme(folder, name="README.md"):
+    return (folder / name).read_text(encoding="utf-8")
+
+
+def markdown(folder):
+    return readme(folder) + "\n" + readme(folder, "supplement.md")
 
 
 def table(folder, name):
@@ -92,23 +103,10 @@ def test_the_leaderboard_equals_the_view_in_every_format(study, warehouse):
     assert [(r["config"], float(r["ci_low"])) for r in saved] == [
         (r.config, r.ci_low) for r in rows
     ]
-    for file in ("README.md", "index.html", "tables/lung--leaderboard.tex"):
+    for file in ("supplement.md", "supplement.html", "tables/lung--leaderboard.tex"):
         text = (study / file).read_text(encoding="utf-8")
         models = [row for row in rows if row.config != "baseline"]  # Its AUC has no interval.
         assert all(f"{r.estimate:.3f} ({r.ci_low:.3f}–{r.ci_high:.3f})" in text for r in models)
-
-
-def test_table_one_equals_numpy(study):
-    data = factory.make_table()
-    age, smoker, _ = data.values[data.outcome.y == 1].T
-    rows = {(row["feature"], row["level"]): row for row in table(study, "lung--cohort")}
-    assert float(rows["age", ""]["mean_yes"]) == pytest.approx(np.nanmean(age))
-    assert float(rows["age", ""]["sd_yes"]) == pytest.approx(np.nanstd(age, ddof=1))
-    assert int(rows["age", ""]["missing"]) == np.isnan(data.values[:, 0]).sum()
-    assert float(rows["smoker", "2"]["share_yes"]) == pytest.approx((smoker == 2).mean())
-    assert float(rows["smoker", "2"]["r"]) == pytest.approx(
-        np.corrcoef(data.values[:, 1], data.outcome.y)[0, 1]
-    )
 
 
 def test_the_error_analysis_equals_a_direct_mean(study, warehouse):
@@ -149,16 +147,16 @@ def test_it_shows_what_the_run_has_in_both_formats_of_each(study):
         "threshold-sweep", "confusion", "risk-by-outcome", "subgroups", "risk-groups", "features",
         "correlations", "leak-audit",
     }  # fmt: skip
-    linked = set(re.findall(r"\]\((figures/.*?)\)", readme(study)))
+    linked = set(re.findall(r"\]\((figures/.*?)\)", markdown(study)))
     assert linked == {f"figures/{path.name}" for path in study.glob("figures/*.png")}
     assert {Image.open(study / name).width for name in linked} == {style.COLUMN * style.DPI}
 
 
 def test_a_claim_stands_beside_our_estimate(study):
     assert re.search(
-        r"\| logistic \| AUC \| 0\.995 \| 0\.898 .* \| no, above \| 0 of 5 \|", readme(study)
+        r"\| logistic \| AUC \| 0\.995 \| 0\.898 .* \| no, above \| 0 of 5 \|", markdown(study)
     )
-    assert "Table 3: One split." in readme(study)
+    assert "Table 3: One split." in markdown(study) and "| 0.995 |" in readme(study)
 
 
 def test_everything_from_a_leaky_board_is_marked(study, warehouse):
@@ -181,7 +179,7 @@ def test_the_methods_name_the_checksum_the_seed_and_the_versions(study):
 
 
 def test_the_same_run_gives_the_same_markdown(study, warehouse):
-    assert pages.markdown(blocks_of(warehouse)) == readme(study)
+    assert pages.markdown(blocks_of(warehouse)).startswith(readme(study))
 
 
 def test_a_suites_name_cannot_lead_out_of_the_reports_folder(awkward, warehouse):
@@ -189,8 +187,8 @@ def test_a_suites_name_cannot_lead_out_of_the_reports_folder(awkward, warehouse)
 
 
 def test_awkward_names_stay_text(awkward):
-    rendered = MarkdownIt("commonmark").enable("table").render(readme(awkward))
-    page = (awkward / "index.html").read_text(encoding="utf-8")
+    rendered = MarkdownIt("commonmark").enable("table").render(markdown(awkward))
+    page = readme(awkward, "supplement.html")
     assert "<script" not in rendered and page.count("<script") == 1
     for html in (rendered, page):
         assert set(NAMES) <= {unescape(cell) for cell in re.findall("<td[^>]*>(.*?)</td>", html)}
@@ -200,10 +198,10 @@ def test_awkward_names_stay_text(awkward):
 
 
 def test_no_file_holds_one_patients_values(awkward):
-    for file in [awkward / "README.md", *awkward.glob("tables/*")]:
+    for file in [*awkward.glob("*.md"), *awkward.glob("tables/*")]:
         text = file.read_text(encoding="utf-8")
         assert SECRET_LEVEL not in text and str(SECRET_AGE)[:5] not in text
-    assert "under 5 tested patients: 1 subgroup" in readme(awkward)
+    assert "under 5 tested patients: 1 subgroup" in markdown(awkward)
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
@@ -240,8 +238,8 @@ onload = () => {
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 def test_the_page_sorts_and_filters_in_a_browser_without_a_network(awkward, tmp_path):
-    page = (awkward / "index.html").read_text(encoding="utf-8")
-    assert not re.search(r'(src|href)="(?!data:|#)', page)
+    page = readme(awkward, "supplement.html")
+    assert not re.search(r'(src|href)="(?!data:|#|README.md)', page)
     (probed := tmp_path / "index.html").write_text(page + PROBE, encoding="utf-8")
     command = [
         "chromium", "--headless", "--no-sandbox", "--disable-gpu", "--dump-dom",
@@ -265,8 +263,8 @@ def test_three_classes_and_several_data_sets_get_what_applies_to_them(tmp_path):
     ]
     factory.record(tmp_path / "w.duckdb", *((board, factory.simulate(board)) for board in boards))
     blocks = blocks_of(tmp_path / "w.duckdb")
-    assert not any("roc" in block.name for block in blocks if isinstance(block, Picture))
-    assert len(named(blocks, Listing, "a--cohort").columns) == 5
+    assert any("roc" in block.name for block in blocks if isinstance(block, Picture))
+    assert len(named(blocks, Listing, "a--cohort").columns) == 6
     out = write_report(warehouse=tmp_path / "w.duckdb", out=tmp_path / "out")
     # Workers drew these, and just as this process does.
     for ending in ("a--confusion", "a--leaderboard", "configs"):

@@ -13,7 +13,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from bench.data.table import Feature, Labels, Table
+from bench.data.table import Feature, Labels, Participants, Table
 from bench.decide.results import ConfigResult, FoldResult, Predictions
 from bench.memo import no_memo
 from bench.metrics import default_predictions
@@ -51,6 +51,7 @@ def make_table(name="lung", rows=200, share=0.25, classes=2, group_size=1, sites
         outcome=Classes(labels, ("no", "yes") if classes == 2 else tuple("abcdefgh"[:classes])),
         row_ids=np.arange(rows),
         source=f"{name}.csv",
+        participants=(Participants(rows, source=f"{name}.csv", sha256=more.get("sha256", "")),),
         groups=groups if group_size > 1 else None,
         sites=Labels(groups % sites, tuple(f"site {i}" for i in range(sites))) if sites else None,
         subgroups={"old": age >= 60},

@@ -1,4 +1,4 @@
-"""`bench report`: tables, figures and a Methods paragraph for a past run."""
+"""`bench report`: a short report of a past run, with its supplement."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -23,5 +23,6 @@ def execute(args: Namespace) -> int:
         dataset=args.dataset,
         validation=args.validation,
     )
-    print(printable(f"Wrote README.md, index.html, tables/ and figures/ in {folder}"))
+    files = "README.md, index.html, manuscript.docx, supplement.md and tripod-ai.md"
+    print(printable(f"Wrote {files}, with tables/ and figures/, in {folder}"))
     return 0

@@ -1,53 +1,143 @@
 """The opening: what was found, and what casts doubt on it."""
 
 from collections.abc import Iterator
+from itertools import accumulate
 
 from bench.errors import counted
-from bench.report import verdict
-from bench.report.board import StoredBoard
-from bench.report.document.blocks import Block, Bullets, Paragraph, paragraph
+from bench.report import verdict, wording
+from bench.report.board import BASELINE, StoredBoard
+from bench.report.cohorts import Cohort, Cohorts
+from bench.report.context import SectionContext
+from bench.report.document.blocks import Block, Bullets, Listing, Paragraph, paragraph, ref
+from bench.report.document.text import listed
+from bench.report.rows import Row, cell, grouped
+from bench.report.study import Study
 from bench.report.withheld import findings
 
-MOST_DOUBTS = 8
+MOST_BOARDS = 3  # More are left to a table.
+MOST_DOUBTS = 6  # Of several data sets. More go into a table.
+WORDS_OF_FINDINGS = 150  # Further findings are named by their kind.
+_CAUTION = "Read these results with the following in mind"
 
 
-def answer(boards: list[StoredBoard], skipped: list[str]) -> Iterator[Block]:
-    for board in boards:
-        yield _finding(board)
-    doubts = list(_doubts(boards))
-    if doubts or skipped:
-        yield Paragraph("Read these results with the following in mind:")
-        yield Bullets(doubts + skipped)
-
-
-def _finding(board: StoredBoard) -> Paragraph:
-    opening = f"{board.title}."
-    winner = board.winner
-    if winner is None:
-        return paragraph(opening, "No config could be ranked.")
-    if board.leaky:
-        return paragraph(opening, verdict.best(winner), verdict.leak_warning(board))
-    failed = sum(len(each.configs) for each in verdict.unranked(board) if each.status == "failed")
-    return paragraph(
-        opening,
-        verdict.left_out(board),
-        verdict.best(winner),
-        verdict.correction(winner),
-        verdict.ties(winner),
-        verdict.baseline(winner),
-        verdict.no_gain(winner),
-        verdict.risks_off(board),
-        verdict.isotonic_ties(board),
-        f"{counted(failed, 'config')} failed and got no rank." if failed else "",
+def of_one(study: Study, cohorts: Cohorts) -> Iterator[Block]:
+    """Yield the opening of a study of one data set."""
+    board, (first, *others) = cohorts.board, cohorts.each
+    configs = len({r.config for c in study.tested for r in c.board.leaderboard} - {BASELINE})
+    tested = "".join(
+        f", and tested {'them' if configs > 1 else 'it'} in {_size(cohorts, each)} of the "
+        f"{each.name.lower()} cohort"
+        for each in others
     )
+    yield paragraph(
+        f"We assessed {counted(configs, 'config')} (a config is a model with its preparation "
+        f"steps) for predicting {wording.outcome(board.data)} in {_size(cohorts, first)}{tested}.",
+        *(sentence for context in study.panels for sentence in _result(study, context)),
+        _calibration(study, study.panels[-1]),
+    )
+    yield from doubts(study)
 
 
-def _doubts(boards: list[StoredBoard]) -> Iterator[str]:
-    """Yield the findings that cast doubt, once each although variants repeat them."""
+def findings_on(boards: list[StoredBoard]) -> Iterator[Block]:
+    honest = [board for board in boards if not board.leaky] or boards
+    yield from map(finding, honest if len(honest) <= MOST_BOARDS else ())
+
+
+def finding(board: StoredBoard) -> Paragraph:
+    if not (winner := board.winner):
+        return paragraph(f"{board.title}.", "No config could be ranked.")
+    if board.leaky:
+        return paragraph(f"{board.title}.", verdict.best(winner))
+    sentences = (verdict.best, verdict.correction, verdict.ties, verdict.baseline)
+    return paragraph(f"{board.title}.", *(write(winner) for write in sentences))
+
+
+def _size(cohorts: Cohorts, cohort: Cohort) -> str:
+    has_events = wording.event(cohorts.board.data) is not None
+    return cohorts.size(cohort) + f" ({cohort.events:,} with the outcome)" * has_events
+
+
+def _result(study: Study, context: SectionContext) -> Iterator[str]:
+    board, config = context.board, study.config
+    winner, score = board.winner, study.score(board, board.metric)
+    if not winner or not score:
+        return
+    value = verdict.score(score)
+    where = wording.capital(board.setting)
+    if winner.config != config:
+        yield f"{where}, {config} has {value}, and the best config is {winner.config}."
+    elif winner.preselected:
+        yield f"The chosen config is {config}. {where}, which had no part in that, it has {value}."
+        yield f"That is rank {winner.rank} there." * (winner.rank > 1)
+    else:
+        yield f"{where}, the best config is {config}, with {value}."
+        yield verdict.correction(winner)
+    if context is study.panels[0]:
+        yield from (verdict.ties(winner), verdict.baseline(winner))
+
+
+def _calibration(study: Study, context: SectionContext) -> str:
+    found = (study.score(context.board, metric) for metric in ("calibration_slope", "oe_ratio"))
+    parts = [
+        f"{wording.metric_name(r.metric)} is {wording.estimate(r.estimate, r.ci_low, r.ci_high)}"
+        for r in found
+        if r
+    ]
+    whose = f"For {study.config}{' there' * bool(study.panels[1:])}, the"
+    return f"{whose} {' and the '.join(parts)}." * bool(parts)
+
+
+def doubts(study: Study) -> Iterator[Block]:
+    def name(board: StoredBoard, text: str) -> str:
+        return "" if study.deciding and not board.leaky else text
+
+    rows = [Row(about="", doubt=text) for text in study.skipped]
+    for board in study.boards:
+        is_plain = study.deciding and not board.leaky and board.has_siblings
+        about = wording.capital(board.setting) if is_plain else name(board, board.name)
+        rows += [Row(about=about, doubt=text) for text in _of_board(study, board) if text]
+    # Variants of a data set repeat its findings.
     told: set[str] = set()
-    for board in {board.dataset: board for board in boards}.values():
-        new = [row.message for row in findings(board, "casts_doubt") if row.message not in told]
-        told.update(new)
-        yield from (f"{board.dataset}: {message}" for message in new[:MOST_DOUBTS])
-        if rest := new[MOST_DOUBTS:]:
-            yield f"{board.dataset}: the view findings has {len(rest):,} more that cast doubt."
+    for context in (context for context in study.contexts if context.in_full):
+        new = [row for row in findings(context.board, "casts_doubt") if row.message not in told]
+        told.update(row.message for row in new)
+        about = name(context.board, context.board.dataset)
+        rows += [Row(about=about, doubt=text) for text in _found(context, new)]
+    rows = [
+        Row(about=listed([row.about for row in same], len(same)), doubt=doubt)
+        for doubt, same in grouped(rows, "doubt").items()
+    ]
+    if len(rows) > MOST_DOUBTS and not study.deciding:
+        columns = {"Data": cell("about"), "Doubt": cell("doubt")}
+        yield Listing("doubts", f"{_CAUTION}.", rows, columns, rows)
+    elif rows:
+        yield Paragraph(f"{_CAUTION}:")
+        yield Bullets([f"{row.about}: " * bool(row.about) + row.doubt for row in rows])
+
+
+def _of_board(study: Study, board: StoredBoard) -> list[str]:
+    if board.leaky:
+        return [verdict.leak_warning(board)]
+    failed = sum(len(each.configs) for each in verdict.unranked(board) if each.status == "failed")
+    return [
+        verdict.no_gain(board.winner) if board.winner else "No config could be ranked.",
+        verdict.risks_off(board, study.config if study.deciding else None, with_cure=False),
+        verdict.left_out(board),
+        verdict.isotonic_ties(board),
+        f"{counted(failed, 'config')} failed and got no rank." * bool(failed),
+    ]
+
+
+def _found(context: SectionContext, rows: list[Row]) -> Iterator[str]:
+    """Yield as many findings as fit, one of each kind first, and then the kinds of the rest."""
+    turns = [
+        (turn, row) for kind in grouped(rows, "kind").values() for turn, row in enumerate(kind)
+    ]
+    rows = [row for _, row in sorted(turns, key=lambda pair: pair[0])]
+    lengths = accumulate(len(row.message.split()) for row in rows)
+    fit = max(1, sum(length <= WORDS_OF_FINDINGS for length in lengths))
+    yield from (row.message for row in rows[:fit])
+    if rest := rows[fit:]:
+        kinds = [kind.replace("_", " ") for kind in grouped(rest, "kind")]
+        table = ref(Listing, context.file("findings"))
+        yield f"{table} has {len(rest):,} more that cast doubt ({listed(kinds, len(kinds))})."

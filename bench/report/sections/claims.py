@@ -6,12 +6,35 @@ from typing import Any
 from bench.report import standings, wording
 from bench.report.board import LEAKY, StoredBoard
 from bench.report.context import SectionContext
-from bench.report.document.blocks import Block, Bullets
+from bench.report.document.blocks import Block, Bullets, Listing
 from bench.report.document.tables import Numeral
 from bench.report.figures import intervals
 from bench.report.rows import Row, cell, values
 
 MOST_DRAWN = 30
+
+
+def summary(boards: list[StoredBoard]) -> Iterator[Block]:
+    """Yield one table of all boards' claims, without their notes."""
+    rows = [Row(board=board.name, **vars(row)) for board in boards for row in board.claims]
+    if rows:
+        columns = {"Data": cell("board")} if len(boards) > 1 else {}
+        caption = f"Published figures beside ours. {_inside(rows)} The supplement has notes."
+        yield Listing("claims", caption, rows, columns | _columns("Ours"), rows[:MOST_DRAWN])
+
+
+def _inside(rows: list[Row]) -> str:
+    return f"Inside the 95% interval: {sum(row.inside is True for row in rows)} of {len(rows)}."
+
+
+def _columns(whose: str) -> dict[str, Any]:
+    return {
+        "Config": cell("config"),
+        "Metric": cell("metric", wording.metric_name),
+        "Published": cell("claimed", wording.number),
+        f"{whose} (95% CI)": standings.estimate_cell,
+        "Inside": _where,
+    }
 
 
 def claims(boards: list[StoredBoard]) -> Iterator[Block]:
@@ -25,16 +48,8 @@ def claims(boards: list[StoredBoard]) -> Iterator[Block]:
 
 def _claims_on(board: StoredBoard, notes: list[str]) -> Iterator[Block]:
     context, rows = SectionContext(board, in_full=True), board.claims
-    columns: dict[str, Any] = {
-        "Config": cell("config"),
-        "Metric": cell("metric", wording.metric_name),
-        "Published": cell("claimed", wording.number),
-        f"{LEAKY if board.leaky else 'Ours'} (95% CI)": standings.estimate_cell,
-        "Inside": _where,
-    }
-    inside = sum(row.inside is True for row in rows)
-    caption = f"Published figures beside ours on {board.title}. "
-    caption += f"Inside the 95% interval: {inside} of {len(rows)}."
+    columns = _columns(LEAKY if board.leaky else "Ours")
+    caption = f"Published figures beside ours on {board.title}. {_inside(rows)}"
     if any(values(rows, "splits")):
         columns["Splits as good"] = _splits
         caption += (

@@ -6,11 +6,18 @@ from statistics import median
 from bench.report import wording
 from bench.report.board import BASELINE, LEAKY, StoredBoard
 from bench.report.context import SectionContext
-from bench.report.document.blocks import Block, paragraph
+from bench.report.document.blocks import Block, Paragraph, Picture, paragraph
 from bench.report.figures import intervals
 from bench.report.rows import Columns, Row, among, cell, grouped, values
 
 MOST_DRAWN = 10
+
+
+def summary(boards: list[StoredBoard]) -> Iterator[Block]:
+    """Yield the audit's findings, and its first figure."""
+    blocks = list(leak_audit(boards))
+    yield from (block for block in blocks if isinstance(block, Paragraph))
+    yield from [block for block in blocks if isinstance(block, Picture)][:1]
 
 
 def leak_audit(boards: list[StoredBoard]) -> Iterator[Block]:

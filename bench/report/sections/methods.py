@@ -1,189 +1,262 @@
-"""A Methods paragraph, written from what the run stored."""
+"""Methods, in a paper's prose, from what the run stored."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bench.errors import counted
-from bench.report import verdict, wording
+from bench.report import wording
 from bench.report.board import BASELINE, StoredBoard
 from bench.report.document.blocks import Block, paragraph
 from bench.report.document.text import listed
-from bench.report.rows import Row, fetch, grouped, values
+from bench.report.literature import CITE
+from bench.report.rows import Row, among, fetch, grouped, values
+from bench.report.sections.statistics import Statistics
+from bench.report.study import Study
 
-MOST_NAMES = 15
+MOST_NAMES = 6  # In the short report. The supplement lists them all.
+MOST_FILES = 4
 DEFAULT_INNER_PARTS = 5
 AXES = {
+    "model": "model",
     "imputer": "imputation",
     "outliers": "outlier filter",
     "scaler": "scaling",
     "selector": "feature selection",
     "resampler": "resampling",
-    "model": "model",
     "calibration": "calibration",
     "threshold": "threshold",
 }
-INTERVALS = {
-    "clopper_pearson": "Clopper and Pearson's method for proportions",
-    "clopper_pearson_grouped": "Clopper and Pearson's method, widened, for clustered proportions",
-    "patients": "each patient's influence on the other metrics, with the variance widened for the "
-    "training rows that folds share",
-    "sites": "the variance between sites, widened by a quarter of it and of that between patients",
-    "corrected_t": "Nadeau and Bengio's corrected t over folds",
-    "delong": "DeLong's variance for the AUC of a test set",
-    "bootstrap": "a bootstrap of the patients for the other metrics of a test set",
-    "sandwich": "the sandwich variance for the calibration slope of a test set",
-    "wilson": "Wilson's interval as a floor where patients or errors were few",
+IMPUTERS = {
+    "none": "left to the model",
+    "median": "replaced by the median or commonest level",
+    "median_indicator": "replaced by the median or commonest level, with an indicator",
+    "knn": "imputed from the nearest rows",
+    "iterative": "imputed once by chained equations",
+    "mice": f"multiply imputed by chained equations {CITE['van_buuren']}, with the outcome in "
+    "training rows only, and the predictions were averaged",
 }
 EXPLAINERS = {
-    "shap": "SHAP values",
+    "shap": f"SHAP values {CITE['lundberg']}",
     "lime": "LIME weights",
     "permutation": "permutation importances",
     "ablation": "the effects of refitting without a feature",
 }
 
 
-def methods(run: Row, boards: list[StoredBoard]) -> Iterator[Block]:
-    for dataset in dict.fromkeys(board.dataset for board in boards):
-        designs = [board for board in boards if board.dataset == dataset]
-        yield paragraph(
-            *_data(designs[0]), *(s for d in designs for s in (_design(d), *_choice(d)))
-        )
-    if not boards:
+def methods(study: Study, shown: set[str]) -> Iterator[Block]:
+    """Yield the short report's Methods. `shown` has the last words of its files' names."""
+    if not study.boards:
         return
-    versions = listed([f"{name} {version}" for name, version in run.versions.items()], 50)
-    yield paragraph(
-        *_configs(boards),
-        *_statistics(run, boards),
-        f"The seed was {run.seed}.",
-        f"This is run {run.run_id} of the suite {run.suite}, with {versions}.",
-    )
-
-
-def _data(board: StoredBoard) -> Iterator[str]:
-    data = board.data
-    origin = ", ".join(filter(None, [data.source, data.sha256 and f"SHA-256 {data.sha256}"]))
-    classes = [
-        f"{count:,} in class {name}"
-        for name, count in zip(data.classes, data.class_counts, strict=True)
-    ]
-    positive = f"; {data.positive} was the positive class" if data.positive is not None else ""
-    yield (
-        f"The data set {data.dataset}{f' ({origin})' if origin else ''} had "
-        f"{counted(data.n_rows, 'row')} and {counted(data.n_features, 'feature')}. "
-        f"Its outcome was {data.target} ({', '.join(classes)}{positive})."
-    )
-    query = f"FROM left_out WHERE {board.data_condition} ORDER BY feature"
-    if unused := values(fetch(board.connection, query), "feature"):
-        yield f"The columns left out ({listed(unused, MOST_NAMES)}) were not features."
-    rows_chosen = f"{board.data_condition} AND kind IN ('cohort', 'no_outcome', 'duplicates')"
-    found = fetch(board.connection, f"FROM findings WHERE {rows_chosen} ORDER BY kind, message")
-    yield from (row.message.replace("`where`", "The cohort's condition") for row in found)
-    if board.leaky:
-        yield (
-            f"It was resampled ({data.resampled_before_split}) before the split, on purpose, to "
-            "measure that leak. Its results were never ranked with honest ones."
-        )
-    if data.n_groups:
-        yield f"Its rows formed {counted(data.n_groups, 'group')} of related or identical rows."
-
-
-def _design(board: StoredBoard) -> str:
-    design = board.design
-    sentence = f"Configs were assessed by {board.protocol}"
-    if design.kind in ("kfold", "holdout"):
-        own_folds = board.rows("folds", "fold_name", "fold_name <> ''", "LIMIT 1")
-        sentence += ", on the data's own folds" if own_folds else ", stratified by outcome"
-        sentence += ", with each group kept on one side of every split" * bool(design.grouped)
-    elif design.kind == "bootstrap":
-        sentence += ", with each group drawn whole" * bool(design.grouped)
-    decided = board.rows("part_scores", "config", "validation_score IS NOT NULL", "LIMIT 1")
-    if not decided and not board.rows("candidates", "config", then="LIMIT 1"):
-        return f"{sentence}."
-    if design.validation_share:
-        inner = "the validation part"
-    elif design.inner_folds or design.folds < 3:
-        inner = f"{design.inner_folds or DEFAULT_INNER_PARTS} inner folds of the training rows"
+    firsts = [contexts[0].board for contexts in study.datasets.values()] or study.boards[:1]
+    if len(firsts) == 1:
+        yield paragraph(*_source(firsts[0]), *_outcome(firsts[0]), *_sample_size(study, firsts[0]))
     else:
-        inner = "inner folds, for which the other outer folds served"
-        if board.rows("folds", "fold_name", "fold_name <> ''", "LIMIT 1"):
-            inner += " (any stack, calibration or threshold was learnt on stratified folds)"
-    return (
-        f"{sentence}; tuning and all other decisions were made on {inner}, without the test rows."
+        sources = [sentence for board in firsts for sentence in _source(board)]
+        yield paragraph(
+            *(sources if len(firsts) <= MOST_FILES else ()),
+            f"The supplement describes each of the {len(firsts)} data sets, with its source.",
+        )
+    yield paragraph(*_configs(study, MOST_NAMES), *_reported(study), *_missing(study))
+    statistics = Statistics(study)
+    yield paragraph(*_validation(study), *statistics.choice())
+    yield paragraph(*statistics.measures(shown), *_explained(study, shown))
+    yield paragraph(*statistics.intervals())
+    yield paragraph(_software(study.run))
+
+
+def in_detail(study: Study) -> Iterator[Block]:
+    """Yield what the short report's Methods leave to the supplement."""
+    for board in (context.board for context in study.contexts if context.in_full):
+        query = f"FROM left_out WHERE {board.data_condition} ORDER BY feature"
+        unused = [f"{row.feature} ({row.reason})" for row in fetch(board.connection, query)]
+        yield paragraph(
+            *_source(board),
+            *_outcome(board),
+            f"These columns were not features: {listed(unused, 30)}." * bool(unused),
+            f"It was resampled ({board.data.resampled_before_split}) before the split, on purpose, "
+            "to measure that leak, and never ranked with honest data." * board.leaky,
+        )
+    if study.boards:
+        yield paragraph(*_configs(study, 60), *_settings(study), *_explained(study, EXPLAINERS))
+        yield paragraph(*Statistics(study).in_detail())
+
+
+def _source(board: StoredBoard) -> Iterator[str]:
+    data = board.data
+    query = f"FROM participants WHERE {board.data_condition} ORDER BY external"
+    files = fetch(board.connection, query) or [Row(source=data.source, sha256=data.sha256)]
+
+    def origin(file: Row) -> str:
+        if file is files[0] and not data.from_file:
+            return "a data frame" if file.source == "frame" else f"the built-in table {file.source}"
+        return f"{file.source}{f' (SHA-256 {file.sha256})' * bool(file.sha256)}"
+
+    size = counted(data.n_rows - data.n_external, board.unit)
+    yield (
+        f"The data set {data.dataset} had {size} and {counted(data.n_features, 'feature')}, "
+        f"from {origin(files[0])}."
     )
+    if data.n_external:
+        source = "".join(f", from {origin(file)}" for file in files[1:])
+        yield f"The external cohort had {counted(data.n_external, board.unit)}{source}."
+    if data.credit:
+        yield f"Data credit: {data.credit.rstrip('.')}."
 
 
-def _choice(board: StoredBoard) -> Iterator[str]:
-    yield verdict.left_out(board)
-    if board.winner and board.winner.development_estimate is not None:
-        yield "The config to report was chosen by cross-validation on the training rows alone."
+def _outcome(board: StoredBoard) -> Iterator[str]:
+    data = board.data
+    if data.horizons:
+        censored, _, *competing = data.classes
+        times = listed([wording.time(data, each) for each in data.horizons], len(data.horizons))
+        yield f"The outcome was {data.target} = {wording.event(data)} by {times}."
+        rivals = "".join(f", and {name} was a competing event" for name in competing)
+        yield f"Status {censored} was censoring{rivals}."
+    else:
+        classes = f", in {len(data.classes)} classes" if data.classes else ""
+        yield f"The outcome was {wording.outcome(data)}{classes * (data.positive is None)}."
+    if data.weighted:
+        yield f"Sampling weights ({data.weight_column}) applied to fits, metrics and intervals."
+    if data.n_groups:
+        alike = "Rows of one patient, and identical rows," if board.has_visits else "Identical rows"
+        yield f"{alike} formed groups, which intervals treat as one."
+
+
+def _sample_size(study: Study, board: StoredBoard) -> Iterator[str]:
+    query = f"FROM sample_size WHERE {board.data_condition} ORDER BY required DESC, model"
+    for row in fetch(board.connection, query)[:1]:
+        yield (
+            f"For the largest model's {counted(row.parameters, 'parameter')}, Riley's criteria "
+            f"{CITE['riley']} ask for {row.required:,} patients (R² {row.r2:.2f}, "
+            f"{row.assumption}), and there were {row.patients:,}."
+        )
 
 
 def _each(boards: list[StoredBoard], view: str, columns: str, where: str = "true") -> list[Row]:
-    return [row for board in boards for row in board.rows(view, columns, where, "ORDER BY ALL")]
+    """Return the distinct rows of a view on any of the boards."""
+    wanted = " OR ".join(f"({board.condition})" for board in boards)
+    query = f"SELECT DISTINCT {columns} FROM {view} WHERE ({wanted}) AND ({where}) ORDER BY ALL"
+    return fetch(boards[0].connection, query)
 
 
-def _configs(boards: list[StoredBoard]) -> Iterator[str]:
-    ran = f"config <> '{BASELINE}' AND status <> 'skipped'"
-    rows = _each(boards, "configs", f"config, description, is_score, {', '.join(AXES)}", ran)
+def _configs(study: Study, most: int) -> Iterator[str]:
+    rows = [row for row in study.configs if row.config != BASELINE]
     trained = [row for row in rows if not row.is_score]
     steps = [
-        f"{noun} ({listed(sorted(names), MOST_NAMES)})"
+        f"{noun} ({listed(sorted(names), most)})"
         for axis, noun in AXES.items()
         if (names := set(values(trained if axis in ("imputer", "scaler") else rows, axis)))
         - {"none", "default"}
     ]
-    configs = grouped(rows, "config")
-    if not _each(boards, "configs", "config", f"config = '{BASELINE}'"):
+    if len(rows) == len(study.configs):
         scores = counted(len(grouped(rows, "model")), "existing score")
         yield f"We validated {scores}, and trained no model."
-    elif configs:
+    elif rows:
         yield (
-            f"We compared {counted(len(configs) + 1, 'config')}, one of them a baseline that "
-            f"predicts the class prior. A config is one choice of {listed(steps, len(AXES))}."
+            f"We compared {counted(len(grouped(rows, 'config')), 'config')} with a baseline that "
+            f"ignores the features. Each is one choice of {listed(steps, len(AXES))}."
         )
-        leaks = ", apart from the declared leak" * any(board.leaky for board in boards)
+        leaks = ", apart from the declared leak" * any(board.leaky for board in study.boards)
         yield f"Every step was fitted on training rows only{leaks}."
-    if any(b.data.positive is not None for b in boards) and "default" in values(rows, "threshold"):
-        yield "By default a row was called positive when its probability was above 0.5."
-    winners = [board.winner.config for board in boards if board.winner and not board.leaky]
-    stated = values(_each(boards, "equations", "config", "errors IS NOT NULL"), "config")
-    for name in dict.fromkeys([*winners, *stated[:MOST_NAMES]]):
-        if name in configs:
-            yield f"The config {name} stands for {configs[name][0].description}."
 
 
-def _statistics(run: Row, boards: list[StoredBoard]) -> Iterator[str]:
-    yield (
-        f"Configs were ranked by {wording.metric_name(run.metric)}. Proportions are from counts "
-        "summed over folds and averaged over any repeats."
+def _reported(study: Study) -> Iterator[str]:
+    if not study.deciding:
+        return
+    yield f"The reported config, {study.config}, consists of {study.steps.description}."
+    own, boards = among("config", [study.config]), [study.deciding.board]
+    if tried := _each(boards, "candidates", "member, candidate", own):
+        metric = wording.metric_name(study.run.metric)
+        yield f"Tuning took the best mean inner {metric} of {counted(len(tried), 'candidate')}."
+    if not study.steps.is_score:
+        yield "Settings that the supplement does not list were foldbench's defaults."
+
+
+def _settings(study: Study) -> Iterator[str]:
+    """Say what the winners and the stated regressions are, and what was set and tried."""
+    winners = [b.winner.config for b in study.boards if b.winner and not b.leaky]
+    stated = values(_each(study.boards, "equations", "config", "errors IS NOT NULL"), "config")
+    names = list(dict.fromkeys([*winners, *stated[:MOST_NAMES]]))
+    own = among("config", names)
+    fixed = _each(
+        study.boards,
+        "chosen_parameters",
+        "config, member, parameter, value",
+        f"{own} AND NOT tuned",
     )
-    used = set(values(_each(boards, "scores", "DISTINCT method"), "method")) - {"exact"}
-    if any(board.rows("scores", "1", "metric = 'ici'", "LIMIT 1") for board in boards):
-        yield (
-            "So are the other metrics of counts, and calibration is from all folds' risks. AUC, "
-            "average precision and the losses are means over folds; where there are several, "
-            "average precision is corrected for what a small fold scores by chance."
-        )
-    else:  # A run of format 1.
-        yield "Other metrics are means over folds."
-    fixed = f"SELECT 1 FROM _configs WHERE run_id = {run.run_id} AND is_fixed"
-    if "patients" in used and fetch(boards[0].connection, fixed):
-        yield "An existing risk score is measured on all tested rows at once, with no widening."
-    if any(board.data.positive is None for board in boards):
-        yield "With more than two classes, a metric is the mean over each class against the rest."
-    used = {part for method in used for part in re.split("_(?=wilson)", method)}
-    phrases = [phrase for method, phrase in INTERVALS.items() if method in used]
-    if phrases := phrases + sorted(used - INTERVALS.keys()):
-        yield f"The 95% intervals used {'; '.join(phrases)}."
-    if tests := grouped(_each(boards, "comparisons", "DISTINCT test", "is_default"), "test"):
-        names = listed([wording.name_of_test(test) for test in tests])
-        yield f"Differences were tested ({names}) with Holm's adjustment in each stated family."
-    if any(board.winner for board in boards):
-        yield "Hsu's simultaneous comparisons marked the configs that cannot be told from the best."
-    if any(board.winner and not board.winner.preselected for board in boards):
-        yield "A score that was picked on test rows was corrected for that choice (BBC-CV)."
-    explained = values(
-        _each(boards, "explanations", "DISTINCT method", "status = 'complete'"), "method"
-    )
-    if names := listed([name for method, name in EXPLAINERS.items() if method in explained], 4):
-        yield f"We computed {names} on test rows, each with the fit that had not trained on them."
+    tried = _each(study.boards, "candidates", "config, member, candidate, params", own)
+    for row in {row.config: row for row in study.configs if row.config in names}.values():
+        yield f"The config {row.config} consists of {row.description}."
+        for member, some in grouped(grouped(fixed, "config").get(row.config, []), "member").items():
+            yield f"For {member}, {', '.join(f'{r.parameter} = {r.value}' for r in some)}."
+        for member, some in grouped(grouped(tried, "config").get(row.config, []), "member").items():
+            yield f"For {member}, tuning tried {listed(list(grouped(some, 'params')), 30)}."
+
+
+def _missing(study: Study) -> Iterator[str]:
+    data = among("dataset", (board.dataset for board in study.boards))
+    query = f"""SELECT count(DISTINCT feature) AS n FROM feature_values
+        WHERE run_id = {study.run.run_id} AND {data} AND value IS NULL AND level IS NULL"""
+    if not (features := fetch(study.boards[0].connection, query)[0].n):
+        yield "No feature had a missing value."
+        return
+    used = [study.steps] if study.deciding and not study.steps.is_score else study.configs
+    names = grouped([row for row in used if row.config != BASELINE and not row.is_score], "imputer")
+    if ways := [IMPUTERS.get(name, f"imputed by {name}") for name in names]:
+        where = f", in {counted(features, 'feature')}," * bool(study.deciding)
+        yield f"Missing values{where} were {', or '.join(ways)}."
+
+
+def _validation(study: Study) -> Iterator[str]:
+    internal = [board for board in study.boards if board.design.kind != "external"]
+    if designs := list(dict.fromkeys(map(_design, internal))):
+        yield f"Validation was by {'; and by '.join(designs)}."
+    if len(internal) < len(study.boards):
+        yield "Each config was fitted on all development rows, then tested on the external cohort."
+    inner = {board.setting: part for board in study.boards if (part := _inner_parts(board))}
+    if len({*inner.values()}) > 1:
+        inner = {"": "; ".join(f"{part} {setting}" for setting, part in inner.items())}
+    for part in {*inner.values()}:
+        yield f"Tuning and other decisions never saw test rows, and used {part}."
+
+
+def _design(board: StoredBoard) -> str:
+    kind, how = board.design.kind, ""
+    if kind in ("kfold", "holdout"):
+        how = ", stratified by outcome" * bool(board.data.classes)
+        how = ", on the data's own folds" if _has_own_folds(board) else how
+    if kind in ("kfold", "holdout", "bootstrap") and board.design.grouped:
+        how += ", with groups kept whole"
+    return board.protocol + how
+
+
+def _has_own_folds(board: StoredBoard) -> bool:
+    return bool(board.rows("folds", "fold_name", "fold_name <> ''", "LIMIT 1"))
+
+
+def _inner_parts(board: StoredBoard) -> str:
+    """Return the rows on which a board's decisions were made, or "" if there were none."""
+    design = board.design
+    decided = board.rows("part_scores", "config", "validation_score IS NOT NULL", "LIMIT 1")
+    if not decided and not board.rows("candidates", "config", then="LIMIT 1"):
+        return ""
+    if design.validation_share:
+        return "the validation part"
+    if design.inner_folds or design.folds < 3:
+        return f"{design.inner_folds or DEFAULT_INNER_PARTS} inner folds of the training rows"
+    unlike = " (stratified ones for stacks, calibration and thresholds)" * _has_own_folds(board)
+    return f"the other outer folds as inner folds{unlike}"
+
+
+def _explained(study: Study, shown: Iterable[str]) -> Iterator[str]:
+    if wanted := EXPLAINERS.keys() & shown:
+        done = _each(study.boards, "explanations", "method", "status = 'complete'")
+        found = wanted & {*values(done, "method")}
+        if names := listed([name for method, name in EXPLAINERS.items() if method in found], 4):
+            yield f"We computed {names} on test rows, each with a fit that had not seen them."
+
+
+def _software(run: Row) -> str:
+    versions = [
+        f"{name} {version}" + f" {CITE['pedregosa']}" * (name == "scikit-learn")
+        for name, version in run.versions.items()
+    ]
+    return f"Run {run.run_id} had {listed(versions, 50)} installed. The seed was {run.seed}."

@@ -1,0 +1,200 @@
+"""The statistical part of Methods. Each sentence restates what `bench.stats` computed."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from bench.metrics import metrics_of
+from bench.report import wording
+from bench.report.board import StoredBoard
+from bench.report.document.text import listed
+from bench.report.literature import CITE
+from bench.report.rows import Row, among, fetch, grouped
+from bench.report.sections import results
+from bench.report.study import Study
+
+# Those of `bench.stats`, whose import would bring in the whole planner. A test holds them equal.
+DRAWS, DRAWS_OF_ONE_PART, NORMAL_DRAWS = 128, 400, 2000
+
+_DEFINITIONS = {
+    "harrell_c": f"Harrell's C {CITE['harrell']} uses all follow-up.",
+    "uno_c": f"Uno's C {CITE['uno']} ends at the first horizon.",
+    "oe_ratio": "O/E is observed over mean predicted risk.",
+    "ici": f"The integrated calibration index (ICI) {CITE['austin']} is the risks' mean distance "
+    "from the calibration curve, a four-knot restricted cubic spline.",
+}
+_OF_FIGURES = {
+    "decision-curves": f"Decision curves show net benefit {CITE['vickers']}.",
+    "sites": f"The sites' summary has random effects {CITE['dersimonian']}.",
+    "observed": f"Prediction intervals are conformal {CITE['lei']}, from out-of-fold residuals.",
+    "configs": f"Ranks over data sets had Friedman's and Nemenyi's tests {CITE['demsar']}.",
+}
+
+
+class Statistics:
+    """The sentences on the boards and metrics that the short report shows."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self.boards = [context.board for context in study.tested] or study.boards
+        claimed = [row.metric for board in study.boards for row in board.claims]
+        own = results.metrics_of(study) if study.deciding else [study.run.metric]
+        self.records = metrics_of(self.boards[0].data.outcome)
+        self.metrics = [name for name in dict.fromkeys([*own, *claimed]) if name in self.records]
+
+    @cached_property
+    def _rules(self) -> dict[tuple[str, str], Row]:
+        """Return where each board's variances come from. Runs of format 1 do not say."""
+        query = f"FROM _boards WHERE run_id = {self.study.run.run_id} AND method IS NOT NULL"
+        return {(r.dataset, r.validation): r for r in fetch(self.boards[0].connection, query)}
+
+    def choice(self) -> Iterator[str]:
+        """Say how the winners were chosen, and corrected for that."""
+        study, metric = self.study, wording.metric_name(self.study.run.metric)
+        winners = [board.winner for board in self.boards if board.winner]
+        if any(winner.development_estimate is not None for winner in winners):
+            which = (
+                "The reported config" if study.deciding else "An external or later test's winner"
+            )
+            yield f"{which} had the best cross-validated {metric} on the training rows."
+        else:
+            yield f"Configs were ranked by {metric} on the test rows."
+        if any(winner.configs > 2 and not winner.preselected for winner in winners):
+            form = f" in linear form ({NORMAL_DRAWS:,} normal draws)" * bool(self._rules)
+            yield (
+                f"Where test rows picked the winner, its {metric} alone was corrected by bootstrap "
+                f"bias correction {CITE['tsamardinos']}{form}."
+            )
+        if study.deciding and any(winner.configs > 1 for winner in winners):
+            yield f"Hsu's method {CITE['hsu']} marked the configs not separable from the best."
+        drawn = (each for each in study.tested if each.board.design.kind == "bootstrap")
+        if any(study.config in context.found_in("optimism") for context in drawn):
+            yield f"Optimism was corrected by Harrell's method {CITE['harrell']}."
+
+    def measures(self, shown: set[str]) -> Iterator[str]:
+        """Say how the metrics are defined and estimated."""
+        data = self.boards[0].data
+        if data.horizons:
+            yield (
+                "Metrics at a horizon use inverse-probability-of-censoring weights "
+                f"{CITE['blanche']} from the Kaplan–Meier curve of the rows scored."
+            )
+            if len(data.classes) > 2:
+                yield f"Patients with a competing event count as controls {CITE['wolbers']}."
+        yield from (text for metric, text in _DEFINITIONS.items() if metric in self.metrics)
+        if "calibration_slope" in self.metrics:
+            yield f"The calibration slope is that of {_slope(data)}."
+        if any(board.data.classes and not wording.event(board.data) for board in self.boards):
+            yield "With over two classes, a metric of one is the mean of each against the rest."
+        elif any(self.records[name].reads == "calls" for name in self.metrics):
+            yield self._threshold()
+        if any(board.design.folds * board.design.repeats > 1 for board in self.boards):
+            yield from self._pooling()
+        yield from (text for name, text in _OF_FIGURES.items() if name in shown)
+
+    def _threshold(self) -> str:
+        if not self.study.deciding:
+            return "A risk above 0.5 was called positive, unless a config set another threshold."
+        if self.study.steps.threshold == "default":
+            return "A risk above 0.5 was called positive."
+        return "A risk above the config's threshold was called positive."
+
+    def _pooling(self) -> Iterator[str]:
+        # Format 1 pooled only its proportions.
+        records = [self.records[name] for name in self.metrics]
+        means = [m.name for m in records if not (m.pooled if self._rules else m.trials)]
+        if not means:
+            yield "Metrics pool the predictions of all folds."
+            return
+        rest = ", and the other metrics pool all folds" * (len(means) < len(records))
+        are = "are means" if means[1:] else "is a mean"
+        yield f"{wording.capital(_names(means))} {are} over folds{rest}."
+        if "average_precision" in means and self._rules:
+            yield "Each fold's average precision was corrected for chance."
+
+    def intervals(self) -> Iterator[str]:
+        """Say how each interval and test was made."""
+        yield "Intervals are at 95%."
+        yield from dict.fromkeys(s for board in self.boards for s in self._intervals_on(board))
+        if self.study.deciding and (board := self.study.panels[-1].board).contrasts:
+            wanted = "family = 'contrasts' AND is_default"
+            tests = grouped(board.rows("comparisons", "test", wanted, "ORDER BY test"), "test")
+            if names := listed([wording.name_of_test(test) for test in tests]):
+                yield f"Contrasts had two-sided tests ({names}), adjusted by Holm {CITE['holm']}."
+
+    def _intervals_on(self, board: StoredBoard) -> Iterator[str]:
+        winner = among("config", [board.winner.config] if board.winner else [])
+        rows = self.study.scores.get(board.validation) or board.rows("scores", where=winner)
+        used = {row.metric: row.method for row in rows if row.is_primary}
+        metrics: dict[str, list[str]] = {}  # By method.
+        for name in filter(used.get, self.metrics):
+            metrics.setdefault(used[name].removesuffix("_wilson"), []).append(name)
+        rule = self._rules.get((board.dataset, board.validation))
+        where = wording.capital(board.setting)
+        if rule and (some := metrics.get(rule.method)) and rule.method != "corrected_t":
+            yield f"{where}, {self._widened(rule, some)}."
+            shape = f", in Wilson's form {CITE['wilson']} for shares such as the AUC"
+            is_share = any(self.records[name].floor is not None for name in some)
+            yield f"Limits use the t distribution{shape * is_share}."
+        if "corrected_t" in metrics:
+            yield f"{where}, they are Nadeau and Bengio's corrected t intervals {CITE['nadeau']}."
+        sources = {
+            "delong": f"DeLong's method {CITE['delong']}",
+            "sandwich": "influence functions",
+            "bootstrap": f"{DRAWS_OF_ONE_PART} bootstrap draws" if rule else "a bootstrap",
+        }
+        if parts := [
+            f"{source} for {'the rest' if m == 'bootstrap' and some[2:] else _names(some)}"
+            for m, source in sources.items()
+            if (some := metrics.get(m))
+        ]:
+            times = f"t({rule.method_df})" if rule and rule.method_df else "1.96"
+            yield f"{where}, they are ±{times} standard errors, from {'; '.join(parts)}."
+        for method in metrics.keys() & {"clopper_pearson", "clopper_pearson_grouped"}:
+            grouping = ", with the counts divided by the design effect" * ("grouped" in method)
+            where = f"{where}, proportions" if grouping else "Proportions"
+            yield f"{where} have Clopper–Pearson intervals {CITE['clopper']}{grouping}."
+        if any(used.get(name, "").endswith("_wilson") for name in self.metrics):
+            yield f"With few patients or errors, intervals also hold Wilson's {CITE['wilson']}."
+
+    def _widened(self, rule: Row, metrics: list[str]) -> str:
+        """Return the rule for a design whose test parts also train each other's models."""
+        how = f"{DRAWS} bootstrap draws"
+        if exact := [name for name in metrics if self.records[name].influence]:
+            how = "analytic" if exact == metrics else f"analytic for {_names(exact)}, else {how}"
+        unit = "group" if rule.grouped else "patient"
+        source = f"from each {unit}'s influence on the estimate {CITE['ledell']} ({how})"
+        factor = f"{rule.widening:.4g}"
+        if rule.method == "sites":
+            variance = f"{1 + rule.widening:.4g} times that between sites plus {factor} times that"
+            variance += f" {source}"
+        else:
+            variance = f"{source}, widened by a factor of {factor} as folds share training rows"
+        return f"the variance is {variance}"
+
+    def in_detail(self) -> Iterator[str]:
+        if any(rule.method == "patients" for rule in self._rules.values()):
+            yield (
+                "The factor on the patients' variance is 1.75 − 0.25 / repeats. For repeated "
+                "holdouts and the bootstrap, the repeats are the tests that a patient gets on "
+                "average, and the excess over 1 shrinks with the share of patients tested. Degrees "
+                "of freedom are one less than the patients of the smallest stratum, and at most "
+                "200. The O/E ratio's interval is symmetric in its logarithm. An existing risk "
+                "score is measured on all tested rows at once, with no widening."
+            )
+        if self._rules:
+            yield (
+                "Where a share amounts to fewer than five errors or successes, its interval is no "
+                "narrower than Wilson's for a few trials for each patient of the smallest stratum."
+            )
+        yield "Differences are paired, and Holm's adjustment is within each stated family."
+
+
+def _slope(data: Row) -> str:
+    if not data.horizons:
+        return "a logistic model on the risk's logit" if data.classes else "observed on predicted"
+    model = "pseudo-observations" if len(data.classes) > 2 else "a Cox model"
+    return f"{model} on the risk's complementary log-log"
+
+
+def _names(metrics: list[str]) -> str:
+    return listed([wording.metric_name(metric) for metric in metrics], len(metrics))

@@ -1,0 +1,68 @@
+"""The TRIPOD+AI checklist: where this report answers each item, and what is left to the author."""
+
+import tomllib
+from collections.abc import Iterator
+from importlib.resources import files
+
+from bench.report.board import BASELINE
+from bench.report.document.blocks import (
+    Block,
+    Captioned,
+    Heading,
+    Listing,
+    Paragraph,
+    References,
+)
+from bench.report.document.text import listed
+from bench.report.literature import CITE
+from bench.report.rows import Row, cell, values
+from bench.report.study import Study
+
+MOST_PLACES = 4
+
+
+def checklist(study: Study, short: list[Block], supplement: list[Block]) -> Iterator[Block]:
+    yield Heading(1, f"TRIPOD+AI checklist: {study.run.suite}")
+    yield Paragraph(
+        f"The items of TRIPOD+AI {CITE['collins']}, in our own words. Places are in README.md and "
+        "manuscript.docx, and those with an S in supplement.md. A report cannot know the setting, "
+        "the ethics or the meaning of a study, so the last column says what you must add. For a "
+        "journal, copy the answers to its official form."
+    )
+    items = tomllib.loads((files("bench.report") / "templates/tripod.toml").read_text("utf-8"))
+    facts, rows = _facts(study), []
+    for number, item in items.items():
+        # Only the short report's own block, where the supplement has the same for each board.
+        blocks = [_named(short, name) or _named(supplement, name) for name in item.get("shows", ())]
+        refs = [block.ref for some in blocks for block in some]
+        holds = facts[item["if"]] if "if" in item else True
+        places = [*item.get("says", ()), *refs] if holds else []
+        where = listed(places, MOST_PLACES) or item.get("else", "Not in the report.")
+        todo = item.get("author", "") if places or "else" not in item else item.get("then", "")
+        rows.append(Row(item=number, topic=item["asks"], report=where, author=todo))
+    columns = {
+        "Item": cell("item"),
+        "It asks for": cell("topic"),
+        "The report": cell("report"),
+        "The author must": cell("author"),
+    }
+    yield Listing("tripod-ai", "Where each item is answered.", rows, columns, rows)
+    yield from (Heading(2, "Reference"), References())
+
+
+def _named(blocks: list[Block], name: str) -> list[Captioned]:
+    return [b for b in blocks if isinstance(b, Captioned) and b.name.split("--")[-1] == name]
+
+
+def _facts(study: Study) -> dict[str, bool]:
+    """Return whether the run did each thing that an item depends on."""
+    configs = [row for row in study.configs if row.config != BASELINE]
+    kinds = {board.design.kind for board in study.boards if board.winner}
+    return {
+        "ranked": bool(kinds),
+        "trained": bool(kinds) and not all(values(configs, "is_score")),
+        "one study": bool(study.deciding),
+        "sites": "sites" in kinds,
+        "resampled": any(row.resampler != "none" for row in configs),
+        "two cohorts": any(len(each.each) > 1 for each in study.cohorts.values()),
+    }

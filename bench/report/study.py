@@ -1,0 +1,117 @@
+"""What a short report is about: its data sets, its one config, and where that was tested."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from bench.report.board import StoredBoard
+from bench.report.cohorts import Cohorts
+from bench.report.context import BEST_FEW, SectionContext
+from bench.report.rows import Row, fetch, values
+
+# In the order in which they stand side by side.
+TITLES = {
+    "kfold": "Cross-validation",
+    "bootstrap": "Bootstrap, out of bag",
+    "holdout": "Holdout",
+    "sites": "Left-out sites",
+    "all_rows": "Main cohort",
+    "temporal": "Later cohort",
+    "external": "External cohort",
+}
+
+
+@dataclass(frozen=True)
+class Study:
+    run: Row
+    boards: list[StoredBoard]
+    skipped: list[str]  # A sentence for each data set that was skipped.
+
+    @cached_property
+    def contexts(self) -> list[SectionContext]:
+        """Return each board's context in the supplement. A data set's first is shown in full."""
+        firsts = {board.dataset: board for board in reversed(self.boards)}
+        return [SectionContext(board, firsts[board.dataset] is board) for board in self.boards]
+
+    @cached_property
+    def datasets(self) -> dict[str, list[SectionContext]]:
+        """Return the contexts of each data set that is not leaky."""
+        found: dict[str, list[SectionContext]] = {}
+        for context in self.contexts:
+            if not context.board.leaky:
+                found.setdefault(context.board.dataset, []).append(context)
+        return found
+
+    @cached_property
+    def cohorts(self) -> dict[str, Cohorts]:
+        return {name: Cohorts.of([c.board for c in each]) for name, each in self.datasets.items()}
+
+    @cached_property
+    def configs(self) -> list[Row]:
+        """Return the rows of the view `configs` that were not skipped, on any board."""
+        if not self.boards:
+            return []
+        boards = " OR ".join(f"({board.condition})" for board in self.boards)
+        query = f"FROM configs WHERE ({boards}) AND status <> 'skipped' ORDER BY config, dataset"
+        return fetch(self.boards[0].connection, query)
+
+    @cached_property
+    def deciding(self) -> SectionContext | None:
+        """Return the board whose winner is reported. A study of several data sets has none.
+
+        It is one whose test rows had no part in the choice, or else the suite's first.
+        """
+        if len(self.datasets) != 1:
+            return None
+        ranked = [c for each in self.datasets.values() for c in each if c.board.winner and c.ranked]
+        chosen = [c for c in ranked if c.board.winner and c.board.winner.preselected]
+        chosen.sort(key=lambda context: context.board.design.kind != "external")
+        return next(iter(chosen or ranked), None)
+
+    @property
+    def config(self) -> str:
+        assert self.deciding
+        return self.deciding.subject[0]
+
+    @property
+    def steps(self) -> Row:
+        """Return the reported config's row of the view `configs`."""
+        return next(row for row in self.configs if row.config == self.config)
+
+    @cached_property
+    def tested(self) -> list[SectionContext]:
+        """Return the boards on which the reported config has a score, the internal ones first."""
+        if not (deciding := self.deciding):
+            return []
+        scores = deciding.found_in("configs", "is_score")[:1]
+        shown = tuple(dict.fromkeys([self.config, *scores, *deciding.curves]))[:BEST_FEW]
+        boards = [
+            context.board
+            for context in self.datasets[deciding.board.dataset]
+            if self.config in values(context.ranked, "config")
+        ]
+        kinds = [board.design.kind for board in boards]
+        return [
+            SectionContext(board, in_full=True, title=TITLES[kind] + name, reported=shown)
+            for wanted in TITLES
+            for board, kind in zip(boards, kinds, strict=True)
+            for name in [f" ({board.validation})" * (kinds.count(kind) > 1)]
+            if kind == wanted
+        ]
+
+    @property
+    def panels(self) -> list[SectionContext]:
+        """Return the two of those that the answer and the figures show, one the deciding board."""
+        if not self.deciding:
+            return []
+        other = next((c for c in self.tested if c.board is not self.deciding.board), None)
+        return [c for c in self.tested if c is other or c.board is self.deciding.board]
+
+    @cached_property
+    def scores(self) -> dict[str, list[Row]]:
+        """Return the reported config's rows of the view `scores`, by validation design."""
+        own = "estimate IS NOT NULL"
+        return {c.board.validation: c.of([self.config], "scores", "*", own) for c in self.tested}
+
+    def score(self, board: StoredBoard, metric: str) -> Row | None:
+        rows = self.scores[board.validation]
+        return next((row for row in rows if row.metric == metric and row.is_primary), None)
