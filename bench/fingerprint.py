@@ -90,7 +90,7 @@ def with_parents(module: str) -> list[str]:
 
 @cache
 def library_version(package: str) -> str:
-    for distribution in LIBRARIES.get(package, (package,)):
+    for distribution in (LIBRARIES | {"sksurv": ("scikit-survival",)}).get(package, (package,)):
         with suppress(PackageNotFoundError):
             return version(distribution)
     return "absent"

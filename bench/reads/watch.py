@@ -27,6 +27,7 @@ from bench.reads.state import Kind, OwnStep, Read, state
 
 # Their versions stand for their code, and Python sees the files that they are asked to read.
 _KNOWN = {*LIBRARIES, "pandas", "joblib", "threadpoolctl", "cloudpickle"}
+_KNOWN |= {"sksurv", "numexpr", "ecos", "osqp"}  # scikit-survival, and what it imports.
 # What these read is no input of a fit: cached bytecode, the count of cores, a warning's line.
 _IGNORED_CALLERS = {
     "importlib._bootstrap", "importlib.metadata", "joblib.externals.loky.backend.context",

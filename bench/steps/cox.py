@@ -6,9 +6,12 @@ from typing import Any, Self
 import numpy as np
 
 from bench.arrays import Floats, Ints
+from bench.errors import UnusableFit
 from bench.metrics.censoring import Censoring
 from bench.metrics.cox import RiskSets
 from bench.steps.regression import orthogonal, sandwich, separated, term_names, with_intercept
+
+_PENALTY = 1.0  # On standardised columns.
 
 
 class Cox:
@@ -28,18 +31,18 @@ class Cox:
         sample_weight: Floats | None = None,
         terms: Sequence[str] | None = None,
     ) -> Self:
-        """`separated` then names any terms whose coefficient has no finite best value."""
+        """Where the likelihood has no single maximum, `fault` says why, and a penalty is used."""
         sets = RiskSets(y["time"], y["event"], sample_weight)
-        self.centre, self.separated = rows.mean(axis=0), ""
+        self.centre, self.fault = rows.mean(axis=0), ""
         if self.alpha:
             self.slopes = sets.fit(rows - self.centre, self.alpha)
             return self
-        basis, triangle = orthogonal(with_intercept(rows), names := term_names(rows, terms))
-        basis, triangle = basis[:, 1:], triangle[1:, 1:]
-        found = sets.fit(basis)
-        information = sets.information(basis, basis @ found)
-        self.separated = separated(information, found, triangle, rows.std(axis=0), names[1:])
-        self.slopes = np.asarray(np.linalg.solve(triangle, found), float)
+        try:
+            self.slopes = _unpenalised(sets, rows, term_names(rows, terms))
+        except UnusableFit as error:
+            spreads = np.where(np.ptp(rows, axis=0), rows.std(axis=0), 1)
+            self.slopes = sets.fit((rows - self.centre) / spreads, _PENALTY) / spreads
+            self.fault = str(error)
         return self
 
     @property
@@ -54,6 +57,8 @@ class Cox:
         self, rows: Floats, y: Any, groups: Ints | None, weights: Floats | None = None
     ) -> Floats:
         """Return the covariance, after a row and a column of zeros for the baseline hazard."""
+        if self.fault:
+            raise UnusableFit(self.fault)
         sets, scores = RiskSets(y["time"], y["event"], weights), self.predict(rows)
         basis, triangle = np.linalg.qr(rows - self.centre)
         if groups is None and weights is None:
@@ -82,3 +87,16 @@ class Cox:
         for term, own in (*chosen.items(), ("global", np.ones(len(terms), bool))):
             inverse = np.linalg.pinv(variance[np.ix_(own, own)], hermitian=True)
             yield term, float(trend[own] @ inverse @ trend[own]), int(own.sum())
+
+
+def _unpenalised(sets: RiskSets, rows: Floats, names: Any) -> Floats:
+    basis, triangle = orthogonal(with_intercept(rows), names)
+    basis, triangle = basis[:, 1:], triangle[1:, 1:]
+    found = sets.fit(basis)
+    information = sets.information(basis, basis @ found)
+    if terms := separated(information, found, triangle, rows.std(axis=0), names[1:]):
+        raise UnusableFit(
+            f"separation: {terms} has a value with no events, or with all the first ones, in some "
+            "training rows, so a coefficient would be infinite. Merge levels, or remove the term"
+        )
+    return np.asarray(np.linalg.solve(triangle, found))

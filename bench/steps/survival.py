@@ -1,6 +1,8 @@
 """Models of a time to event. Each is put together from plain fits to simpler outcomes."""
 
+import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -15,7 +17,6 @@ from bench.outcomes import Classes, Continuous, Readout, TimeToEvent
 from bench.outcomes.continuous import Means
 from bench.outcomes.time_to_event import rising
 from bench.steps.preparation import Prepared
-from bench.steps.regression import Separation
 from bench.steps.setting import Setting
 
 Problems = Iterator[tuple[Prepared, Readout]]
@@ -40,7 +41,8 @@ class Adapted:
 
     @property
     def feature_importances_(self) -> Any:
-        return self.parts[0].model.feature_importances_
+        with suppress(NotImplementedError):  # As in scikit-survival's forests.
+            return self.parts[0].model.feature_importances_
 
     @property
     def coef_(self) -> Any:
@@ -66,12 +68,12 @@ class Hazards(Adapted):
 
     @classmethod
     def of(cls, parts: tuple[Any, ...], state: Prepared, setting: Setting) -> Self:
-        if terms := getattr(parts[0].model, "separated", ""):
-            raise Separation(
-                f"separation: {terms} has a value with no events, or with all the first ones, in "
-                'some training rows, so a coefficient would be infinite. Set tune = "auto" in '
-                "place of any formula, merge levels, or remove the term"
-            )
+        for part in parts:
+            if fault := getattr(part.model, "fault", ""):
+                if part is parts[0] and setting.predictors.formula:  # It would be another model.
+                    raise UnusableFit(fault)
+                cause = fault.partition(". ")[0]
+                warnings.warn(f"Cox regression took a small penalty, for {cause}", stacklevel=1)
         outcome = _outcome(state)
         edges = _edges(outcome)
         slopes, baselines = np.ones(len(parts)), np.zeros((len(parts), len(edges)))

@@ -1,5 +1,6 @@
 """The models of a time to event, against statsmodels and against the truth of a simulation."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,8 +16,10 @@ from bench.plan.parts import RowSet
 from bench.steps.catalogue import SURVIVAL
 from bench.steps.cox import Cox
 from bench.steps.inputs import Inputs
+from bench.steps.predictors import Predictors
 from bench.steps.preparation import Prepared
 from bench.steps.training import train, train_sizes
+from bench.suite.formula import parse_formula
 from tests.steps.fits import pipeline
 from tests.study import followed, true_risks
 
@@ -123,12 +126,21 @@ def test_an_estimator_in_the_style_of_scikit_survival_gives_risks():
     assert curves[:, :2] == pytest.approx(true_risks(inputs.values, HORIZONS, competing=False))
 
 
-def test_a_value_without_events_fails_cox_with_its_cure_but_not_a_penalised_one():
+@pytest.mark.parametrize("fault", ["separation", "collinearity"])
+def test_without_a_maximum_cox_takes_a_penalty_unless_it_has_a_formula(fault):
     values, time, status = followed(200)
-    values[:, 3] = (status == 0) & (np.arange(200) % 5 == 0)
-    with pytest.raises(UnusableFit, match=r"separation.*auto"):
-        fitted(inputs_of(values, time, status), "cox")
-    assert -4 < fitted(inputs_of(values, time, status), "cox", {"alpha": 1.0}).model.coef_[3] < -1
+    rare = (status == 0) & (np.arange(200) % 5 == 0)
+    values[:, 3] = rare if fault == "separation" else values[:, 2]
+    inputs = inputs_of(values, time, status)
+    with pytest.warns(UserWarning, match=f"small penalty, for {fault}"):
+        risks = fitted(inputs, "cox").predict(values)
+    assert risks == pytest.approx(
+        fitted(inputs, "cox", {"alpha": 1}, scaler="standard").predict(values)
+    )
+    steps = pipeline("cox", task="survival")
+    stated = replace(steps.model, predictors=Predictors(formula=parse_formula("x2 + x3")))
+    with pytest.raises(UnusableFit, match=fault):
+        refit(inputs, RowSet.of(np.arange(200), 200), replace(steps, model=stated))
 
 
 @pytest.mark.parametrize("selector", ["pearson", "mutual_info", "rfe", "shap"])
