@@ -139,7 +139,8 @@ def _follow_up(
     best = max((each.fit for each in found.values()), default=0)
     own = [name for name, each in found.items() if each.fit == best > 0]
     if name := roles.get("follow_up"):
-        behind = [numbers[n] for n in sorted(main.sources.get(name, ())) if n in numbers]
+        sources = main.sources.get(name, ())  # A single one is the follow-up in another unit.
+        behind = [numbers[n] for n in sources if n in numbers and len(sources) == 1]
         signs |= copies_of_follow_up(chosen.columns, outcome, behind)
     derived = [n for n, used in main.sources.items() if n != target and (used - keep) & {*signs}]
     signs |= {n: "" for n in derived if n not in signs}

@@ -107,7 +107,7 @@ class Outcome(ABC):
 
     @property
     def groupings(self) -> list["Outcome"]:
-        """Return the outcome as classes, in each way that the data checks look at. The first leads."""
+        """Return the outcome as classes, in each way that the data checks try. The first leads."""
         return [self]
 
     @property

@@ -75,6 +75,13 @@ def test_a_baseline_value_and_the_weeks_of_a_pregnancy_are_features(load, measur
     assert len(load(columns, **MEASURED).features) == 4
 
 
+def test_the_age_that_follow_up_counts_from_can_be_kept_as_a_copy(load, timed, found):
+    timed["exit"] = timed["age"] + timed.pop("days") / 365
+    keys = {"derive": {"t": '"exit" - age', "years_old": "age"}, "keep": "years_old"}
+    table = load(timed, follow_up="t", horizon=1, **keys)
+    assert len(table.features) == 2 and not found(table, "leak")
+
+
 def test_late_entry_is_refused_with_a_cure_that_works(refusal, load, timed):
     columns = {**timed, "tstart": STAY, "days": timed["days"] + STAY}
     assert """derive = { t = '"days" - "tstart"' }""" in refusal(columns, **TIMED)
