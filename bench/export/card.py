@@ -92,7 +92,7 @@ def _scores(record: Record, board: Board, config: Config) -> Iterator[str]:
             [
                 wording.metric_heading(row.metric)
                 + (f" by {row.horizon:g}" if row.horizon else ""),
-                wording.number(row.estimate),
+                wording.number(row.estimate, wording.decimals(row.ci_low, row.ci_high)),
                 wording.interval(row.ci_low, row.ci_high),
                 row.method,
             ]
@@ -120,7 +120,7 @@ def _procedure(board: Board, config: Config, decision: Decision) -> Iterator[str
     yield _table(header, rows)
     if (margin := decision.recipe.margin) is not None:
         yield (
-            f"The 95% prediction limits are the value ± {wording.number(margin)}: the conformal "
+            f"The 95% prediction limits are the value ± {wording.measure(margin)}: the conformal "
             "quantile of the absolute errors on the inner folds. They hold on average."
         )
     if (threshold := decision.recipe.threshold) is None:
