@@ -1,6 +1,6 @@
 """One data set under one validation design of a stored run, and how to query it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from duckdb import DuckDBPyConnection
@@ -22,6 +22,9 @@ class StoredBoard:
     data: Row  # Its row of the view `datasets`, with `n_external`: the external file's rows.
     has_siblings: bool  # Whether its data set has other designs too.
     metrics: dict[str, Row]  # The rows of the table `_metrics` for its kind of outcome.
+    # Answers by their SQL, shared by a run's boards. Most of a query's time goes on planning it.
+    answers: dict[str, list[Row]] = field(default_factory=dict, repr=False)
+    scope: str = "true"  # SQL for the run's boards that are read together.
 
     @property
     def run_id(self) -> int:
@@ -85,15 +88,25 @@ class StoredBoard:
     def rows(self, view: str, columns: str = "*", where: str = "true", then: str = "") -> list[Row]:
         """Return this board's rows of a view. `then` holds clauses such as ORDER BY."""
         sql = f"SELECT {columns} FROM {view} WHERE {self.condition} AND ({where}) {then}"
-        return fetch(self.connection, sql)
+        return [Row(**vars(row)) for row in self._answer(sql)]
+
+    def _answer(self, sql: str) -> list[Row]:
+        if sql not in self.answers:
+            self.answers[sql] = fetch(self.connection, sql)
+        return self.answers[sql]
+
+    def _share_of(self, view: str, then: str = "") -> list[Row]:
+        """Return this board's rows of a view that is read once for all in its scope."""
+        rows = self._answer(f"FROM {view} WHERE run_id = {self.run_id} AND {self.scope} {then}")
+        return [r for r in rows if (r.dataset, r.validation) == (self.dataset, self.validation)]
 
     @cached_property
     def leaderboard(self) -> list[Row]:
-        return self.rows("leaderboard")
+        return self._share_of("leaderboard")
 
     @cached_property
     def winner(self) -> Row | None:
-        return next(iter(self.rows("winners")), None)
+        return next(iter(self._share_of("winners")), None)
 
     @cached_property
     def untested(self) -> int:
@@ -104,13 +117,13 @@ class StoredBoard:
     def contrasts(self) -> list[tuple[str, str]]:
         """Return the pairs of configs that the suite compares, in its order."""
         query = f"FROM _contrasts WHERE run_id = {self.run_id} ORDER BY rowid"
-        return [(row.config_a, row.config_b) for row in fetch(self.connection, query)]
+        return [(row.config_a, row.config_b) for row in self._answer(query)]
 
     @cached_property
     def claims(self) -> list[Row]:
         # The view is slow to plan, and most suites list none.
-        listed = fetch(self.connection, f"SELECT 1 FROM _claims WHERE run_id = {self.run_id}")
-        return self.rows("claims", then="ORDER BY claim") if listed else []
+        listed = self._answer(f"SELECT 1 FROM _claims WHERE run_id = {self.run_id}")
+        return self._share_of("claims", "ORDER BY claim") if listed else []
 
     def top(self, count: int | None) -> list[Row]:
         """Return the leaderboard's head, and the winner and the baseline wherever they stand."""
@@ -124,7 +137,7 @@ class StoredBoard:
     @property
     def setting(self) -> str:
         """Return where a score is from, to open a sentence."""
-        return {
+        settings: dict[str, str] = {
             "kfold": "in cross-validation",
             "bootstrap": "out of bag",
             "holdout": "on the holdout" + "s" * (self.design.repeats > 1),
@@ -132,7 +145,8 @@ class StoredBoard:
             "temporal": "in the later cohort",
             "external": "in the external cohort",
             "all_rows": "in the main cohort",
-        }[self.design.kind]
+        }
+        return settings[self.design.kind]
 
     @property
     def protocol(self) -> str:
@@ -175,8 +189,9 @@ def boards_of(connection: DuckDBPyConnection, run_id: int) -> list[StoredBoard]:
     def metrics(dataset: Row) -> dict[str, Row]:
         return {row.metric: row for row in known if row.outcome == dataset.outcome}
 
+    answers: dict[str, list[Row]] = {}
     return [
-        StoredBoard(connection, stored, each, of, names.count(each.dataset) > 1, metrics(of))
+        StoredBoard(connection, stored, each, of, names.count(of.dataset) > 1, metrics(of), answers)
         for stored in fetch(connection, f"FROM runs WHERE {run}")
         for each in designs
         for of in [data[each.dataset]]

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from math import sqrt
 
+import numpy as np
+
 from bench.privacy import FEWEST_FOR_QUARTILES, FEWEST_PATIENTS, PATIENTS, WITHHELD, hidden_lines
 from bench.report.cohorts import Cohorts
 from bench.report.rows import Row, among, fetch, grouped
@@ -65,12 +67,6 @@ class Cell:
     under: int | None = None
     at_most: int | None = None
 
-    @property
-    def moments(self) -> tuple[float, float] | None:
-        if self.share is not None:
-            return self.share, self.share * (1 - self.share)
-        return None if self.mean is None or self.sd is None else (self.mean, self.sd**2)
-
 
 @dataclass
 class Line:
@@ -79,14 +75,34 @@ class Line:
     level: str | None  # None for a number's summaries.
     cells: dict[Column, Cell] = field(default_factory=dict)
 
-    def difference(self, columns: list[Column]) -> float | None:
-        """Return the largest absolute standardised difference between two of the columns."""
-        known = [self.cells[column].moments for column in columns]
-        if None in known:
-            return None
-        pairs = combinations(filter(None, known), 2)
-        gaps = (abs(a - b) / sqrt((va + vb) / 2) for (a, va), (b, vb) in pairs if va + vb)
-        return max(gaps, default=None)
+    def is_shown(self, columns: list[Column]) -> bool:
+        return all(self.cells[c].share is not None or self.cells[c].sd is not None for c in columns)
+
+
+def difference(lines: list[Line], columns: list[Column]) -> float | None:
+    """Return the largest absolute standardised difference between two of the columns.
+
+    The lines are one number's, or levels of one feature, of which the hidden ones count as one.
+    """
+    if not (lines := [line for line in lines if line.is_shown(columns)]):
+        return None
+    cells = [[line.cells[column] for line in lines] for column in columns]
+    gaps = (_distance(first, second) for first, second in combinations(cells, 2))
+    return max((gap for gap in gaps if gap is not None), default=None)
+
+
+def _distance(first: list[Cell], second: list[Cell]) -> float | None:
+    """Return Mahalanobis's distance under the mean covariance, or None where it is infinite."""
+    means, spread = [], np.zeros((len(first), len(first)))
+    for cells in (first, second):
+        means.append(
+            own := np.array([c.mean if c.share is None else c.share for c in cells], float)
+        )
+        sd = cells[0].sd
+        spread += (np.diag(own) - np.outer(own, own) if sd is None else np.array([[sd**2]])) / 2
+    gap = means[0] - means[1]
+    scaled = np.linalg.lstsq(spread, gap, rcond=1e-10)[0]
+    return sqrt(abs(gap @ scaled)) if np.allclose(spread @ scaled, gap) else None
 
 
 def characteristics(

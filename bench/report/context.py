@@ -100,7 +100,9 @@ class SectionContext:
         self, configs: list[str], view: str, columns: str, where: str = "true", then: str = ""
     ) -> list[Row]:
         """Return some configs' rows of a view, in the order of `configs` and then of the query."""
-        wanted = f"{among('config', configs)} AND ({where})"
+        if not configs:
+            return []
+        wanted = f"{among('config', sorted(configs))} AND ({where})"
         rows = self.board.rows(view, f"config, {columns}", wanted, then)
         return sorted(rows, key=lambda row: configs.index(row.config))
 
@@ -114,9 +116,8 @@ class SectionContext:
         return self.in_order(values(self.board.rows(view, "DISTINCT config", where), "config"))
 
     def curve(self, configs: list[str], view: str, x: str, y: str) -> list[Row]:
-        """Return curves. DuckDB skips the other configs' only when asked for one at a time."""
-        each = (self.of([config], view, f"{x}, {y}", then="ORDER BY 2") for config in configs)
-        return [row for rows in each for row in rows]
+        """Return the configs' curves, each in the order of `x`."""
+        return self.of(configs, view, f"{x}, {y}", then="ORDER BY 2")
 
     def listing(
         self, name: str, caption: str, rows: Rows, columns: Columns, preview: Rows = (),

@@ -4,6 +4,7 @@ import logging
 import tomllib
 import unicodedata
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection
@@ -61,7 +62,7 @@ def pick_boards(
         for row in named:
             if row.dataset == dataset and row.skipped:
                 raise BenchError(f'Run {run_id} skipped the data set "{dataset}": {row.skipped}')
-        boards = [board for board in boards if board.dataset == dataset]
+        boards = [replace(b, scope=b.data_condition) for b in boards if b.dataset == dataset]
     if validation is not None:
         designs = [board.validation for board in boards]
         validation = pick_name("validation design", validation, designs)

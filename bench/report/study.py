@@ -6,7 +6,7 @@ from functools import cached_property
 from bench.report.board import StoredBoard
 from bench.report.cohorts import Cohorts
 from bench.report.context import BEST_FEW, SectionContext
-from bench.report.rows import Row, fetch, values
+from bench.report.rows import Row, among, fetch, values
 
 # In the order in which they stand side by side.
 TITLES = {
@@ -106,12 +106,11 @@ class Study:
         other = next((c for c in self.tested if c.board is not self.deciding.board), None)
         return [c for c in self.tested if c is other or c.board is self.deciding.board]
 
-    @cached_property
-    def scores(self) -> dict[str, list[Row]]:
-        """Return the reported config's rows of the view `scores`, by validation design."""
-        own = "estimate IS NOT NULL"
-        return {c.board.validation: c.of([self.config], "scores", "*", own) for c in self.tested}
+    def scores(self, board: StoredBoard) -> list[Row]:
+        """Return the defined scores of the reported config, or else of the board's own winner."""
+        winner = [board.winner.config] if board.winner else []
+        own = among("config", [self.config] if self.deciding and not board.leaky else winner)
+        return board.rows("scores", where=f"{own} AND estimate IS NOT NULL")
 
     def score(self, board: StoredBoard, metric: str) -> Row | None:
-        rows = self.scores[board.validation]
-        return next((row for row in rows if row.metric == metric and row.is_primary), None)
+        return next((r for r in self.scores(board) if r.metric == metric and r.is_primary), None)

@@ -52,30 +52,31 @@ def correction(winner: Row) -> str:
     )
 
 
-def risks_off(board: StoredBoard, config: str | None = None, with_cure: bool = True) -> str:
-    """Say so when a config's interval of a calibration metric is clear of what is tolerated.
-
-    The config is by default the winner.
-    """
-    config = config or (board.winner.config if board.winner else BASELINE)
-    if config == BASELINE:
+def risks_off(board: StoredBoard) -> str:
+    """Say so, with a cure, when the winner is poorly calibrated."""
+    if not board.winner:
         return ""
-    limits = {name: row for name, row in board.metrics.items() if row.tolerated_low is not None}
-    wanted = f"{among('config', [config])} AND {among('metric', limits)}"
-    rows = board.rows(
-        "scores", where=f"{wanted} AND ci_low IS NOT NULL", then="ORDER BY metric DESC"
-    )
+    tolerated = [name for name, row in board.metrics.items() if row.tolerated_low is not None]
+    wanted = f"{among('config', [board.winner.config])} AND {among('metric', tolerated)}"
+    fault = miscalibration(board, board.rows("scores", where=wanted))
+    return fault and f'{fault} calibration = "sigmoid" usually helps.'
+
+
+def miscalibration(board: StoredBoard, scores: Rows) -> str:
+    """Say so when a config's interval of a calibration metric is clear of what is tolerated."""
     off = [
         f"{wording.metric_name(r.metric)} {wording.estimate(r.estimate, r.ci_low, r.ci_high)}"
-        for r in rows
-        if r.ci_high < limits[r.metric].tolerated_low or r.ci_low > limits[r.metric].tolerated_high
+        for r in sorted(scores, key=attrgetter("metric"), reverse=True)
+        if r.is_primary and r.ci_low is not None and r.config != BASELINE
+        if (limits := board.metrics[r.metric]).tolerated_low is not None
+        if r.ci_high < limits.tolerated_low or r.ci_low > limits.tolerated_high
     ]
     if not off:
         return ""
     return (
-        f"The risks that {config} predicts are off: {listed(off)}. They are poorly calibrated, so "
-        "do not read them as probabilities."
-    ) + ' calibration = "sigmoid" usually helps.' * with_cure
+        f"The risks that {scores[0].config} predicts are off: {listed(off)}. They are poorly "
+        "calibrated, so do not read them as probabilities."
+    )
 
 
 def isotonic_ties(board: StoredBoard) -> str:

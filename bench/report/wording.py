@@ -78,15 +78,14 @@ def interval(low: float | None, high: float | None) -> Numeral:
     return Numeral(f"{number(low, digits)}{' to ' if low < 0 else '–'}{number(high, digits)}")
 
 
-def estimate(value: float | None, low: float | None, high: float | None, name: str = "") -> Numeral:
-    """Write a value with its interval, which in a sentence needs a `name`."""
+def estimate(value: float | None, low: float | None, high: float | None) -> Numeral:
     if value is None or low is None or high is None or low == high:
         return number(value)
-    return Numeral(f"{number(value, decimals(low, high))} ({name}{interval(low, high)})")
+    return Numeral(f"{number(value, decimals(low, high))} ({interval(low, high)})")
 
 
 def in_words(value: float | None, low: float | None, high: float | None) -> str:
-    return estimate(value, low, high, "95% interval ")
+    return estimate(value, low, high).replace("(", "(95% interval ")
 
 
 def difference(value: float | None, low: float | None, high: float | None) -> Numeral:

@@ -135,7 +135,7 @@ class Clinical(Section):
 
 
 class Report(Section):
-    smallest_cell: int = Field(5, ge=0, le=1000)  # Table 1 hides smaller counts, but for 0.
+    smallest_cell: int = Field(default=5, ge=0, le=1000)  # Table 1 hides counts under it.
 
 
 class LearningCurve(Section):

@@ -93,9 +93,10 @@ def doubts(study: Study) -> Iterator[Block]:
 
     rows = [Row(about="", doubt=text) for text in study.skipped]
     for board in study.boards:
-        is_plain = study.deciding and not board.leaky and board.has_siblings
-        about = wording.capital(board.setting) if is_plain else name(board, board.name)
-        rows += [Row(about=about, doubt=text) for text in _of_board(study, board) if text]
+        for text in filter(None, _of_board(study, board)):
+            if not (about := name(board, board.name)) and board.has_siblings:
+                text = f"{wording.capital(board.setting)}, {text[0].lower()}{text[1:]}"
+            rows.append(Row(about=about, doubt=text))
     # Variants of a data set repeat its findings.
     told: set[str] = set()
     for context in (context for context in study.contexts if context.in_full):
@@ -104,7 +105,7 @@ def doubts(study: Study) -> Iterator[Block]:
         about = name(context.board, context.board.dataset)
         rows += [Row(about=about, doubt=text) for text in _found(context, new)]
     rows = [
-        Row(about=listed([row.about for row in same], len(same)), doubt=doubt)
+        Row(about=listed(list(grouped(same, "about")), len(same)), doubt=doubt)
         for doubt, same in grouped(rows, "doubt").items()
     ]
     if len(rows) > MOST_DOUBTS and not study.deciding:
@@ -119,9 +120,10 @@ def _of_board(study: Study, board: StoredBoard) -> list[str]:
     if board.leaky:
         return [verdict.leak_warning(board)]
     failed = sum(len(each.configs) for each in verdict.unranked(board) if each.status == "failed")
+    fault = verdict.miscalibration(board, study.scores(board))
     return [
         verdict.no_gain(board.winner) if board.winner else "No config could be ranked.",
-        verdict.risks_off(board, study.config if study.deciding else None, with_cure=False),
+        fault if study.deciding else fault and "The winner's risks are poorly calibrated.",
         verdict.left_out(board),
         verdict.isotonic_ties(board),
         f"{counted(failed, 'config')} failed and got no rank." * bool(failed),

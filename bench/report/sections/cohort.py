@@ -7,7 +7,15 @@ from itertools import combinations_with_replacement
 
 from bench.privacy import FEWEST_PATIENTS, WITHHELD
 from bench.report import withheld, wording
-from bench.report.characteristics import MISSING, Cell, Column, Line, characteristics, quarters
+from bench.report.characteristics import (
+    MISSING,
+    Cell,
+    Column,
+    Line,
+    characteristics,
+    difference,
+    quarters,
+)
 from bench.report.cohorts import Cohorts
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block, Listing
@@ -49,8 +57,7 @@ class TableOne:
         strata = self._strata(0)
 
         def strength(name: str) -> float:
-            known = (line for line in self.lines[name] if line.level != MISSING)
-            return round(max((line.difference(strata) or 0 for line in known), default=0), 9)
+            return round(difference(_known(self.lines[name]), strata) or 0, 9)
 
         return sorted(self.labels, key=strength, reverse=True)
 
@@ -93,7 +100,7 @@ class TableOne:
         differences = {"smd": strata} if by_outcome else {}
         columns: dict[str, Callable[[Row], object]] = {"Characteristic": self._name}
         columns |= {heading: partial(self._cell, key) for key, heading in headings.items()}
-        columns |= {"SMD": cell("smd", _difference)} if by_outcome else {}
+        columns |= {"SMD by outcome": cell("smd", _difference)} if by_outcome else {}
         caption = f"Characteristics of the {self.context.board.unit}s" + ", by outcome" * by_outcome
         if len(cohorts.each) > 1:
             caption = (
@@ -102,7 +109,7 @@ class TableOne:
         for other in cohorts.each[part + 1 :]:
             headings[1, None], differences["smd_cohorts"] = "", [(0, None), (1, None)]
             columns[f"{other.name} (n = {other.rows:,})"] = partial(self._cell, (1, None))
-            columns["SMD between cohorts"] = cell("smd_cohorts", _difference)
+            columns["SMD by cohort"] = cell("smd_cohorts", _difference)
             caption += f", and of the {other.name.lower()} cohort"
         wanted = {None, *features}
         chosen = [lines for feature, lines in self.lines.items() if feature in wanted]
@@ -132,24 +139,25 @@ class TableOne:
             row["is_nested"] = bool(line.level) and (is_nested or line.level == MISSING)
             for column, each in zip(columns, cells, strict=True):
                 row |= {_key(column, name): getattr(each, name) for name in _STATISTICS}
+            is_level = row["is_nested"] and line.level != MISSING
+            compared = _known(lines) if line is title else [] if is_level else [line]
             for name, pair in differences.items():  # The halves of an outcome differ by design.
-                row[name] = line.difference(pair) if feature or name != "smd" else None
+                row[name] = difference(compared, pair) if feature or name != "smd" else None
             yield Row(**row)
 
     @property
     def _outcome_label(self) -> str:
-        return (
-            f"Observed follow-up ({data.follow_up_label or data.follow_up_column})"
-            if (data := self.data).horizons
-            else str(data.target_label or data.target)
-        )
+        data = self.data
+        if data.horizons:
+            return f"Observed follow-up ({data.follow_up_label or data.follow_up_column})"
+        return str(data.target_label or data.target)
 
     def _name(self, row: Row) -> str:
         if row.is_nested:
             return Indented("Missing" if row.level == MISSING else row.level)
         if row.level:
             return f"{row.label} = {row.level}"
-        return str(row.label) + ", mean (SD)" * (row.summary == "mean (SD)")
+        return f"{row.label}, mean (SD)" if row.summary == "mean (SD)" else str(row.label)
 
     def _cell(self, column: Column, row: Row) -> str:
         found = (getattr(row, _key(column, name)) for name in _STATISTICS)
@@ -173,7 +181,7 @@ class TableOne:
         parts = [
             "Values are unweighted" if self.data.weighted else "Values are",
             "medians (interquartile ranges), or counts (% of known values).",
-            f"SMD is the {largest}absolute standardised mean difference.",
+            f"SMD is the {largest}absolute standardised difference (Mahalanobis for categories).",
             "Outcomes are as at the end of follow-up." * bool(self.data.horizons),
             "The outcome is cut at its median." * (not self.data.classes),
             f"Counts under {self.smallest}, and figures that would reveal them, are hidden "
@@ -184,10 +192,11 @@ class TableOne:
         return " ".join(filter(None, parts))
 
     def _by_outcome(self) -> list[Block]:
-        strata, shares = self._strata(0), {}
+        strata = self._strata(0)
+        shares: dict[str, list[Row]] = {}
         for name in self.strongest:
-            lines = [line for line in self.lines[name] if line.level != MISSING]
-            known = [line for line in lines if all(line.cells[s].moments for s in strata)]
+            lines = _known(self.lines[name])
+            known = [line for line in lines if line.is_shown(strata)]
             if known and len(lines) <= MOST_LEVELS_DRAWN and len(shares) < MOST_PANELS:
                 shares[name] = [
                     Row(feature=name, level=line.level, actual=s[1], share=line.cells[s].share)
@@ -217,7 +226,7 @@ class TableOne:
             str(line.feature)
             for line in firsts
             if line.kind != "category" and line.level not in (MISSING, WITHHELD)
-            if line.difference(strata) is not None
+            if line.is_shown(strata)
         ][:MOST_CORRELATED]
         if len(features) < 2:
             return []
@@ -241,6 +250,10 @@ class TableOne:
             for (a, b), r in zip(pairs, found.r, strict=True)
             for first, second in ((a, b), (b, a))
         ]
+
+
+def _known(lines: list[Line]) -> list[Line]:
+    return [line for line in lines if line.level != MISSING]
 
 
 def _key(column: Column, statistic: str) -> str:

@@ -209,6 +209,10 @@ def _validation(study: Study) -> Iterator[str]:
     internal = [board for board in study.boards if board.design.kind != "external"]
     if designs := list(dict.fromkeys(map(_design, internal))):
         yield f"Validation was by {'; and by '.join(designs)}."
+    if any(
+        b.design.grouped and b.design.kind in ("kfold", "holdout", "bootstrap") for b in internal
+    ):
+        yield "Splits kept groups whole."
     if len(internal) < len(study.boards):
         yield "Each config was fitted on all development rows, then tested on the external cohort."
     inner = {board.setting: part for board in study.boards if (part := _inner_parts(board))}
@@ -223,8 +227,6 @@ def _design(board: StoredBoard) -> str:
     if kind in ("kfold", "holdout"):
         how = ", stratified by outcome" * bool(board.data.classes)
         how = ", on the data's own folds" if _has_own_folds(board) else how
-    if kind in ("kfold", "holdout", "bootstrap") and board.design.grouped:
-        how += ", with groups kept whole"
     return board.protocol + how
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from bench.errors import counted
+from bench.privacy import FEWEST_FOR_QUARTILES
 from bench.report import wording
 from bench.report.cohorts import Cohort, Cohorts
 from bench.report.document.blocks import Picture
@@ -22,6 +23,7 @@ _FILE, _EXCLUDED, _ANALYSED, _USE = range(4)
 
 def flow_of(study: Study, cohorts: Cohorts) -> Picture:
     caption = "Flow of participants."
+    caption += " Median follow-up is by reverse Kaplan–Meier." * bool(cohorts.board.data.horizons)
     return Picture(study.tested[0].file("flow"), caption, partial(flow, [*_boxes(study, cohorts)]))
 
 
@@ -69,4 +71,11 @@ def _strata(cohorts: Cohorts, cohort: Cohort) -> list[str]:
     ]
     if data.horizons:
         lines[1] += f", {cohort.events:,} of them by {wording.time(data, data.horizons[0])}"
+        # The view has a row for each file, so none for the parts of a temporal design.
+        whose = {"All": "development"}.get(cohort.name, cohort.name.lower())
+        query = f"FROM follow_up WHERE {cohorts.board.data_condition} AND cohort = '{whose}'"
+        for row in fetch(cohorts.board.connection, query):
+            if row.median_follow_up and cohort.patients >= FEWEST_FOR_QUARTILES:
+                median = wording.time(data, float(f"{row.median_follow_up:.4g}"))
+                lines.append(f"Median follow-up: {median}")
     return lines

@@ -33,7 +33,7 @@ FROM cohort WHERE {data} AND row_id IN (SELECT row_id FROM splits WHERE {board})
 
 def metrics_of(study: Study) -> list[str]:
     """Return the metrics that the short report shows."""
-    have = {row.metric for rows in study.scores.values() for row in rows}
+    have = {row.metric for context in study.tested for row in study.scores(context.board)}
     wanted = dict.fromkeys([study.tested[0].board.metric, *METRICS])
     return [metric for metric in wanted if metric in have]
 
@@ -63,7 +63,7 @@ def performance(study: Study) -> Iterator[Block]:
             shown = "metric, corrected AS estimate, ci_low, ci_high"
             corrected = grouped(context.of([study.config], "optimism", shown), "metric")
             columns += [_OPTIMISM] * bool(corrected)
-        scores = grouped(study.scores[board.validation], "metric")
+        scores = grouped(study.scores(board), "metric")
         for metric in metrics_of(study):
             for row in sorted(scores.get(metric, []), key=lambda row: not row.is_primary):
                 at = f" at {wording.time(data, row.horizon)}" if row.horizon else ""
@@ -81,7 +81,7 @@ def performance(study: Study) -> Iterator[Block]:
 def _wide(key: str, lines: dict[str, dict[str, Row]], columns: list[str]) -> list[Row]:
     rows = []
     for name, cells in lines.items():
-        row = {key: name}
+        row: dict[str, object] = {key: name}
         for column in columns:
             for end, field in (("", "estimate"), ("_low", "ci_low"), ("_high", "ci_high")):
                 row[column + end] = getattr(cells.get(column), field, None)
@@ -112,7 +112,7 @@ def rivals(study: Study) -> Iterator[Block]:
 
     def marked(title: str, row: Row) -> Numeral:
         is_tied = getattr(lines[row.config].get(title), "tied_with_best", False)
-        return Numeral(standings.TIED * bool(is_tied) + standings.limits_cell(title)(row))
+        return Numeral(standings.limits_cell(title)(row) + (standings.TIED if is_tied else " "))
 
     titles = [context.title for context in study.tested]
     columns: Columns = {"Config": cell("config"), **{t: partial(marked, t) for t in titles}}
@@ -154,8 +154,11 @@ def model(study: Study) -> Iterator[Block]:
     alone = replace(study.tested[0], reported=(study.config,))
     blocks = list(equations.equations(alone))
     if table := next((block for block in blocks if isinstance(block, Listing)), None):
-        yield replace(table, name=alone.file("model"), preview=table.rows[:MOST_TERMS])
-        yield Paragraph("The supplement has the full equation.")
+        columns = {**table.columns, "Coefficient": cell("coefficient", wording.measure)}
+        yield replace(
+            table, name=alone.file("model"), columns=columns, preview=table.rows[:MOST_TERMS]
+        )
+        yield paragraph("The supplement has the unrounded equation.", *_proportionality(alone))
         yield from _figure(blocks)
         return
     sections: dict[str, Callable[[SectionContext], Iterable[Block]]] = {
@@ -168,6 +171,11 @@ def model(study: Study) -> Iterator[Block]:
             if leads and (figure := _figure(write(replace(context, in_full=True)))):
                 yield from figure
                 return
+
+
+def _proportionality(context: SectionContext) -> Iterator[str]:
+    for row in context.of(context.subject, "proportional_hazards", "p_value", "term = 'global'"):
+        yield f"The global test of proportional hazards has p {wording.p_value(row.p_value)}."
 
 
 def _figure(blocks: Iterable[Block]) -> list[Block]:

@@ -8,7 +8,7 @@ from bench.report import wording
 from bench.report.board import StoredBoard
 from bench.report.document.text import listed
 from bench.report.literature import CITE
-from bench.report.rows import Row, among, fetch, grouped
+from bench.report.rows import Row, fetch, grouped
 from bench.report.sections import results
 from bench.report.study import Study
 
@@ -122,9 +122,7 @@ class Statistics:
                 yield f"Contrasts had two-sided tests ({names}), adjusted by Holm {CITE['holm']}."
 
     def _intervals_on(self, board: StoredBoard) -> Iterator[str]:
-        winner = among("config", [board.winner.config] if board.winner else [])
-        rows = self.study.scores.get(board.validation) or board.rows("scores", where=winner)
-        used = {row.metric: row.method for row in rows if row.is_primary}
+        used = {row.metric: row.method for row in self.study.scores(board) if row.is_primary}
         metrics: dict[str, list[str]] = {}  # By method.
         for name in filter(used.get, self.metrics):
             metrics.setdefault(used[name].removesuffix("_wilson"), []).append(name)
@@ -149,10 +147,11 @@ class Statistics:
         ]:
             times = f"t({rule.method_df})" if rule and rule.method_df else "1.96"
             yield f"{where}, they are ±{times} standard errors, from {'; '.join(parts)}."
-        for method in metrics.keys() & {"clopper_pearson", "clopper_pearson_grouped"}:
-            grouping = ", with the counts divided by the design effect" * ("grouped" in method)
-            where = f"{where}, proportions" if grouping else "Proportions"
-            yield f"{where} have Clopper–Pearson intervals {CITE['clopper']}{grouping}."
+        for method in (each for each in metrics if each.startswith("clopper_pearson")):
+            yield f"Proportions have Clopper–Pearson intervals {CITE['clopper']}."
+            yield "Over groups or sites, their counts are divided by the design effect." * (
+                "grouped" in method
+            )
         if any(used.get(name, "").endswith("_wilson") for name in self.metrics):
             yield f"With few patients or errors, intervals also hold Wilson's {CITE['wilson']}."
 
@@ -161,7 +160,7 @@ class Statistics:
         how = f"{DRAWS} bootstrap draws"
         if exact := [name for name in metrics if self.records[name].influence]:
             how = "analytic" if exact == metrics else f"analytic for {_names(exact)}, else {how}"
-        unit = "group" if rule.grouped else "patient"
+        unit = "patient's or group" if any(b.design.grouped for b in self.boards) else "patient"
         source = f"from each {unit}'s influence on the estimate {CITE['ledell']} ({how})"
         factor = f"{rule.widening:.4g}"
         if rule.method == "sites":
