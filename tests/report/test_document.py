@@ -55,7 +55,7 @@ def wide(columns):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("document")
-    cohort = listing("cohort", [Strong("Grade"), Indented("I"), Indented("II")], note="A note.")
+    cohort = listing("cohort", [Strong("Grade"), Indented("I"), Indented("二")], note="A note.")
     figure = Picture("poster", "A poster. It is wide.", partial(style.canvas, 3, width=9))
     short = [
         Heading(1, "Title"),
@@ -108,7 +108,7 @@ def test_word_gets_its_own_headings_and_tables_and_all_fits_the_page(folder):
     ]  # fmt: skip
     cohort, *split = document.tables
     names = [each.paragraphs[0] for each in cohort.column_cells(0)]
-    assert [each.text for each in names] == ["Name", "Grade", "I", "II"]
+    assert [each.text for each in names] == ["Name", "Grade", "I", "二"]
     assert names[1].runs[0].bold and names[2].paragraph_format.left_indent > 0
     cells = [each.text.split() for table in split for each in table.rows[1].cells]
     assert cells.count(ESTIMATE.split()) == 12
@@ -148,7 +148,7 @@ def test_the_parts_of_any_table_fit_and_lose_no_column(seed):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_wide_and_nested_latex_tables_fit_the_page(folder):
+def test_wide_nested_and_chinese_latex_tables_compile_and_fit_the_page(folder):
     (folder / "all.tex").write_text(
         r"\documentclass{article}\usepackage{booktabs}\textwidth=16cm\begin{document}"
         r"\input{tables/cohort}\input{tables/wide}\end{document}"

@@ -56,4 +56,4 @@ def execute(args: Namespace) -> int:
 
 def _within_the_terminal(item: Item) -> list[Item]:
     width = shutil.get_terminal_size().columns
-    return [*parts(item, width, wrap_numbers=False)] if isinstance(item, Tabular) else [item]
+    return [*parts(item, width, printed=False)] if isinstance(item, Tabular) else [item]

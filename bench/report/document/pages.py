@@ -21,6 +21,7 @@ from bench.report.document.blocks import (
     References,
 )
 from bench.report.document.tables import (
+    BEFORE_BRACKET,
     SMALL_LATEX,
     Indented,
     Strong,
@@ -59,6 +60,7 @@ def html(blocks: Sequence[Block], images: Mapping[str, bytes]) -> str:
         blocks=[(type(block).__name__, block) for block in blocks],
         images={name: b64encode(png).decode() for name, png in images.items()},
         flush_right=flush_right,
+        pieces=BEFORE_BRACKET.split,
         longest_open_table=LONGEST_OPEN_TABLE,
     )
 
@@ -73,7 +75,7 @@ def latex(listing: Listing) -> str:
         note = f"\\par\\smallskip\\raggedright {text.latex(listing.note)}\n" * bool(listing.note)
         floats.append(
             f"\\begin{{table}}[htbp]\n\\centering{SMALL_LATEX}\n"
-            f"{caption}\n{render(page, 'latex')}{note}\\end{{table}}\n"
+            f"{caption}\\smallskip\n{render(page, 'latex')}{note}\\end{{table}}\n"
         )
     between = "\\clearpage\n" * (len(floats) > MOST_WAITING_FLOATS)
     return "% Needs \\usepackage{booktabs}.\n" + between.join(floats)

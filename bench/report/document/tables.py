@@ -73,6 +73,11 @@ def display_width(line: str) -> int:
     return cell_len(line)
 
 
+def printed_width(line: str) -> float:
+    """Return about how many digits are as wide as a line is in print."""
+    return display_width(line) - 0.3 * sum(map(line.count, " .,()")) + 0.7 * line.count("%")
+
+
 def _is_number(value: Any) -> bool:
     return isinstance(value, int | float | Decimal | Numeral) and not isinstance(value, bool)
 
@@ -99,9 +104,9 @@ def padded(cells: list[list[str]], right: list[bool]) -> Iterator[str]:
 
 def layout(table: Tabular, room: int = PAGE_LINE) -> list[float]:
     """Return the columns' widths in characters. Cells wrap so that the table fits, if it can."""
-    wants = _wanted_widths(table)
+    wants = _wanted_widths(table, printed_width)
     spare = room - len(GAP) * len(wants)
-    widths = [float(want[0]) for want in wants]
+    widths = [want[0] for want in wants]
     for step in (1, 2, 3):
         lacking = [want[step] - want[step - 1] for want in wants]
         share = max(spare - sum(widths), 0) / max(sum(lacking), 1)
@@ -110,9 +115,13 @@ def layout(table: Tabular, room: int = PAGE_LINE) -> list[float]:
     return widths
 
 
-def parts(table: Tabular, room: int = PAGE_LINE, wrap_numbers: bool = True) -> Iterator[Tabular]:
-    """Split a table that is too wide. Each part repeats the columns that name the rows."""
-    widths = [want[0 if wrap_numbers else 3] + len(GAP) for want in _wanted_widths(table)]
+def parts(table: Tabular, room: int = PAGE_LINE, printed: bool = True) -> Iterator[Tabular]:
+    """Split a table that is too wide. Each part repeats the columns that name the rows.
+
+    On a printed page cells can wrap, and in a terminal they stay whole.
+    """
+    wants = _wanted_widths(table, printed_width if printed else display_width)
+    widths = [want[0 if printed else 3] + len(GAP) for want in wants]
     right = flush_right(table)
     names = list(range(2 if right[:2] == [True, False] else 1))
     groups = [names.copy()]
@@ -126,19 +135,19 @@ def parts(table: Tabular, room: int = PAGE_LINE, wrap_numbers: bool = True) -> I
         )
 
 
-def _wanted_widths(table: Tabular) -> list[tuple[int, int, int, int]]:
+def _wanted_widths(table: Tabular, width: Callable[[str], float]) -> list[tuple[float, ...]]:
     """Return each column's least width, and that with whole numbers, whole cells, whole heading."""
     cells, right = escaped(table, text.printable)
-    wants = []
+    wants: list[tuple[float, ...]] = []
     for (heading, *body), numbers in zip(zip(*cells, strict=True), right, strict=True):
-        whole = max(map(display_width, body), default=0)
+        whole = max(map(width, body), default=0)
         pieces = (piece for cell in body for piece in BEFORE_BRACKET.split(cell))
-        least = max(map(display_width, pieces)) if numbers else min(whole, NARROWEST_TEXT)
-        word = max(map(display_width, heading.split()), default=0)
+        least = max(map(width, pieces)) if numbers else min(whole, NARROWEST_TEXT)
+        word = max(map(width, heading.split()), default=0)
         word = min(word + 2, NARROWEST_TEXT)  # Letters can be wider than digits.
         steps = (least, whole if numbers else least, whole)
         first, second, third = (max(step, word, 1) for step in steps)
-        wants.append((first, second, third, max(third, display_width(heading))))
+        wants.append((first, second, third, max(third, width(heading) + 2)))
     return wants
 
 
@@ -163,7 +172,7 @@ def _latex(table: Tabular) -> Iterator[str]:
     widths = layout(table)
     for row, plain in zip(cells, [table.columns, *table.rows], strict=True):
         for index, width in enumerate(widths):
-            if display_width(shown(plain[index])) > width:
+            if printed_width(shown(plain[index])) > width + 0.01:
                 # A box, as only a further package could set a wrapping column flush right.
                 box = rf"\parbox[{'b' if row is cells[0] else 't'}]{{{width * LATEX_EM:.1f}em}}"
                 # TeX hyphenates no word that starts a paragraph, unless it follows a space.

@@ -22,6 +22,7 @@ _MARKDOWN = re.compile(
 _NUMBERED_ITEM = re.compile(r"^(\d+)([.)])(?=\s|$)")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)?([eE][-+]?\d+)?")
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+_BEYOND_PDFLATEX = re.compile("[^\x00-\u017f–—‘’“”†‡•…‰€™]+")
 
 _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 
@@ -65,8 +66,16 @@ def markdown(text: str) -> str:
 
 
 def latex(text: str) -> str:
-    """Escape text for LaTeX. Scripts other than Latin and Greek need a Unicode engine."""
-    return re.sub("-(?=-)", "-{}", printable(text).translate(_LATEX))
+    """Escape text for LaTeX. Letters that pdfLaTeX lacks, it gets in a Latin spelling."""
+    escaped = re.sub("-(?=-)", "-{}", printable(text).translate(_LATEX))
+    return _BEYOND_PDFLATEX.sub(_by_engine, escaped)
+
+
+def _by_engine(match: re.Match[str]) -> str:
+    from anyascii import anyascii
+
+    # Only XeLaTeX and LuaLaTeX have this command.
+    return rf"\ifdefined\Umathchar {match[0]}\else {latex(anyascii(match[0]))}\fi{{}}"
 
 
 def spreadsheet(text: str) -> str:

@@ -30,10 +30,10 @@ from bench.report.document.tables import (
     Indented,
     Strong,
     Tabular,
-    display_width,
     flush_right,
     layout,
     parts,
+    printed_width,
     shown,
 )
 from bench.report.document.text import printable
@@ -122,6 +122,7 @@ def _add_caption(document: Document, block: Captioned, words: str) -> None:
 def _add_figure(document: Document, picture: Picture, png: bytes) -> None:
     line = document.add_paragraph()
     line.alignment, line.paragraph_format.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, True
+    line.paragraph_format.space_before, line.paragraph_format.space_after = Pt(12), Pt(0)
     shape = line.add_run().add_picture(BytesIO(png))
     scale = min(1, WIDTH / shape.width, TALLEST_FIGURE / shape.height)
     shape.width, shape.height = Emu(int(scale * shape.width)), Emu(int(scale * shape.height))
@@ -149,17 +150,22 @@ def _add_table(document: Document, part: Tabular) -> None:
     for column, width in zip(table.columns, characters, strict=True):
         column.width = Emu(int(total * width / sum(characters)))
     style = document.styles["Table Text"].style_id  # Finding it by name for each cell is slow.
+    # Numbers that lack room break before their brackets, in all of a column alike.
+    narrow = [
+        any(printed_width(shown(row[column])) > width + 0.01 for row in part.rows)
+        for column, width in enumerate(widths)
+    ]
     for index, values in enumerate(rows):
         row = table.add_row()
         for flag in ("w:cantSplit", "w:tblHeader")[: 1 if index else 2]:
             row._tr.get_or_add_trPr().append(OxmlElement(flag))
-        for cell, value, flush, width in zip(row.cells, values, right, widths, strict=True):
+        for column, (cell, value) in enumerate(zip(row.cells, values, strict=True)):
             line, words = cell.paragraphs[0], printable(shown(value))
-            if flush and display_width(words) > width:
+            if right[column] and (narrow[column] or printed_width(words) > widths[column] + 0.01):
                 words = BEFORE_BRACKET.sub(" \n", words)
             line._p.style = style
             line.add_run(words).bold = isinstance(value, Strong) or None
             look = line.paragraph_format
-            look.alignment = WD_ALIGN_PARAGRAPH.RIGHT if flush else None
+            look.alignment = WD_ALIGN_PARAGRAPH.RIGHT if right[column] else None
             look.left_indent = Pt(9) if isinstance(value, Indented) else None
             look.keep_with_next = len(rows) <= MOST_UNBROKEN_ROWS or index < 3
