@@ -33,9 +33,9 @@ def load(name: str, rows: int, folder: Path) -> pl.DataFrame:
     return table.with_columns(time=np.ceil(np.minimum(event, lost)), status=(event < lost) * 1)
 
 
-def show(side: str, seconds: float, outcome: TimeToEvent, folder: Path) -> None:
+def show(side: str, seconds: tuple[float, float], outcome: TimeToEvent, folder: Path) -> None:
     folds = np.load(folder / "folds.npy")
-    print(f"  {side}: {seconds:.1f} s")
+    print(f"  {side}: {seconds[0]:.1f} s, and {seconds[1]:.1f} s of CPU")
     for name, risks in sorted(np.load(folder / "risks.npz").items()):
         each = [outcome[folds == k].sample(risks[None, folds == k, None]) for k in np.unique(folds)]
         c, brier = (
@@ -63,12 +63,12 @@ def main() -> None:
             write_suite(folder, datasets={"d": data}, matrix={"model": MODELS})
             outcome = TimeToEvent.of(time, status, [horizon], "01")
             print(f"{name}, {len(table):,} rows, horizon {horizon:g}")
-            show("bench", ours := run_bench(folder, MODELS)[0], outcome, folder)
+            show("bench", ours := run_bench(folder, MODELS), outcome, folder)
             if args.python:
                 script = Path(__file__).with_name("peer_sksurv.py").resolve()
                 command = [str(args.python.absolute()), "-I", str(script), str(horizon)]
-                show("scikit-survival", theirs := run_timed(command, folder)[0], outcome, folder)
-                print(f"  bench is {theirs / ours:.1f}x as fast")
+                show("scikit-survival", theirs := run_timed(command, folder), outcome, folder)
+                print(f"  bench is {theirs[0] / ours[0]:.1f}x as fast")
 
 
 if __name__ == "__main__":
