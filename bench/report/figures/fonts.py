@@ -1,5 +1,6 @@
 """Finds the system's fonts for letters that DejaVu Sans lacks, such as Chinese ones."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -10,6 +11,11 @@ from matplotlib.ft2font import FT2Font
 USUAL = "DejaVu Sans"
 # Those that Linux, macOS and Windows have for Chinese come first, so that a name has one look.
 _PREFERRED = (USUAL, "Noto Sans CJK SC", "Hiragino Sans GB", "Microsoft YaHei")
+
+# Many such fonts have one weight only, which is no news to the user.
+logging.getLogger("matplotlib.font_manager").addFilter(
+    lambda record: "font weight" not in record.getMessage()
+)
 
 
 def families(text: str) -> list[str]:
