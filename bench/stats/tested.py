@@ -98,9 +98,10 @@ class Partition:
             return "corrected_t", 1 + parts * self.test_to_train, self.folds_df
         if self.by_site:  # The excess is shared between the sites' spread and the patients'.
             return "sites", (WIDENING - 1) / 2, int(np.clip(sum(self.whole) - 1, 1, MOST_DF))
-        turns = max(self.turns.mean(), 1)
+        own = self.turns[self.board.rows]  # An external file's rows are in no fold.
+        turns = max(own.mean(), 1)
         full = WIDENING_OF_REPEATS - (WIDENING_OF_REPEATS - WIDENING) / turns
-        share_tested = 1 if self.folds > 1 else _kish(self.turns) / len(self.turns)
+        share_tested = 1 if self.folds > 1 else _kish(own) / len(own)
         return "patients", 1 + (full - 1) * share_tested, self.units_df
 
     def sample(self, predictions: Sequence[Predictions]) -> Sample:
