@@ -32,6 +32,8 @@ def test_cox_on_the_breast_cancer_cohorts_equals_r(study, shared_data):
         [0.054415, 0.081585, 0.00435, 0.059591, 0.001921], 1e-6
     )
     assert risks[:3] == near([0.27357, 0.71966, 0.50713], 1e-5)
+    tests = study.view("proportional_hazards")["chi2"].to_list()
+    assert tests == near([21.04686, 10.27437, 4.81894, 16.46082, 47.34201], 1e-4)
     assert scores["roc_auc"] == near([0.6888, 0.634, 0.743], 0.001)
     assert scores["brier"] == near([0.2284, 0.213, 0.243])
     found = [scores[name][0] for name in ("harrell_c", "uno_c", "scaled_brier", "oe_ratio")]
