@@ -1,4 +1,4 @@
-"""Compare classifiers on small, imbalanced clinical tables.
+"""Compare prediction models on small, imbalanced clinical tables.
 
     run = bench.run("suites/study.toml")
     run.leaderboard

@@ -64,7 +64,7 @@ def _is_closed_pipe(error: Exception) -> bool:
 
 def _dispatch(words: list[str]) -> int:
     parser = argparse.ArgumentParser(
-        prog="bench", description="Compare classifiers on clinical tables, without leaks."
+        prog="bench", description="Compare prediction models on clinical tables, without leaks."
     )
     parser.add_argument("--version", action="store_true", help="show the version")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")

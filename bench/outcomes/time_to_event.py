@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -116,7 +116,7 @@ class TimeToEvent(Outcome):
 
     @property
     def known(self) -> Floats:
-        return np.hstack([self._censoring.weights(time) for time in self.times])
+        return np.hstack([*map(self._censoring.weights, self.times)])
 
     @property
     def response(self) -> Floats:
@@ -165,7 +165,7 @@ class TimeToEvent(Outcome):
     def _known(self, time: float) -> Any:
         return (self.status != CENSORED) | (self.follow_up >= time)
 
-    @cached_property
+    @property
     def _censoring(self) -> Censoring:
         return Censoring(self.y, self.shares[:, None])
 

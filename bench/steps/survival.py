@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -255,9 +255,7 @@ def adapter_of(setting: Setting, model: Any) -> type[Adapted]:
 
 
 def _outcome(state: Prepared) -> TimeToEvent:
-    if not isinstance(state.outcome, TimeToEvent):
-        raise UnusableFit("the model needs a time to event")
-    return state.outcome
+    return cast(TimeToEvent, state.outcome)
 
 
 def _causes(outcome: TimeToEvent) -> list[int]:

@@ -122,9 +122,10 @@ class Dataset(Section):
 
     @field_validator("file")
     @classmethod
-    def _is_a_bare_name(cls, file: str | None) -> str | None:
-        if file is not None and (not file.strip(". ") or set(file) & set("/\\:\0")):
-            raise ValueError("needs a file's name, without a folder")
+    def _stays_in_its_folder(cls, file: str | None) -> str | None:
+        names = () if file is None else file.split("/")
+        if any(not name.strip(". ") or set(name) & set("\\:\0") for name in names):
+            raise ValueError('needs a name inside the download folder, such as "study/table.csv"')
         return file
 
     @field_validator("encoding")

@@ -26,6 +26,7 @@ from bench.steps.code import Source
 from bench.steps.inputs import Inputs
 from bench.steps.user_modules import UserModules
 from tests.engine.platforms import ENDINGS, KILLED
+from tests.study import followed, frame
 
 pytest.importorskip("distributed")
 
@@ -167,6 +168,28 @@ def job(name, action="sleep", argument=0.02):
 
 def value(result):
     return pickle.loads(result.results[0])
+
+
+def test_a_cluster_gives_the_same_risks_of_a_time_to_event(dask, study, tmp_path):
+    values, days, status = followed(3500, competing=True)  # Large enough to be mapped.
+    suite = study.write(
+        frame(values, status, days=days, w=1 + days % 3),
+        dataset={"follow_up": "days", "horizon": 6, "positive": 1, "weight": "w"},
+        matrix={"model": ["cox", "random_forest"]},
+        models={"random_forest": {"params": {"n_estimators": 3}}},
+        validation={"folds": 2},
+    )
+    command = dask.start(
+        "bench", "run", suite, "--warehouse", study.warehouse, "--scheduler", dask.address
+    )
+    here = bench.run(suite, warehouse=tmp_path / "here.duckdb", jobs=1, progress=False)
+    assert command.wait() == 0, command.log.read_text()
+    both = (
+        run.predictions.sort("config", "row_id")
+        for run in (here, bench.open(study.warehouse).run())
+    )
+    first, second = (each["probability"].to_list() for each in both)
+    assert first == second and len(first) == 3 * 3500
 
 
 def test_a_cluster_gives_the_keys_and_results_of_one_machine(dask, study, tmp_path):

@@ -81,6 +81,7 @@ def test_a_dead_address_does_not_hold_up_the_others(suite, tmp_path, capsys):
     assert [path.name for path in (tmp_path / "cache").iterdir()] == ["saved.csv"]
 
 
-def test_a_download_stays_in_its_folder(suite):
-    with pytest.raises(SuiteError, match="without a folder"):
-        load_suite(suite(file="../t.csv"))
+@pytest.mark.parametrize("file", ["../t.csv", "/t.csv", "a/../../t.csv", "C:t.csv", "a/"])
+def test_a_download_stays_in_its_folder(suite, file):
+    with pytest.raises(SuiteError, match="inside the download folder"):
+        load_suite(suite(file=file))
