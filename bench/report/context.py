@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from bench.report import target
 from bench.report.board import BASELINE, LEAKY, StoredBoard
-from bench.report.document.blocks import Block, Listing, Picture
+from bench.report.document.blocks import Block, Captioned, Listing, Picture
 from bench.report.document.text import file_name
 from bench.report.figures import style
 from bench.report.rows import Columns, Row, Rows, among, grouped, values
@@ -148,6 +148,11 @@ class SectionContext:
         design = [file_name(board.validation)] if board.has_siblings and not self.reported else []
         name += "-2" * self.of_named
         return "--".join([file_name(board.dataset), *design, *["leaky"] * board.leaky, name])
+
+
+def subject_of(block: Captioned) -> str:
+    """Return a table's or a figure's name without its board's, such as "roc"."""
+    return block.name.rpartition("--")[2]
 
 
 P = ParamSpec("P")

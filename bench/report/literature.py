@@ -53,3 +53,11 @@ _WORKS = {
 }
 # By first author: text that becomes the work's number in the reference list.
 CITE = {author: cite(work) for author, work in _WORKS.items()}
+
+
+def without_titles(text: str) -> str:
+    """Return text whose citations have only their authors and journal."""
+    for work in _WORKS.values():
+        authors, *_, journal = work.split(". ")
+        text = text.replace(work, f"{authors}. {journal}")
+    return text

@@ -1,11 +1,13 @@
 """The order of the sections, in the short report and in its supplement."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from bench.report.context import Section, SectionContext
+from bench.report.context import Section, SectionContext, subject_of
 from bench.report.document.blocks import (
+    CITATION,
     Block,
+    Bullets,
     Captioned,
     Heading,
     Links,
@@ -13,6 +15,8 @@ from bench.report.document.blocks import (
     References,
     section,
 )
+from bench.report.document.text import listed
+from bench.report.literature import without_titles
 from bench.report.sections import (
     across,
     answer,
@@ -57,12 +61,23 @@ OF_A_BOARD: dict[str, Section] = {
 # A leaky board is there to measure the leak. It says nothing about patients.
 OF_A_LEAKY_BOARD = (ranking.leaderboard, fits.failures)
 OF_A_DATA_SET: tuple[Section, ...] = (clinical.follow_up, sample_size.sample_size, cohort.findings)
+MOST_WORDS = 1480  # Beyond these and some markup, the references lose their titles.
 FILES = {
     "supplement.md": "Supplement",
     "supplement.html": "Supplement with sortable tables",
     "manuscript.docx": "This report in Word",
     "tripod-ai.md": "TRIPOD+AI checklist",
 }
+# What the short report's tables and figures are about. Any other is one of importances.
+SUBJECTS = {
+    "flow": "the flow of participants", "cohort": "their characteristics",
+    "table-1": "their characteristics", "performance": "the config's performance",
+    "rivals": "that of the others", "roc": "discrimination", "calibration": "calibration",
+    "decision-curves": "net benefit", "incidence": "risk groups", "sites": "each site",
+    "observed": "observed against predicted values", "residuals": "residuals",
+    "model": "the coefficients", "splines": "the splines", "claims": "each claim",
+    "leak-audit": "the effect of the leak", "winners": "each winner",
+}  # fmt: skip
 
 
 class Outline:
@@ -76,38 +91,48 @@ class Outline:
         }
 
     def short(self) -> Iterator[Block]:
-        study, shown = self.study, set()
-        yield Heading(1, study.run.suite)
-        if study.run.description:
-            yield Paragraph(" ".join(study.run.description.split()))
+        study, blocks = self.study, []
+        about = " ".join((study.run.description or "").split())
         for block in chain(
+            [Heading(1, study.run.suite), *[Paragraph(about)] * bool(about)],
             self._of_one() if study.deciding else self._of_several(),
-            section(2, "Published figures", claims.summary(study.boards)),
-            section(2, "Leak audit", leaks.summary(study.boards)),
+            _introduced("Published figures", claims.summary(study.boards)),
+            _introduced("Leak audit", leaks.summary(study.boards)),
         ):
-            shown |= {block.name.split("--")[-1]} if isinstance(block, Captioned) else set()
+            blocks.append(block)
             yield block
-        yield from section(2, "Methods", methods.methods(study, shown))
-        yield from (Heading(2, "References"), References(), Links(FILES))
+        shown = {subject_of(block) for block in blocks if isinstance(block, Captioned)}
+        texts = list(methods.methods(study, shown))
+        last: list[Block] = [Heading(2, "References"), References(), Links(FILES)]
+        if sum(map(_words, [*blocks, *texts, *last])) > MOST_WORDS:
+            texts = [Paragraph(without_titles(each.text)) for each in texts]
+        yield from (*section(2, "Methods", texts), *last)
 
     def _of_one(self) -> Iterator[Block]:
         study, (table,) = self.study, self._tables.values()
         yield from answer.of_one(study, table.cohorts)
-        yield Heading(2, "Participants")
-        yield from (participants.flow_of(study, table.cohorts), table.main)
-        yield Heading(2, "Performance")
-        yield from results.performance(study)
-        yield from results.rivals(study)
-        yield from performance.main_figures(study.panels)
-        yield from results.sites(study)
-        yield from section(2, "The model", results.model(study))
+        yield from _introduced(
+            "Participants", [participants.flow_of(study, table.cohorts), table.main]
+        )
+        yield from _introduced(
+            "Performance",
+            results.performance(study),
+            results.rivals(study),
+            performance.main_figures(study.panels),
+            results.sites(study),
+        )
+        yield from _introduced("The model", results.model(study))
 
     def _of_several(self) -> Iterator[Block]:
         study = self.study
         yield from answer.findings_on(study.boards)
-        yield from across.across_datasets(study.boards)
-        yield from answer.doubts(study)
-        yield from section(2, "Each data set", results.winners(study))
+        # The finding and the doubts come first, and the table of scores is the first table.
+        ranks, doubts = list(across.across_datasets(study.boards)), list(answer.doubts(study))
+        yield from ranks[:1]
+        yield from (block for block in doubts if not isinstance(block, Captioned))
+        yield from ranks[1:]
+        yield from (block for block in doubts if isinstance(block, Captioned))
+        yield from _introduced("Each data set", results.winners(study))
 
     def supplement(self) -> Iterator[Block]:
         study = self.study
@@ -123,6 +148,31 @@ class Outline:
             yield from section(2, f"The data: {name}", chain(table.blocks(), rest))
         yield from section(2, "Methods in detail", methods.in_detail(study))
         yield from (Heading(2, "References"), References())
+
+
+def _words(block: Block) -> int:
+    """Count a block's words outside any table. A citation counts as the whole of its work."""
+    match block:
+        case Bullets():
+            texts = [f"- {item}" for item in block.items]
+        case Captioned():
+            texts = ["Table 1.", block.caption, block.note, getattr(block, "description", "")]
+        case Links():
+            texts = list(block.targets.values())
+        case _:
+            texts = [getattr(block, "text", "")]
+    return len(" ".join(texts).replace(CITATION, " [1] 1. ").split())
+
+
+def _introduced(title: str, *parts: Iterable[Block]) -> Iterator[Block]:
+    """Yield a section that opens by citing its tables and figures, as journals ask."""
+    blocks = [*chain(*parts)]
+    shown = [block for block in blocks if isinstance(block, Captioned)]
+    cited = [
+        f"{SUBJECTS.get(subject_of(each), 'the main features')} ({each.ref})" for each in shown
+    ]
+    opening = [Paragraph(f"We report {listed(cited, len(cited))}.")] * bool(shown)
+    yield from section(2, title, [*opening, *blocks])
 
 
 def _board(context: SectionContext) -> Iterator[Block]:

@@ -103,8 +103,9 @@ class Study:
         """Return the two of those that the answer and the figures show, one the deciding board."""
         if not self.deciding:
             return []
-        other = next((c for c in self.tested if c.board is not self.deciding.board), None)
-        return [c for c in self.tested if c is other or c.board is self.deciding.board]
+        board = self.deciding.board
+        other = self.tested[0] if self.tested[-1].board is board else self.tested[-1]
+        return [each for each in self.tested if each is other or each.board is board]
 
     def scores(self, board: StoredBoard) -> list[Row]:
         """Return the defined scores of the reported config, or else of the board's own winner."""

@@ -1,6 +1,7 @@
 """How metrics, numbers and methods are written for people."""
 
-from math import floor, inf, log10
+import re
+from math import floor, log10
 
 from bench.report.document.tables import Numeral
 from bench.report.rows import Row
@@ -33,7 +34,8 @@ def capital(phrase: str) -> str:
     return phrase[:1].upper() + phrase[1:]
 
 
-def number(value: float | None, digits: int = 3) -> Numeral:
+def number(value: float | None, digits: int | None = None) -> Numeral:
+    digits = decimals(value, value) if digits is None else digits
     return NO_VALUE if value is None else Numeral(f"{value:z.{digits}f}")
 
 
@@ -60,15 +62,18 @@ def measure(value: float | None) -> Numeral:
 
 def observed(value: float) -> Numeral:
     """Write a quantile of observed values, without the zeros that would feign precision."""
-    return measure(value) if abs(value) >= 99.95 else Numeral(f"{value:z.3g}")
+    if abs(value) >= 9999.5:  # Smaller ones have no comma, as they may be years.
+        return measure(value)
+    return Numeral(f"{value:.0f}" if abs(value) >= 99.95 else f"{value:z.3g}")
 
 
 def decimals(low: float | None, high: float | None) -> int:
-    """Return three, unless an interval is too narrow or wide for them, as one in units can be."""
-    width = 0.0 if low is None or high is None else high - low
-    if not 1e-9 < width < inf:
+    """Return three, or fewer for large values, or more for an interval too narrow for three."""
+    if low is None or high is None:
         return 3
-    return max(3, -floor(log10(width))) if width < 10 else int(width < 100)
+    if 1e-9 < high - low < 0.001:
+        return -floor(log10(high - low))
+    return sum(max(abs(low), abs(high)) < limit for limit in (10, 100, 1000))
 
 
 def interval(low: float | None, high: float | None) -> Numeral:
@@ -107,9 +112,9 @@ def event(data: Row) -> str | None:
 
 def time(data: Row, value: float) -> str:
     """Write a time of follow-up. Only its column's name can tell the unit."""
-    column = data.follow_up_label or data.follow_up_column
-    is_unit = column.lower() in ("hours", "days", "weeks", "months", "years")
-    return f"{value:,g} {column.lower()}" if is_unit else f"{column} = {value:,g}"
+    column = (data.follow_up_label or data.follow_up_column).lower()
+    units = re.findall("(?<![a-z])(hour|day|week|month|year)s(?![a-z])", column)
+    return f"{value:,g} {units[0]}{'s' * (value != 1)}" if len(units) == 1 else f"time {value:,g}"
 
 
 def outcome(data: Row) -> str:

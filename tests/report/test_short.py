@@ -14,6 +14,7 @@ from bench.report.board import boards_of
 from bench.report.sections import participants, statistics
 from bench.report.study import Study as Stored
 from bench.stats import bootstrap, standings
+from bench.stats import tested as partition
 from bench.warehouse.file import read
 from tests.study import Study
 
@@ -171,6 +172,7 @@ def test_methods_count_the_draws_that_the_statistics_make():
     assert (statistics.DRAWS, statistics.DRAWS_OF_ONE_PART, statistics.NORMAL_DRAWS) == (
         bootstrap.DRAWS, bootstrap.DRAWS_OF_ONE_PART, standings.DRAWS,
     )  # fmt: skip
+    assert statistics.MOST_DRAWS == partition.MOST_DRAWS
 
 
 def test_the_checklist_has_every_item_and_claims_only_what_was_done(study):

@@ -99,3 +99,32 @@ def test_no_hidden_count_under_five_follows_from_the_sums():
                     for sign in (1, -1)
                 )
                 assert high - low > 0.99, table
+
+
+def test_a_category_has_one_difference_by_yang_and_daltons_formula(tmp_path):
+    data = factory.make_table(rows=600)
+    stage = np.minimum(
+        np.random.default_rng(0).integers(3, size=600) + data.outcome.y * (data.row_ids % 2), 2
+    )
+    data = with_column(stage, Feature("stage", "category", ("I", "II", "III")), data)
+    p, q = (
+        np.bincount(stage[data.outcome.y == k])[1:] / (data.outcome.y == k).sum() for k in (0, 1)
+    )
+    spread = (np.diag(p + q) - np.outer(p, p) - np.outer(q, q)) / 2
+    expected = np.sqrt((p - q) @ np.linalg.inv(spread) @ (p - q))
+    assert [row.smd for row in table_one(tmp_path, data).rows] == [
+        pytest.approx(expected),
+        None,
+        None,
+        None,
+    ]
+
+
+def test_a_wide_table_is_cut_in_the_short_report_and_whole_in_the_supplement(tmp_path):
+    data = factory.make_table()
+    values = np.random.default_rng(0).normal(size=(200, 40))
+    values[:, -1] += data.outcome.y
+    features = tuple(Feature(f"gene {k}", "number") for k in range(40))
+    assert len(table_one(tmp_path, replace(data, features=features, values=values)).rows) == 40
+    short = named(blocks_of(tmp_path / "w.duckdb"), Listing, "table-1")
+    assert len(short.rows) == 30 and short.rows[-1].feature == "gene 39"

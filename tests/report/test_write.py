@@ -13,6 +13,7 @@ from markdown_it import MarkdownIt
 from PIL import Image
 
 from bench.cli.main import main
+from bench.data.table import Finding
 from bench.decide.results import FoldResult
 from bench.report.board import boards_of
 from bench.report.document import pages
@@ -279,3 +280,17 @@ def test_a_run_in_which_everything_failed_still_has_a_report(tmp_path):
     factory.record(tmp_path / "w.duckdb", (board, [failed]))
     text = pages.markdown(blocks_of(tmp_path / "w.duckdb"))
     assert "No config could be ranked" in text and "out of memory" in text
+
+
+def test_many_doubts_all_open_a_report_that_stays_short(tmp_path):
+    kinds = [*["missingness"] * 30, "leak"]
+    findings = [
+        Finding(kind, None, f"{kind} {k}: {'word ' * 20}", True) for k, kind in enumerate(kinds)
+    ]
+    table = factory.make_table(findings=tuple(findings))
+    factory.build(tmp_path / "w.duckdb", table=table, description="word " * 760)
+    text = pages.markdown(blocks_of(tmp_path / "w.duckdb")).split("# Supplement")[0]
+    opening = text.split("## Participants")[0]
+    assert "leak 30" in opening and "has 27 more that cast doubt (missingness)" in opening
+    assert len(re.sub(r"(?m)^\|.*", "", text).split()) <= 1500
+    assert "LeDell E, et al. Electron J Stat 2015" in text

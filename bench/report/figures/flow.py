@@ -18,7 +18,7 @@ def flow(rows: Rows) -> Figure:
     cohorts = grouped(rows, "cohort")
     texts = {
         (row.cohort, row.step): "\n".join(
-            style.label(line, 34 if row.is_aside else 52, 3) for line in row.lines
+            style.label(line, 38 if row.is_aside else 56, 3) for line in row.lines
         )
         for row in rows
     }

@@ -5,7 +5,7 @@ from itertools import accumulate
 
 from bench.errors import counted
 from bench.report import verdict, wording
-from bench.report.board import BASELINE, StoredBoard
+from bench.report.board import BASELINE, LEAKY, StoredBoard
 from bench.report.cohorts import Cohort, Cohorts
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block, Bullets, Listing, Paragraph, paragraph, ref
@@ -16,14 +16,16 @@ from bench.report.withheld import findings
 
 MOST_BOARDS = 3  # More are left to a table.
 MOST_DOUBTS = 6  # Of several data sets. More go into a table.
-WORDS_OF_FINDINGS = 150  # Further findings are named by their kind.
-_CAUTION = "Read these results with the following in mind"
+WORDS_OF_FINDINGS = 100  # Further findings are named by their kind.
 
 
 def of_one(study: Study, cohorts: Cohorts) -> Iterator[Block]:
     """Yield the opening of a study of one data set."""
     board, (first, *others) = cohorts.board, cohorts.each
     configs = len({r.config for c in study.tested for r in c.board.leaderboard} - {BASELINE})
+    is_chosen = configs > 1 and any(
+        c.board.winner and c.board.winner.preselected for c in study.panels
+    )
     tested = "".join(
         f", and tested {'them' if configs > 1 else 'it'} in {_size(cohorts, each)} of the "
         f"{each.name.lower()} cohort"
@@ -32,8 +34,8 @@ def of_one(study: Study, cohorts: Cohorts) -> Iterator[Block]:
     yield paragraph(
         f"We assessed {counted(configs, 'config')} (a config is a model with its preparation "
         f"steps) for predicting {wording.outcome(board.data)} in {_size(cohorts, first)}{tested}.",
+        f"The chosen config is {study.config}, by the training rows alone." * is_chosen,
         *(sentence for context in study.panels for sentence in _result(study, context)),
-        _calibration(study, study.panels[-1]),
     )
     yield from doubts(study)
 
@@ -65,13 +67,14 @@ def _result(study: Study, context: SectionContext) -> Iterator[str]:
     value = verdict.score(score)
     where = wording.capital(board.setting)
     if winner.config != config:
-        yield f"{where}, {config} has {value}, and the best config is {winner.config}."
-    elif winner.preselected:
-        yield f"The chosen config is {config}. {where}, which had no part in that, it has {value}."
-        yield f"That is rank {winner.rank} there." * (winner.rank > 1)
+        yield f"{where}, {config} has {value}, and {winner.config} scores best."
+    elif winner.preselected or winner.configs - (winner.baseline_estimate is not None) == 1:
+        yield f"{where}, {config} has {value}{f' and rank {winner.rank}' * (winner.rank > 1)}."
     else:
         yield f"{where}, the best config is {config}, with {value}."
         yield verdict.correction(winner)
+    if context is study.panels[-1]:
+        yield _calibration(study, context)
     if context is study.panels[0]:
         yield from (verdict.ties(winner), verdict.baseline(winner))
 
@@ -83,8 +86,9 @@ def _calibration(study: Study, context: SectionContext) -> str:
         for r in found
         if r
     ]
-    whose = f"For {study.config}{' there' * bool(study.panels[1:])}, the"
-    return f"{whose} {' and the '.join(parts)}." * bool(parts)
+    winner = context.board.winner
+    whose = "Its" if winner and winner.config == study.config else f"For {study.config}, its"
+    return f"{whose} {' and its '.join(parts)}." * bool(parts)
 
 
 def doubts(study: Study) -> Iterator[Block]:
@@ -94,13 +98,17 @@ def doubts(study: Study) -> Iterator[Block]:
     rows = [Row(about="", doubt=text) for text in study.skipped]
     for board in study.boards:
         for text in filter(None, _of_board(study, board)):
-            if not (about := name(board, board.name)) and board.has_siblings:
+            if (
+                not (about := name(board, board.name.removesuffix(f" ({LEAKY})")))
+                and board.has_siblings
+            ):
                 text = f"{wording.capital(board.setting)}, {text[0].lower()}{text[1:]}"
             rows.append(Row(about=about, doubt=text))
     # Variants of a data set repeat its findings.
     told: set[str] = set()
     for context in (context for context in study.contexts if context.in_full):
-        new = [row for row in findings(context.board, "casts_doubt") if row.message not in told]
+        found = findings(context.board, "casts_doubt AND kind <> 'leaky'")  # Its boards say that.
+        new = [row for row in found if row.message not in told]
         told.update(row.message for row in new)
         about = name(context.board, context.board.dataset)
         rows += [Row(about=about, doubt=text) for text in _found(context, new)]
@@ -110,23 +118,26 @@ def doubts(study: Study) -> Iterator[Block]:
     ]
     if len(rows) > MOST_DOUBTS and not study.deciding:
         columns = {"Data": cell("about"), "Doubt": cell("doubt")}
-        yield Listing("doubts", f"{_CAUTION}.", rows, columns, rows)
+        table = Listing("doubts", "What casts doubt on the results.", rows, columns, rows)
+        yield Paragraph(f"Read these results with the {len(rows):,} doubts of {table.ref} in mind.")
+        yield table
     elif rows:
-        yield Paragraph(f"{_CAUTION}:")
+        yield Paragraph("Read these results with the following in mind:")
         yield Bullets([f"{row.about}: " * bool(row.about) + row.doubt for row in rows])
 
 
 def _of_board(study: Study, board: StoredBoard) -> list[str]:
-    if board.leaky:
-        return [verdict.leak_warning(board)]
     failed = sum(len(each.configs) for each in verdict.unranked(board) if each.status == "failed")
+    failures = f"{counted(failed, 'config')} failed and got no rank." * bool(failed)
+    if board.leaky:
+        return [verdict.leak_warning(board), failures]
     fault = verdict.miscalibration(board, study.scores(board))
     return [
         verdict.no_gain(board.winner) if board.winner else "No config could be ranked.",
         fault if study.deciding else fault and "The winner's risks are poorly calibrated.",
         verdict.left_out(board),
         verdict.isotonic_ties(board),
-        f"{counted(failed, 'config')} failed and got no rank." * bool(failed),
+        failures,
     ]
 
 

@@ -31,6 +31,11 @@ MOST_CORRELATED = 16
 MOST_FEATURES, MOST_LEVELS, MOST_STRATA = 30, 12, 3
 LONGEST_TABLE = 100  # Features. The rest of a wide data set's are only in its CSV file.
 HIDDEN = Numeral("†")
+_SUMMARIES = {
+    "median (IQR)": "medians (interquartile ranges)",
+    "mean (SD)": "means (standard deviations)",
+    "n (%)": "counts (% of known values)",
+}
 _STATISTICS = ("n", "share", "mean", "sd", "q1", "median", "q3", "under", "at_most")
 
 
@@ -178,10 +183,12 @@ class TableOne:
     def _note(self, table: Listing, strata: int) -> str:
         cells = {each for row in table.shown().rows for each in row[1:]}
         largest = "largest " * (strata > 2)
+        of_levels = " (Mahalanobis for categories)" * ("" in values(table.rows, "summary"))
+        has_differences = any(heading.startswith("SMD by") for heading in table.columns)
+        kinds = [text for key, text in _SUMMARIES.items() if key in values(table.rows, "summary")]
         parts = [
-            "Values are unweighted" if self.data.weighted else "Values are",
-            "medians (interquartile ranges), or counts (% of known values).",
-            f"SMD is the {largest}absolute standardised difference (Mahalanobis for categories).",
+            f"Values are {'unweighted ' * bool(self.data.weighted)}{' or '.join(kinds)}.",
+            f"SMD is the {largest}absolute standardised difference{of_levels}." * has_differences,
             "Outcomes are as at the end of follow-up." * bool(self.data.horizons),
             "The outcome is cut at its median." * (not self.data.classes),
             f"Counts under {self.smallest}, and figures that would reveal them, are hidden "

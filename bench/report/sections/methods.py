@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from bench.errors import counted
 from bench.report import wording
 from bench.report.board import BASELINE, StoredBoard
-from bench.report.document.blocks import Block, paragraph
+from bench.report.document.blocks import Block, Paragraph, paragraph
 from bench.report.document.text import listed
 from bench.report.literature import CITE
 from bench.report.rows import Row, among, fetch, grouped, values
@@ -42,7 +42,7 @@ EXPLAINERS = {
 }
 
 
-def methods(study: Study, shown: set[str]) -> Iterator[Block]:
+def methods(study: Study, shown: set[str]) -> Iterator[Paragraph]:
     """Yield the short report's Methods. `shown` has the last words of its files' names."""
     if not study.boards:
         return
@@ -107,12 +107,12 @@ def _outcome(board: StoredBoard) -> Iterator[str]:
     if data.horizons:
         censored, _, *competing = data.classes
         times = listed([wording.time(data, each) for each in data.horizons], len(data.horizons))
-        yield f"The outcome was {data.target} = {wording.event(data)} by {times}."
-        rivals = "".join(f", and {name} was a competing event" for name in competing)
-        yield f"Status {censored} was censoring{rivals}."
+        yield f"We predicted the risk of {data.target} = {wording.event(data)} by {times}."
+        rivals = "".join(f', and "{name}" a competing event' for name in competing)
+        yield f'The status "{censored}" was censoring{rivals}.'
     else:
-        classes = f", in {len(data.classes)} classes" if data.classes else ""
-        yield f"The outcome was {wording.outcome(data)}{classes * (data.positive is None)}."
+        what = f"risk of each of the {len(data.classes)} classes" if data.classes else "value"
+        yield f"We predicted the {'risk' if data.positive else what} of {wording.outcome(data)}."
     if data.weighted:
         yield f"Sampling weights ({data.weight_column}) applied to fits, metrics and intervals."
     if data.n_groups:
@@ -215,11 +215,13 @@ def _validation(study: Study) -> Iterator[str]:
         yield "Splits kept groups whole."
     if len(internal) < len(study.boards):
         yield "Each config was fitted on all development rows, then tested on the external cohort."
-    inner = {board.setting: part for board in study.boards if (part := _inner_parts(board))}
-    if len({*inner.values()}) > 1:
-        inner = {"": "; ".join(f"{part} {setting}" for setting, part in inner.items())}
-    for part in {*inner.values()}:
-        yield f"Tuning and other decisions never saw test rows, and used {part}."
+    rows = [Row(part=part, setting=b.setting) for b in study.boards if (part := _inner_parts(b))]
+    parts = grouped(rows, "part")
+    if used := [
+        part + f" for results {listed(list(grouped(same, 'setting')))}" * (len(parts) > 1)
+        for part, same in parts.items()
+    ]:
+        yield f"Tuning and other decisions never saw test rows, and used {'; '.join(used)}."
 
 
 def _design(board: StoredBoard) -> str:

@@ -156,9 +156,13 @@ def model(study: Study) -> Iterator[Block]:
     if table := next((block for block in blocks if isinstance(block, Listing)), None):
         columns = {**table.columns, "Coefficient": cell("coefficient", wording.measure)}
         yield replace(
-            table, name=alone.file("model"), columns=columns, preview=table.rows[:MOST_TERMS]
+            table,
+            name=alone.file("model"),
+            columns=columns,
+            preview=table.rows[:MOST_TERMS],
+            note="The supplement has the unrounded equation.",
         )
-        yield paragraph("The supplement has the unrounded equation.", *_proportionality(alone))
+        yield from map(Paragraph, _proportionality(alone))
         yield from _figure(blocks)
         return
     sections: dict[str, Callable[[SectionContext], Iterable[Block]]] = {

@@ -13,7 +13,7 @@ from bench.report.sections import results
 from bench.report.study import Study
 
 # Those of `bench.stats`, whose import would bring in the whole planner. A test holds them equal.
-DRAWS, DRAWS_OF_ONE_PART, NORMAL_DRAWS = 128, 400, 2000
+DRAWS, DRAWS_OF_ONE_PART, NORMAL_DRAWS, MOST_DRAWS = 128, 400, 2000, 50
 
 _DEFINITIONS = {
     "harrell_c": f"Harrell's C {CITE['harrell']} uses all follow-up.",
@@ -38,7 +38,7 @@ class Statistics:
         self.boards = [context.board for context in study.tested] or study.boards
         claimed = [row.metric for board in study.boards for row in board.claims]
         own = results.metrics_of(study) if study.deciding else [study.run.metric]
-        self.records = metrics_of(self.boards[0].data.outcome)
+        self.records = {n: m for b in self.boards for n, m in metrics_of(b.data.outcome).items()}
         self.metrics = [name for name in dict.fromkeys([*own, *claimed]) if name in self.records]
 
     @cached_property
@@ -64,7 +64,7 @@ class Statistics:
                 f"Where test rows picked the winner, its {metric} alone was corrected by bootstrap "
                 f"bias correction {CITE['tsamardinos']}{form}."
             )
-        if study.deciding and any(winner.configs > 1 for winner in winners):
+        if any(winner.configs > 1 for winner in winners):
             yield f"Hsu's method {CITE['hsu']} marked the configs not separable from the best."
         drawn = (each for each in study.tested if each.board.design.kind == "bootstrap")
         if any(study.config in context.found_in("optimism") for context in drawn):
@@ -72,7 +72,8 @@ class Statistics:
 
     def measures(self, shown: set[str]) -> Iterator[str]:
         """Say how the metrics are defined and estimated."""
-        data = self.boards[0].data
+        each = (board.data for board in self.boards)  # One with the most to explain.
+        data = max(each, key=lambda row: len(row.classes) if row.horizons else 0)
         if data.horizons:
             yield (
                 "Metrics at a horizon use inverse-probability-of-censoring weights "
@@ -114,7 +115,8 @@ class Statistics:
     def intervals(self) -> Iterator[str]:
         """Say how each interval and test was made."""
         yield "Intervals are at 95%."
-        yield from dict.fromkeys(s for board in self.boards for s in self._intervals_on(board))
+        said = dict.fromkeys(s for board in self.boards for s in self._intervals_on(board))
+        yield from sorted(said, key=lambda text: text.startswith(("Proportions", "Over groups")))
         if self.study.deciding and (board := self.study.panels[-1].board).contrasts:
             wanted = "family = 'contrasts' AND is_default"
             tests = grouped(board.rows("comparisons", "test", wanted, "ORDER BY test"), "test")
@@ -129,15 +131,23 @@ class Statistics:
         rule = self._rules.get((board.dataset, board.validation))
         where = wording.capital(board.setting)
         if rule and (some := metrics.get(rule.method)) and rule.method != "corrected_t":
-            yield f"{where}, {self._widened(rule, some)}."
+            yield f"{where}, {self._widened(rule)}."
+            how = f"from {DRAWS} bootstrap draws"
+            if exact := [name for name in some if self.records[name].influence]:
+                rest = f", and otherwise {how}" * (exact != some)
+                how = f"analytic for {_names(exact)}{rest}"
+            yield f"Influences are {how}."
             shape = f", in Wilson's form {CITE['wilson']} for shares such as the AUC"
             is_share = any(self.records[name].floor is not None for name in some)
             yield f"Limits use the t distribution{shape * is_share}."
+            fixed = f"SELECT 1 FROM _configs WHERE run_id = {board.run_id} AND is_fixed"
+            if rule.method == "patients" and fetch(board.connection, fixed):
+                yield "An existing risk score is measured on all tested rows at once, unwidened."
         if "corrected_t" in metrics:
             yield f"{where}, they are Nadeau and Bengio's corrected t intervals {CITE['nadeau']}."
         sources = {
             "delong": f"DeLong's method {CITE['delong']}",
-            "sandwich": "influence functions",
+            "sandwich": "analytic influences",
             "bootstrap": f"{DRAWS_OF_ONE_PART} bootstrap draws" if rule else "a bootstrap",
         }
         if parts := [
@@ -148,20 +158,18 @@ class Statistics:
             times = f"t({rule.method_df})" if rule and rule.method_df else "1.96"
             yield f"{where}, they are ±{times} standard errors, from {'; '.join(parts)}."
         for method in (each for each in metrics if each.startswith("clopper_pearson")):
-            yield f"Proportions have Clopper–Pearson intervals {CITE['clopper']}."
+            which = f" ({_names(metrics[method])})" * (len(metrics[method]) == 1)
+            yield f"Proportions{which} have Clopper–Pearson intervals {CITE['clopper']}."
             yield "Over groups or sites, their counts are divided by the design effect." * (
                 "grouped" in method
             )
         if any(used.get(name, "").endswith("_wilson") for name in self.metrics):
             yield f"With few patients or errors, intervals also hold Wilson's {CITE['wilson']}."
 
-    def _widened(self, rule: Row, metrics: list[str]) -> str:
+    def _widened(self, rule: Row) -> str:
         """Return the rule for a design whose test parts also train each other's models."""
-        how = f"{DRAWS} bootstrap draws"
-        if exact := [name for name in metrics if self.records[name].influence]:
-            how = "analytic" if exact == metrics else f"analytic for {_names(exact)}, else {how}"
         unit = "patient's or group" if any(b.design.grouped for b in self.boards) else "patient"
-        source = f"from each {unit}'s influence on the estimate {CITE['ledell']} ({how})"
+        source = f"from each {unit}'s influence on the estimate {CITE['ledell']}"
         factor = f"{rule.widening:.4g}"
         if rule.method == "sites":
             variance = f"{1 + rule.widening:.4g} times that between sites plus {factor} times that"
@@ -177,9 +185,10 @@ class Statistics:
                 "holdouts and the bootstrap, the repeats are the tests that a patient gets on "
                 "average, and the excess over 1 shrinks with the share of patients tested. Degrees "
                 "of freedom are one less than the patients of the smallest stratum, and at most "
-                "200. The O/E ratio's interval is symmetric in its logarithm. An existing risk "
-                "score is measured on all tested rows at once, with no widening."
+                "200. The O/E ratio's interval is symmetric in its logarithm."
             )
+        if any(rule.kind == "bootstrap" for rule in self._rules.values()):
+            yield f"Under the bootstrap, influences are from the first {MOST_DRAWS} draws."
         if self._rules:
             yield (
                 "Where a share amounts to fewer than five errors or successes, its interval is no "

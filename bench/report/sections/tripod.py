@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from importlib.resources import files
 
 from bench.report.board import BASELINE
+from bench.report.context import subject_of
 from bench.report.document.blocks import (
     Block,
     Captioned,
@@ -51,7 +52,7 @@ def checklist(study: Study, short: list[Block], supplement: list[Block]) -> Iter
 
 
 def _named(blocks: list[Block], name: str) -> list[Captioned]:
-    return [b for b in blocks if isinstance(b, Captioned) and b.name.split("--")[-1] == name]
+    return [b for b in blocks if isinstance(b, Captioned) and subject_of(b) == name]
 
 
 def _facts(study: Study) -> dict[str, bool]:
