@@ -80,7 +80,11 @@ def warehouse(tmp_path_factory):
             boards += [board("alone", "alone"), board("repeated", kind, repeats=2)]
         metric = "rmse" if kind == "values" else "roc_auc"
         factory.record(path, *boards, metric=metric, clinical={"risk_groups": [0.2, 0.5]})
-    factory.record(path, board("thirds", "timed"), board("default", "classes"))
+    scored, [model] = board("scored", "timed")
+    outputs = outcome_of("timed", ALL[::-1], None, 1)[1]
+    folds = [FoldResult(replace(f.test, outputs=outputs[f.test.rows])) for f in model.folds]
+    scored = scored, [model, factory.result("score", folds, is_score=True)]
+    factory.record(path, board("thirds", "timed"), board("default", "classes"), scored)
     return path
 
 
@@ -170,20 +174,34 @@ def test_follow_up_has_the_reverse_kaplan_meier_median_and_greenwoods_variance(v
     close([found.ci_low, found.ci_high], limits, 5e-4)
 
 
-def test_curves_and_net_benefit_weight_the_patients_whose_outcome_is_known(view):
+def test_curves_weight_the_patients_whose_outcome_is_known(view):
     grid, rocs = np.arange(101) / 100, []
     for fold in range(3):
         weights = censoring_weights(fold == ALL % 3)
         x, y, _ = metrics.roc_curve(EVENT, RISK, sample_weight=weights)
         rocs.append(np.interp(grid, x.round(9), y))
     close(view("roc_curves", "timed").sensitivity, np.mean(rocs, axis=0), 1e-6)
-    weights, curve = censoring_weights(ALL >= 0), view("decision_curves", "timed")
-    cutoffs, overall = curve.cutoff.to_numpy()[:, None], aalen_johansen(ALL >= 0)
-    odds = cutoffs / (1 - cutoffs)
-    close(curve.net_benefit, (cutoffs < RISK) * np.where(EVENT, 1, -odds) @ weights / ROWS)
-    close(curve.treat_all, overall - (1 - overall) * odds[:, 0])
+    weights = censoring_weights(ALL >= 0)
     swept = view("threshold_sweep", "timed", where="cutoff = 0.3")
     close(swept.sensitivity, np.average(RISK > 0.3, weights=weights * EVENT))
+
+
+def test_net_benefit_and_its_gain_come_from_the_curve_of_those_treated(view):
+    def benefit(treated, cutoff):
+        risk = aalen_johansen(treated)
+        return treated.mean() * (risk - (1 - risk) * cutoff / (1 - cutoff))
+
+    where = "config = 'model' AND cutoff IN (0.1, 0.3, 0.5)"
+    curve, gains = (
+        view(name, "scored", where=where) for name in ("decision_curves", "net_benefit_gains")
+    )
+    close(curve.net_benefit, [benefit(cutoff < RISK, cutoff) for cutoff in (0.1, 0.3, 0.5)])
+    close(curve.treat_all, [benefit(ALL >= 0, cutoff) for cutoff in curve.cutoff])
+    close(
+        curve.net_benefit - gains.gain,
+        [benefit(cutoff < RISK[::-1], cutoff) for cutoff in curve.cutoff],
+    )
+    assert view("decision_curves", "timed").net_benefit.notna().all()
 
 
 def test_a_subgroup_has_its_own_curve_of_censoring(view):

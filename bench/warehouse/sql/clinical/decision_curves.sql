@@ -56,22 +56,56 @@ WITH settings AS MATERIALIZED (
             * coalesce(avg(weight) FILTER (NOT positive), avg(weight)) AS of_others
     FROM swept
     GROUP BY cell, paired, turns, odds
+),
+-- With follow-up, the estimate is Vickers's, from the Aalen-Johansen curve of those who are treated.
+-- The censoring weights give its variance, and stand in where their follow-up ends before the horizon.
+sides AS (
+    SELECT
+        cell, least(follow_up, horizon) AS exit, status = 0 AND follow_up < horizon AS is_lost, positive,
+        weight / sum(weight) OVER (PARTITION BY cell) AS share, unnest([probability, other]) AS risk,
+        unnest([1, -1]) AS side
+    FROM query_table(table_of_risks)
+    WHERE follow_up IS NOT NULL
+), treated AS (
+    SELECT
+        cell, cutoff, side, exit, sum(share) AS leaving, sum(share * is_lost::INTEGER) AS lost,
+        sum(share * positive::INTEGER) AS events,
+        sum(leaving) OVER (PARTITION BY cell, cutoff, side ORDER BY exit DESC) AS at_risk
+    FROM sides JOIN (SELECT unnest(cuts) AS cutoff FROM settings) ON risk > cutoff
+    GROUP BY cell, cutoff, side, exit
+), of_side AS (
+    SELECT
+        cell, cutoff, side * max(at_risk) * (sum(free * events / at_risk) - cutoff) / (1 - cutoff) AS benefit,
+        arg_max(lost, exit) > 0 AS ends_early
+    FROM (
+        SELECT *, coalesce(product(1 - (leaving - lost) / at_risk) OVER earlier, 1) AS free
+        FROM treated
+        WINDOW earlier AS (
+            PARTITION BY cell, cutoff, side ORDER BY exit ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+        )
+    )
+    GROUP BY cell, cutoff, side
+), followed AS (
+    SELECT {name: cell, cutoff: cutoff} AS cell, sum(benefit) AS benefit
+    FROM of_side
+    GROUP BY of_side.cell, cutoff
+    HAVING NOT bool_or(ends_early)
 )
 SELECT
-    cell['name'] AS cell, cell['cutoff'] AS cutoff, estimate, treat_all,
-    estimate - sqrt(margin ^ 2 + of_others ^ 2 + paired::INTEGER * of_cases ^ 2) AS ci_low,
-    estimate + sqrt(margin ^ 2 + of_cases ^ 2 + paired::INTEGER * of_others ^ 2) AS ci_high
-FROM _ratios('swept', (SELECT board FROM settings)) JOIN counted USING (cell)
+    cell['name'] AS cell, cell['cutoff'] AS cutoff, coalesce(benefit, estimate) AS net_benefit, treat_all,
+    net_benefit - sqrt(margin ^ 2 + of_others ^ 2 + paired::INTEGER * of_cases ^ 2) AS ci_low,
+    net_benefit + sqrt(margin ^ 2 + of_cases ^ 2 + paired::INTEGER * of_others ^ 2) AS ci_high
+FROM _ratios('swept', (SELECT board FROM settings)) JOIN counted USING (cell) LEFT JOIN followed USING (cell)
 -- An ORDER BY in the views would keep their filters from sparing the other configs' work. Their
 -- join returns these rows last first.
 ORDER BY 1 DESC, 2 DESC;
 
 -- Each config's net benefit (Vickers and Elkin), over the suite's thresholds or else at 0.01, ... 0.99.
--- Treating no one gives 0. With follow-up, it is of the event by the first horizon, under censoring weights.
+-- Treating no one gives 0. With follow-up, it is of the event by the first horizon.
 -- cutoff: The risk above which one would act.
 CREATE VIEW decision_curves AS
 SELECT
-    k.* EXCLUDE (board_id, config_id), cutoff, estimate AS net_benefit, treat_all,
+    k.* EXCLUDE (board_id, config_id), cutoff, net_benefit, treat_all,
     ci_low, ci_high
 FROM _risk_keys k, LATERAL (
     WITH cases AS (
@@ -89,7 +123,7 @@ FROM _risk_keys k, LATERAL (
 CREATE VIEW subgroup_decision_curves AS
 SELECT
     k.* EXCLUDE (board_id, config_id), cell AS subgroup, cutoff,
-    estimate AS net_benefit, treat_all, ci_low, ci_high
+    net_benefit, treat_all, ci_low, ci_high
 FROM _risk_keys k, LATERAL (
     WITH cases AS (
         FROM _tested_by_subgroup(k.run_id, k.config_id, k.dataset)
@@ -107,7 +141,7 @@ FROM _risk_keys k, LATERAL (
 -- gain: The config's net benefit less the score's.
 CREATE VIEW net_benefit_gains AS
 SELECT
-    k.* EXCLUDE (board_id, config_id), cell AS score, cutoff, estimate AS gain,
+    k.* EXCLUDE (board_id, config_id), cell AS score, cutoff, net_benefit AS gain,
     ci_low, ci_high
 FROM _risk_keys k, LATERAL (
     WITH existing AS (

@@ -106,7 +106,7 @@ WITH wanted AS (
     SELECT subgroup, metric, estimate ^ root AS estimate, low ^ root AS ci_low, high ^ root AS ci_high
     FROM ratios
     UNION ALL BY NAME
-    SELECT cell AS subgroup, 'net_benefit' AS metric, cutoff, estimate, ci_low, ci_high
+    SELECT cell AS subgroup, 'net_benefit' AS metric, cutoff, net_benefit AS estimate, ci_low, ci_high
     FROM _net_benefits('ranked', 'chosen')
 )
 SELECT
