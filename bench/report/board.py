@@ -101,6 +101,15 @@ class StoredBoard:
         return [r for r in rows if (r.dataset, r.validation) == (self.dataset, self.validation)]
 
     @cached_property
+    def labels(self) -> dict[str, str]:
+        """Return the label of each feature that has one of its own."""
+        own = "label IS NOT NULL QUALIFY count(*) OVER (PARTITION BY label) = 1"
+        rows = self._answer(
+            f"FROM features WHERE {self.data_condition} AND {own} ORDER BY position"
+        )
+        return {row.feature: row.label for row in rows}
+
+    @cached_property
     def leaderboard(self) -> list[Row]:
         return self._share_of("leaderboard")
 

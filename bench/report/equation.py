@@ -17,11 +17,11 @@ _ERRORS = {
     "profile": "Intervals are from the profile of the penalised likelihood.",
     "sandwich": "Intervals are Wald's, with sandwich errors that allow for any groups and weights.",
 }
-# For each link, the name of exp(coefficient), and the prediction from the linear predictor L.
+# For each link, the name of exp(coefficient), and what turns the terms' sum into a prediction.
 _LINKS = {
-    "logit": ("Odds ratio", "1 / (1 + exp(-L))"),
-    "log_hazard": ("Hazard ratio", "1 - exp(-exp(L))"),
-    "identity": ("", "L"),
+    "logit": ("Odds ratio", "1 / (1 + exp(-L)), where L = "),
+    "log_hazard": ("Hazard ratio", "1 - exp(-exp(L)), where L = "),
+    "identity": ("", ""),
 }
 
 
@@ -34,6 +34,7 @@ class Equation:
     variables: list[Row]
     predicted: str  # What the config predicts, as a phrase.
     cause: str | None  # The event whose hazard it is, where others compete.
+    labels: dict[str, str]  # Of the features that have one.
 
     @classmethod
     def read(cls, board: StoredBoard, config: str) -> "Equation | None":
@@ -54,9 +55,10 @@ class Equation:
         used = {feature for term in terms for feature in term.features}
         variables = [_shared_variable(v, withheld) for v in variables if used >= {*v.features}]
         terms = [_shared_term(term, withheld) for term in terms]
+        labels = {name: label for name, label in board.labels.items() if name in used}
         competes = about[0].link == "log_hazard" and target.has_competing_events(board)
         cause = board.data.classes[1] if competes else None
-        return cls(about[0], terms, variables, target.predicted(board), cause)
+        return cls(about[0], terms, variables, target.predicted(board), cause, labels)
 
     @property
     def effect(self) -> str:
@@ -71,7 +73,7 @@ class Equation:
         if self.about.link == "identity":
             effect = {"95% interval": _limits} if self.about.errors else {}
         return {
-            "Term": cell("term"),
+            "Term": cell("term", self._name),
             "Coefficient": cell("coefficient", _exact),
             **(errors if self.about.errors else {}),
             **effect,
@@ -110,7 +112,7 @@ class Equation:
                 "the model file."
             )
         prediction = _LINKS[self.about.link][1]
-        return f"{wording.capital(self.predicted)} is {prediction}, where L = {total}."
+        return f"{wording.capital(self.predicted)} is {prediction}{total}."
 
     @property
     def notes(self) -> Iterator[str]:
@@ -120,6 +122,8 @@ class Equation:
             yield "A term a=b is 1 where a is b, and otherwise 0. A term a:b is a times b."
         if self.about.link == "log_hazard":
             yield "The intercept is the log of the baseline cumulative hazard at the first horizon."
+        if self.labels:
+            yield "; ".join(f'{name} is "{label}"' for name, label in self.labels.items()) + "."
         if any(name.startswith("missing(") for name in names):
             yield "A term missing(a) is 1 where a is missing, and otherwise 0."
         for each in self.variables:
@@ -139,6 +143,16 @@ class Equation:
             yield "No fixed value replaces a missing one. For such a patient, use the model file."
         if any(term.coefficient is None for term in self.terms):
             yield "A patient with a withheld level needs the model file."
+
+    def _name(self, term: str) -> str:
+        """Return a term as people read it: a feature, its level or its spline under any label."""
+        if term == "intercept" and self.about.link == "log_hazard":
+            return "log baseline cumulative hazard"
+        for feature, label in self.labels.items():
+            rest = term.removeprefix(feature)
+            if rest != term and ":" not in rest and (rest[:1] == "=" or not rest.strip("'")):
+                return label + rest.replace("=", ": ", 1)
+        return term
 
     def _ratio(self, term: Row) -> str:
         """Return no ratio for the intercept or a spline's column, where it has no meaning."""

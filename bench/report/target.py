@@ -1,5 +1,6 @@
 """What a board's configs predict, which decides the sections that apply and their words."""
 
+from bench.report import wording
 from bench.report.board import StoredBoard
 
 
@@ -19,20 +20,20 @@ def has_competing_events(board: StoredBoard) -> bool:
     return has(board, "follow_up") and any(board.data.class_counts[2:])
 
 
-def time(value: float) -> str:
-    return f"{value:,.6g}"
+def name(board: StoredBoard) -> str:
+    return str(board.data.target_label or board.data.target)
 
 
 def by_horizon(board: StoredBoard) -> str:
     """Return the words to follow "risk", with their space, if it has a horizon."""
-    return f" by time {time(board.data.horizons[0])}" if has(board, "follow_up") else ""
+    data = board.data
+    return f" by {wording.time(data, data.horizons[0])}" if data.horizons else ""
 
 
 def predicted(board: StoredBoard) -> str:
     """Return what a config with one output predicts, as a phrase."""
-    if has(board, "values"):
-        return f"the predicted {board.data.target}"
-    return f'the risk of "{board.data.classes[1]}"{by_horizon(board)}'
+    outcome = wording.outcome(board.data)
+    return f"the predicted {outcome}" if has(board, "values") else f"the risk of {outcome}"
 
 
 def estimator(board: StoredBoard) -> str:

@@ -23,6 +23,7 @@ QUERIES = {
         "precision_recall_curves", "threshold_sweep", "decision_curves", "calibration_bins",
         "calibration_fits", "risk_groups", "predictive_values", "subgroup_scores", "hard_patients",
         "risk_shifts", "subgroup_differences", "net_benefit_gains", "sample_size",
+        "class_probabilities", "class_roc_curves",
     )
 } | {
     "ages": "FROM prediction_features WHERE feature = 'age'",
@@ -356,3 +357,14 @@ def test_a_features_shift_in_risk_leaves_out_missing_values(view):
 )
 def test_failed_configs_and_more_than_two_classes_have_no_curves(view, name):
     assert view(name, "plain", "broken").empty and view(name, "three").empty
+
+
+def test_each_of_three_classes_has_its_curve_against_the_rest(view):
+    tested, grid = view("class_probabilities", "three", "good"), np.arange(101) / 100
+    for name, rows in tested.groupby("class"):
+        folds = [fold for _, fold in rows.groupby("fold")]
+        curves = [metrics.roc_curve(fold.actual == name, fold.probability)[:2] for fold in folds]
+        found = view("class_roc_curves", "three", "good", **{"class": name})
+        expected = np.mean([np.interp(grid, *curve) for curve in curves], axis=0)
+        close(found.sort_values("false_positive_rate").sensitivity, expected)
+    assert tested["class"].nunique() == 3

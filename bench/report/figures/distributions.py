@@ -35,7 +35,7 @@ def risk_groups(rows: Rows) -> Figure:
     """Draw rows of risk_group, patients, mean_probability, observed, ci_low and ci_high."""
     figure, axes = style.single(2.3, y="Risk")
     x = np.arange(len(rows))
-    bars = axes.bar(x, *columns(rows, "observed"), 0.55, color=style.SKY)
+    bars = axes.bar(x, columns(rows, "observed")[0], 0.55, color=style.SKY)
     axes.vlines(x, *columns(rows, "ci_low", "ci_high"), color="black", linewidth=0.8)
     (dots,) = axes.plot(x + 0.14, values(rows, "mean_probability"), "D", color=style.VERMILION)
     axes.set_xticks(x, [f"{row.risk_group}\nn = {count(row.patients)}" for row in rows])

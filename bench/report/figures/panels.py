@@ -50,7 +50,8 @@ class Panels:
         """Draw every series from two columns, with a band where the rows have limits."""
         for index, part in self.series(rows):
             band = columns(part, "ci_low", "ci_high") if hasattr(part[0], "ci_low") else ()
-            self.line(axes, index, *columns(part, x, y), band, **look)
+            across, up = columns(part, x, y)
+            self.line(axes, index, across, up, band, **look)
 
     def finish(self, x: str, *y: str, more: list[tuple[Any, str]] | None = None) -> Figure:
         """Label the axes, from the top down, and add the legend with `more` entries."""

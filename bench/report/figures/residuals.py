@@ -27,7 +27,8 @@ def residuals(rows: Rows, shares: Rows, width: float, target: str) -> Figure:
         axes.axhline(0, **style.REFERENCE)
         bars = _means(panels, axes, part, "residual", 0)
         own = [row for row in shares if row.panel == part[0].panel]
-        below.bar(*columns(own, "residual", "share"), 0.92 * width, color=style.BLUE, alpha=0.5)
+        middles, heights = columns(own, "residual", "share")
+        below.bar(middles, heights, 0.92 * width, color=style.BLUE, alpha=0.5)
         below.axvline(0, **style.REFERENCE)
         below.set_xlabel("Residual")
     panels.grid[1, 0].set_ylabel("Share")

@@ -12,11 +12,13 @@ from bench.report.figures import curves, distributions, grids, intervals
 from bench.report.figures.curves import RISK_BINS
 from bench.report.rows import Columns, Row, Rows, cell, fetch, grouped, values
 from bench.report.sections import performance
+from bench.report.sections.performance import unordered
 from bench.report.standings import limits_cell
 from bench.report.withheld import Withheld
 
 MOST_NAMES_DRAWN = 40
 OBSERVED = "patients, positives, mean_probability, observed, ci_low, ci_high"
+_SWEPT = ", ".join(f'"{metric}"' for metric in curves.SWEPT)
 
 
 def discrimination(context: SectionContext) -> Iterator[Block]:
@@ -30,14 +32,13 @@ def discrimination(context: SectionContext) -> Iterator[Block]:
 @needs("calls")
 def _calls(context: SectionContext) -> Iterator[Block]:
     shown, names = context.curves * context.in_full, '"precision", prevalence'
-    rows = performance.in_panels(
-        [context], lambda c: c.curve(shown, "precision_recall_curves", "recall", names)
-    )
+    view = unordered("_precision_recall")
+    rows = performance.in_panels([context], lambda c: c.curve(shown, view, "recall", names))
     caption = f"Precision-recall curves{performance.averaged([context])}."
     yield from context.picture("precision-recall", caption, curves.precision_recall, rows)
     rows = context.of(
         context.matrices if len(context.board.data.classes) <= 3 else context.subject,
-        "confusion",
+        unordered("_confusion"),
         "actual, predicted, patients, share",
         then="ORDER BY 2, 3",
     )
@@ -52,7 +53,7 @@ def _thresholds(context: SectionContext) -> Iterator[Block]:
     tuned = context.found_in("thresholds", "threshold <> 'default'")
     candidates = [*values(context.named, "config"), *context.tabled]
     swept = [config for config in candidates if config in tuned][:1] or context.subject
-    rows = context.of(swept, "threshold_sweep", "* EXCLUDE (config)", then="ORDER BY cutoff")
+    rows = context.curve(swept * context.in_full, unordered("_sweep"), "cutoff", _SWEPT)
     used = values(context.of(swept, "thresholds", "chosen_threshold"), "chosen_threshold")
     caption = f"What {listed(swept)} would have done on the test rows at each threshold."
     yield from context.picture("threshold-sweep", caption, curves.threshold_sweep, rows, used)
@@ -181,7 +182,7 @@ def _risk_by_outcome(context: SectionContext) -> list[Block]:
 
 def _risk_groups(context: SectionContext) -> Iterator[Block]:
     board, names = context.board, f"risk_group, {OBSERVED}, cuts"
-    every = context.of(context.subject, "risk_groups", names, then="ORDER BY mean_probability")
+    every = context.of(context.subject, unordered("_risk_groups"), names, then="ORDER BY 5")
     rows = [row for row in every if row.patients >= _fewest_a_repeat(context)]
     if not rows:
         return

@@ -36,6 +36,8 @@ def equations(context: SectionContext) -> Iterator[Block]:
         columns = "variable, value, reference, {0}(coefficient) AS effect, {0}(low) AS ci_low, "
         columns = (columns + "{0}(high) AS ci_high").format("exp" * is_ratio)
         curves = context.of([config], "_spline_effects", columns, then="ORDER BY variable, value")
+        for row in curves:
+            row.variable = equation.labels.get(row.variable, row.variable)
         caption = (
             f"The splines of {config}: the {equation.effect.lower()} against each variable's "
             "median (dot)"

@@ -96,10 +96,12 @@ def _importances(context: SectionContext, method: str, configs: list[str]) -> It
     first, leading = next(iter(by_config)), rows[:MOST_FEATURES]
     features = values(leading, "feature")
     shown = list(by_config)[:MOST_CURVES]
-    drawn = [row for row in rows if row.config in shown and row.feature in features]
+    drawn = _labelled(context, [r for r in rows if r.config in shown and r.feature in features])
     is_of_one = method in ("shap", "lime") and not target.has(context.board, "calls")
     what += f" for {target.predicted(context.board)}" if is_of_one else ""
     caption = f"{what}, with 95% intervals."
+    if method in ("shap", "lime") and context.board.data.weighted:
+        caption += " The means are over the explained rows, without their weights."
     if method != "lime":
         yield from context.picture(method, caption, attributions.bars, drawn, axis, always=True)
     if method == "shap" and (is_of_one or target.has(context.board, "risks")):
@@ -117,6 +119,11 @@ def _importances(context: SectionContext, method: str, configs: list[str]) -> It
     yield from context.listing(method, caption, rows, columns, leading)
 
 
+def _labelled(context: SectionContext, rows: list[Row]) -> list[Row]:
+    labels = context.board.labels
+    return [Row(**vars(row) | {"feature": labels.get(row.feature, row.feature)}) for row in rows]
+
+
 def _swarm(context: SectionContext, config: str, features: list[str]) -> list[Block]:
     board, chosen = context.board, among("feature", features)
     query = _SWARM.format(
@@ -128,7 +135,9 @@ def _swarm(context: SectionContext, config: str, features: list[str]) -> list[Bl
         f"SHAP values of {config} on test rows. Values are rounded and features are cut into "
         "thirds, so that no patient can be read from it."
     )
-    return context.picture("shap-beeswarm", caption, attributions.beeswarm, rows, always=True)
+    return context.picture(
+        "shap-beeswarm", caption, attributions.beeswarm, _labelled(context, rows), always=True
+    )
 
 
 @needs("calls")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bench.privacy import FEWEST_PATIENTS
-from bench.report import wording
+from bench.report import target, wording
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block
 from bench.report.figures import attributions
@@ -20,10 +20,12 @@ def own_importances(context: SectionContext) -> Iterator[Block]:
 
 
 def _importances(context: SectionContext, configs: list[str]) -> Iterator[Block]:
+    board = context.board
+    is_of_several = target.has(board, "calls") and not target.has(board, "risks")
     rows = context.of(
         configs,
         "model_importances",
-        "feature, kind, avg(value) AS importance",
+        f"feature, kind, avg({'abs' * is_of_several}(value)) AS importance",
         "value IS NOT NULL",
         "GROUP BY ALL ORDER BY round(abs(importance), 12) DESC, feature",
     )
@@ -48,13 +50,14 @@ def _importances(context: SectionContext, configs: list[str]) -> Iterator[Block]
         if len(levels.get(row.feature, ())) > 2:  # It is that of another level in each fold.
             row.importance = None
     rows.sort(key=lambda row: row.importance is None)
+    sizes = " Each is the size of the classes' largest." * (is_of_several and kind == "coefficient")
     columns = {"Feature": cell("feature"), kind.title(): cell("importance", wording.measure)}
-    caption = f"The {kind}s that {configs[0]} reports itself, as means over folds."
+    caption = f"The {kind}s that {configs[0]} reports itself, as means over folds.{sizes}"
     if kind == "coefficient":
         caption += (
             " They are of the scaled columns where there is a scaler, and penalised unless the "
             "model's penalty is off, so they are not an equation's. A category of over two levels "
-            "has no single one. Of several outputs', the one of largest size is shown."
+            "has no single one."
         )
     if largest:
         columns |= {"Contrast": cell("contrast"), "Shift in risk": cell("shift", wording.signed)}
@@ -65,15 +68,16 @@ def _importances(context: SectionContext, configs: list[str]) -> Iterator[Block]
     yield from context.listing("model-importances", caption, rows, columns, rows[:MOST_FEATURES])
     panels = {"importance": kind.title()} | ({"shift": "Shift in risk"} if largest else {})
     drawn = [
-        Row(name=_name(row), panel=panel, value=getattr(row, column))
+        Row(name=_name(row, board.labels), panel=panel, value=getattr(row, column))
         for column, panel in panels.items()
         for row in rows[:MOST_FEATURES]
     ]
-    caption = f"The largest {kind}s of {configs[0]}."
+    caption = f"The largest {kind}s of {configs[0]}.{sizes}"
     caption += " The shift is that of the higher values, or of the level named." * bool(largest)
     yield from context.picture("model-importances", caption, attributions.bar_panels, drawn)
 
 
-def _name(row: Row) -> str:
+def _name(row: Row, labels: dict[str, str]) -> str:
+    name = labels.get(row.feature, str(row.feature))
     ordered = row.contrast in (None, "higher", "above the mean")
-    return str(row.feature) if ordered else f"{row.feature} ({row.contrast})"
+    return name if ordered else f"{name} ({row.contrast})"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from bench.privacy import FEWEST_FOR_QUARTILES, FEWEST_PATIENTS, PATIENTS
-from bench.report import target
+from bench.report import target, wording
 from bench.report.context import BEST_FEW, SectionContext
 from bench.report.document.blocks import Block
 from bench.report.document.text import listed
@@ -32,9 +32,14 @@ def in_panels(contexts: Contexts, rows_of: Callable[[SectionContext], Rows]) -> 
     return [Row(**vars(row), panel=each.title) for each in contexts for row in rows_of(each)]
 
 
+def unordered(macro: str, more: str = "") -> str:
+    """Return a view's rows from its macro, as its ORDER BY would have every config computed."""
+    return f"_keys k, LATERAL (FROM {macro}(k.run_id, k.config_id{more}))"
+
+
 def averaged(contexts: Contexts) -> str:
     parts = max(each.board.design.folds * each.board.design.repeats for each in contexts)
-    return ", averaged over folds" * (parts > 1)
+    return ", averaged over folds" if parts > 1 else ""
 
 
 def _curves(context: SectionContext, view: str, x: str, y: str) -> list[Row]:
@@ -43,7 +48,8 @@ def _curves(context: SectionContext, view: str, x: str, y: str) -> list[Row]:
         return context.curve(context.curves, view, x, y)
     shown = among("class", context.board.data.classes[:MOST_CLASSES])
     rows = context.of(context.subject, view, f"class, {x}, {y}", shown, "ORDER BY 2, 3")
-    return [Row(**vars(row) | {"config": vars(row)["class"]}) for row in rows]
+    name = target.name(context.board)
+    return [Row(**vars(row) | {"config": f"{name} = {vars(row)['class']}"}) for row in rows]
 
 
 def _of_what(context: SectionContext) -> str:
@@ -55,7 +61,8 @@ def _of_what(context: SectionContext) -> str:
 
 
 def roc(contexts: Contexts) -> list[Block]:
-    view = "roc_curves" if target.has(contexts[0].board, "risks") else "class_roc_curves"
+    has_one = target.has(contexts[0].board, "risks")
+    view = unordered("_roc", ", NULL::INTEGER") if has_one else "class_roc_curves"
     rows = in_panels(contexts, lambda c: _curves(c, view, "false_positive_rate", "sensitivity"))
     caption = f"ROC curves{_of_what(contexts[0])}{averaged(contexts)}."
     return contexts[0].picture("roc", caption, curves.roc, rows, always=True)
@@ -138,20 +145,21 @@ def incidence(contexts: Contexts) -> list[Block]:
 
 
 def _time_axis(context: SectionContext) -> str:
-    query = f"FROM left_out WHERE {context.board.data_condition} AND reason LIKE 'the follow-up%'"
-    column = values(fetch(context.board.connection, query), "feature")
-    return f"Time ({column[0]})" if column else "Time"
+    data = context.board.data
+    name = data.follow_up_label or data.follow_up_column or ""
+    return wording.capital(name) if " " in name or "time" in name.lower() else f"Time ({name})"
 
 
 def observed_values(contexts: Contexts) -> Iterator[Block]:
     """Yield observed against predicted values, and the residuals, of the config shown in detail."""
     first, enough = contexts[0], f"distinct_patients >= {FEWEST_FOR_QUARTILES}"
     rows = in_panels(
-        contexts, lambda c: c.of(c.subject, "value_bins", "* EXCLUDE (config)", enough)
+        contexts,
+        lambda c: c.of(c.subject, "value_bins", "* EXCLUDE (config)", enough, "ORDER BY bin"),
     )
     if not rows:
         return
-    name = first.board.data.target
+    name = target.name(first.board)
     groups = "in groups of similar prediction: means with 95% intervals, and quartiles."
     caption = f"Observed against predicted {name}, {groups}"
     yield from first.picture("observed", caption, residuals.observed, rows, name, always=True)

@@ -7,7 +7,7 @@ from bench.report import target, wording
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block
 from bench.report.figures import resampling
-from bench.report.rows import Columns, cell
+from bench.report.rows import Columns, cell, fetch
 from bench.warehouse.schema import literal
 
 _BINS = 10
@@ -73,7 +73,10 @@ def _stability(context: SectionContext) -> Iterator[Block]:
 
 
 def learning_curves(context: SectionContext) -> Iterator[Block]:
-    metric = context.board.metric
+    board, metric = context.board, context.board.metric
+    # The view is slow to plan, and most suites ask for no curves.
+    if not fetch(board.connection, f"FROM _learning_curves WHERE run_id = {board.run_id} LIMIT 1"):
+        return
     shown = "share, train_size, estimate, ci_low, ci_high, gain, gain_low, gain_high, reason"
     where = f"metric = {literal(metric)}"
     rows = context.of(context.tabled, "learning_curves", shown, where, "ORDER BY share")

@@ -11,6 +11,7 @@ from bench.report.figures import intervals
 from bench.report.rows import Columns, Row, Rows, among, cell, fetch, grouped, values
 from bench.report.sections.clinical import not_shown, panel_rows
 from bench.report.standings import limits_cell, side_by_side
+from bench.warehouse.schema import literal
 
 _TESTED = f"""
 SELECT
@@ -24,6 +25,17 @@ JOIN splits USING (run_id, dataset, row_id)
 WHERE {{board}}
 GROUP BY ALL ORDER BY subgroup
 """
+# One query for the scores and their differences, as the view is slow to plan.
+_SCORES = """
+WITH scored AS MATERIALIZED (FROM subgroup_scores WHERE {wanted})
+SELECT config, subgroup, cutoff, metric, estimate, ci_low, ci_high FROM scored
+UNION ALL BY NAME
+SELECT
+    config, subgroup_a AS subgroup, subgroup_b AS against, metric, difference AS estimate, ci_low,
+    ci_high
+FROM _subgroup_differences('scored', {run}, {dataset})
+ORDER BY subgroup, metric
+"""
 _DIFFERENCES = (
     "The differences, each from the largest subgroup of its kind. "
     "The 95% intervals are not adjusted for their number."
@@ -36,8 +48,14 @@ def subgroups(context: SectionContext) -> Iterator[Block]:
         board.connection, f"SELECT 1 FROM _subgroups WHERE {board.data_condition}"
     ):
         shown = _shown(context)
+        configs = [config for each in context.close_ups for config in each.subject]
+        wanted = f"{board.condition} AND {among('config', configs)}"
+        wanted += f" AND patients >= {FEWEST_PATIENTS} AND {among('subgroup', shown)}"
+        query = _SCORES.format(wanted=wanted, run=board.run_id, dataset=literal(board.dataset))
+        rows = fetch(board.connection, query)
         for close_up in context.close_ups:
-            yield from _subgroups(close_up, shown, len(declared))
+            own = [row for row in rows if row.config in close_up.subject]
+            yield from _subgroups(close_up, own, shown, len(declared))
 
 
 def _shown(context: SectionContext) -> dict[str, Row]:
@@ -53,15 +71,16 @@ def _shown(context: SectionContext) -> dict[str, Row]:
     return shown
 
 
-def _subgroups(context: SectionContext, shown: dict[str, Row], declared: int) -> Iterator[Block]:
+def _subgroups(
+    context: SectionContext, scored: Rows, shown: dict[str, Row], declared: int
+) -> Iterator[Block]:
     board, names = context.board, {subgroup: row.name for subgroup, row in shown.items()}
-    selected = "subgroup, cutoff, metric, estimate, ci_low, ci_high"
-    enough = f"patients >= {FEWEST_PATIENTS} AND {among('subgroup', names)}"
-    rows = context.of(context.subject, "subgroup_scores", selected, enough, "ORDER BY 2, metric")
+    rows = [Row(**vars(row)) for row in scored if not row.against]
     sizes = {row.subgroup: shown[row.subgroup].tested for row in rows}
     found = grouped(rows, "metric")
     cutoff = next(filter(None, values(rows, "cutoff")), 0)
     for row in rows:
+        del row.against
         row.patients = sizes[row.subgroup]
         row.positives = shown[row.subgroup].positives if target.has(board, "risks") else None
         row.subgroup, row.cutoff = names[row.subgroup], cutoff or None
@@ -69,7 +88,9 @@ def _subgroups(context: SectionContext, shown: dict[str, Row], declared: int) ->
     of_values = [m for m in found if m not in board.metrics or board.metrics[m].reads == "values"]
     of_risks = of_values if target.has(board, "risks") else []
     usual = [m for m in dict.fromkeys(usual + of_values) if m in found and m not in of_risks]
-    gaps = side_by_side(_differences(context, sizes, names), "subgroup")
+    gaps = side_by_side(
+        _differences([row for row in scored if row.against], sizes, names), "subgroup"
+    )
     at = f" Net benefit is at a risk of {cutoff:g}, and rises with prevalence." * bool(cutoff)
 
     def tables(name: str, caption: str, first: Columns, metrics: list[str]) -> Iterator[Block]:
@@ -90,23 +111,14 @@ def _subgroups(context: SectionContext, shown: dict[str, Row], declared: int) ->
     if of_risks:
         words = f"The risks of {caption} An O/E ratio above 1 means that they are too low.{at}"
         yield from tables("subgroup-risks", words, {}, of_risks)
-    drawn = panel_rows(rows, "subgroup", usual[:1] + (of_risks or usual[1:])[-2:])
+    beside = [metric for metric in ("net_benefit", "oe_ratio") if metric in found]
+    drawn = panel_rows(rows, "subgroup", usual[:1] + (beside or usual[1:3]))
     yield from context.picture("subgroups", caption + at, intervals.panels, drawn)
     yield from not_shown(declared - len(sizes) if context.subject else 0, "subgroup")
 
 
-def _differences(context: SectionContext, sizes: dict[str, int], names: dict[str, str]) -> Rows:
+def _differences(rows: Rows, sizes: dict[str, int], names: dict[str, str]) -> Rows:
     """Return each subgroup's differences from the largest of its rivals, if that is larger."""
-    if len(sizes) < 2:
-        return []
-    rows = context.of(
-        context.subject,
-        "subgroup_differences",
-        "subgroup_a AS subgroup, subgroup_b AS against, metric, difference AS estimate, "
-        "ci_low, ci_high",
-        f"{among('subgroup_a', sizes)} AND {among('subgroup_b', sizes)}",
-        "ORDER BY subgroup_a, metric",
-    )
     largest = {
         own: max([own, *values(part, "against")], key=lambda name: (sizes[name], name))
         for own, part in grouped(rows, "subgroup").items()
@@ -114,4 +126,5 @@ def _differences(context: SectionContext, sizes: dict[str, int], names: dict[str
     rows = [row for row in rows if row.against == largest[row.subgroup]]
     for row in rows:
         row.subgroup, row.against = names[row.subgroup], names[row.against]
+        del row.cutoff
     return rows

@@ -1,26 +1,23 @@
+-- One config's rows of confusion, with place to order them by.
+CREATE MACRO _confusion(of_run, of_config) AS TABLE
+WITH counted AS (
+    SELECT status AS actual, predicted, count(*) / repeats AS patients, sum(weight) AS mass
+    FROM _tested(of_run, of_config)
+    GROUP BY status, predicted, repeats
+), named AS (
+    SELECT unnest(classes) AS class, generate_subscripts(classes, 1) - 1 AS position
+    FROM _configs c JOIN _boards USING (run_id, board_id) JOIN _datasets d USING (run_id, dataset)
+    WHERE c.run_id = of_run AND c.config_id = of_config AND c.status = 'complete' AND d.horizons IS NULL
+)
+SELECT
+    a.class AS actual, p.class AS predicted, coalesce(patients, 0) AS patients,
+    coalesce(mass, 0) / sum(mass) OVER (PARTITION BY a.position) AS share, [a.position, p.position] AS place
+FROM named a CROSS JOIN named p
+LEFT JOIN counted ON counted.actual = a.position AND counted.predicted = p.position;
+
 -- One row for each pair of actual and predicted class of each complete config, empty cells too.
 -- share: The cell's share of its actual class, with any sampling weights. NULL when no test row has that class.
 CREATE VIEW confusion AS
-SELECT
-    k.* EXCLUDE (board_id, config_id), d.classes[cell.actual + 1] AS actual,
-    d.classes[cell.predicted + 1] AS predicted, cell.n / b.repeats AS patients, cell.share
-FROM _keys k
-JOIN _configs c USING (run_id, config_id)
-JOIN _datasets d USING (run_id, dataset)
-JOIN _boards b ON b.run_id = k.run_id AND b.board_id = k.board_id,
-LATERAL (
-    WITH counted AS (
-        SELECT p.actual, p.predicted, count(*) AS n, sum(coalesce(r.weight, 1)) AS mass
-        FROM _predictions p JOIN _rows r USING (run_id, row_id)
-        WHERE p.run_id = k.run_id AND p.config_id = k.config_id AND r.dataset = k.dataset
-        GROUP BY p.actual, p.predicted
-    )
-    SELECT
-        actual, predicted, coalesce(n, 0) AS n,
-        coalesce(mass, 0) / sum(mass) OVER (PARTITION BY actual) AS share
-    FROM (SELECT unnest(range(len(d.classes))) AS actual)
-    CROSS JOIN (SELECT unnest(range(len(d.classes))) AS predicted)
-    LEFT JOIN counted USING (actual, predicted)
-) cell
-WHERE c.status = 'complete' AND d.horizons IS NULL
-ORDER BY k.run_id, k.config_id, cell.actual, cell.predicted;
+SELECT k.* EXCLUDE (board_id, config_id), cells.* EXCLUDE (place)
+FROM _keys k, LATERAL (FROM _confusion(k.run_id, k.config_id)) cells
+ORDER BY k.run_id, k.config_id, place;

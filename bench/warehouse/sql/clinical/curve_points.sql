@@ -4,7 +4,8 @@ WITH of_folds AS (
     SELECT *, repeat::BIGINT << 32 | fold AS cell FROM _tested_for(of_run, of_config, of_class)
 ), tied AS (
     SELECT
-        repeat, fold, probability AS cutoff, count(*) AS n,
+        repeat, fold, probability AS cutoff,
+        count(*) FILTER (positive) AS cases, count(*) FILTER (NOT positive AND known > 0) AS controls,
         sum(known * positive::INTEGER) AS new_tp, sum(known * (NOT positive)::INTEGER) AS new_fp
     FROM _with_censoring('of_folds')
     GROUP BY repeat, fold, probability
@@ -12,7 +13,7 @@ WITH of_folds AS (
 SELECT
     tied.*, sum(new_tp) OVER so_far AS tp, sum(new_fp) OVER so_far AS fp,
     sum(new_tp) OVER whole AS positives, sum(new_fp) OVER whole AS negatives,
-    sum(n) OVER whole / (positives + negatives) AS scale
+    sum(cases) OVER so_far AS cases_called, sum(controls) OVER so_far AS controls_called
 FROM tied
 WINDOW
     whole AS (PARTITION BY repeat, fold),
@@ -24,11 +25,12 @@ CREATE MACRO _percent(part, whole) AS round(1e9 * part / whole) / 1e7;
 
 -- The exact ROC and precision-recall curves of each fold: one row for each distinct probability.
 -- cutoff: Rows with this probability or more are called positive.
--- tp: True positives in the fold. Any weights, for sampling or censoring, sum to the fold's rows.
+-- tp: True positives in the fold: a count of rows whose outcome is known. Only the rates are weighted.
 -- fp: False positives in the fold, likewise.
 CREATE VIEW curve_points AS
 SELECT
-    k.* EXCLUDE (board_id, config_id), s.repeat, s.fold, s.cutoff, s.scale * s.tp AS tp, s.scale * s.fp AS fp,
+    k.* EXCLUDE (board_id, config_id), s.repeat, s.fold, s.cutoff,
+    s.cases_called::BIGINT AS tp, s.controls_called::BIGINT AS fp,
     s.tp / nullif(s.positives, 0) AS sensitivity,
     s.fp / nullif(s.negatives, 0) AS false_positive_rate,
     s.tp / (s.tp + s.fp) AS "precision"

@@ -1,3 +1,18 @@
+-- One config's mean precision-recall curve.
+CREATE MACRO _precision_recall(of_run, of_config) AS TABLE
+WITH crossed AS (
+    SELECT s.*, unnest(range(
+        floor(_percent(tp - new_tp, positives))::INTEGER + 1, floor(_percent(tp, positives))::INTEGER + 1
+    )) / 100 AS recall
+    FROM _steps(of_run, of_config, NULL::INTEGER) s
+    WHERE positives > 0 AND negatives > 0
+)
+SELECT
+    recall, avg(tp / (tp + fp)) AS "precision",
+    avg(positives / (positives + negatives)) AS prevalence
+FROM crossed
+GROUP BY recall;
+
 -- Each config's precision at recalls of 0.01, 0.02, ... 1: the mean of its folds' step curves.
 -- Probabilities are never pooled across folds, and a fold with one class is passed over.
 -- recall: The sensitivity that is asked for.
@@ -5,18 +20,5 @@
 -- prevalence: The mean share of positive rows in those folds, which is the precision of a guess.
 CREATE VIEW precision_recall_curves AS
 SELECT k.* EXCLUDE (board_id, config_id), curve.*
-FROM _risk_keys k, LATERAL (
-    WITH crossed AS (
-        SELECT s.*, unnest(range(
-            floor(_percent(tp - new_tp, positives))::INTEGER + 1, floor(_percent(tp, positives))::INTEGER + 1
-        )) / 100 AS recall
-        FROM _steps(k.run_id, k.config_id, NULL::INTEGER) s
-        WHERE positives > 0 AND negatives > 0
-    )
-    SELECT
-        recall, avg(tp / (tp + fp)) AS "precision",
-        avg(positives / (positives + negatives)) AS prevalence
-    FROM crossed
-    GROUP BY recall
-) curve
+FROM _risk_keys k, LATERAL (FROM _precision_recall(k.run_id, k.config_id)) curve
 ORDER BY k.run_id, k.config_id, recall;

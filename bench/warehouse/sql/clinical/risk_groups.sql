@@ -16,13 +16,15 @@ FROM _tested(of_run, of_config) CROSS JOIN (
     WHERE horizon IS NOT NULL
 );
 
+-- One config's rows of risk_groups.
+CREATE MACRO _risk_groups(of_run, of_config) AS TABLE
+WITH banded AS (FROM _tested_by_risk(of_run, of_config))
+SELECT cell['name'] AS risk_group, * EXCLUDE (cell), cell['cuts'] AS cuts FROM _observed_risks('banded');
+
 -- Observed risk in the low, middle and high risk groups of each config. An empty group has no row.
 CREATE VIEW risk_groups AS
-SELECT k.* EXCLUDE (board_id, config_id), cell['name'] AS risk_group, bands.* EXCLUDE (cell), cell['cuts'] AS cuts
-FROM _risk_keys k, LATERAL (
-    WITH banded AS (FROM _tested_by_risk(k.run_id, k.config_id))
-    FROM _observed_risks('banded')
-) bands
+SELECT k.* EXCLUDE (board_id, config_id), bands.*
+FROM _risk_keys k, LATERAL (FROM _risk_groups(k.run_id, k.config_id)) bands
 ORDER BY k.run_id, k.config_id, mean_probability;
 
 -- The cumulative incidence in each risk group, in 60 equal steps from 0 to the longest horizon. Without

@@ -1,5 +1,6 @@
 -- The complete configs that predict one risk: of two classes, or by a horizon. The clinical views compute
--- each in a lateral subquery, so that a filter on any key column spares the work for the others.
+-- each in a lateral subquery, so that a filter on any key column spares the work for the others. An
+-- ORDER BY on the view undoes that, so the report calls such a view's macro.
 CREATE VIEW _risk_keys AS
 SELECT k.*
 FROM _keys k
@@ -40,7 +41,7 @@ FROM (
 CREATE MACRO _tested(of_run, of_config) AS TABLE
 SELECT
     p.repeat, p.fold, p.row_id, p.actual AS status, r.follow_up, d.horizons[1] AS horizon,
-    p.actual = 1 AND coalesce(r.follow_up <= horizon, true) AS positive, p.predicted = 1 AS called,
+    p.actual = 1 AND coalesce(r.follow_up <= horizon, true) AS positive, p.predicted, p.predicted = 1 AS called,
     p.actual = p.predicted AS correct, p.probability, p.probabilities, r.actual_value, p.predicted_value,
     r.actual_value - p.predicted_value AS residual, coalesce(r.weight, 1) AS weight,
     r.weight IS NOT NULL OR horizon IS NOT NULL AS is_weighted, b.repeats, coalesce(b.reach, 1) AS reach,

@@ -1,32 +1,33 @@
--- What each config would have done at the cutoffs 0, 0.01, ... 1. A cutoff that is picked from here
--- has seen the test rows; the suite's threshold axis picks one without them.
--- cutoff: Rows with a probability above this are called positive.
-CREATE VIEW threshold_sweep AS
+-- One config's rows of threshold_sweep.
+CREATE MACRO _sweep(of_run, of_config) AS TABLE
+WITH cases AS (
+    SELECT *, 0 AS cell FROM _tested(of_run, of_config)
+), binned AS (
+    SELECT
+        _percent_below(probability) AS above, positive, repeats,
+        sum(known) * (sum(count(*)) OVER () / sum(sum(known)) OVER ()) AS n
+    FROM _with_censoring('cases')
+    GROUP BY above, positive, repeats
+)
 SELECT
-    k.* EXCLUDE (board_id, config_id), swept.*,
+    percent / 100 AS cutoff,
+    sum(n * (positive AND above >= percent)::INTEGER) / repeats AS tp,
+    sum(n * (NOT positive AND above >= percent)::INTEGER) / repeats AS fp,
+    sum(n * (positive AND above < percent)::INTEGER) / repeats AS fn,
+    sum(n * (NOT positive AND above < percent)::INTEGER) / repeats AS tn,
     tp / nullif(tp + fn, 0) AS sensitivity,
     tn / nullif(tn + fp, 0) AS specificity,
     tp / nullif(tp + fp, 0) AS "precision",
     tn / nullif(tn + fn, 0) AS npv,
     (tp + tn) / (tp + fp + fn + tn) AS accuracy,
     2 * tp / nullif(2 * tp + fp + fn, 0) AS f1
-FROM _risk_keys k, LATERAL (
-    WITH cases AS (
-        SELECT *, 0 AS cell FROM _tested(k.run_id, k.config_id)
-    ), binned AS (
-        SELECT
-            _percent_below(probability) AS above, positive, repeats,
-            sum(known) * (sum(count(*)) OVER () / sum(sum(known)) OVER ()) AS n
-        FROM _with_censoring('cases')
-        GROUP BY above, positive, repeats
-    )
-    SELECT
-        percent / 100 AS cutoff,
-        sum(n * (positive AND above >= percent)::INTEGER) / repeats AS tp,
-        sum(n * (NOT positive AND above >= percent)::INTEGER) / repeats AS fp,
-        sum(n * (positive AND above < percent)::INTEGER) / repeats AS fn,
-        sum(n * (NOT positive AND above < percent)::INTEGER) / repeats AS tn
-    FROM binned CROSS JOIN range(101) AS cutoffs (percent)
-    GROUP BY percent, repeats
-) swept
+FROM binned CROSS JOIN range(101) AS cutoffs (percent)
+GROUP BY percent, repeats;
+
+-- What each config would have done at the cutoffs 0, 0.01, ... 1. A cutoff that is picked from here
+-- has seen the test rows; the suite's threshold axis picks one without them.
+-- cutoff: Rows with a probability above this are called positive.
+CREATE VIEW threshold_sweep AS
+SELECT k.* EXCLUDE (board_id, config_id), swept.*
+FROM _risk_keys k, LATERAL (FROM _sweep(k.run_id, k.config_id)) swept
 ORDER BY k.run_id, k.config_id, cutoff;
