@@ -117,13 +117,14 @@ class Estimation:
         """Return what makes the usual standard errors wrong, if anything does."""
         (pipeline,) = self.recipe.members
         axes = {step.axis for step in pipeline.steps}
+        entry = pipeline.model.entry
         causes = {
-            "a penalty": not pipeline.model.entry.is_stated,
+            "a fit without a formula" if entry.with_penalty else "a penalty": not entry.is_stated,
             "class weights": any(step.entry.weighs_rows for step in pipeline.steps),
             "resampling": "resampler" in axes,
             "selection": "selector" in axes,
             "recalibration": self.recipe.calibrator,
-            "weighting for censoring": pipeline.model.entry.adapter == "statuses",
+            "weighting for censoring": entry.adapter == "statuses",
         }
         return next((cause for cause, applies in causes.items() if applies), None)
 

@@ -49,6 +49,7 @@ def resample_before_split(table: Table, resolver: Resolver) -> Table:
         outcome=replace(table.outcome, y=labels),
         row_ids=np.where(synthetic, new_ids, table.row_ids[origins]),
         groups=None,
+        declared_groups=None,
         subgroups={},
         findings=(*table.findings, Finding("leaky", None, message, casts_doubt=True)),
         leaky=True,
