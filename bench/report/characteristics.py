@@ -10,6 +10,7 @@ import numpy as np
 from bench.privacy import FEWEST_FOR_QUARTILES, FEWEST_PATIENTS, PATIENTS, WITHHELD, hidden_lines
 from bench.report.cohorts import Cohorts
 from bench.report.rows import Row, among, fetch, grouped
+from bench.report.withheld import Withheld
 
 MISSING = "(missing)"
 _KNOWN = ""  # The one level of a number.
@@ -106,16 +107,20 @@ def _distance(first: list[Cell], second: list[Cell]) -> float | None:
 
 
 def characteristics(
-    cohorts: Cohorts, people: set[str], smallest: int
+    cohorts: Cohorts, withheld: Withheld, smallest: int
 ) -> dict[str | None, list[Line]]:
     """Return each feature's lines. A binary feature has none for its lower value."""
     board = cohorts.board
     cells = _CELLS.format(members=cohorts.members, data=board.data_condition)
     patients = PATIENTS if board.data.n_groups else "count(*)"
-    query = _COUNTS.format(patients=patients, of_people=among("feature", people))
+    query = _COUNTS.format(patients=patients, of_people=among("feature", withheld.people))
     counts = grouped(fetch(board.connection, cells + query), "feature")
     query = _NUMBERS.format(patients=patients)
     numbers = grouped(fetch(board.connection, cells + query), "feature")
+    # A category's levels keep their stored order, such as that of SPSS's codes.
+    places = {(f, v): k for f, levels in withheld.levels.items() for k, v in enumerate(levels)}
+    for rows in counts.values():
+        rows.sort(key=lambda row: places.get((row.feature, row.shown), len(places)))
     return {
         feature: _lines(cohorts, rows, numbers.get(feature, []), smallest)
         for feature, rows in counts.items()

@@ -10,6 +10,7 @@ from bench.report.rows import among, fetch, grouped
 from bench.warehouse.schema import literal
 
 HALVES = ("lower half", "upper half")  # Of an outcome without classes.
+_NAMES = {"": ["All"], "external": ["Development", "External"], "temporal": ["Earlier", "Later"]}
 
 _MEMBERS = f"""
 SELECT *, ({{tests}})::INTEGER AS part, coalesce(actual, CASE
@@ -41,17 +42,18 @@ class Cohorts:
     board: StoredBoard  # Any of the data set's.
     members: str  # SQL: the view `cohort`, with each row's `part` (0 or 1) and `stratum`.
     each: list[Cohort]
+    divided_by: str  # The kind of design that tests a second cohort, or "".
 
     @classmethod
     def of(cls, boards: list[StoredBoard]) -> "Cohorts":
         """Set apart the rows of an external file, or else the later ones of a temporal design."""
-        board, names, tests = boards[0], ["All"], "false"
+        board, kind, tests = boards[0], "", "false"
         # A later row that was left out of the test cannot be told from an earlier one.
         temporal = [b for b in boards if b.design.kind == "temporal" and not b.untested]
         if board.data.n_external:
-            names, tests = ["Development", "External"], "external"
+            kind = tests = "external"
         elif temporal:
-            names = ["Earlier", "Later"]
+            kind = "temporal"
             tests = f"row_id IN (SELECT row_id FROM splits WHERE {temporal[0].condition})"
         members = _MEMBERS.format(tests=tests, data=board.data_condition)
         query = f"""SELECT part, stratum, count(*) AS n, {PATIENTS} AS patients,
@@ -62,8 +64,8 @@ class Cohorts:
             found = {row.stratum: row for row in rows}
             strata = {s: found[s].n if s in found else 0 for s in board.data.classes or HALVES}
             whole = found[None]
-            each.append(Cohort(names[part], whole.n, whole.patients, whole.events, strata))
-        return cls(board, members, each)
+            each.append(Cohort(_NAMES[kind][part], whole.n, whole.patients, whole.events, strata))
+        return cls(board, members, each, kind)
 
     def stratum_name(self, stratum: str) -> str:
         data = self.board.data

@@ -91,10 +91,12 @@ class Outline:
         }
 
     def short(self) -> Iterator[Block]:
-        study, blocks = self.study, []
+        study = self.study
+        blocks: list[Block] = []
         about = " ".join((study.run.description or "").split())
+        title: list[Block] = [Heading(1, study.run.suite), *[Paragraph(about)] * bool(about)]
         for block in chain(
-            [Heading(1, study.run.suite), *[Paragraph(about)] * bool(about)],
+            title,
             self._of_one() if study.deciding else self._of_several(),
             _introduced("Published figures", claims.summary(study.boards)),
             _introduced("Leak audit", leaks.summary(study.boards)),

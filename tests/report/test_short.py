@@ -11,11 +11,13 @@ import pytest
 import bench
 from bench.cli.main import main
 from bench.report.board import boards_of
+from bench.report.document.blocks import Listing, Picture
 from bench.report.sections import participants, statistics
 from bench.report.study import Study as Stored
 from bench.stats import bootstrap, standings
 from bench.stats import tested as partition
 from bench.warehouse.file import read
+from tests.report.test_write import blocks_of, named
 from tests.study import Study
 
 OUTCOMES = {
@@ -190,3 +192,17 @@ def test_a_data_frames_digest_is_not_called_a_checksum(tmp_path):
     run = bench.run(suite, warehouse=tmp_path / "w.duckdb", jobs=1, progress=False)
     report = (run.report(tmp_path / "out") / "README.md").read_text(encoding="utf-8")
     assert "from a data frame" in report and "SHA-256" not in report
+
+
+def test_a_temporal_design_describes_the_earlier_and_the_later_rows(tmp_path):
+    frame = cohort(200, 0).drop("days", "level").with_row_index("year")
+    suite = {
+        "datasets": {"d": {"data": frame, "target": "y", "time": "year"}},
+        "validation": {"cv": {"folds": 2}, "later": {"kind": "temporal", "test": 0.25}},
+        "matrix": {"model": ["logistic"]},
+    }
+    bench.run(suite, warehouse=tmp_path / "w.duckdb", jobs=1, progress=False)
+    blocks = blocks_of(tmp_path / "w.duckdb")
+    assert {"Earlier (n = 150)", "Later (n = 50)"} < {*named(blocks, Listing, "cv--cohort").columns}
+    (boxes,) = named(blocks, Picture, "flow").draw.args
+    assert "2-fold cross-validation, on both cohorts" in [box.lines[0] for box in boxes]

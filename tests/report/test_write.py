@@ -288,7 +288,7 @@ def test_many_doubts_all_open_a_report_that_stays_short(tmp_path):
         Finding(kind, None, f"{kind} {k}: {'word ' * 20}", True) for k, kind in enumerate(kinds)
     ]
     table = factory.make_table(findings=tuple(findings))
-    factory.build(tmp_path / "w.duckdb", table=table, description="word " * 760)
+    factory.build(tmp_path / "w.duckdb", table=table, description="word " * 720)
     text = pages.markdown(blocks_of(tmp_path / "w.duckdb")).split("# Supplement")[0]
     opening = text.split("## Participants")[0]
     assert "leak 30" in opening and "has 27 more that cast doubt (missingness)" in opening

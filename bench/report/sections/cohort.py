@@ -53,7 +53,7 @@ class TableOne:
 
     @cached_property
     def lines(self) -> dict[str | None, list[Line]]:
-        found = characteristics(self.cohorts, self.context.withheld.people, self.smallest)
+        found = characteristics(self.cohorts, self.context.withheld, self.smallest)
         return {name: found[name] for name in [None, *self.labels] if name in found}
 
     @cached_property

@@ -40,7 +40,7 @@ def _boxes(study: Study, cohorts: Cohorts) -> Iterator[Row]:
                 for key, why in _EXCLUSIONS.items()
                 if (n := vars(file)[key])
             ]
-            if len(files) < len(cohorts.each):
+            if cohorts.divided_by == "temporal":
                 reasons.append(f"{cohorts.each[1].rows:,} formed the later cohort")
             if reasons:
                 yield box(step=_EXCLUDED, lines=reasons, is_aside=True)
@@ -48,17 +48,19 @@ def _boxes(study: Study, cohorts: Cohorts) -> Iterator[Row]:
         yield box(
             step=_ANALYSED, lines=[f"{name}: {cohorts.size(cohort)}", *_strata(cohorts, cohort)]
         )
-        tests_second = {"Earlier": "temporal", "Later": "temporal"}.get(cohort.name, "external")
-        uses = [
-            line
-            for each in (context.board for context in study.tested)
-            if (each.design.kind == tests_second and len(cohorts.each) > 1) == bool(part)
-            for line in (
-                "Tested once" if part else wording.capital(each.protocol),
-                f"{each.untested:,} not tested, as they had training rows" * bool(each.untested),
-            )
-        ]
-        yield box(step=_USE, lines=list(filter(None, uses)) or ["Used for training"])
+        yield box(step=_USE, lines=list(_uses(study, cohorts, part)) or ["Not used"])
+
+
+def _uses(study: Study, cohorts: Cohorts, part: int) -> Iterator[str]:
+    """Yield what each design did with one cohort."""
+    divided_by = cohorts.divided_by
+    for board in (context.board for context in study.tested):
+        if board.design.kind == divided_by:
+            yield "Tested once" if part else "Training of the models to be tested"
+        elif not part:
+            yield wording.capital(board.protocol) + ", on both cohorts" * (divided_by == "temporal")
+        if board.untested and part == (board.design.kind == divided_by):
+            yield f"Not tested, as their patients had training rows: {board.untested:,}"
 
 
 def _strata(cohorts: Cohorts, cohort: Cohort) -> list[str]:
@@ -70,12 +72,12 @@ def _strata(cohorts: Cohorts, cohort: Cohort) -> list[str]:
         for (name, size), role in zip(cohort.strata.items(), wording.STATUSES * 2, strict=False)
     ]
     if data.horizons:
-        lines[1] += f", {cohort.events:,} of them by {wording.time(data, data.horizons[0])}"
+        lines.append(f"Events by {wording.time(data, data.horizons[0])}: {cohort.events:,}")
         # The view has a row for each file, so none for the parts of a temporal design.
         whose = {"All": "development"}.get(cohort.name, cohort.name.lower())
         query = f"FROM follow_up WHERE {cohorts.board.data_condition} AND cohort = '{whose}'"
         for row in fetch(cohorts.board.connection, query):
             if row.median_follow_up and cohort.patients >= FEWEST_FOR_QUARTILES:
                 median = wording.time(data, float(f"{row.median_follow_up:.4g}"))
-                lines.append(f"Median follow-up: {median}")
+                lines.append(f"Median follow-up: {median.removeprefix('time ')}")
     return lines
