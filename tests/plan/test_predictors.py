@@ -214,3 +214,14 @@ def test_a_score_joins_no_ensemble_unasked_and_its_auc_ignores_the_threshold(stu
     aucs = study.view("scores", model="old", metric="roc_auc")
     assert aucs["estimate"].to_list() == pytest.approx([roc_auc_score(LABELS, RISKS)] * 2)
     assert aucs["std_error"].n_unique() == 1
+
+
+def test_groups_from_an_identifier_do_not_follow_a_table_resampled_before_the_split(study):
+    values, labels = patients(40)
+    rows = np.repeat(np.arange(40), 4)
+    values = values[rows] + np.random.default_rng(0).normal(0, 0.05, (160, 6))
+    names = [f"case_S{row:02}_{visit % 4}" for visit, row in enumerate(rows)]
+    plain = study.plan(frame(values, labels[rows], name=names))
+    assert plain.tables[0].declared_groups is not None
+    study.run(dataset={"resample_before_split": "smote"})
+    assert set(study.view("configs")["status"]) == {"complete"}
