@@ -89,9 +89,12 @@ def patient(board: StoredBoard, chosen: str, args: Namespace) -> Shown:
     (called,) = board.rows("predictions", where=this)
     label = _label(board, args.label) if args.label else board.data.positive or called.predicted
     rows = [row for row in rows if row.repeat == first.repeat]
+    largest = max(abs(row.value) for row in rows)
+    digits = wording.decimals(0, largest / 10) if target.has(board, "values") else 3
     if label is None:
         value = called.predicted_value if called.probability is None else called.probability
-        opening = f"For row {args.row}, {target.predicted(board)} is {wording.number(value)}."
+        opening = f"For row {args.row}, {target.predicted(board)} is "
+        opening += f"{wording.number(value, digits)}."
     else:
         (given,) = board.rows("class_probabilities", where=f"{this} AND {among('class', [label])}")
         rows = [row for row in rows if vars(row)["class"] == label]
@@ -109,16 +112,16 @@ def patient(board: StoredBoard, chosen: str, args: Namespace) -> Shown:
     base, total = rows[0].base_value, sum(values(rows, "value"))
     if first.method == "shap":
         columns, source = ["Feature", "SHAP value"], "The mean over training rows is"
-        result = f"The values move it to {wording.number(base + total)}."
+        result = f"The values move it to {wording.number(base + total, digits)}."
     else:
         columns, source = ["Condition", "LIME weight"], "The local fit's intercept is"
-        result = f"With the weights it gives {wording.number(base + total)}"
+        result = f"With the weights it gives {wording.number(base + total, digits)}"
         result += f", and its R² is {wording.number(rows[0].r2, 2)}."
-    table = Tabular(columns, [[name, wording.signed(value)] for name, value in lines])
+    table = Tabular(columns, [[name, wording.signed(value, digits)] for name, value in lines])
     return rows, [
         [opening],
         _with_bars(table, [value for _, value in lines], args.format),
-        [f"{source} {wording.number(base)}. {result}"],
+        [f"{source} {wording.number(base, digits)}. {result}"],
     ]
 
 

@@ -1,5 +1,7 @@
 """What a board's configs predict, which decides the sections that apply and their words."""
 
+from collections.abc import Callable
+
 from bench.report import wording
 from bench.report.board import StoredBoard
 
@@ -34,6 +36,11 @@ def predicted(board: StoredBoard) -> str:
     """Return what a config with one output predicts, as a phrase."""
     outcome = wording.outcome(board.data)
     return f"the predicted {outcome}" if has(board, "values") else f"the risk of {outcome}"
+
+
+def writer(board: StoredBoard) -> Callable[[float | None], str]:
+    """Return how to write a figure without an interval, which may be in the outcome's unit."""
+    return wording.measure if has(board, "values") else wording.number
 
 
 def estimator(board: StoredBoard) -> str:

@@ -114,9 +114,10 @@ def _pair_items(board: StoredBoard, rows: list[Row]) -> Iterator[Item]:
     a, b = main.config_a, main.config_b
     if main.run_a != main.run_b:
         a, b = f"{a} in run {main.run_a}", f"{b} in run {main.run_b}"
+    digits = wording.decimals(main.ci_low, main.ci_high)
+    first, second = (wording.number(each, digits) for each in (main.estimate_a, main.estimate_b))
     yield [
-        f"{wording.metric_heading(main.metric)} is {wording.number(main.estimate_a)} for {a} "
-        f"and {wording.number(main.estimate_b)} for {b}.",
+        f"{wording.metric_heading(main.metric)} is {first} for {a} and {second} for {b}.",
         _conclusion(main, a, b),
     ]
     columns: Columns = {

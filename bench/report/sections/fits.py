@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bench.privacy import without_library_text
-from bench.report import verdict, wording
+from bench.report import target, verdict, wording
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block, Paragraph
 from bench.report.document.text import listed
@@ -44,7 +44,7 @@ def _part_scores(context: SectionContext) -> list[Block]:
     columns = {"Config": cell("config"), "Metric": cell("metric", wording.metric_name)}
     for heading, name in PARTS.items():
         if any(score is not None for score in values(rows, name)):
-            columns[heading] = cell(name, wording.number)
+            columns[heading] = cell(name, target.writer(context.board))
     caption = (
         "Scores on each part, as means over folds. Only the test score is an estimate: the others "
         "are of rows that the fit or its decisions have seen."

@@ -130,7 +130,9 @@ def incidence(contexts: Contexts) -> list[Block]:
     names = f"risk_group, time, at_risk, observed, {LIMITS}, cuts"
     order = "ORDER BY list_position(['high', 'middle', 'low'], risk_group), time"
     rows = in_panels(contexts, lambda c: c.of(c.subject, "incidence_curves", names, then=order))
-    if not any(row.at_risk >= FEWEST_PATIENTS for row in rows):
+    starts = grouped([row for row in rows if row.time == 0], "panel")
+    sizes = {panel: sum(values(part, "at_risk")) for panel, part in starts.items()}
+    if not (rows := [row for row in rows if sizes[row.panel] >= FEWEST_FOR_QUARTILES]):
         return []
     first = contexts[0]
     cuts = {"{:g} and {:g}".format(*part[0].cuts): 0 for part in grouped(rows, "panel").values()}

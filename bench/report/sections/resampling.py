@@ -27,10 +27,10 @@ def _optimism(context: SectionContext) -> list[Block]:
     columns: Columns = {
         "Config": cell("config"),
         "Metric": cell("metric", wording.metric_heading),
-        "Apparent": cell("apparent", wording.number),
-        "Optimism": cell("optimism", wording.signed),
+        "Apparent": cell("apparent", target.writer(context.board)),
+        "Optimism": lambda r: wording.signed(r.optimism, wording.decimals(r.ci_low, r.ci_high)),
         "Corrected (95% CI)": lambda row: wording.estimate(row.corrected, row.ci_low, row.ci_high),
-        "Out of bag": cell("out_of_bag", wording.number),
+        "Out of bag": cell("out_of_bag", target.writer(context.board)),
     }
     caption = "Harrell's correction, for regressions only, as it flatters models that memorise."
     preview = [row for row in rows if row.config in configs[:2]]
@@ -46,8 +46,8 @@ def _stability(context: SectionContext) -> Iterator[Block]:
     columns: Columns = {
         "Config": cell("config"),
         "Draws": cell("draws", wording.count),
-        "Mean distance": cell("instability", wording.number),
-        "Width of 95% range": cell("width", wording.number),
+        "Mean distance": cell("instability", target.writer(context.board)),
+        "Width of 95% range": cell("width", target.writer(context.board)),
     }
     if target.has(context.board, "calls"):
         columns = {**columns, "Calls that differ": cell("reclassified", wording.percent)}

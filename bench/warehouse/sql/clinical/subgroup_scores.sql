@@ -41,10 +41,10 @@ WITH wanted AS (
     SELECT *, repeat::BIGINT << 32 | fold AS part, NULL::DOUBLE AS other FROM _with_censoring('listed')
 ), counts AS (
     SELECT
-        cell AS subgroup, count(*) / repeats AS patients, count(*) FILTER (positive) / repeats AS positives,
+        cell AS subgroup, is_weighted, count(*) / repeats AS patients, count(*) FILTER (positive) / repeats AS positives,
         sum(known * known) / sum(known) * repeats / reach AS one_patient
     FROM members
-    GROUP BY cell, repeats, reach
+    GROUP BY cell, is_weighted, repeats, reach
 ), tried AS (
     SELECT
         m.* EXCLUDE (cell) REPLACE (coalesce(correct::INTEGER, pseudo) AS pseudo),
@@ -100,8 +100,10 @@ WITH wanted AS (
     SELECT s.* EXCLUDE (cell, mean_probability), cell[1] AS subgroup, cell[2] AS metric
     FROM _shares('tried') s
     UNION ALL BY NAME
-    SELECT a.* EXCLUDE (cell), cell AS subgroup, 'roc_auc' AS metric
-    FROM _aucs('ranked', facts['board'], facts['is_baseline']) a
+    SELECT
+        subgroup, 'roc_auc' AS metric, estimate, ci_low, ci_high,
+        CASE WHEN is_weighted THEN replace(method, 'delong', 'sandwich') ELSE method END AS method
+    FROM _aucs('ranked', facts['board'], facts['is_baseline']) JOIN counts ON subgroup = cell
     UNION ALL BY NAME
     SELECT subgroup, metric, estimate ^ root AS estimate, low ^ root AS ci_low, high ^ root AS ci_high
     FROM ratios
