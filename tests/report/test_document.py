@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import time
 from functools import partial
+from html import unescape
 from io import BytesIO
 from zipfile import ZipFile
 
@@ -43,7 +44,7 @@ ESTIMATE = Numeral("0.912 (0.880–0.944)")
 
 def listing(name, names, **more):
     rows = [Row(name=each, n=index) for index, each in enumerate(names)]
-    return Listing(name, f"Of {name}.", rows, {"Name": cell("name"), "n": cell("n")}, **more)
+    return Listing(name, f"Of {name}.", rows, {"Name": cell("name"), "n (<all>)": cell("n")}, **more)
 
 
 def wide(columns):
@@ -85,6 +86,10 @@ def test_every_format_numbers_tables_figures_and_citations_alike(folder, name):
     assert "See Figure 1, Table 1 and Table S1 [1]." in text and "Again [1,2]." in text
     assert "Table 1. Of cohort." in text and "Figure 1. A poster." in text and "A note." in text
     assert re.search(r"References\s+Zed\s+Abel", text)
+
+
+def test_a_heading_reads_in_html_as_it_was_written(folder):
+    assert "n (<all>)" in unescape(read(folder, "index.html")).splitlines()
 
 
 def test_the_supplement_repeats_nothing_and_keeps_no_empty_heading(folder):

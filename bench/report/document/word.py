@@ -162,7 +162,7 @@ def _add_table(document: Document, part: Tabular) -> None:
         for column, (cell, value) in enumerate(zip(row.cells, values, strict=True)):
             line, words = cell.paragraphs[0], printable(shown(value))
             if right[column] and (narrow[column] or printed_width(words) > widths[column] + 0.01):
-                words = BEFORE_BRACKET.sub(" \n", words)
+                words = BEFORE_BRACKET.sub("\n", words)
             line._p.style = style
             line.add_run(words).bold = isinstance(value, Strong) or None
             look = line.paragraph_format
