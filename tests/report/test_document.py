@@ -44,7 +44,9 @@ ESTIMATE = Numeral("0.912 (0.880–0.944)")
 
 def listing(name, names, **more):
     rows = [Row(name=each, n=index) for index, each in enumerate(names)]
-    return Listing(name, f"Of {name}.", rows, {"Name": cell("name"), "n (<all>)": cell("n")}, **more)
+    return Listing(
+        name, f"Of {name}.", rows, {"Name": cell("name"), "n (<all>)": cell("n")}, **more
+    )
 
 
 def wide(columns):
