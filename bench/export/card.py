@@ -73,6 +73,8 @@ def _scores(record: Record, board: Board, config: Config) -> Iterator[str]:
         " They estimate how the whole procedure does on rows that it has not seen. The final "
         "model itself was fitted afterwards, and has not been tested."
     )
+    if board.design.kind == "external":
+        refitted = " The model that was tested there had the same training rows as this one."
     yield markdown(f"From {record.protocol}.{'' if config.is_fixed else refitted}")
     main, outcome = record.run.metric, board.table.outcome
     # Averages over the outputs add nothing where one output implies the rest.
@@ -87,14 +89,13 @@ def _scores(record: Record, board: Board, config: Config) -> Iterator[str]:
         key=lambda row: (row.metric != main, row.metric, not row.is_primary, row.horizon),
     )
     yield _table(
-        ["Metric", "Estimate", "95% interval", "Interval by"],
+        ["Metric", "Estimate", "95% interval"],
         [
             [
                 wording.metric_heading(row.metric)
                 + (f" by {row.horizon:g}" if row.horizon else ""),
                 wording.number(row.estimate, wording.decimals(row.ci_low, row.ci_high)),
                 wording.interval(row.ci_low, row.ci_high),
-                row.method,
             ]
             for row in scores
             if row.metric not in hidden

@@ -69,7 +69,10 @@ def _board_without_leak(boards: list[StoredBoard]) -> StoredBoard:
             "new patients, and it cannot be exported. Export from a data set without "
             "`resample_before_split`."
         )
-    return only_board(sound)
+    # Rows that had no part in any choice are the better test.
+    unseen = [board for board in sound if board.design.kind in ("external", "temporal")]
+    one_dataset = len({board.dataset for board in sound}) == 1
+    return only_board(unseen if unseen and one_dataset else sound)
 
 
 def _remarks(board: StoredBoard, config: str) -> list[str]:

@@ -120,7 +120,7 @@ class Outcome(ABC):
         if self.weights is None:
             return self._metrics()
         # These rest on counting patients.
-        plain: Any = {"trials": None, "shrink": None, "sklearn": "", "influence_method": "sandwich"}
+        plain: Any = {"shrink": None, "sklearn": "", "influence_method": "sandwich"}
         return {name: replace(metric, **plain) for name, metric in self._metrics().items()}
 
     def _metrics(self) -> dict[str, Metric]:

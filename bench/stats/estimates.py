@@ -185,18 +185,17 @@ class Estimator:
         tried = np.broadcast_to(metric.trials(pool.sample), right.shape)
         k, n = (each.sum(axis=1) / of.repeats * of.reach for each in (tried & right, tried))
         columns = {"successes": k, "trials": n, "effective_size": n, "std_error": np.nan}
-        if not of.grouped and not of.by_site:
+        weighted = pool.sample.row_weights is not None
+        if not (of.grouped or of.by_site or weighted):
             return columns | {"method": "clopper_pearson", "df": None}
         # Over all sites, the site is the unit: its patients are alike in ways that others' are not.
         units = pool.sample.parts if of.by_site and pool.sample.parts is not None else pool.units
-        effects, groups = [], []
+        effects, groups, weights = [], [], tried * pool.sample.weights[:, 0]
+        weights *= (tried.sum(axis=1) / weights.sum(axis=1))[:, None]  # A mean of 1 in the trials.
         for repeat in np.unique(pool.repeats)[of.influential]:
             rows = pool.repeats == repeat
-            hits, tries = (
-                sum_by_unit(each[:, rows].astype(float), units[rows])
-                for each in (tried & right, tried)
-            )
-            effects.append(_design_effect(hits, tries))
+            hits, tries = (sum_by_unit(w[:, rows], units[rows]) for w in (weights * right, weights))
+            effects.append(_design_effect(hits, tries, weighted))
             groups.append((tries > 0).sum(axis=1))
         return columns | {
             "method": "clopper_pearson_grouped",
@@ -216,8 +215,8 @@ def _shortened(influences: Floats) -> Floats:
     return np.asarray(short * np.nan_to_num(scale)[:, None])
 
 
-def _design_effect(successes: Floats, trials: Floats) -> Floats:
-    """Return how many times the groups raise a proportion's variance."""
+def _design_effect(successes: Floats, trials: Floats, weighted: bool) -> Floats:
+    """Return how many times the groups or weights raise a proportion's variance."""
     total, groups = trials.sum(axis=1), (trials > 0).sum(axis=1)
     share = successes.sum(axis=1) / total
     between = ((successes - share[:, None] * trials) ** 2).sum(axis=1) * groups / (groups - 1)
@@ -226,4 +225,5 @@ def _design_effect(successes: Floats, trials: Floats) -> Floats:
     # in which a group's rows are all alike.
     worst = (trials**2).sum(axis=1) / total
     effect = (between + worst**2) / (binomial + worst)
-    return np.asarray(np.where(groups > 1, np.clip(effect, 1, worst), worst))
+    most = trials.max(axis=1) if weighted else worst  # The errors may have the heavy weights.
+    return np.asarray(np.where(groups > 1, np.clip(effect, 1, most), worst))

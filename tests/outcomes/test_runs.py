@@ -6,6 +6,7 @@ import pytest
 import statsmodels.api as sm
 from catboost import CatBoostRegressor
 from lightgbm import LGBMRegressor
+from scipy import stats
 from sklearn import ensemble, linear_model, metrics, neighbors, neural_network, svm, tree
 from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -136,6 +137,11 @@ def test_weights_apply_to_fits_metrics_and_tests_whatever_their_unit(study):
         metrics.recall_score(labels[test], risks > 0.5, sample_weight=w)
     )
     assert "clopper_pearson" not in found[1]["method"]
+    # Unequal weights widen a proportion's interval, from that of its own few trials.
+    called = risks > 0.5
+    plain = stats.binomtest(labels[test][called].sum(), called.sum()).proportion_ci()
+    low, high = found[1].filter(metric="precision").select("ci_low", "ci_high").row(0)
+    assert 0.9 < (high - low) / (plain.high - plain.low) < 2
     assert set(study.view("comparisons")["test"]) == {"bootstrap"}
 
 

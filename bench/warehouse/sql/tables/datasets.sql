@@ -1,15 +1,5 @@
 -- The rows behind the view datasets.
--- outcome: The kind of outcome: binary, multiclass, time_to_event or continuous.
--- horizons: The times by which risks are predicted. The first ranks.
--- weighted: Whether its rows have sampling weights.
 -- sha256: The training file's SHA-256 if from_file. Otherwise a private digest of the values.
--- from_file: False for a frame or a built-in table.
--- external_source: The external file's name; NULL without one.
--- credit: Whose data these are, as the suite says.
--- target_label: What the target means, with its unit; NULL without a label.
--- follow_up_column: The column of follow-up times; NULL unless the outcome is a time to event.
--- follow_up_label: What that column means, with its unit; NULL without a label.
--- weight_column: The column of sampling weights; NULL without one.
 CREATE TABLE _datasets (
     run_id INTEGER, dataset VARCHAR, leaky BOOLEAN, skipped VARCHAR, source VARCHAR,
     sha256 VARCHAR, target VARCHAR, classes VARCHAR[], class_counts BIGINT[], positive VARCHAR,
@@ -20,10 +10,6 @@ CREATE TABLE _datasets (
 );
 
 -- The rows behind the view participants.
--- in_file: The file's data rows. Of a REDCap export, its patients.
--- outside_cohort: The rows that `where` left out.
--- no_outcome: The further rows that were left out as their target is empty.
--- duplicates: The further rows that were dropped as copies of an earlier one.
 CREATE TABLE _participants (
     run_id INTEGER, dataset VARCHAR, external BOOLEAN, source VARCHAR, sha256 VARCHAR,
     in_file BIGINT, outside_cohort BIGINT, no_outcome BIGINT, duplicates BIGINT
