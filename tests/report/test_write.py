@@ -294,3 +294,18 @@ def test_many_doubts_all_open_a_report_that_stays_short(tmp_path):
     assert "leak 30" in opening and "has 27 more that cast doubt (missingness)" in opening
     assert len(re.sub(r"(?m)^\|.*", "", text).split()) <= 1500
     assert "LeDell E, et al. Electron J Stat 2015" in text
+
+
+def test_it_says_when_the_reported_config_is_no_better_than_chance_on_another_design(tmp_path):
+    data = factory.make_table(rows=400)
+    first, second = (
+        factory.make_board(data),
+        factory.make_board(data, "holdout", folds=2, validation="half"),
+    )
+    aucs = {first: {"a": 0.95, "b": 0.7}, second: {"a": 0.5, "b": 0.95}}
+    factory.record(
+        tmp_path / "w.duckdb", *((b, factory.simulate(b, own)) for b, own in aucs.items())
+    )
+    opening = pages.markdown(blocks_of(tmp_path / "w.duckdb")).split("\n## ")[0]
+    assert "On the holdout, the reported config does not beat the baseline" in opening
+    assert "and b scores best" in opening

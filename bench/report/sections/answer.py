@@ -76,7 +76,8 @@ def _result(study: Study, context: SectionContext) -> Iterator[str]:
     if context is study.panels[-1]:
         yield _calibration(study, context)
     if context is study.panels[0]:
-        yield from (verdict.ties(winner), verdict.baseline(winner))
+        yield verdict.ties(winner) * (winner.config == config and winner.rank == 1)
+        yield verdict.baseline(winner)
 
 
 def _calibration(study: Study, context: SectionContext) -> str:
@@ -132,8 +133,12 @@ def _of_board(study: Study, board: StoredBoard) -> list[str]:
     if board.leaky:
         return [verdict.leak_warning(board), failures]
     fault = verdict.miscalibration(board, study.scores(board))
+    gain = verdict.no_gain(board.winner) if board.winner else "No config could be ranked."
+    own = (row for row in board.leaderboard if study.deciding and row.config == study.config)
+    if not gain and any(row.beats_baseline is False for row in own):
+        gain = "The reported config does not beat the baseline by more than chance could explain."
     return [
-        verdict.no_gain(board.winner) if board.winner else "No config could be ranked.",
+        gain,
         fault if study.deciding else fault and "The winner's risks are poorly calibrated.",
         verdict.left_out(board),
         verdict.isotonic_ties(board),
