@@ -14,6 +14,8 @@ from bench.data.time_to_event import to_time_to_event
 from bench.outcomes import Classes, Continuous, Outcome, TimeToEvent
 from bench.suite.dataset import Dataset
 
+_LEAST_SPREAD = 1e-4
+
 
 def read_outcome(sheets: Sequence[Sheet], spec: Dataset) -> Outcome:
     """Return the outcomes of the training file, and then of any external file."""
@@ -38,6 +40,9 @@ def _continuous(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Continuo
         raise DataError(
             f'"{target}" has only {("one value", "two values")[count - 1]}. {cure}', "target"
         )
+    if values[0].std() < _LEAST_SPREAD:  # Scores are compared to nine decimals.
+        cure = f'derive = {{ scaled = \'"{target}" * 1e6\' }} and target = "scaled"'
+        raise DataError(f'"{target}" has an SD under 0.0001. Use a smaller unit: {cure}.', "target")
     lows, highs = np.transpose([np.quantile(each, [0.1, 0.9]) for each in values])
     if lows.max() > highs.min() and target not in sheets[0].find_all(spec.keep, "keep"):
         raise DataError(

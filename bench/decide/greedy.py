@@ -60,6 +60,7 @@ def selection_counts(errors: Floats, most: int) -> Ints:
     Starting from the best few, and a fixed number of steps, keep it from fitting noise.
     """
     errors = errors.reshape(len(errors), -1) / np.sqrt(errors.shape[1])
+    errors = errors / (np.abs(errors).max() or 1)  # So that no unit makes a tie.
     alone = np.einsum("ij,ij->i", errors, errors)
     counts = np.zeros(len(errors), dtype=np.int64)
     counts[np.argsort(alone.round(_DIGITS), kind="stable")[: min(_FIRST, most)]] = 1

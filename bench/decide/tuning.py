@@ -68,8 +68,12 @@ def _choose(inner: InnerPredictions, member: Member, metric: Metric) -> dict[str
             "cannot guide a decision. "
             "Choose another metric, or set inner_folds"
         )
-    means = np.nan_to_num(np.hstack([metric.score(each) for each in samples])).mean(axis=1)
-    scores = dict(zip(outputs, means.tolist(), strict=True))
+    # An undefined value counts as 0, as in scikit-learn, unless that would be the best.
+    values = np.hstack([metric.score(each) for each in samples])
+    means = np.nan_to_num(values, nan=0 if metric.sign > 0 else np.inf).mean(axis=1)
+    scores = {k: mean for k, mean in zip(outputs, means.tolist(), strict=True) if mean < np.inf}
+    if not scores:
+        raise FoldFailed(f"{member.name} has no value of {metric.name} in the inner folds")
     return {
         "position": list(outputs)[_best(metric, means, samples, inner)],
         "scores": tuple(scores.get(position) for position in range(len(member.candidates))),

@@ -44,6 +44,7 @@ class Estimates(NamedTuple):
         quantiles = np.full(len(contrasts), NormalDist().inv_cdf(0.975))
         if self.covariances is not None:
             variances = (contrasts @ self.covariances.mean(axis=0) * contrasts).sum(axis=1)
+            variances[variances <= 0] = np.nan  # As of a baseline hazard.
             if (count := len(each)) > 1 or self.uses_t:
                 from scipy.special import stdtrit
 
@@ -55,7 +56,7 @@ class Estimates(NamedTuple):
                 observed = (self.df + 1) / (self.df + 3) * self.df * (1 - lost)
                 df = 1 / (lost**2 / (count - 1) + 1 / observed)  # Barnard and Rubin's.
                 quantiles = stdtrit(df, 0.975)
-            errors = np.sqrt(np.where(variances > 0, variances, np.nan))
+            errors = np.sqrt(variances)
         for mean, error, t in zip(each.mean(axis=0), errors, quantiles, strict=True):
             known = not np.isnan(error)
             limits = {"standard_error": error, "low": mean - t * error, "high": mean + t * error}

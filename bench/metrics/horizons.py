@@ -19,6 +19,7 @@ _BINARY = {
     if BINARY in metric.outcomes
 }
 _MOST_STEPS = 50
+_FEW_TIMES, _MANY_TIES = 15, 10
 
 
 @cache
@@ -70,15 +71,17 @@ def _slope_influence(output: int, sample: Sample) -> Floats:
 def _recalibrations(output: int, sample: Sample, influences: bool = False) -> tuple[Floats, Floats]:
     """Return the slopes on the complementary log-log of the risk, and the rows' influences.
 
-    They are Cox's (McLernon et al. 2023), or with competing events from pseudo-observations
-    (van Geloven et al. 2022).
+    They are Cox's (McLernon et al. 2023). With competing events, or so many ties that Cox's would
+    be too low, they are from pseudo-observations (van Geloven et al. 2022).
     """
     status, horizon = sample.kept(_status_at(output)), sample.times[output]
     slopes = np.full((len(sample.outputs), sample.weights.shape[1]), np.nan)
     moves = np.zeros(sample.outputs.shape[:2])
     scores = np.log(-np.log1p(-status.outputs[..., 1].clip(CLIP, 1 - CLIP)))
+    times = len(np.unique(sample.actual[status.actual == 1, 0]))
+    is_coarse = times < min(_FEW_TIMES, status.actual.sum() / _MANY_TIES)
     for k, weights in enumerate(sample.weights.T if np.ptp(status.actual) else ()):
-        if (sample.actual[:, 1] == COMPETING).any():
+        if is_coarse or (sample.actual[:, 1] == COMPETING).any():
             alone = replace(sample, weightings=weights[:, None], row_weights=None)
             fit = partial(_pseudo_slope, _pseudo_observations(output, alone), weights)
         else:

@@ -30,13 +30,15 @@ def _slope(sample: Sample) -> Floats:
     return np.where(sample.varies(means)[:, None], slopes, np.nan)
 
 
-_measured = partial(Metric, reads="values", outcomes=(CONTINUOUS,), highest=None, floor=None)
+# All are pooled: in a small fold a root is biased, and a lone patient shows no variance.
+_measured = partial(
+    Metric, pooled=True, reads="values", outcomes=(CONTINUOUS,), highest=None, floor=None
+)
 METRICS = (
     _measured("rmse", "RMSE", lambda s: np.sqrt(s.mean(_residuals(s) ** 2)), best="lowest"),
     _measured("mae", "MAE", lambda s: s.mean(np.abs(_residuals(s))), best="lowest"),
-    _measured("r2", "R²", _r2, lowest=None, highest=1.0, pooled=True),
+    _measured("r2", "R²", _r2, lowest=None, highest=1.0),
     _measured(
         "calibration_slope", "calibration slope", _slope, best=1.0, lowest=None, short="Slope",
-        pooled=True,
     ),
 )  # fmt: skip

@@ -126,9 +126,9 @@ class Outcome(ABC):
     def _metrics(self) -> dict[str, Metric]:
         return metrics_of(self.kind)
 
-    def readout(self) -> Readout:
+    def readout(self, checked: bool = True) -> Readout:
         """Return the readout for an estimator that trains on these rows."""
-        if not self.varies:
+        if checked and not self.varies:
             raise UnusableFit(f"the training rows that reached the model hold only {self.unvaried}")
         return self._readout()
 

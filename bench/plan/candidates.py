@@ -59,9 +59,7 @@ def searched(step: Step, seed: int, memo: Memo) -> list[Candidate]:
 
 def automatic(model: str, pinned: Iterable[str], size: TableSize) -> list[Candidate]:
     """Return a model's portfolio without the pinned parameters. Equal candidates become one."""
-    pinned, sizes = set(pinned), CATALOGUE["model"][model].sizes
-    if sizes and pinned & {*sizes.names}:
-        pinned |= {*sizes.names}
+    pinned = CATALOGUE["model"][model].with_synonyms(pinned)
     each = ({k: v for k, v in one.items() if k not in pinned} for one in portfolio(model, *size))
     return list({repr(sorted(candidate.items())): candidate for candidate in each}.values())
 

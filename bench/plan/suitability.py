@@ -25,7 +25,10 @@ def check_metrics(suite: Suite, table: Table) -> None:
     for key, name in named.items():
         if name not in valid:
             message = f'"{name}" does not suit the outcome of "{table.name}".'
-            raise suite.error(key, f"{message} Choose from: {', '.join(valid)}.")
+            cure = f"Choose from: {', '.join(valid)}."
+            if len({each.outcome_type.default_metric for each in suite.datasets.values()}) > 1:
+                cure = "A suite has one metric, so give continuous outcomes a suite of their own."
+            raise suite.error(key, f"{message} {cure}")
 
 
 def check_configs(

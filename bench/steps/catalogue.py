@@ -1,6 +1,6 @@
 """The built-in steps, one entry each. Reading the catalogue imports none of their libraries."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from bench.steps import sizes
@@ -46,6 +46,11 @@ class Entry:
     with_penalty: "Entry | None" = None  # What its name means once `alpha` is set or tuned.
     adapter: str = ""  # How it is given a time to event, in `steps/survival.py`.
     needs_classes: bool = False
+    synonyms: tuple[tuple[str, ...], ...] = ()  # Parameters of which only one may be given.
+
+    def with_synonyms(self, names: Iterable[str]) -> set[str]:
+        names, groups = set(names), (*self.synonyms, self.sizes.names if self.sizes else ())
+        return names.union(*(group for group in groups if names & {*group}))
 
 
 _LIGHTGBM_FURTHER = (
@@ -161,6 +166,13 @@ MODELS = {
         quiet_prediction={"thread_count": 1},
         cost=Cost(1.5, 5e-6),
         sizes=sizes.CATBOOST,
+        synonyms=(
+            ("depth", "max_depth"),
+            ("learning_rate", "eta"),
+            ("l2_leaf_reg", "reg_lambda"),
+            ("rsm", "colsample_bylevel"),
+            ("border_count", "max_bin"),
+        ),
     ),
 }
 

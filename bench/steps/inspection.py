@@ -24,6 +24,7 @@ _NEEDS = {
     "scaler": ("transform",),
     "selector": ("transform",),
 }
+_LOSSES = {"objective", "loss_function"}
 _UNSUITED = {"classifier": {"regression"}, "regressor": {"survival"}}
 
 
@@ -44,6 +45,8 @@ def inspect_step(setting: Setting) -> Traits:
     if not setting.has_estimator:
         name = next(iter(setting.params), "")
         return Traits(mistake=name and f'"{setting.use}" takes no parameters.', parameter=name)
+    for name in _LOSSES & setting.params.keys() if setting.entry.adapter == "rates" else ():
+        return Traits(mistake="the hazard is fitted by Poisson's loss. Remove it.", parameter=name)
     # What is known without importing scikit-learn, which a stated regression's run does not need.
     if setting.entry.is_stated or setting.entry.is_score:
         return Traits(takes_missing=False)

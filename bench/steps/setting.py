@@ -126,9 +126,9 @@ class Setting:
     def build(self, seed: int) -> Any:
         """Return a new, unfitted estimator."""
         template = self.template()
-        params = {**self.entry.defaults, **self.entry.implied(self.params), **self.params}
-        if (sizes := self.entry.sizes) and self.params.keys() & {*sizes.names[1:]}:
-            params = {k: v for k, v in params.items() if k != sizes.names[0] or k in self.params}
+        given = self.entry.with_synonyms(self.params)
+        params = {name: value for name, value in self.entry.defaults.items() if name not in given}
+        params |= {**self.entry.implied(self.params), **self.params}
         kind = template if isinstance(template, type) else type(template)
         defaults = _defaults(kind)
         for name, value in params.items():

@@ -118,7 +118,7 @@ def _train(state: Prepared, readout: Readout, setting: Setting, seed: int) -> Tr
 
 def _fit(model: Any, state: Prepared, setting: Setting, seed: int) -> Any:
     """Fit a model. Any rows that it validates on are real, and of patients it does not train on."""
-    encode = state.outcome.readout().encode
+    encode = state.outcome.readout(checked=False).encode
     if (found := stopping_of(model, len(state.y))) and takes_validation(model):
         stopping, share = found
         if needs_holdout(state) or not stopping.splits_itself:

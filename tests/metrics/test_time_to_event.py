@@ -11,7 +11,7 @@ from statsmodels.duration.survfunc import CumIncidenceRight, SurvfuncRight
 
 from bench.metrics import CONTINUOUS, TIME_TO_EVENT, metrics_of
 from bench.outcomes import Classes, Continuous, TimeToEvent
-from tests.study import followed
+from tests.study import followed, true_risks
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 HORIZON = 6.5
@@ -111,10 +111,17 @@ def test_the_cohorts_risk_is_kaplan_and_meiers_or_aalen_and_johansens(competing)
 
 
 def test_the_slope_is_coxs_on_follow_up_up_to_the_horizon():
-    outcome, outputs = cohort(competing=False, rows=300)
+    outcome, outputs = cohort(competing=False, rows=100)
     x, time = np.log(-np.log1p(-outputs[:, :1])), np.minimum(outcome.follow_up, HORIZON)
     fit = sm.PHReg(time, x, at_horizon(outcome)[0] * 1, ties="efron").fit()
     assert scored(outcome, outputs, "calibration_slope") == pytest.approx(fit.params[0])
+
+
+def test_true_risks_have_a_slope_of_one_when_times_are_coarse():
+    risks = true_risks(followed(20_000)[0], [6], competing=False)
+    happened = np.random.default_rng(1).random(20_000) < risks[:, 0]
+    outcome = TimeToEvent.of(np.ones(20_000), happened, [1], "01")
+    assert scored(outcome, risks, "calibration_slope") == pytest.approx(1, abs=0.05)
 
 
 def with_influences():

@@ -243,3 +243,34 @@ def test_what_cannot_apply_is_refused_before_any_fit(study, dataset, sections, m
     table = timed().with_columns(**({"t": pl.col("days")} if "time" in dataset else {}))
     with pytest.raises(SuiteError, match=message):
         study.plan(table, dataset=dataset, **sections)
+
+
+def test_a_boosters_own_loss_is_refused_for_a_time_to_event(study):
+    models = {"xgboost": {"params": {"objective": "survival:cox"}}}
+    with pytest.raises(SuiteError, match=r"params\.objective: .*Poisson"):
+        study.plan(timed(), dataset=TIMED, matrix={"model": "xgboost"}, models=models)
+
+
+def test_a_member_without_an_inner_score_is_never_the_best(study):
+    study.run(
+        timed(), dataset=TIMED, metric="integrated_brier", matrix={"model": "best"},
+        models={"noise": {"use": "score", "equation": "1 / (1 + exp(x3))"}},
+        ensembles={"best": {"members": ["noise", "cox"], "top": 1}},
+    )  # fmt: skip
+    assert set(study.view("ensemble_members")["member"]) == {"cox"}
+
+
+def test_errors_keep_their_interval_when_each_fold_is_one_group(study):
+    values, y = measured(50)
+    table = frame(values, y, id=np.arange(50) // 5)
+    study.run(
+        table,
+        dataset=MEASURED | {"group": "id"},
+        matrix={"model": "linear"},
+        validation={"folds": 10},
+    )
+    row = study.view("leaderboard", config="linear").row(0, named=True)
+    assert row["estimate"] == pytest.approx(
+        metrics.root_mean_squared_error(y, predicted(study, "linear"))
+    )
+    assert row["ci_high"] > 1.3 * row["ci_low"]

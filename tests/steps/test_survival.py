@@ -147,3 +147,18 @@ def test_without_a_maximum_cox_takes_a_penalty_unless_it_has_a_formula(fault):
 def test_a_selector_finds_the_features_that_tell_the_time(selector):
     trained = fitted(inputs_of(*followed(600)), "cox", selector=(selector, {"k": 2}))
     assert 0 in trained.sources
+
+
+@pytest.mark.parametrize("model", ["cox", "lightgbm"])
+def test_competing_events_may_all_come_after_the_horizon(model):
+    values, time, status = followed(400, competing=True)
+    early = (status == 2) & (time <= 9)
+    late, without = (np.where(rows, 0, status) for rows in (early, status == 2))
+    found, expected = (fitted(inputs_of(values, time, s), model) for s in (late, without))
+    assert found.predict(values) == pytest.approx(expected.predict(values))
+
+
+def test_a_synonym_replaces_a_default():
+    inputs = inputs_of(*followed(100))
+    first, second = (fitted(inputs, "catboost", {name: 2}) for name in ("depth", "max_depth"))
+    assert np.array_equal(first.predict(inputs.values), second.predict(inputs.values))
