@@ -23,12 +23,12 @@ DEFAULT_AXES |= {"imputer": "median", "scaler": "standard", "threshold": "defaul
 _PREPARING = AXES[: AXES.index("model")]
 _WORD_FOR_NONE = {"imputer": "unimputed", "scaler": "unscaled"}
 _ENSEMBLE_TITLES = {
-    "soft": "a soft vote",
+    "soft": "the mean prediction",
     "hard": "a hard vote",
-    "weighted_soft": "a weighted soft vote",
+    "weighted_soft": "the weighted mean prediction",
     "weighted_hard": "a weighted hard vote",
     "stacking": "a stack",
-    "greedy": "a weighted soft vote by greedy ensemble selection among all the settings",
+    "greedy": "the mean prediction, weighted by greedy ensemble selection, of all the settings",
 }
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import combinations
-from math import sqrt
+from math import inf, sqrt
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from bench.report.rows import Row, among, fetch, grouped
 from bench.report.withheld import Withheld
 
 MISSING = "(missing)"
+_ADDED = {WITHHELD: "a rare value", MISSING: "missing"}
 _KNOWN = ""  # The one level of a number.
 
 Column = tuple[int, str | None]  # A cohort's position, and one of its strata or None for all.
@@ -58,7 +59,8 @@ class Cell:
     """A level's count and share, or a number's summaries. What is hidden is None."""
 
     n: int | None = None
-    share: float | None = None
+    share: float | None = None  # Of the column's rows.
+    share_of_known: float | None = None  # For differences only: it would give the number missing.
     mean: float | None = None
     sd: float | None = None
     q1: float | None = None
@@ -97,7 +99,7 @@ def _distance(first: list[Cell], second: list[Cell]) -> float | None:
     means, spread = [], np.zeros((len(first), len(first)))
     for cells in (first, second):
         means.append(
-            own := np.array([c.mean if c.share is None else c.share for c in cells], float)
+            own := np.array([c.mean if c.share is None else c.share_of_known for c in cells], float)
         )
         sd = cells[0].sd
         spread += (np.diag(own) - np.outer(own, own) if sd is None else np.array([[sd**2]])) / 2
@@ -122,9 +124,26 @@ def characteristics(
     for rows in counts.values():
         rows.sort(key=lambda row: places.get((row.feature, row.shown), len(places)))
     return {
-        feature: _lines(cohorts, rows, numbers.get(feature, []), smallest)
+        feature: _lines(cohorts, _merged(rows, smallest), numbers.get(feature, []), smallest)
         for feature, rows in counts.items()
     }
+
+
+def _merged(counts: list[Row], smallest: int) -> list[Row]:
+    """Count a category's few missing or rare values with its commonest level, and say so."""
+    totals = grouped([row for row in counts if row.stratum is None], "shown")
+    few = [v for v in _ADDED if v in totals and all(r.patients < smallest for r in totals[v])]
+    named = [level for level in totals if level not in _ADDED]
+    if counts[0].kind != "category" or not few or not named:
+        return counts
+    commonest = max(named, key=lambda level: sum(row.n for row in totals[level]))
+    name = f"{commonest}, or {' or '.join(_ADDED[level] for level in few)}"
+    merged: dict[tuple[str, int, str | None], Row] = {}
+    for row in counts:
+        row.shown = name if row.shown in (commonest, *few) else row.shown
+        if (own := merged.setdefault((row.shown, row.part, row.stratum), row)) is not row:
+            own.n, own.patients = own.n + row.n, max(own.patients, row.patients)
+    return list(merged.values())
 
 
 def _lines(cohorts: Cohorts, counts: list[Row], numbers: list[Row], smallest: int) -> list[Line]:
@@ -147,15 +166,19 @@ def _lines(cohorts: Cohorts, counts: list[Row], numbers: list[Row], smallest: in
             gone = {level for level, _ in block}
             for stratum in strata:
                 size, unseen = sizes[stratum], sum(found[each, stratum].n for each in gone)
-                gaps = found[MISSING, stratum].n if MISSING in {*levels} - gone else 0
+                gaps = found[MISSING, stratum].n if MISSING in levels else 0
                 for level, line in lines.items():
                     n, out_of = found[level, stratum].n, size - gaps * (level != MISSING)
                     cell = line.cells[part, stratum] = Cell()
                     if level not in gone:
-                        cell.n, cell.share = n, n / out_of if out_of and line.level else None
+                        cell.n = n
+                        if line.level and out_of:
+                            cell.share, cell.share_of_known = n / size, n / out_of
                     elif small == [(level, stratum)] and n < smallest:
                         cell.under = smallest  # Two such bounds and a sum could fix both counts.
-                    elif n > unseen / 2 > 2 * smallest:
+                    elif n > unseen / 2 > 2 * smallest and unseen < (
+                        line.cells[part, None].n or inf
+                    ):
                         cell.at_most = unseen  # Subtraction gives this anyway.
         if _KNOWN in lines:
             _summarise(lines[_KNOWN], part, {r.stratum: r for r in numbers if r.part == part})

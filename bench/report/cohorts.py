@@ -67,6 +67,12 @@ class Cohorts:
             each.append(Cohort(_NAMES[kind][part], whole.n, whole.patients, whole.events, strata))
         return cls(board, members, each, kind)
 
+    @property
+    def events(self) -> int | None:
+        """Count the events outside any external file, if there is one kind to predict."""
+        own = self.each[: 1 if self.divided_by == "external" else None]
+        return None if wording.event(self.board.data) is None else sum(c.events for c in own)
+
     def stratum_name(self, stratum: str) -> str:
         data = self.board.data
         return f"{data.target}{' =' if data.classes else ','} {stratum}"

@@ -63,6 +63,12 @@ class SectionContext:
     def withheld(self) -> Withheld:
         return Withheld.of(self.board)
 
+    @cached_property
+    def scores(self) -> list[Row]:
+        """Return the defined scores of the tabled configs, one for each metric."""
+        columns = "metric, estimate, ci_low, ci_high"
+        return self.of(self.tabled, "scores", columns, "estimate IS NOT NULL AND is_primary")
+
     @property
     def subject(self) -> list[str]:
         """Return the one config to show in detail, usually the best, or none if none is ranked."""

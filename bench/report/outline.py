@@ -62,12 +62,8 @@ OF_A_BOARD: dict[str, Section] = {
 OF_A_LEAKY_BOARD = (ranking.leaderboard, fits.failures)
 OF_A_DATA_SET: tuple[Section, ...] = (clinical.follow_up, sample_size.sample_size, cohort.findings)
 MOST_WORDS = 1480  # Beyond these and some markup, the references lose their titles.
-FILES = {
-    "supplement.md": "Supplement",
-    "supplement.html": "Supplement with sortable tables",
-    "manuscript.docx": "This report in Word",
-    "tripod-ai.md": "TRIPOD+AI checklist",
-}
+# Not links, as a report is often shared without these files.
+FILES = "The supplement is in supplement.md, and the TRIPOD+AI checklist in tripod-ai.md."
 # What the short report's tables and figures are about. Any other is one of importances.
 SUBJECTS = {
     "flow": "the flow of participants", "cohort": "their characteristics",
@@ -105,10 +101,10 @@ class Outline:
             yield block
         shown = {subject_of(block) for block in blocks if isinstance(block, Captioned)}
         texts = list(methods.methods(study, shown))
-        last: list[Block] = [Heading(2, "References"), References(), Links(FILES)]
-        if sum(map(_words, [*blocks, *texts, *last])) > MOST_WORDS:
+        texts.append(Paragraph(FILES))
+        if sum(map(_words, [*blocks, *texts])) > MOST_WORDS:
             texts = [Paragraph(without_titles(each.text)) for each in texts]
-        yield from (*section(2, "Methods", texts), *last)
+        yield from (*section(2, "Methods", texts), Heading(2, "References"), References())
 
     def _of_one(self) -> Iterator[Block]:
         study, (table,) = self.study, self._tables.values()
@@ -159,8 +155,6 @@ def _words(block: Block) -> int:
             texts = [f"- {item}" for item in block.items]
         case Captioned():
             texts = ["Table 1.", block.caption, block.note, getattr(block, "description", "")]
-        case Links():
-            texts = list(block.targets.values())
         case _:
             texts = [getattr(block, "text", "")]
     return len(" ".join(texts).replace(CITATION, " [1] 1. ").split())

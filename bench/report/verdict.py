@@ -59,6 +59,8 @@ def risks_off(board: StoredBoard) -> str:
     tolerated = [name for name, row in board.metrics.items() if row.tolerated_low is not None]
     wanted = f"{among('config', [board.winner.config])} AND {among('metric', tolerated)}"
     fault = miscalibration(board, board.rows("scores", where=wanted))
+    if fault and board.winner.preselected:  # No calibration on the training rows knows that cohort.
+        return fault
     return fault and f'{fault} calibration = "sigmoid" usually helps.'
 
 

@@ -1,5 +1,6 @@
 """What the rule of `bench.privacy` keeps out of a stored data set's report and model card."""
 
+import re
 from dataclasses import dataclass
 
 from bench import privacy
@@ -9,6 +10,13 @@ from bench.report.board import StoredBoard
 from bench.report.rows import Row, among, fetch, values
 
 _CELLS = "feature_values JOIN cohort USING (run_id, dataset, row_id)"
+# Findings are written for the terminal, with the suite's keys and advice on them.
+_IN_PROSE = {
+    "`where` keeps": "The inclusion criteria keep",
+    "(by|because of) `keep`": "on purpose",
+    "Check that it is known before": "That is valid only if it is known before the outcome",
+    r"(?<=\.) [^.]*`(keep|drop|group)`[^.]*\.": "",
+}
 _IS_SITE = "reason = 'the site column'"
 
 
@@ -68,6 +76,8 @@ def findings(board: StoredBoard, where: str = "true") -> list[Row]:
         }
         for row in rows:
             row.message = privacy.without_values(row.message, hidden - {f'"{row.feature}"'})
+            for pattern, words in _IN_PROSE.items():
+                row.message = re.sub(pattern, words, row.message)
     return rows
 
 

@@ -112,9 +112,11 @@ def event(data: Row) -> str | None:
 
 def time(data: Row, value: float) -> str:
     """Write a time of follow-up. Only its column's name can tell the unit."""
-    column = (data.follow_up_label or data.follow_up_column).lower()
-    units = re.findall("(?<![a-z])(hour|day|week|month|year)s(?![a-z])", column)
-    return f"{value:,g} {units[0]}{'s' * (value != 1)}" if len(units) == 1 else f"time {value:,g}"
+    column = data.follow_up_label or data.follow_up_column
+    units = re.findall("(?<![a-z])(hour|day|week|month|year)s(?![a-z])", column.lower())
+    if len(units) == 1:
+        return f"{value:,g} {units[0]}{'s' * (value != 1)}"
+    return f"time {value:,g}{f' ({column})' * (column.lower() != 'time')}"
 
 
 def outcome(data: Row) -> str:

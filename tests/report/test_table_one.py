@@ -72,6 +72,13 @@ def test_a_percentage_does_not_give_away_a_few_missing_values(tmp_path):
     assert (shown["flag = 1"][0], shown["Missing"][0]) == ("99 (49.5%)", "<5")
 
 
+def test_a_few_missing_values_of_a_category_count_with_its_commonest_level(tmp_path):
+    smoker = [np.nan] * 2 + [1] * 58 + [0] * 140
+    data = with_column(smoker, Feature("smoker", "category", ("no", "yes")), factory.make_table())
+    shown = {name: row[0] for name, row in cells(table_one(tmp_path, data)).items()}
+    assert shown == {"smoker": "", "no, or missing": "142 (71.0%)", "yes": "58 (29.0%)"}
+
+
 def test_a_mean_of_few_patients_cannot_be_had_from_the_others(tmp_path):
     data = factory.make_table()
     lab = np.where(data.outcome.y == 1, np.nan, np.arange(200))

@@ -288,10 +288,10 @@ def test_many_doubts_all_open_a_report_that_stays_short(tmp_path):
         Finding(kind, None, f"{kind} {k}: {'word ' * 20}", True) for k, kind in enumerate(kinds)
     ]
     table = factory.make_table(findings=tuple(findings))
-    factory.build(tmp_path / "w.duckdb", table=table, description="word " * 720)
+    factory.build(tmp_path / "w.duckdb", table=table, description="word " * 740)
     text = pages.markdown(blocks_of(tmp_path / "w.duckdb")).split("# Supplement")[0]
     opening = text.split("## Participants")[0]
-    assert "leak 30" in opening and "has 27 more that cast doubt (missingness)" in opening
+    assert "leak 30" in opening and "has 28 more that cast doubt (missingness)" in opening
     assert len(re.sub(r"(?m)^\|.*", "", text).split()) <= 1500
     assert "LeDell E, et al. Electron J Stat 2015" in text
 
@@ -309,3 +309,24 @@ def test_it_says_when_the_reported_config_is_no_better_than_chance_on_another_de
     opening = pages.markdown(blocks_of(tmp_path / "w.duckdb")).split("\n## ")[0]
     assert "On the holdout, the reported config does not beat the baseline" in opening
     assert "and b scores best" in opening
+
+
+def test_no_small_risk_group_or_subgroup_can_be_found_by_subtraction(tmp_path):
+    data = factory.make_table()
+    data = replace(data, subgroups={"most": data.row_ids > 2, "half": data.row_ids > 99})
+    board, risks = factory.make_board(data), np.where(data.row_ids < 100, 0.1, 0.5)
+    risks[-3:] = 0.9
+    model = factory.from_probabilities(board, "model", np.column_stack([1 - risks, risks]))
+    factory.record(tmp_path / "w.duckdb", (board, [model]))
+    blocks = blocks_of(tmp_path / "w.duckdb")
+    groups = named(blocks, Listing, "risk-groups").rows
+    assert [(row.risk_group, row.patients, row.positives) for row in groups] == [
+        ("low", 100, data.outcome.y[:100].sum()),
+        ("middle and high", 100, data.outcome.y[100:].sum()),
+    ]
+    subgroups = named(blocks, Listing, "subgroups").rows
+    assert {row.subgroup: row.patients for row in subgroups} == {"half": 100, "most": None}
+    (fit,) = named(blocks, Listing, "--calibration").rows
+    with read(tmp_path / "w.duckdb") as connection:
+        (slope,) = fetch(connection, "FROM scores WHERE metric = 'calibration_slope'")
+    assert (fit.slope_low, fit.slope_high) == (slope.ci_low, slope.ci_high)

@@ -17,7 +17,8 @@ def incidence(rows: Rows, time: str) -> Figure:
     marked = times[:: (len(times) - 1) // ticks]
     span = (-0.07 * times[-1], 1.05 * times[-1])
     for (axes, table), part in panels:
-        panels.lines(axes, [r for r in part if r.at_risk >= FEWEST_PATIENTS], "time", "observed")
+        enough = [row for row in part if row.at_risk >= FEWEST_PATIENTS]
+        panels.lines(axes, enough, "time", "observed", drawstyle="steps-post")
         axes.set_xticks(marked, [f"{at:,.0f}" if at >= 100 else f"{at:.3g}" for at in marked])
         axes.set_xlim(span)
         for row in (row for row in part if row.time in marked):

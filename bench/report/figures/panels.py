@@ -44,7 +44,9 @@ class Panels:
         (line,) = axes.plot(x, y, **style.series(index) | look)
         self._entries[self._names[index]] = line
         if len(band):
-            axes.fill_between(x, *band, color=line.get_color(), alpha=0.15, linewidth=0)
+            step: Any = "post" if look.get("drawstyle") == "steps-post" else None
+            low, high = band
+            axes.fill_between(x, low, high, step=step, color=line.get_color(), alpha=0.15, lw=0)
 
     def lines(self, axes: Axes, rows: Rows, x: str, y: str, **look: Any) -> None:
         """Draw every series from two columns, with a band where the rows have limits."""

@@ -16,7 +16,7 @@ from bench.report.withheld import findings
 
 MOST_BOARDS = 3  # More are left to a table.
 MOST_DOUBTS = 6  # Of several data sets. More go into a table.
-WORDS_OF_FINDINGS = 100  # Further findings are named by their kind.
+WORDS_OF_FINDINGS = 80  # Further findings are named by their kind.
 
 
 def of_one(study: Study, cohorts: Cohorts) -> Iterator[Block]:
@@ -35,6 +35,7 @@ def of_one(study: Study, cohorts: Cohorts) -> Iterator[Block]:
         f"We assessed {counted(configs, 'config')} (a config is a model with its preparation "
         f"steps) for predicting {wording.outcome(board.data)} in {_size(cohorts, first)}{tested}.",
         f"The chosen config is {study.config}, by the training rows alone." * is_chosen,
+        "Results use sampling weights." * bool(board.data.weighted),
         *(sentence for context in study.panels for sentence in _result(study, context)),
     )
     yield from doubts(study)

@@ -180,11 +180,33 @@ def _risk_by_outcome(context: SectionContext) -> list[Block]:
     )
 
 
+def _merging(groups: Rows, fewest: float) -> str:
+    """Return the risk groups as SQL, with each that is too small merged into its neighbour."""
+    runs: list[list[Row]] = []
+    for group in groups:
+        if runs and min(group.patients, sum(values(runs[-1], "patients"))) < fewest:
+            runs[-1].append(group)
+        else:
+            runs.append([group])
+    names = [values(run, "risk_group") for run in runs]
+    cases = " ".join(f"WHEN '{old}' THEN '{listed(new)}'" for new in names for old in new)
+    return f"""_keys k, LATERAL (
+        WITH merged AS (
+            SELECT * REPLACE ({{name: CASE cell['name'] {cases} END, cuts: cell['cuts']}} AS cell)
+            FROM _tested_by_risk(k.run_id, k.config_id)
+        )
+        SELECT cell['name'] AS risk_group, *, cell['cuts'] AS cuts FROM _observed_risks('merged')
+    )"""
+
+
 def _risk_groups(context: SectionContext) -> Iterator[Block]:
     board, names = context.board, f"risk_group, {OBSERVED}, cuts"
-    every = context.of(context.subject, unordered("_risk_groups"), names, then="ORDER BY 5")
-    rows = [row for row in every if row.patients >= _fewest_a_repeat(context)]
-    if not rows:
+    rows = context.of(context.subject, unordered("_risk_groups"), names, then="ORDER BY 5")
+    fewest = _fewest_a_repeat(context)
+    if has_few := any(row.patients < fewest for row in rows):
+        # Leaving it out would not hide it, as the cohort's totals are shown.
+        rows = context.of(context.subject, _merging(rows, fewest), names, then="ORDER BY 5")
+    if not rows or any(row.patients < fewest for row in rows):
         return
     caption = f"Risk groups of {listed(context.subject)}. "
     caption += "Low is under {:g}, and high is from {:g}.".format(*rows[0].cuts)
@@ -192,9 +214,9 @@ def _risk_groups(context: SectionContext) -> Iterator[Block]:
         caption += (
             f" The observed risk is each group's {target.estimator(board)} estimate{horizon}."
         )
-    caption += f" Groups of under {FEWEST_PATIENTS} rows are left out." * (rows != every)
+    caption += f" A group of under {FEWEST_PATIENTS} rows is merged with its neighbour." * has_few
     caption += _of_repeats(context)
-    for row in every:
+    for row in rows:
         del row.cuts
     yield from context.picture("risk-groups", caption, distributions.risk_groups, rows)
     columns: Columns = {
@@ -211,6 +233,11 @@ def _risk_groups(context: SectionContext) -> Iterator[Block]:
 def _calibration_fits(context: SectionContext) -> list[Block]:
     names = "slope, slope_low, slope_high, intercept, intercept_low, intercept_high, clipped"
     rows = context.of(context.tabled, "calibration_fits", names)
+    # One slope has one interval: that of `scores`, which runs of format 1 lack.
+    slopes = {row.config: row for row in context.scores if row.metric == "calibration_slope"}
+    for row in rows:
+        if own := slopes.get(row.config):
+            row.slope, row.slope_low, row.slope_high = own.estimate, own.ci_low, own.ci_high
     columns = {
         "Config": cell("config"),
         "Slope (95% CI)": limits_cell("slope"),

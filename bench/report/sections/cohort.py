@@ -34,7 +34,7 @@ HIDDEN = Numeral("†")
 _SUMMARIES = {
     "median (IQR)": "medians (interquartile ranges)",
     "mean (SD)": "means (standard deviations)",
-    "n (%)": "counts (% of known values)",
+    "n (%)": "counts (% of the column)",
 }
 _STATISTICS = ("n", "share", "mean", "sd", "q1", "median", "q3", "under", "at_most")
 
@@ -147,7 +147,9 @@ class TableOne:
             is_level = row["is_nested"] and line.level != MISSING
             compared = _known(lines) if line is title else [] if is_level else [line]
             for name, pair in differences.items():  # The halves of an outcome differ by design.
-                row[name] = difference(compared, pair) if feature or name != "smd" else None
+                gap = difference(compared, pair) if feature or name != "smd" else None
+                is_exact = all(each.is_shown(pair) for each in lines if each.level == MISSING)
+                row[name] = gap if is_exact or gap is None else round(gap, 2)
             yield Row(**row)
 
     @property
@@ -188,7 +190,8 @@ class TableOne:
         kinds = [text for key, text in _SUMMARIES.items() if key in values(table.rows, "summary")]
         parts = [
             f"Values are {'unweighted ' * bool(self.data.weighted)}{' or '.join(kinds)}.",
-            f"SMD is the {largest}absolute standardised difference{of_levels}." * has_differences,
+            f"SMD is the {largest}absolute standardised difference of known values{of_levels}."
+            * has_differences,
             "Outcomes are as at the end of follow-up." * bool(self.data.horizons),
             "The outcome is cut at its median." * (not self.data.classes),
             f"Counts under {self.smallest}, and figures that would reveal them, are hidden "
@@ -212,7 +215,7 @@ class TableOne:
                 ]
         numbers = [name for name, rows in shares.items() if rows[0].level is None]
         shares |= grouped(list(quarters(self.cohorts, numbers)), "feature")
-        caption = "The features that differ most by outcome, as shares of the known values"
+        caption = "The features that differ most by outcome, as shares of each outcome"
         caption += f"{f' in the {self.cohorts.each[0].name.lower()} cohort' * self._has_two}."
         caption += " Q1 to Q4 are a number's quarters, from the lowest." * bool(numbers)
         names = {s: self.cohorts.stratum_name(s) for _, s in strata if s}

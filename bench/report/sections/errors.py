@@ -64,7 +64,7 @@ def errors(context: SectionContext) -> Iterator[Block]:
     )
     yield Paragraph(
         f"Most configs get the same {counted(sum(row.hard for row in classes), 'test row')} "
-        f"wrong: {shares}. The view hard_patients names them."
+        f"wrong: {shares}."
     )
     for close_up in context.close_ups:
         yield from _profiles(close_up)

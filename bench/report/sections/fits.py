@@ -91,6 +91,8 @@ def _members(context: SectionContext) -> list[Block]:
         f"Inner {wording.metric_name(context.board.metric)}": cell("inner_score", wording.number),
     }
     caption = "The members of each ensemble, and in how many folds each took part."
+    if any("#" in row.member for row in rows):
+        caption += " A number after # tells one of a model's tuning candidates from the others."
     return context.listing("members", caption, rows, columns)
 
 

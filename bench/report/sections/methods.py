@@ -1,5 +1,6 @@
 """Methods, in a paper's prose, from what the run stored."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from bench.errors import counted
@@ -14,6 +15,7 @@ from bench.report.study import Study
 
 MOST_NAMES = 6  # In the short report. The supplement lists them all.
 MOST_FILES = 4
+MOST_DESCRIBED = 40
 DEFAULT_INNER_PARTS = 5
 AXES = {
     "model": "model",
@@ -33,6 +35,14 @@ IMPUTERS = {
     "iterative": "imputed once by chained equations",
     "mice": f"multiply imputed by chained equations {CITE['van_buuren']}, with the outcome in "
     "training rows only, and the predictions were averaged",
+}
+# By words in a config's description.
+SURVIVAL = {
+    "Cox regression": "Cox models use Efron's ties.",
+    "survival (forest|trees)": "Trees split on log-rank scores, and a risk is the Aalen–Johansen "
+    "estimate among patients who share leaves.",
+    "of the hazard": "Boosting has a Poisson loss, with a Cox baseline hazard as the exposure.",
+    "for the status at": "Classifiers were fitted under weights for censoring.",
 }
 EXPLAINERS = {
     "shap": f"SHAP values {CITE['lundberg']}",
@@ -115,6 +125,7 @@ def _outcome(board: StoredBoard) -> Iterator[str]:
         yield f"We predicted the {'risk' if data.positive else what} of {wording.outcome(data)}."
     if data.weighted:
         yield f"Sampling weights ({data.weight_column}) applied to fits, metrics and intervals."
+        yield f"Survey strata{' and clusters' * (not board.has_visits)} were not used."
     if data.n_groups:
         alike = "Rows of one patient, and identical rows," if board.has_visits else "Identical rows"
         yield f"{alike} formed groups, which intervals treat as one."
@@ -160,8 +171,16 @@ def _configs(study: Study, most: int) -> Iterator[str]:
 
 def _reported(study: Study) -> Iterator[str]:
     if not study.deciding:
+        models = {*values(study.configs, "model")} - {BASELINE}
+        configs = {row.config: row for row in study.configs if row.config != BASELINE}
+        for row in configs.values() if len(configs) <= MOST_FILES else ():
+            yield f"The config {row.config} consists of {row.description}."
+        tuned = values(_each(study.boards, "candidates", "member"), "member")
+        yield f"Only {listed(tuned, MOST_NAMES)} had tuning." * (0 < len(tuned) < len(models))
+        yield "The supplement describes each model, with its settings."
         return
     yield f"The reported config, {study.config}, consists of {study.steps.description}."
+    yield from _censoring(study, [study.steps])
     own, boards = among("config", [study.config]), [study.deciding.board]
     if tried := _each(boards, "candidates", "member, candidate", own):
         metric = wording.metric_name(study.run.metric)
@@ -171,10 +190,11 @@ def _reported(study: Study) -> Iterator[str]:
 
 
 def _settings(study: Study) -> Iterator[str]:
-    """Say what the winners and the stated regressions are, and what was set and tried."""
+    """Say what the winners and one config of each model are, and what was set and tried."""
     winners = [b.winner.config for b in study.boards if b.winner and not b.leaky]
-    stated = values(_each(study.boards, "equations", "config", "errors IS NOT NULL"), "config")
-    names = list(dict.fromkeys([*winners, *stated[:MOST_NAMES]]))
+    models = grouped([row for row in study.configs if row.config != BASELINE], "model")
+    plainest = [min(values(rows, "config"), key=len) for rows in models.values()]
+    names = list(dict.fromkeys([*winners, *plainest[:MOST_DESCRIBED]]))
     own = among("config", names)
     fixed = _each(
         study.boards,
@@ -189,6 +209,18 @@ def _settings(study: Study) -> Iterator[str]:
             yield f"For {member}, {', '.join(f'{r.parameter} = {r.value}' for r in some)}."
         for member, some in grouped(grouped(tried, "config").get(row.config, []), "member").items():
             yield f"For {member}, tuning tried {listed(list(grouped(some, 'params')), 30)}."
+
+    yield from _censoring(study, study.configs)
+
+
+def _censoring(study: Study, configs: list[Row]) -> Iterator[str]:
+    """Say how the configs' models make risks from censored follow-up."""
+    followed = [board.data for board in study.boards if board.data.horizons]
+    described = " ".join(values(configs, "description")) * bool(followed)
+    yield from (text for words, text in SURVIVAL.items() if re.search(words, described))
+    is_by_cause = any(words in described for words in ("Cox regression", "of the hazard"))
+    if is_by_cause and any(len(data.classes) > 2 for data in followed):
+        yield "Each cause had its own hazard model, and the risk is their cumulative incidence."
 
 
 def _missing(study: Study) -> Iterator[str]:

@@ -72,7 +72,11 @@ def _importances(context: SectionContext, configs: list[str]) -> Iterator[Block]
         for column, panel in panels.items()
         for row in rows[:MOST_FEATURES]
     ]
-    caption = f"The largest {kind}s of {configs[0]}.{sizes}"
+    caption = f"The largest {kind}s of {configs[0]}, as means over folds.{sizes}"
+    if kind == "importance":
+        caption += (
+            " An importance is the library's own measure of how much the trees use a feature."
+        )
     caption += " The shift is that of the higher values, or of the level named." * bool(largest)
     yield from context.picture("model-importances", caption, attributions.bar_panels, drawn)
 

@@ -67,9 +67,11 @@ def _strata(cohorts: Cohorts, cohort: Cohort) -> list[str]:
     data = cohorts.board.data
     if not data.classes or len(cohort.strata) > MOST_STRATA:
         return []
+    roles = dict(zip(cohort.strata, wording.STATUSES if data.horizons else (), strict=False))
     lines = [
-        f"{size:,} with {cohorts.stratum_name(name)}{f' ({role})' * bool(data.horizons)}"
-        for (name, size), role in zip(cohort.strata.items(), wording.STATUSES * 2, strict=False)
+        f"{size:,} with {cohorts.stratum_name(name)}{f' ({role})' * (role != name)}"
+        for name, size in cohort.strata.items()
+        for role in [roles.get(name, name)]
     ]
     if data.horizons:
         lines.append(f"Events by {wording.time(data, data.horizons[0])}: {cohort.events:,}")

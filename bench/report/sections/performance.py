@@ -38,8 +38,11 @@ def unordered(macro: str, more: str = "") -> str:
 
 
 def averaged(contexts: Contexts) -> str:
-    parts = max(each.board.design.folds * each.board.design.repeats for each in contexts)
-    return ", averaged over folds" if parts > 1 else ""
+    several = [c for c in contexts if c.board.design.folds * c.board.design.repeats > 1]
+    if not several:
+        return ""
+    where = f" {several[0].board.setting}" if len(several) < len(contexts) else ""
+    return f", averaged over folds{where}"
 
 
 def _curves(context: SectionContext, view: str, x: str, y: str) -> list[Row]:

@@ -66,10 +66,7 @@ def _scores(context: SectionContext) -> Iterator[Block]:
     board = context.board
     usual = [name for name, row in board.metrics.items() if row.shown == "report"]
     metrics = list(dict.fromkeys([board.metric, *usual, *values(board.claims, "metric")]))
-    columns = "metric, estimate, ci_low, ci_high"
-    rows = context.of(
-        context.tabled, "scores", columns, f"estimate IS NOT NULL AND {among('metric', metrics)}"
-    )
+    rows = context.scores
     metrics = [metric for metric in metrics if metric in grouped(rows, "metric")]
     for index, start in enumerate(range(0, len(metrics), METRICS_ACROSS)):
         some = metrics[start : start + METRICS_ACROSS]

@@ -23,6 +23,7 @@ METRICS = (
 MOST_CONFIGS = 5
 MOST_CONTRASTS = 2
 MOST_TERMS = 40
+_OWN = {"model_importances": "member = model"}  # Not those of an ensemble's members.
 _OPTIMISM = "Bootstrap, corrected for optimism"
 
 _TESTED = """
@@ -173,6 +174,10 @@ def model(study: Study) -> Iterator[Block]:
         for context in own:
             leads = context.found_in(view)[:1] == [study.config]
             if leads and (figure := _figure(write(replace(context, in_full=True)))):
+                if study.config not in context.found_in(view, _OWN.get(view, "true")):
+                    yield Paragraph(
+                        "The reported ensemble has no importances, so these are another config's."
+                    )
                 yield from figure
                 return
 
@@ -195,6 +200,8 @@ def winners(study: Study) -> Iterator[Block]:
             board=board.name,
             size=board.data.n_rows - board.data.n_external,
             features=board.data.n_features,
+            outcome=wording.outcome(board.data),
+            events=None if board.leaky else study.cohorts[board.dataset].events,
         )
         for board in study.boards
         if (winner := board.winner)
@@ -204,6 +211,8 @@ def winners(study: Study) -> Iterator[Block]:
     columns: Columns = {
         "Data": cell("board"),
         "Rows": cell("size", wording.count),
+        "Outcome": cell("outcome"),
+        **({"With it": cell("events", wording.count)} if any(values(rows, "events")) else {}),
         "Features": cell("features", wording.count),
         "Config": cell("config"),
         f"{wording.metric_heading(study.run.metric)} (95% CI)": standings.estimate_cell,

@@ -160,8 +160,9 @@ class Statistics:
         for method in (each for each in metrics if each.startswith("clopper_pearson")):
             which = f" ({_names(metrics[method])})" * (len(metrics[method]) == 1)
             yield f"Proportions{which} have Clopper–Pearson intervals {CITE['clopper']}."
-            yield "Over groups or sites, their counts are divided by the design effect." * (
-                "grouped" in method
+            yield (
+                "Over groups, sites or weights, their counts are divided by the design effect."
+                * ("grouped" in method)
             )
         if any(used.get(name, "").endswith("_wilson") for name in self.metrics):
             yield f"With few patients or errors, intervals also hold Wilson's {CITE['wilson']}."
@@ -194,6 +195,8 @@ class Statistics:
                 "Where a share amounts to fewer than five errors or successes, its interval is no "
                 "narrower than Wilson's for a few trials for each patient of the smallest stratum."
             )
+        if any(board.data.positive is not None for board in self.boards):
+            yield self._threshold()
         yield "Differences are paired, and Holm's adjustment is within each stated family."
 
 

@@ -61,11 +61,18 @@ def subgroups(context: SectionContext) -> Iterator[Block]:
 def _shown(context: SectionContext) -> dict[str, Row]:
     """Return the counts and the name of each subgroup of enough patients. People get numbers."""
     tested = fetch(context.board.connection, _TESTED.format(board=context.board.condition))
-    shown = {}
+    cohort = "splits JOIN cohort USING (run_id, dataset, row_id)"
+    everyone, shown = context.board.rows(cohort, f"{PATIENTS} AS n")[0].n, {}
     for column, rows in grouped(tested, "source_column").items():
         levels = [row.subgroup.removeprefix(f"{column} = ") for row in rows]
         of_people = column and (names_people(column, levels) or column in context.withheld.people)
-        for number, row in enumerate((r for r in rows if r.patients >= FEWEST_PATIENTS), 1):
+        large = [row for row in rows if row.patients >= FEWEST_PATIENTS]
+        rest = everyone - sum(values(large, "patients"))
+        for number, row in enumerate(large, 1):
+            # The cohort's counts, less these, would be those of the few who are left.
+            row.is_counted = not any(
+                0 < n < FEWEST_PATIENTS for n in (rest, everyone - row.patients)
+            )
             row.name = f"{column} no. {number}" if of_people else row.subgroup
             shown[row.subgroup] = row
     return shown
@@ -81,8 +88,9 @@ def _subgroups(
     cutoff = next(filter(None, values(rows, "cutoff")), 0)
     for row in rows:
         del row.against
-        row.patients = sizes[row.subgroup]
-        row.positives = shown[row.subgroup].positives if target.has(board, "risks") else None
+        own = shown[row.subgroup]
+        row.patients = own.tested if own.is_counted else None
+        row.positives = own.positives if own.is_counted and target.has(board, "risks") else None
         row.subgroup, row.cutoff = names[row.subgroup], cutoff or None
     usual = [*standings.interval_metrics(board), *board.headline]
     of_values = [m for m in found if m not in board.metrics or board.metrics[m].reads == "values"]
@@ -105,8 +113,12 @@ def _subgroups(
     horizon = target.by_horizon(board)
     caption = f"{listed(context.subject)} in each subgroup{horizon}, with 95% intervals."
     caption += " An error is the observed less the predicted value." * target.has(board, "values")
+    if None in values(rows, "patients"):
+        caption += f" Counts that would reveal those of under {FEWEST_PATIENTS} others are hidden."
     counts = {"Rows": cell("patients", wording.count)}
-    counts |= {"Events" if horizon else "Positive": cell("positives")} if of_risks else {}
+    counts |= (
+        {"Events" if horizon else "Positive": cell("positives", wording.count)} if of_risks else {}
+    )
     yield from tables("subgroups", caption, counts, usual)
     if of_risks:
         words = f"The risks of {caption} An O/E ratio above 1 means that they are too low.{at}"

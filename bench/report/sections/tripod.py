@@ -4,6 +4,7 @@ import tomllib
 from collections.abc import Iterator
 from importlib.resources import files
 
+from bench.report import target
 from bench.report.board import BASELINE
 from bench.report.context import subject_of
 from bench.report.document.blocks import (
@@ -37,7 +38,10 @@ def checklist(study: Study, short: list[Block], supplement: list[Block]) -> Iter
         blocks = [_named(short, name) or _named(supplement, name) for name in item.get("shows", ())]
         refs = [block.ref for some in blocks for block in some]
         holds = facts[item["if"]] if "if" in item else True
-        places = [*item.get("says", ()), *refs] if holds else []
+        says = item.get("says", ())
+        if item.get("by data set") and not study.deciding:
+            says = ["The supplement's Methods"]
+        places = [*says, *refs] if holds else []
         where = listed(places, MOST_PLACES) or item.get("else", "Not in the report.")
         todo = item.get("author", "") if places or "else" not in item else item.get("then", "")
         rows.append(Row(item=number, topic=item["asks"], report=where, author=todo))
@@ -62,7 +66,7 @@ def _facts(study: Study) -> dict[str, bool]:
     return {
         "ranked": bool(kinds),
         "trained": bool(kinds) and not all(values(configs, "is_score")),
-        "one study": bool(study.deciding),
+        "no competing event": not any(target.has_competing_events(b) for b in study.boards),
         "sites": "sites" in kinds,
         "resampled": any(row.resampler != "none" for row in configs),
         "two cohorts": any(len(each.each) > 1 for each in study.cohorts.values()),
