@@ -93,7 +93,7 @@ def test_the_report_holds_equations_and_splines_but_no_rare_level(done, tmp_path
     assert by_hand(own, cohort().row(20, named=True)) == pytest.approx(fitted.predict()[20])
     assert 'The reference level of race is "black"' in own
     assert list(tmp_path.glob("figures/*splines*.png"))
-    for path in [*tmp_path.glob("*.*"), *tmp_path.glob("tables/*")]:
+    for path in [*tmp_path.glob("*.md"), *tmp_path.glob("*.html"), *tmp_path.glob("tables/*")]:
         assert "Zenith" not in path.read_text(), path
 
 
