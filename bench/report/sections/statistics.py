@@ -203,7 +203,8 @@ class Statistics:
 def _slope(data: Row) -> str:
     if not data.horizons:
         return "a logistic model on the risk's logit" if data.classes else "observed on predicted"
-    model = "pseudo-observations" if len(data.classes) > 2 else "a Cox model"
+    cox = "a Cox model (pseudo-observations, if events share under 15 times)"
+    model = "pseudo-observations" if len(data.classes) > 2 else cox
     return f"{model} on the risk's complementary log-log"
 
 
