@@ -79,13 +79,15 @@ class Across:
             return "There are no mean ranks: they need two configs with a score on every data set."
         best = ranked[0]
         leaders = [row.name for row in ranked if row.mean_rank == best.mean_rank]
-        behind = sum(row.mean_rank - best.mean_rank > best.critical_difference for row in ranked)
-        far = f"{behind:,} are" if behind > 1 else f"{'one' if behind else 'none'} is"
+        far = [
+            row.name for row in ranked if row.mean_rank - best.mean_rank > best.critical_difference
+        ]
         return (
             f"Of {len(ranked):,} configs, {listed(leaders)} {'share' if leaders[1:] else 'has'} "
             f"the best mean rank over {best.datasets} data sets, {best.mean_rank:.2f}. "
             f"{friedman(ranked)} Nemenyi's critical difference is {best.critical_difference:.2f}, "
-            f"and {far} further than that behind the best."
+            f"and {listed(far) or 'none'} {'are' if far[1:] else 'is'} further than that behind "
+            "the best."
         )
 
     def items(self, top: int | None) -> Iterator[Item]:
