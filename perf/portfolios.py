@@ -84,7 +84,7 @@ def shipped(model: str, table: str) -> list[int]:
     defaults = Setting("model", model).build(0).get_params()
     defaults.pop("missing", None)  # XGBoost's NaN would equal nothing.
     pool = [defaults | each for each in candidates(model)]
-    ours = [defaults | each for each in portfolio(model, *values.shape, labels.max() + 1)]
+    ours = [defaults | each for each in portfolio(model, *values.shape, "classification")]
     return [pool.index(each) for each in ours if each in pool]
 
 

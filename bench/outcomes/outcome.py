@@ -26,6 +26,11 @@ class Link(NamedTuple):
 LOGIT, IDENTITY = Link("logit", logit, expit), Link("identity", np.asarray, np.asarray)
 
 
+def predicting(model: Any, prefix: str = "") -> Any:
+    """Return a classifier's `predict_proba`, or a regressor's `predict`."""
+    return getattr(model, f"{prefix}predict_proba", None) or getattr(model, f"{prefix}predict")
+
+
 class Readout(Protocol):
     """How one estimator is given the outcome, and how its predictions are read."""
 

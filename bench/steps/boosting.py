@@ -27,7 +27,8 @@ def fit_boosting(model: Any, rows: Floats, labels: Ints, weights: Floats | None)
     unusual = model.loss != "log_loss" or model.init or model.n_iter_no_change or labels.max() > 1
     if not unusual and model.n_estimators > _TREES_COMPARED:
         start = clone(model).set_params(n_estimators=_TREES_COMPARED).fit(rows, labels, weights)
-        grown = _trees(start, rows.astype(np.float32), labels, weights)
+        # A tree reads one column at a time.
+        grown = _trees(start, np.asfortranarray(rows, np.float32), labels, weights)
         trees = list(islice(grown, _TREES_COMPARED))
         pairs = zip(trees, start.estimators_[:, 0], strict=True)
         if all(np.array_equal(ours.tree_.value, its.tree_.value) for ours, its in pairs):

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import clone
 
 from bench.arrays import Floats, Ints
-from bench.steps.sizes import predicting
+from bench.outcomes.outcome import predicting
 
 _TREES_COMPARED = 2
 # For each kind of forest met so far, whether the library still seeds its trees as we do.

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from bench.arrays import Floats
+from bench.outcomes.outcome import predicting
 
 Params = Mapping[str, Any]
 
@@ -34,17 +35,13 @@ class _Smaller:
     predict: Callable[[Floats], Floats]  # A classifier's gives probabilities.
     importances: Callable[[], Floats] | None = None
 
-    def predict_proba(self, rows: Floats) -> Floats:
-        return self.predict(rows)
+    @property
+    def predict_proba(self) -> Callable[[Floats], Floats]:
+        return self.predict
 
     @property
     def feature_importances_(self) -> Floats | None:
         return self.importances() if self.importances else None
-
-
-def predicting(model: Any, prefix: str = "") -> Any:
-    """Return a classifier's `predict_proba`, or a regressor's `predict`."""
-    return getattr(model, f"{prefix}predict_proba", None) or getattr(model, f"{prefix}predict")
 
 
 def _truncated(model: Any, size: int, per_tree: tuple[str, ...] = ("estimators_",)) -> Any:

@@ -9,12 +9,12 @@ import numpy as np
 from bench.arrays import Floats, Ints
 from bench.errors import UnusableFit
 from bench.outcomes import Readout
+from bench.outcomes.outcome import predicting
 from bench.steps.catalogue import Params
 from bench.steps.holdout import FOLDS, class_mix, folds, needs_holdout, validation_split, without
 from bench.steps.predictors import FrameReadout, as_frame
 from bench.steps.preparation import Prepared, transform
 from bench.steps.setting import Setting, library_entry
-from bench.steps.sizes import predicting
 from bench.steps.stopping import stopping_of, takes_validation
 from bench.steps.survival import adapter_of
 

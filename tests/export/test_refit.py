@@ -152,8 +152,7 @@ def test_sites_tune_by_leaving_each_out_and_an_external_file_is_never_trained_on
         "models": {"logistic": {"tune": {"C": grid}}},
     }
     run = bench.run(suite, warehouse=warehouse, **QUIET)
-    with pytest.raises(bench.BenchError, match="--validation: sites, outside"):
-        run.export(**QUIET)
+    assert "external file. The model that was tested there" in run.export(**QUIET).card
     search = GridSearchCV(
         MEMBERS[0], {"model__C": grid}, scoring="neg_log_loss", cv=LeaveOneGroupOut()
     ).fit(X, Y, groups=sites)

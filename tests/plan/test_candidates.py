@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 from scipy.stats import qmc
 
@@ -9,7 +10,7 @@ from bench.errors import SuiteError
 from bench.memo import no_memo
 from bench.plan import candidates
 from bench.plan.candidates import TableSize, automatic, searched
-from bench.steps.catalogue import MODELS
+from bench.steps.catalogue import MODELS, REGRESSORS, SURVIVAL
 from bench.suite.steps import Step
 from tests.study import frame, patients
 
@@ -59,8 +60,8 @@ def test_pinned_parameters_leave_the_portfolio_and_equal_candidates_merge(monkey
 
 
 def test_auto_follows_each_tables_size_and_is_stored_as_a_grid_is(study, monkeypatch):
-    def portfolio(model, rows, columns, classes):
-        return [{"C": rows, "tol": 0.5}, {"C": 1 / columns, "max_iter": 100 * classes}]
+    def portfolio(model, rows, columns, task):
+        return [{"C": rows, "tol": 0.5}, {"C": 1 / columns, "max_iter": 200}]
 
     monkeypatch.setattr(candidates, "portfolio", portfolio)
     frame(*patients(90, numbers=3)).write_csv(study.folder / "small.csv")
@@ -76,9 +77,16 @@ def test_auto_follows_each_tables_size_and_is_stored_as_a_grid_is(study, monkeyp
     assert set(study.view("chosen_parameters", parameter="tol")["value"]) == {"0.001"}
 
 
-def test_every_built_in_model_has_a_valid_portfolio(study):
-    names = [name for name in MODELS if name not in ("baseline", "firth", "score")]
-    plan = study.plan(matrix={"model": names}, models={name: {"tune": "auto"} for name in names})
+@pytest.mark.parametrize(
+    ("models", "dataset"),
+    [(MODELS, {}), (REGRESSORS, {"outcome": "continuous", "target": "x2"}),
+     (SURVIVAL.keys() - {"knn"}, {"follow_up": "t", "horizon": 5})],
+)  # fmt: skip
+def test_every_built_in_model_has_a_valid_portfolio(study, models, dataset):
+    names = sorted({*models} - {"baseline", "firth", "score"})
+    table = frame(*patients(), **({"t": np.arange(150) % 11} if "horizon" in dataset else {}))
+    tuned = {name: {"tune": "auto"} for name in names}
+    plan = study.plan(table, dataset=dataset, matrix={"model": names}, models=tuned)
     assert [config.name for config in plan.boards[0].runnable] == ["baseline", *names]
 
 

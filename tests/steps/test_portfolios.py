@@ -9,6 +9,7 @@ from bench.steps.catalogue import MODELS
 from bench.steps.portfolios import portfolio
 from bench.steps.setting import Setting
 
+TASK = "classification"
 SHAPES = [(400, 13), (400, 2000), (3000, 13), (50_000, 13)]
 
 
@@ -17,7 +18,7 @@ def test_every_candidate_learns_three_classes_without_a_warning(model):
     rows, labels = load_wine(return_X_y=True)
     rows, sizes = scale(rows), MODELS[model].sizes
     few = {sizes.names[0]: 15} if sizes else {}
-    settings = [each | few for shape in SHAPES for each in portfolio(model, *shape, 3)]
+    settings = [each | few for shape in SHAPES for each in portfolio(model, *shape, TASK)]
     for params in {repr(each): each for each in settings}.values():
         assert sizes is None or sizes.holds(params)
         with warnings.catch_warnings(action="error"):
@@ -27,10 +28,10 @@ def test_every_candidate_learns_three_classes_without_a_warning(model):
 
 def test_neighbours_never_outnumber_an_inner_fits_rows():
     for rows in range(4, 400):
-        assert max(each["n_neighbors"] for each in portfolio("knn", rows, 5, 2)) <= rows / 3
+        assert max(each["n_neighbors"] for each in portfolio("knn", rows, 5, TASK)) <= rows / 3
 
 
 def test_a_long_table_gets_more_trees_from_as_many_fits():
-    large, long = (portfolio("lightgbm", rows, 10, 2) for rows in (5000, 50_000))
+    large, long = (portfolio("lightgbm", rows, 10, TASK) for rows in (5000, 50_000))
     assert {each["num_leaves"] for each in large} == {each["num_leaves"] for each in long}
     assert max(x["n_estimators"] for x in long) > max(x["n_estimators"] for x in large)
