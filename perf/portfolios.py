@@ -80,7 +80,7 @@ def tuned(model: str, scored: Scored, chosen: list[int]) -> np.ndarray:
 
 def shipped(model: str, table: str) -> list[int]:
     """Return where in the pool the candidates of `auto` are. Any others are left out."""
-    values, labels, _ = split(table, POOLS[model].folds)
+    values, *_ = split(table, POOLS[model].folds)
     defaults = Setting("model", model).build(0).get_params()
     defaults.pop("missing", None)  # XGBoost's NaN would equal nothing.
     pool = [defaults | each for each in candidates(model)]
