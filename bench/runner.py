@@ -16,6 +16,7 @@ from bench.errors import RunError
 from bench.explain.check import check_explain
 from bench.explain.equation_phase import equations
 from bench.explain.phase import configs_to_explain, explain
+from bench.fingerprint import fingerprint
 from bench.plan.board import Board
 from bench.plan.configs import BASELINE
 from bench.plan.plan import Plan, has_only_baseline, plan_suite
@@ -137,6 +138,7 @@ def planned(suite: Suite, options: Options) -> Iterator[tuple[Plan, Executor]]:
     folder = store_folder(options.warehouse)
     engine = open_engine(suite, folder, options.jobs, options.scheduler)
     with closing(Store(folder, engine)) as store, closing(engine):
+        fingerprint("bench.stats", "bench.decide")  # It is cached, and workers are yet to start.
         plan = plan_suite(suite, store.memo)
         check_explain(plan)
         options.observer.planned(plan)

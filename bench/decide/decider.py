@@ -7,11 +7,11 @@ from functools import partial
 
 from bench.decide.calibration import calibrate
 from bench.decide.conformal import margin
-from bench.decide.ensembles import Vote, best_members, vote_of
+from bench.decide.ensembles import Stack, Vote, best_members, vote_of
 from bench.decide.greedy import MOST_MEMBERS, Selection, select
 from bench.decide.inner import FoldFailed, InnerPredictions, OutOfFold, result_of
 from bench.decide.predictor import Recipe
-from bench.decide.stacking import Stack, outer_stack_fit, stack_table
+from bench.decide.stacking import outer_stack_fit, stack_table
 from bench.decide.thresholds import choose_threshold
 from bench.decide.tuning import Tuning, tune
 from bench.engine.store import Store

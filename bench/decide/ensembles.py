@@ -1,4 +1,4 @@
-"""Choose an ensemble's members, and join their predictions by a vote."""
+"""Choose an ensemble's members, and join their predictions by a vote or a stack."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +11,8 @@ from bench.decide.inner import FoldFailed
 from bench.decide.tuning import Tuning
 from bench.metrics import METRICS, default_predictions
 from bench.plan.configs import Combination, Config
+from bench.steps.inputs import Inputs
+from bench.steps.setting import Pipeline
 
 _SMALLEST_LOSS = 1e-12
 
@@ -35,6 +37,18 @@ class Vote:
             return members[0]
         shares = average(np.array(members), self.weights)
         return shares.round(12) if self.hard else shares
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """The model on top, and the members' inner predictions that it is trained on."""
+
+    inputs: Inputs
+    final: Pipeline
+
+
+def stack_features(members: list[Floats], free: slice) -> Floats:
+    return np.hstack([member[:, free] for member in members])
 
 
 def average(members: Floats, weights: Any) -> Floats:

@@ -6,8 +6,7 @@ import numpy as np
 
 from bench.arrays import Floats, Ints, digest
 from bench.decide.calibration import Calibrator
-from bench.decide.ensembles import Vote
-from bench.decide.stacking import Stack, stack_features
+from bench.decide.ensembles import Stack, Vote, stack_features
 from bench.decide.thresholds import call
 from bench.engine.fitting import refit
 from bench.plan.parts import RowSet

@@ -1,10 +1,11 @@
 """A stack: a model that trains on its members' inner predictions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from bench.arrays import Floats, Ints
+from bench.decide.ensembles import stack_features
 from bench.decide.inner import FoldFailed, InnerPredictions
 from bench.errors import SuiteError
 from bench.plan.board import Board
@@ -13,18 +14,6 @@ from bench.plan.fits import Fit
 from bench.plan.parts import TEST, InnerFold, Part, RowSet, Split, leave_each_out
 from bench.steps.inputs import Inputs
 from bench.steps.setting import Pipeline
-
-
-@dataclass(frozen=True, eq=False)
-class Stack:
-    """The model on top, and the members' inner predictions that it is trained on."""
-
-    inputs: Inputs
-    final: Pipeline
-
-
-def stack_features(members: list[Floats], free: slice) -> Floats:
-    return np.hstack([member[:, free] for member in members])
 
 
 def cross_fitting_folds(board: Board, inner: InnerPredictions) -> list[Ints]:

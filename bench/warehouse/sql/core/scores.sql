@@ -29,17 +29,17 @@ WITH sized AS (
     LEFT JOIN _t_quantiles q ON q.df = _tabled(e.df)
     WHERE _is_scored(split_part(e.metric, '@', 1))
 )
-SELECT
-    *,
-    CASE
-        WHEN trials IS NOT NULL THEN clopper_pearson_low(estimate * size, size, 0.95)
-        ELSE _limit(estimate, std_error, size, t, method, lowest, highest, -1)
-    END AS ci_low,
-    CASE
-        WHEN trials IS NOT NULL THEN clopper_pearson_high(estimate * size, size, 0.95)
-        ELSE _limit(estimate, std_error, size, t, method, lowest, highest, 1)
-    END AS ci_high
-FROM sized;
+SELECT * EXCLUDE (limits), limits[1] AS ci_low, limits[2] AS ci_high
+FROM (
+    -- One formula for both sides, as planning it takes longer than the query.
+    SELECT *, list_transform([-1, 1], lambda side: CASE
+        WHEN trials IS NULL THEN _limit(estimate, std_error, size, t, method, lowest, highest, side)
+        ELSE (side + 1) / 2 - side * clopper_pearson_low(
+            CASE side WHEN 1 THEN size - estimate * size ELSE estimate * size END, size, 0.95
+        )
+    END) AS limits
+    FROM sized
+);
 
 -- Every estimate with its 95% interval, but for those at later horizons.
 -- site: The fold of one site, or NULL for all folds together.
