@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from against_peer import run_bench, run_timed
-from harness import use_two_cores, write_suite, write_table
+from harness import followed, use_two_cores, write_suite, write_table
 
 from bench.outcomes import TimeToEvent
 
@@ -26,11 +26,7 @@ def load(name: str, rows: int, folder: Path) -> pl.DataFrame:
         table = pl.read_csv(Path(os.environ["BENCH_DATA"], "survival", f"{name}.csv"))
         return table.sample(min(rows, len(table)), seed=0)
     write_table(folder / "table.csv", rows)
-    table, random = pl.read_csv(folder / "table.csv").drop("y"), np.random.default_rng(1)
-    x = table.to_numpy().T
-    event = random.exponential(1000 * np.exp(-0.5 * x[0] - 0.5 * x[8] - 0.3 * x[1] * x[2]))
-    lost = random.uniform(0, 2000, rows)
-    return table.with_columns(time=np.ceil(np.minimum(event, lost)), status=(event < lost) * 1)
+    return followed(pl.read_csv(folder / "table.csv"))
 
 
 def show(side: str, seconds: tuple[float, float], outcome: TimeToEvent, folder: Path) -> None:
@@ -47,7 +43,7 @@ def show(side: str, seconds: tuple[float, float], outcome: TimeToEvent, folder: 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=["flchain"])
+    parser.add_argument("tables", nargs="*", default=["simulated"])
     parser.add_argument("--rows", type=int, default=5000)
     parser.add_argument("--python", type=Path, help="of scikit-survival's environment")
     args = parser.parse_args()

@@ -30,6 +30,15 @@ def write_table(path: Path, rows: int, columns: int = 15, seed: int = 0) -> None
     table.with_columns(y=pl.Series(risk > np.quantile(risk, 0.875)).cast(int)).write_csv(path)
 
 
+def followed(table: pl.DataFrame) -> pl.DataFrame:
+    """Replace `y` by a time in days and a status, about half of them censored."""
+    table, random = table.drop("y"), np.random.default_rng(1)
+    x = table.to_numpy().T
+    event = random.exponential(1000 * np.exp(-0.5 * x[0] - 0.5 * x[8] - 0.3 * x[1] * x[2]))
+    lost = random.uniform(0, 2000, len(table))
+    return table.with_columns(time=np.ceil(np.minimum(event, lost)), status=(event < lost) * 1)
+
+
 def write_suite(folder: Path, **sections: Any) -> None:
     sections = {"datasets": {"d": {"path": "table.csv", "target": "y"}}, **sections}
     lines = [f"{key} = {_toml(value)}\n" for key, value in sections.items()]

@@ -15,9 +15,10 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+import polars as pl
 import psutil
 from cases import CASES, RESAMPLERS
-from harness import BENCH, timed, use_two_cores, write_suite, write_table
+from harness import BENCH, followed, timed, use_two_cores, write_suite, write_table
 
 import bench
 from bench.warehouse.file import read
@@ -30,6 +31,15 @@ SIZES = {
     "wide": (300, 5_000, 10),
     "200configs": (300, 15, 200),
     "2000configs": (300, 15, 2_000),
+}
+# Rows, the regression, and the data set's keys.
+CENSORED = "cox", {"target": "status", "follow_up": "time", "horizon": 365}
+CONTINUOUS = "linear", {"target": "x1", "outcome": "continuous", "drop": ["time", "status"]}
+OUTCOMES = {
+    "censored": (300, *CENSORED),
+    "censored100k": (100_000, *CENSORED),
+    "continuous": (300, *CONTINUOUS),
+    "continuous100k": (100_000, *CONTINUOUS),
 }
 FAMILY_LENGTH = 96  # Of a fit's key. The rest is its number of trees.
 WIDE_EXPLAIN = {"methods": ["permutation"], "features": ["x0", "x1"]}
@@ -59,7 +69,26 @@ def size(name: str, folder: Path) -> None:
         explain={"top": 1} | (WIDE_EXPLAIN if columns > 1000 else {"methods": ["lime"]}),
     )
     print(f"{name}: {rows:,} rows, {columns:,} columns, {configs:,} configs")
-    for label, words in COMMANDS.items():
+    time_all(COMMANDS, folder)
+
+
+def outcome(name: str, folder: Path) -> None:
+    rows, model, keys = OUTCOMES[name]
+    write_table(path := folder / "table.csv", rows, seed=7)
+    followed(pl.read_csv(path)).write_csv(path)
+    write_suite(
+        folder,
+        datasets={"d": {"path": "table.csv", "subgroups": ["x14"], **keys}},
+        models={model: {"sweep": {"alpha": list(range(1, 11))}}},
+        explain={"top": 1, "methods": ["lime"]},
+    )
+    print(f"{name}: {rows:,} rows, 10 configs")
+    own = {"init": f"init table.csv --target {keys['target']} --out starter.toml"}
+    time_all(COMMANDS | own | {"compare": f"compare {model}(alpha=1) baseline"}, folder)
+
+
+def time_all(commands: dict[str, str], folder: Path) -> None:
+    for label, words in commands.items():
         seconds, megabytes = timed([*BENCH, *words.split()], folder)
         print(f"  {label:14}{seconds:7.2f} s{megabytes:7.0f} MB", flush=True)
     warehouse = folder / "warehouse" / "bench.duckdb"
@@ -140,7 +169,7 @@ def _seconds_in_models(folder: Path) -> float:
 
 if __name__ == "__main__":
     use_two_cores()
-    chosen, *others = sys.argv[1:] or [*SIZES, "planning", "workers"]
+    chosen, *others = sys.argv[1:] or [*SIZES, *OUTCOMES, "planning", "workers"]
     if others:
         # A child's peak memory starts at its parent's, so each size gets a new parent.
         for each in (chosen, *others):
@@ -148,4 +177,5 @@ if __name__ == "__main__":
     else:
         with tempfile.TemporaryDirectory() as scratch:
             special = {"planning": planning, "workers": workers}
+            special |= {name: partial(outcome, name) for name in OUTCOMES}
             special.get(chosen, partial(size, chosen))(Path(scratch))
