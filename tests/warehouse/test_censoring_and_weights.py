@@ -12,6 +12,7 @@ from statsmodels.duration.survfunc import CumIncidenceRight
 
 from bench.decide.results import FoldResult, Predictions
 from bench.outcomes import Classes, Continuous, TimeToEvent
+from bench.warehouse.file import read
 from tests.warehouse import factory
 from tests.warehouse.clients import ask
 
@@ -328,3 +329,17 @@ def test_the_summary_of_sites_follows_the_outcomes_unit(view):
         np.testing.assert_allclose(large, small * factor, rtol=1e-5)
     sites = view("site_scores", "in 1", where="metric = 'rmse'").estimate
     assert sites.min() < found.estimate["rmse", "in 1"] < sites.max()
+
+
+def test_a_large_table_gets_the_same_incidence_curves_from_merged_rows(tmp_path):
+    copies, found = 1 + 5000 // ROWS, []
+    for rows in (ALL, np.repeat(ALL, copies)):
+        factory.record(path := tmp_path / f"{len(rows)}.duckdb", board("d", "timed", rows))
+        with read(path) as connection:
+            query = "FROM incidence_curves WHERE time IN (4, 12) ORDER BY risk_group, time"
+            found.append(connection.sql(query).df())
+    small, large = found
+    close(large.observed, small.observed)
+    close(large.at_risk, copies * small.at_risk)
+    ratios = (small.ci_high - small.ci_low) / (large.ci_high - large.ci_low)
+    assert ratios.to_numpy() == pytest.approx(copies**0.5, rel=0.15)

@@ -28,7 +28,8 @@ FROM _risk_keys k, LATERAL (FROM _risk_groups(k.run_id, k.config_id)) bands
 ORDER BY k.run_id, k.config_id, mean_probability;
 
 -- The cumulative incidence in each risk group, in 60 equal steps from 0 to the longest horizon. Without
--- competing events it is 1 less the Kaplan-Meier curve.
+-- competing events it is 1 less the Kaplan-Meier curve. Over 5,000 patients' times are rounded up to
+-- a fifth of a step.
 -- time: In the unit of follow_up.
 -- at_risk: Test rows that were followed this long without any event, averaged over repeats.
 -- observed: The Aalen-Johansen estimate of the risk by then, whose pointwise interval follows. NULL
@@ -46,13 +47,30 @@ FROM _risk_keys k JOIN _datasets d USING (run_id, dataset), LATERAL (
     ), numbered AS MATERIALIZED (
         SELECT band, dense_rank() OVER (ORDER BY band, step) AS cell, longest * (step / 60) AS horizon
         FROM (SELECT DISTINCT band, list_max(horizons) AS longest FROM followed), range(61) AS grid (step)
+    ), merged AS (
+        -- Like patients are taken together, with the same sum of weights and of their squares.
+        SELECT
+            band, exit AS follow_up, status, clustered, min(unit) AS unit, sum(weight) AS total,
+            CASE WHEN clustered THEN 1 ELSE total * total / sum(weight * weight) END AS stands_for
+        FROM (
+            SELECT
+                *, count(*) OVER () AS size, list_max(horizons) AS longest,
+                CASE WHEN size <= 5000 THEN follow_up
+                    ELSE longest * (least(ceil(follow_up / longest * 300), 301) / 300)
+                END AS exit,
+                CASE WHEN clustered OR size <= 5000 THEN row_id END AS apart
+            FROM followed
+        )
+        GROUP BY band, exit, status, clustered, apart
     ), stepped AS (
         SELECT
-            * EXCLUDE (band, horizons), status = 1 AND follow_up <= horizon AS positive, 0 AS repeat, 1 AS repeats,
-            1 AS reach, true AS is_weighted, NULL::DOUBLE AS probability
-        FROM followed JOIN numbered USING (band)
+            * EXCLUDE (band, total), total AS weight, status = 1 AND follow_up <= horizon AS positive, 0 AS repeat,
+            1 AS repeats, 1 AS reach, true AS is_weighted, NULL::DOUBLE AS probability
+        FROM merged JOIN numbered USING (band)
     ), remaining AS (
-        SELECT cell, sum(CASE WHEN follow_up >= horizon THEN turns ELSE 0 END) AS at_risk FROM stepped GROUP BY cell
+        SELECT cell, sum(CASE WHEN follow_up >= horizon THEN turns ELSE 0 END) AS at_risk
+        FROM followed JOIN numbered USING (band)
+        GROUP BY cell
     )
     SELECT band['name'] AS risk_group, horizon AS time, at_risk, observed, ci_low, ci_high, band['cuts'] AS cuts
     FROM _observed_risks('stepped') JOIN remaining USING (cell) JOIN numbered USING (cell)

@@ -1,23 +1,24 @@
 -- The share of successes in each cell, with the interval that the view scores gives a proportion.
 -- Under weights or censoring, it is the same interval at the effective size (Korn and Graubard).
 -- It takes the name of a table of trials: the columns of _tested, with cell and success, and with
--- known and pseudo as _with_censoring gives them. Successes and trials stay counts.
+-- known and pseudo as _with_censoring gives them. Successes and trials stay counts. One row
+-- may stand for several like patients, and then has their whole weight.
 CREATE MACRO _shares(table_of_trials) AS TABLE
 WITH of_unit AS (
     SELECT
-        cell, repeats, reach, clustered, is_weighted, repeat, unit, count(*) AS n,
-        count(*) FILTER (success) AS k, sum(weight * pseudo) AS hits, sum(weight) AS tries,
+        cell, repeats, reach, clustered, is_weighted, repeat, unit, max(stands_for) AS m, sum(stands_for) AS n,
+        sum(stands_for * success::INTEGER) AS k, sum(weight * pseudo) AS hits, sum(weight) AS tries,
         sum(weight * probability) AS risk, sum(known) AS seen, sum(known * success::INTEGER) AS seen_hits
     FROM query_table(table_of_trials)
     GROUP BY cell, repeats, reach, clustered, is_weighted, repeat, unit
 ), of_repeat AS (
     SELECT
-        cell, repeats, reach, clustered, is_weighted, count(*) AS units, sum(n) AS all_n, sum(k) AS all_k,
+        cell, repeats, reach, clustered, is_weighted, sum(m) AS units, sum(n) AS all_n, sum(k) AS all_k,
         sum(tries) AS all_tries, sum(risk) AS all_risk, sum(seen) AS all_seen, sum(seen_hits) AS all_hits,
         _within(sum(hits) / all_tries, 0, 1) AS share, pow(all_n / all_tries, 2) AS scale,
-        scale * (sum(hits * hits) - 2 * share * sum(hits * tries) + share * share * sum(tries * tries))
+        scale * (sum(hits * hits / m) - 2 * share * sum(hits * tries / m) + share * share * sum(tries * tries / m))
             AS between_units,
-        greatest(scale * sum(seen * seen) / all_n, 1) AS worst
+        greatest(scale * sum(seen * seen / m) / all_n, 1) AS worst
     FROM of_unit
     GROUP BY cell, repeats, reach, clustered, is_weighted, repeat
 ), of_cell AS (

@@ -43,7 +43,7 @@ SELECT
     p.repeat, p.fold, p.row_id, p.actual AS status, r.follow_up, d.horizons[1] AS horizon,
     p.actual = 1 AND coalesce(r.follow_up <= horizon, true) AS positive, p.predicted, p.predicted = 1 AS called,
     p.actual = p.predicted AS correct, p.probability, p.probabilities, r.actual_value, p.predicted_value,
-    r.actual_value - p.predicted_value AS residual, coalesce(r.weight, 1) AS weight,
+    r.actual_value - p.predicted_value AS residual, coalesce(r.weight, 1) AS weight, 1 AS stands_for,
     r.weight IS NOT NULL OR horizon IS NOT NULL AS is_weighted, b.repeats, coalesce(b.reach, 1) AS reach,
     coalesce(r.group_id, p.row_id) AS patient, b.grouped OR b.kind = 'sites' AS clustered,
     CASE WHEN b.kind = 'sites' THEN p.fold ELSE patient END AS unit
