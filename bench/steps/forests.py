@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 
 from bench.arrays import Floats, Ints
@@ -27,14 +28,14 @@ class Forest:
         first, *others = self.estimators_
         total = predicting(first)(rows32).copy()  # This call checks the rows for all.
         for tree in others:
-            total += predicting(tree)(rows32, check_input=False)
+            total += tree.tree_.value[tree.tree_.apply(rows32)].reshape(total.shape)
         return np.asarray(total / len(self.estimators_))
 
     predict_proba = predict
 
     @property
     def feature_importances_(self) -> Floats:
-        total = np.sum([tree.feature_importances_ for tree in self.estimators_], axis=0)
+        total = np.sum([t.tree_.compute_feature_importances() for t in self.estimators_], axis=0)
         return np.asarray(total / (total.sum() or 1.0))
 
 
@@ -50,7 +51,8 @@ def fit_forest(model: Any, rows: Floats, labels: Ints, weights: Floats | None) -
         theirs = predicting(few.fit(rows, labels, sample_weight=weights))(rows)
         _agrees[kind] = np.array_equal(ours, theirs)
     if _agrees[kind]:
-        return _grow(model, rows, labels, weights)
+        with config_context(assume_finite=True):  # Checked above.
+            return _grow(model, rows, labels, weights)
     return model.fit(rows, labels, sample_weight=weights)
 
 
@@ -65,7 +67,12 @@ def _grow(model: Any, rows: Floats, labels: Ints, weights: Floats | None) -> For
         counts = weights
         if model.bootstrap:
             random.seed(seed)
-            drawn = random.choice(count, count, p=shares)
+            uniform = shares is None  # Then `choice` is `randint`, after slow checks.
+            drawn = (
+                random.randint(0, count, count)
+                if uniform
+                else random.choice(count, count, p=shares)
+            )
             counts = np.bincount(drawn, minlength=count).astype(float)
         random.seed(seed)
         tree = type(model.estimator)(**params, random_state=random)
