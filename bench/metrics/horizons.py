@@ -80,6 +80,7 @@ def _recalibrations(output: int, sample: Sample, influences: bool = False) -> tu
     scores = np.log(-np.log1p(-status.outputs[..., 1].clip(CLIP, 1 - CLIP)))
     times = len(np.unique(sample.actual[status.actual == 1, 0]))
     is_coarse = times < min(_FEW_TIMES, status.actual.sum() / _MANY_TIES)
+    varying = np.flatnonzero(sample.varies(scores))
     for k, weights in enumerate(sample.weights.T if np.ptp(status.actual) else ()):
         if is_coarse or (sample.actual[:, 1] == COMPETING).any():
             alone = replace(sample, weightings=weights[:, None], row_weights=None)
@@ -87,7 +88,7 @@ def _recalibrations(output: int, sample: Sample, influences: bool = False) -> tu
         else:
             time = np.minimum(sample.actual[:, 0], horizon)
             fit = partial(_cox_slope, RiskSets(time, status.actual == 1, weights), influences)
-        for candidate in np.flatnonzero(sample.varies(scores)):
+        for candidate in varying:
             slopes[candidate, k], moves[candidate] = fit(scores[candidate])
     return slopes, moves
 

@@ -50,8 +50,7 @@ class Logistic:
         return fit_logistic(basis, y.astype(float), weights=weights)
 
     def linear_predictor(self, rows: Floats) -> Floats:
-        # A matrix product's last bit can depend on a row's neighbours, and that can break a tie.
-        return np.asarray((rows * self.coefficients[1:]).sum(axis=1) + self.coefficients[0])
+        return _linear_predictor(rows, self.coefficients)
 
     def predict_proba(self, rows: Floats) -> Floats:
         return _both(expit(self.linear_predictor(rows)))
@@ -87,7 +86,7 @@ class Linear:
         return self
 
     def predict(self, rows: Floats) -> Floats:
-        return np.asarray((rows * self.coefficients[1:]).sum(axis=1) + self.coefficients[0])
+        return _linear_predictor(rows, self.coefficients)
 
     def covariance(
         self, rows: Floats, y: Floats, groups: Ints | None, weights: Floats | None = None
@@ -257,6 +256,11 @@ def orthogonal(columns: Floats, names: NDArray[np.str_]) -> tuple[Floats, Floats
 
 def _information(columns: Floats, risks: Floats, weights: Floats | float) -> Floats:
     return np.asarray((columns.T * (weights * risks * (1 - risks))) @ columns)
+
+
+def _linear_predictor(rows: Floats, coefficients: NDArray[np.floating]) -> Floats:
+    # A matrix product's last bit can depend on a row's neighbours, and that can break a tie.
+    return np.asarray((rows * coefficients[1:]).sum(axis=1) + coefficients[0])
 
 
 def _both(risks: Floats) -> Floats:
