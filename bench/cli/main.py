@@ -1,6 +1,5 @@
 """The `bench` command. A command's module is imported only when that command is given."""
 
-import argparse
 import atexit
 import errno
 import gc
@@ -10,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from io import TextIOWrapper
 
+from bench.cli.arguments import ArgumentParser
 from bench.errors import BenchError, suggest
 
 # Each is a module of `bench.cli.commands` with `configure(parser)` and `execute(args) -> int`.
@@ -64,7 +64,7 @@ def _is_closed_pipe(error: Exception) -> bool:
 
 
 def _dispatch(words: list[str]) -> int:
-    parser = argparse.ArgumentParser(
+    parser = ArgumentParser(
         prog="bench", description="Compare prediction models on clinical tables, without leaks."
     )
     parser.add_argument("--version", action="store_true", help="show the version")

@@ -22,7 +22,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         help="the time by which to predict the risk",
     )
-    parser.add_argument("--censored", metavar="STATUS", help="the target's value for no event")
+    parser.add_argument(
+        "--censored",
+        action="append",
+        metavar="STATUS",
+        help="the target's value for no event; may be repeated",
+    )
     parser.add_argument("--weight", metavar="COLUMN", help="sampling weights")
     parser.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
     parser.add_argument("--encoding", metavar="NAME", help="the encoding of a text file")
@@ -44,6 +49,8 @@ def execute(args: argparse.Namespace) -> int:
     if args.horizon:
         times = [int(time) if time.is_integer() else time for time in args.horizon]
         keys["horizon"] = times if times[1:] else times[0]
+    if args.censored and len(args.censored) == 1:
+        keys["censored"] = args.censored[0]
     if args.no_header:
         keys["header"] = False
     starter = draft_suite(args.data, out, keys)

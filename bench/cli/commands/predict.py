@@ -1,7 +1,7 @@
 """`bench predict`: score a new file with an exported model."""
 
 import sys
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import ArgumentParser, Namespace
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -45,7 +45,18 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--sheet", metavar="NAME", help=like_training)
     parser.add_argument("--encoding", metavar="NAME", help=like_training)
     parser.add_argument("--decimal", choices=[".", ","], metavar="MARK", help=like_training)
-    parser.add_argument("--day-first", action=BooleanOptionalAction, help=like_training)
+    date_order = parser.add_mutually_exclusive_group()
+    for option, day_first, month in (
+        ("--day-first", True, "February"),
+        ("--no-day-first", False, "January"),
+    ):
+        date_order.add_argument(
+            option,
+            dest="day_first",
+            action="store_const",
+            const=day_first,
+            help=f"01/02/2024 is in {month} ({like_training})",
+        )
 
 
 def execute(args: Namespace) -> int:
