@@ -1,4 +1,4 @@
-"""A warehouse of foldbench 0.1.0 opens whole. Never remake its archive with a later version."""
+"""The warehouses of each release open whole. Never remake their archives with a later version."""
 
 import json
 import shutil
@@ -28,12 +28,20 @@ CATALOGUE = """
 """
 
 
-@pytest.fixture(scope="module")
-def released(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(Path(__file__).parent / "released" / "format1.tar.xz") as archive:
+def unpack(format, folder):
+    with tarfile.open(Path(__file__).parent / "released" / f"format{format}.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     return folder
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    return unpack(1, tmp_path_factory.mktemp("released"))
+
+
+@pytest.fixture(scope="module")
+def second_release(tmp_path_factory):
+    return unpack(2, tmp_path_factory.mktemp("second"))
 
 
 @pytest.fixture
@@ -64,6 +72,13 @@ def assert_as_released(path, released, only=None):
 
 def test_every_released_view_and_column_keeps_its_values(migrated, released):
     assert_as_released(migrated, released)
+
+
+def test_every_view_of_the_second_release_keeps_its_values(second_release, tmp_path):
+    path = shutil.copy(second_release / "bench.duckdb", tmp_path / "bench.duckdb")
+    assert_as_released(path, second_release)
+    create(tmp_path / "new.duckdb")
+    assert rows(path, CATALOGUE) == rows(tmp_path / "new.duckdb", CATALOGUE)
 
 
 def test_a_migrated_file_has_the_tables_views_and_macros_of_a_new_one(migrated, tmp_path):
