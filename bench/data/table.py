@@ -15,7 +15,7 @@ class Feature:
     name: str
     # "binary" is a number with two values, such as 1/2. It keeps its values.
     kind: Literal["number", "binary", "category"]
-    # A category's values in the table are positions in this sorted tuple.
+    # A category's values in the table are positions in this tuple.
     levels: tuple[str, ...] = ()
 
 
@@ -49,6 +49,8 @@ class Description:
     unit: str | None = None
     decimal: str | None = None
     day_first: bool | None = None
+    time_zone: str | None = None  # Times that state a zone are read in this one. None is UTC.
+    day_numbers: bool = False  # Whether the dates were a spreadsheet's day numbers.
     pair: bool = False  # Whether each cell holds two numbers, as 167/92 does.
     in_sql: bool = False  # Whether `derive` or `where` reads it at this stage.
     whole: bool = False  # Whether SQL gets it as integers.
@@ -76,11 +78,16 @@ class Reading:
     # neither this nor the date order and the decimal mark that training found.
     separator: str | None = None
     columns: tuple[Description, ...] = ()  # Empty until the training file has been read.
+    overridden: tuple[str, ...] = ()  # The settings that the user gave for this file of new data.
 
     @property
     def is_trained(self) -> bool:
         """Return whether the training file has been read, so that this one comes after it."""
         return bool(self.columns)
+
+    def is_inherited(self, setting: str) -> bool:
+        """Return whether a setting was made for the training file, and this is another file."""
+        return self.is_trained and setting not in self.overridden
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,7 +45,7 @@ class Columns:
         **reading: Any,
     ) -> NewRows:
         """Read new rows. A column that is coded otherwise is refused, with the mapping to write."""
-        settings = replace(self.reading, **reading)
+        settings = replace(self.reading, **reading, overridden=tuple(reading))
         rows = read_new_rows(source, self.features, settings, allow_missing, recode)
         if (recoded := [doubt for doubt in rows.doubts if doubt.recoded]) and not score_anyway:
             raise BenchError(_how_to_recode(recoded))
@@ -56,7 +56,7 @@ class Columns:
         if not names:
             return {}
         source = Path(source).expanduser() if isinstance(source, str | PathLike) else source
-        settings = replace(self.reading, **reading)
+        settings = replace(self.reading, **reading, overridden=tuple(reading))
         try:
             cells = read_cells(source, settings, wanted=wanted_columns(self.features, settings))
             sheet = Sheet(cells, settings)

@@ -12,7 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    from bench.data.files.fetch import fetch_dataset
+    from bench.data.files.sources import fetch_dataset
     from bench.suite.load import load_suite
 
     status = 0

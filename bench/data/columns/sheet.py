@@ -14,7 +14,8 @@ from bench.data.columns.column import PAIR, Column, Doubt, Rules, as_words, type
 from bench.data.columns.expressions import evaluate, names_in, with_codes_or_labels
 from bench.data.columns.numbers import Marks, marks_in
 from bench.data.faults import DataError, quoted
-from bench.data.files.cells import Cells, looks_like_data
+from bench.data.files.cells import Cells
+from bench.data.files.layout import looks_like_data
 from bench.data.spelling import clean_name, match_name
 from bench.data.table import Description, Feature, Finding, Participants, Reading, Stage
 from bench.errors import suggest

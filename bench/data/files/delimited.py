@@ -1,4 +1,4 @@
-"""CSV, TSV and their kin, with every cell as text."""
+"""Read delimited text files, such as CSV and TSV, with every cell as text."""
 
 import csv
 import re
@@ -14,17 +14,19 @@ import pyarrow.csv
 
 from bench.arrays import Ints
 from bench.data.faults import DataError, check_shape
-from bench.data.files.cells import NUMBER, TOP_ROWS, Cells, find_header, from_grid
+from bench.data.files.cells import Cells
+from bench.data.files.layout import NUMBER, TOP_ROWS, find_header, from_grid
 from bench.data.table import Reading
 from bench.errors import counted
 
-# A tie goes to the first, since a comma may be a decimal mark.
+# If two separators fit equally well the first wins, since a comma may be a decimal mark.
 _SEPARATORS = "\t;|,"
 _SAMPLE_BYTES = 16_000_000
 _BLOCK_BYTES = 4_000_000  # Larger blocks are slower, except in wide files.
 
 
 def encoding_of(path: Path, reading: Reading) -> str:
+    """Return the encoding that the user set, or else the one that chardet detects."""
     if reading.encoding:
         return reading.encoding
     with path.open("rb") as file:
@@ -36,10 +38,11 @@ def encoding_of(path: Path, reading: Reading) -> str:
 
 
 def read_delimited(path: Path, reading: Reading) -> Cells:
+    """Read a text file, detecting its separator and its header row."""
     encoding = encoding_of(path, reading)
     with path.open(encoding=encoding, newline="") as file:
         head = [line.lstrip("\ufeff") for line in islice(file, 2 * TOP_ROWS)]
-    if head:  # Before the costlier work on a very wide file.
+    if head:  # Refuse a file with too many columns before the costlier work.
         check_shape(1, max(map(head[len(head) // 2].count, _SEPARATORS)) + 1)
     separator = _separator(head)
     top, ends = _split(head, separator)
@@ -51,7 +54,7 @@ def read_delimited(path: Path, reading: Reading) -> Cells:
     if has_row_names:
         top[header].insert(0, "")
     if reading.header and len(top[header]) != width:
-        # One side may end in a separator. Any other difference makes a ragged row.
+        # The header or the rows may end in a separator. Any other difference is an error.
         spare = [row[len(top[header]) :] for row in top[start:]] + [top[header][width:]]
         if any(cell.strip() for row in spare for cell in row):
             width = len(top[header])
@@ -78,7 +81,7 @@ def _split(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]
         for row in islice(reader, TOP_ROWS):
             rows.append(row)
             ends.append(reader.line_num)
-    except csv.Error:  # A cell beyond this reader's limit: the rows above it must do.
+    except csv.Error:  # A cell is too long for this reader, so use the rows above it.
         pass
     return rows, ends
 
@@ -97,13 +100,14 @@ def _has_row_names(rows: list[list[str]], lines: list[str], separator: str) -> b
         return False
     if lines[0].startswith('"'):
         return True
-    # Without quotes, a header that lacks another name looks alike.
+    # Without quotes, the header might lack some other column's name, so check the first cells.
     numbers = [int(name) for name in names if name.isdecimal()]
     is_counting = len(numbers) == len(names) and numbers == sorted(numbers)
     return separator in " \t" and (is_counting or not any(map(NUMBER.fullmatch, names)))
 
 
 def _separator(lines: list[str]) -> str:
+    """Return the separator that gives most rows the same number of cells."""
     if lines and re.fullmatch(r'"[^",;\t|]*"( "[^"]*")+\s*', lines[0]):  # R's write.table.
         return " "
     widths = {mark: _width(_split(lines, mark)[0]) for mark in _SEPARATORS}
@@ -121,10 +125,11 @@ def _separator(lines: list[str]) -> str:
 def _read_rows(
     path: Path, encoding: str, separator: str, width: int, skip: int
 ) -> tuple[list[Any], Ints]:
+    """Return the columns after `skip` lines, and each row's line number."""
     blank: list[int] = []
     ragged: list[Any] = []
 
-    def sort_out(row: Any) -> str:
+    def handle_invalid_row(row: Any) -> str:
         if row.text.replace(separator, "").strip(" \t\x00\x1a\xa0`"):
             ragged.append(row)
             return "error"
@@ -148,7 +153,7 @@ def _read_rows(
                     delimiter=separator,
                     newlines_in_values=True,
                     ignore_empty_lines=False,
-                    invalid_row_handler=sort_out,
+                    invalid_row_handler=handle_invalid_row,
                 ),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(names, pa.string()),
@@ -170,18 +175,18 @@ def _ragged_message(row: Any, separator: str) -> str:
     mark = "tab" if separator == "\t" else f'"{separator}"'
     if row.actual_columns > row.expected_columns:
         place = f"it runs past column {row.expected_columns}"
-        cure = f"Put quotes around any cell that holds a {mark}, or remove the extra cells."
+        fix = f"Put quotes around any cell that holds a {mark}, or remove the extra cells."
     else:
         place = f"it ends at column {row.actual_columns}"
-        cure = f"Add a {mark} for each empty cell, close any open quote, or delete the row."
+        fix = f"Add a {mark} for each empty cell, close any open quote, or delete the row."
     return (
         f"row {row.number} has {counted(row.actual_columns, 'cell')}, "
-        f"not {row.expected_columns}: {place}. {cure}"
+        f"not {row.expected_columns}: {place}. {fix}"
     )
 
 
 def _refuse_open_quote(columns: list[Any], lines: Ints, separator: str) -> None:
-    """Refuse an unclosed quote, which can take in rows and leave the count of cells right."""
+    """Refuse an unclosed quote, which can swallow rows without changing the number of cells."""
     for at, column in enumerate(columns):
         texts = (chunk.buffers()[2].to_pybytes() for chunk in column.chunks)
         if len(columns) == 1 or not any(b"\n" in text or b"\r" in text for text in texts):

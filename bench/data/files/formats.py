@@ -1,4 +1,4 @@
-"""Any supported file, or a frame, to cells."""
+"""Read the cells of a file in any supported format, or of a data frame."""
 
 from collections.abc import Collection
 from contextlib import ExitStack
@@ -9,8 +9,7 @@ from typing import Any
 import polars as pl
 
 from bench.data.faults import DataError, check_shape
-from bench.data.files.cells import Cells
-from bench.data.files.frames import from_frame
+from bench.data.files.cells import Cells, from_frame, with_levels
 from bench.data.files.kinds import kind_of
 from bench.data.files.labelled import read_labelled
 from bench.data.files.packed import PACKED, unpack
@@ -18,7 +17,7 @@ from bench.data.files.redcap import one_row_a_patient
 from bench.data.files.transposed import patients_in_rows
 from bench.data.table import Reading
 
-_MOST_LAYERS = 2  # A .zip may hold an R file, which is compressed itself.
+_MAX_LAYERS = 2  # A .zip may hold an R file, which is compressed itself.
 
 
 def read_cells(
@@ -26,8 +25,8 @@ def read_cells(
 ) -> Cells:
     """Read a Path or a frame, with a row for each patient.
 
-    `wanted` columns tell which sheet is meant, and which way round the table is. `targets` are
-    the outcome's columns, of which new patients have none.
+    The `wanted` columns show which sheet is meant, and whether the table is transposed. `targets`
+    names the outcome's columns, and is empty for new patients.
     """
     cells = _read_file(source, reading, wanted) if isinstance(source, Path) else from_frame(source)
     if not len(cells.lines):
@@ -41,7 +40,7 @@ def _read_file(path: Path, reading: Reading, wanted: Collection[str]) -> Cells:
         with ExitStack() as cleanup:
             layers = 0
             while (kind := kind_of(path)) in PACKED:
-                if (layers := layers + 1) > _MOST_LAYERS:
+                if (layers := layers + 1) > _MAX_LAYERS:
                     raise DataError("archives lie within archives. Unpack the table first.")
                 folder = cleanup.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
                 path = unpack(path, kind, Path(folder))
@@ -80,7 +79,7 @@ def _read_kind(path: Path, kind: str, reading: Reading, wanted: Collection[str])
 
 
 def _failure(error: BaseException, kind: str) -> str:
-    """Return a message that gives no other cause than the error shows."""
+    """Return the message for a library's error, without guessing at a cause."""
     reason = str(error).partition("\n")[0] or type(error).__name__
     if isinstance(error, PermissionError):
         return "permission to read it is denied. Check its rights, and close it in other programs."
@@ -92,6 +91,20 @@ def _failure(error: BaseException, kind: str) -> str:
 
 
 def _read_parquet(path: Path) -> Cells:
+    """Read a Parquet file. Factors that pandas or R wrote keep the order of their levels."""
     scan = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
     check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-    return from_frame(scan.collect().select(pl.exclude(r"^__index_level_\d+__$")))
+    frame = scan.collect().select(pl.exclude(r"^__index_level_\d+__$"))
+    factors = [name for name, dtype in frame.schema.items() if dtype == pl.Categorical]
+    if factors:
+        from pyarrow.parquet import ParquetFile
+
+        with ParquetFile(path) as file:
+            if {b"pandas", b"r"} & set(file.schema_arrow.metadata or ()):
+                table = file.read(factors).unify_dictionaries()
+                frame = frame.with_columns(
+                    with_levels(frame[name].cast(pl.String), chunk.dictionary.to_pylist())
+                    for name in factors
+                    for chunk in table[name].chunks[:1]
+                )
+    return from_frame(frame)

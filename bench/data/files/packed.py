@@ -1,4 +1,4 @@
-"""The one file inside a .zip, .gz, .bz2 or .xz."""
+"""Unpack the one table inside a .zip, .gz, .bz2 or .xz file."""
 
 import bz2
 import gzip
@@ -10,17 +10,17 @@ from typing import Any
 
 from bench.data.faults import DataError, quoted
 from bench.data.files.kinds import (
-    MOST_UNPACKED_BYTES,
+    MAX_UNPACKED_BYTES,
     START_BYTES,
     check_size,
     kind_of_start,
-    most_bytes,
+    max_bytes,
 )
 from bench.errors import counted
 
 _OPENERS: dict[str, Any] = {"gzip file": gzip.open, "bzip2 file": bz2.open, "xz file": lzma.open}
 PACKED = ("zip archive", *_OPENERS)
-# Folders, hidden files, and the notes that travel with a table.
+# Folders, hidden files, and the documents that come with a table.
 _NO_TABLE = re.compile(r"(?i)/$|(^|/)(\.[^/]*|(readme|licen[cs]e)[^/]*)$|\.(pdf|docx?|md|html?)$")
 
 
@@ -40,10 +40,11 @@ def unpack(path: Path, kind: str, folder: Path) -> Path:
 
 
 def _copy(stream: Any, name: str, stated_size: int, folder: Path) -> Path:
+    """Write the stream to a file in `folder`, and stop as soon as it is over the size limit."""
     block = stream.read(START_BYTES)
     kind = kind_of_start(block, name)
-    limit = min(most_bytes(kind), MOST_UNPACKED_BYTES)
-    # Of a name from an archive, only a plain suffix is trusted.
+    limit = min(max_bytes(kind), MAX_UNPACKED_BYTES)
+    # A name from an archive is not trusted as a path, so only its suffix is kept.
     path = folder / ("table" + re.sub(r"[^\w.]", "", PurePosixPath(name).suffix[:10]))
     with path.open("wb") as file:
         while block:

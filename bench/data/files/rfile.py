@@ -1,7 +1,8 @@
-"""R's .rds and .rda files."""
+"""Read the data frames in R's .rds, .rda and .RData files."""
 
 import warnings
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,12 @@ import polars as pl
 import rdata
 
 from bench.data.faults import DataError, check_shape
-from bench.data.files.cells import Cells, likeliest, named_sheets
-from bench.data.files.frames import from_series
+from bench.data.files.cells import Cells, best_sheet, candidate_sheets, from_series, with_levels
 from bench.data.table import Reading
 
-_MOST_SEQUENCE_VALUES = 20_000_000
-_IN_A_DAY = {"secs": 86_400, "mins": 1_440, "hours": 24, "days": 1, "weeks": 1 / 7}
+_MAX_SEQUENCE_VALUES = 20_000_000
+_UNITS_PER_DAY = {"secs": 86_400, "mins": 1_440, "hours": 24, "days": 1, "weeks": 1 / 7}
+_SAVE_ALONE = 'In R, save the table alone with saveRDS(table, "table.rds").'
 _Attributes = Mapping[str, Any]
 
 
@@ -35,17 +36,18 @@ class _Labelled:
 
 
 def read_r(path: Path, reading: Reading, wanted: Collection[str]) -> Cells:
+    """Read the data frame that `sheet` names, or else the one with the wanted columns."""
     content = _load(path, reading)
     objects = content if isinstance(content, dict) else {"": content}
     frames = {str(name): each for name, each in objects.items() if isinstance(each, _Frame)}
     tables = {
         name: (list(columns), len(columns) * len(_series(next(iter(columns.values())))))
-        for name in named_sheets(list(frames), reading)
+        for name in candidate_sheets(list(frames), reading)
         if (columns := frames[name].columns)
     }
     if not tables:
         raise DataError("the file holds no data frame. In R, save as.data.frame() of your table.")
-    name = likeliest(tables, wanted)
+    name = best_sheet(tables, wanted)
     cells = _cells(frames[name])
     if len(frames) > 1 and name != reading.sheet:
         cells.note(f'Read data frame "{name}" of {len(frames)}. `sheet` names another.')
@@ -53,26 +55,43 @@ def read_r(path: Path, reading: Reading, wanted: Collection[str]) -> Cells:
 
 
 def _load(path: Path, reading: Reading) -> Any:
+    """Return the file's R objects, with the classes in `_CLASSES` converted."""
     expanded = 0
 
     def expand(name: bytes) -> Any:
         def checked(state: Any) -> Any:
             nonlocal expanded  # R stores 1:1e9 in a few bytes.
             expanded += int(state.value[0]) if name.startswith(b"compact") else 0
-            if expanded > _MOST_SEQUENCE_VALUES:
+            if expanded > _MAX_SEQUENCE_VALUES:
                 raise DataError(
-                    f"its sequences, such as 1:n, are over the limit of {_MOST_SEQUENCE_VALUES:,} "
+                    f"its sequences, such as 1:n, are over the limit of {_MAX_SEQUENCE_VALUES:,} "
                     "values. Save only the rows you need."
                 )
             return rdata.parser.DEFAULT_ALTREP_MAP[name](state)
 
         return checked
 
-    with warnings.catch_warnings(action="ignore"):  # One for each class it does not know.
+    with warnings.catch_warnings(action="ignore"):  # The library warns of each unknown class.
         constructors = {name: expand(name) for name in rdata.parser.DEFAULT_ALTREP_MAP}
-        parsed = rdata.parser.parse_file(path, altrep_constructor_dict=constructors)
+        try:
+            parsed = rdata.parser.parse_file(path, altrep_constructor_dict=constructors)
+        except (DataError, MemoryError, OSError, UnicodeError):
+            raise
+        except Exception as error:
+            raise DataError(
+                "this R file cannot be read: it is damaged, or it holds an object that only R can "
+                f"read, such as a function or a fitted model. {_SAVE_ALONE}"
+            ) from error
         encoding = reading.encoding or parsed.extra.encoding or "utf-8"
-        return rdata.conversion.convert(parsed, _CLASSES, default_encoding=encoding)
+        try:
+            return rdata.conversion.convert(parsed, _CLASSES, default_encoding=encoding)
+        except (MemoryError, UnicodeError):
+            raise
+        except Exception as error:
+            raise DataError(
+                "this R file holds an object that only R can read, such as a function or a fitted "
+                f"model. {_SAVE_ALONE}"
+            ) from error
 
 
 def _cells(frame: _Frame) -> Cells:
@@ -94,31 +113,42 @@ def _cells(frame: _Frame) -> Cells:
 
 
 def _series(column: Any) -> pl.Series:
+    """Return an R vector as a polars series, with null for NA."""
     if isinstance(column, pl.Series | _Labelled):
         return column.codes if isinstance(column, _Labelled) else column
     if isinstance(column, _Frame):
         column = list(_series(next(iter(column.columns.values()))))
-    if isinstance(column, list | dict):  # Typing tells the user to drop such a column.
+    if isinstance(column, list | dict):  # A list column is later reported as unusable.
         return pl.Series([[0]] * len(column))
     values = np.ma.asarray(column)
     if values.ndim > 1:  # scale() gives a matrix of one column.
         return _series(values.ravel() if values.size == len(values) else list(values))
     if values.dtype.kind in "biuf":
-        gaps = np.ma.getmaskarray(values) | np.isnan(values.data)
-        return pl.Series(values.data).set(pl.Series(gaps), None)
+        missing = np.ma.getmaskarray(values) | np.isnan(values.data)
+        return pl.Series(values.data).set(pl.Series(missing), None)
     cells = values.tolist()
-    if any(isinstance(cell, bytes) for cell in cells):  # What the library could not decode.
+    if any(isinstance(cell, bytes) for cell in cells):  # The library could not decode these.
         raise UnicodeError
     return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
 
 
 def _factor(codes: Any, attributes: _Attributes) -> pl.Series:
-    levels = _series(attributes["levels"]).cast(pl.Categorical)
-    return levels.gather(_series(codes).cast(pl.Int64).replace(0, None) - 1)
+    levels = _series(attributes["levels"]).cast(pl.String)
+    positions = _series(codes).cast(pl.Int64).replace(0, None) - 1
+    return with_levels(levels, levels).gather(positions)
 
 
-def _moments(values: Any, microseconds: float) -> pl.Series:
+def _datetimes(values: Any, microseconds: float) -> pl.Series:
     return (_series(values) * microseconds).cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
+
+
+def _posixct(seconds: Any, attributes: _Attributes) -> pl.Series:
+    """Return a POSIXct vector in the time zone that it names."""
+    times = _datetimes(seconds, 1e6)
+    if zone := str(attributes.get("tzone", [""])[0]):
+        with suppress(pl.exceptions.ComputeError):  # R also shows an unknown zone's times in UTC.
+            return times.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+    return times
 
 
 def _labelled(values: Any, attributes: _Attributes) -> _Labelled:
@@ -135,9 +165,9 @@ def _labelled(values: Any, attributes: _Attributes) -> _Labelled:
 _CLASSES: dict[str | bytes, Any] = {
     "data.frame": _Frame,
     "factor": _factor,
-    "Date": lambda days, _: _moments(days, 86_400e6),
-    "POSIXct": lambda seconds, _: _moments(seconds, 1e6),
-    "difftime": lambda spans, attributes: _series(spans) / _IN_A_DAY[attributes["units"][0]],
+    "Date": lambda days, _: _datetimes(days, 86_400e6),
+    "POSIXct": _posixct,
+    "difftime": lambda spans, attributes: _series(spans) / _UNITS_PER_DAY[attributes["units"][0]],
     "haven_labelled": _labelled,
     "integer64": lambda bits, _: pl.Series(np.asarray(bits).view("i8")).replace(-(2**63), None),
 }

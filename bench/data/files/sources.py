@@ -1,16 +1,20 @@
-"""Where a data set's file is."""
+"""Find, download and verify a data set's file. Nothing else in the package uses the internet."""
 
 import hashlib
+import logging
 import os
 from pathlib import Path
 
 from bench.data.faults import Absent, DataError
-from bench.errors import shell_word, suggest
+from bench.errors import RunError, shell_word, suggest
 from bench.folders import cache_folder
 from bench.suite.schema import Suite
 
+_TIMEOUT_SECONDS = 30
+
 
 def download_folder() -> Path:
+    """Return the folder of downloaded files: BENCH_DATA, or else the user's cache folder."""
     if folder := os.environ.get("BENCH_DATA"):
         return Path(folder).expanduser()
     return cache_folder()
@@ -30,11 +34,12 @@ def local_file(suite: Suite, name: str, key: str) -> Path:
     if spec.optional:
         raise Absent(f'data set "{name}" is absent. Put its file at {path}')
     nearby = os.listdir(path.parent) if os.path.isdir(path.parent) else []
-    cure = suggest(path.name, sorted(nearby)) if nearby else ""
-    raise DataError(f"no file {path}. Paths start from the suite's folder. {cure}".strip(), key)
+    hint = suggest(path.name, sorted(nearby)) if nearby else ""
+    raise DataError(f"no file {path}. Paths start from the suite's folder. {hint}".strip(), key)
 
 
 def downloaded_file(suite: Suite, name: str) -> Path:
+    """Return the file of a data set with a `url`, which `bench fetch` must have downloaded."""
     path = download_folder() / str(suite.datasets[name].file)
     if not os.path.exists(path):
         raise Absent(
@@ -45,6 +50,7 @@ def downloaded_file(suite: Suite, name: str) -> Path:
 
 
 def verify(path: Path, pinned: str) -> str:
+    """Return the file's SHA-256, and refuse the file if that is not the pinned one."""
     if (sha256 := sha256_of(path)) != pinned.lower():
         raise DataError(
             f"{path} is not the pinned file: its SHA-256 is {sha256}. "
@@ -52,3 +58,45 @@ def verify(path: Path, pinned: str) -> str:
             "sha256",
         )
     return sha256
+
+
+def fetch_dataset(suite: Suite, name: str) -> tuple[Path, bool]:
+    """Download a data set's file, or verify it if it exists. Return it, and whether it is new."""
+    spec = suite.datasets[name]
+    path = download_folder() / str(spec.file)
+    if path.exists():
+        try:
+            verify(path, str(spec.sha256))
+        except DataError as error:
+            raise suite.error(f"datasets.{name}.sha256", str(error)) from None
+        return path, False
+
+    import pooch
+
+    pooch.get_logger().setLevel(logging.WARNING)
+    try:
+        pooch.retrieve(
+            spec.url,
+            known_hash=f"sha256:{spec.sha256}",
+            fname=path.name,
+            path=path.parent,
+            downloader=pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS, chunk_size=1 << 16),
+        )
+    except OSError as error:  # The errors of `requests` are OSErrors too.
+        raise RunError(
+            f'data set "{name}": could not get {spec.url} ({_reason(error)}). '
+            f"Try again, or get the file another way and save it as {path}"
+        ) from None
+    except ValueError:
+        raise suite.error(
+            f"datasets.{name}.sha256",
+            f"the file at {spec.url} has another SHA-256, so it was not kept. "
+            "Check that the address names the raw file, at a fixed version.",
+        ) from None
+    return path, True
+
+
+def _reason(error: OSError) -> str:
+    if (response := getattr(error, "response", None)) is not None:
+        return f"HTTP {response.status_code}"
+    return error.strerror or type(error).__name__

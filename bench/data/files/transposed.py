@@ -17,7 +17,7 @@ def patients_in_rows(cells: Cells, reading: Reading, wanted: Collection[str]) ->
     if not cells.columns or count_found(wanted, cells.columns) == len(wanted):
         return cells
     first = pl.Series(next(iter(cells.columns.values()))[: 4 * MOST_COLUMNS]).drop_nulls()
-    is_text = first.dtype in (pl.String, pl.Categorical)
+    is_text = first.dtype in (pl.String, pl.Categorical, pl.Enum)
     down = count_found(wanted, first) if is_text and first.n_unique() > len(first) / 2 else 0
     if reading.is_trained and reading.transpose:  # New patients may come either way.
         is_upright = count_found(wanted, cells.columns) > down

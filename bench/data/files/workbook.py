@@ -1,9 +1,11 @@
-"""Excel and OpenDocument workbooks, with every cell as text."""
+"""Read Excel and OpenDocument workbooks, with every cell as text."""
 
 import io
+import os
 import re
 import zipfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from functools import reduce
 from pathlib import Path
 from typing import Literal
@@ -14,26 +16,48 @@ import polars as pl
 
 from bench.data.columns.numbers import UNCLEAR_POINT
 from bench.data.faults import MOST_SHEET_CELLS, DataError, check_shape
-from bench.data.files.cells import TOP_ROWS, Cells, find_header, from_grid, likeliest, named_sheets
-from bench.data.files.kinds import MOST_UNPACKED_BYTES, check_size
+from bench.data.files.cells import Cells, best_sheet, candidate_sheets
+from bench.data.files.kinds import MAX_UNPACKED_BYTES, check_size
+from bench.data.files.layout import TOP_ROWS, find_header, from_grid
 from bench.data.table import Reading
 
 # Excel stores a duration as days, and fastexcel shows it as a date soon after day 0.
 _MAYBE_A_DURATION = r"^(189|190)\d-\d\d-\d\d "
-_LONGEST_DURATION_DAYS = 2_000
+_MAX_DURATION_DAYS = 2_000
 _ODS_DURATION = re.compile(
     rb'office:time-value="(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?"'
 )
 
 
+@contextmanager
+def _without_panic_output() -> Iterator[None]:
+    """Discard what native code writes to standard error, and report a Rust panic as damage."""
+    saved = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # No library exports this class.
+            raise
+        raise DataError("this workbook is damaged. Export it again, or save it as CSV.") from None
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+@_without_panic_output()
 def read_workbook(path: Path, reading: Reading, wanted: Collection[str]) -> Cells:
+    """Read the sheet that `sheet` names, or else the one with the wanted columns."""
     _check_extent(path)
     try:
         book = fastexcel.read_excel(_content(path))  # As bytes, so that the suffix is ignored.
     except fastexcel.CalamineError:
         fastexcel.read_excel(path)  # Only with a suffix does its error name the cause.
         raise
-    texts = {name: _load(book, name, "string") for name in named_sheets(book.sheet_names, reading)}
+    texts = {
+        name: _load(book, name, "string") for name in candidate_sheets(book.sheet_names, reading)
+    }
     tables = {
         name: (header, text.height * text.width)
         for name, text in texts.items()
@@ -41,7 +65,7 @@ def read_workbook(path: Path, reading: Reading, wanted: Collection[str]) -> Cell
     }
     if not tables:
         raise DataError("the workbook has no table. Check `sheet`, or export it again.")
-    name = likeliest(tables, wanted)
+    name = best_sheet(tables, wanted)
     text = texts[name]
     check_shape(*text.shape)
     top = text.head(TOP_ROWS).rows()
@@ -54,12 +78,12 @@ def read_workbook(path: Path, reading: Reading, wanted: Collection[str]) -> Cell
 
 
 def _check_extent(path: Path) -> None:
-    """Refuse a sheet with a far cell, as the library holds its whole rectangle in memory."""
+    """Refuse a sheet whose used range is too large, as the library holds all of it in memory."""
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
         unpacked = sum(part.file_size for part in archive.infolist())
-        check_size(unpacked, MOST_UNPACKED_BYTES, "the unpacked workbook")
+        check_size(unpacked, MAX_UNPACKED_BYTES, "the unpacked workbook")
         for name in archive.namelist():
             with archive.open(name) as part:
                 corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(4096))
@@ -108,16 +132,17 @@ def _header(text: pl.DataFrame) -> list[str]:
 def _with_exact_numbers(
     book: fastexcel.ExcelReader, name: str, text: pl.DataFrame
 ) -> list[pl.Series]:
+    """Return the sheet's columns as text, with every digit of a number and durations as days."""
     # As text, fastexcel rounds a number to nine decimals. As a boolean, it skips text cells.
     floats, booleans = _load(book, name, "float"), _load(book, name, "boolean")
-    spans = None
+    durations = None
     columns = []
     for cells, numbers, flags in zip(text, floats, booleans, strict=True):
         is_number = flags.is_not_null() & cells.cast(pl.Float64, strict=False).is_not_null()
         if cells.str.contains(_MAYBE_A_DURATION).any():
-            spans = _load(book, name, "duration") if spans is None else spans
-            days = spans[cells.name].dt.total_milliseconds() / 86_400_000
-            if (days.abs() < _LONGEST_DURATION_DAYS).all():  # Else it has dates as well.
+            durations = _load(book, name, "duration") if durations is None else durations
+            days = durations[cells.name].dt.total_milliseconds() / 86_400_000
+            if (days.abs() < _MAX_DURATION_DAYS).all():  # Otherwise it has dates too.
                 numbers, is_number = numbers.fill_null(days), is_number | days.is_not_null()
         exact = numbers.cast(pl.String).str.strip_suffix(".0")
         # A fourth decimal shows that this point is no thousands mark.

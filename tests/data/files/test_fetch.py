@@ -6,7 +6,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from bench.cli.main import main
-from bench.data.files.fetch import fetch_dataset
+from bench.data.files.sources import fetch_dataset
 from bench.data.load import Absent, load_table
 from bench.errors import SuiteError
 from bench.suite.load import load_suite

@@ -2,6 +2,7 @@ import bz2
 import datetime
 import gzip
 import lzma
+import struct
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,8 @@ import xlsxwriter
 from bench.data import faults
 from bench.data.files import kinds, packed
 from bench.data.files.formats import read_cells
+from bench.errors import BenchError
+from bench.export.rows import Columns
 
 CLEAN = "age,dose,town,y\n61,1.5,Zürich,1\n47,0.25,Genève,0\n55,12.75,Zürich,0\n70,3.5,Bern,1\n"
 VALUES = [[61, 1.5, 2], [47, 0.25, 1], [55, 12.75, 2], [70, 3.5, 0]]
@@ -120,7 +123,7 @@ def test_a_row_that_starts_with_an_error_cell_is_kept(load, cells):
         (HEADER + "\n,,,\n", "no rows"),
         (b"%PDF-1.7", "not a table"),
         (b"PK\x03\x04 cut short", "this workbook cannot be read"),
-        (b"PAR1 cut short", "this Parquet file cannot be read"),
+        (b"PAR1\x15 cut short", "this Parquet file cannot be read"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_cause(refusal, content, message):
@@ -300,7 +303,7 @@ def test_an_archive_of_two_tables_names_them(refusal, tmp_path):
 
 
 def test_unpacking_stops_at_the_limit(refusal, tmp_path, monkeypatch):
-    monkeypatch.setattr(packed, "MOST_UNPACKED_BYTES", 2_000_000)
+    monkeypatch.setattr(packed, "MAX_UNPACKED_BYTES", 2_000_000)
     large = CLEAN.encode() * 100_000
     cut_short = gzip.compress(large, 1)[:-100]  # Reading to the end would give another error.
     for content in (cut_short, archive(tmp_path / "t.zip", {"t.csv": large})):
@@ -414,3 +417,65 @@ def test_repeated_names_are_told_apart_by_the_headings_above_them(load, found):
     table = load(",Visit 1,,Visit 2,\ny,HR,BMI,HR,BMI\n0,60,20,61,21\n1,70,25,71,26\n")
     said = 'Under "Visit 1": "HR", "BMI". Under "Visit 2": "HR_4", "BMI_5".'
     assert said in [finding.message for finding in table.findings]
+
+
+@pytest.mark.parametrize("name", ["PAR1", "BZh9", "SQLi"])
+def test_a_first_column_named_like_a_signature_is_text(load, name):
+    assert load(CLEAN.replace("age", name)).values.tolist() == VALUES
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "#Age,Dose,Town,Died\n#In years.,Daily.,Of birth.,Or not.\n#NUMBER,NUMBER,STRING,STRING\n"
+        "#1,1,1,1\n",
+        "# Age, Dose, Town, Died\n",
+        "# A comment\n# Another\n",
+    ],
+)
+def test_lines_that_start_with_a_hash_are_skipped_above_the_header(load, above):
+    assert_clean(load(above + CLEAN))
+    assert_clean(load((above + CLEAN).replace(",", "\t")))
+
+
+@pytest.mark.parametrize("rows", ["a,3,0\nb,4,1\nc,5,1\n", "a,low,no\nb,high,yes\nc,low,yes\n"])
+def test_a_header_may_start_with_a_hash_itself(load, rows):
+    assert len(load("#code,x,y\n" + rows).outcome) == 3
+
+
+def test_the_further_header_rows_of_a_tcga_file_are_skipped(load):
+    further = "years,amount,place,status\nCDE_ID:2006657,CDE_ID:,CDE_ID:3203072,CDE_ID:5\n"
+    assert_clean(load(f"{HEADER}\n{further}{ROWS}"))
+
+
+def test_a_keel_file_is_read_as_arff(load, cells, tmp_path):
+    (tmp_path / "t.dat").write_text(
+        "@relation t\n@attribute age integer[47,70]\n@attribute dose real [0.25, 12.75]\n"
+        "@attribute Sex {M, F}\n@attribute y {positive, negative}\n@inputs age, dose, Sex\n"
+        "@outputs y\n@data\n61, 1.5, M, positive\n47, <null>, F, negative\n?, 3.5, F, negative\n"
+    )
+    table = load(tmp_path / "t.dat")
+    assert (cells(table, "age"), cells(table, "dose")) == ([61, 47, None], [1.5, None, 3.5])
+    assert (cells(table, "Sex"), table.outcome.y.tolist()) == (["M", "F", "F"], [1, 0, 0])
+
+
+def test_a_damaged_xls_file_gives_one_message_and_no_rust_panic(refusal, capfd):
+    # The header of a compound file, whose allocation table lies past the end of the file.
+    header = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(16)
+    header += struct.pack(
+        "<5H6x9I", 62, 3, 65534, 9, 6, 0, 1, 9, 0, 4096, 2**32 - 2, 0, 2**32 - 2, 0
+    )
+    content = (header + struct.pack("<I", 8)).ljust(512, b"\xff") + bytes(3900)
+    assert "this workbook is damaged" in refusal(content)
+    assert capfd.readouterr().err == ""
+
+
+def test_new_data_may_lack_the_training_sheet_but_not_one_that_the_user_names(load, tmp_path):
+    data = [FRAME.columns, *FRAME.rows()]
+    table = load(workbook(tmp_path / "t.xlsx", Train=data), sheet="Train")
+    columns = Columns.of(table.features, table.reading, table.values)
+    new = workbook(tmp_path / "new.xlsx", March=data, April=data[:2])
+    assert len(columns.read(new).values) == 4
+    assert len(columns.read(new, sheet="April").values) == 1
+    with pytest.raises(BenchError, match=r'no sheet "Apirl". Did you mean "April"'):
+        columns.read(new, sheet="Apirl")

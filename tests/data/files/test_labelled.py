@@ -1,5 +1,7 @@
 """SPSS, Stata and SAS files, whose columns have codes and labels."""
 
+from datetime import datetime, timedelta
+
 import numpy as np
 import pandas as pd
 import pyreadstat
@@ -115,3 +117,74 @@ def test_both_sas_formats_give_the_same_cells(shared_data):
     )
     assert native.take("mynum").to_list() == transport.take("MYNUM").to_list()
     assert len(native.lines) == 5
+
+
+MOMENT = datetime(2021, 8, 17, 13, 45)
+DAY = datetime(2021, 8, 17)
+SINCE_1960, SINCE_1582 = MOMENT - datetime(1960, 1, 1), MOMENT - datetime(1582, 10, 14)
+STORED_TIMES = {
+    "dta": [
+        *((form, SINCE_1960.days, DAY) for form in ("%td", "%tdnn/dd/CCYY", "%-tdD_m_Y", "%dCY")),
+        ("%tcDDmonCCYY_HH:MM", SINCE_1960.total_seconds() * 1000, MOMENT),
+        ("%tcHH:MM", SINCE_1960.total_seconds() * 1000, MOMENT),
+        ("%tcHH:MM:SS", 36 * 3_600_000, timedelta(hours=36)),
+        ("%tw", 61 * 52 + 2, datetime(2021, 1, 15)),
+        ("%tmCCYY!mNN", 61 * 12 + 7, datetime(2021, 8, 1)),
+        ("%tq", -1, datetime(1959, 10, 1)),
+        ("%th", 61 * 2 + 1, datetime(2021, 7, 1)),
+        ("%ty", 2021, 2021),
+        ("%9.0g", 22_509, 22_509),
+    ],
+    "sav": [
+        *((form, SINCE_1582.days * 86_400, DAY) for form in ("EDATE10", "MOYR8", "QYR8")),
+        ("DATETIME20", SINCE_1582.total_seconds(), MOMENT),
+        ("TIME8", 36 * 3600, timedelta(hours=36)),
+        ("DTIME12", 4000 * 86_400, timedelta(days=4000)),
+        ("WKDAY3", 2, 2),
+    ],
+    "xpt": [
+        *((form, SINCE_1960.days, DAY) for form in ("DATE9.", "MONYY7.", "WORDDATE18.")),
+        ("DATETIME20.", SINCE_1960.total_seconds(), MOMENT),
+        ("TOD8.", SINCE_1960.total_seconds(), MOMENT),
+        ("TIME8.", 36 * 3600, timedelta(hours=36)),
+        ("YEARGRP8.", 2, 2),
+    ],
+}
+
+
+@pytest.mark.parametrize("suffix", STORED_TIMES)
+def test_the_display_format_tells_dates_and_durations_from_numbers(tmp_path, suffix):
+    forms, stored, expected = zip(*STORED_TIMES[suffix], strict=True)
+    frame = pd.DataFrame([stored, [None] * len(stored), stored], dtype=float).add_prefix("c")
+    writer = getattr(pyreadstat, "write_xport" if suffix == "xpt" else f"write_{suffix}")
+    path = tmp_path / f"t.{suffix}"
+    writer(frame, path, variable_format=dict(zip(frame, forms, strict=True)))
+    cells = read_cells(path, Reading())
+    assert [cells.take(name).to_list() for name in frame] == [[x, None, x] for x in expected]
+
+
+def test_a_stata_date_is_no_feature_and_an_spss_duration_is_days(load, cells, tmp_path):
+    frame = CODES.assign(time=CODES["pain"] * 21_600.0)
+    pyreadstat.write_dta(frame, tmp_path / "t.dta", variable_format={"time": "%tdDD/NN/CCYY"})
+    assert load(tmp_path / "t.dta", positive=2, drop="sbp").left_out["time"] == "a date"
+    pyreadstat.write_sav(frame, tmp_path / "t.sav", variable_format={"time": "TIME8"})
+    table = load(tmp_path / "t.sav", positive=2, drop="sbp")
+    assert cells(table, "time") == (CODES["pain"] / 4).tolist()
+
+
+def test_encoding_applies_to_stata_and_spss_files_unless_they_are_unicode(load, tmp_path):
+    def frame(word):
+        return pd.DataFrame({"sex": [word, "kobieta"] * 2, "y": [0, 1, 1, 0]})
+
+    legacy = "mężczyzna".encode("cp1250")
+    frame(legacy.decode("latin-1")).to_stata(tmp_path / "13.dta", version=117, write_index=False)
+    frame("mężczyzna").to_stata(tmp_path / "14.dta", version=118, write_index=False)
+    pyreadstat.write_sav(frame("m??czyzna"), path := tmp_path / "t.sav")
+    path.write_bytes(path.read_bytes().replace(b"m??czyzn", legacy[:8]))
+    for name in ("13.dta", "14.dta", "t.sav"):
+        table = load(tmp_path / name, encoding="windows_1250")
+        assert table.features[0].levels == ("kobieta", "mężczyzna")
+    # The encoding of a training CSV says nothing about a later SPSS file.
+    table = load(frame("mężczyzna").to_csv(index=False).encode("cp1250"), encoding="cp1250")
+    pyreadstat.write_sav(frame("mężczyzna"), path)
+    assert read_new_rows(path, table.features, table.reading).values[:, 0].tolist() == [1, 0] * 2

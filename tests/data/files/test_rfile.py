@@ -91,5 +91,16 @@ def test_an_r_file_past_a_limit_is_refused(refusal, tmp_path, monkeypatch):
     name = struct.pack(">iiii", 2, 1, 0x40009, 14) + b"compact_intseq" + struct.pack(">i", 254)
     sequence = struct.pack(">i", 238) + name + vector([3e7, 1.0, 1.0]) + struct.pack(">i", 254)
     assert "such as 1:n, are over the limit" in refusal(rds(tmp_path / "t.rds", sequence))
-    monkeypatch.setitem(kinds._MOST_BYTES, "R file", 1_000_000)
+    monkeypatch.setitem(kinds._MAX_BYTES, "R file", 1_000_000)
     assert "unpacked R file is over the limit" in refusal(rds(tmp_path / "t.rds", bytes(2**21)))
+
+
+def test_a_file_that_only_r_can_read_gets_its_cause_and_the_advice_to_save_the_table(
+    refusal, tmp_path
+):
+    table = classed([vector([0.0, 1.0])], "data.frame", names=vector(["y"]))
+    # A function with no attributes: the global environment, no arguments, and the body 1.
+    function = struct.pack(">iii", 0x403, 253, 254) + vector([1.0])
+    message = refusal(rds(tmp_path / "t.rds", vector([table, function], names=vector(["d", "f"]))))
+    assert "such as a function" in message and "saveRDS" in message and "damaged" not in message
+    assert "it is damaged" in refusal(rds(tmp_path / "t.rds", table[:-30]))
