@@ -164,11 +164,13 @@ def real() -> None:
                 build_table(load_suite({"datasets": {"d": keys}, "matrix": {"model": "knn"}}), "d")
                 break
             except DataError as error:
-                if error.key != "positive":
-                    print(f"{package}/{item} [{target}] {error.key}: {error.cure or error}")
-                if error.cure is None or error.key in keys:
+                if error.key == "positive" and "positive" not in keys:
+                    keys["positive"] = cells[target].drop_nulls().mode().min()
+                    continue
+                print(f"{package}/{item} [{target}] {error.key}: {error}")
+                if (fix := error.safe_fix) is None or error.key in keys:
                     break
-                keys[error.key] = error.cure
+                keys = fix.applied_to(keys)
     print(f"{tried} tables.")
 
 

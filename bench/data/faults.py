@@ -1,8 +1,8 @@
 """What goes wrong in reading a data set, and the limits on its size."""
 
 from collections.abc import Iterable
-from typing import Any
 
+from bench.data.fixes import Fix
 from bench.errors import BenchError
 
 MOST_BYTES = 4_000_000_000
@@ -13,14 +13,23 @@ MOST_CELLS = 500_000_000
 
 
 class DataError(BenchError):
-    """A fault that one key of the data set is about. No key stands for the file itself."""
+    """An error in a data set. `key` is the key that it is about, or "" for the file itself.
 
-    def __init__(self, message: str, key: str = "", cure: Any = None, why: str = "") -> None:
-        super().__init__(message)
-        self.key = key
-        # A safe value for the key, where there is one. `bench init` writes it, with `why` as its
-        # comment. A list or a table is added to what the key already holds.
-        self.cure, self.why = cure, why
+    The message gives the cause, and anything that only the user can decide. A change to the suite
+    is never spelled out in it, but given as a `Fix`, which is printed after the message.
+    """
+
+    def __init__(self, message: str, key: str = "", *fixes: Fix) -> None:
+        super().__init__(message, key, *fixes)
+        self.message, self.key, self.fixes = message, key, fixes
+
+    def __str__(self) -> str:
+        return " ".join([self.message, *map(str, self.fixes)])
+
+    @property
+    def safe_fix(self) -> Fix | None:
+        """Return the fix that `bench init` may apply without asking, if there is one."""
+        return next((fix for fix in self.fixes if fix.is_safe), None)
 
 
 class Absent(BenchError):

@@ -54,7 +54,7 @@ def load_table(suite: Suite, name: str) -> Table:
 
 
 def build_table(suite: Suite, name: str) -> Table:
-    """Load a table as `load_table` does, but raise a DataError, which may carry its cure."""
+    """Load a table as `load_table` does, but raise a DataError, which carries its fixes."""
     spec, scores = with_scores(suite, name)
     if spec.builtin and spec.target is None:
         positive = builtin.POSITIVE if spec.positive is None else spec.positive
@@ -166,8 +166,7 @@ def _naming(source: Any, key: str = "") -> Iterator[None]:
         yield
     except DataError as error:
         file = f"{source.name}: " if isinstance(source, Path) else ""
-        cure = () if key else (error.cure, error.why)
-        raise DataError(f"{file}{error}", key or error.key, *cure) from None
+        raise DataError(f"{file}{error.message}", key or error.key, *error.fixes) from None
 
 
 def _reading(spec: Dataset) -> Reading:

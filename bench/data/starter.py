@@ -1,23 +1,20 @@
 """A commented starter suite for a user's file."""
 
-import json
 import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from bench.data.faults import DataError
+from bench.data.fixes import Keys, to_toml
 from bench.data.load import build_table, read_training_file
 from bench.data.table import Table
 from bench.errors import BenchError, SuiteError
 from bench.suite.load import load_suite
 from bench.suite.schema import Suite
-
-Keys = dict[str, Any]
 
 _MOST_CODES = 10  # A target of more numbers than this is a measurement.
 _ONLY_THE_USER_KNOWS = {"", "target", "positive", "censored", "horizon", "sheet", "encoding"}
@@ -87,10 +84,10 @@ def draft_suite(data: Path, out: Path, keys: Keys) -> Starter:
     if not os.path.exists(data):
         raise BenchError(f"{data}: no such file.")
     starter, keys, reasons = _cured(data, keys)
-    lines = [f"path = {_toml(_relative(data, out.parent))}  # From this file's folder."]
+    lines = [f"path = {to_toml(_relative(data, out.parent))}  # From this file's folder."]
     for key, value in keys.items():
         why = " ".join(filter(None, reasons.get(key, ())))
-        lines.append(f"{key} = {_toml(value)}" + (f"  # {why}" if why else ""))
+        lines.append(f"{key} = {to_toml(value)}" + (f"  # {why}" if why else ""))
         if key in reasons:
             starter.chosen.append(lines[-1])
     hidden = {*keys, *(["positive"] if "outcome" in keys else [])}
@@ -108,7 +105,7 @@ def draft_suite(data: Path, out: Path, keys: Keys) -> Starter:
         name=re.sub(r"[^A-Za-z0-9_-]+", "_", data.stem).strip("_") or "data",
         dataset="\n".join(lines),
         folds=folds,
-        models=_toml([model, "lightgbm", *["ensemble"] * tunes]),
+        models=to_toml([model, "lightgbm", *["ensemble"] * tunes]),
     )
     starter.text = text + hints + _TUNING.format(model=model, grid=grid) * tunes
     return starter
@@ -127,20 +124,18 @@ def _cured(data: Path, given: Keys) -> tuple[Starter, Keys, dict[str, dict[str, 
             break
         except DataError as error:
             is_misspelt = error.key in given and str(error).startswith("no column")
-            if is_misspelt or (error.cure is None and error.key in _ONLY_THE_USER_KNOWS):
+            fix = error.safe_fix
+            if is_misspelt or (fix is None and error.key in _ONLY_THE_USER_KNOWS):
                 option = f" Here, that is --{error.key}." * (f"`{error.key}`" in str(error))
                 raise BenchError(f"{error}{option}") from None
-            if error.cure is None or keys.get(error.key) == (
-                cure := _merged(keys.get(error.key), error.cure)
-            ):
+            if fix is None or fix.applied_to(keys) == keys:
                 starter = Starter(to_do=str(error))
                 break
-            if error.key == "follow_up":
-                keys.pop("positive", None)  # A guess at a class does not hold for a status.
-                reasons.pop("positive", None)
-                keys |= {key: given[key] for key in ("positive", *sorted(waiting)) if key in given}
-            keys[error.key] = cure
-            reasons.setdefault(error.key, {})[error.why] = None
+            keys = fix.applied_to(keys)
+            if "follow_up" in keys:
+                keys |= {key: given[key] for key in sorted(waiting)}
+            for key in fix.changes:
+                reasons.setdefault(key, {})[fix.comment] = None
     if waiting and "follow_up" not in keys:
         raise BenchError(f"--{min(waiting)} needs --follow-up, the column of follow-up times.")
     return starter, keys, reasons
@@ -164,15 +159,6 @@ def _is_measured(data: Path, keys: Keys) -> bool:
     return False
 
 
-def _merged(old: Any, new: Any) -> Any:
-    """Return a key's value with a cure added. A single value that is set stays."""
-    if isinstance(old, dict):
-        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
-    if isinstance(old, list):
-        return list(dict.fromkeys([*old, *new]))
-    return new if old is None else old
-
-
 def _folds(table: Table) -> int:
     """Return five, unless a class has too few rows or groups for that."""
     units = np.arange(len(table.outcome)) if table.groups is None else table.groups
@@ -185,9 +171,3 @@ def _relative(path: Path, folder: Path) -> str:
     path, folder = path.parent.resolve() / path.name, folder.resolve()
     shared = path.anchor == folder.anchor and path.parts[1:2] == folder.parts[1:2]
     return Path(os.path.relpath(path, folder) if shared else path).as_posix()
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{ " + ", ".join(f"{_toml(k)} = {_toml(v)}" for k, v in value.items()) + " }"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from bench.data.checks import stops
 from bench.data.columns.coding import labels_of
 from bench.data.columns.sheet import Sheet
@@ -86,12 +84,8 @@ def to_classes(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Classes:
     elif (plain := plain_positive(names)) is not None:
         positive = plain
     else:
-        rarer = names[int(np.bincount(outcome.codes).argmin())]
         raise DataError(
-            f'"{target}" holds {quoted(names)}. '
-            f'Say which is the positive class, as in positive = "{rarer}".',
+            f'"{target}" holds {quoted(names)}. Say which is the positive class, with `positive`.',
             "positive",
-            rarer,
-            "The rarer class. Check that it is the one to detect.",
         )
     return Classes(outcome.codes, names) if positive else Classes(1 - outcome.codes, names[::-1])

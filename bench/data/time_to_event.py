@@ -9,6 +9,7 @@ from bench.arrays import Floats, Ints
 from bench.data.checks.screening import words_of
 from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError, quoted
+from bench.data.fixes import Fix
 from bench.data.measurements import place, read_measurement
 from bench.data.table import Description, Labels
 from bench.data.target import MOST_CLASSES, plain_positive, position_of, read_labels
@@ -52,13 +53,14 @@ def to_time_to_event(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Tim
         return next((h for h in rounds if not any(file.test_fault for file in files([h]))), None)
 
     if not spec.horizon:
-        example = f" The follow-up supports horizon = {h:g}." if (h := proposal()) else ""
-        raise DataError(
-            f'the risk is predicted by a time: set `horizon`, in the unit of "{name}".{example}',
-            "horizon",
-            h,
-            f'The risk is predicted by this time, in the unit of "{name}". Set the one you need.',
+        message = f'the risk is predicted by a time: set `horizon`, in the unit of "{name}".'
+        if (horizon := proposal()) is None:
+            raise DataError(message, "horizon")
+        comment = f'The risk is predicted by this time, in the unit of "{name}". Set your own.'
+        fix = Fix(
+            "set_horizon", "For one that the follow-up supports", {"horizon": horizon}, comment
         )
+        raise DataError(message, "horizon", fix)
     for at, file in enumerate(each := files(spec.horizon)):
         if fault := file.test_fault:
             fault = f"in the external file, {fault}" if at else fault
@@ -108,13 +110,10 @@ def _status(given: Labels, about: Description, spec: Dataset) -> tuple[Ints, lis
             f"{holds}, so no one has the event. Check `where` and `censored`.", "target"
         )
     if not events and len(rest) > 1:
-        commonest = names[max(sorted(rest), key=np.bincount(given.codes).__getitem__)]
         raise DataError(
-            f'{holds}. Say which is the event of interest, as in positive = "{commonest}". '
+            f"{holds}. Say which is the event of interest, with `positive`. "
             "The other events compete with it.",
             "positive",
-            commonest,
-            "The commonest event. Check that it is the one to predict; the others compete with it.",
         )
     members = {CENSORED: censored, EVENT: events or rest, COMPETING: rest - (events or rest)}
     codes = np.array([next(s for s in members if at in members[s]) for at in sorted(every)])

@@ -101,7 +101,7 @@ def test_follow_up_between_two_dates_leaves_both_out(load, timed):
 @pytest.mark.parametrize(
     ("keys", "said"),
     [
-        ({"follow_up": "days"}, "supports horizon = 730"),
+        ({"follow_up": "days"}, "supports, set horizon = 730"),
         (TIMED | {"horizon": 0}, "greater than 0"),
         (TIMED | {"horizon": "1 year"}, "needs a number"),
         (TIMED | {"horizon": [365, 365.0]}, "twice"),

@@ -26,12 +26,12 @@ def test_a_starter_suite_loads_as_it_is_and_says_what_it_chose(init, cohort, cap
     outcome = np.where(np.arange(120) % 3, "well", "ill")
     columns = {**cohort, "patient id": np.arange(120) // 2, 'the "end"\\': outcome, "copy": outcome}
     pl.DataFrame(columns).write_csv("my data (2).csv")
-    table = init("my data (2).csv", 'the "end"\\')
+    table = init("my data (2).csv", 'the "end"\\', "--positive", "ill")
     assert table.outcome.outputs == ("well", "ill")
     assert table.groups.max() == 59
     assert table.left_out["copy"] == "dropped"
     printed = capsys.readouterr().out
-    assert all(f"Set {key} = " in printed for key in ("positive", "group", "drop"))
+    assert all(f"Set {key} = " in printed for key in ("group", "drop"))
     path = '"suites\\my data (2).toml"' if os.name == "nt" else "'suites/my data (2).toml'"
     assert printed.endswith(f"Next: bench run {path}\n")
 
@@ -81,7 +81,8 @@ def test_of_two_times_neither_is_chosen_but_both_are_offered(init, timed, capsys
     )
     assert main(["init", "t.csv", "--target", "death", "--follow-up", "dtim"]) == 2
     assert init("t.csv", "death").follow_up is None
-    assert 'set follow_up = "rtime" or "dtime"' in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert all(f'set follow_up = "{name}"' in printed for name in ("rtime", "dtime"))
 
 
 def test_a_status_of_1_and_2_is_never_guessed(init, timed, capsys):

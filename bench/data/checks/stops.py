@@ -12,6 +12,7 @@ from bench.data.checks.screening import is_sampling_weight
 from bench.data.columns.coding import levels_of
 from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError, quoted
+from bench.data.fixes import Fix
 from bench.data.table import Feature, Finding
 from bench.outcomes import Outcome
 
@@ -22,14 +23,16 @@ _CASTS_DOUBT = 0.95  # A balanced accuracy.
 
 def repeated_patients(name: str, values: Floats, curable: bool) -> DataError:
     present = values[~np.isnan(values)]
+    is_safe = curable and len(present) == len(values)
+    comment = "It repeats, so it looks like a patient. A patient's rows stay in one fold."
     return DataError(
         f'"{name}" looks like a patient identifier, and it repeats: {len(np.unique(present)):,} '
         f"values in {len(present):,} rows. A patient in both training and test rows flatters every "
-        f'score. Set group = "{name}", or add it to `drop` if the rows are independent, '
-        "or to `keep` if it is a measurement.",
+        "score.",
         "group",
-        cure=name if curable and len(present) == len(values) else None,
-        why="It repeats, so it looks like a patient. A patient's rows stay in one fold.",
+        Fix("group_patients", "If it names patients", {"group": name}, comment if is_safe else ""),
+        Fix("drop_identifier", "If the rows are independent", {"drop": [name]}),
+        Fix("keep_measurement", "If it is a measurement", {"keep": [name]}),
     )
 
 
@@ -53,32 +56,35 @@ def refuse_codes(
 
 
 def _codes_fault(codes: Mapping[str, Sequence[object]], derived: Collection[str]) -> DataError:
-    shown = list(codes.items())[:_MOST_COLUMNS_SHOWN]
-    setting = ", ".join(f'"{name}" = {cells}'.replace("'", '"') for name, cells in shown)
-    more = " (`bench init` writes them all)" if len(codes) > len(shown) else ""
-    cure = {name: cells for name, cells in codes.items() if name not in derived}
-    how = f"Set missing = {{ {setting} }}{more}" if cure else f"In `derive`, make NULL of {setting}"
-    return DataError(
+    message = (
         f"{quoted(codes)} {'holds' if len(codes) == 1 else 'hold'} what looks like a code for a "
-        f"missing value, far from the other values. {how}, or name a column in `keep` if its "
-        "values are real.",
-        "missing",
-        cure or None,
-        _CODES_WHY,
+        "missing value, far from the other values."
     )
+    keep = Fix("keep_codes", "If the values are real", {"keep": list(codes)})
+    if not (in_file := {name: list(cells) for name, cells in codes.items() if name not in derived}):
+        cells = ", ".join(str(cell) for own in codes.values() for cell in own)
+        return DataError(f"{message} In `derive`, turn {cells} into NULL.", "missing", keep)
+    missing = Fix("codes_missing", "If they are codes", {"missing": in_file}, _CODES_WHY)
+    return DataError(message, "missing", missing, keep)
 
 
 def refuse_sampling_weights(numbers: Mapping[str, Floats], is_weighted: bool) -> None:
     if not (names := [name for name, each in numbers.items() if is_sampling_weight(name, each)]):
         return
-    advice = "Add it" if is_weighted else f'Set weight = "{names[0]}" to apply it, or add it'
     message = (
         f"{quoted(names)} {'looks' if len(names) == 1 else 'look'} like sampling weights, which "
-        f"describe no patient. {advice} to `drop`, or to `keep` if it is a measurement."
+        "describe no patient."
     )
-    if is_weighted or len(names) > 1 or not (numbers[names[0]] > 0).all():
-        raise DataError(message, "drop", names, "Sampling weights. To apply some, set `weight`.")
-    raise DataError(message, "weight", names[0], "It looks like sampling weights.")
+    comment = "These are sampling weights. To apply some, set `weight`."
+    drop = Fix("drop_weights", "To leave them out", {"drop": names}, comment)
+    keep = Fix("keep_weights", "If they are measurements", {"keep": names})
+    if is_weighted:
+        raise DataError(message, "drop", drop, keep)
+    if len(names) > 1 or not (numbers[names[0]] > 0).all():
+        raise DataError(f"{message} To apply some, name them in `weight`.", "drop", drop, keep)
+    comment = "It looks like sampling weights."
+    apply = Fix("apply_weights", "To apply them", {"weight": names[0]}, comment)
+    raise DataError(message, "weight", apply, drop, keep)
 
 
 def refuse_censored_times(target: str, features: Iterable[Feature]) -> None:
@@ -109,20 +115,20 @@ def follow_up(
     if leaks := [name for name in signs if name not in keep]:
         seen = [f'"{name}" {signs[name]}.' for name in leaks[:_MOST_COLUMNS_SHOWN] if signs[name]]
         own = [name for name in own if name in leaks]
-        settings = " or ".join(f'"{name}"' for name in own[:_MOST_COLUMNS_SHOWN])
-        offer = f" For a time to event, set follow_up = {settings}." * bool(own)
         cause = (
             f"{quoted(leaks)} {'looks' if len(leaks) == 1 else 'look'} like follow-up: it ends "
-            f"with the event, so it is not known when the prediction is made.{offer}"
+            "with the event, so it is not known when the prediction is made."
         )
-        cure = (
-            f"{'Or add' if own else 'Add'} it to `drop`, or to `keep` if it is known at baseline."
-        )
-        message = " ".join([*seen, cause, cure])
-        if len(own) == 1:
-            raise DataError(message, "follow_up", own[0], "The time to the event or to censoring.")
-        why = f"Follow-up is not known at baseline. Move a column to `keep` if it is.{offer}"
-        raise DataError(message, "drop", leaks, why)
+        comment = "The time to the event or to censoring." if len(own) == 1 else ""
+        fixes = [
+            Fix("use_follow_up", "For a time to event", {"follow_up": name}, comment)
+            for name in own[:_MOST_COLUMNS_SHOWN]
+        ]
+        comment = "Follow-up is not known at baseline. Move a column to `keep` if it is."
+        comment = " ".join([comment, *map(str, fixes)])
+        fixes.append(Fix("drop_follow_up", "To leave it out", {"drop": leaks}, comment))
+        fixes.append(Fix("keep_baseline_time", "If it is known at baseline", {"keep": leaks}))
+        raise DataError(" ".join([*seen, cause]), "follow_up" if len(own) == 1 else "drop", *fixes)
     for name, sign in signs.items():
         message = f'"{name}" looks like follow-up, and is a feature because of `keep`.'
         if sign:
@@ -140,12 +146,12 @@ def copied_target(signs: Mapping[str, str], keep: Collection[str]) -> Iterator[F
 
 def _leak_fault(leaks: list[str], sign: str) -> DataError:
     also = f" So does each of {quoted(leaks[1:])}." if leaks[1:] else ""
+    comment = "A column that gives away the outcome belongs in `keep` only if known before it."
     return DataError(
-        f"{quoted(leaks[:1])} alone tells the outcome ({sign}).{also} Add it to `drop`, "
-        "or to `keep` if it is truly known before the outcome.",
+        f"{quoted(leaks[:1])} alone tells the outcome ({sign}).{also}",
         "drop",
-        leaks,
-        "A column that alone gives away the outcome belongs in `keep` only if known before it.",
+        Fix("drop_leak", "To leave it out", {"drop": leaks}, comment),
+        Fix("keep_strong_predictor", "If it is truly known before the outcome", {"keep": leaks}),
     )
 
 

@@ -13,7 +13,9 @@ from bench.arrays import Ints, Mask
 from bench.data.columns.dates import DATE, order_shown, read_dates
 from bench.data.columns.labelled import labels_missing, names_categories
 from bench.data.columns.numbers import Marks, plain_numbers, read_numbers, without_decimal_commas
+from bench.data.columns.stray_cells import advice_for
 from bench.data.faults import DataError, quoted
+from bench.data.fixes import Fix
 from bench.data.spelling import LONG_CODE, clean, keys, number_text, value_keys
 from bench.data.table import Description, Kind
 from bench.errors import counted
@@ -110,7 +112,9 @@ def type_column(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
     cells = in_plain_types(cells)
     dtype = cells.dtype
     if dtype.is_nested() or dtype in (pl.Binary, pl.Object, pl.Time):
-        fault = DataError(f'"{rules.name}" holds {dtype} values. Add it to `drop`.', "drop")
+        fault = DataError(
+            f'"{rules.name}" holds {dtype} values, which are neither numbers nor text.', "drop"
+        )
         values = pl.repeat(None, len(cells), dtype=pl.String, eager=True)
         return _described(Column("other", values, fault), rules)
     if dtype == pl.Datetime:
@@ -238,12 +242,12 @@ def _type_text(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
         values = cells if len(raw) == len(distinct) and spelled.equals(raw) else spread(spelled)
         return _described(Column(kind, values, fault, None, respelled), rules)
 
-    def fault_at(wrong: pl.Series, what: str, cure: str, key: str) -> DataError:
+    def fault_at(wrong: pl.Series, what: str, advice: str, key: str, *fixes: Fix) -> DataError:
         rows = spread(wrong).arg_true()
         more = f" (the first of {counted(len(rows), 'such cell')})" if len(rows) > 1 else ""
         cell = quoted([cells[rows[0]].strip()])
         place = f'row {lines[rows[0]]}, column "{rules.name}"'
-        return DataError(f"{place}: {cell} {what}{more}. {cure}", key)
+        return DataError(f"{place}: {cell} {what}{more}. {advice}".strip(), key, *fixes)
 
     def share(mask: pl.Series) -> float:
         return float(counts.filter(mask).sum()) / float(counts.sum())
@@ -253,8 +257,8 @@ def _type_text(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
     if rules.pair:
         if (paired := words.str.contains(PAIR)).all():
             return as_text()
-        cure = _stray_cure(rules.name, words.filter(~paired).sort().to_list())
-        raise fault_at(~paired, "is not two numbers", cure, "missing")
+        advice, fixes = advice_for(rules.name, words.filter(~paired).unique().sort().to_list())
+        raise fault_at(~paired, "is not two numbers", advice, "missing", *fixes)
     if words.str.contains("(?i)^(true|false)$").all():
         return _described(Column("flag", spread(words.str.to_lowercase() == "true")), rules)
     if not words.str.contains(r"\d").any():
@@ -264,8 +268,14 @@ def _type_text(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
         day_first = order_shown(by_day, by_month) if rules.day_first is None else rules.day_first
         dates = by_day if day_first else by_month
         if day_first is None and not by_day.equals(by_month):
-            cure = "Set `day_first` to true or false."
-            fault = fault_at(words.is_not_null(), "may be day or month first", cure, "day_first")
+            fault = fault_at(
+                words.is_not_null(),
+                "may be day or month first",
+                "",
+                "day_first",
+                Fix("day_first", "If the day comes first", {"day_first": True}),
+                Fix("month_first", "If the month does", {"day_first": False}),
+            )
         elif dates.has_nulls():
             cure = "Correct the cell, or list it in `missing`."
             fault = fault_at(dates.is_null(), "is not a date", cure, "missing")
@@ -282,12 +292,15 @@ def _type_text(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
     if stray.any():
         if not ((~stray).sum() > max(10, len(words) / 5) or share(~stray) >= 0.5):
             return as_text()
-        cure = _stray_cure(rules.name, words.filter(stray).sort().to_list())
-        return as_text(fault_at(stray, "is not a number", cure, "missing"))
+        advice, fixes = advice_for(rules.name, words.filter(stray).unique().sort().to_list())
+        return as_text(fault_at(stray, "is not a number", advice, "missing", *fixes))
     if numbers.unclear.any():
-        cure = 'Name the decimal mark: decimal = "." or decimal = ",".'
+        fixes = [
+            Fix("decimal_point", "If the decimal mark is a point", {"decimal": "."}),
+            Fix("decimal_comma", "If it is a comma", {"decimal": ","}),
+        ]
         what = "may have a decimal mark or a thousands mark"
-        return as_text(fault_at(numbers.unclear, what, cure, "decimal"))
+        return as_text(fault_at(numbers.unclear, what, "", "decimal", *fixes))
     censored = spread(numbers.censored) if numbers.censored.any() else None
     values = without_missing(spread(numbers.values), rules.missing)
     column = Column("number", values, None, censored)
@@ -302,14 +315,6 @@ def _are_codes(words: pl.Series, categorical: bool) -> bool:
         return True
     widths, padded = words.str.extract(r"^(\w+)").str.len_chars(), words.str.contains(_ZERO_PADDED)
     return padded.any() and widths.filter(padded).min() == widths.min()
-
-
-def _stray_cure(name: str, strays: Sequence[str]) -> str:
-    listed = f'missing = {{ "{name}" = [{quoted(strays)}] }}' if len(strays) <= 3 else "`missing`"
-    return (
-        f"Correct it in the file, or mark it as missing with {listed}. "
-        "If the column holds categories, add it to `categorical`."
-    )
 
 
 def _commonest_spelling(words: pl.Series, counts: pl.Series) -> pl.Series:

@@ -10,6 +10,7 @@ import polars as pl
 from bench.data.columns.expressions import names_in
 from bench.data.faults import DataError, quoted
 from bench.data.files.cells import Cells
+from bench.data.fixes import Fix
 from bench.data.spelling import match_name, name_key
 from bench.data.table import Finding, Reading
 from bench.errors import counted, suggest
@@ -175,14 +176,15 @@ def _no_baseline(events: dict[str, list[str]]) -> DataError:
     entry = [stem for stem in events if _ENTRY.fullmatch(stem)] or list(events)
     last = next((at for at, stem in enumerate(entry) if "baseline" in stem.lower()), 0)
     stems = entry[: last + 1] if _ENTRY.fullmatch(entry[0]) else entry[:1]
-    cure = ", ".join(name for stem in stems for name in events[stem])
-    return DataError(
-        "this REDCap export has a row for each patient and event. For one row a patient, name "
-        f'the event whose values may be predictors: baseline_event = "{cure}".',
-        "baseline_event",
-        cure,
+    baseline = ", ".join(name for stem in stems for name in events[stem])
+    fix = Fix(
+        "redcap_baseline",
+        "If this is the event whose values may be predictors",
+        {"baseline_event": baseline},
         "Predictors come from this REDCap event alone. Check that it is the baseline.",
     )
+    message = "this REDCap export has a row for each patient and event, and not one a patient."
+    return DataError(message, "baseline_event", fix)
 
 
 def _outcome_rows(
@@ -207,14 +209,14 @@ def _outcome_rows(
     if reading.outcome_event:
         where = f"It is filled in {quoted(places)}." if places else "Remove this key."
         raise DataError(f"{quoted(outcome)} is empty in this event. {where}", "outcome_event")
-    # Among several, the last is no safe choice: those who died before it have no row there.
-    raise DataError(
-        f"{quoted(outcome)} is recorded after the baseline, in {quoted(places)}. "
-        f'Name the one that is the outcome: outcome_event = "{places[-1]}".',
-        "outcome_event",
-        places[0] if len(places) == 1 else None,
-        "The REDCap event or repeating instrument that holds the outcome.",
-    )
+    message = f"{quoted(outcome)} is recorded after the baseline, in {quoted(places)}."
+    if len(places) > 1:  # The last is no safe choice: those who died before it have no row there.
+        raise DataError(
+            f"{message} Name the one that is the outcome in `outcome_event`.", "outcome_event"
+        )
+    comment = "The REDCap event or repeating instrument that holds the outcome."
+    fix = Fix("redcap_outcome", "To read it from there", {"outcome_event": places[0]}, comment)
+    raise DataError(message, "outcome_event", fix)
 
 
 def _with_values(column: pl.Series, rows: pl.DataFrame) -> pl.DataFrame:

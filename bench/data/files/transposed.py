@@ -7,11 +7,12 @@ import polars as pl
 
 from bench.data.faults import MOST_COLUMNS, DataError, check_shape
 from bench.data.files.cells import Cells, count_found, from_columns
+from bench.data.fixes import Fix
 from bench.data.table import Reading
 
 
 def patients_in_rows(cells: Cells, reading: Reading, wanted: Collection[str]) -> Cells:
-    """Apply `transpose`, or stop with it as the cure when the wanted columns are rows."""
+    """Apply `transpose`, or stop with it as the fix when the wanted columns are rows."""
     if reading.transpose and not reading.is_trained:
         return _transposed(cells, reading.header)
     if not cells.columns or count_found(wanted, cells.columns) == len(wanted):
@@ -25,11 +26,14 @@ def patients_in_rows(cells: Cells, reading: Reading, wanted: Collection[str]) ->
     if down <= count_found(wanted, cells.columns):
         return cells
     name = next(name for name in wanted if count_found([name], first))
-    fault = f'"{name}" is a row, not a column. If each patient has a column,'
+    message = f'"{name}" is a row, not a column.'
     if reading.is_trained:
-        raise DataError(f"{fault} transpose the table, as it was in training.")
-    why = "The file has a column for each patient, and a row for each variable."
-    raise DataError(f"{fault} set transpose = true.", "transpose", True, why)
+        raise DataError(
+            f"{message} If each patient has a column, transpose the table, as it was in training."
+        )
+    comment = "The file has a column for each patient, and a row for each variable."
+    fix = Fix("transpose", "If each patient has a column", {"transpose": True}, comment)
+    raise DataError(message, "transpose", fix)
 
 
 def _transposed(cells: Cells, header: bool) -> Cells:

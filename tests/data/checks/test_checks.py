@@ -77,7 +77,9 @@ def test_measurements_are_not_taken_for_identifiers(load, rows, seed):
 )
 def test_an_identifier_that_repeats_needs_group_or_drop(load, refusal, cohort, name, values):
     columns = {**cohort, name: values}
-    assert f'group = "{name}", or add it to `drop`' in refusal(columns)
+    assert f'group = "{name}". If the rows are independent, add "{name}" to `drop`' in refusal(
+        columns
+    )
     assert load(columns, group=name).groups.max() + 1 == len(set(values))
     assert load(columns, drop=name).groups is None
 

@@ -116,7 +116,7 @@ def test_gaps_patients_and_copies_are_found_under_every_outcome(
 )
 def test_an_undeclared_sampling_weight_stops_the_run(load, refusal, cohort, name):
     columns = {**cohort, name: STAY[:120] / STAY[:120].mean()}
-    assert f'Set weight = "{name}"' in refusal(columns)
+    assert f'set weight = "{name}"' in refusal(columns)
     assert len(load(columns, keep=name).features) == 4
 
 

@@ -46,9 +46,9 @@ def fault(read):
 
 def cured(fault, content):
     baseline = fault(content)
-    keys = {baseline.key: baseline.cure}
+    keys = baseline.safe_fix.changes
     outcome = fault(content, **keys)
-    return {**keys, outcome.key: outcome.cure}
+    return outcome.safe_fix.applied_to(keys)
 
 
 def test_follow_up_comes_from_the_outcomes_event(load):
@@ -100,7 +100,7 @@ def test_every_arm_and_the_enrolment_are_in_the_cure(fault, read):
 
 def test_the_user_chooses_among_outcome_events_and_hears_who_is_lost(fault, read):
     content = EVENTS.replace("1,day_90", "1,day_30")
-    assert cured(fault, content)["outcome_event"] is None
+    assert not fault(content, **fault(content).safe_fix.changes).fixes
     assert read(content, **KEYS)["y"] == [None, "0", "0"]
     assert "for 1 patient who" in read.findings[1].message
     assert read.findings[1].casts_doubt
@@ -124,7 +124,7 @@ def test_repeats_give_no_predictors(read):
 
 
 def test_an_outcome_in_a_repeating_instrument_must_be_one_value(fault, read):
-    assert fault(REPEATS, target="crp").cure == "labs"
+    assert fault(REPEATS, target="crp").safe_fix.changes == {"outcome_event": "labs"}
     assert "record 1 has different values" in str(
         fault(REPEATS, target="crp", outcome_event="labs")
     )

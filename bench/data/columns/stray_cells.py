@@ -1,0 +1,54 @@
+"""What to do about cells that are not numbers, in a column of numbers."""
+
+import re
+from collections.abc import Sequence
+
+from bench.data.fixes import Fix, sql_name, sql_text
+
+_MAX_CELLS_LISTED = 20
+# The words and signs that make a number a bound, as in "85+ years" and "90 or older".
+_BOUND_MARK = re.compile(
+    r"(?<=\d) ?\+(?= |$)"
+    r"| (or|and|&) (older|over|above|more|higher|up|younger|under|below|less|lower)$"
+    r"|^(over|above|under|below|(more|less|greater|older|younger) than) (?=\d)",
+    re.IGNORECASE,
+)
+_BEYOND_A_LIMIT = re.compile(
+    r"^[<>≤≥]|\b([bu]?l?lo[dq]|b[lq][lqd]|bdl|undetect\w*|(not|non)[ -]?detect\w*)\b"
+    r"|^(below|above|under|over|too (low|high))\b",
+    re.IGNORECASE,
+)
+
+
+def advice_for(column: str, cells: Sequence[str]) -> tuple[str, list[Fix]]:
+    """Return a sentence about a column's distinct stray cells, and the fixes to offer.
+
+    A bound is never offered as a missing value, because that would erase the extreme values.
+    """
+    as_categories = Fix("categories", "If the column holds categories", {"categorical": [column]})
+    bounds = [cell for cell in cells if _BOUND_MARK.search(cell)]
+    if 0 < len(bounds) <= _MAX_CELLS_LISTED:
+        cases = " ".join(
+            f"WHEN {sql_text(cell)} THEN {sql_text(_BOUND_MARK.sub('', cell))}" for cell in bounds
+        )
+        sql = f"CASE {sql_name(column)} {cases} ELSE {sql_name(column)} END"
+        as_bounds = Fix(
+            "read_as_bound",
+            "To read each as its bound",
+            {"derive": {column: sql}},
+            f'A bound in "{column}" is read as its number.',
+        )
+        return "The column holds bounds, which are not missing values.", [as_bounds, as_categories]
+    if limits := bounds or [cell for cell in cells if _BEYOND_A_LIMIT.search(cell)]:
+        return (
+            f'"{limits[0]}" stands for a value beyond a limit, and not for a missing value. '
+            "Find out the limit, and write it in the column's unit, as in <0.01: "
+            "in the file, or with replace() in `derive`.",
+            [],
+        )
+    if len(cells) > _MAX_CELLS_LISTED:
+        return "Correct the cells in the file.", [as_categories]
+    as_missing = Fix(
+        "stray_cells_missing", "If the value is unknown", {"missing": {column: list(cells)}}
+    )
+    return "Correct it in the file if it is a mistake.", [as_missing, as_categories]
