@@ -52,9 +52,18 @@ class _IdCandidate(NamedTuple):
 
 
 def choose_features(
-    main: Sheet, spec: Dataset, roles: Mapping[str, str], outcome: Outcome, groups: Ints | None
+    main: Sheet,
+    spec: Dataset,
+    roles: Mapping[str, str],
+    outcome: Outcome,
+    groups: Ints | None,
+    only_scores: set[str],
 ) -> ChosenFeatures:
-    """Choose and check the features, by the training file alone. `roles` maps keys to columns."""
+    """Choose and check the features, by the training file alone.
+
+    `roles` maps keys to columns. The columns in `only_scores` can stop the run, but have no say in
+    the groups or the findings.
+    """
     keep, target = main.find_all(spec.keep, "keep"), main.find(str(spec.target), "target")
     categorical = main.find_all(spec.categorical, "categorical")
     ruled_out = _ruled_out(main, spec, target, roles, keep)
@@ -89,9 +98,11 @@ def choose_features(
         is_category = name in categorical or by_file or (column.kind == "text" and not column.fault)
         feature, values = main.encode(name, column, is_category)
         chosen.columns[feature] = values
-        chosen.findings += cell_findings(name, column)
         if not is_category and column.kind != "date":
             numbers[name] = values
+        if name in only_scores:
+            continue
+        chosen.findings += cell_findings(name, column)
         if groups is None and may_name_patients(name, column):
             candidates.append(_IdCandidate(name, values, column.kind == "number"))
     free = {name: numbers[name] for name in numbers if name not in ruled_out and name not in keep}
@@ -107,18 +118,23 @@ def choose_features(
         raise DataError(
             "no column is left as a feature. Check `drop`, or name some in `keep`.", "keep"
         )
-    if candidates:
-        measured = [values for name, values in numbers.items() if name not in ruled_out]
-        likeness = Likeness([*chosen.columns.values()], measured, outcome.groupings[0])
-        _find_patients(chosen, candidates, likeness, keep)
+    scores = {each: values for each, values in chosen.columns.items() if each.name in only_scores}
+    features = {each: values for each, values in chosen.columns.items() if each not in scores}
+    columns = list(features.values())
+    if candidates and columns:
+        measured = [numbers[feature.name] for feature in features if feature.name in numbers]
+        _find_patients(chosen, candidates, Likeness(columns, measured, outcome.groupings[0]), keep)
     if (truth := observed.get("actual_value")) is not None:
         stops.refuse_censored_times(target, () if target in keep else chosen.columns)
         chosen.findings += stops.copied_target(copies_of_target(chosen.columns, truth), keep)
     patients = chosen.patients if groups is None else groups[: len(outcome)]
-    if patients is None and duplicates.count_repeats(columns := [*chosen.columns.values()]):
+    if patients is None and columns and duplicates.count_repeats(columns):
         patients = duplicates.without_common_profiles(duplicates.identical_sets(columns))
     told = {finding.feature for finding in chosen.findings if finding.kind == "leak"}
-    found = stops.target_leakage(chosen.columns, outcome, patients, keep)
+    found = [*stops.target_leakage(features, outcome, patients, keep)] if features else []
+    if scores:  # A score is meant to predict well, so only one that is the outcome is reported.
+        about_scores = stops.target_leakage(scores, outcome, patients, keep)
+        found += [finding for finding in about_scores if finding.kind == "leak"]
     chosen.findings += [finding for finding in found if finding.feature not in told]
     return chosen
 

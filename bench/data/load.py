@@ -27,7 +27,7 @@ from bench.data.files import sources
 from bench.data.files.cells import Cells
 from bench.data.files.formats import read_cells
 from bench.data.outcome import describe_outcome, read_outcome
-from bench.data.scores import with_scores
+from bench.data.scores import read_only_by_scores, with_scores
 from bench.data.spelling import match_name
 from bench.data.table import Reading, Table
 from bench.suite.dataset import Dataset
@@ -63,11 +63,12 @@ def build_table(suite: Suite, name: str) -> Table:
     sha256 = sources.verify(source, spec.sha256) if isinstance(source, Path) and spec.sha256 else ""
     main = read_training_file(source, spec)
     _note_source(main, source, spec, sha256)
+    only_scores = {*filter(None, map(main.match, read_only_by_scores(suite, scores)))}
     if spec.external:
         path = sources.local_file(suite, name, "external")
-        table, columns = _with_external_file(name, main, path, spec)
+        table, columns = _with_external_file(name, main, path, spec, only_scores)
     else:
-        table, columns = _assemble(name, [main], spec)
+        table, columns = _assemble(name, [main], spec, only_scores)
     table = replace(
         table,
         scores=frozenset(filter(None, map(main.match, scores))) & {f.name for f in table.features},
@@ -76,7 +77,9 @@ def build_table(suite: Suite, name: str) -> Table:
         table, columns = drop_copies(table, columns)
     designs = {design.kind for design in suite.designs_of(name).values()}
     table = group_rows(table, columns, spec.duplicates, designs)
-    found = check_table(table, columns, spec.site and main.find(spec.site, "site"))
+    features = zip(table.features, columns, strict=True)
+    checked = [(feature, values) for feature, values in features if feature.name not in only_scores]
+    found = check_table(table, checked, spec.site and main.find(spec.site, "site"))
     table = replace(table, findings=(*table.findings, *found), values=side_by_side(columns))
     return replace(
         table,
@@ -101,7 +104,7 @@ def read_training_file(source: Any, spec: Dataset) -> Sheet:
 
 
 def _with_external_file(
-    name: str, main: Sheet, path: Path, spec: Dataset
+    name: str, main: Sheet, path: Path, spec: Dataset, only_scores: set[str]
 ) -> tuple[Table, list[Floats]]:
     """Return the table and its columns, with the external file's rows last."""
     if spec.fold_column and match_name(spec.fold_column, spec.recode):
@@ -119,12 +122,16 @@ def _with_external_file(
         derive_needed(other, None)
         choose_rows(other, spec)
     _note_source(other, path, spec)
-    table, columns = _assemble(name, [main, other], spec)
+    table, columns = _assemble(name, [main, other], spec, only_scores)
     with _naming(path, "external"):
         theirs = external_features(other, table.features)
         numbers = {f.name: v for f, v in zip(table.features, theirs, strict=True) if not f.levels}
         stops.refuse_codes(codes_in(numbers), main.sources, main.find_all(spec.keep, "keep"))
-    found = (replace(each, message=f"External file: {each.message}") for each in other.findings)
+    found = (
+        replace(each, message=f"External file: {each.message}")
+        for each in other.findings
+        if each.feature not in only_scores
+    )
     external = np.arange(len(table.outcome)) >= len(main.row_ids)
     table = replace(table, external=external, findings=(*table.findings, *found))
     return table, [np.concatenate(parts) for parts in zip(columns, theirs, strict=True)]
@@ -182,7 +189,9 @@ def _reading(spec: Dataset) -> Reading:
     )
 
 
-def _assemble(name: str, sheets: Sequence[Sheet], spec: Dataset) -> tuple[Table, list[Floats]]:
+def _assemble(
+    name: str, sheets: Sequence[Sheet], spec: Dataset, only_scores: set[str]
+) -> tuple[Table, list[Floats]]:
     """Return the table without its values, which stay in columns until the checks are done."""
     main = sheets[0]
     named = {key: main.find(column, key) for key, column in _role_columns(spec).items()}
@@ -199,7 +208,7 @@ def _assemble(name: str, sheets: Sequence[Sheet], spec: Dataset) -> tuple[Table,
     sites = roles.read_sites(sheets, named["site"]) if "site" in named else None
     times = roles.read_times(sheets, named["time"]) if "time" in named else None
     subgroups = subgroups_of(sheets, spec)
-    chosen = choose_features(main, spec, named, outcome[: len(main.row_ids)], groups)
+    chosen = choose_features(main, spec, named, outcome[: len(main.row_ids)], groups, only_scores)
     if chosen.patients is not None:
         groups = roles.alone_if_unknown(chosen.patients, sheets)
     table = Table(

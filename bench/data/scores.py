@@ -1,5 +1,7 @@
 """The columns that hold existing scores. Only models that name one get to see it."""
 
+from collections.abc import Iterable
+
 from bench.data.spelling import name_key
 from bench.suite.dataset import Dataset
 from bench.suite.schema import Suite
@@ -16,6 +18,18 @@ def with_scores(suite: Suite, dataset: str) -> tuple[Dataset, dict[str, str]]:
             derive[column] = model.equation
     drop = [column for column in spec.drop if name_key(column) not in map(name_key, models)]
     return spec.model_copy(update={"derive": spec.derive | derive, "drop": drop}), models
+
+
+def read_only_by_scores(suite: Suite, scores: Iterable[str]) -> list[str]:
+    """Return the scores' columns that no trained model names as a feature."""
+    named = {
+        name_key(column)
+        for name, model in suite.models.items()
+        if model.score_column(name) is None
+        for columns in model.named_columns(name).values()
+        for column in columns
+    }
+    return [column for column in scores if name_key(column) not in named]
 
 
 def _is_excluded(suite: Suite, model: str, dataset: str) -> bool:

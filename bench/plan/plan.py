@@ -72,7 +72,8 @@ def plan_suite(suite: Suite, memo: Memo) -> Plan:
         inputs = Inputs.of_table(table, suite.seed)
         rows, own = np.arange(len(table.outcome)), []
         rows = rows if table.external is None else rows[~table.external]
-        size = TableSize(len(rows), len(table.features), table.outcome.task)
+        trained_on = max(1, len(table.features) - len(table.scores))
+        size = TableSize(len(rows), trained_on, table.outcome.task)
         baseline, configs = built(type(table.outcome), size if has_auto else None)
         check_metrics(suite, table)
         for validation, design in suite.designs_of(name).items():

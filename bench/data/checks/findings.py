@@ -17,9 +17,8 @@ _MOST_SITES = 50
 _FEWEST_ROWS_AT_A_SITE = 10
 
 
-def check_table(table: Table, columns: list[Floats], site: str | None) -> Iterator[Finding]:
-    """Yield the findings about a table, given its values by column and its site column's name."""
-    features = list(zip(table.features, columns, strict=True))
+def check_table(table: Table, features: Features, site: str | None) -> Iterator[Finding]:
+    """Yield the findings about a table, given the features to check and its site column's name."""
     yield from _informative_missingness(features, table.outcome.groupings[0])
     if site and table.sites:
         yield from _site_gaps(features, site, table.sites)

@@ -26,7 +26,8 @@ def group_rows(table: Table, columns: list[Floats], mode: str, designs: Collecti
             "Give all rows of a group one fold, or remove `fold_column`.",
             "fold_column",
         )
-    if repeats := duplicates.count_repeats(columns):
+    columns = _without_scores(table, columns)
+    if columns and (repeats := duplicates.count_repeats(columns)):
         together, reason = mode == "together", f'duplicates = "{mode}"'
         if mode in ("auto", "drop"):
             together, reason, columns = _judge(table, columns)
@@ -53,6 +54,12 @@ def group_rows(table: Table, columns: list[Floats], mode: str, designs: Collecti
     return replace(table, groups=groups, findings=(*table.findings, *findings))
 
 
+def _without_scores(table: Table, columns: list[Floats]) -> list[Floats]:
+    """Leave out existing scores: rows that differ only in one are copies to a trained model."""
+    features = zip(table.features, columns, strict=True)
+    return [values for feature, values in features if feature.name not in table.scores]
+
+
 def _judge(table: Table, columns: list[Floats]) -> tuple[bool, str, list[Floats]]:
     """Return whether the training file has copies, the evidence, and the columns they share."""
     rows = slice(None) if table.external is None else ~table.external
@@ -75,7 +82,8 @@ def drop_copies(table: Table, columns: list[Floats]) -> tuple[Table, list[Floats
     """Drop the rows that repeat an earlier one of their file, in outcome too."""
     parts = (table.outcome.y, table.outcome.weights, table.external)
     extra = np.column_stack([part for part in parts if part is not None]).astype(float).T.copy()
-    kept = duplicates.first_of_each(duplicates.identical_sets([*columns, *extra]))
+    compared = _without_scores(table, columns) or columns
+    kept = duplicates.first_of_each(duplicates.identical_sets([*compared, *extra]))
     if kept.all():
         return table, columns
 
