@@ -1,3 +1,8 @@
+import errno
+import os
+from itertools import count
+from pathlib import Path
+
 import pytest
 
 from bench.errors import BenchError
@@ -56,3 +61,35 @@ def test_a_document_that_the_new_report_lacks_is_removed(tmp_path):
     save(tmp_path, FIRST | {"tripod-ai.md": b"of another run"})
     save(tmp_path, SECOND)
     assert contents(tmp_path) == SECOND
+
+
+@pytest.mark.parametrize("operation", ["write_bytes", "replace"])
+@pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])
+def test_a_failure_at_any_step_leaves_one_whole_report(tmp_path, monkeypatch, operation, error):
+    second = SECOND | {"tables/a.csv": b"b", "figures/new.png": b"new"}
+    original, outcomes = getattr(Path, operation), []
+    for failing in range(12):
+        folder, calls = tmp_path / str(failing), count()
+        save(folder, FIRST)
+
+        def fail_once(*args, calls=calls, failing=failing):
+            if next(calls) == failing:
+                raise error
+            return original(*args)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, operation, fail_once)
+            try:
+                save(folder, second)
+                assert contents(folder) == second
+            except BenchError as failure:
+                assert str(failure).startswith(f"Cannot write {folder}{os.sep}")
+                assert "No space left" in str(failure)
+                assert contents(folder) == FIRST
+            except KeyboardInterrupt:
+                assert contents(folder) in (FIRST, second)
+        outcomes.append(contents(folder))
+        assert [path.name for path in folder.rglob(".*")] == [".bench-report"]
+        save(folder, second)
+        assert contents(folder) == second
+    assert (outcomes[0], outcomes[-1]) == (FIRST, second)
