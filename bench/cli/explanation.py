@@ -90,7 +90,7 @@ def patient(board: StoredBoard, chosen: str, args: Namespace) -> Shown:
     label = _label(board, args.label) if args.label else board.data.positive or called.predicted
     rows = [row for row in rows if row.repeat == first.repeat]
     largest = max(abs(row.value) for row in rows)
-    digits = wording.decimals(0, largest / 10) if target.has(board, "values") else 3
+    digits = wording.decimals(largest / 10 if target.has(board, "values") else largest)
     if label is None:
         value = called.predicted_value if called.probability is None else called.probability
         opening = f"For row {args.row}, {target.predicted(board)} is "

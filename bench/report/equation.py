@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
+from math import exp, floor, inf, log, log10
 
 from bench.privacy import FEWEST_FOR_QUARTILES, FEWEST_PATIENTS, WITHHELD, without_library_text
 from bench.report import target, wording
 from bench.report.board import StoredBoard
 from bench.report.document.tables import Numeral
-from bench.report.rows import Columns, Row, among, cell
+from bench.report.rows import Columns, Row, among, cell, fetch
 from bench.report.withheld import Withheld
 
 _MOST_TERMS_SPELLED_OUT = 60
+MIN_READABLE_LOG_RATIO, MAX_READABLE_LOG_RATIO = log(1.01), log(1000)
+_MAX_EXPONENT = 700  # Beyond it, exp() overflows.
+_UNSHARED = ("features", "categories", "levels", "low", "high")  # Read, but not in the CSV file.
 _OTHER = "(other)"
 _ERRORS = {
     "information": "Intervals are Wald's.",
@@ -27,7 +32,7 @@ _LINKS = {
 
 @dataclass(frozen=True)
 class Equation:
-    """Holds only what may be shared."""
+    """A regression's equation. It shows no value that too few patients have."""
 
     about: Row  # Its row of the view `equations`.
     terms: list[Row]
@@ -35,6 +40,8 @@ class Equation:
     predicted: str  # What the config predicts, as a phrase.
     cause: str | None  # The event whose hazard it is, where others compete.
     labels: dict[str, str]  # Of the features that have one.
+    limits: dict[str, tuple[float, float]]  # The confidence interval of each term's coefficient.
+    spreads: dict[str, float]  # The standard deviation of each numeric feature.
 
     @classmethod
     def read(cls, board: StoredBoard, config: str) -> "Equation | None":
@@ -45,20 +52,20 @@ class Equation:
         limits = "exp(coefficient) AS ratio, exp(low) AS ci_low, exp(high) AS ci_high"
         if about[0].link == "identity":
             limits = "low AS ci_low, high AS ci_high"
-        columns = (
-            f"config, term, coefficient, standard_error, {limits}, features, categories, levels"
-        )
+        columns = f"config, term, coefficient, standard_error, {limits}, {', '.join(_UNSHARED)}"
         terms = board.rows(
             "_coefficients", columns, f"{own} AND coefficient != 0", "ORDER BY position"
         )
         variables = board.rows("_equation_variables", "*", own, "ORDER BY position")
         used = {feature for term in terms for feature in term.features}
         variables = [_shared_variable(v, withheld) for v in variables if used >= {*v.features}]
+        log_limits = {t.term: (t.low, t.high) for t in terms if t.low is not None}
         terms = [_shared_term(term, withheld) for term in terms]
         labels = {name: label for name, label in board.labels.items() if name in used}
         competes = about[0].link == "log_hazard" and target.has_competing_events(board)
         cause = board.data.classes[1] if competes else None
-        return cls(about[0], terms, variables, target.predicted(board), cause, labels)
+        predicted, spreads = target.predicted(board), _spreads(board, used)
+        return cls(about[0], terms, variables, predicted, cause, labels, log_limits, spreads)
 
     @property
     def effect(self) -> str:
@@ -161,13 +168,48 @@ class Equation:
             x.rstrip("'") for x in (term.term, *term.term.split(":"))
         }:
             return wording.NO_VALUE
-        write = wording.number if abs(term.coefficient or 0) < 0.1 else wording.measure  # Not 1.00.
-        ratio, low, high = map(write, (term.ratio, term.ci_low, term.ci_high))
-        return ratio if term.ci_low is None else Numeral(f"{ratio} ({low}–{high})")
+        if term.coefficient is None:
+            return wording.NO_VALUE
+        logs = [term.coefficient, *self.limits.get(term.term, ())]
+        unit = _readable_unit(logs, self.spreads.get(term.term))
+        ratio, *limits = _ratios([unit * each for each in logs])
+        interval = f" ({limits[0]}–{limits[1]})" if limits else ""
+        return Numeral(ratio + interval + ("" if unit == 1 else f" per {Decimal(str(unit)):,f}"))
+
+
+def _readable_unit(log_ratios: list[float], spread: float | None) -> float:
+    """Return the change in a term for which to give its ratio, usually 1.
+
+    A ratio per single platelet reads 1.000, and one per mol/L is astronomical. These are given
+    for the largest power of ten within the feature's standard deviation, `spread`.
+    """
+    if not spread:
+        return 1
+    unit: float = 10 ** floor(log10(spread))
+    size = max(map(abs, log_ratios))
+    is_unreadable = size < MIN_READABLE_LOG_RATIO if unit > 1 else size > MAX_READABLE_LOG_RATIO
+    return unit if is_unreadable else 1
+
+
+def _ratios(log_ratios: list[float]) -> list[Numeral]:
+    """Write a ratio and its limits, with enough decimals to show how they differ from 1."""
+    ratios = [exp(each) if each < _MAX_EXPONENT else inf for each in log_ratios]
+    if abs(log_ratios[0]) >= 0.1:
+        return [wording.measure(each) for each in ratios]
+    digits = wording.decimals(1, ratios[0]) if min(ratios) > 1 or max(ratios) < 1 else 3
+    return [wording.number(each, max(digits, wording.decimals(*ratios))) for each in ratios]
+
+
+def _spreads(board: StoredBoard, features: set[str]) -> dict[str, float]:
+    """Return the standard deviation of each of the features that is a number."""
+    query = f"""SELECT feature, stddev_pop(value) AS spread FROM feature_values
+        WHERE {board.data_condition} AND kind = 'number' AND {among("feature", sorted(features))}
+        GROUP BY feature"""
+    return {row.feature: row.spread for row in fetch(board.connection, query)}
 
 
 def _shared_term(term: Row, withheld: Withheld) -> Row:
-    row = {k: v for k, v in vars(term).items() if k not in ("features", "categories", "levels")}
+    row = {k: v for k, v in vars(term).items() if k not in _UNSHARED}
     for category, level in zip(term.categories, term.levels, strict=True):
         if level != _OTHER and withheld.hides(category, level):
             name = row["term"].replace(f"{category}={level}", f"{category}={WITHHELD}")

@@ -33,9 +33,9 @@ def _items(board: StoredBoard, top: int | None, intervals: bool) -> Iterator[Ite
         yield _table(board, head, intervals)
     notes = ["No config could be ranked."]
     if winner := board.winner:
-        marked = any(row.tied_with_best for row in head)
+        ties = verdict.ties(winner) if standings.has_marks(board) else ""
         notes = [
-            f"{standings.TIED} {verdict.ties(winner)}" if marked else "",
+            f"{standings.TIED} {ties}" if ties else "",
             verdict.no_gain(winner),
             verdict.correction(winner),
             verdict.risks_off(board),

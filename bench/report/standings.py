@@ -26,11 +26,18 @@ def estimate_cell(row: Row) -> Numeral:
     return wording.estimate(row.estimate, row.ci_low, row.ci_high)
 
 
+def has_marks(board: StoredBoard) -> bool:
+    """Return whether a leaderboard marks its best configs. A single config has no rival."""
+    ranked = [row for row in board.leaderboard if row.rank is not None]
+    return len(ranked) > 1 and any(row.tied_with_best for row in ranked)
+
+
 def columns(board: StoredBoard) -> Columns:
     """Return the columns of rank, config, the suite's metric, and the headline metrics."""
     beside = [metric for metric in board.headline if metric != board.metric]
+    mark = TIED if has_marks(board) else " "
     return {
-        "Rank": lambda row: Numeral(f"{row.rank or '–'}{TIED if row.tied_with_best else ' '}"),
+        "Rank": lambda row: Numeral(f"{row.rank or '–'}{mark if row.tied_with_best else ' '}"),
         "Config": lambda row: row.config,
         estimate_heading(board, board.metric): estimate_cell,
         **{short_heading(board, m): cell(m, wording.number) for m in beside},

@@ -1,12 +1,15 @@
 """How metrics, numbers and methods are written for people."""
 
 import re
-from math import floor, log10
+from decimal import Decimal
+from math import isfinite
 
 from bench.report.document.tables import Numeral
 from bench.report.rows import Row
 
 NO_VALUE = Numeral("–")
+ROUNDING_NOISE = 1e-13  # A smaller value is 0 but for floating-point error.
+MAX_DECIMALS, MAX_WITHOUT_EXPONENT = 9, 1e12  # Beyond these, a number is written as in 1.23e-08.
 STATUSES = ("censored", "event", "competing event")  # The classes of a time to event, in order.
 
 # Each metric's title. `boards_of` reads them from the warehouse, as importing bench.metrics
@@ -34,18 +37,55 @@ def capital(phrase: str) -> str:
     return phrase[:1].upper() + phrase[1:]
 
 
-def number(value: float | None, digits: int | None = None) -> Numeral:
-    digits = decimals(value, value) if digits is None else digits
-    return NO_VALUE if value is None else Numeral(f"{value:z.{digits}f}")
+def decimals(*values: float | None) -> int:
+    """Return how many decimals to write for a number, or for a confidence interval's limits.
+
+    Values from 0.01 to 10 get three. Larger ones get four significant digits, and smaller ones
+    three. An interval gets more where its limits would otherwise look equal.
+    """
+    known = [value for value in values if value is not None and isfinite(value)]
+    size = max(map(abs, known), default=0)
+    if size < ROUNDING_NOISE:
+        return 3
+    wanted = _decimals_for(size, 3) if size < 0.01 else min(_decimals_for(size, 4), 3)
+    if (width := max(known) - min(known)) > max(1e-9 * size, ROUNDING_NOISE):
+        return max(wanted, -Decimal(width).adjusted())
+    return wanted
 
 
-def signed(value: float | None, digits: int = 3) -> Numeral:
+def _decimals_for(value: float, significant_digits: int) -> int:
+    """Return how many decimals show that many significant digits of a value."""
+    exponent = Decimal(f"{value:.{significant_digits - 1}e}").adjusted()
+    return max(significant_digits - 1 - exponent, 0)
+
+
+def number(value: float | None, digits: int | None = None, *, flags: str = "z") -> Numeral:
+    """Write a number with `digits` decimals, or by its significant digits. All tables use this.
+
+    `flags` are those of Python's format specification, such as "+" for a sign.
+    """
+    if value is None:
+        return NO_VALUE
+    value = 0.0 if abs(value) < ROUNDING_NOISE else value
+    digits = decimals(value) if digits is None else digits
+    if value and (digits > MAX_DECIMALS or abs(value) >= MAX_WITHOUT_EXPONENT):
+        precision = digits + Decimal(value).adjusted() if digits > MAX_DECIMALS else 2
+        return Numeral(f"{value:{flags}.{max(precision, 0)}e}")
+    return Numeral(f"{value:{flags}.{digits if digits <= MAX_DECIMALS else 0}f}")
+
+
+def signed(value: float | None, digits: int | None = None) -> Numeral:
     """Write a value with its sign, which stays when it rounds to 0: a limit's side matters."""
-    return NO_VALUE if value is None else Numeral(f"{round(value, 12) + 0.0:+.{digits}f}")
+    return number(value, digits, flags="+")
 
 
-def percent(share: float | None) -> Numeral:
-    return NO_VALUE if share is None else Numeral(f"{share:.0%}")
+def percent(share: float | None, digits: int = 0) -> Numeral:
+    """Write a share in percent, with more decimals where it would wrongly look like 0% or 100%."""
+    if share is None:
+        return NO_VALUE
+    if (margin := 100 * min(share, 1 - share)) > 100 * ROUNDING_NOISE:
+        digits = max(digits, _decimals_for(margin, 1))
+    return Numeral(f"{number(100 * share, digits)}%")
 
 
 def count(value: float | None) -> Numeral:
@@ -57,36 +97,36 @@ def measure(value: float | None) -> Numeral:
     """Write a quantity of any scale, to three significant digits or to the unit."""
     if value is None:
         return NO_VALUE
-    return Numeral(f"{value:,.0f}" if 99.95 <= abs(value) < 1e9 else f"{value:z#.3g}")
+    return number(value, _decimals_for(value, 3), flags="z,")
 
 
 def observed(value: float) -> Numeral:
     """Write a quantile of observed values, without the zeros that would feign precision."""
     if abs(value) >= 9999.5:  # Smaller ones have no comma, as they may be years.
         return measure(value)
-    return Numeral(f"{value:.0f}" if abs(value) >= 99.95 else f"{value:z.3g}")
+    return Numeral(re.sub(r"(\.\d*[1-9])0+$|\.0+$", r"\1", number(value, _decimals_for(value, 3))))
 
 
-def decimals(low: float | None, high: float | None) -> int:
-    """Return three, or fewer for large values, or more for an interval too narrow for three."""
-    if low is None or high is None:
-        return 3
-    if 1e-9 < high - low < 0.001:
-        return -floor(log10(high - low))
-    return sum(max(abs(low), abs(high)) < limit for limit in (10, 100, 1000))
-
-
-def interval(low: float | None, high: float | None) -> Numeral:
+def interval(low: float | None, high: float | None, digits: int | None = None) -> Numeral:
     if low is None or high is None:
         return NO_VALUE
-    digits = decimals(low, high)
+    digits = decimals(low, high) if digits is None else digits
     return Numeral(f"{number(low, digits)}{' to ' if low < 0 else '–'}{number(high, digits)}")
+
+
+def estimate_decimals(value: float | None, low: float | None, high: float | None) -> int:
+    """Return the decimals of an estimate and its limits. One that is clear of 0 never reads 0."""
+    if value is None or low is None or high is None:
+        return decimals(value)
+    is_clear_of_zero = (low >= 0 or high <= 0) and abs(value) >= ROUNDING_NOISE
+    return max(decimals(low, high), _decimals_for(value, 2) if is_clear_of_zero else 0)
 
 
 def estimate(value: float | None, low: float | None, high: float | None) -> Numeral:
     if value is None or low is None or high is None or low == high:
         return number(value)
-    return Numeral(f"{number(value, decimals(low, high))} ({interval(low, high)})")
+    digits = estimate_decimals(value, low, high)
+    return Numeral(f"{number(value, digits)} ({interval(low, high, digits)})")
 
 
 def in_words(value: float | None, low: float | None, high: float | None) -> str:
@@ -96,12 +136,13 @@ def in_words(value: float | None, low: float | None, high: float | None) -> str:
 def difference(value: float | None, low: float | None, high: float | None) -> Numeral:
     if value is None or low is None or high is None:
         return signed(value)
-    middle, first, last = (signed(each, decimals(low, high)) for each in (value, low, high))
+    digits = estimate_decimals(value, low, high)
+    middle, first, last = (signed(each, digits) for each in (value, low, high))
     return Numeral(f"{middle} ({first} to {last})")
 
 
 def p_value(p: float | None) -> Numeral:
-    return Numeral("<0.001") if p is not None and p < 0.001 else number(p)
+    return Numeral("<0.001") if p is not None and p < 0.001 else number(p, 3)
 
 
 def event(data: Row) -> str | None:

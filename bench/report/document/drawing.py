@@ -2,47 +2,39 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor
 
 from joblib import cpu_count
 from matplotlib.figure import Figure
 
 from bench.engine.local.processes import CONTEXT, initialize_worker, preload
-from bench.report import wording
 from bench.report.figures.style import to_files
 from bench.steps.user_modules import UserModules
 
-MOST_WORKERS = 3  # More would wait for the queries.
+MAX_WORKERS = 3  # More would wait for the queries.
 
 Draw = Callable[[], Figure]
 Files = tuple[bytes, bytes]  # PNG and PDF.
 
 
 class Drawings:
+    """The figures of one report. A function that draws one must carry all its data and labels."""
+
     def __init__(self) -> None:
-        preload([__name__, "matplotlib.backends.backend_pdf"])
-        workers, state = min(max(cpu_count() - 1, 1), MOST_WORKERS), (UserModules(), {**os.environ})
+        preload([to_files.__module__, "matplotlib.backends.backend_pdf"])
+        workers, state = min(max(cpu_count() - 1, 1), MAX_WORKERS), (UserModules(), {**os.environ})
         self._pool = ProcessPoolExecutor(workers, CONTEXT, initialize_worker, state)
-        # The first submission waits for the workers' imports, so a thread makes them all.
-        self._sender = ThreadPoolExecutor(1)
-        self._started: dict[str, tuple[Draw, Future[Future[Files]]]] = {}
+        self._started: dict[str, tuple[Draw, Future[Files]]] = {}
 
     def start(self, name: str, draw: Draw) -> None:
-        sent = self._sender.submit(self._pool.submit, _in_worker, draw, dict(wording.TITLES))
-        self._started[name] = draw, sent
+        self._started[name] = draw, self._pool.submit(to_files, draw)
 
     def finish(self) -> dict[str, Files]:
-        """Return all the figures. This process draws the last ones, until it meets the workers."""
+        """Return all the figures. This process draws those that no worker has started."""
         return {
-            name: to_files(draw) if sent.result().cancel() else sent.result().result()
-            for name, (draw, sent) in reversed(self._started.items())
+            name: to_files(draw) if future.cancel() else future.result()
+            for name, (draw, future) in reversed(self._started.items())
         }
 
     def close(self) -> None:
-        self._sender.shutdown(cancel_futures=True)
         self._pool.shutdown(cancel_futures=True)
-
-
-def _in_worker(draw: Draw, titles: dict[str, str]) -> Files:
-    wording.TITLES |= titles
-    return to_files(draw)

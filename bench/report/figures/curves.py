@@ -9,7 +9,6 @@ from bench.privacy import FEWEST_PATIENTS
 from bench.report.figures import style
 from bench.report.figures.panels import Panels, columns
 from bench.report.rows import Rows, values
-from bench.report.wording import metric_heading
 
 UNIT = (-0.02, 1.02)
 RISK_BINS = 20
@@ -112,14 +111,14 @@ def decision(rows: Rows, gains: Rows, whole: bool) -> Figure:
     return panels.finish("Risk at which one would act", *labels, more=more)
 
 
-def threshold_sweep(rows: Rows, chosen: list[float]) -> Figure:
-    """Draw the metrics of `SWEPT` by cutoff, and mark each fold's chosen threshold."""
+def threshold_sweep(rows: Rows, chosen: list[float], titles: dict[str, str]) -> Figure:
+    """Draw the metrics that have `titles` by cutoff, and mark each fold's chosen threshold."""
     figure, axes = style.single(2.7, "Threshold", "Score")
     entries = []
-    for index, metric in enumerate(SWEPT):
+    for index, (metric, title) in enumerate(titles.items()):
         scores = np.array(values(rows, metric), dtype=float)
         (line,) = axes.plot(values(rows, "cutoff"), scores, **style.series(index))
-        entries.append((line, metric_heading(metric)))
+        entries.append((line, title))
     marks = sorted(set(chosen))
     (used,) = axes.plot(marks, [0.03] * len(marks), "|", color="black", markersize=9, mew=0.6)
     axes.set(xlim=UNIT, ylim=UNIT)

@@ -1,5 +1,6 @@
 """Figures that are a grid of coloured cells."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -10,13 +11,13 @@ from matplotlib.image import AxesImage
 from bench.arrays import Floats
 from bench.report.figures import style
 from bench.report.rows import Row, Rows, grouped
-from bench.report.wording import count, metric_heading
+from bench.report.wording import count, decimals, number
 
 MOST_NUMBERED_COLUMNS = 12
 LETTERS_ACROSS = 45  # Of a figure, beside its row names.
 
 
-def heat_map(rows: Rows, metric: str, lower_is_better: bool) -> Figure:
+def heat_map(rows: Rows, metric_title: str, lower_is_better: bool) -> Figure:
     """Draw scores from rows of model, resampler and estimate."""
     models, resamplers = list(grouped(rows, "model")), list(grouped(rows, "resampler"))
     grid = _grid(rows, "model", models, "resampler", resamplers, "estimate")
@@ -24,9 +25,15 @@ def heat_map(rows: Rows, metric: str, lower_is_better: bool) -> Figure:
     image = axes.imshow(grid, cmap="viridis_r" if lower_is_better else "viridis", aspect="auto")
     _name_cells(axes, models, resamplers)
     if len(resamplers) <= MOST_NUMBERED_COLUMNS:
-        digits, size = (3, 7) if len(resamplers) <= 6 else (2, 6)
-        _write_cells(axes, image, grid, lambda y, x: f"{grid[y, x]:.{digits}f}".lstrip("0"), size)
-    bar = figure.colorbar(image, location="top", aspect=35, label=metric_heading(metric))
+        digits, size = decimals(float(np.nanmax(abs(grid), initial=0))), 7
+        if len(resamplers) > 6:  # The cells are narrow.
+            digits, size = max(digits - 1, 0), 6
+
+        def text(y: int, x: int) -> str:
+            return re.sub(r"^0(?=\.)", "", number(grid[y, x], digits))
+
+        _write_cells(axes, image, grid, text, size)
+    bar = figure.colorbar(image, location="top", aspect=35, label=metric_title)
     bar.outline.set_visible(False)
     return figure
 

@@ -9,13 +9,12 @@ from matplotlib.ticker import MaxNLocator
 from bench.report.board import BASELINE
 from bench.report.figures import style
 from bench.report.rows import Row, Rows, grouped, values
-from bench.report.wording import metric_heading
 
 
-def forest(rows: Rows, metric: str) -> Figure:
+def forest(rows: Rows, metric_title: str) -> Figure:
     """Draw a forest plot from rows of config, estimate, ci_low, ci_high and tied_with_best."""
     names = values(rows, "config")
-    figure, axes = _chart(names, f"{metric_heading(metric)} (95% interval)", extra_height=0.25)
+    figure, axes = _chart(names, f"{metric_title} (95% interval)", extra_height=0.25)
     kinds = {}
     for y, row in enumerate(rows):
         if row.config == BASELINE:
@@ -58,10 +57,10 @@ def claims(rows: Rows) -> Figure:
     return figure
 
 
-def leak_audit(rows: Rows, metric: str) -> Figure:
+def leak_audit(rows: Rows, metric_title: str) -> Figure:
     """Draw rows of the view `leak_audit`."""
     names = values(rows, "honest_config")
-    figure, axes = _chart(names, f"{metric_heading(metric)} (95% interval)", 0.25 + len(names) / 15)
+    figure, axes = _chart(names, f"{metric_title} (95% interval)", 0.25 + len(names) / 15)
     for y, row in enumerate(rows):
         fair = Row(estimate=row.honest_estimate, ci_low=row.honest_low, ci_high=row.honest_high)
         unfair = Row(estimate=row.leaky_estimate, ci_low=row.leaky_low, ci_high=row.leaky_high)

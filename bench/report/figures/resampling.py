@@ -4,7 +4,6 @@ from matplotlib.figure import Figure
 
 from bench.report.figures import style
 from bench.report.rows import Rows, grouped, values
-from bench.report.wording import metric_heading
 
 
 def stability(rows: Rows, noun: str) -> Figure:
@@ -21,9 +20,9 @@ def stability(rows: Rows, noun: str) -> Figure:
     return figure
 
 
-def learning_curves(rows: Rows, metric: str) -> Figure:
+def learning_curves(rows: Rows, metric_title: str) -> Figure:
     """Draw rows of config, train_size, estimate, ci_low and ci_high."""
-    figure, axes = style.single(2.9, "Training rows", f"{metric_heading(metric)} (95% interval)")
+    figure, axes = style.single(2.9, "Training rows", f"{metric_title} (95% interval)")
     lines = []
     for index, (config, part) in enumerate(grouped(rows, "config").items()):
         x, y, low, high = (values(part, n) for n in ("train_size", "estimate", "ci_low", "ci_high"))

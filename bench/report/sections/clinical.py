@@ -56,7 +56,10 @@ def _thresholds(context: SectionContext) -> Iterator[Block]:
     rows = context.curve(swept * context.in_full, unordered("_sweep"), "cutoff", _SWEPT)
     used = values(context.of(swept, "thresholds", "chosen_threshold"), "chosen_threshold")
     caption = f"What {listed(swept)} would have done on the test rows at each threshold."
-    yield from context.picture("threshold-sweep", caption, curves.threshold_sweep, rows, used)
+    titles = {metric: wording.metric_heading(metric) for metric in curves.SWEPT}
+    yield from context.picture(
+        "threshold-sweep", caption, curves.threshold_sweep, rows, used, titles
+    )
     rows = context.of(
         tuned,
         "thresholds",

@@ -172,7 +172,7 @@ class TableOne:
         if not row.summary:
             return ""
         if row.level and n is not None:
-            return Numeral(f"{n:,} ({share:.1%})") if n else Numeral("0")
+            return Numeral(f"{n:,} ({wording.percent(share, 1)})") if n else Numeral("0")
         if row.level:
             return Numeral(f"<{under}" if under else f"≤{at_most:,}" if at_most else HIDDEN)
         if mean is None:

@@ -69,7 +69,8 @@ def _leak(board: StoredBoard) -> Iterator[Block]:
         f"{wording.metric_heading(metric)} with the leak and without it, best leaky config first."
     )
     drawn = by_metric[metric][:MOST_DRAWN]
-    yield from context.picture("leak-audit", caption, intervals.leak_audit, drawn, metric)
+    title = wording.metric_heading(metric)
+    yield from context.picture("leak-audit", caption, intervals.leak_audit, drawn, title)
 
 
 def _range(metric: str, rows: list[Row]) -> str:

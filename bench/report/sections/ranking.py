@@ -20,9 +20,10 @@ def leaderboard(context: SectionContext) -> Iterator[Block]:
     metric, head = wording.metric_name(board.metric), board.top(SHOWN)
     if board.leaky:
         yield Paragraph(verdict.leak_warning(board))
+    marks = f" {standings.TIED_MEANS}" if standings.has_marks(board) else ""
     yield from context.listing(
         "leaderboard",
-        f"The configs by {metric} on test rows. {standings.TIED_MEANS}",
+        f"The configs by {metric} on test rows.{marks}",
         board.leaderboard,
         standings.columns(board),
         preview=head,
@@ -33,7 +34,7 @@ def leaderboard(context: SectionContext) -> Iterator[Block]:
         f"The best configs and the baseline, by {metric}.",
         intervals.forest,
         head,
-        board.metric,
+        wording.metric_heading(board.metric),
         always=True,
     )
     yield from _heat_map(context)
@@ -51,14 +52,15 @@ def _heat_map(context: SectionContext) -> list[Block]:
     if min(len(models), len(resamplers)) < 2:
         return []
     metric = context.board.metric
-    caption = f"{wording.metric_heading(metric)} of each model with each resampler, best first."
+    title = wording.metric_heading(metric)
+    caption = f"{title} of each model with each resampler, best first."
     if len(rows) < len(context.ranked):
         caption += " A cell shows the best of the configs that share both."
     if len(rows) < len(models) * len(resamplers):
         caption += " A blank cell has no ranked config."
     rows = [row for row in rows if row.model in models and row.resampler in resamplers]
     return context.picture(
-        "heat-map", caption, grids.heat_map, rows, metric, context.board.run.lower_is_better
+        "heat-map", caption, grids.heat_map, rows, title, context.board.run.lower_is_better
     )
 
 

@@ -100,6 +100,7 @@ def learning_curves(context: SectionContext) -> Iterator[Block]:
     yield from context.listing("learning-curves", caption, rows, columns)
     drawn = [row for row in rows if row.config in context.curves and row.ci_low is not None]
     caption = "Learning curves, with 95% intervals."
+    title = wording.metric_heading(metric)
     yield from context.picture(
-        "learning-curves", caption, resampling.learning_curves, drawn, metric, always=True
+        "learning-curves", caption, resampling.learning_curves, drawn, title, always=True
     )

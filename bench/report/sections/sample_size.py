@@ -35,7 +35,7 @@ def sample_size(context: SectionContext) -> Iterator[Block]:
     whose = "" if target.has(context.board, "values") else "Cox and Snell's "
     caption = (
         f"The patients needed by Riley's criteria, against {rows[0].patients:,} for development. "
-        f"{whose}R² is {rows[0].r2:.3f}, {rows[0].assumption}. The criteria are for "
+        f"{whose}R² is {wording.number(rows[0].r2)}, {rows[0].assumption}. The criteria are for "
         "regressions, and more flexible models need more."
     )
     yield from context.listing("sample-size", caption, rows, columns)
