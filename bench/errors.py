@@ -45,6 +45,10 @@ class UnusableRows(UnusableFit):
         self.rows, self.reason = rows, reason
 
 
+class FitWarning(UserWarning):
+    """A warning of our own about a fit. Users see all of its message, without the class's name."""
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

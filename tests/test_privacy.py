@@ -3,13 +3,14 @@
 import re
 import zlib
 
+import duckdb
 import numpy as np
 import pytest
 
 import bench
 from bench import privacy
 from bench.report.write import write_report
-from tests.study import Study, frame, patients
+from tests.study import Study, followed, frame, patients
 
 QUIET = {"jobs": 1, "progress": False}
 PATIENTS, VISITS = 60, 10
@@ -99,8 +100,12 @@ def shared(tmp_path_factory):
     run = bench.run(suite, warehouse=study.warehouse, **QUIET)
     assert "Xanadu" in run.view("failures")["reason"][0]
     assert "Xanadu" in run.view("explanation_failures")["reason"][0]
+    return shared_texts(study, run.export(config="logistic", **QUIET).card)
+
+
+def shared_texts(study, card):
     folder = write_report(warehouse=study.warehouse, out=study.folder / "report")
-    texts = {"card": run.export(config="logistic", **QUIET).card}
+    texts = {"card": card}
     for file in folder.rglob("*.*"):
         content = pdf_text(file.read_bytes()) if file.suffix == ".pdf" else file.read_bytes()
         # A PNG shows what its PDF does, and its bytes or their base64 can match by chance.
@@ -125,6 +130,30 @@ def test_what_many_patients_share_is_still_shown(shared):
     assert '"lab" is empty at (withheld)' in shared["card"]
     low, median, high = np.percentile(planted_table()["x0"][:-VISITS], [25, 50, 75])
     assert f"median {median:#.3g}, quartiles {low:#.3g} and {high:#.3g}" in shared["card"]
+
+
+def test_a_status_or_a_level_of_few_patients_is_withheld_from_a_time_to_event(study):
+    values, time, status = followed(competing=True)
+    words = np.array(["alive", "relapse", "died"], object)[status]
+    words[np.flatnonzero(status == 2)[0]] = "Quenby or Quarrie"
+    words[np.flatnonzero(status == 0)[:4]] = "Quillon"
+    job = np.where(words == "Quillon", "Quixley", np.where(values[:, 3] > 0, "nurse", "cook"))
+    suite = study.write(
+        frame(values, words.tolist(), t=time, job=job),
+        {"follow_up": "t", "horizon": 6, "positive": "relapse", "censored": ["alive", "Quillon"]},
+        matrix={"model": ["cox", "separated"]},
+        models={"separated": {"use": "cox", "formula": "x0 + job"}},
+    )
+    run = bench.run(suite, warehouse=study.warehouse, **QUIET)
+    texts = shared_texts(study, run.export(config="cox", **QUIET).card)
+    assert [name for name, text in texts.items() if re.search("Qu(enb|arr|ill|ixl)", text)] == []
+    for name in ("card", "README.md"):
+        assert "died or (withheld)" in texts[name] and "alive or (withheld)" in texts[name]
+
+    with duckdb.connect(study.warehouse) as connection:  # As after a migration from format 2.
+        connection.execute("UPDATE _datasets SET rare_statuses = NULL")
+    texts = shared_texts(study, "")
+    assert [name for name, text in texts.items() if re.search("Qu(enb|arr|ill|ixl)", text)] == []
 
 
 def test_sites_that_are_people_are_numbered_and_few_patients_have_no_quartiles(study):

@@ -16,7 +16,7 @@ from bench.data.checks.codes import codes_in
 from bench.data.checks.findings import check_table
 from bench.data.checks.grouping import drop_copies, group_rows
 from bench.data.cohort import choose_rows, derive_columns, subgroups_of
-from bench.data.columns.coding import cell_findings, side_by_side
+from bench.data.columns.coding import cell_findings, labels_of, side_by_side
 from bench.data.columns.conform import derive_needed
 from bench.data.columns.external import external_features
 from bench.data.columns.later_sheet import LaterSheet
@@ -30,6 +30,7 @@ from bench.data.outcome import describe_outcome, read_outcome
 from bench.data.scores import read_only_by_scores, with_scores
 from bench.data.spelling import match_name
 from bench.data.table import Reading, Table
+from bench.data.time_to_event import rare_statuses
 from bench.suite.dataset import Dataset
 from bench.suite.schema import Suite
 
@@ -219,6 +220,7 @@ def _assemble(
         outcome=outcome,
         follow_up=named.get("follow_up"),
         weight=named.get("weight"),
+        rare_statuses=rare_statuses(labels_of(*targets), groups) if spec.follow_up else (),
         labels=main.labels() | {main.find(n, "labels"): text for n, text in spec.labels.items()},
         participants=tuple(sheet.participants for sheet in sheets),
         row_ids=np.concatenate([sheet.row_ids for sheet in sheets]),

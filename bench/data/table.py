@@ -125,6 +125,7 @@ class Table:
     credit: str | None = None
     follow_up: str | None = None  # The names of these two columns.
     weight: str | None = None
+    rare_statuses: tuple[str, ...] = ()  # Of a time to event. Too few patients have them to share.
     labels: dict[str, str] = field(default_factory=dict)  # By column: its meaning and unit.
     participants: tuple[Participants, ...] = ()  # Of the training file, and of any external one.
     # Rows with one number never straddle a split: declared groups merged with identical rows.

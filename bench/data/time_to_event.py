@@ -15,6 +15,7 @@ from bench.data.table import Description, Labels
 from bench.data.target import MOST_CLASSES, plain_positive, position_of, read_labels
 from bench.metrics.censoring import CENSORED, COMPETING, EVENT
 from bench.outcomes import TimeToEvent
+from bench.privacy import FEWEST_PATIENTS
 from bench.suite.dataset import Dataset
 
 _NO_EVENT = re.compile(r"(0 )?(censor(ed|ing)?|alive|living|no event|event free|none)|0|no|false")
@@ -72,6 +73,16 @@ def to_time_to_event(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Tim
     if len(each) > 1 and name not in sheets[0].find_all(spec.keep, "keep"):
         _refuse_other_unit(name, *each)
     return TimeToEvent.of(np.concatenate(times), status, spec.horizon, labels)
+
+
+def rare_statuses(given: Labels, groups: Ints | None) -> tuple[str, ...]:
+    """Return the values of the status column that too few patients have for them to be shared."""
+    patients = np.arange(len(given.codes)) if groups is None else groups
+    return tuple(
+        name
+        for code, name in enumerate(given.names)
+        if len(np.unique(patients[given.codes == code])) < FEWEST_PATIENTS
+    )
 
 
 def _read_follow_up(sheets: Sequence[Sheet], spec: Dataset, name: str) -> list[Floats]:

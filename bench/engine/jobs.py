@@ -1,6 +1,8 @@
 """The unit of work that every engine runs, and what comes back."""
 
 import pickle
+import re
+import textwrap
 import time
 import warnings
 from collections import defaultdict
@@ -8,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from bench.errors import UnusableFit
+from bench.errors import FitWarning, UnusableFit
 from bench.memo import RemoteCall, T
 from bench.reads.state import OwnStep, Read
 from bench.reads.watch import recording
@@ -17,8 +19,9 @@ from bench.steps.user_modules import UserModules
 
 Work = Callable[[Inputs], Sequence[Any]]
 
-_LONGEST_REASON = 400
-_LONGEST_WARNING = 120
+MAX_MESSAGE_LENGTH = 400
+# A full stop that ends no abbreviation, or a line break that is not followed by a small letter.
+_SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)\.\s+(?![a-z\d\s])|\n\s*(?![a-z\s])")
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,15 +99,26 @@ def perform(work: Work, inputs: Inputs) -> JobResult:
         except BaseException as error:
             transient = isinstance(error, MemoryError | OSError | ImportError)
             results = Failure(reason_for(error), repeatable=not transient)
-    summaries = {f"{w.category.__name__}: {_first_sentence(str(w.message))}" for w in caught}
+    summaries = set(map(_summary, caught))
     seconds, steps = time.perf_counter() - started, frozenset(record.steps)
     return JobResult(results, tuple(sorted(summaries)), seconds, steps, frozenset(record.reads))
 
 
 def reason_for(error: BaseException) -> str:
-    text = " ".join(str(error).split())[:_LONGEST_REASON]
-    return text if isinstance(error, UnusableFit) else f"{type(error).__name__}: {text}"
+    """Describe an exception in one line. Only a library's message is ever shortened."""
+    if isinstance(error, UnusableFit):
+        return " ".join(str(error).split())
+    return f"{type(error).__name__}: {_shortened(str(error))}"
 
 
-def _first_sentence(message: str) -> str:
-    return message.strip().partition("\n")[0].partition(". ")[0].rstrip(".:")[:_LONGEST_WARNING]
+def _summary(warning: warnings.WarningMessage) -> str:
+    """Describe a warning in one line. Of a library's message, only the first sentence is kept."""
+    message = str(warning.message).strip()
+    if warning.category is FitWarning:
+        return message
+    sentence = _SENTENCE_END.split(message)[0].rstrip(".:")
+    return f"{warning.category.__name__}: {_shortened(sentence)}"
+
+
+def _shortened(message: str) -> str:
+    return textwrap.shorten(message, MAX_MESSAGE_LENGTH, placeholder=" [...]")

@@ -17,7 +17,7 @@ from bench.plan.designs import whole
 from bench.plan.fits import deciding_part
 from bench.privacy import WITHHELD
 from bench.report import wording
-from bench.report.document.tables import Numeral, Tabular, render, shown
+from bench.report.document.tables import Tabular, render, shown
 from bench.report.document.text import listed, markdown
 from bench.report.rows import displayed
 from bench.steps.code import versions
@@ -94,11 +94,12 @@ def _scores(record: Record, board: Board, config: Config) -> Iterator[str]:
             [
                 wording.metric_heading(row.metric)
                 + (f" by {row.horizon:g}" if row.horizon else ""),
-                wording.number(row.estimate, wording.decimals(row.ci_low, row.ci_high)),
-                wording.interval(row.ci_low, row.ci_high),
+                wording.number(row.estimate, digits),
+                wording.interval(row.ci_low, row.ci_high, digits),
             ]
             for row in scores
             if row.metric not in hidden
+            for digits in [wording.estimate_decimals(row.estimate, row.ci_low, row.ci_high)]
         ],
     )
     yield markdown(" ".join(record.remarks))
@@ -159,6 +160,9 @@ def _parameters(params: dict[str, Any]) -> str:
 def _data(record: Record, board: Board, config: Config) -> Iterator[str]:
     table = board.table
     spec = board.suite.datasets[table.name]
+    outcomes = table.outcome[board.rows].summary()
+    for label, shared in record.withheld.classes.items():
+        outcomes = outcomes.replace(f'"{label}"', f'"{shared}"')
     verb = "Validated" if config.is_fixed else "Trained"
     checksum = "SHA-256 of the file" if spec.path or spec.url else "Checksum of the values"
     yield _bullets(
@@ -166,7 +170,7 @@ def _data(record: Record, board: Board, config: Config) -> Iterator[str]:
             f"Data set: {table.name}, from {table.source}",
             table.credit or "",
             f"{checksum}: {table.sha256}",
-            f"{verb} on {counted(len(board.rows), 'row')}: {table.outcome[board.rows].summary()}",
+            f"{verb} on {counted(len(board.rows), 'row')}: {outcomes}",
             f'The rows were weighted by "{table.weight}".' * bool(table.weight),
             "Only rows that meet the suite's condition. New rows outside it are flagged."
             * bool(spec.where),
@@ -184,7 +188,7 @@ def _features(record: Record, board: Board) -> Iterator[str]:
     yield _table(
         ["Feature", "Kind", "In training", "Missing"],
         [
-            [feature.name, feature.kind, _spread(record, feature.name), Numeral(f"{share:.1%}")]
+            [feature.name, feature.kind, _spread(record, feature.name), wording.percent(share, 1)]
             for feature, share in zip(table.features, missing, strict=True)
         ],
     )

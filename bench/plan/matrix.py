@@ -249,7 +249,7 @@ def _title(choice: Choice) -> str:
     setting = choice.settings[0]
     title = setting.entry.title
     if setting.entry.is_score:
-        title += ", as it is" if setting.is_fixed else ", with risks fitted to its points"
+        title += "" if setting.is_fixed else ", with risks fitted to its points"
     elif setting.predictors.names:
         title += f" on {setting.predictors.wording}"
     names = dict.fromkeys(name for candidate in choice.grid for name in candidate)

@@ -7,13 +7,14 @@ from bench.privacy import PATIENTS
 from bench.report import wording
 from bench.report.board import StoredBoard
 from bench.report.rows import among, fetch, grouped
+from bench.report.withheld import shared_classes
 from bench.warehouse.schema import literal
 
 HALVES = ("lower half", "upper half")  # Of an outcome without classes.
 _NAMES = {"": ["All"], "external": ["Development", "External"], "temporal": ["Earlier", "Later"]}
 
 _MEMBERS = f"""
-SELECT *, ({{tests}})::INTEGER AS part, coalesce(actual, CASE
+SELECT *, ({{tests}})::INTEGER AS part, coalesce({{actual}}, CASE
     WHEN actual_value <= median(actual_value) FILTER (NOT ({{tests}})) OVER ()
     THEN {literal(HALVES[0])} ELSE {literal(HALVES[1])}
 END) AS stratum
@@ -55,14 +56,17 @@ class Cohorts:
         elif temporal:
             kind = "temporal"
             tests = f"row_id IN (SELECT row_id FROM splits WHERE {temporal[0].condition})"
-        members = _MEMBERS.format(tests=tests, data=board.data_condition)
+        classes = shared_classes(board)
+        cases = " ".join(f"WHEN {literal(a)} THEN {literal(b)}" for a, b in classes.items())
+        actual = f"CASE actual {cases} END" if classes else "actual"
+        members = _MEMBERS.format(tests=tests, actual=actual, data=board.data_condition)
         query = f"""SELECT part, stratum, count(*) AS n, {PATIENTS} AS patients,
                 count(*) FILTER ({has_event(board)}) AS events
             FROM ({members}) GROUP BY part, ROLLUP (stratum) ORDER BY part"""
         each = []
         for part, rows in grouped(fetch(board.connection, query), "part").items():
             found = {row.stratum: row for row in rows}
-            strata = {s: found[s].n if s in found else 0 for s in board.data.classes or HALVES}
+            strata = {s: found[s].n if s in found else 0 for s in classes.values() or HALVES}
             whole = found[None]
             each.append(Cohort(_NAMES[kind][part], whole.n, whole.patients, whole.events, strata))
         return cls(board, members, each, kind)

@@ -113,5 +113,10 @@ class Study:
         own = among("config", [self.config] if self.deciding and not board.leaky else winner)
         return board.rows("scores", where=f"{own} AND estimate IS NOT NULL")
 
+    @property
+    def recalibrations(self) -> list[str]:
+        """Return the methods by which existing scores were recalibrated."""
+        return sorted({row.calibration for row in self.configs if row.is_score} - {"none"})
+
     def score(self, board: StoredBoard, metric: str) -> Row | None:
         return next((r for r in self.scores(board) if r.metric == metric and r.is_primary), None)

@@ -61,6 +61,8 @@ def risks_off(board: StoredBoard) -> str:
     fault = miscalibration(board, board.rows("scores", where=wanted))
     if fault and board.winner.preselected:  # No calibration on the training rows knows that cohort.
         return fault
+    if any(r.config == board.winner.config and r.calibration != "none" for r in board.leaderboard):
+        return fault  # It is calibrated already.
     return fault and f'{fault} calibration = "sigmoid" usually helps.'
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from bench import privacy
 from bench.data.faults import quoted
-from bench.privacy import FEWEST_FOR_QUARTILES, FEWEST_PATIENTS, PATIENTS
+from bench.privacy import FEWEST_FOR_QUARTILES, FEWEST_PATIENTS, PATIENTS, WITHHELD
 from bench.report.board import StoredBoard
 from bench.report.rows import Row, among, fetch, values
+from bench.report.wording import STATUSES
 
 _CELLS = "feature_values JOIN cohort USING (run_id, dataset, row_id)"
 # Findings are written for the terminal, with the suite's keys and advice on them.
@@ -26,6 +27,7 @@ class Withheld:
     levels: dict[str, list[str]]  # Every value of each category, and of the site column.
     common: set[tuple[str, str]]  # The columns and values that enough patients have.
     site: str  # The site column.
+    classes: dict[str, str]  # As `shared_classes` gives them.
 
     @classmethod
     def of(cls, board: StoredBoard, binary_too: bool = False) -> "Withheld":
@@ -54,12 +56,43 @@ class Withheld:
                 levels.setdefault(row.feature, []).append(row.name)
             if row.common:
                 common.add((row.feature, row.name))
-        return cls(people, levels, common, site)
+        return cls(people, levels, common, site, shared_classes(board))
 
     def hides(self, column: str, level: str | None = None) -> bool:
         """Return whether a column's value must not be shown. A number has no `level`."""
         is_rare = column in self.levels and (column, level) not in self.common
         return is_rare or column in self.people
+
+
+def shared_classes(board: StoredBoard) -> dict[str, str]:
+    """Return each class of the outcome, with the name under which it may be shown.
+
+    In a time to event, censoring and the competing event may each merge several statuses, as in
+    "died or suicide". Those that too few patients have are withheld: "died or (withheld)".
+    """
+    shared = {label: label for label in board.data.classes or ()}
+    rare = _rare_statuses(board)
+    for label, role in zip(shared, STATUSES if rare else (), strict=False):
+        parts = f" or {label} or "
+        for status in sorted(rare, key=len, reverse=True):
+            parts = parts.replace(f" or {status} or ", " or ")
+        common = parts.removeprefix(" or ").removesuffix(" or ")
+        if common != label and role != "event":  # The suite itself is about the event.
+            shared[label] = f"{common} or {WITHHELD}" if common else f"(withheld: {role})"
+    return shared
+
+
+def _rare_statuses(board: StoredBoard) -> list[str]:
+    data = board.data
+    if not data.horizons:
+        return []
+    query = f"SELECT rare_statuses FROM _datasets WHERE {board.data_condition}"
+    stored: list[str] | None = fetch(board.connection, query)[0].rare_statuses
+    if stored is not None:
+        return stored
+    # An older run did not count the statuses that it merged, so any of them may be rare.
+    sizes = zip(data.classes, data.class_counts, strict=True)
+    return [label for label, size in sizes if 0 < size < FEWEST_PATIENTS or " or " in label]
 
 
 def findings(board: StoredBoard, where: str = "true") -> list[Row]:
@@ -74,6 +107,7 @@ def findings(board: StoredBoard, where: str = "true") -> list[Row]:
             for level in levels
             if withheld.hides(column, level) and level not in (board.data.classes or ())
         }
+        hidden |= {quoted([status]) for status in _rare_statuses(board)}
         for row in rows:
             row.message = privacy.without_values(row.message, hidden - {f'"{row.feature}"'})
             for pattern, words in _IN_PROSE.items():

@@ -9,7 +9,7 @@ from typing import Any, Self, cast
 import numpy as np
 
 from bench.arrays import Floats, Ints
-from bench.errors import UnusableFit
+from bench.errors import FitWarning, UnusableFit
 from bench.metrics import CLIP
 from bench.metrics.censoring import CENSORED, COMPETING, EVENT, from_here_on, ratio
 from bench.metrics.cox import RiskSets
@@ -72,8 +72,9 @@ class Hazards(Adapted):
             if fault := getattr(part.model, "fault", ""):
                 if part is parts[0] and setting.predictors.formula:  # It would be another model.
                     raise UnusableFit(fault)
-                cause = fault.partition(". ")[0]
-                warnings.warn(f"Cox regression took a small penalty, for {cause}", stacklevel=1)
+                hazard = "the event" if part is parts[0] else "the competing events"
+                message = f"The Cox model of {hazard} took a small penalty, because of {fault}."
+                warnings.warn(message, FitWarning, stacklevel=1)
         outcome = _outcome(state)
         edges = _edges(outcome)
         slopes, baselines = np.ones(len(parts)), np.zeros((len(parts), len(edges)))

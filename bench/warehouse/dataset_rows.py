@@ -36,6 +36,7 @@ def dataset_rows(
         "same_as": declared and declared.same_as,
         "resampled_before_split": declared and declared.resample_before_split,
         "values_id": values_id,
+        "rare_statuses": list(table.rare_statuses),
     }
     features = [
         {"position": position, "feature": each.name, "kind": each.kind, "levels": list(each.levels)}
@@ -62,7 +63,9 @@ def dataset_rows(
     ]
     frames = {
         "_sample_sizes": pl.DataFrame(sizes),
-        "_datasets": pl.DataFrame([summary]),
+        "_datasets": pl.DataFrame(
+            [summary], schema_overrides={"rare_statuses": pl.List(pl.String)}
+        ),
         "_participants": pl.DataFrame(
             [asdict(each) | {"external": bool(at)} for at, each in enumerate(table.participants)]
         ),

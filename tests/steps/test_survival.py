@@ -132,7 +132,7 @@ def test_without_a_maximum_cox_takes_a_penalty_unless_it_has_a_formula(fault):
     rare = (status == 0) & (np.arange(200) % 5 == 0)
     values[:, 3] = rare if fault == "separation" else values[:, 2]
     inputs = inputs_of(values, time, status)
-    with pytest.warns(UserWarning, match=f"small penalty, for {fault}"):
+    with pytest.warns(UserWarning, match=f"small penalty, because of {fault}"):
         risks = fitted(inputs, "cox").predict(values)
     assert risks == pytest.approx(
         fitted(inputs, "cox", {"alpha": 1}, scaler="standard").predict(values)

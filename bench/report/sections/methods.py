@@ -12,6 +12,7 @@ from bench.report.literature import CITE
 from bench.report.rows import Row, among, fetch, grouped, values
 from bench.report.sections.statistics import Statistics
 from bench.report.study import Study
+from bench.report.withheld import shared_classes
 
 MOST_NAMES = 6  # In the short report. The supplement lists them all.
 MOST_FILES = 4
@@ -115,11 +116,13 @@ def _source(board: StoredBoard) -> Iterator[str]:
 def _outcome(board: StoredBoard) -> Iterator[str]:
     data = board.data
     if data.horizons:
-        censored, _, *competing = data.classes
+        censored, _, *competing = shared_classes(board).values()
         times = listed([wording.time(data, each) for each in data.horizons], len(data.horizons))
         yield f"We predicted the risk of {data.target} = {wording.event(data)} by {times}."
-        rivals = "".join(f', and "{name}" a competing event' for name in competing)
-        yield f'The status "{censored}" was censoring{rivals}.'
+        is_censored = bool(data.class_counts[0])
+        roles = [f'The status "{censored}" was censoring' if is_censored else "No one was censored"]
+        roles += [f'"{name}" was a competing event' for name in competing]
+        yield f"{', and '.join(roles)}."
     else:
         what = f"risk of each of the {len(data.classes)} classes" if data.classes else "value"
         yield f"We predicted the {'risk' if data.positive else what} of {wording.outcome(data)}."
@@ -134,9 +137,10 @@ def _outcome(board: StoredBoard) -> Iterator[str]:
 def _sample_size(study: Study, board: StoredBoard) -> Iterator[str]:
     query = f"FROM sample_size WHERE {board.data_condition} ORDER BY required DESC, model"
     for row in fetch(board.connection, query)[:1]:
+        r2 = wording.number(row.r2, wording.decimals(row.r2) - 1)
         yield (
             f"For the largest model's {counted(row.parameters, 'parameter')}, Riley's criteria "
-            f"{CITE['riley']} ask for {row.required:,} patients (R² {row.r2:.2f}, "
+            f"{CITE['riley']} ask for {row.required:,} patients (R² {r2}, "
             f"{row.assumption}), and there were {row.patients:,}."
         )
 
@@ -159,7 +163,7 @@ def _configs(study: Study, most: int) -> Iterator[str]:
     ]
     if len(rows) == len(study.configs):
         scores = counted(len(grouped(rows, "model")), "existing score")
-        yield f"We validated {scores}, and trained no model."
+        yield f"We validated {scores}, and developed no new model."
     elif rows:
         yield (
             f"We compared {counted(len(grouped(rows, 'config')), 'config')} with a baseline that "
@@ -167,6 +171,11 @@ def _configs(study: Study, most: int) -> Iterator[str]:
         )
         leaks = ", apart from the declared leak" * any(board.leaky for board in study.boards)
         yield f"Every step was fitted on training rows only{leaks}."
+    if methods := study.recalibrations:
+        yield (
+            "Each existing score was tested as it is, and after recalibration on the training "
+            f"rows ({listed(methods)})."
+        )
 
 
 def _reported(study: Study) -> Iterator[str]:

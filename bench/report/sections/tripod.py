@@ -68,6 +68,8 @@ def _facts(study: Study) -> dict[str, bool]:
         "trained": bool(kinds) and not all(values(configs, "is_score")),
         "no competing event": not any(target.has_competing_events(b) for b in study.boards),
         "sites": "sites" in kinds,
-        "resampled": any(row.resampler != "none" for row in configs),
+        "resampled": any(row.resampler != "none" for row in configs)
+        or any(board.leaky for board in study.boards),
+        "recalibrated": bool(study.recalibrations),
         "two cohorts": any(len(each.each) > 1 for each in study.cohorts.values()),
     }

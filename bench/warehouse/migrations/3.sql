@@ -1,2 +1,2 @@
 -- From format 2, that of foldbench 0.2.0.
-SELECT 1;
+ALTER TABLE _datasets ADD COLUMN rare_statuses VARCHAR[];

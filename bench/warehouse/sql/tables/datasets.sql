@@ -1,12 +1,14 @@
 -- The rows behind the view datasets.
 -- sha256: The training file's SHA-256 if from_file. Otherwise a private digest of the values.
+-- rare_statuses: The statuses of a time to event that too few patients have to be shared; NULL before format 3.
 CREATE TABLE _datasets (
     run_id INTEGER, dataset VARCHAR, leaky BOOLEAN, skipped VARCHAR, source VARCHAR,
     sha256 VARCHAR, target VARCHAR, classes VARCHAR[], class_counts BIGINT[], positive VARCHAR,
     n_rows BIGINT, n_features INTEGER, n_groups BIGINT, same_as VARCHAR,
     resampled_before_split VARCHAR, values_id VARCHAR, outcome VARCHAR, horizons DOUBLE[],
     weighted BOOLEAN, from_file BOOLEAN, external_source VARCHAR, credit VARCHAR,
-    target_label VARCHAR, follow_up_column VARCHAR, follow_up_label VARCHAR, weight_column VARCHAR
+    target_label VARCHAR, follow_up_column VARCHAR, follow_up_label VARCHAR, weight_column VARCHAR,
+    rare_statuses VARCHAR[]
 );
 
 -- The rows behind the view participants.
