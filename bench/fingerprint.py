@@ -7,7 +7,7 @@ import ast
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import PackageNotFoundError, packages_distributions, version
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ LIBRARIES = {
 # entry), or they only move results about.
 _NOT_FOLLOWED = (
     "bench.data", "bench.suite", "bench.plan", "bench.steps.catalogue", "bench.steps.code",
-    "bench.engine", "bench.errors", "bench.fingerprint", "bench.memo", "bench.reads",
+    "bench.engine", "bench.errors", "bench.fingerprint", "bench.memo", "bench.file_tracking",
 )  # fmt: skip
 _ROOT = Path(__file__).parent.parent
 
@@ -90,10 +90,14 @@ def with_parents(module: str) -> list[str]:
 
 @cache
 def library_version(package: str) -> str:
-    for distribution in (LIBRARIES | {"sksurv": ("scikit-survival",)}).get(package, (package,)):
+    """Return the installed version of a package, given the name by which it is imported."""
+    for distribution in LIBRARIES.get(package) or _distributions().get(package, [package]):
         with suppress(PackageNotFoundError):
             return version(distribution)
     return "absent"
+
+
+_distributions = cache(packages_distributions)
 
 
 def _modules_of(name: str) -> list[str]:

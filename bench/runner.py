@@ -11,8 +11,9 @@ from bench.decide.results import ConfigResult, FoldResult
 from bench.decide.scoring import config_result
 from bench.engine.engines import open_engine
 from bench.engine.executor import Executor, Observer
+from bench.engine.reuse import ReuseChecker, StaleFits
 from bench.engine.store import Store, store_folder
-from bench.errors import RunError
+from bench.errors import RunError, counted
 from bench.explain.check import check_explain
 from bench.explain.equation_phase import equations
 from bench.explain.phase import configs_to_explain, explain
@@ -72,10 +73,30 @@ def _status_after(error: BaseException) -> Status:
     return "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
 
 
-def _compute_and_record(plan: Plan, executor: Executor, recorder: Recorder) -> bool:
+def _fit(plan: Plan, executor: Executor) -> tuple[Plan, dict[Board, Decider]]:
+    """Compute the inner and outer fits, and return the plan with each board's decider.
+
+    If the stored fits of a user's step prove stale, the suite is planned again without them.
+    """
+    notify = executor.observer.notify
     deciders = {board: Decider(board, executor.store) for board in plan.boards_to_fit}
-    fit_inner([*deciders.values()], executor)
-    fit_outer([*deciders.values()], executor)
+    try:
+        fit_inner([*deciders.values()], executor)
+        fit_outer([*deciders.values()], executor)
+    except StaleFits as stale:
+        notify(f"The predictions with {stale.titles} have changed, so all those fits are redone.")
+        plan.code.drop_fits(stale.steps)
+        return _fit(plan_suite(plan.suite, executor.store.memo, plan.code), executor)
+    executor.checker = None  # Results are recorded from here on, so it is too late to start again.
+    if executor.fits_checked:
+        checked = counted(executor.fits_checked, "stored fit")
+        notify(f"Checked {checked} of your own steps against a new computation.")
+    return plan, deciders
+
+
+def _compute_and_record(plan: Plan, executor: Executor, recorder: Recorder) -> bool:
+    """Fit, measure, explain and record all boards. Return whether any config has scores."""
+    plan, deciders = _fit(plan, executor)
 
     def results(board: Board) -> Iterator[ConfigResult]:
         return (config_result(deciders[board], config) for config in board.configs)
@@ -144,4 +165,6 @@ def planned(suite: Suite, options: Options) -> Iterator[tuple[Plan, Executor]]:
         options.observer.planned(plan)
         if not plan.boards:
             raise RunError("every data set is absent, so there is nothing to run.")
-        yield plan, Executor(store, engine, plan.user_modules, options.observer, options.retry)
+        checker = ReuseChecker(plan, store) if plan.code.has_user_steps else None
+        modules, observer = plan.user_modules, options.observer
+        yield plan, Executor(store, engine, modules, observer, options.retry, checker)

@@ -1,12 +1,14 @@
-"""The executor, which computes the keys that the store lacks and counts the fits."""
+"""The executor computes the results that the fit store lacks, and counts the fits."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 
 from bench.engine.bundles import run_bundled
 from bench.engine.fitting import Training, fit_jobs
-from bench.engine.jobs import Engine, Job
+from bench.engine.jobs import Engine, Job, JobResult
+from bench.engine.reuse import ReuseChecker
 from bench.engine.store import Store, Stored
 from bench.plan.fits import Fit
 from bench.plan.plan import Plan
@@ -14,7 +16,7 @@ from bench.steps.user_modules import UserModules
 
 
 class Observer:
-    """A listener to a run's plan, messages and progress. This one shows nothing."""
+    """A listener to a run's plan, messages and progress. This base class shows nothing."""
 
     def planned(self, plan: Plan) -> None: ...
 
@@ -29,20 +31,29 @@ class Observer:
 
 @dataclass
 class Executor:
+    """Runs jobs on an engine, phase by phase, and puts their results in the fit store."""
+
     store: Store
     engine: Engine
     user_modules: UserModules
     observer: Observer
     retry: bool = False  # Whether to compute stored failures again.
+    checker: ReuseChecker | None = None  # Without one, stored fits are reused unchecked.
     fits_computed: int = 0
     fits_reused: int = 0
+    fits_checked: int = 0
     warnings: Counter[str] = field(default_factory=Counter)
     _seen: set[int] = field(default_factory=set)  # Hashes of the keys of earlier phases.
 
     def fit(self, phase: str, fits: Iterable[Fit], later: Iterable[Fit] = ()) -> None:
-        """Compute the missing fits. `later`, a guess at the next phase, adds to the time left."""
+        """Compute the missing fits, or raise `StaleFits` if a user's stored ones no longer hold.
+
+        `later` is a guess at the next phase's fits, and only adds to the estimate of time left.
+        """
         new = {key: fit for fit in fits if hash(key := fit.key) not in self._seen}
         stored = self._stored(list(new))
+        if self.checker:
+            self._check(self.checker, new, stored)
         missing = fit_jobs(fit for key, fit in new.items() if key not in stored)
         reused = {new[key].family: stored[key] for key in stored}
         for job in missing:
@@ -68,24 +79,40 @@ class Executor:
         stored = self.store.look_up(keys)
         return {key: found for key, found in stored.items() if not (self.retry and found.failed)}
 
+    def _check(
+        self, checker: ReuseChecker, fits: Mapping[str, Fit], stored: Mapping[str, Stored]
+    ) -> None:
+        if chosen := checker.choose(fits, stored):
+            jobs = [job for fit in chosen for job in fit_jobs([fit])]
+            results = {
+                job.keys[0]: new for job, new in self._results("Checks of stored fits", jobs)
+            }
+            self.fits_checked += len(chosen)
+            checker.compare(chosen, results)
+        checker.accept(fits)
+
     def _compute(self, phase: str, jobs: list[Job], later: Sequence[Job]) -> None:
-        left: dict[str, float] = defaultdict(float)
+        with closing(self._results(phase, jobs, later)) as results:
+            for job, result in results:
+                self.store.put(job.keys, result)
+                if isinstance(job.work, Training) and job.work.learns:
+                    self.fits_computed += 1
+                self.warnings.update(result.warnings)
+
+    def _results(
+        self, phase: str, jobs: list[Job], later: Sequence[Job] = ()
+    ) -> Generator[tuple[Job, JobResult], None, None]:
+        """Run the jobs and yield their results, while the observer shows the progress."""
+        seconds_left: dict[str, float] = defaultdict(float)  # As estimated, by kind of job.
         for job in (*jobs, *later):
-            left[job.kind] += job.seconds
+            seconds_left[job.kind] += job.seconds
         self.observer.begin(phase, len(jobs))
         try:
             workers = self.engine.start(self.user_modules)
             for done, (job, result) in enumerate(run_bundled(self.engine, jobs), start=1):
-                self.store.put(job.keys, result)
-                self.fits_computed += isinstance(job.work, Training) and job.work.learns
-                self.warnings.update(result.warnings)
-                self.warnings.update(
-                    f"Not reused in later runs: a step of your own {read.name}"
-                    for read in result.reads
-                    if read.kind == "untracked"
-                )
-                left[job.kind] -= job.seconds
-                seconds = sum(self.engine.costs.seconds(*each) for each in left.items())
+                yield job, result
+                seconds_left[job.kind] -= job.seconds
+                seconds = sum(self.engine.costs.seconds(*each) for each in seconds_left.items())
                 self.observer.advance(done, max(0.0, seconds) / workers)
         finally:
             self.observer.end()

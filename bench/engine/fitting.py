@@ -1,6 +1,7 @@
 """Compute fits, in a worker."""
 
 import random
+import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
@@ -184,8 +185,11 @@ def step_context(step: Setting, seed: int) -> AbstractContextManager[object]:
         # Planning checked its parameters. Boosting would check them again for each tree.
         return cast(AbstractContextManager[object], config_context(skip_parameter_validation=True))
     # What a user's class draws from the global generators must not depend on earlier fits.
+    step.template()  # Importing its module may draw numbers, or import PyTorch.
     random.seed(seed)
     np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
     return nullcontext()
 
 

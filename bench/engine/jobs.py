@@ -11,9 +11,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from bench.errors import FitWarning, UnusableFit
+from bench.file_tracking import FileLog, file_log
 from bench.memo import RemoteCall, T
-from bench.reads.state import OwnStep, Read
-from bench.reads.watch import recording
 from bench.steps.inputs import Inputs
 from bench.steps.user_modules import UserModules
 
@@ -48,8 +47,7 @@ class JobResult:
     results: list[bytes] | Failure  # Pickled, as the store keeps them.
     warnings: tuple[str, ...] = ()
     seconds: float = 0.0
-    own_steps: frozenset[OwnStep] = frozenset()
-    reads: frozenset[Read] = frozenset()  # What those read.
+    file_log: FileLog | None = None  # Only of a job that holds a user's step.
 
 
 class CostModel:
@@ -87,10 +85,10 @@ class Engine(Protocol):
 
 
 def perform(work: Work, inputs: Inputs) -> JobResult:
-    """Run a job's work in this process, and record its warnings, time and reads."""
+    """Run a job's work in this process, and record its warnings, time and opened files."""
     started = time.perf_counter()
     results: list[bytes] | Failure
-    with warnings.catch_warnings(record=True) as caught, recording() as record:
+    with warnings.catch_warnings(record=True) as caught, file_log() as log:
         warnings.resetwarnings()
         for for_developers in (DeprecationWarning, ResourceWarning):
             warnings.simplefilter("ignore", for_developers)
@@ -100,8 +98,8 @@ def perform(work: Work, inputs: Inputs) -> JobResult:
             transient = isinstance(error, MemoryError | OSError | ImportError)
             results = Failure(reason_for(error), repeatable=not transient)
     summaries = set(map(_summary, caught))
-    seconds, steps = time.perf_counter() - started, frozenset(record.steps)
-    return JobResult(results, tuple(sorted(summaries)), seconds, steps, frozenset(record.reads))
+    seconds = time.perf_counter() - started
+    return JobResult(results, tuple(sorted(summaries)), seconds, log if log.steps else None)
 
 
 def reason_for(error: BaseException) -> str:

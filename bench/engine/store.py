@@ -12,18 +12,21 @@ from typing import Any, NamedTuple, cast
 
 from bench.engine.jobs import Engine, Failure, JobResult
 from bench.errors import RunError
+from bench.file_tracking import OpenedFile, UserStep
 from bench.folders import make_private_folder
 from bench.memo import RemoteCall, T
-from bench.reads.state import OwnStep, Read
 
 _MOST_BYTES_CACHED = 64_000_000
 _OVERHEAD_BYTES = 1500  # What Python's objects add to a result's pickled size.
-_EPOCHS_KEPT = 8
+_MAX_REVISIONS = 8
 _LOOK_UP = "SELECT r.key, failed, warnings FROM json_each(?) k JOIN results r ON r.key = k.value"
 _SELECT = "SELECT value FROM results WHERE key = ?"
 _INSERT = "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?)"
+_LAST_RUNS = "SELECT k.value, run FROM json_each(?) k LEFT JOIN last_runs r ON r.key = k.value"
+_SET_LAST_RUN = "INSERT OR REPLACE INTO last_runs SELECT value, ? FROM json_each(?)"
 _SCHEMA = """
-    CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, failed INT, warnings TEXT, value BLOB)
+CREATE TABLE IF NOT EXISTS results (key TEXT PRIMARY KEY, failed INT, warnings TEXT, value BLOB);
+CREATE TABLE IF NOT EXISTS last_runs (key TEXT PRIMARY KEY, run TEXT);
 """
 
 
@@ -43,7 +46,7 @@ class Store:
         self._transient: dict[str, Failure] = {}
         self._cache: OrderedDict[str, tuple[Any, int]] = OrderedDict()
         self._bytes_cached = 0
-        self._reads: defaultdict[OwnStep, set[Read]] = defaultdict(set)
+        self._opened: defaultdict[UserStep, set[OpenedFile]] = defaultdict(set)
         file = folder / "store.sqlite"
         with self._explaining_errors():
             if engine:
@@ -57,7 +60,7 @@ class Store:
                 with FileLock(folder / "store.lock", mode=0o600):
                     self._sql.execute("PRAGMA journal_mode = WAL")
             self._sql.execute("PRAGMA synchronous = NORMAL")
-            self._sql.execute(_SCHEMA)
+            self._sql.executescript(_SCHEMA)
 
     def close(self) -> None:
         self._sql.close()
@@ -91,24 +94,35 @@ class Store:
         if isinstance(results, Failure) and not results.repeatable:
             self._transient |= dict.fromkeys(keys, results)
             return
-        for step in result.own_steps:  # First, so that no result is ever without its reads.
-            if step not in self._reads or not result.reads <= self._reads[step]:
-                self._reads[step] |= result.reads
-                self._add_reads(step)
+        if log := result.file_log:  # First, so that no result is ever stored without its files.
+            for step in log.steps:
+                self._add_opened_files(step, log.files)
         failed = isinstance(results, Failure)
         values = results if isinstance(results, list) else [pickle.dumps(results)] * len(keys)
         warnings = json.dumps(result.warnings) if result.warnings else None
         self._write((key, failed, warnings, value) for key, value in zip(keys, values, strict=True))
 
-    def _add_reads(self, step: OwnStep) -> None:
-        """Extend the step's record, which another run may be extending too."""
-        key = f"memo:{step.name}"
+    def last_runs(self, keys: Sequence[str]) -> dict[str, str | None]:
+        """Return the run that last computed or checked each fit. Only a user's steps have one."""
+        with self._explaining_errors():
+            return dict(self._sql.execute(_LAST_RUNS, [json.dumps(keys)]))
+
+    def set_last_run(self, keys: Sequence[str], run: str) -> None:
+        with self._explaining_errors():
+            self._sql.execute(_SET_LAST_RUN, [run, json.dumps(keys)])
+
+    def _add_opened_files(self, step: UserStep, files: set[OpenedFile]) -> None:
+        """Add to the list of files that a step has opened. Another run may be adding to it too."""
+        if step in self._opened and files <= self._opened[step]:
+            return
+        self._opened[step] |= files
+        key = f"memo:{step.key}"  # Planning reads it through `memo`.
         with self._explaining_errors(), self._sql:
             self._sql.execute("BEGIN IMMEDIATE")
             row = self._sql.execute(_SELECT, (key,)).fetchone()
-            records = pickle.loads(row[0]) if row else {}
-            records[step.epoch] = records.pop(step.epoch, set()) | self._reads[step]
-            newest = dict(list(records.items())[-_EPOCHS_KEPT:])
+            revisions = pickle.loads(row[0]) if row else {}
+            revisions[step.revision] = revisions.pop(step.revision, set()) | self._opened[step]
+            newest = dict(list(revisions.items())[-_MAX_REVISIONS:])
             self._sql.execute(_INSERT, (key, False, None, pickle.dumps(newest)))
 
     def memo(

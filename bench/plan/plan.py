@@ -40,17 +40,25 @@ class Plan:
     tables: list[Table]
     absent: dict[str, str]  # Optional data sets, and how to get each.
     boards: list[Board]
-    user_modules: UserModules
+    code: Fingerprinter
+
+    @property
+    def user_modules(self) -> UserModules:
+        return UserModules(self.code.sources, self.code.folders)
 
     @property
     def boards_to_fit(self) -> list[Board]:
         return [*self.boards, *(each for board in self.boards for each in board.derived)]
 
 
-def plan_suite(suite: Suite, memo: Memo) -> Plan:
+def plan_suite(suite: Suite, memo: Memo, code: Fingerprinter | None = None) -> Plan:
+    """Load and check a suite's data and configs, and lay out its boards. Nothing is fitted.
+
+    To plan a run again, pass the first plan's `code`, which holds the user's modules as they were.
+    """
     loaded, absent = _load_tables(suite)  # First, as the workers are still importing.
     folders = tuple(dict.fromkeys(map(str, suite.origin.module_folders)))
-    resolver = Resolver(suite, memo, Fingerprinter(folders))
+    resolver = Resolver(suite, memo, code or Fingerprinter(folders))
     has_auto = any(step.tune == AUTO for step in suite.models.values())
 
     @cache
@@ -99,7 +107,7 @@ def plan_suite(suite: Suite, memo: Memo) -> Plan:
     if suite.clinical.model_fields_set and not has_thresholds:
         message = "needs two classes or a time to event. Remove it, or derive such a target."
         raise suite.error("clinical", message)
-    return Plan(suite, tables, absent, boards, resolver.user_modules)
+    return Plan(suite, tables, absent, boards, resolver.code)
 
 
 def _load_tables(suite: Suite) -> tuple[dict[str, Table], dict[str, str]]:

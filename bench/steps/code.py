@@ -1,7 +1,7 @@
-"""What a step's key says of its code, and the user's modules that it needs."""
+"""Describes a step's code and parameters for the keys of its fits."""
 
 import sys
-import sysconfig
+from collections.abc import Iterable
 from dataclasses import dataclass, field, is_dataclass
 from functools import partial
 from importlib.machinery import ModuleSpec, PathFinder
@@ -12,6 +12,7 @@ from uuid import uuid4
 import numpy as np
 
 from bench.arrays import digest
+from bench.file_tracking import OpenedFile, UserStep, is_installed
 from bench.fingerprint import (
     LIBRARIES,
     Code,
@@ -22,9 +23,6 @@ from bench.fingerprint import (
     with_parents,
 )
 from bench.memo import Memo
-from bench.reads.state import OwnStep, Read, is_unchanged
-
-_INSTALL_FOLDERS = {"site-packages", "dist-packages"}
 
 
 @dataclass(frozen=True)
@@ -36,22 +34,26 @@ class Source:
 
 
 def versions() -> dict[str, str]:
+    """Return the versions of Python and of the modelling libraries."""
     libraries = {names[-1]: library_version(package) for package, names in LIBRARIES.items()}
     return {"python": sys.version.split()[0], **libraries}
 
 
 @dataclass
 class Fingerprinter:
-    """A run's describer of values for keys, which collects the user's modules that they need."""
+    """Describes a run's steps for their keys, and collects the source of the user's modules."""
 
-    folders: tuple[str, ...]
+    folders: tuple[str, ...]  # Where the user's modules are looked for, before `sys.path`.
     sources: dict[str, Source] = field(default_factory=dict)
     _code: dict[str, Code] = field(default_factory=dict)
-    _epochs: dict[str, str] = field(default_factory=dict)
+    _revisions: dict[str, str] = field(default_factory=dict)  # By the key of each user step.
     _this_run: str = field(default_factory=lambda: uuid4().hex)
 
     def describe(self, value: Any, modules: set[str]) -> Any:
-        """Return a stand-in whose repr is the same in any process, and add to `modules`."""
+        """Return a description of a value whose repr is the same in any process.
+
+        The modules that define its classes and functions are added to `modules`.
+        """
         if isinstance(value, np.generic):
             return value.item()
         if value is None or isinstance(value, bool | int | float | str):
@@ -74,33 +76,44 @@ class Fingerprinter:
         if is_ours or (module != "__main__" and _is_importable(value, module)):
             modules.add(module)
             return [module, name]
+        # Code from a notebook or a function has no source to hash, so its fits last one run.
         modules.add("__main__")
         return [self._this_run, id(value)]
 
     def stamp(self, modules: set[str]) -> dict[str, str]:
-        """Return a digest of each module, and of each that their text imports."""
+        """Return a digest or a version for each module, and for each module that they import."""
         ours = {name: fingerprint(name) for name in modules if name.startswith("bench.")}
         others = (each for name in modules - ours.keys() for each in with_parents(name))
         return dict(sorted({**ours, **reached(others, self._read)}.items()))
 
-    def own_step(self, title: str, modules: set[str], memo: Memo) -> OwnStep | None:
-        """Return a step's record of user code, or None if it runs only the known libraries."""
-        own = {name for name in modules if name.partition(".")[0] not in LIBRARIES}
-        if not own:
+    def user_step(self, title: str, modules: set[str], memo: Memo) -> UserStep | None:
+        """Identify a step that runs the user's code. Return None if it runs only known libraries.
+
+        It continues the newest of its stored revisions whose opened files are all unchanged.
+        """
+        known = {*LIBRARIES, *sys.stdlib_module_names}
+        unknown = sorted(name for name in modules if name.partition(".")[0] not in known)
+        if not unknown:
             return None
-        sent = frozenset(self.stamp(own).keys() & self.sources.keys())
-        name = digest("reads", title, sorted(own))
-        if name not in self._epochs:
-            # The fit store writes these records, each before the first result that needs it.
-            records: dict[str, set[Read]] = memo(name, dict, lambda _: False)
-            valid = (
-                epoch
-                for epoch, reads in reversed(records.items())
-                if all(is_unchanged(read, self.folders) for read in reads)
+        key = digest("opened files", title, unknown)
+        if key not in self._revisions:
+            # The fit store writes these lists. Here they are only read.
+            stored: dict[str, set[OpenedFile]] = memo(key, dict, lambda _: False)
+            unchanged = (
+                revision
+                for revision, files in reversed(stored.items())
+                if all(file.is_unchanged for file in files)
             )
-            self._epochs[name] = next(valid, self._this_run)
-        packages = {module.partition(".")[0] for module in (*own, *sent)} - sys.stdlib_module_names
-        return OwnStep(name, self._epochs[name], frozenset(packages - {"__main__"}), sent)
+            self._revisions[key] = next(unchanged, self._this_run)
+        return UserStep(key, self._revisions[key])
+
+    @property
+    def has_user_steps(self) -> bool:
+        return bool(self._revisions)
+
+    def drop_fits(self, steps: Iterable[UserStep]) -> None:
+        """Give the steps new keys, so that no stored fit of theirs is found by the next plan."""
+        self._revisions |= {step.key: uuid4().hex for step in steps}
 
     def _read(self, name: str) -> Code:
         if name in LIBRARIES:
@@ -110,18 +123,25 @@ class Fingerprinter:
         return self._code[name]
 
     def _read_source(self, name: str) -> Code:
-        """Read a module of the user's. Any other is recorded when a fit imports it."""
+        """Read a module of the user's. For an installed package, return only its version."""
         package = name.partition(".")[0]
         is_known = package in LIBRARIES or package in sys.stdlib_module_names
         spec = None if is_known or package == "__main__" else self._find(name)
-        path = Path(spec.origin or "") if spec else Path()
-        if spec is None or path.suffix != ".py" or _is_installed(path):
+        if spec is None or spec.origin is None:
             return Code("")
+        path = Path(spec.origin)
+        if path.suffix != ".py" or self._is_in_installed_package(name, path):
+            return Code(library_version(package))
         self.sources[name] = source = Source(str(path), path.read_bytes())
         try:
             return parse(source.text, spec.parent or "")
         except (SyntaxError, ValueError):
             return Code(digest(source.text))  # Importing it will report the mistake.
+
+    def _is_in_installed_package(self, name: str, path: Path) -> bool:
+        depth = name.count(".") + (1 if path.stem == "__init__" else 0)
+        is_beside_suite = str(path.parents[depth]) in self.folders
+        return is_installed(str(path)) and not is_beside_suite
 
     def _find(self, name: str) -> ModuleSpec | None:
         parent = name.rpartition(".")[0]
@@ -148,8 +168,3 @@ def _is_importable(value: Any, module: str) -> bool:
     for word in getattr(value, "__qualname__", "<").split("."):
         found = getattr(found, word, None)
     return found is value
-
-
-def _is_installed(path: Path) -> bool:
-    in_stdlib = path.is_relative_to(sysconfig.get_path("stdlib"))
-    return in_stdlib or not _INSTALL_FOLDERS.isdisjoint(path.parts)

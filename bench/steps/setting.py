@@ -9,9 +9,8 @@ from typing import Any
 import cloudpickle
 
 from bench.arrays import digest
+from bench.file_tracking import UserStep, track
 from bench.memo import Memo
-from bench.reads.state import OwnStep
-from bench.reads.watch import watch
 from bench.steps.catalogue import BY_TASK, CATALOGUE, OWN_ADAPTERS, Entry
 from bench.steps.code import Fingerprinter
 from bench.steps.predictors import Predictors
@@ -33,7 +32,7 @@ class Setting:
     size: int | None = None  # That number, when smaller sizes can be read off a larger fit.
     predictors: Predictors = _ALL  # Of a model.
     task: str = DEFAULT_TASK  # Of a model.
-    own: OwnStep | None = None
+    own: UserStep | None = None
 
     @classmethod
     def of(
@@ -56,8 +55,8 @@ class Setting:
                 rest = {name: value for name, value in params.items() if name not in sizes.names}
         modules = {draft.entry.target.partition(":")[0], draft.entry.library} - {""}
         described = code.describe([use, rest, draft._from_catalogue(rest)], modules)
-        own = code.own_step(f"{axis} {draft.entry.title}", modules, memo)
-        family = digest(axis, task, described, code.stamp(modules), own and own.epoch)
+        own = code.user_step(f"{axis} {draft.entry.title}", modules, memo)
+        family = digest(axis, task, described, code.stamp(modules), own and own.revision)
         return replace(draft, family=family, size=size, own=own)
 
     def _from_catalogue(self, params: dict[str, Any]) -> list[Any]:
@@ -158,9 +157,9 @@ class Setting:
         return _unpickle, (self._pickled, self.own)
 
 
-def _unpickle(pickled: bytes, own: OwnStep | None) -> Setting:
-    if own:  # So any job that holds the step is recorded, from before its modules are imported.
-        watch(own)
+def _unpickle(pickled: bytes, own: UserStep | None) -> Setting:
+    if own:  # Before the step's modules are imported, as they too may open files.
+        track(own)
     return replace(Setting(*cloudpickle.loads(pickled)), own=own)
 
 

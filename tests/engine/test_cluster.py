@@ -219,10 +219,11 @@ def test_a_cluster_gives_the_keys_and_results_of_one_machine(dask, study, tmp_pa
     assert np.array_equal(exported.predict_proba(rows), expected)
 
 
-def test_a_plain_class_is_reused_and_one_that_reads_a_workers_file_is_not(dask, study):
-    (risk := study.folder / "risk.txt").write_text("0.25")
-    for name, text in {"plain": "0.5", "reader": f"float(open({str(risk)!r}).read())"}.items():
+def test_a_users_fits_are_reused_until_a_check_on_a_worker_finds_a_change(dask, study):
+    (risk := study.folder / "risk.csv").write_text("risk\n0.25")
+    for name, text in {"plain": "0.5", "reader": f"polars.read_csv({str(risk)!r}).item()"}.items():
         (study.folder / f"{name}.py").write_text(
+            "import polars\n"
             "class Model:\n"
             f"    def fit(self, X, y): self.risk = {text}\n"
             "    def predict_proba(self, X): return [[1 - self.risk, self.risk]] * len(X)\n"
@@ -230,7 +231,8 @@ def test_a_plain_class_is_reused_and_one_that_reads_a_workers_file_is_not(dask, 
     suite = study.write(matrix={}, models={"plain": "plain:Model", "reader": "reader:Model"})
     options = {"warehouse": study.warehouse, "scheduler": dask.address, "progress": False}
     bench.run(suite, **options)
-    risk.write_text("0.75")
+    assert bench.run(suite, **options).fits_computed == 0
+    risk.write_text("risk\n0.75")
     assert bench.run(suite, **options).fits_computed == 5
     assert set(study.risks("reader")) == {0.75}
 

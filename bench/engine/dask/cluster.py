@@ -4,7 +4,6 @@ import pickle
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
@@ -20,14 +19,12 @@ from bench.engine.local.worker import serialize
 from bench.engine.schedule import Schedule
 from bench.errors import RunError
 from bench.memo import RemoteCall, T
-from bench.reads.state import Read
 from bench.steps.user_modules import UserModules
 
 # A task costs some 30 ms in messages, so it holds about this much work.
 _SECONDS_A_TASK = 1.0
 _MOST_JOBS_A_TASK = 200
 _MOST_LOSSES_A_JOB = 5
-_REMOTE_READ = Read("untracked", "reads files or variables on a Dask worker")
 
 
 class _Slot(NamedTuple):
@@ -140,11 +137,4 @@ class Cluster:
             ) from None
         if results is None:
             self._registry.forget(slot.worker)
-        return [_mark_remote_reads(result) for result in results or []]
-
-
-def _mark_remote_reads(result: JobResult) -> JobResult:
-    """Mark reads of a worker's own files or variables, which a later run cannot check from here."""
-    if all(read.kind in ("installed", "library", "missing") for read in result.reads):
-        return result
-    return replace(result, reads=result.reads | {_REMOTE_READ})
+        return results or []

@@ -12,7 +12,6 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
-from bench.reads.watch import worker
 from bench.steps.user_modules import UserModules
 
 _HAS_FORKSERVER = "forkserver" in multiprocessing.get_all_start_methods()
@@ -100,7 +99,6 @@ def initialize_worker(user_modules: UserModules, variables: dict[str, str]) -> N
     # The server has the environment of its start, which a notebook may have changed since.
     os.environ.clear()
     os.environ.update(variables | _ENVIRONMENT)
-    worker.folders, worker.fixed = user_modules.folders, _ENVIRONMENT
     user_modules.install()
     gc.freeze()
     gc.set_threshold(20_000)  # Each tree makes many short-lived objects, and few cycles.
