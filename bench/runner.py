@@ -24,6 +24,7 @@ from bench.plan.plan import Plan, has_only_baseline, plan_suite
 from bench.stats.board import BoardStatistics
 from bench.stats.learning import curve_point
 from bench.stats.optimism import optimism
+from bench.stats.ranking import Score
 from bench.steps.code import versions
 from bench.suite.schema import Suite
 from bench.warehouse.connect import refuse_foreign
@@ -102,7 +103,7 @@ def _compute_and_record(plan: Plan, executor: Executor, recorder: Recorder) -> b
         return (config_result(deciders[board], config) for config in board.configs)
 
     def statistics(board: Board) -> BoardStatistics:
-        return BoardStatistics(board, plan.suite, executor.store.memo)
+        return BoardStatistics(board, plan.suite, executor.store.memo, board in plan.boards)
 
     for table in plan.tables:
         recorder.add_dataset(table)
@@ -135,7 +136,7 @@ def measure_and_record(
     statistics: BoardStatistics,
     results: Iterable[ConfigResult],
     recorder: Recorder,
-    development: dict[str, float],
+    development: dict[str, Score],
     finals: dict[str, FoldResult] | None = None,
 ) -> list[str]:
     """Measure and record one board, and return its complete configs from the winner down.
@@ -147,9 +148,9 @@ def measure_and_record(
         recorder.add_batch(statistics.partition, batch)
         rows = optimism(statistics.partition, batch.results, finals or {})
         recorder.add_of_configs("_optimism", rows)
-    standings = statistics.standings(development)
-    recorder.add_standings(standings)
-    return standings.order
+    ranking = statistics.ranking(development)
+    recorder.add_ranking(ranking)
+    return ranking.order
 
 
 @contextmanager

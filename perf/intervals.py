@@ -3,7 +3,8 @@
     python -m perf.intervals [--studies 200] [--seed 0] [SCENARIO ...]
 
 Each study draws a cohort and validates eight configs on it (perf/intervals_studies.py). The truth
-is the procedure's value: that on new patients, over all studies' models.
+is the procedure's value: that on new patients, over all studies' models. On one test set it is the
+fitted model's own value.
 """
 
 import argparse
@@ -14,14 +15,18 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from scipy import stats
+from statsmodels.stats.proportion import proportion_confint
 
 from bench.data.table import Labels
 from bench.decide.results import FoldResult
 from bench.metrics import BINARY, MULTICLASS, Sample, metrics_of
+from bench.stats.partition import CLASS_WIDENING
 from bench.warehouse.file import read
 from perf.intervals_studies import CONFIGS, SCENARIOS, study
 from tests.warehouse import factory
 
+KEYS = ["dataset", "config", "metric"]
 TESTED = ("roc_auc", "average_precision", "accuracy", "f1", "mcc", "brier", "log_loss")
 EQUAL_PAIRS = list(zip(CONFIGS[::2], CONFIGS[1::2], strict=True))
 CONTRASTS = [{"a": a, "b": b, "metric": metric} for a, b in EQUAL_PAIRS for metric in TESTED]
@@ -47,14 +52,44 @@ def board_and_results(scenario, name, cohort, parts):
 
 
 def true_values(scenario, studies):
+    """Return each study's true value of each metric, for each config."""
     samples = [Sample(y.astype(int), outputs.astype(float)) for *_, (y, outputs) in studies]
-    pool, rows = Sample.pool(samples), []
+    pool, frames = Sample.pool(samples), []
     for name, metric in metrics_of(BINARY if scenario.classes == 2 else MULTICLASS).items():
-        each = [pool] if metric.reads == "calls" else samples
-        values = np.mean([metric.score(sample) for sample in each], axis=0)
-        values = values.reshape(-1, 2).mean(axis=1).repeat(2)  # The twins are equally good.
-        rows += [(config, name, value) for config, value in zip(CONFIGS, values, strict=True)]
-    return pl.DataFrame(rows, ["config", "metric", "truth"], orient="row").drop_nans()
+        if metric.shown == "nowhere":
+            continue
+        is_pooled = metric.reads == "calls" and not scenario.has_one_test_set
+        values = np.hstack([metric.score(sample) for sample in ([pool] if is_pooled else samples)])
+        if not scenario.has_one_test_set:  # The twins are equally good.
+            values = values.reshape(len(CONFIGS) // 2, -1).mean(axis=1).repeat(2)[:, None]
+        frames += [
+            pl.DataFrame({"config": CONFIGS, "metric": name, "dataset": str(study), "truth": own})
+            for study, own in enumerate(np.broadcast_to(values, (len(CONFIGS), len(studies))).T)
+        ]
+    return pl.concat(frames).drop_nans()
+
+
+def proportion_widths(studies, scores):
+    """Return the largest ratio of a proportion's width to what its groups or sites call for.
+
+    That is the t interval of the units' own values, or the interval that the same counts get
+    without units, whichever is wider.
+    """
+    ratios = []
+    for row in scores.filter(pl.col("trials") > 0, pl.col("config") != "baseline").to_dicts():
+        (labels, patient, site), parts, _ = studies[int(row["dataset"])]
+        rows = np.concatenate([tested for _, _, tested, _ in parts])
+        outputs = np.hstack([each[CONFIGS.index(row["config"])].T for *_, each in parts]).T
+        sample = Sample(labels[rows], outputs[None])
+        tried = metrics_of(BINARY)[row["metric"]].trials(sample).ravel()
+        units = (patient if patient.max() + 1 < len(patient) else site)[rows][tried]
+        right, sizes = (sample.predicted[0] == sample.actual)[tried], np.bincount(units)
+        own = np.bincount(units, right)[sizes > 0] / sizes[sizes > 0]
+        of_units = 2 * stats.t.ppf(0.975, len(own) - 1) * stats.sem(own) if own[1:].size else 1
+        counts = row["successes"] / CLASS_WIDENING, row["trials"] / CLASS_WIDENING
+        without_units = np.ptp(proportion_confint(*counts, method="beta"))
+        ratios.append((row["ci_high"] - row["ci_low"]) / max(of_units, without_units))
+    return max(ratios)
 
 
 def read_views(scenario, studies, metric="roc_auc"):
@@ -76,11 +111,11 @@ def summarise(truth, scores, tests, marks, winners):
     def covered(low="ci_low", high="ci_high"):
         return 100 * pl.col("truth").is_between(low, high).mean()
 
-    scores = scores.drop_nulls("estimate").join(truth, on=["config", "metric"])
+    scores = scores.drop_nulls("estimate").join(truth, on=KEYS)
     coverage = dict(scores.group_by("metric").agg(covered()).rows())
     for side in "ab":
         named = truth.rename({"config": f"config_{side}", "truth": f"truth_{side}"})
-        tests = tests.join(named, on=[f"config_{side}", "metric"], how="left")
+        tests = tests.join(named, on=["dataset", f"config_{side}", "metric"], how="left")
     tests = tests.with_columns(truth=pl.col("truth_a") - pl.col("truth_b"))
     rejected = 100 * (pl.col("p_value") < 0.05).fill_null(False).mean()
     pairs = tests.filter(family="contrasts")
@@ -96,8 +131,9 @@ def summarise(truth, scores, tests, marks, winners):
         for rows in (default, corrected_t)
     )
     weak = power_of_t.is_between(15, 40)
-    best = truth.filter(metric="roc_auc").filter(pl.col("truth") == pl.col("truth").max())
-    winners = winners.join(truth, on=["config", "metric"])
+    is_best = pl.col("truth") == pl.col("truth").max().over("dataset")
+    best = truth.filter(metric="roc_auc").filter(is_best)
+    winners = winners.join(truth, on=KEYS)
     return (
         {name: coverage.get(name) for name in truth["metric"].unique(maintain_order=True)},
         {name: alarms[name] for name in TESTED},
@@ -108,7 +144,7 @@ def summarise(truth, scores, tests, marks, winners):
             "pairs of low power": weak.sum(),
             "their power, corrected t": power_of_t.filter(weak).mean(),
             "their power": power.filter(weak).mean() if weak.any() else None,
-            "the best is marked": 100 * marks.join(best, on="config")["tied_with_best"].mean(),
+            "the best is marked": 100 * marks.join(best, on=KEYS)["tied_with_best"].mean(),
             "some beats the baseline": 100 * winners["any_beats_baseline"].mean(),
             "winner's bias": (winners["estimate"] - winners["truth"]).mean(),
             "corrected": (winners["corrected_estimate"] - winners["truth"]).mean(),
@@ -125,7 +161,13 @@ def draw(name, studies, seed):
 
 def measure(name, studies):
     scenario = SCENARIOS[name]
-    return summarise(true_values(scenario, studies), *read_views(scenario, studies))
+    views = read_views(scenario, studies)
+    coverage, false_alarms, rest = summarise(true_values(scenario, studies), *views)
+    if scenario.has_one_test_set:  # Two fitted models are never equally good.
+        false_alarms = {}
+    if scenario.rows_each > 1 or (scenario.kind == "sites" and not scenario.site_spread):
+        rest["widest proportion, relative"] = proportion_widths(studies, views[0])
+    return coverage, false_alarms, rest
 
 
 def show(found):
@@ -134,9 +176,12 @@ def show(found):
         columns = list(dict.fromkeys(key for each in found.values() for key in each[position]))
         print(f"\n{title}\n\n| scenario | {' | '.join(columns)} |")
         print("|---" * (len(columns) + 1) + "|")
-        for name, tables in found.items():
-            values = (tables[position].get(column) for column in columns)
-            cells = ("-" if v is None else f"{v:.{3 if abs(v) < 0.5 else 1}f}" for v in values)
+        rows = {name: [each[position].get(c) for c in columns] for name, each in found.items()}
+        if position == 0:
+            table = np.array(list(rows.values()), dtype=float)
+            rows |= {"least": np.nanmin(table, axis=0), "mean": np.nanmean(table, axis=0)}
+        for name, values in rows.items():
+            cells = ("-" if v is None else f"{v:.{3 if abs(v) < 2 else 1}f}" for v in values)
             print(f"| {name} | {' | '.join(cells)} |")
 
 

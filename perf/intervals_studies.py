@@ -12,7 +12,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 FEATURES = {"a": slice(0, 6), "b": slice(2, 8)}
 WITHIN_PATIENT = 0.7  # The correlation between the features of one patient's rows.
-NEW_PATIENTS = 2000  # On which a fitted model's true value is measured.
+# On which a fitted model's true value is measured. One test set's truth is that of one model.
+NEW_PATIENTS, NEW_PATIENTS_FOR_ONE_MODEL = 2000, 10_000
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,14 @@ class Scenario:
     rows_each: int = 1
     classes: int = 2
     site_spread: float = 0.0  # The standard deviation of the signal's strength between sites.
+    site_shares: tuple[float, ...] | None = None  # Equal by default.
+
+    @property
+    def has_one_test_set(self):
+        return self.kind == "holdout" and self.repeats == 1
 
 
+UNEVEN = (0.42, 0.28, 0.15, 0.09, 0.05, 0.01)
 SCENARIOS = {
     "noise": Scenario(0.5),
     "0.75": Scenario(0.75),
@@ -47,6 +54,13 @@ SCENARIOS = {
     "20 holdouts": Scenario(0.85, kind="holdout", repeats=20),
     "like sites": Scenario(0.8, 600, 0.2, kind="sites", folds=6),
     "unlike sites": Scenario(0.8, 600, 0.2, kind="sites", folds=6, site_spread=0.35),
+    "uneven like sites": Scenario(0.8, 600, 0.2, kind="sites", folds=6, site_shares=UNEVEN),
+    "uneven unlike sites": Scenario(
+        0.8, 600, 0.2, kind="sites", folds=6, site_spread=0.35, site_shares=UNEVEN
+    ),
+    "four like sites": Scenario(0.8, 1200, 0.3, kind="sites", folds=4),
+    "out of bag, noise": Scenario(0.5, 200, 0.25, kind="bootstrap", repeats=30),
+    "out of bag": Scenario(0.8, 200, 0.25, kind="bootstrap", repeats=30),
 }
 
 
@@ -56,6 +70,8 @@ def cohort(scenario, patients, rows_each, sites, rng):
     shares = [1 - others * scenario.prevalence] + [scenario.prevalence] * others
     labels = rng.choice(scenario.classes, patients, p=shares)
     site = np.arange(patients) % sites
+    if scenario.site_shares:
+        site = np.searchsorted(np.cumsum(scenario.site_shares), np.arange(patients) / patients)
     strength = 1 + scenario.site_spread * rng.normal(size=sites)
     directions = np.array([np.zeros(8), np.ones(8), np.resize([1, -1], 8)])
     centres = ndtri(scenario.auc) / np.sqrt(3) * directions[labels] * strength[site, None]
@@ -119,13 +135,17 @@ def predict(x, labels, new, classes):
 
 
 def splits(scenario, labels, patient, site, rng):
-    """Yield each part's repeat, fold and test mask. Parts keep patients whole."""
+    """Yield each part's repeat, fold, training rows and test mask. Parts keep patients whole."""
     of_patient = labels[:: scenario.rows_each]
     for repeat in range(scenario.repeats):
+        if scenario.kind == "bootstrap":
+            drawn = rng.integers(len(labels), size=len(labels))
+            yield repeat, 0, drawn, ~np.isin(patient, drawn)
+            continue
         order = np.lexsort((rng.random(len(of_patient)), of_patient))
         folds = site if scenario.kind == "sites" else (np.argsort(order) % scenario.folds)[patient]
         for fold in range(1 if scenario.kind == "holdout" else scenario.folds):
-            yield repeat, fold, folds == fold
+            yield repeat, fold, folds != fold, folds == fold
 
 
 def study(scenario, rng):
@@ -133,11 +153,12 @@ def study(scenario, rng):
     x, labels, patient, site = cohort(
         scenario, scenario.patients, scenario.rows_each, scenario.folds, rng
     )
-    new, new_labels, *_ = cohort(scenario, NEW_PATIENTS, 1, scenario.folds, rng)
+    size = NEW_PATIENTS_FOR_ONE_MODEL if scenario.has_one_test_set else NEW_PATIENTS
+    new, new_labels, *_ = cohort(scenario, size, 1, scenario.folds, rng)
     parts = []
-    for repeat, fold, test in splits(scenario, labels, patient, site, rng):
+    for repeat, fold, train, test in splits(scenario, labels, patient, site, rng):
         asked = x[test] if parts else np.vstack([x[test], new])
-        found = predict(x[~test], labels[~test], asked, scenario.classes)
+        found = predict(x[train], labels[train], asked, scenario.classes)
         if not parts:
             for_new = found[:, test.sum() :]
         parts.append((repeat, fold, np.flatnonzero(test), found[:, : test.sum()].copy()))

@@ -80,7 +80,7 @@ def _remarks(board: StoredBoard, config: str) -> list[str]:
     if best is None:
         return []
     if best.config == config:
-        remarks = [verdict.correction(best), verdict.ties(best)]
+        remarks = [verdict.correction(best), verdict.ties(board)]
     else:
         remarks = ["This config is not the winner.", verdict.best(best)]
     return [*remarks, verdict.baseline(best), verdict.no_gain(best)]

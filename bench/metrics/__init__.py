@@ -23,6 +23,18 @@ HEADLINE = {
     TIME_TO_EVENT: ("harrell_c", "roc_auc", "brier", "oe_ratio", "uno_c", "integrated_brier"),
     CONTINUOUS: ("rmse", "r2", "mae", "calibration_slope"),
 }
+# What is estimated in each subgroup.
+SUBGROUP_METRICS = {
+    BINARY: (
+        "roc_auc", "accuracy", "sensitivity", "specificity", "precision", "npv", "oe_ratio",
+        "calibration_slope",
+    ),
+    MULTICLASS: ("accuracy",),
+    TIME_TO_EVENT: ("roc_auc", "oe_ratio", "calibration_slope"),
+    CONTINUOUS: ("rmse", "mae", "mean_error"),
+}  # fmt: skip
+# Among configs that tie on the suite's metric, the lowest value of this one picks the winner.
+TIE_BREAKERS = {BINARY: "brier", MULTICLASS: "brier", TIME_TO_EVENT: "brier", CONTINUOUS: "rmse"}
 # What a bootstrap corrects for optimism, besides the suite's metric.
 CORRECTED = ("roc_auc", "brier", "scaled_brier", "calibration_slope", "harrell_c", "rmse", "r2")
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bench.arrays import Floats, Mask
-from bench.metrics.logistic import expit, fit_logistic, logit
+from bench.metrics.logistic import MAX_ITERATIONS, expit, fit_logistic, logit
 from bench.metrics.metric import BINARY, Metric
 from bench.metrics.sample import CLIP, Sample
 
@@ -77,26 +77,66 @@ def _recalibrations(sample: Sample) -> Floats:
     return found
 
 
-def _slope_influence(sample: Sample) -> Floats:
+def _slope_terms(sample: Sample) -> tuple[Floats, Floats]:
+    """Return each row's score for the slope, and the information about it, for each candidate."""
     [(risks, positive)] = sample.one_against_rest()
     x, (slope, intercept) = logit(risks), sample.kept(_recalibrations)
     fitted, weights = expit(slope * x + intercept), sample.weights[:, 0]
     variance = weights * fitted * (1 - fitted)
     x -= (variance * x).sum(axis=1, keepdims=True) / variance.sum(axis=1, keepdims=True)
     information = (variance * x * x).sum(axis=1, keepdims=True)
-    return np.asarray(weights * (positive - fitted) * x / np.maximum(information, CLIP))
+    return weights * (positive - fitted) * x, np.maximum(information, CLIP)
+
+
+def _slope_influence(sample: Sample) -> Floats:
+    scores, information = sample.kept(_slope_terms)
+    return scores / information
+
+
+def _slope_error(sample: Sample) -> tuple[Floats, Floats]:
+    information = sample.kept(_slope_terms)[1][:, 0]
+    return information**-0.5, sample.rows_carrying(logit(sample.outputs[..., 1]))
+
+
+def _intercepts(sample: Sample) -> Floats:
+    """Return the shift of the log odds after which the mean risk is the observed one."""
+    [(risks, positive)] = sample.one_against_rest()
+    logits, found = logit(risks), np.full((len(risks), sample.weights.shape[1]), np.nan)
+    for w, weights in enumerate(sample.weights.T):
+        if 0 < (observed := weights @ positive) < weights.sum() * (1 - 1e-12):
+            shift = np.zeros((len(risks), 1))
+            for _ in range(MAX_ITERATIONS):  # Newton's method, for all candidates at once.
+                fitted = expit(logits + shift)
+                step = (observed - fitted @ weights) / ((fitted * (1 - fitted)) @ weights + CLIP)
+                shift[:, 0] += step.clip(-1, 1)  # A full step from far off would overshoot.
+                if np.abs(step).max() < 1e-6:
+                    break
+            found[:, w] = np.where(np.abs(step) < 1e-6, shift[:, 0], np.nan)
+    return found
+
+
+def _intercept_influence(sample: Sample) -> Floats:
+    [(risks, positive)] = sample.one_against_rest()
+    fitted, weights = expit(logit(risks) + sample.kept(_intercepts)), sample.weights[:, 0]
+    information = (fitted * (1 - fitted)) @ weights
+    return np.asarray(weights * (positive - fitted) / np.maximum(information, CLIP)[:, None])
+
+
+def _mean_risk(sample: Sample) -> Floats:
+    return sample.mean(sample.outputs[..., 1])
 
 
 METRICS = (
     Metric(
-        "oe_ratio", "O/E ratio", lambda s: s.mean(s.actual == 1) / s.mean(s.outputs[..., 1]),
+        "oe_ratio", "O/E ratio", lambda s: s.mean(s.actual == 1) / _mean_risk(s),
         "values", best=1.0, highest=None, outcomes=(BINARY,), pooled=True, floor=None,
-        tolerated=(0.9, 1.1),
+        tolerated=(0.9, 1.1), expected_events=_mean_risk,
     ),
     Metric(
         "calibration_slope", "calibration slope", lambda s: s.kept(_recalibrations)[0],
         "values", best=1.0, lowest=None, highest=None, outcomes=(BINARY,), shown="scores",
         pooled=True, fits_curve=True, floor=None, influence=_slope_influence, tolerated=(0.9, 1.1),
+        model_error=_slope_error,
     ),
     Metric(
         "ici", "ICI", _ici, "values", best="lowest", pooled=True, fits_curve=True, floor=None,
@@ -105,5 +145,10 @@ METRICS = (
     Metric(
         "calibration_bias", "calibration bias", lambda s: s.mean(s.outputs[..., 1] - s.actual),
         "values", best=0.0, lowest=-1.0, outcomes=(BINARY,), shown="nowhere", floor=None,
+    ),
+    Metric(
+        "calibration_intercept", "calibration intercept", lambda s: s.kept(_intercepts),
+        "values", best=0.0, lowest=None, highest=None, outcomes=(BINARY,), shown="nowhere",
+        pooled=True, fits_curve=True, floor=None, influence=_intercept_influence,
     ),
 )  # fmt: skip

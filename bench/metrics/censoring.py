@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bench.arrays import Floats
+from bench.arrays import Floats, Mask
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 
@@ -37,6 +37,10 @@ class Censoring:
     def by_time(self, values: Floats) -> Floats:
         """Sum the rows of each distinct time."""
         return np.add.reduceat(values[self._order], self._starts) if len(values) else values
+
+    def happened(self, horizon: float) -> Mask:
+        """Return which rows had the event by the horizon."""
+        return np.asarray((self.time <= horizon) & (self.status == EVENT))
 
     def weights(self, horizon: float) -> Floats:
         """Return the rows' weights for their status at the horizon: 0 for those lost before it."""

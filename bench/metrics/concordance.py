@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from bench.arrays import Floats, Ints
-from bench.metrics.censoring import CENSORED, COMPETING, EVENT, ratio
+from bench.metrics.censoring import CENSORED, COMPETING, ratio
 from bench.metrics.metric import TIME_TO_EVENT, Metric
 from bench.metrics.sample import Sample
 
@@ -51,7 +51,7 @@ def _pairs(uno: bool, sample: Sample, as_control: bool) -> Iterator[tuple[Floats
     risks = sample.outputs[:, order, 0] * (-1 if as_control else 1)
     ranks = np.array([np.unique_inverse(each).inverse_indices for each in risks])
     followed = sample.censoring.followed[sample.censoring.at] if uno else np.ones((len(time), 1))
-    is_case = (status == EVENT) & (time <= (sample.times[0] if uno else np.inf))
+    is_case = sample.censoring.happened(sample.times[0] if uno else np.inf)
     cases = ratio(sample.weights * is_case[:, None], followed)
     before, after = np.searchsorted(key, key), np.searchsorted(key, key, "right")
     first, last = np.zeros_like(key), np.full_like(key, len(key))
@@ -78,10 +78,18 @@ def _influence(uno: bool, sample: Sample) -> Floats:
     return np.asarray((concordant - index * pairs) / (pairs.sum() / 2))
 
 
+def _information(uno: bool, sample: Sample) -> float:
+    """Return about how many pairs can be compared, per row."""
+    weights = sample.weights[:, 0]
+    events = weights @ sample.censoring.happened(sample.times[0] if uno else np.inf)
+    return float(events * (1 - events / weights.sum() / 2))
+
+
 METRICS = tuple(
     Metric(
         name, title, partial(_concordance, uno), "ranks", outcomes=(TIME_TO_EVENT,), floor=3,
         influence=partial(_influence, uno), output=0 if uno else None,
+        information=partial(_information, uno),
     )
     for name, title, uno in (("harrell_c", "Harrell's C", False), ("uno_c", "Uno's C", True))
 )  # fmt: skip

@@ -8,17 +8,17 @@ import numpy as np
 
 from bench.arrays import Floats
 from bench.metrics import calibration, ranks, risks
-from bench.metrics.censoring import COMPETING, EVENT
+from bench.metrics.censoring import COMPETING
 from bench.metrics.cox import RiskSets
 from bench.metrics.metric import BINARY, TIME_TO_EVENT, Metric
 from bench.metrics.sample import CLIP, Sample
+from bench.metrics.survival_slope import SlopeFit, cox_slope, no_slope, pseudo_slope
 
 _BINARY = {
     metric.name: metric
     for metric in (*ranks.METRICS, *risks.METRICS, *calibration.METRICS)
     if BINARY in metric.outcomes
 }
-_MOST_STEPS = 50
 _FEW_TIMES, _MANY_TIES = 15, 10
 
 
@@ -28,7 +28,7 @@ def _status_at(output: int) -> Callable[[Sample], Sample]:
 
     def status(sample: Sample) -> Sample:
         horizon, risk = sample.times[output], np.nan_to_num(sample.outputs[..., output])
-        happened = (sample.actual[:, 0] <= horizon) & (sample.actual[:, 1] == EVENT)
+        happened = sample.censoring.happened(horizon)
         weights = sample.censoring.weights(horizon)
         return Sample(happened.astype(int), np.stack([1 - risk, risk], -1), weightings=weights)
 
@@ -55,70 +55,70 @@ def _brier_influence(status: Sample) -> Floats:
     return status.mean_influence((status.outputs[..., 1] - status.actual) ** 2)
 
 
+def _mean_risk(output: int, sample: Sample) -> Floats:
+    return sample.mean(sample.outputs[..., output])
+
+
 def _oe_ratio(output: int, sample: Sample) -> Floats:
     status = sample.kept(_status_at(output))
-    return status.mean(status.actual == 1) / sample.mean(sample.outputs[..., output])
+    return status.mean(status.actual == 1) / _mean_risk(output, sample)
 
 
-def _slopes(output: int, sample: Sample) -> Floats:
-    return _recalibrations(output, sample)[0]
+def _information(output: int, sample: Sample) -> float:
+    return ranks.class_information(sample.kept(_status_at(output)))
 
 
-def _slope_influence(output: int, sample: Sample) -> Floats:
-    return _recalibrations(output, sample, influences=True)[1]
+def _log_hazards(output: int, sample: Sample) -> Floats:
+    """Return the complementary log-log of the risks."""
+    risks = sample.kept(_status_at(output)).outputs[..., 1]
+    return np.asarray(np.log(-np.log1p(-risks.clip(CLIP, 1 - CLIP))))
 
 
-def _recalibrations(output: int, sample: Sample, influences: bool = False) -> tuple[Floats, Floats]:
-    """Return the slopes on the complementary log-log of the risk, and the rows' influences.
+@cache
+def _slope_fits_at(output: int) -> Callable[[Sample], list[list[SlopeFit]]]:
+    """Return the function that fits a sample's calibration slopes: candidates by weightings.
 
     They are Cox's (McLernon et al. 2023). With competing events, or so many ties that Cox's would
     be too low, they are from pseudo-observations (van Geloven et al. 2022).
     """
-    status, horizon = sample.kept(_status_at(output)), sample.times[output]
-    slopes = np.full((len(sample.outputs), sample.weights.shape[1]), np.nan)
-    moves = np.zeros(sample.outputs.shape[:2])
-    scores = np.log(-np.log1p(-status.outputs[..., 1].clip(CLIP, 1 - CLIP)))
-    times = len(np.unique(sample.actual[status.actual == 1, 0]))
-    is_coarse = times < min(_FEW_TIMES, status.actual.sum() / _MANY_TIES)
-    varying = np.flatnonzero(sample.varies(scores))
-    for k, weights in enumerate(sample.weights.T if np.ptp(status.actual) else ()):
-        if is_coarse or (sample.actual[:, 1] == COMPETING).any():
-            alone = replace(sample, weightings=weights[:, None], row_weights=None)
-            fit = partial(_pseudo_slope, _pseudo_observations(output, alone), weights)
-        else:
-            time = np.minimum(sample.actual[:, 0], horizon)
-            fit = partial(_cox_slope, RiskSets(time, status.actual == 1, weights), influences)
-        for candidate in varying:
-            slopes[candidate, k], moves[candidate] = fit(scores[candidate])
-    return slopes, moves
+
+    def fits(sample: Sample) -> list[list[SlopeFit]]:
+        status, scores = sample.kept(_status_at(output)), _log_hazards(output, sample)
+        found = [[no_slope(len(sample.actual))] * sample.weights.shape[1] for _ in scores]
+        times = len(np.unique(sample.actual[status.actual == 1, 0]))
+        is_coarse = times < min(_FEW_TIMES, status.actual.sum() / _MANY_TIES)
+        varying = np.flatnonzero(sample.varies(scores))
+        for k, weights in enumerate(sample.weights.T if np.ptp(status.actual) else ()):
+            if is_coarse or (sample.actual[:, 1] == COMPETING).any():
+                alone = replace(sample, weightings=weights[:, None], row_weights=None)
+                fit = partial(pseudo_slope, _pseudo_observations(output, alone), weights)
+            else:
+                time = np.minimum(sample.actual[:, 0], sample.times[output])
+                fit = partial(cox_slope, RiskSets(time, status.actual == 1, weights))
+            for candidate in varying:
+                found[candidate][k] = fit(scores[candidate])
+        return found
+
+    return fits
 
 
-def _cox_slope(sets: RiskSets, influences: bool, x: Floats) -> tuple[float, Floats]:
-    columns = (x - x.mean())[:, None]
-    (slope,) = sets.fit(columns)
-    return slope, sets.influences(columns, slope * columns[:, 0])[:, 0] if influences else 0 * x
+def _slopes(output: int, sample: Sample) -> Floats:
+    return np.array([[fit.slope for fit in fits] for fits in sample.kept(_slope_fits_at(output))])
+
+
+def _slope_influence(output: int, sample: Sample) -> Floats:
+    return np.array([fits[0].influences() for fits in sample.kept(_slope_fits_at(output))])
+
+
+def _slope_error(output: int, sample: Sample) -> tuple[Floats, Floats]:
+    errors = [fits[0].model_error() for fits in sample.kept(_slope_fits_at(output))]
+    return np.array(errors), sample.rows_carrying(_log_hazards(output, sample))
 
 
 def _pseudo_observations(output: int, sample: Sample) -> Floats:
     status, weights = sample.kept(_status_at(output)), sample.weights[:, 0]
     moves = _influence(lambda s: s.mean_influence(s.actual[None] == 1), output, sample)[0]
     return np.asarray(status.mean(status.actual == 1) + moves * weights.sum() / (weights + CLIP))
-
-
-def _pseudo_slope(observed: Floats, weights: Floats, x: Floats) -> tuple[float, Floats]:
-    """Fit by least squares, with Gauss and Newton's method."""
-    columns, mean = np.column_stack([x - x.mean(), np.ones(len(x))]), weights @ observed
-    found = np.array([0, np.log(-np.log1p(-np.clip(mean / weights.sum(), CLIP, 1 - CLIP)))])
-    for _ in range(_MOST_STEPS):
-        hazards = np.exp(np.minimum(columns @ found, 5))
-        slopes = columns * (hazards * np.exp(-hazards))[:, None]
-        scores = slopes * (weights * (observed + np.expm1(-hazards)))[:, None]
-        moves = scores @ np.linalg.pinv((slopes.T * weights) @ slopes)
-        step = moves.sum(axis=0)
-        found += step / max(1, np.abs(step).max())
-        if np.abs(step).max() < 1e-6:
-            return found[0], moves[:, 0]
-    return np.nan, moves[:, 0]
 
 
 def _over_time(of_output: Callable[[int, Sample], Floats], sample: Sample) -> Floats:
@@ -137,11 +137,19 @@ def at_output(output: int) -> tuple[Metric, ...]:
         return replace(_BINARY[name], formula=scored, output=output, **facts)  # type: ignore[arg-type]
 
     return (
-        replace(record("roc_auc"), influence=partial(_influence, ranks.auc_influence, output)),
+        replace(
+            record("roc_auc"),
+            influence=partial(_influence, ranks.auc_influence, output),
+            information=partial(_information, output),
+        ),
         replace(record("brier"), influence=partial(_influence, _brier_influence, output)),
         record("scaled_brier"),
-        record("oe_ratio", _oe_ratio),
-        replace(record("calibration_slope", _slopes), influence=partial(_slope_influence, output)),
+        replace(record("oe_ratio", _oe_ratio), expected_events=partial(_mean_risk, output)),
+        replace(
+            record("calibration_slope", _slopes),
+            influence=partial(_slope_influence, output),
+            model_error=partial(_slope_error, output),
+        ),
         record("ici"),
     )
 

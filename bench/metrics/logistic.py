@@ -5,7 +5,7 @@ import numpy as np
 from bench.arrays import Floats
 from bench.metrics.sample import CLIP
 
-_MOST_STEPS = 100
+MAX_ITERATIONS = 100
 
 
 def logit(probabilities: Floats, limits: tuple[float, float] = (CLIP, 1 - CLIP)) -> Floats:
@@ -32,7 +32,7 @@ def fit_logistic(
 
     found = np.zeros(columns.shape[1]) if start is None else start
     across, ridge = np.ascontiguousarray(columns.T), 1e-12 * np.eye(len(found))
-    for _ in range(_MOST_STEPS):
+    for _ in range(MAX_ITERATIONS):
         risks = expit(logits := found @ across + offset)
         curvature = (across * (weights * risks * (1 - risks))) @ columns + ridge
         step = np.linalg.solve(curvature, across @ (weights * (risks - targets)))

@@ -42,6 +42,12 @@ class Metric:
     # rows, and the name of the variance that results.
     influence: Callable[[Sample], Floats] | None = None
     influence_method: str = "sandwich"
+    # How much a sample says about it, where that is not in proportion to the sample's size.
+    information: Callable[[Sample], float] | None = None
+    # For a slope: each candidate's standard error by its model, and how many rows carry it.
+    model_error: Callable[[Sample], tuple[Floats, Floats]] | None = None
+    # For observed over expected events: the mean predicted risk.
+    expected_events: Callable[[Sample], Floats] | None = None
     # `floor` and `events` affect only intervals, and the defaults are safe. Near a limit, the
     # interval is at least as wide as that of a proportion of `floor` trials for each patient of the
     # rarest class, so a lower floor widens it. None for a metric that is nothing like a share.
@@ -69,12 +75,30 @@ class Metric:
         lowest, highest = self.lowest, self.highest
         return -np.inf if lowest is None else lowest, np.inf if highest is None else highest
 
+    @property
+    def is_ratio(self) -> bool:
+        """Return whether its confidence interval is symmetric on the log scale."""
+        return self.floor is None and self.limits == (0, np.inf)
+
+    def weight_of(self, sample: Sample) -> float:
+        """Return the weight of a site or fold in the mean over unequal ones."""
+        information = self.information(sample) if self.information else len(sample.actual)
+        scale = 1.0 if sample.row_weights is None else sample.row_weights.mean()
+        return float(np.nan_to_num(information * scale))
+
     def share(self, value: Floats) -> tuple[Floats, Floats | float]:
         """Return values moved onto 0 to 1, and the slope of that map."""
         lowest, highest = self.limits
         if highest == np.inf:
             return 1 - np.exp(-value), np.exp(-value)
         return (value - lowest) / (highest - lowest), 1 / (highest - lowest)
+
+    def from_share(self, share: Floats) -> Floats:
+        """Return the values that `share` moved onto 0 to 1."""
+        lowest, highest = self.limits
+        if highest == np.inf:
+            return np.asarray(-np.log(np.maximum(1 - share, 1e-300)))
+        return lowest + share * (highest - lowest)
 
     def score(self, sample: Sample) -> Floats:
         """Return the metric as candidates by weightings."""

@@ -58,6 +58,12 @@ def auc_influence(sample: Sample) -> Floats:
     return influence / len(each)
 
 
+def class_information(sample: Sample) -> float:
+    """Return the pairs of rows from different classes, per row. An AUC's precision follows it."""
+    classes = np.bincount(sample.actual, sample.weights[:, 0])
+    return float(classes.sum() - (classes**2).sum() / (classes.sum() or 1))
+
+
 def _average_precision(scores: Floats, positive: Mask, weights: Floats) -> Floats:
     cuts, ours = scores[:, positive], weights[positive]
     hits = weight_above(cuts, ours, cuts, ties=1)
@@ -100,13 +106,15 @@ METRICS = (
     Metric(
         "roc_auc", "AUC", partial(_over_classes, _roc_auc), "ranks", floor=3,
         influence=auc_influence, influence_method="delong", sklearn="roc_auc_score",
+        information=class_information,
     ),
     Metric(
         "average_precision", "average precision", partial(_over_classes, _average_precision),
         "ranks", shrink=_chance_shrink, sklearn="average_precision_score",
+        information=class_information,
     ),
     Metric(
         "matched_specificity", "matched specificity", _matched_specificity, "ranks",
-        outcomes=(BINARY,), shown="nowhere",
+        outcomes=(BINARY,), shown="nowhere", information=class_information,
     ),
 )  # fmt: skip

@@ -30,6 +30,15 @@ def _slope(sample: Sample) -> Floats:
     return np.where(sample.varies(means)[:, None], slopes, np.nan)
 
 
+def _slope_error(sample: Sample) -> tuple[Floats, Floats]:
+    """Return the standard error of least squares, and how many rows carry the slope."""
+    means = sample.outputs[..., 0]
+    spread = _covariance(sample, means, means)
+    residual = _covariance(sample, sample.actual, sample.actual) - _slope(sample) ** 2 * spread
+    variance = np.maximum(residual, 0) / spread / max(len(sample.actual) - 2, 1)
+    return np.sqrt(variance[:, 0]), sample.rows_carrying(means)
+
+
 # All are pooled: in a small fold a root is biased, and a lone patient shows no variance.
 _measured = partial(
     Metric, pooled=True, reads="values", outcomes=(CONTINUOUS,), highest=None, floor=None
@@ -40,5 +49,10 @@ METRICS = (
     _measured("r2", "R²", _r2, lowest=None, highest=1.0),
     _measured(
         "calibration_slope", "calibration slope", _slope, best=1.0, lowest=None, short="Slope",
+        model_error=_slope_error,
+    ),
+    _measured(
+        "mean_error", "mean error", lambda s: s.mean(_residuals(s)), best=0.0, lowest=None,
+        shown="nowhere", influence=lambda s: s.mean_influence(_residuals(s)),
     ),
 )  # fmt: skip

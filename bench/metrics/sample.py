@@ -51,7 +51,7 @@ class Sample:
     def classes(self) -> int:
         return int(self.outputs.shape[-1])
 
-    def take(self, rows: Mask, weightings: Floats, candidates: slice) -> "Sample":
+    def take(self, rows: Mask, weightings: Floats | None, candidates: slice) -> "Sample":
         """Return some candidates on some rows, under these weightings."""
         outputs, calls = self.outputs[candidates, rows], self.predicted[candidates, rows]
         parts = None if self.parts is None else self.parts[rows]
@@ -92,6 +92,11 @@ class Sample:
         """Return for each candidate whether its values differ within any part of a pool."""
         parts = np.zeros(len(self.actual), int) if self.parts is None else self.parts
         return np.asarray((values != values[:, np.searchsorted(parts, parts)]).any(axis=1))
+
+    def rows_carrying(self, values: Floats) -> Floats:
+        """Return how many rows, in effect, make up the variance of each candidate's values."""
+        squares = self.weights[:, 0] * (values - self.mean(values)[:, :1]) ** 2
+        return np.asarray(squares.sum(axis=1) ** 2 / (squares**2).sum(axis=1))
 
     def one_against_rest(self) -> list[tuple[Floats, Mask]]:
         """Return each class's outputs and rows. Of two classes, only the positive one's."""

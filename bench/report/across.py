@@ -21,6 +21,7 @@ class Across:
     boards: Sequence[StoredBoard]
     ranks: dict[str, list[Row]]  # Each factor's rows of `mean_ranks` and `friedman`, best first.
     scores: dict[tuple[str, str], Row]  # The leaderboard's row of each config and data set.
+    configs: list[str]  # All that the suite declares, with or without a score.
     leaks: set[str]  # The data sets that keep a feature which gives the outcome away.
 
     @property
@@ -68,15 +69,15 @@ class Across:
     @property
     def note(self) -> str:
         return (
-            f"{standings.TIED} marks each data set's best config and those that cannot be told "
-            "from it. Rank 1 is the best. The baseline has no mean rank, nor has a config that "
-            "lacks a score."
+            f"{standings.TIED} marks each data set's best config and those that are not "
+            "significantly worse, allowing for all rivals. Rank 1 is the best. The baseline has no "
+            "mean rank."
         ) + " A leaky data set keeps a feature that may reveal the outcome." * bool(self.leaks)
 
     @property
     def finding(self) -> str:
         if not (ranked := self.ranked):
-            return "There are no mean ranks: they need two configs with a score on every data set."
+            return "There are no mean ranks: they need two configs that share two data sets."
         best = ranked[0]
         leaders = [row.name for row in ranked if row.mean_rank == best.mean_rank]
         far = [
@@ -90,12 +91,46 @@ class Across:
             "the best."
         )
 
+    @property
+    def omissions(self) -> str:
+        """Name the configs and the data sets that the mean ranks leave out."""
+        if not self.ranked:
+            return ""
+        datasets, ranked = _names(self.boards), values(self.ranked, "name")
+
+        def lacking(config: str) -> list[str]:
+            scores = {dataset: self.scores.get((config, dataset)) for dataset in datasets}
+            return [name for name, row in scores.items() if not row or row.estimate is None]
+
+        sentences = []
+        if configs := [config for config in self.configs if config not in (*ranked, BASELINE)]:
+            each = [
+                f"{config} (no score on {len(lacking(config))} of {len(datasets)} data sets)"
+                for config in configs
+            ]
+            sentences.append(f"The mean ranks leave out {listed(each)}.")
+        lacked = {config: lacking(config) for config in ranked if lacking(config)}
+        if lacked:
+            names = [name for name in datasets if any(name in each for each in lacked.values())]
+            which = "data set" if len(names) == 1 else "data sets"
+            have = "has" if len(lacked) == 1 else "have"
+            sentences.append(
+                f"The mean ranks leave out the {which} {listed(names)}, where "
+                f"{listed(list(lacked))} {have} no score."
+            )
+        return " ".join(sentences)
+
     def items(self, top: int | None) -> Iterator[Item]:
         rows = self.rows(top)
         yield [self.title]
         yield displayed(rows, self.columns)
         hidden = len(self.rows()) - len(rows)
-        yield [self.finding, self.note, f"Not shown: {hidden:,} more." * bool(hidden)]
+        yield [
+            self.finding,
+            self.omissions,
+            self.note,
+            f"Not shown: {hidden:,} more." * bool(hidden),
+        ]
 
 
 def friedman(ranks: Rows) -> str:
@@ -124,7 +159,9 @@ def designs(boards: Sequence[StoredBoard], required: bool = False) -> list[Acros
             scores = {(row.config, row.dataset): row for row in rows}
             leaking = f"run_id = {run_id} AND kind = 'leak' AND {among('dataset', _names(shared))}"
             leaks = values(fetch(connection, f"FROM findings WHERE {leaking}"), "dataset")
-            found.append(Across(shared, grouped(ranks, "factor"), scores, set(leaks)))
+            declared = f"SELECT DISTINCT config FROM configs {where} AND NOT leaky ORDER BY config"
+            configs = values(fetch(connection, declared), "config")
+            found.append(Across(shared, grouped(ranks, "factor"), scores, configs, set(leaks)))
     if required and not found:
         raise BenchError(
             "A table across data sets needs two or more under one validation design, and not "

@@ -33,9 +33,10 @@ def _items(board: StoredBoard, top: int | None, intervals: bool) -> Iterator[Ite
         yield _table(board, head, intervals)
     notes = ["No config could be ranked."]
     if winner := board.winner:
-        ties = verdict.ties(winner) if standings.has_marks(board) else ""
+        ties = verdict.ties(board) if standings.has_marks(board) else ""
         notes = [
-            f"{standings.TIED} {ties}" if ties else "",
+            f"{standings.TIED} {ties}" if ties else verdict.not_compared(board),
+            verdict.tie_break(board),
             verdict.no_gain(winner),
             verdict.correction(winner),
             verdict.risks_off(board),

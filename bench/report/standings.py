@@ -8,7 +8,10 @@ from bench.report.document.tables import Numeral
 from bench.report.rows import Columns, Row, Rows, among, cell, grouped
 
 TIED = "*"
-TIED_MEANS = f"{TIED} marks the best config and those that cannot be told from it."
+TIED_MEANS = (
+    f"{TIED} marks the best config and those that are not significantly worse, allowing for all "
+    "rivals."
+)
 ALL_SITES = "Summary"
 
 _SCORE = ("metric", "estimate", "ci_low", "ci_high")

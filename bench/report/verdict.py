@@ -113,13 +113,64 @@ def missing_contrasts(board: StoredBoard) -> list[str]:
     ]
 
 
-def ties(winner: Row) -> str:
-    if winner.others_tied < 0 or winner.configs == 1:
+def ties(board: StoredBoard) -> str:
+    """Say which configs are not significantly worse than the best, and which were not compared."""
+    winner = board.winner
+    if not winner or winner.others_tied < 0 or winner.configs == 1:
         return ""
     top = "the best on the test rows" if winner.preselected else "the best"
-    if winner.others_tied == 0:
-        return f"Every other config can be told from {top}."
-    return f"{counted(winner.others_tied, 'other config')} cannot be told from {top}."
+    if winner.others_tied:
+        others = counted(winner.others_tied, "other config")
+        verb = "is" if winner.others_tied == 1 else "are"
+        found = f"{others} {verb} not significantly worse than {top}."
+    else:
+        has_all = all(row.rank for row in board.leaderboard) and not unranked(board)
+        which = "config" if has_all else "config with a rank"
+        found = f"Every other {which} is significantly worse than {top}."
+    return " ".join(filter(None, [found, stricter_than_contrasts(board), not_compared(board)]))
+
+
+def not_compared(board: StoredBoard) -> str:
+    """Name the complete configs that have no value of the suite's metric."""
+    names = [row.config for row in board.leaderboard if row.rank is None]
+    if not names:
+        return ""
+    has, was = ("has", "it was") if len(names) == 1 else ("have", "they were")
+    return f"{listed(names)} {has} no {wording.metric_name(board.metric)}, so {was} not compared."
+
+
+def stricter_than_contrasts(board: StoredBoard) -> str:
+    """Explain why two configs are both marked although their declared contrast is significant."""
+    marked = {row.config for row in board.leaderboard if row.tied_with_best}
+    if not any(marked.issuperset(pair) for pair in board.contrasts):
+        return ""
+    wanted = "family = 'contrasts' AND is_default AND p_value < 0.05"
+    pairs = [
+        f"{row.config_a} with {row.config_b}"
+        for row in board.rows("comparisons", where=wanted, then="ORDER BY config_a, config_b")
+        if row.metric == board.metric and {row.config_a, row.config_b} <= marked
+    ]
+    if not pairs:
+        return ""
+    return (
+        "The marks allow for all rivals, so they are stricter than a declared contrast: that of "
+        f"{listed(pairs)} is significant on its own."
+    )
+
+
+def tie_break(board: StoredBoard) -> str:
+    """Say so when the winner shares the first rank, and won by its Brier score or RMSE."""
+    if not board.winner or board.winner.preselected or board.winner.config == BASELINE:
+        return ""
+    first, *others = (row for row in board.leaderboard if row.rank == 1)
+    metric = "rmse" if first.brier is None else "brier"
+    worse = [r.config for r in others if (getattr(r, metric) or 0) > (getattr(first, metric) or 0)]
+    if not worse:
+        return ""
+    return (
+        f"{first.config} ties with {listed(worse)}, and wins by its better "
+        f"{wording.metric_name(metric)}."
+    )
 
 
 def left_out(board: StoredBoard) -> str:

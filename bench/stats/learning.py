@@ -24,7 +24,7 @@ def curve_point(
             if not result.is_complete:
                 failed = {"metric": board.suite.metric, "reason": result.reason}
                 yield size | {"config": result.name} | failed
-        for metric, columns in batch.estimates.get(None, {}).items():
+        for metric, columns in batch.estimates.whole.items():
             if LATER in metric:
                 continue
             cells = {

@@ -9,7 +9,7 @@ import numpy as np
 from bench.arrays import Floats
 from bench.decide.results import ConfigResult, FoldResult, Predictions
 from bench.metrics import CORRECTED
-from bench.stats.tested import Partition
+from bench.stats.partition import Partition
 
 _CELLS_AT_ONCE = 100_000
 

@@ -6,15 +6,23 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from bench.metrics import LATER
+from bench.metrics import CLIP, LATER
 from bench.stats.board import Batch
-from bench.stats.standings import Standings
-from bench.stats.tested import Partition
+from bench.stats.estimates import Columns
+from bench.stats.horizon import horizon_statuses
+from bench.stats.partition import Partition
+from bench.stats.proportions import outcome_clustering
+from bench.stats.ranking import Ranking
 
 Rows = Iterator[tuple[str, pl.DataFrame]]
 
+_OF_A_SUBGROUP = (
+    "estimate", "ci_low", "ci_high", "method", "successes", "trials", "effective_size",
+)  # fmt: skip
+
 
 def design_rows(of: Partition, board_id: int) -> Rows:
+    """Yield a board's design, its folds and their test rows."""
     board, design, parts = of.board, of.board.design, of.board.parts
     several = len(parts) > 1
     summary = {
@@ -29,12 +37,16 @@ def design_rows(of: Partition, board_id: int) -> Rows:
         "grouped": of.grouped,
         "splits_digest": of.digest,
         "test_to_train": of.test_to_train if several else None,
-        "df": of.folds_df if several else of.units_df,
+        "df": of.parts_df if several else of.units_df,
         "group_df": of.units_df if of.grouped else None,
         "method": of.method,
         "widening": of.widening,
         "method_df": of.df,
         "reach": of.reach,
+        "class_widening": of.class_widening,
+        "weighs_parts": of.weighs_parts,
+        "pools_scores": False,
+        "clustering": outcome_clustering(of) if of.grouped else 1.0 if of.by_site else None,
     }
     folds = pl.DataFrame(
         [(p.repeat, p.fold, p.name or None, p.train_size, len(p.rows), p.left_out) for p in parts],
@@ -45,43 +57,98 @@ def design_rows(of: Partition, board_id: int) -> Rows:
     row_ids = board.table.row_ids[np.concatenate([part.rows for part in parts])]
     yield "_boards", pl.DataFrame([summary]).with_columns(board_id=board_id)
     folds = folds.with_columns(board_id=board_id)
-    yield "_folds", folds
+    yield "_folds", folds.with_columns(weight=_curve_weights(of))
     yield "_splits", folds.select("board_id", "repeat", "fold")[of_row].with_columns(row_id=row_ids)
+    for statuses in horizon_statuses(of):
+        frame = pl.DataFrame(statuses, schema_overrides={"subgroup": pl.String})
+        yield "_horizon_statuses", frame.with_columns(board_id=board_id)
 
 
-def batch_rows(of: Partition, batch: Batch, ids: dict[str, int], main: str) -> Rows:
-    """Yield a batch's statistics. `ids` has the config_ids, and `main` is the suite's metric."""
-    parts = of.board.parts
+def _curve_weights(of: Partition) -> Any:
+    """Return each fold's weight in the mean AUC, which the mean of the folds' curves takes too."""
+    if not of.weighs_parts or "roc_auc" not in of.metrics:
+        return 1.0
+    outcomes = [of.board.table.outcome[rows] for rows in of.rows]
+    samples = [outcome.sample(outcome.perfect[None]) for outcome in outcomes]
+    return of.part_weights(of.metrics["roc_auc"], samples)
+
+
+def batch_rows(of: Partition, batch: Batch, ids: dict[str, int]) -> Rows:
+    """Yield a batch's statistics. `ids` has each config's config_id."""
+    yield "_fold_metrics", _fold_metrics(of, batch, ids)
+    complete = [ids[result.name] for result in batch.results if result.is_complete]
+    if not complete:
+        return
+    yield "_estimates", _estimates(of, batch, complete)
+    if batch.estimates.subgroups:
+        yield "_subgroup_estimates", _subgroup_estimates(of, batch, complete)
+    if "calibration_intercept" in batch.estimates.whole:
+        yield "_calibration_fits", _calibration_fits(batch, complete)
+
+
+def _fold_metrics(of: Partition, batch: Batch, ids: dict[str, int]) -> pl.DataFrame:
+    parts, names = of.board.parts, list(of.fold_metrics)
     succeeded = np.zeros(batch.folds.shape[1:], dtype=bool)
     for position, result in enumerate(batch.results):
         succeeded[position, [f for f, fold in enumerate(result.folds) if fold.test]] = True
-    succeeded &= [LATER not in name for name in of.by_fold]
+    succeeded &= [LATER not in name for name in names]
     config, part, metric = np.nonzero(succeeded)
     columns = {
         "config_id": np.array([ids[result.name] for result in batch.results])[config],
         "repeat": np.array([each.repeat for each in parts])[part],
         "fold": np.array([each.fold for each in parts])[part],
-        "metric": pl.Series(list(of.by_fold)).gather(metric),
+        "metric": pl.Series(names).gather(metric),
         **dict(zip(("test", "train", "held_out"), batch.folds[:, succeeded], strict=True)),
     }
-    yield "_fold_metrics", pl.DataFrame(columns)
+    return pl.DataFrame(columns)
 
-    complete = [ids[result.name] for result in batch.results if result.is_complete]
+
+def _estimates(of: Partition, batch: Batch, config_ids: list[int]) -> pl.DataFrame:
     rows = []
-    for site, by_metric in batch.estimates.items():
+    for site, by_metric in [(None, batch.estimates.whole), *batch.estimates.sites.items()]:
         for name, found in by_metric.items():
-            rows.append(found | {"site": site, "metric": name, "is_main": name == main})
-            unread = site is not None or LATER in name
-            if unread or of.method not in ("patients", "sites"):
-                rows[-1]["influences"] = None  # No test reads them.
-            if unread:
+            rows.append(found | {"site": site, "metric": name, "is_main": name == of.main})
+            is_tested = site is None and LATER not in name
+            if not (is_tested and of.method in ("patients", "sites")):
+                rows[-1]["influences"] = None
+            if not is_tested:
                 rows[-1]["replicates"] = None
-    if rows:
-        names = dict.fromkeys(name for row in rows for name in row)
-        series = {name: _joined([row.get(name) for row in rows], len(complete)) for name in names}
-        frame = pl.DataFrame({"config_id": complete * len(rows), **series})
-        replicates = pl.col("replicates").list.eval(pl.element().fill_nan(None))
-        yield "_estimates", frame.with_columns(replicates)
+    replicates = pl.col("replicates").list.eval(pl.element().fill_nan(None))
+    return _frame(rows, config_ids).with_columns(replicates)
+
+
+def _subgroup_estimates(of: Partition, batch: Batch, config_ids: list[int]) -> pl.DataFrame:
+    rows = []
+    for subgroup, by_metric in batch.estimates.subgroups.items():
+        tests = of.times_tested * of.board.table.subgroups[subgroup]
+        positives = tests[of.strata == 1].sum() / of.repeats if "oe_ratio" in by_metric else None
+        counts = {"patients": tests.sum() / of.repeats, "positives": positives}
+        for name, found in by_metric.items():
+            kept = {column: found.get(column) for column in _OF_A_SUBGROUP}
+            rows.append({"subgroup": subgroup, "metric": name} | counts | kept)
+    return _frame(rows, config_ids)
+
+
+def _calibration_fits(batch: Batch, config_ids: list[int]) -> pl.DataFrame:
+    columns: dict[str, Any] = {"config_id": config_ids}
+    for name in ("slope", "intercept"):
+        found = batch.estimates.whole[f"calibration_{name}"]
+        columns[name] = found["estimate"]
+        columns[f"{name}_low"], columns[f"{name}_high"] = found["ci_low"], found["ci_high"]
+    risks = (
+        np.concatenate([fold.test.outputs[:, 1] for fold in result.folds if fold.test])
+        for result in batch.results
+        if result.is_complete
+    )
+    columns["clipped"] = [np.mean(np.minimum(each, 1 - each) < CLIP) for each in risks]
+    return pl.DataFrame(columns)
+
+
+def _frame(rows: list[Columns], config_ids: list[int]) -> pl.DataFrame:
+    """Return a row for each config in each of these sets of columns."""
+    names = dict.fromkeys(name for row in rows for name in row)
+    series = {name: _joined([row.get(name) for row in rows], len(config_ids)) for name in names}
+    return pl.DataFrame({"config_id": config_ids * len(rows), **series})
 
 
 def _joined(columns: list[Any], configs: int) -> pl.Series:
@@ -93,9 +160,10 @@ def _joined(columns: list[Any], configs: int) -> pl.Series:
     return pl.concat(pl.Series([None] * configs if c is None else c).cast(kind) for c in columns)
 
 
-def standings_rows(standings: Standings, ids: dict[str, int]) -> Rows:
-    if standings.names:
-        config_ids = [ids[name] for name in standings.names]
-        yield "_standings", pl.DataFrame({"config_id": config_ids, **standings.columns})
-    unranked = [ids[name] for name in {*standings.order} - {*standings.names}]
+def ranking_rows(ranking: Ranking, ids: dict[str, int]) -> Rows:
+    """Yield where each complete config stands. One without an estimate has no rank."""
+    if ranking.names:
+        config_ids = [ids[name] for name in ranking.names]
+        yield "_standings", pl.DataFrame({"config_id": config_ids, **ranking.columns})
+    unranked = [ids[name] for name in {*ranking.order} - {*ranking.names}]
     yield "_standings", pl.DataFrame({"config_id": unranked}).with_columns(winner=False)

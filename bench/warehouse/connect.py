@@ -14,7 +14,6 @@ from duckdb import DuckDBPyConnection
 from bench.errors import BenchError, RunError
 from bench.warehouse import schema
 from bench.warehouse.interrupts import interruptible
-from bench.warehouse.migrate import is_stale, migrate
 
 PATIENCE = 3.0  # Seconds to wait for another program. One of ours that is storing gets longer.
 _HOLDER = re.compile(r"(?:held|open) in\s+(.+?) \(PID (\d+)\)")
@@ -77,15 +76,13 @@ def refuse_foreign(path: Path) -> None:
 
 @contextmanager
 def writing(path: Path, patience: float = PATIENCE) -> Iterator[DuckDBPyConnection]:
-    """Yield the only writer, with the views up to date. What is not committed is rolled back."""
+    """Yield the only writer. What is not committed is rolled back."""
     # Opening to write may change a file, so look at it first.
     open_to_read(path, patience).close()
     with owner_only(), writers_lock(path, wait=patience >= PATIENCE):
         try:
             with _connect(path, patience, read_only=False) as connection, interruptible(connection):
                 hide_progress(connection)
-                if is_stale(connection):
-                    migrate(connection, path)
                 yield connection
         except duckdb.OperationalError as error:
             raise cannot_write(path, error) from error

@@ -1,5 +1,6 @@
 """Brings an older warehouse up to date."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import duckdb
@@ -17,16 +18,16 @@ _OBJECTS = """
     ) objects(kind, name, database_name, schema_name)
     WHERE database_name = current_database() AND schema_name = 'main'
 """
-# What format 1 left unsaid. Results that it left waiting need this too.
-COMPLETE_DATASETS = """
-    UPDATE _datasets SET
-        outcome = CASE WHEN positive IS NULL THEN 'multiclass' ELSE 'binary' END, weighted = false,
-        from_file = source NOT IN ('frame', 'breast_cancer', 'breast_cancer_thinned')
-    WHERE outcome IS NULL AND classes IS NOT NULL
-"""
+
+
+def format_of(connection: DuckDBPyConnection) -> int:
+    """Return the version of the warehouse's tables."""
+    [(found,)] = connection.execute("SELECT format FROM _warehouse").fetchall()
+    return int(found)
 
 
 def is_stale(connection: DuckDBPyConnection) -> bool:
+    """Return whether its tables or views are those of another version."""
     stamp = connection.execute("SELECT format, sql_digest FROM _warehouse").fetchall()
     return stamp != [(schema.FORMAT, schema.sql_digest())]
 
@@ -36,14 +37,21 @@ def migrate(connection: DuckDBPyConnection, path: Path) -> None:
 
     After an error the caller closes the connection, which rolls back.
     """
-    [(found,)] = connection.execute("SELECT format FROM _warehouse").fetchall()
+    found = format_of(connection)
+    steps = [schema.MIGRATIONS[number] for number in range(found + 1, schema.FORMAT + 1)]
+
+    def run(files: Iterable[Path]) -> None:
+        for file in filter(Path.exists, files):
+            connection.execute(file.read_text(encoding="utf-8"))
+
     try:
         connection.begin()
-        for number in range(found + 1, schema.FORMAT + 1):
-            connection.execute(schema.MIGRATIONS[number].read_text(encoding="utf-8"))
+        # The older views work only until their tables change.
+        run(step.with_suffix("") / f"read_{found}.sql" for step in steps)
+        run(steps)
         _drop_views_and_macros(connection, path)
         schema.install(connection)
-        connection.execute(COMPLETE_DATASETS)
+        run(step.with_suffix("") / "fill.sql" for step in steps)
         connection.commit()
     except (duckdb.ProgrammingError, duckdb.DataError, duckdb.DependencyException) as error:
         raise BenchError(

@@ -13,11 +13,11 @@ from duckdb import DuckDBPyConnection
 from bench.data.table import Table
 from bench.errors import BenchError, RunError
 from bench.stats.board import Batch
-from bench.stats.standings import Standings
-from bench.stats.tested import Partition
+from bench.stats.partition import Partition
+from bench.stats.ranking import Ranking
 from bench.suite.schema import Suite
 from bench.warehouse import waiting
-from bench.warehouse.board_rows import batch_rows, design_rows, standings_rows
+from bench.warehouse.board_rows import batch_rows, design_rows, ranking_rows
 from bench.warehouse.connect import PATIENCE, HeldError, open_to_read, refuse_foreign, writing
 from bench.warehouse.create import create
 from bench.warehouse.dataset_rows import dataset_rows
@@ -73,7 +73,7 @@ class Recorder:
         self.add_rows("_datasets", {"dataset": [name], "leaky": [leaky], "skipped": [reason]})
 
     def add_board(self, partition: Partition) -> None:
-        """Begin a board. Its batches and then its standings follow."""
+        """Begin a board. Its batches and then its ranking follow."""
         self._board_id, self._ids = next(self._board_ids), {}
         self._add(design_rows(partition, self._board_id))
 
@@ -81,10 +81,10 @@ class Recorder:
         numbered = [(next(self._config_ids), result) for result in batch.results]
         self._ids |= {result.name: config_id for config_id, result in numbered}
         self._add(fit_rows(partition.board, self._board_id, numbered))
-        self._add(batch_rows(partition, batch, self._ids, self._suite.metric))
+        self._add(batch_rows(partition, batch, self._ids))
 
-    def add_standings(self, standings: Standings) -> None:
-        self._add(standings_rows(standings, self._ids))
+    def add_ranking(self, ranking: Ranking) -> None:
+        self._add(ranking_rows(ranking, self._ids))
 
     def add_of_configs(self, table_name: str, rows: Iterable[dict[str, Any]]) -> None:
         """Add rows that name a config of the current board."""

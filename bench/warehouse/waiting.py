@@ -19,14 +19,22 @@ from duckdb import DuckDBPyConnection
 
 from bench.folders import ignore_in_git
 from bench.warehouse.connect import beside, cannot_write, one, owner_only, waiting_folder
-from bench.warehouse.migrate import COMPLETE_DATASETS
-from bench.warehouse.schema import literal
+from bench.warehouse.migrate import format_of, is_stale, migrate
+from bench.warehouse.schema import FORMAT, literal
 
 if TYPE_CHECKING:  # Commands that only read need neither.
     import polars as pl
     from filelock import BaseFileLock
 
 STARTED, ENDED = "started", "ended"
+_OWN_FORMAT = f"format-{FORMAT}"  # An empty file. A folder without it is from an earlier release.
+# What SQL derives from a run as it is stored: the table, the macro, the first format that has them,
+# and the results that they need.
+_DERIVED = (
+    ("_stated_evidence", "_evidence_to_store", 1, "_estimates"),
+    ("_dataset_ranks", "_ranks_to_store", 3, "_estimates"),
+    ("_subgroup_estimates", "_subgroup_points_to_store", 3, "_subgroup_estimates"),
+)
 
 
 class WaitingResults:
@@ -45,6 +53,7 @@ class WaitingResults:
                 ignore_in_git(self._warehouse.resolve(), *others)
             self.folder.parent.mkdir(mode=0o700, exist_ok=True)
             self.folder.mkdir(mode=0o700)
+            (self.folder / _OWN_FORMAT).touch(mode=0o600)
             self._alive.acquire()
         except OSError as error:
             raise cannot_write(self.folder.parent, error) from error
@@ -83,11 +92,23 @@ def has_runs(path: Path) -> bool:
 
 
 def store_all(connection: DuckDBPyConnection, path: Path) -> None:
-    for folder in left_behind(path):
+    """Bring the warehouse up to date, and store the results that wait for it."""
+    if is_stale(connection):
+        # An earlier release's results are stored by its own SQL, and then migrated with the rest.
+        _store_each(connection, [f for f in left_behind(path) if not (f / _OWN_FORMAT).exists()])
+        migrate(connection, path)
+    _store_each(connection, left_behind(path))
+
+
+def _store_each(connection: DuckDBPyConnection, folders: list[Path]) -> None:
+    for folder in folders:
+        if format_of(connection) == FORMAT and not (folder / _OWN_FORMAT).exists():
+            _set_aside(connection, folder, "they are from another version of foldbench")
+            continue
         try:
             store(connection, folder)
         except (duckdb.ProgrammingError, duckdb.DataError) as error:
-            _set_aside(connection, folder, error)
+            _set_aside(connection, folder, str(error).splitlines()[0])
             continue
         (folder / STARTED).unlink(missing_ok=True)  # First, so that no half is ever stored.
         shutil.rmtree(folder, ignore_errors=True)
@@ -129,7 +150,7 @@ def store(connection: DuckDBPyConnection, folder: Path, preview: bool = False) -
     return run_id
 
 
-def _set_aside(connection: DuckDBPyConnection, folder: Path, error: Exception) -> None:
+def _set_aside(connection: DuckDBPyConnection, folder: Path, cause: str) -> None:
     """Mark damaged files, as after a power cut, so that they block no later command."""
     with suppress(duckdb.TransactionException):
         connection.rollback()
@@ -138,7 +159,7 @@ def _set_aside(connection: DuckDBPyConnection, folder: Path, error: Exception) -
     logging.getLogger("bench").warning(
         "The results in %s cannot be stored (%s). Run the suite again: its fits are kept.",
         folder,
-        str(error).splitlines()[0],
+        cause,
     )
 
 
@@ -163,8 +184,9 @@ def _insert_results(connection: DuckDBPyConnection, run_id: int, folder: Path) -
         else:
             key = f"'{values_id}' AS values_id"
         connection.execute(f'INSERT INTO "{name}" BY NAME SELECT {key}, * FROM {_parquet(files)}')
-    connection.execute(COMPLETE_DATASETS)
-    connection.execute(f"INSERT INTO _stated_evidence BY NAME FROM _evidence_to_store({run_id})")
+    for name, macro, since, source in _DERIVED:
+        if format_of(connection) >= since and (folder / source).exists():
+            connection.execute(f"INSERT INTO {name} BY NAME FROM {macro}({run_id})")
 
 
 def _parquet(files: list[Path]) -> str:

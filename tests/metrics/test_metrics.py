@@ -47,6 +47,11 @@ def calibration_slope(y, risks, sample_weight):
     return model.fit(tol=1e-12).params[1]
 
 
+def calibration_intercept(y, risks, sample_weight):
+    keys = {"family": sm.families.Binomial(), "freq_weights": sample_weight}
+    return sm.GLM(y, np.ones(len(y)), offset=logit(risks), **keys).fit(tol=1e-12).params[0]
+
+
 def ici(y, p, w):
     def of_class(k):
         risks = p[:, k]
@@ -70,6 +75,7 @@ def scaled_brier(y, p, w):
 REFERENCES = {
     "roc_auc": of_risks(partial(sk.roc_auc_score, multi_class="ovr")),
     "average_precision": of_risks(sk.average_precision_score),
+    "calibration_intercept": of_risks(calibration_intercept),
     "matched_specificity": of_risks(matched_specificity),
     "accuracy": of_calls(sk.accuracy_score),
     "balanced_accuracy": of_calls(sk.balanced_accuracy_score),

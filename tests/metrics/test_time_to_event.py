@@ -168,6 +168,7 @@ def test_the_metrics_of_a_measurement_equal_scikit_learns(weights):
         "rmse": sk.root_mean_squared_error(y, means, sample_weight=weights),
         "mae": sk.mean_absolute_error(y, means, sample_weight=weights),
         "r2": sk.r2_score(y, means, sample_weight=weights),
+        "mean_error": np.average(y - means, weights=weights),
         "calibration_slope": np.polyfit(
             means - 1e6, y, 1, w=None if weights is None else weights**0.5
         )[0],

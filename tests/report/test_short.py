@@ -14,8 +14,7 @@ from bench.report.board import boards_of
 from bench.report.document.blocks import Listing, Picture
 from bench.report.sections import participants, statistics
 from bench.report.study import Study as Stored
-from bench.stats import bootstrap, standings
-from bench.stats import tested as partition
+from bench.stats import bootstrap, partition, ranking
 from bench.warehouse.file import read
 from tests.report.test_write import blocks_of, named
 from tests.study import Study
@@ -172,9 +171,9 @@ def test_methods_give_the_widening_the_checksums_and_references(study):
 
 def test_methods_count_the_draws_that_the_statistics_make():
     assert (statistics.DRAWS, statistics.DRAWS_OF_ONE_PART, statistics.NORMAL_DRAWS) == (
-        bootstrap.DRAWS, bootstrap.DRAWS_OF_ONE_PART, standings.DRAWS,
+        bootstrap.SAMPLES, bootstrap.SAMPLES_OF_ONE_PART, ranking.SIMULATIONS,
     )  # fmt: skip
-    assert statistics.MOST_DRAWS == partition.MOST_DRAWS
+    assert statistics.MOST_DRAWS == partition.MAX_BOOTSTRAP_PARTS
 
 
 def test_the_checklist_has_every_item_and_claims_only_what_was_done(study):

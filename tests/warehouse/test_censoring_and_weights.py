@@ -113,13 +113,14 @@ def aalen_johansen(rows, weights=ONES, horizon=HORIZON):
 
 
 def censoring_weights(rows):
+    """As in R, a patient who is censored exactly at the horizon is lost."""
     weights, followed = np.zeros(ROWS), 1
-    for time in range(HORIZON):
+    for time in range(HORIZON + 1):
         now = rows & (time == TIME)
         weights[now & (STATUS > 0)] = 1 / followed
         later = (rows & (time < TIME)).sum()
         followed *= later / (later + (now & (STATUS == 0)).sum())
-    return np.where(rows & (TIME >= HORIZON), 1 / followed, weights)
+    return np.where(rows & (TIME > HORIZON), 1 / followed, weights)
 
 
 def in_group(name):
@@ -207,10 +208,8 @@ def test_net_benefit_and_its_gain_come_from_the_curve_of_those_treated(view):
 
 def test_a_subgroup_has_its_own_curve_of_censoring(view):
     found = view("subgroup_scores", "timed").set_index(["subgroup", "metric"]).sort_index()
-    risk, weights = aalen_johansen(ODD), censoring_weights(ODD)
-    aucs = [
-        metrics.roc_auc_score(EVENT, RISK, sample_weight=weights * (k == ALL % 3)) for k in range(3)
-    ]
+    risk, folds = aalen_johansen(ODD), [censoring_weights(ODD & (k == ALL % 3)) for k in range(3)]
+    aucs = [metrics.roc_auc_score(EVENT, RISK, sample_weight=weights) for weights in folds]
     expected = {
         "observed_risk": risk,
         "oe_ratio": risk / RISK[ODD].mean(),
@@ -255,7 +254,8 @@ def test_weighted_intervals_have_the_sandwich_variance(view):
         Y, sm.add_constant(special.logit(RISK)), sm.families.Binomial(), var_weights=WEIGHTS
     )
     error = model.fit(cov_type="HC0", tol=1e-12).bse[1] * np.sqrt(1.5 * ROWS / (ROWS - 1))
-    close(fit.slope_high - fit.slope, stats.t.ppf(0.975, ROWS - 1) * error, 0.01 * error)
+    cases = WEIGHTS[Y == 1].sum() ** 2 / (WEIGHTS[Y == 1] ** 2).sum()
+    close(fit.slope_high - fit.slope, stats.t.ppf(0.975, int(cases) - 1) * error, 0.01 * error)
     [at] = view("decision_curves", "classes weighted", where="cutoff = 0.2").itertuples()
     benefit = (RISK > 0.2) * np.where(Y, 1, -0.25)
     error = sm.WLS(benefit, ONES, WEIGHTS).fit(cov_type="HC1").bse[0]
@@ -265,7 +265,7 @@ def test_weighted_intervals_have_the_sandwich_variance(view):
     part = view(
         "subgroup_scores", "classes weighted", where="metric = 'roc_auc' AND subgroup = 'all'"
     )
-    close(part[limits], whole, 0.003)
+    close(part[limits], whole)
 
 
 def test_a_time_to_event_is_cut_into_thirds_unless_the_suite_gives_cuts(view):

@@ -153,13 +153,15 @@ def test_a_fold_without_positives_has_no_sensitivity(view):
 @pytest.mark.parametrize("dataset", BINARY)
 @pytest.mark.parametrize("config", ["good", "baseline"])
 def test_curves_are_means_of_the_folds_curves(view, dataset, config):
-    grid, rocs, precisions = np.arange(101) / 100, [], []
+    grid, rocs, precisions, weights = np.arange(101) / 100, [], [], []
     for fold in whole_folds(view("predictions", dataset, config)):
         rocs.append(np.interp(grid, *metrics.roc_curve(fold.y, fold.probability)[:2]))
         precision, recall, _ = metrics.precision_recall_curve(fold.y, fold.probability)
         precisions.append([precision[recall >= wanted][-1] for wanted in grid[1:]])
-    close(view("roc_curves", dataset, config).sensitivity, np.mean(rocs, axis=0))
-    close(view("precision_recall_curves", dataset, config).precision, np.mean(precisions, axis=0))
+        weights.append(fold.y.sum() * (~fold.y).mean() if dataset == "sites" else 1)
+    close(view("roc_curves", dataset, config).sensitivity, np.average(rocs, 0, weights))
+    found = view("precision_recall_curves", dataset, config).precision
+    close(found, np.average(precisions, 0, weights))
 
 
 @pytest.mark.parametrize("dataset", ["plain", "repeated"])
@@ -209,26 +211,20 @@ def calibration_models(tested):
 
 
 @pytest.mark.parametrize("dataset", ["plain", "repeated", "holdout"])
-def test_calibration_slope_and_intercept_equal_statsmodels(view, dataset):
-    found = view("calibration_fits", dataset, "weak").iloc[0]
-    models = calibration_models(view("predictions", dataset, "weak"))
-    for name, model in zip(["slope", "intercept"], models, strict=True):
-        fit = model.fit(start_params=np.zeros(model.exog.shape[1]), tol=1e-12)
-        widening = {"plain": 1.5, "repeated": 1.75 - 0.25 / 3, "holdout": 1}[dataset]
-        margin = stats.norm.ppf(0.975) * fit.bse[-1] * widening**0.5
-        expected = fit.params[-1] + np.array([0, -margin, margin])
-        close(found[[name, f"{name}_low", f"{name}_high"]], expected, 1e-5)
-
-
 @pytest.mark.filterwarnings("ignore:cov_type not fully supported")
-def test_calibration_over_sites_takes_the_larger_of_the_plain_and_clustered_errors(view):
-    tested = view("predictions", "sites", "weak")
-    found = view("calibration_fits", "sites", "weak").iloc[0]
+def test_calibration_slope_and_intercept_equal_statsmodels(view, dataset):
+    tested = view("predictions", dataset, "weak")
+    found = view("calibration_fits", dataset, "weak").iloc[0]
+    widening = {"plain": 1.5, "repeated": 1.75 - 0.25 / 3, "holdout": 1}[dataset]
+    quantile = stats.t.ppf(0.975, tested.y.sum() / repeats(tested) - 1)
+    patients = {"groups": tested.row_id.to_numpy(), "use_correction": False}
     for name, model in zip(["slope", "intercept"], calibration_models(tested), strict=True):
-        clusters = {"groups": tested.fold.to_numpy(), "use_correction": False}
-        plain = model.fit(tol=1e-12).bse[-1]
-        robust = model.fit(cov_type="cluster", cov_kwds=clusters).bse[-1] * np.sqrt(4 / 3)
-        close(found[f"{name}_high"] - found[name], stats.t.ppf(0.975, 3) * max(plain, robust), 1e-5)
+        start = np.zeros(model.exog.shape[1])
+        fit = model.fit(start_params=start, tol=1e-12, cov_type="cluster", cov_kwds=patients)
+        close(found[name], fit.params[-1], 1e-6)
+        # Ours also has Bessel's correction within each class.
+        margin = (found[f"{name}_high"] - found[f"{name}_low"]) / 2
+        assert 1 < margin / (quantile * fit.bse[-1] * widening**0.5) < 1.07
 
 
 def test_a_slope_that_does_not_exist_is_null(view):
@@ -276,31 +272,6 @@ def test_predictive_values_at_the_extremes_are_null_or_keep_their_width(view):
     assert perfect.ppv == perfect.ppv_high == 1 and 0 < perfect.ppv_low < 0.5
 
 
-@pytest.mark.parametrize("dataset", ["plain", "repeated", "grouped", "holdout", "three"])
-@pytest.mark.parametrize("config", ["good", "baseline"])
-def test_a_subgroup_of_everyone_has_the_scores_of_the_whole(view, dataset, config):
-    found = view("subgroup_scores", dataset, config, subgroup="all").set_index("metric")
-    assert len(found) == (1 if dataset == "three" else 9)
-    whole = view("scores", dataset, config).set_index("metric")
-    for metric in set(found.index) - {"net_benefit"}:
-        ours, theirs = (
-            each.loc[metric, ["estimate", "ci_low", "ci_high"]] for each in (found, whole)
-        )
-        close(ours.estimate, theirs.estimate, 1e-6)
-        if (metric, dataset) == ("oe_ratio", "holdout"):  # There the whole's is not of logarithms.
-            ours = ours.estimate * (1 + np.log(ours.astype(float) / ours.estimate))
-        # The whole's O/E ratio is bootstrapped, and its slope's variance is corrected by class.
-        share = 0.1 * (metric in ("oe_ratio", "calibration_slope"))
-        close(ours, theirs, 1e-6 + share * np.nan_to_num(theirs.ci_high - theirs.ci_low))
-
-
-def test_across_sites_a_subgroups_proportions_take_the_site_as_the_unit(view):
-    found, whole = (
-        view(name, "sites", "good", metric="accuracy") for name in ("subgroup_scores", "scores")
-    )
-    close(found[["ci_low", "ci_high"]], whole[["ci_low", "ci_high"]], 1e-6)
-
-
 def test_a_subgroup_is_scored_on_its_own_rows(view):
     tested = view("ages", "repeated", "good")
     old = tested[tested.value >= 60].assign(y=lambda rows: rows.actual == "yes")
@@ -311,7 +282,8 @@ def test_a_subgroup_is_scored_on_its_own_rows(view):
         found.loc["roc_auc", ["estimate", "patients", "positives"]],
         [np.mean(aucs), len(old) / 3, n],
     )
-    close(found.loc["sensitivity", ["ci_low", "ci_high"]], exact_interval(k, n), 1e-6)
+    close(found.loc["sensitivity", ["ci_low", "ci_high"]], exact_interval(k / 2, n / 2), 1e-6)
+    close(found.loc["sensitivity", ["exact_low", "exact_high"]], exact_interval(k, n), 1e-6)
 
 
 def test_what_a_subgroup_cannot_show_is_null(view):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
+from polars.testing import assert_frame_equal
 
 from bench.cli.main import main
 from bench.errors import BenchError
@@ -107,18 +108,29 @@ def test_a_new_run_joins_the_released_ones(old):
     assert set(ranked_runs(old)) == {1, 2, 3}
 
 
-def test_results_that_the_release_left_waiting_are_stored_as_it_stored_them(old, released):
-    edit(old, "UPDATE _runs SET token = 'other'")  # So that run 2's folder is stored again, as 3.
-    shutil.copytree(released / "waiting", waiting_folder(old), copy_function=shutil.copyfile)
+@pytest.mark.parametrize(("release", "last_run"), [("released", 2), ("second_release", 7)])
+def test_results_that_a_release_left_waiting_are_stored_as_it_stored_them(
+    request, tmp_path, release, last_run
+):
+    folder = request.getfixturevalue(release)
+    old = shutil.copy(folder / "bench.duckdb", tmp_path / "bench.duckdb")
+    edit(old, "UPDATE _runs SET token = 'other'")  # So that the last run's folder is stored again.
+    shutil.copytree(folder / "waiting", waiting_folder(old), copy_function=shutil.copyfile)
     with read(old) as connection:
         for name, each in schema.definitions().items():
             if each.kind == "TABLE" and "run_id INTEGER" in each.body:
                 columns = "COLUMNS(lambda c: c NOT IN ('run_id', 'token'))"
-                query = f"SELECT {columns} FROM {name} WHERE run_id = ? ORDER BY ALL"
-                stored, waited = (connection.execute(query, [n]).fetchall() for n in (2, 3))
-                assert waited == [
-                    pytest.approx(row) if name == "_stated_evidence" else row for row in stored
-                ], name
+                query = f"SELECT {columns} FROM {name} WHERE run_id = {{}} ORDER BY ALL"
+                stored, waited = (connection.sql(query.format(last_run + n)).pl() for n in (0, 1))
+                assert_frame_equal(stored, waited)
+
+
+def test_an_earlier_releases_results_are_not_stored_in_a_file_that_is_upgraded(old, released):
+    edit(old, "UPDATE _runs SET token = 'other'")
+    ranked_runs(old)
+    shutil.copytree(released / "waiting", waiting_folder(old), copy_function=shutil.copyfile)
+    assert set(ranked_runs(old)) == {1, 2}
+    assert list(waiting_folder(old).glob("*/damaged"))
 
 
 def test_retired_views_and_macros_go_and_the_users_own_stay(old, monkeypatch):
@@ -157,16 +169,17 @@ def test_a_users_view_is_not_replaced_by_a_new_one_of_that_name(old, monkeypatch
     assert edit(old, "FROM mine") == [(7,)]
 
 
-@pytest.mark.parametrize(("last_step", "format"), [("", 1), ("c.commit()", schema.FORMAT)])
-def test_a_kill_during_a_migration_loses_nothing(old, released, last_step, format):
+@pytest.mark.parametrize(
+    ("step", "format"), [("schema.install", 1), ("waiting.migrate", schema.FORMAT)]
+)
+def test_a_kill_during_or_just_after_a_migration_loses_nothing(old, released, step, format):
     code = f"""
-from bench.warehouse import file, schema
-def install(c, install=schema.install):
-    install(c)
-    {last_step}
+from bench.warehouse import file, schema, waiting
+def then_wait(*arguments, step={step}):
+    step(*arguments)
     print("ready", flush=True)
     sys.stdin.read()
-schema.install = install
+{step} = then_wait
 file.read(sys.argv[1]).__enter__()
 """
     with process(code, old) as child:

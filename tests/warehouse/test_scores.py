@@ -152,7 +152,9 @@ def test_a_proportion_averages_its_counts_over_repeats(stock, study):
     }  # fmt: skip
     for metric, (k, n) in counts.items():
         assert (found[metric]["successes"], found[metric]["trials"]) == pytest.approx((k, n))
-        assert proportion_confint(k, n, method="beta") == interval(found[metric])
+        assert proportion_confint(k / 2, n / 2, method="beta") == interval(found[metric])
+        exact = found[metric]["exact_low"], found[metric]["exact_high"]
+        assert exact == pytest.approx(proportion_confint(k, n, method="beta"))
 
 
 def test_every_interval_has_width_holds_its_estimate_and_stays_in_range(stock, study):
@@ -191,7 +193,9 @@ def test_a_perfect_score_on_a_single_test_set_gets_a_floor_and_says_so(stock, tm
 
 def test_copies_of_a_patient_do_not_narrow_an_interval(stock, study):
     found = scores(stock, study, "copies", "alike")["sensitivity"]
-    expected = proportion_confint(found["successes"] / 4, found["trials"] / 4, method="beta")
+    patients = found["trials"] / 4
+    size = patients / 1.5 * (stats.norm.ppf(0.975) / stats.t.ppf(0.975, patients - 1)) ** 2
+    expected = proportion_confint(found["estimate"] * size, size, method="beta")
     assert (found["ci_low"], found["ci_high"]) == pytest.approx(expected, abs=0.005)
 
 
@@ -256,7 +260,7 @@ def test_the_summary_of_unlike_sites_equals_statsmodels(stock, tmp_path):
 
 
 def test_a_thinned_bootstrap_and_shared_influences_spread_as_all_rows_would(stock, tmp_path):
-    table = make_table(rows=10 * bootstrap.MOST_ROWS_A_CLASS, share=0.02)
+    table = make_table(rows=10 * bootstrap.MAX_ROWS_PER_CLASS, share=0.02)
     board, y = make_board(table, folds=2), table.outcome.y
     risks = np.random.default_rng(0).random((2, len(y))) * 0.5
     results = [from_probabilities(board, *each) for each in zip("ab", risks, strict=True)]

@@ -20,7 +20,7 @@ def forest(rows: Rows, metric_title: str) -> Figure:
         if row.config == BASELINE:
             _dot(axes, y, row, color=style.GREY, marker="s")
         elif row.tied_with_best:
-            kinds["The best, or cannot be told from it"] = _dot(axes, y, row, color=style.BLUE)
+            kinds["The best, or not significantly worse"] = _dot(axes, y, row, color=style.BLUE)
         else:
             kinds["Others"] = _dot(axes, y, row, color=style.VERMILION, markerfacecolor="white")
     if kinds:

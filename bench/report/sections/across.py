@@ -21,7 +21,7 @@ def across_datasets(boards: list[StoredBoard]) -> Iterator[Block]:
             table = Listing(name, across.title, rows, across.columns, head, note=across.note)
             figures = [_diagram(across, "config")] if across.ranked else []
             where = "".join(f", and {figure.ref} the ranks" for figure in figures)
-            yield paragraph(across.finding, f"{table.ref} has the scores{where}.")
+            yield paragraph(across.finding, across.omissions, f"{table.ref} has the scores{where}.")
             yield table
             yield from figures
 
@@ -38,9 +38,13 @@ def _diagram(across: Across, factor: str) -> Picture:
     rows = across.ranks[factor]
     caption = (
         f"Mean ranks of the {factor}s over {rows[0].datasets} data sets. A bar joins those that "
-        f"Nemenyi's test cannot tell apart. {friedman(rows)} Both tests need many independent "
-        "data sets."
+        f"do not differ significantly by Nemenyi's test. {friedman(rows)} Both tests need many "
+        "independent data sets."
     )
+    if factor != "config":
+        caption += f" The {factor}s are compared on the configs that differ in nothing else."
+    if across.omissions:
+        caption += f" {across.omissions}"
     caption += f" These are the best of {len(rows)}." * (len(rows) > MOST_SHOWN)
     name = f"ranks--{file_name(across.boards[0].validation)}--{factor}s"
     return Picture(name, caption, partial(ranks.critical_difference, rows[:MOST_SHOWN]))

@@ -51,8 +51,13 @@ def finding(board: StoredBoard) -> Paragraph:
         return paragraph(f"{board.title}.", "No config could be ranked.")
     if board.leaky:
         return paragraph(f"{board.title}.", verdict.best(winner))
-    sentences = (verdict.best, verdict.correction, verdict.ties, verdict.baseline)
-    return paragraph(f"{board.title}.", *(write(winner) for write in sentences))
+    return paragraph(
+        f"{board.title}.",
+        verdict.best(winner),
+        verdict.correction(winner),
+        verdict.ties(board),
+        verdict.baseline(winner),
+    )
 
 
 def _size(cohorts: Cohorts, cohort: Cohort) -> str:
@@ -77,7 +82,9 @@ def _result(study: Study, context: SectionContext) -> Iterator[str]:
     if context is study.panels[-1]:
         yield _calibration(study, context)
     if context is study.panels[0]:
-        yield verdict.ties(winner) * (winner.config == config and winner.rank == 1)
+        if winner.config == config and winner.rank == 1:
+            yield verdict.tie_break(board)
+            yield verdict.ties(board)
         yield verdict.baseline(winner)
 
 

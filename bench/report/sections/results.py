@@ -121,7 +121,10 @@ def rivals(study: Study) -> Iterator[Block]:
     caption = f"{wording.metric_heading(first.board.metric)} of {which}, with 95% intervals."
     if len(lines) > 1:
         rows = _wide("config", lines, titles)
-        note = f"{standings.TIED} The best in its column, or not separable from it."
+        note = (
+            f"{standings.TIED} The best in its column, or not significantly worse, allowing for "
+            "all rivals."
+        )
         yield Listing(first.file("rivals"), caption, rows, columns, rows, note=note)
     yield from _contrasts(study.panels[-1])
 

@@ -43,8 +43,8 @@ class Statistics:
 
     @cached_property
     def _rules(self) -> dict[tuple[str, str], Row]:
-        """Return where each board's variances come from. Runs of format 1 do not say."""
-        query = f"FROM _boards WHERE run_id = {self.study.run.run_id} AND method IS NOT NULL"
+        """Return where each board's variances come from. Some stored boards do not say."""
+        query = f"FROM _boards WHERE run_id = {self.study.run.run_id} AND widening IS NOT NULL"
         return {(r.dataset, r.validation): r for r in fetch(self.boards[0].connection, query)}
 
     def choice(self) -> Iterator[str]:
@@ -65,7 +65,10 @@ class Statistics:
                 f"bias correction {CITE['tsamardinos']}{form}."
             )
         if any(winner.configs > 1 for winner in winners):
-            yield f"Hsu's method {CITE['hsu']} marked the configs not separable from the best."
+            yield (
+                f"Hsu's method {CITE['hsu']} marked the configs that are not significantly worse "
+                "than the best."
+            )
         drawn = (each for each in study.tested if each.board.design.kind == "bootstrap")
         if any(study.config in context.found_in("optimism") for context in drawn):
             yield f"Optimism was corrected by Harrell's method {CITE['harrell']}."
@@ -100,7 +103,6 @@ class Statistics:
         return "A risk above the config's threshold was called positive."
 
     def _pooling(self) -> Iterator[str]:
-        # Format 1 pooled only its proportions.
         records = [self.records[name] for name in self.metrics]
         means = [m.name for m in records if not (m.pooled if self._rules else m.trials)]
         if not means:
@@ -109,6 +111,8 @@ class Statistics:
         rest = ", and the other metrics pool all folds" * (len(means) < len(records))
         are = "are means" if means[1:] else "is a mean"
         yield f"{wording.capital(_names(means))} {are} over folds{rest}."
+        if any(rule.weighs_parts for rule in self._rules.values()):
+            yield "Sites and fixed folds are weighted by their size."
         if "average_precision" in means and self._rules:
             yield "Each fold's average precision was corrected for chance."
 
@@ -142,7 +146,9 @@ class Statistics:
             yield f"Limits use the t distribution{shape * is_share}."
             fixed = f"SELECT 1 FROM _configs WHERE run_id = {board.run_id} AND is_fixed"
             if rule.method == "patients" and fetch(board.connection, fixed):
-                yield "An existing risk score is measured on all tested rows at once, unwidened."
+                if rule.pools_scores:
+                    yield "An existing risk score's AUC is from all tested rows at once."
+                yield "An existing risk score's variance is not widened."
         if "corrected_t" in metrics:
             yield f"{where}, they are Nadeau and Bengio's corrected t intervals {CITE['nadeau']}."
         sources = {
@@ -160,10 +166,13 @@ class Statistics:
         for method in (each for each in metrics if each.startswith("clopper_pearson")):
             which = f" ({_names(metrics[method])})" * (len(metrics[method]) == 1)
             yield f"Proportions{which} have Clopper–Pearson intervals {CITE['clopper']}."
-            yield (
-                "Over groups, sites or weights, their counts are divided by the design effect."
-                * ("grouped" in method)
-            )
+            if rule and (rule.class_widening or 1) > 1:
+                yield (
+                    f"Proportions' counts are divided by {rule.class_widening:.3g}, as the "
+                    "predicted classes also vary with the training rows."
+                )
+            if "grouped" in method:
+                yield "Over groups, sites or weights, their counts allow for the design effect."
         if any(used.get(name, "").endswith("_wilson") for name in self.metrics):
             yield f"With few patients or errors, intervals also hold Wilson's {CITE['wilson']}."
 

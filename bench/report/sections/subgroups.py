@@ -11,7 +11,6 @@ from bench.report.figures import intervals
 from bench.report.rows import Columns, Row, Rows, among, cell, fetch, grouped, values
 from bench.report.sections.clinical import not_shown, panel_rows
 from bench.report.standings import limits_cell, side_by_side
-from bench.warehouse.schema import literal
 
 _TESTED = f"""
 SELECT
@@ -25,15 +24,14 @@ JOIN splits USING (run_id, dataset, row_id)
 WHERE {{board}}
 GROUP BY ALL ORDER BY subgroup
 """
-# One query for the scores and their differences, as the view is slow to plan.
 _SCORES = """
-WITH scored AS MATERIALIZED (FROM subgroup_scores WHERE {wanted})
-SELECT config, subgroup, cutoff, metric, estimate, ci_low, ci_high FROM scored
+SELECT config, subgroup, cutoff, metric, estimate, ci_low, ci_high
+FROM subgroup_scores WHERE {wanted} AND subgroup IN {shown}
 UNION ALL BY NAME
 SELECT
     config, subgroup_a AS subgroup, subgroup_b AS against, metric, difference AS estimate, ci_low,
     ci_high
-FROM _subgroup_differences('scored', {run}, {dataset})
+FROM subgroup_differences WHERE {wanted} AND subgroup_a IN {shown} AND subgroup_b IN {shown}
 ORDER BY subgroup, metric
 """
 _DIFFERENCES = (
@@ -50,8 +48,9 @@ def subgroups(context: SectionContext) -> Iterator[Block]:
         shown = _shown(context)
         configs = [config for each in context.close_ups for config in each.subject]
         wanted = f"{board.condition} AND {among('config', configs)}"
-        wanted += f" AND patients >= {FEWEST_PATIENTS} AND {among('subgroup', shown)}"
-        query = _SCORES.format(wanted=wanted, run=board.run_id, dataset=literal(board.dataset))
+        large = f"{wanted} AND patients >= {FEWEST_PATIENTS} AND {among('subgroup', shown)}"
+        names = f"(SELECT subgroup FROM subgroup_scores WHERE {large})"
+        query = _SCORES.format(wanted=wanted, shown=names)
         rows = fetch(board.connection, query)
         for close_up in context.close_ups:
             own = [row for row in rows if row.config in close_up.subject]

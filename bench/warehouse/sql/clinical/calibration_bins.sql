@@ -20,10 +20,9 @@ ORDER BY k.run_id, k.config_id, bin;
 CREATE VIEW _risk_counts AS
 SELECT k.* EXCLUDE (board_id, config_id, position), counted.*
 FROM (FROM _risk_keys UNION ALL BY NAME FROM _class_keys) k, LATERAL (
-    WITH cases AS (SELECT *, 0 AS cell FROM _tested_for(k.run_id, k.config_id, k.position))
     SELECT
-        round(probability, 3) AS risk, positive, count(*) AS tests, sum(known) AS weight,
-        sum(known * known) AS squares
-    FROM _with_censoring('cases')
+        round(probability, 3) AS risk, positive, count(*) AS tests, sum(status_weight) AS weight,
+        sum(status_weight * status_weight) AS squares
+    FROM _tested_for(k.run_id, k.config_id, k.position)
     GROUP BY risk, positive
 ) counted;

@@ -1,11 +1,9 @@
--- Adds two columns that allow for censoring, by the Kaplan-Meier curve of censoring in each cell. It
--- takes the name of a table with cell, weight, follow_up, horizon, status and positive.
--- The column known is a row's weight over its chance of being followed until its outcome at the
--- horizon is known, and 0 if it was not. The column pseudo is the cell's risk plus the row's
--- influence on it. The mean of positive weighted by known, and that of pseudo weighted by weight,
--- are both the cell's Aalen-Johansen estimate. They are NULL where the cell's follow-up ends before
--- the horizon. Without follow-up they are weight and positive.
-CREATE MACRO _with_censoring(table_of_patients) AS TABLE
+-- Adds what the Aalen-Johansen estimate of each cell's own risk is made from. It takes the name of a
+-- table with cell, weight, follow_up, horizon, status and positive. The estimate is both the mean of
+-- positive weighted by known, and the mean of pseudo (the risk plus the row's influence on it) weighted
+-- by weight. It does not depend on how censoring exactly at the horizon is counted. Both columns are
+-- NULL where the cell's follow-up ends before the horizon. Without follow-up they are weight and positive.
+CREATE MACRO _aalen_johansen_terms(table_of_patients) AS TABLE
 WITH timed AS NOT MATERIALIZED (
     SELECT *, least(follow_up, horizon) AS exit, status = 0 AND follow_up < horizon AS is_lost
     FROM query_table(table_of_patients)
@@ -46,7 +44,7 @@ FROM timed LEFT JOIN curve USING (cell, exit);
 
 -- The observed risk in each cell. It takes the name of a table with the columns of _tested, and cell.
 CREATE MACRO _observed_risks(table_of_members) AS TABLE
-WITH risk_trials AS (SELECT *, positive AS success FROM _with_censoring(table_of_members))
+WITH risk_trials AS (SELECT *, positive AS success FROM _aalen_johansen_terms(table_of_members))
 SELECT
     cell, trials AS patients, successes AS positives, mean_probability, estimate AS observed, ci_low,
     ci_high, method

@@ -1,13 +1,12 @@
 -- One config's steps along its curves: in each fold, one for each distinct probability.
 CREATE MACRO _steps(of_run, of_config, of_class) AS TABLE
-WITH of_folds AS (
-    SELECT *, repeat::BIGINT << 32 | fold AS cell FROM _tested_for(of_run, of_config, of_class)
-), tied AS (
+WITH tied AS (
     SELECT
         repeat, fold, probability AS cutoff,
-        count(*) FILTER (positive) AS cases, count(*) FILTER (NOT positive AND known > 0) AS controls,
-        sum(known * positive::INTEGER) AS new_tp, sum(known * (NOT positive)::INTEGER) AS new_fp
-    FROM _with_censoring('of_folds')
+        count(*) FILTER (positive) AS cases, count(*) FILTER (NOT positive AND fold_status_weight > 0) AS controls,
+        sum(fold_status_weight * positive::INTEGER) AS new_tp,
+        sum(fold_status_weight * (NOT positive)::INTEGER) AS new_fp
+    FROM _tested_for(of_run, of_config, of_class)
     GROUP BY repeat, fold, probability
 )
 SELECT

@@ -14,7 +14,7 @@ FROM _runs r
 WHERE r.run_id = of_run;
 
 -- How far one set of risks is ahead of another in net benefit, in each cell and at each cutoff. It
--- takes the name of a table with the columns of _with_censoring, and other, the second risk. Where
+-- takes the name of a table with the columns of _tested, cell, and other, the second risk. Where
 -- that is NULL no one is treated, and the result is the net benefit itself. The second table
 -- has one row of board and cuts: as arguments, they would be carried along with every row.
 CREATE MACRO _net_benefits(table_of_risks, table_of_settings) AS TABLE
@@ -22,12 +22,12 @@ WITH settings AS MATERIALIZED (
     SELECT board, cuts FROM query_table(table_of_settings)
 ), passed AS (
     SELECT
-        cell, positive, patient, known, repeats / reach AS turns, other IS NOT NULL AS paired,
-        CASE WHEN coalesce(board['method'], '') <> 'patients' THEN repeat::BIGINT << 32 | fold END AS part,
+        cell, positive, patient, status_weight AS known, repeats / reach AS turns, other IS NOT NULL AS paired,
+        CASE WHEN board['method'] <> 'patients' THEN repeat::BIGINT << 32 | fold END AS part,
         list(len(list_filter(cuts, lambda c: probability > c))) AS ours,
         list(len(list_filter(cuts, lambda c: other > c))) AS theirs
     FROM query_table(table_of_risks) CROSS JOIN settings
-    WHERE known > 0
+    WHERE status_weight > 0
     GROUP BY ALL
 ), alike AS MATERIALIZED (
     -- Patients with the same calls are counted together, so a large table makes few rows. They
@@ -108,10 +108,8 @@ SELECT
     k.* EXCLUDE (board_id, config_id), cutoff, net_benefit, treat_all,
     ci_low, ci_high
 FROM _risk_keys k, LATERAL (
-    WITH cases AS (
-        SELECT *, 0 AS cell FROM _tested(k.run_id, k.config_id)
-    ), risks AS (
-        SELECT *, NULL::DOUBLE AS other FROM _with_censoring('cases')
+    WITH risks AS (
+        SELECT *, 0 AS cell, NULL::DOUBLE AS other FROM _tested(k.run_id, k.config_id)
     ), chosen AS (
         FROM _run_cutoffs(k.run_id), _config_boards b WHERE b.run_id = k.run_id AND b.config_id = k.config_id
     )
@@ -125,10 +123,8 @@ SELECT
     k.* EXCLUDE (board_id, config_id), cell AS subgroup, cutoff,
     net_benefit, treat_all, ci_low, ci_high
 FROM _risk_keys k, LATERAL (
-    WITH cases AS (
-        FROM _tested_by_subgroup(k.run_id, k.config_id, k.dataset)
-    ), risks AS (
-        SELECT *, NULL::DOUBLE AS other FROM _with_censoring('cases')
+    WITH risks AS (
+        SELECT *, NULL::DOUBLE AS other FROM _tested_by_subgroup(k.run_id, k.config_id, k.dataset)
     ), chosen AS (
         FROM _run_cutoffs(k.run_id), _config_boards b WHERE b.run_id = k.run_id AND b.config_id = k.config_id
     )
@@ -150,14 +146,12 @@ FROM _risk_keys k, LATERAL (
         FROM _configs
         WHERE run_id = k.run_id AND board_id = k.board_id AND is_score AND status = 'complete'
         GROUP BY model
-    ), cases AS (
+    ), risks AS (
         SELECT t.*, cell, p.probability AS other
         FROM _tested(k.run_id, k.config_id) t
         JOIN _predictions p USING (repeat, fold, row_id)
         JOIN existing USING (config_id)
         WHERE p.run_id = k.run_id AND p.config_id <> k.config_id
-    ), risks AS (
-        FROM _with_censoring('cases')
     ), chosen AS (
         SELECT cuts, board
         FROM _run_cutoffs(k.run_id), _boards board

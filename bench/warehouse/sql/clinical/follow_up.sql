@@ -18,7 +18,8 @@ FROM _dataset_keys k JOIN _datasets d USING (run_id, dataset), LATERAL (
             CASE WHEN external THEN 'external' ELSE 'development' END AS cell, r.follow_up, actual AS status,
             d.horizons[1] AS horizon, actual = 1 AND r.follow_up <= d.horizons[1] AS positive,
             coalesce(weight, 1) AS weight, 1 AS stands_for, coalesce(group_id, row_id) AS unit, group_id IS NOT NULL AS clustered,
-            0 AS repeat, 1 AS repeats, 1 AS reach, true AS is_weighted, NULL::DOUBLE AS probability
+            0 AS repeat, 1 AS repeats, 1 AS reach, true AS is_weighted, NULL::DOUBLE AS probability,
+            (SELECT max(clustering) FROM _boards b WHERE b.run_id = k.run_id AND b.dataset = k.dataset) AS clustering
         FROM _rows r
         WHERE r.run_id = k.run_id AND r.dataset = k.dataset AND r.follow_up IS NOT NULL
     ), ends AS (

@@ -8,9 +8,9 @@ WITH crossed AS (
     WHERE positives > 0 AND negatives > 0
 )
 SELECT
-    recall, avg(tp / (tp + fp)) AS "precision",
-    avg(positives / (positives + negatives)) AS prevalence
-FROM crossed
+    recall, weighted_avg(tp / (tp + fp), weight) AS "precision",
+    weighted_avg(positives / (positives + negatives), weight) AS prevalence
+FROM crossed JOIN _fold_weights(of_run, of_config) USING (repeat, fold)
 GROUP BY recall;
 
 -- Each config's precision at recalls of 0.01, 0.02, ... 1: the mean of its folds' step curves.

@@ -41,7 +41,7 @@ FROM _risk_keys k JOIN _datasets d USING (run_id, dataset), LATERAL (
         -- A row is taken once in each group that it falls in, however many repeats put it there.
         SELECT
             cell AS band, row_id, follow_up, status, clustered, unit, count(*) / repeats AS turns,
-            sum(weight) AS weight, d.horizons AS horizons
+            sum(weight) AS weight, d.horizons AS horizons, any_value(clustering) AS clustering
         FROM _tested_by_risk(k.run_id, k.config_id)
         GROUP BY cell, row_id, follow_up, status, clustered, unit, repeats, d.horizons
     ), numbered AS MATERIALIZED (
@@ -51,6 +51,7 @@ FROM _risk_keys k JOIN _datasets d USING (run_id, dataset), LATERAL (
         -- Like patients are taken together, with the same sum of weights and of their squares.
         SELECT
             band, exit AS follow_up, status, clustered, min(unit) AS unit, sum(weight) AS total,
+            any_value(clustering) AS clustering,
             CASE WHEN clustered THEN 1 ELSE total * total / sum(weight * weight) END AS stands_for
         FROM (
             SELECT

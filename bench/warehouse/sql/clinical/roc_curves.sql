@@ -11,12 +11,13 @@ WITH crossed AS (
 )
 SELECT
     rate AS false_positive_rate,
-    avg((tp - coalesce(new_tp * (fp - rate * negatives) / nullif(new_fp, 0), 0)) / positives) AS sensitivity
-FROM crossed
+    weighted_avg((tp - coalesce(new_tp * (fp - rate * negatives) / nullif(new_fp, 0), 0)) / positives, weight)
+        AS sensitivity
+FROM crossed JOIN _fold_weights(of_run, of_config) USING (repeat, fold)
 GROUP BY rate;
 
--- Each config's ROC curve at false positive rates of 0, 0.01, ... 1: the mean of its folds' curves.
--- Probabilities are never pooled across folds, and a fold with one class is passed over.
+-- Each config's ROC curve at false positive rates of 0, 0.01, ... 1: the mean of its folds' curves,
+-- weighted as for the AUC. Probabilities are never pooled across folds, and a fold with one class is passed over.
 -- With follow-up, the cases are those with the event by the first horizon, under censoring weights.
 -- sensitivity: The mean over folds of the sensitivity at this rate.
 CREATE VIEW roc_curves AS

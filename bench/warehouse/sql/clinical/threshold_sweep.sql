@@ -1,12 +1,10 @@
 -- One config's rows of threshold_sweep.
 CREATE MACRO _sweep(of_run, of_config) AS TABLE
-WITH cases AS (
-    SELECT *, 0 AS cell FROM _tested(of_run, of_config)
-), binned AS (
+WITH binned AS (
     SELECT
         _percent_below(probability) AS above, positive, repeats,
-        sum(known) * (sum(count(*)) OVER () / sum(sum(known)) OVER ()) AS n
-    FROM _with_censoring('cases')
+        sum(status_weight) * (sum(count(*)) OVER () / sum(sum(status_weight)) OVER ()) AS n
+    FROM _tested(of_run, of_config)
     GROUP BY above, positive, repeats
 )
 SELECT

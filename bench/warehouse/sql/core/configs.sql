@@ -10,6 +10,5 @@ FROM _board_keys b JOIN _configs c USING (run_id, board_id);
 -- reason: Why it was skipped, or why its first failed fold failed.
 -- is_score: Whether it is an existing score, which has no imputer or scaler whatever its axes say.
 CREATE VIEW configs AS
-SELECT k.* EXCLUDE (board_id, config_id), c.description, c.status, c.reason,
-    coalesce(c.is_score, false) AS is_score
+SELECT k.* EXCLUDE (board_id, config_id), c.description, c.status, c.reason, c.is_score
 FROM _keys k JOIN _configs c USING (run_id, config_id);

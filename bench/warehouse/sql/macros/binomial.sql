@@ -13,8 +13,3 @@ CASE WHEN k >= n THEN 1 WHEN k < 0 THEN 0 ELSE beta_cdf(1 - p, n - k, k + 1) END
 -- The two-sided p-value of the exact McNemar test, from the two counts of discordant rows.
 CREATE MACRO mcnemar_p(b, c) AS
 CASE WHEN b + c >= 0 THEN least(1, 2 * binomial_cdf(least(b, c), b + c, 0.5)) END;
-
--- A limit of the Wilson interval for a share of n trials: the lower one when z is negative.
-CREATE MACRO _wilson(share, n, z) AS
-(share + z * z / (2 * n) + z * sqrt(greatest(share * (1 - share), 0) / n + z * z / (4 * n * n)))
-    / (1 + z * z / n);

@@ -6,7 +6,8 @@
 CREATE TABLE _learning_curves (
     run_id INTEGER, config_id INTEGER, train_share DOUBLE, train_size DOUBLE, metric VARCHAR,
     estimate DOUBLE, method VARCHAR, successes DOUBLE, trials DOUBLE, std_error DOUBLE, df INTEGER,
-    effective_size DOUBLE, lowest DOUBLE, highest DOUBLE, gain_error DOUBLE, reason VARCHAR
+    effective_size DOUBLE, lowest DOUBLE, highest DOUBLE, gain_error DOUBLE, reason VARCHAR,
+    ci_low DOUBLE, ci_high DOUBLE
 );
 
 -- Each metric of each config, trained on a share of each part's training rows and tested as usual.
@@ -21,12 +22,15 @@ WITH sizes AS (
     FROM _intervals JOIN _configs USING (run_id, config_id) JOIN sizes USING (run_id, board_id)
     WHERE site IS NULL AND (run_id, config_id) IN (SELECT (run_id, config_id) FROM _learning_curves)
 ), points AS (
-    FROM _with_limits('_learning_curves') UNION ALL BY NAME FROM whole
+    SELECT c.*, coalesce(q.t, _z()) * gain_error AS margin
+    FROM _with_limits('_learning_curves') c LEFT JOIN _t_quantiles q ON q.df = _tabled(c.df)
+    WHERE _is_scored(metric)
+    UNION ALL BY NAME FROM whole
 )
 SELECT
     k.* EXCLUDE (board_id, config_id), p.train_share AS share, p.train_size, metric, p.estimate,
     p.ci_low, p.ci_high, p.method,
     CASE WHEN p.gain_error IS NOT NULL THEN w.estimate - p.estimate END AS gain,
-    gain - p.t * p.gain_error AS gain_low, gain + p.t * p.gain_error AS gain_high, p.reason
+    gain - p.margin AS gain_low, gain + p.margin AS gain_high, p.reason
 FROM _keys k JOIN points p USING (run_id, config_id) LEFT JOIN whole w USING (run_id, config_id, metric)
 ORDER BY k.run_id, k.config_id, metric, share;

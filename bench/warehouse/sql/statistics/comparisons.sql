@@ -25,15 +25,12 @@ alike AS (
 SELECT
     run_a AS run_id, e.* EXCLUDE (run_a, run_b),
     -- Under a metric that ignores thresholds, configs that differ only in theirs are one.
-    CASE WHEN board.method IS NOT NULL THEN
-        e.metric IN (SELECT metric FROM _metrics WHERE reads <> 'calls') AND row_number() OVER (
-            PARTITION BY e.family, e.metric, e.test, e.is_default, a.first, b.first ORDER BY id_a, id_b
-        ) > 1
-    END AS duplicate
+    e.metric IN (SELECT metric FROM _metrics WHERE reads <> 'calls') AND row_number() OVER (
+        PARTITION BY e.family, e.metric, e.test, e.is_default, a.first, b.first ORDER BY id_a, id_b
+    ) > 1 AS duplicate
 FROM _evidence('stated_pairs') e
 JOIN alike a ON a.config_id = e.id_a
-JOIN alike b ON b.config_id = e.id_b
-JOIN _boards board ON board.run_id = this_run AND board.board_id = a.board_id;
+JOIN alike b ON b.config_id = e.id_b;
 
 -- One row for each test of a stated pair: each config against the baseline, and the suite's
 -- contrasts. Holm's adjustment is within a board, a family and a test; the default tests count as
@@ -44,10 +41,10 @@ WITH ordered AS (
     SELECT
         c.*, a.board_id, a.config AS config_a, b.config AS config_b,
         CASE WHEN c.is_default THEN 'default' ELSE c.test END AS together,
-        count(c.p_value) FILTER (c.duplicate IS NOT TRUE) OVER family AS family_size,
+        count(c.p_value) FILTER (NOT c.duplicate) OVER family AS family_size,
         -- A duplicate comes just after its original, whatever the rounding, and takes its value.
         c.p_value * CASE WHEN c.duplicate THEN 1.00001 ELSE 1 END AS place,
-        count(*) FILTER (c.duplicate IS NOT TRUE) OVER (
+        count(*) FILTER (NOT c.duplicate) OVER (
             family ORDER BY place NULLS LAST RANGE UNBOUNDED PRECEDING EXCLUDE GROUP
         ) + 1 AS step
     FROM _conclusions('_stated_evidence') c
@@ -59,7 +56,7 @@ WITH ordered AS (
 ),
 adjusted AS (
     SELECT *, CASE WHEN p_value IS NOT NULL THEN least(1,
-        max((family_size - step + 1) * p_value) FILTER (duplicate IS NOT TRUE)
+        max((family_size - step + 1) * p_value) FILTER (NOT duplicate)
         OVER (PARTITION BY run_id, board_id, family, together ORDER BY place)
     ) END AS p_holm
     FROM ordered

@@ -53,7 +53,7 @@ SELECT
     END AS std_error,
     (CASE
         WHEN test = 'paired_t_uncorrected' THEN n - 1
-        WHEN test = usual AND method IS NOT NULL THEN method_df
+        WHEN test = usual AND (method = 'single' OR method_df IS NOT NULL) THEN method_df
         ELSE least(df, n - 1)
     END)::INTEGER AS df
 FROM summed;
@@ -97,7 +97,7 @@ WITH involved AS (
 predicted AS (
     SELECT
         (run_id::BIGINT << 32) + config_id AS cell, run_id, config_id, repeat, fold, row_id,
-        actual = 1 AS positive, probability, 1::DOUBLE AS known
+        actual = 1 AS positive, probability
     FROM _predictions JOIN involved USING (run_id, config_id)
 ),
 placed AS MATERIALIZED (
@@ -148,7 +148,7 @@ WITH asked AS MATERIALIZED (
         NOT d.weighted AS is_plain, is_plain AND d.positive IS NOT NULL AS is_binary,
         is_plain AND p.metric = 'accuracy' OR is_binary AND p.metric IN ('sensitivity', 'specificity') AS counted,
         CASE
-            -- A run of format 1 has no influences, so a pair with one is tested as it was then.
+            -- Influences pair only when both runs made them by one method.
             WHEN board.test_to_train IS NOT NULL
             THEN _default_test(CASE WHEN other.method = board.method THEN board.method END, board.test_to_train)
             WHEN counted THEN 'mcnemar'
@@ -198,13 +198,11 @@ WITH gaps AS (
     SELECT
         run_id, own.config_id AS own_id, exact.config_id AS exact_id, metric,
         sqrt((exact.estimate - own.lowest) * (own.highest - exact.estimate) / own.effective_size) AS error,
-        unnest([-1, 1]) AS side, own.estimate, own.std_error, own.effective_size AS size, own.method,
-        own.lowest, own.highest, coalesce(q.t, _z()) AS t, exact.estimate AS value
+        unnest([-1, 1]) AS side, own.ci_low - exact.estimate AS low_gap, own.ci_high - exact.estimate AS high_gap
     FROM _estimates exact
     JOIN _configs of_exact USING (run_id, config_id)
     JOIN _configs of_own USING (run_id, board_id)
     JOIN _estimates own USING (run_id, metric)
-    LEFT JOIN _t_quantiles q ON q.df = _tabled(own.df)
     WHERE own.config_id = of_own.config_id AND exact.method = 'exact' AND own.method <> 'exact'
         AND exact.site IS NULL AND own.site IS NULL
 ),
@@ -213,8 +211,8 @@ both_ways AS (
     SELECT
         run_id, metric, error, true AS is_default,
         CASE side WHEN 1 THEN own_id ELSE exact_id END AS id_a, own_id + exact_id - id_a AS id_b,
-        side * (_limit(estimate, std_error, size, t, method, lowest, highest, -side) - value) AS low,
-        side * (_limit(estimate, std_error, size, t, method, lowest, highest, side) - value) AS high
+        CASE side WHEN 1 THEN low_gap ELSE -high_gap END AS low,
+        CASE side WHEN 1 THEN high_gap ELSE -low_gap END AS high
     FROM gaps
 )
 SELECT e.* REPLACE (greatest(e.std_error, x.error) AS std_error), x.low AS exact_low, x.high AS exact_high

@@ -58,7 +58,7 @@ gathered AS (
             WHEN test IN ('corrected_t', 'bootstrap') THEN _replicate_error(variance, n, b.test_to_train)
             WHEN distance > 1e-7 THEN distance
         END AS std_error,
-        CASE WHEN b.method IS NULL THEN least(b.df, n - 1) ELSE b.method_df END AS df
+        CASE WHEN b.method = 'single' THEN b.method_df ELSE coalesce(b.method_df, least(b.df, n - 1)) END AS df
     FROM summed s JOIN _boards b USING (run_id, board_id)
 )
 SELECT

@@ -8,8 +8,8 @@
 -- corrected_high: The upper limit.
 -- configs: How many candidates were ranked, with the baseline. Under a metric that ignores
 -- thresholds, configs that differ only in threshold are one.
--- others_tied: How many other candidates cannot be told from the best.
--- any_beats_baseline: False when no config can be told from the baseline.
+-- others_tied: How many other candidates are not significantly worse than the best.
+-- any_beats_baseline: False when no config is significantly better than the baseline.
 -- baseline_estimate: The estimate of the baseline.
 CREATE VIEW winners AS
 WITH field AS (
@@ -21,19 +21,17 @@ WITH field AS (
     FROM _keys
     JOIN _standings USING (run_id, config_id)
     JOIN _estimates USING (run_id, config_id)
-    WHERE is_main AND site IS NULL AND duplicate IS NOT TRUE
+    WHERE is_main AND site IS NULL AND NOT duplicate
     GROUP BY run_id, dataset, validation
 )
 SELECT
     k.* EXCLUDE (board_id, config_id), i.metric, i.estimate, i.ci_low, i.ci_high,
     CASE WHEN s.preselected THEN i.estimate ELSE s.corrected_estimate END AS corrected_estimate,
-    coalesce(s.corrected_low, _within(i.ci_low + least(s.corrected_estimate - i.estimate, 0), i.lowest, NULL))
-        AS corrected_low,
-    coalesce(s.corrected_high, _within(i.ci_high + greatest(s.corrected_estimate - i.estimate, 0), NULL, i.highest))
-        AS corrected_high,
+    _within(i.ci_low + s.low_shift, i.lowest, NULL) AS corrected_low,
+    _within(i.ci_high + s.high_shift, NULL, i.highest) AS corrected_high,
     CASE WHEN s.preselected THEN 0 ELSE abs(i.estimate - s.corrected_estimate) END AS optimism,
     field.configs, field.others_tied, field.any_beats_baseline, field.baseline_estimate,
-    coalesce(s.preselected, false) AS preselected, s.development_estimate, s.rank
+    s.preselected, s.development_estimate, s.rank
 FROM _keys k
 JOIN _runs r USING (run_id)
 JOIN _standings s USING (run_id, config_id)

@@ -34,24 +34,26 @@ CREATE TABLE _fold_metrics (
 -- highest: The greatest value that the metric can take; NULL when there is none.
 -- replicates: The value in each fold. With only one fold, how far each bootstrap draw moves it.
 -- influences: Numbers whose squares sum to the variance. They are paired between configs.
+-- ci_low: The lower 95% confidence limit; NULL where the views compute it from effective_size.
+-- ci_high: The upper limit.
 CREATE TABLE _estimates (
     run_id INTEGER, config_id INTEGER, site INTEGER, metric VARCHAR, estimate DOUBLE,
     method VARCHAR, successes DOUBLE, trials DOUBLE, std_error DOUBLE, df INTEGER,
     effective_size DOUBLE, lowest DOUBLE, highest DOUBLE, is_main BOOLEAN, replicates DOUBLE[],
-    influences FLOAT[], horizon DOUBLE
+    influences FLOAT[], horizon DOUBLE, ci_low DOUBLE, ci_high DOUBLE
 );
 
 -- Where each complete config stands, on the suite's metric.
 -- winner: True for the one config that stands first.
--- corrected_low: In runs of format 1, the 2.5% point of the winner's out-of-bag scores.
--- corrected_high: Their 97.5% point.
+-- low_shift: How far the correction moves the winner's lower confidence limit.
+-- high_shift: How far it moves the upper limit.
 -- development_estimate: The score on the development rows, where those choose the winner.
 -- preselected: True on every row of a board whose winner was chosen without the test rows.
 -- duplicate: True when an earlier config is the same candidate, as only their thresholds differ.
 CREATE TABLE _standings (
     run_id INTEGER, config_id INTEGER, rank INTEGER, tied_with_best BOOLEAN, beats_baseline BOOLEAN,
-    chance_best DOUBLE, winner BOOLEAN, corrected_estimate DOUBLE, corrected_low DOUBLE,
-    corrected_high DOUBLE, development_estimate DOUBLE, preselected BOOLEAN, duplicate BOOLEAN
+    chance_best DOUBLE, winner BOOLEAN, corrected_estimate DOUBLE, low_shift DOUBLE,
+    high_shift DOUBLE, development_estimate DOUBLE, preselected BOOLEAN, duplicate BOOLEAN
 );
 
 -- What the tests in the view comparisons are made from, so that it scans no predictions.

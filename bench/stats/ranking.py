@@ -1,8 +1,8 @@
-"""Ranks, the configs that cannot be told from the best, and the winner's corrected score."""
+"""Ranks a board's configs, marks those that are close to the best, and corrects the best score."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,24 +10,35 @@ from bench.arrays import Floats
 from bench.metrics import Metric
 from bench.plan.configs import BASELINE
 from bench.stats.estimates import Columns
-from bench.stats.tested import Partition
+from bench.stats.intervals import LEVEL, t_quantile
+from bench.stats.partition import Partition
 
-LEVEL = 0.95
-DRAWS = 2000
-MOST_RIVALS = 200  # The critical value allows for this many of the best candidates.
-_TIE = 9  # Estimates that agree to this many decimals are equal.
+SIMULATIONS = 2000
+MAX_RIVALS = 200  # The critical value allows for this many of the best candidates.
+_DECIMALS = 9  # Estimates that agree to this many decimals are equal.
+
+
+class Score(NamedTuple):
+    """What a config is ranked by."""
+
+    estimate: float  # Of the suite's metric.
+    loss: float  # The Brier score, or the RMSE. The lower one wins a tie.
 
 
 @dataclass(frozen=True, eq=False)
-class Standings:
+class Ranking:
     names: list[str]  # The configs that have an estimate.
     columns: dict[str, Any]  # Each has a value for each of them.
     order: list[str]  # All complete configs, from the winner down.
 
 
 def rank(
-    candidate_of: dict[str, object], batches: list[Columns], of: Partition, metric: Metric
-) -> Standings:
+    candidate_of: Mapping[str, object],
+    scores_of: Mapping[str, Score],
+    batches: list[Columns],
+    of: Partition,
+    metric: Metric,
+) -> Ranking:
     """Rank the complete configs. Those that map to one candidate count once, and share marks."""
 
     def column(name: str) -> Any:
@@ -42,18 +53,20 @@ def rank(
         if not np.isnan(estimates[position])
     }
     if not ranked:
-        return Standings([], {}, names)
+        return Ranking([], {}, names)
     kept = list(firsts.values())
-    scores = (metric.sign * estimates[kept]).round(_TIE)
+    scores = (metric.sign * estimates[kept]).round(_DECIMALS)
+    losses = np.round([scores_of[names[position]].loss for position in kept], _DECIMALS)
     is_baseline = np.array([names[position] == BASELINE for position in kept])
     influences = metric.sign * np.concatenate([b["influences"] for b in batches])[kept]
-    order = np.lexsort((~is_baseline, -scores))  # A config that only equals the baseline loses.
+    # A config that only equals the baseline does not win.
+    order = np.lexsort((losses, ~is_baseline, -scores))
     best, chance = order[0], _Chance(influences, of.df)
 
     # On a single test set a proportion's test is exact, so its lead is corrected for continuity.
     step = np.nan_to_num(1 / column("trials")[kept]) * (of.method == "single")
     leads = scores[best] - scores - step
-    rivals = order[:MOST_RIVALS]
+    rivals = order[:MAX_RIVALS]
     tied = ~np.hstack([chance.exceeded(by, [best], own, rivals) for own, by in enumerate(leads)])
     beats = None
     if is_baseline.any():
@@ -72,14 +85,15 @@ def rank(
     optimism, models = 0.0, np.flatnonzero(~is_baseline)
     if len(models) > 1 and not is_baseline[best]:
         picked = models[drawn[models].argmax(axis=0)]
-        left_out = scores[picked] - moves[picked, np.arange(DRAWS)]
-        optimism = max(round(scores[best] - left_out.mean(), _TIE), 0)
-    drawn = drawn.round(_TIE - 3)
-    first = drawn == drawn.max(axis=0)  # Candidates that tie in a draw share it.
+        left_out = scores[picked] - moves[picked, np.arange(SIMULATIONS)]
+        optimism = max(round(scores[best] - left_out.mean(), _DECIMALS), 0)
+    drawn = drawn.round(_DECIMALS - 3)
+    first = drawn == drawn.max(axis=0)  # Candidates that tie in a simulation share it.
 
     at = np.searchsorted(kept, list(ranked.values()))
     winner = np.array([name == names[kept[best]] for name in ranked])
     corrected = np.clip(estimates[kept[best]] - metric.sign * optimism, *metric.limits)
+    shift = np.where(winner, corrected - estimates[kept[best]], np.nan)
     columns = {
         "rank": np.searchsorted(-scores[order], -scores)[at] + 1,
         "tied_with_best": tied[at],
@@ -87,23 +101,26 @@ def rank(
         "chance_best": (first / first.sum(axis=0)).mean(axis=1)[at],
         "winner": winner,
         "duplicate": [names[position] != name for name, position in ranked.items()],
+        "preselected": False,
         "corrected_estimate": np.where(winner, corrected, np.nan),
+        "low_shift": np.minimum(shift, 0),  # Only the interval's worse limit moves.
+        "high_shift": np.maximum(shift, 0),
     }
-    ranks = dict(zip(ranked, columns["rank"], strict=True))
-    return Standings(list(ranked), columns, sorted(names, key=lambda n: ranks.get(n, np.inf)))
+    places = dict(zip(ranked, np.argsort(order)[at], strict=True))
+    return Ranking(list(ranked), columns, sorted(names, key=lambda n: places.get(n, np.inf)))
 
 
 class _Chance:
-    """How chance moves the candidates' scores together: normal draws with their covariance."""
+    """Simulates how chance moves the candidates' scores: normally, with their covariance."""
 
     def __init__(self, influences: Floats, df: int | None) -> None:
         random = np.random.default_rng(0)
-        half = random.standard_normal((influences.shape[1], DRAWS // 2), dtype=np.float32)
+        half = random.standard_normal((influences.shape[1], SIMULATIONS // 2), dtype=np.float32)
         self._influences, self.moves = influences, influences @ np.hstack([half, -half])
         # An estimated variance makes the tails those of the t distribution.
-        self._stretch = np.sqrt(df / random.chisquare(df, DRAWS)) if df else 1.0
-        self._unadjusted = _two_sided_quantile(df, LEVEL)
-        self._bonferroni = _two_sided_quantile(df, 1 - (1 - LEVEL) / len(influences))
+        self._stretch = np.sqrt(df / random.chisquare(df, SIMULATIONS)) if df else 1.0
+        self._unadjusted = t_quantile(df)
+        self._bonferroni = t_quantile(df, 1 - (1 - LEVEL) / len(influences))
 
     def exceeded(self, leads: Any, leaders: Any, own: int, rivals: Any, least: Any = 0.0) -> Any:
         """Return which leads over `own` exceed what the luckiest rival gets by chance (Hsu).
@@ -111,7 +128,7 @@ class _Chance:
         No lead passes that the plain two-sided test would not. `least` is a floor for its error.
         """
         errors = np.fmax(self._errors(leaders, own), least)
-        passed = leads > self._unadjusted * errors + 10.0**-_TIE
+        passed = leads > self._unadjusted * errors + 10.0**-_DECIMALS
         if (leads > self._bonferroni * errors)[passed].all():  # The critical value is between.
             return passed
         spread = np.maximum(self._errors(rivals, own), 1e-6)[:, None]
@@ -122,27 +139,24 @@ class _Chance:
         return np.asarray(np.linalg.norm(self._influences[others] - self._influences[own], axis=1))
 
 
-def _two_sided_quantile(df: int | None, level: float) -> float:
-    """Return the t distribution's, without the 0.15 s that importing SciPy would add to a run."""
-    if df is None:
-        return NormalDist().inv_cdf((1 + level) / 2)
-    edges = np.linspace(0, np.pi / 2, 20_001)  # With t = sqrt(df) tan(a), the density is a power.
-    area = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (df - 1))
-    return float(np.sqrt(df) * np.tan(np.interp(level * area[-1], area, edges[1:])))
-
-
-def preselect(found: Standings, development: dict[str, float], metric: Metric) -> Standings:
+def preselect(found: Ranking, development: Mapping[str, Score], metric: Metric) -> Ranking:
     """Make the best config on the development rows the winner. It needs no correction."""
+    unknown = Score(np.nan, np.nan)
 
-    def place(name: str) -> tuple[bool, float]:
-        loss = -metric.sign * development.get(name, np.nan)
-        return name == BASELINE, np.inf if np.isnan(loss) else round(loss, _TIE)
+    def place(name: str) -> tuple[float, ...]:
+        estimate, loss = development.get(name, unknown)
+        losses = np.nan_to_num([-metric.sign * estimate, loss], nan=np.inf).round(_DECIMALS)
+        return name == BASELINE, *losses
 
     winner = min(found.names, key=place, default=None)
-    columns = {name: v for name, v in found.columns.items() if name != "corrected_estimate"}
-    columns["winner"] = [name == winner for name in found.names]
-    columns["development_estimate"] = [development.get(name, np.nan) for name in found.names]
-    columns["preselected"] = [True] * len(found.names)
+    columns = found.columns | {
+        "winner": [name == winner for name in found.names],
+        "development_estimate": [development.get(name, unknown).estimate for name in found.names],
+        "preselected": True,
+        "corrected_estimate": None,
+        "low_shift": 0.0,
+        "high_shift": 0.0,
+    }
     # The test rows must not pick what is explained either.
     order = sorted([*found.names, *sorted({*found.order} - {*found.names})], key=place)
-    return Standings(found.names, columns, order)
+    return Ranking(found.names, columns, order)

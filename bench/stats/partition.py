@@ -1,0 +1,184 @@
+"""How the tested rows of a board fall into parts, strata and units, and the variance rule for that.
+
+A unit is what is independent: a group of rows, or else one row. A subgroup or a site is measured
+through a partition of its own rows, by the same code as the whole board.
+"""
+
+from collections.abc import Sequence
+from copy import copy
+from functools import cached_property
+
+import numpy as np
+
+from bench.arrays import Floats, Ints, Mask, digest
+from bench.decide.results import Predictions
+from bench.metrics import Metric, Sample
+from bench.plan.board import Board
+from bench.suite.schema import Suite
+
+# Each fold's rows also train the other folds' models, which the patients' influences do not show.
+# So their variance is multiplied by 1.5 for one partition, and by up to 1.75 for many repeats,
+# which average out the rest of the noise but not this part.
+WIDENING, WIDENING_OF_REPEATS = 1.5, 1.75
+# At a fixed threshold, the predicted classes also move with the training rows' prevalence.
+CLASS_WIDENING = 2.0
+MAX_BOOTSTRAP_PARTS = 50  # Influences from further parts would hardly narrow an interval.
+MAX_DF = 200  # More degrees of freedom count as this many, here as in the views.
+MIN_PATIENTS = 10  # With fewer in a stratum, a test set is too small for the textbook's interval.
+
+
+class Partition:
+    """The tested rows of a board, or of a subset of its rows.
+
+    `method` says where variances come from: "patients", "sites", "corrected_t" or "single".
+    `widening` is the factor on them, and `class_widening` that for metrics of predicted classes.
+    """
+
+    def __init__(self, board: Board, suite: Suite) -> None:
+        table, parts = board.table, board.parts
+        self.board, self.sensitivity = board, suite.clinical.matched_sensitivity
+        self.metrics, self.main = table.outcome.metrics, suite.metric
+        self.strata = table.outcome.strata
+        self.grouped = table.groups is not None
+        groups = np.arange(len(self.strata)) if table.groups is None else table.groups
+        self.units: Ints = np.unique(groups, return_inverse=True)[1]
+        self.repeats = len({part.repeat for part in parts})
+        self.folds = len(parts) // self.repeats
+        self.by_site = board.design.kind == "sites" and len(parts) > 1
+        has_fixed_folds = board.design.kind == "kfold" and table.folds is not None
+        # Nothing makes sites or the user's own folds alike in size, so their means are weighted.
+        self.weighs_parts = self.by_site or has_fixed_folds
+        # The parts that the patients' influences are taken from.
+        self.influential = slice(MAX_BOOTSTRAP_PARTS if board.design.resamples else None)
+        self._count([part.rows for part in parts])
+
+        trained = sum(part.outer.train.distinct.count for part in parts)
+        self.test_to_train = self.times_tested.sum() / max(1, trained)
+        self.method = "sites" if self.by_site else "patients"
+        self.widening, self.class_widening = self._widenings()
+        if suite.interval == "corrected_t":  # Nadeau and Bengio's.
+            self.method, self.widening = "corrected_t", 1 + len(parts) * self.test_to_train
+        if len(parts) == 1:
+            self._become_single()
+
+    def subset(self, members: Mask, metrics: dict[str, Metric]) -> "Partition | None":
+        """Return the partition of these rows under the same rule, or None if none was tested."""
+        rows = [tested[members[tested]] for tested in self.rows]
+        rows = [each for each in rows if len(each)]
+        if not rows:
+            return None
+        subset = copy(self)
+        subset.metrics = metrics
+        subset._count(rows)
+        if len(rows) == 1:
+            subset._become_single()
+        return subset
+
+    @cached_property
+    def digest(self) -> str:
+        """Return a hash of the board's rows, outcomes and splits."""
+        table, parts = self.board.table, self.board.parts
+        return digest(
+            table.row_ids, table.outcome.y, table.outcome.outputs, self.units,
+            *(each for part in parts for each in (part.repeat, part.fold, part.rows)),
+            *(() if table.outcome.weights is None else (table.outcome.weights,)),
+        )  # fmt: skip
+
+    @property
+    def df(self) -> int | None:
+        """Return the variance's degrees of freedom, or None for the normal distribution."""
+        if self.method == "single":
+            return self.units_df if self.grouped or self.smallest_stratum < MIN_PATIENTS else None
+        return self.units_df if self.method == "patients" else self.parts_df
+
+    @property
+    def units_df(self) -> int:
+        """Return the degrees of freedom of a variance between patients."""
+        return int(np.clip(self.smallest_stratum + 1e-9 - 1, 1, MAX_DF))
+
+    @property
+    def parts_df(self) -> int:
+        """Return the degrees of freedom of a variance between test parts."""
+        parts = len(self.rows)
+        if self.by_site:
+            sizes = np.array([len(rows) for rows in self.rows], dtype=float)
+            comparable = sizes[self.has_all_strata] if sum(self.has_all_strata) > 1 else sizes
+            return int(cluster_df(comparable))
+        if self.method == "corrected_t":
+            return min(parts - 1, MAX_DF)
+        # Repeats reuse the same rows, so they add no more freedom than one partition has.
+        fitting_in = min(parts, max(2, round(1 + 1 / self.test_to_train)))
+        return (self.folds if self.folds > 1 else fitting_in) - 1
+
+    @property
+    def fold_metrics(self) -> dict[str, Metric]:
+        """Return the metrics that are stored for each fold. Slow ones that say little are not."""
+        resamples = self.board.design.resamples
+        return {
+            name: metric
+            for name, metric in self.metrics.items()
+            if name == self.main
+            or self.method != "patients"
+            or not (metric.pooled if resamples else metric.fits_curve)
+        }
+
+    def patients(self, tests: Floats) -> Floats:
+        """Convert a count of predictions into the patients that they amount to."""
+        return np.asarray(tests / self.repeats * self.reach)
+
+    def part_weights(self, metric: Metric, samples: Sequence[Sample]) -> Floats:
+        """Return each test part's weight in the mean of a metric over the parts."""
+        if not self.weighs_parts:
+            return np.ones(len(samples))
+        return np.array([metric.weight_of(sample) for sample in samples])
+
+    def sample(self, predictions: Sequence[Predictions]) -> Sample:
+        """Stack several configs' predictions for the same rows."""
+        return self.board.table.outcome[predictions[0].rows].sample(
+            np.array([each.outputs for each in predictions]),
+            np.array([each.predicted for each in predictions]),
+            sensitivity=self.sensitivity,
+        )
+
+    def _count(self, rows: list[Ints]) -> None:
+        """Take these as the rows of each test part, and count what they are worth."""
+        self.rows = rows
+        self.times_tested = np.bincount(np.concatenate(rows), minlength=len(self.strata))
+        each_stratum = range(self.strata.max() + 1)
+        tests = [self.times_tested * (self.strata == stratum) for stratum in each_stratum]
+        sampling_weights = self.board.table.outcome.shares
+        self.rows_in_strata = np.array([effective_count(each) for each in tests])
+        self.units_in_strata = np.array(
+            [effective_count(np.bincount(self.units, each * sampling_weights)) for each in tests]
+        )
+        present = self.units_in_strata[self.units_in_strata > 0]
+        self.smallest_stratum = float(present.min())
+        self.has_all_strata = [len(np.unique(self.strata[each])) == len(present) for each in rows]
+        # Repeated holdouts reach so many times the patients of one.
+        self.reach = effective_count(self.times_tested) * self.repeats / self.times_tested.sum()
+
+    def _widenings(self) -> tuple[float, float]:
+        if self.by_site:  # The excess is shared between the sites' spread and the patients'.
+            return (WIDENING - 1) / 2, CLASS_WIDENING
+        tests = self.times_tested[self.board.rows]  # An external file's rows are in no fold.
+        full = WIDENING_OF_REPEATS - (WIDENING_OF_REPEATS - WIDENING) / max(tests.mean(), 1)
+        share_tested = 1 if self.folds > 1 else effective_count(tests) / len(tests)
+        return 1 + (full - 1) * share_tested, 1 + (CLASS_WIDENING - 1) * share_tested
+
+    def _become_single(self) -> None:
+        self.method, self.widening, self.class_widening = "single", 1.0, 1.0
+        self.by_site = self.weighs_parts = False
+
+
+def effective_count(weights: Ints | Floats) -> float:
+    """Return how many equal weights these are worth (Kish)."""
+    return float(weights.sum() ** 2 / ((weights**2).sum() or 1))
+
+
+def cluster_df(sizes: Floats) -> Ints:
+    """Return the degrees of freedom of a variance between clusters of these sizes (the last axis).
+
+    Equal clusters give their number less one. A cluster that is far smaller counts for little.
+    """
+    clusters = np.sqrt(sizes).sum(axis=-1) ** 2 / sizes.sum(axis=-1)
+    return np.asarray(np.clip(np.nan_to_num(clusters).round() - 1, 1, MAX_DF), dtype=np.int64)

@@ -1,0 +1,95 @@
+"""The counts behind a proportion, and the number of independent trials that they are worth.
+
+The views give Clopper and Pearson's interval at that effective size (Korn and Graubard).
+"""
+
+from typing import Any
+
+import numpy as np
+
+from bench.arrays import Floats, Ints, Mask
+from bench.metrics import Metric
+from bench.stats.intervals import t_quantile
+from bench.stats.partition import Partition, cluster_df
+from bench.stats.tested import Tested, mean_defined, sum_by_unit
+
+
+def proportion_columns(of: Partition, metric: Metric, pool: Tested, fixed: Mask) -> dict[str, Any]:
+    """Return each config's successes, trials and effective size.
+
+    `fixed` marks the configs that no fold trains, whose variance is not widened.
+    """
+    assert metric.trials
+    right = pool.sample.predicted == pool.sample.actual
+    tried = np.broadcast_to(metric.trials(pool.sample), right.shape)
+    successes, trials = (of.patients(each.sum(axis=1)) for each in (tried & right, tried))
+    inflation = np.where(fixed, 1.0, of.class_widening)
+
+    clustered, weighted = of.grouped or of.by_site, pool.sample.row_weights is not None
+    weights = tried * pool.sample.weights[:, 0]
+    weights *= (tried.sum(axis=1) / weights.sum(axis=1))[:, None]  # A mean of 1 in the trials.
+    if weighted:
+        inflation *= np.fmax(_design_effect(of, pool, weights, right, pool.rows), 1)
+    if of.grouped:
+        widening = np.where(fixed, 1.0, of.widening if of.method == "patients" else 1.0)
+        effect = _design_effect(of, pool, weights, right, pool.units, outcome_clustering(of))
+        inflation = np.fmax(inflation, widening * effect)
+    if of.by_site:
+        assert pool.sample.parts is not None
+        effect = _design_effect(of, pool, weights, right, pool.sample.parts, 1.0)
+        inflation = np.fmax(inflation, (1 + of.widening if of.method == "sites" else 1) * effect)
+    return {
+        "method": "clopper_pearson_grouped" if clustered or weighted else "clopper_pearson",
+        "successes": successes,
+        "trials": trials,
+        "effective_size": trials / inflation,
+        "std_error": np.nan,
+        "ci_low": np.nan,
+        "ci_high": np.nan,
+    }
+
+
+def outcome_clustering(of: Partition) -> float:
+    """Return how many rows share an outcome by being in one group: the outcome's design effect."""
+    tested = of.times_tested > 0
+    outcome = of.board.table.outcome[tested].perfect[:, 0]
+    deviations = outcome - outcome.mean()
+    sizes = np.bincount(of.units[tested])
+    largest = (sizes**2).sum() / sizes.sum()  # As when a group's rows are copies.
+    if not deviations.any():
+        return float(largest)
+    effect = (np.bincount(of.units[tested], deviations) ** 2).sum() / (deviations**2).sum()
+    return float(np.clip(effect, 1, largest))
+
+
+def _design_effect(
+    of: Partition,
+    pool: Tested,
+    weights: Floats,
+    right: Mask,
+    units: Ints,
+    clustering: float | None = None,
+) -> Floats:
+    """Return how many times the variance between these units exceeds the binomial variance.
+
+    Few errors say little about how errors cluster, so one more is counted, with the design effect
+    `clustering`. Clusters also get the t distribution's allowance for their number. Without
+    `clustering`, the units are rows that differ only in weight.
+    """
+    effects = []
+    for repeat in np.unique(pool.repeats)[of.influential]:
+        rows = pool.repeats == repeat
+        own = weights[:, rows]
+        hits, tries = (sum_by_unit(each, units[rows]) for each in (own * right[:, rows], own))
+        total = tries.sum(axis=1, keepdims=True)
+        share = hits.sum(axis=1, keepdims=True) / total
+        # A unit pulls the share towards itself, which hides that much of its own variance.
+        between = np.nansum((hits - share * tries) ** 2 / (1 - tries / total).clip(1e-9), axis=1)
+        of_weights = (own**2).sum(axis=1) / total[:, 0]
+        if clustering is not None:
+            quantiles = [t_quantile(df) for df in cluster_df(tries).tolist()]
+            between *= (np.array(quantiles) / t_quantile(None)) ** 2
+        binomial = (total * share * (1 - share))[:, 0]
+        extra = of_weights * (clustering or 1)
+        effects.append((between + of_weights * extra) / (binomial + of_weights))
+    return mean_defined(np.transpose(effects))

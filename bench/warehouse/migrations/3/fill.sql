@@ -1,0 +1,39 @@
+-- Stores what the older views computed, and states the rules by which those runs were measured.
+-- So the runs keep their numbers, and no view needs to know their age.
+UPDATE _estimates e SET ci_low = k.ci_low, ci_high = k.ci_high
+FROM kept_limits k
+WHERE (k.run_id, k.config_id, k.metric) = (e.run_id, e.config_id, e.metric) AND k.site IS NOT DISTINCT FROM e.site;
+
+UPDATE _learning_curves c SET ci_low = k.ci_low, ci_high = k.ci_high
+FROM kept_curve_limits k
+WHERE (k.run_id, k.config_id, k.train_share, k.metric) = (c.run_id, c.config_id, c.train_share, c.metric);
+
+-- Format 1 stored the limits of the corrected estimate, and format 2 moved the worse limit.
+UPDATE _standings s SET
+    low_shift = coalesce(s.low_shift - e.ci_low, least(s.corrected_estimate - e.estimate, 0)),
+    high_shift = coalesce(s.high_shift - e.ci_high, greatest(s.corrected_estimate - e.estimate, 0)),
+    preselected = coalesce(s.preselected, false), duplicate = coalesce(s.duplicate, false)
+FROM _estimates e
+WHERE (e.run_id, e.config_id) = (s.run_id, s.config_id) AND e.is_main AND e.site IS NULL;
+
+-- Format 1 took every variance from the stored folds or bootstrap samples, and widened none.
+UPDATE _boards SET
+    method = coalesce(method, 'corrected_t'), reach = coalesce(reach, 1), weighs_parts = false,
+    pools_scores = coalesce(method = 'patients', false);
+UPDATE _folds SET weight = 1;
+UPDATE _configs SET is_score = false, is_fixed = false WHERE is_score IS NULL;
+UPDATE _stated_evidence SET duplicate = false WHERE duplicate IS NULL;
+
+INSERT INTO _horizon_statuses BY NAME FROM kept_statuses;
+INSERT INTO _dataset_ranks BY NAME FROM kept_ranks;
+
+INSERT INTO _subgroup_estimates BY NAME
+SELECT k.config_id, COLUMNS(lambda name: name IN (
+    'run_id', 'subgroup', 'patients', 'positives', 'metric', 'estimate', 'ci_low', 'ci_high', 'method',
+    'successes', 'trials', 'cutoff'
+))
+FROM kept_subgroup_scores JOIN _keys k USING (run_id, dataset, validation, config);
+
+INSERT INTO _calibration_fits BY NAME
+SELECT run_id, k.config_id, slope, slope_low, slope_high, intercept, intercept_low, intercept_high, clipped
+FROM kept_calibration_fits JOIN _keys k USING (run_id, dataset, validation, config);
