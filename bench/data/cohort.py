@@ -8,7 +8,7 @@ import numpy as np
 from bench.arrays import Mask
 from bench.data.columns.coding import levels_of, positions
 from bench.data.columns.expressions import names_in, partitions_in
-from bench.data.columns.external import refuse_doubts
+from bench.data.columns.new_data import refuse_doubts
 from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError
 from bench.data.table import Finding

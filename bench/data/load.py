@@ -17,9 +17,8 @@ from bench.data.checks.findings import check_table
 from bench.data.checks.grouping import drop_copies, group_rows
 from bench.data.cohort import choose_rows, derive_columns, subgroups_of
 from bench.data.columns.coding import cell_findings, labels_of, side_by_side
-from bench.data.columns.conform import derive_needed
-from bench.data.columns.external import external_features
-from bench.data.columns.later_sheet import LaterSheet
+from bench.data.columns.new_data import derive_needed, external_features
+from bench.data.columns.reader import Roles
 from bench.data.columns.sheet import Sheet
 from bench.data.faults import Absent, DataError
 from bench.data.features import choose_features
@@ -94,7 +93,7 @@ def read_training_file(source: Any, spec: Dataset) -> Sheet:
     """Return the cohort's rows of a file or a frame, with the derived columns."""
     with _naming(source):
         reading = _reading(spec)
-        sheet = Sheet(_cells(source, reading, spec), reading, _unmeasured(spec))
+        sheet = Sheet(_cells(source, reading, spec), reading, _roles(spec))
     sheet.find_all(filter(None, dict(reading.missing)), "missing")
     derive_columns(sheet, spec)
     choose_rows(sheet, spec)
@@ -114,12 +113,11 @@ def _with_external_file(
             "Remove it from `recode`.",
             "recode",
         )
-    labels, reading = _unmeasured(spec), main.described()
+    reading = main.described()
     with _naming(path, "external"):
         cells = _cells(path, reading, spec)
-        other = LaterSheet(
-            cells, reading, main.descriptions, spec.recode, labels, len(main.cells.lines)
-        )
+        other = Sheet(cells, reading, _roles(spec), main.descriptions, len(main.cells.lines))
+        other.recode(spec.recode)
         derive_needed(other, None)
         choose_rows(other, spec)
     _note_source(other, path, spec)
@@ -142,8 +140,9 @@ def _role_columns(spec: Dataset) -> dict[str, str]:
     return {key: column for key in _ROLES if (column := getattr(spec, key)) is not None}
 
 
-def _unmeasured(spec: Dataset) -> list[str]:
-    return [column for key, column in _role_columns(spec).items() if key not in spec.measured]
+def _roles(spec: Dataset) -> Roles:
+    labels = [column for key, column in _role_columns(spec).items() if key not in spec.measured]
+    return Roles(labels, spec.measured.values())
 
 
 def _cells(source: Any, reading: Reading, spec: Dataset) -> Cells:

@@ -9,7 +9,7 @@ from bench.data.checks import stops
 from bench.data.checks.codes import codes_in
 from bench.data.checks.screening import screen
 from bench.data.columns.column import Column
-from bench.data.columns.external import refuse_doubts
+from bench.data.columns.new_data import refuse_doubts
 from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError, quoted
 from bench.data.roles import complete

@@ -47,7 +47,7 @@ class Description:
     levels: tuple[str, ...] = ()  # The categories. None are listed where any value is allowed.
     span: tuple[float, float] | None = None  # The lowest and the highest number.
     unit: str | None = None
-    decimal: str | None = None
+    decimal: str | None = None  # The decimal mark, or both marks if the column mixes them.
     day_first: bool | None = None
     time_zone: str | None = None  # Times that state a zone are read in this one. None is UTC.
     day_numbers: bool = False  # Whether the dates were a spreadsheet's day numbers.
@@ -74,8 +74,7 @@ class Reading:
     baseline_event: str | None = None
     outcome_event: str | None = None
     where: str | None = None
-    # The training file's, or "" if that was no text. None in a model of format 1, which recorded
-    # neither this nor the date order and the decimal mark that training found.
+    # The training file's separator: "" if it was not a text file, and None if that is not known.
     separator: str | None = None
     columns: tuple[Description, ...] = ()  # Empty until the training file has been read.
     overridden: tuple[str, ...] = ()  # The settings that the user gave for this file of new data.

@@ -16,8 +16,8 @@ from sklearn.base import BaseEstimator
 
 from bench.arrays import Floats, Mask
 from bench.data.columns.column import Doubt
-from bench.data.columns.conform import NewRows
-from bench.data.columns.later_sheet import Recode
+from bench.data.columns.new_data import NewRows
+from bench.data.columns.reader import Recode
 from bench.data.table import Finding
 from bench.engine.jobs import reason_for
 from bench.errors import BenchError, UnusableRows

@@ -11,8 +11,8 @@ import polars as pl
 
 from bench.arrays import Floats, Mask
 from bench.data.columns.column import Doubt
-from bench.data.columns.conform import NewRows, read_new_rows, wanted_columns
-from bench.data.columns.later_sheet import Recode
+from bench.data.columns.new_data import NewRows, read_new_rows, wanted_columns
+from bench.data.columns.reader import Recode
 from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError
 from bench.data.files.formats import read_cells
@@ -77,7 +77,7 @@ class Columns:
             subject = "There is no value" if doubt.kind == "empty_row" else subject
             message = (
                 f"{subject} in {counted(int(doubt.rows.sum()), 'row')}, first at row_id "
-                f"{rows.row_ids[doubt.rows][0]}. {doubt.cure}"
+                f"{rows.row_ids[doubt.rows][0]}. {doubt.advice}"
             )
             yield Finding(doubt.kind, doubt.column or None, message.strip(), casts_doubt=True)
         outside[rows.doubtful] = gaps[rows.doubtful] = False
@@ -106,7 +106,7 @@ class Columns:
 def _how_to_recode(doubts: Sequence[Doubt]) -> str:
     recode = {doubt.column: doubt.recoded or {} for doubt in doubts}
     causes = (
-        f'"{doubt.column}" is coded otherwise than in training. {doubt.cure}' for doubt in doubts
+        f'"{doubt.column}" is coded otherwise than in training. {doubt.advice}' for doubt in doubts
     )
     options = (
         " ".join(map(shell_word, ("--recode", column, old, new)))

@@ -51,21 +51,26 @@ def pretend_python(monkeypatch, version):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_released_model_predicts_as_it_did_and_can_be_saved_again(name, capsys, tmp_path):
-    assert main(["predict", str(STORED / f"{name}.pkl"), str(NEW), "--score-anyway"]) == 0
+    assert (
+        main(["predict", str(STORED / f"{name}.pkl"), str(NEW), "--day-first", "--score-anyway"])
+        == 0
+    )
     scored = pl.read_csv(io.StringIO(capsys.readouterr().out))
     assert_as_released(name, probabilities(scored))
     expected = pl.read_csv(STORED / f"{name}.csv")
     for column in ("row_id", "predicted", "outside_range", "missing"):
         assert scored[column].to_list() == expected[column].to_list()
     model = joblib.load(STORED / f"{name}.pkl")
-    assert_as_released(name, model.predict_proba(NEW, score_anyway=True))
+    assert_as_released(name, model.predict_proba(NEW, day_first=True, score_anyway=True))
     # Only the first row, with its unseen category, needs that option.
     np.testing.assert_allclose(
-        model.predict_proba(NEW)[1:], model.predict_proba(NEW, score_anyway=True)[1:], atol=1e-9
+        model.predict_proba(NEW, day_first=True)[1:],
+        model.predict_proba(NEW, day_first=True, score_anyway=True)[1:],
+        atol=1e-9,
     )
     model.save(tmp_path / "again.joblib")
     again = joblib.load(tmp_path / "again.joblib")
-    assert_as_released(name, again.predict_proba(NEW, score_anyway=True))
+    assert_as_released(name, again.predict_proba(NEW, day_first=True, score_anyway=True))
     assert again.card == model.card and model.card.startswith("# Model card")
 
 
@@ -96,7 +101,7 @@ def test_both_formats_load_after_every_class_is_renamed_and_its_module_moved(tmp
         file.write_text(head + mark + rest, encoding="utf-8")
     code = f"""import joblib, sys
 models = map(joblib.load, sys.argv[1:])
-print([model.predict_proba({str(NEW)!r}, score_anyway=True).tolist() for model in models])
+print([m.predict_proba({str(NEW)!r}, day_first=True, score_anyway=True).tolist() for m in models])
 assert "bench.export.packing_moved" in sys.modules"""
     command = [sys.executable, "-c", code, STORED / "vote.pkl", "old.pkl", "new.pkl"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
@@ -175,7 +180,8 @@ def test_bytecode_of_another_python_is_refused_before_it_is_unpickled(study, mon
     assert Local.predict_proba is method  # Loading left the user's own class alone.
     pretend_python(monkeypatch, "3.99.0")
     assert_as_released(
-        "vote", joblib.load(STORED / "vote.pkl").predict_proba(NEW, score_anyway=True)
+        "vote",
+        joblib.load(STORED / "vote.pkl").predict_proba(NEW, day_first=True, score_anyway=True),
     )
     monkeypatch.setattr(packing.Packed, "_own_modules", lambda self: pytest.fail("unpickled"))
     for file in ("m.joblib", STORED / "by_value.pkl"):
@@ -226,3 +232,12 @@ def test_loading_a_class_by_value_leaves_the_class_that_it_came_from_alone(bases
     original.cut = 2
     first, second = names.loads(saved)
     assert (first.cut, original.cut) == (1, 2) and type(first) is type(second)
+
+
+def test_a_model_of_format_1_asks_for_the_date_order_that_it_did_not_store():
+    reasons = joblib.load(STORED / "vote.pkl").predict_table(NEW).predictions["reason"]
+    ambiguous = pl.read_csv(NEW, separator=";").select(
+        pl.any_horizontal(pl.col("admitted", "discharged").str.head(2).cast(pl.Int64) <= 12)
+    )
+    asked = reasons.str.contains("--day-first").fill_null(False)
+    assert asked.to_list() == ambiguous.to_series().to_list()

@@ -1,4 +1,4 @@
-"""Typed columns to the codes and floats that a Table holds."""
+"""Encode typed columns as the level positions and floats that a Table holds."""
 
 from collections.abc import Sequence
 
@@ -8,13 +8,22 @@ import polars as pl
 from bench.arrays import Floats, Ints
 from bench.data.columns.column import Column, spread_over
 from bench.data.columns.numbers import plain_numbers
-from bench.data.spelling import as_spelled_in, keys
+from bench.data.spelling import as_spelled_in, clean, keys
 from bench.data.table import Finding, Labels
 from bench.errors import counted
 
 
 def levels_of(*columns: Column) -> tuple[str, ...]:
-    """Return the distinct values, sorted: by size if all are numbers. The first spelling stands."""
+    """Return the distinct values in the order that the first column's file gives, or sorted."""
+    levels = _sorted_levels(*columns)
+    if not columns[0].level_order:
+        return levels
+    declared = as_spelled_in(clean(pl.Series(columns[0].level_order)), levels).drop_nulls()
+    return tuple(dict.fromkeys([*declared, *levels]))
+
+
+def _sorted_levels(*columns: Column) -> tuple[str, ...]:
+    """Return the distinct values, sorted by size if all are numbers, in their first spelling."""
     first, *others = (
         Column(c.kind, c.values.drop_nulls().unique()).text().alias("").sort() for c in columns
     )
@@ -41,14 +50,14 @@ def positions(column: Column, levels: Sequence[str]) -> Floats:
 
 
 def labels_of(*columns: Column) -> Labels:
-    """Return the columns end to end. None has a missing value."""
-    names = levels_of(*columns)
+    """Concatenate columns that have no missing values, and encode them with sorted labels."""
+    names = _sorted_levels(*columns)
     codes = np.concatenate([positions(column, names) for column in columns])
     return Labels(codes.astype(np.int64), names)
 
 
 def cell_findings(name: str, *parts: Column) -> list[Finding]:
-    """Return what reading did to a column's cells."""
+    """Return the findings about a column's censored values and merged spellings."""
     findings = []
     if count := sum(int(part.censored.sum()) for part in parts if part.censored is not None):
         message = f'"{name}" has {counted(count, "censored value")}, each read as its bound.'
@@ -60,10 +69,11 @@ def cell_findings(name: str, *parts: Column) -> list[Finding]:
 
 
 def by_first_row(codes: Ints) -> Ints:
-    """Return the same sets of rows, numbered in the order in which they appear."""
+    """Renumber group codes from 0, in the order in which the groups first appear."""
     _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
     return first.argsort().argsort()[inverse].astype(np.int64)
 
 
 def side_by_side(columns: Sequence[Floats]) -> Floats:
+    """Stack columns into a matrix in C order."""
     return pl.DataFrame(list(columns), orient="col").to_numpy(order="c", writable=True)

@@ -1,6 +1,7 @@
-"""A suite's SQL expressions, worked out by DuckDB with no access to files or the network."""
+"""Evaluate a suite's SQL expressions, in DuckDB without access to files or the network."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import deepcopy
@@ -10,7 +11,11 @@ from typing import Any
 
 import polars as pl
 
+from bench.arrays import Ints
+from bench.data.columns.column import Column
+from bench.data.columns.dates import plain_times
 from bench.data.faults import DataError
+from bench.data.table import Description
 
 _SETTINGS: dict[str, Any] = {
     "enable_external_access": False,
@@ -23,6 +28,11 @@ _SETTINGS: dict[str, Any] = {
 }
 _ARITHMETIC = ("+", "-", "*", "/", "//", "%")
 _COMPARING = ("COMPARISON", "BETWEEN", "OPERATOR")
+# Each column that one of these functions takes must hold dates.
+_DATE_FUNCTION = re.compile(
+    r"date_?(diff|sub|part|trunc)|age|strftime|last_day|(iso)?year|quarter|month(name)?"
+    r"|week(day|ofyear)?|day(name|of(week|month|year))?|isodow|hour|minute"
+)
 _POSITION = "row position"
 _ONE_A_ROW = "needs an expression that gives one value for each row, from that row's cells."
 
@@ -44,7 +54,7 @@ def names_in(sql: str, key: str) -> list[str]:
 
 
 def partitions_in(sql: str, key: str) -> list[list[str]]:
-    """Return for each window function, the columns in its PARTITION BY."""
+    """Return the columns in the PARTITION BY of each window function."""
     return [
         [part["column_names"][0] for part in node["partitions"] if _is(part, "COLUMN_REF")]
         for node in _parse(sql, key)
@@ -57,8 +67,30 @@ def texts_in(sql: str, key: str) -> list[str]:
     return [text for node in _parse(sql, key) if isinstance(text := _constant(node), str)]
 
 
-def with_codes_or_labels(sql: str, key: str, labels: Mapping[str, Mapping[str, str]]) -> str:
-    """Point each use of a labelled column at its codes or its labels, by what stands beside it.
+def date_arguments_in(sql: str, key: str) -> list[str]:
+    """Return the columns that an expression passes to a function of dates, such as date_diff."""
+
+    def columns(node: dict[str, Any]) -> Iterator[str]:
+        if _is(node, "COLUMN_REF"):
+            yield node["column_names"][0]
+        elif _is(node, "CASE"):
+            for branch in (*(each["then_expr"] for each in node["case_checks"]), node["else_expr"]):
+                yield from columns(branch)
+        elif node["type"] == "OPERATOR_COALESCE" or _function(node) in ("least", "greatest"):
+            for operand in _operands(node):
+                yield from columns(operand)
+
+    calls = (node for node in _parse(sql, key) if _DATE_FUNCTION.fullmatch(_function(node)))
+    arguments = (each for call in calls for each in _operands(call) if "class" in each)
+    return [name for argument in arguments for name in columns(argument)]
+
+
+def _function(node: dict[str, Any]) -> str:
+    return str(node.get("function_name", "")).lower()
+
+
+def _with_codes_or_labels(sql: str, key: str, labels: Mapping[str, Mapping[str, str]]) -> str:
+    """Rewrite each use of a labelled column to its codes or its labels, as its context needs.
 
     `labels` maps such columns, in lower case, to their codes' labels. So `sex = 1` becomes
     `"sex code" = 1`, and `sex = 'Male'` becomes `"sex label" = 'Male'`.
@@ -69,7 +101,7 @@ def with_codes_or_labels(sql: str, key: str, labels: Mapping[str, Mapping[str, s
         operands = list(_operands(node))
         constants = [value for each in operands if (value := _constant(each)) is not None]
         texts = {value.lower() for value in constants if isinstance(value, str)}
-        numeric = node.get("function_name") in _ARITHMETIC or (
+        numeric = _function(node) in _ARITHMETIC or (
             constants and not texts and _is(node, *_COMPARING)
         )
         for names in (each["column_names"] for each in operands if _is(each, "COLUMN_REF")):
@@ -101,7 +133,7 @@ def _constant(node: dict[str, Any]) -> str | float | None:
 
 @contextmanager
 def _connect(key: str) -> Iterator[Any]:
-    """Open an empty database, and raise its errors as faults of `key`."""
+    """Open an empty database, and report its errors as errors in the suite's `key`."""
     import duckdb
 
     try:
@@ -113,6 +145,7 @@ def _connect(key: str) -> Iterator[Any]:
 
 
 def _call(function: str, text: str, key: str) -> str:
+    """Return the result of a DuckDB function that takes one text."""
     # A bound parameter would make DuckDB import pandas.
     literal = text.replace("'", "''")
     with _connect(key) as connection:
@@ -142,7 +175,52 @@ def _parse(sql: str, key: str) -> list[dict[str, Any]]:
     return nodes
 
 
-def evaluate(sql: str, columns: Mapping[str, pl.Series], rows: int, key: str) -> pl.Series:
+def evaluate(sql: str, columns: Mapping[str, Column], row_ids: Ints, key: str) -> pl.Series:
+    """Return an expression's value in each row. `columns` has the names as the SQL writes them."""
+    inputs, labels, integers = {"row_id": pl.Series(row_ids)}, {}, {}
+    if any(name.lower() == "row_id" for name in columns):
+        inputs.clear()
+    for name, column in columns.items():
+        about = column.description or Description(name, column.kind)
+        inputs[name] = column.values
+        if about.whole:
+            integers[name] = column.values.cast(pl.Int64, strict=False)
+        if about.value_labels or column.codes is not None:
+            labels[name.lower()] = own = dict(about.value_labels)
+            text = column.text()
+            inputs[f"{name} code"] = column.values if column.codes is None else column.codes
+            inputs[f"{name} label"] = text.replace(own) if column.kind == "number" else text
+    rewritten = _with_codes_or_labels(sql, key, labels) if labels else sql
+    try:
+        values = _run(rewritten, inputs | integers, len(row_ids), key)
+    except DataError:
+        _refuse_numbers_as_dates(sql, columns, key)
+        raise
+    # New data may have a fraction where training had integers. Only its own row uses floats.
+    has_fraction = [integers[name].ne_missing(inputs[name]) for name in integers]
+    if any(each.any() for each in has_fraction):
+        exact = _run(rewritten, inputs, len(row_ids), key)
+        chosen = pl.when(pl.any_horizontal(has_fraction)).then(exact).otherwise(values)
+        values = pl.select(chosen).to_series()
+    if values.dtype.is_float():  # A division by zero gives a missing value.
+        return values.set(values.is_infinite().fill_null(False), None)
+    return plain_times(values, None)
+
+
+def _refuse_numbers_as_dates(sql: str, columns: Mapping[str, Column], key: str) -> None:
+    for name in date_arguments_in(sql, key):
+        if name in columns and columns[name].kind == "number":
+            raise DataError(
+                f'"{name}" holds numbers, where dates are needed, and they do not show from which '
+                "day they count. Make it a date in an earlier entry of `derive`: "
+                f"""DATE '1899-12-30' + "{name}"::INTEGER for a spreadsheet's day numbers, """
+                "the same from 1960-01-01 for those of SAS or Stata, "
+                f"""or strptime("{name}"::TEXT, '%Y%m%d') for a number such as 20240131.""",
+                key,
+            ) from None
+
+
+def _run(sql: str, columns: Mapping[str, pl.Series], rows: int, key: str) -> pl.Series:
     frame = pl.DataFrame({**columns, _POSITION: pl.int_range(rows, eager=True)})
     with _connect(key) as connection:
         connection.sql("SELECT setseed(0)").fetchall()

@@ -14,7 +14,7 @@ import fastexcel
 import numpy as np
 import polars as pl
 
-from bench.data.columns.numbers import UNCLEAR_POINT
+from bench.data.columns.numbers import AMBIGUOUS_POINT
 from bench.data.faults import MOST_SHEET_CELLS, DataError, check_shape
 from bench.data.files.cells import Cells, best_sheet, candidate_sheets
 from bench.data.files.kinds import MAX_UNPACKED_BYTES, check_size
@@ -146,6 +146,6 @@ def _with_exact_numbers(
                 numbers, is_number = numbers.fill_null(days), is_number | days.is_not_null()
         exact = numbers.cast(pl.String).str.strip_suffix(".0")
         # A fourth decimal shows that this point is no thousands mark.
-        exact = exact.str.replace(f"({UNCLEAR_POINT})", "${1}0")
+        exact = exact.str.replace(f"({AMBIGUOUS_POINT})", "${1}0")
         columns.append(exact.zip_with(is_number, cells))
     return columns

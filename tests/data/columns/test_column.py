@@ -4,14 +4,15 @@ import numpy as np
 import polars as pl
 import pytest
 
-from bench.data.columns.column import Rules, type_column
+from bench.data.columns.inference import Rules, infer_column
 from bench.data.columns.numbers import Marks
+from bench.data.columns.parser import FileSettings, read_column
 
 GAPS = ["", " ", "?", "NA", "N/A", "n/a", "#N/A", "#DIV/0!", "#VALUE!", "NaN", "NULL", "."]
 
 
 def typed(cells, **rules):
-    return type_column(pl.Series(cells), Rules("x", **rules), np.arange(len(cells)) + 2)
+    return infer_column(pl.Series(cells), Rules("x", **rules), np.arange(len(cells)) + 2)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -176,3 +177,43 @@ def test_a_blood_pressure_is_two_numbers(load, refusal, cohort, cells):
 def test_checked_is_the_positive_class(load, cohort):
     cohort["y"] = ["Checked", "Checked", "Unchecked"] * 40
     assert load(cohort).outcome.outputs == ("Unchecked", "Checked")
+
+
+@pytest.mark.parametrize("mark", ["[Not Available]", "[Unknown]", "[Not Applicable]", "'--"])
+def test_the_marks_of_tcga_are_missing_values(mark):
+    assert typed(["61", mark, "4.5"]).values.to_list() == [61, None, 4.5]
+    assert typed(["MALE", mark]).values.to_list() == ["MALE", None]
+
+
+def test_a_follow_up_with_leading_zeros_is_a_number(load, timed, tmp_path):
+    keys = {"follow_up": "days", "horizon": 365}
+    padded = timed | {"days": [f"{day:05.0f}" for day in timed["days"]]}
+    pl.DataFrame(padded).write_csv(tmp_path / "e.csv")
+    table = load(padded, external=tmp_path / "e.csv", **keys)
+    assert table.outcome.follow_up.tolist() == timed["days"].tolist() * 2
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_training_column_read_again_by_its_description_is_unchanged(seed):
+    random = np.random.default_rng(seed)
+    pools = [
+        ["1", "12", "950"], ["0.5", "-3.1"], ["0,5"], ["1.234"], ["22,500"], ["1.234,5"],
+        ["1,234.5"], ["<5", ">= 0,3"], ["NA", " ", "-99"], ["007", "038.9"], ["Yes", "No"],
+        ["true", "FALSE"], ["01/02/2024", "13/02/2024"], [f"{n} mg" for n in range(14)],
+    ]  # fmt: skip
+    compared = 0
+    for _ in range(30):
+        pool = [cell for at in random.choice(len(pools), 3) for cell in pools[at]]
+        cells = random.choice(pool[: random.integers(1, len(pool) + 1)], 60).tolist()
+        marks = Marks([None, ".", ","][random.integers(3)], *(random.random(3) < 0.4).tolist())
+        column = typed(cells, marks=marks, missing=("-99",))
+        if column.fault is None:
+            about = column.description
+            again = read_column(pl.Series(cells), about, FileSettings(about.decimal))
+            assert again.values.to_list() == column.values.to_list() and not again.doubts
+            compared += 1
+    assert compared >= 10
+
+
+def test_a_column_that_mixes_decimal_marks_reads_both_as_decimal():
+    assert typed(["1.234", "1,234", "0.5", "0,5"]).values.to_list() == [1.234, 1.234, 0.5, 0.5]

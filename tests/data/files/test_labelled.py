@@ -8,7 +8,7 @@ import pyreadstat
 import pytest
 
 from bench.data import faults
-from bench.data.columns.conform import read_new_rows
+from bench.data.columns.new_data import read_new_rows
 from bench.data.files.formats import read_cells
 from bench.data.table import Reading
 

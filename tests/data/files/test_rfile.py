@@ -104,3 +104,12 @@ def test_a_file_that_only_r_can_read_gets_its_cause_and_the_advice_to_save_the_t
     message = refusal(rds(tmp_path / "t.rds", vector([table, function], names=vector(["d", "f"]))))
     assert "such as a function" in message and "saveRDS" in message and "damaged" not in message
     assert "it is damaged" in refusal(rds(tmp_path / "t.rds", table[:-30]))
+
+
+@pytest.mark.parametrize(("zone", "hour"), [("Europe/London", 0), ("", 23), ("No/Such", 23)])
+def test_a_time_is_read_in_the_zone_that_it_names(load, cells, tmp_path, zone, hour):
+    summer_midnight = datetime.datetime(2020, 5, 31, 23, tzinfo=datetime.UTC).timestamp()
+    times = [summer_midnight, summer_midnight - 3600 * 12]
+    columns = [classed(times, "POSIXct POSIXt", tzone=vector([zone])), vector([0.0, 1.0])]
+    path = rds(tmp_path / "t.rds", classed(columns, "data.frame", names=vector(["seen", "y"])))
+    assert cells(load(path, derive={"hour": "hour(seen)"}), "hour")[0] == hour

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bench.data.columns.conform import read_new_rows
-from bench.data.columns.described import is_far
+from bench.data.columns.new_data import read_new_rows
+from bench.data.columns.numbers import is_far
+from bench.data.table import Description, Feature, Reading
 from bench.errors import BenchError
 
 TRAINING = {
@@ -156,7 +157,7 @@ def test_the_quick_reading_of_plain_numbers_equals_the_careful_one(load, later, 
         f"x{s}z\n{cell}{s}2\n{more}" for s in ",;" for cell in cells for more in ("", f"1.5{s}2")
     ]
     quick = [later(table, file) for file in files]
-    monkeypatch.setattr("bench.data.columns.described._if_plain", lambda *_: None)
+    monkeypatch.setattr("bench.data.columns.parser._quick_numbers", lambda *_: None)
     assert quick == [later(table, file) for file in files]
 
 
@@ -323,3 +324,10 @@ def test_a_missing_code_in_the_external_file_alone_stops_the_run(external, cohor
     with pytest.raises(BenchError, match="code for a missing value"):
         external(changes)
     assert np.isnan(external(changes, missing=-9).values[120:128, 1]).all()
+
+
+def test_a_category_of_a_stored_model_is_never_a_missing_value():
+    about = Description("stage", "text", levels=("I", "[Not Available]"))
+    features = [Feature("stage", "category", about.levels)]
+    frame = pd.DataFrame({"stage": about.levels})
+    assert read_new_rows(frame, features, Reading(columns=(about,))).values.tolist() == [[0], [1]]

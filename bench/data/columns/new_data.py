@@ -1,6 +1,7 @@
-"""New rows, read as the training rows were."""
+"""Read new patients, or an external file, into the features that the training file gave."""
 
-from collections.abc import Collection, Sequence
+import json
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -11,10 +12,10 @@ import polars as pl
 
 from bench.arrays import Floats, Ints, Mask
 from bench.data.columns.coding import side_by_side
-from bench.data.columns.column import Doubt, as_words
+from bench.data.columns.column import Doubt, as_text
 from bench.data.columns.expressions import names_in, partitions_in
-from bench.data.columns.later_sheet import LaterSheet, Recode, by_stage
 from bench.data.columns.numbers import plain_numbers
+from bench.data.columns.reader import Recode
 from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError, quoted
 from bench.data.files.formats import read_cells
@@ -25,6 +26,8 @@ from bench.errors import BenchError, counted, suggest
 
 @dataclass(frozen=True, eq=False)
 class NewRows:
+    """The features of new patients, with all that reading them found."""
+
     values: Floats  # As `Table.values`. An unseen category or an unreadable cell is NaN.
     row_ids: Ints
     findings: tuple[Finding, ...]
@@ -33,7 +36,7 @@ class NewRows:
 
     @property
     def doubtful(self) -> Mask:
-        """Return the rows that cannot honestly be scored."""
+        """Return the rows that have an issue, and so get no prediction by default."""
         none = np.zeros(len(self.row_ids), bool)
         return np.asarray(np.any([none, *(doubt.rows for doubt in self.doubts)], axis=0))
 
@@ -56,20 +59,23 @@ def read_new_rows(
     try:
         if isinstance(source, np.ndarray | list | tuple):
             source, reading = _from_array(source, features, reading)
-        return _conform(source, features, reading, allow_absent, recode or {})
+        return _read_features(source, features, reading, allow_absent, recode or {})
     except DataError as error:
         raise BenchError(f"{source}: {error}" if isinstance(source, Path) else str(error)) from None
 
 
 def wanted_columns(features: Sequence[Feature], reading: Reading) -> list[str]:
-    """Return the file's columns by which the right sheet of a workbook is known."""
+    """Return the columns that a model needs, which show the right sheet of a workbook."""
     names = {feature.name for feature in features}
     own = (each for each in reading.columns if each.stage == "file")
     return [each.name for each in own if each.in_sql or each.name in names]
 
 
 def derive_needed(sheet: Sheet, wanted: Collection[str] | None) -> dict[str, list[str]]:
-    """Derive the wanted columns, or all, and return those that cannot be with what they lack."""
+    """Derive the wanted columns, or all if `wanted` is None.
+
+    Return the columns that could not be derived, each with the source columns that are absent.
+    """
     steps = sheet.reading.derive
     needed = set(map(name_key, dict(steps) if wanted is None else wanted))
     plan = []
@@ -83,19 +89,20 @@ def derive_needed(sheet: Sheet, wanted: Collection[str] | None) -> dict[str, lis
     for name, sql, used in reversed(plan):
         if absent := [n for n in used if name_key(n) in columns and sheet.match(n) is None]:
             if name_key(name) in map(name_key, used) and sheet.match(name) is not None:
-                sheet.find(absent[0], f"derive.{name}")  # Else the old column passes for the new.
+                sheet.find(absent[0], f"derive.{name}")  # Or the raw column would be used.
             lacking[name_key(name)] = absent
         else:
             sheet.derive(name, sql)
     return lacking
 
 
-def _conform(
+def _read_features(
     source: Any, features: Sequence[Feature], reading: Reading, allow_absent: bool, recode: Recode
 ) -> NewRows:
     names = [feature.name for feature in features]
     cells = read_cells(source, reading, wanted=wanted_columns(features, reading))
-    sheet = LaterSheet(cells, reading, by_stage(reading.columns), recode)
+    sheet = Sheet(cells, reading)
+    sheet.recode(recode)
     lacking = derive_needed(sheet, names)
     absent = [name for name in names if sheet.match(name) is None]
     if absent and (not allow_absent or len(absent) == len(names)):
@@ -111,7 +118,7 @@ def _conform(
         )
     columns = []
     doubts: dict[object, Doubt] = {}  # Several features may be derived from one column.
-    filled = sheet.filled([name for name in map(sheet.match, names) if name])
+    filled = sheet.filled_rows([name for name in map(sheet.match, names) if name])
     outside = _outside_cohort(sheet)
     sheet.keep_rows(None)
     for feature in features:
@@ -120,7 +127,7 @@ def _conform(
             sheet.findings.append(Finding("missing_column", feature.name, message, True))
             columns.append(np.full(len(sheet.row_ids), np.nan))
             continue
-        column, values = sheet.feature(name, feature)
+        column, values = sheet.take_feature(name, feature)
         doubts |= {(each.column, each.what, each.rows.tobytes()): each for each in column.doubts}
         columns.append(values)
     empty = [] if filled.all() else [Doubt("", "empty_row", ~filled, "the row has no values")]
@@ -128,7 +135,8 @@ def _conform(
     return NewRows(side_by_side(columns), sheet.row_ids, tuple(sheet.findings), found, outside)
 
 
-def _outside_cohort(sheet: LaterSheet) -> pl.Series | None:
+def _outside_cohort(sheet: Sheet) -> pl.Series | None:
+    """Return which rows the training suite's `where` would leave out, or None without one."""
     if (where := sheet.reading.where) is None:
         return None
     unknown = pl.repeat(None, len(sheet.row_ids), dtype=pl.Boolean, eager=True)
@@ -154,7 +162,10 @@ def _outside_cohort(sheet: LaterSheet) -> pl.Series | None:
 def _from_array(
     rows: Any, features: Sequence[Feature], reading: Reading
 ) -> tuple[pl.DataFrame, Reading]:
-    """Return an array as a frame, with its reading. A number is a position among words."""
+    """Return an array of features as a frame, with the reading for it.
+
+    Where a feature's categories are words, a number is a position among them.
+    """
     array = rows if isinstance(rows, np.ndarray) else np.array(rows, dtype=object)
     if array.ndim != 2 or array.shape[1] != len(features):
         raise DataError(
@@ -172,12 +183,61 @@ def _from_array(
                 column = (
                     column.cast(pl.Float64)
                     .fill_nan(None)
-                    .replace_strict(words, default=as_words(column))
+                    .replace_strict(words, default=as_text(column))
                 )
         columns[feature.name] = column
-    # Later stages come last, and so describe the features.
+    # A column's last description is that of the feature.
     last = {each.name: replace(each, stage="file", in_sql=False) for each in reading.columns}
     for name, each in last.items():
         if each.kind == "date":  # An array may hold them as days since 1970.
             last[name] = replace(each, kind="number", decimal=None, span=None)
     return pl.DataFrame(columns), Reading(separator=reading.separator, columns=tuple(last.values()))
+
+
+def external_features(sheet: Sheet, features: Sequence[Feature]) -> list[Floats]:
+    """Return an external file's features. A cell that does not fit is missing, or stops the run.
+
+    No row is left out, because losing the hard patients would flatter the model.
+    """
+    columns = []
+    for feature in features:
+        if (name := sheet.match(feature.name)) is None:
+            advice = f"Add it to this file or to `drop`. {suggest(feature.name, sheet.names)}"
+            raise DataError(f'no column "{feature.name}". {advice}')
+        column, values = sheet.take_feature(name, feature)
+        present = len(values) - column.values.null_count()
+        for doubt in column.doubts:
+            if not (count := int(doubt.rows.sum())):
+                continue
+            if doubt.unusable or count > max(1, present / 2):
+                refuse_doubts(sheet, [doubt])
+            values = np.where(doubt.rows, np.nan, values)
+            message = (
+                f'"{doubt.column}" {doubt.what} in {counted(count, "row")}, '
+                f'where "{feature.name}" counts as missing.'
+            )
+            sheet.findings.append(Finding(doubt.kind, feature.name, message, casts_doubt=True))
+        columns.append(values)
+    return columns
+
+
+def refuse_doubts(sheet: Sheet, doubts: Iterable[Doubt], among: Mask | None = None) -> None:
+    """Raise an error for the first issue in an external file's rows, or in those `among`."""
+    for doubt in doubts:
+        rows = doubt.rows if among is None or doubt.recoded else doubt.rows & among
+        if not rows.any():
+            continue
+        place = f"{counted(int(rows.sum()), 'row')}, first in row {sheet.lines[rows][0]}"
+        message = f'"{doubt.column}" {doubt.what} in {place}. {doubt.advice}'
+        if doubt.kind != "far_outside" and doubt.column not in sheet.sources:
+            pairs = (doubt.recoded or {"CELL": "..."}).items()
+            mapping = ", ".join(f"{_toml(old)} = {_toml(new)}" for old, new in pairs)
+            message += (
+                f" To say what its cells mean, write recode = {{ {_toml(doubt.column)} = "
+                f'{{ {mapping} }} }}, with "" for a missing value.'
+            )
+        raise DataError(message, "external")
+
+
+def _toml(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
