@@ -1,4 +1,4 @@
-"""Array types, and the digest that keys are made from."""
+"""Type aliases for NumPy arrays, and hashing of arrays and values for cache keys."""
 
 import hashlib
 from typing import Any
@@ -26,7 +26,7 @@ def digest(*parts: Any) -> str:
 
 
 def hash_cells(values: Floats, salts: Hashes | np.uint64) -> Hashes:
-    """Return SplitMix64 of each value with its column's salt. Every NaN hashes alike."""
+    """Hash each cell with SplitMix64, after adding its column's salt. All NaNs hash alike."""
     bits: Hashes = np.where(np.isnan(values), np.nan, values).view(np.uint64)
     bits += salts
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
@@ -36,7 +36,10 @@ def hash_cells(values: Floats, salts: Hashes | np.uint64) -> Hashes:
 
 
 def find_rows(rows: Floats, among: Floats) -> Ints:
-    """Return each row's position in `among`, or -1. No position is given twice."""
+    """Return the position in `among` of a row equal to each of `rows`, or -1 if there is none.
+
+    Each position is used once, so a second copy of a row needs a second copy in `among`.
+    """
     unclaimed: dict[bytes, list[int]] = {}
     for position in reversed(range(len(among))):
         unclaimed.setdefault(among[position].tobytes(), []).append(position)

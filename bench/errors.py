@@ -1,4 +1,4 @@
-"""The errors that users see, and the wording they share."""
+"""The errors and warnings that users see, and helpers for writing their messages."""
 
 import os
 import re
@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
 
-MOST_NAMES_LISTED = 20
+MAX_NAMES_LISTED = 20
 
 
 class BenchError(Exception):
-    """Bad input. The message names the cause and the cure, and is shown without a traceback."""
+    """Bad input. The message names the cause and the fix, and is shown without a traceback."""
 
     exit_status = 2
 
@@ -23,7 +23,7 @@ class RunError(BenchError):
 
 
 class SuiteError(BenchError):
-    """A mistake at one key of a suite."""
+    """An error at one key of a suite. It is shown as "file: key: message"."""
 
     def __init__(self, source: str, key: str, message: str) -> None:
         super().__init__(source, key, message)
@@ -34,11 +34,14 @@ class SuiteError(BenchError):
 
 
 class UnusableFit(Exception):
-    """A fit failed for a reason that needs no exception's name in front."""
+    """A fit failed for a reason that we can explain. Users see the message alone, in full."""
 
 
 class UnusableRows(UnusableFit):
-    """A model has no prediction for some rows. `rows` is their mask, and `reason` is about one."""
+    """A model cannot predict some rows.
+
+    `rows` is a mask of those rows, and `reason` says what is wrong with any one of them.
+    """
 
     def __init__(self, message: str, rows: Any, reason: str) -> None:
         super().__init__(message)
@@ -50,6 +53,7 @@ class FitWarning(UserWarning):
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, such as "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
@@ -67,5 +71,5 @@ def suggest(name: str, valid: Iterable[str]) -> str:
         return f'Did you mean "{names[nearest[0]]}"?'
     if not names:
         return "There are none to choose from."
-    listed = ", ".join(list(names.values())[:MOST_NAMES_LISTED])
-    return f"Choose from: {listed}{', ...' if len(names) > MOST_NAMES_LISTED else '.'}"
+    listed = ", ".join(list(names.values())[:MAX_NAMES_LISTED])
+    return f"Choose from: {listed}{', ...' if len(names) > MAX_NAMES_LISTED else '.'}"

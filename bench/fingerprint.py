@@ -1,6 +1,6 @@
-"""Fingerprints of code, for the keys of what is remembered between runs.
+"""Hashes of source code and library versions, so that cached results expire when those change.
 
-A fingerprint is made from syntax trees, so comments, docstrings and layout are no part of it.
+A fingerprint is made from syntax trees, so comments, docstrings and layout do not affect it.
 """
 
 import ast
@@ -35,7 +35,7 @@ _ROOT = Path(__file__).parent.parent
 
 
 class Code(NamedTuple):
-    """One module's own digest, and the names that it imports."""
+    """The hash of one module's own code, and the names of the modules that it imports."""
 
     digest: str
     imports: frozenset[str] = frozenset()
@@ -43,13 +43,13 @@ class Code(NamedTuple):
 
 @cache
 def fingerprint(*names: str) -> str:
-    """Return a digest of our modules or packages, and of the code and libraries they import."""
+    """Hash these modules or packages of foldbench, with all the code and libraries they import."""
     modules = [module for name in names for module in _modules_of(name)]
     return digest(sorted(reached(modules, _own_code).items()))
 
 
 def reached(modules: Iterable[str], read: Callable[[str], Code]) -> dict[str, str]:
-    """Return the digest of each module, and of all that they import in turn."""
+    """Follow the imports from these modules, and return the hash of each module that is found."""
     found, waiting = {}, set(modules)
     while waiting:
         name = waiting.pop()
@@ -59,7 +59,7 @@ def reached(modules: Iterable[str], read: Callable[[str], Code]) -> dict[str, st
 
 
 def parse(text: bytes, package: str) -> Code:
-    """Read a module's text. Relative imports start from `package`."""
+    """Hash a module's source and list its imports. Relative ones start from `package`."""
     imports: set[str] = set()
     # The tree in one flat list, which takes a third of the time of `ast.dump`.
     items: list[object] = [ast.parse(text)]
@@ -84,6 +84,7 @@ def parse(text: bytes, package: str) -> Code:
 
 
 def with_parents(module: str) -> list[str]:
+    """Return a module's name and those of its packages: "a.b" gives "a" and "a.b"."""
     words = module.split(".")
     return [".".join(words[:count]) for count in range(1, len(words) + 1)]
 
@@ -101,6 +102,7 @@ _distributions = cache(packages_distributions)
 
 
 def _modules_of(name: str) -> list[str]:
+    """Return the names of all modules in a package of ours, or just the name of a module."""
     files = _ROOT.joinpath(*name.split(".")).rglob("*.py") if name.startswith("bench") else ()
     inside = [".".join(file.relative_to(_ROOT).with_suffix("").parts) for file in files]
     if not inside and not _own_code(name).digest:
@@ -110,6 +112,7 @@ def _modules_of(name: str) -> list[str]:
 
 @cache
 def _own_code(name: str) -> Code:
+    """Read a module of foldbench. For a modelling library, the version stands for the code."""
     if not name.startswith("bench."):
         return Code(library_version(name) if name in LIBRARIES and name != "bench" else "")
     path = _ROOT.joinpath(*name.split("."))

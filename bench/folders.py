@@ -1,4 +1,4 @@
-"""The user's cache folder, and the files with patients' rows that git must ignore."""
+"""Finds the user's cache folder, and keeps files that hold patients' rows out of git."""
 
 import os
 import re
@@ -8,13 +8,13 @@ _HEADING = b"# Added by foldbench: these hold patients' rows."
 
 
 def make_private_folder(folder: Path) -> None:
-    """Make a folder that is ours alone. Only its owner may open it, and git ignores all of it."""
+    """Make a folder that only its owner can open, and whose contents git ignores."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     _ignore(folder, b"*")
 
 
 def ignore_in_git(*files: Path) -> None:
-    """Make each file's folder, and name the file in its .gitignore. Nothing else is hidden."""
+    """Add each file to the .gitignore in its folder, and create that folder if needed."""
     for file in files:
         file.parent.mkdir(parents=True, exist_ok=True)
         # A new .gitignore hides itself, but not a repository's main one, which the user will edit.
@@ -31,7 +31,9 @@ def _ignore(folder: Path, pattern: bytes) -> None:
     if pattern not in lines:
         missing = [line for line in (_HEADING, pattern) if line not in lines]
         with file.open("ab") as out:
-            out.write(b"\n" * (text[-1:] not in b"\n") + b"\n".join(missing) + b"\n")
+            if text and not text.endswith(b"\n"):
+                out.write(b"\n")
+            out.writelines(line + b"\n" for line in missing)
 
 
 def cache_folder() -> Path:

@@ -1,7 +1,7 @@
-"""The one rule for all that is meant to be shared: the report and the model card.
+"""Decides what the report and the model card may show, as both are meant to be shared.
 
-They hold counts, and summaries of enough patients. They hold no value that few patients have,
-no person's name, and no text that can quote a cell, such as a suite's SQL or a library's error.
+They hold counts, and summaries of enough patients. They hold no value that few patients have, no
+person's name, and no text that can quote a cell, such as a suite's SQL or a library's error.
 """
 
 import re
@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterable, Sequence, Set
 
 # A mean, a rate or a value that stands for fewer patients could give one of them away.
 FEWEST_PATIENTS = 5
-# So that each quarter holds that many. There is never a minimum or a maximum.
+# Each quarter then holds enough patients. A minimum or a maximum is never shown.
 FEWEST_FOR_QUARTILES = 4 * FEWEST_PATIENTS
-# SQL over the view `cohort`. One patient's visits are one group.
+# SQL that counts the patients in the view `cohort`, where one patient's visits are one group.
 PATIENTS = "count(DISTINCT coalesce(group_id, row_id))"
 WITHHELD = "(withheld)"
 
@@ -19,7 +19,7 @@ _ROLE = (
     "patient|subject|participant|person|mother|father|spouse|guardian|nextofkin|contact"
     "|doctor|physician|surgeon|clinician|consultant|nurse|midwife|therapist|[a-z]+ologist"
 )
-# Over a heading's letters alone.
+# Matched against a column's heading in lower case, with everything but its letters removed.
 _PEOPLE_HEADING = re.compile(
     rf"(pt|pat|gp)?(names?|nom|nombre|nome|naam)|(pt|pat|gp)?id|gp|({_ROLE})(id|code|no|number)?"
     rf"|.*(({_ROLE}|first|last|given|family|full|middle|maiden|sur|fore|vor|nach)(en)?names?"
@@ -32,7 +32,7 @@ _FORMAL_NAME = re.compile(
 )
 _FULL_NAME = re.compile(rf"{_WORD}( [A-Z]\.?)? {_WORD}")
 # Fewer pairs of capitalised words are more often categories, such as "Never Smoked".
-_FEWEST_FULL_NAMES = 5
+_MIN_FULL_NAMES = 5
 # Where a library's words start: `engine.jobs.reason_for` puts the exception's class before them.
 _EXCEPTION = re.compile(r"(^\w+|\b\w*(Error|Exception|Warning)):( .*|$)", re.DOTALL)
 
@@ -45,26 +45,30 @@ def names_people(heading: str, values: Collection[str]) -> bool:
     formal = {value for value in capitalised if _FORMAL_NAME.fullmatch(value)}
     full = formal | {value for value in capitalised if _FULL_NAME.fullmatch(value)}
     enough = 0.75 * len(values)
-    return len(formal) > enough or (len(full) > enough and len(full) >= _FEWEST_FULL_NAMES)
+    return len(formal) > enough or (len(full) > enough and len(full) >= _MIN_FULL_NAMES)
 
 
 def without_library_text(reason: str) -> str:
-    """Return a failure's reason up to the name of its exception, whose text can quote cells."""
+    """Cut a library's message from a failure's reason, as it can quote a patient's values.
+
+    The name of the exception's class stays.
+    """
     return _EXCEPTION.sub(r"\1", reason)
 
 
 def without_values(message: str, quoted_values: Iterable[str]) -> str:
-    """Return a message with each of the values, as messages quote them, withheld."""
+    """Replace each of the quoted values in a message with "(withheld)"."""
     for value in sorted(quoted_values, key=len, reverse=True):
         message = message.replace(value, WITHHELD)
     return message
 
 
 def hidden_lines(lines: Sequence[Sequence[int]], smallest: int, given: Set[int]) -> set[int]:
-    """Return which lines of a table of counts to hide, though its lines' and columns' sums show.
+    """Return the indices of the lines to suppress in a table of counts whose totals are shown.
 
-    Those with a count from 1 to under `smallest` are hidden, with the `given` ones. So are as many
-    more, the first first, as it takes for subtraction to give neither a line nor a small count.
+    A line is suppressed if it is one of `given`, or has a count above 0 and under `smallest`.
+    Further lines are then suppressed, from the top, until subtracting from the totals reveals
+    neither a suppressed line nor a small count.
     """
 
     def has_small(counts: Iterable[int]) -> bool:

@@ -1,4 +1,4 @@
-"""What a run shows on standard error while it works."""
+"""Shows a run's data summary, messages and progress on standard error."""
 
 import shutil
 import sys
@@ -14,17 +14,18 @@ from bench.plan.plan import Plan
 from bench.report.document.text import printable
 
 _SECONDS_BETWEEN_LINES = 10
-_MOST_FINDINGS_SHOWN = 8
+_MAX_FINDINGS_SHOWN = 8
 
 
 def duration(seconds: float) -> str:
+    """Write a length of time in round seconds, minutes or hours."""
     if seconds < 90:
         return f"{max(1, round(seconds))} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.0f} h"
 
 
 def summary(table: Table) -> str:
-    """Return a data set's size and outcome, and apart from those its external file's."""
+    """Describe a data set's size and outcome in one line, followed by any external file's."""
     own, *others = (
         [table.outcome]
         if table.external is None
@@ -36,7 +37,10 @@ def summary(table: Table) -> str:
 
 
 def why_unranked(board: Board) -> str:
-    """Return why no test part has a value of the suite's metric, or "" if one has."""
+    """Explain why a board's configs cannot be ranked, or return "" if they can.
+
+    They cannot if the suite's metric is undefined in every test part.
+    """
     metric = board.suite.metric
     if any(board.table.outcome[part.rows].can_score(metric) for part in board.parts):
         return ""
@@ -56,9 +60,9 @@ class PlainLines(Observer):
         for table in plan.tables:
             self.notify(summary(table))
             findings = sorted(table.findings, key=lambda finding: not finding.casts_doubt)
-            for finding in findings[:_MOST_FINDINGS_SHOWN]:
+            for finding in findings[:_MAX_FINDINGS_SHOWN]:
                 self.notify(f"  - {finding.message}")
-            if more := findings[_MOST_FINDINGS_SHOWN:]:
+            if more := findings[_MAX_FINDINGS_SHOWN:]:
                 self.notify(f"  - {len(more):,} more: `bench check` lists them all.")
         for reason in filter(None, map(why_unranked, plan.boards)):
             self.notify(reason)
@@ -114,6 +118,7 @@ class Bar(PlainLines):
 
 
 def observer(shown: bool) -> Observer:
+    """Return a progress bar for a terminal, lines of text otherwise, or a silent observer."""
     if not shown:
         return Observer()
     return Bar() if sys.stderr.isatty() else PlainLines()

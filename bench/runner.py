@@ -1,4 +1,4 @@
-"""Run a suite, from its plan to stored results."""
+"""Runs a suite: plans it, fits the models, measures them and records the results."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -34,6 +34,8 @@ from bench.warehouse.recorder import Recorder, Status, record_refusal
 
 @dataclass(frozen=True)
 class Options:
+    """How a suite is run. None of these changes its results."""
+
     warehouse: Path
     jobs: int | None = None
     scheduler: str | None = None
@@ -43,6 +45,8 @@ class Options:
 
 @dataclass(frozen=True)
 class Finished:
+    """What a run that has ended reports to its caller."""
+
     recorder: Recorder
     run_id: int | None  # None while the results wait for the warehouse.
     fits_computed: int
@@ -52,6 +56,7 @@ class Finished:
 
 
 def run_suite(suite: Suite, options: Options) -> Finished:
+    """Run a suite. The warehouse records the run even if it is refused, fails or is interrupted."""
     with ExitStack() as stack:
         try:
             plan, executor = stack.enter_context(planned(suite, options))
@@ -155,12 +160,13 @@ def measure_and_record(
 
 @contextmanager
 def planned(suite: Suite, options: Options) -> Iterator[tuple[Plan, Executor]]:
-    """Yield the checked plan and its executor."""
-    refuse_foreign(options.warehouse)  # Before a store is put beside it.
+    """Open the fit store and the engine, and yield the plan with an executor to run it."""
+    refuse_foreign(options.warehouse)  # Before a fit store is created beside it.
     folder = store_folder(options.warehouse)
     engine = open_engine(suite, folder, options.jobs, options.scheduler)
     with closing(Store(folder, engine)) as store, closing(engine):
-        fingerprint("bench.stats", "bench.decide")  # It is cached, and workers are yet to start.
+        # The result is cached. It is computed now, while the workers are still starting.
+        fingerprint("bench.stats", "bench.decide")
         plan = plan_suite(suite, store.memo)
         check_explain(plan)
         options.observer.planned(plan)

@@ -1,4 +1,4 @@
-"""Choosing the engine for a run."""
+"""Chooses the engine for a run, and the libraries that its workers import in advance."""
 
 from pathlib import Path
 
@@ -12,26 +12,27 @@ from bench.suite.steps import Model
 
 
 def open_engine(suite: Suite, folder: Path, jobs: int | None, scheduler: str | None) -> Engine:
+    """Return a Dask cluster if a scheduler is given, or else a pool of local processes."""
     if jobs is not None and jobs < 1:
         raise BenchError(f"jobs is {jobs}, and must be 1 or more. Leave it out to use every core.")
     if scheduler is not None:
         from bench.engine.dask.cluster import Cluster
         from bench.engine.dask.registry import WorkerRegistry
 
-        needs = _libraries(suite), _own_packages(suite)
+        needs = _libraries(suite), _user_packages(suite)
         return Cluster(WorkerRegistry(scheduler, suite.time_limit, *needs), jobs)
     return LocalPool(jobs, suite.time_limit, folder, _libraries(suite))
 
 
 def preload_libraries(suite: Suite) -> None:
-    """Start the local workers' imports, which take longer than all that comes before a fit."""
+    """Start importing the suite's libraries for the local workers, while the data are loaded."""
     preload(_libraries(suite))
 
 
 def _libraries(suite: Suite) -> list[str]:
-    """Return the modules behind the built-in steps that a suite mentions."""
-    only_draws = all(design.resamples for design in suite.validation.values())
-    if only_draws and all(_needs_only_numpy(suite, name) for name in suite.matrix.model):
+    """Return the modules that implement the built-in steps of a suite."""
+    only_bootstraps = all(design.resamples for design in suite.validation.values())
+    if only_bootstraps and all(_needs_only_numpy(suite, name) for name in suite.matrix.model):
         return []  # Any other step's library is then imported by the worker that needs it.
     modules = {"sklearn.model_selection"}
     in_ensembles = [
@@ -54,8 +55,8 @@ def _needs_only_numpy(suite: Suite, name: str) -> bool:
     return bool(entry and entry.numpy_only)
 
 
-def _own_packages(suite: Suite) -> set[str]:
-    """Return the packages behind the steps that are not built in."""
+def _user_packages(suite: Suite) -> set[str]:
+    """Return the top-level packages of the steps that are not built in."""
     sections = (getattr(suite, section) for section in SECTIONS.values())
     uses = [step.use for section in sections for step in section.values()]
     uses += [name for axis in SECTIONS for name in getattr(suite.matrix, axis)]

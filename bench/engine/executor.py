@@ -5,10 +5,10 @@ from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from bench.engine.bundles import run_bundled
 from bench.engine.fitting import Training, fit_jobs
 from bench.engine.jobs import Engine, Job, JobResult
 from bench.engine.reuse import ReuseChecker
+from bench.engine.schedule import run_bundled
 from bench.engine.store import Store, Stored
 from bench.plan.fits import Fit
 from bench.plan.plan import Plan

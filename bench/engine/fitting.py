@@ -1,4 +1,4 @@
-"""Compute fits, in a worker."""
+"""Computes fits in a worker process: prepares the rows, trains the model and predicts."""
 
 import random
 import sys
@@ -24,6 +24,8 @@ _QUICK_SECONDS = 0.005
 
 
 class FitResult(NamedTuple):
+    """One fit's predictions and timings. The trained model is not kept."""
+
     outputs: dict[str, Floats]  # For each set that the split predicts.
     ranks: dict[str, Floats | None]  # Finer scores for tuning, as `Readout.ranks` gives them.
     seconds: dict[str, float]
@@ -31,6 +33,8 @@ class FitResult(NamedTuple):
 
 
 class _Stage(NamedTuple):
+    """The training rows and the rows to predict, after some of a pipeline's preparation steps."""
+
     key: str
     state: Prepared
     sets: dict[str, Floats]
@@ -43,7 +47,10 @@ _stages: dict[int, list[_Stage]] = {}
 
 @dataclass(frozen=True)
 class Training:
-    """Trains the largest of a family once, and reads each size off it."""
+    """The work of fitting pipelines that differ only in size, such as their number of trees.
+
+    Only the largest is trained. The predictions of each smaller one are taken from it.
+    """
 
     split: Split
     family: tuple[Pipeline, ...]  # Smallest first.
@@ -90,7 +97,7 @@ class Training:
 
 
 def _averaged(results: tuple[FitResult | Failure, ...]) -> FitResult | Failure:
-    """Return the mean of the imputations' fits. A feature counts as selected if any selects it."""
+    """Average the fits of multiple imputations. A feature is selected if any of them selects it."""
     each = [result for result in results if isinstance(result, FitResult)]
     if len(each) < len(results):
         return next(result for result in results if isinstance(result, Failure))
@@ -140,10 +147,12 @@ def refit(inputs: Inputs, rows: RowSet, pipeline: Pipeline) -> Trained | Average
 
 
 def _imputations(inputs: Inputs, split: Split, pipeline: Pipeline) -> list[_Stage]:
+    """Return the prepared rows for each imputation. Most imputers make only one."""
     return [_prepare(inputs, split, pipeline, k) for k in range(pipeline.steps[0].imputations)]
 
 
 def _prepare(inputs: Inputs, split: Split, pipeline: Pipeline, imputation: int) -> _Stage:
+    """Apply a pipeline's preparation steps, reusing those shared with this worker's last fit."""
     steps, predictors = pipeline.steps, pipeline.model.predictors
     stages = _stages.setdefault(imputation, [])
     for depth, step in enumerate(steps):
@@ -177,6 +186,7 @@ def _prepare(inputs: Inputs, split: Split, pipeline: Pipeline, imputation: int) 
 
 
 def step_context(step: Setting, seed: int) -> AbstractContextManager[object]:
+    """Return the context in which a step is fitted. For a user's step, seed the generators."""
     if step.numpy_only:
         return nullcontext()
     if step.is_built_in:
@@ -194,7 +204,7 @@ def step_context(step: Setting, seed: int) -> AbstractContextManager[object]:
 
 
 def fit_jobs(fits: Iterable[Fit]) -> list[Job]:
-    """Return one job for each family of fits."""
+    """Return the jobs for these fits. Fits that differ only in size share one job."""
     families: dict[str, dict[int, Fit]] = {}
     for fit in fits:
         families.setdefault(fit.family, {})[fit.pipeline.model.size or 0] = fit

@@ -1,4 +1,4 @@
-"""The work that a plan needs, counted without doing any."""
+"""Counts the fits that a plan still needs and estimates their time, for `bench check`."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ LONG_SECONDS = 3600
 
 @dataclass(frozen=True)
 class Forecast:
+    """The numbers of a board's fits that are missing and stored, and the time for the missing."""
+
     to_do: int
     stored: int
     seconds: float  # On one core, roughly.
@@ -20,7 +22,11 @@ class Forecast:
 
 
 def forecast(board: Board, store: Store) -> Forecast:
-    """Count the fits of base models. Any stored candidate counts for a tuned outer fit."""
+    """Count a board's fits, apart from those of a stack's final model.
+
+    Which candidate tuning will choose is not known yet, so an outer fit counts as stored if that of
+    any candidate is.
+    """
     work = inner_work(board.runnable, board.parts)
     seconds: dict[Member, float] = defaultdict(float)
     to_do: dict[str, float] = {}

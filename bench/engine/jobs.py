@@ -1,4 +1,4 @@
-"""The unit of work that every engine runs, and what comes back."""
+"""A job, which is the unit of work that every engine runs, and its result."""
 
 import pickle
 import re
@@ -25,25 +25,31 @@ _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)\.\s+(?![a-z\d\s])|\n\s*(?![a-z\s
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """Work for one worker process, such as a fit, whose results are stored under `keys`."""
+
     keys: tuple[str, ...]
     inputs: Inputs
     work: Work  # Picklable. It gives one result for each key.
-    batch: str  # The jobs of a batch share prepared rows, so they go to one worker,
-    order: str  # where those of one order follow each other.
-    kind: str  # The estimates of one kind of job are off by about the same factor.
-    seconds: float
+    batch: str  # The jobs of a batch share prepared rows, so they go to one worker.
+    order: str  # A batch is sorted by this, so that jobs with the same preparation are adjacent.
+    kind: str  # Such as the model's name. `CostModel` corrects the estimates of each kind.
+    seconds: float  # The estimated run time.
     is_quick: bool = False  # Whether it takes milliseconds, and can neither hang nor crash.
 
 
 @dataclass(frozen=True)
 class Failure:
+    """Stands in place of the result of a job that failed."""
+
     reason: str
-    # A time-out or a crash may be the machine's fault, so it is not remembered.
+    # A time-out or a crash may be the machine's fault, so only other failures are stored.
     repeatable: bool = False
 
 
 @dataclass(frozen=True)
 class JobResult:
+    """What a worker sends back for a job."""
+
     results: list[bytes] | Failure  # Pickled, as the store keeps them.
     warnings: tuple[str, ...] = ()
     seconds: float = 0.0
@@ -51,7 +57,7 @@ class JobResult:
 
 
 class CostModel:
-    """Estimates of run time, corrected by how long the jobs of each kind really took."""
+    """Corrects the jobs' estimated run times by how long earlier jobs of their kind really took."""
 
     def __init__(self) -> None:
         self._estimated: dict[str, float] = defaultdict(float)
@@ -67,17 +73,20 @@ class CostModel:
         return estimate * self._measured[kind] / known if known else estimate
 
     def of(self, *jobs: Job) -> float:
+        """Return the corrected estimate of the seconds that these jobs take together."""
         return sum(self.seconds(job.kind, job.seconds) for job in jobs)
 
 
 class Engine(Protocol):
+    """Runs jobs in worker processes, either on this machine or on a Dask cluster."""
+
     costs: CostModel  # It has observed every result that `run` has yielded.
 
     def call(self, call: RemoteCall[T]) -> T:
         """Run the call in this process or in a worker, whichever is faster."""
 
     def start(self, user_modules: UserModules) -> int:
-        """Prepare for a phase that has work, and return the number of workers."""
+        """Get ready to run jobs that may import these modules. Return the number of workers."""
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, JobResult]]: ...
 

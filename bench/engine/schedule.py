@@ -1,16 +1,23 @@
-"""Which job a worker does next."""
+"""Hands jobs to workers: the order in which they are done, and the bundling of quick ones."""
 
+import pickle
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from bench.engine.jobs import CostModel, Job
+from bench.engine.jobs import CostModel, Engine, Failure, Job, JobResult, Work, perform
+from bench.steps.inputs import Inputs
 
-# Stealing jobs from another worker prepares their rows again, which less work does not repay.
-_LEAST_SECONDS_STOLEN = 0.2
+# A worker that steals jobs must prepare their rows again, which is not worth it for less work.
+_MIN_SECONDS_STOLEN = 0.2
+_JOBS_PER_BUNDLE = 32
 
 
 class Schedule:
-    """A queue of batches, longest first, with work stealing."""
+    """Assigns batches of jobs to workers, longest first.
+
+    A worker with nothing left to do steals half of another's queue.
+    """
 
     def __init__(self, jobs: Iterable[Job], costs: CostModel) -> None:
         batches: dict[str, list[Job]] = defaultdict(list)
@@ -24,12 +31,16 @@ class Schedule:
         self._costs = costs
 
     def take(
-        self, worker: Hashable, seconds: float, most: int, queued: Sequence[Job] = ()
+        self, worker: Hashable, seconds: float, max_jobs: int, queued: Sequence[Job] = ()
     ) -> list[Job]:
-        """Return the jobs that fill a worker's queue up to `seconds` of work, or `most` jobs."""
+        """Return a worker's next jobs.
+
+        Together with those that it has `queued`, they hold about `seconds` of work, and at most
+        `max_jobs` jobs.
+        """
         jobs: list[Job] = []
         seconds -= self._costs.of(*queued)
-        while seconds > 0 and len(queued) + len(jobs) < most:
+        while seconds > 0 and len(queued) + len(jobs) < max_jobs:
             if not self._assigned[worker] and self._waiting:
                 self._assigned[worker] = self._waiting.popleft()
             if not (self._assigned[worker] or queued or jobs):
@@ -41,7 +52,7 @@ class Schedule:
         return jobs
 
     def give_back(self, worker: Hashable, jobs: Iterable[Job] = ()) -> None:
-        """Hand these jobs of a lost worker to the others, with those that it had not begun."""
+        """Offer a lost worker's `jobs` to the others, and also the rest of its batch."""
         if rest := deque([*jobs, *self._assigned.pop(worker, ())]):
             self._waiting.appendleft(rest)
 
@@ -49,9 +60,38 @@ class Schedule:
         """Remove and return the later half of the longest queue."""
         queue = max(self._assigned.values(), key=lambda jobs: self._costs.of(*jobs))
         stolen: deque[Job] = deque()
-        if (load := self._costs.of(*queue)) >= _LEAST_SECONDS_STOLEN:
+        if (load := self._costs.of(*queue)) >= _MIN_SECONDS_STOLEN:
             seconds = load / 2
             while queue and seconds > 0:
                 stolen.appendleft(queue.pop())
                 seconds -= self._costs.of(stolen[0])
         return stolen
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """Several quick jobs that travel as one, since sending a job takes about a millisecond."""
+
+    works: tuple[Work, ...]
+
+    def __call__(self, inputs: Inputs) -> list[JobResult]:
+        return [perform(work, inputs) for work in self.works]
+
+
+def run_bundled(engine: Engine, jobs: Sequence[Job]) -> Iterator[tuple[Job, JobResult]]:
+    """Run the jobs, the quick ones in bundles, and yield each job with its own result."""
+    quick: dict[tuple[Inputs, str], list[Job]] = defaultdict(list)
+    bundles = {}
+    for job in jobs:
+        if job.is_quick:
+            (alike := quick[job.inputs, job.kind]).append(job)
+            if len(alike) == _JOBS_PER_BUNDLE:
+                work = Bundle(tuple(each.work for each in alike))
+                bundle = replace(job, work=work, seconds=sum(each.seconds for each in alike))
+                bundles[bundle] = quick.pop((job.inputs, job.kind))
+    packed = {job for each in bundles.values() for job in each}
+    for job, result in engine.run([*bundles, *(job for job in jobs if job not in packed)]):
+        if job in bundles and not isinstance(result.results, Failure):
+            yield from zip(bundles[job], map(pickle.loads, result.results), strict=True)
+        else:
+            yield from ((each, result) for each in bundles.get(job, [job]))

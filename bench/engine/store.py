@@ -1,4 +1,7 @@
-"""The fit store: results by key, in a folder beside the warehouse. Deleting it loses no result."""
+"""The fit store: a cache of fits and other results by key, in a folder beside the warehouse.
+
+Deleting it loses no run, as those are in the warehouse.
+"""
 
 import json
 import os
@@ -16,7 +19,7 @@ from bench.file_tracking import OpenedFile, UserStep
 from bench.folders import make_private_folder
 from bench.memo import RemoteCall, T
 
-_MOST_BYTES_CACHED = 64_000_000
+_MAX_BYTES_CACHED = 64_000_000
 _OVERHEAD_BYTES = 1500  # What Python's objects add to a result's pickled size.
 _MAX_REVISIONS = 8
 _LOOK_UP = "SELECT r.key, failed, warnings FROM json_each(?) k JOIN results r ON r.key = k.value"
@@ -31,6 +34,8 @@ CREATE TABLE IF NOT EXISTS last_runs (key TEXT PRIMARY KEY, run TEXT);
 
 
 class Stored(NamedTuple):
+    """What is known of a stored result without loading it."""
+
     failed: bool
     warnings: Sequence[str]
 
@@ -40,6 +45,8 @@ def store_folder(warehouse: Path) -> Path:
 
 
 class Store:
+    """A SQLite file of pickled results, with the most recently used ones kept in memory."""
+
     def __init__(self, folder: Path, engine: Engine | None = None) -> None:
         """Open the store. Without an engine it only reads, and creates nothing on disk."""
         self.folder, self._engine = folder, engine
@@ -66,6 +73,7 @@ class Store:
         self._sql.close()
 
     def look_up(self, keys: Sequence[str]) -> dict[str, Stored]:
+        """Return those of the keys that have a result or a failure."""
         found = {key: Stored(True, ()) for key in keys if key in self._transient}
         with self._explaining_errors():
             for key, failed, warnings in self._sql.execute(_LOOK_UP, [json.dumps(keys)]):
@@ -88,6 +96,7 @@ class Store:
         return value
 
     def put(self, keys: Sequence[str], result: JobResult) -> None:
+        """Store a job's results. A failure that may not recur is kept only for this run."""
         results = result.results
         for key in keys:
             self._bytes_cached -= self._cache.pop(key, (None, 0))[1]
@@ -128,7 +137,10 @@ class Store:
     def memo(
         self, key: str, compute: Callable[[], T], /, cache_if: Callable[[T], bool] | None = None
     ) -> T:
-        """Return the stored value, or compute and store it. The engine runs a `RemoteCall`."""
+        """Return the value stored under a key, or else compute and store it.
+
+        If `compute` is a `RemoteCall`, the engine may run it in a worker.
+        """
         key = f"memo:{key}"
         with suppress(KeyError):
             return cast(T, self.get(key))
@@ -143,7 +155,7 @@ class Store:
     def _add_to_cache(self, key: str, value: Any, size: int) -> None:
         self._cache[key] = value, size + _OVERHEAD_BYTES
         self._bytes_cached += size + _OVERHEAD_BYTES
-        while self._bytes_cached > _MOST_BYTES_CACHED:
+        while self._bytes_cached > _MAX_BYTES_CACHED:
             self._bytes_cached -= self._cache.popitem(last=False)[1][1]
 
     def _write(self, rows: Iterable[tuple[str, bool, str | None, bytes]]) -> None:

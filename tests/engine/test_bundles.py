@@ -2,8 +2,8 @@ import pickle
 from functools import partial
 from types import SimpleNamespace
 
-from bench.engine.bundles import run_bundled
 from bench.engine.jobs import Job, perform
+from bench.engine.schedule import run_bundled
 
 
 def divide(by, inputs):

@@ -382,6 +382,6 @@ def test_an_unreachable_scheduler_is_named_before_anything_is_written(study, mon
 @pytest.mark.parametrize("address", ["", "127.0.0.1", "http://127.0.0.1:1/status", "127.0.0.1:1"])
 def test_a_bad_address_or_a_missing_extra_is_explained(address, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    cure = r"foldbench\[cluster\]" if address == "127.0.0.1:1" else "is no scheduler address"
-    with pytest.raises(BenchError, match=cure):
+    fix = r"foldbench\[cluster\]" if address == "127.0.0.1:1" else "is no scheduler address"
+    with pytest.raises(BenchError, match=fix):
         WorkerRegistry(address, 1, [], [])

@@ -22,21 +22,23 @@ from bench.memo import RemoteCall, T
 from bench.steps.user_modules import UserModules
 
 # A task costs some 30 ms in messages, so it holds about this much work.
-_SECONDS_A_TASK = 1.0
-_MOST_JOBS_A_TASK = 200
-_MOST_LOSSES_A_JOB = 5
+_SECONDS_PER_TASK = 1.0
+_MAX_JOBS_PER_TASK = 200
+_MAX_LOSSES_PER_JOB = 5
 
 
 class _Slot(NamedTuple):
-    """One thread of a worker."""
+    """One thread of a Dask worker, which runs one batch of jobs at a time."""
 
     worker: str
     number: int
 
 
 class Cluster:
-    def __init__(self, registry: WorkerRegistry, most_slots: int | None) -> None:
-        self._registry, self._most_slots = registry, most_slots
+    """Sends batches of jobs to Dask workers, and gives a lost worker's jobs to the others."""
+
+    def __init__(self, registry: WorkerRegistry, max_slots: int | None) -> None:
+        self._registry, self._max_slots = registry, max_slots
         self.costs = CostModel()
 
     def call(self, call: RemoteCall[T]) -> T:
@@ -57,8 +59,8 @@ class Cluster:
 
         def assign(slot: _Slot, slots: int) -> None:
             # Tasks shrink towards the end of a phase, so that workers finish together.
-            seconds = min(_SECONDS_A_TASK, max(0.1, seconds_each * len(left) / slots / 2))
-            if batch := schedule.take(slot, seconds, _MOST_JOBS_A_TASK):
+            seconds = min(_SECONDS_PER_TASK, max(0.1, seconds_each * len(left) / slots / 2))
+            if batch := schedule.take(slot, seconds, _MAX_JOBS_PER_TASK):
                 future = self._submit(slot, batch)
                 busy[slot] = future, batch
                 future.add_done_callback(lambda _: done.put((slot, future)))
@@ -67,7 +69,7 @@ class Cluster:
             batch = busy.pop(slot)[1]
             if not results:
                 losses[batch[0]] += 1
-                if losses[batch[0]] >= _MOST_LOSSES_A_JOB:
+                if losses[batch[0]] >= _MAX_LOSSES_PER_JOB:
                     results = [JobResult(Failure("each Dask worker that tried it was lost"))]
             if rest := batch[len(results) :]:
                 schedule.give_back(slot, rest)
@@ -109,7 +111,7 @@ class Cluster:
     def _slots(self) -> list[_Slot]:
         workers = self._registry.workers
         slots = [_Slot(name, k) for name in workers for k in range(workers[name])]
-        return slots[: self._most_slots]
+        return slots[: self._max_slots]
 
     def _submit(self, slot: _Slot, jobs: list[Job]) -> Any:
         self._registry.send(slot.worker, {job.inputs.variant: job.inputs for job in jobs})
@@ -121,6 +123,7 @@ class Cluster:
         )
 
     def _results(self, slot: _Slot, future: Any) -> list[JobResult]:
+        """Return a finished task's results. The list is short or empty if jobs were left undone."""
         from distributed import CancelledError, KilledWorker
 
         try:

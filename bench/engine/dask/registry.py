@@ -27,10 +27,16 @@ _log = logging.getLogger("bench")
 
 
 class WorkerRegistry:
+    """Keeps track of the cluster's workers, and admits those whose software matches this run's."""
+
     def __init__(
         self, address: str, time_limit: float, libraries: Sequence[str], packages: Collection[str]
     ) -> None:
-        """Connect. Workers preload `libraries`; `packages` are those of the user's own steps."""
+        """Connect to the scheduler.
+
+        The workers import `libraries` in advance. `packages` are those of the user's own steps,
+        whose versions must match too.
+        """
         self._address, self._time_limit = address, time_limit
         self._libraries, self._packages = libraries, packages
         self.token = uuid4().hex
@@ -42,6 +48,7 @@ class WorkerRegistry:
         self.client = _connect(address)
 
     def refresh(self) -> None:
+        """Update the list of workers, unless that was done a moment ago."""
         if monotonic() - self._polled_at > SECONDS_BETWEEN_POLLS:
             self._poll()
 
@@ -131,6 +138,7 @@ class WorkerRegistry:
 
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:
+        """Turn the errors of a lost connection into a message for the user."""
         try:
             yield
         except Exception as error:
@@ -166,9 +174,10 @@ def _connect(address: str) -> Any:
 
 
 def _difference(theirs: dict[str, str] | BaseException, ours: dict[str, str]) -> str:
-    cure = "Start it from the same Python environment as this run"
+    """Describe how a worker's software differs from this run's, and how to fix that."""
+    fix = "Start it from the same Python environment as this run"
     if isinstance(theirs, BaseException):
-        return f"cannot run this foldbench ({reason_for(theirs)}). {cure}"
+        return f"cannot run this foldbench ({reason_for(theirs)}). {fix}"
     names = (name for name in ours if theirs.get(name) != ours[name])
     listed = "; ".join(f"{name} {theirs.get(name, 'absent')}, not {ours[name]}" for name in names)
-    return f"has {listed}. {cure}"
+    return f"has {listed}. {fix}"

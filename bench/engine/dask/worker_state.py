@@ -24,7 +24,7 @@ from bench.steps.inputs import Inputs
 from bench.steps.user_modules import UserModules
 
 # After this long a task returns what it has, so that a lost worker costs little.
-_SECONDS_A_TASK = 2.0
+_SECONDS_PER_TASK = 2.0
 _SECONDS_BETWEEN_CHECKS = 1.0
 _SECONDS_IDLE = 600  # Then the run is taken for dead. One that is alive registers again.
 
@@ -32,6 +32,8 @@ _runs: dict[str, "_RunState"] = {}
 
 
 class RunSettings(NamedTuple):
+    """What a Dask worker is told when a run registers with it."""
+
     token: str  # Names the run.
     software: dict[str, str]
     user_modules: UserModules
@@ -40,7 +42,7 @@ class RunSettings(NamedTuple):
 
 
 def software(distributions: Iterable[str]) -> dict[str, str]:
-    """Return the versions that must be equal on both sides for a key to mean the same."""
+    """Return the versions of the software that must match between a run and its workers."""
     found = {**versions(), "foldbench code": fingerprint("bench")[:12]}
     return found | {name: library_version(name) for name in distributions if name not in found}
 
@@ -90,7 +92,7 @@ class _RunState:
 
 
 def register_run(settings: RunSettings, dask_worker: Any) -> dict[str, str]:
-    """Return this worker's library versions, and accept the run if they match its own."""
+    """Accept the run if this worker's software versions match the run's, and return them."""
     if (own := software(settings.software)) == settings.software:
         # Python forbids a daemon to have children, lest they outlive it. Ours never do.
         multiprocessing.current_process().daemon = False
@@ -107,12 +109,15 @@ def store_tables(token: str, tables: dict[str, Inputs]) -> None:
 
 
 def run_jobs(token: str, slot: int, pickled_jobs: bytes) -> list[JobResult] | None:
-    """Return the results of the first jobs, or None if the run must register again."""
+    """Run a batch's jobs for a few seconds, and return the results of those that were done.
+
+    Return None if this worker has lost the run's state, so that the run must register again.
+    """
     jobs: list[tuple[str, bytes | Failure]] = pickle.loads(pickled_jobs)
     run = _runs.get(token)
     if run is None or run.ended.is_set() or any(table not in run.tables for table, _ in jobs):
         return None
-    results, deadline = [], monotonic() + _SECONDS_A_TASK
+    results, deadline = [], monotonic() + _SECONDS_PER_TASK
     for job in jobs:
         if monotonic() > deadline or (result := run.perform(slot, *job)) is None:
             break

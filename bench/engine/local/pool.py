@@ -1,4 +1,4 @@
-"""The engine for one machine."""
+"""The engine that runs jobs in worker processes on this machine."""
 
 import shutil
 import time
@@ -12,7 +12,7 @@ from tempfile import mkdtemp
 
 from bench.engine.jobs import CostModel, Failure, Job, JobResult
 from bench.engine.local.processes import preload
-from bench.engine.local.worker import LONGEST_WAIT, Worker, Workers, serialize, share
+from bench.engine.local.worker import POLL_SECONDS, Worker, Workers, serialize, share
 from bench.engine.schedule import Schedule
 from bench.errors import RunError
 from bench.memo import RemoteCall, T
@@ -20,14 +20,15 @@ from bench.steps.user_modules import UserModules
 
 # A short job has the next one queued behind it, so that its worker never waits for the parent.
 _SECONDS_QUEUED = 0.05
-_MOST_JOBS_QUEUED = 8
+_MAX_JOBS_QUEUED = 8
 _CALL_WORKER = -1  # The number of the worker that runs remote calls, and no job.
-_MOST_LOST_IN_A_ROW = 20
-_SHORTEST_SLEEP = 1.5  # Seconds. A busy machine can keep the parent waiting for less.
+_MAX_CONSECUTIVE_LOSSES = 20
+# A longer pause means that the machine was suspended. A shorter one may only mean that it is busy.
+_MIN_SUSPEND_SECONDS = 1.5
 
 
 class LocalPool:
-    """A pool of workers. `folder` is private, and holds large tables while the run lasts."""
+    """A pool of worker processes. Large tables are shared through files in the private `folder`."""
 
     def __init__(
         self, size: int | None, time_limit: float, folder: Path, libraries: Sequence[str]
@@ -64,18 +65,19 @@ class LocalPool:
 
         def fill_queues() -> None:
             for number, queue in enumerate(queued):
-                for job in schedule.take(number, _SECONDS_QUEUED, _MOST_JOBS_QUEUED, queue):
+                for job in schedule.take(number, _SECONDS_QUEUED, _MAX_JOBS_QUEUED, queue):
                     submit(number, job)
 
         lost, checked_at = 0, time.time()
-        slept: set[Job] = set()  # The time limit counts on while a laptop is closed.
+        # The time limit keeps counting while a laptop is closed, so these jobs get a second try.
+        slept: set[Job] = set()
         fill_queues()
         while any(queued):
             ended = None
             with suppress(Empty):
-                ended = done.get(timeout=LONGEST_WAIT)
+                ended = done.get(timeout=POLL_SECONDS)
             before, checked_at = checked_at, time.time()
-            if checked_at - before > max(_SHORTEST_SLEEP, self._time_limit / 10):
+            if checked_at - before > max(_MIN_SUSPEND_SECONDS, self._time_limit / 10):
                 slept.update(*queued)
             if ended is None:
                 continue
@@ -87,7 +89,7 @@ class LocalPool:
                 submit(number, job)
                 continue
             if result is None:
-                if (lost := lost + 1) > _MOST_LOST_IN_A_ROW:
+                if (lost := lost + 1) > _MAX_CONSECUTIVE_LOSSES:
                     raise RunError("worker processes keep dying. Check memory, or lower --jobs.")
                 schedule.give_back(number, [job])
                 fill_queues()
@@ -99,6 +101,7 @@ class LocalPool:
 
     @cached_property
     def _scratch(self) -> Path:
+        """Return this run's folder for large tables, and delete those left by killed runs."""
         from filelock import FileLock, Timeout
 
         with FileLock(self._folder / "store.lock", mode=0o600):

@@ -1,4 +1,4 @@
-"""Worker processes: one thread each, silent, and gone as soon as their parent is."""
+"""Starts worker processes, which use one thread each, print nothing, and end with their parent."""
 
 import gc
 import multiprocessing
@@ -22,7 +22,7 @@ _THREAD_VARIABLES = (
 )  # fmt: skip
 # PYTHONSAFEPATH keeps a file in the working directory from standing in for a library.
 _ENVIRONMENT = dict.fromkeys((*_THREAD_VARIABLES, "PYTHONSAFEPATH"), "1")
-_LONGEST_TEMPORARY_FOLDER = 60
+_MAX_TEMP_PATH_LENGTH = 60
 _starting = threading.RLock()
 
 
@@ -51,7 +51,7 @@ CONTEXT = _Context()
 
 
 def preload(modules: Sequence[str]) -> None:
-    """Import the libraries once, in the background, for all workers to come."""
+    """Import these modules once, in the fork server, so that no worker has to import them."""
     if not _HAS_FORKSERVER:
         return
     from multiprocessing import forkserver, resource_tracker
@@ -64,7 +64,7 @@ def preload(modules: Sequence[str]) -> None:
         # The server's socket lies in the temporary folder, and its path can have only 103 bytes.
         tempdir = tempfile.tempdir
         try:
-            if len(os.fsencode(tempfile.gettempdir())) > _LONGEST_TEMPORARY_FOLDER:
+            if len(os.fsencode(tempfile.gettempdir())) > _MAX_TEMP_PATH_LENGTH:
                 tempfile.tempdir = "/tmp"
             forkserver.ensure_running()
         finally:
@@ -74,6 +74,7 @@ def preload(modules: Sequence[str]) -> None:
 
 @contextmanager
 def _worker_environment() -> Iterator[None]:
+    """Set the workers' environment variables in this process, while it starts a child."""
     with _starting:
         before = {name: os.environ[name] for name in _ENVIRONMENT if name in os.environ}
         os.environ.update(_ENVIRONMENT)
@@ -86,6 +87,7 @@ def _worker_environment() -> Iterator[None]:
 
 
 def initialize_worker(user_modules: UserModules, variables: dict[str, str]) -> None:
+    """Set up a new worker process with the run's environment variables and the user's modules."""
     from threadpoolctl import threadpool_limits
 
     _die_with_parent()
@@ -105,6 +107,7 @@ def initialize_worker(user_modules: UserModules, variables: dict[str, str]) -> N
 
 
 def _die_with_parent() -> None:
+    """Make this process end as soon as its parent does, even in the middle of a native call."""
     parent = multiprocessing.parent_process()
     assert parent is not None
     if sys.platform == "linux":

@@ -1,4 +1,4 @@
-"""What the server that forks the workers imports first."""
+"""The fork server imports this module first, so every worker starts with these imports done."""
 
 import gc
 from importlib import import_module

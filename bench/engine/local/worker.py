@@ -1,4 +1,4 @@
-"""The worker processes of both engines. One that a job hangs or kills is replaced."""
+"""The worker processes that both engines use. One that hangs or crashes is replaced."""
 
 import os
 import pickle
@@ -19,13 +19,13 @@ from bench.steps.inputs import Inputs
 from bench.steps.user_modules import UserModules
 
 # polars has system calls restart after a signal, so only a wait with a time-out notices Ctrl-C.
-LONGEST_WAIT = 0.2
-_LARGEST_SENT_WITH_JOBS = 100_000
+POLL_SECONDS = 0.2
+_MAX_BYTES_SENT_WITH_JOB = 100_000
 
 
 def share(inputs: Inputs, folder: Path) -> Inputs | Path:
-    """Return a small table as it is. Write a large one once, for workers to memory-map."""
-    if inputs.values.nbytes <= _LARGEST_SENT_WITH_JOBS:
+    """Return a small table itself, or the path of a file from which workers map a large one."""
+    if inputs.values.nbytes <= _MAX_BYTES_SENT_WITH_JOB:
         return inputs
     import joblib
 
@@ -48,7 +48,7 @@ def _load_mapped(path: Path) -> Inputs:
 
 
 def serialize(work: Work) -> bytes | Failure:
-    """Pickle work, so that only a worker process loads the user's code."""
+    """Pickle a job's work, so that only the worker process has to import the user's code."""
     try:
         return pickle.dumps(work)
     except Exception as error:
@@ -66,7 +66,11 @@ def _perform(work: bytes | Failure, inputs: Inputs | Path) -> JobResult:
 
 
 class Worker:
-    """A pebble pool of one, so that jobs which share prepared rows meet the same process."""
+    """One worker process, with a time limit for each job.
+
+    It is a pebble pool of size one, so that jobs which share prepared rows can be sent to the same
+    process.
+    """
 
     def __init__(self, user_modules: UserModules, time_limit: float) -> None:
         from pebble import CONSTS, ProcessPool
@@ -89,13 +93,13 @@ class Worker:
             return failed
 
     def call(self, call: RemoteCall[T]) -> T:
-        """Run the call without a time limit, or in this process if the worker is lost."""
+        """Run the call in the worker without a time limit, or here if the worker has died."""
         from pebble import ProcessExpired
 
         with suppress(ProcessExpired, BrokenProcessPool):
             if self._pool.active:
                 future: Future[T] = self._pool.schedule(call)
-                while not wait([future], LONGEST_WAIT).done:
+                while not wait([future], POLL_SECONDS).done:
                     pass
                 return future.result()
         return call()
