@@ -1,4 +1,4 @@
-"""The options that the reading commands share, and what they pick."""
+"""Options and output helpers that the commands which read the warehouse share."""
 
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -44,18 +44,20 @@ def add_selection(parser: ArgumentParser, suite_as: str = "--suite") -> None:
 
 
 def positive(text: str) -> int:
+    """Parse an option's value as a whole number from 1 up."""
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f'needs a whole number from 1 up, not "{text}"')
     return int(text)
 
 
 def boards(connection: DuckDBPyConnection, args: Namespace) -> list[StoredBoard]:
+    """Return the boards that the options of `add_selection` select."""
     run = pick_run(connection, args.suite, args.run)
     return pick_boards(connection, run.run_id, args.dataset, args.validation)
 
 
 def one_board(connection: DuckDBPyConnection, args: Namespace) -> StoredBoard:
-    """Return the only board that the options leave. A leaky one must be named."""
+    """Return the one board that the options select. A leaky one is chosen only by its name."""
     found = boards(connection, args)
     honest = [board for board in found if not board.leaky]
     if found and not honest and args.dataset is None:
@@ -69,5 +71,5 @@ def print_table(table: Tabular, format: str) -> None:
 
 
 def note(message: str) -> None:
-    """Print a remark that is no part of the result."""
+    """Print a remark to standard error, so that it stays out of the result."""
     print(printable(message), file=sys.stderr)

@@ -1,4 +1,4 @@
-"""Upgrade what a model of format 1 knows of its features and of how their cells are read."""
+"""Upgrade a format-1 model's features and reading settings to today's column descriptions."""
 
 from dataclasses import replace
 from typing import Any
@@ -15,7 +15,7 @@ _KEPT = ("sheet", "header", "encoding", "missing", "derive", "categorical")
 
 
 def upgrade_columns(stored: dict[str, Any]) -> Columns:
-    """Return today's columns. Stored objects are mere records: read them with `vars`."""
+    """Return today's `Columns`. The stored objects are plain records, so `vars` reads them."""
     features = tuple(Feature(**vars(feature)) for feature in stored["features"])
     lowest, highest, old = stored["lowest"], stored["highest"], vars(stored["reading"])
     derived = {name_key(name) for name, _ in old["derive"]}

@@ -11,6 +11,7 @@ from bench.data.faults import quoted
 from bench.data.spelling import as_spelled_in, number_text
 from bench.data.table import Description
 
+UNKNOWN_MEANING = "..."  # In a suggested mapping, the user must fill this in.
 _MAX_RECODED_SHOWN = 12
 
 
@@ -64,7 +65,7 @@ def _shifted_codes(values: pl.Series, levels: Collection[str]) -> dict[str, str]
 
 
 def _likely_level(value: str, levels: Collection[str]) -> str:
-    """Return the one level that the value abbreviates or spells out, or else "..."."""
+    """Return the one level that the value abbreviates or spells out, if there is one."""
     word = value.lower()
     alike = [x for x in levels if x.lower().startswith(word) or word.startswith(x.lower())]
-    return alike[0] if len(alike) == 1 and not word[0].isdigit() else "..."
+    return alike[0] if len(alike) == 1 and not word[0].isdigit() else UNKNOWN_MEANING

@@ -1,6 +1,5 @@
 """Read new patients, or an external file, into the features that the training file gave."""
 
-import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -14,11 +13,13 @@ from bench.arrays import Floats, Ints, Mask
 from bench.data.columns.coding import side_by_side
 from bench.data.columns.column import Doubt, as_text
 from bench.data.columns.expressions import names_in, partitions_in
+from bench.data.columns.mismatches import UNKNOWN_MEANING
 from bench.data.columns.numbers import plain_numbers
 from bench.data.columns.reader import Recode
 from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError, quoted
 from bench.data.files.formats import read_cells
+from bench.data.fixes import Fix
 from bench.data.spelling import name_key
 from bench.data.table import Feature, Finding, Reading
 from bench.errors import BenchError, counted, suggest
@@ -229,15 +230,15 @@ def refuse_doubts(sheet: Sheet, doubts: Iterable[Doubt], among: Mask | None = No
             continue
         place = f"{counted(int(rows.sum()), 'row')}, first in row {sheet.lines[rows][0]}"
         message = f'"{doubt.column}" {doubt.what} in {place}. {doubt.advice}'
-        if doubt.kind != "far_outside" and doubt.column not in sheet.sources:
-            pairs = (doubt.recoded or {"CELL": "..."}).items()
-            mapping = ", ".join(f"{_toml(old)} = {_toml(new)}" for old, new in pairs)
-            message += (
-                f" To say what its cells mean, write recode = {{ {_toml(doubt.column)} = "
-                f'{{ {mapping} }} }}, with "" for a missing value.'
-            )
-        raise DataError(message, "external")
-
-
-def _toml(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+        if doubt.kind == "far_outside" or doubt.column in sheet.sources:
+            raise DataError(message, "external")
+        if doubt.recoded and UNKNOWN_MEANING not in doubt.recoded.values():
+            condition = "If this is what the external file's values mean"
+            recode = Fix("recode", condition, {"recode": {doubt.column: doubt.recoded}})
+            raise DataError(message, "external", recode)
+        values = f" This file has {quoted(doubt.recoded, 12)}." if doubt.recoded else ""
+        raise DataError(
+            f"{message}{values} Say in `recode` which value of the training file each such cell "
+            'means, with "" for a missing value.',
+            "external",
+        )

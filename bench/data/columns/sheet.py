@@ -17,6 +17,7 @@ from bench.data.columns.reader import ColumnReader, Descriptions, Recode, Roles,
 from bench.data.faults import DataError, quoted
 from bench.data.files.cells import Cells
 from bench.data.files.layout import looks_like_data
+from bench.data.fixes import Fix, sql_name
 from bench.data.spelling import clean_name, match_name
 from bench.data.table import Description, Feature, Finding, Participants, Reading, Stage
 from bench.errors import suggest
@@ -81,11 +82,11 @@ class Sheet:
         if (found := self.match(name)) is not None:
             return found
         if self.reading.header and looks_like_data(list(self.names)):
-            advice = "The first row looks like data: set header = false for column1, column2, ..."
-        else:
-            causes = [f.message for f in self.cells.findings if f.kind in ("encoding", "events")]
-            advice = " ".join([suggest(name, self.names), *causes])
-        raise DataError(f'no column "{name}". {advice}', key)
+            condition = "If the file has no header, and its columns are column1, column2 and so on"
+            no_header = Fix("no_header", condition, {"header": False})
+            raise DataError(f'no column "{name}". The first row looks like data.', key, no_header)
+        causes = [f.message for f in self.cells.findings if f.kind in ("encoding", "events")]
+        raise DataError(" ".join([f'no column "{name}".', suggest(name, self.names), *causes]), key)
 
     def find_all(self, names: Iterable[str], key: str) -> set[str]:
         return {self.find(name, key) for name in names}
@@ -142,7 +143,7 @@ class Sheet:
         exempt = self._reader.named(exempt) | self._reader.labels | self._reader.categorical
         steps = []
         for name in list(self.names)[:_COLUMNS_SEARCHED_FOR_PAIRS]:
-            parts, word = [f"{name}_1", f"{name}_2"], name.replace('"', '""')
+            parts = [f"{name}_1", f"{name}_2"]
             if (
                 name in exempt
                 or not holds_pairs(self.cells.top(name))
@@ -153,7 +154,7 @@ class Sheet:
             message = f'"{name}" holds two numbers, which are read as {quoted(parts)}.'
             self.findings.append(Finding("pair", name, message))
             for at, part in enumerate(parts, 1):
-                steps.append((part, f"""split_part("{word}", '/', {at})::INTEGER"""))
+                steps.append((part, f"split_part({sql_name(name)}, '/', {at})::INTEGER"))
                 self.derive(*steps[-1])
         self.reading = replace(self.reading, derive=(*steps, *self.reading.derive))
 

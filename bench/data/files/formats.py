@@ -13,7 +13,7 @@ from bench.data.files.cells import Cells, from_frame, with_levels
 from bench.data.files.kinds import kind_of
 from bench.data.files.labelled import read_labelled
 from bench.data.files.packed import PACKED, unpack
-from bench.data.files.redcap import one_row_a_patient
+from bench.data.files.redcap import one_row_per_patient
 from bench.data.files.transposed import patients_in_rows
 from bench.data.table import Reading
 
@@ -31,7 +31,7 @@ def read_cells(
     cells = _read_file(source, reading, wanted) if isinstance(source, Path) else from_frame(source)
     if not len(cells.lines):
         raise DataError("the table has a header but no rows. Export it again.")
-    return one_row_a_patient(patients_in_rows(cells, reading, wanted), reading, wanted, targets)
+    return one_row_per_patient(patients_in_rows(cells, reading, wanted), reading, wanted, targets)
 
 
 def _read_file(path: Path, reading: Reading, wanted: Collection[str]) -> Cells:

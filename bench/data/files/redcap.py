@@ -1,4 +1,4 @@
-"""REDCap exports with events or repeating instruments, as one row for each patient."""
+"""Reshape a REDCap export with events or repeating instruments to one row for each patient."""
 
 import re
 from collections.abc import Collection
@@ -15,7 +15,7 @@ from bench.data.spelling import match_name, name_key
 from bench.data.table import Finding, Reading
 from bench.errors import counted, suggest
 
-# As an export names them with raw values, and with labels.
+# Each column's name in an export of raw values, and in an export of labels.
 _STRUCTURE = {
     "event": ("redcap_event_name", "Event Name"),
     "instrument": ("redcap_repeat_instrument", "Repeat Instrument"),
@@ -23,13 +23,16 @@ _STRUCTURE = {
 }
 _ARM = r"_arm_\d+[a-z]?$| \(Arm \d+.*"
 _ENTRY = re.compile(r"(?i)(baseline|enroll?ment|screening)([ _]visit)?")
-_ONCE = pl.col("instrument").is_null()
+_NOT_REPEATED = pl.col("instrument").is_null()
 
 
-def one_row_a_patient(
+def one_row_per_patient(
     cells: Cells, reading: Reading, wanted: Collection[str], targets: Collection[str]
 ) -> Cells:
-    """Take the outcome from its event, and all else from the baseline. New patients have none."""
+    """Return one row for each patient: the outcome from its event, and the rest from the baseline.
+
+    Any other table is returned unchanged. `targets` is empty for new patients.
+    """
     structure = _structure(list(cells.columns))
     keys = [key for key in ("baseline_event", "outcome_event") if getattr(reading, key)]
     if not structure:
@@ -91,7 +94,7 @@ def _structure(names: list[str]) -> dict[str, str]:
 
 def _text(column: pl.Series) -> pl.Series:
     text = column.cast(pl.String).str.strip_chars()
-    return text.replace(["", "NA", "NaN"], None)  # R and pandas write gaps so.
+    return text.replace(["", "NA", "NaN"], None)  # These are R's and pandas's missing values.
 
 
 def _filled(column: pl.Series) -> pl.Series:
@@ -125,7 +128,7 @@ def _is_long(
     wanted: Collection[str],
     targets: Collection[str],
 ) -> bool:
-    """Return whether the rows are meant as they stand, such as visits with an outcome each."""
+    """Return whether the rows need no reshaping, as when each visit has its own outcome."""
     if not needed or rows["record"].is_unique().all():
         return True
     filled = np.any([_filled(column).to_numpy() for column in needed], axis=0)
@@ -159,13 +162,13 @@ def _events(rows: pl.DataFrame) -> dict[str, list[str]]:
 
 
 def _baseline(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
-    """Return the baseline rows. A repeat has no known time, so it may come after the baseline."""
+    """Return the baseline rows, without repeats: a repeat has no date, so it may be later."""
     if rows["event"].is_not_null().any():
         if reading.baseline_event is None:
             raise _no_baseline(_events(rows))
         # A file of new patients may lack an arm.
         rows = _named(rows, reading.baseline_event, "" if reading.is_trained else "baseline_event")
-    rows = rows.filter(_ONCE & (pl.col("instance").fill_null("1") == "1"))
+    rows = rows.filter(_NOT_REPEATED & (pl.col("instance").fill_null("1") == "1"))
     if rows.is_empty():
         event = f' in the event "{reading.baseline_event}"' if reading.baseline_event else ""
         raise DataError(f"no patient has a baseline row{event}. Export the baseline's instruments.")
@@ -173,6 +176,7 @@ def _baseline(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
 
 
 def _no_baseline(events: dict[str, list[str]]) -> DataError:
+    """Return the error that asks for `baseline_event`, and suggests the likely one."""
     entry = [stem for stem in events if _ENTRY.fullmatch(stem)] or list(events)
     last = next((at for at, stem in enumerate(entry) if "baseline" in stem.lower()), 0)
     stems = entry[: last + 1] if _ENTRY.fullmatch(entry[0]) else entry[:1]
@@ -183,7 +187,7 @@ def _no_baseline(events: dict[str, list[str]]) -> DataError:
         {"baseline_event": baseline},
         "Predictors come from this REDCap event alone. Check that it is the baseline.",
     )
-    message = "this REDCap export has a row for each patient and event, and not one a patient."
+    message = "this REDCap export has several rows for each patient, one for each event."
     return DataError(message, "baseline_event", fix)
 
 
@@ -247,6 +251,7 @@ def _refuse_two_outcomes(name: str, column: pl.Series, rows: pl.DataFrame) -> No
 def _outcomes_elsewhere(
     name: str, column: pl.Series, rows: pl.DataFrame, baseline: pl.DataFrame, later: pl.DataFrame
 ) -> list[Finding]:
+    """Return a finding if some patients have their outcome only outside `outcome_event`."""
     others = _with_values(column, rows.join(baseline, "at", how="anti"))
     lost = others.join(_with_values(column, later), "record", how="anti")["record"].n_unique()
     message = (

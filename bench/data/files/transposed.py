@@ -1,4 +1,4 @@
-"""Files with a column for each patient, as tables of gene expression are."""
+"""Transpose a table that has a column for each patient, as is usual for gene expression."""
 
 from collections.abc import Collection
 
@@ -12,18 +12,21 @@ from bench.data.table import Reading
 
 
 def patients_in_rows(cells: Cells, reading: Reading, wanted: Collection[str]) -> Cells:
-    """Apply `transpose`, or stop with it as the fix when the wanted columns are rows."""
+    """Return the table with a row for each patient, transposing it if `transpose` is set.
+
+    Without that key, a table whose wanted columns are rows is refused.
+    """
     if reading.transpose and not reading.is_trained:
         return _transposed(cells, reading.header)
     if not cells.columns or count_found(wanted, cells.columns) == len(wanted):
         return cells
     first = pl.Series(next(iter(cells.columns.values()))[: 4 * MOST_COLUMNS]).drop_nulls()
     is_text = first.dtype in (pl.String, pl.Categorical, pl.Enum)
-    down = count_found(wanted, first) if is_text and first.n_unique() > len(first) / 2 else 0
-    if reading.is_trained and reading.transpose:  # New patients may come either way.
-        is_upright = count_found(wanted, cells.columns) > down
-        return cells if is_upright else _transposed(cells, reading.header)
-    if down <= count_found(wanted, cells.columns):
+    in_rows = count_found(wanted, first) if is_text and first.n_unique() > len(first) / 2 else 0
+    if reading.is_trained and reading.transpose:  # New data may or may not be transposed.
+        has_patient_rows = count_found(wanted, cells.columns) > in_rows
+        return cells if has_patient_rows else _transposed(cells, reading.header)
+    if in_rows <= count_found(wanted, cells.columns):
         return cells
     name = next(name for name in wanted if count_found([name], first))
     message = f'"{name}" is a row, not a column.'
@@ -46,7 +49,7 @@ def _transposed(cells: Cells, header: bool) -> Cells:
     series = columns.get_columns()
     if header:
         titles, series = [cells.header[0], *titles], [pl.Series(cells.header[1:]), *series]
-    turned = from_columns(titles, series, np.arange(len(patients)) + 2)
-    turned.findings += [each for each in cells.findings if "repeat a name" not in each.message]
-    turned.separator = cells.separator
-    return turned
+    transposed = from_columns(titles, series, np.arange(len(patients)) + 2)
+    transposed.findings += [each for each in cells.findings if "repeat a name" not in each.message]
+    transposed.separator = cells.separator
+    return transposed
