@@ -8,6 +8,7 @@ from bench.arrays import Floats, Mask
 from bench.decide.inner import FoldFailed, OutOfFold
 from bench.metrics import CLIP
 from bench.metrics.logistic import expit, fit_logistic, logit
+from bench.outcomes import Outcome
 from bench.outcomes.time_to_event import rising
 
 # The slope for predictions that inner rows do not support: nearly flat, but never reversed.
@@ -23,7 +24,9 @@ class Sigmoid:
     limits: tuple[float, float]
 
     def __call__(self, probabilities: Floats) -> Floats:
-        return expit(self.slope * logit(probabilities, self.limits) + self.intercept)
+        distinct, positions = np.unique_inverse(probabilities)
+        calibrated = expit(self.slope * logit(distinct, self.limits) + self.intercept)
+        return _strictly_increasing(calibrated)[positions]
 
     @classmethod
     def learn(cls, probabilities: Floats, positive: Mask, weights: Floats) -> "Sigmoid":
@@ -61,7 +64,7 @@ class Isotonic:
 
 @dataclass(frozen=True)
 class Calibrator:
-    """One map, one for each time, or one for each class, after which rows are rescaled."""
+    """A probability calibrator, with one map for two classes, or one for each time or class."""
 
     maps: tuple[Sigmoid | Isotonic, ...]
     times: tuple[float, ...] = ()
@@ -76,6 +79,11 @@ class Calibrator:
         each[~each.any(axis=1)] = 1.0
         return np.asarray(each / each.sum(axis=1, keepdims=True))
 
+    def sigmoids(self, outcome: Outcome) -> dict[str, Sigmoid]:
+        """Return the sigmoid map of each reported class or horizon, by its name."""
+        named = zip(outcome.reported_outputs, self.maps, strict=False)
+        return {name: each for name, each in named if isinstance(each, Sigmoid)}
+
 
 def calibrate(method: str, inner: OutOfFold) -> Calibrator:
     outcome, maps = inner.outcome, []
@@ -87,6 +95,17 @@ def calibrate(method: str, inner: OutOfFold) -> Calibrator:
         rows = weights[:, k] > 0
         maps.append(learn(given[rows, k], happened[rows, k], weights[rows, k]))
     return Calibrator(tuple(maps), outcome.times)
+
+
+def _strictly_increasing(probabilities: Floats) -> Floats:
+    """Part the ties that clipping and rounding make in sorted probabilities, so the AUC is kept.
+
+    Each tie moves a value to the next floating-point number, which is the next integer in its bits.
+    """
+    bits, steps = probabilities.view(np.int64), np.arange(len(probabilities))
+    parted = np.maximum.accumulate(bits - steps) + steps
+    highest = np.float64(1).view(np.int64) - steps[::-1]
+    return np.asarray(np.minimum(parted, highest).view(np.float64))
 
 
 def _margin(distances: Floats) -> float:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from bench.decide.calibration import calibrate
-from bench.decide.conformal import margin
+from bench.decide.conformal import learn_limits
 from bench.decide.ensembles import Stack, Vote, best_members, vote_of
 from bench.decide.greedy import MOST_MEMBERS, Selection, select
 from bench.decide.inner import FoldFailed, InnerPredictions, OutOfFold, result_of
-from bench.decide.predictor import Recipe
+from bench.decide.predictor import Recipe, clipped
 from bench.decide.stacking import outer_stack_fit, stack_table
 from bench.decide.thresholds import choose_threshold
 from bench.decide.tuning import Tuning, tune
@@ -81,8 +81,13 @@ class Decider:
         if inner and config.threshold.is_learnt:
             threshold = choose_threshold(config.threshold, inner)
         pipelines = tuple(member.pipeline for member in members)
-        width = margin(inner) if inner and config.has_margin else None
-        recipe = Recipe(part.outer.train, pipelines, join, calibrator, threshold, width)
+        floor, limits = None, None
+        if config.has_limits:
+            floor = self.board.inputs.outcome[part.outer.train.rows].floor
+        if inner and config.has_limits:
+            inner = replace(inner, outputs=clipped(inner.outputs, floor))
+            limits = learn_limits(inner, floor)
+        recipe = Recipe(part.outer.train, pipelines, join, calibrator, threshold, floor, limits)
         return Decision(members, final, recipe, inner)
 
     def inner(self, config: Config, part: Part) -> InnerPredictions:

@@ -6,6 +6,7 @@ import numpy as np
 
 from bench.arrays import Floats, Ints, digest
 from bench.decide.calibration import Calibrator
+from bench.decide.conformal import PredictionLimits
 from bench.decide.ensembles import Stack, Vote, stack_features
 from bench.decide.thresholds import call
 from bench.engine.fitting import refit
@@ -24,7 +25,8 @@ class Recipe:
     join: Vote | Stack
     calibrator: Calibrator | None
     threshold: float | None  # None unless there are two classes.
-    margin: float | None = None  # Half the width of a prediction interval.
+    floor: float | None = None  # A lower prediction is raised to it.
+    limits: PredictionLimits | None = None
 
     @property
     def key(self) -> str:
@@ -36,22 +38,23 @@ class Recipe:
             [(pipeline.family, pipeline.model.size) for pipeline in pipelines],
             join if isinstance(join, Vote) else join.inputs.key,
             self.calibrator,
+            self.floor,
         )
 
     def finish(self, joined: Floats) -> tuple[Floats, Ints]:
-        """Return the final probabilities for the members' joined ones, and the classes called."""
-        probabilities = self.calibrator(joined) if self.calibrator else joined
-        return probabilities, call(probabilities, self.threshold)
+        """Calibrate or clip the members' joined predictions. Also return the predicted classes."""
+        outputs = clipped(self.calibrator(joined) if self.calibrator else joined, self.floor)
+        return outputs, call(outputs, self.threshold)
 
     def refit(self, inputs: Inputs) -> "Predictor":
         """Train a predictor, in a worker. It accepts a missing value in any feature."""
         inputs = replace(inputs, may_lack=np.ones_like(inputs.may_lack))
         members = tuple(refit(inputs, self.train, pipeline) for pipeline in self.members)
         if isinstance(self.join, Vote):
-            return Predictor(members, self.join, self.calibrator, self.threshold)
+            return Predictor(members, self.join, self.calibrator, self.threshold, self.floor)
         rows = len(self.join.inputs.outcome)
         final = refit(self.join.inputs, RowSet.of(np.arange(rows), rows), self.join.final)
-        return Predictor(members, final, self.calibrator, self.threshold)
+        return Predictor(members, final, self.calibrator, self.threshold, self.floor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +65,7 @@ class Predictor:
     join: Vote | Trained | Averaged
     calibrator: Calibrator | None
     threshold: float | None
+    floor: float | None = None
 
     def predict(self, values: Floats) -> Floats:
         """Return rows by outputs."""
@@ -70,4 +74,8 @@ class Predictor:
             joined = join(each)
         else:
             joined = join.predict(stack_features(each, self.members[0].readout.free))
-        return self.calibrator(joined) if self.calibrator else joined
+        return clipped(self.calibrator(joined) if self.calibrator else joined, self.floor)
+
+
+def clipped(outputs: Floats, floor: float | None) -> Floats:
+    return outputs if floor is None else np.maximum(outputs, floor)

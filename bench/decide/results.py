@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from bench.arrays import Floats, Ints
+from bench.decide.calibration import Calibrator
+from bench.decide.conformal import PredictionLimits
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +52,8 @@ class FoldResult:
     train: Predictions | None = None
     validation: Predictions | None = None  # The validation part, or the inner folds together.
     threshold: float | None = None  # None unless there are two classes.
-    margin: float | None = None  # Half the width of a prediction interval.
+    limits: PredictionLimits | None = None
+    calibrator: Calibrator | None = None
     members: tuple[MemberResult, ...] = ()
     # The seconds of "tune", "prepare", "fit" and "predict", as measured when they were computed.
     timings: dict[str, float] = field(default_factory=dict)

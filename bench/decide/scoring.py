@@ -48,7 +48,8 @@ def _fold(decider: Decider, config: Config, part: Part) -> FoldResult:
         train=predictions(TRAIN) if TRAIN in part.outer.sets else None,
         validation=_validation(decider, config, part, decision),
         threshold=decision.recipe.threshold,
-        margin=decision.recipe.margin,
+        limits=decision.recipe.limits,
+        calibrator=decision.recipe.calibrator,
         members=tuple(_members(config, decision, results)),
         timings=timings,
     )

@@ -15,6 +15,7 @@ from bench.arrays import Floats
 from bench.engine.jobs import Failure, Job, reason_for
 from bench.plan.fits import Fit
 from bench.plan.parts import TEST, TRAIN, RowSet, Split
+from bench.steps.importances import own_importances
 from bench.steps.inputs import Inputs
 from bench.steps.preparation import Prepared, apply_step, transform
 from bench.steps.setting import Pipeline, Setting
@@ -113,7 +114,7 @@ def _averaged(results: tuple[FitResult | Failure, ...]) -> FitResult | Failure:
 
 def _details(inputs: Inputs, state: Prepared, trained: Trained) -> dict[str, Any]:
     count = partial(np.bincount, minlength=inputs.outcome.strata.max() + 1)
-    importances, kind = trained.importances(len(inputs.features))
+    importances, kind = own_importances(trained, state, len(inputs.features))
     if importances is not None:
         importances[np.delete(np.arange(len(importances)), inputs.columns(state.predictors))] = (
             np.nan

@@ -106,7 +106,7 @@ class Estimation:
             term.update(low=low, high=high)
         return [
             {
-                "_equations": [summary | {"link": link}],
+                "_equations": [summary | {"link": link, "clipped_at": self.recipe.floor}],
                 "_hazard_tests": tests,
                 "_coefficients": terms,
                 "_equation_variables": list(_variables(raw, states[0])),
@@ -150,7 +150,8 @@ class Estimation:
             rows = transform(state.transforms[len(encoded.transforms) :], rows.copy())
             if log_hazard:
                 return np.asarray(log_hazard(rows))
-            return self.recipe.finish(trained.outputs(rows))[0][:, state.outcome.free.start]
+            unclipped = replace(self.recipe, floor=None)
+            return unclipped.finish(trained.outputs(rows))[0][:, state.outcome.free.start]
 
         centre, steps = rows.mean(axis=0), _STEP * np.where(np.ptp(rows, 0), rows.std(axis=0), 1)
         first, *moved = link.of(given(np.vstack([centre, centre + np.diag(steps)])))

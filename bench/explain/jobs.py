@@ -81,7 +81,7 @@ class FoldJobs:
     def _terms(self) -> tuple[list[tuple[Recipe, Floats]], tuple[float, ...]]:
         """Return the predictors to explain, with weights. A soft vote's are its members."""
         recipe, join = self._recipe, self._recipe.join
-        if not isinstance(join, Vote) or join.hard or recipe.calibrator:
+        if not isinstance(join, Vote) or join.hard or recipe.calibrator or recipe.floor is not None:
             return [(recipe, self.stored)], (1.0,)
         fits = (Fit(self.plan.board.inputs, self.part.outer, each) for each in recipe.members)
         terms = [

@@ -9,6 +9,7 @@ from bench.arrays import Floats, Ints, Mask
 from bench.explain.bins import Bins, Condition
 from bench.explain.distinct import DistinctRows, Predict
 from bench.explain.fold_model import FoldModel
+from bench.explain.plan import population_sample
 from bench.plan.parts import RowSet
 from bench.steps.inputs import Inputs
 
@@ -30,7 +31,8 @@ def lime_job(
     model: FoldModel, real: RowSet, players: Ints, samples: int, is_discrete: Mask, inputs: Inputs
 ) -> list[LimeWeights]:
     """Explain the model's rows, with neighbours that are drawn like the `real` training rows."""
-    bins = list(map(Bins.of, inputs.values[real.rows].T, inputs.values[model.rows].T, is_discrete))
+    training = population_sample(real.rows, inputs.outcome, max(samples, real.count), inputs.seed)
+    bins = list(map(Bins.of, inputs.values[training].T, inputs.values[model.rows].T, is_discrete))
     predict, stored = model.free_outputs(inputs)
     return [lime_weights(predict, bins, stored, samples, inputs.seed, players)]
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from bench.arrays import Ints
 from bench.data.table import Table
+from bench.outcomes import Outcome
 from bench.plan.board import Board
 from bench.plan.parts import Part, RowSet
 from bench.suite.explain import Explain
@@ -117,10 +118,23 @@ class ExplainPlan:
         return stratified_sample(rows, self.table.outcome.strata, size, self.board.inputs.seed)
 
 
+def population_sample(rows: Ints, outcome: Outcome, size: int, seed: int) -> Ints:
+    """Return `size` of the rows that stand for the population. A heavy row may be repeated."""
+    if outcome.weights is None:
+        return stratified_sample(rows, outcome.strata, size, seed)
+    ordered = _shuffled_within_strata(rows, outcome.strata, seed)
+    ends = outcome.weights[ordered].cumsum()
+    return np.sort(ordered[np.searchsorted(ends, (np.arange(size) + 0.5) / size * ends[-1])])
+
+
 def stratified_sample(rows: Ints, strata: Ints, size: int, seed: int) -> Ints:
     """Return `size` of the rows, ascending, with each stratum in proportion."""
     if size >= len(rows):
         return rows
-    shuffled = np.random.default_rng(seed).permutation(rows)
-    ordered = shuffled[np.argsort(strata[shuffled], kind="stable")]
+    ordered = _shuffled_within_strata(rows, strata, seed)
     return np.sort(ordered[((np.arange(size) + 0.5) * len(rows) / max(size, 1)).astype(np.int64)])
+
+
+def _shuffled_within_strata(rows: Ints, strata: Ints, seed: int) -> Ints:
+    shuffled = np.random.default_rng(seed).permutation(rows)
+    return shuffled[np.argsort(strata[shuffled], kind="stable")]

@@ -16,7 +16,7 @@ from bench.errors import UnusableFit
 from bench.explain.coalitions import MOST_COALITIONS, Coalitions, coalitions
 from bench.explain.distinct import DistinctRows, Predict, cell_hashes
 from bench.explain.fold_model import TOLERANCE, FoldModel
-from bench.explain.plan import stratified_sample
+from bench.explain.plan import population_sample
 from bench.plan.parts import RowSet
 from bench.steps.inputs import Inputs
 
@@ -37,7 +37,7 @@ def shap_job(
     """Explain the model's rows against a background of `size` of the `real` training rows."""
     predict, stored = model.free_outputs(inputs)
     size = size or background_size(inputs.values, real.rows, samples)
-    background = stratified_sample(real.rows, inputs.outcome.strata, size, inputs.seed)
+    background = population_sample(real.rows, inputs.outcome, min(size, real.count), inputs.seed)
     explainer = ShapExplainer(predict, inputs.values[background], samples, players)
     seeds = [(inputs.seed, row) for row in model.rows.tolist()]
     return [explainer.explain(inputs.values[model.rows], stored, seeds)]

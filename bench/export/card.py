@@ -8,16 +8,18 @@ import numpy as np
 
 from bench.decide.decider import Decision
 from bench.decide.ensembles import Vote
+from bench.decide.predictor import Recipe
 from bench.decide.scoring import plain_params
 from bench.errors import counted
 from bench.export.record import Record
+from bench.outcomes import Outcome
 from bench.plan.board import Board
 from bench.plan.configs import Config
 from bench.plan.designs import whole
 from bench.plan.fits import deciding_part
 from bench.privacy import WITHHELD
 from bench.report import wording
-from bench.report.document.tables import Tabular, render, shown
+from bench.report.document.tables import Numeral, Tabular, render, shown
 from bench.report.document.text import listed, markdown
 from bench.report.rows import displayed
 from bench.steps.code import versions
@@ -120,11 +122,8 @@ def _procedure(board: Board, config: Config, decision: Decision) -> Iterator[str
     if final := decision.final:
         rows.append([f"{final.member.name} (on top)", _parameters(plain_params(final))])
     yield _table(header, rows)
-    if (margin := decision.recipe.margin) is not None:
-        yield (
-            f"The 95% prediction limits are the value ± {wording.measure(margin)}: the conformal "
-            "quantile of the absolute errors on the inner folds. They hold on average."
-        )
+    yield from _prediction_limits(decision.recipe)
+    yield from _recalibration(decision.recipe, board.table.outcome)
     if (threshold := decision.recipe.threshold) is None:
         yield "A row is given the class of highest probability." * (
             not board.table.outcome.refuses("calls")
@@ -140,6 +139,41 @@ def _procedure(board: Board, config: Config, decision: Decision) -> Iterator[str
         yield (
             "The classes were rebalanced and no calibration follows, so the probabilities rank "
             "patients but are not their risks."
+        )
+
+
+def _prediction_limits(recipe: Recipe) -> Iterator[str]:
+    if recipe.floor is not None:
+        yield "No training outcome is negative, so predictions and their limits are clipped at 0."
+    if (limits := recipe.limits) is None:
+        return
+    opening = "The 95% prediction interval is conformal, from the errors on the inner folds."
+    below, above = ([*map(wording.measure, side)] for side in (limits.below, limits.above))
+    if len(limits.knots) == 1:
+        yield f"{opening} It reaches from {below[0]} below the prediction to {above[0]} above it."
+        return
+    yield (
+        f"{opening} Its limits depend on the predicted value. Interpolate between these rows, "
+        "and beyond them use the nearest row."
+    )
+    rows = zip(map(wording.measure, limits.knots), below, above, strict=True)
+    header = ["Predicted value", "Subtract for the lower limit", "Add for the upper limit"]
+    yield _table(header, [list(row) for row in rows])
+
+
+def _recalibration(recipe: Recipe, outcome: Outcome) -> Iterator[str]:
+    sigmoids = recipe.calibrator.sigmoids(outcome) if recipe.calibrator else {}
+    if sigmoids:
+        yield (
+            "A probability p is recalibrated to 1 / (1 + exp(-(intercept + slope × logit(p)))), "
+            "with these values from the inner folds."
+        )
+        yield _table(
+            ["Risk by" if outcome.times else "Class", "Intercept", "Slope"],
+            [
+                [name, Numeral(f"{sigmoid.intercept:.6g}"), Numeral(f"{sigmoid.slope:.6g}")]
+                for name, sigmoid in sigmoids.items()
+            ],
         )
 
 

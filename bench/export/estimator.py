@@ -19,6 +19,7 @@ from bench.data.columns.column import Doubt
 from bench.data.columns.new_data import NewRows
 from bench.data.columns.reader import Recode
 from bench.data.table import Finding
+from bench.decide.conformal import PredictionLimits
 from bench.engine.jobs import reason_for
 from bench.errors import BenchError, UnusableRows
 from bench.export import files, format_1, names
@@ -41,7 +42,7 @@ class Contents:
     packed: Packed
     card: str
     horizons: tuple[float, ...] = ()  # Of the first outputs.
-    margin: float | None = None  # Half the width of a prediction interval.
+    limits: PredictionLimits | None = None
 
     def __repr__(self) -> str:
         return f"<{self.config}>"
@@ -159,6 +160,9 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
             )
         stored = state["contents"]
         self.contents = format_1.upgrade_contents(stored) if number == 1 else names.loads(stored)
+        # Format 2 held half the width of a prediction interval, which was the same for all rows.
+        if (margin := vars(self.contents).pop("margin", None)) is not None:
+            self.contents = replace(self.contents, limits=PredictionLimits.symmetric(margin))
         self.contents.packed.check()
 
     def __sklearn_is_fitted__(self) -> bool:

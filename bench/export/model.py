@@ -82,7 +82,7 @@ class FinalRegressor(RegressorMixin, ExportedModel):  # type: ignore[misc]
         return self._limits(self._checked(X, **options))
 
     def explain_columns(self) -> str:
-        if self.contents.margin is None:
+        if self.contents.limits is None:
             return "A baseline, a score or a model of very few rows has no prediction limits."
         return "The limits hold the value for 95% of patients like those in training."
 
@@ -91,8 +91,8 @@ class FinalRegressor(RegressorMixin, ExportedModel):  # type: ignore[misc]
         return _named(titles, np.hstack([given, self._limits(given)]))
 
     def _limits(self, given: Floats) -> Floats:
-        margin = np.nan if self.contents.margin is None else self.contents.margin
-        return np.hstack([given - margin, given + margin])
+        limits = self.contents.limits
+        return limits(given[:, 0]) if limits else np.full((len(given), 2), np.nan)
 
 
 class FinalSurvivalModel(ExportedModel):

@@ -24,6 +24,8 @@ CLASSES = {
     "calibrator": "bench.decide.calibration:Calibrator",
     "sigmoid": "bench.decide.calibration:Sigmoid",
     "isotonic": "bench.decide.calibration:Isotonic",
+    "predictionlimits": "bench.decide.conformal:PredictionLimits",
+    "rescaledmeans": "bench.steps.outcome_scaling:RescaledMeans",
     "trained": "bench.steps.training:Trained",
     "probabilities": "bench.outcomes.classes:Probabilities",
     "median": "bench.steps.imputers:Median",

@@ -20,7 +20,7 @@ from bench.steps.code import Source, versions
 from bench.steps.inputs import Inputs
 from bench.steps.user_modules import UserModules
 
-FORMAT = 2
+FORMAT = 3
 
 _TOLERANCE = 1e-6  # Another machine's arithmetic may differ in the last bits.
 _importing = threading.RLock()

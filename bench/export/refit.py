@@ -64,7 +64,7 @@ def refit_on_all_rows(plan: Plan, executor: Executor, record: Record) -> "Export
             packed=packed,
             card=write_card(record, board, config, decision),
             horizons=tuple(plan.suite.datasets[table.name].horizon),
-            margin=decision.recipe.margin,
+            limits=decision.recipe.limits,
         )
     )
 

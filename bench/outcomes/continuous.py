@@ -25,7 +25,7 @@ class Continuous(Outcome):
     """`y` holds the measurements, and `outputs` their name."""
 
     task, regression, default_metric = "regression", "linear", "rmse"
-    link, has_margin = IDENTITY, True
+    link, has_unit = IDENTITY, True
     unvaried = "one value of the outcome"
 
     @property
@@ -52,6 +52,15 @@ class Continuous(Outcome):
     @property
     def perfect(self) -> Floats:
         return self.y[:, None]
+
+    @property
+    def floor(self) -> float | None:
+        return 0.0 if len(self) and self.y.min() >= 0 else None
+
+    @property
+    def for_imputation(self) -> Floats:
+        """Return the standardised outcome, as the imputation models penalise their slopes."""
+        return np.asarray((self.perfect - self.y.mean()) / (self.y.std() or 1))
 
     def refuses(self, axis: str) -> str:
         return _NEEDS.get(axis, "")

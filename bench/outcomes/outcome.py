@@ -62,7 +62,8 @@ class Outcome(ABC):
     unvaried: ClassVar[str]  # What rows that cannot train a model hold.
     default_metric: ClassVar[str] = "roc_auc"
     link: ClassVar[Link] = LOGIT
-    has_margin: ClassVar[bool] = False  # Whether a prediction comes with an interval.
+    # Whether it is a measurement, whose predictions are in its unit and get prediction intervals.
+    has_unit: ClassVar[bool] = False
 
     def __len__(self) -> int:
         return len(self.y)
@@ -99,6 +100,16 @@ class Outcome(ABC):
     def typical(self) -> Floats:
         """Return the prediction that ignores every feature."""
         return np.asarray(np.average(self.perfect, axis=0, weights=self.known))
+
+    @property
+    def reported_outputs(self) -> tuple[str, ...]:
+        """Return the names of the outputs that a reader is shown."""
+        return self.outputs[self.free]
+
+    @property
+    def floor(self) -> float | None:
+        """Return the value at which a model of these rows has its predictions clipped, if any."""
+        return None
 
     @property
     def response(self) -> NDArray[Any]:

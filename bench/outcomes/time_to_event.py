@@ -10,7 +10,7 @@ import numpy as np
 from bench.arrays import Floats, Ints, digest
 from bench.errors import UnusableFit
 from bench.metrics import LATER, TIME_TO_EVENT, Metric, metrics_of
-from bench.metrics.censoring import CENSORED, EVENT, Censoring
+from bench.metrics.censoring import CENSORED, COMPETING, EVENT, Censoring
 from bench.metrics.horizons import at_output
 from bench.outcomes.classes import Classes
 from bench.outcomes.outcome import Outcome
@@ -60,6 +60,11 @@ class TimeToEvent(Outcome):
         return self.y[:, 1]
 
     @property
+    def causes(self) -> list[int]:
+        """Return the statuses, other than censoring, that occur in these rows."""
+        return [cause for cause in (EVENT, COMPETING) if (self.status == cause).any()]
+
+    @property
     def kind(self) -> str:
         return TIME_TO_EVENT
 
@@ -107,6 +112,10 @@ class TimeToEvent(Outcome):
         return slice(0, 1)
 
     @property
+    def reported_outputs(self) -> tuple[str, ...]:
+        return self.outputs[: len(self.horizons)]
+
+    @property
     def explained(self) -> int:
         return EVENT
 
@@ -124,9 +133,16 @@ class TimeToEvent(Outcome):
 
     @property
     def for_imputation(self) -> Floats:
-        """Return the event and the hazard until then (White and Royston 2009)."""
-        happened = self.status == EVENT
-        return np.column_stack([happened, happened - self.response])
+        """Return each cause's event indicator and Nelson-Aalen cumulative hazard at exit.
+
+        These are White and Royston's (2009) predictors, once for each cause.
+        """
+        columns = []
+        for cause in self.causes:
+            happened = self.status == cause
+            alone = replace(self, y=np.column_stack([self.follow_up, happened]))
+            columns += [happened, happened - alone.response]
+        return np.column_stack(columns) if columns else self.y[:, :0]
 
     def refuses(self, axis: str) -> str:
         return _NEEDS.get(axis, "")

@@ -57,7 +57,7 @@ class Config:
     combination: Combination | None = None
     calibration: str = "none"
     threshold: Threshold = Threshold("default")
-    has_margin: bool = False  # Whether its predictions get a conformal interval.
+    has_limits: bool = False  # Whether its predictions get conformal prediction intervals.
 
     @property
     def final(self) -> Member | None:
@@ -70,8 +70,8 @@ class Config:
 
     @property
     def learns_mapping(self) -> bool:
-        """Return whether it learns a calibration, a threshold or a margin."""
-        return self.calibration != "none" or self.threshold.is_learnt or self.has_margin
+        """Return whether it learns a calibration, a threshold or prediction limits."""
+        return self.calibration != "none" or self.threshold.is_learnt or self.has_limits
 
     @property
     def pools_folds(self) -> bool:

@@ -154,7 +154,11 @@ class ConfigBuilder:
                 raise self.suite.error(f"{key}.final", message)
             if more:
                 raise self.suite.error(f"{key}.final", "needs one model, not a sweep. Use `tune`.")
-            final = self._member((self.resolver.built_in("imputer", "none"),), on_top)
+            steps = [self.resolver.built_in("imputer", "none")]
+            if self.outcome.has_unit and ensemble.final and on_top.settings[0].is_built_in:
+                # The members' predictions are in the outcome's unit.
+                steps.append(self.resolver.built_in("scaler", "standard"))
+            final = self._member(tuple(steps), on_top)
             title += f", with {_title(on_top)} on top"
         weights = tuple(ensemble.weights) if ensemble.weights else None
         combination = Combination(
@@ -196,7 +200,7 @@ class ConfigBuilder:
             combination=model.combination,
             calibration=calibration,
             threshold=threshold,
-            has_margin=self.outcome.has_margin,
+            has_limits=self.outcome.has_unit,
         )
 
     def _steps_before(self, model: Choice, steps: tuple[Choice, ...]) -> tuple[Choice, ...]:

@@ -119,7 +119,10 @@ class Equation:
                 "the model file."
             )
         prediction = _LINKS[self.about.link][1]
-        return f"{wording.capital(self.predicted)} is {prediction}{total}."
+        formula = f"{wording.capital(self.predicted)} is {prediction}{total}."
+        if self.about.clipped_at is None:
+            return formula
+        return f"{formula} A negative result is set to 0, as no training outcome is negative."
 
     @property
     def notes(self) -> Iterator[str]:

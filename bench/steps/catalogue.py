@@ -46,6 +46,8 @@ class Entry:
     with_penalty: "Entry | None" = None  # What its name means once `alpha` is set or tuned.
     adapter: str = ""  # How it is given a time to event, in `steps/survival.py`.
     needs_classes: bool = False
+    depends_on_unit: bool = False  # Whether a continuous outcome must be standardised for it.
+    params_in_unit: tuple[str, ...] = ()  # Hyperparameters that make it so, once they are set.
     synonyms: tuple[tuple[str, ...], ...] = ()  # Parameters of which only one may be given.
 
     def with_synonyms(self, names: Iterable[str]) -> set[str]:
@@ -177,7 +179,19 @@ MODELS = {
 }
 
 
-def _regressor(entry: Entry) -> Entry:
+_OF_TREES = ("min_impurity_decrease", "ccp_alpha")
+_PARAMS_IN_UNIT = {
+    **dict.fromkeys(("decision_tree", "random_forest", "extra_trees"), _OF_TREES),
+    "gradient_boosting": (*_OF_TREES, "n_iter_no_change"),
+    "hist_gradient_boosting": ("loss",),
+    "lightgbm": ("objective", "reg_alpha", "min_split_gain", "max_delta_step"),
+    "catboost": ("loss_function", "objective", "langevin", "posterior_sampling"),
+}
+
+
+def _regressor(name: str, entry: Entry) -> Entry:
+    depends = name in ("svm", "sgd", "mlp", "xgboost")
+    entry = replace(entry, depends_on_unit=depends, params_in_unit=_PARAMS_IN_UNIT.get(name, ()))
     target = entry.target.replace("Classifier", "Regressor").replace("SVC", "SVR")
     trees = entry.sizes if entry.sizes and entry.sizes.counts_trees else None
     loop = entry.loop.replace("boosting", "")
@@ -196,7 +210,7 @@ REGRESSORS = {
             "sklearn.linear_model:Ridge", "ridge regression", cost=Cost(0.002, 2e-8), is_linear=True
         ),
     ),
-    **{n: _regressor(e) for n, e in MODELS.items() if e.target.endswith(("Classifier", "SVC"))},
+    **{n: _regressor(n, e) for n, e in MODELS.items() if e.target.endswith(("Classifier", "SVC"))},
 }
 
 

@@ -127,6 +127,9 @@ class Iterative:
 class Mice(Iterative):
     """One of several random imputations. Only training rows are imputed with their outcome."""
 
+    # A model of format 2 lacks the attribute, and seeds its draws by the values in the file's unit.
+    seeds_by_standardised_values = False
+
     def __init__(
         self, imputations: int = 10, rounds: int = 5, random_state: int | None = None
     ) -> None:
@@ -145,6 +148,7 @@ class Mice(Iterative):
         outcome: Outcome,
         imputation: int,
     ) -> Floats:
+        self.seeds_by_standardised_values = True
         seed = [self.random_state or 0, imputation]
         random = np.random.default_rng([*seed, rows.shape[1]])
         self.salts = random.integers(2**64, size=(self.rounds + 1, rows.shape[1]), dtype=np.uint64)
@@ -152,6 +156,8 @@ class Mice(Iterative):
 
     def _chances(self, known: Floats) -> list[Floats]:
         """Return each round's random numbers, which depend on nothing but the row's own values."""
+        if self.seeds_by_standardised_values:
+            known = self.coding.standardised(known)
         own = (hash_cells(known, self.salts[0]).sum(axis=1, keepdims=True) >> 11).astype(float)
         cells = np.broadcast_to(own, known.shape)
         return [(hash_cells(cells, salts) >> 11) / 2**53 for salts in self.salts[1:]]

@@ -68,6 +68,14 @@ class Coding:
                 known[(rows[:, [feature]] != column.levels).all(axis=1), feature] = np.nan
         return known
 
+    def standardised(self, rows: Floats) -> Floats:
+        """Return one value for each feature that no unit changes: a z-score, or a level's rank."""
+        values = np.zeros(rows.shape)
+        for feature, column in self.columns.items():
+            coded = column.encode(rows[:, feature])
+            values[:, feature] += coded @ np.arange(1, coded.shape[1] + 1)
+        return values
+
     def encode(self, rows: Floats) -> Floats:
         each = (column.encode(rows[:, feature]) for feature, column in self.columns.items())
         return np.hstack([rows[:, :0], *each])

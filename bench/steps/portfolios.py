@@ -109,7 +109,7 @@ _REGRESSION = {
     "random_forest": _Portfolio(
         "min_samples_leaf max_features", {}, [(5, 0.33), (15, 0.33), (3, 0.7)]
     ),
-    "svm": _Portfolio("C", {}, [(1.0,), (100.0,), (10.0,)]),
+    "svm": _Portfolio("C", {}, [(0.3,), (3.0,), (1.0,)]),
     "knn": _Portfolio("n_neighbors", {}, [(40,), (20,), (10,)]),
 }
 _SURVIVAL = {

@@ -41,6 +41,7 @@ class Prepared:
     predictors: Predictors = _ALL
     features: tuple[Feature, ...] = ()  # Those that the model reads.
     terms: NDArray[Any] | None = None  # The formula's term behind each column.
+    is_main_effect: Mask | None = None  # False for a product or a missing-value indicator.
     imputation: int = 0  # Which of its imputations a multiple imputer makes.
 
     @classmethod
@@ -115,6 +116,8 @@ def _transform(state: Prepared, step: Setting, estimator: Any, rows: Floats) -> 
     sources = state.sources[kept]
     selected = tuple(np.unique(sources).tolist())
     after = replace(after, terms=None if state.terms is None else state.terms[kept])
+    if state.is_main_effect is not None:
+        after = replace(after, is_main_effect=state.is_main_effect[kept])
     return replace(after, sources=sources, is_category=state.is_category[kept], selected=selected)
 
 
@@ -128,11 +131,13 @@ def encode(raw: Prepared, imputed: Prepared) -> Prepared:
         # A frame keeps its categories.
         encoder = Encoder.learn(raw.rows, raw.is_category & (not raw.predictors.frame))
         sources, is_category, terms = encoder.sources, raw.is_category[encoder.sources], None
+        is_main_effect = np.ones(len(sources), bool)
     else:
         encoder = ModelMatrix.learn(formula, raw.features, raw.rows, raw.groups)
         columns = list(encoder.columns)
         sources = np.array([column.features[0] for column in columns])
         is_category = np.array([len(c.levels) == len(c.features) == 1 for c in columns], bool)
+        is_main_effect = np.array([len({*column.features}) == 1 for column in columns], bool)
         terms = np.array([*(column.label for column in columns), *(flag.name for flag in flags)])
     return replace(
         imputed,
@@ -140,6 +145,7 @@ def encode(raw: Prepared, imputed: Prepared) -> Prepared:
         transforms=(*imputed.transforms, encoder),
         sources=raw.sources[np.append(sources, added).astype(np.int64)],
         is_category=np.append(is_category, np.zeros(len(added), bool)),
+        is_main_effect=np.append(is_main_effect, np.zeros(len(added), bool)),
         features=(*raw.features, *flags),
         terms=terms,
     )

@@ -4,7 +4,7 @@ Labels that are no integers are measurements, and are scored as in a regression.
 """
 
 from numbers import Integral, Real
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -102,11 +102,16 @@ class Shap(_Ranking):
     def scores(self, rows: Floats, labels: Ints) -> Floats:
         from xgboost import DMatrix, XGBClassifier, XGBRegressor
 
-        kind = XGBRegressor if _measured(labels) else XGBClassifier
-        model = kind(n_jobs=1, random_state=self.random_state)
-        model.fit(rows, labels if _measured(labels) else np.unique(labels, return_inverse=True)[1])
+        kind: Any
+        if _measured(labels):  # XGBoost's fit depends on the outcome's unit.
+            kind, unit = XGBRegressor, float(labels.std()) or 1.0
+            target = (labels - labels.mean()) / unit
+        else:
+            kind, unit, target = XGBClassifier, 1.0, np.unique_inverse(labels).inverse_indices
+        model = kind(n_jobs=1, random_state=self.random_state).fit(rows, target)
         shares = model.get_booster().predict(DMatrix(rows, nthread=1), pred_contribs=True)
-        return np.asarray(np.abs(shares[..., :-1]).reshape(-1, rows.shape[1]).mean(axis=0), float)
+        sizes = np.abs(shares[..., :-1]).reshape(-1, rows.shape[1]).mean(axis=0)
+        return np.asarray(sizes * unit, float)
 
 
 def _measured(labels: Ints) -> bool:

@@ -61,7 +61,7 @@ class Hazards(Adapted):
     def problems(cls, state: Prepared, model: Any) -> Problems:
         outcome = _outcome(state)
         has_curves = hasattr(model, "predict_survival_function")
-        for cause in _causes(outcome):
+        for cause in outcome.causes:
             alone = np.column_stack([outcome.follow_up, outcome.status == cause])
             readout = Curves(_edges(outcome)) if has_curves else Means()
             yield replace(state, outcome=replace(outcome, y=alone)), readout
@@ -78,7 +78,7 @@ class Hazards(Adapted):
         outcome = _outcome(state)
         edges = _edges(outcome)
         slopes, baselines = np.ones(len(parts)), np.zeros((len(parts), len(edges)))
-        for k, (cause, part) in enumerate(zip(_causes(outcome), parts, strict=True)):
+        for k, (cause, part) in enumerate(zip(outcome.causes, parts, strict=True)):
             if not hasattr(part.model, "predict_survival_function"):
                 scores, sets = part.outputs(state.rows.copy()), _risk_sets(outcome, cause)
                 if not setting.is_built_in:  # Its scores may be on any scale.
@@ -115,7 +115,7 @@ class Rates(Hazards):
             # Without a linear model, the baseline would flatten as the frail leave first.
             known = np.ma.masked_invalid(state.rows)
             columns = ((known - known.mean(axis=0)) / known.std(axis=0)).filled(0)
-        for cause in _causes(outcome):
+        for cause in outcome.causes:
             sets, happened = _risk_sets(outcome, cause), outcome.status == cause
             exposure = np.exp(sets.baseline(columns @ sets.fit(columns, 1.0), outcome.follow_up))
             exposure *= sets.weights @ happened / (sets.weights @ exposure)
@@ -142,7 +142,8 @@ class Leaves(Adapted):
         outcome = _outcome(state)
         edges, status = _edges(outcome, always=True), outcome.status.astype(int)
         # A censored row leaves after the edge that is nearest. Interval 0 ends before all events.
-        middles = (edges + np.append(0, edges[:-1])) / 2
+        # A row exactly between two edges takes the later one, however the time's unit rounds.
+        middles = (edges + np.append(0, edges[:-1])) / 2 * (1 - 1e-12)
         interval = np.where(
             status == CENSORED,
             np.searchsorted(middles, outcome.follow_up, "right"),
@@ -259,10 +260,6 @@ def _outcome(state: Prepared) -> TimeToEvent:
     return cast(TimeToEvent, state.outcome)
 
 
-def _causes(outcome: TimeToEvent) -> list[int]:
-    return [cause for cause in (EVENT, COMPETING) if (outcome.status == cause).any()]
-
-
 def _risk_sets(outcome: TimeToEvent, cause: int) -> RiskSets:
     return RiskSets(outcome.follow_up, outcome.status == cause, outcome.shares)
 
@@ -270,7 +267,7 @@ def _risk_sets(outcome: TimeToEvent, cause: int) -> RiskSets:
 def _edges(outcome: TimeToEvent, always: bool = False) -> Floats:
     """Return the outputs' times, and where hazards are summed in steps, times of events too."""
     ended = outcome.follow_up[(outcome.status != CENSORED) & (outcome.y[:, 0] < max(outcome.times))]
-    if not len(ended) or not (always or COMPETING in _causes(outcome)):
+    if not len(ended) or not (always or COMPETING in outcome.causes):
         return np.unique(outcome.times)
     shares = np.linspace(0, 1, _INTERVALS)
     return np.union1d(outcome.times, np.quantile(ended, shares, method="inverted_cdf"))

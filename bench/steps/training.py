@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from bench.arrays import Floats, Ints
+from bench.arrays import Floats
 from bench.errors import UnusableFit
 from bench.outcomes import Readout
 from bench.outcomes.outcome import predicting
 from bench.steps.catalogue import Params
 from bench.steps.holdout import FOLDS, class_mix, folds, needs_holdout, validation_split, without
+from bench.steps.outcome_scaling import depends_on_unit, standardise_outcome
 from bench.steps.predictors import FrameReadout, as_frame
 from bench.steps.preparation import Prepared, transform
 from bench.steps.setting import Setting, library_entry
@@ -26,7 +27,6 @@ class Trained:
     transforms: tuple[Any, ...]
     model: Any
     readout: Readout
-    sources: Ints | None
     quiet: Params  # Options for the model's predictions.
 
     def predict(self, values: Floats) -> Floats:
@@ -36,23 +36,6 @@ class Trained:
     def outputs(self, rows: Floats) -> Floats:
         """Return rows by outputs, for rows that are already prepared."""
         return self.readout.outputs(self.model, rows, self.quiet)
-
-    def importances(self, features: int) -> tuple[Floats | None, str]:
-        """Return the model's own measure for each feature, and its kind."""
-        if self.sources is None:
-            return None, ""
-        own = getattr(self.model, "feature_importances_", None)
-        if own is not None and np.shape(own) == self.sources.shape:
-            summed = np.bincount(self.sources, np.nan_to_num(own), features)
-            return summed.astype(float), "importance"
-        own = getattr(self.model, "coef_", None)
-        if own is None or np.shape(own)[-1:] != self.sources.shape:
-            return None, ""
-        # A feature with several coefficients is given the one of largest size.
-        flat, largest = np.ravel(own), np.zeros(features)
-        order = np.argsort(np.abs(flat))
-        largest[np.resize(self.sources, len(flat))[order]] = flat[order]
-        return largest, "coefficient"
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,12 +73,14 @@ def train_sizes(state: Prepared, setting: Setting, sizes: list[int], seed: int) 
         return [replace(trained, model=reading.first(model, size)) for size in sizes]
 
     readout = state.outcome.readout()
+    if depends_on_unit(setting, state):
+        return plain(*standardise_outcome(setting, state))
     if not setting.entry.adapter:
         return plain(state, readout)
     adapter = adapter_of(setting, model := setting.build(seed))
     fits = [plain(*problem) for problem in adapter.problems(state, model)]
     models = (adapter.of(parts, state, setting) for parts in list(zip(*fits, strict=True)) or [()])
-    return [Trained(state.transforms, each, readout, state.sources, {}) for each in models]
+    return [Trained(state.transforms, each, readout, {}) for each in models]
 
 
 def _train(state: Prepared, readout: Readout, setting: Setting, seed: int) -> Trained:
@@ -113,7 +98,7 @@ def _train(state: Prepared, readout: Readout, setting: Setting, seed: int) -> Tr
         model = _fit(CalibratedMargin(model, adapt=not setting.is_built_in), state, setting, seed)
     else:
         model = _fit(model, state, setting, seed)
-    return Trained(state.transforms, model, readout, state.sources, _quiet_prediction(model))
+    return Trained(state.transforms, model, readout, _quiet_prediction(model))
 
 
 def _fit(model: Any, state: Prepared, setting: Setting, seed: int) -> Any:

@@ -88,6 +88,8 @@ def _attributions(
         "class": explained + table.outcome.explained,
         "value": found.values.ravel(),
     }
+    if table.outcome.weights is not None:
+        columns["weight"] = table.outcome.weights[each.rows][row]
     if isinstance(found, ShapValues):
         return pl.DataFrame({**columns, "base_value": found.base[explained]})
     worded = zip(table.features, found.conditions, strict=True)

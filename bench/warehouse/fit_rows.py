@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from bench.decide.conformal import PredictionLimits
 from bench.decide.results import ConfigResult, MemberResult, Predictions
 from bench.plan.board import Board
 
@@ -16,7 +17,8 @@ Numbered = tuple[int, ConfigResult]
 _FOLD = {"config_id": pl.Int32, "repeat": pl.Int32, "fold": pl.Int32}
 _MEMBER = _FOLD | {"member": pl.String}
 _COLUMNS: dict[str, dict[str, Any]] = {
-    "_fits": _FOLD | {"chosen_threshold": pl.Float64, "margin": pl.Float64, "reason": pl.String},
+    "_fits": _FOLD | {"chosen_threshold": pl.Float64, "reason": pl.String},
+    "_sigmoids": _FOLD | {"output": pl.String, "intercept": pl.Float64, "slope": pl.Float64},
     "_timings": _FOLD | {"stage": pl.String, "seconds": pl.Float64},
     "_parameters": _MEMBER | {"parameter": pl.String, "value": pl.String, "tuned": pl.Boolean},
     "_candidates": _MEMBER | {
@@ -43,12 +45,15 @@ def fit_rows(
     for config_id, result in batch:
         for part, fold in zip(board.parts, result.folds, strict=bool(result.folds)):
             key = (config_id, part.repeat, part.fold)
-            rows["_fits"].append((*key, fold.threshold, fold.margin, fold.failure))
+            rows["_fits"].append((*key, fold.threshold, fold.failure))
+            if fold.calibrator:
+                sigmoids = fold.calibrator.sigmoids(board.table.outcome).items()
+                rows["_sigmoids"] += [(*key, name, s.intercept, s.slope) for name, s in sigmoids]
             rows["_timings"] += [(*key, *timing) for timing in fold.timings.items()]
             for member in fold.members:
                 _add_member(rows, (*key, member.model), member)
             if fold.test is not None:
-                tested.append((key, fold.test))
+                tested.append((key, fold.test, fold.limits))
     for table, values in rows.items():
         yield table, pl.DataFrame(values, schema=_COLUMNS[table], orient="row")
     if tested:
@@ -98,9 +103,9 @@ def _add_member(
 
 
 def _predictions(
-    board: Board, tested: list[tuple[tuple[int, int, int], Predictions]]
+    board: Board, tested: list[tuple[tuple[int, int, int], Predictions, PredictionLimits | None]]
 ) -> pl.DataFrame:
-    keys, tests = zip(*tested, strict=True)
+    keys, tests, limits = zip(*tested, strict=True)
     sizes = [len(test.rows) for test in tests]
     rows = np.concatenate([test.rows for test in tests])
     outputs = np.concatenate([test.outputs for test in tests])
@@ -110,4 +115,10 @@ def _predictions(
         for name, values in zip(_FOLD, np.array(keys, dtype=np.int32).T, strict=True)
     }
     columns["row_id"] = board.table.row_ids[rows].astype(np.int32)
+    if any(limits):
+        each = (
+            of_fold(test.outputs[:, 0]) if of_fold else np.full((len(test.rows), 2), np.nan)
+            for test, of_fold in zip(tests, limits, strict=True)
+        )
+        columns["prediction_low"], columns["prediction_high"] = np.concatenate([*each]).T
     return pl.DataFrame(columns | board.table.outcome[rows].row_columns(outputs, calls))

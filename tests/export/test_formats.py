@@ -157,10 +157,10 @@ def test_every_stable_name_leads_to_the_class_at_its_own_path():
 
 
 def test_a_newer_format_is_refused(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(FinalModel, "__getstate__", lambda self: {"format": 3})
+    monkeypatch.setattr(FinalModel, "__getstate__", lambda self: {"format": 99})
     joblib.dump(FinalModel(None), tmp_path / "m.joblib")
     assert main(["predict", str(tmp_path / "m.joblib"), str(NEW)]) == 2
-    assert "has format 3" in capsys.readouterr().err
+    assert "has format 99" in capsys.readouterr().err
 
 
 def test_bytecode_of_another_python_is_refused_before_it_is_unpickled(study, monkeypatch):

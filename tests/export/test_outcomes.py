@@ -13,6 +13,9 @@ from statsmodels.duration.hazard_regression import PHReg
 
 import bench
 from bench.cli.main import main
+from bench.decide.conformal import learn_limits
+from bench.decide.inner import OutOfFold
+from bench.outcomes import Continuous
 from tests.study import followed, frame
 
 X, DAYS, STATUS = followed(200)
@@ -56,11 +59,13 @@ def test_a_regressor_is_scikit_learns_weighted_refit(export):
     assert 'weighted by "w"' in model.card and "class" not in model.card
 
 
-def test_limits_are_the_conformal_quantile_of_the_folds_errors(export, predict):
+def test_limits_are_learnt_from_the_folds_errors(export, predict):
     run, model = export(frame(X, Y), {"outcome": "continuous"}, "linear")
     folds = PredefinedSplit(run.predictions.filter(config="linear").sort("row_id")["fold"])
-    errors = np.sort(abs(Y - cross_val_predict(LinearRegression(), X, Y, cv=folds)))
-    expected = model.predict(NEW)[:, None] + np.array([0, -1, 1]) * errors[190]  # The 191st of 200.
+    plain = cross_val_predict(LinearRegression(), X, Y, cv=folds)
+    limits = learn_limits(OutOfFold(Continuous(Y, ("y",)), folds.test_fold, plain[:, None]), 0)
+    expected = np.column_stack([model.predict(NEW), limits(model.predict(NEW))])
+    assert np.diff(expected[:, 1:]).mean() == pytest.approx(2 * 1.96, rel=0.25)
     assert model.predict_interval(NEW) == pytest.approx(expected[:, 1:])
     rows = predict(NEW.with_columns(NEW["x0"].cast(str).scatter(0, "?!")))
     given = rows.select("predicted_value", "prediction_low", "prediction_high").to_numpy()

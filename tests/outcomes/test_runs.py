@@ -8,12 +8,16 @@ from catboost import CatBoostRegressor
 from lightgbm import LGBMRegressor
 from scipy import stats
 from sklearn import ensemble, linear_model, metrics, neighbors, neural_network, svm, tree
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from xgboost import XGBRegressor
 
+from bench.decide.conformal import learn_limits
+from bench.decide.inner import OutOfFold
 from bench.errors import SuiteError
+from bench.outcomes import Continuous
 from bench.steps.catalogue import REGRESSORS
 from tests.study import followed, frame, patients
 
@@ -61,7 +65,10 @@ def test_every_regressor_predicts_as_scikit_learn_does(study):
     study.run(frame(values, y), dataset=MEASURED, matrix={"model": list(PLAIN)}, models=models)
     folds = PredefinedSplit(study.folds())
     for name, (model, params) in PLAIN.items():
-        plain = make_pipeline(StandardScaler(), model.set_params(**params))
+        model.set_params(**params)
+        if name in ("svm", "sgd", "mlp", "xgboost"):
+            model = TransformedTargetRegressor(model, transformer=StandardScaler())
+        plain = make_pipeline(StandardScaler(), model)
         assert predicted(study, name) == pytest.approx(
             cross_val_predict(plain, values, y, cv=folds)
         )
@@ -85,12 +92,10 @@ def test_tuning_and_conformal_intervals_come_from_the_other_folds(study):
         make_pipeline(StandardScaler(), linear_model.Ridge()), {"ridge__alpha": grid["alpha"]},
         scoring="neg_root_mean_squared_error", cv=inner,
     ).fit(values[train], y[train])  # fmt: skip
-    errors = np.abs(
-        cross_val_predict(search.best_estimator_, values[train], y[train], cv=inner) - y[train]
-    )
-    margin = np.sort(errors)[int(np.ceil(0.95 * (len(errors) + 1))) - 1]
+    plain = cross_val_predict(search.best_estimator_, values[train], y[train], cv=inner)
+    errors = OutOfFold(Continuous(y[train], ("y",)), inner.test_fold - 1, plain[:, None])
     high = predicted(study, "linear", "prediction_high")[~train]
-    assert high == pytest.approx(search.predict(values[~train]) + margin)
+    assert high == pytest.approx(learn_limits(errors, None)(search.predict(values[~train]))[:, 1])
     for name in ensembles:
         low, high = (predicted(study, name, f"prediction_{end}") for end in ("low", "high"))
         assert 0.92 < ((low <= y) & (y <= high)).mean() < 0.98 and (high - low).mean() < 19

@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from statsmodels.duration.hazard_regression import PHReg
 
 from bench.engine.fitting import Training, refit
 from bench.errors import SuiteError, UnusableFit
@@ -16,6 +17,7 @@ from bench.metrics.logistic import expit
 from bench.plan.parts import TEST, RowSet, Split
 from bench.steps.preparation import Prepared, apply_step
 from tests.steps.fits import inputs_of, pipeline
+from tests.study import frame
 
 ROWS = 400
 IS_CATEGORY = np.array([False, False, False, True, False, False])
@@ -140,3 +142,22 @@ def test_a_wrong_count_is_refused_with_its_key(study, use, params):
         SuiteError, match=f"imputers.mine.params.{next(iter(params))}.*whole number"
     ):
         study.plan(imputers={"mine": {"use": use, "params": params}})
+
+
+def test_mice_recovers_a_hazard_ratio_when_the_feature_drives_a_competing_event_too(study):
+    random = np.random.default_rng(1)
+    x, z = random.normal(size=(2, 2000)).round(3)
+    rates = 0.08 * np.exp(0.7 * x + 0.3 * z), 0.15 * np.exp(1.2 * x)
+    times = np.array([random.uniform(4, 10, 2000), *(random.exponential(1 / r) for r in rates)])
+    years, status = times.min(axis=0).round(4) + 1e-4, times.argmin(axis=0)
+    complete = PHReg(years, np.column_stack([x, z]), status == 1).fit().params[0]
+    x[random.random(2000) < 0.4] = np.nan
+    study.run(
+        frame(np.column_stack([x, z]), status, years=years),
+        dataset={"follow_up": "years", "horizon": 5, "positive": "1"},
+        validation={"folds": 2},
+        matrix={"model": "cox", "imputer": "mice"},
+        models={"cox": {"formula": "x0 + x1"}},
+    )
+    pooled = study.view("coefficients", term="x0").row(0, named=True)
+    assert pooled["coefficient"] == pytest.approx(complete, abs=1.5 * pooled["standard_error"])

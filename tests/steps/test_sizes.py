@@ -7,6 +7,8 @@ from bench.engine.fitting import fit_jobs
 from bench.plan.fits import Fit
 from bench.plan.parts import RowSet, Split
 from bench.steps.catalogue import MODELS
+from bench.steps.importances import own_importances
+from bench.steps.preparation import Prepared, apply_step
 from tests.steps.fits import fitted, inputs_of, pipeline
 from tests.study import patients
 
@@ -66,7 +68,10 @@ def trainings_if_equal(name, params, classes=2, seed=0, **steps):
         risks, case = alone.predict(values[:40]), (size, params, classes, steps)
         assert shared.outputs["test"] == pytest.approx(risks, abs=1e-7), case
         importances = shared.details["importances"]
-        assert importances == pytest.approx(alone.importances(6)[0], abs=1e-6), case
+        state = Prepared.of(inputs, train.rows)
+        for step in pipeline(name, **steps).steps:
+            state = apply_step(state, step, inputs.seed)
+        assert importances == pytest.approx(own_importances(alone, state, 6)[0], abs=1e-6), case
     return len(jobs)
 
 

@@ -146,7 +146,7 @@ def test_without_a_maximum_cox_takes_a_penalty_unless_it_has_a_formula(fault):
 @pytest.mark.parametrize("selector", ["pearson", "mutual_info", "rfe", "shap"])
 def test_a_selector_finds_the_features_that_tell_the_time(selector):
     trained = fitted(inputs_of(*followed(600)), "cox", selector=(selector, {"k": 2}))
-    assert 0 in trained.sources
+    assert trained.transforms[-1].get_support()[0]
 
 
 @pytest.mark.parametrize("model", ["cox", "lightgbm"])

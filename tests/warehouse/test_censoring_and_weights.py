@@ -10,6 +10,7 @@ from scipy import special, stats
 from sklearn import metrics
 from statsmodels.duration.survfunc import CumIncidenceRight
 
+from bench.decide.conformal import PredictionLimits
 from bench.decide.results import FoldResult, Predictions
 from bench.outcomes import Classes, Continuous, TimeToEvent
 from bench.warehouse.file import read
@@ -57,9 +58,9 @@ def board(name, kind, rows=ALL, weights=None, design="kfold", repeats=1, unit=1)
         for p in made.parts
     ]
     calls = (RISK[rows] > 0.5).astype(np.int64)
-    margin = MARGIN * unit if kind == "values" else None
+    limits = PredictionLimits.symmetric(MARGIN * unit) if kind == "values" else None
     folds = [
-        FoldResult(Predictions(part.rows, outputs[part.rows], calls[part.rows]), margin=margin)
+        FoldResult(Predictions(part.rows, outputs[part.rows], calls[part.rows]), limits=limits)
         for part in parts
     ]
     return replace(made, table=table, parts=parts), [factory.result("model", folds)]

@@ -11,7 +11,7 @@ from bench.report.document.text import listed
 from bench.report.figures import curves, distributions, grids, intervals
 from bench.report.figures.curves import RISK_BINS
 from bench.report.rows import Columns, Row, Rows, cell, fetch, grouped, values
-from bench.report.sections import performance
+from bench.report.sections import performance, prediction_intervals, recalibration
 from bench.report.sections.performance import unordered
 from bench.report.standings import limits_cell
 from bench.report.withheld import Withheld
@@ -75,6 +75,7 @@ def _thresholds(context: SectionContext) -> Iterator[Block]:
 def risk(context: SectionContext) -> Iterator[Block]:
     if context.in_full and target.has(context.board, "classes"):
         yield from performance.calibration([context])
+    yield from recalibration.table(context)
     yield from _risks(context)
     yield from _values(context)
 
@@ -96,14 +97,7 @@ def _risks(context: SectionContext) -> Iterator[Block]:
 def _values(context: SectionContext) -> Iterator[Block]:
     for close_up in context.close_ups:
         yield from performance.observed_values([close_up])
-    rows = context.of(context.tabled, "prediction_intervals", "coverage, ci_low, ci_high, width")
-    columns: Columns = {
-        "Config": cell("config"),
-        "Coverage (95% CI)": lambda row: wording.estimate(row.coverage, row.ci_low, row.ci_high),
-        "Mean width": cell("width", wording.measure),
-    }
-    caption = "The 95% conformal prediction intervals: the share of test rows that they cover."
-    yield from context.listing("prediction-intervals", caption, rows, columns)
+    yield from prediction_intervals.overall(context)
 
 
 @needs("follow_up")

@@ -57,7 +57,8 @@ def _importances(context: SectionContext, configs: list[str]) -> Iterator[Block]
         caption += (
             " They are of the scaled columns where there is a scaler, and penalised unless the "
             "model's penalty is off, so they are not an equation's. A category of over two levels "
-            "has no single one."
+            "has no single one. A spline's is the slope of a line that varies as much as its "
+            "curve, with the sign of its overall trend. Interactions are left out."
         )
     if largest:
         columns |= {"Contrast": cell("contrast"), "Shift in risk": cell("shift", wording.signed)}

@@ -11,7 +11,7 @@ from bench.report.context import SectionContext
 from bench.report.document.blocks import Block, Listing, Paragraph, Picture, paragraph
 from bench.report.document.tables import Numeral
 from bench.report.rows import Columns, Row, cell, fetch, grouped, values
-from bench.report.sections import clinical, equations, explanations, own_importances
+from bench.report.sections import clinical, equations, explanations, own_importances, recalibration
 from bench.report.study import Study
 
 # Of those that an outcome has, with the suite's own metric first.
@@ -77,6 +77,7 @@ def performance(study: Study) -> Iterator[Block]:
     caption = f"Performance of {study.config}, with 95% intervals."
     note = "Weighted, but for the counts." if data.weighted else ""
     yield Listing(first.file("performance"), caption, rows, cells, rows, note=note)
+    yield from recalibration.sentence(study.tested[-1], study.config)
 
 
 def _wide(key: str, lines: dict[str, dict[str, Row]], columns: list[str]) -> list[Row]:

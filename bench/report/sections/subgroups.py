@@ -9,6 +9,7 @@ from bench.report.document.blocks import Block
 from bench.report.document.text import listed
 from bench.report.figures import intervals
 from bench.report.rows import Columns, Row, Rows, among, cell, fetch, grouped, values
+from bench.report.sections import prediction_intervals
 from bench.report.sections.clinical import not_shown, panel_rows
 from bench.report.standings import limits_cell, side_by_side
 
@@ -122,6 +123,7 @@ def _subgroups(
     if of_risks:
         words = f"The risks of {caption} An O/E ratio above 1 means that they are too low.{at}"
         yield from tables("subgroup-risks", words, {}, of_risks)
+    yield from prediction_intervals.by_subgroup(context, {name: names[name] for name in sizes})
     beside = [metric for metric in ("net_benefit", "oe_ratio") if metric in found]
     drawn = panel_rows(rows, "subgroup", usual[:1] + (beside or usual[1:3]))
     yield from context.picture("subgroups", caption + at, intervals.panels, drawn)

@@ -11,3 +11,7 @@ ALTER TABLE _boards ADD COLUMN pools_scores BOOLEAN;
 ALTER TABLE _boards ADD COLUMN clustering DOUBLE;
 ALTER TABLE _standings RENAME corrected_low TO low_shift;
 ALTER TABLE _standings RENAME corrected_high TO high_shift;
+ALTER TABLE _predictions ADD COLUMN prediction_low DOUBLE;
+ALTER TABLE _predictions ADD COLUMN prediction_high DOUBLE;
+ALTER TABLE IF EXISTS _equations ADD COLUMN clipped_at DOUBLE;
+ALTER TABLE _attributions ADD COLUMN weight DOUBLE;

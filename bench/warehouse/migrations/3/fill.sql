@@ -37,3 +37,9 @@ FROM kept_subgroup_scores JOIN _keys k USING (run_id, dataset, validation, confi
 INSERT INTO _calibration_fits BY NAME
 SELECT run_id, k.config_id, slope, slope_low, slope_high, intercept, intercept_low, intercept_high, clipped
 FROM kept_calibration_fits JOIN _keys k USING (run_id, dataset, validation, config);
+
+-- Format 2 stored one margin for all prediction intervals of a fold.
+UPDATE _predictions p
+SET prediction_low = predicted_value - margin, prediction_high = predicted_value + margin
+FROM (FROM _fits WHERE margin IS NOT NULL) f
+WHERE (p.run_id, p.config_id, p.repeat, p.fold) = (f.run_id, f.config_id, f.repeat, f.fold);

@@ -1,7 +1,8 @@
 -- The rows behind the view equations.
 CREATE TABLE _equations (
     run_id INTEGER, dataset VARCHAR, validation VARCHAR, config VARCHAR, position INTEGER,
-    errors VARCHAR, no_errors_after VARCHAR, imputations INTEGER, reason VARCHAR, link VARCHAR
+    errors VARCHAR, no_errors_after VARCHAR, imputations INTEGER, reason VARCHAR, link VARCHAR,
+    clipped_at DOUBLE
 );
 
 -- The rows behind the view proportional_hazards.

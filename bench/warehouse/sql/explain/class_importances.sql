@@ -1,5 +1,5 @@
 -- SHAP values and LIME weights averaged for each explained class: over all rows, where actual is
--- NULL, and over the rows of each true class.
+-- NULL, and over the rows of each true class. The means use any sampling weights.
 -- method: shap or lime.
 -- class: The class whose probability is explained: the positive one, or each of three or more.
 -- actual: The true class of the rows that were averaged; NULL for all rows.
@@ -11,8 +11,8 @@ CREATE VIEW class_importances AS
 WITH averaged AS (
     SELECT
         run_id, dataset, validation, config, method, class, actual, feature,
-        avg(abs(value)) AS importance, avg(value) AS mean_value,
-        _defined(corr(value, ordered_value)) AS direction, count(*) AS n_rows
+        weighted_avg(abs(value), weight) AS importance, weighted_avg(value, weight) AS mean_value,
+        _weighted_correlation(value, ordered_value, weight) AS direction, count(*) AS n_rows
     FROM _effects
     GROUP BY run_id, dataset, validation, config, method, class, feature, ROLLUP (actual)
 )

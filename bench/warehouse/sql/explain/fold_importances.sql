@@ -1,21 +1,28 @@
 -- Each feature's importance in each fold, under every method.
 -- method: shap, lime, permutation, ablation or model.
--- weight: What the fold counts for in the mean: its explained rows for SHAP and LIME, else 1.
+-- weight: What the fold counts for in the mean: the total weight of its explained rows for SHAP and LIME, else 1.
 -- n_rows: For permutation and ablation, the test rows that were scored.
 -- std_error: The standard error of the importance, from the fold's own rows.
 CREATE VIEW _fold_importances AS
 WITH by_row AS (
     SELECT
         run_id, dataset, validation, config, method, repeat, fold, feature, members, row_id,
-        avg(abs(value)) AS size
+        weight AS row_weight, avg(abs(value)) AS size
     FROM _effects
     GROUP BY ALL
+),
+centred AS (
+    SELECT *, sum(size * row_weight) OVER of_fold / sum(row_weight) OVER of_fold AS mean_size
+    FROM by_row
+    WINDOW of_fold AS (PARTITION BY run_id, dataset, validation, config, method, repeat, fold, feature)
 ),
 attributed AS (
     SELECT
         run_id, dataset, validation, config, method, repeat, fold, feature, members,
-        avg(size) AS importance, count(*) AS weight, stddev_samp(size) / sqrt(count(*)) AS std_error
-    FROM by_row
+        any_value(mean_size) AS importance, sum(row_weight) AS weight,
+        sqrt(sum((row_weight * (size - mean_size)) ^ 2) * count(*) / nullif(count(*) - 1, 0))
+            / sum(row_weight) AS std_error
+    FROM centred
     GROUP BY ALL
 ),
 explained AS (

@@ -20,7 +20,7 @@ WITH averaged AS (
 directed AS (
     SELECT
         run_id, dataset, validation, config, method, feature,
-        CASE WHEN min(class) = 1 THEN _defined(corr(value, ordered_value)) END AS direction
+        CASE WHEN min(class) = 1 THEN _weighted_correlation(value, ordered_value, weight) END AS direction
     FROM _effects
     GROUP BY run_id, dataset, validation, config, method, feature
 ),

@@ -10,9 +10,10 @@ CREATE TABLE _explanations (
 -- The rows behind the view attributions.
 -- class: The class whose probability is explained, as a position in classes, from 0.
 -- value: The SHAP value or LIME weight.
+-- weight: The row's sampling weight in means of the values; NULL without.
 CREATE TABLE _attributions (
     run_id INTEGER, explanation_id INTEGER, row_id INTEGER, position INTEGER, class SMALLINT,
-    value DOUBLE, base_value DOUBLE, condition VARCHAR, r2 DOUBLE
+    value DOUBLE, base_value DOUBLE, condition VARCHAR, r2 DOUBLE, weight DOUBLE
 );
 
 -- What shuffling or leaving out a feature or a group did to the metric of one fold.

@@ -5,14 +5,23 @@
 CREATE TABLE _predictions (
     run_id INTEGER, config_id INTEGER, repeat INTEGER, fold INTEGER, row_id INTEGER,
     actual SMALLINT, predicted SMALLINT, probability DOUBLE, probabilities DOUBLE[],
-    predicted_value DOUBLE
+    predicted_value DOUBLE, prediction_low DOUBLE, prediction_high DOUBLE
 );
 
 -- One row for each fold of each config.
--- margin: Half the width of the 95% prediction interval of a measurement.
+-- margin: Half the width of a prediction interval, as format 2 stored it. No view reads it.
 CREATE TABLE _fits (
     run_id INTEGER, config_id INTEGER, repeat INTEGER, fold INTEGER, chosen_threshold DOUBLE,
     reason VARCHAR, margin DOUBLE
+);
+
+-- The rows behind the view recalibrations.
+-- output: The class or horizon.
+-- intercept: The intercept on the logit scale.
+-- slope: The factor on the logit.
+CREATE TABLE _sigmoids (
+    run_id INTEGER, config_id INTEGER, repeat INTEGER, fold INTEGER, output VARCHAR,
+    intercept DOUBLE, slope DOUBLE
 );
 
 -- The rows behind the view timings.

@@ -1,0 +1,42 @@
+"""How often the prediction intervals of a continuous outcome hold the observed value."""
+
+from collections.abc import Iterator, Mapping
+
+from bench.report import wording
+from bench.report.context import SectionContext, needs
+from bench.report.document.blocks import Block
+from bench.report.document.text import listed
+from bench.report.rows import Columns, among, cell
+
+_SELECTED = "coverage, ci_low, ci_high, width"
+_COLUMNS: Columns = {
+    "Coverage (95% CI)": lambda row: wording.estimate(row.coverage, row.ci_low, row.ci_high),
+    "Mean width": cell("width", wording.measure),
+}
+
+
+def overall(context: SectionContext) -> Iterator[Block]:
+    rows = context.of(context.tabled, "prediction_intervals", _SELECTED)
+    caption = "The 95% conformal prediction intervals: the share of test rows that they cover."
+    columns = {"Config": cell("config"), **_COLUMNS}
+    yield from context.listing("prediction-intervals", caption, rows, columns)
+
+
+@needs("values")
+def by_subgroup(context: SectionContext, names: Mapping[str, str]) -> Iterator[Block]:
+    """Yield the coverage in each subgroup of `names`, under the name that may be shown."""
+    rows = context.of(
+        context.subject,
+        "subgroup_prediction_intervals",
+        f"subgroup, {_SELECTED}",
+        among("subgroup", list(names)),
+        "ORDER BY subgroup",
+    )
+    for row in rows:
+        row.subgroup = names[row.subgroup]
+    caption = (
+        f"The 95% prediction intervals of {listed(context.subject)}: the share of each "
+        "subgroup's test rows that they cover."
+    )
+    columns = {"Subgroup": cell("subgroup"), **_COLUMNS}
+    yield from context.listing("subgroup-prediction-intervals", caption, rows, columns)

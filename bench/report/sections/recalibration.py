@@ -1,0 +1,59 @@
+"""The intercept and slope that a sigmoid recalibration learnt."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from bench.report import wording
+from bench.report.context import SectionContext
+from bench.report.document.blocks import Block, Paragraph
+from bench.report.document.tables import Numeral
+from bench.report.rows import Columns, Row, Rows, cell
+
+_SUMMARY = ", ".join(
+    f"median({name}) AS {name}, min({name}) AS lowest_{name}, max({name}) AS highest_{name}"
+    for name in ("intercept", "slope")
+)
+
+
+def table(context: SectionContext) -> Iterator[Block]:
+    """Yield a table of the best recalibrated configs."""
+    rows = _summaries(context, context.found_in("recalibrations")[: len(context.tabled)])
+    columns: Columns = {
+        "Config": cell("config"),
+        "Class or horizon": cell("output"),
+        "Intercept": partial(_with_range, "intercept"),
+        "Slope": partial(_with_range, "slope"),
+    }
+    caption = (
+        "The sigmoid recalibration, which turns logit(p) into intercept + slope × logit(p). Each "
+        "fold learns its own without its test rows; the table has their median and range. The "
+        "model card has the final model's."
+    )
+    yield from context.listing("recalibration", caption, rows, columns)
+
+
+def sentence(context: SectionContext, config: str) -> Iterator[Block]:
+    """Yield a config's recalibration in words, or where to find it if it has several."""
+    rows = _summaries(context, [config])
+    if len(rows) > 1:
+        yield Paragraph("The supplement has the recalibration's intercepts and slopes.")
+    elif rows:
+        intercept, slope = (_with_range(name, rows[0]) for name in ("intercept", "slope"))
+        over_folds = " (median and range over the folds)" if rows[0].folds > 1 else ""
+        yield Paragraph(
+            f"The recalibration of the log odds had an intercept of {intercept} and a slope of "
+            f"{slope}{over_folds}."
+        )
+
+
+def _summaries(context: SectionContext, configs: list[str]) -> Rows:
+    columns = f"output, count(*) AS folds, {_SUMMARY}"
+    order = "GROUP BY config, output ORDER BY try_cast(output AS DOUBLE), output"
+    return context.of(configs, "recalibrations", columns, then=order)
+
+
+def _with_range(name: str, row: Row) -> Numeral:
+    median, low, high = (
+        wording.number(getattr(row, prefix + name)) for prefix in ("", "lowest_", "highest_")
+    )
+    return Numeral(f"{median} ({low} to {high})") if row.folds > 1 else median
