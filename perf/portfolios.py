@@ -21,7 +21,7 @@ from bench.steps.catalogue import MODELS
 from bench.steps.portfolios import portfolio
 from bench.steps.setting import Setting
 
-MOST_FITS = 4
+MAX_FITS = 4
 
 
 class Scored(NamedTuple):
@@ -107,7 +107,7 @@ def choose(cache: Path, model: str, tables: list[str]) -> None:
         for low, high in combinations_with_replacement(range(width), 2)
     ]
     chosen: list[int] = []
-    for _ in range(min(MOST_FITS, len(pool.settings))):
+    for _ in range(min(MAX_FITS, len(pool.settings))):
         best = max(runs, key=lambda run: mean(chosen + run) @ [1, -1, 0])
         chosen += best
         runs = [run for run in runs if run[0] // width != best[0] // width]

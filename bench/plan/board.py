@@ -15,12 +15,14 @@ from bench.suite.schema import Design, Suite
 
 @dataclass(frozen=True, eq=False)
 class Board:
+    """One data set under one validation design, with its configs and its test parts."""
+
     suite: Suite
     table: Table
     inputs: Inputs
     validation: str  # The design's name.
     design: Design
-    rows: Ints  # Those that may be trained on: never an external file's.
+    rows: Ints  # The rows that may be trained on. An external file's rows never are.
     memo: Memo
     configs: list[Config] = field(default_factory=list)
     parts: list[Part] = field(default_factory=list)
@@ -31,14 +33,16 @@ class Board:
 
     @property
     def derived(self) -> "list[Board]":
-        """Return the boards that serve this one, and have no leaderboard of their own."""
+        """Return the helper boards that are fitted for this one, but get no leaderboard."""
         return [*filter(None, (self.development, self.apparent)), *self.smaller.values()]
 
     @property
     def runnable(self) -> list[Config]:
+        """Return the configs that are not skipped."""
         return [config for config in self.configs if config not in self.skipped]
 
     def inner_fits(self) -> Iterator[Fit]:
+        """Yield the fits on inner folds that tuning and the other decisions need."""
         for split, members in inner_work(self.runnable, self.parts).items():
             yield from (Fit(self.inputs, split, c) for m in members for c in m.candidates)
 

@@ -1,4 +1,4 @@
-"""The settings that tuning tries: a grid, draws from ranges, or a model's portfolio."""
+"""The hyperparameters that tuning tries: a grid, a random search, or the default search space."""
 
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -16,11 +16,11 @@ from bench.suite.steps import Range, Step
 Candidate = dict[str, Any]
 
 DEFAULT_TRIALS = 20
-_DRAWS_A_TRIAL = 16  # Lists and whole numbers repeat, and a repeat is no trial.
+_POINTS_PER_TRIAL = 16  # Spare points, as lists and whole numbers give repeated candidates.
 
 
 class TableSize(NamedTuple):
-    """All that a portfolio is told of a table."""
+    """The size and task of a table, on which a model's default search space depends."""
 
     rows: int
     features: int
@@ -33,7 +33,7 @@ def grid(values: Mapping[str, Any]) -> list[Candidate]:
 
 
 def trials(step: Step) -> int:
-    """Return the most candidates that a step's ranges and lists give."""
+    """Return the maximum number of candidates that a step's `tune` and `trials` give."""
     lists = [values for values in step.space.values() if isinstance(values, list)]
     if len(lists) < len(step.space):
         return step.trials or DEFAULT_TRIALS
@@ -42,11 +42,15 @@ def trials(step: Step) -> int:
 
 
 def searched(step: Step, seed: int, memo: Memo) -> list[Candidate]:
-    """Return the grid, or the first distinct points of a scrambled Sobol sequence."""
+    """Return the candidates for a step's `tune`.
+
+    They are the whole grid if `trials` allows that, or else the first distinct points of a
+    scrambled Sobol sequence.
+    """
     space, wanted = step.space, trials(step)
     if wanted == prod(len(values) if isinstance(values, list) else 0 for values in space.values()):
         return grid(space)
-    request = len(space), (_DRAWS_A_TRIAL * wanted - 1).bit_length(), seed
+    request = len(space), (_POINTS_PER_TRIAL * wanted - 1).bit_length(), seed
     points = memo(digest(request, fingerprint(__name__)), RemoteCall(partial(_sobol, *request)))
     found: dict[str, Candidate] = {}
     for point in points:
@@ -58,7 +62,11 @@ def searched(step: Step, seed: int, memo: Memo) -> list[Candidate]:
 
 
 def automatic(model: str, pinned: Iterable[str], size: TableSize) -> list[Candidate]:
-    """Return a model's portfolio without the pinned parameters. Equal candidates become one."""
+    """Return the candidates for tune = "auto", from the model's default search space.
+
+    The `pinned` hyperparameters, which the suite sets itself, are left out. Candidates that are
+    then equal become one.
+    """
     pinned = CATALOGUE["model"][model].with_synonyms(pinned)
     each = ({k: v for k, v in one.items() if k not in pinned} for one in portfolio(model, *size))
     return list({repr(sorted(candidate.items())): candidate for candidate in each}.values())

@@ -1,4 +1,4 @@
-"""The names on a suite's axes, resolved to steps and checked."""
+"""Resolves the names in a suite's matrix to steps with hyperparameters, and checks them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ from bench.steps.user_modules import UserModules
 from bench.suite.schema import SECTIONS, Suite
 from bench.suite.steps import AUTO, Model, Step
 
-MOST_SETTINGS = 20_000
+MAX_SETTINGS = 20_000
 THRESHOLDS = {
     "default": "",
     "accuracy": "the threshold of highest inner accuracy",
@@ -36,7 +36,7 @@ THRESHOLDS = {
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """One value of an axis. It has several settings when it is tuned."""
+    """One value of a matrix axis, such as one model. If tuned, it has a setting per candidate."""
 
     name: str
     fixed: dict[str, Any]
@@ -46,6 +46,8 @@ class Choice:
 
 @dataclass
 class Resolver:
+    """Turns the names of a suite's steps into `Choice` objects, or raises a `SuiteError`."""
+
     suite: Suite
     memo: Memo
     code: Fingerprinter
@@ -59,11 +61,15 @@ class Resolver:
         return UserModules(self.code.sources, self.code.folders)
 
     def declared(self, axis: str) -> dict[str, Step]:
+        """Return the steps that the suite declares for an axis, as in [models.NAME]."""
         steps: dict[str, Step] = getattr(self.suite, SECTIONS[axis])
         return steps
 
     def choices(self, axis: str, name: str, key: str) -> list[Choice]:
-        """Return the choices that a name stands for. `key` is where the suite names it."""
+        """Return the choice that a name stands for, or one for each value of its sweep.
+
+        `key` is the place in the suite at which an error is reported.
+        """
         if (axis, name) not in self._choices:
             declared = self.declared(axis)
             if name in declared:
@@ -76,23 +82,23 @@ class Resolver:
         return self._choices[axis, name]
 
     def built_in(self, axis: str, name: str) -> Choice:
-        """Return a step at its defaults, even where the suite gives its name to another."""
+        """Return a built-in step with its defaults, even if the suite redefines its name."""
         return self._expand(axis, name, Step(), "")[0]
 
     def _expand(self, axis: str, name: str, step: Step, key: str) -> list[Choice]:
         use = name if step.use is None else step.use
         use_key = f"{key}.use" if name in self.declared(axis) else key
         if isinstance(use, str) and use not in CATALOGUE[axis] and not _is_import_path(use):
-            cure = suggest(use, CATALOGUE[axis])
-            message = f'no built-in {axis} "{use}". {cure} Your own is "package.module:Class".'
+            fix = suggest(use, CATALOGUE[axis])
+            message = f'no built-in {axis} "{use}". {fix} Your own is "package.module:Class".'
             raise self.suite.error(use_key, message)
         count = trials(step) * prod(map(len, step.sweep.values()))
-        if count > MOST_SETTINGS:
-            message = f"has {count:,} settings, and the limit is {MOST_SETTINGS:,}."
+        if count > MAX_SETTINGS:
+            message = f"it has {count:,} candidates, and the limit is {MAX_SETTINGS:,}."
             raise self.suite.error(key, f"{message} Use fewer values.")
         if step.tune == AUTO and not (axis == "model" and use in [*CATALOGUE[axis]]):
-            cure = "Give a list or a range for each parameter, such as tune = { C = [0.1, 1.0] }."
-            raise self.suite.error(f"{key}.tune", f'"auto" is only for built-in models. {cure}')
+            fix = "Give a list or a range for each parameter, such as tune = { C = [0.1, 1.0] }."
+            raise self.suite.error(f"{key}.tune", f'"auto" is only for built-in models. {fix}')
         candidates = searched(step, self.suite.seed, self.memo)
         if step.tune == AUTO and self.size:
             candidates = automatic(use, [*step.params, *step.sweep], self.size)
@@ -120,17 +126,19 @@ class Resolver:
         return choices
 
     def _inspect(self, setting: Setting) -> Traits:
+        """Find out, without a fit, what a step accepts and whether its parameters are valid."""
         if setting.key not in self.traits:
             key = digest("traits", setting.key, fingerprint("bench.steps.inspection"))
             call: Callable[[], Traits] = RemoteCall(partial(inspect_step, setting))
             if not setting.is_built_in:
                 modules = self.user_modules if isinstance(setting.use, str) else UserModules()
                 call = modules.installed()(partial(inspect_step, setting))
-            # A mistake is not remembered, as installing a package can mend it.
+            # An error is not cached, as installing a package can fix it.
             self.traits[setting.key] = self.memo(key, call, lambda found: not found.mistake)
         return self.traits[setting.key]
 
     def thresholds(self, name: str | float) -> list[tuple[str, Threshold]]:
+        """Return the named threshold rules that one value of the `threshold` axis stands for."""
         if not isinstance(name, str):
             return [(f"{name:g}", self._threshold("fixed", {"value": name}, "matrix.threshold"))]
         step, key = self.suite.thresholds.get(name), f"thresholds.{name}"
@@ -162,7 +170,7 @@ class Resolver:
         is_number = isinstance(value, int | float) and not isinstance(value, bool)
         if params.keys() != {"value"} or not is_number or not 0 < params["value"] <= top:
             example = f'[thresholds.NAME] with use = "{rule}" and params = {{ value = 0.9 }}'
-            raise self.suite.error(key, f"needs one value, {allowed}. For example: {example}.")
+            raise self.suite.error(key, f"it needs one value, {allowed}. For example: {example}.")
         return Threshold(rule, float(params["value"]))
 
 
@@ -172,12 +180,13 @@ def _is_import_path(text: str) -> bool:
 
 
 def _place_of(parameter: str, step: Step, key: str) -> str:
+    """Return the suite's key at which a parameter is given, or "" if it is not."""
     tables = {"params": step.params, "tune": step.space, "sweep": step.sweep}
     return next((f"{key}.{t}.{parameter}" for t, table in tables.items() if parameter in table), "")
 
 
 def _typed(params: dict[str, Any]) -> dict[str, Any]:
-    """Read "none" as None and digits in keys as numbers, as TOML can write neither."""
+    """Convert "none" to None, and keys made of digits to integers, as TOML has neither."""
 
     def typed(value: Any) -> Any:
         if isinstance(value, dict):
@@ -188,6 +197,8 @@ def _typed(params: dict[str, Any]) -> dict[str, Any]:
 
 
 def _swept_name(name: str, swept: dict[str, Any]) -> str:
+    """Return the name of one value of a sweep, such as "knn(n_neighbors=5)"."""
+
     def shown(value: Any) -> str:
         if isinstance(value, list | tuple):
             return "x".join(map(shown, value))

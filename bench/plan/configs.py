@@ -1,4 +1,4 @@
-"""A config: one cell of the matrix, with every name resolved."""
+"""A config is one combination of the matrix: preparation steps, a model and what follows it."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,10 @@ BASELINE = "baseline"
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """A pipeline whose parameters are still to be chosen. Configs share their members."""
+    """A model with its preparation steps, and the candidates among which tuning chooses.
+
+    A config has one member, or several if it is an ensemble. Equal members are shared by configs.
+    """
 
     name: str
     algorithm: str
@@ -25,7 +28,7 @@ class Member:
 
 @dataclass(frozen=True, eq=False)
 class Combination:
-    """How an ensemble picks and joins its members."""
+    """How an ensemble selects its members and combines their predictions."""
 
     kind: str
     top: int | None = None
@@ -40,6 +43,8 @@ class Combination:
 
 @dataclass(frozen=True)
 class Threshold:
+    """The rule that sets the probability above which the positive class is predicted."""
+
     rule: str
     value: float = 0.5
 
@@ -61,7 +66,7 @@ class Config:
 
     @property
     def final(self) -> Member | None:
-        """Return the model on top, if this is a stack."""
+        """Return a stack's final model, or None if this is not a stack."""
         return self.combination.final if self.combination else None
 
     @property
@@ -75,7 +80,7 @@ class Config:
 
     @property
     def pools_folds(self) -> bool:
-        """Return whether it learns from the predictions of all inner folds together."""
+        """Return whether it learns from the pooled predictions of all inner folds."""
         return bool(self.final) or self.learns_mapping
 
     @property
@@ -99,7 +104,7 @@ class Config:
 
     @property
     def decides_on_members(self) -> bool:
-        """Return whether it needs inner predictions even of members that are not tuned."""
+        """Return whether it needs inner-fold predictions of all its members, even untuned ones."""
         joined = self.combination
         by_score = joined is not None and (joined.top is not None or joined.weighs_by_score)
         return self.pools_folds or self.is_greedy or by_score

@@ -1,4 +1,4 @@
-"""Each validation design, as parts."""
+"""Divides the rows into training rows and test parts, for each kind of validation design."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,15 +14,15 @@ from bench.errors import SuiteError, counted
 from bench.plan.board import Board
 from bench.plan.parts import TEST, TRAIN, VALIDATION, InnerFold, Part, RowSet, Split, leave_each_out
 from bench.plan.splitting import Splitter, TooFewRows
-from bench.suite.schema import Design
 
 INNER_FOLDS = 5
-_FEWEST_PARTS_SHARED = 3
-_OTHER_HORIZON = "Choose another horizon, or another design."
+_MIN_FOLDS_FOR_SHARING = 3
+_HORIZON_FIX = "Choose another horizon, or another design."
 _COLUMN_OF_KIND = {"sites": "site", "temporal": "time", "external": "external"}
 
 
 def parts_of(board: Board) -> list[Part]:
+    """Return a board's test parts, or raise a `SuiteError` if the data do not allow its design."""
     kind, table = board.design.kind, board.table
     given = {"sites": table.sites, "temporal": table.times, "external": table.external}
     if kind in given and given[kind] is None:
@@ -36,27 +36,11 @@ def parts_of(board: Board) -> list[Part]:
             where = f'"{part.name}"' if part.name else "the test rows"
             message = f"without {where}, only {table.outcome.unvaried} is left to train on."
             raise _error(board, f"{message} Choose another design.")
-        if part.train_size and (fault := table.outcome[part.outer.train.rows].test_fault):
-            raise _error(board, f"in the training rows of one part, {fault}. {_OTHER_HORIZON}")
-    if all(faults := [table.outcome[part.rows].test_fault for part in parts]):
-        raise _error(board, f'in the test rows of "{kind}", {faults[0]}. {_OTHER_HORIZON}')
+        if part.train_size and (problem := table.outcome[part.outer.train.rows].test_fault):
+            raise _error(board, f"in the training rows of one part, {problem}. {_HORIZON_FIX}")
+    if all(problems := [table.outcome[part.rows].test_fault for part in parts]):
+        raise _error(board, f'in the test rows of "{kind}", {problems[0]}. {_HORIZON_FIX}')
     return parts
-
-
-def development(board: Board, part: Part) -> Board:
-    """Return a cross-validation of the part's training rows, to choose the winner on.
-
-    It is the suite's own k-fold design where there is one, so that both share their fits.
-    """
-    rows = part.outer.train.rows
-    design = Design(
-        folds=_usual_folds(board, rows), repeats=1, inner_folds=board.design.inner_folds
-    )
-    if board.design.kind == "external":
-        own = board.suite.designs_of(board.table.name).values()
-        design = next((other for other in own if other.kind == "kfold"), design)
-    name = f"{board.validation}, to choose its winner"
-    return replace(board, validation=name, design=design, rows=rows)
 
 
 def whole(board: Board) -> Part:
@@ -76,9 +60,9 @@ def whole(board: Board) -> Part:
 def inner_split(board: Board, train: RowSet, folds: int | None = None) -> list[InnerFold]:
     """Split training rows into new, stratified inner folds."""
     rows = np.unique(train.rows)  # So a row's copies stay on one side.
-    folds = folds or board.design.inner_folds or _usual_folds(board, rows)
-    cure = "Lower `inner_folds`" if board.design.inner_folds else "Tune nothing"
-    with _enough_rows(board, f"{folds} inner folds of its training rows", cure):
+    folds = folds or board.design.inner_folds or default_inner_folds(board, rows)
+    fix = "Lower `inner_folds`" if board.design.inner_folds else "Remove the tuning"
+    with _enough_rows(board, f"{folds} inner folds of its training rows", fix):
         assigned = _splitter(board, rows).folds(folds)[0]
     return leave_each_out(train, [_row_set(board, rows[assigned == fold]) for fold in range(folds)])
 
@@ -115,10 +99,12 @@ def _holdout(board: Board) -> list[Part]:
 
 
 def _bootstrap(board: Board) -> list[Part]:
-    """Train on each draw and test on the rows that it left out. Drawn rows are predicted once."""
+    """Return a part for each bootstrap sample, which is tested on the out-of-bag rows."""
     rows, parts = board.rows, []
     with _enough_rows(board, "a bootstrap, which needs 3", "Use a holdout"):
-        for repeat, counts in enumerate(_splitter(board, rows).draws(board.design.repeats)):
+        for repeat, counts in enumerate(
+            _splitter(board, rows).bootstrap_counts(board.design.repeats)
+        ):
             train = _row_set(board, np.repeat(rows, counts))
             outer = _outer(board, train, {TEST: _row_set(board, rows[counts == 0])})
             parts.append(Part(repeat, 0, "", outer, partial(inner_split, board, train)))
@@ -149,16 +135,17 @@ def _external(board: Board) -> list[Part]:
 
 
 def _named_parts(board: Board, named: Labels, key: str) -> list[Part]:
+    """Return a part for each value of a column, such as each site, which is left out in turn."""
     rows = _rows_by_name(board, named)
     if len(rows) < 2:
-        message = "has only one value, and at least two are needed."
+        message = "this column has only one value, and at least two are needed."
         raise board.suite.error(f"datasets.{board.table.name}.{key}", message)
     parts = _cross_validate(board, 0, list(rows.items()))
     return [replace(part, find_stratified=partial(_stratified, board)) for part in parts]
 
 
 def _stratified(board: Board, part: Part) -> list[InnerFold]:
-    """Return its inner folds if they are stratified to within a row, or else new ones."""
+    """Return a part's inner folds if they are stratified to within a row, or else new ones."""
     labels = board.table.outcome.strata
     counts = np.array(
         [np.bincount(labels[p.held_out.rows], minlength=labels.max() + 1) for p in part.inner]
@@ -174,7 +161,11 @@ def _rows_by_name(board: Board, named: Labels) -> dict[str, Ints]:
 
 
 def _cross_validate(board: Board, repeat: int, named_rows: list[tuple[str, Ints]]) -> list[Part]:
-    """Return a part that tests each fold. Its inner folds are the other folds."""
+    """Return a part for each fold.
+
+    Where it can, a part uses the other folds as its inner folds. Two parts then share the fit that
+    leaves out both their folds.
+    """
     everything = _row_set(board, board.rows)
     folds, tested = zip(*(_held_out(board, rows) for _, rows in named_rows), strict=True)
 
@@ -187,7 +178,7 @@ def _cross_validate(board: Board, repeat: int, named_rows: list[tuple[str, Ints]
         pairs = ((min(fold, k), max(fold, k)) for k in range(len(folds)) if k != fold)
         return [InnerFold(without_both(a, b), "second" if a == fold else "first") for a, b in pairs]
 
-    shared = len(folds) >= _FEWEST_PARTS_SHARED and not board.design.inner_folds
+    shared = len(folds) >= _MIN_FOLDS_FOR_SHARING and not board.design.inner_folds
     parts = []
     for fold, (name, _) in enumerate(named_rows):
         train = everything.without(folds[fold])
@@ -211,7 +202,10 @@ def _single_part(
 
 
 def _held_out(board: Board, rows: Ints) -> tuple[RowSet, RowSet]:
-    """Return a fold's rows, and those of them that are tested."""
+    """Return a fold's rows, and those of them that are tested.
+
+    At a left-out site, patients who also have rows at another site may be left untested.
+    """
     if board.design.kind != "sites":
         return (_row_set(board, rows),) * 2
     others = np.setdiff1d(board.rows, rows, assume_unique=True)
@@ -245,6 +239,7 @@ def _new_patients(board: Board, test: Ints, train: Ints) -> Ints:
 
 
 def _outer(board: Board, train: RowSet, sets: dict[str, RowSet]) -> Split:
+    """Return the split of an outer fit. It predicts its training rows too, if those are scored."""
     scored = board.design.train_scores
     if scored is None:
         scored = board.design.kind not in ("kfold", "sites")
@@ -260,12 +255,13 @@ def _row_set(board: Board, rows: Ints) -> RowSet:
     return RowSet.of(rows, len(board.table.outcome))
 
 
-def _usual_folds(board: Board, rows: Ints) -> int:
+def default_inner_folds(board: Board, rows: Ints) -> int:
+    """Return five, or fewer if the rarest class among these rows is too small for five folds."""
     return max(2, min(INNER_FOLDS, _splitter(board, rows).rarest()[0]))
 
 
 @contextmanager
-def _enough_rows(board: Board, parts: str, cure: str) -> Iterator[None]:
+def _enough_rows(board: Board, parts: str, fix: str) -> Iterator[None]:
     """Turn `TooFewRows` into a message for the user."""
     try:
         yield
@@ -275,7 +271,7 @@ def _enough_rows(board: Board, parts: str, cure: str) -> Iterator[None]:
         raise _error(
             board,
             f"{board.table.outcome.stratum_name(stratum)} has {amount}: too few for {parts}. "
-            f"{cure}, merge rare classes with `derive`, or add rows.",
+            f"{fix}, merge rare classes with `derive`, or add rows.",
         ) from None
 
 

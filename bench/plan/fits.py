@@ -1,4 +1,4 @@
-"""Fits and their keys."""
+"""A fit, its key in the fit store, and the inner fits that configs need."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from bench.steps.setting import Pipeline
 
 
 class Fit(NamedTuple):
-    """One pipeline, trained on one set of rows, which predicts others."""
+    """One pipeline, trained on one set of rows to predict other rows."""
 
     inputs: Inputs
     split: Split
@@ -18,7 +18,7 @@ class Fit(NamedTuple):
 
     @property
     def family(self) -> str:
-        """Return the key shared by fits that are read off a single training."""
+        """Return the key shared by fits that differ only in size, such as the number of trees."""
         read = self.inputs.fit_key(self.pipeline.model.predictors)
         return f"{read}{self.split.key}{self.pipeline.family}"
 
@@ -27,18 +27,26 @@ class Fit(NamedTuple):
         return f"{self.family}{self.pipeline.model.size or ''}"
 
     def seconds(self) -> float:
+        """Return a rough estimate of the run time."""
         once = self.pipeline.model.seconds(self.split.train.count, self.inputs.values.shape[1])
         return once * self.pipeline.steps[0].imputations
 
 
 def members_to_score(configs: Iterable[Config], validated: bool = False) -> dict[Member, None]:
-    """Return the members whose inner predictions some decision, or a validation part, needs."""
+    """Return, as an ordered set, the members that must be fitted on inner folds.
+
+    Those are the tuned ones and those that a config learns from. If the design has a validation
+    part (`validated`), all members are.
+    """
     needed = ((member, c.decides_on_members) for c in configs for member in c.members)
     return {member: None for member, decides in needed if validated or decides or member.is_tuned}
 
 
 def deciding_part(config: Config, part: Part) -> Part:
-    """Return the part with the inner folds on which this config's decisions are made."""
+    """Return the part whose inner folds this config's decisions use.
+
+    A config that pools its inner predictions needs stratified inner folds.
+    """
     return part.stratified if config.pools_folds else part
 
 

@@ -1,4 +1,4 @@
-"""A suite's matrix, expanded into configs."""
+"""Expands a suite's matrix into configs, and applies its `exclude` rules."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -15,8 +15,8 @@ from bench.steps.setting import Pipeline
 from bench.suite.schema import AXES, SECTIONS, Suite
 from bench.suite.steps import Ensemble
 
-MOST_CONFIGS = 20_000
-MOST_CANDIDATES = 500_000
+MAX_CONFIGS = 20_000
+MAX_CANDIDATES = 500_000
 CALIBRATIONS = ("none", "sigmoid", "isotonic")
 DEFAULT_AXES = dict.fromkeys(AXES, "none")
 DEFAULT_AXES |= {"imputer": "median", "scaler": "standard", "threshold": "default"}
@@ -48,7 +48,7 @@ class _Model:
 
 @dataclass
 class ConfigBuilder:
-    """Builds a suite's configs, so that those with equal members share them."""
+    """Builds a suite's configs. Those that hold the same pipeline share one `Member`."""
 
     resolver: Resolver
     outcome: type[Outcome]
@@ -73,8 +73,10 @@ class ConfigBuilder:
                 raise self.suite.error("matrix.calibration", message)
         thresholds = [t for n in dict.fromkeys(matrix.threshold) for t in resolver.thresholds(n)]
         count = prod(map(len, steps)) * len(models) * len(calibrations) * len(thresholds)
-        if count > MOST_CONFIGS:
-            message = f"has {count:,} configs, and the limit is {MOST_CONFIGS:,}. Split the suite."
+        if count > MAX_CONFIGS:
+            message = (
+                f"it has {count:,} configs, and the limit is {MAX_CONFIGS:,}. Split the suite."
+            )
             raise self.suite.error("matrix", message)
         configs = [
             self._config(preparation, model, calibration, *threshold)
@@ -89,11 +91,12 @@ class ConfigBuilder:
                 configs.append(self._config(plain, model, calibration, *threshold))
         for name, uses in Counter(config.name for config in configs).items():
             if uses > 1:
-                cure = "Rename a step, or remove a repeated value."
-                raise self.suite.error("matrix", f'two configs would be named "{name}". {cure}')
+                fix = "Rename a step, or remove a repeated value."
+                raise self.suite.error("matrix", f'two configs would be named "{name}". {fix}')
         return configs
 
     def _check_unused_sections(self) -> None:
+        """Check every declared step and ensemble, even those that the matrix does not use."""
         for axis in SECTIONS:
             for name in self.resolver.declared(axis):
                 if name in ("none", BASELINE):
@@ -131,12 +134,12 @@ class ConfigBuilder:
         eligible = len({_algorithm(c) for c in pool}) if ensemble.one_per_algorithm else len(pool)
         top = None if ensemble.kind == "greedy" else ensemble.top  # There it is only a limit.
         if not pool and not top:
-            raise self.suite.error(key, 'has no models to select from. List them in "members".')
+            raise self.suite.error(key, 'it has no models to select from. List some in "members".')
         if (top or 0) > eligible:
-            message = f"is {ensemble.top}, but only {eligible} can be picked. Lower it."
+            message = f"it is {ensemble.top}, but only {eligible} can be picked. Lower it."
             raise self.suite.error(f"{key}.top", message)
         if ensemble.weights and len(ensemble.weights) != len(pool):
-            message = f"needs {len(pool)} numbers, as a sweep makes a member of each value."
+            message = f"it needs {len(pool)} numbers, as each value of a sweep is a member."
             raise self.suite.error(f"{key}.weights", message)
         who = ", ".join(choice.name for choice in pool)
         if top:
@@ -150,7 +153,10 @@ class ConfigBuilder:
                 else [self.resolver.built_in("model", self.outcome.regression)]
             )
             if on_top.settings[0].predictors.names:
-                message = "sees the members' predictions, so it can name no column. Choose another."
+                message = (
+                    "this model is given the members' predictions, so it cannot have `features` or "
+                    "a `formula`. Choose another."
+                )
                 raise self.suite.error(f"{key}.final", message)
             if more:
                 raise self.suite.error(f"{key}.final", "needs one model, not a sweep. Use `tune`.")
@@ -204,7 +210,11 @@ class ConfigBuilder:
         )
 
     def _steps_before(self, model: Choice, steps: tuple[Choice, ...]) -> tuple[Choice, ...]:
-        """Return the steps that apply: none to a score, and no scaler that only hides units."""
+        """Return the preparation steps that apply to a model.
+
+        An existing score gets none. A prespecified regression gets no scaler unless a selector or a
+        resampler needs one, and a model that takes a data frame never does.
+        """
         setting = model.settings[0]
         if setting.entry.is_score:
             return (self.resolver.built_in("imputer", "none"),)
@@ -217,14 +227,15 @@ class ConfigBuilder:
         choices = (*self._steps_before(model, preparation), model)
         if choices not in self._members:
             self._candidates += prod(len(choice.grid) for choice in choices)
-            if self._candidates > MOST_CANDIDATES:
-                message = f"has over {MOST_CANDIDATES:,} candidates to tune. Use smaller grids."
+            if self._candidates > MAX_CANDIDATES:
+                message = f"it has over {MAX_CANDIDATES:,} candidates to tune. Use smaller grids."
                 raise self.suite.error("matrix", message)
             self._members[choices] = _member(choices)
         return self._members[choices]
 
 
 def _member(choices: tuple[Choice, ...]) -> Member:
+    """Build a member, with a candidate for each combination of tuned hyperparameters."""
     # ParameterGrid sorts by name, and a pipeline's parameters start with the name of their step.
     by_axis = sorted(choices, key=lambda choice: choice.settings[0].axis)
     candidates, grid = [], []
@@ -250,6 +261,7 @@ def _algorithm(choice: Choice) -> str:
 
 
 def _title(choice: Choice) -> str:
+    """Describe a step in words, with its formula and the hyperparameters that are tuned."""
     setting = choice.settings[0]
     title = setting.entry.title
     if setting.entry.is_score:
@@ -262,8 +274,47 @@ def _title(choice: Choice) -> str:
 
 
 def _name_words(axes: dict[str, str]) -> Iterator[str]:
+    """Yield the words of a config's name: its model, and each step that is not the default."""
     for axis, value in axes.items():
         if axis == "threshold" and value[:1].isdigit():
             yield f"threshold {value}"
         elif axis == "model" or value != DEFAULT_AXES[axis]:
             yield _WORD_FOR_NONE[axis] if value == "none" else value
+
+
+def check_exclusions(suite: Suite, configs: list[Config]) -> None:
+    """Refuse an `exclude` rule that is empty, or names a key or a value that the matrix lacks."""
+    cells = [DEFAULT_AXES | {"model": BASELINE}, *(config.axes for config in configs)]
+    valid = {a: {n: None for cell in cells for n in _matching_names(cell[a])}.keys() for a in AXES}
+    known = valid | {"dataset": suite.datasets.keys(), "validation": suite.validation.keys()}
+    for position, rule in enumerate(suite.matrix.exclude):
+        key = f"matrix.exclude[{position}]"
+        if not rule:
+            raise suite.error(key, "this rule is empty, so it would exclude everything. Remove it.")
+        for axis, values in rule.items():
+            if axis not in known:
+                raise suite.error(f"{key}.{axis}", f"unknown key. {suggest(axis, known)}")
+            for name in map(_as_text, values):
+                if name not in known[axis]:
+                    message = f'"{name}" is not in the matrix. {suggest(name, known[axis])}'
+                    raise suite.error(f"{key}.{axis}", message)
+
+
+def is_excluded(suite: Suite, config: Config, dataset: str, validation: str) -> bool:
+    cell = {**config.axes, "dataset": dataset, "validation": validation}
+    return any(
+        all(
+            {*map(_as_text, values)} & {*_matching_names(cell[axis])}
+            for axis, values in rule.items()
+        )
+        for rule in suite.matrix.exclude
+    )
+
+
+def _matching_names(name: str) -> tuple[str, str]:
+    """Return the names by which a rule can match a step: "knn" and "knn(p=1)" for the latter."""
+    return name.partition("(")[0], name
+
+
+def _as_text(value: str | float) -> str:
+    return value if isinstance(value, str) else f"{value:g}"

@@ -1,4 +1,4 @@
-"""Parts and splits, and the one check that keeps test rows out of every decision."""
+"""Sets of rows, splits and test parts, with the check that keeps test rows out of decisions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,11 +13,11 @@ TEST, VALIDATION, TRAIN = "test", "validation", "train"  # The sets that an oute
 
 @dataclass(frozen=True)
 class RowSet:
-    """Positions in a table, a bit each, so that thousands of splits stay small."""
+    """A set of row positions, stored as one bit per row so that thousands of splits stay small."""
 
     bits: bytes
-    count: int  # With every copy.
-    copies: bytes = b""  # The positions that were listed again, as a bootstrap draw lists them.
+    count: int  # The number of rows, with repeated ones counted each time.
+    copies: bytes = b""  # The positions that were listed again, as in a bootstrap sample.
 
     @classmethod
     def of(cls, rows: Ints, total: int) -> "RowSet":
@@ -35,7 +35,7 @@ class RowSet:
 
     @property
     def distinct(self) -> "RowSet":
-        """Return the set without its copies."""
+        """Return the same rows, each only once."""
         return RowSet(self.bits, int.from_bytes(self.bits).bit_count())
 
     def overlaps(self, other: "RowSet") -> bool:
@@ -63,7 +63,10 @@ class Split:
 
 @dataclass(frozen=True)
 class InnerFold:
-    """One of the sets that a split predicts, as a decision sees it."""
+    """A held-out set of training rows, whose predictions are used for tuning and other decisions.
+
+    `name` says which of the sets that `split` predicts it is.
+    """
 
     split: Split
     name: str
@@ -79,7 +82,10 @@ class InnerFold:
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A test part: its outer fit's split, and the inner folds on which its decisions are made."""
+    """One test set of a validation design, such as one fold of a cross-validation.
+
+    `outer` trains on the other rows and predicts it. Its decisions are made on its inner folds.
+    """
 
     repeat: int
     fold: int
@@ -113,10 +119,11 @@ class Part:
 
     @cached_property
     def stratified(self) -> "Part":
-        """Return this part with inner folds whose predictions can be pooled.
+        """Return this part with stratified inner folds, whose predictions can be pooled.
 
-        A fit without a site of high prevalence predicts too low a risk for just that site.
-        Pooled, such predictions look uninformative or reversed, and what is learnt comes out flat.
+        Folds that are sites can differ in prevalence. A model trained without a high-prevalence
+        site predicts too low a risk for just that site. Pooled, such predictions look uninformative
+        or reversed, and a calibration learnt from them comes out flat.
         """
         if (find := self.find_stratified) is None:
             return self
@@ -136,4 +143,5 @@ class Part:
 
 
 def leave_each_out(everything: RowSet, folds: list[RowSet]) -> list[InnerFold]:
+    """Return inner folds that each hold out one of `folds` and train on all other rows."""
     return [InnerFold.of(everything.without(fold), fold) for fold in folds]

@@ -1,6 +1,6 @@
-"""A suite and its data, checked and laid out as boards. Every mistake is found here."""
+"""Plans a run: loads the data, builds the configs, and makes a board per data set and design."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -8,37 +8,38 @@ import numpy as np
 
 from bench.data.load import Absent, load_table
 from bench.data.table import Finding, Table
-from bench.errors import SuiteError, counted, suggest
+from bench.errors import SuiteError, counted
 from bench.memo import Memo
 from bench.outcomes import Outcome
 from bench.plan.board import Board
 from bench.plan.candidates import TableSize
+from bench.plan.checks import check_configs, check_contrasts, check_metrics, check_names
 from bench.plan.choices import Resolver
 from bench.plan.configs import BASELINE, Config
-from bench.plan.designs import INNER_FOLDS, development, parts_of
-from bench.plan.exclusions import check_exclusions, is_excluded
+from bench.plan.derived_boards import apparent, development, smaller
+from bench.plan.designs import INNER_FOLDS, parts_of
 from bench.plan.fits import inner_work, members_to_score
 from bench.plan.leak import resample_before_split
-from bench.plan.matrix import ConfigBuilder
+from bench.plan.matrix import ConfigBuilder, check_exclusions, is_excluded
 from bench.plan.predictors import check_predictors
 from bench.plan.sample_sizes import with_sample_sizes
 from bench.plan.skips import skip_reasons
-from bench.plan.suitability import check_configs, check_metrics
-from bench.plan.variants import apparent, smaller
 from bench.steps.code import Fingerprinter
 from bench.steps.inputs import Inputs
 from bench.steps.user_modules import UserModules
 from bench.suite.schema import Suite
 from bench.suite.steps import AUTO
 
-MOST_FITS = 2_000_000
+MAX_FITS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """Everything that a run will compute. All errors in the suite have been found by now."""
+
     suite: Suite
     tables: list[Table]
-    absent: dict[str, str]  # Optional data sets, and how to get each.
+    absent: dict[str, str]  # The optional data sets whose files are missing, and how to get each.
     boards: list[Board]
     code: Fingerprinter
 
@@ -66,8 +67,8 @@ def plan_suite(suite: Suite, memo: Memo, code: Fingerprinter | None = None) -> P
         builder = ConfigBuilder(replace(resolver, size=size, task=outcome.task), outcome)
         configs = builder.configs()
         check_exclusions(suite, configs)
-        _check_names(suite, configs)
-        _check_contrasts(suite, configs)
+        check_names(suite, configs)
+        check_contrasts(suite, configs)
         return builder.baseline(), configs
 
     configs: list[Config] = []
@@ -93,25 +94,25 @@ def plan_suite(suite: Suite, memo: Memo, code: Fingerprinter | None = None) -> P
             elif design.kind == "kfold":
                 design = design.model_copy(update={"kind": "all_rows", "folds": 1, "repeats": 1})
             board = Board(suite, table, inputs, validation, design, rows, memo, allowed)
-            fits += _most_fits(board) * (1 + len(suite.shares))
-            if fits > MOST_FITS:
-                message = f"needs over {MOST_FITS:,} fits, the limit. Use fewer repeats, folds,"
+            fits += _max_fits(board) * (1 + len(suite.shares))
+            if fits > MAX_FITS:
+                message = f"it needs over {MAX_FITS:,} fits, the limit. Use fewer repeats, folds,"
                 raise suite.error("matrix", f"{message} configs or tuned values.")
-            own.append(_with_variants(_with_parts(board, resolver), resolver))
-        table = replace(table, findings=(*table.findings, *_unseen(table, own)))
+            own.append(_with_derived_boards(_with_parts(board, resolver), resolver))
+        table = replace(table, findings=(*table.findings, *_unseen_categories(table, own)))
         tables.append(table := with_sample_sizes(table, own))
         boards += [replace(board, table=table) for board in own]
     if boards and configs and all(c.name == BASELINE for board in boards for c in board.configs):
-        raise suite.error("matrix.exclude", "excludes every config. Remove a rule.")
+        raise suite.error("matrix.exclude", "this excludes every config. Remove a rule.")
     has_thresholds = absent or not all(table.outcome.refuses("risk") for table in tables)
     if suite.clinical.model_fields_set and not has_thresholds:
-        message = "needs two classes or a time to event. Remove it, or derive such a target."
+        message = "this needs two classes or a time to event. Remove it, or derive such a target."
         raise suite.error("clinical", message)
     return Plan(suite, tables, absent, boards, resolver.code)
 
 
 def _load_tables(suite: Suite) -> tuple[dict[str, Table], dict[str, str]]:
-    """Return the tables, and how to get each optional one that is absent."""
+    """Return the tables, and for each optional data set that is missing, how to get it."""
     tables, absent = {}, {}
     for name, dataset in suite.datasets.items():
         try:
@@ -124,7 +125,10 @@ def _load_tables(suite: Suite) -> tuple[dict[str, Table], dict[str, str]]:
 
 
 def _trains_nothing(suite: Suite, configs: list[Config]) -> bool:
-    """Return whether a board only validates scores, and nothing asks for a baseline or folds."""
+    """Return whether all configs are fixed existing scores, so that no row is needed for training.
+
+    That is not so if the suite names the baseline or asks for explanations.
+    """
     named = [*suite.matrix.model, *(name for each in suite.contrasts for name in (each.a, each.b))]
     return (
         bool(configs)
@@ -134,8 +138,8 @@ def _trains_nothing(suite: Suite, configs: list[Config]) -> bool:
 
 
 def _with_parts(board: Board, resolver: Resolver) -> Board:
-    """Return the board with its parts, its skipped configs and any development board."""
-    board = _checked(replace(board, parts=(parts := parts_of(board))), resolver)
+    """Return the board with its test parts, its skipped configs and any board to choose on."""
+    board = _with_skipped(replace(board, parts=(parts := parts_of(board))), resolver)
     candidates = [config for config in board.runnable if config.name != BASELINE]
     if board.design.preselects and len(candidates) > 1:
         inner = development(replace(board, configs=candidates), parts[0])
@@ -143,26 +147,27 @@ def _with_parts(board: Board, resolver: Resolver) -> Board:
     return board
 
 
-def _checked(board: Board, resolver: Resolver) -> Board:
-    """Return the board with its skipped configs. Too few rows for inner folds are refused."""
+def _with_skipped(board: Board, resolver: Resolver) -> Board:
+    """Return the board with its skipped configs. Raise if it has too few rows for inner folds."""
     board = replace(board, skipped=skip_reasons(board, resolver.traits))
     inner_work(board.runnable, board.parts)
     return board
 
 
-def _with_variants(board: Board, resolver: Resolver) -> Board:
+def _with_derived_boards(board: Board, resolver: Resolver) -> Board:
+    """Return the board with its helper boards for optimism and learning curves."""
     curves = {}
     for share, each in smaller(board):
         try:
-            curves[share] = _checked(each, resolver)
+            curves[share] = _with_skipped(each, resolver)
         except SuiteError:
             message = f'{share:g} leaves too few rows of "{board.table.name}" for inner folds.'
             raise board.suite.error("learning_curve.shares", f"{message} Raise it.") from None
     return replace(board, apparent=apparent(board), smaller=curves)
 
 
-def _unseen(table: Table, boards: list[Board]) -> Iterator[Finding]:
-    """Count the test rows whose category is not among their part's training rows."""
+def _unseen_categories(table: Table, boards: list[Board]) -> Iterator[Finding]:
+    """Yield a finding for each feature with a level that some test rows have but training lacks."""
     for feature, column in zip(table.features, table.values.T, strict=True):
         unseen = np.zeros(len(column), dtype=bool)
         for part in (p for b in boards for p in b.parts if feature.levels and p.train_size):
@@ -173,8 +178,8 @@ def _unseen(table: Table, boards: list[Board]) -> Iterator[Finding]:
             yield Finding("unseen_category", feature.name, message)
 
 
-def _most_fits(board: Board) -> int:
-    """Count the fits without making the parts, so that an absurd design is refused at once."""
+def _max_fits(board: Board) -> int:
+    """Estimate a board's fits without splitting it, so that a huge design is refused at once."""
     design, table, configs = board.design, board.table, board.configs
     named = table.sites if design.kind == "sites" else table.folds
     rotates = design.kind in ("kfold", "sites")
@@ -185,39 +190,6 @@ def _most_fits(board: Board) -> int:
     scored = sum(len({c.family for c in m.candidates}) for m in members_to_score(configs))
     members = {member for config in configs for member in config.members}
     return design.repeats * (scored * inner + len(members) * folds)
-
-
-def _check_names(suite: Suite, configs: list[Config]) -> None:
-    def check(key: str, kind: str, name: str | None, valid: Collection[str]) -> None:
-        if name is not None and name not in valid:
-            raise suite.error(key, f'no {kind} "{name}". {suggest(name, valid)}')
-
-    names = [BASELINE, *(config.name for config in configs)]
-    for name, design in suite.validation.items():
-        for dataset in design.datasets or ():
-            check(f"validation.{name}.datasets", "data set", dataset, suite.datasets)
-    for at, contrast in enumerate(suite.contrasts):
-        check(f"contrasts[{at}].a", "config", contrast.a, names)
-        check(f"contrasts[{at}].b", "config", contrast.b, names)
-    for at, claim in enumerate(suite.claims):
-        check(f"claims[{at}].config", "config", claim.config, names)
-        check(f"claims[{at}].dataset", "data set", claim.dataset, suite.datasets)
-        check(f"claims[{at}].validation", "validation design", claim.validation, suite.validation)
-    for name in suite.datasets:
-        if not suite.designs_of(name):
-            raise suite.error(f"datasets.{name}", "no validation design lists it in `datasets`.")
-
-
-def _check_contrasts(suite: Suite, configs: list[Config]) -> None:
-    boards = [(name, design) for name in suite.datasets for design in suite.designs_of(name)]
-    for position, contrast in enumerate(suite.contrasts):
-        pair = [config for config in configs if config.name in (contrast.a, contrast.b)]
-        if all(any(is_excluded(suite, config, *board) for config in pair) for board in boards):
-            raise suite.error(
-                f"contrasts[{position}]",
-                f'no data set and design has both "{contrast.a}" and "{contrast.b}". Change '
-                "`exclude`, or remove the contrast and use bench compare --against-dataset.",
-            )
 
 
 def has_only_baseline(plan: Plan) -> bool:

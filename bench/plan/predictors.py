@@ -16,29 +16,29 @@ from bench.suite.formula import Variable
 from bench.suite.schema import Suite
 from bench.suite.steps import Model
 
-_HIGHEST = {"risk": 1, "percent": 100}
+_MAX_OF_SCALE = {"risk": 1, "percent": 100}
 _SCALES = 'Set `scale` to "risk", "percent" or "points".'
 
-_HIDE = "and then `drop` the column, so that no other model sees it."
+_DROP_ADVICE = "and then `drop` the column, so that no other model sees it."
 
 
 def predictors_of(suite: Suite, key: str, name: str, model: Model, entry: Entry) -> Predictors:
-    """Return what a model reads, or raise if its keys do not suit its `use`."""
+    """Return the columns and the formula that a model uses. Refuse keys that do not suit it."""
     given = {each for each in model.model_fields_set if getattr(model, each)} - {"use"}
     scoring = {"column", "equation", "scale"}
     for each in sorted(given - scoring if entry.is_score else given & scoring):
-        message = "is no key of a score" if entry.is_score else 'needs use = "score"'
+        message = "a score does not take this key" if entry.is_score else 'this needs use = "score"'
         raise suite.error(f"{key}.{each}", f"{message}. Remove it.")
     if entry.is_score and len(given - {"scale"}) != 1:
         raise suite.error(key, 'a score needs either "column" or "equation", in [models.NAME].')
     stated = (entry.with_formula if model.formula else None) or entry
     for each in sorted(given & {"params", "tune", "sweep"} if stated.is_stated else ()):
-        cure = f'For a penalty, set use = "{MODELS["logistic"].target}".'
+        fix = f'For a penalty, set use = "{MODELS["logistic"].target}".'
         if entry.with_penalty:
-            cure = 'For a penalty, give `alpha` or tune = "auto", and `features` but no formula.'
-        raise suite.error(f"{key}.{each}", f"{stated.title} takes no parameters. {cure}")
+            fix = 'For a penalty, give `alpha` or tune = "auto", and `features` but no formula.'
+        raise suite.error(f"{key}.{each}", f"{stated.title} takes no parameters. {fix}")
     if model.frame and isinstance(use := model.use or name, str) and use in CATALOGUE["model"]:
-        raise suite.error(f"{key}.frame", "is for an estimator of your own. Remove it.")
+        raise suite.error(f"{key}.frame", "this is only for an estimator of your own. Remove it.")
     names = tuple(column for each in model.named_columns(name).values() for column in each)
     formula = model.terms if model.terms or entry.is_stated else None
     wording = (
@@ -48,6 +48,7 @@ def predictors_of(suite: Suite, key: str, name: str, model: Model, entry: Entry)
 
 
 def check_predictors(suite: Suite, table: Table, configs: Iterable[Config]) -> None:
+    """Refuse a model whose features, formula or score cannot be taken from the table."""
     members = {member for config in configs for member in config.members}
     for member in sorted(members, key=lambda member: member.name):
         name = member.name if member.name in suite.models else member.name.partition("(")[0]
@@ -55,9 +56,9 @@ def check_predictors(suite: Suite, table: Table, configs: Iterable[Config]) -> N
         has_equation = setting.entry.is_stated or setting.entry.is_score
         if has_equation and (needs := table.outcome.refuses("equation")):
             message = f'{setting.entry.title} needs {needs}, which "{table.name}" does not have.'
-            cure = "Remove it, or derive another target."
+            fix = "Remove it, or derive another target."
             raise suite.error(
-                f"models.{name}" if name in suite.models else "matrix.model", f"{message} {cure}"
+                f"models.{name}" if name in suite.models else "matrix.model", f"{message} {fix}"
             )
         for key, mistake in _mistakes(table, name, model):
             if mistake:
@@ -68,7 +69,10 @@ def check_predictors(suite: Suite, table: Table, configs: Iterable[Config]) -> N
 
 
 def _mistakes(table: Table, name: str, model: Model) -> Iterable[tuple[str, str]]:
-    """Yield keys with their mistakes, or with "". Later checks rely on the earlier ones."""
+    """Yield each of a model's keys with its error message, which is "" if it is valid.
+
+    The caller must stop at the first error, as later checks rely on the earlier ones.
+    """
     named = model.named_columns(name)
     positions = positions_of([column for each in named.values() for column in each], table.features)
     for key, columns in named.items():
@@ -83,11 +87,12 @@ def _mistakes(table: Table, name: str, model: Model) -> Iterable[tuple[str, str]
 
 
 def _absent(table: Table, name: str) -> str:
+    """Explain why a name is not among the features of a table."""
     why = {column.casefold(): why for column, why in table.left_out.items()}.get(name.casefold())
     if name.casefold() == table.target.casefold():
         why = "the target"
     if why:
-        return f'"{name}" is no feature of "{table.name}" ({why}).'
+        return f'"{name}" is not a feature of "{table.name}" ({why}).'
     nearest = suggest(name, [feature.name for feature in table.features])
     return f'no feature "{name}" in "{table.name}". {nearest}'
 
@@ -116,19 +121,23 @@ def _variable_mistake(table: Table, variable: Variable, positions: Mapping[str, 
 
 def _score_mistake(feature: Feature, values: Floats, model: Model) -> str:
     if feature.levels:
-        return f"gives categories, and a score is a number. Map them in `equation`, {_HIDE}"
-    if gaps := int(np.isnan(values).sum()):
         return (
-            f"gives no score in {counted(gaps, 'row')}. Leave them out with the data set's "
-            f"`where`, or fill the gaps with coalesce() in `equation`, {_HIDE}"
+            "this gives categories, but a score must be a number. "
+            f"Map them to numbers in `equation`, {_DROP_ADVICE}"
+        )
+    if missing := int(np.isnan(values).sum()):
+        return (
+            f"this gives no score in {counted(missing, 'row')}. Leave them out with the data set's "
+            f"`where`, or fill the missing values with coalesce() in `equation`, {_DROP_ADVICE}"
         )
     return ""
 
 
 def _scale_mistake(values: Floats, scale: str | None) -> str:
-    fits = scale == "points" or 0 <= values.min() <= values.max() <= _HIGHEST[scale or "risk"]
+    fits = scale == "points" or 0 <= values.min() <= values.max() <= _MAX_OF_SCALE[scale or "risk"]
     if scale is None and not (fits and len(np.unique(values)) > 2):
-        return f"is needed, as the score's values do not show that it is a risk. {_SCALES}"
+        return f"the score's values do not show that it is a risk. {_SCALES}"
     if not fits:
-        return f"this score is not within 0 and {_HIGHEST[str(scale)]}, as a {scale} is. {_SCALES}"
+        highest = _MAX_OF_SCALE[str(scale)]
+        return f"this score is not within 0 and {highest}, as a {scale} is. {_SCALES}"
     return ""

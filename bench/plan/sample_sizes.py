@@ -1,4 +1,4 @@
-"""The patients that each of a data set's models needs, beside those that it has."""
+"""Compares the sample size that each model needs, by Riley's criteria, with the data set's size."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -14,11 +14,11 @@ from bench.plan.configs import BASELINE
 from bench.steps.model_matrix import ModelMatrix
 from bench.steps.predictors import Predictors
 
-_DOUBTFUL_SHARE = 0.2  # With less of the required size than this, the report opens with it.
+_SERIOUS_SHORTFALL = 0.2  # Under this share of the required size, the report opens with a warning.
 
 
 def with_sample_sizes(table: Table, boards: Sequence[Board]) -> Table:
-    """Add each model's size to the table, and a finding if the largest is out of its reach."""
+    """Return the table with each model's required sample size, and a finding if it is too small."""
     if table.leaky or not boards:
         return table
     board = boards[0]
@@ -53,4 +53,4 @@ def _shortfall(table: Table) -> Iterator[Finding]:
             f"A model of {counted(size.parameters, 'parameter')} needs {size.required:,} patients "
             f"by Riley's criteria, and there are {patients:,}. Expect overfitting."
         )
-        yield Finding("sample_size", None, message, patients < _DOUBTFUL_SHARE * size.required)
+        yield Finding("sample_size", None, message, patients < _SERIOUS_SHORTFALL * size.required)

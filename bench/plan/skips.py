@@ -1,4 +1,4 @@
-"""Why a config cannot run on a table, where that can be known before any fit."""
+"""Finds the configs that cannot run on a table, before any fit. They are skipped with a reason."""
 
 from collections.abc import Callable, Mapping
 from functools import cache, partial
@@ -15,7 +15,10 @@ _DEFAULT_NEIGHBOURS = 5
 
 
 def skip_reasons(board: Board, traits: Mapping[str, Traits]) -> dict[Config, str]:
-    """Return the reason for each config with a member of which no candidate can run."""
+    """Return the configs to skip, each with its reason.
+
+    A config is skipped if it has a member none of whose candidates can run.
+    """
 
     @cache
     def smallest_class(tuned: bool, pooled: bool) -> int:
@@ -38,6 +41,10 @@ def skip_reasons(board: Board, traits: Mapping[str, Traits]) -> dict[Config, str
 def _reason(
     board: Board, traits: Mapping[str, Traits], pipeline: Pipeline, smallest: Callable[[], int]
 ) -> str:
+    """Return why a pipeline cannot run, or "" if it can.
+
+    `smallest` gives the size of the smallest class in any of its training sets.
+    """
     imputer, *steps = (*pipeline.steps, pipeline.model)
     title, model = pipeline.model.entry.title, traits[pipeline.model.key]
     predictors = pipeline.model.predictors

@@ -1,4 +1,4 @@
-"""Stratified splits that keep groups whole. scikit-learn is imported only when one is new."""
+"""Stratified splits that keep groups whole. They are cached, so a rerun needs no scikit-learn."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -12,25 +12,30 @@ from bench.arrays import Ints, Mask, digest
 from bench.fingerprint import fingerprint
 from bench.memo import Memo, RemoteCall, no_memo
 
-_ATTEMPTS = 20
-_DRAWS_TRIED = 10_000
+_MAX_SPLIT_ATTEMPTS = 20
+_MAX_BOOTSTRAP_ATTEMPTS = 10_000
 # StratifiedGroupKFold loops over groups in Python. Many groups balance well enough without it.
-_MOST_GROUPS_BALANCED = 2000
+_MAX_GROUPS_BALANCED = 2000
 
 
 class TooFewRows(Exception):
-    """No split puts every class in every part. Its arguments are those of `Splitter.rarest`."""
+    """No split can put every class in every part.
+
+    Its arguments are the number of rows or groups in the rarest class, and that class.
+    """
 
 
 @dataclass(frozen=True, eq=False)
 class Splitter:
+    """Splits rows at random, stratified by `labels`, and keeps the rows of each group together."""
+
     labels: Ints
     groups: Ints | None
     seed: int
     memo: Memo
 
     def rarest(self) -> tuple[int, int]:
-        """Return the fewest rows, or groups, that a class has, and that class."""
+        """Return the number of rows, or groups, in the rarest class, and that class."""
         units = np.arange(len(self.labels)) if self.groups is None else self.groups
         classes = np.unique(self.labels).tolist()
         return min((len(np.unique(units[self.labels == k])), k) for k in classes)
@@ -40,34 +45,34 @@ class Splitter:
         return self._split(folds, Splitter._folds, folds, repeats)
 
     def holdout(self, shares: tuple[float, ...], repeat: int) -> Ints:
-        """Return for each row the position of its share, or -1 for a training row."""
+        """Return for each row the index of the held-out share that it is in, or -1 for training."""
         return self._split(len(shares) + 1, Splitter._holdout, shares, self.seed + repeat)
 
-    def draws(self, repeats: int) -> Iterator[Ints]:
-        """Yield how often each row is in each bootstrap draw of whole groups.
+    def bootstrap_counts(self, repeats: int) -> Iterator[Ints]:
+        """Yield, for each bootstrap sample of whole groups, how often each row is in it.
 
-        A draw is made again unless it holds two groups of each class, and leaves out one.
+        A sample is drawn again unless it holds two groups of each class, and leaves out one.
         """
         (units, strata), random = self._units(), np.random.default_rng(self.seed)
         if (rarest := self.rarest())[0] < 3:
             raise TooFewRows(*rarest)
         # A group counts for its rarest class, so another class may have few groups of its own.
         sizes = np.bincount(strata)
-        least, most = np.minimum(sizes, 2), np.where(sizes > 2, sizes - 1, sizes)
+        min_drawn, max_drawn = np.minimum(sizes, 2), np.where(sizes > 2, sizes - 1, sizes)
         for _ in range(repeats):
-            for _ in range(_DRAWS_TRIED):
+            for _ in range(_MAX_BOOTSTRAP_ATTEMPTS):
                 counts = np.bincount(
                     random.integers(len(strata), size=len(strata)), None, len(strata)
                 )
                 drawn = np.bincount(strata, counts > 0)
-                if (drawn >= least).all() and (drawn <= most).all():
+                if (drawn >= min_drawn).all() and (drawn <= max_drawn).all():
                     break
             else:
                 raise TooFewRows(*rarest)
             yield counts[units]
 
     def share(self, share: float, *part: int) -> Mask:
-        """Return that share of each class's groups. A smaller share is within a larger one."""
+        """Return a mask of that share of each class's groups. Shares are nested by size."""
         units, strata = self._units()
         order = np.random.default_rng([self.seed, 1, *part]).permutation(len(strata))
         each = (order[strata[order] == stratum] for stratum in np.unique(strata))
@@ -93,7 +98,7 @@ class Splitter:
         else:
             random = np.random.RandomState(self.seed)
             for repeat in range(repeats):
-                tries = (self._grouped_folds(folds, random) for _ in range(_ATTEMPTS))
+                tries = (self._grouped_folds(folds, random) for _ in range(_MAX_SPLIT_ATTEMPTS))
                 found = next((fold for fold in tries if self._holds_each_class(fold, folds)), None)
                 if found is None:
                     raise TooFewRows(*self.rarest())
@@ -104,10 +109,10 @@ class Splitter:
         from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
         units, strata = self._units()
-        # Assigned by group, so that no fault in a splitter can put a group in two folds.
+        # Assigned by group, so that no bug in a splitter can put a group in two folds.
         of_unit = np.zeros(len(strata), dtype=np.int64)
         with warnings.catch_warnings(action="ignore"):
-            if len(strata) > _MOST_GROUPS_BALANCED:
+            if len(strata) > _MAX_GROUPS_BALANCED:
                 splitter = StratifiedKFold(folds, shuffle=True, random_state=random)
                 tests = [test for _, test in splitter.split(strata, strata)]
             else:

@@ -1,4 +1,4 @@
-"""What every section of a suite has in common."""
+"""The base class and the field types that all sections of a suite share."""
 
 from typing import Annotated, Any, TypeVar
 
@@ -16,4 +16,6 @@ Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Section(BaseModel):
+    """A table of a suite file. It is immutable, and refuses unknown keys and wrong types."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, defer_build=True)

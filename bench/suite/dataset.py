@@ -10,7 +10,7 @@ from bench.suite.base import OneOrMore, Section
 
 Cell = str | int | float | bool
 SOURCES = ("path", "url", "builtin", "data")
-MOST_HORIZONS = 10
+MAX_HORIZONS = 10
 _KEYS_OF_OUTCOME: dict[type[Outcome], tuple[str, set[str]]] = {
     Classes: ("classes", {"positive", "expected_auc", "resample_before_split"}),
     TimeToEvent: ("a time to event", {"follow_up", "horizon", "positive", "censored"}),
@@ -19,6 +19,8 @@ _KEYS_OF_OUTCOME: dict[type[Outcome], tuple[str, set[str]]] = {
 
 
 class Dataset(Section):
+    """Where a data set comes from, how it is read, and which column has which role."""
+
     path: str | None = None
     url: str | None = None
     sha256: str | None = Field(None, pattern="^[0-9a-fA-F]{64}$")
@@ -68,6 +70,7 @@ class Dataset(Section):
 
     @property
     def source_key(self) -> str:
+        """Return the key that gives the data: "path", "url", "builtin" or "data"."""
         return next(key for key in SOURCES if getattr(self, key) is not None)
 
     @property
@@ -76,7 +79,7 @@ class Dataset(Section):
 
     @property
     def measured(self) -> dict[str, str]:
-        """Return the outcome's columns that hold numbers rather than labels, by their keys."""
+        """Return, by key, the follow-up, weight and continuous target: the columns of numbers."""
         keys = ["follow_up", "weight", *(["target"] if self.outcome else [])]
         return {key: column for key in keys if (column := getattr(self, key)) is not None}
 
@@ -85,7 +88,7 @@ class Dataset(Section):
     def _is_continuous(cls, outcome: Any) -> Any:
         if outcome not in (None, "continuous"):
             raise ValueError(
-                'can only be "continuous". Classes need no such key, and a time to event '
+                'it can only be "continuous". Classes need no such key, and a time to event '
                 'is declared by "follow_up" and "horizon"'
             )
         return outcome
@@ -94,9 +97,9 @@ class Dataset(Section):
     @classmethod
     def _are_distinct(cls, horizons: list[float]) -> list[float]:
         if len({f"{horizon:.12g}" for horizon in horizons}) < len(horizons):
-            raise ValueError("has a time twice. Give each once")
-        if len(horizons) > MOST_HORIZONS:
-            raise ValueError(f"has {len(horizons):,} times, over the limit of {MOST_HORIZONS}")
+            raise ValueError("it has a time twice. Give each once")
+        if len(horizons) > MAX_HORIZONS:
+            raise ValueError(f"it has {len(horizons):,} times, over the limit of {MAX_HORIZONS}")
         return horizons
 
     @field_validator("missing", mode="before")
@@ -110,14 +113,14 @@ class Dataset(Section):
         columns = [subgroups] if isinstance(subgroups, str) else subgroups
         are_columns = isinstance(columns, list | tuple) and all(isinstance(c, str) for c in columns)
         if not are_columns and not isinstance(subgroups, dict):
-            raise ValueError('needs columns, as ["sex"], or conditions, as { old = "age >= 60" }')
+            raise ValueError('give columns, as ["sex"], or conditions, as { old = "age >= 60" }')
         return dict.fromkeys(columns) if are_columns else subgroups
 
     @field_validator("url")
     @classmethod
     def _is_a_web_address(cls, url: str | None) -> str | None:
         if url is not None and not url.startswith(("https://", "http://")):
-            raise ValueError('needs an address that starts with https://; for a file, use "path"')
+            raise ValueError('give an address that starts with https://; for a file, use "path"')
         return url
 
     @field_validator("file")
@@ -125,7 +128,7 @@ class Dataset(Section):
     def _stays_in_its_folder(cls, file: str | None) -> str | None:
         names = () if file is None else file.split("/")
         if any(not name.strip(". ") or set(name) & set("\\:\0") for name in names):
-            raise ValueError('needs a name inside the download folder, such as "study/table.csv"')
+            raise ValueError('give a name inside the download folder, such as "study/table.csv"')
         return file
 
     @field_validator("encoding")

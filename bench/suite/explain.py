@@ -20,6 +20,8 @@ _METHODS_OF_KEY = {
 
 
 class Explain(Section):
+    """Which explanations to compute, and for which configs and rows."""
+
     methods: OneOrMore[Method] = ["shap", "lime"]
     configs: Names | None = None  # Names, or "all".
     top: int | None = Field(None, ge=1)
@@ -38,6 +40,7 @@ class Explain(Section):
         return self.configs == ["all"]
 
     def listed_rows(self, dataset: str) -> list[int]:
+        """Return the row_ids that `rows` lists for a data set."""
         rows = self.rows.get(dataset, []) if isinstance(self.rows, dict) else self.rows
         return sorted(set(rows)) if isinstance(rows, list) else []
 
@@ -49,7 +52,7 @@ class Explain(Section):
         lists = list(rows.values()) if isinstance(rows, dict) else [rows]
         are_ids = all(isinstance(x, list) and x and {*map(type, x)} == {int} for x in lists)
         if rows not in (None, "all") and not (lists and are_ids):
-            raise ValueError('needs "all", row_ids such as [0, 15], or such a list by data set')
+            raise ValueError('give "all", row_ids such as [0, 15], or such a list by data set')
         return rows
 
     @model_validator(mode="after")

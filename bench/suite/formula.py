@@ -1,4 +1,4 @@
-"""Read a model formula, in R's notation. Its text is parsed, and never run."""
+"""Parses a model formula in R's notation. The text is never run as code."""
 
 import math
 import re
@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-MOST_TERMS = 500
+from bench.errors import counted
+
+MAX_TERMS = 500
 DEFAULT_KNOTS = 5
 # Each transform and operator, with the NumPy function that computes it.
 TRANSFORMS = {
@@ -29,6 +31,8 @@ _QUOTE = "Put `backticks` around a name that holds spaces or signs"
 
 @dataclass(frozen=True)
 class Expression:
+    """A node of a formula's syntax tree."""
+
     kind: str  # "name", "number", "call" or "operator".
     value: str
     arguments: tuple["Expression", ...] = ()
@@ -36,13 +40,14 @@ class Expression:
 
     @property
     def names(self) -> tuple[str, ...]:
+        """Return the columns that the expression uses."""
         own = (self.value,) if self.kind == "name" else ()
         return (*own, *(name for argument in self.arguments for name in argument.names))
 
 
 @dataclass(frozen=True)
 class Variable:
-    """A column or a transform of columns, and how it enters the model."""
+    """A column or a transform of columns, which can enter the model as a spline or a category."""
 
     expression: Expression
     knots: int | tuple[float, ...] = ()  # How many, or where.
@@ -65,7 +70,7 @@ def parse_formula(text: str) -> tuple[Term, ...]:
         parser.take("")
         return tuple(sorted(_terms(whole), key=len))
     except RecursionError:
-        raise ValueError("is too long or too deeply nested") from None
+        raise ValueError("the formula is too long or too deeply nested") from None
 
 
 class _Parser:
@@ -84,16 +89,16 @@ class _Parser:
 
     def unexpected(self) -> ValueError:
         if self.next == "~":
-            return ValueError('needs only what follows "~", since `target` names the outcome')
+            return ValueError('give only what follows "~", since `target` names the outcome')
         if not self.next:
-            return ValueError("ends too early. Check its brackets and its last sign")
-        return ValueError(f'did not expect "{self.next}". {_QUOTE}')
+            return ValueError("the formula ends too early. Check its brackets and its last sign")
+        return ValueError(f'the parser did not expect "{self.next}". {_QUOTE}')
 
     def expression(self, above: int = 0) -> Expression:
         first, left = self.at, self.operand()
         while _PRECEDENCE.get(sign := self.next, 0) > above:
             self.at += 1
-            right = self.expression(_PRECEDENCE[sign] - (sign == "^"))
+            right = self.expression(_PRECEDENCE[sign] - (1 if sign == "^" else 0))
             left = Expression("operator", sign, (left, right), self.since(first))
         return left
 
@@ -137,10 +142,11 @@ class _Parser:
 
 
 def _terms(node: Expression) -> list[Term]:
+    """Expand an expression into the model's terms, as R does: a*b gives a, b and a:b."""
     if node.kind == "number" and node.value == "1":
         return []
     if node.kind == "number" or (node.value == "-" and node.arguments[-1:] == (_ONE,)):
-        raise ValueError(f'cannot hold "{node.text}": a model always has its intercept. {_QUOTE}')
+        raise ValueError(f'remove "{node.text}": a model always has its intercept. {_QUOTE}')
     if node.kind != "operator":
         return [(_variable(node),)]
     sign, (left, right) = node.value, node.arguments
@@ -149,12 +155,12 @@ def _terms(node: Expression) -> list[Term]:
         pairs = _distinct([*first, *_products(first, first)])
         return pairs if right.value == "2" else _distinct([*pairs, *_products(pairs, first)])
     if sign not in ("+", "-", "*", ":"):
-        raise ValueError(f"takes arithmetic only inside I(). Write I({node.text})")
+        raise ValueError(f"a formula takes arithmetic only inside I(). Write I({node.text})")
     second = _terms(right)
     if sign == "-":
         if not {*map(frozenset, second)} <= {*map(frozenset, first)}:
-            cure = f"For a difference, write I({node.text}). {_QUOTE}"
-            raise ValueError(f'has no term "{right.text}" to remove. {cure}')
+            fix = f"For a difference, write I({node.text}). {_QUOTE}"
+            raise ValueError(f'the formula has no term "{right.text}" to remove. {fix}')
         return [term for term in first if frozenset(term) not in map(frozenset, second)]
     products = () if sign == "+" else _products(first, second)
     return _distinct([*products] if sign == ":" else [*first, *second, *products])
@@ -171,8 +177,8 @@ def _distinct(terms: list[Term]) -> list[Term]:
     found: dict[frozenset[Variable], Term] = {}
     for term in terms:
         found.setdefault(frozenset(term), term)
-    if len(found) > MOST_TERMS:
-        raise ValueError(f"has over {MOST_TERMS} terms, the limit")
+    if len(found) > MAX_TERMS:
+        raise ValueError(f"the formula has over {MAX_TERMS} terms, the limit")
     return list(found.values())
 
 
@@ -214,8 +220,12 @@ def _check_arithmetic(node: Expression) -> None:
             raise ValueError(f"cannot transform {node.text}. Put {node.value}() outermost")
         if node.value not in TRANSFORMS:
             known = ", ".join(["rcs", "C", *TRANSFORMS])
-            raise ValueError(f'has no transform "{node.value}". Use `derive`, or one of: {known}')
+            raise ValueError(
+                f'there is no transform "{node.value}". Use `derive`, or one of: {known}'
+            )
         if len(node.arguments) != (wanted := 2 if node.value in ("pmin", "pmax") else 1):
-            raise ValueError(f"cannot compute {node.text}: {node.value} takes {wanted} value(s)")
+            raise ValueError(
+                f"cannot compute {node.text}: {node.value} takes {counted(wanted, 'value')}"
+            )
     for argument in node.arguments:
         _check_arithmetic(argument)

@@ -1,4 +1,4 @@
-"""Read a TOML file or a dict as a Suite, with every mistake named by file and key."""
+"""Reads a TOML file or a dict as a `Suite`. Each error names the file and the key."""
 
 import json
 import re
@@ -19,11 +19,12 @@ from bench.suite.schema import SECTIONS, Origin, Suite
 
 SuiteSource = str | PathLike[str] | Mapping[str, Any] | Suite
 
-MOST_SUITE_BYTES = 5_000_000
+MAX_SUITE_BYTES = 5_000_000
 _PARAMETER_TABLES = ("params", "tune", "sweep")
 
 
 def load_suite(source: SuiteSource) -> Suite:
+    """Read and validate a suite, with any suites that it extends."""
     if isinstance(source, Suite):
         return source
     if isinstance(source, Mapping):
@@ -58,7 +59,7 @@ def _describe_object(value: Any) -> str:
 
 def _read(path: Path) -> tuple[Raw, str]:
     try:
-        if path.stat().st_size > MOST_SUITE_BYTES:
+        if path.stat().st_size > MAX_SUITE_BYTES:
             raise BenchError(f"{path}: over 5 MB, so not a suite. For data, use `bench init`.")
         content = path.read_bytes()
         # Notepad's "Unicode" is UTF-16, and always starts with this mark.
@@ -67,17 +68,18 @@ def _read(path: Path) -> tuple[Raw, str]:
         return tomllib.loads(text), text
     except FileNotFoundError:
         nearby = [str(other) for other in sorted(path.parent.glob("*.toml"))]
-        cure = suggest(str(path), nearby) if nearby else "`bench init` writes one."
-        raise BenchError(f"{path}: no such suite. {cure}") from None
+        fix = suggest(str(path), nearby) if nearby else "`bench init` writes one."
+        raise BenchError(f"{path}: no such suite. {fix}") from None
     except OSError as error:
         raise BenchError(f"{path}: cannot be read as a suite: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise BenchError(f"{path}: not UTF-8 text. Save the suite as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        raise BenchError(f"{path}: not valid TOML: {error}.{_toml_cure(path, text)}") from None
+        raise BenchError(f"{path}: not valid TOML: {error}.{_toml_fix(path, text)}") from None
 
 
-def _toml_cure(path: Path, text: str) -> str:
+def _toml_fix(path: Path, text: str) -> str:
+    """Return a hint at the likeliest reason why a text is not valid TOML."""
     if path.suffix.lower() != ".toml":
         return " If this is your data, `bench init` writes a suite for it."
     if re.search("^```", text, re.MULTILINE):
@@ -94,12 +96,15 @@ def _toml_cure(path: Path, text: str) -> str:
 def _extend(
     raw: Raw, label: str, folder: Path, seen: list[Path]
 ) -> tuple[Raw, list[tuple[Path, str]]]:
-    """Return the suite laid over the one it extends, and the path and text of each ancestor."""
+    """Merge a suite into the one that it `extends`.
+
+    Return the result, and the path and text of each suite that was extended.
+    """
     if "extends" not in raw:
         return raw, []
     parent = raw.pop("extends")
     if not isinstance(parent, str):
-        raise SuiteError(label, "extends", "needs the path of one suite, in quotes.")
+        raise SuiteError(label, "extends", "it needs the path of one suite, in quotes.")
     path = folder / parent
     if path.resolve() in seen:
         raise SuiteError(label, "extends", f'"{parent}" ends up extending itself.')
@@ -117,13 +122,17 @@ def _extend(
 
 
 def _tables(section: Any) -> dict[str, Raw]:
+    """Return the entries of a section that are tables themselves."""
     if not isinstance(section, dict):
         return {}
     return {name: table for name, table in section.items() if isinstance(table, dict)}
 
 
 def _overlay(base: Raw, child: Raw) -> Raw:
-    """Merge tables key by key. A key of the child also displaces those it contradicts."""
+    """Merge two tables key by key, with the child's values winning.
+
+    A key of the child also removes the keys that it contradicts: a `path` removes the base's `url`.
+    """
     merged = dict(base)
     if child.keys() & SOURCES:
         merged = {k: v for k, v in base.items() if k not in {*SOURCES, "sha256", "file"}}
@@ -141,7 +150,7 @@ def _overlay(base: Raw, child: Raw) -> Raw:
 
 
 def _normalise(raw: Raw, label: str) -> Raw:
-    """Spell out the short forms, so that the schema has one shape."""
+    """Expand a suite's short forms, such as a single unnamed design, to the schema's full form."""
     raw = dict(raw)
     designs = raw.get("validation", {})
     if isinstance(designs, dict) and not _tables(designs):
@@ -172,6 +181,7 @@ def _spell_metric(table: Any) -> Any:
 
 
 def _fill_dataset(name: str, datasets: dict[str, Raw], label: str) -> Raw:
+    """Return a data set with the keys that it inherits through `same_as`."""
     dataset = {k: str(v) if isinstance(v, PathLike) else v for k, v in datasets[name].items()}
     other = dataset.get("same_as")
     if not isinstance(other, str):

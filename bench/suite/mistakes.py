@@ -1,4 +1,4 @@
-"""Pydantic's validation errors, in the suite's own words."""
+"""Rewrites Pydantic's validation errors as messages about the keys of a suite."""
 
 import re
 from collections.abc import Mapping
@@ -23,6 +23,11 @@ _EXPECTED = {
 def describe(
     error: ValidationError, raw: Mapping[str, Any], source: str, named_designs: bool
 ) -> SuiteError:
+    """Return the most helpful of Pydantic's errors as a `SuiteError`.
+
+    `raw` is the suite that was validated, and `named_designs` says whether its user gave the
+    validation designs names.
+    """
     # A misspelt key also shows as a missing one, and the misspelling is the better message.
     mistake = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
     kind, place, value = mistake["type"], mistake["loc"], mistake["input"]
@@ -36,16 +41,16 @@ def describe(
     elif kind == "value_error":
         message = f"{mistake['ctx']['error']}."
     elif kind == "string_too_short":
-        message = "must not be empty."
+        message = "it must not be empty."
     elif kind == "string_pattern_mismatch" and place[-1] == "sha256":
-        message = "needs the 64 letters and digits that `sha256sum` prints for the file."
+        message = "it needs the 64 letters and digits that `sha256sum` prints for the file."
     elif kind == "too_short" and not value:
-        message = "needs at least one entry."
+        message = "it needs at least one entry."
     elif kind in _EXPECTED:
         shown = repr(value) if isinstance(value, str | int | float | list) else type(value).__name__
-        message = f"needs {_EXPECTED[kind]}, not {shown}."
+        message = f"it needs {_EXPECTED[kind]}, not {shown}."
     else:
-        message = f"{mistake['msg'].replace('Input should', 'should', 1)}, not {value!r}."
+        message = f"{mistake['msg'].replace('Input should', 'it should', 1)}, not {value!r}."
     if place[:1] == ("validation",) and len(place) > 1 and not named_designs:
         # The loader named the one design, so the user has never seen that name.
         raw, place = {"validation": raw["validation"][place[1]]}, (place[0], *place[2:])
@@ -66,6 +71,7 @@ def _key(place: tuple[int | str, ...], raw: Any, keep_last: bool) -> str:
 
 
 def _keys_at(place: tuple[int | str, ...]) -> list[str]:
+    """Return the keys that are valid in the section at this place of a suite."""
     section: type[BaseModel] = Suite
     steps = iter(place)
     for step in steps:

@@ -1,4 +1,4 @@
-"""A suite as Python programs write it, spelled out as one that a file could hold."""
+"""Converts a suite given in Python, with estimator objects and NumPy values, to the usual form."""
 
 import sys
 from collections import Counter
@@ -11,11 +11,11 @@ from bench.suite.schema import SECTIONS
 
 Raw = dict[str, Any]
 
-_LONGEST_NAME = 60
+_MAX_NAME_LENGTH = 60
 
 
 def plain(value: Any, key: object = "") -> Any:
-    """Return a copy with Python's own numbers, and with lists for the values of a grid."""
+    """Return a copy with NumPy scalars as Python numbers, and the values of grids as lists."""
     if isinstance(value, Mapping) and key != "data":
         items = {_scalar(name): plain(item, name) for name, item in value.items()}
         is_grid = key in ("tune", "sweep")
@@ -24,7 +24,10 @@ def plain(value: Any, key: object = "") -> Any:
 
 
 def name_objects(raw: Raw, label: str) -> Raw:
-    """Declare each estimator that stands in place of a name. `raw` is a copy, and is changed."""
+    """Give each estimator object in the matrix or an ensemble a name, and declare it under that.
+
+    `raw` is changed in place. `label` names the suite in errors.
+    """
     for axis, section in SECTIONS.items():
         places = [(t, key) for t, key in _places(raw, axis) if not _only_names(t.get(key, ""))]
         if not places or not isinstance(declared := raw.get(section, {}), dict):
@@ -49,6 +52,7 @@ def name_objects(raw: Raw, label: str) -> Raw:
 
 
 def _places(raw: Raw, axis: str) -> Iterator[tuple[Raw, str]]:
+    """Yield each table and key at which a suite can list the steps of an axis."""
     if isinstance(raw.get("matrix"), dict):
         yield raw["matrix"], axis
     if axis == "model" and isinstance(raw.get("ensembles"), dict):
@@ -62,7 +66,7 @@ def _only_names(given: Any) -> bool:
 
 
 def _steps(given: Any) -> Iterator[tuple[str, Any]]:
-    """Yield each step with the name that the user gave it, if any. None is the step "none"."""
+    """Yield a pair of a name and a step for each step given. The name is "" if it has none."""
     if isinstance(given, dict):
         given = list(given.items())
     for step in given if isinstance(given, list | tuple) else [given]:
@@ -79,9 +83,9 @@ def _kind(step: Any) -> str:
 
 
 def _free_name(step: Any, has_siblings: bool, taken: Raw) -> str:
-    """Return its class's name, with parameters or a number to tell several of a class apart."""
+    """Return an unused name for a step: its class name, with parameters or a number if needed."""
     kind, text = _kind(step), " ".join(repr(step).split())
-    readable = has_siblings and len(text) <= _LONGEST_NAME and "<" not in text
+    readable = has_siblings and len(text) <= _MAX_NAME_LENGTH and "<" not in text
     if (name := text if readable else kind) not in taken:
         return name
     return next(name for number in count(2) if (name := f"{kind}_{number}") not in taken)

@@ -43,7 +43,7 @@ _KEYS_OF_KIND = {
 
 
 class Design(Section):
-    """A validation design: it gives every row a part."""
+    """A validation design, which says which rows are trained on and which are tested."""
 
     kind: Literal["kfold", "holdout", "bootstrap", "sites", "temporal", "external"] = "kfold"
     folds: int = Field(5, ge=2)
@@ -57,17 +57,17 @@ class Design(Section):
 
     @property
     def preselects(self) -> bool:
-        """Whether the winner is chosen on the training rows, as the test rows are to judge it."""
+        """Return whether the winner is chosen on the training rows, without the test rows."""
         return self.kind in ("external", "temporal")
 
     @property
     def resamples(self) -> bool:
-        """Whether each part trains on rows drawn with replacement."""
+        """Return whether the training rows are bootstrap samples."""
         return self.kind == "bootstrap"
 
     @model_validator(mode="before")
     @classmethod
-    def _usual_draws(cls, given: Any) -> Any:
+    def _default_bootstrap_samples(cls, given: Any) -> Any:
         is_bootstrap = isinstance(given, dict) and given.get("kind") == "bootstrap"
         return {"repeats": 200} | given if is_bootstrap else given
 
@@ -87,6 +87,8 @@ class Design(Section):
 
 
 class Matrix(Section):
+    """The values of each axis. Every combination of them is one config."""
+
     imputer: Axis = ["median"]
     outliers: Axis = ["none"]
     scaler: Axis = ["standard"]
@@ -100,7 +102,7 @@ class Matrix(Section):
 
 
 class Contrast(Section):
-    """A comparison declared in advance. The contrasts on a board are one Holm family."""
+    """A prespecified comparison of two configs. Holm's adjustment is over a board's contrasts."""
 
     a: str
     b: str
@@ -108,7 +110,7 @@ class Contrast(Section):
 
 
 class Claim(Section):
-    """A published figure, to be set beside our estimate."""
+    """A published score, which the report shows beside our estimate."""
 
     config: str
     metric: Metric
@@ -121,6 +123,8 @@ class Claim(Section):
 
 
 class Clinical(Section):
+    """Settings for predictive values, risk groups and decision curves."""
+
     prevalence: OneOrMore[Share] = []
     risk_groups: Annotated[list[Share], Field(min_length=2, max_length=2)] | None = None
     matched_sensitivity: Share = 0.9
@@ -145,7 +149,7 @@ class LearningCurve(Section):
 
 
 class Origin(Section):
-    """Where a suite came from."""
+    """The file that a suite came from, and the folders for its paths and the user's modules."""
 
     source: str = "suite"  # How messages name it.
     folder: Path = Path()  # What relative paths start from.
@@ -154,6 +158,8 @@ class Origin(Section):
 
 
 class Suite(Section):
+    """A whole study: its data sets, validation designs, models and options."""
+
     name: str = Field(min_length=1)
     description: str = ""
     seed: int = Field(42, ge=0, lt=2**32 - 1000)
@@ -180,7 +186,7 @@ class Suite(Section):
     origin: Origin = Field(default_factory=Origin)
 
     @model_validator(mode="after")
-    def _usual_metric(self) -> Self:
+    def _default_metric(self) -> Self:
         if "metric" in self.model_fields_set:
             return self
         first = next(iter(self.datasets.values()))
@@ -198,7 +204,7 @@ class Suite(Section):
 
     @property
     def shares(self) -> list[float]:
-        """Return the shares of the learning curves that need fits of their own."""
+        """Return the shares of the training rows for learning curves, apart from the full 100%."""
         return sorted({*self.learning_curve.shares} - {1}) if self.learning_curve else []
 
     def designs_of(self, dataset: str) -> dict[str, Design]:
@@ -207,4 +213,5 @@ class Suite(Section):
         return {name: d for name, d in designs if d.datasets is None or dataset in d.datasets}
 
     def error(self, key: str, message: str) -> SuiteError:
+        """Return an error, for the caller to raise, that points to a key of this suite."""
         return SuiteError(self.origin.source, key, message)

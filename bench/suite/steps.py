@@ -14,7 +14,7 @@ Bound = Annotated[float, Field(allow_inf_nan=False)]
 
 
 class Range(Section):
-    """The values of a parameter from `low` to `high`: whole numbers, if both of those are."""
+    """A range to tune a hyperparameter over. It holds whole numbers if both ends are whole."""
 
     low: Bound | int
     high: Bound | int
@@ -25,7 +25,7 @@ class Range(Section):
     def _is_a_range(cls, given: dict[str, Any]) -> Any:
         ends = [given.get("low"), given.get("high")]
         if given.keys() - {"low", "high", "log"} or not {*map(type, ends)} <= {int, float}:
-            raise ValueError("needs a list, or a range such as { low = 1, high = 9, log = true }")
+            raise ValueError("give a list, or a range such as { low = 1, high = 9, log = true }")
         return given
 
     @model_validator(mode="after")
@@ -51,7 +51,7 @@ _Tune = Annotated[
 
 
 class Step(Section):
-    """A named model, resampler, selector, scaler, outlier filter or threshold."""
+    """A declared model, imputer, resampler, selector, scaler, outlier filter or threshold."""
 
     use: Any = None  # A built-in name, "package.module:Class", or an estimator object.
     params: dict[str, Any] = {}
@@ -61,7 +61,7 @@ class Step(Section):
 
     @property
     def space(self) -> dict[str, Range | list[Any]]:
-        """Return the values that the suite lists for each tuned parameter, sorted by name."""
+        """Return the range or list of each tuned hyperparameter, sorted by name."""
         return {} if isinstance(self.tune, str) else dict(sorted(self.tune.items()))
 
     @model_validator(mode="after")
@@ -76,6 +76,8 @@ class Step(Section):
 
 
 class Model(Step):
+    """A declared model. It can also name its features or formula, or be an existing score."""
+
     features: Annotated[OneOrMore[str], Field(min_length=1)] | None = None
     formula: str | None = None
     frame: bool = False
@@ -89,11 +91,11 @@ class Model(Step):
         return parse_formula(self.formula) if self.formula else ()
 
     def score_column(self, name: str) -> str | None:
-        """Return the column that holds the score. An equation's is named after the model."""
+        """Return an existing score's column. An `equation` makes one, named after the model."""
         return self.column if self.equation is None else f"{name} (score)"
 
     def named_columns(self, name: str) -> dict[str, list[str]]:
-        """Return the columns that each key names."""
+        """Return the columns that this model names, under the key that names them."""
         if (column := self.score_column(name)) is not None:
             return {"column" if self.equation is None else "equation": [column]}
         names = [name for term in self.terms for each in term for name in each.expression.names]
@@ -103,7 +105,7 @@ class Model(Step):
     @classmethod
     def _can_be_read(cls, formula: str | None) -> str | None:
         if formula is not None and not parse_formula(formula):
-            raise ValueError('has no term. The model without any is "baseline"')
+            raise ValueError('the formula has no term. The model without any is "baseline"')
         return formula
 
     @model_validator(mode="after")
@@ -114,6 +116,8 @@ class Model(Step):
 
 
 class Ensemble(Section):
+    """A model that combines the predictions of other models."""
+
     kind: Literal["soft", "hard", "weighted_soft", "weighted_hard", "stacking", "greedy"] = "soft"
     members: OneOrMore[str] = []  # With `top` or "greedy", by default the matrix's other models.
     top: int | None = Field(None, ge=1)
@@ -124,9 +128,9 @@ class Ensemble(Section):
     @model_validator(mode="after")
     def _keys_suit_the_kind(self) -> Self:
         if not self.members and not self.top and self.kind != "greedy":
-            raise ValueError('needs "members", a list of models, or "top", how many to pick')
+            raise ValueError('give "members", a list of models, or "top", how many to pick')
         if len(set(self.members)) < len(self.members):
-            raise ValueError('"members" lists a model twice. For a larger say, use "weights"')
+            raise ValueError('"members" lists a model twice. For a larger share, use "weights"')
         if self.final and self.kind != "stacking":
             raise ValueError('"final" needs kind = "stacking"')
         if self.weights and not self.kind.startswith("weighted"):

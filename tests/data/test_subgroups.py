@@ -21,4 +21,4 @@ def test_an_external_files_levels_are_read_as_the_training_files(load, cohort, t
 def test_a_column_that_cannot_give_subgroups_is_refused(refusal, cohort):
     assert "Make bands" in refusal(cohort, subgroups=["marker"])
     assert 'Did you mean "smoker"?' in refusal(cohort, subgroups=["smokr"])
-    assert "needs columns" in refusal(cohort, subgroups=[1])
+    assert "give columns" in refusal(cohort, subgroups=[1])

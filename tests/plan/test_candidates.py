@@ -96,11 +96,11 @@ def test_every_built_in_model_has_a_valid_portfolio(study, models, dataset):
         ({"use": "sklearn.svm:SVC", "tune": "auto"}, 'm.tune: "auto" is only for built-in models'),
         ({"tune": "atuo"}, 'm.tune: "atuo" is not allowed. Did you mean "auto"'),
         ({"tune": "auto", "trials": 5}, 'm: "trials" needs ranges or lists'),
-        ({"tune": {"C": {"min": 1, "max": 2}}}, "m.tune.C: needs a list, or a range such as"),
+        ({"tune": {"C": {"min": 1, "max": 2}}}, "m.tune.C: give a list, or a range such as"),
         ({"tune": {"C": {"low": 2, "high": 1}}}, 'm.tune.C: "low" must be below "high"'),
         ({"tune": {"C": {**LOG, "low": 0}}}, 'm.tune.C: with log = true, "low" must be above 0'),
         ({"tune": {"C": {"low": -2, "high": -1}}}, "m.tune.C: .*must be a float in the range"),
-        ({"tune": {"C": LOG}, "trials": 10**9}, "m: has 1,000,000,000 settings, and the limit"),
+        ({"tune": {"C": LOG}, "trials": 10**9}, "m: it has 1,000,000,000 candidates, and the"),
     ],
 )
 def test_a_mistake_names_its_key(study, step, message):

@@ -95,7 +95,7 @@ def test_a_threshold_on_three_classes_is_refused_before_any_fit(study):
 
 
 def test_clinical_settings_on_three_classes_are_refused_before_any_fit(study):
-    with pytest.raises(SuiteError, match="clinical: needs two classes"):
+    with pytest.raises(SuiteError, match="clinical: this needs two classes"):
         study.plan(frame(*patients(classes=3)), clinical={"prevalence": 0.1})
 
 

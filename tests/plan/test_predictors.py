@@ -99,7 +99,7 @@ def test_a_study_that_only_validates_a_score_trains_nothing(study):
     run = bench.open(study.warehouse).run()
     run.report(study.folder / "report")
     assert (
-        "1 existing score, and trained no model"
+        "1 existing score, and developed no new model"
         in (study.folder / "report" / "README.md").read_text()
     )
     model = run.export(study.folder / "m.joblib", suite=study.folder / "suite.toml")
@@ -165,8 +165,8 @@ def test_separation_fails_with_its_cause_and_firth_does_not(study):
         ({"column": "risk"}, 'needs use = "score"'),
         ({"frame": True}, "of your own"),
         ({"use": "score"}, 'either "column" or "equation"'),
-        ({"use": "score", "column": "x0"}, r"m\.scale: is needed"),
-        ({"use": "score", "column": "x4"}, r"m\.scale: is needed"),
+        ({"use": "score", "column": "x0"}, r"m\.scale: the score"),
+        ({"use": "score", "column": "x4"}, r"m\.scale: the score"),
         ({"use": "score", "column": "x0", "scale": "percent"}, "not within 0 and 100"),
         ({"use": "score", "column": "site", "scale": "points"}, "gives categories"),
         ({"use": "score", "equation": "if(x0 > 0, risk, NULL)"}, "gives no score in"),

@@ -1,4 +1,8 @@
-"""A board's procedure on other training rows: on all of them, or on a share of each part's."""
+"""Helper boards, which repeat a board's configs on other training rows.
+
+They serve to choose a winner without the test rows, to correct for optimism, and to draw learning
+curves.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,13 +10,33 @@ from functools import partial
 
 from bench.plan.board import Board
 from bench.plan.configs import BASELINE
-from bench.plan.designs import inner_split, whole
+from bench.plan.designs import default_inner_folds, inner_split, whole
 from bench.plan.parts import TRAIN, VALIDATION, InnerFold, Part, RowSet, Split
 from bench.plan.splitting import Splitter
+from bench.suite.schema import Design
+
+
+def development(board: Board, part: Part) -> Board:
+    """Return a board that cross-validates a part's training rows, to choose the winner on.
+
+    It uses the suite's own k-fold design if there is one, so that both share their fits.
+    """
+    rows = part.outer.train.rows
+    design = Design(
+        folds=default_inner_folds(board, rows), repeats=1, inner_folds=board.design.inner_folds
+    )
+    if board.design.kind == "external":
+        own = board.suite.designs_of(board.table.name).values()
+        design = next((other for other in own if other.kind == "kfold"), design)
+    name = f"{board.validation}, to choose its winner"
+    return replace(board, validation=name, design=design, rows=rows)
 
 
 def apparent(board: Board) -> Board | None:
-    """Return the regressions of a bootstrap, trained and scored on all rows."""
+    """Return a board for the apparent performance of a bootstrap's regressions, if it has any.
+
+    They are trained on all rows, and scored on the same rows.
+    """
     configs = [config for config in board.runnable if config.is_regression]
     if not (configs and board.design.resamples and TRAIN in board.parts[0].outer.sets):
         return None
@@ -23,7 +47,7 @@ def apparent(board: Board) -> Board | None:
 
 
 def smaller(board: Board) -> Iterator[tuple[float, Board]]:
-    """Yield each share of the learning curve, with the board that trains on it."""
+    """Yield each share of the learning curve, with a board that trains on that share of rows."""
     configs = [c for c in board.runnable if c.name != BASELINE and not c.is_fixed]
     for share in board.suite.shares if configs else ():
         parts = [_smaller_part(board, part, share) for part in board.parts]
