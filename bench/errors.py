@@ -33,6 +33,25 @@ class SuiteError(BenchError):
         return ": ".join(part for part in (self.source, self.key, self.message) if part)
 
 
+class SuiteErrors(SuiteError):
+    """Several errors of one suite. Each is printed in its own paragraph."""
+
+    def __init__(self, *errors: BenchError) -> None:
+        paragraphs = [f"{len(errors)} things stop this suite.", *map(str, errors)]
+        super().__init__("", "", "\n\n".join(paragraphs))
+        self.args = self.errors = errors
+
+
+def combined(errors: Iterable[BenchError]) -> BenchError:
+    """Return one error that reports each of these once."""
+    distinct = {
+        str(each): each
+        for error in errors
+        for each in (error.errors if isinstance(error, SuiteErrors) else [error])
+    }
+    return SuiteErrors(*distinct.values()) if len(distinct) > 1 else distinct.popitem()[1]
+
+
 class UnusableFit(Exception):
     """A fit failed for a reason that we can explain. Users see the message alone, in full."""
 

@@ -6,16 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from bench.arrays import Mask
+from bench.data.checks.missing_times import refuse_times_missing_by_status
 from bench.data.columns.coding import levels_of, positions
 from bench.data.columns.expressions import names_in, partitions_in
 from bench.data.columns.new_data import refuse_doubts
 from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError
+from bench.data.fixes import sql_name
 from bench.data.table import Finding
 from bench.errors import counted
 from bench.suite.dataset import Dataset
 
-_MOST_LEVELS = 30  # Of a column of subgroups.
+_MAX_LEVELS = 30  # Of a column of subgroups.
 
 
 def derive_columns(sheet: Sheet, spec: Dataset) -> None:
@@ -39,7 +41,10 @@ def derive_columns(sheet: Sheet, spec: Dataset) -> None:
 def choose_rows(sheet: Sheet, spec: Dataset) -> None:
     """Keep the rows that meet `where` and have an outcome, and mark their subgroups."""
     target = sheet.find(str(spec.target), "target")
-    sheet.keep_rows(None if spec.where is None else _meeting(sheet, spec.where))
+    in_cohort = None if spec.where is None else _meeting(sheet, spec.where)
+    if in_cohort is not None:
+        _check_rows_without_time(sheet, spec, target, ~in_cohort)
+    sheet.keep_rows(in_cohort)
     refuse_doubts(sheet, sheet[target].doubts)  # Imputing the outcome would be making it up.
     known = sheet[target].values.is_not_null().to_numpy()
     if not known.any():
@@ -55,14 +60,13 @@ def choose_rows(sheet: Sheet, spec: Dataset) -> None:
         raise fault
     for name, condition in spec.subgroups.items():
         key = f"subgroups.{name}"
-        word = sheet.find(name, key).replace('"', '""') if condition is None else ""
-        sql = f'"{word}" IS NULL' if condition is None else condition
+        sql = f"{sql_name(sheet.find(name, key))} IS NULL" if condition is None else condition
         refuse_doubts(sheet, [doubt for doubt in sheet.doubts_behind(sql, key) if doubt.unusable])
         sheet.subgroups[name] = sheet.condition(sql, key).fill_null(False).to_numpy()
 
 
 def subgroups_of(sheets: Sequence[Sheet], spec: Dataset) -> dict[str, Mask]:
-    """Return the rows of each condition, and of each listed column's levels and gaps."""
+    """Return the rows of each condition, and of each listed column's levels and missing values."""
     found = {}
     for name, condition in spec.subgroups.items():
         marked = np.concatenate([sheet.subgroups[name] for sheet in sheets])
@@ -70,9 +74,9 @@ def subgroups_of(sheets: Sequence[Sheet], spec: Dataset) -> dict[str, Mask]:
             found[name] = marked
             continue
         columns = [sheet[sheet.find(name, "subgroups")] for sheet in sheets]
-        if len(levels := levels_of(*columns)) > _MOST_LEVELS:
+        if len(levels := levels_of(*columns)) > _MAX_LEVELS:
             raise DataError(
-                f'"{name}" has {len(levels):,} values, and the limit is {_MOST_LEVELS}. Make bands '
+                f'"{name}" has {len(levels):,} values, and the limit is {_MAX_LEVELS}. Make bands '
                 'with `derive`, or give conditions, as { old = "age >= 60", young = "age < 60" }.',
                 "subgroups",
             )
@@ -82,13 +86,23 @@ def subgroups_of(sheets: Sequence[Sheet], spec: Dataset) -> dict[str, Mask]:
     return found
 
 
+def _check_rows_without_time(sheet: Sheet, spec: Dataset, target: str, left_out: Mask) -> None:
+    """Check the rows that `where` leaves out because they have no follow-up time."""
+    if not (follow_up := spec.follow_up and sheet.match(spec.follow_up)):
+        return
+    used = set(map(sheet.match, names_in(str(spec.where), "where")))
+    if used & {follow_up, *sheet.sources.get(follow_up, ())}:
+        refuse_times_missing_by_status(sheet, follow_up, target, left_out)
+
+
 def _meeting(sheet: Sheet, where: str) -> Mask:
+    """Return the rows that meet `where`, and report how many they are."""
     inside = sheet.condition(where, "where")
-    kept, gaps = inside.fill_null(False).to_numpy(), inside.null_count()
+    kept, undecided = inside.fill_null(False).to_numpy(), inside.null_count()
     refuse_doubts(sheet, sheet.doubts_behind(where, "where"), ~kept)
     if not kept.any():
         raise DataError("no row meets this condition. Check its values and units.", "where")
-    unknown = f" Of the others, {gaps:,} lack a value that it needs." if gaps else ""
+    unknown = f" Of the others, {undecided:,} lack a value that it needs." if undecided else ""
     message = f"`where` keeps {kept.sum():,} of {len(kept):,} rows.{unknown}"
     sheet.findings.append(Finding("cohort", None, message))
     return kept

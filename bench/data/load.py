@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from bench.arrays import Floats, digest
 from bench.data import builtin, roles
@@ -21,6 +22,7 @@ from bench.data.columns.new_data import derive_needed, external_features
 from bench.data.columns.reader import Roles
 from bench.data.columns.sheet import Sheet
 from bench.data.faults import Absent, DataError
+from bench.data.feature_checks import FeatureChecks
 from bench.data.features import choose_features
 from bench.data.files import sources
 from bench.data.files.cells import Cells
@@ -30,11 +32,13 @@ from bench.data.scores import read_only_by_scores, with_scores
 from bench.data.spelling import match_name
 from bench.data.table import Reading, Table
 from bench.data.time_to_event import rare_statuses
+from bench.errors import SuiteError, combined
 from bench.suite.dataset import Dataset
 from bench.suite.schema import Suite
 
 __all__ = ["Absent", "load_table"]
 
+_MAX_LATER_ERRORS = 9  # Each takes another reading of the file.
 _ROLES = ("group", "site", "time", "fold_column", "follow_up", "weight", "target")
 _READING_KEYS = {
     *("sheet", "header", "encoding", "decimal", "day_first", "transpose"),
@@ -43,14 +47,42 @@ _READING_KEYS = {
 
 
 def load_table(suite: Suite, name: str) -> Table:
+    """Load a data set, or raise its first error with those that would follow it."""
     try:
         return build_table(suite, name)
     except DataError as error:
-        key = error.key or suite.datasets[name].source_key
-        for column, model in with_scores(suite, name)[1].items():
-            if key == f"derive.{column}" and suite.models[model].equation:
-                raise suite.error(f"models.{model}.equation", f'in "{name}", {error}') from None
-        raise suite.error(f"datasets.{name}.{key}", str(error)) from None
+        first = error.with_traceback(None)  # The traceback would keep the table in memory.
+    errors = [_suite_error(suite, name, first, str(first))]
+    for later in islice(_later_errors(suite, name, first), _MAX_LATER_ERRORS):
+        errors.append(_suite_error(suite, name, later, f"once that is fixed, {later}"))
+    raise combined(errors)
+
+
+def _later_errors(suite: Suite, name: str, error: DataError) -> Iterator[DataError]:
+    """Yield the errors that a user would meet in turn, who took the first fix of each."""
+    while error.fixes:
+        spec, message = suite.datasets[name], error.message
+        keys = {key: getattr(spec, key) for key in spec.model_fields_set}
+        try:
+            fixed = Dataset.model_validate(error.fixes[0].applied_to(keys))
+            suite = suite.model_copy(update={"datasets": {**suite.datasets, name: fixed}})
+            build_table(suite, name)
+            return
+        except DataError as later:
+            error = later.with_traceback(None)
+        except (ValidationError, Absent):  # The user meets these once the suite has been changed.
+            return
+        if error.message == message:
+            return
+        yield error
+
+
+def _suite_error(suite: Suite, name: str, error: DataError, message: str) -> SuiteError:
+    key = error.key or suite.datasets[name].source_key
+    for column, model in with_scores(suite, name)[1].items():
+        if key == f"derive.{column}" and suite.models[model].equation:
+            return suite.error(f"models.{model}.equation", f'in "{name}", {message}')
+    return suite.error(f"datasets.{name}.{key}", message)
 
 
 def build_table(suite: Suite, name: str) -> Table:
@@ -208,9 +240,12 @@ def _assemble(
     sites = roles.read_sites(sheets, named["site"]) if "site" in named else None
     times = roles.read_times(sheets, named["time"]) if "time" in named else None
     subgroups = subgroups_of(sheets, spec)
-    chosen = choose_features(main, spec, named, outcome[: len(main.row_ids)], groups, only_scores)
-    if chosen.patients is not None:
-        groups = roles.alone_if_unknown(chosen.patients, sheets)
+    if "group" in named and named["group"] not in main.find_all(spec.keep, "keep"):
+        stops.refuse_nested_clusters(main, named["group"], "weight" in named)
+    chosen = choose_features(main, spec, named, groups, only_scores)
+    checks = FeatureChecks(main, spec, named, outcome[: len(main.row_ids)], chosen, only_scores)
+    if (patients := checks.run(groups)) is not None:
+        groups = roles.alone_if_unknown(patients, sheets)
     table = Table(
         name=name,
         features=tuple(chosen.columns),

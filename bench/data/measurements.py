@@ -12,9 +12,12 @@ from bench.data.columns.column import Column
 from bench.data.columns.new_data import refuse_doubts
 from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError, quoted
+from bench.data.fixes import Fix, also_where, sql_name
 from bench.data.roles import complete
 from bench.data.table import Finding
 from bench.errors import counted
+
+AS_CLASSES = Fix("classes_target", "For classes", {"outcome": None})
 
 
 def read_measurement(
@@ -31,8 +34,9 @@ def read_measurement(
         if column.censored is not None and (bounds := column.censored.to_numpy()).any():
             raise DataError(
                 f'"{name}" gives only a bound, such as <5, in {place(sheets, sheet, bounds)}. '
-                "Correct the cells, or name the column in `keep` to read each as its bound.",
+                "Correct the cells if you know the values.",
                 "keep",
+                Fix("keep_bounds", "To read each as its bound", {"keep": [name]}),
             )
         # A follow-up of 0 is real, as in any column that is named like a time.
         codes = codes_in({(word := name if key == "target" else "time"): own}).get(word)
@@ -46,10 +50,12 @@ def read_weights(sheets: Sequence[Sheet], name: str) -> Floats:
     for sheet, column in zip(sheets, _numbers(sheets, name, "weight"), strict=False):
         found.append(weights := column.numbers().to_numpy())
         if (wrong := weights <= 0).any():
+            where = also_where(sheets[0].reading.where, f"{sql_name(name)} > 0")
             raise DataError(
                 f'"{name}" is 0 or negative in {place(sheets, sheet, wrong)}. A weight is the '
-                f"people a row stands for. Correct it, or set where = '\"{name}\" > 0'.",
+                "number of people that a row stands for.",
                 "weight",
+                Fix("without_zero_weights", "If those rows stand for no one", {"where": where}),
             )
     if len(found) < len(sheets):
         found.append(np.ones(len(sheets[-1].row_ids)))
@@ -60,7 +66,7 @@ def read_weights(sheets: Sequence[Sheet], name: str) -> Floats:
 
 def place(sheets: Sequence[Sheet], sheet: Sheet, rows: Mask) -> str:
     """Return how many rows of one of the files these are, and the first of them."""
-    file = " of the external file" * (sheet is not sheets[0])
+    file = "" if sheet is sheets[0] else " of the external file"
     return f"{counted(int(rows.sum()), 'row')}{file}, first in row {sheet.lines[rows][0]}"
 
 
@@ -68,17 +74,19 @@ def _numbers(sheets: Sequence[Sheet], name: str, key: str) -> list[Column]:
     column = sheets[0][name]
     if screen(name, column) == "date":
         raise DataError(
-            f'"{name}" holds dates, and not amounts. Count the days from the start, as in '
-            f"""derive = {{ days = '''date_diff('day', "START", "{name}")''' }} """
-            f'and {key} = "days".',
+            f'"{name}" holds dates, and not amounts. Decide on which date the time starts. In '
+            f"`derive`, count from it with date_diff('day', start, {sql_name(name)}), and name "
+            f"that column in `{key}`.",
             key,
         )
     if column.fault:
         raise column.fault
     if column.kind == "text":
         words = quoted(column.values.drop_nulls().unique().sort(), 3)
-        cure = "For classes, remove `outcome`" if key == "target" else "Name another column"
-        raise DataError(f'"{name}" holds text ({words}), and not numbers. {cure}.', key)
+        message = f'"{name}" holds text ({words}), and not numbers.'
+        if key == "target":
+            raise DataError(message, key, AS_CLASSES)
+        raise DataError(f"{message} Name another column.", key)
     for sheet in sheets[1:]:
         if found := sheet.match(name):
             refuse_doubts(sheet, [doubt for doubt in sheet[found].doubts if doubt.unusable])

@@ -1,20 +1,22 @@
-"""The target, follow-up and weight columns to an outcome."""
+"""Read the target, follow-up and weight columns as an outcome."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import ceil, log10
 
 import numpy as np
 
 from bench.data.columns.coding import levels_of
 from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError
-from bench.data.measurements import read_measurement, read_weights
+from bench.data.fixes import Fix, sql_name, unused_name
+from bench.data.measurements import AS_CLASSES, read_measurement, read_weights
 from bench.data.target import to_classes
 from bench.data.time_to_event import to_time_to_event
 from bench.outcomes import Classes, Continuous, Outcome, TimeToEvent
 from bench.suite.dataset import Dataset
 
-_LEAST_SPREAD = 1e-4
+_MIN_DEVIATION = 1e-4
 
 
 def read_outcome(sheets: Sequence[Sheet], spec: Dataset) -> Outcome:
@@ -36,20 +38,24 @@ def describe_outcome(sheet: Sheet, spec: Dataset) -> None:
 def _continuous(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Continuous:
     values = read_measurement(sheets, target, "target", spec.keep)
     if (count := len(np.unique(values[0]))) < 3:
-        cure = "Check `where` and `missing`." if count == 1 else "For classes, remove `outcome`."
+        if count == 2:
+            raise DataError(f'"{target}" has only two values.', "target", AS_CLASSES)
+        raise DataError(f'"{target}" has only one value. Check `where` and `missing`.', "target")
+    if (deviation := values[0].std()) < _MIN_DEVIATION:  # Scores are compared to nine decimals.
+        scaled, power = unused_name("scaled", sheets[0].names), 3 * ceil(-log10(deviation) / 3)
+        changes = {"derive": {scaled: f"{sql_name(target)} * 1e{power}"}, "target": scaled}
         raise DataError(
-            f'"{target}" has only {("one value", "two values")[count - 1]}. {cure}', "target"
+            f'"{target}" has a standard deviation under {_MIN_DEVIATION}.',
+            "target",
+            Fix("smaller_unit", "To use a smaller unit", changes),
         )
-    if values[0].std() < _LEAST_SPREAD:  # Scores are compared to nine decimals.
-        cure = f'derive = {{ scaled = \'"{target}" * 1e6\' }} and target = "scaled"'
-        raise DataError(f'"{target}" has an SD under 0.0001. Use a smaller unit: {cure}.', "target")
     lows, highs = np.transpose([np.quantile(each, [0.1, 0.9]) for each in values])
     if lows.max() > highs.min() and target not in sheets[0].find_all(spec.keep, "keep"):
         raise DataError(
             f'"{target}" seems to have another unit in the external file: its middle 80% and that '
-            "of the training file do not overlap. Convert it, or name it in `keep` "
-            "if both files have one unit.",
+            "of the training file do not overlap. Convert it to one unit.",
             "external",
+            Fix("keep_other_range", "If both files have one unit", {"keep": [target]}),
         )
     return Continuous(np.concatenate(values), (target,))
 

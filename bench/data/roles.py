@@ -11,6 +11,7 @@ from bench.data.columns.coding import by_first_row, labels_of
 from bench.data.columns.column import Column
 from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError
+from bench.data.fixes import Fix, also_where, sql_name
 from bench.data.table import Labels
 from bench.errors import counted
 
@@ -36,6 +37,7 @@ def read_groups(sheets: Sequence[Sheet], name: str) -> Ints:
 
 
 def alone_if_unknown(codes: Ints, sheets: Sequence[Sheet]) -> Ints:
+    """Number the groups, with a group of its own for each row whose group is not known."""
     codes = _padded(codes, sheets)
     return by_first_row(np.where(codes < 0, -1 - np.arange(len(codes)), codes))
 
@@ -66,13 +68,15 @@ def complete(sheets: Sequence[Sheet], name: str, key: str) -> list[Column]:
         if (found := sheet.match(name)) is None:
             continue
         column = sheet[found]
-        if gaps := column.values.null_count():
+        if empty := column.values.null_count():
             first = sheet.lines[column.values.is_null().arg_true()[0]]
             file = " of the external file" if sheet is not sheets[0] else ""
+            where = also_where(sheets[0].reading.where, f"{sql_name(name)} IS NOT NULL")
             raise DataError(
-                f'"{name}" is empty in {counted(gaps, "row")}{file}, first in row {first}. '
-                f"Fill them in, or leave them out with where = '\"{name}\" IS NOT NULL'.",
+                f'"{name}" is empty in {counted(empty, "row")}{file}, first in row {first}. '
+                "Fill in the cells if you can.",
                 key,
+                Fix("without_empty_rows", "To leave those rows out", {"where": where}),
             )
         columns.append(column)
     return columns

@@ -1,4 +1,4 @@
-"""A commented starter suite for a user's file."""
+"""Draft a commented starter suite for a user's file."""
 
 import os
 import re
@@ -12,11 +12,11 @@ from bench.data.faults import DataError
 from bench.data.fixes import Keys, to_toml
 from bench.data.load import build_table, read_training_file
 from bench.data.table import Table
-from bench.errors import BenchError, SuiteError
+from bench.errors import BenchError, SuiteError, shell_word
 from bench.suite.load import load_suite
 from bench.suite.schema import Suite
 
-_MOST_CODES = 10  # A target of more numbers than this is a measurement.
+_MAX_CODES = 10  # A target of more numbers than this is a measurement.
 _ONLY_THE_USER_KNOWS = {"", "target", "positive", "censored", "horizon", "sheet", "encoding"}
 _EXAMPLES = {
     "positive": ('"yes"', "The class or the event to detect."),
@@ -73,61 +73,63 @@ kind = "greedy"  # A weighted mean of the settings that the other models try.
 
 @dataclass
 class Starter:
+    """A drafted suite, and what `bench init` says about it."""
+
     text: str = ""
     table: Table | None = None
     chosen: list[str] = field(default_factory=list)  # Lines that the user should look at.
-    to_do: str | None = None  # A fault that only the user can decide on.
+    to_do: str | None = None  # An error that only the user can decide on.
 
 
 def draft_suite(data: Path, out: Path, keys: Keys) -> Starter:
-    """Draft a suite from the data set's keys that the user gave, with each safe cure applied."""
+    """Draft a suite from the data set's keys that the user gave, with each safe fix applied."""
     if not os.path.exists(data):
         raise BenchError(f"{data}: no such file.")
-    starter, keys, reasons = _cured(data, keys)
+    starter, keys, comments = _apply_safe_fixes(data, keys)
     lines = [f"path = {to_toml(_relative(data, out.parent))}  # From this file's folder."]
     for key, value in keys.items():
-        why = " ".join(filter(None, reasons.get(key, ())))
-        lines.append(f"{key} = {to_toml(value)}" + (f"  # {why}" if why else ""))
-        if key in reasons:
+        lines.append(f"{key} = {to_toml(value)}")
+        if key in comments:
+            lines[-1] += f"  # {' '.join(dict.fromkeys(comments[key]))}"
             starter.chosen.append(lines[-1])
     hidden = {*keys, *(["positive"] if "outcome" in keys else [])}
     lines += [
-        f"# {key} = {value}  # {why}"
-        for key, (value, why) in _EXAMPLES.items()
+        f"# {key} = {value}  # {comment}"
+        for key, (value, comment) in _EXAMPLES.items()
         if key not in hidden
     ]
     outcome = _suite(data, keys).datasets["data"].outcome_type
     model, grid, hints = _MODELS[outcome.task]
     folds = 5 if starter.table is None else _folds(starter.table)
-    tunes = folds > 2  # With two rows in a class, none is left for an inner fold.
+    can_tune = folds > 2  # With two rows in a class, none is left for an inner fold.
     text = _TEMPLATE.format(
         metric=outcome.default_metric,
         name=re.sub(r"[^A-Za-z0-9_-]+", "_", data.stem).strip("_") or "data",
         dataset="\n".join(lines),
         folds=folds,
-        models=to_toml([model, "lightgbm", *["ensemble"] * tunes]),
+        models=to_toml([model, "lightgbm", "ensemble"] if can_tune else [model, "lightgbm"]),
     )
-    starter.text = text + hints + _TUNING.format(model=model, grid=grid) * tunes
+    starter.text = text + hints + (_TUNING.format(model=model, grid=grid) if can_tune else "")
     return starter
 
 
-def _cured(data: Path, given: Keys) -> tuple[Starter, Keys, dict[str, dict[str, None]]]:
-    """Load the table, curing each fault in turn. Return the keys too, and the cures' reasons."""
-    reasons: dict[str, dict[str, None]] = {}  # For each cured key, in order and once each.
+def _apply_safe_fixes(data: Path, given: Keys) -> tuple[Starter, Keys, dict[str, list[str]]]:
+    """Load the table, fixing each error in turn. Return the keys too, and the fixes' comments."""
+    comments: dict[str, list[str]] = {}
+    # These keys are valid only once a fix has found the follow-up.
     waiting = set() if "follow_up" in given else given.keys() & {"horizon", "censored"}
     keys = {key: value for key, value in given.items() if key not in waiting}
     if not given.keys() & {"positive", "follow_up", *waiting} and _is_measured(data, keys):
-        keys["outcome"], reasons["outcome"] = "continuous", {"The target is a measurement.": None}
+        keys["outcome"], comments["outcome"] = "continuous", ["The target is a measurement."]
     while True:
         try:
             starter = Starter(table=build_table(_suite(data, keys), "data"))
             break
         except DataError as error:
-            is_misspelt = error.key in given and str(error).startswith("no column")
             fix = error.safe_fix
+            is_misspelt = error.key in given and str(error).startswith("no column")
             if is_misspelt or (fix is None and error.key in _ONLY_THE_USER_KNOWS):
-                option = f" Here, that is --{error.key}." * (f"`{error.key}`" in str(error))
-                raise BenchError(f"{error}{option}") from None
+                raise BenchError(f"{error}{_as_options(error, given, keys)}") from None
             if fix is None or fix.applied_to(keys) == keys:
                 starter = Starter(to_do=str(error))
                 break
@@ -135,10 +137,19 @@ def _cured(data: Path, given: Keys) -> tuple[Starter, Keys, dict[str, dict[str, 
             if "follow_up" in keys:
                 keys |= {key: given[key] for key in sorted(waiting)}
             for key in fix.changes:
-                reasons.setdefault(key, {})[fix.comment] = None
+                comments.setdefault(key, []).append(fix.comment)
     if waiting and "follow_up" not in keys:
         raise BenchError(f"--{min(waiting)} needs --follow-up, the column of follow-up times.")
-    return starter, keys, reasons
+    return starter, keys, comments
+
+
+def _as_options(error: DataError, given: Keys, keys: Keys) -> str:
+    """Return a sentence with the options of `bench init` that stand for the key in a message."""
+    if f"`{error.key}`" not in str(error):
+        return ""
+    found = "follow_up" in keys and "follow_up" not in given
+    follow_up = f", with --follow-up {shell_word(keys['follow_up'])}" if found else ""
+    return f" Here, that is --{error.key}{follow_up}."
 
 
 def _suite(data: Path, keys: Keys) -> Suite:
@@ -155,7 +166,7 @@ def _is_measured(data: Path, keys: Keys) -> bool:
     with suppress(DataError):  # Building the table meets it again.
         sheet = read_training_file(data, spec)
         column = sheet[sheet.find(keys["target"], "target")]
-        return column.kind == "number" and column.values.n_unique() > _MOST_CODES
+        return column.kind == "number" and column.values.n_unique() > _MAX_CODES
     return False
 
 

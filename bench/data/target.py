@@ -1,23 +1,20 @@
-"""The target's labels to classes."""
+"""Read a target's labels as classes."""
 
 from collections.abc import Sequence
 
 from bench.data.checks import stops
 from bench.data.columns.coding import labels_of
 from bench.data.columns.sheet import Sheet
+from bench.data.event_labels import PLAIN_PAIRS, code_of, plain_positive, positive_by_words
 from bench.data.faults import DataError, quoted
+from bench.data.fixes import Fix
 from bench.data.spelling import value_keys
 from bench.data.table import Description, Labels
 from bench.errors import suggest
 from bench.outcomes import Classes
 from bench.suite.dataset import Dataset
 
-MOST_CLASSES = 30
-# Pairs of labels that make it plain which one is positive: the second.
-_PLAIN = [
-    ("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t"),
-    ("negative", "positive"), ("neg", "pos"), ("absent", "present"), ("unchecked", "checked"),
-]  # fmt: skip
+MAX_CLASSES = 30
 _SIGNS = {"-1", "0", "1"}
 
 
@@ -26,19 +23,17 @@ def read_labels(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Labels:
     stops.refuse_outcome_codes(sheets[0], target, sheets[0].find_all(spec.keep, "keep"))
     labels = labels_of(*(sheet[sheet.find(target, "target")] for sheet in sheets))
     keys = set(value_keys(labels.names))
-    if len(keys) > 2 and keys <= {label for pair in _PLAIN for label in pair} and keys != _SIGNS:
+    if (
+        len(keys) > 2
+        and keys <= {label for pair in PLAIN_PAIRS for label in pair}
+        and keys != _SIGNS
+    ):
         raise DataError(
             f'"{target}" writes two classes in {len(keys)} ways ({quoted(labels.names)}). '
             "Correct the labels, or make two classes with `derive`.",
             "target",
         )
     return labels
-
-
-def plain_positive(names: Sequence[str]) -> int | None:
-    """Return the position of the positive one of two labels, if their words make it plain."""
-    keys = value_keys(names).to_list()
-    return next((keys.index(pair[1]) for pair in _PLAIN if set(pair) == set(keys)), None)
 
 
 def position_of(value: object, names: Sequence[str], about: Description, key: str) -> int:
@@ -48,6 +43,8 @@ def position_of(value: object, names: Sequence[str], about: Description, key: st
     for each in (word, *value_keys(b for a, b in pairs if value_keys([a]).item() == word)):
         if each in keys:
             return keys.index(each)
+    if (codes := [code_of(name) for name in names]).count(word) == 1:
+        return codes.index(word)
     if (plain := plain_positive(names)) is not None and word in ("true", "1", "false", "0"):
         return plain if word in ("true", "1") else 1 - plain
     raise DataError(f'"{about.name}" has no class "{value}". {suggest(str(value), names)}', key)
@@ -57,19 +54,21 @@ def to_classes(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Classes:
     """Return the target's classes, with the positive one of two second."""
     outcome = read_labels(sheets, spec, target)
     names = outcome.names
-    example = f'derive = {{ outcome = \'"{target}" > 0\' }} and target = "outcome"'
     if len(names) < 2:
         raise DataError(
             f'every row has the same "{target}", {quoted(names)}. '
             "Two classes are needed: check `where` and `missing`.",
             "target",
         )
-    if len(names) > MOST_CLASSES:
-        raise DataError(
-            f'"{target}" has {len(names):,} values, over the limit of {MOST_CLASSES} classes. '
-            f'For a measurement set outcome = "continuous", or make classes, as in {example}.',
-            "target",
+    if len(names) > MAX_CLASSES:
+        message = (
+            f'"{target}" has {len(names):,} values, over the limit of {MAX_CLASSES} classes. '
+            "To merge them into classes, use `derive`."
         )
+        if sheets[0][target].kind != "number" or spec.positive is not None:
+            raise DataError(message, "target")
+        fix = Fix("continuous_target", "If it is a measurement", {"outcome": "continuous"})
+        raise DataError(message, "target", fix)
     if len(names) > 2:
         if spec.positive is not None:
             raise DataError(
@@ -81,8 +80,8 @@ def to_classes(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Classes:
         return Classes(outcome.codes, names)
     if spec.positive is not None:
         positive = position_of(spec.positive, names, sheets[0].describe(target), "positive")
-    elif (plain := plain_positive(names)) is not None:
-        positive = plain
+    elif (by_words := positive_by_words(names)) is not None:
+        positive = by_words
     else:
         raise DataError(
             f'"{target}" holds {quoted(names)}. Say which is the positive class, with `positive`.',

@@ -1,26 +1,25 @@
-"""The status and follow-up columns to a time to event, with horizons that the files support."""
+"""Read the status and follow-up columns as a time to event, and check its horizons."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from bench.arrays import Floats, Ints
+from bench.data.checks.missing_times import refuse_times_missing_by_status
 from bench.data.checks.screening import words_of
+from bench.data.checks.time_scale import TimeScaleCheck
 from bench.data.columns.sheet import Sheet
+from bench.data.event_labels import names_the_living, without_event
 from bench.data.faults import DataError, quoted
-from bench.data.fixes import Fix
+from bench.data.fixes import Fix, also_where, sql_name
 from bench.data.measurements import place, read_measurement
 from bench.data.table import Description, Labels
-from bench.data.target import MOST_CLASSES, plain_positive, position_of, read_labels
+from bench.data.target import MAX_CLASSES, position_of, read_labels
 from bench.metrics.censoring import CENSORED, COMPETING, EVENT
 from bench.outcomes import TimeToEvent
 from bench.privacy import FEWEST_PATIENTS
 from bench.suite.dataset import Dataset
 
-_NO_EVENT = re.compile(r"(0 )?(censor(ed|ing)?|alive|living|no event|event free|none)|0|no|false")
-# Under such a name, some files write 1 for the event and others for its absence.
-_EITHER_WAY = re.compile(r"cens(or|\b)|cnsr|alive|surviv(ed|or)|^survival$|free$")
 _ROUND = sorted(each * 10.0**power for power in range(-3, 10) for each in (1, 2, 3, 5))
 _ROUND_DAYS = [1, 3, 7, 14, 30, 60, 90, 180, 365, 730, 1095, 1826, 3652, 7305]
 _ROUND_MONTHS = [1, 3, 6, 12, 24, 36, 60, 120, 240]
@@ -31,16 +30,19 @@ _OTHER_UNIT = 3.5  # The nearest units, weeks and months, are 4.3 times apart.
 def to_time_to_event(sheets: Sequence[Sheet], spec: Dataset, target: str) -> TimeToEvent:
     """Return the follow-up and status of all files' rows."""
     name = sheets[0].find(str(spec.follow_up), "follow_up")
-    if (count := sheets[0][target].values.n_unique()) > MOST_CLASSES:
-        swapped = sheets[0][name].values.n_unique() <= MOST_CLASSES
-        cure = f'Swap them: target = "{name}" and follow_up = "{target}".'
-        raise DataError(
+    if (count := sheets[0][target].values.n_unique()) > MAX_CLASSES:
+        message = (
             f'"{target}" has {count:,} values. With `follow_up`, the target is the status: '
-            f"whether follow-up ended with the event. {cure if swapped else 'Name that column.'}",
-            "target",
+            "whether follow-up ended with the event."
         )
-    times = _read_follow_up(sheets, spec, name)
+        if sheets[0][name].values.n_unique() > MAX_CLASSES:
+            raise DataError(f"{message} Name that column.", "target")
+        swap = Fix("swap_target", "To swap the two", {"target": name, "follow_up": target})
+        raise DataError(message, "target", swap)
+    times = _read_follow_up(sheets, spec, name, target)
     status, labels = _status(read_labels(sheets, spec, target), sheets[0].describe(target), spec)
+    # This comes before the horizon, which would otherwise be proposed on the wrong scale.
+    TimeScaleCheck(sheets[0], spec, name, times[0], status[: len(times[0])] == CENSORED).run()
     statuses = np.split(status, [len(times[0])])[: len(times)]
 
     def files(horizons: Sequence[float]) -> list[TimeToEvent]:
@@ -66,10 +68,13 @@ def to_time_to_event(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Tim
         if fault := file.test_fault:
             fault = f"in the external file, {fault}" if at else fault
             unit = "Check that both files have one unit of time" if at else "Check its unit"
-            example = (
-                f", or set one that the data support, such as {h:g}" if (h := proposal()) else ""
+            message = f"{fault}. {unit}."
+            if (horizon := proposal()) is None:
+                raise DataError(message, "horizon")
+            condition = "If the unit is right, and you can use a time that the data support"
+            raise DataError(
+                message, "horizon", Fix("other_horizon", condition, {"horizon": horizon})
             )
-            raise DataError(f"{fault}. {unit}{example}.", "horizon")
     if len(each) > 1 and name not in sheets[0].find_all(spec.keep, "keep"):
         _refuse_other_unit(name, *each)
     return TimeToEvent.of(np.concatenate(times), status, spec.horizon, labels)
@@ -85,14 +90,19 @@ def rare_statuses(given: Labels, groups: Ints | None) -> tuple[str, ...]:
     )
 
 
-def _read_follow_up(sheets: Sequence[Sheet], spec: Dataset, name: str) -> list[Floats]:
+def _read_follow_up(sheets: Sequence[Sheet], spec: Dataset, name: str, target: str) -> list[Floats]:
+    for sheet in sheets:
+        if own_name := sheet.match(name):
+            every_row = np.ones(len(sheet.row_ids), bool)
+            refuse_times_missing_by_status(sheet, own_name, sheet.find(target, "target"), every_row)
     times = read_measurement(sheets, name, "follow_up", spec.keep)
     for sheet, own in zip(sheets, times, strict=True):
         if (negative := own < 0).any():
+            where = also_where(spec.where, f"{sql_name(name)} >= 0")
             raise DataError(
-                f'"{name}" is negative in {place(sheets, sheet, negative)}. Correct it, '
-                f"or leave those rows out with where = '\"{name}\" >= 0'.",
+                f'"{name}" is negative in {place(sheets, sheet, negative)}. Correct it if you can.',
                 "follow_up",
+                Fix("without_negative_times", "To leave those rows out", {"where": where}),
             )
     if np.isin(times[0], (0, 1)).all():
         raise DataError(f'"{name}" holds only 0 or 1. Name the column of times.', "follow_up")
@@ -106,11 +116,13 @@ def _status(given: Labels, about: Description, spec: Dataset) -> tuple[Ints, lis
         set() if spec.positive is None else {position_of(spec.positive, names, about, "positive")}
     )
     holds = f'"{about.name}" holds {quoted(names)}'
+    if events and spec.censored is None:
+        _refuse_living_as_event(names, min(events), about.name)
     if spec.censored is not None:
         censored = {position_of(value, names, about, "censored") for value in spec.censored}
     elif events and len(names) <= 2:
         censored = every - events
-    elif not (censored := _plainly_censored(names, about.name)) and len(names) > 1:
+    elif not (censored := without_event(names, about.name)) and len(names) > 1:
         key, what = ("positive", "the event") if len(names) == 2 else ("censored", "no event")
         raise DataError(f"{holds}. Say which of them means {what}, with `{key}`.", key)
     if events & censored:
@@ -132,13 +144,20 @@ def _status(given: Labels, about: Description, spec: Dataset) -> tuple[Ints, lis
     return codes[given.codes], [labels[CENSORED] or "none", *filter(None, labels[EVENT:])]
 
 
-def _plainly_censored(names: Sequence[str], column: str) -> set[int]:
-    """Return the labels that can only mean that follow-up ended without an event."""
-    worded = {at for at, name in enumerate(names) if _NO_EVENT.fullmatch(words_of(name))}
-    plain = plain_positive(names)
-    if _EITHER_WAY.search(words_of(column)):
-        return {at for at in worded if words_of(names[at]) not in ("0", "no", "false")}
-    return worded if plain is None else {1 - plain}
+def _refuse_living_as_event(names: Sequence[str], event: int, column: str) -> None:
+    """Stop if the event's label names the living, and the suite does not confirm that."""
+    if not names_the_living(names, event, column):
+        return
+    message = f'"{names[event]}" in "{column}" means that there was no event, but is `positive`.'
+    if len(names) != 2:
+        raise DataError(f"{message} Name the event instead, or set `censored` too.", "positive")
+    other = names[1 - event]
+    raise DataError(
+        message,
+        "positive",
+        Fix("other_label_is_event", f'If the event is "{other}"', {"positive": other}),
+        Fix("living_is_event", "If it is the event, as a discharge can be", {"censored": [other]}),
+    )
 
 
 def _round_horizons(label: str, times: Sequence[Floats], last_event: float) -> list[float]:
@@ -164,6 +183,7 @@ def _refuse_other_unit(name: str, *files: TimeToEvent) -> None:
             raise DataError(
                 f'"{name}" seems to have another unit in the external file: follow-up is '
                 f"{lengths[one] / lengths[other]:.0f} times {word}, and so is the wait for an "
-                "event. Convert it, or name it in `keep` if both files have one unit.",
+                "event. Convert it to one unit.",
                 "external",
+                Fix("keep_longer_follow_up", "If both files have one unit", {"keep": [name]}),
             )

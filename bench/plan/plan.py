@@ -1,14 +1,16 @@
 """Plans a run: loads the data, builds the configs, and makes a board per data set and design."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
+from bench.arrays import Ints
 from bench.data.load import Absent, load_table
 from bench.data.table import Finding, Table
-from bench.errors import SuiteError, counted
+from bench.errors import BenchError, SuiteError, combined, counted
 from bench.memo import Memo
 from bench.outcomes import Outcome
 from bench.plan.board import Board
@@ -55,9 +57,10 @@ class Plan:
 def plan_suite(suite: Suite, memo: Memo, code: Fingerprinter | None = None) -> Plan:
     """Load and check a suite's data and configs, and lay out its boards. Nothing is fitted.
 
-    To plan a run again, pass the first plan's `code`, which holds the user's modules as they were.
+    The errors of all data sets are raised together. To plan a run again, pass the first plan's
+    `code`, which holds the user's modules as they were.
     """
-    loaded, absent = _load_tables(suite)  # First, as the workers are still importing.
+    loaded, absent, errors = _load_tables(suite)  # First, as the workers are still importing.
     folders = tuple(dict.fromkeys(map(str, suite.origin.module_folders)))
     resolver = Resolver(suite, memo, code or Fingerprinter(folders))
     has_auto = any(step.tune == AUTO for step in suite.models.values())
@@ -73,35 +76,28 @@ def plan_suite(suite: Suite, memo: Memo, code: Fingerprinter | None = None) -> P
 
     configs: list[Config] = []
     for name in absent:
-        built(suite.datasets[name].outcome_type, None)
+        with _collecting(errors):
+            built(suite.datasets[name].outcome_type, None)
     tables, boards, fits = [], [], 0
     for name, table in loaded.items():
-        if suite.datasets[name].resample_before_split:
-            table = resample_before_split(table, resolver)
-        inputs = Inputs.of_table(table, suite.seed)
-        rows, own = np.arange(len(table.outcome)), []
-        rows = rows if table.external is None else rows[~table.external]
-        trained_on = max(1, len(table.features) - len(table.scores))
-        size = TableSize(len(rows), trained_on, table.outcome.task)
-        baseline, configs = built(type(table.outcome), size if has_auto else None)
-        check_metrics(suite, table)
-        for validation, design in suite.designs_of(name).items():
-            allowed = [c for c in configs if not is_excluded(suite, c, name, validation)]
-            check_configs(suite, table, allowed, resolver.traits)
-            check_predictors(suite, table, allowed)
-            if not _trains_nothing(suite, allowed):
-                allowed.insert(0, baseline)
-            elif design.kind == "kfold":
-                design = design.model_copy(update={"kind": "all_rows", "folds": 1, "repeats": 1})
-            board = Board(suite, table, inputs, validation, design, rows, memo, allowed)
-            fits += _max_fits(board) * (1 + len(suite.shares))
-            if fits > MAX_FITS:
-                message = f"it needs over {MAX_FITS:,} fits, the limit. Use fewer repeats, folds,"
-                raise suite.error("matrix", f"{message} configs or tuned values.")
-            own.append(_with_derived_boards(_with_parts(board, resolver), resolver))
-        table = replace(table, findings=(*table.findings, *_unseen_categories(table, own)))
-        tables.append(table := with_sample_sizes(table, own))
-        boards += [replace(board, table=table) for board in own]
+        with _collecting(errors):
+            if suite.datasets[name].resample_before_split:
+                table = resample_before_split(table, resolver)
+            trained_on = max(1, len(table.features) - len(table.scores))
+            size = TableSize(len(_training_rows(table)), trained_on, table.outcome.task)
+            baseline, configs = built(type(table.outcome), size if has_auto else None)
+            own = []
+            for board in _empty_boards(table, baseline, configs, resolver):
+                fits += _max_fits(board) * (1 + len(suite.shares))
+                if fits > MAX_FITS:
+                    message = f"it needs over {MAX_FITS:,} fits, the limit. Use fewer repeats,"
+                    raise suite.error("matrix", f"{message} folds, configs or tuned values.")
+                own.append(_with_derived_boards(_with_parts(board, resolver), resolver))
+            table = replace(table, findings=(*table.findings, *_unseen_categories(table, own)))
+            tables.append(table := with_sample_sizes(table, own))
+            boards += [replace(board, table=table) for board in own]
+    if errors:
+        raise combined(errors)
     if boards and configs and all(c.name == BASELINE for board in boards for c in board.configs):
         raise suite.error("matrix.exclude", "this excludes every config. Remove a rule.")
     has_thresholds = absent or not all(table.outcome.refuses("risk") for table in tables)
@@ -111,17 +107,52 @@ def plan_suite(suite: Suite, memo: Memo, code: Fingerprinter | None = None) -> P
     return Plan(suite, tables, absent, boards, resolver.code)
 
 
-def _load_tables(suite: Suite) -> tuple[dict[str, Table], dict[str, str]]:
-    """Return the tables, and for each optional data set that is missing, how to get it."""
+@contextmanager
+def _collecting(errors: list[BenchError]) -> Iterator[None]:
+    """Add an error in the suite to `errors`, and go on."""
+    try:
+        yield
+    except SuiteError as error:
+        errors.append(error)
+
+
+def _load_tables(suite: Suite) -> tuple[dict[str, Table], dict[str, str], list[BenchError]]:
+    """Return the tables, how to get each optional one that is absent, and the others' errors."""
     tables, absent = {}, {}
+    errors: list[BenchError] = []
     for name, dataset in suite.datasets.items():
         try:
-            tables[name] = load_table(suite, name)
+            with _collecting(errors):
+                tables[name] = load_table(suite, name)
         except Absent as error:
-            if not dataset.optional:
-                raise
-            absent[name] = str(error)
-    return tables, absent
+            if dataset.optional:
+                absent[name] = str(error)
+            else:
+                errors.append(error)
+    return tables, absent, errors
+
+
+def _training_rows(table: Table) -> Ints:
+    rows = np.arange(len(table.outcome))
+    return rows if table.external is None else rows[~table.external]
+
+
+def _empty_boards(
+    table: Table, baseline: Config, configs: list[Config], resolver: Resolver
+) -> Iterator[Board]:
+    """Yield a board for each of a table's validation designs, with its configs but no parts."""
+    suite, rows = resolver.suite, _training_rows(table)
+    inputs = Inputs.of_table(table, suite.seed)
+    check_metrics(suite, table)
+    for validation, design in suite.designs_of(table.name).items():
+        allowed = [c for c in configs if not is_excluded(suite, c, table.name, validation)]
+        check_configs(suite, table, allowed, resolver.traits)
+        check_predictors(suite, table, allowed)
+        if not _trains_nothing(suite, allowed):
+            allowed.insert(0, baseline)
+        elif design.kind == "kfold":
+            design = design.model_copy(update={"kind": "all_rows", "folds": 1, "repeats": 1})
+        yield Board(suite, table, inputs, validation, design, rows, resolver.memo, allowed)
 
 
 def _trains_nothing(suite: Suite, configs: list[Config]) -> bool:

@@ -107,7 +107,7 @@ def test_follow_up_between_two_dates_leaves_both_out(load, timed):
         (TIMED | {"horizon": [365, 365.0]}, "twice"),
         (TIMED | {"horizon": [365, 5000]}, "before the horizon of 5000"),
         (TIMED | {"horizon": 0.5}, "no one has the event"),
-        (TIMED | {"target": "days", "follow_up": "y"}, "Swap them"),
+        (TIMED | {"target": "days", "follow_up": "y"}, "To swap the two"),
         (TIMED | {"time": "days"}, "is the follow-up"),
         (TIMED | {"expected_auc": 0.8}, "is for classes"),
         (TIMED | MEASURED, "is for a time to event"),

@@ -16,8 +16,13 @@ _UNKNOWN = re.compile(
 _AMOUNT = re.compile(
     r"cig|smok|pack|alcohol|drink|dos(e|age)|units|number|count|score|duration|time|minutes|hours"
     r"|days|weeks|months|years|cost|income|wage|earn|amount|percent|pct|\b(n|num|mg|gy|ml)\b"
+    r"|incidence|prevalence|proportion"
 )
+# A rate of events can be 0 too, but a rate at which the body works cannot.
+_RATE = re.compile(r"rates?\b")
+_BODILY_RATE = re.compile(r"heart|pulse|ventric|atrial|resp|breath|filtr|flow|metabol|\bsed")
 _MANY_VALUES = 20
+_FAR_FROM_ZERO = 3.5  # Standard deviations between 0 and the mean.
 
 
 def codes_in(columns: Mapping[str, Floats]) -> dict[str, list[float]]:
@@ -49,12 +54,28 @@ def _is_code(value: float) -> bool:
 
 
 def _may_lack_zero(name: str, values: Floats) -> bool:
-    positive = values[values > 0]
+    """Return whether a column may be a measurement that is never 0."""
+    positive, words = values[values > 0], words_of(name)
     return (
         (values == 0).sum() < len(positive)
         and len(np.unique(positive[:2000])) > _MANY_VALUES
-        and not _AMOUNT.search(words_of(name))
+        and not _AMOUNT.search(words)
+        and not (_RATE.search(words) and not _BODILY_RATE.search(words))
+        and not _are_counts_over_exposures(positive, int((values == 0).sum()))
     )
+
+
+def _are_counts_over_exposures(positive: Floats, zeros: int) -> bool:
+    """Return whether the values look like rates, whose zeros lie one event below the others.
+
+    Such values are skewed to the right. They have at least the zeros of a Poisson count in which
+    one event is worth the smallest positive value.
+    """
+    mean, deviation, rows = positive.mean(), positive.std(), len(positive) + zeros
+    is_skewed = ((positive - mean) ** 3).mean() > 0.25 * deviation**3
+    expected = rows * np.exp(-positive.sum() / rows / positive.min())
+    has_enough_zeros = zeros >= max(expected - 2 * np.sqrt(expected), 0.05 * rows)
+    return bool(is_skewed and mean < _FAR_FROM_ZERO * deviation and has_enough_zeros)
 
 
 def _codes(name: str, values: Floats) -> list[float]:
@@ -111,4 +132,5 @@ def _are_low_codes(code: float, rows: int, rest: Floats, counts: Ints) -> bool:
     mean = np.average(rest, weights=counts)
     deviation = np.sqrt(np.average((rest - mean) ** 2, weights=counts))
     sharp_edge = gap > max(2 * (_quantile(rest, counts, 0.1) - rest[0]), 0.8 * deviation)
-    return bool(many and rows >= 2 and (sharp_edge or (mean > 3.5 * deviation and gap > deviation)))
+    is_far = mean > _FAR_FROM_ZERO * deviation and gap > deviation
+    return bool(many and rows >= 2 and (sharp_edge or is_far))

@@ -18,7 +18,8 @@ def _hash(values: Floats, position: int) -> Hashes:
     return hash_cells(values + 0.0, np.uint64((position + 1) * 0x9E3779B97F4A7C15 % 2**64))
 
 
-def _row_hashes(columns: Sequence[Floats]) -> Hashes:
+def row_hashes(columns: Sequence[Floats]) -> Hashes:
+    """Return a hash of each row, which is equal for identical rows."""
     return reduce(np.add, map(_hash, columns, range(len(columns))))
 
 
@@ -28,12 +29,12 @@ def _repeats(hashes: Hashes) -> int:
 
 def count_repeats(columns: Sequence[Floats]) -> int:
     """Return how many rows equal an earlier one, which is quicker than finding them."""
-    return _repeats(_row_hashes(columns))
+    return _repeats(row_hashes(columns))
 
 
 def identical_sets(columns: Sequence[Floats]) -> Ints:
     """Return one number for each set of identical rows."""
-    return by_first_row(_row_hashes(columns).view(np.int64))
+    return by_first_row(row_hashes(columns).view(np.int64))
 
 
 def first_of_each(sets: Ints) -> Mask:
@@ -45,7 +46,7 @@ def permutation_test(columns: Sequence[Floats]) -> tuple[bool, float]:
 
     Chance is the table with the column that has the most values shuffled.
     """
-    hashes = _row_hashes(columns)
+    hashes = row_hashes(columns)
     finest = max(range(len(columns)), key=lambda at: pl.Series(columns[at]).n_unique())
     own = _hash(columns[finest], finest)
     rest, generator = hashes - own, np.random.default_rng(0)
@@ -60,12 +61,18 @@ def without_common_profiles(sets: Ints) -> Ints:
     return by_first_row(np.where(common, -1 - np.arange(len(sets)), sets))
 
 
-def components(groups: Ints, sets: Ints) -> Ints:
-    """Give one number to the rows that a chain of shared groups and shared sets connects."""
+def connected(links: Ints, count: int) -> Ints:
+    """Number the connected components of `count` nodes. Each row of `links` joins two nodes."""
     from scipy.sparse import coo_array, csgraph
 
-    links = coo_array((np.ones(len(sets)), (groups, _of_first_row(groups, sets))), (len(sets),) * 2)
-    return by_first_row(csgraph.connected_components(links, directed=False)[1][groups])
+    graph = coo_array((np.ones(len(links)), tuple(links.T)), (count, count))
+    return np.asarray(csgraph.connected_components(graph, directed=False)[1], np.int64)
+
+
+def components(groups: Ints, sets: Ints) -> Ints:
+    """Give one number to the rows that a chain of shared groups and shared sets connects."""
+    links = np.column_stack([groups, _of_first_row(groups, sets)])
+    return by_first_row(connected(links, len(sets))[groups])
 
 
 def straddling(sets: Ints, parts: Ints) -> int:

@@ -1,36 +1,38 @@
 """Data checks that report and change nothing. No message holds a patient's value."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from math import erfc, log, sqrt
 
 import numpy as np
 
-from bench.arrays import Floats, Mask
-from bench.data.checks.screening import SITE_WORD, words_of
+from bench.arrays import Floats, Ints, Mask
+from bench.data.checks.screening import is_named_like_body_site, is_named_like_study_site
+from bench.data.checks.significance import g_test
 from bench.data.faults import quoted
 from bench.data.table import Feature, Finding, Labels, Table
 from bench.outcomes import Outcome
 
 Features = Sequence[tuple[Feature, Floats]]
 
-_MOST_SITES = 50
-_FEWEST_ROWS_AT_A_SITE = 10
+_MAX_SITES = 50
+_MIN_ROWS_AT_A_SITE = 10
+_MAX_SITE_FINDINGS = 5
 
 
 def check_table(table: Table, features: Features, site: str | None) -> Iterator[Finding]:
     """Yield the findings about a table, given the features to check and its site column's name."""
     yield from _informative_missingness(features, table.outcome.groupings[0])
     if site and table.sites:
-        yield from _site_gaps(features, site, table.sites)
-    elif (likely := _likely_site(features)) and (gaps := list(_site_gaps(features, *likely))):
+        yield from _site_differences(features, site, table.sites)
+    elif (likely := _likely_site(features)) and (found := [*_site_differences(features, *likely)]):
         message = (
             f'"{likely[0]}" looks like a site, and is a feature. To test on unseen sites, '
             f'set site = "{likely[0]}" and the validation kind "sites".'
         )
-        yield from (Finding("likely_site", likely[0], message), *gaps)
+        yield from (Finding("likely_site", likely[0], message), *found)
     if table.external is not None:
         files = Labels(table.external.astype(np.int64), ("the training file", "the external file"))
-        yield from _site_gaps(features, None, files)
+        yield from _site_differences(features, None, files)
     for feature, values in features:
         if _is_constant(values):
             message = f'"{feature.name}" has only one value. It can go in `drop`.'
@@ -48,19 +50,29 @@ def _is_constant(values: Floats) -> bool:
 def _informative_missingness(features: Features, outcome: Outcome) -> Iterator[Finding]:
     """Report missingness that predicts the outcome, by a G-test at 1% over all the tests made."""
     sizes = np.bincount(strata := outcome.strata)
-    gaps = {f.name: np.bincount(strata[np.isnan(v)], minlength=len(sizes)) for f, v in features}
-    gaps = {name: counts for name, counts in gaps.items() if counts.any()}
     compared = np.flatnonzero(sizes)[: None if len(sizes) > 2 else 1]  # Two make one comparison.
-    for name, counts in gaps.items():
+    # Columns that are missing in the same rows, as a panel of tests is, have one cause.
+    panels: dict[bytes, tuple[list[str], Ints]] = {}
+    for feature, values in features:
+        if (missing := np.isnan(values)).any():
+            counts = np.bincount(strata[missing], minlength=len(sizes))
+            panels.setdefault(np.packbits(missing).tobytes(), ([], counts))[0].append(feature.name)
+    tests = len(compared) * sum(len(names) for names, _ in panels.values())
+    for names, counts in panels.values():
         tables = np.column_stack([counts, sizes, counts.sum() - counts, len(outcome) - sizes])
         p, at = min((g_test(*tables[at]), int(at)) for at in compared)
         here, size, there, rest = tables[at]
-        if p * len(gaps) * len(compared) < 0.01 and abs(here / size - there / rest) > 0.02:
+        if p * tests < 0.01 and abs(here / size - there / rest) > 0.02:
             message = (
-                f'"{name}" is missing in {here:,} of {size:,} rows of {outcome.stratum_name(at)} '
-                f"and {there:,} of {rest:,} others, so a model can learn from who was measured."
+                f"{_subject(names)} missing in {here:,} of {size:,} rows of "
+                f"{outcome.stratum_name(at)} and {there:,} of {rest:,} others, so a model can "
+                "learn from who was measured."
             )
-            yield Finding("missingness", name, message, casts_doubt=True)
+            yield Finding("missingness", names[0], message, casts_doubt=True)
+
+
+def _subject(names: Sequence[str]) -> str:
+    return f"{quoted(names)} {'is' if len(names) == 1 else 'are'}"
 
 
 def _separation(features: Features, table: Table) -> Iterator[Finding]:
@@ -81,25 +93,17 @@ def _separation(features: Features, table: Table) -> Iterator[Finding]:
                 break
 
 
-def g_test(here: int, size: int, there: int, rest: int) -> float:
-    """Return the p-value for `here` of `size` against `there` of `rest`."""
-
-    def likelihood(hits: int, trials: int) -> float:
-        return sum(count * log(count / trials) for count in (hits, trials - hits) if count)
-
-    gain = likelihood(here, size) + likelihood(there, rest) - likelihood(here + there, size + rest)
-    return erfc(sqrt(max(gain, 0)))
-
-
 def _likely_site(features: Features) -> tuple[str, Labels] | None:
     """Return a column that is named like a site, or whose three or more values come in blocks."""
     named, in_blocks = [], []
     for feature, values in features:
-        is_named = bool(SITE_WORD.search(words_of(feature.name)))
+        is_named = is_named_like_study_site(feature.name)
+        if is_named_like_body_site(feature.name):
+            continue
         if not (is_named or feature.kind == "category") or np.isnan(values).any():
             continue
         distinct, codes = np.unique(values, return_inverse=True)
-        if not 2 <= len(distinct) <= _MOST_SITES:
+        if not 2 <= len(distinct) <= _MAX_SITES:
             continue
         names = [feature.levels[int(v)] if feature.levels else f"{v:g}" for v in distinct]
         site = feature.name, Labels(codes, tuple(names))
@@ -110,10 +114,14 @@ def _likely_site(features: Features) -> tuple[str, Labels] | None:
     return next(iter(named + in_blocks), None)
 
 
-def _site_gaps(features: Features, column: str | None, sites: Labels) -> Iterator[Finding]:
-    """Report columns that are empty or constant at a site, if the others make that unlikely."""
+def _site_differences(features: Features, column: str | None, sites: Labels) -> Iterator[Finding]:
+    """Report columns that are empty or constant at a site, if the others make that unlikely.
+
+    Columns that differ at the same sites in the same way share one finding.
+    """
     rows = {name: sites.codes == code for code, name in enumerate(sites.names)}
-    rows = {name: mask for name, mask in rows.items() if mask.sum() >= _FEWEST_ROWS_AT_A_SITE}
+    rows = {name: mask for name, mask in rows.items() if mask.sum() >= _MIN_ROWS_AT_A_SITE}
+    by_cause = defaultdict(list)
     for feature, values in features:
         if feature.name == column:
             continue
@@ -124,9 +132,14 @@ def _site_gaps(features: Features, column: str | None, sites: Labels) -> Iterato
             if (names := [name for name in states if states[name] == state])
         ]
         if phrases:
-            origin = f' (sites in "{column}")' if column else ""
-            message = f'"{feature.name}" is {" and ".join(phrases)}{origin}.'
-            yield Finding("site", feature.name, message, casts_doubt=True)
+            by_cause[" and ".join(phrases)].append(feature.name)
+    causes = list(by_cause.items())
+    if len(causes) > _MAX_SITE_FINDINGS:
+        others = [name for _, names in causes[_MAX_SITE_FINDINGS - 1 :] for name in names]
+        causes[_MAX_SITE_FINDINGS - 1 :] = [("empty or constant at some sites", others)]
+    origin = f' (sites in "{column}")' if column else ""
+    for cause, names in causes:
+        yield Finding("site", names[0], f"{_subject(names)} {cause}{origin}.", casts_doubt=True)
 
 
 def _state_at(values: Floats, site: Mask) -> str | None:

@@ -8,14 +8,18 @@ import numpy as np
 
 from bench.arrays import Floats, Ints, Mask
 from bench.data.checks.screening import words_of
+from bench.data.table import Feature
 from bench.outcomes import Outcome
 
 # Names are matched in lower case and without separators: OS_MONTHS, os.time, "Survival (days)".
 _UNIT = r"(in)?(days?|weeks?|wks?|months?|mons?|mos|mths?|years?|yrs?)"
 _TIME = rf"((time|duration|length|period|{_UNIT})+|t)"
-_ENDPOINT = (
+_SURVIVAL = (
     r"(overall|[a-z]+free|[a-z]+specific)?(survival|surv|srv)|os|pfs|dfs|rfs|efs|dss|css|dmfs|pfi"
-    r"|dfi|ttp|tte|ttf|(last)?(follow(ed)?up|fup?)|last(contact|seen|knownalive)|cens(or(ed|ing)?)?"
+    r"|dfi|ttp|tte|ttf"
+)
+_ENDPOINT = (
+    rf"{_SURVIVAL}|(last)?(follow(ed)?up|fup?)|last(contact|seen|knownalive)|cens(or(ed|ing)?)?"
 )
 _EVENT = (
     r"event|death|dth|dead|died|deceased|mort(ality)?|fail(ure|ed)?|relapsed?|recur(rence|red)?"
@@ -40,8 +44,10 @@ _LIKELY = re.compile(
 )
 _POSSIBLE = re.compile(rf"(?!year$){_TIME}|time\d|t[12]|stop|exit")
 _ENTRY = re.compile(r"t?(start|entry|enter)(time|age)?|age(at)?entry|t(ime)?0|time1")
+_LAST_CONTACT = re.compile(r"last(follow|fu|contact|seen|known)|censor")
+_ENDPOINT_STATUS = re.compile(rf"({_SURVIVAL}|vital)(status|stat|event|cens(or(ed)?)?)")
 _AFFIX = re.compile(rf"^{_TIME}(to|until)?|{_TIME}$")
-_FEWEST_TIMES = 11  # Fewer are the visits of a schedule.
+_MIN_DISTINCT_TIMES = 11  # Fewer are the visits of a schedule.
 
 
 class FollowUp(NamedTuple):
@@ -51,51 +57,75 @@ class FollowUp(NamedTuple):
 
 def is_follow_up_of(name: str, status: str) -> bool:
     """Return whether two names are plainly those of a follow-up time and its status."""
-    word = _joined(name)
-    is_time = _FOLLOW_UP.fullmatch(word) or _LIKELY.fullmatch(word)
-    return bool(is_time and _ONLY_STATUS.fullmatch(_joined(status)))
+    return is_named_like_follow_up(name) and bool(_ONLY_STATUS.fullmatch(_joined(status)))
 
 
-def is_entry(name: str, values: Floats, follow_up: Floats) -> bool:
-    """Return whether a column says at which point of the follow-up's clock a row began."""
-    return bool(
-        _ENTRY.fullmatch(_joined(name)) and (values > 0).any() and (values <= follow_up).all()
-    )
+def is_named_like_entry(name: str) -> bool:
+    return bool(_ENTRY.fullmatch(_joined(name)))
+
+
+def is_named_like_follow_up(name: str) -> bool:
+    return bool(_FOLLOW_UP.fullmatch(word := _joined(name)) or _LIKELY.fullmatch(word))
+
+
+def is_named_like_last_contact(name: str) -> bool:
+    return bool(_LAST_CONTACT.search(_joined(name)))
+
+
+def is_endpoint_status(feature: Feature) -> bool:
+    """Return whether a feature is plainly the status of an endpoint, as DFS_STATUS is."""
+    has_few_values = feature.kind == "binary" or 2 <= len(feature.levels) <= 3
+    return has_few_values and bool(_ENDPOINT_STATUS.fullmatch(_joined(feature.name)))
+
+
+def unit_of(name: str) -> str:
+    """Return the unit of time in a column's name, or "" if it has none."""
+    return next((unit for unit in ("day", "week", "month", "year") if unit in _joined(name)), "")
 
 
 def follow_up_columns(
-    numbers: Mapping[str, Floats], outcome_names: Collection[str], outcome: Outcome
+    numbers: Mapping[str, Floats],
+    categories: Mapping[str, Floats],
+    outcome_names: Collection[str],
+    outcome: Outcome,
 ) -> dict[str, FollowUp]:
     """Return the columns that tell how long a patient was followed."""
     found = {}
-    words = {name: _joined(name) for name in numbers}
+    statuses = {**numbers, **categories}
+    words = {name: _joined(name) for name in statuses}
     strata = outcome.strata
     outcomes = [_joined(name) for name in outcome_names]
     is_status = any(map(_STATUS.fullmatch, outcomes))
-    for name, word in words.items():
-        stem, times = _AFFIX.sub("", word), numbers[name]
+    for name, times in numbers.items():
+        stem = _AFFIX.sub("", word := words[name])
         plain, likely, possible = (n.fullmatch(word) for n in (_FOLLOW_UP, _LIKELY, _POSSIBLE))
         has_stem = len(stem) > 1 and stem != word
         if not (plain or likely or possible or has_stem):
             continue
-        if not plain and len(np.unique(times[:5000])) < min(_FEWEST_TIMES, len(times) / 2):
+        if not plain and len(np.unique(times[:5000])) < min(_MIN_DISTINCT_TIMES, len(times) / 2):
             continue
         # As cvd and cvd_days, or OS_STATUS and OS_MONTHS.
         own = {stem + flag for flag in _FLAGS} | {flag + stem for flag in _FLAGS}
         flags = [
             other
-            for other in (numbers if has_stem else ())
-            if words[other] in own and _runs_for_all(times, numbers[other])
+            for other in (statuses if has_stem else ())
+            if words[other] in own and _runs_for_all(times, statuses[other])
         ]
         events = [np.bincount(strata).argmin(), *([strata.max()] if is_status else [])]
         early = any(_comes_early(times, strata == event) for event in events)
         is_own = has_stem and own.intersection(outcomes) and _runs_for_all(times, strata)
+        # The event may be any level of a status in words, and is 1 among numbers.
+        other_events = (
+            statuses[flag] == code
+            for flag in flags
+            for code in (range(3) if flag in categories else [1])
+        )
         if (
             plain
             or (likely and (is_status or early))
             or (possible and is_status and early)
             or is_own
-            or (is_status and any(_comes_early(times, numbers[flag] == 1) for flag in flags))
+            or (is_status and any(_comes_early(times, rows) for rows in other_events))
         ):
             fit = (1 + bool(plain)) * ((is_status or early) and not flags)
             found[name] = FollowUp(flags, 3 if is_own else fit)

@@ -1,63 +1,100 @@
-"""Which rows must not straddle a split."""
+"""Group the rows that must stay in one fold: declared groups, copies and near copies."""
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from bench.arrays import Floats, Ints
 from bench.data.checks import duplicates
+from bench.data.checks.near_copies import NearCopySearch
 from bench.data.columns.coding import by_first_row
 from bench.data.faults import DataError
-from bench.data.table import Finding, Labels, Table
+from bench.data.table import Feature, Finding, Labels, Table
 from bench.errors import counted
 
 _SHUFFLING_DESIGNS = {"kfold", "holdout"}
+_KEPT_TOGETHER = "No row is tested on a model that was trained on its copy."
 _BEYOND_DOUBT = 5  # Times the repeats that chance gives.
 
 
 def group_rows(table: Table, columns: list[Floats], mode: str, designs: Collection[str]) -> Table:
-    """Return the table with `groups` set. `designs` are its kinds of validation."""
-    declared, groups = table.declared_groups, table.declared_groups
-    findings: list[Finding] = []
-    if declared is not None and table.folds and (count := _straddling_folds(table, declared)):
+    """Return the table with `groups` set. `mode` is the suite's `duplicates`.
+
+    `designs` are the kinds of validation that the data set is used in.
+    """
+    groups, findings = table.declared_groups, list(table.findings)
+    if groups is not None and table.folds and (count := _straddling_folds(table, groups)):
         raise DataError(
             f"the folds split {counted(count, 'group')}, which leaks. "
             "Give all rows of a group one fold, or remove `fold_column`.",
             "fold_column",
         )
-    columns = _without_scores(table, columns)
-    if columns and (repeats := duplicates.count_repeats(columns)):
-        together, reason = mode == "together", f'duplicates = "{mode}"'
-        if mode in ("auto", "drop"):
-            together, reason, columns = _judge(table, columns)
-        sets = duplicates.identical_sets(columns)
-        copies = duplicates.without_common_profiles(sets)
-        message = f"Found {counted(repeats, 'row')} with the features of an earlier one ({reason})."
-        own_folds = table.folds and _SHUFFLING_DESIGNS.intersection(designs)
-        if own_folds:
-            message += " Rows stay in your folds."
-        elif together:
-            message += " No row is tested on a model that was trained on its copy."
-            if copies.max() > sets.max():
-                message += f" Sets of over {duplicates.LARGEST_SET} are split as usual."
-        else:
-            message += " They are split like any other rows."
-        findings.append(Finding("duplicates", None, message))
-        if own_folds and (count := _straddling_folds(table, copies)):
-            message = f"Found {counted(count, 'identical set')} of rows in two of your folds."
-            findings.append(Finding("overlap", None, message, casts_doubt=together))
-        if together:
-            groups = copies if declared is None else duplicates.components(declared, copies)
+    features = _without_scores(table, columns)
+    has_own_folds = bool(table.folds and _SHUFFLING_DESIGNS.intersection(designs))
+    for copies in (_identical_rows(table, features, mode), _near_copies(table, features, mode)):
+        if copies is None:
+            continue
+        handling = "Rows stay in your folds." if has_own_folds else copies.handling
+        message = f"{copies.evidence} {handling}"
+        findings.append(Finding(copies.kind, None, message, copies.casts_doubt))
+        if has_own_folds and (count := _straddling_folds(table, copies.sets)):
+            message = f"Found {counted(count, copies.noun)} of rows in two of your folds."
+            findings.append(Finding("overlap", None, message, casts_doubt=copies.stay_together))
+        if copies.stay_together:
+            groups = copies.sets if groups is None else duplicates.components(groups, copies.sets)
     if groups is not None and groups.max() + 1 == len(groups):
         groups = None
-    return replace(table, groups=groups, findings=(*table.findings, *findings))
+    return replace(table, groups=groups, findings=tuple(findings))
 
 
-def _without_scores(table: Table, columns: list[Floats]) -> list[Floats]:
+class _Copies(NamedTuple):
+    """Sets of identical or nearly identical rows, and the sentences that report them."""
+
+    kind: str  # The kind of the finding.
+    noun: str
+    sets: Ints
+    stay_together: bool
+    evidence: str
+    handling: str
+    casts_doubt: bool = False
+
+
+def _without_scores(table: Table, columns: list[Floats]) -> dict[Feature, Floats]:
     """Leave out existing scores: rows that differ only in one are copies to a trained model."""
     features = zip(table.features, columns, strict=True)
-    return [values for feature, values in features if feature.name not in table.scores]
+    return {feature: values for feature, values in features if feature.name not in table.scores}
+
+
+def _identical_rows(table: Table, features: dict[Feature, Floats], mode: str) -> _Copies | None:
+    columns = list(features.values())
+    if not columns or not (repeats := duplicates.count_repeats(columns)):
+        return None
+    together, reason = mode == "together", f'duplicates = "{mode}"'
+    if mode in ("auto", "drop"):
+        together, reason, columns = _judge(table, columns)
+    sets = duplicates.identical_sets(columns)
+    copies = duplicates.without_common_profiles(sets)
+    evidence = f"Found {counted(repeats, 'row')} with the features of an earlier one ({reason})."
+    handling = _KEPT_TOGETHER if together else "They are split like any other rows."
+    if together and copies.max() > sets.max():
+        handling += f" Sets of over {duplicates.LARGEST_SET} are split as usual."
+    return _Copies("duplicates", "identical set", copies, together, evidence, handling)
+
+
+def _near_copies(table: Table, features: dict[Feature, Floats], mode: str) -> _Copies | None:
+    if mode == "independent":
+        return None
+    if (sets := NearCopySearch.of(features, table.declared_groups).sets()) is None:
+        return None
+    sizes = np.bincount(sets)
+    evidence = (
+        f"Found {sizes[sizes > 1].sum():,} rows, in {counted(int((sizes > 1).sum()), 'set')}, that "
+        "agree on far more measured values than chance allows, as stacked imputations do."
+    )
+    handling = f'{_KEPT_TOGETHER} If they are different patients, set duplicates = "independent".'
+    return _Copies("near_copies", "nearly identical set", sets, True, evidence, handling, True)
 
 
 def _judge(table: Table, columns: list[Floats]) -> tuple[bool, str, list[Floats]]:
@@ -73,16 +110,16 @@ def _judge(table: Table, columns: list[Floats]) -> tuple[bool, str, list[Floats]
     if not measured or repeats > _BEYOND_DOUBT * by_chance:
         return together, reason, columns
     # Many patients share a few coarse features, but only copies share a measured outcome too.
-    together, _ = duplicates.permutation_test([*own, measured[0][rows]])
-    reason += "; some have its outcome too" * together
-    return together, reason, [*columns, *measured] if together else columns
+    if duplicates.permutation_test([*own, measured[0][rows]])[0]:
+        return True, f"{reason}; some have its outcome too", [*columns, *measured]
+    return False, reason, columns
 
 
 def drop_copies(table: Table, columns: list[Floats]) -> tuple[Table, list[Floats]]:
     """Drop the rows that repeat an earlier one of their file, in outcome too."""
     parts = (table.outcome.y, table.outcome.weights, table.external)
     extra = np.column_stack([part for part in parts if part is not None]).astype(float).T.copy()
-    compared = _without_scores(table, columns) or columns
+    compared = [*_without_scores(table, columns).values()] or columns
     kept = duplicates.first_of_each(duplicates.identical_sets([*compared, *extra]))
     if kept.all():
         return table, columns

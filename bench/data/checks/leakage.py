@@ -1,21 +1,26 @@
 """Target leakage: how well one column alone predicts the outcome."""
 
+from collections.abc import Mapping
 from math import lgamma, log
 from typing import NamedTuple
 
 import numpy as np
 
 from bench.arrays import Floats, Ints, Mask
-from bench.data.checks.findings import g_test
+from bench.data.checks.duplicates import first_of_each
+from bench.data.checks.significance import g_test
 from bench.data.table import Feature
 from bench.outcomes import Outcome
 
 _NEARLY_DECIDES = 0.9  # A balanced accuracy, for one class against the others.
 _LEAKS_BY_VALUE = 0.97
-_MOST_ERRORS = 0.015  # The share of rows that a copy of the outcome may have wrong.
+_MAX_ERRORS = 0.015  # The share of rows that a copy of the outcome may have wrong.
 _LEAKS_BY_CUT = 0.995  # A cut-off on a measurement is fitted to the rows, so it needs more.
-_MOST_ROWS_A_STRATUM = 10_000
+_MAX_ROWS_A_STRATUM = 10_000
 FEW_VALUES = 12
+# A column is filled in only after the event if nearly all rows that have it had the event, it is
+# far rarer without the event, and chance gives that in few tables.
+_MIN_SHARE_WITH_EVENT, _MIN_RATE_RATIO, _P_VALUE = 0.95, 50, 1e-5
 
 
 class Leakage(NamedTuple):
@@ -25,11 +30,13 @@ class Leakage(NamedTuple):
 
 
 class LeakageTest:
+    """A test of single features against the classes of one outcome."""
+
     def __init__(self, outcome: Outcome, features: int, groups: Ints | None = None) -> None:
         generator, strata = np.random.default_rng(0), outcome.strata
         members = (np.flatnonzero(strata == stratum) for stratum in np.unique(strata))
         self._rows = np.concatenate(
-            [generator.permutation(m)[:_MOST_ROWS_A_STRATUM] for m in members]
+            [generator.permutation(m)[:_MAX_ROWS_A_STRATUM] for m in members]
         )
         # A value that only one patient has, at each visit, tells nothing of other patients.
         self._groups = None if groups is None else groups[self._rows]
@@ -47,14 +54,14 @@ class LeakageTest:
         strata = len(self._sizes)
         counts = np.bincount(codes * strata + self._strata, minlength=len(distinct) * strata)
         counts = counts.reshape(-1, strata)
-        gaps = np.isnan(distinct)
+        missing = np.isnan(distinct)
         by_value = feature.kind == "category" or len(distinct) <= FEW_VALUES
         if by_value:
             score, leaks = self._by_value(counts)
         else:
             shares = counts / self._sizes / strata
-            score = float(shares[gaps].max(initial=0)) + _best_cuts(shares[~gaps])
-            _, leaks = self._by_value(np.array([counts[gaps].sum(0), counts[~gaps].sum(0)]))
+            score = float(shares[missing].max(initial=0)) + _best_cuts(shares[~missing])
+            _, leaks = self._by_value(np.array([counts[missing].sum(0), counts[~missing].sum(0)]))
             leaks = leaks or score >= _LEAKS_BY_CUT
         if leaks:
             return Leakage(score, True)
@@ -63,23 +70,23 @@ class LeakageTest:
             some_group = np.empty(len(distinct), np.int64)
             some_group[codes] = self._groups
             shared = np.bincount(codes, self._groups != some_group[codes]) > 0
-        best = max(self._one_stratum(counts, gaps, shared, at) for at in range(strata))
+        best = max(self._one_stratum(counts, missing, shared, at) for at in range(strata))
         if not best:
             return Leakage(score)
         leaks = best >= _LEAKS_BY_VALUE and self._by_value(counts[shared])[1]
         return Leakage(best, leaks, True)
 
-    def _one_stratum(self, counts: Ints, gaps: Mask, shared: Mask, stratum: int) -> float:
+    def _one_stratum(self, counts: Ints, missing: Mask, shared: Mask, stratum: int) -> float:
         """Return how well the column tells one class from the rest, or 0 if not nearly."""
         own, size = counts[:, stratum], int(self._sizes[stratum])
         rest, others = counts.sum(axis=1) - own, len(self._rows) - size
         gain = own / size - rest / others
         if gain[gain > 0].sum() < 2 * _NEARLY_DECIDES - 1:
             return 0.0
-        # One rule takes a range of values, with or without the gaps.
-        total = np.append(0, np.where(gaps, 0, gain).cumsum())
+        # One rule takes a range of values, with or without the missing ones.
+        total = np.append(0, np.where(missing, 0, gain).cumsum())
         end = int((total - np.minimum.accumulate(total)).argmax())
-        inside = gaps & (gain > 0)
+        inside = missing & (gain > 0)
         inside[total[: end + 1].argmin() : end] = True
         # The other takes any values, and judges each row by the other rows of its value.
         rules = [
@@ -97,7 +104,48 @@ class LeakageTest:
         counts = counts[counts.sum(axis=1) > 1]  # A value that occurs once tells nothing.
         score = float((counts / self._sizes).max(axis=1).sum()) / len(self._sizes)
         errors = len(self._rows) - int(counts.max(axis=1).sum())
-        return score, score >= _LEAKS_BY_VALUE and errors <= _MOST_ERRORS * len(self._rows)
+        return score, score >= _LEAKS_BY_VALUE and errors <= _MAX_ERRORS * len(self._rows)
+
+
+def rows_filled_only_with_event(
+    features: Mapping[Feature, Floats], outcome: Outcome, groups: Ints | None
+) -> dict[str, int]:
+    """Return the features that only rows with the event have, each with the count of its rows."""
+    # A patient's rows are not independent evidence.
+    independent = np.ones(len(outcome), bool) if groups is None else first_of_each(groups)
+    events = [rows for each in outcome.groupings for rows in _events(each.strata)]
+    found = {}
+    for feature, values in features.items():
+        for filled in _ways_to_be_filled(feature, values):
+            if any(_implies(filled, event, independent, len(features)) for event in events):
+                found[feature.name] = int(filled.sum())
+    return found
+
+
+def _events(strata: Ints) -> list[Mask]:
+    """Return the rows of each class that may be an event: any but a common negative class."""
+    sizes = np.bincount(strata)
+    return [strata == at for at in range(len(sizes)) if at or sizes[0] < sizes.max()]
+
+
+def _ways_to_be_filled(feature: Feature, values: Floats) -> list[Mask]:
+    """Return the rows that have a value, and those that have none of a placeholder such as "-"."""
+    present = ~np.isnan(values)
+    ways = [] if present.all() else [present]
+    if len(feature.levels) > 2:
+        placeholder = np.bincount(values[present].astype(np.int64)).argmax()
+        ways.append(present & (values != placeholder))
+    return ways
+
+
+def _implies(filled: Mask, event: Mask, independent: Mask, tests: int) -> bool:
+    if np.count_nonzero(filled & event) < _MIN_SHARE_WITH_EVENT * np.count_nonzero(filled):
+        return False
+    filled, event = filled[independent], event[independent]
+    here, there = int((filled & event).sum()), int((filled & ~event).sum())
+    size, rest = int(event.sum()), int((~event).sum())
+    is_far_rarer = here * rest > _MIN_RATE_RATIO * there * size
+    return is_far_rarer and g_test(here, size, there, rest) * tests < _P_VALUE
 
 
 def _best_cuts(shares: Floats) -> float:

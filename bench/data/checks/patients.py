@@ -13,30 +13,39 @@ from bench.arrays import Floats, Ints, Mask
 from bench.data.checks import duplicates
 from bench.outcomes import Outcome
 
-FEWEST_PATIENTS = 5
-_CHANCE = 1e-5  # Of a false stop, over all of a table's columns.
-_MOST_ROWS = 20_000
-_MOST_MEASUREMENTS = 32
+_MIN_PATIENTS = 5
+_P_VALUE = 1e-5  # Of a false stop, over all of a table's columns.
+_MAX_ROWS = 20_000
+_MAX_MEASUREMENTS = 32
 _MANY_PATIENTS, _FEW_VISITS, _MANY_VISITS = 10, 15, 50
 
 
 class Likeness:
+    """A sample of a table's rows, by which each possible identifier is judged."""
+
     def __init__(
-        self, features: Sequence[Floats], numbers: Sequence[Floats], outcome: Outcome
+        self,
+        features: Sequence[Floats],
+        numbers: Sequence[Floats],
+        outcome: Outcome,
+        near_copies: Ints | None = None,
     ) -> None:
         """Sample the rows. `numbers` are those of the features that are no categories."""
         self._random = np.random.default_rng(0)
-        rows = self._random.permutation(len(outcome))[:_MOST_ROWS]
+        rows = self._random.permutation(len(outcome))[:_MAX_ROWS]
         # Copies of a row share every value, and have a check of their own.
         sets = duplicates.identical_sets([column[rows] for column in features])
-        self._rows = rows[duplicates.first_of_each(duplicates.without_common_profiles(sets))]
+        sets = (
+            duplicates.without_common_profiles(sets) if near_copies is None else near_copies[rows]
+        )
+        self._rows = rows[duplicates.first_of_each(sets)]
         self._strata = outcome.strata[self._rows]
         self._shares = np.bincount(self._strata) / len(self._rows)
-        self._limit = _CHANCE / len(features)
+        self._limit = _P_VALUE / len(features)
         self._measurements: list[Floats] = []
         ranks: list[Floats] = []
         for at in self._random.permutation(len(numbers)):
-            if len(ranks) < _MOST_MEASUREMENTS and (own := self._ranks(numbers[at])) is not None:
+            if len(ranks) < _MAX_MEASUREMENTS and (own := self._ranks(numbers[at])) is not None:
                 self._measurements.append(numbers[at])
                 ranks.append(own)
         self._cells = np.column_stack([*ranks, np.eye(len(self._shares))[self._strata]])
@@ -44,12 +53,12 @@ class Likeness:
     def _ranks(self, column: Floats) -> Floats | None:
         """Return a measurement's ranks, from 0 to 1, or None if most rows hold one value."""
         values = column[self._rows]
-        gaps = np.isnan(values)
+        missing = np.isnan(values)
         _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-        if len(counts) < FEWEST_PATIENTS or counts.max() > len(values) / 2:
+        if len(counts) < _MIN_PATIENTS or counts.max() > len(values) / 2:
             return None
-        ranks = (counts.cumsum() - counts / 2)[codes] / (~gaps).sum()
-        return np.where(gaps, self._random.random(len(values)), ranks)
+        ranks = (counts.cumsum() - counts / 2)[codes] / (~missing).sum()
+        return np.where(missing, self._random.random(len(values)), ranks)
 
     def of(self, column: Floats, ordered: bool, is_identifier: bool = False) -> float:
         """Return how alike the rows of one value are, or 0 if that shows no patients."""
@@ -58,7 +67,7 @@ class Likeness:
         repeats = np.diff(values[order]) == 0
         pairs = int(repeats.sum())
         count = len(order) - pairs
-        if count < FEWEST_PATIENTS or pairs < FEWEST_PATIENTS:
+        if count < _MIN_PATIENTS or pairs < _MIN_PATIENTS:
             return 0.0
         cells, width = self._cells[order], len(self._measurements)
         within, near, apart, trend = (

@@ -13,7 +13,7 @@ Exclusion = Literal[
     "empty", "identifier", "patient", "date", "free_text", "many_categories", "other"
 ]
 
-MOST_LEVELS = 100  # Unless the suite names the column in `categorical` or `keep`.
+MAX_LEVELS = 100  # Unless the suite names the column in `categorical` or `keep`.
 _WHO = "patient|pat|pt|subject|subj|usubj|participant|person|case|record|sample|study|serial|row"
 _PERSON = re.compile(
     rf"({_WHO}|hospital|chart|nhs|accession|medical record) ?(no|nr|nbr|num|number|name|key)"
@@ -29,7 +29,11 @@ _PERSONAL = re.compile(
 )
 _FULL_NAME = r"^\p{Lu}[\p{L}'-]+,? (\p{Lu}\.? )?\p{Lu}[\p{L}'-]+$"
 _CLINICAL_CODE = re.compile(r"\b(icd\w*|dx|diag\w*|atc|cpt|drg|morphology|histology|procedure)\b")
-SITE_WORD = re.compile(
+# Any other site, such as a primary site or a site of infection, is a part of the body.
+_STUDY_SITE = re.compile(
+    r"(.*\b(study|trial|recruit\w*|enrol\w*|clinic\w*|hospital|source|research) )?site( \w+)?"
+)
+_SITE_WORD = re.compile(
     r"\b(site|cent(er|re)|hospital|clinic|institution|data ?set|cohort|source)( (id|name|code))?$"
 )
 # Over a name without separators. "weight" and "wt" alone are a body's.
@@ -45,8 +49,14 @@ _SERIAL_DAYS = (36_526, 49_310)  # A spreadsheet's numbers for the years 2000 to
 
 
 def words_of(name: str) -> str:
+    """Return the words of a name in lower case, with one space between them."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def dense_ranks(column: Column) -> Floats:
+    """Return the rank of each row's value among the distinct values, or NaN if it is missing."""
+    return column.values.rank("dense").cast(float).to_numpy()
 
 
 def screen(name: str, column: Column) -> Exclusion | None:
@@ -74,7 +84,7 @@ def screen(name: str, column: Column) -> Exclusion | None:
         if _is_serial_date(words, values, whole=True):
             return "date"
         return repeated if _is_numbering(words, values, distinct) else None
-    if _CLINICAL_CODE.search(words) and distinct <= min(rows / 2, MOST_LEVELS):
+    if _CLINICAL_CODE.search(words) and distinct <= min(rows / 2, MAX_LEVELS):
         return None
     return None if column.fault else _screen_text(values, distinct, repeated)
 
@@ -124,7 +134,7 @@ def _screen_text(values: pl.Series, distinct: int, repeated: Exclusion) -> Exclu
     if distinct > rows / 2:
         has_spaces = levels.str.contains(" ", literal=True).any()
         return "identifier" if distinct == rows and not has_spaces else "free_text"
-    return "many_categories" if distinct > MOST_LEVELS else None
+    return "many_categories" if distinct > MAX_LEVELS else None
 
 
 def is_sampling_weight(name: str, values: Floats) -> bool:
@@ -139,10 +149,20 @@ def is_sampling_weight(name: str, values: Floats) -> bool:
     )
 
 
+def is_named_like_study_site(name: str) -> bool:
+    words = words_of(name)
+    return bool(_SITE_WORD.search(words)) and not is_named_like_body_site(name)
+
+
+def is_named_like_body_site(name: str) -> bool:
+    words = words_of(name)
+    return "site" in words.split() and not _STUDY_SITE.fullmatch(words)
+
+
 def may_name_patients(name: str, column: Column) -> bool:
     """Return whether it holds text or whole numbers, and is named like no site or diagnosis."""
     words = words_of(name)
-    if SITE_WORD.search(words) or _CLINICAL_CODE.search(words):
+    if _SITE_WORD.search(words) or _CLINICAL_CODE.search(words):
         return False
     return column.kind == "text" or column.is_whole()
 

@@ -1,29 +1,29 @@
-"""The checks that stop a run, each with its cause and its cure. One stop names every column."""
+"""The errors about patients that repeat, missing-value codes and a survey's design."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
+import polars as pl
 
-from bench.arrays import Floats, Ints
+from bench.arrays import Floats
 from bench.data.checks.codes import outcome_codes
-from bench.data.checks.follow_up import is_entry, is_follow_up_of
-from bench.data.checks.leakage import LeakageTest
-from bench.data.checks.screening import is_sampling_weight
+from bench.data.checks.follow_up import is_follow_up_of
+from bench.data.checks.screening import is_sampling_weight, words_of
 from bench.data.columns.coding import levels_of
 from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError, quoted
-from bench.data.fixes import Fix
-from bench.data.table import Feature, Finding
-from bench.outcomes import Outcome
+from bench.data.fixes import Fix, sql_name, unused_name
+from bench.data.table import Feature
 
-_CODES_WHY = "Far from the other values. If they are real, name the column in `keep` instead."
-_MOST_COLUMNS_SHOWN = 6
-_CASTS_DOUBT = 0.95  # A balanced accuracy.
+_STRATA = re.compile(r".*(stra|strat|strata|stratum|ststr)( id| p)?")
+_SAMPLING_UNIT = re.compile(r".*(psu|secu|sampling unit).*")
 
 
-def repeated_patients(name: str, values: Floats, curable: bool) -> DataError:
+def repeated_patients(name: str, values: Floats, is_ungrouped: bool) -> DataError:
+    """Return the error for a patient identifier that repeats, and is not the group."""
     present = values[~np.isnan(values)]
-    is_safe = curable and len(present) == len(values)
+    is_safe = is_ungrouped and len(present) == len(values)
     comment = "It repeats, so it looks like a patient. A patient's rows stay in one fold."
     return DataError(
         f'"{name}" looks like a patient identifier, and it repeats: {len(np.unique(present)):,} '
@@ -37,14 +37,16 @@ def repeated_patients(name: str, values: Floats, curable: bool) -> DataError:
 
 
 def refuse_outcome_codes(sheet: Sheet, target: str, keep: Collection[str]) -> None:
+    """Stop at a class of the target that stands for an unknown outcome."""
     if target not in keep and (codes := outcome_codes(levels_of(sheet[target]))):
         cells = [int(code) if code.removeprefix("-").isdecimal() else code for code in codes]
-        raise _codes_fault({target: cells}, sheet.sources)
+        raise _codes_error({target: cells}, sheet.sources)
 
 
 def refuse_codes(
     codes: Mapping[str, list[float]], derived: Mapping[str, set[str]], real: Collection[str]
 ) -> None:
+    """Stop at missing-value codes, except in the columns whose values are declared `real`."""
     cells = {
         name: [int(code) if code.is_integer() else code for code in own]
         for name, own in codes.items()
@@ -52,10 +54,10 @@ def refuse_codes(
         if name not in real and name in derived.get(name, {name})
     }
     if cells:
-        raise _codes_fault(cells, derived)
+        raise _codes_error(cells, derived)
 
 
-def _codes_fault(codes: Mapping[str, Sequence[object]], derived: Collection[str]) -> DataError:
+def _codes_error(codes: Mapping[str, Sequence[object]], derived: Collection[str]) -> DataError:
     message = (
         f"{quoted(codes)} {'holds' if len(codes) == 1 else 'hold'} what looks like a code for a "
         "missing value, far from the other values."
@@ -64,11 +66,13 @@ def _codes_fault(codes: Mapping[str, Sequence[object]], derived: Collection[str]
     if not (in_file := {name: list(cells) for name, cells in codes.items() if name not in derived}):
         cells = ", ".join(str(cell) for own in codes.values() for cell in own)
         return DataError(f"{message} In `derive`, turn {cells} into NULL.", "missing", keep)
-    missing = Fix("codes_missing", "If they are codes", {"missing": in_file}, _CODES_WHY)
+    comment = "Far from the other values. If they are real, move the column to `keep`."
+    missing = Fix("codes_missing", "If the values are unknown", {"missing": in_file}, comment)
     return DataError(message, "missing", missing, keep)
 
 
 def refuse_sampling_weights(numbers: Mapping[str, Floats], is_weighted: bool) -> None:
+    """Stop at features that look like sampling weights."""
     if not (names := [name for name, each in numbers.items() if is_sampling_weight(name, each)]):
         return
     message = (
@@ -87,105 +91,39 @@ def refuse_sampling_weights(numbers: Mapping[str, Floats], is_weighted: bool) ->
     raise DataError(message, "weight", apply, drop, keep)
 
 
+def refuse_nested_clusters(sheet: Sheet, group: str, is_weighted: bool) -> None:
+    """Stop if the groups are a survey's clusters, whose numbers start again in each stratum."""
+    for name in sheet.names:
+        is_named = _STRATA.fullmatch(words_of(name))
+        if not is_named or name == group or name in sheet.sources.get(group, ()):
+            continue
+        units = pl.DataFrame({"stratum": sheet[name].values, "cluster": sheet[group].values})
+        units = units.drop_nulls().unique()
+        strata, clusters = units["stratum"].n_unique(), units["cluster"].n_unique()
+        is_survey = _SAMPLING_UNIT.fullmatch(words_of(group)) or (is_weighted and strata > clusters)
+        if not is_survey or len(units) < 1.5 * clusters:
+            continue
+        cluster = unused_name("cluster", sheet.names)
+        sql = f"{sql_name(name)} || '/' || {sql_name(group)}"
+        changes = {"derive": {cluster: sql}, "group": cluster, "drop": [name, group]}
+        raise DataError(
+            f'"{group}" numbers the clusters within each stratum of "{name}", so its '
+            f"{clusters:,} values stand for {len(units):,} clusters.",
+            "group",
+            Fix("nest_clusters", "To tell them apart", changes),
+            Fix("keep_clusters", "If a value is one cluster in all strata", {"keep": [group]}),
+        )
+
+
 def refuse_censored_times(target: str, features: Iterable[Feature]) -> None:
+    """Stop if a continuous target is a follow-up time, whose status is among the features."""
     for feature in features:
         if feature.kind != "number" and is_follow_up_of(target, feature.name):
+            changes = {"target": feature.name, "follow_up": target, "outcome": None}
             raise DataError(
                 f'"{target}" looks like follow-up, which by "{feature.name}" can end without the '
-                f'event. Set target = "{feature.name}" and follow_up = "{target}", without '
-                f'`outcome`. If it is a measurement, name "{target}" in `keep`.',
+                "event.",
                 "target",
+                Fix("censored_time", "For a time to event", changes),
+                Fix("keep_measured_time", "If it is a measurement", {"keep": [target]}),
             )
-
-
-def refuse_late_entry(numbers: Mapping[str, Floats], name: str, follow_up: Floats) -> None:
-    for start in (each for each, values in numbers.items() if is_entry(each, values, follow_up)):
-        raise DataError(
-            f'"{start}" looks like the time at which a row entered, and follow-up must count from '
-            f"""then. Set derive = {{ t = '"{name}" - "{start}"' }} and follow_up = "t". """
-            f'If "{name}" does count from entry, name "{start}" in `keep`.',
-            "follow_up",
-        )
-
-
-def follow_up(
-    signs: Mapping[str, str], own: Sequence[str], keep: Collection[str]
-) -> Iterator[Finding]:
-    """Stop at follow-up among the features. `own` are those that may be the target's."""
-    if leaks := [name for name in signs if name not in keep]:
-        seen = [f'"{name}" {signs[name]}.' for name in leaks[:_MOST_COLUMNS_SHOWN] if signs[name]]
-        own = [name for name in own if name in leaks]
-        cause = (
-            f"{quoted(leaks)} {'looks' if len(leaks) == 1 else 'look'} like follow-up: it ends "
-            "with the event, so it is not known when the prediction is made."
-        )
-        comment = "The time to the event or to censoring." if len(own) == 1 else ""
-        fixes = [
-            Fix("use_follow_up", "For a time to event", {"follow_up": name}, comment)
-            for name in own[:_MOST_COLUMNS_SHOWN]
-        ]
-        comment = "Follow-up is not known at baseline. Move a column to `keep` if it is."
-        comment = " ".join([comment, *map(str, fixes)])
-        fixes.append(Fix("drop_follow_up", "To leave it out", {"drop": leaks}, comment))
-        fixes.append(Fix("keep_baseline_time", "If it is known at baseline", {"keep": leaks}))
-        raise DataError(" ".join([*seen, cause]), "follow_up" if len(own) == 1 else "drop", *fixes)
-    for name, sign in signs.items():
-        message = f'"{name}" looks like follow-up, and is a feature because of `keep`.'
-        if sign:
-            message = (
-                f'"{name}" {sign}, and is kept by `keep`. The table is leaky: its scores flatter.'
-            )
-        yield Finding("leak", name, message, casts_doubt=True)
-
-
-def copied_target(signs: Mapping[str, str], keep: Collection[str]) -> Iterator[Finding]:
-    if leaks := [name for name in signs if name not in keep]:
-        raise _leak_fault(leaks, signs[leaks[0]])
-    yield from (_kept_leak(name, sign) for name, sign in signs.items())
-
-
-def _leak_fault(leaks: list[str], sign: str) -> DataError:
-    also = f" So does each of {quoted(leaks[1:])}." if leaks[1:] else ""
-    comment = "A column that gives away the outcome belongs in `keep` only if known before it."
-    return DataError(
-        f"{quoted(leaks[:1])} alone tells the outcome ({sign}).{also}",
-        "drop",
-        Fix("drop_leak", "To leave it out", {"drop": leaks}, comment),
-        Fix("keep_strong_predictor", "If it is truly known before the outcome", {"keep": leaks}),
-    )
-
-
-def _kept_leak(name: str, sign: str) -> Finding:
-    message = f'"{name}" alone tells the outcome ({sign}), and is kept by `keep`.'
-    return Finding("leak", name, message, casts_doubt=True)
-
-
-def target_leakage(
-    features: Mapping[Feature, Floats], outcome: Outcome, groups: Ints | None, keep: Collection[str]
-) -> Iterator[Finding]:
-    tests = [LeakageTest(each, len(features), groups) for each in outcome.groupings]
-    judged = {
-        feature.name: max(
-            (test.judge(feature, values) for test in tests),
-            key=lambda each: (each.leaks, each.nearly_decides, each.score),
-        )
-        for feature, values in features.items()
-    }
-    if leaks := [name for name, each in judged.items() if each.leaks and name not in keep]:
-        raise _leak_fault(leaks, f"balanced accuracy {judged[leaks[0]].score:.1%}")
-    named = [name for name, each in judged.items() if each.leaks or each.nearly_decides]
-    what = "the outcome" if outcome.groupings[0].strata.max() < 2 else "a class of the outcome"
-    weaker = []
-    for rank, name in enumerate(sorted(named, key=lambda name: -judged[name].score)):
-        accuracy = f"balanced accuracy {judged[name].score:.1%}"
-        if judged[name].leaks:
-            yield _kept_leak(name, accuracy)
-        elif rank == 0 or judged[name].score >= _CASTS_DOUBT:
-            message = f'"{name}" nearly decides {what} ({accuracy}). Check that it is known before.'
-            yield Finding("strong_predictor", name, message, casts_doubt=True)
-        else:
-            weaker.append(f'"{name}" ({judged[name].score:.1%})')
-    if weaker:
-        yield Finding(
-            "strong_predictor", None, f"Also nearly deciding {what}: {', '.join(weaker)}."
-        )

@@ -82,11 +82,9 @@ def test_the_age_that_follow_up_counts_from_can_be_kept_as_a_copy(load, timed, f
     assert len(table.features) == 2 and not found(table, "leak")
 
 
-def test_late_entry_is_refused_with_a_cure_that_works(refusal, load, timed):
+def test_a_column_that_is_named_like_an_entry_time_stops_the_run(refusal, timed):
     columns = {**timed, "tstart": STAY, "days": timed["days"] + STAY}
-    assert """derive = { t = '"days" - "tstart"' }""" in refusal(columns, **TIMED)
-    table = load(columns, derive={"t": '"days" - "tstart"'}, follow_up="t", horizon=365)
-    assert table.outcome.follow_up.tolist() == timed["days"].tolist()
+    assert """'"days" - "tstart"'""" in refusal(columns, **TIMED)
 
 
 def test_a_censored_time_is_no_measurement(refusal, load, timed):

@@ -1,0 +1,197 @@
+"""Near copies: rows that agree on far more measured values than chance allows.
+
+Stacked imputations are near copies, and so is a patient who was entered twice with one correction.
+The search is probabilistic record linkage. Pairs of rows are found by blocking, so that the time
+grows as a sort's does, and each pair is scored by the rarity of the values that it shares. The
+scores are then compared with those of a null table, in which each measurement is shuffled among
+similar values. That keeps the columns' correlations, and destroys only their exact agreement.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import comb, log
+from typing import NamedTuple
+
+import numpy as np
+
+from bench.arrays import Floats, Ints, Mask
+from bench.data.checks import duplicates
+from bench.data.checks.linkage import CodedColumn, coded_columns, is_measurement, neighbouring_pairs
+from bench.data.columns.coding import by_first_row
+from bench.data.table import Feature
+
+_MIN_ROWS = 30
+_MIN_MEASUREMENTS = 2  # That a pair must share.
+# The share of a pair's information that must agree: to show near copies, and to join them.
+_AGREEMENT_TO_DETECT, _AGREEMENT_TO_LINK = 0.6, 0.4
+_MIN_SETS = 6
+_TIMES_CHANCE_TO_DETECT, _TIMES_CHANCE_TO_LINK = 20, 10
+_SINGLE_PAIR_P_VALUE = 1e-6
+_MAX_SHUFFLES, _MAX_SHUFFLED_ROWS = 10, 100_000
+_MAX_SET = 101  # A hundred imputations, and the original.
+_MAX_DISTINCT_IF_STACKED = 0.7  # The share of rows that are no exact copy of another.
+_MAX_ROWS_UNSCREENED = 10_000
+_SCREENS, _ROWS_A_SCREEN = 3, 2_500
+
+
+@dataclass(frozen=True)
+class NearCopySearch:
+    """A table's features, and any groups whose rows are already known to belong together."""
+
+    columns: Sequence[Floats]
+    is_category: Sequence[bool]
+    groups: Ints | None = None
+
+    @classmethod
+    def of(cls, features: Mapping[Feature, Floats], groups: Ints | None = None) -> "NearCopySearch":
+        return cls([*features.values()], [each.kind == "category" for each in features], groups)
+
+    def sets(self) -> Ints | None:
+        """Return one number for each set of near or exact copies, or None if none are near."""
+        if not self.columns or (rows := len(self.columns[0])) < _MIN_ROWS:
+            return None
+        if rows > _MAX_ROWS_UNSCREENED and not self._shows_in_a_sample():
+            return None
+        return self._search()
+
+    def _shows_in_a_sample(self) -> bool:
+        """Search narrow ranges of some measurements. Unlike random rows, these hold whole sets."""
+        rows, screens = len(self.columns[0]), 0
+        for column, is_category in zip(self.columns, self.is_category, strict=True):
+            sample = column[:: rows // _ROWS_A_SCREEN]
+            if is_category or not is_measurement(sample):
+                continue
+            low, high = np.nanquantile(sample, [0.6, 0.6 + _ROWS_A_SCREEN / rows], method="lower")
+            inside = np.flatnonzero((column >= low) & (column <= high))[: 4 * _ROWS_A_SCREEN]
+            if len(inside) >= _MIN_ROWS and self._of_rows(inside)._search() is not None:
+                return True
+            if (screens := screens + 1) == _SCREENS:
+                break
+        return False
+
+    def _of_rows(self, rows: Ints) -> "NearCopySearch":
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, columns=[column[rows] for column in self.columns], groups=groups)
+
+    def _search(self) -> Ints | None:
+        # In the order of their hashes, the distinct rows are the same for any order of the file.
+        hashes = duplicates.row_hashes(self.columns)
+        _, first, position = np.unique(hashes, return_index=True, return_inverse=True)
+        columns = coded_columns((column[first] for column in self.columns), self.is_category)
+        if sum(column.is_measured for column in columns) < _MIN_MEASUREMENTS:
+            return None
+        units = np.arange(len(first)) if self.groups is None else self.groups[first]
+        is_stacked = len(first) < _MAX_DISTINCT_IF_STACKED * len(hashes)
+        if not len(links := _links_beyond_chance(columns, units, is_stacked)):
+            return None
+        sets = duplicates.connected(links, len(first))[position]
+        # Larger sets share a hospital's or a region's values, and are too few to be split by.
+        largest = min(_MAX_SET, max(duplicates.LARGEST_SET, len(sets) // 30))
+        too_large = np.bincount(sets)[sets] > largest
+        if too_large[first[links]].mean() > 0.5:
+            return None
+        return by_first_row(np.where(too_large, -1 - np.arange(len(sets)), sets))
+
+
+class _Pairs(NamedTuple):
+    """Pairs of rows that agree in much, from the highest score to the lowest."""
+
+    rows: Ints  # Pairs by 2.
+    scores: Floats  # Minus the log frequency of the values that each pair shares.
+    agree_in_most: Mask
+    is_certain: Mask  # Whether chance cannot explain the pair, even if it is the only one.
+
+
+def _links_beyond_chance(columns: Sequence[CodedColumn], units: Ints, is_stacked: bool) -> Ints:
+    """Return the pairs of rows that are near copies. Pairs within one unit are not counted."""
+    pairs = _scored_pairs(columns, units)
+    certain = pairs.rows[pairs.is_certain]
+    if (sets := _count_sets(columns, units, pairs, is_stacked)) < _MIN_SETS:
+        return certain
+    # Weaker pairs are linked while few of them are false, and too few to chain the sets together.
+    nulls = [null.scores for null in _null_pairs(columns, units)]
+    false = _count_above(nulls, pairs.scores) / len(nulls)
+    gain = np.arange(1, len(false) + 1) - _TIMES_CHANCE_TO_LINK * false
+    best = np.where(false <= sets / _TIMES_CHANCE_TO_LINK, gain, -np.inf).argmax()
+    return np.concatenate([certain, pairs.rows[: best + 1]])
+
+
+def _count_sets(
+    columns: Sequence[CodedColumn], units: Ints, pairs: _Pairs, is_stacked: bool
+) -> int:
+    """Count the sets of rows that agree in most, and far more often than in the null tables."""
+    close, scores = pairs.rows[pairs.agree_in_most], pairs.scores[pairs.agree_in_most]
+    if len(close) < _MIN_SETS:
+        return 0
+    # One measurement may follow from another, as a hospital's size does from its number. So the
+    # evidence must stand with the two strongest left in place, unless exact copies back it up.
+    fixed = [] if is_stacked else _strongest_measurements(columns, close)
+    nulls = []
+    for null in _null_pairs(columns, units, fixed):
+        nulls.append(null.scores[null.agree_in_most])
+        # The count only grows with each shuffle, so most tables are cleared by the first few.
+        by_chance = (_count_above(nulls, scores) + 1) / _shuffles(len(units))
+        needed = _MIN_SETS + _TIMES_CHANCE_TO_DETECT * by_chance
+        if not len(beyond := np.flatnonzero(np.arange(1, len(close) + 1) >= needed)):
+            return 0
+    sizes = np.bincount(duplicates.connected(close[: beyond[-1] + 1], len(units)))
+    return int(np.count_nonzero(sizes > 1))
+
+
+def _strongest_measurements(columns: Sequence[CodedColumn], pairs: Ints) -> list[CodedColumn]:
+    """Return the two measurements that add most to the scores of these pairs."""
+
+    def contribution(column: CodedColumn) -> float:
+        one, other = column.codes[pairs.T]
+        return float(column.rarity[one[(one == other) & (one != column.missing)]].sum())
+
+    return sorted((column for column in columns if column.is_measured), key=contribution)[-2:]
+
+
+def _shuffles(rows: int) -> int:
+    return int(np.clip(_MAX_SHUFFLED_ROWS // rows, 1, _MAX_SHUFFLES))
+
+
+def _null_pairs(
+    columns: Sequence[CodedColumn], units: Ints, fixed: Sequence[CodedColumn] = ()
+) -> Iterator[_Pairs]:
+    """Yield the pairs of each null table."""
+    generator = np.random.default_rng(0)
+    for _ in range(_shuffles(len(units))):
+        shuffled = [each if each in fixed else each.shuffled(generator) for each in columns]
+        yield _scored_pairs(shuffled, units)
+
+
+def _count_above(null_scores: Sequence[Floats], scores: Floats) -> Ints:
+    """Count the null tables' pairs that reach each score."""
+    null = np.sort(np.concatenate(null_scores))
+    return len(null) - null.searchsorted(scores - 1e-9)
+
+
+def _scored_pairs(columns: Sequence[CodedColumn], units: Ints) -> _Pairs:
+    first, second = (pairs := neighbouring_pairs(columns)).T
+    scores, evidence, agreed, compared, shared = np.zeros((5, len(pairs)))
+    for column in columns:
+        one, other = column.codes[first], column.codes[second]
+        present = (one != column.missing) & (other != column.missing)
+        compared += column.information * present
+        equal = np.flatnonzero(present & (one == other))
+        agreed[equal] += column.information
+        scores[equal] += column.rarity[one[equal]]
+        if column.is_measured:
+            evidence[equal] += column.rarity_in_stratum[one[equal]]
+            shared[equal] += 1
+    eligible = (shared >= _MIN_MEASUREMENTS) & (units[first] != units[second])
+    order = np.flatnonzero(eligible & (agreed >= _AGREEMENT_TO_LINK * compared))
+    order = order[np.argsort(-scores[order], kind="stable")]
+    # Two patients who agree by chance count once, however many rows each has.
+    ends = np.sort(units[pairs[order]], axis=1)
+    order = order[duplicates.first_of_each(ends[:, 0] * (units.max() + 1) + ends[:, 1])]
+
+    agree_in_most = agreed[order] >= _AGREEMENT_TO_DETECT * compared[order]
+    measured = sum(column.is_measured for column in columns)
+    # Bonferroni's bound, over all pairs of rows and all choices of the columns that agree.
+    choices = np.log([comb(measured, count) for count in range(measured + 1)])
+    needed = log(comb(len(units), 2) / _SINGLE_PAIR_P_VALUE) + choices[shared[order].astype(int)]
+    is_certain = agree_in_most & (evidence[order] > needed)
+    return _Pairs(pairs[order], scores[order], agree_in_most, is_certain)

@@ -1,0 +1,13 @@
+"""The test of two proportions that several checks use."""
+
+from math import erfc, log, sqrt
+
+
+def g_test(here: int, size: int, there: int, rest: int) -> float:
+    """Return the likelihood-ratio test's p-value for `here` of `size` against `there` of `rest`."""
+
+    def likelihood(hits: int, trials: int) -> float:
+        return sum(count * log(count / trials) for count in (hits, trials - hits) if count)
+
+    gain = likelihood(here, size) + likelihood(there, rest) - likelihood(here + there, size + rest)
+    return erfc(sqrt(max(gain, 0)))
