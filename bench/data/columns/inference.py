@@ -30,6 +30,8 @@ from bench.errors import counted
 
 # This matches 007 and 038.9, but not 05.3, which is a measurement of fixed width.
 _ZERO_PADDED = r"^0(\d+|\d\d+\.\d+)$"
+# Registries pad times with zeros too, as in a "Survival months" of 0004.
+_NAMED_LIKE_A_TIME = re.compile("days|weeks|months|years|time", re.IGNORECASE)
 _MAX_SCALE_LABELS = 3  # A scale may have labels at its ends and in its middle.
 _MIN_PAIRS = 11  # Fewer values, such as 20/20 and 20/40, are categories.
 
@@ -198,6 +200,8 @@ def _are_codes(words: pl.Series, rules: Rules) -> bool:
         return False
     if rules.categorical and words.str.contains(r"^0\d|\.\d+0$").any():
         return True
+    if _NAMED_LIKE_A_TIME.search(rules.name):
+        return False
     widths, padded = words.str.extract(r"^(\w+)").str.len_chars(), words.str.contains(_ZERO_PADDED)
     return padded.any() and widths.filter(padded).min() == widths.min()
 

@@ -74,8 +74,8 @@ class RawColumn:
         cells, counts = self.text.drop_nulls().alias("cell").value_counts(name="count")
         cleaned = clean(cells) if cells.str.contains(r"[^A-Za-z0-9_.,+-]").any() else cells
         words = self._translated(cleaned)
-        present = ~self._is_missing(words)
-        return _Distinct(*(each.filter(present) for each in (cells, cleaned, words, counts)))
+        columns, present = (cells, cleaned, words, counts), ~self._is_missing(words)
+        return _Distinct(*(each if present.all() else each.filter(present) for each in columns))
 
     @cached_property
     def dates(self) -> tuple[pl.Series, pl.Series]:
@@ -85,7 +85,7 @@ class RawColumn:
     def spread(self, values: pl.Series) -> pl.Series:
         """Return a value for each row, given one for each distinct cell."""
         cells, _, _, counts = self.distinct
-        if values.dtype == pl.String and counts.sum() == self.text.count() and values.equals(cells):
+        if values.equals(cells, check_dtypes=True) and counts.sum() == self.text.count():
             return self.text
         return spread_over(self.text, cells, values)
 
@@ -113,7 +113,7 @@ class RawColumn:
         """Return which words are missing values. A category of the training file never is."""
         about = self._about
         missing = is_missing(words, about.missing)
-        if about.kind != "text" or not missing.any():
+        if about.kind != "text" or not (about.levels or about.value_labels):
             return missing
         labels = (label for code, label in about.value_labels if code not in about.missing)
         return missing & ~words.is_in([*about.levels, *labels])
@@ -198,10 +198,11 @@ def parse(raw: RawColumn, about: Description, settings: FileSettings) -> Column:
 def _text(raw: RawColumn, about: Description, settings: FileSettings) -> _Parsed:
     """Read categories. One with a value label may be given as its label or as its code."""
     words, labels = raw.distinct.words, dict(about.value_labels)
-    values = as_spelled_in(words, about.levels or list(dict.fromkeys(labels.values())))
-    if labels:
-        values = values.fill_null(mapped(words, labels))
-    codes = values = values.fill_null(words)
+    values = words
+    if levels := about.levels or list(dict.fromkeys(labels.values())):
+        known = as_spelled_in(words, levels)
+        values = (known.fill_null(mapped(words, labels)) if labels else known).fill_null(words)
+    codes = values
     if labels:
         # Several codes may share a label, so a cell's own code is kept where it has that label.
         own = as_spelled_in(raw.distinct.cleaned, list(labels))

@@ -186,11 +186,17 @@ def test_the_marks_of_tcga_are_missing_values(mark):
 
 
 def test_a_follow_up_with_leading_zeros_is_a_number(load, timed, tmp_path):
-    keys = {"follow_up": "days", "horizon": 365}
-    padded = timed | {"days": [f"{day:05.0f}" for day in timed["days"]]}
+    days = timed.pop("days")
+    keys, padded = {"follow_up": "fu", "horizon": 365}, timed | {"fu": [f"{x:05.0f}" for x in days]}
     pl.DataFrame(padded).write_csv(tmp_path / "e.csv")
     table = load(padded, external=tmp_path / "e.csv", **keys)
-    assert table.outcome.follow_up.tolist() == timed["days"].tolist() * 2
+    assert table.outcome.follow_up.tolist() == days.tolist() * 2
+
+
+def test_a_padded_follow_up_does_not_pass_for_a_category_or_a_patient(refusal, timed):
+    timed["Survival months"] = [f"{day // 30:04.0f}" for day in timed.pop("days")]
+    message = refusal(timed)
+    assert '"Survival months"' in message and "follow-up" in message
 
 
 @pytest.mark.parametrize("seed", range(5))
