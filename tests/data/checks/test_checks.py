@@ -193,3 +193,37 @@ def test_findings_hold_no_cell_of_a_patient(load, cohort):
     assert len(table.findings) == 3
     assert not any(word in repr(table) for word in ("SECRET", ">98765"))
     assert not any("98765" in finding.message for finding in table.findings)
+
+
+@pytest.fixture
+def by_organ(cohort):
+    """Thirty columns, each of which is measured at only some of six sites."""
+    random, site = np.random.default_rng(3), np.arange(ROWS) % 6
+    columns = {
+        f"test{k}": np.where((k + 1) >> site & 1, np.nan, random.normal(size=ROWS))
+        for k in range(30)
+    }
+    return {**cohort, **columns}, np.array(list("ABCDEF"))[site]
+
+
+@pytest.mark.parametrize("name", ["TUMOR_SITE", "Primary Site", "site_of_resection"])
+@pytest.mark.parametrize("in_blocks", [False, True])
+def test_a_tumours_site_is_no_hospital(load, by_organ, name, in_blocks):
+    columns, site = by_organ
+    order = site.argsort() if in_blocks else np.arange(ROWS)
+    table = load({key: np.array(each)[order] for key, each in {**columns, name: site}.items()})
+    assert not {"site", "likely_site"} & {finding.kind for finding in table.findings}
+
+
+def test_differences_between_sites_give_few_findings(load, by_organ, found):
+    columns, site = by_organ
+    assert len(found(load({**columns, "study_site": site}), "site")) == 5
+
+
+def test_columns_with_one_cause_share_a_finding(load, cohort, found):
+    random, site = np.random.default_rng(4), np.array(["A", "B", "C"] * 40)
+    unmeasured = random.random(ROWS) < 0.6 * np.array(cohort["y"])
+    for rows, kind in ((site == "A", "site"), (unmeasured, "missingness")):
+        panel = {name: np.where(rows, np.nan, random.normal(size=ROWS)) for name in ("na", "k")}
+        (message,) = found(load({**cohort, **panel, "hospital": site}), kind).values()
+        assert message.startswith('"na", "k" are ')

@@ -210,3 +210,26 @@ def test_init_cures_many_columns_in_few_readings(patients, random, tmp_path, mon
     assert (len(readings), np.isnan(draft.table.values).sum()) == (3, 270)
     assert draft.table.left_out.keys() == copies.keys()
     assert 'missing = { "x0" = [999], ' in draft.text
+
+
+@pytest.mark.parametrize("mean", [0.8, 1.2, 2])
+@pytest.mark.parametrize("seed", range(3))
+def test_zeros_among_rates_are_real_under_any_name(load, patients, mean, seed):
+    random = np.random.default_rng(seed)
+    years = random.uniform(0.9, 1.1, ROWS)
+    rates = (random.poisson(mean * years) / years).round(3)
+    assert len(load({**patients, "x": rates}).features) == 3
+    assert load({**patients, "y": rates}, outcome="continuous").outcome.y.tolist() == rates.tolist()
+
+
+def test_a_rate_of_events_can_be_zero_but_a_heart_rate_cannot(load, refusal, patients, random):
+    values = np.where(np.arange(ROWS) < 20, 0, random.normal(80, 12, ROWS).round())
+    assert len(load({**patients, "attack_rate": values}).features) == 3
+    assert "code for a missing value" in refusal({**patients, "heart_rate": values})
+
+
+def test_a_column_that_few_have_or_that_most_survivors_lack_is_no_leak(load, patients, random):
+    y, values = patients["y"], random.normal(size=ROWS)
+    rare = np.where((y == 1) & (np.arange(ROWS) < 14), values, np.nan)
+    mostly = np.where(random.random(ROWS) < 0.1 + 0.6 * y, values, np.nan)
+    assert len(load({**patients, "rare": rare, "mostly": mostly}).features) == 4
