@@ -13,16 +13,13 @@ from typing import NamedTuple
 
 from bench.arrays import digest
 
-# Each library's package, and the distributions that can provide it.
-LIBRARIES = {
+# The import name of each library that is not one model's, and its names on PyPI.
+CORE_LIBRARIES = {
     "bench": ("foldbench",),
     "numpy": ("numpy",),
     "scipy": ("scipy",),
     "sklearn": ("scikit-learn",),
     "imblearn": ("imbalanced-learn",),
-    "xgboost": ("xgboost-cpu", "xgboost"),
-    "lightgbm": ("lightgbm",),
-    "catboost": ("catboost",),
     "shap": ("shap",),
 }
 # Imports of these are not followed. Keys hold what they produce (a table, a split, a catalogue
@@ -90,9 +87,9 @@ def with_parents(module: str) -> list[str]:
 
 
 @cache
-def library_version(package: str) -> str:
-    """Return the installed version of a package, given the name by which it is imported."""
-    for distribution in LIBRARIES.get(package) or _distributions().get(package, [package]):
+def package_version(package: str, distributions: tuple[str, ...] = ()) -> str:
+    """Return the installed version of a package, given its import name and any names on PyPI."""
+    for distribution in distributions or _distributions().get(package, [package]):
         with suppress(PackageNotFoundError):
             return version(distribution)
     return "absent"
@@ -114,7 +111,8 @@ def _modules_of(name: str) -> list[str]:
 def _own_code(name: str) -> Code:
     """Read a module of foldbench. For a modelling library, the version stands for the code."""
     if not name.startswith("bench."):
-        return Code(library_version(name) if name in LIBRARIES and name != "bench" else "")
+        is_library = name in CORE_LIBRARIES and name != "bench"
+        return Code(package_version(name, CORE_LIBRARIES[name]) if is_library else "")
     path = _ROOT.joinpath(*name.split("."))
     for file in (path.with_suffix(".py"), path / "__init__.py"):
         if file.is_file():

@@ -17,8 +17,7 @@ from portfolio_tables import CHOOSING
 from scipy.stats import rankdata
 from threadpoolctl import threadpool_limits
 
-from bench.steps.catalogue import MODELS
-from bench.steps.portfolios import portfolio
+from bench.steps.catalogue import MODELS, default_candidates
 from bench.steps.setting import Setting
 
 MAX_FITS = 4
@@ -84,7 +83,7 @@ def shipped(model: str, table: str) -> list[int]:
     defaults = Setting("model", model).build(0).get_params()
     defaults.pop("missing", None)  # XGBoost's NaN would equal nothing.
     pool = [defaults | each for each in candidates(model)]
-    ours = [defaults | each for each in portfolio(model, *values.shape, "classification")]
+    ours = [defaults | each for each in default_candidates(model, *values.shape, "classification")]
     return [pool.index(each) for each in ours if each in pool]
 
 

@@ -1,6 +1,7 @@
 """An edit to foldbench drops the fits that it can affect, and no others."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,8 @@ import pytest
 import bench
 from bench import fingerprint
 from bench.fingerprint import parse
-from bench.steps.catalogue import MODELS, Cost, Entry
+from bench.steps.catalogue import MODELS
+from bench.steps.entry import Cost
 
 TEXT = b'''
 def half(x):
@@ -53,7 +55,8 @@ def changed(study, before):
         ("steps/training.py", "# A comment.", set()),
         ("steps/catalogue.py", 'MODELS["new"] = Entry("", "")', set()),
         ("steps/selectors.py", "EDITED = 1", set()),
-        ("steps/sizes.py", "EDITED = 1", {"random_forest"}),
+        ("steps/models/trees.py", "EDITED = 1", {"random_forest"}),
+        ("steps/models/xgboost.py", "EDITED = 1", set()),
         ("steps/encoding.py", "EDITED = 1", {"sgd", "random_forest"}),
     ],
 )
@@ -73,7 +76,7 @@ def test_an_edit_drops_the_fits_that_run_through_it(study, monkeypatch, file, ad
 
 def test_an_entrys_defaults_drop_its_own_fits_and_its_title_none(study, monkeypatch):
     before, sgd = keys(study), MODELS["sgd"]
-    monkeypatch.setitem(MODELS, "sgd", Entry(sgd.target, "new", sgd.defaults, cost=Cost(9)))
+    monkeypatch.setitem(MODELS, "sgd", replace(sgd, title="new", cost=Cost(9), search_space=None))
     assert not changed(study, before)
-    monkeypatch.setitem(MODELS, "sgd", Entry(sgd.target, sgd.title, {"loss": "modified_huber"}))
+    monkeypatch.setitem(MODELS, "sgd", replace(sgd, defaults={"loss": "modified_huber"}))
     assert changed(study, before) == {"sgd"}

@@ -69,6 +69,7 @@ class ConfigResult:
     is_score: bool = False
     is_fixed: bool = False  # Whether it is a score that no training row changes.
     has_fixed_risks: bool = False  # Whether it is one, but for its threshold.
+    methods: tuple[str, ...] = ()  # The sentences that Methods states about its models.
 
     @property
     def risks_from(self) -> tuple[str, ...]:

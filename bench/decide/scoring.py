@@ -12,6 +12,7 @@ from bench.decide.results import Candidate, ConfigResult, FoldResult, MemberResu
 from bench.decide.thresholds import call, choose_threshold
 from bench.decide.tuning import Tuning
 from bench.engine.fitting import FitResult
+from bench.outcomes import Outcome
 from bench.plan.configs import Config
 from bench.plan.parts import TEST, TRAIN, Part
 
@@ -21,8 +22,26 @@ _STAGES = ("prepare", "fit", "predict")
 def config_result(decider: Decider, config: Config) -> ConfigResult:
     skipped = decider.board.skipped.get(config)
     folds = () if skipped else (_fold(decider, config, part) for part in decider.board.parts)
-    facts = skipped, config.is_score, config.is_fixed, config.has_fixed_risks
-    return ConfigResult(config.name, config.axes, config.description, tuple(folds), *facts)
+    return ConfigResult(
+        config.name,
+        config.axes,
+        config.description,
+        tuple(folds),
+        skipped,
+        is_score=config.is_score,
+        is_fixed=config.is_fixed,
+        has_fixed_risks=config.has_fixed_risks,
+        methods=_methods(config, decider.board.inputs.outcome),
+    )
+
+
+def _methods(config: Config, outcome: Outcome) -> tuple[str, ...]:
+    """Return the distinct sentences that the config's models have for a Methods section."""
+    entries = [member.candidates[0].model.entry for member in config.members]
+    sentences = [entry.methods for entry in entries]
+    if outcome.has_competing_events:
+        sentences += [entry.methods_with_competing_events for entry in entries]
+    return tuple(dict.fromkeys(filter(None, sentences)))
 
 
 def _fold(decider: Decider, config: Config, part: Part) -> FoldResult:

@@ -8,10 +8,11 @@ import numpy as np
 
 from bench.arrays import Floats, Ints, digest
 from bench.decide.inner import FoldFailed, InnerPredictions
-from bench.fingerprint import fingerprint, library_version
+from bench.fingerprint import fingerprint
 from bench.memo import Memo, RemoteCall
 from bench.metrics import Metric, Sample
 from bench.plan.configs import Member
+from bench.steps.code import library_version
 from bench.steps.setting import Pipeline
 
 _ROUNDING = 1e-12

@@ -120,7 +120,9 @@ class Estimation:
         axes = {step.axis for step in pipeline.steps}
         entry = pipeline.model.entry
         causes = {
-            "a fit without a formula" if entry.with_penalty else "a penalty": not entry.is_stated,
+            "a fit without a formula"
+            if entry.with_penalty
+            else "a penalty": not entry.is_prespecified,
             "class weights": any(step.entry.weighs_rows for step in pipeline.steps),
             "resampling": "resampler" in axes,
             "selection": "selector" in axes,

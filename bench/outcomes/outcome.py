@@ -107,6 +107,10 @@ class Outcome(ABC):
         return self.outputs[self.free]
 
     @property
+    def has_competing_events(self) -> bool:
+        return False
+
+    @property
     def floor(self) -> float | None:
         """Return the value at which a model of these rows has its predictions clipped, if any."""
         return None

@@ -65,6 +65,10 @@ class TimeToEvent(Outcome):
         return [cause for cause in (EVENT, COMPETING) if (self.status == cause).any()]
 
     @property
+    def has_competing_events(self) -> bool:
+        return len(self.labels) > COMPETING
+
+    @property
     def kind(self) -> str:
         return TIME_TO_EVENT
 

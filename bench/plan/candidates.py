@@ -9,11 +9,9 @@ from typing import Any, NamedTuple
 from bench.arrays import Floats, digest
 from bench.fingerprint import fingerprint
 from bench.memo import Memo, RemoteCall
-from bench.steps.catalogue import CATALOGUE
-from bench.steps.portfolios import portfolio
+from bench.steps.catalogue import CATALOGUE, default_candidates
+from bench.steps.search_space import Candidate
 from bench.suite.steps import Range, Step
-
-Candidate = dict[str, Any]
 
 DEFAULT_TRIALS = 20
 _POINTS_PER_TRIAL = 16  # Spare points, as lists and whole numbers give repeated candidates.
@@ -68,7 +66,8 @@ def automatic(model: str, pinned: Iterable[str], size: TableSize) -> list[Candid
     then equal become one.
     """
     pinned = CATALOGUE["model"][model].with_synonyms(pinned)
-    each = ({k: v for k, v in one.items() if k not in pinned} for one in portfolio(model, *size))
+    candidates = default_candidates(model, *size)
+    each = ({k: v for k, v in one.items() if k not in pinned} for one in candidates)
     return list({repr(sorted(candidate.items())): candidate for candidate in each}.values())
 
 

@@ -219,7 +219,7 @@ class ConfigBuilder:
         if setting.entry.is_score:
             return (self.resolver.built_in("imputer", "none"),)
         active = {step.settings[0].axis for step in steps if step.settings[0].has_estimator}
-        unscaled = setting.entry.is_stated and not active & {"selector", "resampler"}
+        unscaled = setting.entry.is_prespecified and not active & {"selector", "resampler"}
         unscaled |= setting.predictors.frame
         return tuple(s for s in steps if not (unscaled and s.settings[0].axis == "scaler"))
 

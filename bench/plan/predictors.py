@@ -9,7 +9,8 @@ from bench.data.table import Feature, Table
 from bench.errors import UnusableFit, counted, suggest
 from bench.plan.configs import Config
 from bench.privacy import FEWEST_PATIENTS
-from bench.steps.catalogue import CATALOGUE, MODELS, Entry
+from bench.steps.catalogue import CATALOGUE
+from bench.steps.entry import Entry
 from bench.steps.model_matrix import evaluate, level_name, positions_of
 from bench.steps.predictors import Predictors
 from bench.suite.formula import Variable
@@ -32,15 +33,15 @@ def predictors_of(suite: Suite, key: str, name: str, model: Model, entry: Entry)
     if entry.is_score and len(given - {"scale"}) != 1:
         raise suite.error(key, 'a score needs either "column" or "equation", in [models.NAME].')
     stated = (entry.with_formula if model.formula else None) or entry
-    for each in sorted(given & {"params", "tune", "sweep"} if stated.is_stated else ()):
-        fix = f'For a penalty, set use = "{MODELS["logistic"].target}".'
+    for each in sorted(given & {"params", "tune", "sweep"} if stated.is_prespecified else ()):
+        fix = 'For a penalty, set use = "sklearn.linear_model:LogisticRegression".'
         if entry.with_penalty:
             fix = 'For a penalty, give `alpha` or tune = "auto", and `features` but no formula.'
         raise suite.error(f"{key}.{each}", f"{stated.title} takes no parameters. {fix}")
     if model.frame and isinstance(use := model.use or name, str) and use in CATALOGUE["model"]:
         raise suite.error(f"{key}.frame", "this is only for an estimator of your own. Remove it.")
     names = tuple(column for each in model.named_columns(name).values() for column in each)
-    formula = model.terms if model.terms or entry.is_stated else None
+    formula = model.terms if model.terms or entry.is_prespecified else None
     wording = (
         " ".join(model.formula.split()) if model.formula else counted(len({*names}), "feature")
     )
@@ -53,7 +54,7 @@ def check_predictors(suite: Suite, table: Table, configs: Iterable[Config]) -> N
     for member in sorted(members, key=lambda member: member.name):
         name = member.name if member.name in suite.models else member.name.partition("(")[0]
         setting, model = member.candidates[0].model, suite.models.get(name, Model())
-        has_equation = setting.entry.is_stated or setting.entry.is_score
+        has_equation = setting.entry.is_prespecified or setting.entry.is_score
         if has_equation and (needs := table.outcome.refuses("equation")):
             message = f'{setting.entry.title} needs {needs}, which "{table.name}" does not have.'
             fix = "Remove it, or derive another target."

@@ -14,15 +14,18 @@ import numpy as np
 from bench.arrays import digest
 from bench.file_tracking import OpenedFile, UserStep, is_installed
 from bench.fingerprint import (
-    LIBRARIES,
+    CORE_LIBRARIES,
     Code,
     fingerprint,
-    library_version,
+    package_version,
     parse,
     reached,
     with_parents,
 )
 from bench.memo import Memo
+from bench.steps.catalogue import REQUIREMENTS
+
+LIBRARIES = CORE_LIBRARIES | REQUIREMENTS
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,11 @@ class Source:
 
     path: str
     text: bytes
+
+
+def library_version(package: str) -> str:
+    """Return the installed version of a package, given the name by which it is imported."""
+    return package_version(package, LIBRARIES.get(package, ()))
 
 
 def versions() -> dict[str, str]:

@@ -2,22 +2,34 @@
 
 from collections.abc import Iterator
 from math import ceil
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from bench.arrays import Floats, Ints, Mask
 from bench.errors import UnusableFit
+from bench.steps.catalogue import entry_of_estimator
 from bench.steps.preparation import Prepared, apply_step
+from bench.steps.stopping import Batch, EarlyStopping
 
 FOLDS = 5
 _TOO_FEW = "the model holds out rows of its own, so it needs 2 patients of each class"
 
 
-class Validation(NamedTuple):
-    rows: Floats
-    y: Any
-    weights: Floats
+def early_stopping_of(model: Any, rows: int) -> tuple[EarlyStopping, float] | None:
+    """Return how a model stops early and the fraction that it holds out, or None if it does not."""
+    entry = entry_of_estimator(model)
+    if entry and (stopping := entry.early_stopping):
+        fraction = stopping.fraction(model.get_params(), rows)
+        return (stopping, fraction) if fraction else None
+    return None
+
+
+def takes_validation_rows(model: Any) -> bool:
+    """Return whether `EarlyStopping.fit` can do all that this model's own `fit` would."""
+    entry = entry_of_estimator(model)
+    has_librarys_fit = entry is not None and model.fit.__module__.partition(".")[0] == entry.package
+    return has_librarys_fit and model.get_params().get("learning_rate") != "adaptive"
 
 
 def needs_holdout(state: Prepared) -> bool:
@@ -25,7 +37,7 @@ def needs_holdout(state: Prepared) -> bool:
     return state.real is not None or state.groups is not None
 
 
-def validation_split(state: Prepared, share: float, seed: int) -> tuple[Prepared, Validation]:
+def validation_split(state: Prepared, share: float, seed: int) -> tuple[Prepared, Batch]:
     """Hold out that share of each class's real patients, and resample the others."""
     real, random = state.real or state, np.random.default_rng(seed)
     patients, classes = _patients(real)
@@ -33,7 +45,7 @@ def validation_split(state: Prepared, share: float, seed: int) -> tuple[Prepared
     chosen = [some[: min(ceil(share * len(some)), len(some) - 1)] for some in each]
     held = np.isin(patients, np.concatenate(chosen))
     rest, out = without(state, held, seed), real.take(held)
-    return rest, Validation(out.rows, out.y, class_mix(out, rest, rest.weights))
+    return rest, Batch(out.rows, out.y, class_mix(out, rest, rest.weights))
 
 
 def folds(state: Prepared, count: int | None = None) -> Iterator[Mask]:

@@ -24,7 +24,6 @@ _NEEDS = {
     "scaler": ("transform",),
     "selector": ("transform",),
 }
-_LOSSES = {"objective", "loss_function"}
 _UNSUITED = {"classifier": {"regression"}, "regressor": {"survival"}}
 
 
@@ -45,10 +44,11 @@ def inspect_step(setting: Setting) -> Traits:
     if not setting.has_estimator:
         name = next(iter(setting.params), "")
         return Traits(mistake=name and f'"{setting.use}" takes no parameters.', parameter=name)
-    for name in _LOSSES & setting.params.keys() if setting.entry.adapter == "rates" else ():
-        return Traits(mistake="the hazard is fitted by Poisson's loss. Remove it.", parameter=name)
+    for name, reason in setting.entry.refused_params.items():
+        if name in setting.params:
+            return Traits(mistake=reason, parameter=name)
     # What is known without importing scikit-learn, which a stated regression's run does not need.
-    if setting.entry.is_stated or setting.entry.is_score:
+    if setting.entry.is_prespecified or setting.entry.is_score:
         return Traits(takes_missing=False)
     is_plain = setting.is_built_in and not setting.params
     if is_plain and (setting.entry.numpy_only or setting.axis == "scaler"):
@@ -79,6 +79,8 @@ def _import_mistake(setting: Setting, error: BaseException) -> str:
         return f"{setting.entry.title} needs the OpenMP library. Run: brew install libomp"
     module, _, name = setting.entry.target.partition(":")
     if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
+        if requirement := setting.entry.requirement:
+            return f"{setting.entry.title} is not installed. Run: pip install {requirement[-1]}"
         return f'no module "{error.name}". Install it, or put its file beside the suite.'
     if isinstance(error, AttributeError) and error.name == name:
         classes = [word for word in dir(error.obj) if word[:1].isupper()]

@@ -10,9 +10,9 @@ from typing import Any
 
 from bench.arrays import Floats
 from bench.outcomes.continuous import Means
+from bench.steps.holdout import early_stopping_of
 from bench.steps.preparation import Prepared
 from bench.steps.setting import Setting
-from bench.steps.stopping import stopping_of
 
 _LOSS_PARAMS = ("loss", "loss_function", "objective", "criterion")
 _LOSS_FOR_PROPORTIONS = re.compile("logistic|entropy|xentlambda")
@@ -40,7 +40,7 @@ def depends_on_unit(setting: Setting, state: Prepared) -> bool:
     if entry.depends_on_unit or setting.params.keys() & entry.params_in_unit:
         return True
     # Early stopping compares the loss with a fixed tolerance.
-    return stopping_of(setting.build(seed=0), len(state.y)) is not None
+    return early_stopping_of(setting.build(seed=0), len(state.y)) is not None
 
 
 def standardise_outcome(setting: Setting, state: Prepared) -> tuple[Prepared, RescaledMeans]:

@@ -11,13 +11,23 @@ import cloudpickle
 from bench.arrays import digest
 from bench.file_tracking import UserStep, track
 from bench.memo import Memo
-from bench.steps.catalogue import BY_TASK, CATALOGUE, OWN_ADAPTERS, Entry
+from bench.steps.catalogue import (
+    BY_TASK,
+    CATALOGUE,
+    MODEL_ENTRIES,
+    OWN_ADAPTERS,
+    entry_of_estimator,
+)
 from bench.steps.code import Fingerprinter
+from bench.steps.entry import Entry
 from bench.steps.predictors import Predictors
 
 _SEEDS = ("random_state", "random_seed")
 _ALL = Predictors()
-_MODELS = [entry for models in BY_TASK.values() for entry in models.values()]
+_NOT_IN_KEYS = {
+    "title", "cost", "search_space", "implied", "with_formula", "with_penalty", "methods",
+    "methods_with_competing_events",
+}  # fmt: skip
 DEFAULT_TASK = next(iter(BY_TASK))
 
 
@@ -47,7 +57,7 @@ class Setting:
     ) -> "Setting":
         draft = cls(axis, use, params, predictors=predictors, task=task)
         sizes, size, rest = draft.entry.sizes, None, params
-        if sizes and sizes.holds(params):
+        if sizes and sizes.applies(params):
             usual = draft.entry.defaults.get(sizes.names[0], sizes.default)
             given = [params[name] for name in sizes.names if name in params] or [usual]
             if len(given) == 1 and type(given[0]) is int and given[0] > 0:
@@ -60,13 +70,16 @@ class Setting:
         return replace(draft, family=family, size=size, own=own)
 
     def _from_catalogue(self, params: dict[str, Any]) -> list[Any]:
-        """Return what the catalogue adds to a fit. Keys hold this in place of its text."""
-        entry = self.entry
-        # `library_entry` gives a booster its options under any name.
-        borrowed = [] if self.is_built_in else [x for x in _MODELS if x.quiet]
-        unused = dict.fromkeys(("title", "cost", "implied", "with_formula", "with_penalty"))
-        quiet = [(x.quiet, x.quiet_prediction) for x in borrowed]
-        return [entry.implied(params), vars(entry) | unused, quiet]
+        """Return the parts of the catalogue that can change a fit, for the fit's key."""
+        own = {name: value for name, value in vars(self.entry).items() if name not in _NOT_IN_KEYS}
+        # A user's class may extend that of a built-in model, and then gets these from its entry.
+        others = [] if self.is_built_in else MODEL_ENTRIES
+        inherited = [
+            (entry.quiet, entry.quiet_prediction, entry.early_stopping)
+            for entry in others
+            if entry.quiet or entry.early_stopping
+        ]
+        return [self.entry.implied(params), own, inherited]
 
     @cached_property
     def key(self) -> str:
@@ -86,7 +99,7 @@ class Setting:
             return entry.with_penalty if entry.with_penalty and "alpha" in self.params else entry
         adapter = OWN_ADAPTERS.get(self.task, "")
         if isinstance(self.use, str):
-            is_linear = any(x.is_linear for x in _MODELS if x.target == self.use)
+            is_linear = any(x.is_linear for x in MODEL_ENTRIES if x.target == self.use)
             title = self.use.rpartition(":")[2]
             return Entry(self.use, title, is_linear=is_linear, adapter=adapter)
         return Entry("", getattr(self.use, "__name__", type(self.use).__name__), adapter=adapter)
@@ -169,12 +182,9 @@ def _defaults(kind: Any) -> dict[str, Any]:
 
 
 def library_entry(estimator: Any) -> Entry | None:
-    """Return the entry for an estimator's class or a parent of it, however the suite named it."""
-    named = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(estimator).__mro__}
-    for entry in _MODELS:
-        if entry.quiet and tuple(entry.target.split(":")) in named:
-            return entry
-    return None
+    """Return the entry for an estimator from a further library, such as XGBoost."""
+    entry = entry_of_estimator(estimator)
+    return entry if entry and entry.requirement else None
 
 
 def _seeded_and_quiet(estimator: Any, seed: int) -> Any:

@@ -250,7 +250,7 @@ class Curves(Means):
 def adapter_of(setting: Setting, model: Any) -> type[Adapted]:
     """Return how a model is given a time to event. A user's is judged by its methods."""
     if setting.entry.adapter != "own":
-        return _ADAPTERS[setting.entry.adapter]
+        return ADAPTERS[setting.entry.adapter]
     if hasattr(model, "predict_proba") or hasattr(model, "decision_function"):
         return Statuses
     return Hazards
@@ -281,6 +281,6 @@ def _leaves(forest: Any, rows: Floats) -> tuple[Any, int]:
     return leaves + starts[:-1], int(starts[-1])
 
 
-_ADAPTERS: dict[str, type[Adapted]] = {
+ADAPTERS: dict[str, type[Adapted]] = {
     "hazards": Hazards, "rates": Rates, "leaves": Leaves, "statuses": Statuses, "typical": Typical,
 }  # fmt: skip

@@ -10,13 +10,22 @@ from bench.arrays import Floats
 from bench.errors import UnusableFit
 from bench.outcomes import Readout
 from bench.outcomes.outcome import predicting
-from bench.steps.catalogue import Params
-from bench.steps.holdout import FOLDS, class_mix, folds, needs_holdout, validation_split, without
+from bench.steps.entry import Params
+from bench.steps.holdout import (
+    FOLDS,
+    class_mix,
+    early_stopping_of,
+    folds,
+    needs_holdout,
+    takes_validation_rows,
+    validation_split,
+    without,
+)
 from bench.steps.outcome_scaling import depends_on_unit, standardise_outcome
 from bench.steps.predictors import FrameReadout, as_frame
 from bench.steps.preparation import Prepared, transform
 from bench.steps.setting import Setting, library_entry
-from bench.steps.stopping import stopping_of, takes_validation
+from bench.steps.stopping import Batch
 from bench.steps.survival import adapter_of
 
 _SMALL = 10_000  # The rows that planning assumes, as it does not know what a resampler will give.
@@ -69,8 +78,8 @@ def train_sizes(state: Prepared, setting: Setting, sizes: list[int], seed: int) 
         trained, reading = _train(rows, readout, setting, seed), setting.entry.sizes
         if not (sizes and reading):
             return [trained]
-        model = reading.reader(trained.model, rows.rows, readout.encode(rows.y))
-        return [replace(trained, model=reading.first(model, size)) for size in sizes]
+        model = reading.prepare(trained.model, rows.rows, readout.encode(rows.y))
+        return [replace(trained, model=reading.smaller(model, size)) for size in sizes]
 
     readout = state.outcome.readout()
     if depends_on_unit(setting, state):
@@ -104,34 +113,27 @@ def _train(state: Prepared, readout: Readout, setting: Setting, seed: int) -> Tr
 def _fit(model: Any, state: Prepared, setting: Setting, seed: int) -> Any:
     """Fit a model. Any rows that it validates on are real, and of patients it does not train on."""
     encode = state.outcome.readout(checked=False).encode
-    if (found := stopping_of(model, len(state.y))) and takes_validation(model):
+    if (found := early_stopping_of(model, len(state.y))) and takes_validation_rows(model):
         stopping, share = found
         if needs_holdout(state) or not stopping.splits_itself:
             rest, held = validation_split(state, share, seed)
-            outcome = replace(rest.outcome, y=encode(rest.y))
-            rest = replace(rest, rows=_as_given(rest.rows, state), outcome=outcome)
+            training = Batch(_as_given(rest.rows, state), encode(rest.y), rest.weights)
             held = held._replace(rows=_as_given(held.rows, state), y=encode(held.y))
-            return stopping.fit(model, rest, held)
+            return stopping.fit(model, training, held)
     if state.groups is not None and isinstance(getattr(model, "cv", ""), int | None):
         model.cv = [
             (np.flatnonzero(~held), np.flatnonzero(held)) for held in folds(state, model.cv)
         ]
     rows = state.rows if setting.is_built_in else state.rows.copy()
-    if setting.entry.loop == "forest":
-        from bench.steps.forests import fit_forest
-
-        return fit_forest(model, rows, encode(state.y), state.weights)
-    if setting.entry.loop == "boosting":
-        from bench.steps.boosting import fit_boosting
-
-        return fit_boosting(model, rows, encode(state.y), state.weights)
+    if setting.entry.fit:
+        return setting.entry.fit(model, Batch(rows, encode(state.y), state.weights))
     weights = state.weights
     options: dict[str, Any] = (
         {"sample_weight": weights} if weights is not None and takes_weights(model) else {}
     )
     if setting.size and (sizes := setting.entry.sizes):
         options |= sizes.fit_options(model)
-    if setting.entry.is_stated:
+    if setting.entry.is_prespecified:
         options["terms"] = state.terms
     model.fit(_as_given(rows, state), encode(state.y), **options)
     return model
@@ -176,7 +178,7 @@ def _calibrates_itself(model: Any) -> bool:
 
 def share_held_out(model: Any) -> float:
     """Return the share of a small training set that is held out before resampling."""
-    _, share = stopping_of(model, _SMALL) or (None, 0.0)
+    _, share = early_stopping_of(model, _SMALL) or (None, 0.0)
     calibrates = _gives_only_margins(model) or _calibrates_itself(model)
     return 1 - (1 - share) * (1 - calibrates / FOLDS)
 
@@ -187,8 +189,8 @@ def sees_resampled_rows(model: Any, rows: int = _SMALL) -> str:
     inner = [p for p in params.values() if hasattr(p, "predict") and not isinstance(p, type)]
     if any(hasattr(each, "cv") for each in (model, *inner)) or any(map(_calibrates_itself, inner)):
         return "would cross-validate on resampled rows. Use `tune` or the calibration axis instead"
-    stops_unaided = stopping_of(model, rows) and not takes_validation(model)
-    if stops_unaided or any(stopping_of(each, rows) for each in inner):
+    stops_unaided = early_stopping_of(model, rows) and not takes_validation_rows(model)
+    if stops_unaided or any(early_stopping_of(each, rows) for each in inner):
         cure = "Switch its early stopping off, or use class_weight"
         return f"would stop early on resampled rows. {cure}"
     return ""

@@ -38,7 +38,12 @@ def fit_rows(
     board: Board, board_id: int, batch: Sequence[Numbered]
 ) -> Iterator[tuple[str, pl.DataFrame]]:
     configs = [_config(board_id, config_id, result) for config_id, result in batch]
-    yield "_configs", pl.DataFrame(configs, infer_schema_length=None)
+    yield (
+        "_configs",
+        pl.DataFrame(
+            configs, schema_overrides={"methods": pl.List(pl.String)}, infer_schema_length=None
+        ),
+    )
 
     rows: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
     tested = []
@@ -71,6 +76,7 @@ def _config(board_id: int, config_id: int, result: ConfigResult) -> dict[str, An
         "reason": result.reason,
         "is_score": result.is_score,
         "is_fixed": result.is_fixed,
+        "methods": list(result.methods),
     }
 
 

@@ -13,8 +13,8 @@ import xgboost
 
 from bench.cli.main import main
 from bench.engine.executor import Observer
-from bench.fingerprint import library_version
 from bench.runner import Options, run_suite
+from bench.steps.code import library_version
 from bench.suite.load import load_suite
 from tests.engine.platforms import posix_only
 from tests.study import Study, frame, patients

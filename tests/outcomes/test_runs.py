@@ -1,5 +1,7 @@
 """Whole runs on a time to event, a measurement and sampling weights."""
 
+from pkgutil import resolve_name
+
 import numpy as np
 import polars as pl
 import pytest
@@ -42,6 +44,10 @@ PLAIN = {
     "lightgbm": (LGBMRegressor(n_jobs=1, verbose=-1, **SEED), FEW),
     "catboost": (CatBoostRegressor(**QUIET, **SEED), {"iterations": 6}),
 }
+# Any other regressor is compared with its own class.
+for name in REGRESSORS.keys() - PLAIN.keys() - {"baseline"}:
+    plain = resolve_name(REGRESSORS[name].target)(**REGRESSORS[name].defaults)
+    PLAIN[name] = plain.set_params(**(SEED if "random_state" in plain.get_params() else {})), {}
 
 
 def timed(rows=240, **options):
@@ -60,13 +66,12 @@ def predicted(study, config, column="predicted_value"):
 
 def test_every_regressor_predicts_as_scikit_learn_does(study):
     values, y = measured()
-    assert {*PLAIN, "baseline"} == {*REGRESSORS}
     models = {name: {"params": params} for name, (_, params) in PLAIN.items()}
     study.run(frame(values, y), dataset=MEASURED, matrix={"model": list(PLAIN)}, models=models)
     folds = PredefinedSplit(study.folds())
     for name, (model, params) in PLAIN.items():
         model.set_params(**params)
-        if name in ("svm", "sgd", "mlp", "xgboost"):
+        if REGRESSORS[name].depends_on_unit:
             model = TransformedTargetRegressor(model, transformer=StandardScaler())
         plain = make_pipeline(StandardScaler(), model)
         assert predicted(study, name) == pytest.approx(

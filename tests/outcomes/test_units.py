@@ -1,5 +1,7 @@
 """With built-in steps and the default scaler, no unit of measurement changes a score."""
 
+from pkgutil import resolve_name
+
 import numpy as np
 import pytest
 from sklearn.compose import TransformedTargetRegressor
@@ -17,6 +19,7 @@ from bench.plan.parts import RowSet
 from bench.steps.catalogue import BY_TASK, IMPUTERS, SELECTORS
 from bench.steps.inputs import Inputs
 from bench.steps.setting import Pipeline, Setting
+from bench.steps.training import takes_weights
 from tests.study import followed, frame
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -42,7 +45,8 @@ def score(task, model, units, imputer="median", selector="none", params=None):
     happened = (status == 1) & (days <= 8)
     values[:, :2][random.random((ROWS, 2)) < 0.15] = np.nan
     values[:, :2] *= units[1:3]
-    weights = None if model == "knn" else units[3] * random.uniform(0.5, 2, ROWS)
+    is_weighted = takes_weights(resolve_name(BY_TASK[task][model].target))
+    weights = units[3] * random.uniform(0.5, 2, ROWS) if is_weighted else None
     outcome = {
         "regression": Continuous(cost * units[0], ("cost",), weights),
         "classification": Classes(happened.astype(np.int64), ("no", "yes"), weights),

@@ -1,6 +1,7 @@
-"""What `tune` tries: portfolios, and draws from ranges."""
+"""What `tune` tries: default search spaces, and draws from ranges."""
 
 import json
+from pkgutil import resolve_name
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from bench.memo import no_memo
 from bench.plan import candidates
 from bench.plan.candidates import TableSize, automatic, searched
 from bench.steps.catalogue import MODELS, REGRESSORS, SURVIVAL
+from bench.steps.training import takes_weights
 from bench.suite.steps import Step
 from tests.study import frame, patients
 
@@ -50,9 +52,9 @@ def test_more_trials_compute_only_the_new_fits(study):
     assert study.view("candidates", fold=0).height == 4
 
 
-def test_pinned_parameters_leave_the_portfolio_and_equal_candidates_merge(monkeypatch):
+def test_pinned_parameters_leave_the_search_space_and_equal_candidates_merge(monkeypatch):
     settings = [{"depth": depth, "iterations": n} for depth in (2, 4) for n in (10, 20)]
-    monkeypatch.setattr(candidates, "portfolio", lambda *_: settings)
+    monkeypatch.setattr(candidates, "default_candidates", lambda *_: settings)
     size = TableSize(100, 5, 2)
     assert automatic("catboost", [], size) == settings
     assert automatic("catboost", ["n_estimators"], size) == [{"depth": 2}, {"depth": 4}]
@@ -60,10 +62,10 @@ def test_pinned_parameters_leave_the_portfolio_and_equal_candidates_merge(monkey
 
 
 def test_auto_follows_each_tables_size_and_is_stored_as_a_grid_is(study, monkeypatch):
-    def portfolio(model, rows, columns, task):
+    def default_candidates(model, rows, columns, task):
         return [{"C": rows, "tol": 0.5}, {"C": 1 / columns, "max_iter": 200}]
 
-    monkeypatch.setattr(candidates, "portfolio", portfolio)
+    monkeypatch.setattr(candidates, "default_candidates", default_candidates)
     frame(*patients(90, numbers=3)).write_csv(study.folder / "small.csv")
     small = {"path": "small.csv", "target": "y"}
     study.run(
@@ -80,10 +82,13 @@ def test_auto_follows_each_tables_size_and_is_stored_as_a_grid_is(study, monkeyp
 @pytest.mark.parametrize(
     ("models", "dataset"),
     [(MODELS, {}), (REGRESSORS, {"outcome": "continuous", "target": "x2"}),
-     (SURVIVAL.keys() - {"knn"}, {"follow_up": "t", "horizon": 5})],
+     (SURVIVAL, {"follow_up": "t", "horizon": 5})],
 )  # fmt: skip
-def test_every_built_in_model_has_a_valid_portfolio(study, models, dataset):
-    names = sorted({*models} - {"baseline", "firth", "score"})
+def test_every_built_in_model_has_a_valid_search_space(study, models, dataset):
+    names = [name for name, entry in models.items() if entry.search_space]
+    if "horizon" in dataset:  # A classifier needs weights for that outcome.
+        kinds = {name: resolve_name(models[name].target) for name in names}
+        names = [name for name, kind in kinds.items() if takes_weights(kind)]
     table = frame(*patients(), **({"t": np.arange(150) % 11} if "horizon" in dataset else {}))
     tuned = {name: {"tune": "auto"} for name in names}
     plan = study.plan(table, dataset=dataset, matrix={"model": names}, models=tuned)

@@ -1,5 +1,7 @@
 """One contract for every built-in step: it predicts what a plain script predicts."""
 
+from pkgutil import resolve_name
+
 import numpy as np
 import pytest
 from catboost import CatBoostClassifier
@@ -59,6 +61,12 @@ MODELS = {
     "catboost": (CatBoostClassifier(**QUIET, **SEED), PINNED, {"iterations": [3, 8]}),
 }
 WITHOUT_A_PEER = {"firth", "score"}  # In scikit-learn. test_regression.py checks them.
+# Any other model is compared with its own class, at the first values of its search space.
+for name in catalogue.MODELS.keys() - MODELS.keys() - WITHOUT_A_PEER:
+    plain = resolve_name(catalogue.MODELS[name].target)(**catalogue.MODELS[name].defaults)
+    plain.set_params(**(SEED if "random_state" in plain.get_params() else {}))
+    first = catalogue.default_candidates(name, 150, 6, "classification")[0]
+    MODELS[name] = plain, {}, {key: [value] for key, value in first.items()}
 RESAMPLERS = {
     "none": "passthrough",
     "class_weight": "passthrough",

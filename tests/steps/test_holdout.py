@@ -13,10 +13,9 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
 
-from bench.steps import stopping
-from bench.steps.holdout import Validation
-from bench.steps.preparation import Prepared
-from tests.steps.fits import fitted, inputs_of
+from bench.steps.holdout import early_stopping_of
+from bench.steps.stopping import Batch
+from tests.steps.fits import fitted
 from tests.study import Study, frame, patients
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -106,11 +105,8 @@ def test_boosting_stops_where_the_library_does_on_the_same_rows(classes):
         values, labels, test_size=0.1, stratify=labels, random_state=1
     )
     ours = GradientBoostingClassifier(**plain.get_params())
-    train, validation = (
-        Prepared.of(inputs_of(rows, y), np.arange(len(y))),
-        Validation(held, held_y, np.ones(20)),
-    )
-    stopping.stopping_of(ours, 200)[0].fit(ours, train, validation)
+    train, validation = Batch(rows, y, None), Batch(held, held_y, np.ones(20))
+    early_stopping_of(ours, 200)[0].fit(ours, train, validation)
     assert ours.n_estimators_ == plain.fit(values, labels).n_estimators_ < 100
 
 

@@ -13,7 +13,7 @@ from uuid import uuid4
 from bench.engine.dask import worker_state as remote
 from bench.engine.jobs import reason_for
 from bench.errors import BenchError, RunError
-from bench.fingerprint import LIBRARIES
+from bench.steps.code import LIBRARIES
 from bench.steps.inputs import Inputs
 from bench.steps.user_modules import UserModules
 

@@ -18,8 +18,8 @@ from typing import Any, NamedTuple
 from bench.engine.jobs import Failure, JobResult
 from bench.engine.local.processes import preload
 from bench.engine.local.worker import Workers, share
-from bench.fingerprint import fingerprint, library_version
-from bench.steps.code import versions
+from bench.fingerprint import fingerprint
+from bench.steps.code import library_version, versions
 from bench.steps.inputs import Inputs
 from bench.steps.user_modules import UserModules
 

@@ -1,6 +1,5 @@
 """Methods, in a paper's prose, from what the run stored."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from bench.errors import counted
@@ -36,14 +35,6 @@ IMPUTERS = {
     "iterative": "imputed once by chained equations",
     "mice": f"multiply imputed by chained equations {CITE['van_buuren']}, with the outcome in "
     "training rows only, and the predictions were averaged",
-}
-# By words in a config's description.
-SURVIVAL = {
-    "Cox regression": "Cox models use Efron's ties.",
-    "survival (forest|trees)": "Trees split on log-rank scores, and a risk is the Aalen–Johansen "
-    "estimate among patients who share leaves.",
-    "of the hazard": "Boosting has a Poisson loss, with a Cox baseline hazard as the exposure.",
-    "for the status at": "Classifiers were fitted under weights for censoring.",
 }
 EXPLAINERS = {
     "shap": f"SHAP values {CITE['lundberg']}",
@@ -189,7 +180,7 @@ def _reported(study: Study) -> Iterator[str]:
         yield "The supplement describes each model, with its settings."
         return
     yield f"The reported config, {study.config}, consists of {study.steps.description}."
-    yield from _censoring(study, [study.steps])
+    yield from _about_models([study.steps])
     own, boards = among("config", [study.config]), [study.deciding.board]
     if tried := _each(boards, "candidates", "member, candidate", own):
         metric = wording.metric_name(study.run.metric)
@@ -219,17 +210,12 @@ def _settings(study: Study) -> Iterator[str]:
         for member, some in grouped(grouped(tried, "config").get(row.config, []), "member").items():
             yield f"For {member}, tuning tried {listed(list(grouped(some, 'params')), 30)}."
 
-    yield from _censoring(study, study.configs)
+    yield from _about_models(study.configs)
 
 
-def _censoring(study: Study, configs: list[Row]) -> Iterator[str]:
-    """Say how the configs' models make risks from censored follow-up."""
-    followed = [board.data for board in study.boards if board.data.horizons]
-    described = " ".join(values(configs, "description")) * bool(followed)
-    yield from (text for words, text in SURVIVAL.items() if re.search(words, described))
-    is_by_cause = any(words in described for words in ("Cox regression", "of the hazard"))
-    if is_by_cause and any(len(data.classes) > 2 for data in followed):
-        yield "Each cause had its own hazard model, and the risk is their cumulative incidence."
+def _about_models(configs: list[Row]) -> Iterable[str]:
+    """Return each distinct sentence that the run stored about these configs' models."""
+    return dict.fromkeys(sentence for row in configs for sentence in row.methods)
 
 
 def _missing(study: Study) -> Iterator[str]:

@@ -15,3 +15,4 @@ ALTER TABLE _predictions ADD COLUMN prediction_low DOUBLE;
 ALTER TABLE _predictions ADD COLUMN prediction_high DOUBLE;
 ALTER TABLE IF EXISTS _equations ADD COLUMN clipped_at DOUBLE;
 ALTER TABLE _attributions ADD COLUMN weight DOUBLE;
+ALTER TABLE _configs ADD COLUMN methods VARCHAR[];

@@ -43,3 +43,18 @@ UPDATE _predictions p
 SET prediction_low = predicted_value - margin, prediction_high = predicted_value + margin
 FROM (FROM _fits WHERE margin IS NOT NULL) f
 WHERE (p.run_id, p.config_id, p.repeat, p.fold) = (f.run_id, f.config_id, f.repeat, f.fold);
+
+-- The older reports chose their sentences on survival models by the words in a config's description.
+UPDATE _configs c SET methods = list_filter([
+    CASE WHEN description LIKE '%Cox regression%' THEN 'Cox models use Efron''s ties.' END,
+    CASE WHEN regexp_matches(description, 'survival (forest|trees)') THEN 'Trees split on log-rank scores, '
+        || 'and a risk is the Aalen–Johansen estimate among patients who share leaves.' END,
+    CASE WHEN description LIKE '%of the hazard%'
+        THEN 'Boosting has a Poisson loss, with a Cox baseline hazard as the exposure.' END,
+    CASE WHEN description LIKE '%for the status at%'
+        THEN 'Classifiers were fitted under inverse probability of censoring weights.' END,
+    CASE WHEN regexp_matches(description, 'Cox regression|of the hazard') AND len(d.classes) > 2
+        THEN 'Each cause had its own hazard model, and the risk is their cumulative incidence.' END
+], lambda sentence: sentence IS NOT NULL AND d.horizons IS NOT NULL)
+FROM _boards b JOIN _datasets d USING (run_id, dataset)
+WHERE (b.run_id, b.board_id) = (c.run_id, c.board_id);
