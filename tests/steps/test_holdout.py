@@ -1,5 +1,7 @@
 """A model that validates or calibrates itself does so on real rows, of other patients."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from imblearn.over_sampling import SMOTE, RandomOverSampler
@@ -13,6 +15,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
 
+from bench.steps import catalogue
 from bench.steps.holdout import early_stopping_of
 from bench.steps.stopping import Batch
 from tests.steps.fits import fitted
@@ -43,9 +46,10 @@ def splits(monkeypatch):
     def spying(fit):
         return lambda model, train, held: seen.append((train, held)) or fit(model, train, held)
 
-    for key, each in stopping._STOPPING.items():
-        spy = stopping.Stopping(each.share, spying(each.fit), each.splits_itself)
-        monkeypatch.setitem(stopping._STOPPING, key, spy)
+    for key, entry in catalogue._BY_CLASS.items():
+        if stopping := entry.early_stopping:
+            spy = replace(stopping, fit=spying(stopping.fit))
+            monkeypatch.setitem(catalogue._BY_CLASS, key, replace(entry, early_stopping=spy))
     return seen
 
 
