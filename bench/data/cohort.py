@@ -9,7 +9,7 @@ from bench.arrays import Mask
 from bench.data.checks.missing_times import refuse_times_missing_by_status
 from bench.data.columns.coding import levels_of, positions
 from bench.data.columns.expressions import names_in, partitions_in
-from bench.data.columns.new_data import refuse_doubts
+from bench.data.columns.new_data import refuse_issues
 from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError
 from bench.data.fixes import sql_name
@@ -45,7 +45,7 @@ def choose_rows(sheet: Sheet, spec: Dataset) -> None:
     if in_cohort is not None:
         _check_rows_without_time(sheet, spec, target, ~in_cohort)
     sheet.keep_rows(in_cohort)
-    refuse_doubts(sheet, sheet[target].doubts)  # Imputing the outcome would be making it up.
+    refuse_issues(sheet, sheet[target].issues)  # Imputing the outcome would be making it up.
     known = sheet[target].values.is_not_null().to_numpy()
     if not known.any():
         raise DataError(f'"{target}" is empty in every row. Check `missing`.', "target")
@@ -56,12 +56,12 @@ def choose_rows(sheet: Sheet, spec: Dataset) -> None:
         sheet.keep_rows(known)
         message = f'Left out {counted(len(rows), "row")} with no "{target}", first row {rows[0]}.'
         sheet.findings.append(Finding("no_outcome", target, message, bool(known.mean() < 0.9)))
-    if (fault := sheet[target].fault) and target not in map(sheet.match, spec.categorical):
-        raise fault
+    if (error := sheet[target].error) and target not in map(sheet.match, spec.categorical):
+        raise error
     for name, condition in spec.subgroups.items():
         key = f"subgroups.{name}"
         sql = f"{sql_name(sheet.find(name, key))} IS NULL" if condition is None else condition
-        refuse_doubts(sheet, [doubt for doubt in sheet.doubts_behind(sql, key) if doubt.unusable])
+        refuse_issues(sheet, [issue for issue in sheet.issues_behind(sql, key) if issue.unusable])
         sheet.subgroups[name] = sheet.condition(sql, key).fill_null(False).to_numpy()
 
 
@@ -99,7 +99,7 @@ def _meeting(sheet: Sheet, where: str) -> Mask:
     """Return the rows that meet `where`, and report how many they are."""
     inside = sheet.condition(where, "where")
     kept, undecided = inside.fill_null(False).to_numpy(), inside.null_count()
-    refuse_doubts(sheet, sheet.doubts_behind(where, "where"), ~kept)
+    refuse_issues(sheet, sheet.issues_behind(where, "where"), ~kept)
     if not kept.any():
         raise DataError("no row meets this condition. Check its values and units.", "where")
     unknown = f" Of the others, {undecided:,} lack a value that it needs." if undecided else ""

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from bench.data.fixes import Fix
 from bench.errors import BenchError
 
-MOST_BYTES = 4_000_000_000
-MOST_WORKBOOK_BYTES = 200_000_000
-MOST_SHEET_CELLS = 100_000_000
-MOST_COLUMNS = 25_000
-MOST_CELLS = 500_000_000
+MAX_BYTES = 4_000_000_000
+MAX_WORKBOOK_BYTES = 200_000_000
+MAX_SHEET_CELLS = 100_000_000
+MAX_COLUMNS = 25_000
+MAX_CELLS = 500_000_000
 
 
 class DataError(BenchError):
@@ -37,14 +37,14 @@ class Absent(BenchError):
 
 
 def check_shape(rows: int, columns: int) -> None:
-    if columns > MOST_COLUMNS:
+    if columns > MAX_COLUMNS:
         raise DataError(
-            f"{columns:,} columns are over the limit of {MOST_COLUMNS:,}. "
+            f"{columns:,} columns are over the limit of {MAX_COLUMNS:,}. "
             "Give each patient a row, and keep only the columns you need."
         )
-    if rows * columns > MOST_CELLS:
+    if rows * columns > MAX_CELLS:
         raise DataError(
-            f"{rows * columns:,} cells are over the limit of {MOST_CELLS:,}. "
+            f"{rows * columns:,} cells are over the limit of {MAX_CELLS:,}. "
             "Keep only the rows and columns you need."
         )
 

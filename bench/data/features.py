@@ -89,7 +89,7 @@ def choose_features(
         if exclusion in ("identifier", "patient"):
             chosen.findings.append(kept_identifier(name))
         by_file = name in main.cells.categorical and name not in main.sources
-        is_category = name in categorical or by_file or (column.kind == "text" and not column.fault)
+        is_category = name in categorical or by_file or (column.kind == "text" and not column.error)
         feature, values = main.encode(name, column, is_category)
         chosen.columns[feature] = values
         if not is_category and column.kind != "date":

@@ -9,7 +9,7 @@ from bench.data.checks import stops
 from bench.data.checks.codes import codes_in
 from bench.data.checks.screening import screen
 from bench.data.columns.column import Column
-from bench.data.columns.new_data import refuse_doubts
+from bench.data.columns.new_data import refuse_issues
 from bench.data.columns.sheet import Sheet
 from bench.data.faults import DataError, quoted
 from bench.data.fixes import Fix, also_where, sql_name
@@ -79,8 +79,8 @@ def _numbers(sheets: Sequence[Sheet], name: str, key: str) -> list[Column]:
             f"that column in `{key}`.",
             key,
         )
-    if column.fault:
-        raise column.fault
+    if column.error:
+        raise column.error
     if column.kind == "text":
         words = quoted(column.values.drop_nulls().unique().sort(), 3)
         message = f'"{name}" holds text ({words}), and not numbers.'
@@ -89,5 +89,5 @@ def _numbers(sheets: Sequence[Sheet], name: str, key: str) -> list[Column]:
         raise DataError(f"{message} Name another column.", key)
     for sheet in sheets[1:]:
         if found := sheet.match(name):
-            refuse_doubts(sheet, [doubt for doubt in sheet[found].doubts if doubt.unusable])
+            refuse_issues(sheet, [issue for issue in sheet[found].issues if issue.unusable])
     return complete(sheets, name, key)

@@ -44,7 +44,7 @@ def alone_if_unknown(codes: Ints, sheets: Sequence[Sheet]) -> Ints:
 
 def read_times(sheets: Sequence[Sheet], name: str) -> Ints:
     columns = complete(sheets, name, "time")
-    if any(column.kind == "text" and not column.fault for column in columns):
+    if any(column.kind == "text" and not column.error for column in columns):
         raise DataError(
             f'"{name}" holds neither dates nor numbers. Write dates as 2024-01-31, '
             "or make them with `derive` and strptime.",

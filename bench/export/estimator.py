@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from bench.arrays import Floats, Mask
-from bench.data.columns.column import Doubt
+from bench.data.columns.column import CellIssue
 from bench.data.columns.new_data import NewRows
 from bench.data.columns.reader import Recode
 from bench.data.table import Finding
@@ -97,14 +97,14 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
         columns = self.contents.columns
         rows = columns.read(X, allow_missing, score_anyway, recode, **reading)
         rows, given = self._scores(rows, score_anyway)
-        reasons = [f"{doubt.column} {doubt.what}".strip() for doubt in rows.doubts]
-        doubted = np.array([doubt.rows for doubt in rows.doubts], bool).reshape(-1, len(given)).T
+        reasons = [f"{issue.column} {issue.what}".strip() for issue in rows.issues]
+        flagged = np.array([issue.rows for issue in rows.issues], bool).reshape(-1, len(given)).T
         predictions = {
             "row_id": rows.row_ids,
             **self._columns(given),
             "outside_range": _listed(self.feature_names_in_, columns.outside(rows.values)),
             "missing": _listed(self.feature_names_in_, np.isnan(rows.values)),
-            "reason": _listed(reasons, doubted),
+            "reason": _listed(reasons, flagged),
             **({} if rows.outside_cohort is None else {"outside_cohort": rows.outside_cohort}),
         }
         copied = columns.copy(X, [ids] if isinstance(ids, str) else ids, **reading)
@@ -184,7 +184,7 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
 
     def _scores(self, rows: NewRows, score_anyway: bool) -> tuple[NewRows, Floats]:
         """Return the rows with any that the model refuses marked, and their predictions."""
-        sound = ~rows.doubtful | score_anyway
+        sound = ~rows.has_issue | score_anyway
         given = np.full((len(rows.values), len(self.contents.classes)), np.nan)
         while sound.any():
             values = rows.values if sound.all() else rows.values[sound]
@@ -194,8 +194,8 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
             except UnusableRows as error:
                 refused = np.zeros_like(sound)
                 refused[sound] = error.rows
-                doubt = Doubt("", "undefined", refused, error.reason)
-                rows, sound = replace(rows, doubts=(*rows.doubts, doubt)), sound & ~refused
+                issue = CellIssue("", "undefined", refused, error.reason)
+                rows, sound = replace(rows, issues=(*rows.issues, issue)), sound & ~refused
             except BenchError:
                 raise
             except Exception as error:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from bench.arrays import Floats, Mask
-from bench.data.columns.column import Doubt
+from bench.data.columns.column import CellIssue
 from bench.data.columns.new_data import NewRows, read_new_rows, wanted_columns
 from bench.data.columns.reader import Recode
 from bench.data.columns.sheet import Sheet
@@ -47,7 +47,7 @@ class Columns:
         """Read new rows. A column that is coded otherwise is refused, with the mapping to write."""
         settings = replace(self.reading, **reading, overridden=tuple(reading))
         rows = read_new_rows(source, self.features, settings, allow_missing, recode)
-        if (recoded := [doubt for doubt in rows.doubts if doubt.recoded]) and not score_anyway:
+        if (recoded := [issue for issue in rows.issues if issue.recoded]) and not score_anyway:
             raise BenchError(_how_to_recode(recoded))
         return rows
 
@@ -72,15 +72,15 @@ class Columns:
         yield from rows.findings
         outside, gaps = self.outside(rows.values), np.isnan(rows.values)
         known = {f.feature for f in rows.findings if f.kind == "missing_column"}
-        for doubt in rows.doubts:
-            subject = f'"{doubt.column}" {doubt.what}' if doubt.column else doubt.what
-            subject = "There is no value" if doubt.kind == "empty_row" else subject
+        for issue in rows.issues:
+            subject = f'"{issue.column}" {issue.what}' if issue.column else issue.what
+            subject = "There is no value" if issue.kind == "empty_row" else subject
             message = (
-                f"{subject} in {counted(int(doubt.rows.sum()), 'row')}, first at row_id "
-                f"{rows.row_ids[doubt.rows][0]}. {doubt.advice}"
+                f"{subject} in {counted(int(issue.rows.sum()), 'row')}, first at row_id "
+                f"{rows.row_ids[issue.rows][0]}. {issue.advice}"
             )
-            yield Finding(doubt.kind, doubt.column or None, message.strip(), casts_doubt=True)
-        outside[rows.doubtful] = gaps[rows.doubtful] = False
+            yield Finding(issue.kind, issue.column or None, message.strip(), casts_doubt=True)
+        outside[rows.has_issue] = gaps[rows.has_issue] = False
         for position, feature in enumerate(self.features):
             name = feature.name
             if len(found := np.flatnonzero(outside[:, position])) and feature.kind != "category":
@@ -103,10 +103,10 @@ class Columns:
                 yield Finding("new_gap", name, message)
 
 
-def _how_to_recode(doubts: Sequence[Doubt]) -> str:
-    recode = {doubt.column: doubt.recoded or {} for doubt in doubts}
+def _how_to_recode(issues: Sequence[CellIssue]) -> str:
+    recode = {issue.column: issue.recoded or {} for issue in issues}
     causes = (
-        f'"{doubt.column}" is coded otherwise than in training. {doubt.advice}' for doubt in doubts
+        f'"{issue.column}" is coded otherwise than in training. {issue.advice}' for issue in issues
     )
     options = (
         " ".join(map(shell_word, ("--recode", column, old, new)))

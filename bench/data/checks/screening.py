@@ -86,7 +86,7 @@ def screen(name: str, column: Column) -> Exclusion | None:
         return repeated if _is_numbering(words, values, distinct) else None
     if _CLINICAL_CODE.search(words) and distinct <= min(rows / 2, MAX_LEVELS):
         return None
-    return None if column.fault else _screen_text(values, distinct, repeated)
+    return None if column.error else _screen_text(values, distinct, repeated)
 
 
 def _is_serial_date(words: str, values: pl.Series, whole: bool) -> bool:

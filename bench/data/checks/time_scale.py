@@ -92,7 +92,7 @@ class TimeScaleCheck:
 
     def _is_time(self, name: str) -> bool:
         column = self.sheet[name]
-        return column.kind in ("number", "date") and not column.fault
+        return column.kind in ("number", "date") and not column.error
 
     def _values(self, name: str) -> Floats:
         return self.sheet[name].numbers().to_numpy()

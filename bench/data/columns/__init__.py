@@ -1,1 +1,1 @@
-"""Cells to typed columns."""
+"""Turn cells into typed columns, for the training file and for new data."""

@@ -15,7 +15,7 @@ MICROSECONDS_PER_DAY = 86_400_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Doubt:
+class CellIssue:
     """Cells of new data that do not fit the training file's description of their column."""
 
     column: str
@@ -31,7 +31,7 @@ class Doubt:
         """Return whether even SQL cannot use the cells. It can use a new or an extreme value."""
         return bool(self.recoded) or self.kind == "unreadable"
 
-    def rows_outside(self, others: Iterable["Doubt"]) -> Mask:
+    def rows_outside(self, others: Iterable["CellIssue"]) -> Mask:
         """Return this issue's rows, without those that the other issues already cover."""
         rows = self.rows
         for other in others:
@@ -46,13 +46,15 @@ class Column:
     kind: Kind
     values: pl.Series  # Float64, Boolean, String or Datetime, by kind. Null is a missing value.
     # The error to raise if the column is used as it is, and not dropped. Its values are then text.
-    fault: DataError | None = None
+    error: DataError | None = None
     censored: pl.Series | None = None  # Which cells gave only a bound, such as <5.
     respelled: int = 0  # The number of cells that were read as a commoner spelling.
     codes: pl.Series | None = None  # The codes behind value labels, or the number in text like 007.
     level_order: tuple[str, ...] = ()  # The order that the file gives its categories, if any.
     description: Description | None = None
-    doubts: tuple[Doubt, ...] = ()  # These include the issues of the columns it is derived from.
+    issues: tuple[
+        CellIssue, ...
+    ] = ()  # These include the issues of the columns it is derived from.
 
     def rows(self, mask: Mask) -> "Column":
         """Return the column with only these rows."""
@@ -61,7 +63,7 @@ class Column:
             values=self.values.filter(mask),
             censored=None if self.censored is None else self.censored.filter(mask),
             codes=None if self.codes is None else self.codes.filter(mask),
-            doubts=tuple(replace(doubt, rows=doubt.rows[mask]) for doubt in self.doubts),
+            issues=tuple(replace(issue, rows=issue.rows[mask]) for issue in self.issues),
         )
 
     def is_empty(self) -> bool:
@@ -80,8 +82,8 @@ class Column:
 
     def numbers(self) -> pl.Series:
         """Return the values as numbers: booleans as 0 and 1, and dates as days since 1970."""
-        if self.fault:
-            raise self.fault
+        if self.error:
+            raise self.error
         if self.kind == "date":
             return self.values.dt.epoch("us") / MICROSECONDS_PER_DAY
         return self.values.cast(pl.Float64)

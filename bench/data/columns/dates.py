@@ -47,7 +47,8 @@ def read_dates(cells: pl.Series, time_zone: str | None) -> tuple[pl.Series, pl.S
         return pl.col(name).cast(pl.Float64, strict=False).fill_null(0)
 
     half = pl.col("half")
-    hours = pl.when(half.is_null()).then(part("h")).otherwise(part("h") % 12 + 12 * (half == "pm"))
+    afternoon = pl.when(half == "pm").then(12).otherwise(0)
+    hours = pl.when(half.is_null()).then(part("h")).otherwise(part("h") % 12 + afternoon)
     zone = (60 * part("zh") + part("zm")) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
     seconds = 3600 * hours + 60 * (part("m") - zone) + part("s")
     clock = parts.select(pl.duration(microseconds=(seconds * 1e6).cast(pl.Int64))).to_series()

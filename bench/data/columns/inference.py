@@ -96,7 +96,7 @@ def infer_column(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
         error = _error(bad, raw, rules.name, lines)
         if rules.pair:
             raise error from None
-        return replace(_read_text(raw, about), kind=bad.kind, fault=error)
+        return replace(_read_text(raw, about), kind=bad.kind, error=error)
     if about.kind == "number" and rules.day_numbers:
         about = replace(about, kind="date", day_numbers=True)
     if about.kind == "text" and not _are_codes(raw.distinct.words, rules):

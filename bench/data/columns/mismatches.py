@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from bench.data.columns.column import Column, Doubt
+from bench.data.columns.column import CellIssue, Column
 from bench.data.columns.numbers import is_far, plain_numbers
 from bench.data.faults import quoted
 from bench.data.spelling import as_spelled_in, number_text
@@ -26,15 +26,15 @@ def with_mismatches(
         found = _unseen_categories(column, about, derived, allowed)
     elif column.kind == "number" and (rows := is_far(column.values.to_numpy(), about.span)).any():
         what = "is far outside the training range"
-        found = Doubt(about.name, "far_outside", rows, what, "Check its unit.")
+        found = CellIssue(about.name, "far_outside", rows, what, "Check its unit.")
     else:
         found = None
-    return column if found is None else replace(column, doubts=(*column.doubts, found))
+    return column if found is None else replace(column, issues=(*column.issues, found))
 
 
 def _unseen_categories(
     column: Column, about: Description, derived: bool, allowed: Collection[str]
-) -> Doubt | None:
+) -> CellIssue | None:
     text = column.text()
     distinct = text.drop_nulls().unique().sort()
     known = as_spelled_in(distinct, about.levels)
@@ -52,7 +52,7 @@ def _unseen_categories(
             recoded = {value: _likely_level(value, absent) for value in new[:_MAX_RECODED_SHOWN]}
     advice = f"The training file has {quoted(about.levels)}."
     what = "has a category unseen in training"
-    return Doubt(about.name, "unseen_category", rows, what, advice, recoded)
+    return CellIssue(about.name, "unseen_category", rows, what, advice, recoded)
 
 
 def _shifted_codes(values: pl.Series, levels: Collection[str]) -> dict[str, str] | None:

@@ -11,7 +11,7 @@ import polars as pl
 
 from bench.arrays import Floats, Ints, Mask
 from bench.data.columns.coding import side_by_side
-from bench.data.columns.column import Doubt, as_text
+from bench.data.columns.column import CellIssue, as_text
 from bench.data.columns.expressions import names_in, partitions_in
 from bench.data.columns.mismatches import UNKNOWN_MEANING
 from bench.data.columns.numbers import plain_numbers
@@ -32,14 +32,14 @@ class NewRows:
     values: Floats  # As `Table.values`. An unseen category or an unreadable cell is NaN.
     row_ids: Ints
     findings: tuple[Finding, ...]
-    doubts: tuple[Doubt, ...]  # Why rows cannot be scored.
+    issues: tuple[CellIssue, ...]  # Why rows cannot be scored.
     outside_cohort: pl.Series | None  # Null in a row where `where` cannot tell.
 
     @property
-    def doubtful(self) -> Mask:
+    def has_issue(self) -> Mask:
         """Return the rows that have an issue, and so get no prediction by default."""
         none = np.zeros(len(self.row_ids), bool)
-        return np.asarray(np.any([none, *(doubt.rows for doubt in self.doubts)], axis=0))
+        return np.asarray(np.any([none, *(issue.rows for issue in self.issues)], axis=0))
 
 
 def read_new_rows(
@@ -118,7 +118,7 @@ def _read_features(
             + (f" {nearest}" if nearest.endswith("?") else "")
         )
     columns = []
-    doubts: dict[object, Doubt] = {}  # Several features may be derived from one column.
+    issues: dict[object, CellIssue] = {}  # Several features may be derived from one column.
     filled = sheet.filled_rows([name for name in map(sheet.match, names) if name])
     outside = _outside_cohort(sheet)
     sheet.keep_rows(None)
@@ -129,10 +129,10 @@ def _read_features(
             columns.append(np.full(len(sheet.row_ids), np.nan))
             continue
         column, values = sheet.take_feature(name, feature)
-        doubts |= {(each.column, each.what, each.rows.tobytes()): each for each in column.doubts}
+        issues |= {(each.column, each.what, each.rows.tobytes()): each for each in column.issues}
         columns.append(values)
-    empty = [] if filled.all() else [Doubt("", "empty_row", ~filled, "the row has no values")]
-    found = (*doubts.values(), *empty)
+    empty = [] if filled.all() else [CellIssue("", "empty_row", ~filled, "the row has no values")]
+    found = (*issues.values(), *empty)
     return NewRows(side_by_side(columns), sheet.row_ids, tuple(sheet.findings), found, outside)
 
 
@@ -151,9 +151,9 @@ def _outside_cohort(sheet: Sheet) -> pl.Series | None:
         message = f"Could not check which rows are in the cohort, {where}: {error}"
         sheet.findings.append(Finding("cohort", None, message))
         return unknown
-    for doubt in sheet.doubts_behind(where, "where"):
-        if doubt.unusable:
-            outside = outside.set(pl.Series(doubt.rows), None)
+    for issue in sheet.issues_behind(where, "where"):
+        if issue.unusable:
+            outside = outside.set(pl.Series(issue.rows), None)
     if count := int(outside.sum()):
         message = f"The model's cohort, {where}, leaves out {counted(count, 'row')} of these."
         sheet.findings.append(Finding("outside_cohort", None, message, casts_doubt=True))
@@ -207,36 +207,36 @@ def external_features(sheet: Sheet, features: Sequence[Feature]) -> list[Floats]
             raise DataError(f'no column "{feature.name}". {advice}')
         column, values = sheet.take_feature(name, feature)
         present = len(values) - column.values.null_count()
-        for doubt in column.doubts:
-            if not (count := int(doubt.rows.sum())):
+        for issue in column.issues:
+            if not (count := int(issue.rows.sum())):
                 continue
-            if doubt.unusable or count > max(1, present / 2):
-                refuse_doubts(sheet, [doubt])
-            values = np.where(doubt.rows, np.nan, values)
+            if issue.unusable or count > max(1, present / 2):
+                refuse_issues(sheet, [issue])
+            values = np.where(issue.rows, np.nan, values)
             message = (
-                f'"{doubt.column}" {doubt.what} in {counted(count, "row")}, '
+                f'"{issue.column}" {issue.what} in {counted(count, "row")}, '
                 f'where "{feature.name}" counts as missing.'
             )
-            sheet.findings.append(Finding(doubt.kind, feature.name, message, casts_doubt=True))
+            sheet.findings.append(Finding(issue.kind, feature.name, message, casts_doubt=True))
         columns.append(values)
     return columns
 
 
-def refuse_doubts(sheet: Sheet, doubts: Iterable[Doubt], among: Mask | None = None) -> None:
+def refuse_issues(sheet: Sheet, issues: Iterable[CellIssue], among: Mask | None = None) -> None:
     """Raise an error for the first issue in an external file's rows, or in those `among`."""
-    for doubt in doubts:
-        rows = doubt.rows if among is None or doubt.recoded else doubt.rows & among
+    for issue in issues:
+        rows = issue.rows if among is None or issue.recoded else issue.rows & among
         if not rows.any():
             continue
         place = f"{counted(int(rows.sum()), 'row')}, first in row {sheet.lines[rows][0]}"
-        message = f'"{doubt.column}" {doubt.what} in {place}. {doubt.advice}'
-        if doubt.kind == "far_outside" or doubt.column in sheet.sources:
+        message = f'"{issue.column}" {issue.what} in {place}. {issue.advice}'
+        if issue.kind == "far_outside" or issue.column in sheet.sources:
             raise DataError(message, "external")
-        if doubt.recoded and UNKNOWN_MEANING not in doubt.recoded.values():
+        if issue.recoded and UNKNOWN_MEANING not in issue.recoded.values():
             condition = "If this is what the external file's values mean"
-            recode = Fix("recode", condition, {"recode": {doubt.column: doubt.recoded}})
+            recode = Fix("recode", condition, {"recode": {issue.column: issue.recoded}})
             raise DataError(message, "external", recode)
-        values = f" This file has {quoted(doubt.recoded, 12)}." if doubt.recoded else ""
+        values = f" This file has {quoted(issue.recoded, 12)}." if issue.recoded else ""
         raise DataError(
             f"{message}{values} Say in `recode` which value of the training file each such cell "
             'means, with "" for a missing value.',

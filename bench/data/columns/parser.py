@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from bench.data.columns.column import Column, Doubt, as_text, spread_over
+from bench.data.columns.column import CellIssue, Column, as_text, spread_over
 from bench.data.columns.dates import DATE, from_day_numbers, order_shown, plain_times, read_dates
 from bench.data.columns.missing import (
     are_all_missing,
@@ -183,7 +183,7 @@ def parse(raw: RawColumn, about: Description, settings: FileSettings) -> Column:
     for (what, advice), wrong in parsed.unreadable.items():
         if wrong.any():
             rows = raw.spread(wrong).fill_null(False).to_numpy()
-            issues.append(Doubt(about.name, "unreadable", rows, what, advice))
+            issues.append(CellIssue(about.name, "unreadable", rows, what, advice))
             values = values.clone().scatter(wrong.arg_true(), None)
     return Column(
         about.kind,
@@ -191,7 +191,7 @@ def parse(raw: RawColumn, about: Description, settings: FileSettings) -> Column:
         censored=None if parsed.censored is None else raw.spread(parsed.censored),
         codes=None if parsed.codes is None else raw.spread(parsed.codes),
         description=about,
-        doubts=tuple(issues),
+        issues=tuple(issues),
     )
 
 

@@ -78,13 +78,13 @@ class ColumnReader:
             return column
         again = read_column(column.values, about, self._settings(about, derived))
         again = with_mismatches(again, about, derived)
-        issues = list(column.doubts)
-        for issue in again.doubts:
-            if (rows := issue.rows_outside(column.doubts)).any():
+        issues = list(column.issues)
+        for issue in again.issues:
+            if (rows := issue.rows_outside(column.issues)).any():
                 issues.append(replace(issue, rows=rows))
         codes = again.codes if column.codes is None else column.codes
         censored = again.censored if column.censored is None else column.censored
-        return replace(again, doubts=tuple(issues), censored=censored, codes=codes)
+        return replace(again, issues=tuple(issues), censored=censored, codes=codes)
 
     def infer(self, name: str, cells: pl.Series, derived: bool, lines: Ints) -> Column:
         """Read cells by a description that is inferred from them."""

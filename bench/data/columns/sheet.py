@@ -10,7 +10,7 @@ import polars as pl
 
 from bench.arrays import Floats, Mask
 from bench.data.columns.coding import cell_findings, levels_of, positions
-from bench.data.columns.column import Column, Doubt
+from bench.data.columns.column import CellIssue, Column
 from bench.data.columns.expressions import evaluate, names_in
 from bench.data.columns.inference import holds_pairs
 from bench.data.columns.reader import ColumnReader, Descriptions, Recode, Roles, by_stage
@@ -96,7 +96,7 @@ class Sheet:
         column, derived = self._all_rows(name), name in self.sources
         if self._kept is not None:
             column = column.rows(self._kept)
-            if column.fault and column.kind != "other":  # The bad cells may have been left out.
+            if column.error and column.kind != "other":  # The bad cells may have been left out.
                 column = self._reader.infer(name, column.values, derived, self.lines)
         if column.description:
             self._as_read[name] = column.description
@@ -160,15 +160,15 @@ class Sheet:
 
     def derive(self, name: str, sql: str) -> None:
         """Add or replace a column. Call it before any row is left out."""
-        inherited = self.doubts_behind(sql, f"derive.{name}")
+        inherited = self.issues_behind(sql, f"derive.{name}")
         values, used = self._evaluate(sql, f"derive.{name}")
         name = self.match(name) or clean_name(name)
         self.sources[name] = used.union(*(self.sources.get(other, ()) for other in used))
         self.names[name] = None
         self._before_cohort.discard(name)
         column = self._reader.read(name, values, derived=True)
-        own = [issue for issue in column.doubts if issue.rows_outside(inherited).any()]
-        self._typed[name] = replace(column, doubts=(*inherited, *own))
+        own = [issue for issue in column.issues if issue.rows_outside(inherited).any()]
+        self._typed[name] = replace(column, issues=(*inherited, *own))
 
     def condition(self, sql: str, key: str) -> pl.Series:
         """Evaluate a SQL condition in each row that is kept."""
@@ -177,10 +177,10 @@ class Sheet:
             raise DataError('needs a condition that is true or false, such as "age >= 18".', key)
         return values
 
-    def doubts_behind(self, sql: str, key: str) -> list[Doubt]:
+    def issues_behind(self, sql: str, key: str) -> list[CellIssue]:
         """Return the issues of the columns that an expression uses."""
         used = filter(None, map(self.match, names_in(sql, key)))
-        return [doubt for name in used for doubt in self[name].doubts]
+        return [issue for name in used for issue in self[name].issues]
 
     def describe(self, name: str, **facts: Any) -> Description:
         """Record the description of a column that has been read, with further facts about it."""
@@ -228,7 +228,7 @@ class Sheet:
             self._typed[name] = column
             if self.reading.is_trained:
                 self._filled |= column.values.is_not_null().to_numpy()
-                for issue in column.doubts:
+                for issue in column.issues:
                     self._filled |= issue.rows
         return self._typed[name]
 
@@ -247,13 +247,13 @@ class Sheet:
     def _for_sql(self, name: str) -> Column:
         """Return a column that SQL uses. The training file records its description."""
         column = self[name]
-        if column.fault and column.kind != "text":
-            raise column.fault
+        if column.error and column.kind != "text":
+            raise column.error
         if self.reading.is_trained:
             return column
         if name not in self.descriptions[self._stage(name)] and name not in self._reader.labels:
             max_levels = min(_MAX_LEVELS_FOR_SQL, len(column.values) / 2)
-            is_text = column.kind == "text" and not column.fault and name not in self.pairs
+            is_text = column.kind == "text" and not column.error and name not in self.pairs
             if column.kind == "number":
                 self._describe_numbers(name, column.values.to_numpy())
             elif is_text and column.values.n_unique() <= max_levels:
@@ -274,6 +274,6 @@ class Sheet:
             # A column that is unknown or unreadable explains the failure better than DuckDB does.
             self.find_all((word for word in written if word.lower() != "row_id"), key)
             for column in columns.values():
-                if column.fault:
-                    raise column.fault from None
+                if column.error:
+                    raise column.error from None
             raise

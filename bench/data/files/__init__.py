@@ -1,1 +1,1 @@
-"""Files and frames to cells; where files are, and downloads."""
+"""Read the untyped cells of files and data frames, and find or download the files."""

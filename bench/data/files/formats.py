@@ -41,7 +41,7 @@ def _read_file(path: Path, reading: Reading, wanted: Collection[str]) -> Cells:
             layers = 0
             while (kind := kind_of(path)) in PACKED:
                 if (layers := layers + 1) > _MAX_LAYERS:
-                    raise DataError("archives lie within archives. Unpack the table first.")
+                    raise DataError("the archive holds further archives. Unpack the table first.")
                 folder = cleanup.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
                 path = unpack(path, kind, Path(folder))
             return _read_kind(path, kind, reading, wanted)

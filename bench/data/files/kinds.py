@@ -4,7 +4,7 @@ import re
 import zipfile
 from pathlib import Path, PurePath
 
-from bench.data.faults import MOST_BYTES, MOST_WORKBOOK_BYTES, DataError
+from bench.data.faults import MAX_BYTES, MAX_WORKBOOK_BYTES, DataError
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 START_BYTES = 512
@@ -27,7 +27,7 @@ _BY_SUFFIX = {".dta": "Stata file", ".arff": "ARFF file", ".parquet": "Parquet f
 )
 _NO_TABLES = (b"%PDF", b"\x89PNG", b"\xff\xd8\xff", b"SQLite f", b"7z\xbc\xaf", b"Rar!\x1a")
 # The reader of R files makes several Python objects of each text cell.
-_MAX_BYTES = {"workbook": MOST_WORKBOOK_BYTES, "R file": 50_000_000}
+_MAX_BYTES_BY_KIND = {"workbook": MAX_WORKBOOK_BYTES, "R file": 50_000_000}
 
 
 def kind_of_start(start: bytes, name: str) -> str:
@@ -60,7 +60,7 @@ def _is_workbook(path: Path) -> bool:
 
 
 def max_bytes(kind: str) -> int:
-    return _MAX_BYTES.get(kind, MOST_BYTES)
+    return _MAX_BYTES_BY_KIND.get(kind, MAX_BYTES)
 
 
 def check_size(size: int, limit: int, what: str) -> None:

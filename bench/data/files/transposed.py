@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from bench.data.faults import MOST_COLUMNS, DataError, check_shape
+from bench.data.faults import MAX_COLUMNS, DataError, check_shape
 from bench.data.files.cells import Cells, count_found, from_columns
 from bench.data.fixes import Fix
 from bench.data.table import Reading
@@ -20,7 +20,7 @@ def patients_in_rows(cells: Cells, reading: Reading, wanted: Collection[str]) ->
         return _transposed(cells, reading.header)
     if not cells.columns or count_found(wanted, cells.columns) == len(wanted):
         return cells
-    first = pl.Series(next(iter(cells.columns.values()))[: 4 * MOST_COLUMNS]).drop_nulls()
+    first = pl.Series(next(iter(cells.columns.values()))[: 4 * MAX_COLUMNS]).drop_nulls()
     is_text = first.dtype in (pl.String, pl.Categorical, pl.Enum)
     in_rows = count_found(wanted, first) if is_text and first.n_unique() > len(first) / 2 else 0
     if reading.is_trained and reading.transpose:  # New data may or may not be transposed.

@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from bench.data.columns.numbers import AMBIGUOUS_POINT
-from bench.data.faults import MOST_SHEET_CELLS, DataError, check_shape
+from bench.data.faults import MAX_SHEET_CELLS, DataError, check_shape
 from bench.data.files.cells import Cells, best_sheet, candidate_sheets
 from bench.data.files.kinds import MAX_UNPACKED_BYTES, check_size
 from bench.data.files.layout import TOP_ROWS, find_header, from_grid
@@ -90,10 +90,10 @@ def _check_extent(path: Path) -> None:
             if corner is None:
                 continue
             width = reduce(lambda total, letter: 26 * total + letter - 64, corner[1], 0)
-            if width * int(corner[2]) > MOST_SHEET_CELLS:
+            if width * int(corner[2]) > MAX_SHEET_CELLS:
                 raise DataError(
                     f"a sheet reaches to cell {(corner[1] + corner[2]).decode()}, over the limit "
-                    f"of {MOST_SHEET_CELLS:,} cells. Copy the table into a new workbook."
+                    f"of {MAX_SHEET_CELLS:,} cells. Copy the table into a new workbook."
                 )
 
 

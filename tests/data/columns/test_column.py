@@ -28,7 +28,7 @@ def test_numbers_parse_to_pythons_floats_however_they_are_dressed(seed):
         else:
             cells[at] = random.choice([" ", "\t", "\xa0", "<", ">= "]) + cells[at] + "\t"
     column = typed(cells)
-    assert (column.kind, column.fault) == ("number", None)
+    assert (column.kind, column.error) == ("number", None)
     assert column.values.to_list() == numbers
 
 
@@ -39,7 +39,7 @@ def test_one_stray_cell_anywhere_is_named_and_makes_no_categories(seed):
     cells = random.integers(0, random.choice([2, 5, 1000]), rows).astype(str).tolist()
     at = int(random.integers(rows))
     cells[at] = stray = str(random.choice(["see note", "12a", "None", "inf", "1..2", "-", "10³"]))
-    assert f'row {at + 2}, column "x": "{stray}" is not a number' in str(typed(cells).fault)
+    assert f'row {at + 2}, column "x": "{stray}" is not a number' in str(typed(cells).error)
     assert typed(cells, missing=(stray,)).values.null_count() == 1
 
 
@@ -73,8 +73,8 @@ def test_written_numbers_get_their_value(cells, numbers):
 
 
 def test_an_unclear_mark_is_settled_by_the_file_or_the_suite_and_never_guessed():
-    assert "decimal" in str(typed(["1,234", "950"]).fault)
-    assert "decimal" in str(typed(["1.234", "950"], marks=Marks(commas=True)).fault)
+    assert "decimal" in str(typed(["1,234", "950"]).error)
+    assert "decimal" in str(typed(["1.234", "950"], marks=Marks(commas=True)).error)
     assert typed(["1,234"], marks=Marks(commas=True)).values.item() == 1.234
     assert typed(["1,234"], marks=Marks(points=True)).values.item() == 1234
     assert typed(["1,234"], marks=Marks(declared=".")).values.item() == 1234
@@ -83,7 +83,7 @@ def test_an_unclear_mark_is_settled_by_the_file_or_the_suite_and_never_guessed()
 
 def test_mixed_units_are_not_read_as_one_scale():
     cells = [f"{n} mg" for n in range(12)] + ["1 g"]
-    assert "is not a number" in str(typed(cells).fault)
+    assert "is not a number" in str(typed(cells).error)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_mixed_units_are_not_read_as_one_scale():
 )
 def test_real_categories_stay_as_they_are(cells):
     column = typed(cells)
-    assert (column.kind, column.fault, column.values.to_list()) == ("text", None, cells)
+    assert (column.kind, column.error, column.values.to_list()) == ("text", None, cells)
 
 
 def test_a_missing_code_matches_however_the_number_is_written():
@@ -133,7 +133,7 @@ def test_a_year_of_two_digits_is_not_decades_ahead():
 
 def test_day_and_month_are_not_guessed():
     cells = ["01/02/2024", "03/04/2024"]
-    assert "day_first" in str(typed(cells).fault)
+    assert "day_first" in str(typed(cells).error)
     assert typed(cells, day_first=False).values[0] == datetime.datetime(2024, 1, 2)
 
 
@@ -213,10 +213,10 @@ def test_a_training_column_read_again_by_its_description_is_unchanged(seed):
         cells = random.choice(pool[: random.integers(1, len(pool) + 1)], 60).tolist()
         marks = Marks([None, ".", ","][random.integers(3)], *(random.random(3) < 0.4).tolist())
         column = typed(cells, marks=marks, missing=("-99",))
-        if column.fault is None:
+        if column.error is None:
             about = column.description
             again = read_column(pl.Series(cells), about, FileSettings(about.decimal))
-            assert again.values.to_list() == column.values.to_list() and not again.doubts
+            assert again.values.to_list() == column.values.to_list() and not again.issues
             compared += 1
     assert compared >= 10
 

@@ -62,8 +62,8 @@ def test_a_row_alone_is_read_as_it_was_among_the_others(table, read):
 def test_an_unseen_category_is_missing_and_reported(read):
     rows = read("dose,stage,code\n1,4,A\n1,,A\n")
     assert np.isnan(rows.values[:, 1]).all()
-    assert [(d.kind, d.column) for d in rows.doubts] == [("unseen_category", "stage")]
-    assert rows.doubtful.tolist() == [True, False]
+    assert [(d.kind, d.column) for d in rows.issues] == [("unseen_category", "stage")]
+    assert rows.has_issue.tolist() == [True, False]
 
 
 def test_an_absent_column_is_refused_by_the_name_that_the_file_needs(read):
@@ -74,10 +74,10 @@ def test_an_absent_column_is_refused_by_the_name_that_the_file_needs(read):
     assert [(f.kind, f.feature) for f in rows.findings] == [("missing_column", "first")]
 
 
-def test_text_in_a_column_of_numbers_casts_doubt_on_its_row_alone(read):
+def test_text_in_a_column_of_numbers_is_an_issue_of_its_row_alone(read):
     rows = read("dose,stage,code\nhigh,2,A\n2,2,A\n")
-    assert [(d.column, d.what) for d in rows.doubts] == [("dose", "is not a number")]
-    assert rows.doubtful.tolist() == [True, False]
+    assert [(d.column, d.what) for d in rows.issues] == [("dose", "is not a number")]
+    assert rows.has_issue.tolist() == [True, False]
 
 
 def test_an_array_holds_the_features_in_order(table, read):
@@ -125,9 +125,9 @@ def later(tmp_path):
         settings = replace(table.reading, **reading)
         rows = read_new_rows(tmp_path / "new.csv", table.features, settings, recode=recode)
         found = rows.values.tolist()
-        for doubt in rows.doubts:
-            for at in np.flatnonzero(doubt.rows):
-                found[at] = doubt.what
+        for issue in rows.issues:
+            for at in np.flatnonzero(issue.rows):
+                found[at] = issue.what
         return found
 
     return later
@@ -252,7 +252,7 @@ def external(load, cohort, tmp_path):
     return external
 
 
-def test_doubtful_cells_of_an_external_file_are_imputed_and_counted(external, cohort, found):
+def test_unfit_cells_of_an_external_file_are_imputed_and_counted(external, cohort, found):
     table = external({"smoker": ["Pipe", *cohort["smoker"][1:]], "age": [*cohort["age"][:-1], 5e4]})
     expected = table.values[:120].copy()
     expected[0, 2] = expected[-1, 0] = np.nan
@@ -294,7 +294,7 @@ def test_codes_that_are_one_off_are_recoded(load, cohort, tmp_path):
     assert table.values[120:, 3].tolist() == [1, 2]
 
 
-def test_an_external_file_loses_no_row_to_a_doubtful_cell(external, cohort):
+def test_an_external_file_loses_no_row_to_a_cell_that_does_not_fit(external, cohort):
     changes = {"smoker": ["Y", *cohort["smoker"][1:]]}
     for keys in ({"where": "smoker = 'Yes'"}, {"derive": {"y": "smoker = 'Yes'"}}):
         with pytest.raises(BenchError, match='"smoker" has a category unseen'):
@@ -311,7 +311,7 @@ def test_an_external_column_in_another_unit_stops(external, cohort):
 def test_infinity_in_a_frame_is_no_gap(load, cohort):
     table = load(cohort)
     frame = pd.DataFrame({"age": [np.inf, np.nan], "marker": 5, "smoker": "No"})
-    assert read_new_rows(frame, table.features, table.reading).doubtful.tolist() == [True, False]
+    assert read_new_rows(frame, table.features, table.reading).has_issue.tolist() == [True, False]
 
 
 def test_an_array_holds_a_date_as_days(load):

@@ -216,9 +216,9 @@ def test_a_frame_keeps_every_bit_and_is_typed_like_a_file(load, cells):
 
 
 def test_a_file_past_a_limit_is_refused(refusal, monkeypatch):
-    wide = ",".join(f"c{at}" for at in range(faults.MOST_COLUMNS + 1))
+    wide = ",".join(f"c{at}" for at in range(faults.MAX_COLUMNS + 1))
     assert "25,001 columns are over the limit" in refusal(f"{wide}\n{wide}\n")
-    monkeypatch.setattr(kinds, "MOST_BYTES", 10)
+    monkeypatch.setattr(kinds, "MAX_BYTES", 10)
     assert "over the limit" in refusal(CLEAN)
 
 
@@ -308,7 +308,7 @@ def test_unpacking_stops_at_the_limit(refusal, tmp_path, monkeypatch):
     cut_short = gzip.compress(large, 1)[:-100]  # Reading to the end would give another error.
     for content in (cut_short, archive(tmp_path / "t.zip", {"t.csv": large})):
         assert "the unpacked text file is over the limit of 2 MB" in refusal(content)
-    assert "within archives" in refusal(gzip.compress(gzip.compress(gzip.compress(b"y\n1"))))
+    assert "further archives" in refusal(gzip.compress(gzip.compress(gzip.compress(b"y\n1"))))
 
 
 def test_only_a_locked_file_gets_advice_about_passwords(refusal, tmp_path):

@@ -86,7 +86,7 @@ def test_new_rows_may_hold_codes_labels_or_other_codes_for_the_labels(load, writ
     for source in (CODES, labelled, write(CODES.assign(stage=4 - CODES["stage"]), renumbered, "n")):
         rows = read_new_rows(source, table.features, table.reading)
         np.testing.assert_array_equal(rows.values, table.values)
-        assert not rows.doubts
+        assert not rows.issues
 
 
 def test_a_code_that_spss_declares_missing_is_missing_in_a_later_csv(load, tmp_path):
@@ -105,7 +105,7 @@ def test_a_stata_float_is_the_number_that_was_typed(load, tmp_path, cells):
 def test_a_sas_transport_file_is_read_within_the_limit(load, refusal, tmp_path, cells, monkeypatch):
     pyreadstat.write_xport(CODES.drop(columns="sbp"), path := tmp_path / "t.xpt")
     assert cells(load(path, positive=2), "pain") == CODES["pain"].tolist()
-    monkeypatch.setattr(faults, "MOST_CELLS", 100)
+    monkeypatch.setattr(faults, "MAX_CELLS", 100)
     monkeypatch.setattr("bench.data.files.labelled.from_frame", None)
     assert "over the limit" in refusal(path)
 

@@ -91,7 +91,7 @@ def test_an_r_file_past_a_limit_is_refused(refusal, tmp_path, monkeypatch):
     name = struct.pack(">iiii", 2, 1, 0x40009, 14) + b"compact_intseq" + struct.pack(">i", 254)
     sequence = struct.pack(">i", 238) + name + vector([3e7, 1.0, 1.0]) + struct.pack(">i", 254)
     assert "such as 1:n, are over the limit" in refusal(rds(tmp_path / "t.rds", sequence))
-    monkeypatch.setitem(kinds._MAX_BYTES, "R file", 1_000_000)
+    monkeypatch.setitem(kinds._MAX_BYTES_BY_KIND, "R file", 1_000_000)
     assert "unpacked R file is over the limit" in refusal(rds(tmp_path / "t.rds", bytes(2**21)))
 
 
