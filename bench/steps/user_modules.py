@@ -1,6 +1,7 @@
-"""The import of a user's modules from the text that their keys were made from.
+"""Imports a user's modules from the source text that was read when the run was planned.
 
-So an edit during a run, stale bytecode or a worker without the file cannot change what runs.
+The fits' keys were made from that text. So an edit during a run, stale bytecode or a worker without
+the file cannot change what runs.
 """
 
 import sys
@@ -28,6 +29,8 @@ class _Loader(SourceLoader):
 
 @dataclass(frozen=True, eq=False)
 class UserModules(MetaPathFinder):
+    """An import finder for the user's modules. Others are looked for in `folders` too."""
+
     sources: Mapping[str, Source] = field(default_factory=dict)
     folders: tuple[str, ...] = ()
 
