@@ -29,7 +29,7 @@ import numpy as np
 from bench.arrays import Floats, Ints, Mask
 from bench.decide.ensembles import Vote
 from bench.decide.predictor import Recipe
-from bench.explain.coalitions import MOST_COALITIONS, coalitions
+from bench.explain.coalitions import MAX_COALITIONS, coalitions
 from bench.explain.fold_model import FoldModel
 from bench.explain.lime import lime_job
 from bench.explain.shapley import ShapExplainer, shap_job
@@ -110,7 +110,7 @@ def their_shap(case: Case, _: int) -> Floats:
 def reference_shap(case: Case, _: int) -> Floats:
     rows, values = checked(len(case.rows)), np.zeros(case.rows.shape)
     explainer = ShapExplainer(
-        case.predict, case.training_rows, case.training.count * MOST_COALITIONS, case.players
+        case.predict, case.training_rows, case.training.count * MAX_COALITIONS, case.players
     )
     found = explainer.explain(case.rows[rows], case.fitted.stored[rows], [(1, row) for row in rows])
     values[rows] = found.values[..., 1]

@@ -1,1 +1,1 @@
-"""Decisions over stored predictions: tuning, ensembles, calibration, thresholds."""
+"""The decisions made from inner predictions: tuning, ensembles, calibration and thresholds."""

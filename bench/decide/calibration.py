@@ -1,4 +1,4 @@
-"""Maps from a model's probabilities to calibrated ones, learnt from inner predictions."""
+"""Probability calibration, learnt from inner predictions."""
 
 from dataclasses import dataclass
 
@@ -12,13 +12,15 @@ from bench.outcomes import Outcome
 from bench.outcomes.time_to_event import rising
 
 # The slope for predictions that inner rows do not support: nearly flat, but never reversed.
-LEAST_SLOPE = 1e-3
+MIN_SLOPE = 1e-3
 # Where a model answers exactly 0 or 1, as KNN does, logits of 36 would flatten all the others.
 CERTAINTY_MARGIN = 1e-3
 
 
 @dataclass(frozen=True)
 class Sigmoid:
+    """Platt scaling: a logistic regression on the logit of the predicted probability."""
+
     slope: float
     intercept: float
     limits: tuple[float, float]
@@ -37,14 +39,16 @@ class Sigmoid:
         logits, ones = logit(probabilities, limits), np.ones((len(positive), 1))
         if np.ptp(logits) > 0:
             slope, intercept = fit_logistic(np.column_stack([logits, ones]), targets, 0, weights)
-            if slope >= LEAST_SLOPE:
+            if slope >= MIN_SLOPE:
                 return cls(float(slope), float(intercept), limits)
-        (intercept,) = fit_logistic(ones, targets, LEAST_SLOPE * logits, weights)
-        return cls(LEAST_SLOPE, float(intercept), limits)
+        (intercept,) = fit_logistic(ones, targets, MIN_SLOPE * logits, weights)
+        return cls(MIN_SLOPE, float(intercept), limits)
 
 
 @dataclass(frozen=True)
 class Isotonic:
+    """Isotonic calibration: a non-decreasing, piecewise linear function of the probability."""
+
     scores: tuple[float, ...]
     risks: tuple[float, ...]
 
@@ -86,9 +90,12 @@ class Calibrator:
 
 
 def calibrate(method: str, inner: OutOfFold) -> Calibrator:
+    """Learn a "sigmoid" or "isotonic" calibrator from out-of-fold predictions."""
     outcome, maps = inner.outcome, []
     if not outcome.varies:
-        raise FoldFailed(f"the inner rows hold only {outcome.unvaried}, so they cannot calibrate")
+        raise FoldFailed(
+            f"the inner rows hold only {outcome.unvaried}, so they cannot calibrate a model"
+        )
     learn = Sigmoid.learn if method == "sigmoid" else Isotonic.learn
     given, happened, weights = np.nan_to_num(inner.outputs), outcome.perfect == 1, outcome.known
     for k in range(len(outcome.outputs))[slice(None) if outcome.times else outcome.free]:
@@ -98,9 +105,9 @@ def calibrate(method: str, inner: OutOfFold) -> Calibrator:
 
 
 def _strictly_increasing(probabilities: Floats) -> Floats:
-    """Part the ties that clipping and rounding make in sorted probabilities, so the AUC is kept.
+    """Break the ties that clipping and rounding leave in sorted probabilities, to keep the AUC.
 
-    Each tie moves a value to the next floating-point number, which is the next integer in its bits.
+    A tied value moves to the next floating-point number, whose bits are the next integer.
     """
     bits, steps = probabilities.view(np.int64), np.arange(len(probabilities))
     parted = np.maximum.accumulate(bits - steps) + steps
@@ -109,7 +116,10 @@ def _strictly_increasing(probabilities: Floats) -> Floats:
 
 
 def _margin(distances: Floats) -> float:
-    """Return how far inside an end to clip, so that no two inner probabilities come to tie."""
+    """Return how far from 0 or 1 to clip probabilities, given their distances from that end.
+
+    The margin stays below the smallest positive distance, so clipping ties no inner predictions.
+    """
     if distances.all():
         return CLIP
     return float(max(CLIP, min(CERTAINTY_MARGIN, distances[distances > 0].min(initial=1) / 2)))

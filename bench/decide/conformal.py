@@ -63,7 +63,10 @@ class _ErrorModel:
 
 
 def learn_limits(inner: OutOfFold, floor: float | None) -> PredictionLimits | None:
-    """Learn 95% prediction limits. Two tails take 39 rows, and symmetric limits take 19."""
+    """Learn 95% prediction limits from out-of-fold predictions.
+
+    With under 39 rows the limits are symmetric, and with under 19 there are none.
+    """
     residuals, weights = inner.outcome.y - inner.outputs[:, 0], inner.outcome.shares
     margin = _conformal_quantile(np.abs(residuals), weights, LEVEL)
     if margin is None:
@@ -100,7 +103,7 @@ def _bin_means(values: Floats, bins: Ints, weights: Floats) -> Floats:
 
 
 def _conformal_quantile(values: Floats, weights: Floats, level: float) -> float | None:
-    """Return the value that a new patient stays under with this probability, if rows suffice."""
+    """Return the conformal quantile of the values, or None if there are too few for the level."""
     order = np.argsort(values)
     # The new patient counts as one more row, of mean weight.
     place = np.searchsorted(weights[order].cumsum(), level * (len(values) + 1) - 1e-9)

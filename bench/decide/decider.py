@@ -1,4 +1,4 @@
-"""All decisions of one board, from inner predictions to a recipe for each config and part."""
+"""Make each config's decisions for each test part of a board, from its inner predictions."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,7 +8,7 @@ from functools import partial
 from bench.decide.calibration import calibrate
 from bench.decide.conformal import learn_limits
 from bench.decide.ensembles import Stack, Vote, best_members, vote_of
-from bench.decide.greedy import MOST_MEMBERS, Selection, select
+from bench.decide.greedy import MAX_MEMBERS, Selection, select
 from bench.decide.inner import FoldFailed, InnerPredictions, OutOfFold, result_of
 from bench.decide.predictor import Recipe, clipped
 from bench.decide.stacking import outer_stack_fit, stack_table
@@ -21,11 +21,13 @@ from bench.plan.fits import Fit, deciding_part
 from bench.plan.parts import Part
 
 # Enough for every part of a usual design, without holding a large table's rows for each.
-_MOST_ROWS_KEPT = 10_000_000
+_MAX_ROWS_KEPT = 10_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Decision:
+    """All that was decided for one config and one test part."""
+
     members: list[Tuning]
     final: Tuning | None  # The model on top of a stack.
     recipe: Recipe
@@ -34,6 +36,8 @@ class Decision:
 
 @dataclass(eq=False)
 class Decider:
+    """Tunes, builds ensembles, calibrates and sets thresholds for the configs of one board."""
+
     board: Board
     store: Store
     _tunings: dict[tuple[Member, str], Tuning | str] = field(default_factory=dict)  # Or a failure.
@@ -44,7 +48,7 @@ class Decider:
         return self.board.suite.metric
 
     def members(self, config: Config, part: Part) -> list[Tuning]:
-        """Return the members that take part, each at its chosen parameters."""
+        """Return the config's models for this part, each with its chosen hyperparameters."""
         if config.is_greedy:
             return self._selection(config, part).members
         if config.combination and config.combination.top:
@@ -94,23 +98,27 @@ class Decider:
         """Return the inner predictions on which this config's decisions for the part are made."""
         part = deciding_part(config, part)
         if part not in self._inner:
-            if len(self._inner) * len(self.board.inputs.outcome) > _MOST_ROWS_KEPT:
+            if len(self._inner) * len(self.board.inputs.outcome) > _MAX_ROWS_KEPT:
                 self._inner.clear()
             self._inner[part] = InnerPredictions(self.store, self.board.inputs, part)
         return self._inner[part]
 
     def member_fits(self, config: Config, part: Part) -> list[Fit]:
+        """Return the outer fit of each model that the config uses for this part."""
         return [Fit(self.board.inputs, part.outer, m.pipeline) for m in self.members(config, part)]
 
     def stack_inner_fits(self, config: Config, part: Part) -> list[Fit]:
-        """Return the fits that cross-fit a stack over the inner folds, where that is needed."""
+        """Return the inner fits of a stack's final model, if any decision or score needs them."""
         if not config.final or not _scores_stack(config, part):
             return []
         stacked = self._stacked(config, part)
         return [fit for candidate in config.final.candidates for fit in stacked.fits(candidate)]
 
     def stack_outer_fits(self, config: Config, part: Part) -> list[Fit]:
-        """Return a stack's fit, which trains on inner predictions and predicts from outer ones."""
+        """Return the fit of a stack's final model that predicts the test rows.
+
+        It trains on the members' inner predictions, and is applied to their outer predictions.
+        """
         if not config.final:
             return []
         stacked, final = self._stack(config, part)
@@ -118,7 +126,7 @@ class Decider:
         return [outer_stack_fit(stacked.inputs, outer, final.pipeline)]
 
     def lost_candidates(self) -> Iterator[str]:
-        """Yield a reason for each candidate that lost because one of its inner fits failed."""
+        """Yield the reason for each tuning candidate that was dropped after a failed fit."""
         for tuning in self._tunings.values():
             yield from tuning.lost if isinstance(tuning, Tuning) else ()
 
@@ -142,7 +150,7 @@ class Decider:
 
     def _selection(self, config: Config, part: Part) -> Selection:
         assert config.combination
-        most = config.combination.top or MOST_MEMBERS
+        most = config.combination.top or MAX_MEMBERS
         return select(self.board, self.inner(config, part), self._pool(config, part), most)
 
     def _stack(self, config: Config, part: Part) -> tuple[InnerPredictions, Tuning]:
@@ -156,6 +164,6 @@ class Decider:
 
 
 def _scores_stack(config: Config, part: Part) -> bool:
-    """Return whether anything is decided on, or reported of, a stack's own inner predictions."""
+    """Return whether a stack's own out-of-fold predictions are needed, to decide or to report."""
     tuned = config.final is not None and config.final.is_tuned
     return tuned or config.learns_mapping or part.has_validation

@@ -1,4 +1,4 @@
-"""Choose an ensemble's members, and join their predictions by a vote or a stack."""
+"""Choose an ensemble's members, and combine their predictions by voting or stacking."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Vote:
         return [weight / sum(weights) for weight in weights]
 
     def __call__(self, members: Sequence[Floats]) -> Floats:
-        """Join predictions. A hard vote gives each class its share of the votes."""
+        """Combine the members' predictions. A hard vote gives each class its share of the votes."""
         if self.hard:
             one_hot = np.eye(members[0].shape[1])
             members = [one_hot[default_predictions(member)] for member in members]
@@ -41,7 +41,7 @@ class Vote:
 
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """The model on top, and the members' inner predictions that it is trained on."""
+    """A stack's final model, and the members' inner predictions that it is trained on."""
 
     inputs: Inputs
     final: Pipeline
@@ -52,7 +52,7 @@ def stack_features(members: list[Floats], free: slice) -> Floats:
 
 
 def average(members: Floats, weights: Any) -> Floats:
-    """Return the weighted mean, which rounding does not take past any member."""
+    """Return the members' weighted mean, clipped to their range in case of rounding error."""
     mean = np.average(members, axis=0, weights=weights)
     return np.asarray(mean.clip(members.min(axis=0), members.max(axis=0)))
 
@@ -72,6 +72,7 @@ def best_members(pool: list[Tuning], combination: Combination, metric: str) -> l
 
 
 def vote_of(members: list[Tuning], config: Config, metric: str) -> Vote:
+    """Return the config's vote, with its given weights or with weights from the inner scores."""
     if (combination := config.combination) is None:
         return Vote()
     weights = []

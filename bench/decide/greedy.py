@@ -13,7 +13,7 @@ from bench.decide.tuning import Tuning
 from bench.fingerprint import fingerprint
 from bench.plan.board import Board
 
-MOST_MEMBERS = 8
+MAX_MEMBERS = 8
 _FIRST = 5
 _STEPS = 15
 _DIGITS = 12  # Errors that agree so far are a tie, which goes to the first candidate.
@@ -21,13 +21,15 @@ _DIGITS = 12  # Errors that agree so far are a tie, which goes to the first cand
 
 @dataclass(frozen=True, eq=False)
 class Selection:
+    """The candidates that a greedy ensemble selected, with their weights."""
+
     members: list[Tuning]
     weights: tuple[float, ...]
     outputs: Floats  # For each inner row, from a selection that was made without its fold.
 
 
 def select(board: Board, inner: InnerPredictions, pool: list[Tuning], most: int) -> Selection:
-    """Select from every candidate of the pool whose inner fits all succeeded."""
+    """Select an ensemble of at most `most` members from all tuning candidates that did not fail."""
     candidates = [
         replace(tuning, position=position)
         for tuning in pool
@@ -44,6 +46,7 @@ def select(board: Board, inner: InnerPredictions, pool: list[Tuning], most: int)
 def _cross_fit(
     board: Board, inner: InnerPredictions, candidates: list[Tuning], most: int
 ) -> tuple[Ints, Floats]:
+    """Return how often each candidate is selected, and the ensemble's out-of-fold predictions."""
     outcome = inner.inputs.outcome[inner.rows]
     each = np.stack([inner.out_of_fold(candidate.pipeline).outputs for candidate in candidates])
     errors = ((each - outcome.perfect) * np.sqrt(outcome.known))[..., outcome.free]

@@ -1,4 +1,4 @@
-"""What a decision for one test part may see: its inner predictions, and nothing else."""
+"""Out-of-fold predictions of the training rows, which are all that a decision may see."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -37,7 +37,10 @@ class OutOfFold:
     outputs: Floats
 
     def cross_fitted(self, learn: Callable[["OutOfFold"], Callable[[Floats], Floats]]) -> Floats:
-        """Transform each inner fold with a fit on the others. With one fold, fit on that fold."""
+        """Transform each fold's predictions by a function that is learnt on the other folds.
+
+        If there is only one fold, the function is learnt on that fold itself.
+        """
         if not self.folds.any():
             return learn(self)(self.outputs)
         held_out = [self.folds == fold for fold in range(self.folds.max() + 1)]
@@ -52,7 +55,7 @@ class OutOfFold:
 
 @dataclass(frozen=True, eq=False)
 class InnerPredictions:
-    """Reads the stored predictions of a part's inner folds, as `Part.inner` has checked them."""
+    """Reads the stored predictions for a test part's inner folds, which hold no test row."""
 
     store: Store
     inputs: Inputs
@@ -78,7 +81,10 @@ class InnerPredictions:
         return [Fit(self.inputs, fold.split, pipeline) for fold in self.part.inner]
 
     def by_fold(self, pipeline: Pipeline, to_rank: bool = False) -> tuple[list[Floats], float]:
-        """Return each inner fold's predictions, and the seconds that their fits took."""
+        """Return a pipeline's predictions for each inner fold, and the seconds that they took.
+
+        With `to_rank`, decision values replace probabilities that have ties.
+        """
         found, seconds = [], 0.0
         for fold, fit in zip(self.part.inner, self.fits(pipeline), strict=True):
             result = result_of(self.store, fit)

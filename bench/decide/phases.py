@@ -1,4 +1,4 @@
-"""The phases of fits. Each asks for what the decisions so far have shown to be needed."""
+"""Run the fits in phases: the inner fits, and then the outer fits that the decisions chose."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress

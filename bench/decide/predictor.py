@@ -8,7 +8,7 @@ from bench.arrays import Floats, Ints, digest
 from bench.decide.calibration import Calibrator
 from bench.decide.conformal import PredictionLimits
 from bench.decide.ensembles import Stack, Vote, stack_features
-from bench.decide.thresholds import call
+from bench.decide.thresholds import predicted_classes
 from bench.engine.fitting import refit
 from bench.plan.parts import RowSet
 from bench.steps.inputs import Inputs
@@ -18,7 +18,7 @@ from bench.steps.training import Averaged, Trained
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """All that is needed to train a config's predictor again."""
+    """A config's decisions for one part: all that is needed to train its predictor again."""
 
     train: RowSet
     members: tuple[Pipeline, ...]
@@ -30,7 +30,7 @@ class Recipe:
 
     @property
     def key(self) -> str:
-        """Return a digest that, with the inputs' key, identifies the probabilities."""
+        """Return a hash that, together with the table's key, identifies the predictions."""
         join = self.join
         pipelines = self.members if isinstance(join, Vote) else (*self.members, join.final)
         return digest(
@@ -44,10 +44,10 @@ class Recipe:
     def finish(self, joined: Floats) -> tuple[Floats, Ints]:
         """Calibrate or clip the members' joined predictions. Also return the predicted classes."""
         outputs = clipped(self.calibrator(joined) if self.calibrator else joined, self.floor)
-        return outputs, call(outputs, self.threshold)
+        return outputs, predicted_classes(outputs, self.threshold)
 
     def refit(self, inputs: Inputs) -> "Predictor":
-        """Train a predictor, in a worker. It accepts a missing value in any feature."""
+        """Train the predictor. Its imputers are ready for a missing value in any feature."""
         inputs = replace(inputs, may_lack=np.ones_like(inputs.may_lack))
         members = tuple(refit(inputs, self.train, pipeline) for pipeline in self.members)
         if isinstance(self.join, Vote):
@@ -59,7 +59,7 @@ class Recipe:
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """A config's trained models, which take rows as `Table.values` holds them."""
+    """A config's fitted models with its vote or stack, its calibrator and its threshold."""
 
     members: tuple[Trained | Averaged, ...]
     join: Vote | Trained | Averaged
@@ -68,7 +68,7 @@ class Predictor:
     floor: float | None = None
 
     def predict(self, values: Floats) -> Floats:
-        """Return rows by outputs."""
+        """Return the predictions for rows in the form of `Table.values`, as rows by outputs."""
         each, join = [member.predict(values) for member in self.members], self.join
         if isinstance(join, Vote):
             joined = join(each)

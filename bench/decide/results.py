@@ -1,4 +1,4 @@
-"""What each config predicted and did, as it is measured and then stored."""
+"""The results of each config in each fold, which are then scored and stored."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -28,7 +28,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class MemberResult:
-    """One pipeline in a fold: the config's only model, or a member of its ensemble."""
+    """One model's details in one fold: the config's only model, or a member of its ensemble."""
 
     model: str
     params: dict[str, Any]  # Those that the suite set, with the tuned ones as chosen.
@@ -45,7 +45,7 @@ class MemberResult:
 
 @dataclass(frozen=True)
 class FoldResult:
-    """Either `test` or `failure` is set."""
+    """One config's predictions and decisions in one fold. Either `test` or `failure` is set."""
 
     test: Predictions | None = None
     failure: str | None = None
@@ -73,7 +73,7 @@ class ConfigResult:
 
     @property
     def risks_from(self) -> tuple[str, ...]:
-        """Return what decides its probabilities: every axis but the threshold."""
+        """Return the values of all axes but the threshold, which determine its probabilities."""
         return tuple(value for axis, value in self.axes.items() if axis != "threshold")
 
     @cached_property

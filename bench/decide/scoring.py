@@ -9,7 +9,7 @@ from bench.decide.decider import Decider, Decision
 from bench.decide.ensembles import Vote
 from bench.decide.inner import FoldFailed, OutOfFold, result_of
 from bench.decide.results import Candidate, ConfigResult, FoldResult, MemberResult, Predictions
-from bench.decide.thresholds import call, choose_threshold
+from bench.decide.thresholds import choose_threshold, predicted_classes
 from bench.decide.tuning import Tuning
 from bench.engine.fitting import FitResult
 from bench.outcomes import Outcome
@@ -20,6 +20,7 @@ _STAGES = ("prepare", "fit", "predict")
 
 
 def config_result(decider: Decider, config: Config) -> ConfigResult:
+    """Return a config's predictions and decisions in every fold of the board."""
     skipped = decider.board.skipped.get(config)
     folds = () if skipped else (_fold(decider, config, part) for part in decider.board.parts)
     return ConfigResult(
@@ -77,15 +78,16 @@ def _fold(decider: Decider, config: Config, part: Part) -> FoldResult:
 def _validation(
     decider: Decider, config: Config, part: Part, decision: Decision
 ) -> Predictions | None:
+    """Return the config's out-of-fold predictions for the inner rows, if it has them."""
     inner = decision.inner
     if inner is None:
         return None
-    predicted = call(inner.outputs, decision.recipe.threshold)
+    predicted = predicted_classes(inner.outputs, decision.recipe.threshold)
     if config.threshold.is_learnt and not part.has_validation:
 
         def learn(others: OutOfFold) -> Any:
             cut = choose_threshold(config.threshold, others if others.outcome.varies else inner)
-            return lambda probabilities: call(probabilities, cut)
+            return lambda probabilities: predicted_classes(probabilities, cut)
 
         predicted = inner.cross_fitted(learn).astype(np.int64)
     return Predictions(decider.inner(config, part).rows, inner.outputs, predicted)
@@ -107,6 +109,7 @@ def _members(
 
 
 def plain_params(tuning: Tuning) -> dict[str, Any]:
+    """Return a model's fixed and chosen hyperparameters, as values that JSON can hold."""
     return dict(_plain(tuning.member.fixed | tuning.member.grid[tuning.position]))
 
 
@@ -118,7 +121,7 @@ def _candidates(tuning: Tuning) -> tuple[Candidate, ...]:
 
 
 def _plain(value: Any) -> Any:
-    """Return parameters as values that JSON can hold."""
+    """Convert a hyperparameter's value to types that JSON can hold."""
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, list | tuple):

@@ -1,4 +1,4 @@
-"""A stack: a model that trains on its members' inner predictions."""
+"""Stacking: a final model that is trained on its members' out-of-fold predictions."""
 
 from dataclasses import replace
 
@@ -17,7 +17,10 @@ from bench.steps.setting import Pipeline
 
 
 def cross_fitting_folds(board: Board, inner: InnerPredictions) -> list[Ints]:
-    """Return each inner fold's positions in `inner.rows`. A lone validation part is split again."""
+    """Return the positions in `inner.rows` of each inner fold.
+
+    If there is just one validation part, it is split into folds.
+    """
     folds = list(inner.part.inner)
     try:
         folds = folds if len(folds) > 1 else inner_split(board, folds[0].held_out)
@@ -28,7 +31,7 @@ def cross_fitting_folds(board: Board, inner: InnerPredictions) -> list[Ints]:
 
 
 def stack_table(board: Board, base: InnerPredictions, members: list[Pipeline]) -> InnerPredictions:
-    """Return the members' inner predictions as a table of their own. It holds no test row."""
+    """Return the final model's training table, made of the members' inner predictions."""
     each = [base.out_of_fold(member) for member in members]
     features = stack_features([one.outputs for one in each], base.inputs.outcome.free)
     everything = RowSet.of(np.arange(count := len(features)), count)
@@ -42,7 +45,7 @@ def stack_table(board: Board, base: InnerPredictions, members: list[Pipeline]) -
 
 
 def outer_stack_fit(inner: Inputs, outer: list[dict[str, Floats]], final: Pipeline) -> Fit:
-    """Return the fit that trains on `inner`, and predicts from each set of `outer` predictions."""
+    """Return the final model's fit: trained on `inner`, and applied to the `outer` predictions."""
     sets = {n: stack_features([each[n] for each in outer], inner.outcome.free) for n in outer[0]}
     values = np.concatenate([inner.values, *sets.values()])
     rows = np.arange(len(values))

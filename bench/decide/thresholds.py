@@ -1,4 +1,4 @@
-"""Choose the probability above which a row is called positive."""
+"""Choose the probability threshold above which the predicted class is the positive one."""
 
 import numpy as np
 
@@ -10,14 +10,18 @@ from bench.plan.configs import Threshold
 _ROUNDING = 1e-12
 
 
-def call(probabilities: Floats, threshold: float | None) -> Ints:
+def predicted_classes(probabilities: Floats, threshold: float | None) -> Ints:
+    """Return each row's predicted class: by the threshold, or else the most probable one."""
     if threshold is None:
         return default_predictions(probabilities)
     return (probabilities[:, 1] > threshold).astype(np.int64)
 
 
 def choose_threshold(threshold: Threshold, inner: OutOfFold) -> float:
-    """Return the best cut halfway between two inner probabilities, and the lowest of a tie."""
+    """Return the threshold that best meets the rule on the inner rows, and the lowest of a tie.
+
+    A threshold lies halfway between two neighbouring predicted probabilities.
+    """
     risks, positive = inner.outputs[:, 1], inner.outcome.y == 1
     if not inner.outcome.varies:
         raise FoldFailed("the inner rows hold only one class, so they cannot set a threshold")

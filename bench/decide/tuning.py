@@ -1,4 +1,4 @@
-"""Choose a member's parameters: the best mean over the inner folds, and the first of a tie."""
+"""Tune hyperparameters: choose the candidate with the best mean score over the inner folds."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -38,7 +38,7 @@ class Tuning:
 
 
 def tune(inner: InnerPredictions, member: Member, metric: str) -> Tuning:
-    """Choose a candidate. The choice is stored, so that a second run reads no losing candidate."""
+    """Choose a model's best candidate. The choice is cached, so a second run skips the scoring."""
     candidates = [(candidate.family, candidate.model.size) for candidate in member.candidates]
     key = digest(fingerprint(__name__), metric, inner.key, candidates)
     choose = partial(_choose, inner, member, inner.inputs.outcome.metrics[metric])
@@ -57,7 +57,7 @@ def _choose(inner: InnerPredictions, member: Member, metric: Metric) -> dict[str
         seconds[candidate.family] = max(spent, seconds.get(candidate.family, 0.0))
     if not outputs:
         raise FoldFailed(lost[0])
-    # As in scikit-learn, a class that a candidate never calls has a precision of 0.
+    # As in scikit-learn, a class that a candidate never predicts has a precision of 0.
     samples = [
         outcome.sample(np.stack([each[fold] for each in outputs.values()]), uncalled=0)
         for fold, outcome in enumerate(inner.fold_outcomes)
@@ -66,8 +66,7 @@ def _choose(inner: InnerPredictions, member: Member, metric: Metric) -> dict[str
     if not samples:
         raise FoldFailed(
             f"each inner part holds only {inner.inputs.outcome.unvaried}, so {metric.name} "
-            "cannot guide a decision. "
-            "Choose another metric, or set inner_folds"
+            "cannot be computed for tuning. Choose another metric, or set inner_folds"
         )
     # An undefined value counts as 0, as in scikit-learn, unless that would be the best.
     values = np.hstack([metric.score(each) for each in samples])
@@ -84,6 +83,7 @@ def _choose(inner: InnerPredictions, member: Member, metric: Metric) -> dict[str
 
 
 def _best(metric: Metric, means: Floats, samples: list[Sample], inner: InnerPredictions) -> int:
+    """Return the position of the best mean score. Near ties are settled as in `GridSearchCV`."""
     merits, outcome = metric.sign * means, inner.inputs.outcome
     close = np.flatnonzero(merits >= merits.max() - _ROUNDING)
     if len(close) == 1 or not metric.sklearn or len(outcome.outputs[outcome.free]) > 1:

@@ -1,1 +1,1 @@
-"""Explanations of out-of-fold predictions."""
+"""Explain models by SHAP, LIME, permutation and ablation, and give regressions their equations."""

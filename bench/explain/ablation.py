@@ -25,7 +25,10 @@ _BYTES_AT_ONCE = 200_000_000  # Each feature set needs its own copy of the table
 def ablate(
     plan: ExplainPlan, intact: dict[Config, list[Predictions]], executor: Executor
 ) -> Iterator[Explanation]:
-    """Yield each fold's ablation. `intact` holds each config's test predictions there."""
+    """Yield the ablation importances of each fold.
+
+    `intact` holds each config's test predictions with all features, for each fold.
+    """
     if "ablation" not in plan.settings.methods or not (intact and plan.feature_sets):
         return
     reduced: dict[Config, list[list[FoldResult]]] = {config: [] for config in intact}
@@ -54,7 +57,7 @@ def ablate(
 
 
 def _without(plan: ExplainPlan, features: FeatureSet, configs: list[Config]) -> Board:
-    """Return the board without these columns. Its fits are those of a data set that lacks them."""
+    """Return a copy of the board whose table lacks these features."""
     whole = plan.board.inputs
     inputs = whole.only(np.delete(np.arange(len(whole.features)), features.columns))
     return replace(plan.board, inputs=inputs, parts=plan.parts, configs=configs)

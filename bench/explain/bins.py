@@ -1,4 +1,4 @@
-"""How LIME divides a feature's values, draws new ones, and words the condition that a row meets."""
+"""LIME's binning of one feature: the bins, sampling from them, and their conditions as text."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -28,7 +28,10 @@ class Condition(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Bins:
-    """A number has its quartiles as edges, and each level has a bin. Missing values come last."""
+    """The bins of one feature: a number's quartiles, or a category's levels.
+
+    Missing values have a further bin, which comes last.
+    """
 
     edges: Floats
     is_discrete: bool
@@ -50,7 +53,10 @@ class Bins:
         return np.where(np.isnan(values), len(self.edges) + 1, np.searchsorted(self.edges, values))
 
     def draw(self, uniform: Floats) -> tuple[Ints, Floats]:
-        """Draw bins as often as in training, and in each a truncated normal value, as lime does."""
+        """Turn uniform random numbers into bins and values, as the lime package does.
+
+        Each bin is as likely as in training. Within a bin, a number is truncated normal.
+        """
         from scipy.special import ndtr, ndtri
 
         codes = self.codes(self.training)
@@ -72,7 +78,7 @@ class Bins:
         return drawn, mean[drawn] + spread[drawn] * normal
 
     def conditions(self) -> list[Condition]:
-        """Return the condition of each code."""
+        """Return the condition that describes each bin."""
         missing = Condition(np.nan, np.nan)
         if self.is_discrete:
             return [*(Condition(level, level) for level in self.edges.tolist()), missing, missing]
@@ -82,7 +88,7 @@ class Bins:
 
 
 def _shortest(edge: float, values: Floats) -> float:
-    """Return the edge with as few digits as leave every value on its side."""
+    """Round a bin's edge to the fewest digits that keep every value on the same side of it."""
     below, above = values[values <= edge].max(), values[values > edge].min(initial=np.inf)
     rounded = (float(f"{edge:.{digits}g}") for digits in range(3, 18))
     return next(short for short in rounded if below <= short < above)

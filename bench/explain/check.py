@@ -1,4 +1,4 @@
-"""Find the mistakes in `[explain]` before anything is fitted."""
+"""Find the errors in a suite's `[explain]` table before anything is fitted."""
 
 from itertools import combinations
 
@@ -8,8 +8,8 @@ from bench.plan.plan import Plan
 from bench.suite.explain import Explain
 from bench.suite.schema import Suite
 
-MOST_FEATURES = 1000  # For SHAP and LIME, whose work grows with the square of this.
-MOST_ABLATED_UNASKED = 100
+MAX_FEATURES = 1000  # For SHAP and LIME, whose work grows with the square of this.
+MAX_ABLATED_BY_DEFAULT = 100
 
 
 def check_explain(plan: Plan) -> None:
@@ -30,7 +30,9 @@ def check_explain(plan: Plan) -> None:
 
 def _check_configs(plan: Plan, settings: Explain) -> None:
     valid = list(dict.fromkeys(config.name for board in plan.boards for config in board.configs))
-    for name in () if settings.all_configs else settings.configs or ():
+    if settings.all_configs:
+        return
+    for name in settings.configs or ():
         if name not in valid:
             raise plan.suite.error("explain.configs", f'no config "{name}". {suggest(name, valid)}')
 
@@ -41,14 +43,16 @@ def _check_features(plan: Plan, settings: Explain) -> None:
     left_out = {name: why for table in plan.tables for name, why in table.left_out.items()}
     lists = {f"explain.groups.{group}": names for group, names in settings.groups.items()}
     for key, names in {"explain.features": settings.features or [], **lists}.items():
-        for name in (name for name in names if name not in valid):
+        for name in names:
+            if name in valid:
+                continue
             if name in left_out:
                 why = left_out[name].rstrip(".")
-                raise plan.suite.error(key, f'"{name}" is no feature ({why}). Remove it here.')
+                raise plan.suite.error(key, f'"{name}" is not a feature ({why}). Remove it here.')
             raise plan.suite.error(key, f'no feature "{name}". {suggest(name, valid)}')
     for (key, names), group in zip(lists.items(), settings.groups, strict=True):
         if group in valid:
-            raise plan.suite.error(key, "a feature has this name. Give the group another.")
+            raise plan.suite.error(key, "a feature has this name. Give the group another name.")
         if not any(set(names) <= set(features) for features in by_table):
             raise plan.suite.error(key, "no data set has all of these features. Split the group.")
 
@@ -67,7 +71,9 @@ def _check_rows(plan: Plan, settings: Explain, boards: list[ExplainPlan]) -> Non
 
 def _check_tested(suite: Suite, key: str, row_ids: list[int], boards: list[ExplainPlan]) -> None:
     found = {row_id for wanted in boards for row_id in wanted.table.row_ids[wanted.listed].tolist()}
-    for row_id in (row_id for row_id in row_ids if row_id not in found):
+    for row_id in row_ids:
+        if row_id in found:
+            continue
         if any(row_id in wanted.table.row_ids for wanted in boards):
             some = ", ".join(map(str, boards[0].table.row_ids[boards[0].tested[:5]]))
             cause = "is never a test row, and only those are explained"
@@ -84,10 +90,11 @@ def _check_overlap(suite: Suite, wanted: ExplainPlan) -> None:
     if not {"shap", "lime"} & {*wanted.settings.methods}:
         return
     for first, second in combinations(wanted.groups, 2):
-        for column in sorted({*first.columns} & {*second.columns}):
+        if shared := {*first.columns} & {*second.columns}:
+            feature = wanted.table.features[min(shared)]
             raise suite.error(
                 f"explain.groups.{second.name}",
-                f'"{wanted.table.features[column].name}" is also in "{first.name}", and SHAP and '
+                f'"{feature.name}" is also in "{first.name}", and SHAP and '
                 "LIME count each feature once. Keep it in one group, or use only permutation "
                 "and ablation.",
             )
@@ -96,23 +103,23 @@ def _check_overlap(suite: Suite, wanted: ExplainPlan) -> None:
 def _check_size(suite: Suite, wanted: ExplainPlan) -> None:
     settings, count = wanted.settings, len(wanted.table.features)
     size = f'"{wanted.table.name}" has {count:,} features'
-    if count > MOST_FEATURES and {"shap", "lime"} & {*settings.methods}:
+    if count > MAX_FEATURES and {"shap", "lime"} & {*settings.methods}:
         raise suite.error(
             "explain.methods",
-            f"{size}, and SHAP and LIME take at most {MOST_FEATURES:,}. "
+            f"{size}, and SHAP and LIME take at most {MAX_FEATURES:,}. "
             'Use "permutation", or keep fewer columns.',
         )
     if "ablation" not in settings.methods:
         return
-    if settings.features is None and count > MOST_ABLATED_UNASKED:
+    if settings.features is None and count > MAX_ABLATED_BY_DEFAULT:
         raise suite.error(
             "explain.features",
             f"{size}, and ablation refits a config for each. List those to leave out, "
             "or write `features = []` and name `groups`.",
         )
-    for features in (
-        features for features in wanted.feature_sets if len(features.columns) == count
-    ):
+    for features in wanted.feature_sets:
+        if len(features.columns) < count:
+            continue
         raise suite.error(
             f"explain.groups.{features.name}" if features.is_group else "explain.methods",
             f'without "{features.name}", "{wanted.table.name}" has no feature left to fit. '

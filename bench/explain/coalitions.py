@@ -17,12 +17,16 @@ import numpy as np
 
 from bench.arrays import Floats, Mask
 
-MOST_COALITIONS = 1024
+MAX_COALITIONS = 1024
 
 
 @dataclass(frozen=True, eq=False)
 class Coalitions:
-    """Shapley values are `weights.T` times the predictions for none, all, and each of `masks`."""
+    """The subsets of features to predict, and the weights that turn those into Shapley values.
+
+    The Shapley values are `weights.T` times the predictions for the empty set, the full set, and
+    each row of `masks`.
+    """
 
     masks: Mask  # Coalitions by players.
     weights: Floats
@@ -31,7 +35,7 @@ class Coalitions:
 @lru_cache(maxsize=128)
 def coalitions(players: int, budget: int) -> Coalitions:
     """Return all coalitions if the budget allows, or else those of antithetic permutations."""
-    budget = min(budget, MOST_COALITIONS)
+    budget = min(budget, MAX_COALITIONS)
     permutations = max(1, budget // (2 * players))
     is_exact = 2**players - 2 <= max(budget, 2 * players)
     outputs = 2**players if is_exact else 2 * players * permutations

@@ -8,21 +8,23 @@ from bench.arrays import Floats, Hashes, Ints, hash_cells
 
 Predict = Callable[[Floats], Floats]
 
-_CELLS_A_BATCH = 1_000_000
-_MOST_ROWS_REMEMBERED = 2_000_000
+_CELLS_PER_BATCH = 1_000_000
+_MAX_ROWS_REMEMBERED = 2_000_000
 
 
 def cell_hashes(values: Floats) -> Hashes:
-    """Hash each cell. A row's hash is their sum, so a mix of two rows needs no building."""
+    """Hash each cell. A row's hash is their sum, so a mixed row is hashed before it is built."""
     salts = np.random.default_rng(0).integers(2**64, size=values.shape[1], dtype=np.uint64)
     return hash_cells(values, salts)
 
 
 class DistinctRows:
+    """A cache of a model's predictions, so that each distinct row is predicted only once."""
+
     def __init__(self, predict: Predict, known: Floats, outputs: Floats) -> None:
-        """Start from rows whose outputs are known."""
+        """Start the cache with the `known` rows and their `outputs`."""
         self._predict = predict
-        self._batch = max(1000, _CELLS_A_BATCH // known.shape[1])
+        self._batch = max(1000, _CELLS_PER_BATCH // known.shape[1])
         self._hashes, first = np.unique(cell_hashes(known).sum(axis=1), return_index=True)
         self._outputs = outputs[first]
 
@@ -30,7 +32,11 @@ class DistinctRows:
         return self.of_hashes(cell_hashes(rows).sum(axis=1), lambda wanted: rows[wanted])
 
     def of_hashes(self, hashes: Hashes, build: Callable[[Ints], Floats]) -> Floats:
-        """Predict rows by hash. `build` makes the new ones, from their ascending positions."""
+        """Return the predictions for the rows with these hashes.
+
+        `build` is given the ascending positions of those that are not cached, and returns their
+        rows.
+        """
         distinct, inverse = np.unique(hashes, return_inverse=True)
         place = np.searchsorted(self._hashes, distinct)
         nearest = place.clip(max=len(self._hashes) - 1)
@@ -41,7 +47,7 @@ class DistinctRows:
         for start in range(0, len(wanted), self._batch):
             batch = wanted[start : start + self._batch]
             found[inverse[batch]] = self._predict(build(batch))
-        if len(self._hashes) < _MOST_ROWS_REMEMBERED:
+        if len(self._hashes) < _MAX_ROWS_REMEMBERED:
             self._hashes = np.insert(self._hashes, place[is_new], distinct[is_new])
             self._outputs = np.insert(self._outputs, place[is_new], found[is_new], 0)
         return np.asarray(found[inverse])

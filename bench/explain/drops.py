@@ -1,4 +1,4 @@
-"""How much worse one part's score gets without some features."""
+"""Measure how much a test score worsens when features are shuffled or left out."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,12 +9,14 @@ import numpy as np
 from bench.arrays import Floats, Ints
 from bench.outcomes import Outcome
 
-DRAWS = 200
-_MOST_WEIGHTS = 4_000_000
-_FEWEST_DRAWS = 30
+BOOTSTRAP_SAMPLES = 200
+_MAX_WEIGHTS = 4_000_000
+_MIN_BOOTSTRAP_SAMPLES = 30
 
 
 class Drop(NamedTuple):
+    """The change in a test score without some features, with its standard error."""
+
     score_with: float
     score_without: float
     importance: float  # Positive when the score got worse.
@@ -24,7 +26,7 @@ class Drop(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ReferenceScore:
-    """The score of some test rows with every feature, from which drops are measured."""
+    """The score of some test rows with all features, against which changes are measured."""
 
     metric: str
     outcome: Outcome
@@ -33,7 +35,11 @@ class ReferenceScore:
     predicted: Ints
 
     def drop(self, outputs: Floats, predicted: Ints, features: Floats) -> Drop:
-        """Return the mean drop over several sets of predictions, made without `features`."""
+        """Return how much the score worsens, averaged over several variants of the predictions.
+
+        Each variant was made with some features shuffled or left out. `features` holds their
+        values.
+        """
         without = self._scores(outputs, predicted).mean(axis=0)
         moves = (self.outcome.metrics[self.metric].sign * (self._intact - without)).round(12) + 0.0
         effects = (self.outputs - outputs)[..., self.outcome.free].mean(axis=0).round(12)
@@ -48,10 +54,13 @@ class ReferenceScore:
 
     @cached_property
     def _weights(self) -> Floats:
-        """Return equal weights, then a Bayesian bootstrap of patients, which loses no class."""
+        """Return a column of ones, followed by Bayesian bootstrap weights for the patients.
+
+        Unlike an ordinary bootstrap sample, these never lose a class.
+        """
         units = np.unique(self.units, return_inverse=True)[1]
-        draws = np.clip(_MOST_WEIGHTS // len(units), _FEWEST_DRAWS, DRAWS)
-        weights = np.random.default_rng(0).exponential(size=(units.max() + 1, draws + 1))
+        samples = np.clip(_MAX_WEIGHTS // len(units), _MIN_BOOTSTRAP_SAMPLES, BOOTSTRAP_SAMPLES)
+        weights = np.random.default_rng(0).exponential(size=(units.max() + 1, samples + 1))
         weights[:, 0] = 1
         return np.asarray(weights[units])
 

@@ -20,8 +20,8 @@ from bench.steps.preparation import Prepared, apply_step, transform
 from bench.steps.regression import with_intercept
 from bench.steps.training import train
 
-MOST_COLUMNS = 1000
-MOST_PROFILED = 50
+MAX_COLUMNS = 1000
+MAX_PROFILED = 50
 _POINTS = 50  # On a spline's curve.
 _STEP = 0.01  # In standard deviations: so small that no risk comes to round to 0 or 1.
 _NONLINEAR = "a step or the calibration makes it non-linear"
@@ -38,7 +38,7 @@ class Estimates(NamedTuple):
     uses_t: bool = False  # Whether the df apply even then.
 
     def of(self, contrasts: Floats) -> Iterator[Row]:
-        """Yield each contrast's estimate and 95% limits, pooled by Rubin's rules."""
+        """Yield each contrast's estimate and 95% confidence limits, pooled by Rubin's rules."""
         each = self.coefficients @ contrasts.T
         errors = np.full(len(contrasts), np.nan)
         quantiles = np.full(len(contrasts), NormalDist().inv_cdf(0.975))
@@ -65,7 +65,7 @@ class Estimates(NamedTuple):
 
 @dataclass(frozen=True)
 class Estimation:
-    """Gives the rows of each table of equations. It runs in a worker."""
+    """A job that fits one regression, and returns its rows for the warehouse's equation tables."""
 
     recipe: Recipe
 
@@ -89,7 +89,7 @@ class Estimation:
                 [m.covariance(s.rows, encode(s.y), s.groups, s.row_weights) for m, s in fits]
             )
             errors = "information" if is_plain else "sandwich"
-        profiles = errors == "information" and len(each) == 1 and len(each[0]) <= MOST_PROFILED
+        profiles = errors == "information" and len(each) == 1 and len(each[0]) <= MAX_PROFILED
         if profiles and hasattr(models[0], "profile_limits"):
             errors, limits = "profile", models[0].profile_limits(lasts[0].rows, lasts[0].y)
         df = len(raw.y) - len(each[0]) if raw.groups is None else len(np.unique(raw.groups)) - 1
@@ -115,7 +115,7 @@ class Estimation:
         ]
 
     def _obstacle(self) -> str | None:
-        """Return what makes the usual standard errors wrong, if anything does."""
+        """Name what makes the usual standard errors invalid, such as a penalty, or return None."""
         (pipeline,) = self.recipe.members
         axes = {step.axis for step in pipeline.steps}
         entry = pipeline.model.entry
@@ -132,10 +132,14 @@ class Estimation:
         return next((cause for cause, applies in causes.items() if applies), None)
 
     def _fit(self, encoded: Prepared, seed: int) -> tuple[Floats, Any, Prepared]:
-        """Read the coefficients off the risks, so that they include scaling and calibration."""
+        """Fit the pipeline, and return its coefficients, its model and its prepared rows.
+
+        The coefficients are finite differences of the predictions on the link scale. So they are in
+        the file's units, and include any scaling and calibration.
+        """
         (pipeline,), state, rows = self.recipe.members, encoded, encoded.rows
-        if rows.shape[1] > MOST_COLUMNS:
-            raise UnusableFit(f"it has over {MOST_COLUMNS:,} columns")
+        if rows.shape[1] > MAX_COLUMNS:
+            raise UnusableFit(f"it has over {MAX_COLUMNS:,} columns")
         for step in pipeline.steps[1:]:
             with step_context(step, seed):
                 state = apply_step(state, step, seed)
@@ -217,7 +221,10 @@ def _variables(raw: Prepared, encoded: Prepared) -> Iterator[Row]:
 
 
 def _curves(raw: Prepared, matrix: Any, estimates: Estimates) -> Iterator[Row]:
-    """Yield each spline's effect against its median, at other features' medians and modes."""
+    """Yield points on each spline's curve, relative to the variable's median.
+
+    The other features are held at their medians or modes.
+    """
     if not isinstance(matrix, ModelMatrix):
         return
     assert raw.is_category is not None

@@ -21,13 +21,15 @@ from bench.plan.configs import Config
 from bench.plan.designs import whole
 from bench.plan.fits import inner_work
 
-MOST_UNSTATED = 20  # Of a board's regressions without a formula, only the best get an equation.
+MAX_WITHOUT_FORMULA = (
+    20  # Of a board's regressions without a formula, only the best get an equation.
+)
 
 
 def equations(
     ranked: Mapping[Board, list[str]], executor: Executor
 ) -> Iterator[tuple[str, pl.DataFrame]]:
-    """Fit each board's regressions as `bench export` would, and yield the warehouse's rows."""
+    """Fit each board's regressions on all rows, and yield their equations as warehouse tables."""
     finals = (final for board, names in ranked.items() for final in _final(board, names))
     deciders = [Decider(final, executor.store) for final in finals]
     fit_inner(deciders, replace(executor))  # A copy, as a run counts only the fits it validates.
@@ -47,9 +49,9 @@ def equations(
 
 
 def _final(board: Board, ranked: list[str]) -> Iterator[Board]:
-    """Yield the board's regressions on all its rows, if it has any."""
+    """If the board has regressions, yield a copy with only those, and one part of all rows."""
     regressions = {config.name: config for config in board.runnable if config.is_regression}
-    best = [name for name in ranked if name in regressions][:MOST_UNSTATED]
+    best = [name for name in ranked if name in regressions][:MAX_WITHOUT_FORMULA]
     configs = [
         config
         for name, config in regressions.items()

@@ -1,4 +1,4 @@
-"""The predictor of one fold that is explained. Models are not stored, so a worker refits it."""
+"""Refit one fold's predictor in order to explain it, because models are not stored."""
 
 import warnings
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class FoldModel:
     stored: Floats  # Their stored predictions.
 
     def refit(self, inputs: Inputs) -> Predictor:
-        """Return the predictor, unless it does not give the stored predictions again."""
+        """Refit the predictor, and raise an error unless it reproduces the stored predictions."""
         key, test = (inputs.key, self.recipe.key, self.test), self.test.rows
         if key not in _last:
             _last.clear()
@@ -35,15 +35,15 @@ class FoldModel:
             # All test rows at once, as they were stored: a row's neighbours can break a tie.
             _last[key] = predictor, predictor.predict(inputs.values[test])
         predictor, given = _last[key]
-        gap = np.nanmax(np.abs(given[np.searchsorted(test, self.rows)] - self.stored))
-        if gap > TOLERANCE:
+        difference = np.nanmax(np.abs(given[np.searchsorted(test, self.rows)] - self.stored))
+        if difference > TOLERANCE:
             raise UnusableFit(
-                f"a refit gives predictions up to {gap:.2g} away from the stored ones. "
+                f"a refit gives predictions up to {difference:.2g} away from the stored ones. "
                 "Make the model repeatable, as with a random_state parameter"
             )
         return predictor
 
     def free_outputs(self, inputs: Inputs) -> tuple[Predict, Floats]:
-        """Return a function for the outputs that are explained, and their stored values."""
+        """Return a function that predicts the outputs to explain, and their stored values."""
         predictor, free = self.refit(inputs), inputs.outcome.free
         return lambda rows: predictor.predict(rows)[:, free], self.stored[:, free]

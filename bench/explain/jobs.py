@@ -1,4 +1,4 @@
-"""The keyed jobs behind SHAP, LIME and permutation importance, and how their results are joined."""
+"""The cached jobs that compute SHAP, LIME and permutation importance for one fold."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -27,8 +27,8 @@ from bench.plan.fits import Fit
 from bench.plan.parts import TEST, Part
 
 _WORK: dict[str, Any] = {"shap": shap_job, "lime": lime_job, "permutation": permutation_job}
-_ROWS_A_JOB = 250  # Of SHAP, so that the time limit does not cap how many rows can be explained.
-_SECONDS_A_PREDICTION = 5e-6  # A first guess, which the jobs that finish correct.
+_ROWS_PER_JOB = 250  # Of SHAP, so that the time limit does not cap how many rows can be explained.
+_SECONDS_PER_PREDICTION = 5e-6  # A first guess, which the jobs that finish correct.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +41,9 @@ class Pending:
 
     def collect(self, get: Callable[[str], Any]) -> Explanation:
         results = [get(job.keys[0]) for job in self.jobs]
-        for failure in (result for result in results if isinstance(result, Failure)):
-            return replace(self.empty, failure=failure.reason)
+        for result in results:
+            if isinstance(result, Failure):
+                return replace(self.empty, failure=result.reason)
         return replace(self.empty, found=self.join(results))
 
 
@@ -72,14 +73,17 @@ class FoldJobs:
     def _shap(self, rows: Ints) -> Pending:
         plan, (terms, weights) = self.plan, self._terms()
         real, samples = plan.real_training_rows(self.part), plan.settings.shap_samples
-        chunks = np.array_split(rows, -(-len(rows) // _ROWS_A_JOB))
+        chunks = np.array_split(rows, -(-len(rows) // _ROWS_PER_JOB))
         chosen = real, plan.players, samples, plan.settings.background
         models = [self._model(chunk, *term) for term in terms for chunk in chunks]
         jobs = [self._job("shap", each, len(each.rows) * samples, chosen) for each in models]
         return Pending(self._empty("shap", rows), jobs, partial(_join_shap, weights))
 
     def _terms(self) -> tuple[list[tuple[Recipe, Floats]], tuple[float, ...]]:
-        """Return the predictors to explain, with weights. A soft vote's are its members."""
+        """Return the predictors to explain, with their stored predictions, and their weights.
+
+        SHAP values are linear in the model, so a plain soft vote is explained member by member.
+        """
         recipe, join = self._recipe, self._recipe.join
         if not isinstance(join, Vote) or join.hard or recipe.calibrator or recipe.floor is not None:
             return [(recipe, self.stored)], (1.0,)
@@ -122,7 +126,10 @@ class FoldJobs:
     def _job(
         self, method: str, model: FoldModel, predictions: int, chosen: tuple[Any, ...], *more: Any
     ) -> Job:
-        """Return a job whose work is given `chosen`. Its key holds those, and `more`."""
+        """Return a job that calls the method with the `chosen` arguments.
+
+        Its cache key covers those arguments, and `more`.
+        """
         inputs, recipe = self.plan.board.inputs, model.recipe
         predictor = inputs.key + recipe.key
         code = fingerprint("bench.explain", "shap")
@@ -133,7 +140,7 @@ class FoldJobs:
             batch=predictor,
             order=method,
             kind=f"{method} of {', '.join(each.model.entry.title for each in recipe.members)}",
-            seconds=predictions * len(recipe.members) * _SECONDS_A_PREDICTION,
+            seconds=predictions * len(recipe.members) * _SECONDS_PER_PREDICTION,
         )
 
     def _empty(self, method: str, rows: Ints) -> Explanation:
@@ -141,7 +148,10 @@ class FoldJobs:
 
 
 def _join_shap(weights: tuple[float, ...], results: list[ShapValues]) -> ShapValues:
-    """Average the members' results, which come member by member, a chunk of rows at a time."""
+    """Combine the jobs' SHAP values into the members' weighted mean.
+
+    The results are ordered by member, and within a member by chunk of rows.
+    """
     shares, chunks = np.divide(weights, sum(weights)), len(results) // len(weights)
     values = np.concatenate([result.values for result in results])
     return ShapValues(

@@ -1,4 +1,4 @@
-"""LIME for tables, as the lime package defines it, with one neighbourhood for all rows of a fit."""
+"""LIME for tables, as in the lime package, but with one set of neighbours for a whole fold."""
 
 from math import ceil, log2
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from bench.steps.inputs import Inputs
 # The lime package's defaults: its kernel's width for one feature, and a ridge penalty of 1
 # against this many neighbours.
 _KERNEL_WIDTH = 0.75
-_NEIGHBOURS_A_PENALTY = 5000
+_NEIGHBOURS_PER_PENALTY = 5000
 
 
 class LimeWeights(NamedTuple):
@@ -30,7 +30,7 @@ class LimeWeights(NamedTuple):
 def lime_job(
     model: FoldModel, real: RowSet, players: Ints, samples: int, is_discrete: Mask, inputs: Inputs
 ) -> list[LimeWeights]:
-    """Explain the model's rows, with neighbours that are drawn like the `real` training rows."""
+    """Compute LIME weights for a fold's rows, with neighbours sampled like the training rows."""
     training = population_sample(real.rows, inputs.outcome, max(samples, real.count), inputs.seed)
     bins = list(map(Bins.of, inputs.values[training].T, inputs.values[model.rows].T, is_discrete))
     predict, stored = model.free_outputs(inputs)
@@ -82,7 +82,7 @@ class _LocalFit:
         self._scaled = np.empty((self._features + 1 + outputs.shape[1], self._count))
         misses = self._features - np.arange(self._features + 1)
         kernel = np.exp(-misses / (2 * _KERNEL_WIDTH**2 * self._features))
-        self._roots = np.sqrt(kernel * _NEIGHBOURS_A_PENALTY / self._count)
+        self._roots = np.sqrt(kernel * _NEIGHBOURS_PER_PENALTY / self._count)
 
     def __call__(self, codes: Ints, own: Floats) -> tuple[Floats, Floats, Floats]:
         n, scaled = self._features, self._scaled

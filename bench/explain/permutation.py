@@ -3,7 +3,7 @@
 import numpy as np
 
 from bench.arrays import Ints
-from bench.decide.thresholds import call
+from bench.decide.thresholds import predicted_classes
 from bench.explain.distinct import DistinctRows
 from bench.explain.drops import Drop, ReferenceScore
 from bench.explain.fold_model import FoldModel
@@ -12,21 +12,21 @@ from bench.steps.inputs import Inputs
 _Set = tuple[int, ...]  # The positions of some features.
 
 _ROWS_SHUFFLED = 2000  # For each feature, over all its shuffles.
-_FEWEST_SHUFFLES, _MOST_SHUFFLES = 2, 20
+_MIN_SHUFFLES, _MAX_SHUFFLES = 2, 20
 _CELLS_AT_ONCE = 4_000_000
 
 
 def usual_shuffles(rows: int) -> int:
-    return min(max(_ROWS_SHUFFLED // rows, _FEWEST_SHUFFLES), _MOST_SHUFFLES)
+    return min(max(_ROWS_SHUFFLED // rows, _MIN_SHUFFLES), _MAX_SHUFFLES)
 
 
 def permutation_job(
     model: FoldModel, metric: str, units: Ints, sets: list[_Set], shuffles: int, inputs: Inputs
 ) -> list[list[Drop]]:
-    """Measure the drop for each set of columns, which are shuffled together."""
+    """Measure how much the score worsens when each set of columns is shuffled together."""
     rows, stored, threshold = inputs.values[model.rows], model.stored, model.recipe.threshold
     predict, outcome = model.refit(inputs).predict, inputs.outcome[model.rows]
-    reference = ReferenceScore(metric, outcome, units, stored, call(stored, threshold))
+    reference = ReferenceScore(metric, outcome, units, stored, predicted_classes(stored, threshold))
     random = np.random.default_rng([inputs.seed, *model.rows[:8]])
     orders = np.array([random.permutation(len(rows)) for _ in range(shuffles)])
     batches = np.array_split(orders, min(shuffles, shuffles * rows.size // _CELLS_AT_ONCE + 1))
@@ -38,7 +38,7 @@ def permutation_job(
             shuffled[:, columns] = rows[:, columns][batch.ravel()]
             blocks.append(distinct.of_rows(shuffled))
         variants = np.concatenate(blocks).reshape(shuffles, *stored.shape)
-        predicted = np.array([call(variant, threshold) for variant in variants])
+        predicted = np.array([predicted_classes(variant, threshold) for variant in variants])
         return reference.drop(variants, predicted, rows[:, columns])
 
     return [[drop(columns) for columns in sets]]

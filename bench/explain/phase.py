@@ -1,4 +1,4 @@
-"""The phase that explains. It comes after every prediction, and changes none."""
+"""The phase of a run that computes explanations. It comes last, and changes no prediction."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,11 +17,11 @@ from bench.plan.board import Board
 from bench.plan.configs import BASELINE, Config
 
 TOP = 3
-_MOST_FAILURES_TOLD = 5
+_MAX_FAILURES_SHOWN = 5
 
 
 def configs_to_explain(board: Board, ranked: list[str]) -> list[Config]:
-    """Return the configs to explain, in the order of `ranked`, which names the complete ones."""
+    """Return the configs to explain. `ranked` names the complete configs, best first."""
     settings = board.suite.explain
     if settings is None:
         return []
@@ -35,7 +35,10 @@ def configs_to_explain(board: Board, ranked: list[str]) -> list[Config]:
 def explain(
     chosen: Sequence[tuple[Decider, list[Config]]], executor: Executor
 ) -> Iterator[tuple[ExplainPlan, Iterator[Explanation]]]:
-    """Compute what is missing, and yield each board's explanations, to be read in turn."""
+    """Compute the explanations that are not cached, and yield each board's plan and results.
+
+    Read each board's results before asking for the next board.
+    """
     boards = []
     for decider, configs in chosen:
         settings = decider.board.suite.explain
@@ -64,7 +67,7 @@ def explain(
         found = chain(collected, ablate(plan, tests, executor))
         yield plan, counting_failures(plan.table.name, found)
     notify = executor.observer.notify
-    for cause, folds in list(failed.items())[:_MOST_FAILURES_TOLD]:
+    for cause, folds in list(failed.items())[:_MAX_FAILURES_SHOWN]:
         notify(f"Not explained in {counted(folds, 'fold')}, {cause}.")
     if failed:
         notify("No prediction is affected. The view explanation_failures lists every case.")

@@ -1,4 +1,4 @@
-"""What `[explain]` asks for on one board: its parts, rows and features."""
+"""Work out which folds, rows and features of a board the suite's `[explain]` table asks for."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,16 +12,16 @@ from bench.plan.board import Board
 from bench.plan.parts import Part, RowSet
 from bench.suite.explain import Explain
 
-MOST_ROWS_IN_FULL = 500
+MAX_ROWS_IN_FULL = 500
 SAMPLE, SAMPLE_OF_LARGE = 200, 100
 LARGE_ROWS, LARGE_FEATURES = 2000, 100
 HOLDOUT_REPEATS = 5
-MOST_ROWS_SHUFFLED = 2000
+MAX_ROWS_SHUFFLED = 2000
 
 
 @dataclass(frozen=True)
 class FeatureSet:
-    """What is shuffled or left out at once: a feature, or a named group of them."""
+    """A feature, or a named group of features, that is shuffled or left out as one."""
 
     name: str
     columns: tuple[int, ...]
@@ -52,7 +52,7 @@ class ExplainPlan:
 
     @cached_property
     def listed(self) -> Ints:
-        """Return the rows that the suite lists, as far as they are test rows here."""
+        """Return those of the rows that the suite lists which are test rows on this board."""
         wanted = self.settings.listed_rows(self.table.name)
         return self.tested[np.isin(self.table.row_ids[self.tested], wanted)]
 
@@ -62,7 +62,7 @@ class ExplainPlan:
 
     def shuffled_rows(self, part: Part) -> Ints:
         rows = part.rows
-        return rows if self.settings.rows == "all" else self._sample(rows, MOST_ROWS_SHUFFLED)
+        return rows if self.settings.rows == "all" else self._sample(rows, MAX_ROWS_SHUFFLED)
 
     def real_training_rows(self, part: Part) -> RowSet:
         rows, synthetic = part.outer.train.rows, self.table.synthetic
@@ -75,7 +75,7 @@ class ExplainPlan:
 
     @cached_property
     def feature_sets(self) -> list[FeatureSet]:
-        """Return what permutation and ablation measure."""
+        """Return the features and groups that permutation and ablation are to measure."""
         position = {feature.name: k for k, feature in enumerate(self.table.features)}
         names = position if self.settings.features is None else self.settings.features
         alone = [
@@ -95,7 +95,7 @@ class ExplainPlan:
 
     @cached_property
     def players(self) -> Ints:
-        """Return the number of each feature's SHAP value or LIME weight. A group shares one."""
+        """Number the features as players for SHAP and LIME. A group's features share one number."""
         firsts = np.arange(len(self.table.features))
         for group in self.groups:
             firsts[list(group.columns)] = group.columns[0]
@@ -111,7 +111,7 @@ class ExplainPlan:
         elif rows > LARGE_ROWS or features > LARGE_FEATURES:
             size = SAMPLE_OF_LARGE
         else:
-            size = MOST_ROWS_IN_FULL if len(self.tested) <= MOST_ROWS_IN_FULL else SAMPLE
+            size = MAX_ROWS_IN_FULL if len(self.tested) <= MAX_ROWS_IN_FULL else SAMPLE
         return np.union1d(self._sample(self.tested, size), self.listed)
 
     def _sample(self, rows: Ints, size: int) -> Ints:
@@ -119,7 +119,10 @@ class ExplainPlan:
 
 
 def population_sample(rows: Ints, outcome: Outcome, size: int, seed: int) -> Ints:
-    """Return `size` of the rows that stand for the population. A heavy row may be repeated."""
+    """Return a stratified sample of the rows, drawn in proportion to any sampling weights.
+
+    With weights, a row may be drawn more than once.
+    """
     if outcome.weights is None:
         return stratified_sample(rows, outcome.strata, size, seed)
     ordered = _shuffled_within_strata(rows, outcome.strata, seed)

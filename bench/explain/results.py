@@ -1,4 +1,4 @@
-"""What explaining hands to the warehouse."""
+"""The explanations of one fold, as they are passed to the warehouse."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from bench.plan.parts import Part
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """One method on one part of one config."""
+    """The result of one explanation method, for one config and one test part."""
 
     config: str
     method: str

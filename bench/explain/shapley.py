@@ -1,8 +1,8 @@
-"""SHAP values of a whole predictor, in the table's own columns.
+"""SHAP values of a whole pipeline, for the table's original features.
 
-A row's values are the mean over background rows of its Shapley values against each. In such a
-pair only the features that differ are players, and each pair takes them in an order of its own,
-so the errors of sampling cancel across the background.
+A row's SHAP values are the mean of its Shapley values against each background row. For one such
+pair, only the features in which the two rows differ are players. Each pair samples its own
+permutations of them, so the sampling errors cancel over the background.
 """
 
 from collections.abc import Iterator
@@ -13,14 +13,14 @@ import numpy as np
 
 from bench.arrays import Floats, Hashes, Ints
 from bench.errors import UnusableFit
-from bench.explain.coalitions import MOST_COALITIONS, Coalitions, coalitions
+from bench.explain.coalitions import MAX_COALITIONS, Coalitions, coalitions
 from bench.explain.distinct import DistinctRows, Predict, cell_hashes
 from bench.explain.fold_model import TOLERANCE, FoldModel
 from bench.explain.plan import population_sample
 from bench.plan.parts import RowSet
 from bench.steps.inputs import Inputs
 
-FEWEST_BACKGROUND_ROWS = 16
+MIN_BACKGROUND_ROWS = 16
 _COALITIONS_AT_ONCE = 1_000_000
 _ROWS_COMPARED = 1000
 
@@ -34,7 +34,7 @@ class ShapValues(NamedTuple):
 def shap_job(
     model: FoldModel, real: RowSet, players: Ints, samples: int, size: int | None, inputs: Inputs
 ) -> list[ShapValues]:
-    """Explain the model's rows against a background of `size` of the `real` training rows."""
+    """Compute SHAP values for a fold's rows, against `size` of its `real` training rows."""
     predict, stored = model.free_outputs(inputs)
     size = size or background_size(inputs.values, real.rows, samples)
     background = population_sample(real.rows, inputs.outcome, min(size, real.count), inputs.seed)
@@ -44,14 +44,17 @@ def shap_job(
 
 
 def background_size(values: Floats, training: Ints, samples: int) -> int:
-    """Return how many rows can each get one permutation. More rows help more than more of those."""
+    """Return the largest background for which `samples` allows one permutation for each row.
+
+    More background rows reduce the error more than more permutations do.
+    """
     some = cell_hashes(values[np.random.default_rng(0).permutation(training)[:_ROWS_COMPARED]])
     differing = (some != np.roll(some, 1, axis=0)).sum(axis=1).mean()
-    return max(FEWEST_BACKGROUND_ROWS, int(samples / (2 * max(differing, 1))))
+    return max(MIN_BACKGROUND_ROWS, int(samples / (2 * max(differing, 1))))
 
 
 class _Pairs(NamedTuple):
-    """The pairs of an explained row and a background row that have one number of players."""
+    """Pairs of an explained row and a background row that all differ in equally many features."""
 
     row: Ints
     other: Ints
@@ -68,10 +71,10 @@ class ShapExplainer:
 
     @property
     def _budget(self) -> int:
-        return min(self.samples // len(self.background), MOST_COALITIONS)
+        return min(self.samples // len(self.background), MAX_COALITIONS)
 
     def explain(self, rows: Floats, stored: Floats, seeds: list[tuple[int, int]]) -> ShapValues:
-        """Return the rows' SHAP values. Each has its own seed, so the others do not affect it."""
+        """Return the rows' SHAP values. Each row has its own seed, so no other affects it."""
         distinct = DistinctRows(self.predict, rows, stored)
         of_background = distinct.of_rows(self.background)
         a_row = len(self.background) * max(self._budget, 2 * rows.shape[1])
@@ -81,9 +84,9 @@ class ShapExplainer:
             [self._values(rows[c], stored[c], seeds[c], distinct, of_background) for c in chunks]
         )
         base = of_background.mean(axis=0)
-        if (gap := np.abs(base + values.sum(axis=1) - stored).max()) > TOLERANCE:
+        if (difference := np.abs(base + values.sum(axis=1) - stored).max()) > TOLERANCE:
             raise UnusableFit(
-                f"SHAP values miss the stored probability by {gap:.2g}, "
+                f"SHAP values miss the stored probability by {difference:.2g}, "
                 "as the model gives identical rows different probabilities"
             )
         return ShapValues(values, base, len(self.background))
@@ -124,7 +127,7 @@ class ShapExplainer:
         return np.asarray((values / len(self.background)).round(14) + 0.0)
 
     def _hashes(self, rows: Floats) -> Hashes:
-        """Return the sum of each player's cell hashes."""
+        """Return one hash for each row and player, which is a feature or a group of features."""
         sums = np.zeros((len(rows), self.players.max() + 1), dtype=np.uint64)
         np.add.at(sums.T, self.players, cell_hashes(rows).T)
         return sums
@@ -141,7 +144,10 @@ class ShapExplainer:
             yield _Pairs(row, other, orders[row, other, :count], coalitions(count, self._budget))
 
     def _mixed(self, pairs: _Pairs, rows: Floats, wanted: Ints) -> Floats:
-        """Return background rows, each with one coalition's features from the explained row."""
+        """Build mixed rows: a coalition's values from the explained row, in a background row.
+
+        `wanted` numbers the combinations of a pair and a coalition.
+        """
         pair, coalition = np.divmod(wanted, len(pairs.coalitions.masks))
         taken = np.zeros((len(wanted), rows.shape[1]), dtype=bool)
         np.put_along_axis(taken, pairs.players[pair], pairs.coalitions.masks[coalition], axis=1)
@@ -157,6 +163,9 @@ def _mixed_hashes(pairs: _Pairs, ours: Hashes, theirs: Hashes) -> Hashes:
 
 
 def _rounded_up(counts: Ints) -> Ints:
-    """Round large counts up to a few sizes. Added players are equal in both rows, so get zero."""
+    """Round large numbers of players up, so that many pairs can share one set of coalitions.
+
+    An added player has the same value in both rows, so its Shapley value is zero.
+    """
     step = 2 ** np.maximum(np.frexp(counts)[1] - 4, 0)
     return np.asarray(-(-counts // step) * step)

@@ -34,6 +34,8 @@ _MARK_WITHIN = 100
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Contents:
+    """All that a model file holds."""
+
     config: str
     columns: Columns
     classes: tuple[str, ...]  # The names of the outputs. Of two classes, the positive is second.
@@ -87,12 +89,12 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
         recode: Recode | None = None,
         **reading: Any,
     ) -> Scored:
-        """Return what `bench predict` writes, and all that it reports.
+        """Return the table that `bench predict` writes, and the findings about the rows.
 
-        `ids` are columns to copy. `allow_missing` takes an absent column for an empty one.
-        `score_anyway` gives a prediction also to rows that have a `reason` against it.
-        `recode` maps values to the training file's, as in `{"sex": {"M": "Male"}}`.
-        `reading` may set `sheet`, `encoding`, `decimal` and `day_first` for this file.
+        `ids` names columns to copy to the table. `allow_missing` treats an absent column as all
+        missing. `score_anyway` also predicts the rows that have a `reason` against them. `recode`
+        maps values to those of the training file, as in `{"sex": {"M": "Male"}}`. `reading` may set
+        `sheet`, `encoding`, `decimal` and `day_first` for this file.
         """
         columns = self.contents.columns
         rows = columns.read(X, allow_missing, score_anyway, recode, **reading)
@@ -112,11 +114,11 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
         return Scored(pl.DataFrame(renamed | predictions), list(columns.findings(rows)))
 
     def explain_columns(self) -> str:
-        """Return what a reader of `predict_table` must know of its columns, if anything."""
+        """Return a sentence on what the columns of `predict_table` mean, or ""."""
         raise NotImplementedError
 
     def _columns(self, given: Floats) -> dict[str, pl.Series]:
-        """Return the predictions as `predict_table` has them. The first is empty if unscored."""
+        """Return the prediction columns of `predict_table`. A row that was not scored has nulls."""
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:
@@ -174,6 +176,7 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _checked(self, X: Any, score_anyway: bool = False, **options: Any) -> Floats:
+        """Read and predict new rows, with a warning for each finding that makes a row doubtful."""
         columns = self.contents.columns
         rows = columns.read(X, score_anyway=score_anyway, **options)
         rows, given = self._scores(rows, score_anyway)
@@ -183,7 +186,10 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
         return given
 
     def _scores(self, rows: NewRows, score_anyway: bool) -> tuple[NewRows, Floats]:
-        """Return the rows with any that the model refuses marked, and their predictions."""
+        """Predict the rows that can be scored, and give the others NaN.
+
+        Also return the rows, with a reason added for each that the model itself refused.
+        """
         sound = ~rows.has_issue | score_anyway
         given = np.full((len(rows.values), len(self.contents.classes)), np.nan)
         while sound.any():
@@ -199,16 +205,16 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
             except BenchError:
                 raise
             except Exception as error:
-                gaps = np.isnan(values).any(axis=0) & (self.contents.columns.missing == 0)
-                empty = self.feature_names_in_[gaps]
-                cure = f' It may need a value in "{empty[0]}".' if len(empty) else ""
-                message = f"The model failed on these rows: {reason_for(error)}{cure}"
+                missing = np.isnan(values).any(axis=0) & (self.contents.columns.missing == 0)
+                empty = self.feature_names_in_[missing]
+                fix = f' It may need a value in "{empty[0]}".' if len(empty) else ""
+                message = f"The model failed on these rows: {reason_for(error)}{fix}"
                 raise BenchError(message) from error
         return rows, given
 
 
 def _listed(titles: Iterable[str], marked: Mask) -> pl.Series:
-    """Return, for each row, the titles of its marked columns."""
+    """Return, for each row, the titles of the columns in which `marked` is true, as one text."""
     texts = np.full(len(marked), "", dtype=object)
     for title, rows in zip(titles, marked.T, strict=True):
         texts[rows] += f"; {title}"

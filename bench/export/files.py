@@ -1,4 +1,4 @@
-"""Where a model and its card go. A file appears whole, and replaces another only on request."""
+"""Write a model and its card. A file is written whole, and replaces another only on request."""
 
 import os
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""A table's classes as the values that the user's own column holds."""
+"""Convert class labels back to the type that they have in the user's own data."""
 
 from contextlib import suppress
 from typing import Any

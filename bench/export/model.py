@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from bench.arrays import Floats, Ints
-from bench.decide.thresholds import call
+from bench.decide.thresholds import predicted_classes
 from bench.errors import BenchError
 from bench.export import format_1
 from bench.export.estimator import ExportedModel
@@ -16,11 +16,11 @@ from bench.outcomes import TimeToEvent
 
 
 class FinalModel(ClassifierMixin, ExportedModel):  # type: ignore[misc]
-    """An exported model of classes."""
+    """An exported classifier."""
 
     @property
     def classes_(self) -> NDArray[Any]:
-        """Return the labels sorted, as scorers assume. The positive class may be the first."""
+        """Return the labels sorted, as scikit-learn does. The positive one may be first."""
         return np.sort(self._labels)
 
     @property
@@ -30,13 +30,13 @@ class FinalModel(ClassifierMixin, ExportedModel):  # type: ignore[misc]
 
     @property
     def threshold_(self) -> float | None:
-        """Return the probability of the positive class above which a row is called positive."""
+        """Return the probability above which the positive class is predicted."""
         return self.contents.threshold
 
     def predict(self, X: Any, **options: Any) -> NDArray[Any]:
         """Return each row's class, or None where `predict_proba` gives no probability."""
         given = self._checked(X, **options)
-        labels, unscored = self._labels[self._called(given)], np.isnan(given[:, 0])
+        labels, unscored = self._labels[self._predicted_classes(given)], np.isnan(given[:, 0])
         return (
             np.where(unscored, np.array(None), labels.astype(object)) if unscored.any() else labels
         )
@@ -44,7 +44,7 @@ class FinalModel(ClassifierMixin, ExportedModel):  # type: ignore[misc]
     def predict_proba(self, X: Any, **options: Any) -> Floats:
         """Return a column for each of `classes_`. The options are those of `predict_table`.
 
-        A row that cannot honestly be scored gets NaN, and a warning gives the reason.
+        A row that cannot be scored reliably gets NaN, and a warning gives the reason.
         """
         return self._checked(X, **options)[:, np.argsort(self._labels)]
 
@@ -57,17 +57,19 @@ class FinalModel(ClassifierMixin, ExportedModel):  # type: ignore[misc]
     def _columns(self, given: Floats) -> dict[str, pl.Series]:
         free = self.contents.packed.free
         titles = [f"probability_{name}" for name in self.contents.classes[free]]
-        called = pl.Series(self._called(given)).set(pl.Series(np.isnan(given[:, 0])), None)
+        classes = pl.Series(self._predicted_classes(given)).set(
+            pl.Series(np.isnan(given[:, 0])), None
+        )
         outputs = _named(titles if len(titles) > 1 else ["probability"], given[:, free])
-        return {"predicted": pl.Series(self.contents.labels).gather(called), **outputs}
+        return {"predicted": pl.Series(self.contents.labels).gather(classes), **outputs}
 
     @property
     def _labels(self) -> NDArray[Any]:
         labels = self.contents.labels
         return np.array(labels, dtype=object if isinstance(labels[0], str) else None)
 
-    def _called(self, given: Floats) -> Ints:
-        return call(np.nan_to_num(given), self.threshold_)
+    def _predicted_classes(self, given: Floats) -> Ints:
+        return predicted_classes(np.nan_to_num(given), self.threshold_)
 
 
 class FinalRegressor(RegressorMixin, ExportedModel):  # type: ignore[misc]
@@ -78,13 +80,13 @@ class FinalRegressor(RegressorMixin, ExportedModel):  # type: ignore[misc]
         return self._checked(X, **options)[:, 0]
 
     def predict_interval(self, X: Any, **options: Any) -> Floats:
-        """Return each row's 95% conformal limits. They are NaN if the model has none."""
+        """Return each row's 95% prediction interval, or NaN if the model has none."""
         return self._limits(self._checked(X, **options))
 
     def explain_columns(self) -> str:
         if self.contents.limits is None:
-            return "A baseline, a score or a model of very few rows has no prediction limits."
-        return "The limits hold the value for 95% of patients like those in training."
+            return "A baseline, a score or a model of very few rows has no prediction interval."
+        return "The prediction interval holds the value for 95% of patients like those in training."
 
     def _columns(self, given: Floats) -> dict[str, pl.Series]:
         titles = ["predicted_value", "prediction_low", "prediction_high"]
@@ -96,7 +98,7 @@ class FinalRegressor(RegressorMixin, ExportedModel):  # type: ignore[misc]
 
 
 class FinalSurvivalModel(ExportedModel):
-    """An exported model of a time to event. As in scikit-survival, higher means sooner."""
+    """An exported survival model. As in scikit-survival, a higher prediction is a higher risk."""
 
     @property
     def horizons_(self) -> Floats:
@@ -140,7 +142,7 @@ MODELS: dict[str, type[ExportedModel]] = {
 
 
 def _named(titles: list[str], outputs: Floats) -> dict[str, pl.Series]:
-    """Return the first outputs under these titles."""
+    """Return the first columns of `outputs` as series with these titles, with null for NaN."""
     return {title: pl.Series(outputs[:, at], nan_to_null=True) for at, title in enumerate(titles)}
 
 

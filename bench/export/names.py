@@ -40,7 +40,7 @@ CLASSES = {
     "prior": "bench.steps.regression:Prior",
     "means": "bench.outcomes.continuous:Means",
     "risks": "bench.outcomes.time_to_event:Risks",
-    "mean": "bench.steps.regression:Mean",
+    "mean": "bench.steps.survival:Typical",
     "linear": "bench.steps.regression:Linear",
     "cox": "bench.steps.cox:Cox",
     "hazards": "bench.steps.survival:Hazards",

@@ -1,4 +1,4 @@
-"""A predictor as bytes that load anywhere, with the user's own code inside."""
+"""A pickled predictor, stored with the source of the user's modules and a check of its results."""
 
 import threading
 import warnings
@@ -28,6 +28,8 @@ _importing = threading.RLock()
 
 @dataclass(frozen=True, eq=False)
 class Packed:
+    """A pickled predictor. It is unpickled on first use, and must then reproduce known answers."""
+
     pickled: bytes
     sources: dict[str, Source]  # The user's modules, as they were.
     versions: dict[str, str]
@@ -61,20 +63,20 @@ class Packed:
                 # A class that predicts at random never repeats its answers.
                 if agree(given, self.answers) or not agree(given, predictor.predict(self.probes)):
                     return predictor
-            fault = "predicts differently here"
+            problem = "predicts differently here"
         except Exception as error:
-            fault = f"cannot be loaded here ({reason_for(error)})"
+            problem = f"cannot be loaded here ({reason_for(error)})"
         others = [f"{name} {was}" for name, was in self.versions.items() if now.get(name) != was]
-        cures = [f"install {', '.join(others)}"] if others else []
+        fixes = [f"install {', '.join(others)}"] if others else []
         if self.sources or self._holds_bytecode or not others:
-            cures.append("restore the files and packages that its classes used at export")
+            fixes.append("restore the files and packages that its classes used at export")
         raise BenchError(
-            f"The model {fault}. To cure that, {', '.join(cures)}, or export it again."
+            f"The model {problem}. To fix that, {', '.join(fixes)}, or export it again."
         )
 
     @property
     def _holds_bytecode(self) -> bool:
-        """Return whether code is pickled by value. Only that needs cloudpickle to load."""
+        """Return whether the pickle holds bytecode, which only the same Python version can load."""
         return b"cloudpickle" in self.pickled
 
     def _check_python(self, version: str) -> None:
@@ -102,10 +104,11 @@ class Packed:
 def refit_job(
     recipe: Recipe, sources: dict[str, Source], probes: Floats, inputs: Inputs
 ) -> list[Packed]:
+    """Train the final predictor in a worker, and pack it with its predictions for `probes`."""
     predictor = recipe.refit(inputs)
     return [Packed(names.dumps(predictor), sources, versions(), probes, predictor.predict(probes))]
 
 
 def agree(given: ArrayLike, expected: ArrayLike) -> bool:
-    """Return whether predictions are equal. A score has none by any later horizon."""
+    """Return whether two sets of predictions are equal within rounding. NaN equals NaN."""
     return np.allclose(np.asarray(given, float), expected, _TOLERANCE, _TOLERANCE, equal_nan=True)

@@ -70,7 +70,7 @@ def refit_on_all_rows(plan: Plan, executor: Executor, record: Record) -> "Export
 
 
 def _with_only_what_is_read(board: Board, recipe: Recipe) -> Board:
-    """Drop the features that no member reads, so that new patients need not have them."""
+    """Drop the features that no model reads, so that new patients need not have them."""
     each = [board.inputs.columns(member.model.predictors) for member in recipe.members]
     if len(read := np.unique(np.concatenate(each))) == len(board.inputs.features):
         return board
@@ -80,6 +80,7 @@ def _with_only_what_is_read(board: Board, recipe: Recipe) -> Board:
 
 
 def _as_in_the_run(plan: Plan, record: Record) -> tuple[Board, Config]:
+    """Find the run's board and config in the suite as it is now, or raise if they have changed."""
     dataset = record.data.dataset
     if dataset in plan.absent:
         raise BenchError(plan.absent[dataset])
@@ -102,9 +103,10 @@ def _as_in_the_run(plan: Plan, record: Record) -> tuple[Board, Config]:
 
 
 def _check_predictions(decider: Decider, executor: Executor, record: Record) -> None:
-    """Refuse a config that no longer predicts as in the run, as its scores would not hold.
+    """Raise an error if the config no longer predicts as in the run that the card quotes.
 
-    This sees a change in any setting, code or library. While none has changed, the fits are stored.
+    This detects a change in any hyperparameter, code or library. If none has changed, the fits are
+    cached and the check is quick.
     """
     fit_inner([decider], executor)
     fit_outer([decider], executor)
@@ -114,8 +116,8 @@ def _check_predictions(decider: Decider, executor: Executor, record: Record) -> 
         raise RunError(f'"{record.config}" fails now, and did not in the run: {failure}')
     tests = [fold.test for fold in folds if fold.test]
     columns = zip(*((test.rows, test.outputs, test.predicted) for test in tests), strict=True)
-    rows, outputs, calls = map(np.concatenate, columns)
-    now = {"row_id": table.row_ids[rows], **table.outcome[rows].row_columns(outputs, calls)}
+    rows, outputs, predicted = map(np.concatenate, columns)
+    now = {"row_id": table.row_ids[rows], **table.outcome[rows].row_columns(outputs, predicted)}
     if len(stored) != len(rows) or not all(agree(stored[n].to_list(), now[n]) for n in now):
         raise _changed(
             record,
@@ -132,7 +134,7 @@ def _changed(record: Record, what: str, more: str = "") -> BenchError:
 
 
 def _in_a_worker(work: Work, inputs: Inputs, executor: Executor, config: Config) -> Packed:
-    """Run the final fit on the engine itself, as the store keeps no models."""
+    """Run the final fit in a worker, without the fit store, which keeps no models."""
     job = Job(("final",), inputs, work, batch="final", order="", kind="final", seconds=1.0)
     executor.observer.begin("Final fit", 1)
     try:
@@ -147,6 +149,6 @@ def _in_a_worker(work: Work, inputs: Inputs, executor: Executor, config: Config)
 
 
 def _probes(values: Floats) -> Floats:
-    """Return rows that are no patient's: each cell comes from a row of its own."""
+    """Return rows for checking a loaded model, with each cell from a random patient."""
     rows = np.random.default_rng(0).integers(len(values), size=(_PROBES, values.shape[1]))
     return np.take_along_axis(values, rows, axis=0)

@@ -1,4 +1,4 @@
-"""New rows, read as the training rows were and compared with them."""
+"""Read new rows as the training rows were read, and compare them with the training data."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ from bench.report.document.tables import shown
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """What the model knows of its features."""
+    """A model's features, how to read them from a file, and their ranges in training."""
 
     features: tuple[Feature, ...]
     reading: Reading
@@ -44,7 +44,7 @@ class Columns:
         recode: Recode | None = None,
         **reading: Any,
     ) -> NewRows:
-        """Read new rows. A column that is coded otherwise is refused, with the mapping to write."""
+        """Read new rows. If a column's coding has changed, raise and say how to recode it."""
         settings = replace(self.reading, **reading, overridden=tuple(reading))
         rows = read_new_rows(source, self.features, settings, allow_missing, recode)
         if (recoded := [issue for issue in rows.issues if issue.recoded]) and not score_anyway:
@@ -68,9 +68,9 @@ class Columns:
         return (values < self.lowest) | (values > self.highest)
 
     def findings(self, rows: NewRows) -> Iterator[Finding]:
-        """Yield what reading the rows found, and what they hold that the training rows did not."""
+        """Yield the issues found in new rows, such as values outside the training range."""
         yield from rows.findings
-        outside, gaps = self.outside(rows.values), np.isnan(rows.values)
+        outside, missing = self.outside(rows.values), np.isnan(rows.values)
         known = {f.feature for f in rows.findings if f.kind == "missing_column"}
         for issue in rows.issues:
             subject = f'"{issue.column}" {issue.what}' if issue.column else issue.what
@@ -80,7 +80,7 @@ class Columns:
                 f"{rows.row_ids[issue.rows][0]}. {issue.advice}"
             )
             yield Finding(issue.kind, issue.column or None, message.strip(), casts_doubt=True)
-        outside[rows.has_issue] = gaps[rows.has_issue] = False
+        outside[rows.has_issue] = missing[rows.has_issue] = False
         for position, feature in enumerate(self.features):
             name = feature.name
             if len(found := np.flatnonzero(outside[:, position])) and feature.kind != "category":
@@ -93,9 +93,9 @@ class Columns:
                 )
                 # A third value of a two-valued feature may be another coding.
                 odd = feature.kind == "binary" or 2 * len(found) > max(len(outside), 10)
-                cure = " Check its units and coding." if odd else ""
-                yield Finding("outside_range", name, message + cure, casts_doubt=odd)
-            count = int(gaps[:, position].sum())
+                fix = " Check its units and coding." if odd else ""
+                yield Finding("outside_range", name, message + fix, casts_doubt=odd)
+            count = int(missing[:, position].sum())
             if count and not self.missing[position] and name not in known:
                 message = (
                     f'"{name}" is empty in {counted(count, "row")}, and never was in training.'

@@ -62,15 +62,15 @@ class Classes(Outcome):
         return super().dataset_columns() | own
 
     def row_columns(
-        self, outputs: Floats | None = None, calls: Ints | None = None
+        self, outputs: Floats | None = None, predicted: Ints | None = None
     ) -> dict[str, Any]:
         columns = {"actual": self.y.astype(np.int16)}
-        if outputs is None or calls is None:
+        if outputs is None or predicted is None:
             return columns
         risks = (
             {"probability": outputs[:, 1]} if self.kind == BINARY else {"probabilities": outputs}
         )
-        return {**columns, "predicted": calls.astype(np.int16), **risks}
+        return {**columns, "predicted": predicted.astype(np.int16), **risks}
 
     @property
     def _counts(self) -> list[int]:
@@ -107,7 +107,10 @@ class Probabilities:
         return probabilities
 
     def ranks(self, model: Any, rows: Floats, outputs: Floats) -> Floats | None:
-        """Return the decision function, on which scikit-learn tunes, where probabilities tie."""
+        """Return the decision function if it breaks ties in the probabilities.
+
+        scikit-learn tunes for AUC on the decision function, and so must we to choose as it does.
+        """
         if self.classes != 2 or not hasattr(model, "decision_function"):
             return None
         if (distinct := len(np.unique(outputs[:, 1]))) == len(rows):

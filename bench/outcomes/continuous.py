@@ -1,4 +1,4 @@
-"""A measured outcome. A prediction is one mean."""
+"""A continuous outcome. A prediction is one value, the predicted mean."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _NEEDS = {
 
 @dataclass(frozen=True, eq=False)
 class Continuous(Outcome):
-    """`y` holds the measurements, and `outputs` their name."""
+    """A continuous outcome: `y` holds the measurements, and `outputs` holds their name."""
 
     task, regression, default_metric = "regression", "linear", "rmse"
     link, has_unit = IDENTITY, True
@@ -77,7 +77,7 @@ class Continuous(Outcome):
         return f"mean {self.y.mean():.4g}, SD {self.y.std(ddof=1):.4g}"
 
     def row_columns(
-        self, outputs: Floats | None = None, calls: Ints | None = None
+        self, outputs: Floats | None = None, predicted: Ints | None = None
     ) -> dict[str, Any]:
         return {"actual_value": self.y} if outputs is None else {"predicted_value": outputs[:, 0]}
 

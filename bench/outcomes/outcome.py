@@ -27,16 +27,16 @@ LOGIT, IDENTITY = Link("logit", logit, expit), Link("identity", np.asarray, np.a
 
 
 def predicting(model: Any, prefix: str = "") -> Any:
-    """Return a classifier's `predict_proba`, or a regressor's `predict`."""
+    """Return a model's method for predicting: `predict_proba`, or else `predict`."""
     return getattr(model, f"{prefix}predict_proba", None) or getattr(model, f"{prefix}predict")
 
 
 class Readout(Protocol):
-    """How one estimator is given the outcome, and how its predictions are read."""
+    """Converts an outcome for an estimator's `fit`, and its predictions to rows by outputs."""
 
     @property
     def free(self) -> slice:
-        """Return `Outcome.free`, which a saved model has no outcome to ask for."""
+        """Return the same as `Outcome.free`. A saved model has a readout, but no outcome."""
 
     def encode(self, y: NDArray[Any]) -> NDArray[Any]:
         """Return the outcomes as the estimator's `fit` takes them."""
@@ -45,7 +45,7 @@ class Readout(Protocol):
         """Return the model's predictions as rows by outputs, or raise `UnusableFit`."""
 
     def ranks(self, model: Any, rows: Floats, outputs: Floats) -> Floats | None:
-        """Return scores that order the rows more finely than `outputs`, if the model has any."""
+        """Return decision values that break ties in `outputs`, or None if the model has none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,36 +74,37 @@ class Outcome(ABC):
 
     @property
     def key(self) -> str:
-        """Return a digest of all that a fit depends on, which the outputs' names are not."""
+        """Return a hash of the outcomes and weights. The outputs' names do not affect it."""
         return digest(self.kind, len(self.outputs), self.y, self.weights)
 
     @property
     def varies(self) -> bool:
+        """Return whether the rows have more than one outcome, which a model needs to learn."""
         return bool((self.y != self.y[0]).any())
 
     @property
     def test_fault(self) -> str:
-        """Return why these rows can neither train nor test a model, or else ""."""
+        """Return why a model cannot be trained or tested on these rows, or "" if it can."""
         return ""
 
     @property
     def shares(self) -> Floats:
-        """Return the sampling weights with a mean of 1, so that their unit changes nothing."""
+        """Return the sampling weights scaled to a mean of 1, or ones if there are none."""
         return np.ones(len(self)) if self.weights is None else self.weights / self.weights.mean()
 
     @property
     def known(self) -> Floats:
-        """Return the weight of each value of `perfect`. One that is not known has none."""
+        """Return the weight of each value of `perfect`, which is 0 where censoring hides it."""
         return np.broadcast_to(self.shares[:, None], (len(self), len(self.outputs)))
 
     @property
     def typical(self) -> Floats:
-        """Return the prediction that ignores every feature."""
+        """Return the baseline prediction: the class shares, the mean, or the risk by each time."""
         return np.asarray(np.average(self.perfect, axis=0, weights=self.known))
 
     @property
     def reported_outputs(self) -> tuple[str, ...]:
-        """Return the names of the outputs that a reader is shown."""
+        """Return the names of the outputs that reports show, such as the positive class."""
         return self.outputs[self.free]
 
     @property
@@ -112,12 +113,12 @@ class Outcome(ABC):
 
     @property
     def floor(self) -> float | None:
-        """Return the value at which a model of these rows has its predictions clipped, if any."""
+        """Return the value at which a model trained on these rows is clipped below, or None."""
         return None
 
     @property
     def response(self) -> NDArray[Any]:
-        """Return one class or one number for each row, for the steps before the model."""
+        """Return one class or one number for each row, as the `y` of selectors and resamplers."""
         return self.y.copy()
 
     @property
@@ -127,12 +128,12 @@ class Outcome(ABC):
 
     @property
     def groupings(self) -> list["Outcome"]:
-        """Return the outcome as classes, in each way that the data checks try. The first leads."""
+        """Return ways to split the rows into classes for the data checks, the main one first."""
         return [self]
 
     @property
     def explained(self) -> int:
-        """Return the position, among the stored classes, of the first that is explained."""
+        """Return the position of the first class or status whose probability is explained."""
         return int(self.free.start)
 
     @property
@@ -156,19 +157,21 @@ class Outcome(ABC):
         """Return what the warehouse stores of the outcome of a whole data set."""
         return {"outcome": self.kind, "weighted": self.weights is not None}
 
-    def sample(self, outputs: Floats, calls: Ints | None = None, **options: Any) -> Sample:
-        """Return several candidates' predictions for these rows, ready for a metric to score."""
-        return Sample(self.y, outputs, calls, row_weights=self.weights, times=self.times, **options)
+    def sample(self, outputs: Floats, predicted: Ints | None = None, **options: Any) -> Sample:
+        """Pair these outcomes with several candidates' predictions, for a metric to score."""
+        return Sample(
+            self.y, outputs, predicted, row_weights=self.weights, times=self.times, **options
+        )
 
     def can_score(self, metric: str) -> bool:
-        """Return whether these rows can have a value of the metric, as one class has no AUC."""
+        """Return whether the metric is defined on these rows. On one class, the AUC is not."""
         perfect = () if self.varies else self.metrics[metric].score(self.sample(self.perfect[None]))
         return not np.isnan(perfect).any()
 
     @property
     @abstractmethod
     def kind(self) -> str:
-        """Return the name by which a metric says that it suits this outcome."""
+        """Return the name of this kind of outcome, by which metrics say what they apply to."""
 
     @property
     @abstractmethod
@@ -182,7 +185,10 @@ class Outcome(ABC):
     @property
     @abstractmethod
     def free(self) -> slice:
-        """Return the outputs that are stacked, calibrated and explained. They imply any others."""
+        """Return the outputs that are stacked, calibrated and explained.
+
+        For two classes that is only the positive one's probability, which implies the other.
+        """
 
     @property
     @abstractmethod
@@ -191,9 +197,10 @@ class Outcome(ABC):
 
     @abstractmethod
     def refuses(self, axis: str) -> str:
-        """Return what an axis of the matrix needs if it does not apply here, or else "".
+        """Return what an option needs that this outcome lacks, such as "two classes", or else "".
 
-        Besides axes, it is asked about "calls" of a class, one "risk", and an "equation".
+        The option is an axis of the matrix, "calls" for predicted classes, "risk" for a single
+        risk, or "equation".
         """
 
     @abstractmethod
@@ -201,7 +208,7 @@ class Outcome(ABC):
 
     @abstractmethod
     def sample_size(self, parameters: int, auc: float | None) -> SampleSize:
-        """Return the patients like these that a model needs, given any expected AUC."""
+        """Return Riley's minimum sample size for a model with this many parameters."""
 
     @abstractmethod
     def summary(self) -> str:
@@ -209,6 +216,6 @@ class Outcome(ABC):
 
     @abstractmethod
     def row_columns(
-        self, outputs: Floats | None = None, calls: Ints | None = None
+        self, outputs: Floats | None = None, predicted: Ints | None = None
     ) -> dict[str, Any]:
-        """Return what the warehouse stores of these rows, and of any predictions for them."""
+        """Return the warehouse columns for these rows' outcomes, and for any predictions given."""

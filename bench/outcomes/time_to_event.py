@@ -1,4 +1,4 @@
-"""A time to an event, which censoring can hide. A prediction holds the risks by several times."""
+"""A censored time to an event. A prediction holds the event's risk by each of several times."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -171,7 +171,7 @@ class TimeToEvent(Outcome):
         return super().dataset_columns() | statuses | {"horizons": list(self.horizons)}
 
     def row_columns(
-        self, outputs: Floats | None = None, calls: Ints | None = None
+        self, outputs: Floats | None = None, predicted: Ints | None = None
     ) -> dict[str, Any]:
         columns: dict[str, Any] = {"actual": self.status.astype(np.int16)}
         if outputs is None:
@@ -196,7 +196,7 @@ class TimeToEvent(Outcome):
 
 @dataclass(frozen=True, eq=False)
 class Risks:
-    """The readout of a model that `steps/survival.py` has put together."""
+    """The readout of a survival model, whose `predict_risks` gives the risk by each time."""
 
     times: tuple[float, ...]
     horizons: tuple[float, ...]
@@ -222,7 +222,7 @@ class Risks:
 
 
 def rising(risks: Floats, times: Sequence[float]) -> Floats:
-    """Return the risks so that none falls with time. Those by the first time stay."""
+    """Adjust risks so that they never fall with time. That by the first horizon is unchanged."""
     order, found = np.argsort(times), np.empty_like(risks)
     capped = np.where(np.less(times, times[0]), np.minimum(risks, risks[:, :1]), risks)
     found[:, order] = np.fmax.accumulate(capped[:, order], axis=1)
@@ -231,7 +231,7 @@ def rising(risks: Floats, times: Sequence[float]) -> Floats:
 
 @lru_cache(maxsize=16)
 def _metrics_at(times: tuple[float, ...], horizons: int) -> dict[str, Metric]:
-    """Return the metrics with their horizons. After the first, the time is part of the name."""
+    """Return the metrics for each time. But for the first horizon, a name ends in its time."""
     found = metrics_of(TIME_TO_EVENT)
     for output, time in list(enumerate(times))[1:]:
         for metric in at_output(output)[: None if output < horizons else 1]:

@@ -1,1 +1,1 @@
-"""The catalogue of scalers, selectors, resamplers and models."""
+"""The built-in steps, from imputers to models, and the training of one pipeline of them."""

@@ -11,32 +11,39 @@ from bench.outcomes import Outcome
 from bench.steps.coding import Coding, Column, exact
 from bench.steps.imputers import check_counts
 
-MOST_PREDICTORS = 50  # The most correlated, so that a wide table stays quick.
-ROWS_A_PREDICTOR = 5
-DONORS_A_SIDE = 5
-MOST_DONORS_KEPT = 1000  # For new rows, so that a saved model stays small.
+MAX_PREDICTORS = 50  # The most correlated, so that a wide table stays quick.
+ROWS_PER_PREDICTOR = 5
+DONORS_PER_SIDE = 5
+MAX_DONORS_KEPT = 1000  # For new rows, so that a saved model stays small.
 
 
 @dataclass(frozen=True, eq=False)
 class Conditional:
-    """One feature given others: a ridge regression, or for levels a linear discriminant."""
+    """A model that imputes one feature from the others.
+
+    It is a ridge regression for a number, and a linear discriminant for a category.
+    """
 
     column: Column
     predictors: Ints
     slopes: Floats
     intercepts: Floats
-    donors: Floats  # The predicted means of observed rows, ascending, above their values.
+    donors: Floats  # Row 0: the donors' predicted means, ascending. Row 1: their observed values.
 
     @classmethod
     def fit(
         cls, column: Column, coded: Floats, values: Floats, kept: int, donors: int | None
     ) -> "Conditional":
-        """Fit on rows that have the feature. The last `kept` columns are always predictors."""
+        """Fit the model on the rows in which the feature is observed.
+
+        The last `kept` columns of `coded` stand for the outcome, and are always predictors. The
+        first `donors` rows are stored for predictive mean matching; None stores all.
+        """
         targets, centred = coded[:, column.places], coded - coded.mean(axis=0)
         strength = np.abs(centred.T @ targets).max(axis=1) / (1e-9 + centred.std(axis=0))
         strength[len(strength) - kept :] = np.inf
         order = np.setdiff1d(np.argsort(-strength, kind="stable"), column.places, True)
-        predictors = order[: kept + min(MOST_PREDICTORS, len(coded) // ROWS_A_PREDICTOR)]
+        predictors = order[: kept + min(MAX_PREDICTORS, len(coded) // ROWS_PER_PREDICTOR)]
         x, centre = centred[:, predictors], coded[:, predictors].mean(axis=0)
         squares, moments = x.T @ x + np.eye(len(predictors)), x.T @ targets
         if column.levels is None:
@@ -54,7 +61,10 @@ class Conditional:
         return cls(column, predictors, slopes, intercepts, pool)
 
     def impute(self, coded: Floats, chance: Floats | None) -> Floats:
-        """Return each row's best guess, or a draw for its number between 0 and 1."""
+        """Return each row's best prediction, or a random draw if `chance` is given.
+
+        `chance` holds one uniform random number for each row.
+        """
         scores = coded[:, self.predictors] @ self.slopes + self.intercepts
         if chance is None:
             return self.column.decode(scores)
@@ -62,13 +72,13 @@ class Conditional:
             odds = np.exp(scores - scores.max(axis=1, keepdims=True)).cumsum(axis=1)
             return np.asarray(self.column.levels[(odds < odds[:, -1:] * chance[:, None]).sum(1)])
         means, values = self.donors  # Predictive mean matching. Tied donors all take part.
-        first = np.maximum(means.searchsorted(scores[:, 0], "left") - DONORS_A_SIDE, 0)
-        last = np.minimum(means.searchsorted(scores[:, 0], "right") + DONORS_A_SIDE, len(means))
+        first = np.maximum(means.searchsorted(scores[:, 0], "left") - DONORS_PER_SIDE, 0)
+        last = np.minimum(means.searchsorted(scores[:, 0], "right") + DONORS_PER_SIDE, len(means))
         return np.asarray(values[first + (chance * (last - first)).astype(int)])
 
 
 class Iterative:
-    """Fills each gap with its best guess from the row's other features."""
+    """Single imputation: each missing value is predicted from the row's other features."""
 
     def __init__(self, rounds: int = 10) -> None:
         self.rounds = rounds
@@ -83,39 +93,42 @@ class Iterative:
     def _chain(
         self, rows: Floats, is_category: Mask, may_lack: Mask, y: Floats, seed: list[int] | None
     ) -> Floats:
-        """Complete the training rows, and keep models for new rows, which do not use `y`."""
+        """Impute the training rows, and keep a model of each feature for new rows.
+
+        `y` holds the outcome's columns. They help to impute the training rows, but the models for
+        new rows do not use them. With a `seed`, values are drawn at random.
+        """
         self.coding = coding = Coding.learn(rows, is_category)
-        filled = coding.with_gaps(rows)
-        gaps, coded = np.isnan(filled), np.hstack([np.nan_to_num(coding.encode(filled)), y])
+        filled = coding.with_unseen_as_missing(rows)
+        missing, coded = np.isnan(filled), np.hstack([np.nan_to_num(coding.encode(filled)), y])
         # Each feature has its own generator, so that `may_lack` changes no other's model.
         random = {k: np.random.default_rng([*seed, k]) for k in coding.columns} if seed else {}
 
         def fit(feature: int, for_new_rows: bool) -> Conditional:
-            seen, column = np.flatnonzero(~gaps[:, feature]), coding.columns[feature]
+            seen, column = np.flatnonzero(~missing[:, feature]), coding.columns[feature]
             # A bootstrap sample carries the uncertainty of the model into the draws.
             seen = random[feature].choice(seen, len(seen)) if random else seen
             values, width = filled[seen, feature], coded.shape[1] - y.shape[1]
             if for_new_rows:
-                donors = MOST_DONORS_KEPT if random and column.levels is None else 0
+                donors = MAX_DONORS_KEPT if random and column.levels is None else 0
                 return Conditional.fit(column, coded[seen, :width], values, 0, donors)
             return Conditional.fit(column, coded[seen], values, y.shape[1], None if random else 0)
 
-        for _, feature in product(range(self.rounds), np.flatnonzero(gaps.any(axis=0)).tolist()):
-            chance = random[feature].random(gaps[:, feature].sum()) if random else None
-            _fill(fit(feature, False), feature, gaps[:, feature], filled, coded, chance)
+        for _, feature in product(range(self.rounds), np.flatnonzero(missing.any(axis=0)).tolist()):
+            chance = random[feature].random(missing[:, feature].sum()) if random else None
+            _fill(fit(feature, False), feature, missing[:, feature], filled, coded, chance)
         self.models = {k: fit(k, True) for k in coding.columns if may_lack[k] or is_category[k]}
         return filled
 
     def transform(self, rows: Floats) -> Floats:
-        known = self.coding.with_gaps(rows)
-        filled, gaps, coded = (
-            known.copy(),
-            np.isnan(known),
-            np.nan_to_num(self.coding.encode(known)),
-        )
+        known = self.coding.with_unseen_as_missing(rows)
+        filled, missing = known.copy(), np.isnan(known)
+        coded = np.nan_to_num(self.coding.encode(known))
         chances = self._chances(known)
-        for turn, feature in product(range(self.rounds), np.flatnonzero(gaps.any(axis=0)).tolist()):
-            lacking = gaps[:, feature]
+        for turn, feature in product(
+            range(self.rounds), np.flatnonzero(missing.any(axis=0)).tolist()
+        ):
+            lacking = missing[:, feature]
             chance = None if chances is None else chances[turn][lacking, feature]
             _fill(self.models[feature], feature, lacking, filled, coded, chance)
         return filled
@@ -125,7 +138,10 @@ class Iterative:
 
 
 class Mice(Iterative):
-    """One of several random imputations. Only training rows are imputed with their outcome."""
+    """One imputation of multiple imputation by chained equations (MICE).
+
+    The outcome helps to impute the training rows, and is never used for new rows.
+    """
 
     # A model of format 2 lacks the attribute, and seeds its draws by the values in the file's unit.
     seeds_by_standardised_values = False
@@ -155,7 +171,10 @@ class Mice(Iterative):
         return self._chain(rows, is_category, may_lack, outcome.for_imputation, seed)
 
     def _chances(self, known: Floats) -> list[Floats]:
-        """Return each round's random numbers, which depend on nothing but the row's own values."""
+        """Return a uniform random number for each round and cell.
+
+        They are seeded by the row's own values, so a row is imputed alike in any batch.
+        """
         if self.seeds_by_standardised_values:
             known = self.coding.standardised(known)
         own = (hash_cells(known, self.salts[0]).sum(axis=1, keepdims=True) >> 11).astype(float)
@@ -171,5 +190,6 @@ def _fill(
     coded: Floats,
     chance: Floats | None,
 ) -> None:
+    """Impute one feature in the `lacking` rows, and write it to both `filled` and `coded`."""
     filled[lacking, feature] = values = model.impute(coded[lacking], chance)
     coded[np.ix_(lacking, model.column.places)] = model.column.encode(values)

@@ -1,4 +1,4 @@
-"""Features as the columns that an imputer models: numbers, and categories one-hot."""
+"""The numeric coding that imputers work on: standardised numbers and one-hot categories."""
 
 from dataclasses import dataclass
 
@@ -10,13 +10,16 @@ _GRID, _LARGEST = 2.0**16, 100
 
 
 def exact(values: Floats) -> Floats:
-    """Round so that sums of products are exact, and no row's result depends on its neighbours."""
+    """Round values to a grid on which matrix products have no rounding error.
+
+    Otherwise the last bit of a row's result could depend on the other rows in its batch.
+    """
     return np.asarray(np.rint(values.clip(-_LARGEST, _LARGEST) * _GRID) / _GRID)
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """How one feature is coded. A feature that the training rows lack has no column."""
+    """The coding of one feature, as a number or as one column for each level."""
 
     places: Ints  # Its columns.
     levels: Floats | None = None  # The most frequent first, so that it wins a tie.
@@ -30,7 +33,7 @@ class Column:
         return (exact((values - self.centre) / self.scale) if self.scale else values)[:, None]
 
     def decode(self, coded: Floats) -> Floats:
-        """Return the numbers, or the levels of largest value."""
+        """Turn coded columns back into values. A category gets the level that scores highest."""
         if self.levels is not None:
             return np.where(np.isnan(coded).any(axis=1), np.nan, self.levels[coded.argmax(axis=1)])
         return np.clip(coded[:, 0] * (self.scale or 1) + self.centre, *self.limits)
@@ -38,12 +41,18 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Coding:
+    """The coding of all features. A feature that is always missing in training has no column."""
+
     columns: dict[int, Column]  # By feature.
     is_category: Mask
 
     @classmethod
     def learn(cls, rows: Floats, is_category: Mask, standardise: bool = True) -> "Coding":
-        """Learn from training rows. Standardising also takes a number of two values as levels."""
+        """Learn the coding from training rows.
+
+        With `standardise`, numbers become z-scores, and a number with two values counts as a
+        category.
+        """
         columns, width = {}, 0
         for feature in np.flatnonzero(~np.isnan(rows).all(axis=0)).tolist():
             known = rows[~np.isnan(rows[:, feature]), feature]
@@ -59,8 +68,8 @@ class Coding:
             columns[feature], width = column, width + len(column.places)
         return cls(columns, is_category)
 
-    def with_gaps(self, rows: Floats) -> Floats:
-        """Return a copy in which unseen categories are missing, and empty features are 0."""
+    def with_unseen_as_missing(self, rows: Floats) -> Floats:
+        """Copy the rows, with unseen categories as missing and never observed features as 0."""
         known = np.zeros(rows.shape)
         for feature, column in self.columns.items():
             known[:, feature] += rows[:, feature]

@@ -1,4 +1,4 @@
-"""Cox's regression for one cause. It needs only NumPy."""
+"""Cox proportional hazards regression for one cause, in NumPy alone."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
@@ -15,7 +15,7 @@ _PENALTY = 1.0  # On standardised columns.
 
 
 class Cox:
-    """Maximises the partial likelihood. `predict` gives the log hazard ratio against the mean."""
+    """A Cox model. `predict` gives the log hazard ratio against a patient with mean values."""
 
     def __init__(self, alpha: float | None = None) -> None:
         self.alpha = alpha  # A ridge penalty.
@@ -31,7 +31,11 @@ class Cox:
         sample_weight: Floats | None = None,
         terms: Sequence[str] | None = None,
     ) -> Self:
-        """Where the likelihood has no single maximum, `fault` says why, and a penalty is used."""
+        """Maximise the partial likelihood.
+
+        Under separation or collinearity it has no single maximum. A small ridge penalty is then
+        used, and `fault` gives the reason.
+        """
         sets = RiskSets(y["time"], y["event"], sample_weight)
         self.centre, self.fault = rows.mean(axis=0), ""
         if self.alpha:
@@ -56,7 +60,10 @@ class Cox:
     def covariance(
         self, rows: Floats, y: Any, groups: Ints | None, weights: Floats | None = None
     ) -> Floats:
-        """Return the covariance, after a row and a column of zeros for the baseline hazard."""
+        """Return the coefficients' covariance matrix, with a first row and column of zeros.
+
+        Those stand for the baseline hazard, which takes the intercept's place in an equation.
+        """
         if self.fault:
             raise UnusableFit(self.fault)
         sets, scores = RiskSets(y["time"], y["event"], weights), self.predict(rows)
@@ -69,9 +76,10 @@ class Cox:
         return np.pad(back @ covariance @ back.T, (1, 0))
 
     def hazard_tests(self, rows: Floats, y: Any, terms: Any) -> Iterator[tuple[str, float, int]]:
-        """Yield each term's chi-square and df for an effect that changes with time, then all's.
+        """Test proportional hazards. Yield each term's name, chi-square and degrees of freedom.
 
-        It is the score test of Grambsch and Therneau, on the Kaplan-Meier scale of time.
+        The global test comes last. It is Grambsch and Therneau's score test, on the Kaplan-Meier
+        scale of time.
         """
         sets, scores = RiskSets(y["time"], y["event"]), self.predict(rows)
         columns = (rows - self.centre) / rows.std(axis=0)

@@ -9,7 +9,10 @@ from bench.arrays import Floats, Ints, Mask
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """Columns come out as: numbers in their order, one-hot categories, then any that were added."""
+    """One-hot encodes the categories.
+
+    Numbers come first in the output, then the categories, and then any missing-value indicators.
+    """
 
     numbers: Ints
     levels: dict[int, Floats]  # For each category, the levels that get a column.

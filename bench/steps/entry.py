@@ -52,7 +52,7 @@ class Entry:
     sizes: Sizes | None = None  # How to read smaller models off one larger fit.
     early_stopping: EarlyStopping | None = None
     fit: Callable[[Any, Batch], Any] | None = None  # Used in place of the estimator's own.
-    adapter: str = ""  # How it is given a time to event: a key of `survival.ADAPTERS`.
+    adapter: str = ""  # For a model assembled from other fits, a key of `survival.ADAPTERS`.
     depends_on_unit: bool = False  # Whether a continuous outcome must be standardised for it.
     params_in_unit: tuple[str, ...] = ()  # Hyperparameters that make that so, once they are set.
 

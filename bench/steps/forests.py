@@ -1,6 +1,6 @@
-"""scikit-learn's forests, grown from its trees without the cloning that costs more than they do.
+"""Grow scikit-learn's forests in a loop of our own, which gives the same trees sooner.
 
-On a few hundred rows a forest spends most of its time copying and dispatching each tree.
+On a few hundred rows, scikit-learn spends most of its time on cloning and dispatching each tree.
 """
 
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Forest:
     estimators_: list[Any]
 
     def predict(self, rows: Floats) -> Floats:
-        """Return a regression's means, or a classification's probabilities."""
+        """Return the trees' mean prediction: a value, or the probability of each class."""
         rows32 = np.asarray(rows, dtype=np.float32)
         first, *others = self.estimators_
         total = predicting(first)(rows32).copy()  # This call checks the rows for all.
@@ -40,7 +40,7 @@ class Forest:
 
 
 def fit_forest(model: Any, rows: Floats, labels: Ints, weights: Floats | None) -> Any:
-    """Fit a forest that predicts exactly what `model.fit` would. Any unusual case is left to it."""
+    """Fit a forest that predicts exactly as `model.fit` would, or call that for rare options."""
     unusual = model.class_weight or model.max_samples or model.oob_score
     if unusual or not np.isfinite(rows.astype(np.float32)).all():
         return model.fit(rows, labels, sample_weight=weights)

@@ -13,7 +13,7 @@ from bench.steps.preparation import Prepared, apply_step
 from bench.steps.stopping import Batch, EarlyStopping
 
 FOLDS = 5
-_TOO_FEW = "the model holds out rows of its own, so it needs 2 patients of each class"
+_TOO_FEW = "the model holds out validation rows, so it needs at least 2 patients of each class"
 
 
 def early_stopping_of(model: Any, rows: int) -> tuple[EarlyStopping, float] | None:
@@ -33,12 +33,12 @@ def takes_validation_rows(model: Any) -> bool:
 
 
 def needs_holdout(state: Prepared) -> bool:
-    """Return whether a library's own split would put related rows on both sides."""
+    """Return whether the rows are resampled or grouped, so that a random split would leak."""
     return state.real is not None or state.groups is not None
 
 
 def validation_split(state: Prepared, share: float, seed: int) -> tuple[Prepared, Batch]:
-    """Hold out that share of each class's real patients, and resample the others."""
+    """Split off a stratified share of the patients for validation, and resample the rest."""
     real, random = state.real or state, np.random.default_rng(seed)
     patients, classes = _patients(real)
     each = (random.permutation(np.flatnonzero(classes == k)) for k in np.unique(classes))
@@ -49,7 +49,7 @@ def validation_split(state: Prepared, share: float, seed: int) -> tuple[Prepared
 
 
 def folds(state: Prepared, count: int | None = None) -> Iterator[Mask]:
-    """Yield which real rows each stratified fold holds out."""
+    """Yield a mask of the real rows in each stratified fold. A patient's rows stay together."""
     from sklearn.model_selection import StratifiedKFold
 
     patients, classes = _patients(state.real or state)
@@ -59,9 +59,9 @@ def folds(state: Prepared, count: int | None = None) -> Iterator[Mask]:
 
 
 def class_mix(held: Prepared, trained: Prepared, weights: Floats | None) -> Floats:
-    """Return weights that give each class the share that it has among the rows trained on.
+    """Return weights that give the held-out rows the class shares of the training rows.
 
-    Without them, stopping or calibrating on real rows would undo the resampling.
+    Without them, early stopping or calibration on real rows would undo the resampling.
     """
     strata, own = held.outcome.strata, held.row_weights
     each = np.bincount(trained.outcome.strata, weights)[strata] / np.bincount(strata, own)[strata]
@@ -70,7 +70,7 @@ def class_mix(held: Prepared, trained: Prepared, weights: Floats | None) -> Floa
 
 
 def without(state: Prepared, held: Mask, seed: int) -> Prepared:
-    """Return the training rows as they would be without the `held` real rows."""
+    """Remove the `held` rows from the real training rows, and apply any resampler again."""
     real = state.real or state
     rest = real.take(~held)
     if len(np.unique(rest.outcome.strata)) < len(np.unique(real.outcome.strata)):
@@ -79,7 +79,7 @@ def without(state: Prepared, held: Mask, seed: int) -> Prepared:
 
 
 def _patients(real: Prepared) -> tuple[Ints, Ints]:
-    """Return each row's patient, and each patient's rarest class."""
+    """Return each row's patient number, and for each patient the rarest class among their rows."""
     groups = np.arange(len(real.outcome.strata)) if real.groups is None else real.groups
     order = np.argsort(np.bincount(real.outcome.strata)[real.outcome.strata], kind="stable")
     _, first = np.unique(groups[order], return_index=True)

@@ -10,9 +10,9 @@ from bench.steps.coding import Coding
 
 
 class Median:
-    """Fills a number with its median, a category with its mode, and an empty column with 0.
+    """Imputes a number by its median, a category by its mode, and an empty column by 0.
 
-    A category that the training rows lack is filled too.
+    A level that the training rows do not have is imputed too.
     """
 
     def __init__(self, indicators: bool = False) -> None:
@@ -32,16 +32,19 @@ class Median:
         return self
 
     def transform(self, rows: Floats) -> Floats:
-        """Return the filled rows, followed by a column for each of `indicated`."""
-        gaps = np.isnan(rows)
+        """Return the imputed rows, followed by any missing-value indicators."""
+        missing = np.isnan(rows)
         for feature, levels in self.levels.items():
-            gaps[:, feature] = (rows[:, [feature]] != levels).all(axis=1)
-        filled = np.where(gaps, self.fills, rows) if gaps.any() else rows
-        return np.hstack([filled, gaps[:, self.indicated]]) if len(self.indicated) else filled
+            missing[:, feature] = (rows[:, [feature]] != levels).all(axis=1)
+        filled = np.where(missing, self.fills, rows) if missing.any() else rows
+        return np.hstack([filled, missing[:, self.indicated]]) if len(self.indicated) else filled
 
 
 class OneHot:
-    """Runs an imputer of numbers. A category goes in one-hot, and its largest column wins."""
+    """Wraps an imputer that takes only numbers, so that it can impute categories too.
+
+    A category is passed to it one-hot, and gets the level whose imputed column is largest.
+    """
 
     standardises = False
 
@@ -58,23 +61,23 @@ class OneHot:
         return self
 
     def transform(self, rows: Floats) -> Floats:
-        filled = self.coding.with_gaps(rows)
-        gaps, coded = np.isnan(filled), self.coding.encode(filled)
+        filled = self.coding.with_unseen_as_missing(rows)
+        missing, coded = np.isnan(filled), self.coding.encode(filled)
         given, seen = np.asarray(self.imputer.transform(coded.copy()), float), ~np.isnan(coded)
         fits = given.shape == (len(coded), coded.shape[1] + self.flags)
         if not fits or not np.allclose(given[:, : coded.shape[1]][seen], coded[seen]):
             raise UnusableFit(
-                "an imputer must keep the columns and the observed values, and only fill gaps. "
-                "Leave scaling and selection to their own axes"
+                "an imputer must keep the columns and the observed values, and only fill in "
+                "missing values. Leave scaling and selection to their own axes"
             )
         for feature, column in self.coding.columns.items():
-            lacking = gaps[:, feature]
+            lacking = missing[:, feature]
             filled[lacking, feature] = column.decode(given[np.ix_(lacking, column.places)])
-        return np.hstack([filled, gaps[:, self.indicated]])
+        return np.hstack([filled, missing[:, self.indicated]])
 
 
 class Neighbours(OneHot):
-    """Fills a gap from the nearest training rows that have the feature, on standardised numbers."""
+    """Imputes a value from the nearest training rows that have it, on standardised numbers."""
 
     standardises = True
 
@@ -88,6 +91,7 @@ class Neighbours(OneHot):
 
 
 def check_counts(least: int = 1, **params: Any) -> None:
+    """Raise a ValueError unless each parameter is a whole number from `least` to 1,000."""
     for name, value in params.items():
         if type(value) is not int or not least <= value <= 1000:
             raise ValueError(f"{name} must be a whole number from {least} to 1,000, not {value!r}")

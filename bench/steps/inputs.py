@@ -16,6 +16,8 @@ from bench.steps.predictors import Predictors
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
+    """A table's values, outcome and seed, with the hashes from which fit keys are made."""
+
     key: str
     values: Floats
     outcome: Outcome
@@ -30,7 +32,7 @@ class Inputs:
 
     @cached_property
     def variant(self) -> str:
-        """Return the key with `may_lack`, which changes no fit but does change what is imputed."""
+        """Return the key, extended by how many features the imputer must be ready to impute."""
         return f"{self.key}-{self.may_lack.sum()}"
 
     @classmethod
@@ -73,7 +75,7 @@ class Inputs:
         return np.flatnonzero([feature.name not in self.scores for feature in self.features])
 
     def fit_key(self, predictors: Predictors) -> str:
-        """Return a digest of what a model reads, so that no other column changes its fits."""
+        """Return a hash of the columns that a model reads, so no other affects its keys."""
         if predictors.key not in self._fit_keys:
             columns = self.columns(predictors)
             key = digest(self.values.take(columns, 1), self.is_category[columns], self._common)
@@ -83,7 +85,7 @@ class Inputs:
         return self._fit_keys[predictors.key]
 
     def only(self, columns: Sequence[int] | Ints) -> "Inputs":
-        """Return the inputs that a table of just these features would give."""
+        """Return the inputs that a table with only these columns would have."""
         features = tuple(self.features[k] for k in columns)
         scores = self.scores & {feature.name for feature in features}
         rest = self.is_category[columns], self.groups, features, scores

@@ -1,4 +1,4 @@
-"""What can be learnt of a step without fitting it: its mistakes, and what it accepts."""
+"""Inspect a step before any fit, to find errors in the suite and to learn what data it accepts."""
 
 import inspect
 import re
@@ -29,25 +29,26 @@ _UNSUITED = {"classifier": {"regression"}, "regressor": {"survival"}}
 
 @dataclass(frozen=True)
 class Traits:
+    """What a step can handle, or what is wrong with its declaration in the suite."""
+
     takes_weights: bool = True
     takes_missing: bool = True
     mistake: str = ""
-    parameter: str = ""  # The one at fault; empty when it is `use`.
+    parameter: str = ""  # The hyperparameter that `mistake` is about, or empty if it is `use`.
     share_held_out: float = 0.0  # Of a model's training rows, before they are resampled.
     no_resampling: str = ""  # Why a model cannot follow a resampler.
-    needs_weights: bool = (
-        False  # Whether it is a classifier that censored rows must be weighted for.
-    )
+    needs_weights: bool = False  # Whether it is a classifier fitted under censoring weights.
 
 
 def inspect_step(setting: Setting) -> Traits:
+    """Import and build a step without fitting it, and return its traits."""
     if not setting.has_estimator:
         name = next(iter(setting.params), "")
         return Traits(mistake=name and f'"{setting.use}" takes no parameters.', parameter=name)
     for name, reason in setting.entry.refused_params.items():
         if name in setting.params:
             return Traits(mistake=reason, parameter=name)
-    # What is known without importing scikit-learn, which a stated regression's run does not need.
+    # These need no inspection, which spares their runs the import of scikit-learn.
     if setting.entry.is_prespecified or setting.entry.is_score:
         return Traits(takes_missing=False)
     is_plain = setting.is_built_in and not setting.params
@@ -59,9 +60,11 @@ def inspect_step(setting: Setting) -> Traits:
             if setting.entry.library:
                 import_module(setting.entry.library)
         except (Exception, SystemExit) as error:
-            return Traits(mistake=_import_mistake(setting, error))
+            return Traits(mistake=_import_error(setting, error))
         if not hasattr(template, "fit") and not hasattr(template, "fit_resample"):
-            return Traits(mistake=f"{setting.entry.title} is no estimator: it has no fit method.")
+            return Traits(
+                mistake=f"{setting.entry.title} is not an estimator: it has no fit method."
+            )
         valid = _parameters(setting, template)
         for name in setting.params:
             if valid is not None and name.partition("__")[0] not in valid:
@@ -74,7 +77,7 @@ def inspect_step(setting: Setting) -> Traits:
             return Traits(mistake=f"{str(error).rstrip('.')}.", parameter=name)
 
 
-def _import_mistake(setting: Setting, error: BaseException) -> str:
+def _import_error(setting: Setting, error: BaseException) -> str:
     if re.search(r"Library not loaded: \S*libomp", str(error)):  # What macOS says.
         return f"{setting.entry.title} needs the OpenMP library. Run: brew install libomp"
     module, _, name = setting.entry.target.partition(":")
@@ -89,7 +92,7 @@ def _import_mistake(setting: Setting, error: BaseException) -> str:
 
 
 def _parameters(setting: Setting, template: Any) -> list[str] | None:
-    """Return the names that it accepts, or None when it accepts any."""
+    """Return the names of the hyperparameters that a step accepts, or None if it accepts any."""
     kind = template if isinstance(template, type) else type(template)
     signature = inspect.signature(kind).parameters.values()
     names = [parameter.name for parameter in signature if parameter.kind != parameter.VAR_KEYWORD]
@@ -117,8 +120,8 @@ def _traits(setting: Setting, estimator: Any) -> Traits:
     if not any(hasattr(estimator, name) for name in needs) and not (
         setting.axis == "model" and setting.is_built_in
     ):
-        what = "a regressor, with" if has_tags and is_regressor(estimator) else "of no use with"
-        raise TypeError(f"{setting.entry.title} is {what} no {' or '.join(needs)} method")
+        has = "is a regressor, with" if has_tags and is_regressor(estimator) else "has"
+        raise TypeError(f"{setting.entry.title} {has} no {' or '.join(needs)} method")
     if setting.is_built_in:
         _check_values(estimator)
     # A user's class may well take missing values without declaring it, so it gets to try.
@@ -136,6 +139,7 @@ def _traits(setting: Setting, estimator: Any) -> Traits:
 
 
 def _check_values(estimator: Any) -> None:
+    """Raise an error if a built-in step has a hyperparameter with an invalid value."""
     if hasattr(estimator, "check_params"):
         estimator.check_params()
     elif not library_entry(estimator):

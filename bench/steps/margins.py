@@ -14,7 +14,7 @@ from bench.steps.holdout import FOLDS
 
 
 class _Adapter(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A user's model, which may lack tags or `classes_`, and may write to its rows."""
+    """Wraps a user's model as a scikit-learn classifier, and gives it only copies of the rows."""
 
     def __init__(self, model: Any) -> None:
         self.model = model
@@ -38,6 +38,8 @@ class _Adapter(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class CalibratedMargin:
+    """Turns a decision function into probabilities, by cross-validated Platt scaling."""
+
     def __init__(self, estimator: Any, adapt: bool = False) -> None:
         self.estimator, self.adapt = estimator, adapt
 
@@ -59,7 +61,7 @@ class CalibratedMargin:
         return self
 
     def _keep_ranking(self, rows: Floats) -> None:
-        """Mirror the sigmoid about its mean logit if it slopes down, as it can on weak signal."""
+        """Mirror the fitted sigmoid if it slopes down, so that it does not reverse the ranking."""
         fitted = self.model_.calibrated_classifiers_[0].estimator
         margins = fitted.decision_function(rows)
         ends = rows[[margins.argmin(), margins.argmax()]]
@@ -80,7 +82,7 @@ class CalibratedMargin:
 
 
 class _Margins:
-    """A model whose rows are margins already."""
+    """A stand-in model whose input is already a decision function, which it returns unchanged."""
 
     def fit(self, rows: Floats, labels: Ints) -> Self:
         return self
@@ -90,7 +92,7 @@ class _Margins:
 
 
 class HeldOutMargin:
-    """A fitted model, calibrated on the margins that other fits gave to rows they held out."""
+    """A fitted model, with Platt scaling learnt from given out-of-fold decision values."""
 
     def __init__(self, model: Any, margins: Floats, labels: Ints, weights: Floats) -> None:
         self.model, self.sigmoid = model, CalibratedMargin(_Margins(), adapt=True)

@@ -1,4 +1,4 @@
-"""A formula's columns, with knots and levels learnt from training rows."""
+"""Build a formula's model matrix, with spline knots and levels learnt from the training rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from bench.privacy import FEWEST_PATIENTS
 from bench.suite.formula import OPERATORS, TRANSFORMS, Expression, Term, Variable
 
 OTHER = "(other)"  # The levels that are merged, as each is too rare to publish.
-_FEWEST_FOR_QUANTILES = 100
+_MIN_FOR_QUANTILES = 100
 _FUNCTIONS = TRANSFORMS | OPERATORS
 
 
@@ -30,7 +30,7 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Basis:
-    """One variable's columns: its value, a spline in it, or one for each of its levels."""
+    """The columns of one variable: its value, its spline terms, or one indicator for each level."""
 
     name: str
     expression: Expression
@@ -61,7 +61,7 @@ class Basis:
 
 @dataclass(frozen=True, eq=False)
 class ModelMatrix:
-    """Takes the place of one-hot encoding. Columns that an imputer added stay, at the end."""
+    """Turns rows into a formula's columns. Missing-value indicators are appended unchanged."""
 
     bases: tuple[Basis, ...]
     # Each term's factors: a position in `bases`, and how many of its first columns to leave out.
@@ -72,7 +72,10 @@ class ModelMatrix:
     def learn(
         cls, formula: Sequence[Term], features: Sequence[Feature], rows: Floats, groups: Ints | None
     ) -> "ModelMatrix":
-        """Learn from rows before imputation. Terms of a feature that was ablated are left out."""
+        """Learn knots and levels from the rows before imputation.
+
+        A term is left out if one of its features is absent, as it is under ablation.
+        """
         formula = formula or [(Variable.named(feature.name),) for feature in features]
         variables = dict.fromkeys(variable for term in formula for variable in term)
         found = positions_of([n for each in variables for n in each.expression.names], features)
@@ -104,13 +107,13 @@ class ModelMatrix:
         return self.combine([basis(rows) for basis in self.bases], rows[:, self.width :])
 
     def combine(self, each: Sequence[Floats], added: Floats) -> Floats:
-        """Return the matrix, from the columns of each basis."""
+        """Build the matrix from the columns of `each` basis, and append the `added` columns."""
         blocks = (reduce(_products, (each[k][:, skip:] for k, skip in term)) for term in self.terms)
         return np.hstack([*blocks, added])
 
 
 def positions_of(names: Sequence[str], features: Sequence[Feature]) -> dict[str, int]:
-    """Return the position of each name that means a feature, regardless of case if need be."""
+    """Return the position of each named feature. Without an exact match, case is ignored."""
     known = {feature.name.casefold(): k for k, feature in enumerate(features)}
     known |= {feature.name: k for k, feature in enumerate(features)}
     found = {name: known.get(name, known.get(name.strip().casefold())) for name in names}
@@ -126,15 +129,15 @@ def evaluate(expression: Expression, positions: Mapping[str, int], rows: Floats)
     arguments = [evaluate(each, positions, rows) for each in expression.arguments]
     with np.errstate(all="ignore"):
         values = getattr(np, _FUNCTIONS[expression.value])(*arguments)
-    gaps = np.isnan(arguments).any(axis=0)
-    if (undefined := ~(np.isfinite(values) | gaps)).any():
+    missing = np.isnan(arguments).any(axis=0)
+    if (undefined := ~(np.isfinite(values) | missing)).any():
         reason = f"{expression.text} has no finite value"
         raise UnusableRows(f"{reason} in some rows", undefined, reason)
-    return np.where(gaps, np.nan, values)
+    return np.where(missing, np.nan, values)
 
 
 def spline(values: Floats, knots: Sequence[float]) -> Floats:
-    """Return Harrell's restricted cubic spline: the values, and a column for each knot but two."""
+    """Return the basis of a restricted cubic spline: the values, and k - 2 terms for k knots."""
     at = np.array(knots)
     beyond = np.maximum(values[:, None] - at, 0)
     cubes = beyond * beyond * beyond
@@ -144,11 +147,14 @@ def spline(values: Floats, knots: Sequence[float]) -> Floats:
 
 
 def default_knots(values: Floats, count: int) -> Floats:
-    """Return Harrell's knots. Where ties leave fewer than three, use the distinct values."""
+    """Place knots at Harrell's quantiles.
+
+    If ties leave fewer than three knots, the quantiles are those of the distinct values.
+    """
     outer = 0.1 if count == 3 else 0.05 if count < 7 else 0.025
     shares, ordered = np.linspace(outer, 1 - outer, count), np.sort(values)
     knots = np.quantile(ordered, shares)
-    if len(values) < _FEWEST_FOR_QUANTILES:
+    if len(values) < _MIN_FOR_QUANTILES:
         knots[[0, -1]] = ordered[[4, -5]]
     if len(knots := np.unique(knots)) >= 3:
         return knots
@@ -177,7 +183,7 @@ def _basis(
         return Basis(name, expression, positions, levels=levels, others=others)
     if isinstance(knots, int):
         if known.sum() < 2 * FEWEST_PATIENTS or len(np.unique(values[known])) < knots:
-            raise UnusableFit(f"{name} has too few values for {knots} knots. Use fewer")
+            raise UnusableFit(f"{name} has too few values for {knots} knots. Use fewer knots")
         knots = tuple(default_knots(values[known], knots).tolist())
     return Basis(name, expression, positions, knots)
 
@@ -185,7 +191,10 @@ def _basis(
 def _levels(
     feature: Feature, codes: Floats, patients: Ints, reference: str | None
 ) -> tuple[dict[float, str], float]:
-    """Return the levels, and the one for all other values: the merged ones, or the commonest."""
+    """Return a category's levels by code, and the code that any other value is given.
+
+    Rare levels are merged into one. If even that is rare, they join the commonest level.
+    """
     seen, index = np.unique(codes, return_inverse=True)
     counts = np.bincount(np.unique(patients * len(seen) + index) % max(len(seen), 1))
     is_rare = counts < FEWEST_PATIENTS

@@ -1,4 +1,4 @@
-"""The predictions of k-nearest neighbours for every k, from one search."""
+"""Predict with k-nearest neighbours for several values of k, from one neighbour search."""
 
 from typing import Any
 
@@ -20,7 +20,11 @@ class NeighbourSearch:
         self._found: dict[str, tuple[Floats, Ints]] = {}
 
     def predict_proba(self, k: int, rows: Floats) -> Floats:
-        """Return each class's share. Where a tie could change one, scikit-learn settles it."""
+        """Return each class's share of the k nearest neighbours.
+
+        If equally distant neighbours could change a share, scikit-learn's own model predicts
+        instead.
+        """
         if k < len(self._rows):
             squares, labels = self._search(rows)
             largest = max(np.square(each).sum(axis=1).max() for each in (rows, self._rows))

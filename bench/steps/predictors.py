@@ -15,24 +15,28 @@ from bench.suite.formula import Term
 
 @dataclass(frozen=True)
 class Predictors:
+    """The features that a model reads, with any formula, and whether it takes a data frame."""
+
     names: tuple[str, ...] = ()  # If empty, all features but the existing scores.
     formula: tuple[Term, ...] | None = None  # If empty, one term for each feature.
     frame: bool = False
-    wording: str = field(default="", compare=False, repr=False)  # For a Methods paragraph.
+    wording: str = field(default="", compare=False, repr=False)  # How Methods describes them.
 
     @property
     def is_additive(self) -> bool:
-        """Return whether each column is one variable's, with no spline or product."""
+        """Return whether the formula has no splines and no interactions."""
         return all(len(term) == 1 and not term[0].knots for term in self.formula or ())
 
     @cached_property
     def key(self) -> str:
-        """Return a digest, or "" for a model that never learns what the features are called."""
+        """Return a hash for fit keys. It is "" for a model that reads all features as an array."""
         return "" if self == Predictors() else digest(repr(self))
 
 
 @dataclass(frozen=True, eq=False)
 class Subset:
+    """A transform that keeps only the columns at these positions."""
+
     positions: Ints
 
     def transform(self, rows: Floats) -> Floats:
@@ -41,7 +45,7 @@ class Subset:
 
 @dataclass(frozen=True, eq=False)
 class FrameReadout:
-    """Reads a model that takes a pandas frame."""
+    """A readout for a model that takes a pandas frame instead of an array."""
 
     readout: Readout
     features: tuple[Feature, ...]

@@ -1,4 +1,4 @@
-"""Apply a pipeline's steps to training rows. Each step gives a new `Prepared`."""
+"""Prepare training rows for a model, by applying a pipeline's steps in turn."""
 
 import inspect
 from contextlib import suppress
@@ -26,14 +26,16 @@ _ALL = Predictors()
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
+    """Training rows after some of a pipeline's steps, with what is known about their columns."""
+
     rows: Floats
     outcome: Outcome
     sources: Ints | None  # The feature behind each column; None once columns are mixed.
     is_category: Mask | None  # Whether each column is a category, or one-hot for one.
-    may_lack: Mask  # For each feature, as in `Inputs`.
+    may_lack: Mask  # Whether each feature can be missing in a row to be predicted.
     groups: Ints | None = None  # Shared by a patient's rows and copies; None once resampled.
     transforms: tuple[Any, ...] = ()  # What new rows go through, in order.
-    balanced: bool = False  # Whether weights give each stratum the same total.
+    balanced: bool = False  # Whether class weights apply.
     selected: tuple[int, ...] | None = None
     outliers_removed: int = 0
     real: "Prepared | None" = None  # The rows before the resampler, if that changed them.
@@ -42,11 +44,11 @@ class Prepared:
     features: tuple[Feature, ...] = ()  # Those that the model reads.
     terms: NDArray[Any] | None = None  # The formula's term behind each column.
     is_main_effect: Mask | None = None  # False for a product or a missing-value indicator.
-    imputation: int = 0  # Which of its imputations a multiple imputer makes.
+    imputation: int = 0  # Under multiple imputation, the number of this imputation.
 
     @classmethod
     def of(cls, inputs: Inputs, rows: Ints, predictors: Predictors = _ALL) -> "Prepared":
-        """Return these rows of the table, before any step. A row may be listed several times."""
+        """Return these rows of the table before any step. A bootstrap sample may repeat rows."""
         groups = np.arange(len(inputs.outcome)) if inputs.groups is None else inputs.groups
         read = inputs.columns(predictors)
         columns = read, inputs.is_category[read], inputs.may_lack[read]
@@ -64,6 +66,7 @@ class Prepared:
 
     @property
     def row_weights(self) -> Floats | None:
+        """Return the sampling weights scaled to a mean of 1, or None if there are none."""
         return None if self.outcome.weights is None else self.outcome.shares
 
     @property
@@ -72,7 +75,7 @@ class Prepared:
 
     @property
     def weights(self) -> Floats | None:
-        """Return each row's weight in the model's fit."""
+        """Return each row's weight in the fit: its sampling weight times any class weight."""
         if not self.balanced:
             return self.row_weights
         totals = np.bincount(strata := self.outcome.strata, self.row_weights)
@@ -81,7 +84,7 @@ class Prepared:
 
 
 def apply_step(state: Prepared, step: Setting, seed: int) -> Prepared:
-    """Fit a step to the training rows, and return what it makes of them."""
+    """Fit one step to the training rows, and return the transformed or resampled rows."""
     after = replace(state, balanced=True) if step.entry.weighs_rows else state
     if step.has_estimator:
         estimator = step.build(seed)
@@ -95,7 +98,7 @@ def apply_step(state: Prepared, step: Setting, seed: int) -> Prepared:
 
 
 def _column_arguments(method: Any, state: Prepared) -> dict[str, Any]:
-    """Return the facts about the rows that a step's method has parameters for."""
+    """Return the further arguments, such as `is_category`, that a step's method asks for."""
     names = _FACTS.intersection([*inspect.signature(method).parameters][2:])  # After rows and y.
     return {name: _blocks(state) if name == "blocks" else getattr(state, name) for name in names}
 
@@ -122,7 +125,10 @@ def _transform(state: Prepared, step: Setting, estimator: Any, rows: Floats) -> 
 
 
 def encode(raw: Prepared, imputed: Prepared) -> Prepared:
-    """Encode imputed rows, one-hot or by the formula. Levels and knots are of observed values."""
+    """Encode the imputed rows, one-hot or by the model's formula.
+
+    Levels and spline knots are learnt from the `raw` rows, so imputed values do not affect them.
+    """
     assert raw.is_category is not None and raw.sources is not None
     added = [feature for step in imputed.transforms for feature in getattr(step, "indicated", ())]
     flags = [Feature(f"missing({raw.features[k].name})", "binary") for k in added]
@@ -152,9 +158,11 @@ def encode(raw: Prepared, imputed: Prepared) -> Prepared:
 
 
 def _resample(state: Prepared, step: Setting, sampler: Any, rows: Floats) -> Prepared:
+    """Apply a resampler or an outlier filter to the training rows."""
     arguments = _column_arguments(sampler.fit_resample, state)
-    rows, y = _fit_resample(sampler, rows, state.outcome.response, arguments)
-    rows, before = as_rows(rows), state.outcome.response
+    before = state.outcome.response
+    rows, y = _fit_resample(sampler, rows, before.copy(), arguments)  # It may write to them.
+    rows = as_rows(rows)
     if np.array_equal(rows, state.rows, equal_nan=True) and np.array_equal(y, before):
         return state
     removed = len(before) - len(y)
@@ -163,7 +171,10 @@ def _resample(state: Prepared, step: Setting, sampler: Any, rows: Floats) -> Pre
         if kept.min(initial=0) >= 0:
             return replace(state.take(kept), outliers_removed=removed)
     if state.row_weights is not None or state.outcome.refuses("resampler"):
-        raise UnusableFit(f"{step.entry.title} makes rows that have no weight or no outcome")
+        raise UnusableFit(
+            f"{step.entry.title} makes new rows, which works only for classes without "
+            "sampling weights. Remove the step"
+        )
     outcome = replace(state.outcome, y=np.asarray(y, state.y.dtype))
     after = replace(state, rows=rows, outcome=outcome, groups=None)
     if step.axis == "outliers":
@@ -172,7 +183,7 @@ def _resample(state: Prepared, step: Setting, sampler: Any, rows: Floats) -> Pre
 
 
 def _fit_resample(sampler: Any, rows: Floats, labels: Any, further: dict[str, Any]) -> Any:
-    """Resample, leaving a class as it is where imbalanced-learn finds nothing to do for it."""
+    """Resample the rows. A class for which imbalanced-learn finds nothing to add stays as it is."""
     try:
         return sampler.fit_resample(rows, labels, **further)
     except ValueError as error:
@@ -189,7 +200,7 @@ def _fit_resample(sampler: Any, rows: Floats, labels: Any, further: dict[str, An
 
 
 def _blocks(state: Prepared) -> list[Ints]:
-    """Return the columns of each category together, and each other column alone."""
+    """Group the column positions: one group for each one-hot category, and one for each number."""
     columns = np.arange(state.rows.shape[1])
     if state.sources is None or state.is_category is None:
         return np.split(columns, len(columns))

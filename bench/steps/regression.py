@@ -1,4 +1,4 @@
-"""Unpenalised regressions, Firth's, baselines and an existing score. They need only NumPy."""
+"""Unpenalised and Firth regressions, the class prior, and existing scores, in NumPy alone."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -13,17 +13,17 @@ from bench.metrics.logistic import expit, fit_logistic
 
 _COLLINEAR = 1e-7  # The share of a column's length that the earlier columns must leave over.
 _SEPARATED = 1e-8  # The mean variance of the outcome that must remain in every direction.
-_MOST_ROUNDS = 1000
+_MAX_ITERATIONS = 1000
 _Z = 1.959963984540054
-_LEAST_SLOPE = 1e-3  # For each standard deviation of points: nearly flat, but never reversed.
+_MIN_SLOPE = 1e-3  # For each standard deviation of points: nearly flat, but never reversed.
 
 
 class Separation(UnusableFit):
-    """The likelihood has no maximum."""
+    """A term predicts the outcome perfectly, so the likelihood has no maximum."""
 
 
 class Logistic:
-    """Maximum likelihood. `coefficients` starts with the intercept."""
+    """Logistic regression by maximum likelihood. `coefficients` starts with the intercept."""
 
     def fit(
         self,
@@ -32,7 +32,7 @@ class Logistic:
         sample_weight: Floats | None = None,
         terms: Sequence[str] | None = None,
     ) -> Self:
-        """Fit on orthogonal columns, so that no unit of measurement costs precision."""
+        """Fit the model on orthogonalised columns, so that their units cost no precision."""
         weights = np.ones(len(y)) if sample_weight is None else sample_weight
         basis, triangle = orthogonal(with_intercept(rows), names := term_names(rows, terms))
         found = self._maximise(basis, y, weights)
@@ -58,7 +58,7 @@ class Logistic:
     def covariance(
         self, rows: Floats, y: Ints, groups: Ints | None, weights: Floats | None = None
     ) -> Floats:
-        """Return the coefficients' covariance: with groups or weights, the sandwich."""
+        """Return the coefficients' covariance: a sandwich estimate under groups or weights."""
         basis, triangle = np.linalg.qr(with_intercept(rows))
         risks, each = expit(self.linear_predictor(rows)), 1.0 if weights is None else weights
         covariance = np.linalg.inv(_information(basis, risks, each))
@@ -69,9 +69,9 @@ class Logistic:
 
 
 class Linear:
-    """Least squares. `coefficients` starts with the intercept."""
+    """Linear regression by least squares. `coefficients` starts with the intercept."""
 
-    estimates_spread = True  # So its limits are from the t distribution.
+    estimates_spread = True  # So its confidence intervals use the t distribution.
 
     def fit(
         self,
@@ -91,7 +91,7 @@ class Linear:
     def covariance(
         self, rows: Floats, y: Floats, groups: Ints | None, weights: Floats | None = None
     ) -> Floats:
-        """Return the coefficients' covariance: with groups or weights, the sandwich."""
+        """Return the coefficients' covariance: a sandwich estimate under groups or weights."""
         roots = np.ones(len(y)) if weights is None else np.sqrt(weights)
         basis, triangle = np.linalg.qr(with_intercept(rows) * roots[:, None])
         residuals, back = (y - self.predict(rows)) * roots, np.linalg.inv(triangle)
@@ -101,15 +101,15 @@ class Linear:
 
 
 class Firth(Logistic):
-    """Maximises the likelihood times Jeffreys' prior, which is finite under separation too."""
+    """Firth's bias-reduced logistic regression, whose coefficients stay finite under separation."""
 
     def _maximise(self, basis: Floats, y: Ints, weights: Floats) -> Floats:
         return _firth(basis, basis, y, weights, np.zeros(len(y)), 1e-9)
 
     def profile_limits(self, rows: Floats, y: Ints) -> Floats:
-        """Return each coefficient's 95% limits by the profile of the penalised likelihood.
+        """Return each coefficient's 95% confidence limits, from the profile penalised likelihood.
 
-        Wald's are far off under separation (Heinze and Schemper, 2002).
+        Wald limits are far off under separation (Heinze and Schemper, 2002).
         """
         from scipy.optimize import brentq
 
@@ -140,7 +140,7 @@ class Firth(Logistic):
 
 
 class Prior:
-    """The baseline: every row gets the classes' shares of the training rows."""
+    """The baseline for classes: it predicts each class's share of the training rows."""
 
     def fit(self, rows: Floats, y: Ints, sample_weight: Floats | None = None) -> Self:
         totals = np.bincount(y, sample_weight)
@@ -151,19 +151,11 @@ class Prior:
         return np.tile(self.shares, (len(rows), 1))
 
 
-class Mean:
-    """The baseline of a measurement."""
-
-    def fit(self, rows: Floats, y: Floats, sample_weight: Floats | None = None) -> Self:
-        self.mean = np.average(y, weights=sample_weight)
-        return self
-
-    def predict(self, rows: Floats) -> Floats:
-        return np.full(len(rows), self.mean)
-
-
 class Score:
-    """An existing score, as the only column. Points get risks from a logistic regression."""
+    """An existing score, read from the only column.
+
+    A risk or a percentage is used as it is. Points are turned into risks by a logistic regression.
+    """
 
     def __init__(self, scale: str = "risk") -> None:
         self.scale = scale
@@ -176,15 +168,15 @@ class Score:
             self.line = Logistic().fit(rows, y, sample_weight)
         except Separation:
             self.line = Firth().fit(rows, y, sample_weight)
-        if rows.size and self.line.coefficients[1] < (least := _LEAST_SLOPE / rows.std()):
+        if rows.size and self.line.coefficients[1] < (least := _MIN_SLOPE / rows.std()):
             level = Logistic().fit(rows[:, :0], y, sample_weight).coefficients[0]
             self.line.coefficients = np.array([level - least * rows.mean(), least])
         return self
 
     def predict_proba(self, rows: Floats) -> Floats:
-        if (gaps := np.isnan(rows).any(axis=1)).any():
+        if (missing := np.isnan(rows).any(axis=1)).any():
             message = "a row has no score, and a score is never imputed."
-            raise UnusableRows(message, gaps, "the score is missing")
+            raise UnusableRows(message, missing, "the score is missing")
         if hasattr(self, "line"):
             return self.line.predict_proba(rows[:, : len(self.line.coefficients) - 1])
         return _both(rows[:, 0] / (100 if self.scale == "percent" else 1))
@@ -193,9 +185,12 @@ class Score:
 def _firth(
     basis: Floats, free: Floats, y: Ints, weights: Floats, offset: Floats, tolerance: float
 ) -> Floats:
-    """Return the coefficients of the `free` columns. The penalty is that of all of `basis`."""
+    """Maximise Firth's penalised likelihood over the coefficients of the `free` columns.
+
+    The penalty is always that of the full model, `basis`. The rest of it enters as `offset`.
+    """
     found = np.zeros(free.shape[1])
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ITERATIONS):
         risks = expit(free @ found + offset)
         inverse = np.linalg.pinv(_information(basis, risks, weights), hermitian=True)
         leverage = weights * risks * (1 - risks) * (basis @ inverse * basis).sum(axis=1)
@@ -220,7 +215,10 @@ def term_names(rows: Floats, terms: Sequence[str] | None) -> NDArray[np.str_]:
 def separated(
     information: Floats, found: Floats, triangle: Floats, spreads: Floats, names: NDArray[np.str_]
 ) -> str:
-    """Return the terms along which the likelihood is flat, for a fit on orthogonal columns."""
+    """Name the terms that cause separation, or return "" if there is none.
+
+    Under separation, the information matrix of the orthogonalised columns is nearly singular.
+    """
     sizes, directions = np.linalg.eigh(information)
     if not (flat := directions[:, sizes < _SEPARATED]).size:
         return ""
@@ -229,7 +227,10 @@ def separated(
 
 
 def sandwich(influences: Floats, groups: Ints | None) -> Floats:
-    """Return the covariance from the rows' influences, times G / (G - 1) for G groups."""
+    """Return the sandwich covariance from the rows' influence values.
+
+    It has the small-sample factor G / (G - 1), for G groups or else G rows.
+    """
     each, index = np.unique_inverse(np.arange(len(influences)) if groups is None else groups)
     totals = np.zeros((len(each), influences.shape[1]))
     np.add.at(totals, index, influences)
@@ -237,10 +238,12 @@ def sandwich(influences: Floats, groups: Ints | None) -> Floats:
 
 
 def orthogonal(columns: Floats, names: NDArray[np.str_]) -> tuple[Floats, Floats]:
-    """Return the QR decomposition, or say which term adds nothing to those before it."""
+    """Return the QR decomposition of a model matrix, or raise and name a collinear term."""
     rows, count = columns.shape
     if count >= rows:
-        raise UnusableFit(f"{count:,} coefficients need over {rows:,} rows. Use fewer terms")
+        raise UnusableFit(
+            f"{rows:,} training rows are too few for {count:,} coefficients. Use fewer terms"
+        )
     basis, triangle = np.linalg.qr(columns)
     lengths = np.linalg.norm(triangle, axis=0)
     for k in np.flatnonzero(np.abs(triangle.diagonal()) <= _COLLINEAR * lengths).tolist():

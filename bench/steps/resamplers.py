@@ -1,4 +1,4 @@
-"""The steps that change training rows and have no ready-made class."""
+"""The resampler and the outlier filter for which no library has a suitable class."""
 
 from numbers import Real
 from typing import Any
@@ -11,7 +11,7 @@ from bench.arrays import Floats, Ints
 
 
 class MixedSmote(BaseEstimator):  # type: ignore[misc]
-    """SMOTE-NC on encoded rows. A category's columns, or a two-valued column, stay valid."""
+    """SMOTE-NC for one-hot encoded rows. Synthetic rows get valid categories and binary values."""
 
     def __init__(
         self, sampling_strategy: Any = "auto", k_neighbors: int = 5, random_state: int | None = None
@@ -21,7 +21,7 @@ class MixedSmote(BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit_resample(self, rows: Floats, labels: Ints, blocks: list[Ints]) -> tuple[Floats, Ints]:
-        """Resample. `blocks` holds the columns of each category, and each other column alone."""
+        """Oversample. `blocks` lists the column positions of each category or number."""
         coded = np.empty((len(rows), len(blocks)))
         patterns: dict[int, Floats] = {}
         for position, block in enumerate(blocks):

@@ -1,6 +1,6 @@
-"""Feature selectors. Each scores the columns and keeps the best `k`, or those at a `threshold`.
+"""Feature selectors. Each scores the columns, and keeps the best `k` or those above a threshold.
 
-Labels that are no integers are measurements, and are scored as in a regression.
+An outcome of floats is taken as continuous, and an outcome of integers as classes.
 """
 
 from numbers import Integral, Real
@@ -21,7 +21,7 @@ from sklearn.preprocessing import minmax_scale
 from bench.arrays import Floats, Ints, Mask
 
 DEFAULT_KEPT = 10
-_MOST_COLUMNS_REMOVED_SINGLY = 100
+_MAX_COLUMNS_REMOVED_SINGLY = 100
 
 
 class _Ranking(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -60,7 +60,7 @@ class _Ranking(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class Pearson(_Ranking):
-    """Scores a column by its largest |r| with any one class."""
+    """Scores a column by its largest absolute correlation with the outcome or a class."""
 
     def scores(self, rows: Floats, labels: Ints) -> Floats:
         classes = np.unique(labels)
@@ -90,14 +90,14 @@ class RecursiveElimination(_Ranking):
         columns = rows.shape[1]
         if columns <= (kept := self.k or DEFAULT_KEPT):
             return np.ones(columns)
-        step = 1 if columns <= _MOST_COLUMNS_REMOVED_SINGLY else 0.05
+        step = 1 if columns <= _MAX_COLUMNS_REMOVED_SINGLY else 0.05
         model = Ridge() if _measured(labels) else LogisticRegression()
         search = RFE(model, n_features_to_select=kept, step=step)
         return np.asarray(-search.fit(rows, labels).ranking_, dtype=float)
 
 
 class Shap(_Ranking):
-    """Mean absolute SHAP value in a default XGBoost model, which computes them exactly."""
+    """Scores a column by its mean absolute SHAP value in a default XGBoost model."""
 
     def scores(self, rows: Floats, labels: Ints) -> Floats:
         from xgboost import DMatrix, XGBClassifier, XGBRegressor

@@ -1,4 +1,4 @@
-"""One step with all its parameters fixed, and a pipeline of such steps."""
+"""A step with fixed hyperparameters, and a pipeline of such steps."""
 
 import inspect
 from dataclasses import dataclass, field, replace
@@ -33,15 +33,16 @@ DEFAULT_TASK = next(iter(BY_TASK))
 
 @dataclass(frozen=True, eq=False)
 class Setting:
+    """One step, such as a model or an imputer, with a value for each of its hyperparameters."""
+
     axis: str
     use: Any  # A built-in name, "package.module:Class", a class or an estimator.
     params: dict[str, Any] = field(default_factory=dict)
-    family: str = (
-        ""  # The same for settings that differ only in their number of trees or neighbours.
-    )
+    # A hash that is equal for settings that differ only in their number of trees or neighbours.
+    family: str = ""
     size: int | None = None  # That number, when smaller sizes can be read off a larger fit.
-    predictors: Predictors = _ALL  # Of a model.
-    task: str = DEFAULT_TASK  # Of a model.
+    predictors: Predictors = _ALL  # What a model reads.
+    task: str = DEFAULT_TASK  # The `Outcome.task` that a model is used for.
     own: UserStep | None = None
 
     @classmethod
@@ -55,6 +56,7 @@ class Setting:
         predictors: Predictors = _ALL,
         task: str = DEFAULT_TASK,
     ) -> "Setting":
+        """Make a setting, and hash its code and hyperparameters for the keys of its fits."""
         draft = cls(axis, use, params, predictors=predictors, task=task)
         sizes, size, rest = draft.entry.sizes, None, params
         if sizes and sizes.applies(params):
@@ -91,6 +93,7 @@ class Setting:
 
     @cached_property
     def entry(self) -> Entry:
+        """Return its catalogue entry. For a user's class, a minimal one is made up."""
         if self.is_built_in:
             of_task = BY_TASK[self.task] if self.axis == "model" else {}
             entry = of_task.get(self.use) or CATALOGUE[self.axis][self.use]
@@ -110,7 +113,7 @@ class Setting:
 
     @property
     def is_fixed(self) -> bool:
-        """Return whether it is a model that learns nothing from training rows."""
+        """Return whether it is an existing risk score, which learns nothing from training rows."""
         return self.entry.is_score and self.params["scale"] != "points"
 
     @property
@@ -120,11 +123,12 @@ class Setting:
 
     @property
     def imputations(self) -> int:
-        """Return how many completed tables an imputer makes. Each gets a model of its own."""
+        """Return how many imputed tables this imputer makes. Each gets a model of its own."""
         usual: int = self.entry.defaults.get("imputations", 0)
         return int(self.params.get("imputations") or usual) if usual else 1
 
     def seconds(self, rows: int, columns: int) -> float:
+        """Estimate how long one fit takes on a table of this size."""
         scale = 1.0
         if (sizes := self.entry.sizes) and sizes.counts_trees:
             given = [n for name in sizes.names if isinstance(n := self.params.get(name), int)]
@@ -188,6 +192,7 @@ def library_entry(estimator: Any) -> Entry | None:
 
 
 def _seeded_and_quiet(estimator: Any, seed: int) -> Any:
+    """Set any unset random seed of an estimator, and silence it if its library is verbose."""
     if not (hasattr(estimator, "get_params") and hasattr(estimator, "set_params")):
         if getattr(estimator, _SEEDS[0], 0) is None:
             setattr(estimator, _SEEDS[0], seed)
@@ -219,8 +224,10 @@ class Pipeline:
 
     @cached_property
     def preparation(self) -> str:
+        """Return a key that is equal for pipelines that prepare the rows in the same way."""
         return ",".join([self.model.predictors.key, *(step.family for step in self.steps)])
 
     @cached_property
     def family(self) -> str:
+        """Return a key that is equal for pipelines that differ only in their model's size."""
         return digest(self.preparation, self.model.family)

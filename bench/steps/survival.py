@@ -1,4 +1,4 @@
-"""Models of a time to event. Each is put together from plain fits to simpler outcomes."""
+"""Survival models, each assembled by an adapter from fits of ordinary estimators."""
 
 import warnings
 from collections.abc import Iterator, Mapping
@@ -21,22 +21,24 @@ from bench.steps.setting import Setting
 
 Problems = Iterator[tuple[Prepared, Readout]]
 _INTERVALS = 50
-_MOST_COLUMNS_FOR_EXPOSURE = 100
+_MAX_COLUMNS_FOR_EXPOSURE = 100
 _CELLS_AT_ONCE = 20_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Adapted:
-    """A subclass names the `problems` to fit, and makes a model `of` their fits."""
+    """A survival model that is assembled from one or more ordinary fitted models."""
 
     parts: tuple[Any, ...]  # Each is a `Trained`. The first is of the event, by the first horizon.
 
     @classmethod
     def problems(cls, state: Prepared, model: Any) -> Problems:
+        """Yield the training rows and the readout for each ordinary model to fit."""
         raise NotImplementedError
 
     @classmethod
     def of(cls, parts: tuple[Any, ...], state: Prepared, setting: Setting) -> Self:
+        """Assemble the survival model from the fits of its `problems`."""
         raise NotImplementedError
 
     @property
@@ -51,7 +53,7 @@ class Adapted:
 
 @dataclass(frozen=True, eq=False)
 class Hazards(Adapted):
-    """One model of the hazard of the event, and one of any competing events."""
+    """Cause-specific hazard models: one for the event, and one for any competing events."""
 
     slopes: Floats  # For each cause, the factor on its model's scores.
     baselines: Floats  # Causes by edges: the log cumulative hazard at a score of 0.
@@ -106,12 +108,15 @@ class Hazards(Adapted):
 
 @dataclass(frozen=True, eq=False)
 class Rates(Hazards):
-    """Hazards from regressors with Poisson's loss, which given the baseline hazard is Cox's."""
+    """Hazard models from regressors with a Poisson loss.
+
+    With the cumulative baseline hazard as the exposure, that loss equals Cox's.
+    """
 
     @classmethod
     def problems(cls, state: Prepared, model: Any) -> Problems:
         outcome, columns = _outcome(state), state.rows[:, :0]
-        if state.rows.shape[1] <= _MOST_COLUMNS_FOR_EXPOSURE:
+        if state.rows.shape[1] <= _MAX_COLUMNS_FOR_EXPOSURE:
             # Without a linear model, the baseline would flatten as the frail leave first.
             known = np.ma.masked_invalid(state.rows)
             columns = ((known - known.mean(axis=0)) / known.std(axis=0)).filled(0)
@@ -125,7 +130,10 @@ class Rates(Hazards):
 
 @dataclass(frozen=True, eq=False)
 class Leaves(Adapted):
-    """A forest on log-rank scores, and Aalen and Johansen's curve of those who share its leaves."""
+    """A survival forest, grown as a regression forest on log-rank scores.
+
+    A patient's risk is the Aalen-Johansen estimate among the training rows in the same leaves.
+    """
 
     shares: Any  # Sparse: every tree's nodes, by the interval and the way in which rows leave.
     at: Ints
@@ -174,7 +182,7 @@ class Leaves(Adapted):
 
 @dataclass(frozen=True, eq=False)
 class Statuses(Adapted):
-    """A classifier of the status at each horizon, under weights for censoring."""
+    """One classifier for each horizon, fitted with inverse probability of censoring weights."""
 
     times: tuple[float, ...]
     nearest: Ints  # For each output, the next horizon.
@@ -208,9 +216,9 @@ class Statuses(Adapted):
 
 @dataclass(frozen=True, eq=False)
 class Typical(Adapted):
-    """The baseline: every row gets the risks of the training rows."""
+    """The baseline for a time to event or a continuous outcome. It predicts `Outcome.typical`."""
 
-    risks: Floats
+    risks: Floats  # For a continuous outcome, the mean.
 
     @classmethod
     def problems(cls, state: Prepared, model: Any) -> Problems:
@@ -220,14 +228,21 @@ class Typical(Adapted):
     def of(cls, parts: tuple[Any, ...], state: Prepared, setting: Setting) -> Self:
         return cls(parts, state.outcome.typical)
 
-    def predict_risks(self, rows: Floats) -> Floats:
+    def predict(self, rows: Floats) -> Floats:
         return np.tile(self.risks, (len(rows), 1))
 
+    predict_risks = predict
     feature_importances_ = coef_ = None
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        """Restore a saved model. In format 2, a continuous outcome's baseline held `mean`."""
+        vars(self).update({"parts": (), "risks": fields["mean"]} if "mean" in fields else fields)
 
 
 @dataclass(frozen=True, eq=False)
 class LogRates(Means):
+    """Reads a Poisson regressor's predicted rates as log hazard ratios."""
+
     def outputs(self, model: Any, rows: Floats, options: Mapping[str, Any]) -> Floats:
         return np.asarray(np.log(super().outputs(model, rows, options).clip(min=CLIP)))
 
@@ -248,7 +263,7 @@ class Curves(Means):
 
 
 def adapter_of(setting: Setting, model: Any) -> type[Adapted]:
-    """Return how a model is given a time to event. A user's is judged by its methods."""
+    """Return the adapter for a survival model. For a user's class, its methods decide."""
     if setting.entry.adapter != "own":
         return ADAPTERS[setting.entry.adapter]
     if hasattr(model, "predict_proba") or hasattr(model, "decision_function"):
@@ -265,7 +280,11 @@ def _risk_sets(outcome: TimeToEvent, cause: int) -> RiskSets:
 
 
 def _edges(outcome: TimeToEvent, always: bool = False) -> Floats:
-    """Return the outputs' times, and where hazards are summed in steps, times of events too."""
+    """Return the times at which cumulative hazards are evaluated.
+
+    These are the outputs' times. With competing events, or `always`, quantiles of the event times
+    are added, because the risk is then summed over intervals.
+    """
     ended = outcome.follow_up[(outcome.status != CENSORED) & (outcome.y[:, 0] < max(outcome.times))]
     if not len(ended) or not (always or COMPETING in outcome.causes):
         return np.unique(outcome.times)
@@ -274,7 +293,10 @@ def _edges(outcome: TimeToEvent, always: bool = False) -> Floats:
 
 
 def _leaves(forest: Any, rows: Floats) -> tuple[Any, int]:
-    """Return each row's leaf in each tree, numbered through all trees, and how many nodes."""
+    """Return each row's leaf in each tree, and the forest's total number of nodes.
+
+    Nodes are numbered through all trees, so that each leaf has a number of its own.
+    """
     trees, rows32 = [tree.tree_ for tree in forest.estimators_], rows.astype(np.float32)
     starts = np.cumsum([0, *(tree.node_count for tree in trees)], dtype=np.int32)
     leaves = np.array([tree.apply(rows32) for tree in trees], dtype=np.int32).T

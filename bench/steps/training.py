@@ -1,4 +1,4 @@
-"""A model trained on prepared rows."""
+"""Train a model on prepared rows."""
 
 import inspect
 from dataclasses import dataclass, replace
@@ -33,23 +33,25 @@ _SMALL = 10_000  # The rows that planning assumes, as it does not know what a re
 
 @dataclass(frozen=True, eq=False)
 class Trained:
+    """A fitted pipeline: its fitted transforms, its model, and how to read its predictions."""
+
     transforms: tuple[Any, ...]
     model: Any
     readout: Readout
     quiet: Params  # Options for the model's predictions.
 
     def predict(self, values: Floats) -> Floats:
-        """Return rows by outputs, for rows as the table holds them."""
+        """Prepare rows of the table, and return their predictions as rows by outputs."""
         return self.outputs(transform(self.transforms, np.array(values)))
 
     def outputs(self, rows: Floats) -> Floats:
-        """Return rows by outputs, for rows that are already prepared."""
+        """Return the predictions for rows that are already prepared, as rows by outputs."""
         return self.readout.outputs(self.model, rows, self.quiet)
 
 
 @dataclass(frozen=True, eq=False)
 class Averaged:
-    """The models of several imputations, whose predictions are averaged."""
+    """One fitted pipeline for each imputation. Their predictions are averaged."""
 
     each: tuple[Trained, ...]
 
@@ -62,17 +64,20 @@ class Averaged:
 
 
 def mean(each: list[Floats]) -> Floats:
-    """Return the mean of arrays, added in one order whatever their shape."""
+    """Return the mean of arrays. They are added in a fixed order, so the result is repeatable."""
     return sum(each[1:], each[0]) / len(each)
 
 
 def train(state: Prepared, setting: Setting, seed: int) -> Trained:
-    """Return the model itself, which can be saved."""
+    """Train one model, in a form that can be saved."""
     return train_sizes(state, setting, [], seed)[0]
 
 
 def train_sizes(state: Prepared, setting: Setting, sizes: list[int], seed: int) -> list[Trained]:
-    """Train one model, and return it at each size. Without any, return it as it is."""
+    """Train one model, and return a version of it for each number of trees or neighbours.
+
+    If `sizes` is empty, the list holds just the model itself.
+    """
 
     def plain(rows: Prepared, readout: Readout) -> list[Trained]:
         trained, reading = _train(rows, readout, setting, seed), setting.entry.sizes
@@ -93,6 +98,7 @@ def train_sizes(state: Prepared, setting: Setting, sizes: list[int], seed: int) 
 
 
 def _train(state: Prepared, readout: Readout, setting: Setting, seed: int) -> Trained:
+    """Train one estimator. One that has only a decision function is also calibrated."""
     if setting.predictors.frame:
         readout = FrameReadout(readout, state.features)
     model = setting.build(seed)
@@ -111,7 +117,7 @@ def _train(state: Prepared, readout: Readout, setting: Setting, seed: int) -> Tr
 
 
 def _fit(model: Any, state: Prepared, setting: Setting, seed: int) -> Any:
-    """Fit a model. Any rows that it validates on are real, and of patients it does not train on."""
+    """Fit an estimator. If it validates itself, it gets real rows of other patients for that."""
     encode = state.outcome.readout(checked=False).encode
     if (found := early_stopping_of(model, len(state.y))) and takes_validation_rows(model):
         stopping, share = found
@@ -144,7 +150,10 @@ def _as_given(rows: Floats, state: Prepared) -> Any:
 
 
 def _calibrate_on_real_rows(state: Prepared, setting: Setting, seed: int) -> Any:
-    """Calibrate the margins of real rows, each from a fit that resampled only the other folds."""
+    """Fit a model, and calibrate its decision function on out-of-fold real rows.
+
+    Each fold is predicted by a fit for which only the other folds were resampled.
+    """
     from sklearn.utils.class_weight import compute_sample_weight
 
     from bench.steps.margins import HeldOutMargin
@@ -177,27 +186,28 @@ def _calibrates_itself(model: Any) -> bool:
 
 
 def share_held_out(model: Any) -> float:
-    """Return the share of a small training set that is held out before resampling."""
+    """Return the share of real training rows that a model holds out to stop early or calibrate."""
     _, share = early_stopping_of(model, _SMALL) or (None, 0.0)
     calibrates = _gives_only_margins(model) or _calibrates_itself(model)
-    return 1 - (1 - share) * (1 - calibrates / FOLDS)
+    return 1 - (1 - share) * (1 - 1 / FOLDS if calibrates else 1)
 
 
 def sees_resampled_rows(model: Any, rows: int = _SMALL) -> str:
-    """Return why a model's own validation cannot be given real rows, or "" if it can."""
+    """Return why a model would validate itself on synthetic rows, or "" if it would not."""
     params = model.get_params(deep=True) if hasattr(model, "get_params") else {}
     inner = [p for p in params.values() if hasattr(p, "predict") and not isinstance(p, type)]
     if any(hasattr(each, "cv") for each in (model, *inner)) or any(map(_calibrates_itself, inner)):
         return "would cross-validate on resampled rows. Use `tune` or the calibration axis instead"
     stops_unaided = early_stopping_of(model, rows) and not takes_validation_rows(model)
     if stops_unaided or any(early_stopping_of(each, rows) for each in inner):
-        cure = "Switch its early stopping off, or use class_weight"
-        return f"would stop early on resampled rows. {cure}"
+        return (
+            "would stop early on resampled rows. Switch its early stopping off, or use class_weight"
+        )
     return ""
 
 
 def _quiet_prediction(model: Any) -> Params:
-    """Return the library's quiet options for predicting, where a subclass takes them too."""
+    """Return the options that make a library predict on one thread, if the model takes them."""
     entry = library_entry(model)
     if not entry or not entry.quiet_prediction:
         return {}

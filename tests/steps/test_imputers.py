@@ -105,7 +105,7 @@ def test_an_own_imputer_equals_a_plain_script_and_keeps_its_indicators():
 
 
 def test_an_own_imputer_that_rescales_is_refused():
-    with pytest.raises(UnusableFit, match="only fill gaps"):
+    with pytest.raises(UnusableFit, match="only fill in missing"):
         imputed((make_pipeline(StandardScaler(), SimpleImputer()), {}))
 
 

@@ -10,7 +10,7 @@ _PRIOR = Entry("bench.steps.regression:Prior", "the class prior", _COST, numpy_o
 BASELINE = Model(
     "baseline",
     classification=_PRIOR,
-    regression=replace(_PRIOR, target="bench.steps.regression:Mean", title="the mean"),
+    regression=replace(_PRIOR, title="the mean", adapter="typical"),
     survival=replace(_PRIOR, title="the cohort's own risk", adapter="typical"),
 )
 
