@@ -52,9 +52,7 @@ class Column:
     codes: pl.Series | None = None  # The codes behind value labels, or the number in text like 007.
     level_order: tuple[str, ...] = ()  # The order that the file gives its categories, if any.
     description: Description | None = None
-    issues: tuple[
-        CellIssue, ...
-    ] = ()  # These include the issues of the columns it is derived from.
+    issues: tuple[CellIssue, ...] = ()  # These include those of the columns it is derived from.
 
     def rows(self, mask: Mask) -> "Column":
         """Return the column with only these rows."""
