@@ -49,6 +49,11 @@ def measured(noise):
     return draw
 
 
+def costs(x, random):
+    y = np.exp(1 + 0.15 * x.sum(axis=1) + 0.6 * random.normal(size=len(x)))
+    return Continuous(y, ("y",)), {"y": y}, {"outcome": "continuous"}
+
+
 def weighted(x, random):
     y = (random.random(len(x)) < expit(0.45 * x.sum(axis=1) - 1.2)).astype(int)
     weights = np.exp(0.3 * x[:, 3] + 0.5 * random.normal(size=len(x)))
@@ -63,6 +68,7 @@ SCENARIOS = {
     "continuous": ("linear", measured(lambda random, rows: random.normal(size=rows))),
     "skewed": ("linear", measured(lambda random, rows: random.exponential(size=rows))),
     "weighted": ("logistic", weighted),
+    "log-normal": ("linear", costs),
 }
 
 
@@ -102,7 +108,7 @@ def measure(name, studies, seed):
         bench.run(suite | {"contrasts": contrasts}, warehouse=path, progress=False)
         views = ("scores", "comparisons WHERE family = 'contrasts' AND is_default")
         scores, tests = (bench.open(path).sql(f"FROM {view}") for view in views)
-        errors = "abs(actual_value - predicted_value) <= prediction_high - predicted_value"
+        errors = "actual_value BETWEEN prediction_low AND prediction_high"
         within = bench.open(path).sql(f"SELECT 100 * avg(({errors})::INT) FROM predictions").item()
     scores = scores.with_columns(family=pl.col("config").str.split(" ").list.first())
     scores = scores.join(true_values(regression, draw, random), on=["family", "metric"])

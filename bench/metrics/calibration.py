@@ -47,18 +47,19 @@ def _ici(sample: Sample) -> Floats:
     weights, each = sample.weights, []
     if not len(weights):
         return np.full((len(sample.outputs), weights.shape[1]), np.nan)
-    weights = weights + 1e-12  # A draw may hold none of these rows.
+    weights = weights + 1e-12  # A bootstrap sample may hold none of these rows.
     for risks, positive in sample.one_against_rest():
-        gaps = smooth_curve(risks, positive, weights, np.quantile(risks, KNOTS, axis=1), risks)
-        gaps -= risks[..., None]
-        each.append(np.einsum("crw,rw->cw", np.abs(gaps, out=gaps), weights))
+        distances = smooth_curve(risks, positive, weights, np.quantile(risks, KNOTS, axis=1), risks)
+        distances -= risks[..., None]
+        each.append(np.einsum("crw,rw->cw", np.abs(distances, out=distances), weights))
     return np.asarray(np.mean(each, axis=0) / weights.sum(axis=0))
 
 
 def _recalibrations(sample: Sample) -> Floats:
-    """Return the slope and intercept of the outcome on the log odds, before two further axes.
+    """Fit a logistic regression of the outcome on the predicted log odds.
 
-    They are NaN where the risks separate the classes, or are constant within each part.
+    Returns the slopes and the intercepts, each as candidates by weightings. They are NaN
+    where the risks separate the classes, or are constant within each part.
     """
     [(risks, positive)] = sample.one_against_rest()
     found = np.full((2, len(risks), sample.weights.shape[1]), np.nan)

@@ -1,4 +1,4 @@
-"""Weights that make up for censored follow-up, from the Kaplan-Meier curve of censoring."""
+"""Inverse probability of censoring weights (IPCW), from the Kaplan-Meier curve of censoring."""
 
 import numpy as np
 
@@ -18,7 +18,10 @@ def ratio(above: Floats, below: Floats) -> Floats:
 
 
 class Censoring:
-    """The chance of still being followed, under each weighting. At a tie, events come first."""
+    """The Kaplan-Meier curve of censoring, under each weighting of the rows.
+
+    Where an event and a censoring share a time, the event comes first.
+    """
 
     def __init__(self, y: Floats, weights: Floats) -> None:
         """`y` has each row's follow-up and status, and `weights` is rows by weightings."""
@@ -35,7 +38,7 @@ class Censoring:
         self.followed = np.vstack([np.ones(weights.shape[1]), 1 - self._hazard]).cumprod(axis=0)
 
     def by_time(self, values: Floats) -> Floats:
-        """Sum the rows of each distinct time."""
+        """Sum the rows' values for each distinct follow-up time."""
         return np.add.reduceat(values[self._order], self._starts) if len(values) else values
 
     def happened(self, horizon: float) -> Mask:
@@ -43,14 +46,15 @@ class Censoring:
         return np.asarray((self.time <= horizon) & (self.status == EVENT))
 
     def weights(self, horizon: float) -> Floats:
-        """Return the rows' weights for their status at the horizon: 0 for those lost before it."""
+        """Return each row's weight times its IPCW, which is 0 if it was lost before the horizon."""
         known = ~self._lost | (self.at >= (end := self._end(horizon)))[:, None]
         return ratio(self._weights * known, self.followed[np.minimum(self.at, end)])
 
     def _end(self, horizon: float) -> int:
         """Return the position of the first time at which a patient has passed the horizon.
 
-        As in R, one who is censored exactly then has not, unless follow-up ends there for most.
+        This is the one rule for censoring exactly at the horizon. As in R, such a patient is lost,
+        unless they outnumber those followed for longer, as when a study ends at the horizon.
         """
         ends = ((self.time == horizon) & self._lost[:, 0]).sum() > (self.time > horizon).sum()
         return int(np.searchsorted(self.times, horizon, "left" if ends else "right"))
@@ -60,7 +64,7 @@ class Censoring:
         return np.where(self.followed[self._end(horizon)] > 0, 1.0, np.nan)
 
     def influence(self, influences: Floats, horizon: float) -> Floats:
-        """Add each row's influence through the curve to influences that took it for known."""
+        """Correct the rows' influences for the curve of censoring being estimated from them too."""
         beyond = from_here_on(self.by_time(influences.T))
         beyond = np.vstack([beyond[1:], np.zeros(len(influences))])
         each = ratio(beyond, self._later)
@@ -71,7 +75,7 @@ class Censoring:
         return np.asarray(influences + through.T)
 
     def log_rank_scores(self) -> Floats:
-        """Return each row's events less those expected. A competing event stays at risk (Gray)."""
+        """Return each row's observed less expected events. Competing events follow Gray."""
         followed, competed = self.followed[:-1], (self.status == COMPETING)[:, None]
         happened = (self.status == EVENT)[:, None]
         staying = ratio(self.by_time(self._weights * competed), followed)

@@ -1,4 +1,4 @@
-"""The concordance index, in time that grows with rows times their logarithm.
+"""Harrell's and Uno's concordance index, computed in O(n log n) time.
 
 A patient with a competing event counts as never having the event (Wolbers et al. 2009, 2014).
 """
@@ -15,10 +15,10 @@ from bench.metrics.sample import Sample
 
 
 def _lower(ranks: Ints, weights: Floats, start: Ints, end: Ints) -> tuple[Floats, Floats]:
-    """Return the weight of lower ranks, with half of the ties, in each row's range of rows.
+    """For each row, sum the weights of the rows from `start` to `end` that have a lower rank.
 
-    That is candidates by rows by weightings, and the ranges' whole weights come second. Rows are
-    split by one bit of their rank at a time, and each range follows its own rank's bits.
+    Ties count half. Returns those sums, as candidates by rows by weightings, and each range's total
+    weight. The method is a wavelet matrix: the rows are split by one bit of their rank at a time.
     """
 
     def running(values: Floats) -> Floats:

@@ -16,7 +16,7 @@ from bench.metrics.sample import Sample, class_mean
 
 
 class Counts:
-    """The margins of a confusion matrix. Each is classes by candidates by weightings."""
+    """The totals of a confusion matrix, each as classes by candidates by weightings."""
 
     def __init__(self, sample: Sample) -> None:
         each, weights = range(sample.classes), sample.weights
@@ -24,16 +24,15 @@ class Counts:
         confusion = np.array(
             [[(sample.predicted[:, m] == k) @ weights[m] for k in each] for m in members]
         )
-        self.hits: Floats = np.einsum("kk...->k...", confusion)
+        self.true_positives: Floats = np.einsum("kk...->k...", confusion)
         self.actual: Floats = confusion.sum(axis=1)
-        self.called: Floats = confusion.sum(axis=0)
+        self.predicted: Floats = confusion.sum(axis=0)
         self.total: Floats = self.actual.sum(axis=0)
         self.uncalled = sample.uncalled
 
     @property
-    def cleared(self) -> Floats:
-        """Return the true negatives."""
-        return self.total - self.actual - self.called + self.hits
+    def true_negatives(self) -> Floats:
+        return self.total - self.actual - self.predicted + self.true_positives
 
     def if_two_classes_occur(self, values: Floats) -> Floats:
         """Return NaN where the rows hold one class. Wrap any metric that means nothing there."""
@@ -44,28 +43,28 @@ Rate = Callable[[Counts], Floats]  # A value for each class.
 
 
 def _recall(c: Counts) -> Floats:
-    return c.hits / c.actual
+    return c.true_positives / c.actual
 
 
 def _precision(c: Counts) -> Floats:
-    return np.where(c.called > 0, c.hits / c.called, c.uncalled)
+    return np.where(c.predicted > 0, c.true_positives / c.predicted, c.uncalled)
 
 
 def _f1(c: Counts) -> Floats:
-    return 2 * c.hits / (c.actual + c.called)
+    return 2 * c.true_positives / (c.actual + c.predicted)
 
 
 def _specificity(c: Counts) -> Floats:
-    return c.cleared / (c.total - c.actual)
+    return c.true_negatives / (c.total - c.actual)
 
 
 def _npv(c: Counts) -> Floats:
-    return c.cleared / (c.total - c.called)
+    return c.true_negatives / (c.total - c.predicted)
 
 
 def _macro(rate: Rate, sample: Sample) -> Floats:
     c = sample.kept(Counts)
-    return class_mean(rate(c), (c.actual if rate is _recall else c.actual + c.called) > 0)
+    return class_mean(rate(c), (c.actual if rate is _recall else c.actual + c.predicted) > 0)
 
 
 def _weighted(rate: Rate, sample: Sample) -> Floats:
@@ -79,7 +78,7 @@ def _positive(rate: Rate, sample: Sample) -> Floats:
 
 def _accuracy(sample: Sample) -> Floats:
     c = sample.kept(Counts)
-    return np.asarray(c.hits.sum(axis=0) / c.total)
+    return np.asarray(c.true_positives.sum(axis=0) / c.total)
 
 
 def _balanced_accuracy(sample: Sample) -> Floats:
@@ -88,20 +87,20 @@ def _balanced_accuracy(sample: Sample) -> Floats:
 
 def _mcc(sample: Sample) -> Floats:
     c = sample.kept(Counts)
-    covariance = c.hits.sum(axis=0) * c.total - (c.actual * c.called).sum(axis=0)
-    spread = (c.total**2 - (c.actual**2).sum(axis=0)) * (c.total**2 - (c.called**2).sum(axis=0))
-    # Calling every row alike has no covariance with the outcome, so 0 is the limit.
+    covariance = c.true_positives.sum(axis=0) * c.total - (c.actual * c.predicted).sum(axis=0)
+    spread = (c.total**2 - (c.actual**2).sum(axis=0)) * (c.total**2 - (c.predicted**2).sum(axis=0))
+    # Predicting one class for every row has no covariance with the outcome, so 0 is the limit.
     return c.if_two_classes_occur(np.where(spread > 0, covariance / spread**0.5, 0))
 
 
-def _fewest_hits(sample: Sample) -> Floats:
+def _fewest_true_positives(sample: Sample) -> Floats:
     c = sample.kept(Counts)
-    return np.asarray(np.where(c.actual > 0, c.hits, np.inf).min(axis=0))
+    return np.asarray(np.where(c.actual > 0, c.true_positives, np.inf).min(axis=0))
 
 
 _counted = partial(Metric, reads="calls", pooled=True)
-# For a metric that a few hits in the rarest class can swing, as they do MCC. Others use `_counted`.
-_balanced = partial(_counted, events=_fewest_hits, floor=2)
+# For a metric that a few true positives in the rarest class can swing, as they do MCC.
+_balanced = partial(_counted, events=_fewest_true_positives, floor=2)
 _macro_mean = partial(_balanced, shown="scores")
 _weighted_mean = partial(_counted, shown="scores")
 

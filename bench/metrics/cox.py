@@ -5,11 +5,14 @@ import numpy as np
 from bench.arrays import Floats, Mask
 from bench.metrics.censoring import from_here_on
 
-_MOST_STEPS = 60
+MAX_ITERATIONS = 60
 
 
 class RiskSets:
-    """Who is at risk at each event. Rows are given and returned in the caller's order."""
+    """The risk set of each event, and the sums over them that a Cox model needs.
+
+    Rows are given and returned in the caller's order.
+    """
 
     def __init__(self, time: Floats, happened: Mask, weights: Floats | None = None) -> None:
         self.weights = np.ones(len(time)) if weights is None else weights
@@ -34,7 +37,7 @@ class RiskSets:
             return float(penalty * coefficients @ coefficients / 2 - gain)
 
         found = np.zeros(columns.shape[1])
-        for _ in range(_MOST_STEPS if len(found) else 0):
+        for _ in range(MAX_ITERATIONS if len(found) else 0):
             scores = columns @ found
             gradient = columns.T @ self.martingale(scores) - penalty * found
             curvature = self.information(columns, scores) + (penalty + 1e-14) * np.eye(len(found))
@@ -54,18 +57,18 @@ class RiskSets:
             return np.asarray(np.log(total[self.times.searchsorted(times, "right")]) - scores.max())
 
     def martingale(self, scores: Floats) -> Floats:
-        """Return each row's weighted events less those expected."""
+        """Return the martingale residuals: each row's weighted events less those expected."""
         risks, hazards = self._hazards(scores)
         return np.asarray(self.weights * self._happened - risks * self._exposure(hazards)[:, 0])
 
     def information(self, columns: Floats, scores: Floats, factor: Floats | float = 1.0) -> Floats:
-        """Return the sum of the columns' covariance among those at risk, times each `factor`."""
+        """Return the information matrix. `factor` multiplies each event's share of it."""
         (risks, hazards), means = self._hazards(scores), self._means(columns, scores)
         squares = (columns.T * (risks * self._exposure(hazards * factor)[:, 0])) @ columns
         return np.asarray(squares - (means.T * (self._weight * factor)) @ means)
 
     def schoenfeld(self, columns: Floats, scores: Floats) -> Floats:
-        """Return each event's columns less their mean among those at risk."""
+        """Return the Schoenfeld residuals: each event's columns less their risk set's mean."""
         means = self._tied(self._means(columns, scores)) / self._ties[:, None]
         return np.asarray(columns[self.events] - means)
 
@@ -78,7 +81,7 @@ class RiskSets:
         return np.asarray(residuals @ np.linalg.pinv(self.information(columns, scores)))
 
     def _hazards(self, scores: Floats) -> tuple[Floats, Floats]:
-        """Return each row's weighted risk against the highest, and the hazard at each event."""
+        """Return each row's relative hazard times its weight, and each event's baseline hazard."""
         risks = self.weights * np.exp(np.maximum(scores - scores.max(), -600))
         return risks, self._weight / self._at_risk(risks[:, None])[:, 0]
 
@@ -87,12 +90,12 @@ class RiskSets:
         return self._at_risk(risks * columns) / self._at_risk(risks)
 
     def _at_risk(self, values: Floats) -> Floats:
-        """Sum over those at risk at each event. Tied events leave by a share at a time."""
+        """Sum the rows' values over each event's risk set, with Efron's handling of ties."""
         gone = self._share[:, None] * self._tied(values[self.events])
         return np.asarray(from_here_on(values[self._order])[self._first] - gone)
 
     def _exposure(self, values: Floats) -> Floats:
-        """Sum the events' values for each row, as far as it was at risk of them."""
+        """Sum, for each row, the values of the events whose risk sets it was in."""
         values = values if values.ndim > 1 else values[:, None]
         total = np.vstack([np.zeros(values.shape[1]), values.cumsum(axis=0)])[self._passed]
         total[self.events] -= self._tied(self._share[:, None] * values)

@@ -1,4 +1,4 @@
-"""Metrics of the risk by a horizon: those of two classes, under weights for censoring."""
+"""Metrics of the risk by a horizon: those of two classes, under censoring weights (IPCW)."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -38,8 +38,8 @@ def _status_at(output: int) -> Callable[[Sample], Sample]:
 def _if_defined(formula: Callable[[int, Sample], Floats], output: int, sample: Sample) -> Floats:
     """Return NaN where follow-up ends too soon, or a candidate has no risk for this time."""
     values = formula(output, sample) * sample.censoring.reaches(sample.times[output])
-    gaps = np.isnan(sample.outputs[..., output]).any(axis=1, keepdims=True)
-    return np.where(gaps, np.nan, values)
+    missing = np.isnan(sample.outputs[..., output]).any(axis=1, keepdims=True)
+    return np.where(missing, np.nan, values)
 
 
 def _as_classes(name: str, output: int, sample: Sample) -> Floats:
@@ -122,7 +122,7 @@ def _pseudo_observations(output: int, sample: Sample) -> Floats:
 
 
 def _over_time(of_output: Callable[[int, Sample], Floats], sample: Sample) -> Floats:
-    """Return the mean up to the last time, by the trapezoid rule. At time 0 no risk is wrong."""
+    """Average a metric from time 0, where it is 0, to the last time, by the trapezoid rule."""
     order = np.argsort(sample.times).tolist()
     each, times = [of_output(k, sample) for k in order], [0, *sorted(sample.times)]
     return np.asarray(np.trapezoid([0 * each[0], *each], times, axis=0) / times[-1])

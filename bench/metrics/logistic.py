@@ -1,4 +1,4 @@
-"""A small logistic regression. A run can need 50,000, at a tenth of a library call's cost."""
+"""A small logistic regression, ten times as fast as a library's. A run can need 50,000 fits."""
 
 import numpy as np
 

@@ -17,10 +17,12 @@ LATER = "@"  # In a name, it stands before any horizon but the first, as in "roc
 
 @dataclass(frozen=True)
 class Metric:
+    """A metric: how it is computed, its range and direction, and the outcomes that it suits."""
+
     name: str  # As suites and views spell it.
     title: str  # As it stands in a sentence.
     formula: Callable[[Sample], Floats]  # Candidates by weightings; NaN where it is undefined.
-    # What it depends on: the classes called at the threshold, the order of the outputs, or
+    # What it depends on: the predicted classes at the threshold, the order of the outputs, or
     # their values.
     reads: Literal["calls", "ranks", "values"]
     best: Literal["highest", "lowest"] | float = "highest"  # With a number, it cannot rank.
@@ -31,7 +33,7 @@ class Metric:
     # that ask for it. Suites cannot name the last kind.
     shown: Literal["report", "scores", "nowhere"] = "report"
     short: str = ""  # A heading for narrow tables, if the title is long.
-    # For a proportion, which rows are its trials. Those called rightly are its successes.
+    # For a proportion, which rows are its trials. Those predicted rightly are its successes.
     trials: Callable[[Sample], Mask] | None = None
     # Whether its estimate is from all folds' rows together, and not the mean over folds.
     pooled: bool = False
@@ -46,13 +48,16 @@ class Metric:
     information: Callable[[Sample], float] | None = None
     # For a slope: each candidate's standard error by its model, and how many rows carry it.
     model_error: Callable[[Sample], tuple[Floats, Floats]] | None = None
+    # For a mean of unbounded errors: how many rows carry its variance. With skewed errors they are
+    # few, which leaves the variance uncertain, and so they limit its degrees of freedom.
+    rows_carrying: Callable[[Sample], Floats] | None = None
     # For observed over expected events: the mean predicted risk.
     expected_events: Callable[[Sample], Floats] | None = None
     # `floor` and `events` affect only intervals, and the defaults are safe. Near a limit, the
     # interval is at least as wide as that of a proportion of `floor` trials for each patient of the
     # rarest class, so a lower floor widens it. None for a metric that is nothing like a share.
     floor: float | None = 1.0
-    # A count, such as the hits in the rarest class. When it is under five, the floor applies too.
+    # A count, such as the rarest class's true positives. Under five, the floor applies too.
     events: Callable[[Sample], Floats] | None = None
     tolerated: tuple[float, float] | None = None  # Beyond these values, a winner's risks are off.
     # Leave it empty, unless tuning must break ties exactly as this sklearn.metrics function does.
@@ -87,21 +92,21 @@ class Metric:
         return float(np.nan_to_num(information * scale))
 
     def share(self, value: Floats) -> tuple[Floats, Floats | float]:
-        """Return values moved onto 0 to 1, and the slope of that map."""
+        """Map values of the metric onto 0 to 1, and return them with the map's derivative."""
         lowest, highest = self.limits
         if highest == np.inf:
             return 1 - np.exp(-value), np.exp(-value)
         return (value - lowest) / (highest - lowest), 1 / (highest - lowest)
 
     def from_share(self, share: Floats) -> Floats:
-        """Return the values that `share` moved onto 0 to 1."""
+        """Map shares from 0 to 1 back onto the metric's own scale."""
         lowest, highest = self.limits
         if highest == np.inf:
             return np.asarray(-np.log(np.maximum(1 - share, 1e-300)))
         return lowest + share * (highest - lowest)
 
     def score(self, sample: Sample) -> Floats:
-        """Return the metric as candidates by weightings."""
+        """Compute the metric for each candidate (rows) and each weighting (columns)."""
         with np.errstate(invalid="ignore", divide="ignore"):
             values = self.formula(sample)
         return np.where(np.isinf(values), np.nan, values)

@@ -10,14 +10,18 @@ from bench.metrics.metric import BINARY, Metric
 from bench.metrics.sample import CLIP, Sample, class_mean
 
 # Up to this many rows, comparing every pair in one matrix product is faster than sorting.
-_MOST_ROWS_PAIRED = 200
-_MOST_PAIRS_A_WEIGHTING = 3000
+_MAX_ROWS_PAIRED = 200
+_MAX_PAIRS_PER_WEIGHTING = 3000
 
 
 def weight_above(scores: Floats, weights: Floats, cuts: Floats, ties: float) -> Floats:
-    """Return the weight of the rows that score above each cut: candidates by cuts by weightings."""
-    few = scores.shape[1] * cuts.shape[1] <= _MOST_PAIRS_A_WEIGHTING * weights.shape[1]
-    if few and scores.shape[1] <= _MOST_ROWS_PAIRED:
+    """Return the total weight of the rows that score above each cutoff.
+
+    A row that equals the cutoff counts by the share `ties`. The result is candidates by cutoffs by
+    weightings.
+    """
+    few = scores.shape[1] * cuts.shape[1] <= _MAX_PAIRS_PER_WEIGHTING * weights.shape[1]
+    if few and scores.shape[1] <= _MAX_ROWS_PAIRED:
         rows, at = scores[:, None, :], cuts[:, :, None]
         return np.asarray(((rows > at) + ties * (rows == at)) @ weights)
     above = np.empty((*cuts.shape, weights.shape[1]))
@@ -47,7 +51,7 @@ def _roc_auc(scores: Floats, positive: Mask, weights: Floats) -> Floats:
 
 
 def auc_influence(sample: Sample) -> Floats:
-    """Return DeLong's placements, centred and divided by the size of the row's class."""
+    """Return each row's influence on the AUC: DeLong's placement, centred, over its class size."""
     influence, weights = np.zeros(sample.outputs.shape[:2]), sample.weights[:, :1]
     each = [pair for pair in sample.one_against_rest() if 0 < pair[1].mean() < 1]
     for scores, positive in each:
@@ -74,7 +78,7 @@ def _average_precision(scores: Floats, positive: Mask, weights: Floats) -> Float
 
 
 def _chance_shrink(sample: Sample) -> Floats:
-    """Return the factor on 1 - AP that makes a useless ranking score the prevalence.
+    """Return the factor on 1 - average precision by which a random ranking scores the prevalence.
 
     A positive row counts in its own precision, so a small fold scores more than that by chance.
     """

@@ -44,8 +44,14 @@ _measured = partial(
     Metric, pooled=True, reads="values", outcomes=(CONTINUOUS,), highest=None, floor=None
 )
 METRICS = (
-    _measured("rmse", "RMSE", lambda s: np.sqrt(s.mean(_residuals(s) ** 2)), best="lowest"),
-    _measured("mae", "MAE", lambda s: s.mean(np.abs(_residuals(s))), best="lowest"),
+    _measured(
+        "rmse", "RMSE", lambda s: np.sqrt(s.mean(_residuals(s) ** 2)), best="lowest",
+        rows_carrying=lambda s: s.rows_carrying(_residuals(s) ** 2),
+    ),
+    _measured(
+        "mae", "MAE", lambda s: s.mean(np.abs(_residuals(s))), best="lowest",
+        rows_carrying=lambda s: s.rows_carrying(np.abs(_residuals(s))),
+    ),
     _measured("r2", "R²", _r2, lowest=None, highest=1.0),
     _measured(
         "calibration_slope", "calibration slope", _slope, best=1.0, lowest=None, short="Slope",

@@ -19,11 +19,17 @@ CLIP = float(np.finfo(np.float64).eps)
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """Observed outcomes with the predictions of several candidates, such as configs.
+
+    A weighting gives each row a weight, as a bootstrap sample does. Metrics score every candidate
+    under every weighting at once.
+    """
+
     actual: NDArray[Any]  # Each row's outcome, as `Outcome.y` has it.
     outputs: Floats  # Candidates by rows by outputs: for classes, their probabilities.
     calls: Ints | None = None  # Candidates by rows. The default threshold applies without them.
-    weightings: Floats | None = None  # Rows by weightings, such as bootstrap draws.
-    uncalled: float = np.nan  # The precision of a class that no row was called.
+    weightings: Floats | None = None  # Rows by weightings, such as bootstrap samples.
+    uncalled: float = np.nan  # The precision of a class that is never predicted.
     sensitivity: float = 0.9  # At which specificities are matched.
     parts: Ints | None = None  # In a pool, the number of the sample that each row is from.
     row_weights: Floats | None = None  # Sampling weights, which multiply every weighting.
@@ -31,7 +37,7 @@ class Sample:
 
     @cached_property
     def weights(self) -> Floats:
-        """Return rows by weightings. By default there is one, with every row at 1."""
+        """Return the weights as rows by weightings. By default, one weighting has all at 1."""
         weights = np.ones((len(self.actual), 1)) if self.weightings is None else self.weightings
         if self.row_weights is None or not len(weights):
             return weights
@@ -43,7 +49,7 @@ class Sample:
 
     @cached_property
     def predicted(self) -> Ints:
-        """Return the class called, as candidates by rows."""
+        """Return the predicted classes, as candidates by rows."""
         calls = default_predictions(self.outputs) if self.calls is None else self.calls
         return calls.reshape(self.outputs.shape[:2])
 
@@ -73,7 +79,7 @@ class Sample:
         )
 
     def kept(self, compute: Callable[["Sample"], T]) -> T:
-        """Return what several metrics share, and compute it only once."""
+        """Return `compute(self)`, and cache it for the other metrics that need it."""
         shared: dict[object, T] = vars(self).setdefault("_shared", {})
         if compute not in shared:
             shared[compute] = compute(self)
@@ -99,13 +105,13 @@ class Sample:
         return np.asarray(squares.sum(axis=1) ** 2 / (squares**2).sum(axis=1))
 
     def one_against_rest(self) -> list[tuple[Floats, Mask]]:
-        """Return each class's outputs and rows. Of two classes, only the positive one's."""
+        """Return each class's probabilities and members. Of two classes, only the positive's."""
         each = [1] if self.classes == 2 else range(self.classes)
         return [(self.outputs[..., k], self.actual == k) for k in each]
 
 
 def default_predictions(probabilities: Floats) -> Ints:
-    """Return the likeliest class. Of two classes, a tie calls the first."""
+    """Return the likeliest class. Of two classes, a tie goes to the negative one."""
     if probabilities.shape[-1] == 2:
         return (probabilities[..., 1] > 0.5).astype(np.int64)
     return np.asarray(probabilities.argmax(axis=-1), dtype=np.int64)

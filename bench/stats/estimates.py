@@ -15,7 +15,7 @@ from bench.arrays import Floats, Mask
 from bench.metrics import Metric
 from bench.stats.influences import Influences
 from bench.stats.intervals import symmetric_limits, t_quantile, widest, wilson_limits
-from bench.stats.partition import MIN_PATIENTS, Partition, effective_count
+from bench.stats.partition import MAX_DF, MIN_PATIENTS, Partition, effective_count
 from bench.stats.proportions import proportion_columns
 from bench.stats.tested import Tested, mean_defined, shares_of_defined
 
@@ -161,7 +161,12 @@ class Estimator:
     def _limits(self, metric: Metric, estimate: Floats, error: Floats, size: Floats) -> Floats:
         """Return the lower and the upper confidence limits."""
         of, quantile = self._of, t_quantile(self._of.df)
-        symmetric = symmetric_limits(metric, estimate, quantile * error)
+        margin = quantile * error
+        if metric.rows_carrying and of.method in ("patients", "single"):
+            carrying = of.patients(metric.rows_carrying(self._pool.sample))
+            each_df = np.nan_to_num(carrying - 1, nan=MAX_DF).clip(2, MAX_DF).astype(int)
+            margin = np.fmax(margin, error * [t_quantile(df) for df in each_df.tolist()])
+        symmetric = symmetric_limits(metric, estimate, margin)
         if metric.floor is not None:
             wilson = wilson_limits(metric, estimate, size, quantile)
             is_textbook = of.method in ("single", "corrected_t")

@@ -15,7 +15,7 @@ _NOT_STORED = ("influences", "replicates", "horizon")
 def curve_point(
     full: BoardStatistics, share: float, smaller: BoardStatistics, results: Iterable[ConfigResult]
 ) -> Iterator[dict[str, Any]]:
-    """Yield a row for each metric of each config, or one with the reason why it has none."""
+    """Yield each config's estimates at one share of the training rows, or why it has none."""
     board = smaller.partition.board
     size = {"train_share": share, "train_size": np.mean([part.train_size for part in board.parts])}
     for batch in smaller.measure(results):
@@ -36,6 +36,6 @@ def curve_point(
                 row = size | {"config": config, "metric": metric}
                 # Both are tested on the same patients, so their influences are paired.
                 if metric == board.suite.metric and config in full.influences:
-                    gaps = full.influences[config] - columns["influences"][k]
-                    row["gain_error"] = float(np.linalg.norm(gaps))
+                    differences = full.influences[config] - columns["influences"][k]
+                    row["gain_error"] = float(np.linalg.norm(differences))
                 yield row | {name: values[k] for name, values in cells.items()}

@@ -1,4 +1,4 @@
-"""Harrell's optimism: how much better each draw's model scores on its draw than on all rows."""
+"""Harrell's optimism: how much better a model scores on its bootstrap sample than on all rows."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -21,15 +21,18 @@ def optimism(
     names = [name for name in of.metrics if name in (*CORRECTED, of.main)]
     for result in results:
         if result.is_complete and (final := finals.get(result.name)) and final.train:
-            both = zip(_scores(of, [final.train], names)[0], _gaps(of, result, names), strict=True)
-            for name, (apparent, gap) in zip(names, both, strict=True):
-                yield {"config": result.name, "metric": name, "apparent": apparent, "optimism": gap}
+            both = zip(
+                _scores(of, [final.train], names)[0], _optimisms(of, result, names), strict=True
+            )
+            for name, (apparent, excess) in zip(names, both, strict=True):
+                found = {"apparent": apparent, "optimism": excess}
+                yield {"config": result.name, "metric": name} | found
 
 
-def _gaps(of: Partition, draws: ConfigResult, names: list[str]) -> Floats:
-    """Return each metric's optimism, which is NaN if the metric is undefined in any draw."""
+def _optimisms(of: Partition, result: ConfigResult, names: list[str]) -> Floats:
+    """Return each metric's optimism, or NaN if any bootstrap sample lacks the metric."""
     drawn, original = [], []
-    for part, fold in zip(of.board.parts, draws.folds, strict=True):
+    for part, fold in zip(of.board.parts, result.folds, strict=True):
         assert fold.train and fold.test
         drawn.append(fold.train.take(np.searchsorted(fold.train.rows, part.outer.train.rows)))
         both = zip(vars(fold.train).values(), vars(fold.test).values(), strict=True)
@@ -38,7 +41,7 @@ def _gaps(of: Partition, draws: ConfigResult, names: list[str]) -> Floats:
 
 
 def _scores(of: Partition, each: list[Predictions], names: list[str]) -> Floats:
-    """Return predictions by metrics. Those whose sorted outcomes are equal are scored at once."""
+    """Score each set of predictions on each metric. Sets with equal outcomes go together."""
     alike: dict[str, dict[int, Predictions]] = defaultdict(dict)
     for position, one in enumerate(each):
         one = one.take(np.lexsort((one.rows, of.strata[one.rows])))
