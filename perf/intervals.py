@@ -70,7 +70,7 @@ def true_values(scenario, studies):
 
 
 def proportion_widths(studies, scores):
-    """Return the largest ratio of a proportion's width to what its groups or sites call for.
+    """Return the ratio of each proportion's width to what its groups or sites call for.
 
     That is the t interval of the units' own values, or the interval that the same counts get
     without units, whichever is wider.
@@ -89,7 +89,7 @@ def proportion_widths(studies, scores):
         counts = row["successes"] / CLASS_WIDENING, row["trials"] / CLASS_WIDENING
         without_units = np.ptp(proportion_confint(*counts, method="beta"))
         ratios.append((row["ci_high"] - row["ci_low"]) / max(of_units, without_units))
-    return max(ratios)
+    return np.array(ratios)
 
 
 def read_views(scenario, studies, metric="roc_auc"):
@@ -166,7 +166,9 @@ def measure(name, studies):
     if scenario.has_one_test_set:  # Two fitted models are never equally good.
         false_alarms = {}
     if scenario.rows_each > 1 or (scenario.kind == "sites" and not scenario.site_spread):
-        rest["widest proportion, relative"] = proportion_widths(studies, views[0])
+        ratios = proportion_widths(studies, views[0])
+        rest["proportions' relative width"] = ratios.mean()
+        rest["the largest"], rest["over 1.5 (%)"] = ratios.max(), 100 * (ratios > 1.5).mean()
     return coverage, false_alarms, rest
 
 
@@ -181,7 +183,10 @@ def show(found):
             table = np.array(list(rows.values()), dtype=float)
             rows |= {"least": np.nanmin(table, axis=0), "mean": np.nanmean(table, axis=0)}
         for name, values in rows.items():
-            cells = ("-" if v is None else f"{v:.{3 if abs(v) < 2 else 1}f}" for v in values)
+            cells = (
+                "-" if v is None else f"{v:.{3 if position == 2 and abs(v) < 3 else 1}f}"
+                for v in values
+            )
             print(f"| {name} | {' | '.join(cells)} |")
 
 

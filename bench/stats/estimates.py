@@ -85,9 +85,9 @@ class Estimator:
         if metric.model_error and of.method != "corrected_t":
             error = np.fmax(error, self._least_error(metric))
             influences = _raised_to(influences, error)
-        if of.method == "patients" and metric.reads == "calls":
+        if of.method != "corrected_t" and metric.reads == "calls":
             # Only the interval is widened further: two configs' predicted classes move together.
-            error *= np.where(fixed, 1, np.sqrt(of.class_widening / of.widening))
+            error *= np.where(fixed, 1, np.sqrt(of.further_widening))
 
         size, floored = self._effective_size(metric, estimate, error)
         method = of.method

@@ -31,7 +31,7 @@ class Partition:
     """The tested rows of a board, or of a subset of its rows.
 
     `method` says where variances come from: "patients", "sites", "corrected_t" or "single".
-    `widening` is the factor on them, and `class_widening` that for metrics of predicted classes.
+    `widening` is the factor on them, and `class_widening` that on the variance of a proportion.
     """
 
     def __init__(self, board: Board, suite: Suite) -> None:
@@ -103,12 +103,20 @@ class Partition:
         if self.by_site:
             sizes = np.array([len(rows) for rows in self.rows], dtype=float)
             comparable = sizes[self.has_all_strata] if sum(self.has_all_strata) > 1 else sizes
-            return int(cluster_df(comparable))
+            # Equal sites give their number less one. One that is far smaller counts for little.
+            sites = np.sqrt(comparable).sum() ** 2 / comparable.sum()
+            return int(np.clip(round(sites) - 1, 1, MAX_DF))
         if self.method == "corrected_t":
             return min(parts - 1, MAX_DF)
         # Repeats reuse the same rows, so they add no more freedom than one partition has.
         fitting_in = min(parts, max(2, round(1 + 1 / self.test_to_train)))
         return (self.folds if self.folds > 1 else fitting_in) - 1
+
+    @property
+    def further_widening(self) -> float:
+        """Return how much more the variance is widened for a metric of predicted classes."""
+        share_tested = (self.class_widening - 1) / (CLASS_WIDENING - 1)
+        return self.class_widening / (1 + (WIDENING - 1) * share_tested)
 
     @property
     def fold_metrics(self) -> dict[str, Metric]:
@@ -173,12 +181,3 @@ class Partition:
 def effective_count(weights: Ints | Floats) -> float:
     """Return how many equal weights these are worth (Kish)."""
     return float(weights.sum() ** 2 / ((weights**2).sum() or 1))
-
-
-def cluster_df(sizes: Floats) -> Ints:
-    """Return the degrees of freedom of a variance between clusters of these sizes (the last axis).
-
-    Equal clusters give their number less one. A cluster that is far smaller counts for little.
-    """
-    clusters = np.sqrt(sizes).sum(axis=-1) ** 2 / sizes.sum(axis=-1)
-    return np.asarray(np.clip(np.nan_to_num(clusters).round() - 1, 1, MAX_DF), dtype=np.int64)

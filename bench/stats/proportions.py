@@ -3,6 +3,7 @@
 The views give Clopper and Pearson's interval at that effective size (Korn and Graubard).
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from bench.arrays import Floats, Ints, Mask
 from bench.metrics import Metric
 from bench.stats.intervals import t_quantile
-from bench.stats.partition import Partition, cluster_df
+from bench.stats.partition import MAX_DF, Partition
 from bench.stats.tested import Tested, mean_defined, sum_by_unit
 
 
@@ -23,21 +24,21 @@ def proportion_columns(of: Partition, metric: Metric, pool: Tested, fixed: Mask)
     right = pool.sample.predicted == pool.sample.actual
     tried = np.broadcast_to(metric.trials(pool.sample), right.shape)
     successes, trials = (of.patients(each.sum(axis=1)) for each in (tried & right, tried))
-    inflation = np.where(fixed, 1.0, of.class_widening)
+    widening = np.where(fixed, 1.0, of.class_widening)
 
     clustered, weighted = of.grouped or of.by_site, pool.sample.row_weights is not None
     weights = tried * pool.sample.weights[:, 0]
     weights *= (tried.sum(axis=1) / weights.sum(axis=1))[:, None]  # A mean of 1 in the trials.
-    if weighted:
-        inflation *= np.fmax(_design_effect(of, pool, weights, right, pool.rows), 1)
+    design_effect = partial(_design_effect, of, pool, weights, right)
+    of_rows = np.fmax(design_effect(pool.rows), 1) if weighted else np.ones(len(right))
+    of_clusters = of_rows
     if of.grouped:
-        widening = np.where(fixed, 1.0, of.widening if of.method == "patients" else 1.0)
-        effect = _design_effect(of, pool, weights, right, pool.units, outcome_clustering(of))
-        inflation = np.fmax(inflation, widening * effect)
+        of_clusters = np.fmax(of_clusters, design_effect(pool.units, outcome_clustering(of)))
     if of.by_site:
         assert pool.sample.parts is not None
-        effect = _design_effect(of, pool, weights, right, pool.sample.parts, 1.0)
-        inflation = np.fmax(inflation, (1 + of.widening if of.method == "sites" else 1) * effect)
+        of_clusters = np.fmax(of_clusters, design_effect(pool.sample.parts, 1.0, of.parts_df))
+    # What training adds to the variance grows only in part with the clustering of the test rows.
+    inflation = of_clusters + (widening - 1) * (of_clusters + 3 * of_rows) / 4
     return {
         "method": "clopper_pearson_grouped" if clustered or weighted else "clopper_pearson",
         "successes": successes,
@@ -69,6 +70,7 @@ def _design_effect(
     right: Mask,
     units: Ints,
     clustering: float | None = None,
+    max_df: int = MAX_DF,
 ) -> Floats:
     """Return how many times the variance between these units exceeds the binomial variance.
 
@@ -87,7 +89,8 @@ def _design_effect(
         between = np.nansum((hits - share * tries) ** 2 / (1 - tries / total).clip(1e-9), axis=1)
         of_weights = (own**2).sum(axis=1) / total[:, 0]
         if clustering is not None:
-            quantiles = [t_quantile(df) for df in cluster_df(tries).tolist()]
+            each_df = ((tries > 0).sum(axis=1) - 1).clip(1, max_df)
+            quantiles = [t_quantile(df) for df in each_df.tolist()]
             between *= (np.array(quantiles) / t_quantile(None)) ** 2
         binomial = (total * share * (1 - share))[:, 0]
         extra = of_weights * (clustering or 1)

@@ -107,13 +107,21 @@ def test_a_study_that_only_validates_a_score_trains_nothing(study):
 
 
 @pytest.mark.parametrize(("others", "repeats"), [([], 1), (["logistic"], 1), (["logistic"], 2)])
-def test_a_risk_score_gets_delongs_error_from_all_rows(study, others, repeats):
+def test_a_risk_scores_error_is_delongs_and_is_not_widened(study, others, repeats):
     matrix = {"model": ["old", *others]}
     study.run(TABLE, models={"old": RISK}, matrix=matrix, validation={"repeats": repeats})
-    wins = (np.sign(RISKS[LABELS == 1, None] - RISKS[LABELS == 0]) + 1) / 2
-    error = np.sqrt(sum(each.var(ddof=1) / len(each) for each in (wins.mean(0), wins.mean(1))))
+    aucs, placements = [], np.zeros(len(LABELS))
+    for _, fold in study.view("predictions", config="old").group_by("repeat", "fold"):
+        rows = fold["row_id"].to_numpy()
+        cases, controls = rows[LABELS[rows] == 1], rows[LABELS[rows] == 0]
+        wins = (np.sign(RISKS[cases, None] - RISKS[controls]) + 1) / 2
+        placements[cases] += wins.mean(axis=1) / repeats
+        placements[controls] += wins.mean(axis=0) / repeats
+        aucs.append(wins.mean())
+    classes = [placements[label == LABELS] for label in (0, 1)]
+    error = np.sqrt(sum(each.var(ddof=1) / len(each) for each in classes))
     found = study.view("scores", metric="roc_auc", config="old")
-    assert found.select("estimate", "std_error").row(0) == pytest.approx((wins.mean(), error))
+    assert found.select("estimate", "std_error").row(0) == pytest.approx((np.mean(aucs), error))
 
 
 def test_knots_come_from_training_rows_alone(study):
@@ -212,7 +220,9 @@ def test_a_score_joins_no_ensemble_unasked_and_its_auc_ignores_the_threshold(stu
     )
     assert set(study.view("ensemble_members")["member"]) == {"naive_bayes"}
     aucs = study.view("scores", model="old", metric="roc_auc")
-    assert aucs["estimate"].to_list() == pytest.approx([roc_auc_score(LABELS, RISKS)] * 2)
+    folds = study.folds()
+    mean = np.mean([roc_auc_score(LABELS[folds == k], RISKS[folds == k]) for k in range(5)])
+    assert aucs["estimate"].to_list() == pytest.approx([mean] * 2)
     assert aucs["std_error"].n_unique() == 1
 
 

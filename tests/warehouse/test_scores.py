@@ -194,7 +194,8 @@ def test_a_perfect_score_on_a_single_test_set_gets_a_floor_and_says_so(stock, tm
 def test_copies_of_a_patient_do_not_narrow_an_interval(stock, study):
     found = scores(stock, study, "copies", "alike")["sensitivity"]
     patients = found["trials"] / 4
-    size = patients / 1.5 * (stats.norm.ppf(0.975) / stats.t.ppf(0.975, patients - 1)) ** 2
+    effect = 4 * (stats.t.ppf(0.975, patients - 1) / stats.norm.ppf(0.975)) ** 2
+    size = found["trials"] / (1.25 * effect + 0.75)
     expected = proportion_confint(found["estimate"] * size, size, method="beta")
     assert (found["ci_low"], found["ci_high"]) == pytest.approx(expected, abs=0.005)
 

@@ -6,7 +6,7 @@
 -- widening: The factor on those variances; NULL when they rest on the stored replicates alone.
 -- method_df: Their degrees of freedom; NULL for the normal distribution.
 -- reach: How many times the patients of one repeat all repeats test. Above 1 for holdouts and bootstraps only.
--- class_widening: The factor on the variance of a metric of predicted classes; NULL when there is none.
+-- class_widening: The factor on the variance of a proportion; NULL when there is none.
 -- weighs_parts: Whether a mean over folds or sites is weighted by their size.
 -- pools_scores: Whether an existing score's AUC was taken from all folds' rows together.
 -- clustering: The design effect that is assumed where a cell has few events; NULL for the worst possible.
