@@ -121,7 +121,9 @@ def test_a_risk_scores_error_is_delongs_and_is_not_widened(study, others, repeat
     classes = [placements[label == LABELS] for label in (0, 1)]
     error = np.sqrt(sum(each.var(ddof=1) / len(each) for each in classes))
     found = study.view("scores", metric="roc_auc", config="old")
-    assert found.select("estimate", "std_error").row(0) == pytest.approx((np.mean(aucs), error))
+    assert found["estimate"].item() == pytest.approx(np.mean(aucs))
+    # The folds' classes differ a little in size, and so in weight. Widening would add over 20%.
+    assert found["std_error"].item() == pytest.approx(error, rel=0.03 if others else 1e-6)
 
 
 def test_knots_come_from_training_rows_alone(study):
