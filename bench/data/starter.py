@@ -90,7 +90,8 @@ def draft_suite(data: Path, out: Path, keys: Keys) -> Starter:
     for key, value in keys.items():
         lines.append(f"{key} = {to_toml(value)}")
         if key in comments:
-            lines[-1] += f"  # {' '.join(dict.fromkeys(comments[key]))}"
+            new = [each for each in dict.fromkeys(comments[key]) if each not in "".join(lines)]
+            lines[-1] += f"  # {' '.join(new) or 'See above.'}"
             starter.chosen.append(lines[-1])
     hidden = {*keys, *(["positive"] if "outcome" in keys else [])}
     lines += [
@@ -166,7 +167,9 @@ def _is_measured(data: Path, keys: Keys) -> bool:
     with suppress(DataError):  # Building the table meets it again.
         sheet = read_training_file(data, spec)
         column = sheet[sheet.find(keys["target"], "target")]
-        return column.kind == "number" and column.values.n_unique() > _MAX_CODES
+        has_stray_cells = column.kind == "text" and column.fault is not None
+        is_numeric = column.kind == "number" or has_stray_cells
+        return is_numeric and column.values.n_unique() > _MAX_CODES
     return False
 
 

@@ -32,6 +32,10 @@ class CodedColumn:
     rarity_in_stratum: Floats
     ranks: Floats  # Centred, and 0 for a missing value.
 
+    def of_rows(self, rows: Ints) -> "CodedColumn":
+        """Return some rows of the column. Its values stay as rare as they are in all rows."""
+        return replace(self, codes=self.codes[rows])
+
     def shuffled(self, generator: np.random.Generator) -> "CodedColumn":
         """Return a measurement shuffled within its strata, or any other column as it is."""
         if not self.is_measured:

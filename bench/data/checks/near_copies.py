@@ -23,7 +23,7 @@ from bench.data.table import Feature
 _MIN_ROWS = 30
 _MIN_MEASUREMENTS = 2  # That a pair must share.
 # The share of a pair's information that must agree: to show near copies, and to join them.
-_AGREEMENT_TO_DETECT, _AGREEMENT_TO_LINK = 0.6, 0.4
+_AGREEMENT_TO_DETECT, _AGREEMENT_TO_LINK = 0.6, 0.25
 _MIN_SETS = 6
 _TIMES_CHANCE_TO_DETECT, _TIMES_CHANCE_TO_LINK = 20, 10
 _SINGLE_PAIR_P_VALUE = 1e-6
@@ -108,12 +108,25 @@ def _links_beyond_chance(columns: Sequence[CodedColumn], units: Ints, is_stacked
     certain = pairs.rows[pairs.is_certain]
     if (sets := _count_sets(columns, units, pairs, is_stacked)) < _MIN_SETS:
         return certain
-    # Weaker pairs are linked while few of them are false, and too few to chain the sets together.
-    nulls = [null.scores for null in _null_pairs(columns, units)]
-    false = _count_above(nulls, pairs.scores) / len(nulls)
-    gain = np.arange(1, len(false) + 1) - _TIMES_CHANCE_TO_LINK * false
-    best = np.where(false <= sets / _TIMES_CHANCE_TO_LINK, gain, -np.inf).argmax()
-    return np.concatenate([certain, pairs.rows[: best + 1]])
+    links = np.concatenate([certain, _likely_links(columns, units, np.arange(len(units)), sets)])
+    # Few rows of a stacked table are left now, and among few rows less agreement is convincing.
+    if 1 < len(left := np.setdiff1d(np.arange(len(units)), links)) < len(units) / 2:
+        links = np.concatenate([links, _likely_links(columns, units, left, sets)])
+    return links
+
+
+def _likely_links(columns: Sequence[CodedColumn], units: Ints, rows: Ints, sets: int) -> Ints:
+    """Link some rows by their best pairs, while few links are false and none chain many sets."""
+
+    def pairs_in(table: Sequence[CodedColumn]) -> _Pairs:
+        return _scored_pairs([column.of_rows(rows) for column in table], units[rows])
+
+    pairs = pairs_in(columns)
+    nulls = [pairs_in(table).scores for table in _null_tables(columns)]
+    false = np.append(0, _count_above(nulls, pairs.scores) / len(nulls))
+    gain = np.arange(len(false)) - _TIMES_CHANCE_TO_LINK * false
+    count = np.where(false <= sets / _TIMES_CHANCE_TO_LINK, gain, -np.inf).argmax()
+    return rows[pairs.rows[:count]]
 
 
 def _count_sets(
@@ -127,7 +140,8 @@ def _count_sets(
     # evidence must stand with the two strongest left in place, unless exact copies back it up.
     fixed = [] if is_stacked else _strongest_measurements(columns, close)
     nulls = []
-    for null in _null_pairs(columns, units, fixed):
+    for table in _null_tables(columns, fixed):
+        null = _scored_pairs(table, units)
         nulls.append(null.scores[null.agree_in_most])
         # The count only grows with each shuffle, so most tables are cleared by the first few.
         by_chance = (_count_above(nulls, scores) + 1) / _shuffles(len(units))
@@ -152,14 +166,13 @@ def _shuffles(rows: int) -> int:
     return int(np.clip(_MAX_SHUFFLED_ROWS // rows, 1, _MAX_SHUFFLES))
 
 
-def _null_pairs(
-    columns: Sequence[CodedColumn], units: Ints, fixed: Sequence[CodedColumn] = ()
-) -> Iterator[_Pairs]:
-    """Yield the pairs of each null table."""
+def _null_tables(
+    columns: Sequence[CodedColumn], fixed: Sequence[CodedColumn] = ()
+) -> Iterator[list[CodedColumn]]:
+    """Yield tables in which all but the `fixed` measurements are shuffled."""
     generator = np.random.default_rng(0)
-    for _ in range(_shuffles(len(units))):
-        shuffled = [each if each in fixed else each.shuffled(generator) for each in columns]
-        yield _scored_pairs(shuffled, units)
+    for _ in range(_shuffles(len(columns[0].codes))):
+        yield [each if each in fixed else each.shuffled(generator) for each in columns]
 
 
 def _count_above(null_scores: Sequence[Floats], scores: Floats) -> Ints:
