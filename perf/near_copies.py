@@ -1,6 +1,6 @@
 """How often near copies are found in tables without any, and how well real ones are found.
 
-python perf/near_copies.py [--tables 30000]   false findings
+python perf/near_copies.py [--tables 44000]   false findings
 python perf/near_copies.py --power            stacked imputations that are found, and the time taken
 """
 
@@ -99,7 +99,7 @@ def power(seed: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", type=int, default=30_000)
+    parser.add_argument("--tables", type=int, default=44_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--power", action="store_true")
     args = parser.parse_args()

@@ -120,9 +120,14 @@ def _apply_safe_fixes(data: Path, given: Keys) -> tuple[Starter, Keys, dict[str,
     # These keys are valid only once a fix has found the follow-up.
     waiting = set() if "follow_up" in given else given.keys() & {"horizon", "censored"}
     keys = {key: value for key, value in given.items() if key not in waiting}
-    if not given.keys() & {"positive", "follow_up", *waiting} and _is_measured(data, keys):
-        keys["outcome"], comments["outcome"] = "continuous", ["The target is a measurement."]
+    may_be_measured = not given.keys() & {"positive", "follow_up", *waiting}
     while True:
+        # The target's values can be counted only once the fixes have made it readable.
+        if may_be_measured and (is_measured := _is_measured(data, keys)) is not None:
+            may_be_measured = False
+            if is_measured:
+                keys["outcome"] = "continuous"
+                comments["outcome"] = ["The target is a measurement."]
         try:
             starter = Starter(table=build_table(_suite(data, keys), "data"))
             break
@@ -162,15 +167,14 @@ def _suite(data: Path, keys: Keys) -> Suite:
         raise BenchError(f"--{key}: {error.message}" if key else error.message) from None
 
 
-def _is_measured(data: Path, keys: Keys) -> bool:
+def _is_measured(data: Path, keys: Keys) -> bool | None:
+    """Return whether the target holds many different numbers, or None if it cannot be read."""
     spec = _suite(data, keys | {"outcome": "continuous"}).datasets["data"]
     with suppress(DataError):  # Building the table meets it again.
         sheet = read_training_file(data, spec)
         column = sheet[sheet.find(keys["target"], "target")]
-        has_stray_cells = column.kind == "text" and column.fault is not None
-        is_numeric = column.kind == "number" or has_stray_cells
-        return is_numeric and column.values.n_unique() > _MAX_CODES
-    return False
+        return column.kind == "number" and column.values.n_unique() > _MAX_CODES
+    return None
 
 
 def _folds(table: Table) -> int:

@@ -93,6 +93,12 @@ def test_a_status_of_1_and_2_is_never_guessed(init, timed, capsys):
     assert (outcome.status.tolist(), outcome.horizons) == (timed["y"].tolist(), (90, 365))
 
 
+def test_a_target_with_a_bound_is_still_a_measurement(init, measured):
+    cells = np.where(measured["y"] >= 145, "145+", measured["y"].astype(str))
+    pl.DataFrame({**measured, "y": cells}).write_csv("t.csv")
+    assert init("t.csv", "y").outcome.y.tolist() == measured["y"].clip(max=145).tolist()
+
+
 def test_a_suite_is_never_overwritten(init, cohort, capsys):
     pl.DataFrame(cohort).write_csv("t.csv")
     Path("mine.toml").write_text("mine")

@@ -71,11 +71,13 @@ def _are_counts_over_exposures(positive: Floats, zeros: int) -> bool:
     Such values are skewed to the right. They have at least the zeros of a Poisson count in which
     one event is worth the smallest positive value.
     """
-    mean, deviation, rows = positive.mean(), positive.std(), len(positive) + zeros
-    is_skewed = ((positive - mean) ** 3).mean() > 0.25 * deviation**3
+    rows = len(positive) + zeros
     expected = rows * np.exp(-positive.sum() / rows / positive.min())
-    has_enough_zeros = zeros >= max(expected - 2 * np.sqrt(expected), 0.05 * rows)
-    return bool(is_skewed and mean < _FAR_FROM_ZERO * deviation and has_enough_zeros)
+    if zeros < max(expected - 2 * np.sqrt(expected), 0.05 * rows):
+        return False
+    mean, deviation = positive.mean(), positive.std()
+    is_skewed = (np.square(positive - mean) * (positive - mean)).mean() > 0.25 * deviation**3
+    return bool(is_skewed and mean < _FAR_FROM_ZERO * deviation)
 
 
 def _codes(name: str, values: Floats) -> list[float]:
@@ -92,9 +94,9 @@ def _codes(name: str, values: Floats) -> list[float]:
             codes, distinct, counts = distinct[-size:].tolist(), distinct[:-size], counts[:-size]
             break
     for size in range(min(low, len(distinct) - 2), 0, -1):
-        if distinct[size - 1] == 0 and not _may_lack_zero(name, values):
-            continue
-        if _are_low_codes(distinct[size - 1], counts[:size].max(), distinct[size:], counts[size:]):
+        code = distinct[size - 1]
+        is_apart = _are_low_codes(code, counts[:size].max(), distinct[size:], counts[size:])
+        if is_apart and (code != 0 or _may_lack_zero(name, values)):
             return [*distinct[:size].tolist(), *codes]
     return codes
 

@@ -52,12 +52,15 @@ def count_equal_rows(values: Floats, truth: Floats) -> int:
 
     A column that merely goes with the truth is as often off by a little more.
     """
-    differences = (truth - values).round(6)
+    close = np.flatnonzero(np.abs(truth - values) < 3)
+    differences = (truth[close] - values[close]).round(6)
     counts = {offset: int((differences == offset).sum()) for offset in range(-2, 3)}
     offset = max((0, 1, -1), key=counts.__getitem__)
     if (count := counts.pop(offset)) < _MIN_EQUAL_ROWS:
         return 0
-    shared, rows = np.unique(truth[differences == offset], return_counts=True)
+    shared, rows = np.unique(truth[close][differences == offset], return_counts=True)
+    if count - rows.max() <= _TIMES_CHANCE * max(counts.values()):
+        return 0  # The test below would fail too, and it sorts all rows.
     # The commonest value, such as the end of the study, counts neither as a match nor as chance.
     others = np.sort(truth[~np.isnan(truth) & (truth != shared[rows.argmax()])].round(6))
     sought = (values + offset).round(6)

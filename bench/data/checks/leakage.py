@@ -1,6 +1,6 @@
 """Target leakage: how well one column alone predicts the outcome."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from math import lgamma, log
 from typing import NamedTuple
 
@@ -20,7 +20,8 @@ _MAX_ROWS_A_STRATUM = 10_000
 FEW_VALUES = 12
 # A column is filled in only after the event if nearly all rows that have it had the event, it is
 # far rarer without the event, and chance gives that in few tables.
-_MIN_SHARE_WITH_EVENT, _MIN_RATE_RATIO, _P_VALUE = 0.95, 50, 1e-5
+_MIN_SHARE_WITH_EVENT, _MIN_RATE_RATIO = 0.95, 50
+_P_VALUE, _P_VALUE_WITH_PLACEHOLDER = 1e-5, 1e-12
 
 
 class Leakage(NamedTuple):
@@ -116,8 +117,9 @@ def rows_filled_only_with_event(
     events = [rows for each in outcome.groupings for rows in _events(each.strata)]
     found = {}
     for feature, values in features.items():
-        for filled in _ways_to_be_filled(feature, values):
-            if any(_implies(filled, event, independent, len(features)) for event in events):
+        for filled, p_value in _ways_to_be_filled(feature, values):
+            limit = p_value / len(features)
+            if any(_implies(filled, event, independent, limit) for event in events):
                 found[feature.name] = int(filled.sum())
     return found
 
@@ -128,24 +130,23 @@ def _events(strata: Ints) -> list[Mask]:
     return [strata == at for at in range(len(sizes)) if at or sizes[0] < sizes.max()]
 
 
-def _ways_to_be_filled(feature: Feature, values: Floats) -> list[Mask]:
-    """Return the rows that have a value, and those that have none of a placeholder such as "-"."""
-    present = ~np.isnan(values)
-    ways = [] if present.all() else [present]
-    if len(feature.levels) > 2:
+def _ways_to_be_filled(feature: Feature, values: Floats) -> Iterator[tuple[Mask, float]]:
+    """Yield the rows that may count as filled in, and the p-value that they must reach."""
+    if not (present := ~np.isnan(values)).all():
+        yield present, _P_VALUE
+    if len(feature.levels) > 2:  # The commonest level may be a placeholder, such as "none".
         placeholder = np.bincount(values[present].astype(np.int64)).argmax()
-        ways.append(present & (values != placeholder))
-    return ways
+        yield present & (values != placeholder), _P_VALUE_WITH_PLACEHOLDER
 
 
-def _implies(filled: Mask, event: Mask, independent: Mask, tests: int) -> bool:
+def _implies(filled: Mask, event: Mask, independent: Mask, p_value: float) -> bool:
     if np.count_nonzero(filled & event) < _MIN_SHARE_WITH_EVENT * np.count_nonzero(filled):
         return False
     filled, event = filled[independent], event[independent]
     here, there = int((filled & event).sum()), int((filled & ~event).sum())
     size, rest = int(event.sum()), int((~event).sum())
     is_far_rarer = here * rest > _MIN_RATE_RATIO * there * size
-    return is_far_rarer and g_test(here, size, there, rest) * tests < _P_VALUE
+    return is_far_rarer and g_test(here, size, there, rest) < p_value
 
 
 def _best_cuts(shares: Floats) -> float:

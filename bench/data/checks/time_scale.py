@@ -3,13 +3,12 @@
 Every model and metric takes a row for one patient, who is at risk from time 0.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from bench.arrays import Floats, Mask
+from bench.arrays import Floats, Ints, Mask
 from bench.data.checks.copies import count_equal_rows
 from bench.data.checks.follow_up import is_named_like_entry, is_named_like_follow_up
 from bench.data.checks.screening import dense_ranks, screen, words_of
@@ -22,6 +21,7 @@ _MIN_LINKED_ROWS = 10
 _MAX_ROWS_A_PATIENT = 200  # On average.
 _MIN_ENTRY_TIMES = 11  # A column with fewer values needs the name of an entry time.
 _MIN_EXCESSES_BY_CHANCE = 12  # Seeing none then has a probability of 6 in a million.
+_MAX_ROWS_PAIRED = 5_000
 _MAX_COLUMNS_OFFERED = 3
 _FROM_ENTRY = "Follow-up must count from entry, with one row for each patient."
 
@@ -35,6 +35,7 @@ class TimeScaleCheck:
     follow_up: str
     times: Floats
     is_censored: Mask
+    _consecutive: dict[tuple[str, str], tuple[Ints, Ints]] = field(default_factory=dict)
 
     def run(self) -> None:
         """Raise an error unless follow-up counts from entry, with one row for each patient."""
@@ -103,7 +104,7 @@ class TimeScaleCheck:
         rows, found = len(self.times), []
         for name in self.sheet.names:
             column = self.sheet[name]
-            if (column.kind == "text" or column.is_whole()) and not column.values.has_nulls():
+            if not column.values.has_nulls() and (column.kind == "text" or column.is_whole()):
                 count = column.values.n_unique()
                 if rows / _MAX_ROWS_A_PATIENT <= count <= rows - _MIN_LINKED_ROWS:
                     found.append((screen(name, column) != "patient", -count, name))
@@ -112,26 +113,34 @@ class TimeScaleCheck:
     def _patient_column(self, start: str, stop: str) -> str | None:
         """Return the column within whose values each row starts where the one before stopped."""
         starts, stops = self._values(start), self._values(stop)
-        if (starts < stops).mean() < 0.5 or not any(_continuations(starts, stops)):
+        # A start often reaches the stops of other rows, and seldom that of its own row.
+        needed = _MIN_LINKED_ROWS / 2 + 5 * (starts >= stops).sum()
+        if _excesses_by_chance(starts + 1e-6, stops) < needed:
             return None
         for name in self._possible_patients:
-            patients = dense_ranks(self.sheet[name])
-            order = np.lexsort((stops, patients))
-            pauses = (starts[order][1:] - stops[order][:-1])[np.diff(patients[order]) == 0]
+            earlier, later = self._consecutive_rows(name, stop)
+            pauses = starts[later] - stops[earlier]
             # Some files start an interval on the day after the last one stopped.
             linked = max(np.isclose(pauses, days).mean() for days in (0, 1))
             if linked >= 0.5 and (pauses > -1e-6).mean() >= 0.95:
                 return name
         return None
 
+    def _consecutive_rows(self, patient: str, stop: str) -> tuple[Ints, Ints]:
+        """Return each row that has a later one of the same patient, and the next such row."""
+        if (patient, stop) not in self._consecutive:
+            patients = dense_ranks(self.sheet[patient])
+            order = np.lexsort((self._values(stop), patients))
+            same = np.diff(patients[order]) == 0
+            self._consecutive[patient, stop] = order[:-1][same], order[1:][same]
+        return self._consecutive[patient, stop]
+
     def _start_stop_error(self, patient: str, start: str, stop: str) -> DataError:
         message = (
             f'the rows are intervals from "{start}" to "{stop}", several for each "{patient}". '
             f"{_FROM_ENTRY}"
         )
-        patients = dense_ranks(self.sheet[patient])
-        order = np.lexsort((self._values(stop), patients))
-        if not self.is_censored[order][:-1][np.diff(patients[order]) == 0].all():
+        if not self.is_censored[self._consecutive_rows(patient, stop)[0]].all():
             return DataError(
                 f"{message} Some patients are followed beyond an event, so decide which event "
                 "counts, such as the first, and save the file with one row for each patient.",
@@ -200,7 +209,8 @@ class TimeScaleCheck:
         unnamed = [name for name in entries if not _is_named_like_entry_or_age(name)]
         if unnamed := [name for name in unnamed if name not in self._dropped]:
             condition = "If it is the time of something that happened during follow-up"
-            fixes.append(Fix("drop_later_time", condition, {"drop": unnamed}))
+            drop = Fix("drop_later_time", condition, {"drop": unnamed})
+            fixes = [*fixes, drop] if self._is_far_from_zero else [drop, *fixes]
         condition = f'If "{self.follow_up}" does count from entry'
         fixes.append(Fix("keep_time_scale", condition, {"keep": [self.follow_up]}))
         return DataError(message, "follow_up", *fixes)
@@ -239,16 +249,16 @@ def _is_named_like_entry_or_age(name: str) -> bool:
     return is_named_like_entry(name) or _is_named_like_age(name)
 
 
-def _continuations(starts: Floats, stops: Floats) -> Iterator[bool]:
-    """Yield whether enough rows start when some row stops, and then on the day after."""
-    later = starts[starts > np.fmin.reduce(starts)].round(6)
-    for days in (0, 1):
-        yield np.isin(later - days, stops.round(6)).sum() >= _MIN_LINKED_ROWS
+def _excesses_by_chance(values: Floats, times: Floats) -> float:
+    """Return how many values would exceed the time in their row, if the rows were shuffled."""
+    sample = slice(None, None, 1 + len(times) // _MAX_ROWS_PAIRED)
+    below = np.sort(times[sample]).searchsorted(np.nan_to_num(values[sample]))
+    return float(below.mean() / len(below) * len(times))
 
 
 def _is_bounded_beyond_chance(values: Floats, times: Floats) -> bool:
     """Return whether the values exceed their own rows' times far less often than other rows'."""
-    by_chance = np.sort(times).searchsorted(values[~np.isnan(values)]).sum() / len(times)
-    if by_chance < _MIN_EXCESSES_BY_CHANCE + 10 * (values > times).sum():
-        return False
-    return len(np.unique(values)) >= _MIN_ENTRY_TIMES
+    needed = max(_MIN_EXCESSES_BY_CHANCE + 10 * (values > times).sum(), 0.02 * len(times))
+    return (
+        _excesses_by_chance(values, times) >= needed and len(np.unique(values)) >= _MIN_ENTRY_TIMES
+    )

@@ -36,7 +36,7 @@ def advice_for(column: str, cells: Sequence[str]) -> tuple[str, list[Fix]]:
             "read_as_bound",
             "To read each as its bound",
             {"derive": {column: sql}},
-            f'A bound in "{column}" is read as its number.',
+            f'A bound in "{column}" is read as its number.' if bounds == list(cells) else "",
         )
         return "The column holds bounds, which are not missing values.", [as_bounds, as_categories]
     if limits := bounds or [cell for cell in cells if _BEYOND_A_LIMIT.search(cell)]:
