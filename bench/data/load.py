@@ -1,4 +1,4 @@
-"""A suite's data set to a Table: read, derive, choose rows, choose features, check, group."""
+"""Load a suite's data set as a Table: read it, choose its rows and features, and check them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -201,6 +201,7 @@ def _source(suite: Suite, name: str) -> Any:
 
 @contextmanager
 def _naming(source: Any, key: str = "") -> Iterator[None]:
+    """Put the file's name before any error, and attribute the error to `key` if one is given."""
     try:
         yield
     except DataError as error:

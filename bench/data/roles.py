@@ -1,4 +1,4 @@
-"""The group, site, time and fold columns. An external file need not have them."""
+"""Read the group, site, time and fold columns. An external file need not have them."""
 
 from collections.abc import Sequence
 
@@ -17,6 +17,7 @@ from bench.errors import counted
 
 
 def read_folds(sheets: Sequence[Sheet], name: str) -> Labels:
+    """Return each training row's fold. The rows of an external file are in none."""
     folds = labels_of(*complete(sheets[:1], name, "fold_column"))
     if len(folds.names) < 2:
         raise DataError(f'"{name}" has one value, and two folds are needed.', "fold_column")
@@ -27,12 +28,14 @@ def read_folds(sheets: Sequence[Sheet], name: str) -> Labels:
 
 
 def read_sites(sheets: Sequence[Sheet], name: str) -> Labels:
+    """Return each row's site. An external file without the column is one more site."""
     sites = labels_of(*complete(sheets, name, "site"))
     codes = _padded(sites.codes, sheets, len(sites.names))
     return sites if len(codes) == len(sites.codes) else Labels(codes, (*sites.names, "external"))
 
 
 def read_groups(sheets: Sequence[Sheet], name: str) -> Ints:
+    """Return each row's group, numbered in the order of the first rows."""
     return alone_if_unknown(labels_of(*complete(sheets, name, "group")).codes, sheets)
 
 
@@ -43,6 +46,7 @@ def alone_if_unknown(codes: Ints, sheets: Sequence[Sheet]) -> Ints:
 
 
 def read_times(sheets: Sequence[Sheet], name: str) -> Ints:
+    """Return the rank of each row's time. An external file without the column comes last."""
     columns = complete(sheets, name, "time")
     if any(column.kind == "text" and not column.error for column in columns):
         raise DataError(

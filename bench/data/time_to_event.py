@@ -65,10 +65,10 @@ def to_time_to_event(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Tim
         )
         raise DataError(message, "horizon", fix)
     for at, file in enumerate(each := files(spec.horizon)):
-        if fault := file.test_fault:
-            fault = f"in the external file, {fault}" if at else fault
+        if cause := file.test_fault:
+            cause = f"in the external file, {cause}" if at else cause
             unit = "Check that both files have one unit of time" if at else "Check its unit"
-            message = f"{fault}. {unit}."
+            message = f"{cause}. {unit}."
             if (horizon := proposal()) is None:
                 raise DataError(message, "horizon")
             condition = "If the unit is right, and you can use a time that the data support"

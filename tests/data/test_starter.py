@@ -148,6 +148,11 @@ def test_every_public_table_loads_from_its_starter_suite(init, shared_data, file
     assert findings <= {(finding.kind, finding.feature) for finding in table.findings}
 
 
+def test_zeros_are_codes_in_five_columns_of_the_pima_table(init, shared_data):
+    table = init(shared_data / "pima.csv", "Outcome")
+    assert np.isnan(table.values).sum(axis=0).tolist() == [0, 5, 35, 227, 374, 11, 0, 0]
+
+
 def test_the_public_tables_have_their_known_counts(load, shared_data, found):
     survey = load(shared_data / "lung_survey.csv", target="LUNG_CANCER", duplicates="drop")
     assert np.bincount(survey.outcome.y).tolist() == [38, 238]

@@ -61,16 +61,16 @@ def _may_lack_zero(name: str, values: Floats) -> bool:
         and len(np.unique(positive[:2000])) > _MANY_VALUES
         and not _AMOUNT.search(words)
         and not (_RATE.search(words) and not _BODILY_RATE.search(words))
-        and not _are_counts_over_exposures(positive, int((values == 0).sum()))
     )
 
 
-def _are_counts_over_exposures(positive: Floats, zeros: int) -> bool:
+def _are_counts_over_exposures(values: Floats) -> bool:
     """Return whether the values look like rates, whose zeros lie one event below the others.
 
     Such values are skewed to the right. They have at least the zeros of a Poisson count in which
     one event is worth the smallest positive value.
     """
+    positive, zeros = values[values > 0], np.count_nonzero(values == 0)
     rows = len(positive) + zeros
     expected = rows * np.exp(-positive.sum() / rows / positive.min())
     if zeros < max(expected - 2 * np.sqrt(expected), 0.05 * rows):
@@ -81,6 +81,7 @@ def _are_counts_over_exposures(positive: Floats, zeros: int) -> bool:
 
 
 def _codes(name: str, values: Floats) -> list[float]:
+    """Return the codes at both ends of one column, judged by its own values alone."""
     if not (_is_code(np.fmin.reduce(values)) or _is_code(np.fmax.reduce(values))):
         return []
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
@@ -95,8 +96,9 @@ def _codes(name: str, values: Floats) -> list[float]:
             break
     for size in range(min(low, len(distinct) - 2), 0, -1):
         code = distinct[size - 1]
-        is_apart = _are_low_codes(code, counts[:size].max(), distinct[size:], counts[size:])
-        if is_apart and (code != 0 or _may_lack_zero(name, values)):
+        if not _are_low_codes(code, counts[:size].max(), distinct[size:], counts[size:]):
+            continue
+        if code != 0 or (_may_lack_zero(name, values) and not _are_counts_over_exposures(values)):
             return [*distinct[:size].tolist(), *codes]
     return codes
 
@@ -112,6 +114,7 @@ def _quantile(distinct: Floats, counts: Ints, share: float) -> float:
 
 
 def _are_high_codes(codes: Floats, rows: int, rest: Floats, counts: Ints) -> bool:
+    """Return whether `codes`, held by `rows` rows, lie far above the other distinct values."""
     gap = codes[0] - rest[-1]
     if codes[0] < 10:  # After a short scale, as in 1, 2, 9. Not in a dose of 1, 2, 4, 8.
         is_scale = (np.diff(rest) == 1).all() and counts[-1] > 1
@@ -124,6 +127,7 @@ def _are_high_codes(codes: Floats, rows: int, rest: Floats, counts: Ints) -> boo
 
 
 def _are_low_codes(code: float, rows: int, rest: Floats, counts: Ints) -> bool:
+    """Return whether `code`, held by `rows` rows, lies far below the other distinct values."""
     gap, many = rest[0] - code, len(rest) > _MANY_VALUES
     if code < 0 and gap > 2 * (rest[-1] - rest[0]):
         return rows >= 2

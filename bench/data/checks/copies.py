@@ -1,4 +1,4 @@
-"""Columns that copy a measured part of the outcome: the follow-up time, or a continuous target."""
+"""Find the columns that copy the follow-up time or a continuous target."""
 
 from collections.abc import Mapping, Sequence
 

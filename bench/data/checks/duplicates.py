@@ -38,6 +38,7 @@ def identical_sets(columns: Sequence[Floats]) -> Ints:
 
 
 def first_of_each(sets: Ints) -> Mask:
+    """Return the mask of each set's first row."""
     return pl.Series(sets).is_first_distinct().to_numpy()
 
 
@@ -57,6 +58,7 @@ def permutation_test(columns: Sequence[Floats]) -> tuple[bool, float]:
 
 
 def without_common_profiles(sets: Ints) -> Ints:
+    """Break up the sets that are too large to be copies, so that each of their rows is alone."""
     common = np.bincount(sets)[sets] > LARGEST_SET
     return by_first_row(np.where(common, -1 - np.arange(len(sets)), sets))
 

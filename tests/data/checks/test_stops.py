@@ -222,6 +222,15 @@ def test_zeros_among_rates_are_real_under_any_name(load, patients, mean, seed):
     assert load({**patients, "y": rates}, outcome="continuous").outcome.y.tolist() == rates.tolist()
 
 
+def test_skewed_values_lack_zero_if_it_lies_where_other_columns_have_a_code(
+    refusal, patients, random
+):
+    unmeasured = np.arange(ROWS) < 30
+    pressure = np.where(unmeasured, 0, random.normal(120, 15, ROWS).round())
+    insulin = np.where(np.arange(ROWS) < 120, 0, 15 + random.lognormal(4, 0.7, ROWS).round())
+    assert '"insulin" = [0]' in refusal({**patients, "pressure": pressure, "insulin": insulin})
+
+
 def test_a_rate_of_events_can_be_zero_but_a_heart_rate_cannot(load, refusal, patients, random):
     values = np.where(np.arange(ROWS) < 20, 0, random.normal(80, 12, ROWS).round())
     assert len(load({**patients, "attack_rate": values}).features) == 3
