@@ -52,3 +52,35 @@ def test_a_run_with_stored_fits_imports_no_model_library(study):
         again = study.command("run", suite)
     assert "0 fits computed" in again.stderr and " bench.runner" in again.stderr
     assert not re.search(r"\| +(sklearn|scipy|imblearn)$", again.stderr, re.M)
+
+
+def strings_in(path):
+    """Yield a module's string literals, without its docstrings."""
+    tree = ast.parse(path.read_bytes())
+    docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield from [] if node in docstrings else [node.value]
+
+
+def test_only_the_warehouse_and_the_results_hold_sql():
+    # These evaluate the expressions in a suite, and keep the fit store in SQLite.
+    others = ("data/", "engine/store.py")
+    sql = re.compile(r"\b(SELECT|FROM|WHERE|JOIN) |(GROUP|ORDER) BY|IS (NOT )?NULL")
+    for path in PACKAGE.rglob("*.py"):
+        name = path.relative_to(PACKAGE).as_posix()
+        if not name.startswith(("warehouse/", "results/", *others)):
+            assert not list(filter(sql.search, strings_in(path))), name
+
+
+def test_later_layers_call_no_method_that_takes_sql():
+    takes_sql = re.compile(r"board\.(select\w*|column|(data_)?condition)\b|\bReader\b|\bamong\(")
+    for layer in LAYERS[LAYERS.index("results") + 1 :]:
+        for path in (PACKAGE / layer).rglob("*.py"):
+            assert not takes_sql.search(path.read_text(encoding="utf-8")), path
+
+
+def test_no_view_tells_the_kind_of_outcome_from_other_columns():
+    guess = re.compile(r"\b(classes|positive|horizons) IS (NOT )?NULL|\boutcome (=|<>|IN) \(?'")
+    for path in (PACKAGE / "warehouse/sql").rglob("*.sql"):
+        assert not guess.search(path.read_text(encoding="utf-8")), path

@@ -10,17 +10,17 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import duckdb
 from duckdb import DuckDBPyConnection
 
 from bench.errors import BenchError
 from bench.report import verdict
 from bench.report.across import all_rows, designs
-from bench.report.board import boards_of
 from bench.report.document.prose import Item, passage
 from bench.report.leaderboards import leaderboards
-from bench.report.picking import pick_boards, pick_name, pick_run
-from bench.report.rows import fetch
+from bench.results.board import boards_of
+from bench.results.picking import pick_boards, pick_run
+from bench.results.runs import read_run_state
+from bench.results.views import query_frame, read_runs_frame, read_view_frame
 from bench.warehouse.file import DEFAULT_WAREHOUSE, read
 
 if TYPE_CHECKING:
@@ -31,12 +31,6 @@ if TYPE_CHECKING:
 
 FilePath = str | PathLike[str]
 Reading = AbstractContextManager[tuple[DuckDBPyConnection, int]]
-
-_VIEWS_OF_RUNS = """
-    SELECT view_name FROM duckdb_views() v
-    JOIN duckdb_columns() c ON c.table_oid = v.view_oid
-    WHERE column_name = 'run_id' AND NOT starts_with(view_name, '_') ORDER BY ALL
-"""
 
 
 def open(warehouse: FilePath = DEFAULT_WAREHOUSE) -> Warehouse:
@@ -53,11 +47,14 @@ def absolute(path: FilePath) -> Path:
 
 @dataclass(frozen=True)
 class Warehouse:
+    """The past runs in one warehouse file."""
+
     path: Path
 
     @property
     def runs(self) -> pl.DataFrame:
-        return self.sql("FROM runs ORDER BY run_id")
+        with read(self.path) as connection:
+            return read_runs_frame(connection)
 
     def run(self, which: int | FilePath | None = None) -> Run:
         """Return a run by its id, or a suite's latest by its name or file, or else the latest."""
@@ -75,7 +72,7 @@ class Warehouse:
     ) -> pl.DataFrame:
         """Run a read-only query over all runs. `?` and `$name` stand for parameters."""
         with read(self.path) as connection:
-            return _frame(connection, query, parameters)
+            return query_frame(connection, query, parameters)
 
 
 class _View:
@@ -90,6 +87,8 @@ class _View:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
+    """One run's results. Each view is read from the warehouse when it is asked for."""
+
     warehouse: Warehouse
     run_id: int | None  # None when the results had to wait, as another program held the file.
     suite: str
@@ -116,16 +115,14 @@ class Run:
     def reading(self) -> Iterator[tuple[DuckDBPyConnection, int]]:
         """Yield a read-only connection, and this run's id in it."""
         with self._connect() as (connection, run_id):
-            if not fetch(connection, f"SELECT 1 FROM runs WHERE run_id = {run_id}"):
+            if read_run_state(connection, run_id) is None:
                 raise BenchError(f"There is no run {run_id} in {self.warehouse.path} any more.")
             yield connection, run_id
 
     def view(self, name: str) -> pl.DataFrame:
         """Return this run's rows of any view. `bench sql --views` lists them."""
         with self.reading() as (connection, run_id):
-            views = [row.view_name for row in fetch(connection, _VIEWS_OF_RUNS)]
-            view = pick_name("view", name, views).replace('"', '""')
-            return _frame(connection, f'FROM "{view}" WHERE run_id = {run_id}')
+            return read_view_frame(connection, name, run_id)
 
     @property
     def across(self) -> pl.DataFrame:
@@ -178,10 +175,9 @@ class Run:
         """Write what `bench report` writes, and give its folder. The default is reports/SUITE."""
         from bench.report.write import write_report
 
-        # Opening the file stores the results that wait. While some still do, their id is a copy's.
+        # Opening the file stores any waiting results. Those that still wait are read from a copy.
         with read(self.warehouse.path) as stored, self.reading() as (connection, run_id):
-            query = f"SELECT token, status FROM _runs WHERE run_id = {run_id}"
-            if fetch(stored, query) != fetch(connection, query):
+            if read_run_state(stored, run_id) != read_run_state(connection, run_id):
                 raise BenchError(
                     f"This run's results wait until {self.warehouse.path} is free. "
                     "Close other connections to it, and try again."
@@ -254,16 +250,3 @@ class Run:
 def _reading(path: Path, run_id: int) -> Iterator[tuple[DuckDBPyConnection, int]]:
     with read(path) as connection:
         yield connection, run_id
-
-
-def _frame(connection: DuckDBPyConnection, query: str, parameters: Any = None) -> pl.DataFrame:
-    try:
-        result = connection.sql(query, params=parameters) if query.strip() else None
-        if result is None:
-            raise BenchError("The query gives no rows. End it with a SELECT.")
-        frame: pl.DataFrame = result.pl()
-        return frame
-    except duckdb.PermissionException:
-        raise BenchError("SQL only reads the warehouse here. Save the frame instead.") from None
-    except duckdb.Error as error:
-        raise BenchError(str(error).rstrip()) from None

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from bench.api.results import FilePath, Run, Warehouse, absolute
 from bench.errors import BenchError, RunError
 from bench.report import verdict
-from bench.report.board import boards_of
 from bench.report.document.text import listed
-from bench.report.picking import suite_name_in
+from bench.results.board import boards_of
+from bench.results.picking import suite_name_in
 from bench.warehouse.create import prepare_to_create
 from bench.warehouse.file import DEFAULT_WAREHOUSE
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from bench.export.estimator import ExportedModel
     from bench.suite.load import SuiteSource
 
-_MOST_CAUSES = 5
+_MAX_CAUSES = 5
 
 
 class NothingComputed(RunError):
@@ -29,7 +29,7 @@ class NothingComputed(RunError):
     def __init__(self, run: Run) -> None:
         with run.reading() as (connection, run_id):
             causes = [c for board in boards_of(connection, run_id) for c in verdict.unranked(board)]
-        lines = [f"{listed(cause.configs)}: {cause.reason}" for cause in causes[:_MOST_CAUSES]]
+        lines = [f"{listed(cause.configs)}: {cause.reason}" for cause in causes[:_MAX_CAUSES]]
         super().__init__("\n".join(["no config could be computed.", *lines]))
         self.run = run
 

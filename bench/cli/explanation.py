@@ -6,12 +6,26 @@ from collections.abc import Sequence
 
 from bench.cli.prose import Item
 from bench.errors import BenchError, counted
-from bench.report import target, wording
-from bench.report.board import StoredBoard
+from bench.report import wording
 from bench.report.document import text
 from bench.report.document.tables import Tabular, display_width, render
-from bench.report.picking import pick_name
-from bench.report.rows import Row, among, fetch, values
+from bench.report.rows import Rows, values
+from bench.results.board import StoredBoard
+from bench.results.data import read_features, read_row_values
+from bench.results.explanations import (
+    ClassImportance,
+    ExplanationFailure,
+    Importance,
+    read_attributions,
+    read_class_importances,
+    read_explained_rows,
+    read_explanation_failures,
+    read_explanations,
+    read_importances,
+    read_row_prediction,
+    read_row_probabilities,
+)
+from bench.results.picking import pick_name
 
 TOP = 15
 METHODS = {
@@ -24,39 +38,31 @@ METHODS = {
 CLEAR_DIRECTION = 0.3
 NARROWEST_BAR, WIDEST_BAR = 6, 30
 
-Shown = tuple[list[Row], list[Item]]  # The exact rows, and what people read.
+Shown = tuple[Rows, list[Item]]  # The unrounded rows for CSV and JSON, and what people read.
 
 
-def overall(board: StoredBoard, chosen: str, args: Namespace) -> Shown:
+def overall(board: StoredBoard, config: str, method: str, args: Namespace) -> Shown:
+    """Show a config's importances, over all classes or for the one that `--class` names."""
+    rows: Sequence[Importance | ClassImportance]
     if args.label is None:
-        order = "ORDER BY is_group AND metric IS NOT NULL DESC, rank, feature"
-        rows = board.rows("importances", where=chosen, then=order)
+        label, rows = board.data.positive, read_importances(board, [config], method)
     else:
-        where = f"{chosen} AND actual IS NULL AND {among('class', [_label(board, args.label)])}"
-        rows = board.rows("class_importances", where=where, then="ORDER BY rank, feature")
+        label = _label(board, args.label)
+        rows = read_class_importances(board, config, method, label)
     if not rows:
-        _refuse_failed(board, chosen)
+        _refuse_failed(board, config, method)
         raise BenchError(f"{wording.metric_heading(board.metric)} is undefined in every fold.")
-    features = fetch(board.connection, f"FROM features WHERE {board.data_condition}")
-    shown, levels = rows[: args.top or TOP], {row.feature: row.levels for row in features}
-    cells = [
-        [
-            row.feature + " (group)" * getattr(row, "is_group", False),
-            wording.estimate(
-                row.importance, *(getattr(row, n, None) for n in ("ci_low", "ci_high"))
-            ),
-            _direction(row, levels.get(row.feature)),
-        ]
-        for row in shown
-    ]
+    shown = rows[: args.top or TOP]
+    levels = {each.feature: each.levels for each in read_features(board)}
+    cells = [_importance_cells(row, levels.get(row.feature)) for row in shown]
     heading = "Importance" if args.label else "Importance (95% CI)"
-    has_calls = target.has(board, "calls")
-    scale = "the probability" if has_calls else target.predicted(board)
-    meaning = METHODS[rows[0].method].format(metric=wording.metric_name(board.metric), scale=scale)
-    label = rows[0].__dict__.get("class", board.data.positive)
-    for explained in board.rows("explanations", where=chosen):
-        meaning += f", over {counted(explained.n_rows, 'test prediction')}"
-    columns = ["Feature", heading, f"Favours {label}" if has_calls else "Raises it"]
+    has_classes = board.data.predicts_classes
+    scale = "the probability" if has_classes else wording.predicted(board.data)
+    meaning = METHODS[method].format(metric=wording.metric_name(board.metric), scale=scale)
+    for explained in read_explanations(board):
+        if (explained.config, explained.method) == (config, method):
+            meaning += f", over {counted(explained.n_rows, 'test prediction')}"
+    columns = ["Feature", heading, f"Favours {label}" if has_classes else "Raises it"]
     if not any(cell[2] for cell in cells):
         columns, cells = columns[:2], [cell[:2] for cell in cells]
     table = _with_bars(Tabular(columns, cells), values(shown, "importance"), args.format)
@@ -64,42 +70,40 @@ def overall(board: StoredBoard, chosen: str, args: Namespace) -> Shown:
     return rows, [[f"{meaning}."], table, [f"--top shows the other {more:,}." if more else ""]]
 
 
-def _direction(row: Row, levels: list[str] | None) -> str:
-    """Return the values that raise the risk, if the importance stands clear of zero."""
-    low = getattr(row, "ci_low", None)
-    if row.direction is None or abs(row.direction) < CLEAR_DIRECTION or (low or 0) < 0:
-        return ""
-    return (levels or ["lower", "higher"])[-1 if row.direction > 0 else 0]
+def _importance_cells(row: Importance | ClassImportance, levels: list[str] | None) -> list[str]:
+    """Return a feature's name, its importance, and which of its values raise the prediction."""
+    name, low, high = row.feature, None, None
+    if isinstance(row, Importance):
+        name, low, high = f"{name} (group)" if row.is_group else name, row.ci_low, row.ci_high
+    raising = ""
+    if row.direction is not None and abs(row.direction) >= CLEAR_DIRECTION and (low or 0) >= 0:
+        raising = (levels or ["lower", "higher"])[-1 if row.direction > 0 else 0]
+    return [name, wording.estimate(row.importance, low, high), raising]
 
 
-def patient(board: StoredBoard, chosen: str, args: Namespace) -> Shown:
-    of_row = f"row_id = {args.row}" + (f" AND repeat = {args.repeat}" * (args.repeat is not None))
-    order = "ORDER BY repeat, abs(value) DESC, feature"
-    rows = board.rows("attributions", where=f"{chosen} AND {of_row}", then=order)
+def patient(board: StoredBoard, config: str, method: str, args: Namespace) -> Shown:
+    """Show each feature's part in the prediction for the row that `--row` names."""
+    rows = read_attributions(board, config, method, args.row, args.repeat)
     if not rows:
-        _refuse_failed(board, chosen)
-        some = board.rows("attributions", "DISTINCT row_id", chosen, "ORDER BY row_id")
+        _refuse_failed(board, config, method)
+        explained = [str(row_id) for row_id in read_explained_rows(board, config, method)]
         raise BenchError(
-            f"Row {args.row} was not explained{' in that repeat' * (args.repeat is not None)}. "
-            f"Those that were: {text.listed([str(row.row_id) for row in some], 8)}. "
+            f"Row {args.row} was not explained{'' if args.repeat is None else ' in that repeat'}. "
+            f"Those that were: {text.listed(explained, 8)}. "
             "To add a test row, list it in `rows` under [explain]."
         )
-    first = rows[0]
-    this = f"{among('config', [first.config])} AND row_id = {args.row} AND repeat = {first.repeat}"
-    (called,) = board.rows("predictions", where=this)
-    label = _label(board, args.label) if args.label else board.data.positive or called.predicted
-    rows = [row for row in rows if row.repeat == first.repeat]
+    prediction = read_row_prediction(board, rows[0])
+    label = _label(board, args.label) if args.label else board.data.positive or prediction.predicted
     largest = max(abs(row.value) for row in rows)
-    digits = wording.decimals(largest / 10 if target.has(board, "values") else largest)
+    digits = wording.decimals(largest / 10 if board.data.predicts_values else largest)
     if label is None:
-        value = called.predicted_value if called.probability is None else called.probability
-        opening = f"For row {args.row}, {target.predicted(board)} is "
-        opening += f"{wording.number(value, digits)}."
+        opening = f"For row {args.row}, {wording.predicted(board.data)} is "
+        opening += f"{wording.number(prediction.value, digits)}."
     else:
-        (given,) = board.rows("class_probabilities", where=f"{this} AND {among('class', [label])}")
-        rows = [row for row in rows if vars(row)["class"] == label]
-        opening = f"Row {args.row} is {called.actual}, and was called {called.predicted}. "
-        opening += f"Its probability of {label} is {wording.number(given.probability)}."
+        probability = read_row_probabilities(board, rows[0])[label]
+        rows = [row for row in rows if row.class_ == label]
+        opening = f"Row {args.row} is {prediction.actual}, and was called {prediction.predicted}. "
+        opening += f"Its probability of {label} is {wording.number(probability)}."
 
     shown, rest = rows[: args.top or TOP], rows[args.top or TOP :]
     held = _row_values(board, args.row)
@@ -110,7 +114,7 @@ def patient(board: StoredBoard, chosen: str, args: Namespace) -> Shown:
     if rest:
         lines.append((counted(len(rest), "other feature"), sum(values(rest, "value"))))
     base, total = rows[0].base_value, sum(values(rows, "value"))
-    if first.method == "shap":
+    if method == "shap":
         columns, source = ["Feature", "SHAP value"], "The mean over training rows is"
         result = f"The values move it to {wording.number(base + total, digits)}."
     else:
@@ -125,15 +129,19 @@ def patient(board: StoredBoard, chosen: str, args: Namespace) -> Shown:
     ]
 
 
-def _refuse_failed(board: StoredBoard, chosen: str) -> None:
-    for failure in board.rows("explanation_failures", where=chosen, then="ORDER BY repeat, fold"):
-        subject = f'{failure.method} failed for "{failure.config}" in fold {failure.fold}'
-        raise BenchError(f"{subject}: {failure.reason}")
+def _refuse_failed(board: StoredBoard, config: str, method: str) -> None:
+    for failure in failures(board, config, method):
+        raise BenchError(f'{method} failed for "{config}" in fold {failure.fold}: {failure.reason}')
+
+
+def failures(board: StoredBoard, config: str, method: str) -> list[ExplanationFailure]:
+    failed = read_explanation_failures(board)
+    return [each for each in failed if (each.config, each.method) == (config, method)]
 
 
 def _label(board: StoredBoard, typed: str) -> str:
-    if not target.has(board, "calls"):
-        raise BenchError(f"Only {target.predicted(board)} is explained. Drop --class.")
+    if not board.data.predicts_classes:
+        raise BenchError(f"Only {wording.predicted(board.data)} is explained. Drop --class.")
     label = pick_name("class", typed, board.data.classes)
     if board.data.positive not in (None, label):
         raise BenchError(f'Of two classes only "{board.data.positive}" is explained. Drop --class.')
@@ -141,11 +149,12 @@ def _label(board: StoredBoard, typed: str) -> str:
 
 
 def _row_values(board: StoredBoard, row_id: int) -> dict[str, str]:
-    """Return each feature with the row's value of it."""
-    query = f"FROM feature_values WHERE {board.data_condition} AND row_id = {row_id}"
-    rows = fetch(board.connection, query)
-    cells = {row.feature: row.level if row.value is None else f"{row.value:.8g}" for row in rows}
-    return {n: f"{n} is missing" if cell is None else f"{n} = {cell}" for n, cell in cells.items()}
+    """Describe each feature's value in one row, as in "age = 61"."""
+    texts = {}
+    for name, value in read_row_values(board, row_id).items():
+        shown = f"{value:.8g}" if isinstance(value, float) else value
+        texts[name] = f"{name} is missing" if value is None else f"{name} = {shown}"
+    return texts
 
 
 def _with_bars(table: Tabular, sizes: Sequence[float], format: str) -> Tabular:

@@ -7,10 +7,10 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from bench.errors import BenchError
-from bench.report.board import StoredBoard
 from bench.report.document.tables import FORMATS, Tabular
 from bench.report.document.text import printable
-from bench.report.picking import only_board, pick_boards, pick_run
+from bench.results.board import StoredBoard
+from bench.results.picking import only_board, pick_boards, pick_run
 from bench.warehouse.file import DEFAULT_WAREHOUSE
 
 

@@ -12,7 +12,7 @@ from bench.report.document.tables import GAP, Tabular, column_widths, escaped, p
 
 WIDEST_TEXT = 100
 NARROWEST_NAME = 12
-MOST_WRAPPED_ROWS = 50  # rich takes 0.3 ms a row, which would slow a long listing.
+MAX_WRAPPED_ROWS = 50  # rich takes 0.3 ms a row, which would slow a long listing.
 
 
 def print_items(items: Iterable[Item], format: str) -> None:
@@ -51,7 +51,7 @@ def _fitted(table: Tabular, width: int) -> str:
     while len(widths) > (table.essential or len(widths)) and _line_width(widths) > width:
         widths.pop()
     header, *rows = (row[: len(widths)] for row in cells)
-    if len(rows) > MOST_WRAPPED_ROWS:
+    if len(rows) > MAX_WRAPPED_ROWS:
         return "".join(f"{line}\n" for line in padded([header, *rows], right[: len(widths)]))
 
     from rich.align import Align

@@ -21,10 +21,12 @@ from bench.privacy import WITHHELD
 from bench.report import wording
 from bench.report.document.tables import Numeral, Tabular, render, shown
 from bench.report.document.text import listed, markdown
+from bench.report.equation import Equation
 from bench.report.rows import displayed
+from bench.results.runs import StoredDataset
 from bench.steps.code import versions
 
-_MOST_LEVELS = 20
+_MAX_LEVELS = 20
 _USE = """\
 `bench predict MODEL FILE` scores a file. In Python, `joblib.load(MODEL)` gives a scikit-learn
 estimator; foldbench must be installed. Loading runs code from the file, so load only files that
@@ -44,7 +46,7 @@ def write_card(record: Record, board: Board, config: Config, decision: Decision)
     blocks = [
         f"# Model card: {markdown(config.name)}",
         markdown(
-            f"Predicts {_predicted(board)}. Exported on {datetime.now(UTC):%Y-%m-%d} from "
+            f"Predicts {_predicted(record.data)}. Exported on {datetime.now(UTC):%Y-%m-%d} from "
             f'run {record.run.run_id} of the suite "{record.run.suite}".'
         ),
     ]
@@ -54,20 +56,11 @@ def write_card(record: Record, board: Board, config: Config, decision: Decision)
     return "\n\n".join(blocks) + "\n"
 
 
-def _predicted(board: Board) -> str:
-    table, horizons = board.table, board.suite.datasets[board.table.name].horizon
-    target, follow_up = (
-        table.labels.get(name or "", name) for name in (table.target, table.follow_up)
-    )
-    if not horizons:
-        return f'"{target}"'
-    event, times = (
-        table.outcome.dataset_columns()["classes"][1],
-        table.outcome.outputs[: len(horizons)],
-    )
-    return (
-        f'the risk that "{target}" is "{event}" by {listed([*times])}, in the unit of "{follow_up}"'
-    )
+def _predicted(data: StoredDataset) -> str:
+    """Name what the model predicts, with any horizons after the first."""
+    later = [wording.time(data, horizon) for horizon in data.horizons[1:]]
+    predicted = wording.predicted(data)
+    return f"{predicted}, and by {listed(later, len(later))}" if later else predicted
 
 
 def _scores(record: Record, board: Board, config: Config) -> Iterator[str]:
@@ -125,9 +118,8 @@ def _procedure(board: Board, config: Config, decision: Decision) -> Iterator[str
     yield from _prediction_limits(decision.recipe)
     yield from _recalibration(decision.recipe, board.table.outcome)
     if (threshold := decision.recipe.threshold) is None:
-        yield "A row is given the class of highest probability." * (
-            not board.table.outcome.refuses("calls")
-        )
+        if board.table.outcome.capabilities.predicts_classes:
+            yield "A row is given the class of highest probability."
     else:
         (positive,) = board.table.outcome.outputs[board.table.outcome.free]
         yield markdown(f'A row is called "{positive}" above the threshold {threshold:.6g}.')
@@ -178,10 +170,12 @@ def _recalibration(recipe: Recipe, outcome: Outcome) -> Iterator[str]:
 
 
 def _equation(record: Record) -> Iterator[str]:
-    if equation := record.equation:
-        yield markdown(equation.caption)
-    if equation and equation.terms:
-        yield render(displayed(equation.terms, equation.columns), "markdown").rstrip()
+    if not record.equation:
+        return
+    equation = Equation(record.equation, record.data)
+    yield markdown(equation.caption)
+    if terms := record.equation.terms:
+        yield render(displayed(terms, equation.columns), "markdown").rstrip()
         yield markdown(equation.formula)
         yield _bullets(equation.notes)
 
@@ -205,9 +199,10 @@ def _data(record: Record, board: Board, config: Config) -> Iterator[str]:
             table.credit or "",
             f"{checksum}: {table.sha256}",
             f"{verb} on {counted(len(board.rows), 'row')}: {outcomes}",
-            f'The rows were weighted by "{table.weight}".' * bool(table.weight),
+            f'The rows were weighted by "{table.weight}".' if table.weight else "",
             "Only rows that meet the suite's condition. New rows outside it are flagged."
-            * bool(spec.where),
+            if spec.where
+            else "",
             "The external file was used only for testing." if spec.external else "",
         ]
     )
@@ -231,9 +226,11 @@ def _features(record: Record, board: Board) -> Iterator[str]:
     yield _bullets(
         [
             "The model reads the suite's codes for missing values as empty cells."
-            * bool(spec.missing),
-            f"It derives {listed(list(spec.derive), _MOST_LEVELS)} by the suite's SQL."
-            * bool(spec.derive),
+            if spec.missing
+            else "",
+            f"It derives {listed(list(spec.derive), _MAX_LEVELS)} by the suite's SQL."
+            if spec.derive
+            else "",
         ]
     )
 
@@ -244,7 +241,7 @@ def _spread(record: Record, feature: str) -> str:
     if levels := withheld.levels.get(feature):
         named = [level for level in levels if not withheld.hides(feature, level)]
         hidden = len(levels) - len(named)
-        return listed([*named, *[f"{hidden:,} withheld"] * bool(hidden)], _MOST_LEVELS)
+        return listed([*named, f"{hidden:,} withheld"] if hidden else named, _MAX_LEVELS)
     if withheld.hides(feature) or feature not in record.quartiles:
         return WITHHELD
     low, median, high = map(wording.measure, record.quartiles[feature])

@@ -1,4 +1,4 @@
-"""What a stored run says of one config: all that its card quotes, and its predictions."""
+"""Collects what an export needs from a stored run: the facts for the card, and the predictions."""
 
 from dataclasses import dataclass
 
@@ -7,26 +7,28 @@ from duckdb import DuckDBPyConnection
 
 from bench.errors import BenchError
 from bench.report import verdict
-from bench.report.board import StoredBoard
-from bench.report.equation import Equation
-from bench.report.picking import only_board, pick_boards, pick_config, pick_run
-from bench.report.rows import Row, among
-from bench.report.withheld import Withheld, findings, quartiles
+from bench.results.board import StoredBoard
+from bench.results.equations import StoredEquation, read_equation
+from bench.results.fits import read_predictions
+from bench.results.picking import only_board, pick_boards, pick_config, pick_run
+from bench.results.runs import StoredDataset, StoredRun
+from bench.results.scores import Score
+from bench.results.withheld import Withheld, read_findings, read_quartiles, read_withheld
 
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    run: Row  # Its row of the view `runs`,
-    data: Row  # and of `datasets`.
+    run: StoredRun
+    data: StoredDataset
     validation: str
     protocol: str
     config: str
-    scores: list[Row]
+    scores: list[Score]
     remarks: list[str]  # How the config stands among the others.
     doubts: list[str]
     withheld: Withheld
     quartiles: dict[str, list[float]]  # Of the numbers that enough patients have.
-    equation: Equation | None
+    equation: StoredEquation | None
     predictions: pl.DataFrame  # In the order of repeat, fold and row.
 
 
@@ -37,27 +39,23 @@ def read_record(
     dataset: str | None,
     validation: str | None,
 ) -> Record:
+    """Read the record of a config, by default the winner, of a finished run."""
     run = pick_run(connection, run_id=run_id)
     board = _board_without_leak(pick_boards(connection, run_id, dataset, validation))
     config = pick_config(board, config)
-    own = among("config", [config])
-    predictions = connection.sql(
-        f"""SELECT p.* FROM _predictions p JOIN _keys USING (run_id, config_id)
-        WHERE {board.condition} AND {own} ORDER BY repeat, fold, row_id"""
-    ).pl()
     return Record(
         run=run,
         data=board.data,
         validation=board.validation,
-        protocol=board.protocol,
+        protocol=board.design.protocol,
         config=config,
-        scores=board.rows("scores", where=own),
+        scores=board.scores([config]),
         remarks=list(filter(None, _remarks(board, config))),
-        doubts=[finding.message for finding in findings(board, "casts_doubt")],
-        withheld=Withheld.of(board, binary_too=True),
-        quartiles=quartiles(board, "NOT external"),
-        equation=Equation.read(board, config),
-        predictions=predictions,
+        doubts=[finding.message for finding in read_findings(board, doubts_only=True)],
+        withheld=read_withheld(board, binary_too=True),
+        quartiles=read_quartiles(board, external_too=False),
+        equation=read_equation(board, config),
+        predictions=read_predictions(board, config),
     )
 
 

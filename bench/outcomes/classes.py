@@ -9,7 +9,7 @@ import numpy as np
 from bench.arrays import Floats, Ints
 from bench.errors import UnusableFit
 from bench.metrics import BINARY, MULTICLASS
-from bench.outcomes.outcome import Outcome
+from bench.outcomes.outcome import Capabilities, Outcome
 from bench.sample_size import SampleSize, for_classes
 
 _SUM_TOLERANCE = 1e-4
@@ -24,6 +24,10 @@ class Classes(Outcome):
     @property
     def kind(self) -> str:
         return BINARY if len(self.outputs) == 2 else MULTICLASS
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(predicts_classes=True, predicts_risk=self.kind == BINARY)
 
     @property
     def strata(self) -> Ints:

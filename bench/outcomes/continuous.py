@@ -10,7 +10,7 @@ from bench.arrays import Floats, Ints
 from bench.errors import UnusableFit
 from bench.metrics import CONTINUOUS
 from bench.outcomes.classes import Classes
-from bench.outcomes.outcome import IDENTITY, Outcome
+from bench.outcomes.outcome import IDENTITY, Capabilities, Outcome
 from bench.sample_size import SampleSize, for_continuous
 
 _NEEDS = {
@@ -31,6 +31,10 @@ class Continuous(Outcome):
     @property
     def kind(self) -> str:
         return CONTINUOUS
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities(predicts_values=True)
 
     @property
     def strata(self) -> Ints:

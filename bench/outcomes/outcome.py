@@ -26,6 +26,16 @@ class Link(NamedTuple):
 LOGIT, IDENTITY = Link("logit", logit, expit), Link("identity", np.asarray, np.asarray)
 
 
+class Capabilities(NamedTuple):
+    """What an outcome's predictions are. A run stores these, and views and reports ask them."""
+
+    predicts_classes: bool = False  # Each row gets a predicted class.
+    predicts_risk: bool = False  # Each row gets one risk: of the positive class, or by a horizon.
+    predicts_values: bool = False  # Each row gets a number, in the outcome's unit.
+    has_horizon: bool = False  # Risks are by a time, and follow-up may be censored.
+    has_competing_events: bool = False
+
+
 def predicting(model: Any, prefix: str = "") -> Any:
     """Return a model's method for predicting: `predict_proba`, or else `predict`."""
     return getattr(model, f"{prefix}predict_proba", None) or getattr(model, f"{prefix}predict")
@@ -155,7 +165,8 @@ class Outcome(ABC):
 
     def dataset_columns(self) -> dict[str, Any]:
         """Return what the warehouse stores of the outcome of a whole data set."""
-        return {"outcome": self.kind, "weighted": self.weights is not None}
+        columns = {"outcome": self.kind, "weighted": self.weights is not None}
+        return columns | self.capabilities._asdict()
 
     def sample(self, outputs: Floats, predicted: Ints | None = None, **options: Any) -> Sample:
         """Pair these outcomes with several candidates' predictions, for a metric to score."""
@@ -172,6 +183,11 @@ class Outcome(ABC):
     @abstractmethod
     def kind(self) -> str:
         """Return the name of this kind of outcome, by which metrics say what they apply to."""
+
+    @property
+    @abstractmethod
+    def capabilities(self) -> Capabilities:
+        """Return what can be done with the predictions of this outcome."""
 
     @property
     @abstractmethod

@@ -13,7 +13,7 @@ from bench.metrics import LATER, TIME_TO_EVENT, Metric, metrics_of
 from bench.metrics.censoring import CENSORED, COMPETING, EVENT, Censoring
 from bench.metrics.horizons import at_output
 from bench.outcomes.classes import Classes
-from bench.outcomes.outcome import Outcome
+from bench.outcomes.outcome import Capabilities, Outcome
 from bench.sample_size import SampleSize, for_time_to_event
 
 _STEPS = 10  # Of the longest horizon, for the integrated Brier score and the AUC over time.
@@ -95,6 +95,11 @@ class TimeToEvent(Outcome):
 
     def can_score(self, metric: str) -> bool:
         return not np.isnan(self.metrics[metric].score(self.sample(self.perfect[None]))).any()
+
+    @property
+    def capabilities(self) -> Capabilities:
+        competing = len(self.labels) > 2
+        return Capabilities(predicts_risk=True, has_horizon=True, has_competing_events=competing)
 
     @property
     def strata(self) -> Ints:

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from functools import partial
 
 from bench.errors import BenchError
-from bench.report import standings, wording
-from bench.report.board import BASELINE, StoredBoard
+from bench.report import ranking, wording
 from bench.report.document.prose import Item
 from bench.report.document.tables import Numeral, distinct
 from bench.report.document.text import listed
-from bench.report.rows import Columns, Row, Rows, among, cell, displayed, fetch, grouped, values
+from bench.report.rows import Columns, Row, cell, displayed, grouped, values
+from bench.results.board import BASELINE, StoredBoard
+from bench.results.comparisons import MeanRank, read_mean_ranks
+from bench.results.data import read_leaking_datasets
+from bench.results.scores import LeaderboardRow
 
 _OWN = ("validation", "metric", "config", "mean_rank", "critical_difference")
 _OF_A_DATA_SET = {"": "estimate", "_low": "ci_low", "_high": "ci_high"}
@@ -18,14 +21,16 @@ _OF_A_DATA_SET = {"": "estimate", "_low": "ci_low", "_high": "ci_high"}
 
 @dataclass(frozen=True)
 class Across:
+    """The boards that share a validation design, as one table of configs by data sets."""
+
     boards: Sequence[StoredBoard]
-    ranks: dict[str, list[Row]]  # Each factor's rows of `mean_ranks` and `friedman`, best first.
-    scores: dict[tuple[str, str], Row]  # The leaderboard's row of each config and data set.
+    ranks: dict[str, list[MeanRank]]  # Those of the configs, models and resamplers, best first.
+    scores: dict[tuple[str, str], LeaderboardRow]  # By config and data set.
     configs: list[str]  # All that the suite declares, with or without a score.
     leaks: set[str]  # The data sets that keep a feature which gives the outcome away.
 
     @property
-    def ranked(self) -> list[Row]:
+    def ranked(self) -> list[MeanRank]:
         return self.ranks.get("config", [])
 
     def rows(self, top: int | None = None, datasets: Sequence[str] = ()) -> list[Row]:
@@ -36,8 +41,8 @@ class Across:
         places = [(d, end) for d in datasets or _names(self.boards) for end in _OF_A_DATA_SET]
         names = distinct([*_OWN, *(dataset + end for dataset, end in places)])
         rows = []
-        for config in head + [BASELINE] * (BASELINE in configs):
-            cells = [first.validation, first.metric, config]
+        for config in [*head, BASELINE] if BASELINE in configs else head:
+            cells: list[object] = [first.validation, first.metric, config]
             cells += [getattr(ranked.get(config), name, None) for name in _OWN[3:]]
             for dataset, end in places:
                 cells.append(getattr(self.scores.get((config, dataset)), _OF_A_DATA_SET[end], None))
@@ -49,18 +54,18 @@ class Across:
         names = _names(self.boards)
         cells = [cell("config"), cell("mean_rank", partial(wording.number, digits=2))]
         cells += [partial(self._score, dataset) for dataset in names]
-        marked = [name + " (leaky)" * (name in self.leaks) for name in names]
+        marked = [f"{name} (leaky)" if name in self.leaks else name for name in names]
         return dict(zip(distinct(["Config", "Mean rank", *marked]), cells, strict=True))
 
     def _score(self, dataset: str, row: Row) -> Numeral:
         if (score := self.scores.get((row.config, dataset))) is None:
             return wording.NO_VALUE
-        mark = standings.TIED if score.tied_with_best else " "
-        return Numeral(standings.estimate_cell(score) + mark)
+        mark = ranking.TIED if score.tied_with_best else " "
+        return Numeral(ranking.estimate_cell(score) + mark)
 
     @property
     def title(self) -> str:
-        protocols = listed(list(dict.fromkeys(board.protocol for board in self.boards)))
+        protocols = listed(list(dict.fromkeys(board.design.protocol for board in self.boards)))
         return (
             f"{wording.metric_heading(self.boards[0].metric)} (95% CI) on "
             f"{len(self.boards)} data sets, by {protocols}."
@@ -68,11 +73,14 @@ class Across:
 
     @property
     def note(self) -> str:
-        return (
-            f"{standings.TIED} marks each data set's best config and those that are not "
+        note = (
+            f"{ranking.TIED} marks each data set's best config and those that are not "
             "significantly worse, allowing for all rivals. Rank 1 is the best. The baseline has no "
             "mean rank."
-        ) + " A leaky data set keeps a feature that may reveal the outcome." * bool(self.leaks)
+        )
+        if self.leaks:
+            note += " A leaky data set keeps a feature that may reveal the outcome."
+        return note
 
     @property
     def finding(self) -> str:
@@ -129,11 +137,11 @@ class Across:
             self.finding,
             self.omissions,
             self.note,
-            f"Not shown: {hidden:,} more." * bool(hidden),
+            f"Not shown: {hidden:,} more." if hidden else "",
         ]
 
 
-def friedman(ranks: Rows) -> str:
+def friedman(ranks: Sequence[MeanRank]) -> str:
     if (p := ranks[0].p_value) is None:
         return "All tie on every data set."
     verdict = "shows" if p < 0.05 else "does not show"
@@ -147,21 +155,10 @@ def designs(boards: Sequence[StoredBoard], required: bool = False) -> list[Acros
     for validation in dict.fromkeys(board.validation for board in boards):
         shared = [b for b in boards if b.validation == validation and not b.leaky]
         if len(shared) > 1:
-            connection, run_id = shared[0].connection, shared[0].run_id
-            where = f"WHERE run_id = {run_id} AND {among('validation', [validation])}"
-            ranks = fetch(
-                connection,
-                f"""SELECT factor, name, mean_rank, f.datasets, p_value, critical_difference
-                FROM mean_ranks JOIN friedman f USING (run_id, validation, factor)
-                {where} ORDER BY mean_rank, name""",
-            )
-            rows = fetch(connection, f"FROM leaderboard {where} AND NOT leaky")
-            scores = {(row.config, row.dataset): row for row in rows}
-            leaking = f"run_id = {run_id} AND kind = 'leak' AND {among('dataset', _names(shared))}"
-            leaks = values(fetch(connection, f"FROM findings WHERE {leaking}"), "dataset")
-            declared = f"SELECT DISTINCT config FROM configs {where} AND NOT leaky ORDER BY config"
-            configs = values(fetch(connection, declared), "config")
-            found.append(Across(shared, grouped(ranks, "factor"), scores, configs, set(leaks)))
+            ranks = grouped(read_mean_ranks(shared[0]), "factor")
+            scores = {(r.config, r.dataset): r for board in shared for r in board.leaderboard}
+            configs = sorted({row.config for board in shared for row in board.configs})
+            found.append(Across(shared, ranks, scores, configs, read_leaking_datasets(shared)))
     if required and not found:
         raise BenchError(
             "A table across data sets needs two or more under one validation design, and not "

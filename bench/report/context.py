@@ -1,32 +1,28 @@
-"""One board's place in a report: the few configs that matter, and the names of its files."""
+"""Chooses the configs that a report shows for one board, and names its tables and figures."""
 
-import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from operator import attrgetter
-from typing import Any, Concatenate, ParamSpec
+from typing import Any
 
 from matplotlib.figure import Figure
 
-from bench.report import target
-from bench.report.board import BASELINE, LEAKY, StoredBoard
 from bench.report.document.blocks import Block, Captioned, Listing, Picture
 from bench.report.document.text import file_name
 from bench.report.figures import style
-from bench.report.rows import Columns, Row, Rows, among, grouped, values
-from bench.report.withheld import Withheld
+from bench.report.rows import Columns, Row, Rows, as_dict, grouped, values
+from bench.results.board import LEAKY, OfConfig, StoredBoard
+from bench.results.scores import LeaderboardRow
 
 BEST_FEW = 3
-MOST_CURVES = 4
-MOST_TABLED = 8
-_BEFORE_THRESHOLD = attrgetter(
-    "imputer", "outliers", "scaler", "selector", "resampler", "model", "calibration"
-)
+MAX_CURVES = 4
+MAX_TABLED = 8
 
 
 @dataclass(frozen=True)
 class SectionContext:
+    """A board, and the part that it has in a report. Each section is written from one."""
+
     board: StoredBoard
     # Only a data set's first design gets every figure, so that a report stays readable.
     in_full: bool
@@ -37,37 +33,20 @@ class SectionContext:
     reported: tuple[str, ...] = ()
 
     @cached_property
-    def ranked(self) -> list[Row]:
-        """Return the configs, best first: on the training rows, where those choose the winner."""
-        rows = [row for row in self.board.leaderboard if row.config != BASELINE]
+    def ranked(self) -> list[LeaderboardRow]:
+        """Return the configs that may be shown, best first and without the baseline."""
+        rows = self.board.ranked
         if self.reported:
             return [row for name in self.reported for row in rows if row.config == name]
-        if not (winner := self.board.winner) or winner.development_estimate is None:
-            return rows
-
-        def behind(row: Row) -> tuple[bool, float]:
-            own = math.inf if row.development_estimate is None else row.development_estimate
-            return row.config != winner.config, abs(own - winner.development_estimate)
-
-        return sorted(rows, key=behind)
+        return rows
 
     @cached_property
-    def named(self) -> list[Row]:
+    def named(self) -> list[LeaderboardRow]:
         """Return the ranked configs that the suite's claims and contrasts name, in its order."""
         names = values(self.board.claims, "config")
         names += [name for pair in self.board.contrasts for name in pair]
         by_name = {row.config: row for row in self.ranked}
         return [by_name[name] for name in dict.fromkeys(names) if name in by_name]
-
-    @cached_property
-    def withheld(self) -> Withheld:
-        return Withheld.of(self.board)
-
-    @cached_property
-    def scores(self) -> list[Row]:
-        """Return the defined scores of the tabled configs, one for each metric."""
-        columns = "metric, estimate, ci_low, ci_high"
-        return self.of(self.tabled, "scores", columns, "estimate IS NOT NULL AND is_primary")
 
     @property
     def subject(self) -> list[str]:
@@ -82,65 +61,60 @@ class SectionContext:
 
     @property
     def tabled(self) -> list[str]:
-        return list(grouped([*self.ranked[:BEST_FEW], *self.named], "config"))[:MOST_TABLED]
+        """Return the configs for tables: the best few, and those that the suite names."""
+        return list(grouped([*self.ranked[:BEST_FEW], *self.named], "config"))[:MAX_TABLED]
 
     @property
     def matrices(self) -> list[str]:
+        """Return the configs whose confusion matrices are shown side by side."""
         rows = [*self.ranked[:1], *self.named[:2], *self.ranked[1:BEST_FEW]]
         return list(grouped(rows, "config"))[:BEST_FEW]
 
     @property
     def curves(self) -> list[str]:
+        """Return the configs whose curves are drawn in one figure."""
         names = values([*self.ranked[:2], *self.named[:2], *self.ranked], "config")
-        return self.distinct(names)[: MOST_CURVES if self.named else BEST_FEW]
+        return self.distinct(names)[: MAX_CURVES if self.named else BEST_FEW]
 
     def distinct(self, configs: list[str]) -> list[str]:
         """Drop the configs that differ from an earlier one only in their threshold."""
-        axes = {row.config: _BEFORE_THRESHOLD(row) for row in self.ranked}
+        axes = {row.config: (*row.pipeline, row.calibration) for row in self.ranked}
         first: dict[tuple[str, ...], str] = {}
         for config in configs:
             first.setdefault(axes[config], config)
         return list(first.values())
 
-    def of(
-        self, configs: list[str], view: str, columns: str, where: str = "true", then: str = ""
-    ) -> list[Row]:
-        """Return some configs' rows of a view, in the order of `configs` and then of the query."""
-        if not configs:
-            return []
-        wanted = f"{among('config', sorted(configs))} AND ({where})"
-        rows = self.board.rows(view, f"config, {columns}", wanted, then)
-        return sorted(rows, key=lambda row: configs.index(row.config))
-
-    def in_order(self, configs: list[str]) -> list[str]:
+    def in_order(self, configs: Iterable[str]) -> list[str]:
         """Return those of the configs that are ranked: the tabled ones first, then by rank."""
         order, wanted = dict.fromkeys([*self.tabled, *values(self.ranked, "config")]), set(configs)
         return [config for config in order if config in wanted]
 
-    def found_in(self, view: str, where: str = "true") -> list[str]:
-        """Return the ranked configs that have rows in a view, in order."""
-        return self.in_order(values(self.board.rows(view, "DISTINCT config", where), "config"))
-
-    def curve(self, configs: list[str], view: str, x: str, y: str) -> list[Row]:
-        """Return the configs' curves, each in the order of `x`."""
-        return self.of(configs, view, f"{x}, {y}", then="ORDER BY 2")
+    def rows_of(self, rows: Sequence[OfConfig]) -> list[OfConfig]:
+        """Return the rows of ranked configs, sorted by config as `in_order` sorts them."""
+        by_config = grouped(rows, "config")
+        return [row for config in self.in_order(by_config) for row in by_config[config]]
 
     def listing(
         self, name: str, caption: str, rows: Rows, columns: Columns, preview: Rows = (),
         whole: bool = False,
     ) -> list[Block]:  # fmt: skip
+        """Return a table of the rows, or nothing if there are none. See `Listing`."""
         if not rows:
             return []
         board = self.board
         place = {"dataset": board.dataset, "validation": board.validation, "leaky": board.leaky}
-        placed = [Row(**(place | vars(row))) for row in rows]
+        placed = [Row(**(place | as_dict(row))) for row in rows]
         return [Listing(self.file(name), self._caption(caption), placed, columns, preview, whole)]
 
     def picture(
         self, name: str, caption: str, draw: Callable[..., Figure], rows: Rows, *more: Any,
         always: bool = False,
     ) -> list[Block]:  # fmt: skip
-        figure = partial(draw, rows, *more)  # No closure, as a worker may be sent it.
+        """Return the figure `draw(rows, *more)`, or nothing if there are no rows.
+
+        Unless it is wanted `always`, only a board that is shown in full gets it.
+        """
+        figure = partial(draw, rows, *more)  # Not a closure, as it is sent to a worker process.
         if self.board.leaky:
             figure = partial(style.with_warning, figure, f"Shows {LEAKY} scores")
         wanted = rows and (always or self.in_full)
@@ -150,10 +124,13 @@ class SectionContext:
         return f"{LEAKY}: {caption}" if self.board.leaky and LEAKY not in caption else caption
 
     def file(self, name: str) -> str:
-        board = self.board
-        design = [file_name(board.validation)] if board.has_siblings and not self.reported else []
-        name += "-2" * self.of_named
-        return "--".join([file_name(board.dataset), *design, *["leaky"] * board.leaky, name])
+        """Return the file name of one of this board's tables or figures, without its ending."""
+        board, parts = self.board, [file_name(self.board.dataset)]
+        if board.has_siblings and not self.reported:
+            parts.append(file_name(board.validation))
+        if board.leaky:
+            parts.append("leaky")
+        return "--".join([*parts, f"{name}-2" if self.of_named else name])
 
 
 def subject_of(block: Captioned) -> str:
@@ -161,18 +138,4 @@ def subject_of(block: Captioned) -> str:
     return block.name.rpartition("--")[2]
 
 
-P = ParamSpec("P")
-Writer = Callable[Concatenate[SectionContext, P], Iterable[Block]]
 Section = Callable[[SectionContext], Iterable[Block]]
-
-
-def needs(what: str) -> Callable[[Writer[P]], Writer[P]]:
-    """Make a section empty on a board that lacks something that `target.has` knows."""
-
-    def decorate(write: Writer[P]) -> Writer[P]:
-        def guarded(context: SectionContext, /, *args: P.args, **more: P.kwargs) -> Iterable[Block]:
-            return write(context, *args, **more) if target.has(context.board, what) else ()
-
-        return guarded
-
-    return decorate

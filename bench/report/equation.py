@@ -5,18 +5,16 @@ from dataclasses import dataclass
 from decimal import Decimal
 from math import exp, floor, inf, log, log10
 
-from bench.privacy import FEWEST_FOR_QUARTILES, FEWEST_PATIENTS, WITHHELD, without_library_text
-from bench.report import target, wording
-from bench.report.board import StoredBoard
+from bench.privacy import FEWEST_PATIENTS, WITHHELD, without_library_text
+from bench.report import wording
 from bench.report.document.tables import Numeral
-from bench.report.rows import Columns, Row, among, cell, fetch
-from bench.report.withheld import Withheld
+from bench.report.rows import Columns, cell
+from bench.results.equations import Regression, StoredEquation, Term
+from bench.results.runs import StoredDataset
 
-_MOST_TERMS_SPELLED_OUT = 60
+_MAX_TERMS_SPELLED_OUT = 60
 MIN_READABLE_LOG_RATIO, MAX_READABLE_LOG_RATIO = log(1.01), log(1000)
 _MAX_EXPONENT = 700  # Beyond it, exp() overflows.
-_UNSHARED = ("features", "categories", "levels", "low", "high")  # Read, but not in the CSV file.
-_OTHER = "(other)"
 _ERRORS = {
     "information": "Intervals are Wald's.",
     "profile": "Intervals are from the profile of the penalised likelihood.",
@@ -32,63 +30,44 @@ _LINKS = {
 
 @dataclass(frozen=True)
 class Equation:
-    """A regression's equation. It shows no value that too few patients have."""
+    """Writes out a stored equation as a table, a formula and notes."""
 
-    about: Row  # Its row of the view `equations`.
-    terms: list[Row]
-    variables: list[Row]
-    predicted: str  # What the config predicts, as a phrase.
-    cause: str | None  # The event whose hazard it is, where others compete.
-    labels: dict[str, str]  # Of the features that have one.
-    limits: dict[str, tuple[float, float]]  # The confidence interval of each term's coefficient.
-    spreads: dict[str, float]  # The standard deviation of each numeric feature.
+    stored: StoredEquation
+    data: StoredDataset
 
-    @classmethod
-    def read(cls, board: StoredBoard, config: str) -> "Equation | None":
-        own = among("config", [config])
-        if not (about := board.rows("equations", where=own)):
-            return None
-        withheld = Withheld.of(board)
-        limits = "exp(coefficient) AS ratio, exp(low) AS ci_low, exp(high) AS ci_high"
-        if about[0].link == "identity":
-            limits = "low AS ci_low, high AS ci_high"
-        columns = f"config, term, coefficient, standard_error, {limits}, {', '.join(_UNSHARED)}"
-        terms = board.rows(
-            "_coefficients", columns, f"{own} AND coefficient != 0", "ORDER BY position"
-        )
-        variables = board.rows("_equation_variables", "*", own, "ORDER BY position")
-        used = {feature for term in terms for feature in term.features}
-        variables = [_shared_variable(v, withheld) for v in variables if used >= {*v.features}]
-        log_limits = {t.term: (t.low, t.high) for t in terms if t.low is not None}
-        terms = [_shared_term(term, withheld) for term in terms]
-        labels = {name: label for name, label in board.labels.items() if name in used}
-        competes = about[0].link == "log_hazard" and target.has_competing_events(board)
-        cause = board.data.classes[1] if competes else None
-        predicted, spreads = target.predicted(board), _spreads(board, used)
-        return cls(about[0], terms, variables, predicted, cause, labels, log_limits, spreads)
+    @property
+    def regression(self) -> Regression:
+        return self.stored.regression
+
+    @property
+    def cause(self) -> str | None:
+        """Return the event whose hazard is modelled, if other events compete with it."""
+        competes = self.regression.link == "log_hazard" and self.data.has_competing_events
+        return self.data.event if competes else None
 
     @property
     def effect(self) -> str:
         """Return the name of a term's effect."""
-        ratio = _LINKS[self.about.link or "logit"][0] or "Difference"
+        ratio = _LINKS[self.regression.link or "logit"][0] or "Difference"
         return f"Cause-specific {ratio.lower()}" if self.cause else ratio
 
     @property
     def columns(self) -> Columns:
         errors = {"Standard error": cell("standard_error", wording.measure)}
-        effect: Columns = {self.effect + " (95% interval)" * bool(self.about.errors): self._ratio}
-        if self.about.link == "identity":
-            effect = {"95% interval": _limits} if self.about.errors else {}
+        heading = f"{self.effect} (95% interval)" if self.regression.errors else self.effect
+        effect: Columns = {heading: self._ratio}
+        if not self.regression.has_ratios:
+            effect = {"95% interval": _limits} if self.regression.errors else {}
         return {
             "Term": cell("term", self._name),
             "Coefficient": cell("coefficient", _exact),
-            **(errors if self.about.errors else {}),
+            **(errors if self.regression.errors else {}),
             **effect,
         }
 
     @property
     def caption(self) -> str:
-        about = self.about
+        about = self.regression
         if about.reason:
             return f"{about.config} has no equation: {without_library_text(about.reason)}."
         caption = f"The coefficients of {about.config} in the file's units, from all its rows. "
@@ -110,33 +89,36 @@ class Equation:
     @property
     def formula(self) -> str:
         total = "the sum of each coefficient times its term, with 1 for the intercept"
-        if len(self.terms) <= _MOST_TERMS_SPELLED_OUT:
-            total = " + ".join(map(_product, self.terms)).replace("+ -", "- ")
+        if len(self.stored.terms) <= _MAX_TERMS_SPELLED_OUT:
+            total = " + ".join(map(_product, self.stored.terms)).replace("+ -", "- ")
         if self.cause:
             return (
                 f'The cumulative hazard of "{self.cause}" by the horizon is exp(L), where '
                 f"L = {total}. The risk depends on the competing events' hazard too, so it takes "
                 "the model file."
             )
-        prediction = _LINKS[self.about.link][1]
-        formula = f"{wording.capital(self.predicted)} is {prediction}{total}."
-        if self.about.clipped_at is None:
+        prediction = _LINKS[self.regression.link or "logit"][1]
+        formula = f"{wording.capital(wording.predicted(self.data))} is {prediction}{total}."
+        if self.regression.clipped_at is None:
             return formula
         return f"{formula} A negative result is set to 0, as no training outcome is negative."
 
     @property
     def notes(self) -> Iterator[str]:
         """Yield all else that it takes to work out a prediction by hand."""
-        names = [term.term for term in self.terms]
+        names = [term.term for term in self.stored.terms]
         if any("=" in name or ":" in name for name in names):
             yield "A term a=b is 1 where a is b, and otherwise 0. A term a:b is a times b."
-        if self.about.link == "log_hazard":
+        if self.regression.link == "log_hazard":
             yield "The intercept is the log of the baseline cumulative hazard at the first horizon."
-        if self.labels:
-            yield "; ".join(f'{name} is "{label}"' for name, label in self.labels.items()) + "."
+        if self.stored.labels:
+            yield (
+                "; ".join(f'{name} is "{label}"' for name, label in self.stored.labels.items())
+                + "."
+            )
         if any(name.startswith("missing(") for name in names):
             yield "A term missing(a) is 1 where a is missing, and otherwise 0."
-        for each in self.variables:
+        for each in self.stored.variables:
             yield from _spline(each.variable, each.knots) if each.knots else ()
             if each.reference_level:
                 yield f'The reference level of {each.variable} is "{each.reference_level}".'
@@ -146,35 +128,35 @@ class Equation:
                     f'{FEWEST_PATIENTS} patients, and counts as "{each.other_levels}".'
                 )
         if fills := [
-            f"{each.variable} = {each.imputed}" for each in self.variables if each.imputed
+            f"{each.variable} = {each.imputed}" for each in self.stored.variables if each.imputed
         ]:
             yield f"Missing values are replaced first: {'; '.join(fills)}."
         else:
             yield "No fixed value replaces a missing one. For such a patient, use the model file."
-        if any(term.coefficient is None for term in self.terms):
+        if any(term.coefficient is None for term in self.stored.terms):
             yield "A patient with a withheld level needs the model file."
 
     def _name(self, term: str) -> str:
         """Return a term as people read it: a feature, its level or its spline under any label."""
-        if term == "intercept" and self.about.link == "log_hazard":
+        if term == "intercept" and self.regression.link == "log_hazard":
             return "log baseline cumulative hazard"
-        for feature, label in self.labels.items():
+        for feature, label in self.stored.labels.items():
             rest = term.removeprefix(feature)
             if rest != term and ":" not in rest and (rest[:1] == "=" or not rest.strip("'")):
                 return label + rest.replace("=", ": ", 1)
         return term
 
-    def _ratio(self, term: Row) -> str:
+    def _ratio(self, term: Term) -> str:
         """Return no ratio for the intercept or a spline's column, where it has no meaning."""
-        curved = {each.variable for each in self.variables if each.knots}
+        curved = {each.variable for each in self.stored.variables if each.knots}
         if term.term == "intercept" or curved & {
             x.rstrip("'") for x in (term.term, *term.term.split(":"))
         }:
             return wording.NO_VALUE
         if term.coefficient is None:
             return wording.NO_VALUE
-        logs = [term.coefficient, *self.limits.get(term.term, ())]
-        unit = _readable_unit(logs, self.spreads.get(term.term))
+        logs = [term.coefficient, *self.stored.limits.get(term.term, ())]
+        unit = _readable_unit(logs, self.stored.standard_deviations.get(term.term))
         ratio, *limits = _ratios([unit * each for each in logs])
         interval = f" ({limits[0]}–{limits[1]})" if limits else ""
         return Numeral(ratio + interval + ("" if unit == 1 else f" per {Decimal(str(unit)):,f}"))
@@ -203,33 +185,7 @@ def _ratios(log_ratios: list[float]) -> list[Numeral]:
     return [wording.number(each, max(digits, wording.decimals(*ratios))) for each in ratios]
 
 
-def _spreads(board: StoredBoard, features: set[str]) -> dict[str, float]:
-    """Return the standard deviation of each of the features that is a number."""
-    query = f"""SELECT feature, stddev_pop(value) AS spread FROM feature_values
-        WHERE {board.data_condition} AND kind = 'number' AND {among("feature", sorted(features))}
-        GROUP BY feature"""
-    return {row.feature: row.spread for row in fetch(board.connection, query)}
-
-
-def _shared_term(term: Row, withheld: Withheld) -> Row:
-    row = {k: v for k, v in vars(term).items() if k not in _UNSHARED}
-    for category, level in zip(term.categories, term.levels, strict=True):
-        if level != _OTHER and withheld.hides(category, level):
-            name = row["term"].replace(f"{category}={level}", f"{category}={WITHHELD}")
-            row = dict.fromkeys(row) | {"config": term.config, "term": name}
-    return Row(**row)
-
-
-def _shared_variable(variable: Row, withheld: Withheld) -> Row:
-    few = variable.patients < FEWEST_FOR_QUARTILES
-    for key in ("imputed", "reference_level", "other_levels"):
-        level = getattr(variable, key)
-        if level not in (None, _OTHER) and (few or withheld.hides(variable.variable, level)):
-            setattr(variable, key, WITHHELD)
-    return variable
-
-
-def _limits(term: Row) -> Numeral:
+def _limits(term: Term) -> Numeral:
     if term.ci_low is None:
         return wording.NO_VALUE
     return Numeral(f"{wording.measure(term.ci_low)} to {wording.measure(term.ci_high)}")
@@ -239,7 +195,7 @@ def _exact(value: float | None) -> Numeral:
     return wording.NO_VALUE if value is None else Numeral(f"{value:.9g}")
 
 
-def _product(term: Row) -> str:
+def _product(term: Term) -> str:
     coefficient = WITHHELD if term.coefficient is None else _exact(term.coefficient)
     name = term.term if term.term.rstrip("'").isidentifier() else f"({term.term})"
     return coefficient if term.term == "intercept" else f"{coefficient} × {name}"
@@ -256,4 +212,4 @@ def _spline(name: str, knots: list[float]) -> Iterator[str]:
         cubes = (
             f"{cube(knot)} - {_exact(share)} × {cube(before)} + {_exact(share - 1)} × {cube(last)}"
         )
-        yield name + "'" * primes + f" = ({cubes}) / {_exact((last - knots[0]) ** 2)}"
+        yield name + primes * "'" + f" = ({cubes}) / {_exact((last - knots[0]) ** 2)}"

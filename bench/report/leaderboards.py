@@ -3,15 +3,18 @@
 from collections.abc import Iterator, Sequence
 
 from bench.errors import counted
-from bench.report import standings, verdict
+from bench.report import ranking, verdict
 from bench.report.across import designs
-from bench.report.board import StoredBoard
 from bench.report.document.prose import Item
 from bench.report.document.tables import Tabular
 from bench.report.document.text import listed
-from bench.report.rows import Row, Rows, among, displayed, values
+from bench.report.rows import displayed, values, with_columns
+from bench.results.board import StoredBoard
+from bench.results.scores import LeaderboardRow
+from bench.results.subgroups import read_site_scores
 
-MOST_CAUSES = 8
+DEFAULT_TOP = 10  # The configs that a terminal shows.
+MAX_CAUSES = 8
 
 
 def leaderboards(
@@ -27,15 +30,15 @@ def leaderboards(
 
 
 def _items(board: StoredBoard, top: int | None, intervals: bool) -> Iterator[Item]:
-    yield [board.title, verdict.leak_warning(board) if board.leaky else "", verdict.left_out(board)]
+    yield [board.title, verdict.leak_warning(board), verdict.left_out(board)]
     head = board.top(top)
     if head:
         yield _table(board, head, intervals)
     notes = ["No config could be ranked."]
     if winner := board.winner:
-        ties = verdict.ties(board) if standings.has_marks(board) else ""
+        ties = verdict.ties(board) if ranking.has_marks(board) else ""
         notes = [
-            f"{standings.TIED} {ties}" if ties else verdict.not_compared(board),
+            f"{ranking.TIED} {ties}" if ties else verdict.not_compared(board),
             verdict.tie_break(board),
             verdict.no_gain(winner),
             verdict.correction(winner),
@@ -49,30 +52,29 @@ def _items(board: StoredBoard, top: int | None, intervals: bool) -> Iterator[Ite
     yield list(_unranked(board))
 
 
-def _table(board: StoredBoard, head: Rows, intervals: bool) -> Tabular:
-    columns = dict(standings.columns(board))
+def _table(board: StoredBoard, head: list[LeaderboardRow], intervals: bool) -> Tabular:
+    columns, rows = dict(ranking.columns(board)), [with_columns(row) for row in head]
     if intervals:
         beside = [metric for metric in board.headline if metric != board.metric]
-        wanted = f"{among('metric', beside)} AND {among('config', values(head, 'config'))}"
-        names = "config, metric, estimate, ci_low, ci_high"
-        scores = board.rows("scores", names, f"is_primary AND {wanted}")
-        wide = {row.config: vars(row) for row in standings.side_by_side(scores, "config")}
-        head = [Row(**vars(row) | wide.get(row.config, {})) for row in head]
-        columns |= {standings.short_heading(board, m): standings.limits_cell(m) for m in beside}
-    return displayed(head, columns, essential=5)
+        scores = [row for row in board.scores(values(head, "config"), beside) if row.is_primary]
+        wide = {row.config: vars(row) for row in ranking.side_by_side(scores, "config")}
+        rows = [with_columns(row, **wide.get(row.config, {})) for row in head]
+        columns |= {ranking.short_heading(board, m): ranking.limits_cell(m) for m in beside}
+    return displayed(rows, columns, essential=5)
 
 
 def _sites(board: StoredBoard) -> Iterator[Item]:
     if board.design.kind == "sites" and board.winner:
-        rows = standings.side_by_side(standings.site_scores(board, board.winner.config), "site")
+        scores = read_site_scores(board, board.winner.config, ranking.interval_metrics(board))
+        rows = ranking.side_by_side(scores, "site")
         yield [f"{board.winner.config} at each site, with a random-effects summary:"]
-        yield displayed(rows, standings.site_columns(board), essential=4)
+        yield displayed(rows, ranking.site_columns(board), essential=4)
 
 
 def _unranked(board: StoredBoard) -> Iterator[str]:
     causes = verdict.unranked(board)
-    for cause in causes[:MOST_CAUSES]:
+    for cause in causes[:MAX_CAUSES]:
         configs = f"{counted(len(cause.configs), 'config')} {cause.status}"
         yield f"{configs}: {cause.reason.rstrip('.')} ({listed(cause.configs, 2)})."
-    if rest := causes[MOST_CAUSES:]:
+    if rest := causes[MAX_CAUSES:]:
         yield f"The view configs has {counted(len(rest), 'more cause')}."

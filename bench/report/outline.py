@@ -27,12 +27,12 @@ from bench.report.sections import (
     errors,
     explanations,
     fits,
+    leaderboard,
     leaks,
     methods,
     own_importances,
     participants,
     performance,
-    ranking,
     resampling,
     results,
     sample_size,
@@ -41,12 +41,12 @@ from bench.report.sections import (
 from bench.report.study import Study
 
 OF_A_BOARD: dict[str, Section] = {
-    "Leaderboard": ranking.leaderboard,
-    "Comparisons": ranking.comparisons,
-    "Sites": clinical.sites,
-    "Resampling": ranking.resampling,
+    "Leaderboard": leaderboard.leaderboard,
+    "Comparisons": leaderboard.comparisons,
+    "Sites": subgroups.sites,
+    "Resampling": leaderboard.resampling,
     "Discrimination": clinical.discrimination,
-    "Calibration": clinical.risk,
+    "Calibration": clinical.calibration,
     "Optimism and stability": resampling.bootstrap,
     "Learning curves": resampling.learning_curves,
     "Subgroups": subgroups.subgroups,
@@ -59,9 +59,9 @@ OF_A_BOARD: dict[str, Section] = {
     "Time": fits.timings,
 }
 # A leaky board is there to measure the leak. It says nothing about patients.
-OF_A_LEAKY_BOARD = (ranking.leaderboard, fits.failures)
+OF_A_LEAKY_BOARD = (leaderboard.leaderboard, fits.failures)
 OF_A_DATA_SET: tuple[Section, ...] = (clinical.follow_up, sample_size.sample_size, cohort.findings)
-MOST_WORDS = 1480  # Beyond these and some markup, the references lose their titles.
+MAX_WORDS = 1480  # Beyond these and some markup, the references lose their titles.
 # Not links, as a report is often shared without these files.
 FILES = "The supplement is in supplement.md, and the TRIPOD+AI checklist in tripod-ai.md."
 # What the short report's tables and figures are about. Any other is one of importances.
@@ -90,7 +90,9 @@ class Outline:
         study = self.study
         blocks: list[Block] = []
         about = " ".join((study.run.description or "").split())
-        title: list[Block] = [Heading(1, study.run.suite), *[Paragraph(about)] * bool(about)]
+        title: list[Block] = [Heading(1, study.run.suite)]
+        if about:
+            title.append(Paragraph(about))
         for block in chain(
             title,
             self._of_one() if study.deciding else self._of_several(),
@@ -102,7 +104,7 @@ class Outline:
         shown = {subject_of(block) for block in blocks if isinstance(block, Captioned)}
         texts = list(methods.methods(study, shown))
         texts.append(Paragraph(FILES))
-        if sum(map(_words, [*blocks, *texts])) > MOST_WORDS:
+        if sum(map(_words, [*blocks, *texts])) > MAX_WORDS:
             texts = [Paragraph(without_titles(each.text)) for each in texts]
         yield from (*section(2, "Methods", texts), Heading(2, "References"), References())
 
@@ -167,7 +169,7 @@ def _introduced(title: str, *parts: Iterable[Block]) -> Iterator[Block]:
     cited = [
         f"{SUBJECTS.get(subject_of(each), 'the main features')} ({each.ref})" for each in shown
     ]
-    opening = [Paragraph(f"We report {listed(cited, len(cited))}.")] * bool(shown)
+    opening = [Paragraph(f"We report {listed(cited, len(cited))}.")] if shown else []
     yield from section(2, title, [*opening, *blocks])
 
 

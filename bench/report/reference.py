@@ -7,11 +7,10 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from duckdb import DuckDBPyConnection
-
 from bench.report.document.tables import Tabular, render
 from bench.report.document.text import markdown
-from bench.report.rows import Row, fetch, grouped, tabular
+from bench.report.rows import tabular
+from bench.results.views import Definition, ViewColumn, read_definitions, read_view_columns
 from bench.warehouse.create import create
 from bench.warehouse.file import read
 
@@ -22,42 +21,13 @@ KEYS = (
 )  # fmt: skip
 KEY_SETS = {"KEY": KEYS, "BOARD": KEYS[:6], "DATA": KEYS[:5]}
 
-_ENTRIES = """
-FROM (
-    SELECT view_name AS name, 'view' AS kind, comment FROM duckdb_views() WHERE NOT internal
-    UNION ALL
-    SELECT
-        function_name || '(' || array_to_string(parameters, ', ') || ')',
-        replace(function_type, '_', ' '), comment
-    FROM duckdb_functions() WHERE NOT internal
-)
-WHERE NOT starts_with(name, '_')
-ORDER BY kind DESC, name
-"""
-_COLUMNS = """
-SELECT table_name, column_name AS name, data_type AS type, comment
-FROM duckdb_columns() WHERE NOT internal ORDER BY table_name, column_index
-"""
-
-
-def entries(connection: DuckDBPyConnection) -> list[Row]:
-    """Return the name, kind and comment of each public view and macro."""
-    return fetch(connection, _ENTRIES)
-
-
-def columns(connection: DuckDBPyConnection) -> dict[str, list[Row]]:
-    """Return the name, type and comment of each view's columns."""
-    return {
-        view: [Row(name=row.name, type=row.type, comment=row.comment) for row in rows]
-        for view, rows in grouped(fetch(connection, _COLUMNS), "table_name").items()
-    }
-
 
 def page() -> str:
+    """Return the text of docs/views.md."""
     with TemporaryDirectory() as folder:
         create(path := Path(folder, "empty.duckdb"))
         with read(path) as connection:
-            listed, of_view = entries(connection), columns(connection)
+            listed, of_view = read_definitions(connection), read_view_columns(connection)
     views = [entry for entry in listed if entry.kind == "view"]
     macros = [(entry.name, entry.comment) for entry in listed if entry.kind != "view"]
     keys = [column for column in of_view["predictions"] if column.name in KEYS]
@@ -77,12 +47,12 @@ def page() -> str:
     return "\n\n".join(part.rstrip() for part in parts) + "\n"
 
 
-def _section(view: Row, columns: list[Row]) -> list[str]:
+def _section(view: Definition, columns: list[ViewColumn]) -> list[str]:
     names = {column.name for column in columns}
     for label, keys in KEY_SETS.items():
         if names.issuperset(keys):
             others = [column for column in columns if column.name not in keys]
-            columns = [Row(name=label, type="", comment="See Keys."), *others]
+            columns = [ViewColumn(label, "", "See Keys."), *others]
             break
     return [f"## {view.name}", markdown(view.comment or ""), render(tabular(columns), "markdown")]
 

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from bench.report.board import StoredBoard
-from bench.report.cohorts import Cohorts
 from bench.report.context import BEST_FEW, SectionContext
-from bench.report.rows import Row, among, fetch, values
+from bench.report.rows import values
+from bench.results.board import StoredBoard
+from bench.results.cohorts import Cohorts, read_cohorts
+from bench.results.runs import StoredRun
+from bench.results.scores import Score, StoredConfig
 
 # In the order in which they stand side by side.
 TITLES = {
@@ -22,7 +24,9 @@ TITLES = {
 
 @dataclass(frozen=True)
 class Study:
-    run: Row
+    """The boards of a run that a report covers, and the config that it reports."""
+
+    run: StoredRun
     boards: list[StoredBoard]
     skipped: list[str]  # A sentence for each data set that was skipped.
 
@@ -43,16 +47,13 @@ class Study:
 
     @cached_property
     def cohorts(self) -> dict[str, Cohorts]:
-        return {name: Cohorts.of([c.board for c in each]) for name, each in self.datasets.items()}
+        return {name: read_cohorts([c.board for c in each]) for name, each in self.datasets.items()}
 
     @cached_property
-    def configs(self) -> list[Row]:
-        """Return the rows of the view `configs` that were not skipped, on any board."""
-        if not self.boards:
-            return []
-        boards = " OR ".join(f"({board.condition})" for board in self.boards)
-        query = f"FROM configs WHERE ({boards}) AND status <> 'skipped' ORDER BY config, dataset"
-        return fetch(self.boards[0].connection, query)
+    def configs(self) -> list[StoredConfig]:
+        """Return the configs of every board that were not skipped, by name."""
+        rows = (row for board in self.boards for row in board.configs if row.status != "skipped")
+        return sorted(rows, key=lambda row: (row.config, row.dataset))
 
     @cached_property
     def deciding(self) -> SectionContext | None:
@@ -73,7 +74,7 @@ class Study:
         return self.deciding.subject[0]
 
     @property
-    def steps(self) -> Row:
+    def steps(self) -> StoredConfig:
         """Return the reported config's row of the view `configs`."""
         return next(row for row in self.configs if row.config == self.config)
 
@@ -82,41 +83,40 @@ class Study:
         """Return the boards on which the reported config has a score, the internal ones first."""
         if not (deciding := self.deciding):
             return []
-        scores = deciding.found_in("configs", "is_score")[:1]
+        scores = deciding.in_order(c.config for c in deciding.board.configs if c.is_score)[:1]
         shown = tuple(dict.fromkeys([self.config, *scores, *deciding.curves]))[:BEST_FEW]
         boards = [
             context.board
             for context in self.datasets[deciding.board.dataset]
             if self.config in values(context.ranked, "config")
         ]
-        kinds = [board.design.kind for board in boards]
-        return [
-            SectionContext(board, in_full=True, title=TITLES[kind] + name, reported=shown)
-            for wanted in TITLES
-            for board, kind in zip(boards, kinds, strict=True)
-            for name in [f" ({board.validation})" * (kinds.count(kind) > 1)]
-            if kind == wanted
-        ]
+        contexts = []
+        for kind, title in TITLES.items():
+            of_kind = [board for board in boards if board.design.kind == kind]
+            for board in of_kind:
+                name = f"{title} ({board.validation})" if len(of_kind) > 1 else title
+                contexts.append(SectionContext(board, in_full=True, title=name, reported=shown))
+        return contexts
 
     @property
     def panels(self) -> list[SectionContext]:
-        """Return the two of those that the answer and the figures show, one the deciding board."""
+        """Return the deciding board and at most one other, for the opening and the figures."""
         if not self.deciding:
             return []
         board = self.deciding.board
         other = self.tested[0] if self.tested[-1].board is board else self.tested[-1]
         return [each for each in self.tested if each is other or each.board is board]
 
-    def scores(self, board: StoredBoard) -> list[Row]:
+    def scores(self, board: StoredBoard) -> list[Score]:
         """Return the defined scores of the reported config, or else of the board's own winner."""
         winner = [board.winner.config] if board.winner else []
-        own = among("config", [self.config] if self.deciding and not board.leaky else winner)
-        return board.rows("scores", where=f"{own} AND estimate IS NOT NULL")
+        configs = [self.config] if self.deciding and not board.leaky else winner
+        return [score for score in board.scores(configs) if score.estimate is not None]
 
     @property
     def recalibrations(self) -> list[str]:
         """Return the methods by which existing scores were recalibrated."""
         return sorted({row.calibration for row in self.configs if row.is_score} - {"none"})
 
-    def score(self, board: StoredBoard, metric: str) -> Row | None:
+    def score(self, board: StoredBoard, metric: str) -> Score | None:
         return next((r for r in self.scores(board) if r.metric == metric and r.is_primary), None)

@@ -1,38 +1,46 @@
-"""What a leaderboard amounts to, in the sentences that the terminal and the report share."""
+"""The sentences that interpret a leaderboard. Each function returns "" where it does not apply."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from operator import attrgetter
 
 from duckdb import DuckDBPyConnection
 
 from bench.errors import counted
 from bench.report import wording
-from bench.report.board import BASELINE, LEAKY, StoredBoard
 from bench.report.document.text import listed
-from bench.report.rows import Row, Rows, among, fetch, grouped
+from bench.report.rows import grouped
+from bench.results.board import BASELINE, LEAKY, StoredBoard
+from bench.results.comparisons import Comparison, read_contrasts, read_untested_contrasts
+from bench.results.runs import StoredMetric, read_skipped_datasets
+from bench.results.scores import Score, Winner
 
 _NUMBER = re.compile(r"(?<!\w)\d+(\.\d+)?")
 
 
 def leak_warning(board: StoredBoard) -> str:
+    if not board.leaky:
+        return ""
     return (
         f"{LEAKY}: these rows were resampled before the split, so the test rows helped to make "
         "the training rows. The scores do not hold for new patients."
     )
 
 
-def score(row: Row) -> str:
+def score(row: Score | Winner) -> str:
     """Return a metric's name and value, with its interval."""
     value = wording.in_words(row.estimate, row.ci_low, row.ci_high)
     return f"{wording.metric_name(row.metric)} {value}"
 
 
-def best(winner: Row) -> str:
+def best(winner: Winner) -> str:
     which = "chosen" if winner.preselected else "best"
     return f"The {which} config is {winner.config}, with {score(winner)}."
 
 
-def correction(winner: Row) -> str:
+def correction(winner: Winner) -> str:
+    """Say how the winner's score allows for its having been picked as the best."""
     if winner.development_estimate is not None:
         return (
             f"{winner.config} was chosen on the training rows alone, by its cross-validated "
@@ -40,40 +48,38 @@ def correction(winner: Row) -> str:
             f"{wording.number(winner.development_estimate)}. On the test rows it has rank "
             f"{winner.rank}. Picking by the test rows would flatter its score."
         )
-    models = winner.configs - (winner.baseline_estimate is not None)
     if winner.corrected_estimate is None or winner.preselected:
         return ""
-    if models < 2 or winner.config == BASELINE:  # Nothing was picked.
+    if winner.candidates < 2 or winner.config == BASELINE:  # Nothing was picked.
         return ""
     value = wording.in_words(winner.corrected_estimate, winner.corrected_low, winner.corrected_high)
     return (
-        f"Corrected for having been picked from {counted(models, 'config')}, the best "
+        f"Corrected for having been picked from {counted(winner.candidates, 'config')}, the best "
         f"{wording.metric_name(winner.metric)} is {value}."
     )
 
 
 def risks_off(board: StoredBoard) -> str:
-    """Say so, with a cure, when the winner is poorly calibrated."""
+    """Warn if the winner is poorly calibrated, and suggest a fix where there is one."""
     if not board.winner:
         return ""
     tolerated = [name for name, row in board.metrics.items() if row.tolerated_low is not None]
-    wanted = f"{among('config', [board.winner.config])} AND {among('metric', tolerated)}"
-    fault = miscalibration(board, board.rows("scores", where=wanted))
-    if fault and board.winner.preselected:  # No calibration on the training rows knows that cohort.
-        return fault
+    problem = miscalibration(board, board.scores([board.winner.config], tolerated))
+    if (
+        problem and board.winner.preselected
+    ):  # No calibration on the training rows knows that cohort.
+        return problem
     if any(r.config == board.winner.config and r.calibration != "none" for r in board.leaderboard):
-        return fault  # It is calibrated already.
-    return fault and f'{fault} calibration = "sigmoid" usually helps.'
+        return problem  # It is calibrated already.
+    return problem and f'{problem} calibration = "sigmoid" usually helps.'
 
 
-def miscalibration(board: StoredBoard, scores: Rows) -> str:
-    """Say so when a config's interval of a calibration metric is clear of what is tolerated."""
+def miscalibration(board: StoredBoard, scores: Sequence[Score]) -> str:
+    """Warn if a calibration metric's confidence interval is wholly outside its tolerated range."""
     off = [
         f"{wording.metric_name(r.metric)} {wording.estimate(r.estimate, r.ci_low, r.ci_high)}"
         for r in sorted(scores, key=attrgetter("metric"), reverse=True)
-        if r.is_primary and r.ci_low is not None and r.config != BASELINE
-        if (limits := board.metrics[r.metric]).tolerated_low is not None
-        if r.ci_high < limits.tolerated_low or r.ci_low > limits.tolerated_high
+        if r.is_primary and r.config != BASELINE and _is_outside(r, board.metrics[r.metric])
     ]
     if not off:
         return ""
@@ -83,33 +89,40 @@ def miscalibration(board: StoredBoard, scores: Rows) -> str:
     )
 
 
+def _is_outside(score: Score, metric: StoredMetric) -> bool:
+    low, high = metric.tolerated_low, metric.tolerated_high
+    if low is None or high is None or score.ci_low is None or score.ci_high is None:
+        return False
+    return score.ci_high < low or score.ci_low > high
+
+
 def isotonic_ties(board: StoredBoard) -> str:
-    """Say how far isotonic calibration moved an AUC, or that it may have where no twin shows it."""
-    steps = attrgetter("imputer", "outliers", "scaler", "selector", "resampler", "model")
-    rows = [row for row in board.leaderboard if row.roc_auc is not None]
-    plain = {steps(row): row for row in rows if row.calibration == "none"}
-    pairs = [(plain.get(steps(row)), row) for row in rows if row.calibration == "isotonic"]
-    moved = [(a, b) for a, b in pairs if a and abs(a.roc_auc - b.roc_auc) > 5e-5]
-    if moved:
-        a, b = max(moved, key=lambda pair: abs(pair[0].roc_auc - pair[1].roc_auc))
-        return (
-            f"Isotonic calibration ties risks that differed, which changed the AUC of {a.config} "
-            f"from {wording.number(a.roc_auc)} to {wording.number(b.roc_auc)}."
-        )
-    unknown = any(a is None for a, _ in pairs)
-    return "Isotonic calibration ties risks that differed, which can change the AUC." * unknown
+    """Say how far isotonic calibration changed an AUC.
+
+    Where the same config was not also run without calibration, say only that it may have.
+    """
+    aucs = [(row, row.roc_auc) for row in board.leaderboard if row.roc_auc is not None]
+    plain = {row.pipeline: (row.config, auc) for row, auc in aucs if row.calibration == "none"}
+    isotonic = [(row.pipeline, auc) for row, auc in aucs if row.calibration == "isotonic"]
+    changes = [(*plain[steps], auc) for steps, auc in isotonic if steps in plain]
+    if changes:
+        config, before, after = max(changes, key=lambda change: abs(change[1] - change[2]))
+        if abs(before - after) > 5e-5:
+            return (
+                f"Isotonic calibration ties risks that differed, which changed the AUC of {config} "
+                f"from {wording.number(before)} to {wording.number(after)}."
+            )
+    if len(changes) < len(isotonic):
+        return "Isotonic calibration ties risks that differed, which can change the AUC."
+    return ""
 
 
 def missing_contrasts(board: StoredBoard) -> list[str]:
     """Name the declared contrasts that have no test on this board."""
-    query = f"""
-        SELECT DISTINCT config_a, config_b, metric FROM _contrasts WHERE run_id = {board.run_id}
-        EXCEPT SELECT config_a, config_b, metric FROM comparisons
-        WHERE {board.condition} AND family = 'contrasts' ORDER BY ALL"""
     return [
-        f"The contrast {row.config_a} vs {row.config_b} has no test here: "
-        f"the two do not both have a value of {wording.metric_name(row.metric)}."
-        for row in fetch(board.connection, query)
+        f"The contrast {a} vs {b} has no test here: "
+        f"the two do not both have a value of {wording.metric_name(metric)}."
+        for a, b, metric in read_untested_contrasts(board)
     ]
 
 
@@ -144,10 +157,10 @@ def stricter_than_contrasts(board: StoredBoard) -> str:
     marked = {row.config for row in board.leaderboard if row.tied_with_best}
     if not any(marked.issuperset(pair) for pair in board.contrasts):
         return ""
-    wanted = "family = 'contrasts' AND is_default AND p_value < 0.05"
     pairs = [
         f"{row.config_a} with {row.config_b}"
-        for row in board.rows("comparisons", where=wanted, then="ORDER BY config_a, config_b")
+        for row in read_contrasts(board)
+        if row.p_value is not None and row.p_value < 0.05
         if row.metric == board.metric and {row.config_a, row.config_b} <= marked
     ]
     if not pairs:
@@ -174,19 +187,20 @@ def tie_break(board: StoredBoard) -> str:
 
 
 def left_out(board: StoredBoard) -> str:
+    """Say how many rows could not be tested, if any."""
     rows = board.untested
     reason = "as their patients, or identical rows, are also among the training rows."
     return f"The tests leave out {counted(rows, 'row')}, {reason}" if rows else ""
 
 
-def no_gain(winner: Row) -> str:
+def no_gain(winner: Winner) -> str:
     """Say so when no config beats the baseline."""
     if winner.any_beats_baseline or winner.baseline_estimate is None:
         return ""
     return "No config beats the baseline by more than chance could explain."
 
 
-def baseline(winner: Row) -> str:
+def baseline(winner: Winner) -> str:
     if winner.baseline_estimate is None or winner.config == BASELINE:
         return ""
     value = wording.number(
@@ -195,7 +209,7 @@ def baseline(winner: Row) -> str:
     return f"The baseline, which ignores every feature, scores {value}."
 
 
-def family(name: str, rows: Rows) -> str:
+def family(name: str, rows: Sequence[Comparison]) -> str:
     """Say what one family of the view `comparisons` holds."""
     what = "Each config minus the baseline" if name == BASELINE else "The suite's contrasts"
     metrics = listed([wording.metric_name(metric) for metric in grouped(rows, "metric")])
@@ -207,21 +221,28 @@ def family(name: str, rows: Rows) -> str:
 
 
 def skipped_datasets(connection: DuckDBPyConnection, run_id: int) -> list[str]:
-    query = f"FROM datasets WHERE run_id = {run_id} AND skipped IS NOT NULL ORDER BY dataset"
-    return [
-        f"Skipped the data set {row.dataset}: {row.skipped}" for row in fetch(connection, query)
-    ]
+    skipped = read_skipped_datasets(connection, run_id)
+    return [f"Skipped the data set {name}: {reason}" for name, reason in skipped.items()]
 
 
-def unranked(board: StoredBoard) -> list[Row]:
-    """Return skipped and failed configs by cause, as rows of status, reason and configs.
+@dataclass(frozen=True)
+class Cause:
+    """A reason for which some configs have no rank."""
+
+    status: str  # "failed" or "skipped".
+    reason: str
+    configs: list[str]
+
+
+def unranked(board: StoredBoard) -> list[Cause]:
+    """Group the failed and skipped configs by cause.
 
     Reasons that differ only in their numbers are one cause.
     """
-    causes: dict[tuple[str, str], Row] = {}
-    columns = "config, status, coalesce(reason, '') AS reason"
-    for row in board.rows("configs", columns, "status <> 'complete'", "ORDER BY status, config"):
-        key = (row.status, _NUMBER.sub("", row.reason))
-        cause = causes.setdefault(key, Row(status=row.status, reason=row.reason, configs=[]))
-        cause.configs.append(row.config)
+    causes: dict[tuple[str, str], Cause] = {}
+    for row in board.configs:
+        if row.status != "complete":
+            reason = row.reason or ""
+            key = (row.status, _NUMBER.sub("", reason))
+            causes.setdefault(key, Cause(row.status, reason, [])).configs.append(row.config)
     return sorted(causes.values(), key=lambda cause: (cause.status, -len(cause.configs)))

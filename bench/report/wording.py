@@ -1,20 +1,18 @@
 """How metrics, numbers and methods are written for people."""
 
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from math import isfinite
 
 from bench.report.document.tables import Numeral
-from bench.report.rows import Row
+from bench.results.board import METRIC_TITLES
+from bench.results.runs import StoredDataset
 
 NO_VALUE = Numeral("–")
 ROUNDING_NOISE = 1e-13  # A smaller value is 0 but for floating-point error.
 MAX_DECIMALS, MAX_WITHOUT_EXPONENT = 9, 1e12  # Beyond these, a number is written as in 1.23e-08.
-STATUSES = ("censored", "event", "competing event")  # The classes of a time to event, in order.
 
-# Each metric's title. `boards_of` reads them from the warehouse, as importing bench.metrics
-# would add NumPy's import to every command.
-TITLES: dict[str, str] = {}
 _TESTS = {
     "patients": "paired over patients",
     "sites": "paired over sites",
@@ -26,7 +24,7 @@ _TESTS = {
 
 
 def metric_name(metric: str) -> str:
-    return TITLES.get(metric, metric.replace("_", " "))
+    return METRIC_TITLES.get(metric, metric.replace("_", " "))
 
 
 def metric_heading(metric: str) -> str:
@@ -145,27 +143,44 @@ def p_value(p: float | None) -> Numeral:
     return Numeral("<0.001") if p is not None and p < 0.001 else number(p, 3)
 
 
-def event(data: Row) -> str | None:
-    """Return the class whose risk a data set's models predict, if there is one."""
-    found: str | None = data.classes[1] if data.horizons else data.positive
-    return found
-
-
-def time(data: Row, value: float) -> str:
-    """Write a time of follow-up. Only its column's name can tell the unit."""
-    column = data.follow_up_label or data.follow_up_column
+def time(data: StoredDataset, value: float) -> str:
+    """Write a time of follow-up, with its unit if the follow-up column's name states one."""
+    column = data.follow_up_name
     units = re.findall("(?<![a-z])(hour|day|week|month|year)s(?![a-z])", column.lower())
     if len(units) == 1:
-        return f"{value:,g} {units[0]}{'s' * (value != 1)}"
-    return f"time {value:,g}{f' ({column})' * (column.lower() != 'time')}"
+        return f"{value:,g} {units[0]}{'' if value == 1 else 's'}"
+    return f"time {value:,g}" if column.lower() == "time" else f"time {value:,g} ({column})"
 
 
-def outcome(data: Row) -> str:
-    """Return what a data set's models predict, in a phrase."""
-    name = data.target_label or data.target
-    by = f" by {time(data, data.horizons[0])}" if data.horizons else ""
-    return name if event(data) is None else f"{name} = {event(data)}{by}"
+def by_horizon(data: StoredDataset) -> str:
+    """Return words such as " by 5 years" to follow "risk", or "" if there is no horizon."""
+    return f" by {time(data, data.horizons[0])}" if data.has_horizon else ""
 
 
-def name_of_test(test: str) -> str:
-    return _TESTS.get(test, test)
+def outcome(data: StoredDataset) -> str:
+    """Name the outcome, as in "status = died by 5 years"."""
+    if not data.predicts_risk:
+        return data.target_name
+    return f"{data.target_name} = {data.event}{by_horizon(data)}"
+
+
+def predicted(data: StoredDataset) -> str:
+    """Name what a model predicts, as in "the risk of status = died by 5 years"."""
+    if data.predicts_values:
+        return f"the predicted {outcome(data)}"
+    return f"the risk of {outcome(data)}" if data.predicts_risk else f"the class of {outcome(data)}"
+
+
+def writer(data: StoredDataset) -> Callable[[float | None], str]:
+    """Return the function that writes a score or prediction, which may be in any unit."""
+    return measure if data.predicts_values else number
+
+
+def risk_estimator(data: StoredDataset) -> str:
+    """Name the estimator of the observed risk under censoring."""
+    return "Aalen–Johansen" if data.has_competing_events else "Kaplan–Meier"
+
+
+def name_of_test(test: str, is_default: bool = False) -> str:
+    name = _TESTS.get(test, test)
+    return f"{name} (default)" if is_default else name

@@ -8,9 +8,9 @@ from bench.report import verdict
 from bench.report.document.draft import Draft
 from bench.report.document.text import file_name
 from bench.report.outline import Outline
-from bench.report.picking import pick_boards, pick_run
 from bench.report.sections.tripod import checklist
 from bench.report.study import Study
+from bench.results.picking import pick_boards, pick_run
 from bench.warehouse.file import DEFAULT_WAREHOUSE, read
 
 DEFAULT_FOLDER = Path("reports")

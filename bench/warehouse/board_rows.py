@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from bench.metrics import CLIP, LATER
+from bench.stats import bootstrap
 from bench.stats.board import Batch
 from bench.stats.estimates import Columns
 from bench.stats.horizon import horizon_statuses
-from bench.stats.partition import Partition
+from bench.stats.partition import MAX_BOOTSTRAP_PARTS, Partition
 from bench.stats.proportions import outcome_clustering
-from bench.stats.ranking import Ranking
+from bench.stats.ranking import SIMULATIONS, Ranking
 
 Rows = Iterator[tuple[str, pl.DataFrame]]
 
@@ -46,6 +47,10 @@ def design_rows(of: Partition, board_id: int) -> Rows:
         "class_widening": of.class_widening,
         "weighs_parts": of.weighs_parts,
         "pools_scores": False,
+        "influence_samples": bootstrap.SAMPLES,
+        "bootstrap_samples": bootstrap.SAMPLES_OF_ONE_PART,
+        "simulations": SIMULATIONS,
+        "max_influence_parts": MAX_BOOTSTRAP_PARTS,
         "clustering": outcome_clustering(of) if of.grouped else 1.0 if of.by_site else None,
     }
     folds = pl.DataFrame(

@@ -8,9 +8,9 @@ from scipy.stats import friedmanchisquare, rankdata
 import bench
 from bench.cli.main import main
 from bench.data.table import Finding
-from bench.report.board import boards_of
 from bench.report.document.blocks import Listing, Paragraph, Picture
 from bench.report.sections.across import across_datasets, by_step
+from bench.results.board import boards_of
 from bench.warehouse.file import read
 from tests.warehouse import factory
 

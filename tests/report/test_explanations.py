@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
-from bench.report.board import boards_of
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Listing, Picture
 from bench.report.figures.style import to_files
-from bench.report.sections.explanations import SWARM_STEPS, explanations
+from bench.report.sections.explanations import explanations
+from bench.results.board import boards_of
+from bench.results.explanations import SWARM_STEPS
 from bench.warehouse.file import read
 from tests.warehouse import factory
 

@@ -10,10 +10,11 @@ import pytest
 
 import bench
 from bench.cli.main import main
-from bench.report.board import boards_of
 from bench.report.document.blocks import Listing, Picture
-from bench.report.sections import participants, statistics
+from bench.report.sections import participants
 from bench.report.study import Study as Stored
+from bench.results.board import boards_of
+from bench.results.methods import read_variance_rules
 from bench.stats import bootstrap, partition, ranking
 from bench.warehouse.file import read
 from tests.report.test_write import blocks_of, named
@@ -169,11 +170,13 @@ def test_methods_give_the_widening_the_checksums_and_references(study):
     assert cited == set(re.findall(r"^(\d+)\. ", references, re.M))
 
 
-def test_methods_count_the_draws_that_the_statistics_make():
-    assert (statistics.DRAWS, statistics.DRAWS_OF_ONE_PART, statistics.NORMAL_DRAWS) == (
+def test_methods_count_the_samples_that_the_statistics_took(study):
+    with read(study.warehouse) as connection:
+        rule = read_variance_rules(boards_of(connection, 1)[0])[0]
+    assert (rule.influence_samples, rule.bootstrap_samples, rule.simulations) == (
         bootstrap.SAMPLES, bootstrap.SAMPLES_OF_ONE_PART, ranking.SIMULATIONS,
     )  # fmt: skip
-    assert statistics.MOST_DRAWS == partition.MAX_BOOTSTRAP_PARTS
+    assert rule.max_influence_parts == partition.MAX_BOOTSTRAP_PARTS
 
 
 def test_the_checklist_has_every_item_and_claims_only_what_was_done(study):

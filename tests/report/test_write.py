@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from dataclasses import replace
 from html import unescape
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,18 +16,21 @@ from PIL import Image
 from bench.cli.main import main
 from bench.data.table import Finding
 from bench.decide.results import FoldResult
-from bench.report.board import boards_of
 from bench.report.document import pages
 from bench.report.document.blocks import Listing, Picture
 from bench.report.document.numbering import numbered, resolved
 from bench.report.figures import style
 from bench.report.outline import Outline
-from bench.report.rows import fetch
 from bench.report.study import Study
 from bench.report.write import write_report
+from bench.results.board import boards_of
 from bench.warehouse.file import read
 from tests.report.study import NAMES, SECRET_AGE, SECRET_LEVEL, record_awkward, record_study
 from tests.warehouse import factory
+
+
+def fetch(connection, query):
+    return [SimpleNamespace(**row) for row in connection.sql(query).pl().iter_rows(named=True)]
 
 
 @pytest.fixture(scope="module")

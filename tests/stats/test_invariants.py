@@ -17,7 +17,7 @@ from bench.metrics import default_predictions
 from bench.outcomes import Classes, Continuous, TimeToEvent
 from bench.report import verdict
 from bench.report.across import designs
-from bench.report.board import boards_of
+from bench.results.board import boards_of
 from bench.warehouse.file import read
 from tests.warehouse import factory
 

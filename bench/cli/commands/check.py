@@ -19,9 +19,10 @@ from bench.plan.plan import plan_suite
 from bench.progress import duration, summary, why_unranked
 from bench.report.document.tables import Tabular
 from bench.report.document.text import listed
+from bench.stats.partition import effective_count
 from bench.suite.load import load_suite
 
-_MOST_COLUMNS_SHOWN = 200
+_MAX_COLUMNS_SHOWN = 200
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -44,14 +45,16 @@ def execute(args: Namespace) -> int:
 
 
 def _table_items(table: Table) -> list[Item]:
-    gaps = np.isnan(table.values).sum(axis=0)
+    missing_counts = np.isnan(table.values).sum(axis=0)
     rows: list[list[object]] = [
         [feature.name, _kind(feature.kind, len(feature.levels)), int(missing)]
-        for feature, missing in zip(table.features[:_MOST_COLUMNS_SHOWN], gaps, strict=False)
+        for feature, missing in zip(
+            table.features[:_MAX_COLUMNS_SHOWN], missing_counts, strict=False
+        )
     ]
     hidden = len(table.features) - len(rows)
     rows += [[name, f"left out: {why}", None] for name, why in table.left_out.items()]
-    header = ["column", "type", "missing", *["label"] * bool(table.labels)]
+    header = ["column", "type", "missing", *(["label"] if table.labels else [])]
     rows = [[*row, table.labels.get(str(row[0]))][: len(header)] for row in rows]
     return [
         [summary(table), *_outcome(table)],
@@ -66,13 +69,13 @@ def _outcome(table: Table) -> Iterator[str]:
     """Describe each file's follow-up and weights, where it has them."""
     external = np.zeros(len(table.outcome), bool) if table.external is None else table.external
     for file, rows in zip(table.participants, (~external, external), strict=False):
-        own, start = table.outcome[rows], f"{file.source}: " * bool(external.any())
+        own, start = table.outcome[rows], f"{file.source}: " if external.any() else ""
         if (times := own.row_columns().get("follow_up")) is not None:
             horizons = own.dataset_columns()["horizons"]
             reached = listed([f"{(times >= each).sum():,} at {each:g}" for each in horizons], 10)
             yield f"{start}Follow-up ends at {times.max():g}. Still followed: {reached}."
         if table.weight:
-            effective = len(own) / (own.shares**2).mean()
+            effective = effective_count(own.shares)
             yield f"{start}Under their weights, the rows count as {effective:,.0f} (Kish)."
 
 
@@ -80,7 +83,7 @@ def _sample_sizes(table: Table) -> Iterator[str]:
     by_size = defaultdict(list)
     for model, size in table.sample_sizes.items():
         by_size[size.parameters, size.required].append(model)
-    hint = "" if table.outcome.refuses("calls") else " (see `expected_auc`)"
+    hint = " (see `expected_auc`)" if table.outcome.capabilities.predicts_classes else ""
     for size in list(table.sample_sizes.values())[:1]:
         yield (
             f"Sample size by Riley's criteria, for R² {size.r2:.3f}, {size.assumption}{hint}. "

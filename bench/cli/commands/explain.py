@@ -3,15 +3,16 @@
 from argparse import ArgumentParser, Namespace
 
 from bench.cli import options
-from bench.cli.explanation import METHODS, TOP, overall, patient
+from bench.cli.explanation import METHODS, TOP, failures, overall, patient
 from bench.cli.prose import print_items
 from bench.errors import BenchError
 from bench.report import verdict
-from bench.report.board import StoredBoard
 from bench.report.document import text
 from bench.report.document.tables import EXACT_FORMATS
-from bench.report.picking import pick_config
-from bench.report.rows import among, tabular, values
+from bench.report.rows import tabular
+from bench.results.board import StoredBoard
+from bench.results.explanations import has_ranked_model_importances, read_explanations
+from bench.results.picking import pick_config
 from bench.warehouse.file import read
 
 BY_ROW = ("shap", "lime")
@@ -42,29 +43,29 @@ def execute(args: Namespace) -> int:
         board = options.one_board(connection, args)
         config = pick_config(board, args.config or next(iter(_explained(board)), None))
         method = _method(board, config, args)
-        chosen = f"{among('config', [config])} AND method = '{method}'"
-        rows, items = (overall if args.row is None else patient)(board, chosen, args)
-        title = [f"{config} on {board.name}", verdict.leak_warning(board) if board.leaky else ""]
-        failed = board.rows("explanation_failures", "DISTINCT feature, reason", chosen)
+        rows, items = (overall if args.row is None else patient)(board, config, method, args)
+        title = [f"{config} on {board.name}", verdict.leak_warning(board)]
+        failed = dict.fromkeys((f.feature, f.reason) for f in failures(board, config, method))
     if args.format in EXACT_FORMATS:
         options.print_table(tabular(rows[: args.top]), args.format)
     else:
         print_items([title, *items], args.format)
-    for failure in (failure for failure in failed if failure.feature):
-        options.note(f"No refit without {failure.feature}: {failure.reason}")
+    for feature, reason in failed:
+        if feature:
+            options.note(f"No refit without {feature}: {reason}")
     return 0
 
 
 def _explained(board: StoredBoard) -> list[str]:
     """Return the explained configs, best first."""
-    stored = set(values(board.rows("explanations", "config"), "config"))
+    stored = {each.config for each in read_explanations(board)}
     return [row.config for row in board.leaderboard if row.config in stored]
 
 
 def _method(board: StoredBoard, config: str, args: Namespace) -> str:
-    of_config = among("config", [config])
-    status = {row.method: row.status for row in board.rows("explanations", where=of_config)}
-    if board.rows("fold_importances", "1", f"{of_config} AND method = 'model'", "LIMIT 1"):
+    """Return the method that was asked for, or else the first that is stored and complete."""
+    status = {row.method: row.status for row in read_explanations(board) if row.config == config}
+    if has_ranked_model_importances(board, config):
         status["model"] = "complete"
     usable = BY_ROW if args.row is not None or args.label is not None else tuple(METHODS)
     if args.method and args.method not in usable:

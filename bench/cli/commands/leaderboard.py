@@ -4,13 +4,12 @@ import shutil
 from argparse import ArgumentParser, Namespace
 
 from bench.cli import options
-from bench.cli.leaderboard import TOP
 from bench.cli.prose import Item, print_items
 from bench.report import across, verdict
 from bench.report.document.tables import EXACT_FORMATS, Tabular, parts
-from bench.report.leaderboards import leaderboards
-from bench.report.picking import pick_boards, pick_run
-from bench.report.rows import tabular
+from bench.report.leaderboards import DEFAULT_TOP, leaderboards
+from bench.report.rows import Rows, tabular
+from bench.results.picking import pick_boards, pick_run
 from bench.warehouse.file import read
 
 
@@ -21,7 +20,7 @@ def configure(parser: ArgumentParser) -> None:
         "--top",
         type=options.positive,
         metavar="N",
-        help=f"the best N configs, and the baseline (default: {TOP} as a table, else all)",
+        help=f"the best N configs, and the baseline (default: {DEFAULT_TOP} as a table, else all)",
     )
     how_many.add_argument("--all", action="store_true", help="every config")
     parser.add_argument(
@@ -32,12 +31,13 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> int:
-    top = args.top or (TOP if args.format == "table" and not args.all else None)
+    top = args.top or (DEFAULT_TOP if args.format == "table" and not args.all else None)
     with read(args.warehouse) as connection:
         run = pick_run(connection, args.suite, args.run)
         boards = pick_boards(connection, run.run_id, args.dataset, args.validation)
         skipped = [] if args.dataset else verdict.skipped_datasets(connection, run.run_id)
         if args.format in EXACT_FORMATS:
+            rows: Rows
             if args.across:
                 rows = across.all_rows(across.designs(boards, required=True), top)
             else:

@@ -6,8 +6,11 @@ from time import perf_counter
 from bench import api
 from bench.cli import options
 from bench.errors import RunError, counted
+from bench.report import verdict
+from bench.report.leaderboards import DEFAULT_TOP, leaderboards
+from bench.results.board import boards_of
 
-_MOST_WARNINGS_SHOWN = 5
+_MAX_WARNINGS_SHOWN = 5
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -18,9 +21,9 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--top",
         type=options.positive,
-        default=10,
+        default=DEFAULT_TOP,
         metavar="N",
-        help="configs to show (default: 10)",
+        help="configs to show (default: %(default)s)",
     )
 
 
@@ -44,13 +47,13 @@ def execute(args: Namespace) -> int:
         has_scores = True
     except api.NothingComputed as error:
         run, has_scores = error.run, False
-    # Only now, as they would delay the start of the workers' imports.
-    from bench.cli.leaderboard import print_leaderboard
+    # These are imported late, so that the workers can start sooner.
+    from bench.cli.prose import print_items
     from bench.progress import duration
 
-    for message, fits in list(run.warnings.items())[:_MOST_WARNINGS_SHOWN]:
+    for message, fits in list(run.warnings.items())[:_MAX_WARNINGS_SHOWN]:
         options.note(f"Warning in {counted(fits, 'fit')}: {message}")
-    if len(run.warnings) > _MOST_WARNINGS_SHOWN:
+    if len(run.warnings) > _MAX_WARNINGS_SHOWN:
         options.note("The warehouse holds the other warnings.")
     name = f"Run {run.run_id}" if run.run_id else "This run"
     options.note(
@@ -59,7 +62,8 @@ def execute(args: Namespace) -> int:
     )
     options.note("")
     with run.reading() as (connection, run_id):
-        print_leaderboard(connection, run_id, args.top)
+        items = leaderboards(boards_of(connection, run_id), args.top)
+        print_items([*items, verdict.skipped_datasets(connection, run_id)], "table")
     if not has_scores:
         raise RunError("no config could be computed. The reasons are listed above.")
     return 0

@@ -5,17 +5,10 @@ from datetime import UTC
 
 from bench.cli import options
 from bench.report.document.tables import EXACT_FORMATS, Numeral, Tabular
-from bench.report.rows import Row, fetch, tabular
+from bench.report.rows import tabular
+from bench.results.runs import RunSummary, read_run_summaries
 from bench.warehouse.file import delete_run, read
 
-RUNS = """
-SELECT
-    run_id, suite, status, latest, started_at, finished_at, seconds, metric,
-    (SELECT count(DISTINCT config) FROM configs c WHERE c.run_id = runs.run_id) AS configs,
-    fits_computed, fits_reused
-FROM runs
-ORDER BY run_id
-"""
 HEADINGS = ["Run", "Suite", "Status", "Started", "Took", "Configs", "Fits", "Reused"]
 
 
@@ -33,13 +26,13 @@ def execute(args: Namespace) -> int:
         print(f"Deleted run {args.delete}.")
         return 0
     with read(args.warehouse) as connection:
-        runs = fetch(connection, RUNS)
+        runs = read_run_summaries(connection)
     exact = args.format in EXACT_FORMATS
     options.print_table(tabular(runs) if exact else Tabular(HEADINGS, map(_row, runs)), args.format)
     return 0
 
 
-def _row(run: Row) -> list[object]:
+def _row(run: RunSummary) -> list[object]:
     started = f"{run.started_at.replace(tzinfo=UTC).astimezone():%Y-%m-%d %H:%M}"
     took = (
         None if run.seconds is None else Numeral("{}:{:02}".format(*divmod(round(run.seconds), 60)))

@@ -43,7 +43,7 @@ def configure(parser: ArgumentParser) -> None:
 def execute(args: Namespace) -> int:
     size, events = _size(args)
     rows = [[CRITERIA[name], Numeral(f"{n:,}")] for name, n in size.criteria.items()]
-    expected = f", with about {counted(ceil(events * size.required), 'event')}" * bool(events)
+    expected = f", with about {counted(ceil(events * size.required), 'event')}" if events else ""
     answer = f"At least {counted(size.required, 'patient')}{expected}."
     basis = f"For {counted(size.parameters, 'parameter')} and R² {size.r2:.3g}, {size.assumption}."
     print_items([[answer, basis], Tabular(["Riley's criterion", "patients"], rows)], "table")
@@ -59,7 +59,8 @@ def _size(args: Namespace) -> tuple[SampleSize, float]:
         if abs(sum(shares) - 1) > 0.011:
             raise BenchError(f"--prevalence: the shares add up to {sum(shares):g}, and not to 1.")
         shares = [share / sum(shares) for share in shares]
-        return for_classes(args.parameters, shares, args.auc, args.r2), shares[0] * (not shares[2:])
+        size = for_classes(args.parameters, shares, args.auc, args.r2)
+        return size, shares[0] if len(shares) == 2 else 0
     if given == {"rate", "horizon", "follow_up"}:
         size = for_time_to_event(args.parameters, args.rate, args.horizon, args.follow_up, args.r2)
         return size, args.rate * args.follow_up

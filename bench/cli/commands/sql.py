@@ -13,14 +13,14 @@ from duckdb import DuckDBPyConnection
 from bench.cli import options
 from bench.cli.prose import print_items
 from bench.errors import BenchError
-from bench.report import reference
 from bench.report.document.tables import Tabular, display_width, render, shown
 from bench.report.document.text import printable
-from bench.report.picking import pick_name
 from bench.report.rows import tabular
+from bench.results.picking import pick_name
+from bench.results.views import read_definitions, read_view_columns
 from bench.warehouse.file import read
 
-MOST_TABLE_ROWS = 10_000
+MAX_TABLE_ROWS = 10_000
 ROWS_AT_ONCE = 10_000
 PREPARING = (duckdb.StatementType.CREATE, duckdb.StatementType.SET)
 READ_ONLY = (
@@ -104,14 +104,14 @@ def _answer(connection: DuckDBPyConnection, query: str, format: str) -> None:
 
 
 def _print_for_terminal(table: Tabular) -> None:
-    rows = list(islice(table.rows, MOST_TABLE_ROWS + 1))
-    text = render(Tabular(table.columns, rows[:MOST_TABLE_ROWS]), "table")
+    rows = list(islice(table.rows, MAX_TABLE_ROWS + 1))
+    text = render(Tabular(table.columns, rows[:MAX_TABLE_ROWS]), "table")
     too_wide = display_width(text.split("\n", 2)[1]) > shutil.get_terminal_size().columns
     if rows and too_wide and sys.stdout.isatty():
-        text = "\n".join(_record(table, row) for row in rows[:MOST_TABLE_ROWS])
+        text = "\n".join(_record(table, row) for row in rows[:MAX_TABLE_ROWS])
     sys.stdout.write(text)
-    if len(rows) > MOST_TABLE_ROWS:
-        options.note(f"These are the first {MOST_TABLE_ROWS:,} rows. --format csv gives them all.")
+    if len(rows) > MAX_TABLE_ROWS:
+        options.note(f"These are the first {MAX_TABLE_ROWS:,} rows. --format csv gives them all.")
 
 
 def _record(table: Tabular, row: Any) -> str:
@@ -131,12 +131,13 @@ def _explained(error: duckdb.Error) -> BenchError:
 
 
 def _describe(connection: DuckDBPyConnection, view: str, format: str) -> None:
-    entries = reference.entries(connection)
+    """List the views and macros, or the columns of one view."""
+    definitions = read_definitions(connection)
+    table = tabular(definitions)
     if view:
-        name = pick_name("view", view, [each.name for each in entries if each.kind == "view"])
-        entries = reference.columns(connection)[name]
+        name = pick_name("view", view, [each.name for each in definitions if each.kind == "view"])
+        table = tabular(read_view_columns(connection)[name])
     if format == "table":
-        lines = (vars(entry).values() for entry in entries)
-        print_items([[f"{name} [{kind}]: {comment}" for name, kind, comment in lines]], format)
+        print_items([[f"{name} [{kind}]: {comment}" for name, kind, comment in table.rows]], format)
     else:
-        options.print_table(tabular(entries), format)
+        options.print_table(table, format)

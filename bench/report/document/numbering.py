@@ -19,7 +19,7 @@ from bench.report.document.blocks import (
     Picture,
     References,
 )
-from bench.report.rows import Row, Rows
+from bench.report.rows import Row, Rows, as_dict
 
 _MARK = re.compile(f"[{REFERENCE}{CITATION}][^{END}]*{END}")
 
@@ -65,7 +65,7 @@ def resolved(blocks: Sequence[Block], labels: Mapping[str, str]) -> list[Block]:
 
 def _filled(block: Block, fill: Callable[[Any], Any]) -> Block:
     def rows(some: Rows) -> Rows:
-        return [Row(**{name: fill(value) for name, value in vars(row).items()}) for row in some]
+        return [Row(**{name: fill(value) for name, value in as_dict(row).items()}) for row in some]
 
     def cell(make: Callable[[Row], Any]) -> Callable[[Row], Any]:
         return lambda row: fill(make(row))

@@ -38,7 +38,7 @@ LONGEST_FOLDED_TABLE = 60
 LONGEST_WHOLE_TABLE = 300
 PREVIEWED = 10
 LINES_ON_A_PAGE = 45
-MOST_WAITING_FLOATS = 8  # LaTeX can hold back only so many.
+MAX_WAITING_FLOATS = 8  # LaTeX can hold back only so many.
 
 
 def markdown(blocks: Sequence[Block]) -> str:
@@ -72,12 +72,12 @@ def latex(listing: Listing) -> str:
         caption = rf"\caption{{{text.latex(listing.caption)}}}\label{{tab:{listing.name}}}"
         if floats:
             caption = r"\addtocounter{table}{-1}\caption{(Continued.)}"
-        note = f"\\par\\smallskip\\raggedright {text.latex(listing.note)}\n" * bool(listing.note)
+        note = f"\\par\\smallskip\\raggedright {text.latex(listing.note)}\n" if listing.note else ""
         floats.append(
             f"\\begin{{table}}[htbp]\n\\centering{SMALL_LATEX}\n"
             f"{caption}\\smallskip\n{render(page, 'latex')}{note}\\end{{table}}\n"
         )
-    between = "\\clearpage\n" * (len(floats) > MOST_WAITING_FLOATS)
+    between = "\\clearpage\n" if len(floats) > MAX_WAITING_FLOATS else ""
     return "% Needs \\usepackage{booktabs}.\n" + between.join(floats)
 
 

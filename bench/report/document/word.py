@@ -39,7 +39,7 @@ from bench.report.document.tables import (
 from bench.report.document.text import printable
 
 WIDTH, TALLEST_FIGURE = Cm(16.6), Cm(21)
-MOST_UNBROKEN_ROWS = 30  # A longer table may run over the end of a page.
+MAX_UNBROKEN_ROWS = 30  # A longer table may run over the end of a page.
 UNDATED = (1980, 1, 1, 0, 0, 0)  # The same report has the same bytes.
 
 # Each paragraph style's size, and the space before and after it, in points.
@@ -136,7 +136,7 @@ def _add_listing(document: Document, listing: Listing) -> None:
         _add_caption(document, listing, "(Continued.)" if index else listing.caption)
         _add_table(document, part)
     rest = f" All {len(listing.rows):,} rows are in tables/{listing.name}.csv."
-    note = listing.note + rest * (len(rows) < len(listing.rows))
+    note = listing.note + rest if len(rows) < len(listing.rows) else listing.note
     document.add_paragraph(printable(note.strip()), "Table Note")
 
 
@@ -168,4 +168,4 @@ def _add_table(document: Document, part: Tabular) -> None:
             look = line.paragraph_format
             look.alignment = WD_ALIGN_PARAGRAPH.RIGHT if right[column] else None
             look.left_indent = Pt(9) if isinstance(value, Indented) else None
-            look.keep_with_next = len(rows) <= MOST_UNBROKEN_ROWS or index < 3
+            look.keep_with_next = len(rows) <= MAX_UNBROKEN_ROWS or index < 3

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from bench.report.figures import style
 from bench.report.rows import Rows, grouped, values
 
-MOST_DOTS = 400  # For each feature.
+MAX_DOTS = 400  # For each feature.
 HEIGHTS = {0: ("Low value", style.BLUE), 1: ("Middle", "#BBBBBB"), 2: ("High", style.VERMILION)}
 NO_HEIGHT = ("Category or missing", "black")
 
@@ -64,7 +64,7 @@ def beeswarm(rows: Rows) -> Figure:
     chance = np.random.default_rng(0)
     for y, part in enumerate(features.values()):
         dots = np.repeat(np.arange(len(part)), values(part, "patients"))
-        dots = chance.permutation(dots)[:MOST_DOTS]
+        dots = chance.permutation(dots)[:MAX_DOTS]
         x = np.array(values(part, "effect"))[dots]
         _, column, sizes = np.unique(x, return_inverse=True, return_counts=True)
         spread = chance.uniform(-0.42, 0.42, len(x)) * np.sqrt(sizes[column] / sizes.max())

@@ -53,7 +53,9 @@ def calibration(rows: Rows) -> Figure:
     for (axes, below), index, patients, (risks, tests), smooth in drawn:
         panels.line(axes, index, *smooth)
         bars = np.histogram(risks, edges, weights=tests * patients / tests.sum())[0]
-        below.stairs(bars * (bars >= FEWEST_PATIENTS), edges, linewidth=0.9, **style.series(index))
+        below.stairs(
+            np.where(bars >= FEWEST_PATIENTS, bars, 0), edges, linewidth=0.9, **style.series(index)
+        )
     for axes in panels.grid[0]:
         axes.plot([0, top], [0, top], **style.REFERENCE)
         axes.set(xlim=top * np.array(UNIT), ylim=top * np.array(UNIT))

@@ -71,7 +71,9 @@ def _level_bars(axes: Axes, rows: Rows, classes: list[str]) -> dict[str, Any]:
         entries[actual] = axes.bar(left, values(part, "share"), width, align="edge", **_fill(index))
     crowded = len(levels) * max(map(len, levels)) > 15
     names = [style.label(level, 18, 1) for level in levels]
-    axes.set_xticks(range(len(levels)), names, size=6, rotation=40 * crowded, rotation_mode="xtick")
+    axes.set_xticks(
+        range(len(levels)), names, size=6, rotation=40 if crowded else 0, rotation_mode="xtick"
+    )
     axes.tick_params(axis="x", length=0)
     return entries
 

@@ -13,7 +13,7 @@ from bench.report.figures import style
 from bench.report.rows import Row, Rows, grouped
 from bench.report.wording import count, decimals, number
 
-MOST_NUMBERED_COLUMNS = 12
+MAX_NUMBERED_COLUMNS = 12
 LETTERS_ACROSS = 45  # Of a figure, beside its row names.
 
 
@@ -24,7 +24,7 @@ def heat_map(rows: Rows, metric_title: str, lower_is_better: bool) -> Figure:
     figure, axes = style.single(style.rows_height(models, 20) + 0.7 + len(models) / 25)
     image = axes.imshow(grid, cmap="viridis_r" if lower_is_better else "viridis", aspect="auto")
     _name_cells(axes, models, resamplers)
-    if len(resamplers) <= MOST_NUMBERED_COLUMNS:
+    if len(resamplers) <= MAX_NUMBERED_COLUMNS:
         digits, size = decimals(float(np.nanmax(abs(grid), initial=0))), 7
         if len(resamplers) > 6:  # The cells are narrow.
             digits, size = max(digits - 1, 0), 6
@@ -73,11 +73,13 @@ def _confusion_panel(axes: Axes, rows: list[Row], classes: list[str], panels: in
     shares = _grid(rows, "actual", classes, "predicted", classes, "share")
     counts = _grid(rows, "actual", classes, "predicted", classes, "patients")
     image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-    if len(classes) <= MOST_NUMBERED_COLUMNS:
+    if len(classes) <= MAX_NUMBERED_COLUMNS:
         _write_cells(axes, image, shares, lambda y, x: count(counts[y, x]), 7)
     names = [style.label(name, 10) for name in classes]
     crowded = panels * len(classes) * max(len(name) for name in names) > LETTERS_ACROSS
-    axes.set_xticks(range(len(classes)), names, rotation=40 * crowded, rotation_mode="xtick")
+    axes.set_xticks(
+        range(len(classes)), names, rotation=40 if crowded else 0, rotation_mode="xtick"
+    )
     axes.set_yticks([])
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)

@@ -6,9 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bench.report.board import BASELINE
 from bench.report.figures import style
 from bench.report.rows import Row, Rows, grouped, values
+from bench.results.board import BASELINE
 
 
 def forest(rows: Rows, metric_title: str) -> Figure:

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from bench.report.across import Across, designs, friedman
-from bench.report.board import StoredBoard
 from bench.report.document.blocks import Block, Listing, Picture, paragraph
 from bench.report.document.text import file_name
 from bench.report.figures import ranks
+from bench.results.board import StoredBoard
 
-MOST_SHOWN = 15
+MAX_SHOWN = 15
 
 
 def across_datasets(boards: list[StoredBoard]) -> Iterator[Block]:
@@ -17,7 +17,7 @@ def across_datasets(boards: list[StoredBoard]) -> Iterator[Block]:
     for across in designs(boards):
         if rows := across.rows():
             name = f"across--{file_name(across.boards[0].validation)}"
-            head = across.rows(MOST_SHOWN)
+            head = across.rows(MAX_SHOWN)
             table = Listing(name, across.title, rows, across.columns, head, note=across.note)
             figures = [_diagram(across, "config")] if across.ranked else []
             where = "".join(f", and {figure.ref} the ranks" for figure in figures)
@@ -45,6 +45,7 @@ def _diagram(across: Across, factor: str) -> Picture:
         caption += f" The {factor}s are compared on the configs that differ in nothing else."
     if across.omissions:
         caption += f" {across.omissions}"
-    caption += f" These are the best of {len(rows)}." * (len(rows) > MOST_SHOWN)
+    if len(rows) > MAX_SHOWN:
+        caption += f" These are the best of {len(rows)}."
     name = f"ranks--{file_name(across.boards[0].validation)}--{factor}s"
-    return Picture(name, caption, partial(ranks.critical_difference, rows[:MOST_SHOWN]))
+    return Picture(name, caption, partial(ranks.critical_difference, rows[:MAX_SHOWN]))

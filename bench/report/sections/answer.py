@@ -5,17 +5,17 @@ from itertools import accumulate
 
 from bench.errors import counted
 from bench.report import verdict, wording
-from bench.report.board import BASELINE, LEAKY, StoredBoard
-from bench.report.cohorts import Cohort, Cohorts
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block, Bullets, Listing, Paragraph, paragraph, ref
 from bench.report.document.text import listed
 from bench.report.rows import Row, cell, grouped
 from bench.report.study import Study
-from bench.report.withheld import findings
+from bench.results.board import BASELINE, LEAKY, StoredBoard
+from bench.results.cohorts import Cohort, Cohorts
+from bench.results.withheld import StoredFinding, read_findings
 
-MOST_BOARDS = 3  # More are left to a table.
-MOST_DOUBTS = 6  # Of several data sets. More go into a table.
+MAX_BOARDS = 3  # More are left to a table.
+MAX_DOUBTS = 6  # Of several data sets. More go into a table.
 WORDS_OF_FINDINGS = 80  # Further findings are named by their kind.
 
 
@@ -34,8 +34,8 @@ def of_one(study: Study, cohorts: Cohorts) -> Iterator[Block]:
     yield paragraph(
         f"We assessed {counted(configs, 'config')} (a config is a model with its preparation "
         f"steps) for predicting {wording.outcome(board.data)} in {_size(cohorts, first)}{tested}.",
-        f"The chosen config is {study.config}, by the training rows alone." * is_chosen,
-        "Results use sampling weights." * bool(board.data.weighted),
+        f"The chosen config is {study.config}, by the training rows alone." if is_chosen else "",
+        "Results use sampling weights." if board.data.weighted else "",
         *(sentence for context in study.panels for sentence in _result(study, context)),
     )
     yield from doubts(study)
@@ -43,7 +43,7 @@ def of_one(study: Study, cohorts: Cohorts) -> Iterator[Block]:
 
 def findings_on(boards: list[StoredBoard]) -> Iterator[Block]:
     honest = [board for board in boards if not board.leaky] or boards
-    yield from map(finding, honest if len(honest) <= MOST_BOARDS else ())
+    yield from map(finding, honest if len(honest) <= MAX_BOARDS else ())
 
 
 def finding(board: StoredBoard) -> Paragraph:
@@ -61,8 +61,9 @@ def finding(board: StoredBoard) -> Paragraph:
 
 
 def _size(cohorts: Cohorts, cohort: Cohort) -> str:
-    has_events = wording.event(cohorts.board.data) is not None
-    return cohorts.size(cohort) + f" ({cohort.events:,} with the outcome)" * has_events
+    has_events = cohorts.board.data.predicts_risk
+    size = cohorts.size(cohort)
+    return f"{size} ({cohort.events:,} with the outcome)" if has_events else size
 
 
 def _result(study: Study, context: SectionContext) -> Iterator[str]:
@@ -71,11 +72,12 @@ def _result(study: Study, context: SectionContext) -> Iterator[str]:
     if not winner or not score:
         return
     value = verdict.score(score)
-    where = wording.capital(board.setting)
+    where = wording.capital(board.design.setting)
     if winner.config != config:
         yield f"{where}, {config} has {value}, and {winner.config} scores best."
-    elif winner.preselected or winner.configs - (winner.baseline_estimate is not None) == 1:
-        yield f"{where}, {config} has {value}{f' and rank {winner.rank}' * (winner.rank > 1)}."
+    elif winner.preselected or winner.candidates == 1:
+        rank = f" and rank {winner.rank}" if winner.rank > 1 else ""
+        yield f"{where}, {config} has {value}{rank}."
     else:
         yield f"{where}, the best config is {config}, with {value}."
         yield verdict.correction(winner)
@@ -97,7 +99,7 @@ def _calibration(study: Study, context: SectionContext) -> str:
     ]
     winner = context.board.winner
     whose = "Its" if winner and winner.config == study.config else f"For {study.config}, its"
-    return f"{whose} {' and its '.join(parts)}." * bool(parts)
+    return f"{whose} {' and its '.join(parts)}." if parts else ""
 
 
 def doubts(study: Study) -> Iterator[Block]:
@@ -111,13 +113,14 @@ def doubts(study: Study) -> Iterator[Block]:
                 not (about := name(board, board.name.removesuffix(f" ({LEAKY})")))
                 and board.has_siblings
             ):
-                text = f"{wording.capital(board.setting)}, {text[0].lower()}{text[1:]}"
+                text = f"{wording.capital(board.design.setting)}, {text[0].lower()}{text[1:]}"
             rows.append(Row(about=about, doubt=text))
     # Variants of a data set repeat its findings.
     told: set[str] = set()
     for context in (context for context in study.contexts if context.in_full):
-        found = findings(context.board, "casts_doubt AND kind <> 'leaky'")  # Its boards say that.
-        new = [row for row in found if row.message not in told]
+        found = read_findings(context.board, doubts_only=True)
+        # A leaky board has its own warning.
+        new = [row for row in found if row.kind != "leaky" and row.message not in told]
         told.update(row.message for row in new)
         about = name(context.board, context.board.dataset)
         rows += [Row(about=about, doubt=text) for text in _found(context, new)]
@@ -125,36 +128,38 @@ def doubts(study: Study) -> Iterator[Block]:
         Row(about=listed(list(grouped(same, "about")), len(same)), doubt=doubt)
         for doubt, same in grouped(rows, "doubt").items()
     ]
-    if len(rows) > MOST_DOUBTS and not study.deciding:
+    if len(rows) > MAX_DOUBTS and not study.deciding:
         columns = {"Data": cell("about"), "Doubt": cell("doubt")}
         table = Listing("doubts", "What casts doubt on the results.", rows, columns, rows)
         yield Paragraph(f"Read these results with the {len(rows):,} doubts of {table.ref} in mind.")
         yield table
     elif rows:
         yield Paragraph("Read these results with the following in mind:")
-        yield Bullets([f"{row.about}: " * bool(row.about) + row.doubt for row in rows])
+        yield Bullets([f"{row.about}: {row.doubt}" if row.about else row.doubt for row in rows])
 
 
 def _of_board(study: Study, board: StoredBoard) -> list[str]:
     failed = sum(len(each.configs) for each in verdict.unranked(board) if each.status == "failed")
-    failures = f"{counted(failed, 'config')} failed and got no rank." * bool(failed)
+    failures = f"{counted(failed, 'config')} failed and got no rank." if failed else ""
     if board.leaky:
         return [verdict.leak_warning(board), failures]
-    fault = verdict.miscalibration(board, study.scores(board))
+    miscalibration = verdict.miscalibration(board, study.scores(board))
     gain = verdict.no_gain(board.winner) if board.winner else "No config could be ranked."
     own = (row for row in board.leaderboard if study.deciding and row.config == study.config)
     if not gain and any(row.beats_baseline is False for row in own):
         gain = "The reported config does not beat the baseline by more than chance could explain."
     return [
         gain,
-        fault if study.deciding else fault and "The winner's risks are poorly calibrated.",
+        miscalibration
+        if study.deciding
+        else miscalibration and "The winner's risks are poorly calibrated.",
         verdict.left_out(board),
         verdict.isotonic_ties(board),
         failures,
     ]
 
 
-def _found(context: SectionContext, rows: list[Row]) -> Iterator[str]:
+def _found(context: SectionContext, rows: list[StoredFinding]) -> Iterator[str]:
     """Yield as many findings as fit, one of each kind first, and then the kinds of the rest."""
     turns = [
         (turn, row) for kind in grouped(rows, "kind").values() for turn, row in enumerate(kind)

@@ -3,27 +3,28 @@
 from collections.abc import Iterator
 from typing import Any
 
-from bench.report import standings, wording
-from bench.report.board import LEAKY, StoredBoard
+from bench.report import ranking, wording
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block, Bullets, Listing
 from bench.report.document.tables import Numeral
 from bench.report.figures import intervals
-from bench.report.rows import Row, cell, values
+from bench.report.rows import Row, Rows, as_dict, cell, values, with_columns
+from bench.results.board import LEAKY, StoredBoard
+from bench.results.scores import Claim
 
-MOST_DRAWN = 30
+MAX_DRAWN = 30
 
 
 def summary(boards: list[StoredBoard]) -> Iterator[Block]:
     """Yield one table of all boards' claims, without their notes."""
-    rows = [Row(board=board.name, **vars(row)) for board in boards for row in board.claims]
+    rows = [Row(board=board.name, **as_dict(row)) for board in boards for row in board.claims]
     if rows:
         columns = {"Data": cell("board")} if len(boards) > 1 else {}
         caption = f"Published figures beside ours. {_inside(rows)} The supplement has notes."
-        yield Listing("claims", caption, rows, columns | _columns("Ours"), rows[:MOST_DRAWN])
+        yield Listing("claims", caption, rows, columns | _columns("Ours"), rows[:MAX_DRAWN])
 
 
-def _inside(rows: list[Row]) -> str:
+def _inside(rows: Rows) -> str:
     return f"Inside the 95% interval: {sum(row.inside is True for row in rows)} of {len(rows)}."
 
 
@@ -32,7 +33,7 @@ def _columns(whose: str) -> dict[str, Any]:
         "Config": cell("config"),
         "Metric": cell("metric", wording.metric_name),
         "Published": cell("claimed", wording.number),
-        f"{whose} (95% CI)": standings.estimate_cell,
+        f"{whose} (95% CI)": ranking.estimate_cell,
         "Inside": _where,
     }
 
@@ -60,12 +61,12 @@ def _claims_on(board: StoredBoard, notes: list[str]) -> Iterator[Block]:
         columns["Note"] = lambda row: notes.index(_note(row)) + 1 if _note(row) else None
     yield from context.listing("claims", caption, rows, columns, rows)
     drawn = [
-        Row(
-            **vars(row),
+        with_columns(
+            row,
             name=f"{row.config}: {wording.metric_name(row.metric)}",
             published=row.claimed,
         )
-        for row in rows[:MOST_DRAWN]
+        for row in rows[:MAX_DRAWN]
     ]
     if len(drawn) > 1:
         yield from context.picture(
@@ -73,15 +74,15 @@ def _claims_on(board: StoredBoard, notes: list[str]) -> Iterator[Block]:
         )
 
 
-def _note(claim: Row) -> str:
+def _note(claim: Claim) -> str:
     return ": ".join(filter(None, [claim.source, claim.note]))
 
 
-def _where(claim: Row) -> str:
-    if claim.inside is None:
+def _where(claim: Claim) -> str:
+    if claim.inside is None or claim.difference is None:
         return "no estimate"
     return "yes" if claim.inside else "no, above" if claim.difference > 0 else "no, below"
 
 
-def _splits(claim: Row) -> Numeral | None:
+def _splits(claim: Claim) -> Numeral | None:
     return Numeral(f"{claim.splits_as_good} of {claim.splits}") if claim.splits else None

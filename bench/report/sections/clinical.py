@@ -1,112 +1,117 @@
 """What the best configs would mean for patients."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from bench.errors import counted
 from bench.privacy import FEWEST_FOR_QUARTILES, FEWEST_PATIENTS
-from bench.report import standings, target, wording
-from bench.report.context import SectionContext, needs
-from bench.report.document.blocks import Block, Paragraph
+from bench.report import wording
+from bench.report.context import SectionContext
+from bench.report.document.blocks import Block
 from bench.report.document.text import listed
-from bench.report.figures import curves, distributions, grids, intervals
+from bench.report.figures import curves, distributions, grids
 from bench.report.figures.curves import RISK_BINS
-from bench.report.rows import Columns, Row, Rows, cell, fetch, grouped, values
+from bench.report.ranking import limits_cell
+from bench.report.rows import (
+    Columns,
+    cell,
+    grouped,
+    values,
+    with_columns,
+    without_columns,
+)
 from bench.report.sections import performance, prediction_intervals, recalibration
-from bench.report.sections.performance import unordered
-from bench.report.standings import limits_cell
-from bench.report.withheld import Withheld
-
-MOST_NAMES_DRAWN = 40
-OBSERVED = "patients, positives, mean_probability, observed, ci_low, ci_high"
-_SWEPT = ", ".join(f'"{metric}"' for metric in curves.SWEPT)
+from bench.results.clinical import (
+    RiskGroup,
+    read_calibration_fits,
+    read_confusion,
+    read_predictive_values,
+    read_risk_groups,
+)
+from bench.results.curves import read_precision_recall, read_risk_shares, read_threshold_sweep
+from bench.results.data import FollowUp, read_follow_up
+from bench.results.fits import read_threshold_ranges, read_thresholds
 
 
 def discrimination(context: SectionContext) -> Iterator[Block]:
-    if target.has(context.board, "classes"):
+    if not context.board.data.predicts_values:
         yield from performance.roc([context])
-    if target.has(context.board, "follow_up"):
+    if context.board.data.has_horizon:
         yield from performance.auc_over_time([context])
-    yield from _calls(context)
+    if context.board.data.predicts_classes:
+        yield from _predicted_classes(context)
 
 
-@needs("calls")
-def _calls(context: SectionContext) -> Iterator[Block]:
-    shown, names = context.curves * context.in_full, '"precision", prevalence'
-    view = unordered("_precision_recall")
-    rows = performance.in_panels([context], lambda c: c.curve(shown, view, "recall", names))
+def _predicted_classes(context: SectionContext) -> Iterator[Block]:
+    board = context.board
+    shown = context.curves if context.in_full else []
+    points = performance.in_panels([context], lambda _: read_precision_recall(board, shown))
     caption = f"Precision-recall curves{performance.averaged([context])}."
-    yield from context.picture("precision-recall", caption, curves.precision_recall, rows)
-    rows = context.of(
-        context.matrices if len(context.board.data.classes) <= 3 else context.subject,
-        unordered("_confusion"),
-        "actual, predicted, patients, share",
-        then="ORDER BY 2, 3",
-    )
+    yield from context.picture("precision-recall", caption, curves.precision_recall, points)
+    shown = context.matrices if len(board.data.classes) <= 3 else context.subject
     caption = "Confusion matrices of the test rows. Colour is the share of the actual class."
-    caption += " It is weighted, and the counts are not." * context.board.data.weighted
+    if board.data.weighted:
+        caption += " It is weighted, and the counts are not."
     caption += _of_repeats(context)
-    yield from context.picture("confusion", caption, grids.confusion, rows, always=True)
+    cells = read_confusion(board, shown)
+    yield from context.picture("confusion", caption, grids.confusion, cells, always=True)
     yield from _thresholds(context)
 
 
 def _thresholds(context: SectionContext) -> Iterator[Block]:
-    tuned = context.found_in("thresholds", "threshold <> 'default'")
+    board = context.board
+    ranges = context.rows_of(read_threshold_ranges(board))
+    tuned = {row.config for row in ranges}
     candidates = [*values(context.named, "config"), *context.tabled]
     swept = [config for config in candidates if config in tuned][:1] or context.subject
-    rows = context.curve(swept * context.in_full, unordered("_sweep"), "cutoff", _SWEPT)
-    used = values(context.of(swept, "thresholds", "chosen_threshold"), "chosen_threshold")
+    rows = read_threshold_sweep(board, swept if context.in_full else [])
+    used = read_thresholds(board, swept) if rows else []
     caption = f"What {listed(swept)} would have done on the test rows at each threshold."
     titles = {metric: wording.metric_heading(metric) for metric in curves.SWEPT}
     yield from context.picture(
         "threshold-sweep", caption, curves.threshold_sweep, rows, used, titles
     )
-    rows = context.of(
-        tuned,
-        "thresholds",
-        "median(chosen_threshold) AS median, min(chosen_threshold) AS lowest, "
-        "max(chosen_threshold) AS highest",
-        then="GROUP BY config",
-    )
     shown = {name.title(): cell(name, wording.number) for name in ("median", "lowest", "highest")}
     caption = "The thresholds of the folds, each set without its test rows."
-    yield from context.listing("thresholds", caption, rows, {"Config": cell("config"), **shown})
+    yield from context.listing("thresholds", caption, ranges, {"Config": cell("config"), **shown})
 
 
-def risk(context: SectionContext) -> Iterator[Block]:
-    if context.in_full and target.has(context.board, "classes"):
+def calibration(context: SectionContext) -> Iterator[Block]:
+    if context.in_full and not context.board.data.predicts_values:
         yield from performance.calibration([context])
     yield from recalibration.table(context)
-    yield from _risks(context)
-    yield from _values(context)
+    if context.board.data.predicts_risk:
+        yield from _risks(context)
+    if context.board.data.predicts_values:
+        yield from _values(context)
 
 
-@needs("risks")
 def _risks(context: SectionContext) -> Iterator[Block]:
     if context.in_full:
         yield from _decision_curves(context)
     for close_up in context.close_ups:
-        yield from _risk_by_outcome(close_up)
+        if context.board.data.predicts_classes:
+            yield from _risk_by_outcome(close_up)
         yield from _risk_groups(close_up)
-        if context.in_full and target.has(context.board, "follow_up"):
+        if context.in_full and context.board.data.has_horizon:
             yield from performance.incidence([close_up])
-    yield from _calibration_fits(context)
+    if context.board.data.predicts_classes:
+        yield from _calibration_fits(context)
     yield from _predictive_values(context)
 
 
-@needs("values")
 def _values(context: SectionContext) -> Iterator[Block]:
     for close_up in context.close_ups:
         yield from performance.observed_values([close_up])
     yield from prediction_intervals.overall(context)
 
 
-@needs("follow_up")
 def follow_up(context: SectionContext) -> Iterator[Block]:
     board = context.board
-    query = "SELECT * EXCLUDE (run_id, suite, latest) FROM follow_up WHERE {} ORDER BY cohort"
-    rows = fetch(board.connection, query.format(board.data_condition))
+    if not board.data.has_horizon:
+        return
+    rows = read_follow_up(board)
     counts = {"Rows": "patients", "Events": "events"}
-    counts |= {"Competing": "competing_events"} if target.has_competing_events(board) else {}
+    counts |= {"Competing": "competing_events"} if board.data.has_competing_events else {}
     counts |= {"Censored before the horizon": "censored_before_horizon"}
     columns: Columns = {
         "Cohort": cell("cohort"),
@@ -118,13 +123,13 @@ def follow_up(context: SectionContext) -> Iterator[Block]:
     }
     caption = (
         "Follow-up, by the reverse Kaplan–Meier curve. Events are those at any time, and the risk "
-        f"is the {target.estimator(board)} estimate{target.by_horizon(board)}."
+        f"is the {wording.risk_estimator(board.data)} estimate{wording.by_horizon(board.data)}."
     )
     shown = [row for row in rows if row.patients >= FEWEST_FOR_QUARTILES]
     yield from context.listing("follow-up", caption, shown, columns)
 
 
-def _observed(row: Row) -> str:
+def _observed(row: FollowUp | RiskGroup) -> str:
     return wording.estimate(row.observed, row.ci_low, row.ci_high)
 
 
@@ -132,7 +137,7 @@ def _of_repeats(context: SectionContext) -> str:
     return " Counts are rounded means over repeats." if context.board.design.repeats > 1 else ""
 
 
-def _fewest_a_repeat(context: SectionContext) -> float:
+def _min_mean_count(context: SectionContext) -> float:
     """Return the least mean count to show. Each repeat of a holdout tests other rows."""
     design = context.board.design
     return float(FEWEST_PATIENTS / min(design.repeats, 1 / (design.test_share or 1)))
@@ -146,10 +151,11 @@ def _decision_curves(context: SectionContext) -> Iterator[Block]:
     cutoffs = list(grouped(rows, "cutoff"))
     shown = cutoffs[0], cutoffs[(len(cutoffs) - 1) // 2], cutoffs[-1]
     gain_at = {(row.config, row.cutoff): (row.gain, row.ci_low, row.ci_high) for row in gains}
-    rows = sorted((Row(**vars(r)) for r in rows if r.cutoff in shown), key=lambda row: row.cutoff)
-    for row in rows:
-        del row.panel
-        row.gain, row.gain_low, row.gain_high = gain_at.get((row.config, row.cutoff), [None] * 3)
+    table = []
+    for row in sorted((row for row in rows if row.cutoff in shown), key=lambda row: row.cutoff):
+        gain, low, high = gain_at.get((row.config, row.cutoff), (None, None, None))
+        with_gain = with_columns(row, gain=gain, gain_low=low, gain_high=high)
+        table.append(without_columns(with_gain, "panel"))
     columns: Columns = {
         "Risk": cell("cutoff"),
         "Config": cell("config"),
@@ -158,63 +164,45 @@ def _decision_curves(context: SectionContext) -> Iterator[Block]:
         **{f"Gain over {row.score}": limits_cell("gain", wording.difference) for row in gains[:1]},
     }
     caption = "Net benefit: true positives for each patient, net of the false ones."
-    yield from context.listing("net-benefit", caption, rows, columns)
+    yield from context.listing("net-benefit", caption, table, columns)
 
 
-@needs("calls")
 def _risk_by_outcome(context: SectionContext) -> list[Block]:
-    rows = context.of(
-        context.subject,
-        "predictions",
-        f"actual, least(floor(probability * {RISK_BINS}), {RISK_BINS - 1}) / {RISK_BINS} AS low, "
-        "sum(coalesce(weight, 1)) AS mass, mass / sum(mass) OVER (PARTITION BY actual) AS share",
-        then="GROUP BY config, actual, low ORDER BY actual, low",
-    )
-    rows.sort(key=lambda row: row.actual == context.board.data.positive)
+    rows = read_risk_shares(context.board, context.subject, RISK_BINS)
     caption = f"The risk that {listed(context.subject)} predicts, by actual outcome."
     return context.picture(
         "risk-by-outcome", caption, distributions.risk_by_outcome, rows, 1 / RISK_BINS
     )
 
 
-def _merging(groups: Rows, fewest: float) -> str:
-    """Return the risk groups as SQL, with each that is too small merged into its neighbour."""
-    runs: list[list[Row]] = []
+def _merged_names(groups: list[RiskGroup], min_count: float) -> dict[str, str]:
+    """Return each risk group's name once those that are too small are merged with a neighbour."""
+    merged: list[list[RiskGroup]] = []
     for group in groups:
-        if runs and min(group.patients, sum(values(runs[-1], "patients"))) < fewest:
-            runs[-1].append(group)
+        if merged and min(group.patients, sum(values(merged[-1], "patients"))) < min_count:
+            merged[-1].append(group)
         else:
-            runs.append([group])
-    names = [values(run, "risk_group") for run in runs]
-    cases = " ".join(f"WHEN '{old}' THEN '{listed(new)}'" for new in names for old in new)
-    return f"""_keys k, LATERAL (
-        WITH merged AS (
-            SELECT * REPLACE ({{name: CASE cell['name'] {cases} END, cuts: cell['cuts']}} AS cell)
-            FROM _tested_by_risk(k.run_id, k.config_id)
-        )
-        SELECT cell['name'] AS risk_group, *, cell['cuts'] AS cuts FROM _observed_risks('merged')
-    )"""
+            merged.append([group])
+    names = [values(each, "risk_group") for each in merged]
+    return {name: listed(together) for together in names for name in together}
 
 
 def _risk_groups(context: SectionContext) -> Iterator[Block]:
-    board, names = context.board, f"risk_group, {OBSERVED}, cuts"
-    rows = context.of(context.subject, unordered("_risk_groups"), names, then="ORDER BY 5")
-    fewest = _fewest_a_repeat(context)
+    board, fewest = context.board, _min_mean_count(context)
+    rows = read_risk_groups(board, context.subject)
     if has_few := any(row.patients < fewest for row in rows):
-        # Leaving it out would not hide it, as the cohort's totals are shown.
-        rows = context.of(context.subject, _merging(rows, fewest), names, then="ORDER BY 5")
+        # Leaving out a small group would not hide it, as the cohort's totals are shown.
+        rows = read_risk_groups(board, context.subject, _merged_names(rows, fewest))
     if not rows or any(row.patients < fewest for row in rows):
         return
     caption = f"Risk groups of {listed(context.subject)}. "
     caption += "Low is under {:g}, and high is from {:g}.".format(*rows[0].cuts)
-    if horizon := target.by_horizon(board):
-        caption += (
-            f" The observed risk is each group's {target.estimator(board)} estimate{horizon}."
-        )
-    caption += f" A group of under {FEWEST_PATIENTS} rows is merged with its neighbour." * has_few
+    if horizon := wording.by_horizon(board.data):
+        estimator = wording.risk_estimator(board.data)
+        caption += f" The observed risk is each group's {estimator} estimate{horizon}."
+    if has_few:
+        caption += f" A group of under {FEWEST_PATIENTS} rows is merged with its neighbour."
     caption += _of_repeats(context)
-    for row in rows:
-        del row.cuts
     yield from context.picture("risk-groups", caption, distributions.risk_groups, rows)
     columns: Columns = {
         "Risk group": cell("risk_group"),
@@ -223,18 +211,20 @@ def _risk_groups(context: SectionContext) -> Iterator[Block]:
         "Mean predicted": cell("mean_probability", wording.number),
         "Observed (95% CI)": _observed,
     }
-    yield from context.listing("risk-groups", caption, rows, columns)
+    table = [without_columns(row, "cuts") for row in rows]
+    yield from context.listing("risk-groups", caption, table, columns)
 
 
-@needs("calls")
 def _calibration_fits(context: SectionContext) -> list[Block]:
-    names = "slope, slope_low, slope_high, intercept, intercept_low, intercept_high, clipped"
-    rows = context.of(context.tabled, "calibration_fits", names)
-    # One slope has one interval: that of `scores`, which runs of format 1 lack.
-    slopes = {row.config: row for row in context.scores if row.metric == "calibration_slope"}
-    for row in rows:
+    rows = read_calibration_fits(context.board, context.tabled)
+    # A slope must have the same confidence interval as in `scores`, if it is there.
+    scores = (row for row in context.board.scores(context.tabled) if row.estimate is not None)
+    slopes = {row.config: row for row in scores if row.metric == "calibration_slope"}
+    for index, row in enumerate(rows):
         if own := slopes.get(row.config):
-            row.slope, row.slope_low, row.slope_high = own.estimate, own.ci_low, own.ci_high
+            rows[index] = replace(
+                row, slope=own.estimate, slope_low=own.ci_low, slope_high=own.ci_high
+            )
     columns = {
         "Config": cell("config"),
         "Slope (95% CI)": limits_cell("slope"),
@@ -253,8 +243,7 @@ def _calibration_fits(context: SectionContext) -> list[Block]:
 def _predictive_values(context: SectionContext) -> list[Block]:
     if not context.board.run.prevalences:
         return []
-    names = "prevalence, ppv, ppv_low, ppv_high, npv, npv_low, npv_high"
-    rows = context.of(context.matrices, "predictive_values", names, then="ORDER BY prevalence")
+    rows = read_predictive_values(context.board, context.matrices)
     columns = {
         "Config": cell("config"),
         "Prevalence": cell("prevalence"),
@@ -263,45 +252,3 @@ def _predictive_values(context: SectionContext) -> list[Block]:
     }
     caption = "Predictive values in a population with the stated prevalence."
     return context.listing("predictive-values", caption, rows, columns)
-
-
-def not_shown(count: int, noun: str) -> Iterator[Block]:
-    if count:
-        yield Paragraph(
-            f"Not shown, with under {FEWEST_PATIENTS} tested patients: {counted(count, noun)}."
-        )
-
-
-def sites(context: SectionContext) -> Iterator[Block]:
-    if context.board.design.kind != "sites" or not context.subject:
-        return
-    withheld = Withheld.of(context.board)
-    rows = standings.site_scores(context.board, context.subject[0])
-    of_sites = grouped([row for row in rows if row.test_size is not None], "site")
-    common = [site for site in of_sites if (withheld.site, site) in withheld.common]
-    rows = [row for row in rows if row.test_size is None or row.site in common]
-    if withheld.site in withheld.people:
-        for number, site in enumerate(common, 1):
-            for row in of_sites[site]:
-                row.site = f"Site {number}"
-    caption = (
-        f"{context.subject[0]} at each site that was left out, with 95% intervals. "
-        "The summary is that of a random-effects model."
-    )
-    columns = standings.site_columns(context.board)
-    yield from context.listing("sites", caption, standings.side_by_side(rows, "site"), columns)
-    drawn = panel_rows(rows, "site", standings.interval_metrics(context.board)[:3])
-    yield from context.picture("sites", caption, intervals.panels, drawn, always=True)
-    yield from not_shown(len(of_sites) - len(common), "site")
-
-
-def panel_rows(rows: Rows, key: str, metrics: list[str]) -> list[Row]:
-    """Return rows for panels, or none when there are more names than a figure can hold."""
-    if len(grouped(rows, key)) > MOST_NAMES_DRAWN:
-        return []
-    return [
-        Row(**vars(row), name=getattr(row, key), panel=wording.metric_heading(metric))
-        for metric in metrics
-        for row in rows
-        if row.metric == metric
-    ]

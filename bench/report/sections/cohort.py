@@ -3,32 +3,37 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import combinations_with_replacement
 
 from bench.privacy import FEWEST_PATIENTS, WITHHELD
-from bench.report import withheld, wording
+from bench.report import wording
 from bench.report.characteristics import (
-    MISSING,
     Cell,
     Column,
     Line,
     characteristics,
     difference,
-    quarters,
 )
-from bench.report.cohorts import Cohorts
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block, Listing
 from bench.report.document.tables import Indented, Numeral
 from bench.report.figures import distributions, grids
-from bench.report.rows import Row, among, cell, fetch, grouped, values
-from bench.warehouse.schema import literal
+from bench.report.rows import Row, cell, grouped, values
+from bench.results.characteristics import (
+    MISSING,
+    Correlation,
+    LevelShare,
+    read_correlations,
+    read_quarter_shares,
+)
+from bench.results.cohorts import Cohorts
+from bench.results.data import read_features, read_smallest_cell
+from bench.results.withheld import read_findings, read_withheld
 
-MOST_PANELS = 12
-MOST_LEVELS_DRAWN = 6
-MOST_CORRELATED = 16
+MAX_PANELS = 12
+MAX_LEVELS_DRAWN = 6
+MAX_CORRELATED = 16
 # Of the short report's table. The supplement has the rest.
-MOST_FEATURES, MOST_LEVELS, MOST_STRATA = 30, 12, 3
+MAX_FEATURES, MAX_LEVELS, MAX_STRATA = 30, 12, 3
 LONGEST_TABLE = 100  # Features. The rest of a wide data set's are only in its CSV file.
 HIDDEN = Numeral("†")
 _SUMMARIES = {
@@ -44,16 +49,12 @@ class TableOne:
 
     def __init__(self, context: SectionContext, cohorts: Cohorts) -> None:
         self.context, self.cohorts, self.data = context, cohorts, context.board.data
-        board = context.board
-        query = f"SELECT smallest_cell AS n FROM _runs WHERE run_id = {board.run_id}"
-        stated = fetch(board.connection, query)[0].n
-        self.smallest: int = FEWEST_PATIENTS if stated is None else stated
-        query = f"FROM features WHERE {board.data_condition} ORDER BY position"
-        self.labels = {r.feature: r.label or r.feature for r in fetch(board.connection, query)}
+        self.smallest = read_smallest_cell(context.board)
+        self.labels = {f.feature: f.label or f.feature for f in read_features(context.board)}
 
     @cached_property
     def lines(self) -> dict[str | None, list[Line]]:
-        found = characteristics(self.cohorts, self.context.withheld, self.smallest)
+        found = characteristics(self.cohorts, read_withheld(self.context.board), self.smallest)
         return {name: found[name] for name in [None, *self.labels] if name in found}
 
     @cached_property
@@ -69,14 +70,15 @@ class TableOne:
     @cached_property
     def main(self) -> Listing:
         """Return the short report's table, which is the supplement's first where all of it fits."""
-        few = [name for name in self.strongest if len(self.lines[name]) <= MOST_LEVELS]
-        by_outcome = len(self._strata(0)) <= MOST_STRATA
-        if len(few[:MOST_FEATURES]) == len(self.labels) and by_outcome:
+        few = [name for name in self.strongest if len(self.lines[name]) <= MAX_LEVELS]
+        by_outcome = len(self._strata(0)) <= MAX_STRATA
+        if len(few[:MAX_FEATURES]) == len(self.labels) and by_outcome:
             return self.whole
-        table = self._table("table-1", few[:MOST_FEATURES], 0, by_outcome)
-        rest = f" It has the {len(few[:MOST_FEATURES])} features that differ most by outcome."
-        rest *= len(few) > MOST_FEATURES
-        return replace(table, caption=f"{table.caption}{rest} {self.whole.ref} is complete.")
+        table = self._table("table-1", few[:MAX_FEATURES], 0, by_outcome)
+        caption = table.caption
+        if len(few) > MAX_FEATURES:
+            caption += f" It has the {MAX_FEATURES} features that differ most by outcome."
+        return replace(table, caption=f"{caption} {self.whole.ref} is complete.")
 
     @cached_property
     def whole(self) -> Listing:
@@ -97,7 +99,7 @@ class TableOne:
 
     def _table(self, name: str, features: list[str], part: int, by_outcome: bool = True) -> Listing:
         """Return one cohort by outcome, and after the first cohort the second as a whole."""
-        cohorts, strata = self.cohorts, self._strata(part) * by_outcome
+        cohorts, strata = self.cohorts, self._strata(part) if by_outcome else []
         own = cohorts.each[part]
         headings = {(part, None): f"{own.name} (n = {own.rows:,})"} | {
             (part, s): f"{cohorts.stratum_name(s)} (n = {own.strata[s]:,})" for _, s in strata if s
@@ -106,11 +108,11 @@ class TableOne:
         columns: dict[str, Callable[[Row], object]] = {"Characteristic": self._name}
         columns |= {heading: partial(self._cell, key) for key, heading in headings.items()}
         columns |= {"SMD by outcome": cell("smd", _difference)} if by_outcome else {}
-        caption = f"Characteristics of the {self.context.board.unit}s" + ", by outcome" * by_outcome
         if len(cohorts.each) > 1:
-            caption = (
-                f"Characteristics of the {own.name.lower()} cohort" + " by outcome" * by_outcome
-            )
+            caption, by = f"Characteristics of the {own.name.lower()} cohort", " by outcome"
+        else:
+            caption, by = f"Characteristics of the {self.context.board.unit}s", ", by outcome"
+        caption += by if by_outcome else ""
         for other in cohorts.each[part + 1 :]:
             headings[1, None], differences["smd_cohorts"] = "", [(0, None), (1, None)]
             columns[f"{other.name} (n = {other.rows:,})"] = partial(self._cell, (1, None))
@@ -135,29 +137,29 @@ class TableOne:
         is_nested = first.kind == "category" or first.level in (MISSING, WITHHELD)
         is_nested |= any(line.level == WITHHELD for line in lines)
         title = Line(feature, first.kind, None, {column: Cell() for column in columns})
-        for line in [title] * (is_nested and first.level is not None) + lines:
+        for line in [title, *lines] if is_nested and first.level is not None else lines:
             cells = [line.cells[column] for column in columns]
             summary = "n (%)" if line.level else "" if line is title else "median (IQR)"
             if any(each.mean is not None and each.median is None for each in cells):
                 summary = "mean (SD)"
-            row = place | {"level": line.level, "summary": summary}
+            row: dict[str, object] = {**place, "level": line.level, "summary": summary}
             row["is_nested"] = bool(line.level) and (is_nested or line.level == MISSING)
             for column, each in zip(columns, cells, strict=True):
                 row |= {_key(column, name): getattr(each, name) for name in _STATISTICS}
             is_level = row["is_nested"] and line.level != MISSING
             compared = _known(lines) if line is title else [] if is_level else [line]
             for name, pair in differences.items():  # The halves of an outcome differ by design.
-                gap = difference(compared, pair) if feature or name != "smd" else None
+                smd = difference(compared, pair) if feature or name != "smd" else None
                 is_exact = all(each.is_shown(pair) for each in lines if each.level == MISSING)
-                row[name] = gap if is_exact or gap is None else round(gap, 2)
+                row[name] = smd if is_exact or smd is None else round(smd, 2)
             yield Row(**row)
 
     @property
     def _outcome_label(self) -> str:
         data = self.data
-        if data.horizons:
-            return f"Observed follow-up ({data.follow_up_label or data.follow_up_column})"
-        return str(data.target_label or data.target)
+        if data.has_horizon:
+            return f"Observed follow-up ({data.follow_up_name})"
+        return data.target_name
 
     def _name(self, row: Row) -> str:
         if row.is_nested:
@@ -184,82 +186,65 @@ class TableOne:
 
     def _note(self, table: Listing, strata: int) -> str:
         cells = {each for row in table.shown().rows for each in row[1:]}
-        largest = "largest " * (strata > 2)
-        of_levels = " (Mahalanobis for categories)" * ("" in values(table.rows, "summary"))
+        largest = "largest " if strata > 2 else ""
+        of_levels = " (Mahalanobis for categories)" if "" in values(table.rows, "summary") else ""
         has_differences = any(heading.startswith("SMD by") for heading in table.columns)
         kinds = [text for key, text in _SUMMARIES.items() if key in values(table.rows, "summary")]
         parts = [
-            f"Values are {'unweighted ' * bool(self.data.weighted)}{' or '.join(kinds)}.",
+            f"Values are {'unweighted ' if self.data.weighted else ''}{' or '.join(kinds)}.",
             f"SMD is the {largest}absolute standardised difference of known values{of_levels}."
-            * has_differences,
-            "Outcomes are as at the end of follow-up." * bool(self.data.horizons),
-            "The outcome is cut at its median." * (not self.data.classes),
+            if has_differences
+            else "",
+            "Outcomes are as at the end of follow-up." if self.data.has_horizon else "",
+            "The outcome is cut at its median." if self.data.predicts_values else "",
             f"Counts under {self.smallest}, and figures that would reveal them, are hidden "
-            f"({HIDDEN}) or bounded." * any(c.startswith((HIDDEN, "<", "≤")) for c in cells),
+            f"({HIDDEN}) or bounded."
+            if any(c.startswith((HIDDEN, "<", "≤")) for c in cells)
+            else "",
             f"{WITHHELD} merges people's names and values that under {FEWEST_PATIENTS} patients "
-            "have." * (WITHHELD in values(table.rows, "level")),
+            "have."
+            if WITHHELD in values(table.rows, "level")
+            else "",
         ]
         return " ".join(filter(None, parts))
 
     def _by_outcome(self) -> list[Block]:
         strata = self._strata(0)
-        shares: dict[str, list[Row]] = {}
+        shares: dict[str, list[LevelShare]] = {}
         for name in self.strongest:
             lines = _known(self.lines[name])
             known = [line for line in lines if line.is_shown(strata)]
-            if known and len(lines) <= MOST_LEVELS_DRAWN and len(shares) < MOST_PANELS:
+            if known and len(lines) <= MAX_LEVELS_DRAWN and len(shares) < MAX_PANELS:
                 shares[name] = [
-                    Row(feature=name, level=line.level, actual=s[1], share=line.cells[s].share)
+                    LevelShare(name, line.level, s[1], line.cells[s].share)
                     for line in known
                     for s in strata
                 ]
         numbers = [name for name, rows in shares.items() if rows[0].level is None]
-        shares |= grouped(list(quarters(self.cohorts, numbers)), "feature")
+        shares |= grouped(read_quarter_shares(self.cohorts, numbers), "feature")
         caption = "The features that differ most by outcome, as shares of each outcome"
-        caption += f"{f' in the {self.cohorts.each[0].name.lower()} cohort' * self._has_two}."
-        caption += " Q1 to Q4 are a number's quarters, from the lowest." * bool(numbers)
+        if len(self.cohorts.each) > 1:
+            caption += f" in the {self.cohorts.each[0].name.lower()} cohort"
+        caption += "."
+        if numbers:
+            caption += " Q1 to Q4 are a number's quarters, from the lowest."
         names = {s: self.cohorts.stratum_name(s) for _, s in strata if s}
         drawn = [row for rows in shares.values() for row in rows]
         return self.context.picture(
             "features", caption, distributions.features_by_outcome, drawn, names
         )
 
-    @property
-    def _has_two(self) -> bool:
-        return len(self.cohorts.each) > 1
-
-    def _correlations(self) -> list[Row]:
-        """Return them for the first cohort. Those of a binary feature could give hidden counts."""
-        board, strata = self.context.board, self._strata(0)
+    def _correlations(self) -> list[Correlation]:
+        """Return the first cohort's correlations, but none that could reveal a hidden count."""
+        strata = self._strata(0)
         firsts = (self.lines[name][0] for name in self.strongest)
         features = [
             str(line.feature)
             for line in firsts
             if line.kind != "category" and line.level not in (MISSING, WITHHELD)
             if line.is_shown(strata)
-        ][:MOST_CORRELATED]
-        if len(features) < 2:
-            return []
-        terms = {name: f"max(value) FILTER (feature = {literal(name)})" for name in features}
-        if (positive := self.data.positive) is not None:
-            outcome = self.cohorts.stratum_name(positive)
-            terms[outcome] = f"max((actual = {literal(positive)})::INTEGER)"
-        names = list(terms)
-        pairs = list(combinations_with_replacement(range(len(names)), 2))
-        (found,) = fetch(
-            board.connection,
-            f"""SELECT [{", ".join(f"corr(c{a}, c{b})" for a, b in pairs)}] AS r FROM (
-                SELECT {", ".join(f"{term} AS c{k}" for k, term in enumerate(terms.values()))}
-                FROM (FROM feature_values WHERE {board.data_condition})
-                JOIN ({self.cohorts.members}) USING (row_id)
-                WHERE part = 0 AND {among("feature", features)} GROUP BY row_id
-            )""",
-        )
-        return [
-            Row(a=names[first], b=names[second], correlation=r)
-            for (a, b), r in zip(pairs, found.r, strict=True)
-            for first, second in ((a, b), (b, a))
-        ]
+        ][:MAX_CORRELATED]
+        return read_correlations(self.cohorts, features) if len(features) > 1 else []
 
 
 def _known(lines: list[Line]) -> list[Line]:
@@ -269,7 +254,8 @@ def _known(lines: list[Line]) -> list[Line]:
 def _key(column: Column, statistic: str) -> str:
     """Return a column of the CSV file, such as mean, mean_yes or second_mean."""
     part, stratum = column
-    return "second_" * part + statistic + ("" if stratum is None else f"_{stratum}")
+    name = f"second_{statistic}" if part else statistic
+    return name if stratum is None else f"{name}_{stratum}"
 
 
 def _difference(value: float | None) -> str:
@@ -281,5 +267,5 @@ def findings(context: SectionContext) -> Iterator[Block]:
         "Check": cell("kind", lambda kind: kind.replace("_", " ")),
         "Finding": cell("message"),
     }
-    rows = withheld.findings(context.board)
+    rows = read_findings(context.board)
     yield from context.listing("findings", "What the data checks found.", rows, columns)

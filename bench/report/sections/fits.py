@@ -1,16 +1,27 @@
 """What happened inside the fits: tuning, ensembles, selection, failures and time."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bench.privacy import without_library_text
-from bench.report import target, verdict, wording
+from bench.report import verdict, wording
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block, Paragraph
 from bench.report.document.text import listed
-from bench.report.rows import Columns, Row, among, cell, grouped, values
+from bench.report.rows import Columns, Row, Rows, cell, grouped, values
+from bench.results.fits import (
+    STAGES,
+    TunedValue,
+    read_ensemble_members,
+    read_part_scores,
+    read_removed_outliers,
+    read_selected_features,
+    read_selecting_configs,
+    read_timings,
+    read_tuned_values,
+)
 
 PREVIEWED = 10
-STAGES = ("tune", "prepare", "fit", "predict")
 PARTS = {"Training": "train_score", "Validation": "validation_score", "Test": "test_score"}
 
 
@@ -19,32 +30,20 @@ def decisions(context: SectionContext) -> Iterator[Block]:
     yield from _parameters(context)
     yield from _members(context)
     yield from _selection(context)
-    filtered = context.board.rows(
-        "_keys JOIN _members USING (run_id, config_id)",
-        "outliers, avg(outliers_removed) AS removed",
-        "outliers <> 'none'",
-        "GROUP BY outliers ORDER BY outliers",
-    )
-    for row in filtered:
+    for name, removed in read_removed_outliers(context.board).items():
         yield Paragraph(
-            f"The outlier filter {row.outliers} removed {wording.count(row.removed)} training rows "
+            f"The outlier filter {name} removed {wording.count(removed)} training rows "
             "a fold, on average."
         )
 
 
 def _part_scores(context: SectionContext) -> list[Block]:
     metrics = list(dict.fromkeys([context.board.metric, "accuracy"]))
-    rows = context.of(
-        values(context.ranked, "config"),
-        "part_scores",
-        f"metric, {', '.join(PARTS.values())}",
-        f"{among('metric', metrics)} AND coalesce(train_score, validation_score) IS NOT NULL",
-        "ORDER BY metric DESC",
-    )
+    rows = read_part_scores(context.board, values(context.ranked, "config"), metrics)
     columns = {"Config": cell("config"), "Metric": cell("metric", wording.metric_name)}
     for heading, name in PARTS.items():
         if any(score is not None for score in values(rows, name)):
-            columns[heading] = cell(name, target.writer(context.board))
+            columns[heading] = cell(name, wording.writer(context.board.data))
     caption = (
         "Scores on each part, as means over folds. Only the test score is an estimate: the others "
         "are of rows that the fit or its decisions have seen."
@@ -53,16 +52,10 @@ def _part_scores(context: SectionContext) -> list[Block]:
 
 
 def _parameters(context: SectionContext) -> list[Block]:
-    counted = context.of(
-        values(context.ranked, "config"),
-        "chosen_parameters",
-        "member, parameter, value, count(*) AS folds",
-        "tuned",
-        "GROUP BY ALL ORDER BY member, parameter, folds DESC, value",
-    )
+    tuned = read_tuned_values(context.board, values(context.ranked, "config"))
     rows = [
         Row(config=config, member=member, parameter=parameter, chosen=_tally(choices))
-        for config, of_config in grouped(counted, "config").items()
+        for config, of_config in grouped(tuned, "config").items()
         for member, of_member in grouped(of_config, "member").items()
         for parameter, choices in grouped(of_member, "parameter").items()
     ]
@@ -72,17 +65,12 @@ def _parameters(context: SectionContext) -> list[Block]:
     return context.listing("parameters", caption, rows, columns, _preview(context, rows))
 
 
-def _tally(choices: list[Row]) -> str:
+def _tally(choices: list[TunedValue]) -> str:
     return ", ".join(f"{row.value} ({row.folds})" for row in choices)
 
 
 def _members(context: SectionContext) -> list[Block]:
-    rows = context.of(
-        context.found_in("ensemble_members"),
-        "ensemble_members",
-        "member, count(*) AS folds, avg(weight) AS weight, avg(inner_score) AS inner_score",
-        then="GROUP BY ALL ORDER BY folds DESC, member",
-    )
+    rows = context.rows_of(read_ensemble_members(context.board))
     columns: Columns = {
         "Config": cell("config"),
         "Member": cell("member"),
@@ -98,15 +86,11 @@ def _members(context: SectionContext) -> list[Block]:
 
 def _selection(context: SectionContext) -> list[Block]:
     by_name = {row.config: row for row in context.ranked}
-    selecting = [by_name[config] for config in context.found_in("selection_frequency")]
+    selecting = [
+        by_name[config] for config in context.in_order(read_selecting_configs(context.board))
+    ]
     firsts = [rows[0].config for rows in grouped(selecting, "selector").values()]
-    rows = context.of(
-        firsts,
-        "selection_frequency",
-        "selector, feature, times_selected, fits, frequency",
-        "times_selected > 0",
-        "ORDER BY frequency DESC, feature",
-    )
+    rows = read_selected_features(context.board, firsts)
     columns: Columns = {
         "Selector": cell("selector"),
         "Feature": cell("feature"),
@@ -116,7 +100,7 @@ def _selection(context: SectionContext) -> list[Block]:
     return context.listing("selected-features", caption, rows, columns)
 
 
-def _preview(context: SectionContext, rows: list[Row]) -> list[Row]:
+def _preview(context: SectionContext, rows: Rows) -> Rows:
     tabled = [row for row in rows if row.config in context.tabled]
     return tabled[: 2 * PREVIEWED] or rows[:PREVIEWED]
 
@@ -127,9 +111,8 @@ def failures(context: SectionContext) -> Iterator[Block]:
         "Configs": cell("configs", lambda names: listed(names, 12)),
         "Reason": cell("reason"),
     }
-    rows = verdict.unranked(context.board)
-    for row in rows:
-        row.reason = without_library_text(row.reason)
+    causes = verdict.unranked(context.board)
+    rows = [replace(cause, reason=without_library_text(cause.reason)) for cause in causes]
     caption = (
         "The configs without a rank, by cause. One failed fold leaves a config without a score. "
         "An error's text can quote patients' values, so only the view failures has it."
@@ -138,12 +121,7 @@ def failures(context: SectionContext) -> Iterator[Block]:
 
 
 def timings(context: SectionContext) -> Iterator[Block]:
-    sums = ", ".join(f"sum(seconds) FILTER (stage = '{s}') / configs AS {s}" for s in STAGES)
-    rows = context.board.rows(
-        "timings",
-        f"model, count(DISTINCT config) AS configs, {sums}, sum(seconds) / configs AS total",
-        then="GROUP BY model ORDER BY round(total, 6) DESC, model",
-    )
+    rows = read_timings(context.board)
     columns = {"Model": cell("model")}
     for stage in (*STAGES, "total"):
         columns[stage.title()] = cell(stage, lambda seconds: wording.number(seconds, 2))

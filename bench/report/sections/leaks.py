@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from statistics import median
 
 from bench.report import wording
-from bench.report.board import BASELINE, LEAKY, StoredBoard
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block, Paragraph, Picture, paragraph
 from bench.report.figures import intervals
-from bench.report.rows import Columns, Row, among, cell, grouped, values
+from bench.report.rows import Columns, cell, grouped, values
+from bench.results.board import LEAKY, StoredBoard
+from bench.results.comparisons import LeakEffect, read_leak_effects
 
-MOST_DRAWN = 10
+MAX_DRAWN = 10
 
 
 def summary(boards: list[StoredBoard]) -> Iterator[Block]:
@@ -26,7 +27,7 @@ def leak_audit(boards: list[StoredBoard]) -> Iterator[Block]:
             yield from _leak(board)
 
 
-def _twins(rows: list[Row]) -> list[Row]:
+def _paired(rows: list[LeakEffect]) -> list[LeakEffect]:
     """Return each config once, in the pair that differs only in when the resampler was applied."""
     moved = [row for row in rows if row.config != row.honest_config]
     paired = {*values(moved, "config"), *values(moved, "honest_config")}
@@ -35,9 +36,7 @@ def _twins(rows: list[Row]) -> list[Row]:
 
 def _leak(board: StoredBoard) -> Iterator[Block]:
     metrics = list(dict.fromkeys([board.metric, "roc_auc", "accuracy"]))
-    rows = _twins(
-        board.rows("leak_audit", where=f"{among('metric', metrics)} AND config <> '{BASELINE}'")
-    )
+    rows = _paired(read_leak_effects(board, metrics))
     if not rows:
         return
     places = {row.config: place for place, row in enumerate(board.leaderboard)}
@@ -61,21 +60,21 @@ def _leak(board: StoredBoard) -> Iterator[Block]:
         "Difference": cell("inflation", wording.signed),
     }
     context = SectionContext(board, in_full=True)
-    caption = f"Each config with the leak and without it, by {board.protocol}."
-    yield from context.listing("leak-audit", caption, rows, columns, rows[:MOST_DRAWN])
+    caption = f"Each config with the leak and without it, by {board.design.protocol}."
+    yield from context.listing("leak-audit", caption, rows, columns, rows[:MAX_DRAWN])
     # The AUC does not depend on the balance of the classes, so it shows the leak alone.
     metric = "roc_auc" if "roc_auc" in by_metric else board.metric
     caption = (
         f"{wording.metric_heading(metric)} with the leak and without it, best leaky config first."
     )
-    drawn = by_metric[metric][:MOST_DRAWN]
+    drawn = by_metric[metric][:MAX_DRAWN]
     title = wording.metric_heading(metric)
     yield from context.picture("leak-audit", caption, intervals.leak_audit, drawn, title)
 
 
-def _range(metric: str, rows: list[Row]) -> str:
-    gaps = [row.inflation for row in rows if row.inflation is not None]
-    if not gaps:
+def _range(metric: str, rows: list[LeakEffect]) -> str:
+    changes = [row.inflation for row in rows if row.inflation is not None]
+    if not changes:
         return ""
-    least, middle, most = (wording.signed(each(gaps)) for each in (min, median, max))
+    least, middle, most = (wording.signed(each(changes)) for each in (min, median, max))
     return f"It changes {wording.metric_name(metric)} by a median of {middle} ({least} to {most})."

@@ -4,18 +4,34 @@ from collections.abc import Iterable, Iterator
 
 from bench.errors import counted
 from bench.report import wording
-from bench.report.board import BASELINE, StoredBoard
 from bench.report.document.blocks import Block, Paragraph, paragraph
 from bench.report.document.text import listed
 from bench.report.literature import CITE
-from bench.report.rows import Row, among, fetch, grouped, values
+from bench.report.rows import Row, grouped, values
 from bench.report.sections.statistics import Statistics
 from bench.report.study import Study
-from bench.report.withheld import shared_classes
+from bench.results.board import BASELINE, StoredBoard
+from bench.results.data import (
+    count_incomplete_features,
+    read_files,
+    read_left_out_columns,
+    read_required_sizes,
+)
+from bench.results.methods import (
+    has_decisions,
+    has_own_folds,
+    read_candidates,
+    read_explanation_methods,
+    read_fixed_values,
+    read_tuned_models,
+)
+from bench.results.runs import StoredRun
+from bench.results.scores import StoredConfig
+from bench.results.withheld import shared_classes
 
-MOST_NAMES = 6  # In the short report. The supplement lists them all.
-MOST_FILES = 4
-MOST_DESCRIBED = 40
+MAX_NAMES = 6  # In the short report. The supplement lists them all.
+MAX_FILES = 4
+MAX_DESCRIBED = 40
 DEFAULT_INNER_PARTS = 5
 AXES = {
     "model": "model",
@@ -50,14 +66,14 @@ def methods(study: Study, shown: set[str]) -> Iterator[Paragraph]:
         return
     firsts = [contexts[0].board for contexts in study.datasets.values()] or study.boards[:1]
     if len(firsts) == 1:
-        yield paragraph(*_source(firsts[0]), *_outcome(firsts[0]), *_sample_size(study, firsts[0]))
+        yield paragraph(*_source(firsts[0]), *_outcome(firsts[0]), *_sample_size(firsts[0]))
     else:
         sources = [sentence for board in firsts for sentence in _source(board)]
         yield paragraph(
-            *(sources if len(firsts) <= MOST_FILES else ()),
+            *(sources if len(firsts) <= MAX_FILES else ()),
             f"The supplement describes each of the {len(firsts)} data sets, with its source.",
         )
-    yield paragraph(*_configs(study, MOST_NAMES), *_reported(study), *_missing(study))
+    yield paragraph(*_configs(study, MAX_NAMES), *_reported(study), *_missing(study))
     statistics = Statistics(study)
     yield paragraph(*_validation(study), *statistics.choice())
     yield paragraph(*statistics.measures(shown), *_explained(study, shown))
@@ -68,14 +84,15 @@ def methods(study: Study, shown: set[str]) -> Iterator[Paragraph]:
 def in_detail(study: Study) -> Iterator[Block]:
     """Yield what the short report's Methods leave to the supplement."""
     for board in (context.board for context in study.contexts if context.in_full):
-        query = f"FROM left_out WHERE {board.data_condition} ORDER BY feature"
-        unused = [f"{row.feature} ({row.reason})" for row in fetch(board.connection, query)]
+        unused = [f"{name} ({why})" for name, why in read_left_out_columns(board).items()]
         yield paragraph(
             *_source(board),
             *_outcome(board),
-            f"These columns were not features: {listed(unused, 30)}." * bool(unused),
+            f"These columns were not features: {listed(unused, 30)}." if unused else "",
             f"It was resampled ({board.data.resampled_before_split}) before the split, on purpose, "
-            "to measure that leak, and never ranked with honest data." * board.leaky,
+            "to measure that leak, and never ranked with honest data."
+            if board.leaky
+            else "",
         )
     if study.boards:
         yield paragraph(*_configs(study, 60), *_settings(study), *_explained(study, EXPLAINERS))
@@ -84,21 +101,20 @@ def in_detail(study: Study) -> Iterator[Block]:
 
 def _source(board: StoredBoard) -> Iterator[str]:
     data = board.data
-    query = f"FROM participants WHERE {board.data_condition} ORDER BY external"
-    files = fetch(board.connection, query) or [Row(source=data.source, sha256=data.sha256)]
-
-    def origin(file: Row) -> str:
-        if file is files[0] and not data.from_file:
-            return "a data frame" if file.source == "frame" else f"the built-in table {file.source}"
-        return f"{file.source}{f' (SHA-256 {file.sha256})' * bool(file.sha256)}"
-
-    size = counted(data.n_rows - data.n_external, board.unit)
+    files = [(file.source, file.sha256) for file in read_files(board)]
+    first, *others = (
+        f"{source} (SHA-256 {checksum})" if checksum else source
+        for source, checksum in files or [(data.source, data.sha256)]
+    )
+    if not data.from_file:
+        first = "a data frame" if data.source == "frame" else f"the built-in table {data.source}"
+    size = counted(data.n_development, board.unit)
     yield (
         f"The data set {data.dataset} had {size} and {counted(data.n_features, 'feature')}, "
-        f"from {origin(files[0])}."
+        f"from {first}."
     )
     if data.n_external:
-        source = "".join(f", from {origin(file)}" for file in files[1:])
+        source = "".join(f", from {each}" for each in others)
         yield f"The external cohort had {counted(data.n_external, board.unit)}{source}."
     if data.credit:
         yield f"Data credit: {data.credit.rstrip('.')}."
@@ -106,41 +122,39 @@ def _source(board: StoredBoard) -> Iterator[str]:
 
 def _outcome(board: StoredBoard) -> Iterator[str]:
     data = board.data
-    if data.horizons:
+    if data.has_horizon:
         censored, _, *competing = shared_classes(board).values()
         times = listed([wording.time(data, each) for each in data.horizons], len(data.horizons))
-        yield f"We predicted the risk of {data.target} = {wording.event(data)} by {times}."
+        yield f"We predicted the risk of {data.target} = {data.event} by {times}."
         is_censored = bool(data.class_counts[0])
         roles = [f'The status "{censored}" was censoring' if is_censored else "No one was censored"]
         roles += [f'"{name}" was a competing event' for name in competing]
         yield f"{', and '.join(roles)}."
+    elif data.predicts_risk:
+        yield f"We predicted the risk of {wording.outcome(data)}."
+    elif data.predicts_classes:
+        classes = len(data.classes)
+        yield f"We predicted the risk of each of the {classes} classes of {data.target_name}."
     else:
-        what = f"risk of each of the {len(data.classes)} classes" if data.classes else "value"
-        yield f"We predicted the {'risk' if data.positive else what} of {wording.outcome(data)}."
+        yield f"We predicted the value of {data.target_name}."
     if data.weighted:
         yield f"Sampling weights ({data.weight_column}) applied to fits, metrics and intervals."
-        yield f"Survey strata{' and clusters' * (not board.has_visits)} were not used."
+        unused = "strata" if board.has_visits else "strata and clusters"
+        yield f"Survey {unused} were not used."
     if data.n_groups:
         alike = "Rows of one patient, and identical rows," if board.has_visits else "Identical rows"
         yield f"{alike} formed groups, which intervals treat as one."
 
 
-def _sample_size(study: Study, board: StoredBoard) -> Iterator[str]:
-    query = f"FROM sample_size WHERE {board.data_condition} ORDER BY required DESC, model"
-    for row in fetch(board.connection, query)[:1]:
+def _sample_size(board: StoredBoard) -> Iterator[str]:
+    if sizes := read_required_sizes(board):
+        row = min(sizes, key=lambda size: (-size.required, size.models))
         r2 = wording.number(row.r2, wording.decimals(row.r2) - 1)
         yield (
             f"For the largest model's {counted(row.parameters, 'parameter')}, Riley's criteria "
             f"{CITE['riley']} ask for {row.required:,} patients (R² {r2}, "
             f"{row.assumption}), and there were {row.patients:,}."
         )
-
-
-def _each(boards: list[StoredBoard], view: str, columns: str, where: str = "true") -> list[Row]:
-    """Return the distinct rows of a view on any of the boards."""
-    wanted = " OR ".join(f"({board.condition})" for board in boards)
-    query = f"SELECT DISTINCT {columns} FROM {view} WHERE ({wanted}) AND ({where}) ORDER BY ALL"
-    return fetch(boards[0].connection, query)
 
 
 def _configs(study: Study, most: int) -> Iterator[str]:
@@ -160,7 +174,9 @@ def _configs(study: Study, most: int) -> Iterator[str]:
             f"We compared {counted(len(grouped(rows, 'config')), 'config')} with a baseline that "
             f"ignores the features. Each is one choice of {listed(steps, len(AXES))}."
         )
-        leaks = ", apart from the declared leak" * any(board.leaky for board in study.boards)
+        leaks = (
+            ", apart from the declared leak" if any(board.leaky for board in study.boards) else ""
+        )
         yield f"Every step was fitted on training rows only{leaks}."
     if methods := study.recalibrations:
         yield (
@@ -173,16 +189,17 @@ def _reported(study: Study) -> Iterator[str]:
     if not study.deciding:
         models = {*values(study.configs, "model")} - {BASELINE}
         configs = {row.config: row for row in study.configs if row.config != BASELINE}
-        for row in configs.values() if len(configs) <= MOST_FILES else ():
+        for row in configs.values() if len(configs) <= MAX_FILES else ():
             yield f"The config {row.config} consists of {row.description}."
-        tuned = values(_each(study.boards, "candidates", "member"), "member")
-        yield f"Only {listed(tuned, MOST_NAMES)} had tuning." * (0 < len(tuned) < len(models))
+        tuned = read_tuned_models(study.boards)
+        if 0 < len(tuned) < len(models):
+            yield f"Only {listed(tuned, MAX_NAMES)} had tuning."
         yield "The supplement describes each model, with its settings."
         return
     yield f"The reported config, {study.config}, consists of {study.steps.description}."
     yield from _about_models([study.steps])
-    own, boards = among("config", [study.config]), [study.deciding.board]
-    if tried := _each(boards, "candidates", "member, candidate", own):
+    candidates = read_candidates([study.deciding.board], [study.config])
+    if tried := {(each.member, each.candidate) for each in candidates}:
         metric = wording.metric_name(study.run.metric)
         yield f"Tuning took the best mean inner {metric} of {counted(len(tried), 'candidate')}."
     if not study.steps.is_score:
@@ -194,41 +211,31 @@ def _settings(study: Study) -> Iterator[str]:
     winners = [b.winner.config for b in study.boards if b.winner and not b.leaky]
     models = grouped([row for row in study.configs if row.config != BASELINE], "model")
     plainest = [min(values(rows, "config"), key=len) for rows in models.values()]
-    names = list(dict.fromkeys([*winners, *plainest[:MOST_DESCRIBED]]))
-    own = among("config", names)
-    fixed = _each(
-        study.boards,
-        "chosen_parameters",
-        "config, member, parameter, value",
-        f"{own} AND NOT tuned",
-    )
-    tried = _each(study.boards, "candidates", "config, member, candidate, params", own)
+    names = list(dict.fromkeys([*winners, *plainest[:MAX_DESCRIBED]]))
+    fixed, tried = read_fixed_values(study.boards, names), read_candidates(study.boards, names)
     for row in {row.config: row for row in study.configs if row.config in names}.values():
         yield f"The config {row.config} consists of {row.description}."
-        for member, some in grouped(grouped(fixed, "config").get(row.config, []), "member").items():
-            yield f"For {member}, {', '.join(f'{r.parameter} = {r.value}' for r in some)}."
+        for member, own in grouped(grouped(fixed, "config").get(row.config, []), "member").items():
+            yield f"For {member}, {', '.join(f'{r.parameter} = {r.value}' for r in own)}."
         for member, some in grouped(grouped(tried, "config").get(row.config, []), "member").items():
             yield f"For {member}, tuning tried {listed(list(grouped(some, 'params')), 30)}."
 
     yield from _about_models(study.configs)
 
 
-def _about_models(configs: list[Row]) -> Iterable[str]:
+def _about_models(configs: list[StoredConfig]) -> Iterable[str]:
     """Return each distinct sentence that the run stored about these configs' models."""
     return dict.fromkeys(sentence for row in configs for sentence in row.methods)
 
 
 def _missing(study: Study) -> Iterator[str]:
-    data = among("dataset", (board.dataset for board in study.boards))
-    query = f"""SELECT count(DISTINCT feature) AS n FROM feature_values
-        WHERE run_id = {study.run.run_id} AND {data} AND value IS NULL AND level IS NULL"""
-    if not (features := fetch(study.boards[0].connection, query)[0].n):
+    if not (features := count_incomplete_features(study.boards)):
         yield "No feature had a missing value."
         return
     used = [study.steps] if study.deciding and not study.steps.is_score else study.configs
     names = grouped([row for row in used if row.config != BASELINE and not row.is_score], "imputer")
     if ways := [IMPUTERS.get(name, f"imputed by {name}") for name in names]:
-        where = f", in {counted(features, 'feature')}," * bool(study.deciding)
+        where = f", in {counted(features, 'feature')}," if study.deciding else ""
         yield f"Missing values{where} were {', or '.join(ways)}."
 
 
@@ -242,10 +249,12 @@ def _validation(study: Study) -> Iterator[str]:
         yield "Splits kept groups whole."
     if len(internal) < len(study.boards):
         yield "Each config was fitted on all development rows, then tested on the external cohort."
-    rows = [Row(part=part, setting=b.setting) for b in study.boards if (part := _inner_parts(b))]
+    rows = [
+        Row(part=part, setting=b.design.setting) for b in study.boards if (part := _inner_parts(b))
+    ]
     parts = grouped(rows, "part")
     if used := [
-        part + f" for results {listed(list(grouped(same, 'setting')))}" * (len(parts) > 1)
+        f"{part} for results {listed(list(grouped(same, 'setting')))}" if len(parts) > 1 else part
         for part, same in parts.items()
     ]:
         yield f"Tuning and other decisions never saw test rows, and used {'; '.join(used)}."
@@ -254,40 +263,36 @@ def _validation(study: Study) -> Iterator[str]:
 def _design(board: StoredBoard) -> str:
     kind, how = board.design.kind, ""
     if kind in ("kfold", "holdout"):
-        how = ", stratified by outcome" * bool(board.data.classes)
-        how = ", on the data's own folds" if _has_own_folds(board) else how
-    return board.protocol + how
-
-
-def _has_own_folds(board: StoredBoard) -> bool:
-    return bool(board.rows("folds", "fold_name", "fold_name <> ''", "LIMIT 1"))
+        how = ", stratified by outcome" if not board.data.predicts_values else ""
+        how = ", on the data's own folds" if has_own_folds(board) else how
+    return board.design.protocol + how
 
 
 def _inner_parts(board: StoredBoard) -> str:
     """Return the rows on which a board's decisions were made, or "" if there were none."""
     design = board.design
-    decided = board.rows("part_scores", "config", "validation_score IS NOT NULL", "LIMIT 1")
-    if not decided and not board.rows("candidates", "config", then="LIMIT 1"):
+    if not has_decisions(board):
         return ""
     if design.validation_share:
         return "the validation part"
     if design.inner_folds or design.folds < 3:
         return f"{design.inner_folds or DEFAULT_INNER_PARTS} inner folds of the training rows"
-    unlike = " (stratified ones for stacks, calibration and thresholds)" * _has_own_folds(board)
+    unlike = (
+        " (stratified ones for stacks, calibration and thresholds)" if has_own_folds(board) else ""
+    )
     return f"the other outer folds as inner folds{unlike}"
 
 
 def _explained(study: Study, shown: Iterable[str]) -> Iterator[str]:
     if wanted := EXPLAINERS.keys() & shown:
-        done = _each(study.boards, "explanations", "method", "status = 'complete'")
-        found = wanted & {*values(done, "method")}
+        found = wanted.intersection(read_explanation_methods(study.boards))
         if names := listed([name for method, name in EXPLAINERS.items() if method in found], 4):
             yield f"We computed {names} on test rows, each with a fit that had not seen them."
 
 
-def _software(run: Row) -> str:
+def _software(run: StoredRun) -> str:
     versions = [
-        f"{name} {version}" + f" {CITE['pedregosa']}" * (name == "scikit-learn")
+        f"{name} {version} {CITE['pedregosa']}" if name == "scikit-learn" else f"{name} {version}"
         for name, version in run.versions.items()
     ]
     return f"Run {run.run_id} had {listed(versions, 50)} installed. The seed was {run.seed}."

@@ -2,57 +2,55 @@
 
 from collections.abc import Iterator
 
-from bench.privacy import FEWEST_PATIENTS
-from bench.report import target, wording
+from bench.report import wording
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block
 from bench.report.figures import attributions
-from bench.report.rows import Row, cell
+from bench.report.rows import Row, cell, with_columns
+from bench.results.data import read_labels
+from bench.results.explanations import (
+    read_configs_with_model_importances,
+    read_model_importances,
+    read_risk_shifts,
+)
+from bench.results.withheld import read_withheld
 
-MOST_FEATURES = 12
+MAX_FEATURES = 12
 
 
 def own_importances(context: SectionContext) -> Iterator[Block]:
-    having = context.found_in("model_importances", "member = model")
+    having = context.in_order(read_configs_with_model_importances(context.board, members_too=False))
     subjects = [config for each in context.close_ups for config in each.subject if config in having]
     for close_up, config in zip(context.close_ups, subjects or having[:1], strict=False):
-        yield from _importances(close_up, [config])
+        yield from _importances(close_up, config)
 
 
-def _importances(context: SectionContext, configs: list[str]) -> Iterator[Block]:
+def _importances(context: SectionContext, config: str) -> Iterator[Block]:
     board = context.board
-    is_of_several = target.has(board, "calls") and not target.has(board, "risks")
-    rows = context.of(
-        configs,
-        "model_importances",
-        f"feature, kind, avg({'abs' * is_of_several}(value)) AS importance",
-        "value IS NOT NULL",
-        "GROUP BY ALL ORDER BY round(abs(importance), 12) DESC, feature",
-    )
-    if not rows:
+    is_of_several = board.data.predicts_classes and not board.data.predicts_risk
+    if not (stored := read_model_importances(board, config)):
         return
-    shifts = context.of(
-        configs,
-        "risk_shifts",
-        "feature, contrast, shift",
-        f"least(patients, other_patients) >= {FEWEST_PATIENTS}",
-        "ORDER BY round(abs(shift), 12), contrast",
-    )
-    withheld = context.withheld
-    kind = rows[0].kind
+    shifts = read_risk_shifts(board, config)
+    withheld = read_withheld(context.board)
+    kind = stored[0].kind
     levels = withheld.levels if kind == "coefficient" else {}
     firsts = {(feature, each[0]) for feature, each in levels.items() if len(each) == 2}
     shifts = [row for row in shifts if (row.feature, row.contrast) not in firsts]
     largest = {row.feature: row for row in shifts if not withheld.hides(row.feature, row.contrast)}
+    rows = [with_columns(row, contrast=None, shift=None) for row in stored]
     for row in rows:
-        shift = largest.get(row.feature, Row(contrast=None, shift=None))
-        row.contrast, row.shift = shift.contrast, shift.shift
+        if shift := largest.get(row.feature):
+            row.contrast, row.shift = shift.contrast, shift.shift
         if len(levels.get(row.feature, ())) > 2:  # It is that of another level in each fold.
             row.importance = None
     rows.sort(key=lambda row: row.importance is None)
-    sizes = " Each is the size of the classes' largest." * (is_of_several and kind == "coefficient")
+    sizes = (
+        " Each is the size of the classes' largest."
+        if is_of_several and kind == "coefficient"
+        else ""
+    )
     columns = {"Feature": cell("feature"), kind.title(): cell("importance", wording.measure)}
-    caption = f"The {kind}s that {configs[0]} reports itself, as means over folds.{sizes}"
+    caption = f"The {kind}s that {config} reports itself, as means over folds.{sizes}"
     if kind == "coefficient":
         caption += (
             " They are of the scaled columns where there is a scaler, and penalised unless the "
@@ -66,19 +64,20 @@ def _importances(context: SectionContext, configs: list[str]) -> Iterator[Block]
             " The shift is the mean predicted risk of the patients in the contrast, minus that of "
             "the rest. It is no causal effect."
         )
-    yield from context.listing("model-importances", caption, rows, columns, rows[:MOST_FEATURES])
+    yield from context.listing("model-importances", caption, rows, columns, rows[:MAX_FEATURES])
     panels = {"importance": kind.title()} | ({"shift": "Shift in risk"} if largest else {})
     drawn = [
-        Row(name=_name(row, board.labels), panel=panel, value=getattr(row, column))
+        Row(name=_name(row, read_labels(board)), panel=panel, value=getattr(row, column))
         for column, panel in panels.items()
-        for row in rows[:MOST_FEATURES]
+        for row in rows[:MAX_FEATURES]
     ]
-    caption = f"The largest {kind}s of {configs[0]}, as means over folds.{sizes}"
+    caption = f"The largest {kind}s of {config}, as means over folds.{sizes}"
     if kind == "importance":
         caption += (
             " An importance is the library's own measure of how much the trees use a feature."
         )
-    caption += " The shift is that of the higher values, or of the level named." * bool(largest)
+    if largest:
+        caption += " The shift is that of the higher values, or of the level named."
     yield from context.picture("model-importances", caption, attributions.bar_panels, drawn)
 
 

@@ -6,13 +6,15 @@ from functools import partial
 from bench.errors import counted
 from bench.privacy import FEWEST_FOR_QUARTILES
 from bench.report import wording
-from bench.report.cohorts import Cohort, Cohorts
 from bench.report.document.blocks import Picture
 from bench.report.figures.flow import flow
-from bench.report.rows import Row, fetch
+from bench.report.rows import Row
 from bench.report.study import Study
+from bench.results.cohorts import Cohort, Cohorts
+from bench.results.data import read_files, read_follow_up
+from bench.results.runs import STATUSES
 
-MOST_STRATA = 6
+MAX_STRATA = 6
 _EXCLUSIONS = {
     "outside_cohort": "not eligible",
     "no_outcome": "without an outcome",
@@ -23,14 +25,14 @@ _FILE, _EXCLUDED, _ANALYSED, _USE = range(4)
 
 def flow_of(study: Study, cohorts: Cohorts) -> Picture:
     caption = "Flow of participants."
-    caption += " Median follow-up is by reverse Kaplan–Meier." * bool(cohorts.board.data.horizons)
+    if cohorts.board.data.has_horizon:
+        caption += " Median follow-up is by reverse Kaplan–Meier."
     return Picture(study.tested[0].file("flow"), caption, partial(flow, [*_boxes(study, cohorts)]))
 
 
 def _boxes(study: Study, cohorts: Cohorts) -> Iterator[Row]:
     board = cohorts.board
-    query = f"FROM participants WHERE {board.data_condition} ORDER BY external"
-    files = fetch(board.connection, query)  # Runs of format 1 have none.
+    files = read_files(board)
     for part, cohort in enumerate(cohorts.each):
         box = partial(Row, cohort=cohort.name, is_aside=False)
         for file in files[part : part + 1]:
@@ -38,7 +40,7 @@ def _boxes(study: Study, cohorts: Cohorts) -> Iterator[Row]:
             reasons = [
                 f"Excluded, {why}: {n:,}"
                 for key, why in _EXCLUSIONS.items()
-                if (n := vars(file)[key])
+                if (n := getattr(file, key))
             ]
             if cohorts.divided_by == "temporal":
                 reasons.append(f"{cohorts.each[1].rows:,} formed the later cohort")
@@ -58,28 +60,28 @@ def _uses(study: Study, cohorts: Cohorts, part: int) -> Iterator[str]:
         if board.design.kind == divided_by:
             yield "Tested once" if part else "Training of the models to be tested"
         elif not part:
-            yield wording.capital(board.protocol) + ", on both cohorts" * (divided_by == "temporal")
+            protocol = wording.capital(board.design.protocol)
+            yield f"{protocol}, on both cohorts" if divided_by == "temporal" else protocol
         if board.untested and part == (board.design.kind == divided_by):
             yield f"Not tested, as their patients had training rows: {board.untested:,}"
 
 
 def _strata(cohorts: Cohorts, cohort: Cohort) -> list[str]:
     data = cohorts.board.data
-    if not data.classes or len(cohort.strata) > MOST_STRATA:
+    if data.predicts_values or len(cohort.strata) > MAX_STRATA:
         return []
-    roles = dict(zip(cohort.strata, wording.STATUSES if data.horizons else (), strict=False))
-    lines = [
-        f"{size:,} with {cohorts.stratum_name(name)}{f' ({role})' * (role != name)}"
-        for name, size in cohort.strata.items()
-        for role in [roles.get(name, name)]
-    ]
-    if data.horizons:
+    roles = dict(zip(cohort.strata, STATUSES if data.has_horizon else (), strict=False))
+    lines = []
+    for name, size in cohort.strata.items():
+        line = f"{size:,} with {cohorts.stratum_name(name)}"
+        lines.append(line if roles.get(name, name) == name else f"{line} ({roles[name]})")
+    if data.has_horizon:
         lines.append(f"Events by {wording.time(data, data.horizons[0])}: {cohort.events:,}")
         # The view has a row for each file, so none for the parts of a temporal design.
         whose = {"All": "development"}.get(cohort.name, cohort.name.lower())
-        query = f"FROM follow_up WHERE {cohorts.board.data_condition} AND cohort = '{whose}'"
-        for row in fetch(cohorts.board.connection, query):
-            if row.median_follow_up and cohort.patients >= FEWEST_FOR_QUARTILES:
+        for row in read_follow_up(cohorts.board):
+            has_enough = cohort.patients >= FEWEST_FOR_QUARTILES
+            if row.cohort == whose and row.median_follow_up and has_enough:
                 median = wording.time(data, float(f"{row.median_follow_up:.4g}"))
                 lines.append(f"Median follow-up: {median.removeprefix('time ')}")
     return lines

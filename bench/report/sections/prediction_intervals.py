@@ -1,14 +1,16 @@
 """How often the prediction intervals of a continuous outcome hold the observed value."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from bench.report import wording
-from bench.report.context import SectionContext, needs
+from bench.report.context import SectionContext
 from bench.report.document.blocks import Block
 from bench.report.document.text import listed
-from bench.report.rows import Columns, among, cell
+from bench.report.rows import Columns, cell
+from bench.results.clinical import read_coverage
+from bench.results.subgroups import read_subgroup_coverage
 
-_SELECTED = "coverage, ci_low, ci_high, width"
 _COLUMNS: Columns = {
     "Coverage (95% CI)": lambda row: wording.estimate(row.coverage, row.ci_low, row.ci_high),
     "Mean width": cell("width", wording.measure),
@@ -16,24 +18,16 @@ _COLUMNS: Columns = {
 
 
 def overall(context: SectionContext) -> Iterator[Block]:
-    rows = context.of(context.tabled, "prediction_intervals", _SELECTED)
+    rows = read_coverage(context.board, context.tabled)
     caption = "The 95% conformal prediction intervals: the share of test rows that they cover."
     columns = {"Config": cell("config"), **_COLUMNS}
     yield from context.listing("prediction-intervals", caption, rows, columns)
 
 
-@needs("values")
 def by_subgroup(context: SectionContext, names: Mapping[str, str]) -> Iterator[Block]:
     """Yield the coverage in each subgroup of `names`, under the name that may be shown."""
-    rows = context.of(
-        context.subject,
-        "subgroup_prediction_intervals",
-        f"subgroup, {_SELECTED}",
-        among("subgroup", list(names)),
-        "ORDER BY subgroup",
-    )
-    for row in rows:
-        row.subgroup = names[row.subgroup]
+    stored = read_subgroup_coverage(context.board, context.subject, names)
+    rows = [replace(row, subgroup=names[row.subgroup]) for row in stored]
     caption = (
         f"The 95% prediction intervals of {listed(context.subject)}: the share of each "
         "subgroup's test rows that they cover."

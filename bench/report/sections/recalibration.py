@@ -7,17 +7,15 @@ from bench.report import wording
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block, Paragraph
 from bench.report.document.tables import Numeral
-from bench.report.rows import Columns, Row, Rows, cell
-
-_SUMMARY = ", ".join(
-    f"median({name}) AS {name}, min({name}) AS lowest_{name}, max({name}) AS highest_{name}"
-    for name in ("intercept", "slope")
-)
+from bench.report.rows import Columns, cell, grouped
+from bench.results.fits import Recalibration, read_recalibrations
 
 
 def table(context: SectionContext) -> Iterator[Block]:
     """Yield a table of the best recalibrated configs."""
-    rows = _summaries(context, context.found_in("recalibrations")[: len(context.tabled)])
+    rows = context.rows_of(read_recalibrations(context.board))
+    shown = list(grouped(rows, "config"))[: len(context.tabled)]
+    rows = [row for row in rows if row.config in shown]
     columns: Columns = {
         "Config": cell("config"),
         "Class or horizon": cell("output"),
@@ -34,7 +32,7 @@ def table(context: SectionContext) -> Iterator[Block]:
 
 def sentence(context: SectionContext, config: str) -> Iterator[Block]:
     """Yield a config's recalibration in words, or where to find it if it has several."""
-    rows = _summaries(context, [config])
+    rows = [row for row in read_recalibrations(context.board) if row.config == config]
     if len(rows) > 1:
         yield Paragraph("The supplement has the recalibration's intercepts and slopes.")
     elif rows:
@@ -46,13 +44,7 @@ def sentence(context: SectionContext, config: str) -> Iterator[Block]:
         )
 
 
-def _summaries(context: SectionContext, configs: list[str]) -> Rows:
-    columns = f"output, count(*) AS folds, {_SUMMARY}"
-    order = "GROUP BY config, output ORDER BY try_cast(output AS DOUBLE), output"
-    return context.of(configs, "recalibrations", columns, then=order)
-
-
-def _with_range(name: str, row: Row) -> Numeral:
+def _with_range(name: str, row: Recalibration) -> Numeral:
     median, low, high = (
         wording.number(getattr(row, prefix + name)) for prefix in ("", "lowest_", "highest_")
     )

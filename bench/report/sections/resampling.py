@@ -1,14 +1,21 @@
 """The bootstrap's optimism and stability, and the learning curves."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bench.privacy import FEWEST_PATIENTS, without_library_text
-from bench.report import target, wording
+from bench.report import wording
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block
 from bench.report.figures import resampling
-from bench.report.rows import Columns, cell, fetch
-from bench.warehouse.schema import literal
+from bench.report.rows import Columns, cell
+from bench.results.resampling import (
+    read_configs_with_optimism,
+    read_learning_curves,
+    read_optimism,
+    read_stability,
+    read_stability_bins,
+)
 
 _BINS = 10
 
@@ -20,17 +27,15 @@ def bootstrap(context: SectionContext) -> Iterator[Block]:
 
 
 def _optimism(context: SectionContext) -> list[Block]:
-    configs, order = context.distinct(context.found_in("optimism")), list(context.board.metrics)
-    shown = "metric, apparent, optimism, corrected, ci_low, ci_high, out_of_bag"
-    rows = context.of(configs, "optimism", shown)
-    rows.sort(key=lambda row: (configs.index(row.config), order.index(row.metric)))
+    configs = context.distinct(context.in_order(read_configs_with_optimism(context.board)))
+    rows = read_optimism(context.board, configs)
     columns: Columns = {
         "Config": cell("config"),
         "Metric": cell("metric", wording.metric_heading),
-        "Apparent": cell("apparent", target.writer(context.board)),
+        "Apparent": cell("apparent", wording.writer(context.board.data)),
         "Optimism": lambda r: wording.signed(r.optimism, wording.decimals(r.ci_low, r.ci_high)),
         "Corrected (95% CI)": lambda row: wording.estimate(row.corrected, row.ci_low, row.ci_high),
-        "Out of bag": cell("out_of_bag", target.writer(context.board)),
+        "Out of bag": cell("out_of_bag", wording.writer(context.board.data)),
     }
     caption = "Harrell's correction, for regressions only, as it flatters models that memorise."
     preview = [row for row in rows if row.config in configs[:2]]
@@ -38,20 +43,16 @@ def _optimism(context: SectionContext) -> list[Block]:
 
 
 def _stability(context: SectionContext) -> Iterator[Block]:
-    means = (
-        "avg(instability) AS instability, avg(risk_high - risk_low) AS width, "
-        "avg(reclassified) AS reclassified, avg(draws) AS draws"
-    )
-    rows = context.of(context.tabled, "stability", means, then="GROUP BY config")
+    rows = read_stability(context.board, context.tabled)
     columns: Columns = {
         "Config": cell("config"),
         "Draws": cell("draws", wording.count),
-        "Mean distance": cell("instability", target.writer(context.board)),
-        "Width of 95% range": cell("width", target.writer(context.board)),
+        "Mean distance": cell("instability", wording.writer(context.board.data)),
+        "Width of 95% range": cell("width", wording.writer(context.board.data)),
     }
-    if target.has(context.board, "calls"):
+    if context.board.data.predicts_classes:
         columns = {**columns, "Calls that differ": cell("reclassified", wording.percent)}
-    noun = "prediction" if target.has(context.board, "values") else "risk"
+    noun = "prediction" if context.board.data.predicts_values else "risk"
     caption = (
         f"How far a patient's {noun} moves from its own mean, between the draws that left the "
         "patient out. Each figure is a plain mean over patients."
@@ -60,28 +61,19 @@ def _stability(context: SectionContext) -> Iterator[Block]:
 
     # Bins of enough patients, so that the figure shows no one's own risk.
     bins = min(_BINS, (context.board.data.n_groups or context.board.data.n_rows) // FEWEST_PATIENTS)
-    binned = f"""(
-        SELECT *, ntile({max(bins, 1)}) OVER (
-            PARTITION BY run_id, dataset, validation, config ORDER BY mean_probability, row_id
-        ) AS bin
-        FROM stability
-    )"""
-    means = "avg(mean_probability) AS risk, avg(risk_low) AS low, avg(risk_high) AS high"
-    rows = context.of(context.curves, binned, means, then="GROUP BY config, bin ORDER BY bin")
+    binned = read_stability_bins(context.board, context.curves, max(bins, 1))
     caption = f"The range of a patient's {noun} over draws, as a mean in groups of similar {noun}."
-    yield from context.picture("stability", caption, resampling.stability, rows, noun, always=True)
+    yield from context.picture(
+        "stability", caption, resampling.stability, binned, noun, always=True
+    )
 
 
 def learning_curves(context: SectionContext) -> Iterator[Block]:
     board, metric = context.board, context.board.metric
-    # The view is slow to plan, and most suites ask for no curves.
-    if not fetch(board.connection, f"FROM _learning_curves WHERE run_id = {board.run_id} LIMIT 1"):
-        return
-    shown = "share, train_size, estimate, ci_low, ci_high, gain, gain_low, gain_high, reason"
-    where = f"metric = {literal(metric)}"
-    rows = context.of(context.tabled, "learning_curves", shown, where, "ORDER BY share")
-    for row in rows:
-        row.reason = row.reason and without_library_text(row.reason)
+    rows = [
+        replace(row, reason=row.reason and without_library_text(row.reason))
+        for row in read_learning_curves(board, context.tabled)
+    ]
     columns: Columns = {
         "Config": cell("config"),
         "Share": cell("share", wording.percent),

@@ -2,26 +2,18 @@
 
 from collections.abc import Iterator
 
-from bench.report import target, wording
+from bench.report import wording
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block
 from bench.report.document.text import listed
-from bench.report.rows import Columns, cell, fetch
-
-_SIZES = """
-SELECT
-    list(model ORDER BY model) AS models, parameters, patients, required, for_shrinkage,
-    for_optimism, for_precision, for_spread, r2, assumption
-FROM sample_size WHERE {data} GROUP BY ALL ORDER BY parameters
-"""
+from bench.report.rows import Columns, cell, with_columns
+from bench.results.data import read_required_sizes
 
 
 def sample_size(context: SectionContext) -> Iterator[Block]:
-    rows = fetch(context.board.connection, _SIZES.format(data=context.board.data_condition))
+    rows = [with_columns(r, models=listed(r.models)) for r in read_required_sizes(context.board)]
     if not rows:
         return
-    for row in rows:
-        row.models = listed(row.models)
     columns: Columns = {
         "Models": cell("models"),
         "Parameters": cell("parameters", wording.count),
@@ -32,7 +24,7 @@ def sample_size(context: SectionContext) -> Iterator[Block]:
         },
         "Enough": lambda row: "yes" if row.patients >= row.required else "no",
     }
-    whose = "" if target.has(context.board, "values") else "Cox and Snell's "
+    whose = "" if context.board.data.predicts_values else "Cox and Snell's "
     caption = (
         f"The patients needed by Riley's criteria, against {rows[0].patients:,} for development. "
         f"{whose}R² is {wording.number(rows[0].r2)}, {rows[0].assumption}. The criteria are for "

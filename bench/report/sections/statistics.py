@@ -5,15 +5,15 @@ from functools import cached_property
 
 from bench.metrics import metrics_of
 from bench.report import wording
-from bench.report.board import StoredBoard
 from bench.report.document.text import listed
 from bench.report.literature import CITE
-from bench.report.rows import Row, fetch, grouped
 from bench.report.sections import results
 from bench.report.study import Study
-
-# Those of `bench.stats`, whose import would bring in the whole planner. A test holds them equal.
-DRAWS, DRAWS_OF_ONE_PART, NORMAL_DRAWS, MOST_DRAWS = 128, 400, 2000, 50
+from bench.results.board import StoredBoard
+from bench.results.comparisons import read_contrasts
+from bench.results.methods import VarianceRule, has_fixed_scores, read_variance_rules
+from bench.results.resampling import read_configs_with_optimism
+from bench.results.runs import StoredDataset
 
 _DEFINITIONS = {
     "harrell_c": f"Harrell's C {CITE['harrell']} uses all follow-up.",
@@ -42,10 +42,8 @@ class Statistics:
         self.metrics = [name for name in dict.fromkeys([*own, *claimed]) if name in self.records]
 
     @cached_property
-    def _rules(self) -> dict[tuple[str, str], Row]:
-        """Return where each board's variances come from. Some stored boards do not say."""
-        query = f"FROM _boards WHERE run_id = {self.study.run.run_id} AND widening IS NOT NULL"
-        return {(r.dataset, r.validation): r for r in fetch(self.boards[0].connection, query)}
+    def _rules(self) -> dict[tuple[str, str], VarianceRule]:
+        return {(r.dataset, r.validation): r for r in read_variance_rules(self.boards[0])}
 
     def choice(self) -> Iterator[str]:
         """Say how the winners were chosen, and corrected for that."""
@@ -59,7 +57,8 @@ class Statistics:
         else:
             yield f"Configs were ranked by {metric} on the test rows."
         if any(winner.configs > 2 and not winner.preselected for winner in winners):
-            form = f" in linear form ({NORMAL_DRAWS:,} normal draws)" * bool(self._rules)
+            rule = next(iter(self._rules.values()), None)
+            form = f" in linear form ({rule.simulations:,} normal draws)" if rule else ""
             yield (
                 f"Where test rows picked the winner, its {metric} alone was corrected by bootstrap "
                 f"bias correction {CITE['tsamardinos']}{form}."
@@ -70,28 +69,28 @@ class Statistics:
                 "than the best."
             )
         drawn = (each for each in study.tested if each.board.design.kind == "bootstrap")
-        if any(study.config in context.found_in("optimism") for context in drawn):
+        if any(study.config in read_configs_with_optimism(each.board) for each in drawn):
             yield f"Optimism was corrected by Harrell's method {CITE['harrell']}."
 
     def measures(self, shown: set[str]) -> Iterator[str]:
         """Say how the metrics are defined and estimated."""
         each = (board.data for board in self.boards)  # One with the most to explain.
-        data = max(each, key=lambda row: len(row.classes) if row.horizons else 0)
-        if data.horizons:
+        data = max(each, key=lambda row: (row.has_horizon, row.has_competing_events))
+        if data.has_horizon:
             yield (
                 "Metrics at a horizon use inverse-probability-of-censoring weights "
                 f"{CITE['blanche']} from the Kaplan–Meier curve of the rows scored."
             )
-            if len(data.classes) > 2:
+            if data.has_competing_events:
                 yield f"Patients with a competing event count as controls {CITE['wolbers']}."
         yield from (text for metric, text in _DEFINITIONS.items() if metric in self.metrics)
         if "calibration_slope" in self.metrics:
             yield f"The calibration slope is that of {_slope(data)}."
-        if any(board.data.classes and not wording.event(board.data) for board in self.boards):
+        if any(b.data.predicts_classes and not b.data.predicts_risk for b in self.boards):
             yield "With over two classes, a metric of one is the mean of each against the rest."
         elif any(self.records[name].reads == "calls" for name in self.metrics):
             yield self._threshold()
-        if any(board.design.folds * board.design.repeats > 1 for board in self.boards):
+        if any(board.design.has_several_parts for board in self.boards):
             yield from self._pooling()
         yield from (text for name, text in _OF_FIGURES.items() if name in shown)
 
@@ -108,7 +107,7 @@ class Statistics:
         if not means:
             yield "Metrics pool the predictions of all folds."
             return
-        rest = ", and the other metrics pool all folds" * (len(means) < len(records))
+        rest = ", and the other metrics pool all folds" if len(means) < len(records) else ""
         are = "are means" if means[1:] else "is a mean"
         yield f"{wording.capital(_names(means))} {are} over folds{rest}."
         if any(rule.weighs_parts for rule in self._rules.values()):
@@ -122,30 +121,28 @@ class Statistics:
         said = dict.fromkeys(s for board in self.boards for s in self._intervals_on(board))
         yield from sorted(said, key=lambda text: text.startswith(("Proportions", "Over groups")))
         if self.study.deciding and (board := self.study.panels[-1].board).contrasts:
-            wanted = "family = 'contrasts' AND is_default"
-            tests = grouped(board.rows("comparisons", "test", wanted, "ORDER BY test"), "test")
+            tests = sorted({row.test for row in read_contrasts(board)})
             if names := listed([wording.name_of_test(test) for test in tests]):
                 yield f"Contrasts had two-sided tests ({names}), adjusted by Holm {CITE['holm']}."
 
     def _intervals_on(self, board: StoredBoard) -> Iterator[str]:
-        used = {row.metric: row.method for row in self.study.scores(board) if row.is_primary}
+        used = {row.metric: row.method or "" for row in self.study.scores(board) if row.is_primary}
         metrics: dict[str, list[str]] = {}  # By method.
         for name in filter(used.get, self.metrics):
             metrics.setdefault(used[name].removesuffix("_wilson"), []).append(name)
         rule = self._rules.get((board.dataset, board.validation))
-        where = wording.capital(board.setting)
+        where = wording.capital(board.design.setting)
         if rule and (some := metrics.get(rule.method)) and rule.method != "corrected_t":
             yield f"{where}, {self._widened(rule)}."
-            how = f"from {DRAWS} bootstrap draws"
+            how = f"from {rule.influence_samples} bootstrap draws"
             if exact := [name for name in some if self.records[name].influence]:
-                rest = f", and otherwise {how}" * (exact != some)
+                rest = f", and otherwise {how}" if exact != some else ""
                 how = f"analytic for {_names(exact)}{rest}"
             yield f"Influences are {how}."
             shape = f", in Wilson's form {CITE['wilson']} for shares such as the AUC"
             is_share = any(self.records[name].floor is not None for name in some)
-            yield f"Limits use the t distribution{shape * is_share}."
-            fixed = f"SELECT 1 FROM _configs WHERE run_id = {board.run_id} AND is_fixed"
-            if rule.method == "patients" and fetch(board.connection, fixed):
+            yield f"Limits use the t distribution{shape if is_share else ''}."
+            if rule.method == "patients" and has_fixed_scores(board):
                 if rule.pools_scores:
                     yield "An existing risk score's AUC is from all tested rows at once."
                 yield "An existing risk score's variance is not widened."
@@ -154,7 +151,7 @@ class Statistics:
         sources = {
             "delong": f"DeLong's method {CITE['delong']}",
             "sandwich": "analytic influences",
-            "bootstrap": f"{DRAWS_OF_ONE_PART} bootstrap draws" if rule else "a bootstrap",
+            "bootstrap": f"{rule.bootstrap_samples} bootstrap draws" if rule else "a bootstrap",
         }
         if parts := [
             f"{source} for {'the rest' if m == 'bootstrap' and some[2:] else _names(some)}"
@@ -164,7 +161,7 @@ class Statistics:
             times = f"t({rule.method_df})" if rule and rule.method_df else "1.96"
             yield f"{where}, they are ±{times} standard errors, from {'; '.join(parts)}."
         for method in (each for each in metrics if each.startswith("clopper_pearson")):
-            which = f" ({_names(metrics[method])})" * (len(metrics[method]) == 1)
+            which = f" ({_names(metrics[method])})" if len(metrics[method]) == 1 else ""
             yield f"Proportions{which} have Clopper–Pearson intervals {CITE['clopper']}."
             if rule and (rule.class_widening or 1) > 1:
                 yield (
@@ -176,7 +173,7 @@ class Statistics:
         if any(used.get(name, "").endswith("_wilson") for name in self.metrics):
             yield f"With few patients or errors, intervals also hold Wilson's {CITE['wilson']}."
 
-    def _widened(self, rule: Row) -> str:
+    def _widened(self, rule: VarianceRule) -> str:
         """Return the rule for a design whose test parts also train each other's models."""
         unit = "patient's or group" if any(b.design.grouped for b in self.boards) else "patient"
         source = f"from each {unit}'s influence on the estimate {CITE['ledell']}"
@@ -197,23 +194,27 @@ class Statistics:
                 "of freedom are one less than the patients of the smallest stratum, and at most "
                 "200. The O/E ratio's interval is symmetric in its logarithm."
             )
-        if any(rule.kind == "bootstrap" for rule in self._rules.values()):
-            yield f"Under the bootstrap, influences are from the first {MOST_DRAWS} draws."
+        if rule := next((r for r in self._rules.values() if r.kind == "bootstrap"), None):
+            first = rule.max_influence_parts
+            yield f"Under the bootstrap, influences are from the first {first} draws."
         if self._rules:
             yield (
                 "Where a share amounts to fewer than five errors or successes, its interval is no "
                 "narrower than Wilson's for a few trials for each patient of the smallest stratum."
             )
-        if any(board.data.positive is not None for board in self.boards):
+        if any(b.data.predicts_classes and b.data.predicts_risk for b in self.boards):
             yield self._threshold()
         yield "Differences are paired, and Holm's adjustment is within each stated family."
 
 
-def _slope(data: Row) -> str:
-    if not data.horizons:
-        return "a logistic model on the risk's logit" if data.classes else "observed on predicted"
+def _slope(data: StoredDataset) -> str:
+    """Name the regression whose slope is the calibration slope."""
+    if data.predicts_values:
+        return "observed on predicted"
+    if not data.has_horizon:
+        return "a logistic model on the risk's logit"
     cox = "a Cox model (pseudo-observations, if events share under 15 times)"
-    model = "pseudo-observations" if len(data.classes) > 2 else cox
+    model = "pseudo-observations" if data.has_competing_events else cox
     return f"{model} on the risk's complementary log-log"
 
 

@@ -1,40 +1,40 @@
-"""Fairness: the best configs in each subgroup, and the differences between subgroups."""
+"""The best configs in each subgroup and at each site, and the differences between subgroups."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from bench.privacy import FEWEST_PATIENTS, PATIENTS, names_people
-from bench.report import standings, target, wording
+from bench.errors import counted
+from bench.privacy import FEWEST_PATIENTS, names_people
+from bench.report import ranking, wording
 from bench.report.context import SectionContext
-from bench.report.document.blocks import Block
+from bench.report.document.blocks import Block, Paragraph
 from bench.report.document.text import listed
 from bench.report.figures import intervals
-from bench.report.rows import Columns, Row, Rows, among, cell, fetch, grouped, values
+from bench.report.ranking import limits_cell, side_by_side
+from bench.report.rows import (
+    Columns,
+    Row,
+    Rows,
+    cell,
+    grouped,
+    values,
+    with_columns,
+    without_columns,
+)
 from bench.report.sections import prediction_intervals
-from bench.report.sections.clinical import not_shown, panel_rows
-from bench.report.standings import limits_cell, side_by_side
+from bench.results.board import StoredBoard
+from bench.results.cohorts import read_tested_size
+from bench.results.subgroups import (
+    SubgroupScore,
+    SubgroupSize,
+    count_subgroups,
+    read_site_scores,
+    read_subgroup_scores,
+    read_subgroup_sizes,
+)
+from bench.results.withheld import read_withheld
 
-_TESTED = f"""
-SELECT
-    subgroup, source_column, {PATIENTS} AS patients, count(DISTINCT row_id) AS tested,
-    count(DISTINCT row_id) FILTER (actual = classes[2] AND coalesce(follow_up <= horizons[1], true))
-        AS positives
-FROM (SELECT *, unnest(row_ids) AS row_id FROM _subgroups)
-JOIN cohort USING (run_id, dataset, row_id)
-JOIN (SELECT run_id, dataset, classes, horizons FROM datasets) USING (run_id, dataset)
-JOIN splits USING (run_id, dataset, row_id)
-WHERE {{board}}
-GROUP BY ALL ORDER BY subgroup
-"""
-_SCORES = """
-SELECT config, subgroup, cutoff, metric, estimate, ci_low, ci_high
-FROM subgroup_scores WHERE {wanted} AND subgroup IN {shown}
-UNION ALL BY NAME
-SELECT
-    config, subgroup_a AS subgroup, subgroup_b AS against, metric, difference AS estimate, ci_low,
-    ci_high
-FROM subgroup_differences WHERE {wanted} AND subgroup_a IN {shown} AND subgroup_b IN {shown}
-ORDER BY subgroup, metric
-"""
+MAX_NAMES_DRAWN = 40
 _DIFFERENCES = (
     "The differences, each from the largest subgroup of its kind. "
     "The 95% intervals are not adjusted for their number."
@@ -43,63 +43,61 @@ _DIFFERENCES = (
 
 def subgroups(context: SectionContext) -> Iterator[Block]:
     board = context.board
-    if declared := fetch(
-        board.connection, f"SELECT 1 FROM _subgroups WHERE {board.data_condition}"
-    ):
-        shown = _shown(context)
+    if declared := count_subgroups(board):
+        shown = _shown(board)
         configs = [config for each in context.close_ups for config in each.subject]
-        wanted = f"{board.condition} AND {among('config', configs)}"
-        large = f"{wanted} AND patients >= {FEWEST_PATIENTS} AND {among('subgroup', shown)}"
-        names = f"(SELECT subgroup FROM subgroup_scores WHERE {large})"
-        query = _SCORES.format(wanted=wanted, shown=names)
-        rows = fetch(board.connection, query)
+        rows = read_subgroup_scores(board, configs, shown)
         for close_up in context.close_ups:
             own = [row for row in rows if row.config in close_up.subject]
-            yield from _subgroups(close_up, own, shown, len(declared))
+            yield from _subgroups(close_up, own, shown, declared)
 
 
-def _shown(context: SectionContext) -> dict[str, Row]:
-    """Return the counts and the name of each subgroup of enough patients. People get numbers."""
-    tested = fetch(context.board.connection, _TESTED.format(board=context.board.condition))
-    cohort = "splits JOIN cohort USING (run_id, dataset, row_id)"
-    everyone, shown = context.board.rows(cohort, f"{PATIENTS} AS n")[0].n, {}
-    for column, rows in grouped(tested, "source_column").items():
+@dataclass(frozen=True)
+class _Shown:
+    """A subgroup that has enough patients to be shown."""
+
+    name: str
+    size: SubgroupSize
+    has_counts: bool  # False if subtracting its counts from the cohort's would leave too few.
+
+
+def _shown(board: StoredBoard) -> dict[str, _Shown]:
+    """Return the subgroups that may be shown. Those named after people are numbered instead."""
+    everyone, people = read_tested_size(board).patients, read_withheld(board).people
+    shown = {}
+    for column, rows in grouped(read_subgroup_sizes(board), "source_column").items():
         levels = [row.subgroup.removeprefix(f"{column} = ") for row in rows]
-        of_people = column and (names_people(column, levels) or column in context.withheld.people)
+        of_people = column and (names_people(column, levels) or column in people)
         large = [row for row in rows if row.patients >= FEWEST_PATIENTS]
-        rest = everyone - sum(values(large, "patients"))
+        rest = everyone - sum(row.patients for row in large)
         for number, row in enumerate(large, 1):
-            # The cohort's counts, less these, would be those of the few who are left.
-            row.is_counted = not any(
-                0 < n < FEWEST_PATIENTS for n in (rest, everyone - row.patients)
-            )
-            row.name = f"{column} no. {number}" if of_people else row.subgroup
-            shown[row.subgroup] = row
+            reveals_few = any(0 < n < FEWEST_PATIENTS for n in (rest, everyone - row.patients))
+            name = f"{column} no. {number}" if of_people else row.subgroup
+            shown[row.subgroup] = _Shown(name, row, not reveals_few)
     return shown
 
 
 def _subgroups(
-    context: SectionContext, scored: Rows, shown: dict[str, Row], declared: int
+    context: SectionContext, scored: list[SubgroupScore], shown: dict[str, _Shown], declared: int
 ) -> Iterator[Block]:
     board, names = context.board, {subgroup: row.name for subgroup, row in shown.items()}
-    rows = [Row(**vars(row)) for row in scored if not row.against]
-    sizes = {row.subgroup: shown[row.subgroup].tested for row in rows}
+    rows = [without_columns(row, "against") for row in scored if not row.against]
+    sizes = {row.subgroup: shown[row.subgroup].size.rows for row in rows}
     found = grouped(rows, "metric")
     cutoff = next(filter(None, values(rows, "cutoff")), 0)
     for row in rows:
-        del row.against
         own = shown[row.subgroup]
-        row.patients = own.tested if own.is_counted else None
-        row.positives = own.positives if own.is_counted and target.has(board, "risks") else None
+        row.patients = own.size.rows if own.has_counts else None
+        row.positives = own.size.events if own.has_counts and board.data.predicts_risk else None
         row.subgroup, row.cutoff = names[row.subgroup], cutoff or None
-    usual = [*standings.interval_metrics(board), *board.headline]
+    usual = [*ranking.interval_metrics(board), *board.headline]
     of_values = [m for m in found if m not in board.metrics or board.metrics[m].reads == "values"]
-    of_risks = of_values if target.has(board, "risks") else []
+    of_risks = of_values if board.data.predicts_risk else []
     usual = [m for m in dict.fromkeys(usual + of_values) if m in found and m not in of_risks]
-    gaps = side_by_side(
+    differences = side_by_side(
         _differences([row for row in scored if row.against], sizes, names), "subgroup"
     )
-    at = f" Net benefit is at a risk of {cutoff:g}, and rises with prevalence." * bool(cutoff)
+    at = f" Net benefit is at a risk of {cutoff:g}, and rises with prevalence." if cutoff else ""
 
     def tables(name: str, caption: str, first: Columns, metrics: list[str]) -> Iterator[Block]:
         headings = {wording.metric_heading(metric): metric for metric in metrics}
@@ -108,11 +106,12 @@ def _subgroups(
         yield from context.listing(name, caption, side_by_side(rows, "subgroup"), columns)
         columns = {"Subgroup": cell("subgroup"), "Minus": cell("against")}
         columns |= {heading: limits_cell(m, wording.difference) for heading, m in headings.items()}
-        yield from context.listing(f"{name}-differences", _DIFFERENCES, gaps, columns)
+        yield from context.listing(f"{name}-differences", _DIFFERENCES, differences, columns)
 
-    horizon = target.by_horizon(board)
+    horizon = wording.by_horizon(board.data)
     caption = f"{listed(context.subject)} in each subgroup{horizon}, with 95% intervals."
-    caption += " An error is the observed less the predicted value." * target.has(board, "values")
+    if board.data.predicts_values:
+        caption += " An error is the observed less the predicted value."
     if None in values(rows, "patients"):
         caption += f" Counts that would reveal those of under {FEWEST_PATIENTS} others are hidden."
     counts = {"Rows": cell("patients", wording.count)}
@@ -123,21 +122,68 @@ def _subgroups(
     if of_risks:
         words = f"The risks of {caption} An O/E ratio above 1 means that they are too low.{at}"
         yield from tables("subgroup-risks", words, {}, of_risks)
-    yield from prediction_intervals.by_subgroup(context, {name: names[name] for name in sizes})
+    if board.data.predicts_values:
+        yield from prediction_intervals.by_subgroup(context, {name: names[name] for name in sizes})
     beside = [metric for metric in ("net_benefit", "oe_ratio") if metric in found]
-    drawn = panel_rows(rows, "subgroup", usual[:1] + (beside or usual[1:3]))
+    drawn = _panel_rows(rows, "subgroup", usual[:1] + (beside or usual[1:3]))
     yield from context.picture("subgroups", caption + at, intervals.panels, drawn)
-    yield from not_shown(declared - len(sizes) if context.subject else 0, "subgroup")
+    yield from _not_shown(declared - len(sizes) if context.subject else 0, "subgroup")
 
 
-def _differences(rows: Rows, sizes: dict[str, int], names: dict[str, str]) -> Rows:
-    """Return each subgroup's differences from the largest of its rivals, if that is larger."""
+def _differences(
+    rows: list[SubgroupScore], sizes: dict[str, int], names: dict[str, str]
+) -> list[Row]:
+    """Return each subgroup's differences from the largest one of its kind, if that is another."""
     largest = {
         own: max([own, *values(part, "against")], key=lambda name: (sizes[name], name))
         for own, part in grouped(rows, "subgroup").items()
     }
-    rows = [row for row in rows if row.against == largest[row.subgroup]]
-    for row in rows:
-        row.subgroup, row.against = names[row.subgroup], names[row.against]
-        del row.cutoff
-    return rows
+    return [
+        without_columns(
+            replace(row, subgroup=names[row.subgroup], against=names[against]), "cutoff"
+        )
+        for row in rows
+        if row.against == (against := largest[row.subgroup])
+    ]
+
+
+def _not_shown(count: int, noun: str) -> Iterator[Block]:
+    if count:
+        yield Paragraph(
+            f"Not shown, with under {FEWEST_PATIENTS} tested patients: {counted(count, noun)}."
+        )
+
+
+def sites(context: SectionContext) -> Iterator[Block]:
+    if context.board.design.kind != "sites" or not context.subject:
+        return
+    withheld, metrics = read_withheld(context.board), ranking.interval_metrics(context.board)
+    scores = read_site_scores(context.board, context.subject[0], metrics)
+    of_sites = grouped([row for row in scores if row.test_size is not None], "site")
+    common = [site for site in of_sites if (withheld.site, site) in withheld.common]
+    names = {site: site for site in common}
+    if withheld.site in withheld.people:
+        names = {site: f"Site {number}" for number, site in enumerate(common, 1)}
+    rows = [replace(row, site=names[site]) for site in common for row in of_sites[site]]
+    rows += [row for row in scores if row.test_size is None]
+    caption = (
+        f"{context.subject[0]} at each site that was left out, with 95% intervals. "
+        "The summary is that of a random-effects model."
+    )
+    columns = ranking.site_columns(context.board)
+    yield from context.listing("sites", caption, ranking.side_by_side(rows, "site"), columns)
+    drawn = _panel_rows(rows, "site", metrics[:3])
+    yield from context.picture("sites", caption, intervals.panels, drawn, always=True)
+    yield from _not_shown(len(of_sites) - len(common), "site")
+
+
+def _panel_rows(rows: Rows, key: str, metrics: list[str]) -> list[Row]:
+    """Return rows for panels, or none when there are more names than a figure can hold."""
+    if len(grouped(rows, key)) > MAX_NAMES_DRAWN:
+        return []
+    return [
+        with_columns(row, name=getattr(row, key), panel=wording.metric_heading(metric))
+        for metric in metrics
+        for row in rows
+        if row.metric == metric
+    ]

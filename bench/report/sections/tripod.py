@@ -4,8 +4,6 @@ import tomllib
 from collections.abc import Iterator
 from importlib.resources import files
 
-from bench.report import target
-from bench.report.board import BASELINE
 from bench.report.context import subject_of
 from bench.report.document.blocks import (
     Block,
@@ -19,8 +17,9 @@ from bench.report.document.text import listed
 from bench.report.literature import CITE
 from bench.report.rows import Row, cell, values
 from bench.report.study import Study
+from bench.results.board import BASELINE
 
-MOST_PLACES = 4
+MAX_PLACES = 4
 
 
 def checklist(study: Study, short: list[Block], supplement: list[Block]) -> Iterator[Block]:
@@ -42,7 +41,7 @@ def checklist(study: Study, short: list[Block], supplement: list[Block]) -> Iter
         if item.get("by data set") and not study.deciding:
             says = ["The supplement's Methods"]
         places = [*says, *refs] if holds else []
-        where = listed(places, MOST_PLACES) or item.get("else", "Not in the report.")
+        where = listed(places, MAX_PLACES) or item.get("else", "Not in the report.")
         todo = item.get("author", "") if places or "else" not in item else item.get("then", "")
         rows.append(Row(item=number, topic=item["asks"], report=where, author=todo))
     columns = {
@@ -66,7 +65,7 @@ def _facts(study: Study) -> dict[str, bool]:
     return {
         "ranked": bool(kinds),
         "trained": bool(kinds) and not all(values(configs, "is_score")),
-        "no competing event": not any(target.has_competing_events(b) for b in study.boards),
+        "no competing event": not any(b.data.has_competing_events for b in study.boards),
         "sites": "sites" in kinds,
         "resampled": any(row.resampler != "none" for row in configs)
         or any(board.leaky for board in study.boards),

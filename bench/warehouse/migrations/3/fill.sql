@@ -20,6 +20,11 @@ WHERE (e.run_id, e.config_id) = (s.run_id, s.config_id) AND e.is_main AND e.site
 UPDATE _boards SET
     method = coalesce(method, 'corrected_t'), reach = coalesce(reach, 1), weighs_parts = false,
     pools_scores = coalesce(method = 'patients', false);
+UPDATE _boards SET influence_samples = 128, bootstrap_samples = 400, simulations = 2000, max_influence_parts = 50;
+UPDATE _datasets SET
+    predicts_classes = outcome IN ('binary', 'multiclass'), predicts_risk = outcome IN ('binary', 'time_to_event'),
+    predicts_values = outcome = 'continuous', has_horizon = outcome = 'time_to_event',
+    has_competing_events = outcome = 'time_to_event' AND len(classes) > 2;
 UPDATE _folds SET weight = 1;
 UPDATE _configs SET is_score = false, is_fixed = false WHERE is_score IS NULL;
 UPDATE _stated_evidence SET duplicate = false WHERE duplicate IS NULL;

@@ -7,7 +7,7 @@ WITH counted AS (
 ), named AS (
     SELECT unnest(classes) AS class, generate_subscripts(classes, 1) - 1 AS position
     FROM _configs c JOIN _boards USING (run_id, board_id) JOIN _datasets d USING (run_id, dataset)
-    WHERE c.run_id = of_run AND c.config_id = of_config AND c.status = 'complete' AND d.horizons IS NULL
+    WHERE c.run_id = of_run AND c.config_id = of_config AND c.status = 'complete' AND d.predicts_classes
 )
 SELECT
     a.class AS actual, p.class AS predicted, coalesce(patients, 0) AS patients,

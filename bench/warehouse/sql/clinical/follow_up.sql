@@ -21,7 +21,7 @@ FROM _dataset_keys k JOIN _datasets d USING (run_id, dataset), LATERAL (
             0 AS repeat, 1 AS repeats, 1 AS reach, true AS is_weighted, NULL::DOUBLE AS probability,
             (SELECT max(clustering) FROM _boards b WHERE b.run_id = k.run_id AND b.dataset = k.dataset) AS clustering
         FROM _rows r
-        WHERE r.run_id = k.run_id AND r.dataset = k.dataset AND r.follow_up IS NOT NULL
+        WHERE r.run_id = k.run_id AND r.dataset = k.dataset AND d.has_horizon
     ), ends AS (
         SELECT
             cell, follow_up, sum(weight * (status = 0)::INTEGER) AS ended,

@@ -76,4 +76,4 @@ FROM _risk_keys k JOIN _datasets d USING (run_id, dataset), LATERAL (
     SELECT band['name'] AS risk_group, horizon AS time, at_risk, observed, ci_low, ci_high, band['cuts'] AS cuts
     FROM _observed_risks('stepped') JOIN remaining USING (cell) JOIN numbered USING (cell)
 ) curves
-WHERE d.horizons IS NOT NULL;
+WHERE d.has_horizon;

@@ -11,7 +11,7 @@ CREATE TABLE _subgroup_estimates (
 -- cutoff, and with follow-up the observed risk by the horizon.
 CREATE MACRO _subgroup_points_to_store(this_run) AS TABLE
 WITH wanted AS MATERIALIZED (
-    SELECT run_id, config_id, board_id, dataset, subgroup, patients, positives, method, horizons
+    SELECT run_id, config_id, board_id, dataset, subgroup, patients, positives, method, has_horizon
     FROM (SELECT * EXCLUDE (method) FROM _subgroup_estimates WHERE run_id = this_run AND metric = 'oe_ratio')
     JOIN _configs USING (run_id, config_id)
     JOIN _boards USING (run_id, board_id)
@@ -44,7 +44,7 @@ WITH wanted AS MATERIALIZED (
     -- It is the same for every config of a board.
     SELECT k.board_id, cell AS subgroup, observed AS estimate, ci_low, ci_high, method, positives AS successes, patients AS trials
     FROM (
-        SELECT run_id, board_id, dataset, min(config_id) AS config_id FROM wanted WHERE horizons IS NOT NULL GROUP BY ALL
+        SELECT run_id, board_id, dataset, min(config_id) AS config_id FROM wanted WHERE has_horizon GROUP BY ALL
     ) k, LATERAL (
         WITH members AS (FROM _tested_by_subgroup(k.run_id, k.config_id, k.dataset))
         FROM _observed_risks('members')
@@ -59,7 +59,7 @@ SELECT
     run_id, config_id, subgroup, patients, positives, 'observed_risk' AS metric, estimate, ci_low, ci_high,
     observed.method, successes, trials
 FROM wanted LEFT JOIN observed USING (board_id, subgroup)
-WHERE horizons IS NOT NULL;
+WHERE has_horizon;
 
 -- Each config's scores in each subgroup that the suite declares, estimated as those of the view scores
 -- are. Two classes have roc_auc, accuracy, sensitivity, specificity, precision, npv, oe_ratio,

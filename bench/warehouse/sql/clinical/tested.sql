@@ -6,7 +6,7 @@ SELECT k.*
 FROM _keys k
 JOIN _configs c USING (run_id, config_id)
 JOIN _datasets d USING (run_id, dataset)
-WHERE c.status = 'complete' AND (d.positive IS NOT NULL OR d.horizons IS NOT NULL);
+WHERE c.status = 'complete' AND d.predicts_risk;
 
 -- The complete configs that predict a value.
 CREATE VIEW _value_keys AS
@@ -14,7 +14,7 @@ SELECT k.*
 FROM _keys k
 JOIN _configs c USING (run_id, config_id)
 JOIN _datasets d USING (run_id, dataset)
-WHERE c.status = 'complete' AND d.classes IS NULL;
+WHERE c.status = 'complete' AND d.predicts_values;
 
 -- Each class of the complete configs of three or more classes.
 -- position: The class's position in classes, from 0.
@@ -23,7 +23,7 @@ SELECT k.*, unnest(d.classes) AS class, generate_subscripts(d.classes, 1) - 1 AS
 FROM _keys k
 JOIN _configs c USING (run_id, config_id)
 JOIN _datasets d USING (run_id, dataset)
-WHERE c.status = 'complete' AND len(d.classes) > 2 AND d.horizons IS NULL;
+WHERE c.status = 'complete' AND d.predicts_classes AND NOT d.predicts_risk;
 
 -- Each config's row of _boards. A score that no fold trains needs no widening.
 -- board: That row, as a struct.

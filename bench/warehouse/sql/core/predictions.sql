@@ -19,4 +19,4 @@ SELECT
 FROM _keys k
 JOIN _datasets d USING (run_id, dataset)
 JOIN _predictions p USING (run_id, config_id)
-WHERE d.horizons IS NOT NULL;
+WHERE d.has_horizon;

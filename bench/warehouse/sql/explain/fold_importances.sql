@@ -55,7 +55,7 @@ modelled AS (
         run_id, dataset, b.validation, c.config, 'model' AS method, m.repeat, m.fold, f.feature,
         CASE WHEN NOT isnan(m.own) THEN abs(m.own) END AS importance, 1 AS weight,
         CASE
-            WHEN m.importance_kind = 'coefficient' AND d.outcome <> 'multiclass'
+            WHEN m.importance_kind = 'coefficient' AND (d.predicts_risk OR d.predicts_values)
                 AND coalesce(len(f.levels), 0) <= 2
             THEN sign(m.own)::DOUBLE
         END AS direction

@@ -18,4 +18,4 @@ SELECT
 FROM _keys k
 JOIN _datasets d USING (run_id, dataset)
 JOIN distinct_counts m USING (run_id, config_id)
-WHERE d.classes IS NOT NULL AND d.horizons IS NULL;
+WHERE d.predicts_classes;

@@ -145,7 +145,7 @@ WITH asked AS MATERIALIZED (
         p.family, p.run_a, p.id_a, p.run_b, p.id_b, p.metric, board.dataset,
         CASE WHEN board.method = 'single' THEN board.method_df ELSE board.group_df END AS group_df,
         -- McNemar's and DeLong's tests count each patient once.
-        NOT d.weighted AS is_plain, is_plain AND d.positive IS NOT NULL AS is_binary,
+        NOT d.weighted AS is_plain, is_plain AND d.predicts_classes AND d.predicts_risk AS is_binary,
         is_plain AND p.metric = 'accuracy' OR is_binary AND p.metric IN ('sensitivity', 'specificity') AS counted,
         CASE
             -- Influences pair only when both runs made them by one method.

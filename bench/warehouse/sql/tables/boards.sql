@@ -10,13 +10,18 @@
 -- weighs_parts: Whether a mean over folds or sites is weighted by their size.
 -- pools_scores: Whether an existing score's AUC was taken from all folds' rows together.
 -- clustering: The design effect that is assumed where a cell has few events; NULL for the worst possible.
+-- influence_samples: The bootstrap samples behind the influences of a metric that has no formula for them.
+-- bootstrap_samples: The bootstrap samples behind a variance on a single test set.
+-- simulations: The normal samples behind the correction for picking the winner.
+-- max_influence_parts: Under bootstrap validation, influences are from at most this many test parts.
 CREATE TABLE _boards (
     run_id INTEGER, board_id INTEGER, dataset VARCHAR, validation VARCHAR, kind VARCHAR,
     folds INTEGER, repeats INTEGER, test_share DOUBLE, validation_share DOUBLE,
     inner_folds INTEGER, grouped BOOLEAN, splits_digest VARCHAR,
     test_to_train DOUBLE, df INTEGER, group_df INTEGER, method VARCHAR, widening DOUBLE,
     method_df INTEGER, reach DOUBLE, class_widening DOUBLE, weighs_parts BOOLEAN, pools_scores BOOLEAN,
-    clustering DOUBLE
+    clustering DOUBLE, influence_samples INTEGER, bootstrap_samples INTEGER, simulations INTEGER,
+    max_influence_parts INTEGER
 );
 
 -- The rows behind the view folds.

@@ -8,7 +8,8 @@ CREATE TABLE _datasets (
     resampled_before_split VARCHAR, values_id VARCHAR, outcome VARCHAR, horizons DOUBLE[],
     weighted BOOLEAN, from_file BOOLEAN, external_source VARCHAR, credit VARCHAR,
     target_label VARCHAR, follow_up_column VARCHAR, follow_up_label VARCHAR, weight_column VARCHAR,
-    rare_statuses VARCHAR[]
+    rare_statuses VARCHAR[], predicts_classes BOOLEAN, predicts_risk BOOLEAN, predicts_values BOOLEAN,
+    has_horizon BOOLEAN, has_competing_events BOOLEAN
 );
 
 -- The rows behind the view participants.

@@ -10,22 +10,22 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 
 from bench.errors import BenchError, suggest
-from bench.report.board import StoredBoard, boards_of
-from bench.report.rows import Row, fetch, values
+from bench.results.board import StoredBoard, boards_of
+from bench.results.runs import StoredRun, read_runs, read_skipped_datasets
 
 
 def pick_run(
     connection: DuckDBPyConnection, suite: str | Path | None = None, run_id: int | None = None
-) -> Row:
-    """Return a finished run's row of the view `runs`. `suite` is a name, or a suite file's path.
+) -> StoredRun:
+    """Return a finished run. `suite` is a name, or a suite file's path.
 
     The default is the last run that has ended. If it has no results, no earlier run stands in.
     """
-    runs = fetch(connection, "FROM runs ORDER BY run_id")
+    runs = read_runs(connection)
     if not runs:
         raise BenchError('The warehouse holds no run yet. "bench run SUITE" makes one.')
     if suite is not None:
-        name = _suite_name(str(suite), values(runs, "suite"))
+        name = _suite_name(str(suite), [run.suite for run in runs])
         runs = [run for run in runs if run.suite == name]
     if run_id is not None:
         runs = [run for run in runs if run.run_id == run_id]
@@ -39,12 +39,12 @@ def pick_run(
                 "Run %d is still going, so this is run %d.", runs[-1].run_id, last.run_id
             )
         return last
-    cure = "Wait for it to end" if last.status == "running" else "Run the suite again"
+    fix = "Wait for it to end" if last.status == "running" else "Run the suite again"
     if finished := [run for run in runs if run.status == "finished"]:
         run_id, name = finished[-1].run_id, finished[-1].suite
-        cure += f', or ask for run {run_id} of "{name}": --run {run_id}, or run({run_id}) in Python'
+        fix += f', or ask for run {run_id} of "{name}": --run {run_id}, or run({run_id}) in Python'
     raise BenchError(
-        f'Run {last.run_id} of "{last.suite}" has no results: its status is {last.status}. {cure}.'
+        f'Run {last.run_id} of "{last.suite}" has no results: its status is {last.status}. {fix}.'
     )
 
 
@@ -57,11 +57,11 @@ def pick_boards(
     """Return the run's boards, of one data set and one validation design if those are named."""
     boards = boards_of(connection, run_id)
     if dataset is not None:
-        named = fetch(connection, f"SELECT dataset, skipped FROM datasets WHERE run_id = {run_id}")
-        dataset = pick_name("data set", dataset, values(named, "dataset"))
-        for row in named:
-            if row.dataset == dataset and row.skipped:
-                raise BenchError(f'Run {run_id} skipped the data set "{dataset}": {row.skipped}')
+        skipped = read_skipped_datasets(connection, run_id)
+        names = dict.fromkeys([*(board.dataset for board in boards), *skipped])
+        dataset = pick_name("data set", dataset, list(names))
+        if dataset in skipped:
+            raise BenchError(f'Run {run_id} skipped the data set "{dataset}": {skipped[dataset]}')
         boards = [replace(b, scope=b.data_condition) for b in boards if b.dataset == dataset]
     if validation is not None:
         designs = [board.validation for board in boards]
@@ -71,6 +71,7 @@ def pick_boards(
 
 
 def only_board(boards: list[StoredBoard]) -> StoredBoard:
+    """Return the one board, or ask the user to choose if there are several."""
     for option in ("dataset", "validation"):
         names = list(dict.fromkeys(getattr(board, option) for board in boards))
         if len(names) != 1:
@@ -83,32 +84,32 @@ def pick_config(board: StoredBoard, name: str | None = None) -> str:
     if name is None:
         if board.winner is None:
             raise BenchError(f"No config could be ranked on {board.name}.")
-        return str(board.winner.config)
-    configs = {row.config: row for row in board.rows("configs", "config, status, reason")}
+        return board.winner.config
+    configs = {row.config: row for row in board.configs}
     config = configs[pick_name("config", name, list(configs))]
     if config.status != "complete":
         raise BenchError(
             f'"{config.config}" has no results on {board.name} ({config.status}): {config.reason}'
         )
-    return str(config.config)
+    return config.config
 
 
 def pick_name(kind: str, typed: str, names: list[str]) -> str:
-    """Return the name meant. Case and spaces are forgiven, so smote+svm needs no quotes."""
+    """Return the one of `names` that a user typed, ignoring case and spaces as in smote+svm."""
     if typed in names:
         return typed
-    alike = {name for name in names if _squeezed(name) == _squeezed(typed)}
+    alike = {name for name in names if _normalised(name) == _normalised(typed)}
     if len(alike) == 1:
         return alike.pop()
     raise BenchError(f'There is no {kind} "{typed}". {suggest(typed, names)}')
 
 
-def _squeezed(name: str) -> str:
+def _normalised(name: str) -> str:
     return "".join(name.split()).casefold()
 
 
 def suite_name_in(path: Path) -> str:
-    """Read the name of a suite from its file, which may be gone or half edited."""
+    """Read the name of a suite from its file, or use the file's name if that cannot be read."""
     name = path.stem
     with suppress(OSError, ValueError):
         name = str(tomllib.loads(path.read_text(encoding="utf-8-sig")).get("name", name))

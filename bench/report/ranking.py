@@ -1,18 +1,19 @@
-"""Tables of scores, as the terminal and the report show them."""
+"""The columns of leaderboards and other tables of scores, for the terminal and the report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from bench.report import wording
-from bench.report.board import BASELINE, StoredBoard
 from bench.report.document.tables import Numeral
-from bench.report.rows import Columns, Row, Rows, among, cell, grouped
+from bench.report.rows import Columns, Row, Rows, as_dict, cell, grouped
+from bench.results.board import BASELINE, StoredBoard
+from bench.results.comparisons import Comparison
 
 TIED = "*"
 TIED_MEANS = (
     f"{TIED} marks the best config and those that are not significantly worse, allowing for all "
     "rivals."
 )
-ALL_SITES = "Summary"
 
 _SCORE = ("metric", "estimate", "ci_low", "ci_high")
 
@@ -25,7 +26,7 @@ def short_heading(board: StoredBoard, metric: str) -> str:
     return board.metrics[metric].short or wording.metric_heading(metric)
 
 
-def estimate_cell(row: Row) -> Numeral:
+def estimate_cell(row: Any) -> Numeral:
     return wording.estimate(row.estimate, row.ci_low, row.ci_high)
 
 
@@ -54,10 +55,10 @@ def interval_metrics(board: StoredBoard) -> list[str]:
 
 
 def side_by_side(rows: Rows, key: str) -> list[Row]:
-    """Pivot rows of one metric each to one for each `key`, with three columns a metric."""
+    """Pivot scores into one row for each `key`, with columns such as auc, auc_low and auc_high."""
     wide = []
     for part in grouped(rows, key).values():
-        cells = {name: value for name, value in vars(part[0]).items() if name not in _SCORE}
+        cells = {name: value for name, value in as_dict(part[0]).items() if name not in _SCORE}
         for row in part:
             cells[row.metric] = row.estimate
             cells[f"{row.metric}_low"], cells[f"{row.metric}_high"] = row.ci_low, row.ci_high
@@ -67,25 +68,10 @@ def side_by_side(rows: Rows, key: str) -> list[Row]:
 
 def limits_cell(
     name: str, write: Callable[..., Numeral] = wording.estimate
-) -> Callable[[Row], Numeral]:
-    """Return the cell of a column with limits, as `slope` has `slope_low` and `slope_high`."""
+) -> Callable[[Any], Numeral]:
+    """Return a function that writes the column `name` with `name_low` and `name_high` as its CI."""
     names = (name, f"{name}_low", f"{name}_high")
     return lambda row: write(*(getattr(row, each, None) for each in names))
-
-
-def site_scores(board: StoredBoard, config: str) -> list[Row]:
-    """Return a row for each site and metric, and then the random-effects summary."""
-    wanted = f"{among('config', [config])} AND {among('metric', interval_metrics(board))}"
-    score = ", ".join(_SCORE)
-    return [
-        *board.rows("site_scores", f"site, test_size, {score}", wanted, "ORDER BY fold, metric"),
-        *board.rows(
-            "site_summary",
-            f"'{ALL_SITES}' AS site, NULL AS test_size, {score}",
-            wanted,
-            "ORDER BY metric",
-        ),
-    ]
 
 
 def site_columns(board: StoredBoard) -> Columns:
@@ -105,13 +91,13 @@ def comparison_columns(*, adjusted: bool) -> Columns:
     }
 
 
-def family_columns(family: str, rows: Rows) -> Columns:
+def family_columns(family: str, rows: Sequence[Comparison]) -> Columns:
     """Return the columns for one family of the view `comparisons`."""
     several_metrics = len(grouped(rows, "metric")) > 1
 
-    def pair(row: Row) -> str:
+    def pair(row: Comparison) -> str:
         if family == BASELINE:
-            return str(row.config_a)
+            return row.config_a
         metric = f" ({wording.metric_name(row.metric)})" if several_metrics else ""
         return f"{row.config_a} vs {row.config_b}{metric}"
 

@@ -2,12 +2,19 @@
 
 from collections.abc import Iterator
 
-from bench.report import standings, verdict, wording
-from bench.report.board import BASELINE
+from bench.report import ranking, verdict, wording
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block, Paragraph
 from bench.report.figures import grids, intervals
-from bench.report.rows import Columns, Row, among, cell, grouped, values
+from bench.report.rows import Columns, Row, cell, grouped, values, with_columns, without_columns
+from bench.results.board import BASELINE
+from bench.results.comparisons import (
+    read_baseline_comparisons,
+    read_contrasts,
+    read_resampler_effects,
+)
+from bench.results.fits import read_class_counts
+from bench.results.scores import LeaderboardRow
 
 SHOWN = 15
 PREVIEWED = 5
@@ -20,12 +27,12 @@ def leaderboard(context: SectionContext) -> Iterator[Block]:
     metric, head = wording.metric_name(board.metric), board.top(SHOWN)
     if board.leaky:
         yield Paragraph(verdict.leak_warning(board))
-    marks = f" {standings.TIED_MEANS}" if standings.has_marks(board) else ""
+    marks = f" {ranking.TIED_MEANS}" if ranking.has_marks(board) else ""
     yield from context.listing(
         "leaderboard",
         f"The configs by {metric} on test rows.{marks}",
         board.leaderboard,
-        standings.columns(board),
+        ranking.columns(board),
         preview=head,
         whole=True,
     )
@@ -42,7 +49,7 @@ def leaderboard(context: SectionContext) -> Iterator[Block]:
 
 
 def _heat_map(context: SectionContext) -> list[Block]:
-    cells: dict[tuple[str, str], Row] = {}
+    cells: dict[tuple[str, str], LeaderboardRow] = {}
     for row in context.ranked:
         cells.setdefault((row.model, row.resampler), row)
     rows = list(cells.values())
@@ -68,11 +75,13 @@ def _scores(context: SectionContext) -> Iterator[Block]:
     board = context.board
     usual = [name for name, row in board.metrics.items() if row.shown == "report"]
     metrics = list(dict.fromkeys([board.metric, *usual, *values(board.claims, "metric")]))
-    rows = context.scores
+    rows = [r for r in board.scores(context.tabled) if r.is_primary and r.estimate is not None]
     metrics = [metric for metric in metrics if metric in grouped(rows, "metric")]
+    scores = {
+        (r.config, r.metric): without_columns(r, "method", "horizon", "is_primary") for r in rows
+    }
     for index, start in enumerate(range(0, len(metrics), METRICS_ACROSS)):
         some = metrics[start : start + METRICS_ACROSS]
-        scores = {(row.config, row.metric): row for row in rows}
         undefined = {"estimate": None, "ci_low": None, "ci_high": None}
         full = [
             scores.get((config, metric)) or Row(config=config, metric=metric, **undefined)
@@ -84,20 +93,19 @@ def _scores(context: SectionContext) -> Iterator[Block]:
             "More metrics, with 95% intervals."
             if index
             else "The best configs, and those that the suite names, with 95% intervals.",
-            standings.side_by_side(full, "config"),
+            ranking.side_by_side(full, "config"),
             {"Config": cell("config")}
-            | {wording.metric_heading(m): standings.limits_cell(m) for m in some},
+            | {wording.metric_heading(m): ranking.limits_cell(m) for m in some},
         )
 
 
 def comparisons(context: SectionContext) -> Iterator[Block]:
-    order = "ORDER BY config_a, config_b, is_default DESC, metric, test"
-    contrasts = context.board.rows("comparisons", where="family = 'contrasts'", then=order)
+    contrasts = read_contrasts(context.board, all_tests=True)
     columns: Columns = {
         "Pair": lambda row: f"{row.config_a} vs {row.config_b}",
         "Metric": cell("metric", wording.metric_name),
-        "Test": lambda row: wording.name_of_test(row.test) + " (default)" * row.is_default,
-        **standings.comparison_columns(adjusted=True),
+        "Test": lambda row: wording.name_of_test(row.test, row.is_default),
+        **ranking.comparison_columns(adjusted=True),
     }
     caption = (
         "The suite's contrasts, first minus second. Rely on the default test; the others are "
@@ -107,23 +115,17 @@ def comparisons(context: SectionContext) -> Iterator[Block]:
     yield from map(Paragraph, verdict.missing_contrasts(context.board))
 
     places = {row.config: place for place, row in enumerate(context.board.leaderboard)}
-    rows = context.board.rows("comparisons", where=f"family = '{BASELINE}' AND is_default")
+    rows = read_baseline_comparisons(context.board)
     if rows:
         rows.sort(key=lambda row: places[row.config_a])
-        columns = standings.family_columns(BASELINE, rows)
+        columns = ranking.family_columns(BASELINE, rows)
         caption = verdict.family(BASELINE, rows)
         yield from context.listing("comparisons", caption, rows, columns, rows[:PREVIEWED])
 
 
 def resampling(context: SectionContext) -> Iterator[Block]:
     yield from _effects(context)
-    counts = context.board.rows(
-        "class_counts",
-        "resampler, class, avg(rows_before) AS rows_before, avg(rows_after) AS rows_after, "
-        "avg(no_op::INTEGER) AS share_unchanged, avg(outliers_removed) AS outliers_removed",
-        f"config <> '{BASELINE}'",
-        "GROUP BY resampler, class ORDER BY resampler, class",
-    )
+    counts = read_class_counts(context.board)
     if all(row.resampler == "none" for row in counts):
         return
     columns: Columns = {
@@ -140,13 +142,7 @@ def resampling(context: SectionContext) -> Iterator[Block]:
 
 def _effects(context: SectionContext) -> Iterator[Block]:
     wanted = ["roc_auc", "brier", "sensitivity", "matched_specificity"]
-    rows = context.board.rows(
-        "resampler_effects",
-        "resampler, metric, difference AS estimate, ci_low, ci_high",
-        among("metric", wanted),
-        "ORDER BY resampler",
-    )
-    rows.sort(key=lambda row: (row.resampler, wanted.index(row.metric)))
+    rows = read_resampler_effects(context.board, wanted)
     matched = f"{context.board.run.matched_sensitivity:.0%}"
     names = {metric: wording.metric_heading(metric) for metric in grouped(rows, "metric")}
     if "matched_specificity" in names:
@@ -156,13 +152,13 @@ def _effects(context: SectionContext) -> Iterator[Block]:
         "A gain in sensitivity alone means that it has only moved the threshold."
     )
     columns = {"Resampler": cell("resampler")} | {
-        names[m]: standings.limits_cell(m, wording.difference) for m in names
+        names[m]: ranking.limits_cell(m, wording.difference) for m in names
     }
     yield from context.listing(
-        "resampler-effects", caption, standings.side_by_side(rows, "resampler"), columns
+        "resampler-effects", caption, ranking.side_by_side(rows, "resampler"), columns
     )
     drawn = [
-        Row(**vars(row), name=row.resampler, panel=names[row.metric])
+        with_columns(row, name=row.resampler, panel=names[row.metric])
         for row in rows
         if row.metric != "matched_specificity"
     ]

@@ -1,0 +1,178 @@
+"""The equations of regressions. No value that too few patients have is returned."""
+
+from dataclasses import dataclass, replace
+
+from bench.privacy import FEWEST_FOR_QUARTILES, WITHHELD
+from bench.results.board import StoredBoard
+from bench.results.data import read_labels, read_standard_deviations
+from bench.results.query import equals
+from bench.results.withheld import Withheld, read_withheld
+from bench.warehouse.schema import literal
+
+_OTHER = "(other)"  # The level that stands for all rare ones.
+
+
+@dataclass(frozen=True)
+class Regression:
+    """A row of the view `equations`: how a config's coefficients were estimated."""
+
+    config: str
+    model: str
+    resampler: str
+    calibration: str
+    link: str | None
+    errors: str | None  # The kind of standard errors, if there are any.
+    no_errors_after: str | None  # Otherwise the step that makes them invalid.
+    imputations: int
+    clipped_at: float | None
+    reason: str | None  # Why it has no equation.
+
+    @property
+    def has_ratios(self) -> bool:
+        """Return whether effects are reported as ratios, and not as differences."""
+        return self.link != "identity"
+
+
+@dataclass(frozen=True)
+class Term:
+    """A term of an equation. One with a withheld level has only a name."""
+
+    config: str
+    term: str
+    coefficient: float | None = None
+    standard_error: float | None = None
+    ratio: float | None = None
+    ci_low: float | None = None  # Of the ratio, or in a linear model of the coefficient.
+    ci_high: float | None = None
+
+
+@dataclass(frozen=True)
+class _StoredTerm:
+    term: str
+    coefficient: float
+    standard_error: float | None
+    ratio: float | None
+    ci_low: float | None
+    ci_high: float | None
+    low: float | None
+    high: float | None
+    features: list[str]
+    categories: list[str]
+    levels: list[str]
+
+
+@dataclass(frozen=True)
+class Variable:
+    """How a variable of an equation is coded, and what replaces a missing value of it."""
+
+    variable: str
+    features: list[str]
+    patients: int
+    knots: list[float] | None
+    reference_level: str | None
+    other_levels: str | None
+    imputed: str | None
+
+
+@dataclass(frozen=True)
+class StoredEquation:
+    regression: Regression
+    terms: list[Term]  # Without those whose coefficient is 0.
+    variables: list[Variable]
+    labels: dict[str, str]  # Of the features that have one.
+    limits: dict[str, tuple[float, float]]  # The confidence interval of each term's coefficient.
+    standard_deviations: dict[str, float]  # Of the numeric features.
+
+
+@dataclass(frozen=True)
+class SplinePoint:
+    """The ratio, or the difference, between a variable's `value` and its `reference`."""
+
+    config: str
+    variable: str
+    value: float
+    reference: float
+    effect: float
+    ci_low: float | None
+    ci_high: float | None
+
+
+@dataclass(frozen=True)
+class ProportionalityTest:
+    """The test of proportional hazards for one term, or for the term "global"."""
+
+    config: str
+    term: str
+    chi2: float
+    df: int
+    p_value: float
+
+
+def read_regressions(board: StoredBoard) -> dict[str, Regression]:
+    return {row.config: row for row in board.select(Regression, "equations")}
+
+
+def read_equation(board: StoredBoard, config: str) -> StoredEquation | None:
+    """Return a config's equation, or None if it is not a regression."""
+    if (regression := read_regressions(board).get(config)) is None:
+        return None
+    own, order, link = equals("config", config), "ORDER BY position", literal(regression.link or "")
+    terms = board.select(
+        _StoredTerm,
+        "_coefficients",
+        f"{own} AND coefficient != 0",
+        order,
+        ratio="exp(coefficient)" if regression.has_ratios else "NULL",
+        ci_low=f"_as_reported(low, {link})",
+        ci_high=f"_as_reported(high, {link})",
+    )
+    variables = board.select(Variable, "_equation_variables", own, order)
+    used = {feature for term in terms for feature in term.features}
+    withheld = read_withheld(board)
+    return StoredEquation(
+        regression,
+        [_shared_term(config, term, withheld) for term in terms],
+        [_shared_variable(each, withheld) for each in variables if used >= {*each.features}],
+        {name: label for name, label in read_labels(board).items() if name in used},
+        {t.term: (t.low, t.high) for t in terms if t.low is not None and t.high is not None},
+        read_standard_deviations(board, used),
+    )
+
+
+def _shared_term(config: str, term: _StoredTerm, withheld: Withheld) -> Term:
+    name, is_hidden = term.term, False
+    for category, level in zip(term.categories, term.levels, strict=True):
+        if level != _OTHER and withheld.hides(category, level):
+            name, is_hidden = name.replace(f"{category}={level}", f"{category}={WITHHELD}"), True
+    if is_hidden:
+        return Term(config, name)
+    figures = term.coefficient, term.standard_error, term.ratio, term.ci_low, term.ci_high
+    return Term(config, name, *figures)
+
+
+def _shared_variable(variable: Variable, withheld: Withheld) -> Variable:
+    def shared(level: str | None) -> str | None:
+        if level in (None, _OTHER):
+            return level
+        has_few = variable.patients < FEWEST_FOR_QUARTILES
+        return WITHHELD if has_few or withheld.hides(variable.variable, level) else level
+
+    return replace(
+        variable,
+        imputed=shared(variable.imputed),
+        reference_level=shared(variable.reference_level),
+        other_levels=shared(variable.other_levels),
+    )
+
+
+def read_splines(board: StoredBoard, config: str) -> list[SplinePoint]:
+    order, effect = "ORDER BY variable, value", "coalesce(ratio, difference)"
+    return board.select_configs(
+        [config], SplinePoint, "spline_effects", "true", order, effect=effect
+    )
+
+
+def read_proportionality_tests(board: StoredBoard, config: str) -> list[ProportionalityTest]:
+    if not board.data.has_horizon:
+        return []
+    return board.select_configs([config], ProportionalityTest, "proportional_hazards")
