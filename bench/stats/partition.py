@@ -115,6 +115,8 @@ class Partition:
     @property
     def further_widening(self) -> float:
         """Return how much more the variance is widened for a metric of predicted classes."""
+        if self.by_site:  # The mix of sites moves the training rows as much as the test rows.
+            return self.class_widening / (1 + self.widening)
         share_tested = (self.class_widening - 1) / (CLASS_WIDENING - 1)
         return self.class_widening / (1 + (WIDENING - 1) * share_tested)
 
