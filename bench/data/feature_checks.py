@@ -67,7 +67,7 @@ class FeatureChecks:
     def _near_copies(self) -> Ints | None:
         if self.spec.duplicates == "independent":
             return None
-        return NearCopySearch.of(self._features).sets()
+        return NearCopySearch.of(self._features, self.outcome).sets()
 
     def _check_follow_up(self) -> None:
         """Check the features that are named like follow-up, copy it, or are derived from such."""

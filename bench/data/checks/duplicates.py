@@ -8,8 +8,10 @@ import polars as pl
 
 from bench.arrays import Floats, Hashes, Ints, Mask, hash_cells
 from bench.data.columns.coding import by_first_row
+from bench.outcomes import Outcome
 
 LARGEST_SET = 20  # More identical rows than this are a common profile, not copies.
+BEYOND_DOUBT = 5  # Times the repeats that chance gives.
 _SHUFFLES = 30
 
 
@@ -40,6 +42,12 @@ def identical_sets(columns: Sequence[Floats]) -> Ints:
 def first_of_each(sets: Ints) -> Mask:
     """Return the mask of each set's first row."""
     return pl.Series(sets).is_first_distinct().to_numpy()
+
+
+def measured_outcome(outcome: Outcome) -> list[Floats]:
+    """Return the follow-up time or the continuous target, if the outcome has one."""
+    observed = outcome.row_columns()
+    return [observed[name] for name in ("follow_up", "actual_value") if name in observed]
 
 
 def permutation_test(columns: Sequence[Floats]) -> tuple[bool, float]:

@@ -16,7 +16,6 @@ from bench.errors import counted
 
 _SHUFFLING_DESIGNS = {"kfold", "holdout"}
 _KEPT_TOGETHER = "No row is tested on a model that was trained on its copy."
-_BEYOND_DOUBT = 5  # Times the repeats that chance gives.
 
 
 def group_rows(table: Table, columns: list[Floats], mode: str, designs: Collection[str]) -> Table:
@@ -86,7 +85,7 @@ def _identical_rows(table: Table, features: dict[Feature, Floats], mode: str) ->
 def _near_copies(table: Table, features: dict[Feature, Floats], mode: str) -> _Copies | None:
     if mode == "independent":
         return None
-    if (sets := NearCopySearch.of(features, table.declared_groups).sets()) is None:
+    if (sets := NearCopySearch.of(features, table.outcome, table.declared_groups).sets()) is None:
         return None
     sizes = np.bincount(sets)
     evidence = (
@@ -105,9 +104,8 @@ def _judge(table: Table, columns: list[Floats]) -> tuple[bool, str, list[Floats]
     reason = f"chance gives about {by_chance:,.0f}"
     if table.external is not None:
         reason = f"{repeats:,} within the training file, where {reason}"
-    observed = table.outcome.row_columns()
-    measured = [observed[name] for name in ("follow_up", "actual_value") if name in observed]
-    if not measured or repeats > _BEYOND_DOUBT * by_chance:
+    measured = duplicates.measured_outcome(table.outcome)
+    if not measured or repeats > duplicates.BEYOND_DOUBT * by_chance:
         return together, reason, columns
     # Many patients share a few coarse features, but only copies share a measured outcome too.
     if duplicates.permutation_test([*own, measured[0][rows]])[0]:

@@ -19,17 +19,18 @@ from bench.data.checks import duplicates
 from bench.data.checks.linkage import CodedColumn, coded_columns, is_measurement, neighbouring_pairs
 from bench.data.columns.coding import by_first_row
 from bench.data.table import Feature
+from bench.outcomes import Outcome
 
 _MIN_ROWS = 30
 _MIN_MEASUREMENTS = 2  # That a pair must share.
 # The share of a pair's information that must agree: to show near copies, and to join them.
 _AGREEMENT_TO_DETECT, _AGREEMENT_TO_LINK = 0.6, 0.25
 _MIN_SETS = 6
-_TIMES_CHANCE_TO_DETECT, _TIMES_CHANCE_TO_LINK = 20, 10
+_TIMES_CHANCE_TO_DETECT, _TIMES_CHANCE_IF_STACKED, _TIMES_CHANCE_TO_LINK = 20, 4, 2
 _SINGLE_PAIR_P_VALUE = 1e-6
 _MAX_SHUFFLES, _MAX_SHUFFLED_ROWS = 10, 100_000
 _MAX_SET = 101  # A hundred imputations, and the original.
-_MAX_DISTINCT_IF_STACKED = 0.7  # The share of rows that are no exact copy of another.
+_MIN_COPIES_IF_STACKED = 0.1  # The share of rows that are an exact copy of an earlier one.
 _MAX_ROWS_UNSCREENED = 10_000
 _SCREENS, _ROWS_A_SCREEN = 3, 2_500
 
@@ -43,8 +44,13 @@ class NearCopySearch:
     groups: Ints | None = None
 
     @classmethod
-    def of(cls, features: Mapping[Feature, Floats], groups: Ints | None = None) -> "NearCopySearch":
-        return cls([*features.values()], [each.kind == "category" for each in features], groups)
+    def of(
+        cls, features: Mapping[Feature, Floats], outcome: Outcome, groups: Ints | None = None
+    ) -> "NearCopySearch":
+        """Compare the features, and any follow-up time or continuous target."""
+        measured = duplicates.measured_outcome(outcome) if features else []
+        is_category = [each.kind == "category" for each in features] + [False for _ in measured]
+        return cls([*features.values(), *measured], is_category, groups)
 
     def sets(self) -> Ints | None:
         """Return one number for each set of near or exact copies, or None if none are near."""
@@ -73,6 +79,12 @@ class NearCopySearch:
         groups = None if self.groups is None else self.groups[rows]
         return replace(self, columns=[column[rows] for column in self.columns], groups=groups)
 
+    def _has_many_copies(self, repeats: int) -> bool:
+        """Return whether many rows are exact copies, as a stacked table's complete rows are."""
+        if repeats < _MIN_COPIES_IF_STACKED * len(self.columns[0]):
+            return False
+        return repeats > duplicates.BEYOND_DOUBT * duplicates.permutation_test(self.columns)[1]
+
     def _search(self) -> Ints | None:
         # In the order of their hashes, the distinct rows are the same for any order of the file.
         hashes = duplicates.row_hashes(self.columns)
@@ -81,7 +93,7 @@ class NearCopySearch:
         if sum(column.is_measured for column in columns) < _MIN_MEASUREMENTS:
             return None
         units = np.arange(len(first)) if self.groups is None else self.groups[first]
-        is_stacked = len(first) < _MAX_DISTINCT_IF_STACKED * len(hashes)
+        is_stacked = self._has_many_copies(len(hashes) - len(first))
         if not len(links := _links_beyond_chance(columns, units, is_stacked)):
             return None
         sets = duplicates.connected(links, len(first))[position]
@@ -116,7 +128,11 @@ def _links_beyond_chance(columns: Sequence[CodedColumn], units: Ints, is_stacked
 
 
 def _likely_links(columns: Sequence[CodedColumn], units: Ints, rows: Ints, sets: int) -> Ints:
-    """Link some rows by their best pairs, while few links are false and none chain many sets."""
+    """Link some rows by their best pairs, for as long as most of the links are true.
+
+    A false link only puts two patients in one fold. But more of them than there are `sets` would
+    chain the sets together.
+    """
 
     def pairs_in(table: Sequence[CodedColumn]) -> _Pairs:
         return _scored_pairs([column.of_rows(rows) for column in table], units[rows])
@@ -125,7 +141,7 @@ def _likely_links(columns: Sequence[CodedColumn], units: Ints, rows: Ints, sets:
     nulls = [pairs_in(table).scores for table in _null_tables(columns)]
     false = np.append(0, _count_above(nulls, pairs.scores) / len(nulls))
     gain = np.arange(len(false)) - _TIMES_CHANCE_TO_LINK * false
-    count = np.where(false <= sets / _TIMES_CHANCE_TO_LINK, gain, -np.inf).argmax()
+    count = np.where(false <= sets, gain, -np.inf).argmax()
     return rows[pairs.rows[:count]]
 
 
@@ -139,13 +155,14 @@ def _count_sets(
     # One measurement may follow from another, as a hospital's size does from its number. So the
     # evidence must stand with the two strongest left in place, unless exact copies back it up.
     fixed = [] if is_stacked else _strongest_measurements(columns, close)
+    times_chance = _TIMES_CHANCE_IF_STACKED if is_stacked else _TIMES_CHANCE_TO_DETECT
     nulls = []
     for table in _null_tables(columns, fixed):
         null = _scored_pairs(table, units)
         nulls.append(null.scores[null.agree_in_most])
         # The count only grows with each shuffle, so most tables are cleared by the first few.
         by_chance = (_count_above(nulls, scores) + 1) / _shuffles(len(units))
-        needed = _MIN_SETS + _TIMES_CHANCE_TO_DETECT * by_chance
+        needed = _MIN_SETS + times_chance * by_chance
         if not len(beyond := np.flatnonzero(np.arange(1, len(close) + 1) >= needed)):
             return 0
     sizes = np.bincount(duplicates.connected(close[: beyond[-1] + 1], len(units)))

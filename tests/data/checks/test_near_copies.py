@@ -54,6 +54,25 @@ def test_a_measurement_that_near_copies_share_is_no_identifier_and_no_leak(load)
     assert {finding.kind for finding in table.findings} == {"duplicates", "near_copies"}
 
 
+@pytest.mark.parametrize("follow_up", [False, True])
+def test_stacked_imputations_of_a_few_rounded_measurements_are_found(load, follow_up):
+    random, who = np.random.default_rng(5), np.arange(5 * PATIENTS) % PATIENTS
+    columns = {"sex": random.choice(["m", "f"], PATIENTS)[who], "y": (who % 3 == 0) * 1}
+    for name, mean, imputed in (
+        ("age", 60, 0),
+        ("sbp", 130, 0),
+        ("bmi", 60, 0.3),
+        ("ldl", 99, 0.3),
+    ):
+        own, other = random.normal(mean, 12, (2, len(who))).round()
+        columns[name] = np.where((random.random(PATIENTS) < imputed)[who], other, own[who])
+    keys = {"follow_up": "days", "horizon": 365} if follow_up else {}
+    if follow_up:
+        columns["days"] = random.integers(1, 2000, PATIENTS)[who]
+    by_patient = load(columns, **keys).groups.reshape(5, PATIENTS)
+    assert (by_patient == by_patient[0]).all(axis=0).mean() > (0.98 if follow_up else 0.85)
+
+
 def test_the_order_of_the_rows_changes_nothing():
     random = np.random.default_rng(1)
     values, _ = stacked(random, width=6)
