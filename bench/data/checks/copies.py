@@ -81,7 +81,9 @@ def _monotone_relation(feature: Feature, values: Floats, truth: Floats, features
     if len(distinct) < 2 or truth.min() == truth.max():
         return ""
     if len(distinct) <= FEW_VALUES:
-        test = LeakageTest(Classes(codes, tuple(map(str, distinct))), features)
+        # Rows with equal truths may be copies of one patient, so only cut-offs count as evidence.
+        ties = np.unique(truth, return_inverse=True)[1]
+        test = LeakageTest(Classes(codes, tuple(map(str, distinct))), features, ties)
         if test.judge(Feature("", "number"), truth).leaks:
             return "in bands"
     if feature.levels or len(distinct) < _MIN_VALUES:
