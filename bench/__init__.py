@@ -9,10 +9,19 @@ Each name is imported when it is first used, so that importing the package costs
 
 TYPE_CHECKING = False  # Importing `typing` would slow every command.
 if TYPE_CHECKING:
-    from bench.api import NothingComputed, Run, Warehouse, load_model, open, run
+    from bench.api import NothingComputed, Run, Warehouse, fetch, load_model, open, run
     from bench.errors import BenchError
 
-__all__ = ["BenchError", "NothingComputed", "Run", "Warehouse", "load_model", "open", "run"]
+__all__ = [
+    "BenchError",
+    "NothingComputed",
+    "Run",
+    "Warehouse",
+    "fetch",
+    "load_model",
+    "open",
+    "run",
+]
 
 if not TYPE_CHECKING:
 

@@ -90,6 +90,19 @@ def _record_unreadable(suite: SuiteSource, warehouse: Path) -> None:
         record_refusal(warehouse, suite_name_in(Path(suite)), "failed")
 
 
+def fetch(suite: SuiteSource) -> dict[str, Path]:
+    """Download the suite's data sets that have a `url` or an `openml` id, and return their files.
+
+    A file that is there already is not downloaded again.
+    """
+    from bench.data.files.sources import fetch_dataset
+    from bench.suite.load import load_suite
+
+    loaded = load_suite(suite)
+    names = [name for name, spec in loaded.datasets.items() if spec.is_downloaded]
+    return {name: fetch_dataset(loaded, name)[0] for name in names}
+
+
 def load_model(path: FilePath) -> ExportedModel:
     """Load an exported model. That runs code from the file, so load only files that you trust."""
     from bench.export.estimator import ExportedModel

@@ -17,7 +17,7 @@ COMMANDS = {
     "samplesize": "count the patients that a study needs, before there are data",
     "init": "write a starter suite for your data file",
     "check": "validate a suite and its data, and count the fits to do",
-    "fetch": "download the pinned data of suites",
+    "fetch": "download the data of suites, from their addresses or from OpenML",
     "run": "compute what is missing, and print the leaderboard",
     "runs": "list past runs, or delete one",
     "leaderboard": "show the leaderboard of a past run",

@@ -83,7 +83,8 @@ def choose_features(
         exclusion = screen(name, column)
         if exclusion in ("free_text", "many_categories") and name in categorical:
             exclusion = None
-        if exclusion and (name not in keep or exclusion in ("empty", "other")):
+        is_kept = name in keep or (spec.keeps_all and column.kind == "number")
+        if exclusion and (not is_kept or exclusion in ("empty", "other")):
             _leave_out(chosen, name, column, exclusion, groups)
             continue
         if exclusion in ("identifier", "patient"):

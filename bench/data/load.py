@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import combinations, islice
 from pathlib import Path
 from typing import Any
@@ -24,16 +25,17 @@ from bench.data.columns.sheet import Sheet
 from bench.data.faults import Absent, DataError
 from bench.data.feature_checks import FeatureChecks
 from bench.data.features import choose_features
-from bench.data.files import sources
+from bench.data.files import openml, sources
 from bench.data.files.cells import Cells
 from bench.data.files.formats import read_cells
 from bench.data.outcome import describe_outcome, read_outcome
+from bench.data.published import build_as_published
 from bench.data.scores import read_only_by_scores, with_scores
 from bench.data.spelling import match_name
 from bench.data.table import Reading, Table
 from bench.data.time_to_event import rare_statuses
 from bench.errors import SuiteError, combined
-from bench.suite.dataset import Dataset
+from bench.suite.dataset import LAST_COLUMN, Dataset
 from bench.suite.schema import Suite
 
 __all__ = ["Absent", "load_table"]
@@ -88,10 +90,30 @@ def _suite_error(suite: Suite, name: str, error: DataError, message: str) -> Sui
 def build_table(suite: Suite, name: str) -> Table:
     """Load a table as `load_table` does, but raise a DataError, which carries its fixes."""
     spec, scores = with_scores(suite, name)
+    source = _source(suite, name)
+    spec = _with_defaults_of_source(spec, source)
+    build = partial(_build, suite, name, source, scores)
+    return build_as_published(build, spec) if spec.keeps_all else build(spec)
+
+
+def _with_defaults_of_source(spec: Dataset, source: Any) -> Dataset:
+    """Fill in a target that the suite does not name, and the credit of a table from OpenML."""
+    if spec.target == LAST_COLUMN:
+        with _naming(source):
+            *_, last = read_cells(source, _reading(spec)).columns
+        spec = spec.model_copy(update={"target": last})
     if spec.builtin and spec.target is None:
         positive = builtin.POSITIVE if spec.positive is None else spec.positive
-        spec = spec.model_copy(update={"target": builtin.TARGET, "positive": positive})
-    source = _source(suite, name)
+        return spec.model_copy(update={"target": builtin.TARGET, "positive": positive})
+    if spec.openml:
+        facts = openml.read_facts(source)
+        if not (target := spec.target or facts.target):
+            raise DataError("OpenML names no single target for it. Name the column.", "target")
+        return spec.model_copy(update={"target": target, "credit": spec.credit or facts.credit})
+    return spec
+
+
+def _build(suite: Suite, name: str, source: Any, scores: dict[str, str], spec: Dataset) -> Table:
     sha256 = sources.verify(source, spec.sha256) if isinstance(source, Path) and spec.sha256 else ""
     main = read_training_file(source, spec)
     _note_source(main, source, spec, sha256)
@@ -194,7 +216,7 @@ def _source(suite: Suite, name: str) -> Any:
     spec = suite.datasets[name]
     if spec.builtin is not None:
         return builtin.builtin_frame(spec.builtin)
-    if spec.url is not None:
+    if spec.is_downloaded:
         return sources.downloaded_file(suite, name)
     return spec.data if spec.path is None else sources.local_file(suite, name, "path")
 

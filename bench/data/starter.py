@@ -1,7 +1,8 @@
-"""Draft a commented starter suite for a user's file."""
+"""Draft a commented starter suite for a user's file, or for several."""
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,11 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from bench.data.faults import DataError
-from bench.data.fixes import Keys, to_toml
+from bench.data.fixes import Keys, to_toml, unused_name
 from bench.data.load import build_table, read_training_file
 from bench.data.table import Table
 from bench.errors import BenchError, SuiteError, shell_word
+from bench.outcomes import Outcome
 from bench.suite.load import load_suite
+from bench.suite.many_datasets import matching_files
 from bench.suite.schema import Suite
 
 _MAX_CODES = 10  # A target of more numbers than this is a measurement.
@@ -83,35 +86,92 @@ class Starter:
 
 def draft_suite(data: Path, out: Path, keys: Keys) -> Starter:
     """Draft a suite from the data set's keys that the user gave, with each safe fix applied."""
-    if not os.path.exists(data):
-        raise BenchError(f"{data}: no such file.")
     starter, keys, comments = _apply_safe_fixes(data, keys)
-    lines = [f"path = {to_toml(_relative(data, out.parent))}  # From this file's folder."]
-    for key, value in keys.items():
-        lines.append(f"{key} = {to_toml(value)}")
-        if key in comments:
-            new = [each for each in dict.fromkeys(comments[key]) if each not in "".join(lines)]
-            lines[-1] += f"  # {' '.join(new) or 'See above.'}"
-            starter.chosen.append(lines[-1])
+    written = _key_lines(keys, comments)
+    starter.chosen = [line for key, line in written.items() if key in comments]
+    lines = [_path_line(_relative(data, out.parent)), *written.values()]
     hidden = {*keys, *(["positive"] if "outcome" in keys else [])}
     lines += [
         f"# {key} = {value}  # {comment}"
         for key, (value, comment) in _EXAMPLES.items()
         if key not in hidden
     ]
+    name = re.sub(r"[^A-Za-z0-9_-]+", "_", data.stem).strip("_") or "data"
     outcome = _suite(data, keys).datasets["data"].outcome_type
+    starter.text = _text(name, lines, outcome, _folds(starter.table))
+    return starter
+
+
+def draft_benchmark(files: Sequence[Path], out: Path, given: Keys) -> Starter:
+    """Draft a suite with a data set for each file. A file that needs fixes gets its own table."""
+    stems = [file.stem for file in files]
+    if repeated := next((stem for stem in stems if stems.count(stem) > 1), None):
+        raise BenchError(f'two files would give a data set named "{repeated}". Rename one.')
+    paths = [_relative(file, out.parent) for file in files]
+    lines = [_path_line(_as_pattern(paths, out.parent)), *_key_lines(given, {}).values()]
+    starter, to_do, outcomes, folds = Starter(), [], [], []
+    for file in files:
+        try:
+            own, keys, comments = _apply_safe_fixes(file, given)
+        except BenchError as error:
+            message = str(error).removeprefix(f"{file.name}: ")
+            raise BenchError(f"{file}: {message}") from None
+        if added := {key: value for key, value in keys.items() if given.get(key) != value}:
+            written = _key_lines(added, comments).values()
+            lines += ["", f"[datasets.{to_toml(file.stem)}]", *written]
+            starter.chosen += [f"for {file.stem}: {line}" for line in written]
+        if own.to_do:
+            to_do.append(f"{file.stem}: {own.to_do}")
+        outcomes.append(_suite(file, keys).datasets["data"].outcome_type)
+        folds.append(_folds(own.table))
+        if outcomes[-1] is not outcomes[0]:
+            raise BenchError(
+                f"{files[0]} and {file} have different kinds of outcome. Give each kind a suite."
+            )
+    starter.to_do = " ".join(to_do) or None
+    starter.text = _text(unused_name("files", stems), lines, outcomes[0], min(folds))
+    return starter
+
+
+def _as_pattern(paths: list[str], folder: Path) -> str | list[str]:
+    """Return a pattern if one matches just these files, or else their list."""
+    first = Path(paths[0])
+    pattern = (first.parent / f"*{first.suffix}").as_posix()
+    # The suite's folder may not exist yet, and then no path could lead through it.
+    found = matching_files(os.path.abspath(folder.resolve() / pattern), Path())
+    is_exact = set(found) == {os.path.abspath(folder.resolve() / path) for path in paths}
+    return pattern if is_exact else paths
+
+
+def _path_line(path: str | list[str]) -> str:
+    return f"path = {to_toml(path)}  # From this file's folder."
+
+
+def _key_lines(keys: Keys, comments: dict[str, list[str]]) -> dict[str, str]:
+    """Return each key's line of TOML, with the comments of the fixes that set it."""
+    lines: dict[str, str] = {}
+    for key, value in keys.items():
+        line = f"{key} = {to_toml(value)}"
+        if key in comments:
+            above = "".join(lines.values())
+            new = [each for each in dict.fromkeys(comments[key]) if each not in above]
+            line += f"  # {' '.join(new) or 'See above.'}"
+        lines[key] = line
+    return lines
+
+
+def _text(name: str, lines: list[str], outcome: type[Outcome], folds: int) -> str:
+    """Return a whole suite, given the name and the lines of its data set's table."""
     model, grid, hints = _MODELS[outcome.task]
-    folds = 5 if starter.table is None else _folds(starter.table)
     can_tune = folds > 2  # With two rows in a class, none is left for an inner fold.
     text = _TEMPLATE.format(
         metric=outcome.default_metric,
-        name=re.sub(r"[^A-Za-z0-9_-]+", "_", data.stem).strip("_") or "data",
+        name=name,
         dataset="\n".join(lines),
         folds=folds,
         models=to_toml([model, "lightgbm", "ensemble"] if can_tune else [model, "lightgbm"]),
     )
-    starter.text = text + hints + (_TUNING.format(model=model, grid=grid) if can_tune else "")
-    return starter
+    return text + hints + (_TUNING.format(model=model, grid=grid) if can_tune else "")
 
 
 def _apply_safe_fixes(data: Path, given: Keys) -> tuple[Starter, Keys, dict[str, list[str]]]:
@@ -177,8 +237,10 @@ def _is_measured(data: Path, keys: Keys) -> bool | None:
     return None
 
 
-def _folds(table: Table) -> int:
+def _folds(table: Table | None) -> int:
     """Return five, unless a class has too few rows or groups for that."""
+    if table is None:
+        return 5
     units = np.arange(len(table.outcome)) if table.groups is None else table.groups
     strata = table.outcome.strata
     fewest = min(len(np.unique(units[strata == each])) for each in np.unique(strata))

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from bench.data.checks import stops
 from bench.data.columns.coding import labels_of
 from bench.data.columns.sheet import Sheet
@@ -12,7 +14,7 @@ from bench.data.spelling import value_keys
 from bench.data.table import Description, Labels
 from bench.errors import suggest
 from bench.outcomes import Classes
-from bench.suite.dataset import Dataset
+from bench.suite.dataset import MINORITY, Dataset
 
 MAX_CLASSES = 30
 _SIGNS = {"-1", "0", "1"}
@@ -54,6 +56,8 @@ def to_classes(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Classes:
     """Return the target's classes, with the positive one of two second."""
     outcome = read_labels(sheets, spec, target)
     names = outcome.names
+    by_count = spec.positive == MINORITY and MINORITY not in value_keys(names).to_list()
+    named = None if by_count else spec.positive
     if len(names) < 2:
         raise DataError(
             f'every row has the same "{target}", {quoted(names)}. '
@@ -70,7 +74,7 @@ def to_classes(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Classes:
         fix = Fix("continuous_target", "If it is a measurement", {"outcome": "continuous"})
         raise DataError(message, "target", fix)
     if len(names) > 2:
-        if spec.positive is not None:
+        if named is not None:
             raise DataError(
                 f'"{target}" has {len(names)} classes ({quoted(names)}), so none is the positive '
                 f"one. Correct the labels, remove `positive`, or make two classes with `derive`. "
@@ -78,13 +82,17 @@ def to_classes(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Classes:
                 "positive",
             )
         return Classes(outcome.codes, names)
-    if spec.positive is not None:
-        positive = position_of(spec.positive, names, sheets[0].describe(target), "positive")
+    counts = np.bincount(outcome.codes[: len(sheets[0].row_ids)], minlength=2)
+    if named is not None:
+        positive = position_of(named, names, sheets[0].describe(target), "positive")
+    elif by_count and counts[0] != counts[1]:
+        positive = int(counts.argmin())
     elif (by_words := positive_by_words(names)) is not None:
         positive = by_words
     else:
+        holds = f"{quoted(names)} equally often" if by_count else quoted(names)
         raise DataError(
-            f'"{target}" holds {quoted(names)}. Say which is the positive class, with `positive`.',
+            f'"{target}" holds {holds}. Say which is the positive class, with `positive`.',
             "positive",
         )
     return Classes(outcome.codes, names) if positive else Classes(1 - outcome.codes, names[::-1])

@@ -9,7 +9,10 @@ from bench.outcomes import Classes, Continuous, Outcome, TimeToEvent
 from bench.suite.base import OneOrMore, Section
 
 Cell = str | int | float | bool
-SOURCES = ("path", "url", "builtin", "data")
+SOURCES = ("path", "url", "openml", "builtin", "data")
+EVERY_COLUMN = "*"  # In `keep`.
+LAST_COLUMN = "(the last column)"  # What `target = -1` is stored as.
+MINORITY = "minority"  # As `positive`.
 MAX_HORIZONS = 10
 _KEYS_OF_OUTCOME: dict[type[Outcome], tuple[str, set[str]]] = {
     Classes: ("classes", {"positive", "expected_auc", "resample_before_split"}),
@@ -25,6 +28,7 @@ class Dataset(Section):
     url: str | None = None
     sha256: str | None = Field(None, pattern="^[0-9a-fA-F]{64}$")
     file: str | None = None
+    openml: int | None = Field(None, ge=1)
     builtin: str | None = None
     data: Any = None  # A polars or pandas frame, from the Python API.
     optional: bool = False
@@ -70,8 +74,17 @@ class Dataset(Section):
 
     @property
     def source_key(self) -> str:
-        """Return the key that gives the data: "path", "url", "builtin" or "data"."""
+        """Return the key that gives the data, such as "path"."""
         return next(key for key in SOURCES if getattr(self, key) is not None)
+
+    @property
+    def is_downloaded(self) -> bool:
+        return self.source_key in ("url", "openml")
+
+    @property
+    def keeps_all(self) -> bool:
+        """Return whether the table is taken as it is, so that no data check stops the run."""
+        return EVERY_COLUMN in self.keep
 
     @property
     def outcome_type(self) -> type[Outcome]:
@@ -82,6 +95,11 @@ class Dataset(Section):
         """Return, by key, the follow-up, weight and continuous target: the columns of numbers."""
         keys = ["follow_up", "weight", *(["target"] if self.outcome else [])]
         return {key: column for key in keys if (column := getattr(self, key)) is not None}
+
+    @field_validator("target", mode="before")
+    @classmethod
+    def _by_position(cls, target: Any) -> Any:
+        return LAST_COLUMN if target == -1 else target
 
     @field_validator("outcome", mode="before")
     @classmethod
@@ -143,10 +161,10 @@ class Dataset(Section):
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
         if sum(getattr(self, key) is not None for key in SOURCES) != 1:
-            raise ValueError('give exactly one of "path", "url" and "builtin"')
+            raise ValueError('give exactly one of "path", "url", "openml" and "builtin"')
         if self.url and not (self.sha256 and self.file):
             raise ValueError('a "url" also needs "sha256" and "file", the name to save it under')
-        if self.target is None and self.builtin is None:
+        if self.target is None and self.builtin is None and self.openml is None:
             raise ValueError('"target" is missing: name the column that holds the outcome')
         return self
 

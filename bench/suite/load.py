@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from bench.errors import BenchError, SuiteError, suggest
 from bench.suite.dataset import SOURCES
+from bench.suite.many_datasets import expand_datasets
 from bench.suite.mistakes import describe
 from bench.suite.objects import Raw, name_objects, plain
 from bench.suite.schema import SECTIONS, Origin, Suite
@@ -40,9 +41,12 @@ def load_suite(source: SuiteSource) -> Suite:
     raw, bases = _extend(raw, label, folder, seen=[])
     text += "".join(f"\n\n# Extends {path.name}:\n{base}" for path, base in bases)
     folders = [folder.resolve(), *(path.parent for path, _ in bases), Path.cwd()]
-    origin = Origin(source=label, folder=folder, text=text, module_folders=folders)
+    is_file = not isinstance(source, Mapping)
+    origin = Origin(source=label, is_file=is_file, folder=folder, text=text, module_folders=folders)
     named_designs = bool(_tables(raw.get("validation")))
     raw = {"name": name, **_normalise(raw, label), "origin": origin}
+    if _tables(raw.get("datasets")):
+        raw = expand_datasets(raw, folder, label, _overlay)
     if isinstance(raw["name"], str):  # Names that look alike must be one suite in the warehouse.
         raw["name"] = " ".join(unicodedata.normalize("NFC", raw["name"]).split())
     try:
@@ -116,9 +120,16 @@ def _extend(
     base.pop("name", None)
     for dataset in _tables(base.get("datasets")).values():
         for key in ("path", "external"):
-            if isinstance(dataset.get(key), str):
-                dataset[key] = str((path.parent / Path(dataset[key]).expanduser()).resolve())
+            if key in dataset:
+                dataset[key] = _absolute(dataset[key], path.parent)
     return _overlay(base, raw), [(path.resolve(), text), *ancestors]
+
+
+def _absolute(given: Any, folder: Path) -> Any:
+    """Return a path, or each path of a list, as an absolute one that starts from `folder`."""
+    if isinstance(given, list):
+        return [_absolute(each, folder) for each in given]
+    return str((folder / Path(given).expanduser()).resolve()) if isinstance(given, str) else given
 
 
 def _tables(section: Any) -> dict[str, Raw]:

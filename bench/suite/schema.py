@@ -152,6 +152,7 @@ class Origin(Section):
     """The file that a suite came from, and the folders for its paths and the user's modules."""
 
     source: str = "suite"  # How messages name it.
+    is_file: bool = False  # False for a dict.
     folder: Path = Path()  # What relative paths start from.
     text: str = ""
     module_folders: list[Path] = []

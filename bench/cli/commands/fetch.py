@@ -17,7 +17,7 @@ def execute(args: argparse.Namespace) -> int:
 
     status = 0
     for suite in list(map(load_suite, args.suites)):
-        names = [name for name, spec in suite.datasets.items() if spec.url]
+        names = [name for name, spec in suite.datasets.items() if spec.is_downloaded]
         if not names:
             print(printable(f"{suite.origin.source}: nothing to download"))
         for name in names:

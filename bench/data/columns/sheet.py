@@ -21,6 +21,7 @@ from bench.data.fixes import Fix, sql_name
 from bench.data.spelling import clean_name, match_name
 from bench.data.table import Description, Feature, Finding, Participants, Reading, Stage
 from bench.errors import suggest
+from bench.suite.dataset import EVERY_COLUMN
 
 _COLUMNS_SEARCHED_FOR_PAIRS = 1000
 _MAX_LEVELS = 1000
@@ -89,7 +90,8 @@ class Sheet:
         raise DataError(" ".join([f'no column "{name}".', suggest(name, self.names), *causes]), key)
 
     def find_all(self, names: Iterable[str], key: str) -> set[str]:
-        return {self.find(name, key) for name in names}
+        """Return the columns that these names mean. In `keep`, "*" names no column of its own."""
+        return {self.find(name, key) for name in names if (key, name) != ("keep", EVERY_COLUMN)}
 
     def __getitem__(self, name: str) -> Column:
         """Return the column in the rows that are kept."""

@@ -6,8 +6,11 @@ import os
 from pathlib import Path
 
 from bench.data.faults import Absent, DataError
+from bench.data.files import openml
 from bench.errors import RunError, shell_word, suggest
 from bench.folders import cache_folder
+from bench.suite.dataset import Dataset
+from bench.suite.many_datasets import is_pattern
 from bench.suite.schema import Suite
 
 _TIMEOUT_SECONDS = 30
@@ -33,19 +36,26 @@ def local_file(suite: Suite, name: str, key: str) -> Path:
         return path
     if spec.optional:
         raise Absent(f'data set "{name}" is absent. Put its file at {path}')
+    if key == "path" and is_pattern(str(spec.path)):
+        raise DataError(f"no file matches {path}. Paths start from the suite's folder.", key)
     nearby = os.listdir(path.parent) if os.path.isdir(path.parent) else []
     hint = suggest(path.name, sorted(nearby)) if nearby else ""
     raise DataError(f"no file {path}. Paths start from the suite's folder. {hint}".strip(), key)
 
 
+def _download_path(spec: Dataset) -> Path:
+    return download_folder() / (f"openml/{spec.openml}.parquet" if spec.openml else str(spec.file))
+
+
 def downloaded_file(suite: Suite, name: str) -> Path:
-    """Return the file of a data set with a `url`, which `bench fetch` must have downloaded."""
-    path = download_folder() / str(suite.datasets[name].file)
-    if not os.path.exists(path):
-        raise Absent(
-            f"{path.name} is not downloaded. "
-            f"Get it with: bench fetch {shell_word(suite.origin.source)}"
-        )
+    """Return the file of a data set that `bench fetch` must have downloaded."""
+    spec = suite.datasets[name]
+    if not os.path.exists(path := _download_path(spec)):
+        # One message for all of OpenML's data sets, which a suite may list by the hundred.
+        what = "A data set from OpenML" if spec.openml else path.name
+        how = f"bench fetch {shell_word(suite.origin.source)}"
+        how = how if suite.origin.is_file else "bench.fetch(suite)"
+        raise Absent(f"{what} is not downloaded. Get it with: {how}")
     return path
 
 
@@ -63,7 +73,11 @@ def verify(path: Path, pinned: str) -> str:
 def fetch_dataset(suite: Suite, name: str) -> tuple[Path, bool]:
     """Download a data set's file, or verify it if it exists. Return it, and whether it is new."""
     spec = suite.datasets[name]
-    path = download_folder() / str(spec.file)
+    path = _download_path(spec)
+    if spec.openml:
+        if is_new := not path.exists():
+            openml.download(spec.openml, path)
+        return path, is_new
     if path.exists():
         try:
             verify(path, str(spec.sha256))

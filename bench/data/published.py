@@ -1,0 +1,32 @@
+"""Takes a published table as it is, under `keep = "*"`: what would stop a run is only reported."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from bench.data.faults import DataError
+from bench.data.table import Finding, Table
+from bench.suite.dataset import Dataset
+
+# After these fixes, the check reports each kept column by itself.
+_REPORTED_ANYWAY = ("keep_strong_predictor", "keep_baseline_time", "keep_measurement")
+
+
+def build_as_published(build: Callable[[Dataset], Table], spec: Dataset) -> Table:
+    """Build the table, and answer each error that `keep` can resolve by keeping its columns.
+
+    Any other error is still raised, as the table then cannot be read at all.
+    """
+    findings: list[Finding] = []
+    while True:
+        try:
+            table = build(spec)
+        except DataError as error:
+            fix = next((fix for fix in error.fixes if fix.changes.keys() == {"keep"}), None)
+            if fix is None or not (new := [c for c in fix.changes["keep"] if c not in spec.keep]):
+                raise
+            spec = spec.model_copy(update={"keep": [*spec.keep, *new]})
+            if fix.name not in _REPORTED_ANYWAY:
+                message = f"{error.message} The table is used as it is, because of `keep`."
+                findings.append(Finding("kept", new[0], message, casts_doubt=True))
+        else:
+            return replace(table, findings=(*findings, *table.findings))
