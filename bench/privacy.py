@@ -8,9 +8,9 @@ import re
 from collections.abc import Collection, Iterable, Sequence, Set
 
 # A mean, a rate or a value that stands for fewer patients could give one of them away.
-FEWEST_PATIENTS = 5
+MIN_PATIENTS = 5
 # Each quarter then holds enough patients. A minimum or a maximum is never shown.
-FEWEST_FOR_QUARTILES = 4 * FEWEST_PATIENTS
+MIN_FOR_QUARTILES = 4 * MIN_PATIENTS
 # SQL that counts the patients in the view `cohort`, where one patient's visits are one group.
 PATIENTS = "count(DISTINCT coalesce(group_id, row_id))"
 WITHHELD = "(withheld)"

@@ -1,4 +1,4 @@
-"""Stored runs as polars frames. The warehouse is held only while a call lasts."""
+"""Stored runs as polars frames. The warehouse file is open only during each call."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The calls that fit or load models. Their heavy imports wait until they are made."""
+"""The functions that fit or load models. Each imports its slow libraries only when called."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ def run(
     except BenchError:
         _record_unreadable(suite, absolute(warehouse))
         raise
-    if not absolute(warehouse).exists():  # A first run's slow starts overlap its own imports.
+    if not absolute(warehouse).exists():  # Start a first run's slow steps during the imports.
         if scheduler is None:
             preload_libraries(loaded)
         prepare_to_create()
@@ -86,7 +86,7 @@ def _record_unreadable(suite: SuiteSource, warehouse: Path) -> None:
 
     if isinstance(suite, Mapping):
         record_refusal(warehouse, str(suite.get("name", "suite")), "failed")
-    elif isinstance(suite, str | os.PathLike) and os.path.isfile(suite):  # A typo is no run.
+    elif isinstance(suite, str | os.PathLike) and os.path.isfile(suite):  # Not a mistyped path.
         record_refusal(warehouse, suite_name_in(Path(suite)), "failed")
 
 

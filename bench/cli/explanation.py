@@ -36,7 +36,7 @@ METHODS = {
     "model": "Size of the model's own importances or coefficients",
 }
 CLEAR_DIRECTION = 0.3
-NARROWEST_BAR, WIDEST_BAR = 6, 30
+MIN_BAR_WIDTH, MAX_BAR_WIDTH = 6, 30
 
 Shown = tuple[Rows, list[Item]]  # The unrounded rows for CSV and JSON, and what people read.
 
@@ -102,7 +102,10 @@ def patient(board: StoredBoard, config: str, method: str, args: Namespace) -> Sh
     else:
         probability = read_row_probabilities(board, rows[0])[label]
         rows = [row for row in rows if row.class_ == label]
-        opening = f"Row {args.row} is {prediction.actual}, and was called {prediction.predicted}. "
+        opening = (
+            f"Row {args.row} is {prediction.actual}, and its predicted class is "
+            f"{prediction.predicted}. "
+        )
         opening += f"Its probability of {label} is {wording.number(probability)}."
 
     shown, rest = rows[: args.top or TOP], rows[args.top or TOP :]
@@ -158,11 +161,11 @@ def _row_values(board: StoredBoard, row_id: int) -> dict[str, str]:
 
 
 def _with_bars(table: Tabular, sizes: Sequence[float], format: str) -> Tabular:
-    """End each row in a bar from a common zero, in a terminal."""
+    """Add a bar to each row, to the left or right of zero, if the table is for a terminal."""
     if format != "table":
         return table
     used = max(map(display_width, render(table, format).splitlines()))
-    width = min(max(shutil.get_terminal_size().columns - used - 4, NARROWEST_BAR), WIDEST_BAR)
+    width = min(max(shutil.get_terminal_size().columns - used - 4, MIN_BAR_WIDTH), MAX_BAR_WIDTH)
     low, high = min(0, *sizes), max(0, *sizes)
     scale = width / ((high - low) or 1)
     zero = round(-low * scale)

@@ -57,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _is_closed_pipe(error: Exception) -> bool:
-    """Return whether the reader of our output has gone. Windows calls that an invalid argument."""
+    """Return whether the output's pipe was closed. Windows reports that as an invalid argument."""
     if os.name == "nt" and isinstance(error, OSError) and error.errno == errno.EINVAL:
         return error.filename is None
     return isinstance(error, BrokenPipeError)

@@ -10,8 +10,8 @@ from bench.report.document.prose import Item as Item
 from bench.report.document.prose import passage
 from bench.report.document.tables import GAP, Tabular, column_widths, escaped, padded
 
-WIDEST_TEXT = 100
-NARROWEST_NAME = 12
+MAX_TEXT_WIDTH = 100
+MIN_NAME_WIDTH = 12
 MAX_WRAPPED_ROWS = 50  # rich takes 0.3 ms a row, which would slow a long listing.
 
 
@@ -33,7 +33,7 @@ def print_items(items: Iterable[Item], format: str) -> None:
 def _sentence(sentence: str, width: int) -> str:
     return textwrap.fill(
         text.printable(sentence),
-        min(width, WIDEST_TEXT),
+        min(width, MAX_TEXT_WIDTH),
         subsequent_indent="  ",
         break_long_words=False,
         break_on_hyphens=False,
@@ -45,7 +45,7 @@ def _line_width(widths: list[int]) -> int:
 
 
 def _fitted(table: Tabular, width: int) -> str:
-    """Drop spare columns, then let rich wrap the widest text. No number is ever cut."""
+    """Fit a table to a width, by dropping optional columns and wrapping text but no number."""
     cells, right = escaped(table, text.printable)
     widths = column_widths(cells)
     while len(widths) > (table.essential or len(widths)) and _line_width(widths) > width:
@@ -61,7 +61,7 @@ def _fitted(table: Tabular, width: int) -> str:
     from rich.text import Text
 
     widest = max(range(len(widths)), key=lambda column: (not right[column], widths[column]))
-    spare = 0 if right[widest] else max(widths[widest] - NARROWEST_NAME, 0)
+    spare = 0 if right[widest] else max(widths[widest] - MIN_NAME_WIDTH, 0)
     columns = (Column(no_wrap=index != widest, overflow="fold") for index in range(len(widths)))
     grid = Table.grid(*columns, padding=(0, len(GAP)))
     for row in [header, *rows]:

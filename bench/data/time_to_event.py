@@ -17,7 +17,7 @@ from bench.data.table import Description, Labels
 from bench.data.target import MAX_CLASSES, position_of, read_labels
 from bench.metrics.censoring import CENSORED, COMPETING, EVENT
 from bench.outcomes import TimeToEvent
-from bench.privacy import FEWEST_PATIENTS
+from bench.privacy import MIN_PATIENTS
 from bench.suite.dataset import Dataset
 
 _ROUND = sorted(each * 10.0**power for power in range(-3, 10) for each in (1, 2, 3, 5))
@@ -86,7 +86,7 @@ def rare_statuses(given: Labels, groups: Ints | None) -> tuple[str, ...]:
     return tuple(
         name
         for code, name in enumerate(given.names)
-        if len(np.unique(patients[given.codes == code])) < FEWEST_PATIENTS
+        if len(np.unique(patients[given.codes == code])) < MIN_PATIENTS
     )
 
 

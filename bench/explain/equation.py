@@ -12,7 +12,7 @@ from bench.decide.predictor import Recipe
 from bench.engine.fitting import step_context
 from bench.errors import UnusableFit
 from bench.outcomes.outcome import IDENTITY
-from bench.privacy import FEWEST_PATIENTS
+from bench.privacy import MIN_PATIENTS
 from bench.steps.imputers import Median
 from bench.steps.inputs import Inputs
 from bench.steps.model_matrix import Column, ModelMatrix, level_name, spline
@@ -234,7 +234,7 @@ def _curves(raw: Prepared, matrix: Any, estimates: Estimates) -> Iterator[Row]:
     for basis in matrix.bases:
         values = np.sort(basis(raw.rows)[:, 0])
         values = values[~np.isnan(values)]
-        edge = max(FEWEST_PATIENTS - 1, len(values) // 100)  # So no extreme value is shown.
+        edge = max(MIN_PATIENTS - 1, len(values) // 100)  # So no extreme value is shown.
         if not basis.knots or len(values) <= 2 * edge:
             continue
         grid = np.append(np.median(values), np.linspace(values[edge], values[-edge - 1], _POINTS))

@@ -72,7 +72,7 @@ def _scores(record: Record, board: Board, config: Config) -> Iterator[str]:
         refitted = " The model that was tested there had the same training rows as this one."
     yield markdown(f"From {record.protocol}.{'' if config.is_fixed else refitted}")
     main, outcome = record.run.metric, board.table.outcome
-    # Averages over the outputs add nothing where one output implies the rest.
+    # Macro and weighted averages over classes add nothing where there are only two.
     averages = {
         n
         for n, each in outcome.metrics.items()
@@ -84,7 +84,7 @@ def _scores(record: Record, board: Board, config: Config) -> Iterator[str]:
         key=lambda row: (row.metric != main, row.metric, not row.is_primary, row.horizon),
     )
     yield _table(
-        ["Metric", "Estimate", "95% interval"],
+        ["Metric", "Estimate", "95% CI"],
         [
             [
                 wording.metric_heading(row.metric)
@@ -106,7 +106,7 @@ def _procedure(board: Board, config: Config, decision: Decision) -> Iterator[str
     if any(pick.scores for pick in picks):
         inner = len(deciding_part(config, whole(board)).inner)
         yield f"The final choices were made on {inner} inner folds of the training rows."
-    header = ["Model", "Parameters, as set or tuned"]
+    header = ["Model", "Hyperparameters, as set or tuned"]
     rows: list[list[Any]] = [[pick.member.name, _parameters(plain_params(pick))] for pick in picks]
     if config.combination and isinstance(join, Vote):
         header.append("Share of the vote")
@@ -119,10 +119,10 @@ def _procedure(board: Board, config: Config, decision: Decision) -> Iterator[str
     yield from _recalibration(decision.recipe, board.table.outcome)
     if (threshold := decision.recipe.threshold) is None:
         if board.table.outcome.capabilities.predicts_classes:
-            yield "A row is given the class of highest probability."
+            yield "The predicted class is the one with the highest probability."
     else:
         (positive,) = board.table.outcome.outputs[board.table.outcome.free]
-        yield markdown(f'A row is called "{positive}" above the threshold {threshold:.6g}.')
+        yield markdown(f'The predicted class is "{positive}" above the threshold {threshold:.6g}.')
     if config.calibration != "none":
         return
     if config.combination and config.combination.kind.endswith("hard"):
@@ -225,7 +225,7 @@ def _features(record: Record, board: Board) -> Iterator[str]:
     spec = board.suite.datasets[table.name]
     yield _bullets(
         [
-            "The model reads the suite's codes for missing values as empty cells."
+            "The model reads the suite's codes for missing values as missing."
             if spec.missing
             else "",
             f"It derives {listed(list(spec.derive), _MAX_LEVELS)} by the suite's SQL."

@@ -8,7 +8,7 @@ from bench.arrays import Floats
 from bench.data.table import Feature, Table
 from bench.errors import UnusableFit, counted, suggest
 from bench.plan.configs import Config
-from bench.privacy import FEWEST_PATIENTS
+from bench.privacy import MIN_PATIENTS
 from bench.steps.catalogue import CATALOGUE
 from bench.steps.entry import Entry
 from bench.steps.model_matrix import evaluate, level_name, positions_of
@@ -112,10 +112,10 @@ def _variable_mistake(table: Table, variable: Variable, positions: Mapping[str, 
         return f'"{features[0].name}" would be imputed as a number. List it in `categorical`.'
     if variable.reference is not None:
         codes, counts = np.unique_counts(values[~np.isnan(values)])
-        levels = [level_name(features[0], code) for code in codes[counts >= FEWEST_PATIENTS]]
+        levels = [level_name(features[0], code) for code in codes[counts >= MIN_PATIENTS]]
         if variable.reference not in levels:
             nearest = suggest(variable.reference, levels)
-            level = f'level "{variable.reference}" in {FEWEST_PATIENTS} rows or more'
+            level = f'level "{variable.reference}" in {MIN_PATIENTS} rows or more'
             return f'"{expression.text}" has no {level}. {nearest}'
     return ""
 

@@ -1,4 +1,4 @@
-"""The figures of "Table 1", by cohort and outcome. They hold only what may be shared."""
+"""The cells of "Table 1", by cohort and outcome. Counts that are too small are hidden."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -7,7 +7,7 @@ from math import inf, sqrt
 
 import numpy as np
 
-from bench.privacy import FEWEST_FOR_QUARTILES, FEWEST_PATIENTS, WITHHELD, hidden_lines
+from bench.privacy import MIN_FOR_QUARTILES, MIN_PATIENTS, WITHHELD, hidden_lines
 from bench.report.rows import grouped
 from bench.results.characteristics import (
     KNOWN,
@@ -68,7 +68,7 @@ def difference(lines: list[Line], columns: list[Column]) -> float | None:
 
 
 def _distance(first: list[Cell], second: list[Cell]) -> float | None:
-    """Return Mahalanobis's distance under the mean covariance, or None where it is infinite."""
+    """Return the Mahalanobis distance under the mean covariance, or None where it is infinite."""
     means, spread = [], np.zeros((len(first), len(first)))
     for cells in (first, second):
         means.append(
@@ -76,9 +76,9 @@ def _distance(first: list[Cell], second: list[Cell]) -> float | None:
         )
         sd = cells[0].sd
         spread += (np.diag(own) - np.outer(own, own) if sd is None else np.array([[sd**2]])) / 2
-    gap = means[0] - means[1]
-    scaled = np.linalg.lstsq(spread, gap, rcond=1e-10)[0]
-    return sqrt(abs(gap @ scaled)) if np.allclose(spread @ scaled, gap) else None
+    offset = means[0] - means[1]
+    scaled = np.linalg.lstsq(spread, offset, rcond=1e-10)[0]
+    return sqrt(abs(offset @ scaled)) if np.allclose(spread @ scaled, offset) else None
 
 
 def characteristics(
@@ -98,7 +98,7 @@ def characteristics(
 
 
 def _merged(counts: list[LevelCount], smallest: int) -> list[LevelCount]:
-    """Count a category's few missing or rare values with its commonest level, and say so."""
+    """Merge a category's few missing or rare values into its commonest level, and rename that."""
     totals = grouped([row for row in counts if row.stratum is None], "shown")
     few = [v for v in _ADDED if v in totals and all(r.patients < smallest for r in totals[v])]
     named = [level for level in totals if level not in _ADDED]
@@ -128,7 +128,7 @@ def _lines(
         own = {(row.shown, row.stratum): row for row in counts if row.part == part}
         no_rows = replace(counts[0], n=0, patients=0)
         found = {(v, s): own.get((v, s), no_rows) for v in levels for s in sizes}
-        # Where a small count needs another to be hidden, it is best the one that nobody misses.
+        # If a second count must be hidden too, prefer one that the table does not show anyway.
         order = sorted(levels, key=lambda v: (v not in (unshown, KNOWN), found[v, None].n))
         hidden: set[int] = set()
         for strata in ([None], list(cohort.strata)):
@@ -160,11 +160,14 @@ def _lines(
 
 
 def _summarise(line: Line, part: int, strata: Mapping[str | None, NumberSummary]) -> None:
-    """Add a number's summaries. A mean of few could be had from the others by subtraction."""
-    has_few = any(row.patients < FEWEST_PATIENTS for row in strata.values())
+    """Add a numeric feature's summaries to its line.
+
+    If one stratum is too small, all are hidden, as its mean would follow from the others.
+    """
+    has_few = any(row.patients < MIN_PATIENTS for row in strata.values())
     for stratum, row in strata.items():
-        if row.patients >= FEWEST_PATIENTS and not (has_few and stratum is not None):
+        if row.patients >= MIN_PATIENTS and not (has_few and stratum is not None):
             cell = line.cells[part, stratum]
             cell.mean, cell.sd = row.mean, row.sd
-            if row.patients >= FEWEST_FOR_QUARTILES:
+            if row.patients >= MIN_FOR_QUARTILES:
                 cell.q1, cell.median, cell.q3 = row.quartiles

@@ -55,7 +55,7 @@ class SectionContext:
 
     @property
     def close_ups(self) -> list["SectionContext"]:
-        """Return a context for the best config, and one for the first that the suite names."""
+        """Return a context for each config shown in detail: the best, and the first one named."""
         other = self.in_full and self.named and self.named[0] is not self.ranked[0]
         return [self, replace(self, of_named=True)] if other else [self]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from math import exp, floor, inf, log, log10
 
-from bench.privacy import FEWEST_PATIENTS, WITHHELD, without_library_text
+from bench.privacy import MIN_PATIENTS, WITHHELD, without_library_text
 from bench.report import wording
 from bench.report.document.tables import Numeral
 from bench.report.rows import Columns, cell
@@ -16,9 +16,9 @@ _MAX_TERMS_SPELLED_OUT = 60
 MIN_READABLE_LOG_RATIO, MAX_READABLE_LOG_RATIO = log(1.01), log(1000)
 _MAX_EXPONENT = 700  # Beyond it, exp() overflows.
 _ERRORS = {
-    "information": "Intervals are Wald's.",
-    "profile": "Intervals are from the profile of the penalised likelihood.",
-    "sandwich": "Intervals are Wald's, with sandwich errors that allow for any groups and weights.",
+    "information": "Confidence intervals are Wald's.",
+    "profile": "Confidence intervals are from the penalised profile likelihood.",
+    "sandwich": "Confidence intervals are Wald's, with sandwich errors for any groups and weights.",
 }
 # For each link, the name of exp(coefficient), and what turns the terms' sum into a prediction.
 _LINKS = {
@@ -54,10 +54,10 @@ class Equation:
     @property
     def columns(self) -> Columns:
         errors = {"Standard error": cell("standard_error", wording.measure)}
-        heading = f"{self.effect} (95% interval)" if self.regression.errors else self.effect
+        heading = f"{self.effect} (95% CI)" if self.regression.errors else self.effect
         effect: Columns = {heading: self._ratio}
         if not self.regression.has_ratios:
-            effect = {"95% interval": _limits} if self.regression.errors else {}
+            effect = {"95% CI": _limits} if self.regression.errors else {}
         return {
             "Term": cell("term", self._name),
             "Coefficient": cell("coefficient", _exact),
@@ -105,7 +105,7 @@ class Equation:
 
     @property
     def notes(self) -> Iterator[str]:
-        """Yield all else that it takes to work out a prediction by hand."""
+        """Yield the notes that a reader needs to work out a prediction by hand."""
         names = [term.term for term in self.stored.terms]
         if any("=" in name or ":" in name for name in names):
             yield "A term a=b is 1 where a is b, and otherwise 0. A term a:b is a times b."
@@ -125,7 +125,7 @@ class Equation:
             if each.other_levels:
                 yield (
                     f"Any level of {each.variable} that is not named here had under "
-                    f'{FEWEST_PATIENTS} patients, and counts as "{each.other_levels}".'
+                    f'{MIN_PATIENTS} patients, and counts as "{each.other_levels}".'
                 )
         if fills := [
             f"{each.variable} = {each.imputed}" for each in self.stored.variables if each.imputed
@@ -147,7 +147,7 @@ class Equation:
         return term
 
     def _ratio(self, term: Term) -> str:
-        """Return no ratio for the intercept or a spline's column, where it has no meaning."""
+        """Write a term's ratio and its CI. The intercept and a spline's terms have none."""
         curved = {each.variable for each in self.stored.variables if each.knots}
         if term.term == "intercept" or curved & {
             x.rstrip("'") for x in (term.term, *term.term.split(":"))
@@ -212,4 +212,4 @@ def _spline(name: str, knots: list[float]) -> Iterator[str]:
         cubes = (
             f"{cube(knot)} - {_exact(share)} × {cube(before)} + {_exact(share - 1)} × {cube(last)}"
         )
-        yield name + primes * "'" + f" = ({cubes}) / {_exact((last - knots[0]) ** 2)}"
+        yield name + "'" * primes + f" = ({cubes}) / {_exact((last - knots[0]) ** 2)}"

@@ -22,7 +22,7 @@ def leaderboards(
 ) -> list[Item]:
     """Return the `top` configs, or all for None, of each board or `across` the data sets.
 
-    Without `intervals`, for which a terminal has no room, only the suite's metric has one.
+    With `intervals`, every metric has its confidence interval. Otherwise only the suite's has.
     """
     if across:
         return [item for design in designs(boards, required=True) for item in design.items(top)]
@@ -42,7 +42,7 @@ def _items(board: StoredBoard, top: int | None, intervals: bool) -> Iterator[Ite
             verdict.tie_break(board),
             verdict.no_gain(winner),
             verdict.correction(winner),
-            verdict.risks_off(board),
+            verdict.calibration_warning(board),
             verdict.isotonic_ties(board),
         ]
     if hidden := len(board.leaderboard) - len(head):

@@ -58,7 +58,7 @@ OF_A_BOARD: dict[str, Section] = {
     "Failed and skipped configs": fits.failures,
     "Time": fits.timings,
 }
-# A leaky board is there to measure the leak. It says nothing about patients.
+# A leaky board only measures the leak, so it gets no section about patients.
 OF_A_LEAKY_BOARD = (leaderboard.leaderboard, fits.failures)
 OF_A_DATA_SET: tuple[Section, ...] = (clinical.follow_up, sample_size.sample_size, cohort.findings)
 MAX_WORDS = 1480  # Beyond these and some markup, the references lose their titles.
@@ -77,7 +77,7 @@ SUBJECTS = {
 
 
 class Outline:
-    """A study's short report and its supplement. What the first shows, the second leaves out."""
+    """The blocks of a study's short report, and of its supplement."""
 
     def __init__(self, study: Study) -> None:
         self.study = study
@@ -126,12 +126,12 @@ class Outline:
     def _of_several(self) -> Iterator[Block]:
         study = self.study
         yield from answer.findings_on(study.boards)
-        # The finding and the doubts come first, and the table of scores is the first table.
-        ranks, doubts = list(across.across_datasets(study.boards)), list(answer.doubts(study))
+        # The finding and the warnings come first, and the table of scores is the first table.
+        ranks, warnings = list(across.across_datasets(study.boards)), list(answer.warnings(study))
         yield from ranks[:1]
-        yield from (block for block in doubts if not isinstance(block, Captioned))
+        yield from (block for block in warnings if not isinstance(block, Captioned))
         yield from ranks[1:]
-        yield from (block for block in doubts if isinstance(block, Captioned))
+        yield from (block for block in warnings if isinstance(block, Captioned))
         yield from _introduced("Each data set", results.winners(study))
 
     def supplement(self) -> Iterator[Block]:
@@ -163,7 +163,7 @@ def _words(block: Block) -> int:
 
 
 def _introduced(title: str, *parts: Iterable[Block]) -> Iterator[Block]:
-    """Yield a section that opens by citing its tables and figures, as journals ask."""
+    """Yield a section whose first sentence cites its tables and figures, as journals require."""
     blocks = [*chain(*parts)]
     shown = [block for block in blocks if isinstance(block, Captioned)]
     cited = [

@@ -49,7 +49,7 @@ def columns(board: StoredBoard) -> Columns:
 
 
 def interval_metrics(board: StoredBoard) -> list[str]:
-    """Return the few metrics that fit side by side with their intervals."""
+    """Return the few metrics that fit side by side with their confidence intervals."""
     usual = [metric for metric in board.metrics if metric in board.headline[:3]]
     return list(dict.fromkeys([board.metric, *usual]))
 

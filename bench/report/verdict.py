@@ -29,7 +29,7 @@ def leak_warning(board: StoredBoard) -> str:
 
 
 def score(row: Score | Winner) -> str:
-    """Return a metric's name and value, with its interval."""
+    """Return a metric's name and value, with its confidence interval."""
     value = wording.in_words(row.estimate, row.ci_low, row.ci_high)
     return f"{wording.metric_name(row.metric)} {value}"
 
@@ -46,7 +46,7 @@ def correction(winner: Winner) -> str:
             f"{winner.config} was chosen on the training rows alone, by its cross-validated "
             f"{wording.metric_name(winner.metric)} of "
             f"{wording.number(winner.development_estimate)}. On the test rows it has rank "
-            f"{winner.rank}. Picking by the test rows would flatter its score."
+            f"{winner.rank}. Picking by the test rows would overstate its score."
         )
     if winner.corrected_estimate is None or winner.preselected:
         return ""
@@ -59,7 +59,7 @@ def correction(winner: Winner) -> str:
     )
 
 
-def risks_off(board: StoredBoard) -> str:
+def calibration_warning(board: StoredBoard) -> str:
     """Warn if the winner is poorly calibrated, and suggest a fix where there is one."""
     if not board.winner:
         return ""
@@ -84,8 +84,8 @@ def miscalibration(board: StoredBoard, scores: Sequence[Score]) -> str:
     if not off:
         return ""
     return (
-        f"The risks that {scores[0].config} predicts are off: {listed(off)}. They are poorly "
-        "calibrated, so do not read them as probabilities."
+        f"The risks that {scores[0].config} predicts are poorly calibrated: {listed(off)}. "
+        "Do not read them as probabilities."
     )
 
 
@@ -172,7 +172,7 @@ def stricter_than_contrasts(board: StoredBoard) -> str:
 
 
 def tie_break(board: StoredBoard) -> str:
-    """Say so when the winner shares the first rank, and won by its Brier score or RMSE."""
+    """Say that the winner shares the first rank and won by its Brier score or RMSE, if it did."""
     if not board.winner or board.winner.preselected or board.winner.config == BASELINE:
         return ""
     first, *others = (row for row in board.leaderboard if row.rank == 1)
@@ -194,7 +194,7 @@ def left_out(board: StoredBoard) -> str:
 
 
 def no_gain(winner: Winner) -> str:
-    """Say so when no config beats the baseline."""
+    """Warn if no config is significantly better than the baseline."""
     if winner.any_beats_baseline or winner.baseline_estimate is None:
         return ""
     return "No config beats the baseline by more than chance could explain."
@@ -210,7 +210,7 @@ def baseline(winner: Winner) -> str:
 
 
 def family(name: str, rows: Sequence[Comparison]) -> str:
-    """Say what one family of the view `comparisons` holds."""
+    """Introduce a table of comparisons: those with the baseline, or the suite's contrasts."""
     what = "Each config minus the baseline" if name == BASELINE else "The suite's contrasts"
     metrics = listed([wording.metric_name(metric) for metric in grouped(rows, "metric")])
     tests = listed([wording.name_of_test(test) for test in grouped(rows, "test")])

@@ -73,7 +73,7 @@ def number(value: float | None, digits: int | None = None, *, flags: str = "z") 
 
 
 def signed(value: float | None, digits: int | None = None) -> Numeral:
-    """Write a value with its sign, which stays when it rounds to 0: a limit's side matters."""
+    """Write a value with its sign. The sign stays even if the value rounds to 0."""
     return number(value, digits, flags="+")
 
 
@@ -99,7 +99,7 @@ def measure(value: float | None) -> Numeral:
 
 
 def observed(value: float) -> Numeral:
-    """Write a quantile of observed values, without the zeros that would feign precision."""
+    """Write a quantile of observed values, without trailing zeros."""
     if abs(value) >= 9999.5:  # Smaller ones have no comma, as they may be years.
         return measure(value)
     return Numeral(re.sub(r"(\.\d*[1-9])0+$|\.0+$", r"\1", number(value, _decimals_for(value, 3))))
@@ -113,7 +113,10 @@ def interval(low: float | None, high: float | None, digits: int | None = None) -
 
 
 def estimate_decimals(value: float | None, low: float | None, high: float | None) -> int:
-    """Return the decimals of an estimate and its limits. One that is clear of 0 never reads 0."""
+    """Return how many decimals to write for an estimate and its confidence interval.
+
+    If the interval excludes 0, there are enough that the estimate does not read as 0.
+    """
     if value is None or low is None or high is None:
         return decimals(value)
     is_clear_of_zero = (low >= 0 or high <= 0) and abs(value) >= ROUNDING_NOISE
@@ -128,7 +131,8 @@ def estimate(value: float | None, low: float | None, high: float | None) -> Nume
 
 
 def in_words(value: float | None, low: float | None, high: float | None) -> str:
-    return estimate(value, low, high).replace("(", "(95% interval ")
+    """Write an estimate for a sentence, as in "0.812 (95% CI 0.750–0.870)"."""
+    return estimate(value, low, high).replace("(", "(95% CI ")
 
 
 def difference(value: float | None, low: float | None, high: float | None) -> Numeral:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
-from bench.privacy import FEWEST_PATIENTS, PATIENTS, WITHHELD
+from bench.privacy import MIN_PATIENTS, PATIENTS, WITHHELD
 from bench.results.cohorts import Cohorts
 from bench.results.query import among, equals
 from bench.results.withheld import Withheld
@@ -36,7 +36,7 @@ _COUNTS = f""", named AS NOT MATERIALIZED (
     FROM cells
 ), rare AS (
     SELECT feature, name, true AS is_rare FROM named WHERE kind <> 'number'
-    GROUP BY ALL HAVING {{patients}} < {FEWEST_PATIENTS}
+    GROUP BY ALL HAVING {{patients}} < {MIN_PATIENTS}
 )
 SELECT
     feature, kind, part, stratum, count(*) AS n, {{patients}} AS patients, CASE

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from bench.privacy import FEWEST_PATIENTS, PATIENTS
+from bench.privacy import MIN_PATIENTS, PATIENTS
 from bench.results.board import StoredBoard
 from bench.results.curves import from_macro
 from bench.results.query import equals
@@ -30,7 +30,7 @@ WITH classified AS (
     FROM cells
     GROUP BY feature, outcome
     -- A class's mean is in Table 1, so one of its two cells would give the other away.
-    QUALIFY min({PATIENTS}) OVER (PARTITION BY feature, outcome // 2) >= {FEWEST_PATIENTS}
+    QUALIFY min({PATIENTS}) OVER (PARTITION BY feature, outcome // 2) >= {MIN_PATIENTS}
 )
 SELECT
     feature, max(mean) FILTER (outcome = 0) AS true_positives,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bench.privacy import FEWEST_FOR_QUARTILES, FEWEST_PATIENTS, PATIENTS
+from bench.privacy import MIN_FOR_QUARTILES, MIN_PATIENTS, PATIENTS
 from bench.results.board import StoredBoard
 from bench.results.query import among
 
@@ -198,7 +198,7 @@ def read_incidence(board: StoredBoard, configs: Sequence[str]) -> list[Incidence
 
 def read_value_bins(board: StoredBoard, configs: Sequence[str]) -> list[ValueBin]:
     """Return the bins that hold enough patients for their quartiles to be shown."""
-    enough = f"distinct_patients >= {FEWEST_FOR_QUARTILES}"
+    enough = f"distinct_patients >= {MIN_FOR_QUARTILES}"
     return board.select_configs(configs, ValueBin, "value_bins", enough, "ORDER BY bin")
 
 
@@ -212,7 +212,7 @@ def read_residual_shares(
         ResidualShare,
         "predictions JOIN cohort USING (run_id, dataset, row_id, actual_value)",
         "true",
-        f"GROUP BY config, residual QUALIFY {PATIENTS} >= {FEWEST_PATIENTS} ORDER BY residual",
+        f"GROUP BY config, residual QUALIFY {PATIENTS} >= {MIN_PATIENTS} ORDER BY residual",
         residual=f"round((actual_value - predicted_value) / {width}) * {width}",
         share=f"{mass} / sum({mass}) OVER (PARTITION BY config)",
     )

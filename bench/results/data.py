@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from bench.privacy import FEWEST_PATIENTS
+from bench.privacy import MIN_PATIENTS
 from bench.results.board import StoredBoard
 from bench.results.query import among
 
@@ -101,7 +101,7 @@ def read_smallest_cell(board: StoredBoard) -> int:
     """Return the smallest count, other than 0, that the suite lets Table 1 show."""
     query = f"SELECT smallest_cell FROM _runs WHERE run_id = {board.run_id}"
     (stated,) = board.reader.column(query)
-    return FEWEST_PATIENTS if stated is None else int(stated)
+    return MIN_PATIENTS if stated is None else int(stated)
 
 
 def read_standard_deviations(board: StoredBoard, features: Iterable[str]) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from bench.privacy import FEWEST_FOR_QUARTILES, WITHHELD
+from bench.privacy import MIN_FOR_QUARTILES, WITHHELD
 from bench.results.board import StoredBoard
 from bench.results.data import read_labels, read_standard_deviations
 from bench.results.query import equals
@@ -154,7 +154,7 @@ def _shared_variable(variable: Variable, withheld: Withheld) -> Variable:
     def shared(level: str | None) -> str | None:
         if level in (None, _OTHER):
             return level
-        has_few = variable.patients < FEWEST_FOR_QUARTILES
+        has_few = variable.patients < MIN_FOR_QUARTILES
         return WITHHELD if has_few or withheld.hides(variable.variable, level) else level
 
     return replace(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bench.privacy import FEWEST_PATIENTS
+from bench.privacy import MIN_PATIENTS
 from bench.results.board import StoredBoard
 from bench.results.query import among, equals
 from bench.results.scores import ConfigKey
@@ -177,7 +177,7 @@ def read_importances_by_outcome(
     Of two classes they are for the positive one, and otherwise for the rows' own class.
     """
     which = "actual IS NOT NULL" if board.data.predicts_risk else "actual = class"
-    wanted = f"{_chosen(config, method)} AND n_rows >= {FEWEST_PATIENTS} AND {which}"
+    wanted = f"{_chosen(config, method)} AND n_rows >= {MIN_PATIENTS} AND {which}"
     order = "ORDER BY round(abs(mean_value), 12) DESC, feature, actual"
     return board.select(ClassImportance, "class_importances", wanted, order)
 
@@ -257,7 +257,7 @@ def read_model_importances(board: StoredBoard, config: str) -> list[ModelImporta
 
 def read_risk_shifts(board: StoredBoard, config: str) -> list[RiskShift]:
     """Return the shifts that have enough patients on both sides, the smallest first."""
-    enough = f"least(patients, other_patients) >= {FEWEST_PATIENTS}"
+    enough = f"least(patients, other_patients) >= {MIN_PATIENTS}"
     order = "ORDER BY round(abs(shift), 12), contrast"
     return board.select_configs([config], RiskShift, "risk_shifts", enough, order)
 

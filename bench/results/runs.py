@@ -134,7 +134,7 @@ class StoredDesign:
     def protocol(self) -> str:
         """Describe the design in words, such as "5-fold cross-validation, repeated 2 times"."""
         if self.kind == "bootstrap":
-            return f"{counted(self.repeats, 'bootstrap draw')}, tested out of bag"
+            return f"{counted(self.repeats, 'bootstrap sample')}, tested out of bag"
         if self.kind == "holdout":
             held = [share for share in (self.validation_share, self.test_share) if share]
             shares = "/".join(f"{100 * share:.3g}" for share in [1 - sum(held), *held])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from bench.privacy import FEWEST_PATIENTS, PATIENTS
+from bench.privacy import MIN_PATIENTS, PATIENTS
 from bench.results.board import StoredBoard
 from bench.results.cohorts import has_event
 from bench.results.query import among, equals
@@ -104,7 +104,7 @@ def read_subgroup_scores(
 ) -> list[SubgroupScore]:
     """Return the scores of those subgroups that are large enough, and their differences."""
     wanted = f"{board.condition} AND {among('config', configs)}"
-    large = f"{wanted} AND patients >= {FEWEST_PATIENTS} AND {among('subgroup', subgroups)}"
+    large = f"{wanted} AND patients >= {MIN_PATIENTS} AND {among('subgroup', subgroups)}"
     shown = f"(SELECT subgroup FROM subgroup_scores WHERE {large})"
     return board.reader.records(SubgroupScore, _SCORES.format(wanted=wanted, shown=shown))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bench import privacy
 from bench.data.faults import quoted
-from bench.privacy import FEWEST_FOR_QUARTILES, FEWEST_PATIENTS, PATIENTS, WITHHELD
+from bench.privacy import MIN_FOR_QUARTILES, MIN_PATIENTS, PATIENTS, WITHHELD
 from bench.results.board import StoredBoard
 from bench.results.data import read_features, read_left_out_columns
 from bench.results.query import among
@@ -58,7 +58,7 @@ def read_withheld(board: StoredBoard, *, binary_too: bool = False) -> Withheld:
     With `binary_too`, the two values of a binary feature count as levels, and can be rare.
     """
     # A leaky data set has copies of rows and no groups, so its patients cannot be counted.
-    has_enough = f"{PATIENTS} >= {FEWEST_PATIENTS} AND NOT {board.leaky}"
+    has_enough = f"{PATIENTS} >= {MIN_PATIENTS} AND NOT {board.leaky}"
     levels = {f.feature: f.levels for f in read_features(board) if f.kind == "category"}
     kinds = ["category"] if levels else []
     if binary_too:
@@ -114,7 +114,7 @@ def _rare_statuses(board: StoredBoard) -> list[str]:
         return stored
     # An older run did not count the statuses that it merged, so any of them may be rare.
     sizes = zip(data.classes, data.class_counts, strict=True)
-    return [label for label, size in sizes if 0 < size < FEWEST_PATIENTS or " or " in label]
+    return [label for label, size in sizes if 0 < size < MIN_PATIENTS or " or " in label]
 
 
 def _findings(board: StoredBoard) -> list[StoredFinding]:
@@ -150,5 +150,5 @@ def read_quartiles(board: StoredBoard, *, external_too: bool) -> dict[str, list[
     query = f"""SELECT feature, quantile_cont(value, [0.25, 0.5, 0.75]) FROM {_CELLS}
         WHERE {board.data_condition} AND kind = 'number' AND value IS NOT NULL
             AND ({external_too} OR NOT external)
-        GROUP BY feature HAVING {PATIENTS} >= {FEWEST_FOR_QUARTILES}"""
+        GROUP BY feature HAVING {PATIENTS} >= {MIN_FOR_QUARTILES}"""
     return dict(board.reader.tuples(query))

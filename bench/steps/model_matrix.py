@@ -11,7 +11,7 @@ import numpy as np
 from bench.arrays import Floats, Ints
 from bench.data.table import Feature
 from bench.errors import UnusableFit, UnusableRows
-from bench.privacy import FEWEST_PATIENTS
+from bench.privacy import MIN_PATIENTS
 from bench.suite.formula import OPERATORS, TRANSFORMS, Expression, Term, Variable
 
 OTHER = "(other)"  # The levels that are merged, as each is too rare to publish.
@@ -182,7 +182,7 @@ def _basis(
         levels, others = _levels(feature, values[known], patients[known], variable.reference)
         return Basis(name, expression, positions, levels=levels, others=others)
     if isinstance(knots, int):
-        if known.sum() < 2 * FEWEST_PATIENTS or len(np.unique(values[known])) < knots:
+        if known.sum() < 2 * MIN_PATIENTS or len(np.unique(values[known])) < knots:
             raise UnusableFit(f"{name} has too few values for {knots} knots. Use fewer knots")
         knots = tuple(default_knots(values[known], knots).tolist())
     return Basis(name, expression, positions, knots)
@@ -197,10 +197,10 @@ def _levels(
     """
     seen, index = np.unique(codes, return_inverse=True)
     counts = np.bincount(np.unique(patients * len(seen) + index) % max(len(seen), 1))
-    is_rare = counts < FEWEST_PATIENTS
+    is_rare = counts < MIN_PATIENTS
     named = {code: level_name(feature, code) for code in seen[~is_rare].tolist()}
     levels = dict(sorted(named.items(), key=lambda level: level[1] != reference))
-    if not levels or len(np.unique(patients[is_rare[index]])) >= FEWEST_PATIENTS:
+    if not levels or len(np.unique(patients[is_rare[index]])) >= MIN_PATIENTS:
         return levels | {np.inf: OTHER}, np.inf
     return levels, float(seen[counts.argmax()])
 

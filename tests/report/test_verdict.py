@@ -30,13 +30,13 @@ def printed(tmp_path, capsys):
 )
 def test_a_leaderboard_says_when_its_winners_risks_are_off(printed, logits, named):
     text = printed([from_probabilities(BOARD, "model", expit(logits))])
-    assert ("are off" in text) == bool(named) and (named or "") in text
+    assert ("poorly calibrated" in text) == bool(named) and (named or "") in text
     assert "Corrected" not in text
 
 
 def test_the_correction_is_printed_with_its_interval(printed):
     text = printed(list(simulate(BOARD, {"a": 0.8, "b": 0.8}))[1:])
-    assert "(95% interval 0." in text.partition("picked from 2 configs")[2]
+    assert "(95% CI 0." in text.partition("picked from 2 configs")[2]
 
 
 def test_a_leaderboard_says_when_isotonic_ties_changed_the_auc(printed):

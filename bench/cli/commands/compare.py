@@ -24,7 +24,10 @@ CAVEAT = (
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "a", nargs="?", metavar="A", help="a config (default: show the suite's stated comparisons)"
+        "a",
+        nargs="?",
+        metavar="A",
+        help="a config (default: show the suite's declared comparisons)",
     )
     parser.add_argument(
         "b", nargs="?", metavar="B", help="another (default: the baseline, or A in the other run)"
@@ -38,7 +41,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> int:
-    if args.a is None and (args.metric or _looks_elsewhere(args)):
+    if args.a is None and (args.metric or _has_other_board(args)):
         raise BenchError("Name the configs to compare, as in: bench compare smote+svm svm")
     with read(args.warehouse) as connection:
         boards = options.boards(connection, args)
@@ -46,7 +49,7 @@ def execute(args: Namespace) -> int:
             _print(_pairs(boards, args), _pair_items, [CAVEAT], args.format)
         else:
             results = [(board, read_default_comparisons(board)) for board in boards]
-            _print(results, _stated_items, [], args.format)
+            _print(results, _declared_items, [], args.format)
     return 0
 
 
@@ -65,7 +68,7 @@ def _print(
     print_items([*items, closing], format)
 
 
-def _looks_elsewhere(args: Namespace) -> bool:
+def _has_other_board(args: Namespace) -> bool:
     return args.against_run is not None or args.against_dataset is not None
 
 
@@ -86,7 +89,7 @@ def _pairs(boards: list[StoredBoard], args: Namespace) -> list[tuple[StoredBoard
 
 def _pair(board: StoredBoard, args: Namespace) -> list[PairTest]:
     other = board
-    if _looks_elsewhere(args):
+    if _has_other_board(args):
         run_id = board.run_id if args.against_run is None else args.against_run
         run = pick_run(board.reader.connection, run_id=run_id)
         dataset = args.against_dataset or board.dataset
@@ -126,11 +129,11 @@ def _conclusion(row: PairTest, a: str, b: str) -> str:
     if row.p_value is None or row.difference is None:
         return "The default test is undefined: the difference has no value, or does not vary."
     if row.p_value >= LEVEL:
-        return "The default test cannot tell them apart."
+        return "By the default test, they do not differ significantly."
     return f"By the default test, {a if row.difference > 0 else b} has the higher value."
 
 
-def _stated_items(board: StoredBoard, rows: list[Comparison]) -> Iterator[Item]:
+def _declared_items(board: StoredBoard, rows: list[Comparison]) -> Iterator[Item]:
     if not rows:
         yield ["No two configs have results."]
     for family, part in grouped(rows, "family").items():

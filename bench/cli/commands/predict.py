@@ -25,7 +25,7 @@ def configure(parser: ArgumentParser) -> None:
         help="copy this column of the file to the result; may be repeated",
     )
     parser.add_argument(
-        "--allow-missing", action="store_true", help="treat an absent column as empty cells"
+        "--allow-missing", action="store_true", help="treat an absent column as missing values"
     )
     parser.add_argument(
         "--recode",
@@ -36,7 +36,9 @@ def configure(parser: ArgumentParser) -> None:
         help="read a value as one that the training file has; may be repeated",
     )
     parser.add_argument(
-        "--score-anyway", action="store_true", help="also score rows that have a reason against it"
+        "--score-anyway",
+        action="store_true",
+        help="also score the rows that are refused by default",
     )
     parser.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
     parser.add_argument("--overwrite", "--force", action="store_true", help="replace that file")

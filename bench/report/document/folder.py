@@ -36,7 +36,7 @@ def save(folder: Path, files: Mapping[str, bytes]) -> None:
         )
 
     obsolete = dict.fromkeys(ours.difference(files))
-    # Both reports are on record meanwhile, so a report that is killed can be written again.
+    # Record the old and the new files first, so that an interrupted report can be written again.
     changes = {RECORD: _lines(recorded | fresh), **files, **obsolete}
     _replace_together({folder / name: content for name, content in changes.items()})
     with suppress(RunError):  # The new report is complete, and the longer record does no harm.

@@ -14,7 +14,7 @@ from bench.report.document import text
 
 GAP = "  "
 PAGE_LINE = 104  # Characters across 16 cm of a page, in small type.
-NARROWEST_TEXT = 18
+MIN_TEXT_WIDTH = 18
 SMALL_LATEX = r"\footnotesize\setlength{\tabcolsep}{4pt}"
 LATEX_EM = 0.5  # A digit's width.
 BEFORE_BRACKET = re.compile(r" (?=\([^(]*$)")  # Where a cell that is too long breaks first.
@@ -142,9 +142,9 @@ def _wanted_widths(table: Tabular, width: Callable[[str], float]) -> list[tuple[
     for (heading, *body), numbers in zip(zip(*cells, strict=True), right, strict=True):
         whole = max(map(width, body), default=0)
         pieces = (piece for cell in body for piece in BEFORE_BRACKET.split(cell))
-        least = max(map(width, pieces)) if numbers else min(whole, NARROWEST_TEXT)
+        least = max(map(width, pieces)) if numbers else min(whole, MIN_TEXT_WIDTH)
         word = max(map(width, heading.split()), default=0)
-        word = min(word + 2, NARROWEST_TEXT)  # Letters can be wider than digits.
+        word = min(word + 2, MIN_TEXT_WIDTH)  # Letters can be wider than digits.
         steps = (least, whole if numbers else least, whole)
         first, second, third = (max(step, word, 1) for step in steps)
         wants.append((first, second, third, max(third, width(heading) + 2)))

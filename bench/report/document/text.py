@@ -8,7 +8,7 @@ import re
 import unicodedata
 from hashlib import sha256
 
-LONGEST_FILE_NAME = 60
+MAX_FILE_NAME_LENGTH = 60
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _MARKDOWN = re.compile(
@@ -88,7 +88,7 @@ def spreadsheet(text: str) -> str:
 
 def file_name(text: str) -> str:
     """Return one harmless path component, without "--". Different texts get different names."""
-    plain = re.sub(r"[^a-z0-9_]+", "-", text.lower())[:LONGEST_FILE_NAME].strip("-")
+    plain = re.sub(r"[^a-z0-9_]+", "-", text.lower())[:MAX_FILE_NAME_LENGTH].strip("-")
     if plain == text and plain and not _WINDOWS_DEVICE.fullmatch(plain):
         return plain
     return f"{plain}-{sha256(text.encode(errors='replace')).hexdigest()[:6]}".lstrip("-")

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from bench.arrays import Floats
 from bench.metrics.calibration import KNOTS, smooth_curve
-from bench.privacy import FEWEST_PATIENTS
+from bench.privacy import MIN_PATIENTS
 from bench.report.figures import style
 from bench.report.figures.panels import Panels, columns
 from bench.report.rows import Rows, values
@@ -54,7 +54,7 @@ def calibration(rows: Rows) -> Figure:
         panels.line(axes, index, *smooth)
         bars = np.histogram(risks, edges, weights=tests * patients / tests.sum())[0]
         below.stairs(
-            np.where(bars >= FEWEST_PATIENTS, bars, 0), edges, linewidth=0.9, **style.series(index)
+            np.where(bars >= MIN_PATIENTS, bars, 0), edges, linewidth=0.9, **style.series(index)
         )
     for axes in panels.grid[0]:
         axes.plot([0, top], [0, top], **style.REFERENCE)
@@ -71,7 +71,7 @@ def _smoothed(rows: Rows) -> tuple[Floats, Floats, Floats]:
     each = rows[0].patients / tests.sum()  # The share of a patient that one test stands for.
     passed = each * np.cumsum(tests)
     knots = np.interp(np.array(KNOTS) * passed[-1], passed, risks)[:, None]
-    ends = np.interp([FEWEST_PATIENTS, passed[-1] - FEWEST_PATIENTS], passed, risks)
+    ends = np.interp([MIN_PATIENTS, passed[-1] - MIN_PATIENTS], passed, risks)
     at = np.linspace(ends[0], ends[1], 60)
     risks, positive, mass, squares = (a[mass > 0] for a in (risks, positive, mass, squares))
     counts = each * mass * mass / squares  # Kish's effective numbers.

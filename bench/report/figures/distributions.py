@@ -41,7 +41,7 @@ def risk_groups(rows: Rows) -> Figure:
     axes.set_xticks(x, [f"{row.risk_group}\nn = {count(row.patients)}" for row in rows])
     axes.set_ylim(bottom=0)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    style.legend(figure, [(bars, "Observed (95% interval)"), (dots, "Mean predicted risk")], 2)
+    style.legend(figure, [(bars, "Observed (95% CI)"), (dots, "Mean predicted risk")], 2)
     return figure
 
 

@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from bench.privacy import FEWEST_PATIENTS
+from bench.privacy import MIN_PATIENTS
 from bench.report.figures import style
 from bench.report.figures.panels import Panels
 from bench.report.rows import Rows, grouped, values
@@ -17,13 +17,13 @@ def incidence(rows: Rows, time: str) -> Figure:
     marked = times[:: (len(times) - 1) // ticks]
     span = (-0.07 * times[-1], 1.05 * times[-1])
     for (axes, table), part in panels:
-        enough = [row for row in part if row.at_risk >= FEWEST_PATIENTS]
+        enough = [row for row in part if row.at_risk >= MIN_PATIENTS]
         panels.lines(axes, enough, "time", "observed", drawstyle="steps-post")
         axes.set_xticks(marked, [f"{at:,.0f}" if at >= 100 else f"{at:.3g}" for at in marked])
         axes.set_xlim(span)
         for row in (row for row in part if row.time in marked):
-            few = 0 < row.at_risk < FEWEST_PATIENTS
-            text = f"<{FEWEST_PATIENTS}" if few else f"{row.at_risk:,.0f}"
+            few = 0 < row.at_risk < MIN_PATIENTS
+            text = f"<{MIN_PATIENTS}" if few else f"{row.at_risk:,.0f}"
             index = names.index(row.risk_group)
             table.text(row.time, index, text, ha="center", va="center", size=7, in_layout=False)
         table.set(xlim=span, xticks=[])

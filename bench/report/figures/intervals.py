@@ -1,4 +1,4 @@
-"""Estimates with their intervals, one to a row."""
+"""Forest plots: estimates with their confidence intervals, one to a row."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from bench.results.board import BASELINE
 def forest(rows: Rows, metric_title: str) -> Figure:
     """Draw a forest plot from rows of config, estimate, ci_low, ci_high and tied_with_best."""
     names = values(rows, "config")
-    figure, axes = _chart(names, f"{metric_title} (95% interval)", extra_height=0.25)
+    figure, axes = _chart(names, f"{metric_title} (95% CI)", extra_height=0.25)
     kinds = {}
     for y, row in enumerate(rows):
         if row.config == BASELINE:
@@ -53,14 +53,14 @@ def claims(rows: Rows) -> Figure:
     figure, axes = _chart(values(rows, "name"), "Score", extra_height=0.25)
     ours = [_dot(axes, y, row, color=style.BLUE) for y, row in enumerate(rows)]
     (theirs,) = axes.plot(values(rows, "published"), range(len(rows)), "x", color=style.VERMILION)
-    style.legend(figure, [(ours[0], "Ours, with 95% interval"), (theirs, "Published")], 2)
+    style.legend(figure, [(ours[0], "Ours, with 95% CI"), (theirs, "Published")], 2)
     return figure
 
 
 def leak_audit(rows: Rows, metric_title: str) -> Figure:
     """Draw rows of the view `leak_audit`."""
     names = values(rows, "honest_config")
-    figure, axes = _chart(names, f"{metric_title} (95% interval)", 0.25 + len(names) / 15)
+    figure, axes = _chart(names, f"{metric_title} (95% CI)", 0.25 + len(names) / 15)
     for y, row in enumerate(rows):
         fair = Row(estimate=row.honest_estimate, ci_low=row.honest_low, ci_high=row.honest_high)
         unfair = Row(estimate=row.leaky_estimate, ci_low=row.leaky_low, ci_high=row.leaky_high)

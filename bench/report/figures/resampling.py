@@ -1,4 +1,4 @@
-"""How results depend on the training rows: which were drawn, and how many there are."""
+"""Figures of the stability of predictions under the bootstrap, and learning curves."""
 
 from matplotlib.figure import Figure
 
@@ -8,7 +8,9 @@ from bench.report.rows import Rows, grouped, values
 
 def stability(rows: Rows, noun: str) -> Figure:
     """Draw rows of config, risk, low and high."""
-    figure, axes = style.single(3.3, f"Mean {noun} over draws", f"{noun.title()} in 95% of draws")
+    figure, axes = style.single(
+        3.3, f"Mean {noun} over bootstrap samples", f"{noun.title()} in 95% of samples"
+    )
     axes.axline((rows[0].risk, rows[0].risk), slope=1, **style.REFERENCE)
     lines = []
     for index, (config, part) in enumerate(grouped(rows, "config").items()):
@@ -22,7 +24,7 @@ def stability(rows: Rows, noun: str) -> Figure:
 
 def learning_curves(rows: Rows, metric_title: str) -> Figure:
     """Draw rows of config, train_size, estimate, ci_low and ci_high."""
-    figure, axes = style.single(2.9, "Training rows", f"{metric_title} (95% interval)")
+    figure, axes = style.single(2.9, "Training rows", f"{metric_title} (95% CI)")
     lines = []
     for index, (config, part) in enumerate(grouped(rows, "config").items()):
         x, y, low, high = (values(part, n) for n in ("train_size", "estimate", "ci_low", "ci_high"))

@@ -1,4 +1,4 @@
-"""The opening: what was found, and what casts doubt on it."""
+"""The report's opening: the main result, and the warnings to read it with."""
 
 from collections.abc import Iterator
 from itertools import accumulate
@@ -15,8 +15,8 @@ from bench.results.cohorts import Cohort, Cohorts
 from bench.results.withheld import StoredFinding, read_findings
 
 MAX_BOARDS = 3  # More are left to a table.
-MAX_DOUBTS = 6  # Of several data sets. More go into a table.
-WORDS_OF_FINDINGS = 80  # Further findings are named by their kind.
+MAX_WARNINGS = 6  # Of several data sets. More go into a table.
+MAX_WORDS_OF_FINDINGS = 80  # Further findings are named by their kind.
 
 
 def of_one(study: Study, cohorts: Cohorts) -> Iterator[Block]:
@@ -38,10 +38,11 @@ def of_one(study: Study, cohorts: Cohorts) -> Iterator[Block]:
         "Results use sampling weights." if board.data.weighted else "",
         *(sentence for context in study.panels for sentence in _result(study, context)),
     )
-    yield from doubts(study)
+    yield from warnings(study)
 
 
 def findings_on(boards: list[StoredBoard]) -> Iterator[Block]:
+    """Yield each board's result in a paragraph, if there are few enough boards."""
     honest = [board for board in boards if not board.leaky] or boards
     yield from map(finding, honest if len(honest) <= MAX_BOARDS else ())
 
@@ -102,7 +103,9 @@ def _calibration(study: Study, context: SectionContext) -> str:
     return f"{whose} {' and its '.join(parts)}." if parts else ""
 
 
-def doubts(study: Study) -> Iterator[Block]:
+def warnings(study: Study) -> Iterator[Block]:
+    """Yield the warnings on every board and data set, as bullets or as a table."""
+
     def name(board: StoredBoard, text: str) -> str:
         return "" if study.deciding and not board.leaky else text
 
@@ -128,10 +131,12 @@ def doubts(study: Study) -> Iterator[Block]:
         Row(about=listed(list(grouped(same, "about")), len(same)), doubt=doubt)
         for doubt, same in grouped(rows, "doubt").items()
     ]
-    if len(rows) > MAX_DOUBTS and not study.deciding:
-        columns = {"Data": cell("about"), "Doubt": cell("doubt")}
-        table = Listing("doubts", "What casts doubt on the results.", rows, columns, rows)
-        yield Paragraph(f"Read these results with the {len(rows):,} doubts of {table.ref} in mind.")
+    if len(rows) > MAX_WARNINGS and not study.deciding:
+        columns = {"Data": cell("about"), "Warning": cell("doubt")}
+        table = Listing("doubts", "Warnings about the results.", rows, columns, rows)
+        yield Paragraph(
+            f"Read these results with the {len(rows):,} warnings of {table.ref} in mind."
+        )
         yield table
     elif rows:
         yield Paragraph("Read these results with the following in mind:")
@@ -160,13 +165,13 @@ def _of_board(study: Study, board: StoredBoard) -> list[str]:
 
 
 def _found(context: SectionContext, rows: list[StoredFinding]) -> Iterator[str]:
-    """Yield as many findings as fit, one of each kind first, and then the kinds of the rest."""
+    """Yield the findings that fit the word limit, one of each kind first, and count the rest."""
     turns = [
         (turn, row) for kind in grouped(rows, "kind").values() for turn, row in enumerate(kind)
     ]
     rows = [row for _, row in sorted(turns, key=lambda pair: pair[0])]
     lengths = accumulate(len(row.message.split()) for row in rows)
-    fit = max(1, sum(length <= WORDS_OF_FINDINGS for length in lengths))
+    fit = max(1, sum(length <= MAX_WORDS_OF_FINDINGS for length in lengths))
     yield from (row.message for row in rows[:fit])
     if rest := rows[fit:]:
         kinds = [kind.replace("_", " ") for kind in grouped(rest, "kind")]

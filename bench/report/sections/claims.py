@@ -25,7 +25,7 @@ def summary(boards: list[StoredBoard]) -> Iterator[Block]:
 
 
 def _inside(rows: Rows) -> str:
-    return f"Inside the 95% interval: {sum(row.inside is True for row in rows)} of {len(rows)}."
+    return f"Inside the 95% CI: {sum(row.inside is True for row in rows)} of {len(rows)}."
 
 
 def _columns(whose: str) -> dict[str, Any]:

@@ -1,9 +1,9 @@
-"""What the best configs would mean for patients."""
+"""The sections on discrimination, calibration, net benefit and follow-up."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bench.privacy import FEWEST_FOR_QUARTILES, FEWEST_PATIENTS
+from bench.privacy import MIN_FOR_QUARTILES, MIN_PATIENTS
 from bench.report import wording
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block
@@ -50,7 +50,7 @@ def _predicted_classes(context: SectionContext) -> Iterator[Block]:
     shown = context.matrices if len(board.data.classes) <= 3 else context.subject
     caption = "Confusion matrices of the test rows. Colour is the share of the actual class."
     if board.data.weighted:
-        caption += " It is weighted, and the counts are not."
+        caption += " The shares use the sampling weights, and the counts do not."
     caption += _of_repeats(context)
     cells = read_confusion(board, shown)
     yield from context.picture("confusion", caption, grids.confusion, cells, always=True)
@@ -71,7 +71,7 @@ def _thresholds(context: SectionContext) -> Iterator[Block]:
         "threshold-sweep", caption, curves.threshold_sweep, rows, used, titles
     )
     shown = {name.title(): cell(name, wording.number) for name in ("median", "lowest", "highest")}
-    caption = "The thresholds of the folds, each set without its test rows."
+    caption = "The thresholds that the folds used. Each was chosen without its test rows."
     yield from context.listing("thresholds", caption, ranges, {"Config": cell("config"), **shown})
 
 
@@ -125,7 +125,7 @@ def follow_up(context: SectionContext) -> Iterator[Block]:
         "Follow-up, by the reverse Kaplan–Meier curve. Events are those at any time, and the risk "
         f"is the {wording.risk_estimator(board.data)} estimate{wording.by_horizon(board.data)}."
     )
-    shown = [row for row in rows if row.patients >= FEWEST_FOR_QUARTILES]
+    shown = [row for row in rows if row.patients >= MIN_FOR_QUARTILES]
     yield from context.listing("follow-up", caption, shown, columns)
 
 
@@ -138,9 +138,12 @@ def _of_repeats(context: SectionContext) -> str:
 
 
 def _min_mean_count(context: SectionContext) -> float:
-    """Return the least mean count to show. Each repeat of a holdout tests other rows."""
+    """Return the smallest count, as a mean over repeats, that stands for enough patients.
+
+    Each repeat of a holdout tests other rows, so there a smaller mean is enough.
+    """
     design = context.board.design
-    return float(FEWEST_PATIENTS / min(design.repeats, 1 / (design.test_share or 1)))
+    return float(MIN_PATIENTS / min(design.repeats, 1 / (design.test_share or 1)))
 
 
 def _decision_curves(context: SectionContext) -> Iterator[Block]:
@@ -163,7 +166,7 @@ def _decision_curves(context: SectionContext) -> Iterator[Block]:
         "Treat all": cell("treat_all", wording.number),
         **{f"Gain over {row.score}": limits_cell("gain", wording.difference) for row in gains[:1]},
     }
-    caption = "Net benefit: true positives for each patient, net of the false ones."
+    caption = "Net benefit: true positives minus weighted false positives, for each patient."
     yield from context.listing("net-benefit", caption, table, columns)
 
 
@@ -188,12 +191,12 @@ def _merged_names(groups: list[RiskGroup], min_count: float) -> dict[str, str]:
 
 
 def _risk_groups(context: SectionContext) -> Iterator[Block]:
-    board, fewest = context.board, _min_mean_count(context)
+    board, min_count = context.board, _min_mean_count(context)
     rows = read_risk_groups(board, context.subject)
-    if has_few := any(row.patients < fewest for row in rows):
+    if has_few := any(row.patients < min_count for row in rows):
         # Leaving out a small group would not hide it, as the cohort's totals are shown.
-        rows = read_risk_groups(board, context.subject, _merged_names(rows, fewest))
-    if not rows or any(row.patients < fewest for row in rows):
+        rows = read_risk_groups(board, context.subject, _merged_names(rows, min_count))
+    if not rows or any(row.patients < min_count for row in rows):
         return
     caption = f"Risk groups of {listed(context.subject)}. "
     caption += "Low is under {:g}, and high is from {:g}.".format(*rows[0].cuts)
@@ -201,7 +204,7 @@ def _risk_groups(context: SectionContext) -> Iterator[Block]:
         estimator = wording.risk_estimator(board.data)
         caption += f" The observed risk is each group's {estimator} estimate{horizon}."
     if has_few:
-        caption += f" A group of under {FEWEST_PATIENTS} rows is merged with its neighbour."
+        caption += f" A group of under {MIN_PATIENTS} rows is merged with its neighbour."
     caption += _of_repeats(context)
     yield from context.picture("risk-groups", caption, distributions.risk_groups, rows)
     columns: Columns = {
@@ -236,7 +239,7 @@ def _calibration_fits(context: SectionContext) -> list[Block]:
     )
     if any(values(rows, "clipped")):
         columns["At 0 or 1"] = cell("clipped", wording.percent)
-        caption += " A wrong risk of exactly 0 or 1 sways both."
+        caption += " A wrong risk of exactly 0 or 1 strongly affects both."
     return context.listing("calibration", caption, rows, columns)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 
-from bench.privacy import FEWEST_PATIENTS, WITHHELD
+from bench.privacy import MIN_PATIENTS, WITHHELD
 from bench.report import wording
 from bench.report.characteristics import (
     Cell,
@@ -34,7 +34,7 @@ MAX_LEVELS_DRAWN = 6
 MAX_CORRELATED = 16
 # Of the short report's table. The supplement has the rest.
 MAX_FEATURES, MAX_LEVELS, MAX_STRATA = 30, 12, 3
-LONGEST_TABLE = 100  # Features. The rest of a wide data set's are only in its CSV file.
+MAX_TABLE_FEATURES = 100  # Features. The rest of a wide data set's are only in its CSV file.
 HIDDEN = Numeral("†")
 _SUMMARIES = {
     "median (IQR)": "medians (interquartile ranges)",
@@ -122,7 +122,7 @@ class TableOne:
         chosen = [lines for feature, lines in self.lines.items() if feature in wanted]
         rows = [row for lines in chosen for row in self._rows(lines, list(headings), differences)]
         table = Listing(self.context.file(name), f"{caption}.", rows, columns)
-        shown = {None, *features[:LONGEST_TABLE]}
+        shown = {None, *features[:MAX_TABLE_FEATURES]}
         preview = [row for row in rows if row.feature in shown]
         return replace(table, preview=preview, note=self._note(table, len(strata)))
 
@@ -201,8 +201,7 @@ class TableOne:
             f"({HIDDEN}) or bounded."
             if any(c.startswith((HIDDEN, "<", "≤")) for c in cells)
             else "",
-            f"{WITHHELD} merges people's names and values that under {FEWEST_PATIENTS} patients "
-            "have."
+            f"{WITHHELD} merges people's names and values that under {MIN_PATIENTS} patients have."
             if WITHHELD in values(table.rows, "level")
             else "",
         ]

@@ -50,7 +50,7 @@ def equations(context: SectionContext) -> Iterator[Block]:
         caption = (
             f"The splines of {config}: the {equation.effect.lower()} against each variable's "
             "median (dot)"
-            f"{', with pointwise 95% intervals' if found.regression.errors else ''}. "
+            f"{', with pointwise 95% confidence intervals' if found.regression.errors else ''}. "
             "Any feature that it interacts with is at its median or commonest level."
         )
         yield from context.picture(

@@ -1,9 +1,9 @@
-"""Which patients the configs get wrong, in groups."""
+"""The section on misclassified patients, who are described only as groups."""
 
 from collections.abc import Iterator
 
 from bench.errors import counted
-from bench.privacy import FEWEST_PATIENTS
+from bench.privacy import MIN_PATIENTS
 from bench.report import wording
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block, Paragraph
@@ -35,8 +35,8 @@ def _profiles(context: SectionContext) -> Iterator[Block]:
     rows = [row for row in rows if row.feature not in read_withheld(context.board).people]
     columns = {kind: cell(kind.lower().replace(" ", "_"), wording.measure) for kind in KINDS}
     caption = (
-        f"Mean feature values by what {context.subject[0]} did, for the features on which its "
-        f"errors stand out most. A class with a mean of under {FEWEST_PATIENTS} patients "
-        "is left out."
+        f"The mean of each feature among the right and the wrong predictions of "
+        f"{context.subject[0]}, for the features in which these differ most. A class is left out "
+        f"if either of its means would be of under {MIN_PATIENTS} patients."
     )
     yield from context.listing("errors", caption, rows, {"Feature": cell("feature"), **columns})

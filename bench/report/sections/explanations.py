@@ -1,4 +1,4 @@
-"""What the configs rely on. Only the rows that the suite lists are shown one by one."""
+"""The section on feature importances. Only rows that the suite lists are shown singly."""
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterator
@@ -94,7 +94,7 @@ def _importances(context: SectionContext, method: str, configs: list[str]) -> It
     drawn = _labelled(context, [r for r in rows if r.config in shown and r.feature in features])
     is_of_one = method in ("shap", "lime") and not context.board.data.predicts_classes
     what += f" for {wording.predicted(context.board.data)}" if is_of_one else ""
-    caption = f"{what}, with 95% intervals."
+    caption = f"{what}, with 95% confidence intervals."
     if method in ("shap", "lime") and context.board.data.weighted:
         caption += " The means are over the explained rows, without their weights."
     if method != "lime":
@@ -142,7 +142,7 @@ def _by_class(context: SectionContext, config: str) -> list[Block]:
     ]
     towards = "that class" if positive is None else positive
     caption = f"LIME weights of {config}, averaged over the test rows of each class. "
-    caption += f"Positive is towards {towards}."
+    caption += f"A positive weight favours {towards}."
     return context.picture(
         "lime-by-class", caption, attributions.bar_panels, drawn, True, always=True
     )

@@ -59,9 +59,13 @@ def _parameters(context: SectionContext) -> list[Block]:
         for member, of_member in grouped(of_config, "member").items()
         for parameter, choices in grouped(of_member, "parameter").items()
     ]
-    columns = {"Config": cell("config"), "Model": cell("member"), "Parameter": cell("parameter")}
+    columns = {
+        "Config": cell("config"),
+        "Model": cell("member"),
+        "Hyperparameter": cell("parameter"),
+    }
     columns["Chosen (folds)"] = cell("chosen")
-    caption = "The values that tuning chose, and in how many folds."
+    caption = "The hyperparameters that tuning chose, and in how many folds."
     return context.listing("parameters", caption, rows, columns, _preview(context, rows))
 
 
@@ -80,7 +84,7 @@ def _members(context: SectionContext) -> list[Block]:
     }
     caption = "The members of each ensemble, and in how many folds each took part."
     if any("#" in row.member for row in rows):
-        caption += " A number after # tells one of a model's tuning candidates from the others."
+        caption += " A number after # identifies one of a model's tuning candidates."
     return context.listing("members", caption, rows, columns)
 
 

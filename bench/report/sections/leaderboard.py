@@ -18,7 +18,7 @@ from bench.results.scores import LeaderboardRow
 
 SHOWN = 15
 PREVIEWED = 5
-LARGEST_HEAT_MAP = 30
+MAX_HEAT_MAP_SIZE = 30
 METRICS_ACROSS = 4
 
 
@@ -54,7 +54,7 @@ def _heat_map(context: SectionContext) -> list[Block]:
         cells.setdefault((row.model, row.resampler), row)
     rows = list(cells.values())
     models, resamplers = (
-        list(grouped(rows, axis))[:LARGEST_HEAT_MAP] for axis in ("model", "resampler")
+        list(grouped(rows, axis))[:MAX_HEAT_MAP_SIZE] for axis in ("model", "resampler")
     )
     if min(len(models), len(resamplers)) < 2:
         return []
@@ -90,9 +90,9 @@ def _scores(context: SectionContext) -> Iterator[Block]:
         ]
         yield from context.listing(
             f"scores-{index + 1}",
-            "More metrics, with 95% intervals."
+            "More metrics, with 95% confidence intervals."
             if index
-            else "The best configs, and those that the suite names, with 95% intervals.",
+            else "The best configs, and those that the suite names, with 95% confidence intervals.",
             ranking.side_by_side(full, "config"),
             {"Config": cell("config")}
             | {wording.metric_heading(m): ranking.limits_cell(m) for m in some},
@@ -148,8 +148,8 @@ def _effects(context: SectionContext) -> Iterator[Block]:
     if "matched_specificity" in names:
         names["matched_specificity"] = f"Spec. at {matched} sens."
     caption = (
-        "What each resampler changes, against the same configs without it, with 95% intervals. "
-        "A gain in sensitivity alone means that it has only moved the threshold."
+        "What each resampler changes, against the same configs without it, with 95% confidence "
+        "intervals. A gain in sensitivity alone means that it has only moved the threshold."
     )
     columns = {"Resampler": cell("resampler")} | {
         names[m]: ranking.limits_cell(m, wording.difference) for m in names

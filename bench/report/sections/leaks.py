@@ -28,7 +28,7 @@ def leak_audit(boards: list[StoredBoard]) -> Iterator[Block]:
 
 
 def _paired(rows: list[LeakEffect]) -> list[LeakEffect]:
-    """Return each config once, in the pair that differs only in when the resampler was applied."""
+    """Keep each config once, paired with the one that differs only in when it was resampled."""
     moved = [row for row in rows if row.config != row.honest_config]
     paired = {*values(moved, "config"), *values(moved, "honest_config")}
     return moved + [row for row in rows if row.config not in paired]

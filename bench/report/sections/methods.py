@@ -61,7 +61,7 @@ EXPLAINERS = {
 
 
 def methods(study: Study, shown: set[str]) -> Iterator[Paragraph]:
-    """Yield the short report's Methods. `shown` has the last words of its files' names."""
+    """Yield the short report's Methods. `shown` names its tables and figures, as in "roc"."""
     if not study.boards:
         return
     firsts = [contexts[0].board for contexts in study.datasets.values()] or study.boards[:1]
@@ -95,7 +95,9 @@ def in_detail(study: Study) -> Iterator[Block]:
             else "",
         )
     if study.boards:
-        yield paragraph(*_configs(study, 60), *_settings(study), *_explained(study, EXPLAINERS))
+        yield paragraph(
+            *_configs(study, 60), *_hyperparameters(study), *_explained(study, EXPLAINERS)
+        )
         yield paragraph(*Statistics(study).in_detail())
 
 
@@ -193,8 +195,8 @@ def _reported(study: Study) -> Iterator[str]:
             yield f"The config {row.config} consists of {row.description}."
         tuned = read_tuned_models(study.boards)
         if 0 < len(tuned) < len(models):
-            yield f"Only {listed(tuned, MAX_NAMES)} had tuning."
-        yield "The supplement describes each model, with its settings."
+            yield f"Only {listed(tuned, MAX_NAMES)} had tuned hyperparameters."
+        yield "The supplement describes each model, with its hyperparameters."
         return
     yield f"The reported config, {study.config}, consists of {study.steps.description}."
     yield from _about_models([study.steps])
@@ -203,11 +205,11 @@ def _reported(study: Study) -> Iterator[str]:
         metric = wording.metric_name(study.run.metric)
         yield f"Tuning took the best mean inner {metric} of {counted(len(tried), 'candidate')}."
     if not study.steps.is_score:
-        yield "Settings that the supplement does not list were foldbench's defaults."
+        yield "Hyperparameters that the supplement does not list were foldbench's defaults."
 
 
-def _settings(study: Study) -> Iterator[str]:
-    """Say what the winners and one config of each model are, and what was set and tried."""
+def _hyperparameters(study: Study) -> Iterator[str]:
+    """Describe the winners and one config of each model, with their hyperparameters."""
     winners = [b.winner.config for b in study.boards if b.winner and not b.leaky]
     models = grouped([row for row in study.configs if row.config != BASELINE], "model")
     plainest = [min(values(rows, "config"), key=len) for rows in models.values()]
@@ -269,7 +271,7 @@ def _design(board: StoredBoard) -> str:
 
 
 def _inner_parts(board: StoredBoard) -> str:
-    """Return the rows on which a board's decisions were made, or "" if there were none."""
+    """Name the rows on which a board's configs were tuned, or return "" if none was."""
     design = board.design
     if not has_decisions(board):
         return ""

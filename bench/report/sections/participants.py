@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from bench.errors import counted
-from bench.privacy import FEWEST_FOR_QUARTILES
+from bench.privacy import MIN_FOR_QUARTILES
 from bench.report import wording
 from bench.report.document.blocks import Picture
 from bench.report.figures.flow import flow
@@ -80,7 +80,7 @@ def _strata(cohorts: Cohorts, cohort: Cohort) -> list[str]:
         # The view has a row for each file, so none for the parts of a temporal design.
         whose = {"All": "development"}.get(cohort.name, cohort.name.lower())
         for row in read_follow_up(cohorts.board):
-            has_enough = cohort.patients >= FEWEST_FOR_QUARTILES
+            has_enough = cohort.patients >= MIN_FOR_QUARTILES
             if row.cohort == whose and row.median_follow_up and has_enough:
                 median = wording.time(data, float(f"{row.median_follow_up:.4g}"))
                 lines.append(f"Median follow-up: {median.removeprefix('time ')}")

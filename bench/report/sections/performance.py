@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from bench.privacy import FEWEST_FOR_QUARTILES, FEWEST_PATIENTS
+from bench.privacy import MIN_FOR_QUARTILES, MIN_PATIENTS
 from bench.report import wording
 from bench.report.context import BEST_FEW, SectionContext
 from bench.report.document.blocks import Block
@@ -81,25 +81,28 @@ def roc(contexts: Contexts) -> list[Block]:
 
 def auc_over_time(contexts: Contexts) -> list[Block]:
     rows = in_panels(contexts, lambda c: read_auc_over_time(c.board, c.curves))
-    caption = "AUC of the risk by each time, for the event by then, with pointwise 95% bands."
+    caption = (
+        "AUC of the risk by each time, for the event by then, with pointwise 95% confidence bands."
+    )
     axis = _time_axis(contexts[0])
     return contexts[0].picture("auc-over-time", caption, follow_up.auc_over_time, rows, axis)
 
 
 def calibration(contexts: Contexts) -> list[Block]:
     rows = in_panels(contexts, _risk_counts)
-    weights = " under censoring weights" if contexts[0].board.data.has_horizon else ""
+    has_horizon = contexts[0].board.data.has_horizon
+    weights = " under inverse probability of censoring weights" if has_horizon else ""
     caption = (
         f"Observed against predicted risk{_of_what(contexts[0])}, smoothed"
-        f"{weights}, with 95% bands. Below "
-        f"are the predicted risks. Bars and ends of under {FEWEST_PATIENTS} patients are left out."
+        f"{weights}, with 95% confidence bands. Below "
+        f"are the predicted risks. Bars and ends of under {MIN_PATIENTS} patients are left out."
     )
     return contexts[0].picture("calibration", caption, curves.calibration, rows)
 
 
 def _risk_counts(context: SectionContext) -> list[Row]:
     patients = read_tested_size(context.board).patients
-    if patients < FEWEST_FOR_QUARTILES:
+    if patients < MIN_FOR_QUARTILES:
         return []
     return [with_columns(row, patients=patients) for row in _curves(context, read_risk_counts)]
 
@@ -118,7 +121,7 @@ def net_benefits(contexts: Contexts) -> tuple[list[Row], list[Row]]:
 
 def decision_curves(contexts: Contexts, rows: Rows, gains: Rows) -> list[Block]:
     caption = (
-        f"Decision curves{_of_what(contexts[0])}, with 95% bands. A model is of use "
+        f"Decision curves{_of_what(contexts[0])}, with 95% confidence bands. A model is of use "
         "where it is above treating all and none."
     )
     caption += f" Below is the gain over {gains[0].score}." if gains else ""
@@ -130,14 +133,15 @@ def incidence(contexts: Contexts) -> list[Block]:
     rows = in_panels(contexts, lambda c: read_incidence(c.board, c.subject))
     starts = grouped([row for row in rows if row.time == 0], "panel")
     sizes = {panel: sum(values(part, "at_risk")) for panel, part in starts.items()}
-    if not (rows := [row for row in rows if sizes[row.panel] >= FEWEST_FOR_QUARTILES]):
+    if not (rows := [row for row in rows if sizes[row.panel] >= MIN_FOR_QUARTILES]):
         return []
     first, data = contexts[0], contexts[0].board.data
     cuts = {"{:g} and {:g}".format(*part[0].cuts): 0 for part in grouped(rows, "panel").values()}
     caption = (
         f"Cumulative incidence ({wording.risk_estimator(data)}) by the risk group of "
-        f"{listed(first.subject)}, with 95% bands. Predicted risks{wording.by_horizon(data)} "
-        f"are cut at {', and on the right at '.join(cuts)}."
+        f"{listed(first.subject)}, with 95% confidence bands. "
+        f"Predicted risks{wording.by_horizon(data)} are cut at "
+        f"{', and on the right at '.join(cuts)}."
     )
     repeated = any(each.board.design.repeats > 1 for each in contexts)
     if repeated:
@@ -157,13 +161,13 @@ def observed_values(contexts: Contexts) -> Iterator[Block]:
     if not rows:
         return
     name = first.board.data.target_name
-    groups = "in groups of similar prediction: means with 95% intervals, and quartiles."
+    groups = "in groups of similar prediction: means with 95% confidence intervals, and quartiles."
     caption = f"Observed against predicted {name}, {groups}"
     yield from first.picture("observed", caption, residuals.observed, rows, name, always=True)
     width = float(f"{max(row.residual_q3 - row.residual_q1 for row in rows) / 4:.1g}") or 1.0
     shares = in_panels(contexts, lambda c: read_residual_shares(c.board, c.subject, width))
     caption = (
-        f"Residuals (observed less predicted) {groups} Below is their distribution, without bars "
-        f"of under {FEWEST_PATIENTS} patients."
+        f"Residuals (observed minus predicted) {groups} Below is their distribution, without bars "
+        f"of under {MIN_PATIENTS} patients."
     )
     yield from first.picture("residuals", caption, residuals.residuals, rows, shares, width, name)

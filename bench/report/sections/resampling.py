@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bench.privacy import FEWEST_PATIENTS, without_library_text
+from bench.privacy import MIN_PATIENTS, without_library_text
 from bench.report import wording
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block
@@ -37,7 +37,10 @@ def _optimism(context: SectionContext) -> list[Block]:
         "Corrected (95% CI)": lambda row: wording.estimate(row.corrected, row.ci_low, row.ci_high),
         "Out of bag": cell("out_of_bag", wording.writer(context.board.data)),
     }
-    caption = "Harrell's correction, for regressions only, as it flatters models that memorise."
+    caption = (
+        "Harrell's bootstrap correction for optimism. It is given only for regressions, because "
+        "it overstates the scores of models that can memorise their training rows."
+    )
     preview = [row for row in rows if row.config in configs[:2]]
     return context.listing("optimism", caption, rows, columns, preview)
 
@@ -46,23 +49,29 @@ def _stability(context: SectionContext) -> Iterator[Block]:
     rows = read_stability(context.board, context.tabled)
     columns: Columns = {
         "Config": cell("config"),
-        "Draws": cell("draws", wording.count),
+        "Bootstrap samples": cell("draws", wording.count),
         "Mean distance": cell("instability", wording.writer(context.board.data)),
         "Width of 95% range": cell("width", wording.writer(context.board.data)),
     }
     if context.board.data.predicts_classes:
-        columns = {**columns, "Calls that differ": cell("reclassified", wording.percent)}
+        columns = {
+            **columns,
+            "Predicted classes that differ": cell("reclassified", wording.percent),
+        }
     noun = "prediction" if context.board.data.predicts_values else "risk"
     caption = (
-        f"How far a patient's {noun} moves from its own mean, between the draws that left the "
-        "patient out. Each figure is a plain mean over patients."
+        f"How far a patient's {noun} moves from its own mean, between the bootstrap samples that "
+        "left the patient out. Each figure is an unweighted mean over patients."
     )
     yield from context.listing("stability", caption, rows, columns)
 
     # Bins of enough patients, so that the figure shows no one's own risk.
-    bins = min(_BINS, (context.board.data.n_groups or context.board.data.n_rows) // FEWEST_PATIENTS)
+    bins = min(_BINS, (context.board.data.n_groups or context.board.data.n_rows) // MIN_PATIENTS)
     binned = read_stability_bins(context.board, context.curves, max(bins, 1))
-    caption = f"The range of a patient's {noun} over draws, as a mean in groups of similar {noun}."
+    caption = (
+        f"The range of a patient's {noun} over the bootstrap samples, as a mean in groups of "
+        f"patients with a similar {noun}."
+    )
     yield from context.picture(
         "stability", caption, resampling.stability, binned, noun, always=True
     )
@@ -86,12 +95,13 @@ def learning_curves(context: SectionContext) -> Iterator[Block]:
         ),
     }
     caption = (
-        "The whole procedure on a share of the training patients, tested on the same rows. "
+        "Scores when the whole procedure is trained on a share of the patients, and tested on the "
+        "same rows. "
         "Where the last step still improves the score, more patients are likely to help."
     )
     yield from context.listing("learning-curves", caption, rows, columns)
     drawn = [row for row in rows if row.config in context.curves and row.ci_low is not None]
-    caption = "Learning curves, with 95% intervals."
+    caption = "Learning curves, with 95% confidence intervals."
     title = wording.metric_heading(metric)
     yield from context.picture(
         "learning-curves", caption, resampling.learning_curves, drawn, title, always=True

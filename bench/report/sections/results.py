@@ -1,4 +1,4 @@
-"""The short report's results: the reported config on each board, its rivals, and its features."""
+"""The short report's results: the reported config's scores, its rivals and its features."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -73,8 +73,8 @@ def performance(study: Study) -> Iterator[Block]:
     rows = _wide("measure", lines, list(dict.fromkeys(columns)))
     cells: Columns = {"Measure": cell("measure")}
     cells = {**cells, **{name: partial(_estimate, name) for name in columns}}
-    caption = f"Performance of {study.config}, with 95% intervals."
-    note = "Weighted, but for the counts." if data.weighted else ""
+    caption = f"Performance of {study.config}, with 95% confidence intervals."
+    note = "Metrics use sampling weights; counts do not." if data.weighted else ""
     yield Listing(first.file("performance"), caption, rows, cells, rows, note=note)
     yield from recalibration.sentence(study.tested[-1], study.config)
 
@@ -119,7 +119,9 @@ def rivals(study: Study) -> Iterator[Block]:
     titles = [context.title for context in study.tested]
     columns: Columns = {"Config": cell("config"), **{t: partial(marked, t) for t in titles}}
     which = "the leading configs" if len(deciding.board.leaderboard) > len(lines) else "each config"
-    caption = f"{wording.metric_heading(first.board.metric)} of {which}, with 95% intervals."
+    caption = (
+        f"{wording.metric_heading(first.board.metric)} of {which}, with 95% confidence intervals."
+    )
     if len(lines) > 1:
         rows = _wide("config", lines, titles)
         note = (

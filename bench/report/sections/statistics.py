@@ -1,4 +1,4 @@
-"""The statistical part of Methods. Each sentence restates what `bench.stats` computed."""
+"""The statistical part of Methods, from what the run stored about its estimates."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -46,7 +46,7 @@ class Statistics:
         return {(r.dataset, r.validation): r for r in read_variance_rules(self.boards[0])}
 
     def choice(self) -> Iterator[str]:
-        """Say how the winners were chosen, and corrected for that."""
+        """Say how the winners were chosen, and how their scores were corrected for the choice."""
         study, metric = self.study, wording.metric_name(self.study.run.metric)
         winners = [board.winner for board in self.boards if board.winner]
         if any(winner.development_estimate is not None for winner in winners):
@@ -58,7 +58,7 @@ class Statistics:
             yield f"Configs were ranked by {metric} on the test rows."
         if any(winner.configs > 2 and not winner.preselected for winner in winners):
             rule = next(iter(self._rules.values()), None)
-            form = f" in linear form ({rule.simulations:,} normal draws)" if rule else ""
+            form = f" in linear form ({rule.simulations:,} normal samples)" if rule else ""
             yield (
                 f"Where test rows picked the winner, its {metric} alone was corrected by bootstrap "
                 f"bias correction {CITE['tsamardinos']}{form}."
@@ -78,7 +78,7 @@ class Statistics:
         data = max(each, key=lambda row: (row.has_horizon, row.has_competing_events))
         if data.has_horizon:
             yield (
-                "Metrics at a horizon use inverse-probability-of-censoring weights "
+                "Metrics at a horizon use inverse probability of censoring weights "
                 f"{CITE['blanche']} from the Kaplan–Meier curve of the rows scored."
             )
             if data.has_competing_events:
@@ -87,7 +87,7 @@ class Statistics:
         if "calibration_slope" in self.metrics:
             yield f"The calibration slope is that of {_slope(data)}."
         if any(b.data.predicts_classes and not b.data.predicts_risk for b in self.boards):
-            yield "With over two classes, a metric of one is the mean of each against the rest."
+            yield "With over two classes, binary metrics are means of each class against the rest."
         elif any(self.records[name].reads == "calls" for name in self.metrics):
             yield self._threshold()
         if any(board.design.has_several_parts for board in self.boards):
@@ -95,11 +95,12 @@ class Statistics:
         yield from (text for name, text in _OF_FIGURES.items() if name in shown)
 
     def _threshold(self) -> str:
+        opening = "The predicted class was positive for a risk above"
         if not self.study.deciding:
-            return "A risk above 0.5 was called positive, unless a config set another threshold."
+            return f"{opening} 0.5, unless a config set another threshold."
         if self.study.steps.threshold == "default":
-            return "A risk above 0.5 was called positive."
-        return "A risk above the config's threshold was called positive."
+            return f"{opening} 0.5."
+        return f"{opening} the config's threshold."
 
     def _pooling(self) -> Iterator[str]:
         records = [self.records[name] for name in self.metrics]
@@ -116,8 +117,8 @@ class Statistics:
             yield "Each fold's average precision was corrected for chance."
 
     def intervals(self) -> Iterator[str]:
-        """Say how each interval and test was made."""
-        yield "Intervals are at 95%."
+        """Say how each confidence interval and test was made."""
+        yield "Confidence intervals are at 95%."
         said = dict.fromkeys(s for board in self.boards for s in self._intervals_on(board))
         yield from sorted(said, key=lambda text: text.startswith(("Proportions", "Over groups")))
         if self.study.deciding and (board := self.study.panels[-1].board).contrasts:
@@ -134,14 +135,14 @@ class Statistics:
         where = wording.capital(board.design.setting)
         if rule and (some := metrics.get(rule.method)) and rule.method != "corrected_t":
             yield f"{where}, {self._widened(rule)}."
-            how = f"from {rule.influence_samples} bootstrap draws"
+            how = f"from {rule.influence_samples} bootstrap samples"
             if exact := [name for name in some if self.records[name].influence]:
                 rest = f", and otherwise {how}" if exact != some else ""
                 how = f"analytic for {_names(exact)}{rest}"
             yield f"Influences are {how}."
-            shape = f", in Wilson's form {CITE['wilson']} for shares such as the AUC"
+            shape = f", in Wilson's form {CITE['wilson']} for proportions like the AUC"
             is_share = any(self.records[name].floor is not None for name in some)
-            yield f"Limits use the t distribution{shape if is_share else ''}."
+            yield f"Intervals use the t distribution{shape if is_share else ''}."
             if rule.method == "patients" and has_fixed_scores(board):
                 if rule.pools_scores:
                     yield "An existing risk score's AUC is from all tested rows at once."
@@ -151,7 +152,7 @@ class Statistics:
         sources = {
             "delong": f"DeLong's method {CITE['delong']}",
             "sandwich": "analytic influences",
-            "bootstrap": f"{rule.bootstrap_samples} bootstrap draws" if rule else "a bootstrap",
+            "bootstrap": f"{rule.bootstrap_samples} bootstrap samples" if rule else "a bootstrap",
         }
         if parts := [
             f"{source} for {'the rest' if m == 'bootstrap' and some[2:] else _names(some)}"
@@ -171,10 +172,10 @@ class Statistics:
             if "grouped" in method:
                 yield "Over groups, sites or weights, their counts allow for the design effect."
         if any(used.get(name, "").endswith("_wilson") for name in self.metrics):
-            yield f"With few patients or errors, intervals also hold Wilson's {CITE['wilson']}."
+            yield f"With few patients or errors, intervals include Wilson's {CITE['wilson']}."
 
     def _widened(self, rule: VarianceRule) -> str:
-        """Return the rule for a design whose test parts also train each other's models."""
+        """Say how the variance is widened where one fold's test rows train the other folds."""
         unit = "patient's or group" if any(b.design.grouped for b in self.boards) else "patient"
         source = f"from each {unit}'s influence on the estimate {CITE['ledell']}"
         factor = f"{rule.widening:.4g}"
@@ -186,6 +187,7 @@ class Statistics:
         return f"the variance is {variance}"
 
     def in_detail(self) -> Iterator[str]:
+        """Yield the details that only the supplement has."""
         if any(rule.method == "patients" for rule in self._rules.values()):
             yield (
                 "The factor on the patients' variance is 1.75 − 0.25 / repeats. For repeated "
@@ -199,12 +201,13 @@ class Statistics:
             yield f"Under the bootstrap, influences are from the first {first} draws."
         if self._rules:
             yield (
-                "Where a share amounts to fewer than five errors or successes, its interval is no "
-                "narrower than Wilson's for a few trials for each patient of the smallest stratum."
+                "Where a proportion amounts to fewer than five errors or successes, its interval "
+                "is no narrower than Wilson's for a few trials for each patient of the smallest "
+                "stratum."
             )
         if any(b.data.predicts_classes and b.data.predicts_risk for b in self.boards):
             yield self._threshold()
-        yield "Differences are paired, and Holm's adjustment is within each stated family."
+        yield "Differences are paired, and Holm's adjustment is within each family of comparisons."
 
 
 def _slope(data: StoredDataset) -> str:

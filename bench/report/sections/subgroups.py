@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from bench.errors import counted
-from bench.privacy import FEWEST_PATIENTS, names_people
+from bench.privacy import MIN_PATIENTS, names_people
 from bench.report import ranking, wording
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block, Paragraph
@@ -36,8 +36,8 @@ from bench.results.withheld import read_withheld
 
 MAX_NAMES_DRAWN = 40
 _DIFFERENCES = (
-    "The differences, each from the largest subgroup of its kind. "
-    "The 95% intervals are not adjusted for their number."
+    "Each subgroup's difference from the largest subgroup of its kind. "
+    "The 95% confidence intervals are not adjusted for multiple comparisons."
 )
 
 
@@ -68,10 +68,10 @@ def _shown(board: StoredBoard) -> dict[str, _Shown]:
     for column, rows in grouped(read_subgroup_sizes(board), "source_column").items():
         levels = [row.subgroup.removeprefix(f"{column} = ") for row in rows]
         of_people = column and (names_people(column, levels) or column in people)
-        large = [row for row in rows if row.patients >= FEWEST_PATIENTS]
+        large = [row for row in rows if row.patients >= MIN_PATIENTS]
         rest = everyone - sum(row.patients for row in large)
         for number, row in enumerate(large, 1):
-            reveals_few = any(0 < n < FEWEST_PATIENTS for n in (rest, everyone - row.patients))
+            reveals_few = any(0 < n < MIN_PATIENTS for n in (rest, everyone - row.patients))
             name = f"{column} no. {number}" if of_people else row.subgroup
             shown[row.subgroup] = _Shown(name, row, not reveals_few)
     return shown
@@ -109,11 +109,11 @@ def _subgroups(
         yield from context.listing(f"{name}-differences", _DIFFERENCES, differences, columns)
 
     horizon = wording.by_horizon(board.data)
-    caption = f"{listed(context.subject)} in each subgroup{horizon}, with 95% intervals."
+    caption = f"{listed(context.subject)} in each subgroup{horizon}, with 95% confidence intervals."
     if board.data.predicts_values:
-        caption += " An error is the observed less the predicted value."
+        caption += " An error is the observed minus the predicted value."
     if None in values(rows, "patients"):
-        caption += f" Counts that would reveal those of under {FEWEST_PATIENTS} others are hidden."
+        caption += f" Counts that would reveal those of under {MIN_PATIENTS} others are hidden."
     counts = {"Rows": cell("patients", wording.count)}
     counts |= (
         {"Events" if horizon else "Positive": cell("positives", wording.count)} if of_risks else {}
@@ -150,7 +150,7 @@ def _differences(
 def _not_shown(count: int, noun: str) -> Iterator[Block]:
     if count:
         yield Paragraph(
-            f"Not shown, with under {FEWEST_PATIENTS} tested patients: {counted(count, noun)}."
+            f"Not shown, with under {MIN_PATIENTS} tested patients: {counted(count, noun)}."
         )
 
 
@@ -167,7 +167,7 @@ def sites(context: SectionContext) -> Iterator[Block]:
     rows = [replace(row, site=names[site]) for site in common for row in of_sites[site]]
     rows += [row for row in scores if row.test_size is None]
     caption = (
-        f"{context.subject[0]} at each site that was left out, with 95% intervals. "
+        f"{context.subject[0]} at each site that was left out, with 95% confidence intervals. "
         "The summary is that of a random-effects model."
     )
     columns = ranking.site_columns(context.board)
