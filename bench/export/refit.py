@@ -91,9 +91,8 @@ def _as_in_the_run(plan: Plan, record: Record) -> tuple[Board, Config]:
         if table.sha256 != record.data.sha256:
             raise _changed(record, f'The data of "{dataset}" has changed')
         now = table.outcome.dataset_columns()
-        if table.leaky or any(
-            now.get(k) != getattr(record.data, k) for k in ("classes", "horizons")
-        ):
+        stored = record.data.classes, record.data.horizons
+        if table.leaky or (now.get("classes", []), now.get("horizons", [])) != stored:
             raise _changed(record, f'The settings of "{dataset}" have changed')
         for config in board.runnable:
             if config.name == record.config:

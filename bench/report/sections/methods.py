@@ -205,7 +205,7 @@ def _reported(study: Study) -> Iterator[str]:
         metric = wording.metric_name(study.run.metric)
         yield f"Tuning took the best mean inner {metric} of {counted(len(tried), 'candidate')}."
     if not study.steps.is_score:
-        yield "Hyperparameters that the supplement does not list were foldbench's defaults."
+        yield "Hyperparameters not listed in the supplement were foldbench's defaults."
 
 
 def _hyperparameters(study: Study) -> Iterator[str]:

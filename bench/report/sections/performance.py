@@ -121,8 +121,8 @@ def net_benefits(contexts: Contexts) -> tuple[list[Row], list[Row]]:
 
 def decision_curves(contexts: Contexts, rows: Rows, gains: Rows) -> list[Block]:
     caption = (
-        f"Decision curves{_of_what(contexts[0])}, with 95% confidence bands. A model is of use "
-        "where it is above treating all and none."
+        f"Decision curves{_of_what(contexts[0])}, with 95% confidence bands. A model is useful "
+        "where it beats treating all and none."
     )
     caption += f" Below is the gain over {gains[0].score}." if gains else ""
     whole = bool(contexts[0].board.run.thresholds)

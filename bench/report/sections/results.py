@@ -73,7 +73,7 @@ def performance(study: Study) -> Iterator[Block]:
     rows = _wide("measure", lines, list(dict.fromkeys(columns)))
     cells: Columns = {"Measure": cell("measure")}
     cells = {**cells, **{name: partial(_estimate, name) for name in columns}}
-    caption = f"Performance of {study.config}, with 95% confidence intervals."
+    caption = f"Performance of {study.config}, with 95% CIs."
     note = "Metrics use sampling weights; counts do not." if data.weighted else ""
     yield Listing(first.file("performance"), caption, rows, cells, rows, note=note)
     yield from recalibration.sentence(study.tested[-1], study.config)
@@ -119,9 +119,7 @@ def rivals(study: Study) -> Iterator[Block]:
     titles = [context.title for context in study.tested]
     columns: Columns = {"Config": cell("config"), **{t: partial(marked, t) for t in titles}}
     which = "the leading configs" if len(deciding.board.leaderboard) > len(lines) else "each config"
-    caption = (
-        f"{wording.metric_heading(first.board.metric)} of {which}, with 95% confidence intervals."
-    )
+    caption = f"{wording.metric_heading(first.board.metric)} of {which}, with 95% CIs."
     if len(lines) > 1:
         rows = _wide("config", lines, titles)
         note = (

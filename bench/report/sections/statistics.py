@@ -95,12 +95,11 @@ class Statistics:
         yield from (text for name, text in _OF_FIGURES.items() if name in shown)
 
     def _threshold(self) -> str:
-        opening = "The predicted class was positive for a risk above"
         if not self.study.deciding:
-            return f"{opening} 0.5, unless a config set another threshold."
+            return "Risks above 0.5 were classified as positive, unless a config set a threshold."
         if self.study.steps.threshold == "default":
-            return f"{opening} 0.5."
-        return f"{opening} the config's threshold."
+            return "Risks above 0.5 were classified as positive."
+        return "Risks above the config's threshold were classified as positive."
 
     def _pooling(self) -> Iterator[str]:
         records = [self.records[name] for name in self.metrics]
@@ -118,7 +117,7 @@ class Statistics:
 
     def intervals(self) -> Iterator[str]:
         """Say how each confidence interval and test was made."""
-        yield "Confidence intervals are at 95%."
+        yield "Confidence intervals (CIs) are 95%."
         said = dict.fromkeys(s for board in self.boards for s in self._intervals_on(board))
         yield from sorted(said, key=lambda text: text.startswith(("Proportions", "Over groups")))
         if self.study.deciding and (board := self.study.panels[-1].board).contrasts:
