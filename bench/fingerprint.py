@@ -95,6 +95,11 @@ def package_version(package: str, distributions: tuple[str, ...] = ()) -> str:
     return "absent"
 
 
+def distribution_name(package: str) -> str:
+    """Return the name on PyPI of the package that is imported by this name."""
+    return _distributions().get(package, [package])[0]
+
+
 _distributions = cache(packages_distributions)
 
 

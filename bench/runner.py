@@ -25,10 +25,10 @@ from bench.stats.board import BoardStatistics
 from bench.stats.learning import curve_point
 from bench.stats.optimism import optimism
 from bench.stats.ranking import Score
-from bench.steps.code import versions
 from bench.suite.schema import Suite
 from bench.warehouse.connect import refuse_foreign
 from bench.warehouse.explanation_rows import explanation_rows
+from bench.warehouse.provenance import provenance_of
 from bench.warehouse.recorder import Recorder, Status, record_refusal
 
 
@@ -41,6 +41,7 @@ class Options:
     scheduler: str | None = None
     retry: bool = False
     observer: Observer = field(default_factory=Observer)
+    tag: str | None = None
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,10 @@ def run_suite(suite: Suite, options: Options) -> Finished:
         try:
             plan, executor = stack.enter_context(planned(suite, options))
         except BaseException as error:
-            record_refusal(options.warehouse, suite.name, _status_after(error))
+            record_refusal(options.warehouse, suite.name, _status_after(error), options.tag)
             raise
-        recorder = Recorder(options.warehouse, suite, versions(), options.observer.notify)
+        provenance = provenance_of(plan, options.tag)
+        recorder = Recorder(options.warehouse, suite, provenance, options.observer.notify)
         recorder.start()
         try:
             has_scores = _compute_and_record(plan, executor, recorder)

@@ -18,10 +18,16 @@ from bench.report.across import all_rows, designs
 from bench.report.document.prose import Item, passage
 from bench.report.leaderboards import leaderboards
 from bench.results.board import boards_of
-from bench.results.picking import pick_boards, pick_run
-from bench.results.runs import read_run_state
-from bench.results.views import query_frame, read_runs_frame, read_view_frame
+from bench.results.combined import as_one_run
+from bench.results.differences import Difference, read_differences
+from bench.results.examples import example_named
+from bench.results.picking import pick_boards, pick_run, pick_run_or_suite
+from bench.results.runs import StoredRun, read_run_state
+from bench.results.scores import LeaderboardRow
+from bench.results.views import query_frame, read_runs_frame, read_view_frame, records_frame
 from bench.warehouse.file import DEFAULT_WAREHOUSE, read
+from bench.warehouse.merge import MergedRun, merge
+from bench.warehouse.tags import RunName
 
 if TYPE_CHECKING:
     import polars as pl
@@ -56,21 +62,42 @@ class Warehouse:
         with read(self.path) as connection:
             return read_runs_frame(connection)
 
-    def run(self, which: int | FilePath | None = None) -> Run:
-        """Return a run by its id, or a suite's latest by its name or file, or else the latest."""
-        suite, run_id = (str(which), None) if isinstance(which, str | PathLike) else (None, which)
+    def run(self, which: int | FilePath | None = None, *, tag: str | None = None) -> Run:
+        """Return a run by its id or tag, or a suite's latest by its name or file, or the latest.
+
+        A name that is both a suite's and a tag means the suite. Give the other as `tag`.
+        """
         with read(self.path) as connection:
-            row = pick_run(connection, suite, run_id)
-        warnings = dict(row.warnings or {})
+            row = pick_run_or_suite(connection, which, tag)
+        counts = row.fits_computed, row.fits_reused, dict(row.warnings or {})
         reading = partial(_reading, self.path, row.run_id)
-        return Run(
-            self, row.run_id, row.suite, row.fits_computed, row.fits_reused, warnings, reading
-        )
+        return Run(self, row.run_id, row.suite, *counts, reading, tag=row.tag)
+
+    def combine(self, first: RunName, second: RunName, *others: RunName) -> CombinedRuns:
+        """Rank the configs of several runs together, as `bench leaderboard --run A --run B`."""
+        with read(self.path) as connection:
+            runs = [pick_run(connection, run=name) for name in (first, second, *others)]
+        return CombinedRuns(self, runs)
+
+    def diff(self, a: RunName, b: RunName) -> pl.DataFrame:
+        """Return a row for each difference between two runs, as `bench diff` lists them."""
+        with read(self.path) as connection:
+            first, second = (pick_run(connection, run=name) for name in (a, b))
+            return records_frame(Difference, read_differences(connection, first, second))
+
+    def merge(self, other: FilePath) -> pl.DataFrame:
+        """Add the runs of another warehouse that are not here. Return a row for each run of it."""
+        return records_frame(MergedRun, merge(self.path, absolute(other)))
 
     def sql(
         self, query: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None
     ) -> pl.DataFrame:
-        """Run a read-only query over all runs. `?` and `$name` stand for parameters."""
+        """Run a read-only query over all runs, or an example query by its name.
+
+        `?` and `$name` stand for parameters.
+        """
+        if example := example_named(query):
+            query = example.text
         with read(self.path) as connection:
             return query_frame(connection, query, parameters)
 
@@ -97,6 +124,7 @@ class Run:
     warnings: dict[str, int]  # Each warning of the libraries, and how many fits gave it.
     _connect: Callable[[], Reading]
     _source: SuiteSource | None = None  # The suite, where this process ran it.
+    tag: str | None = None
 
     leaderboard = _View()
     scores = _View()
@@ -230,7 +258,7 @@ class Run:
 
     def __repr__(self) -> str:
         name = "Run" if self.run_id is None else f"Run {self.run_id}"
-        lines = [f"{name} of {self.suite}"]
+        lines = [f"{name} ({self.tag}) of {self.suite}" if self.tag else f"{name} of {self.suite}"]
         try:
             with self.reading() as (connection, run_id):
                 for board in boards_of(connection, run_id):
@@ -244,6 +272,33 @@ class Run:
         except BenchError as error:
             lines.append(str(error))
         return "\n".join(lines)
+
+
+class CombinedRuns:
+    """Several runs on one leaderboard. A config that differs between them is `NAME @TAG`."""
+
+    def __init__(self, warehouse: Warehouse, runs: Sequence[StoredRun]) -> None:
+        self._path, self._runs = warehouse.path, runs
+        self._as_run = Run(warehouse, runs[0].run_id, runs[0].suite, 0, 0, {}, self._reading)
+        self.to_markdown, self.to_latex = self._as_run.to_markdown, self._as_run.to_latex
+
+    @property
+    def leaderboard(self) -> pl.DataFrame:
+        """Return the columns of the view `leaderboard`. `run_id` is the run that a row is from."""
+        with read(self._path) as stored, as_one_run(stored, self._runs) as run:
+            boards = boards_of(run.connection, run.run_id)
+            rows = [run.as_stored(row) for board in boards for row in board.leaderboard]
+        return records_frame(LeaderboardRow, rows)
+
+    @property
+    def across(self) -> pl.DataFrame:
+        """Return the configs by data sets, with mean ranks."""
+        return self._as_run.across
+
+    @contextmanager
+    def _reading(self) -> Iterator[tuple[DuckDBPyConnection, int]]:
+        with read(self._path) as stored, as_one_run(stored, self._runs) as run:
+            yield run.connection, run.run_id
 
 
 @contextmanager

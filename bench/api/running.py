@@ -15,6 +15,7 @@ from bench.results.board import boards_of
 from bench.results.picking import suite_name_in
 from bench.warehouse.create import prepare_to_create
 from bench.warehouse.file import DEFAULT_WAREHOUSE
+from bench.warehouse.tags import check_tag
 
 if TYPE_CHECKING:
     from bench.export.estimator import ExportedModel
@@ -37,6 +38,7 @@ class NothingComputed(RunError):
 def run(
     suite: SuiteSource,
     *,
+    tag: str | None = None,
     warehouse: FilePath = DEFAULT_WAREHOUSE,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -46,16 +48,18 @@ def run(
     """Compute what a suite is missing, and store the results in the warehouse.
 
     `suite` is a TOML file's path, or a dict with the same keys, which may hold frames and
-    estimators. `jobs` is the number of worker processes, `scheduler` a Dask cluster's address,
-    and `retry` tries failed fits again. Progress goes to standard error.
+    estimators. `tag` names the run. `jobs` is the number of worker processes, `scheduler` a Dask
+    cluster's address, and `retry` tries failed fits again. Progress goes to standard error.
     """
     from bench.engine.engines import preload_libraries
     from bench.suite.load import load_suite
 
+    if tag is not None:
+        check_tag(tag)
     try:
         loaded = load_suite(suite)
     except BenchError:
-        _record_unreadable(suite, absolute(warehouse))
+        _record_unreadable(suite, absolute(warehouse), tag)
         raise
     if not absolute(warehouse).exists():  # Start a first run's slow steps during the imports.
         if scheduler is None:
@@ -64,7 +68,7 @@ def run(
     from bench.progress import observer
     from bench.runner import Options, run_suite
 
-    options = Options(absolute(warehouse), jobs, scheduler, retry, observer(progress))
+    options = Options(absolute(warehouse), jobs, scheduler, retry, observer(progress), tag)
     done = run_suite(loaded, options)
     result = Run(
         Warehouse(options.warehouse),
@@ -75,19 +79,20 @@ def run(
         done.warnings,
         done.recorder.reading,
         loaded,
+        tag,
     )
     if not done.has_scores:
         raise NothingComputed(result)
     return result
 
 
-def _record_unreadable(suite: SuiteSource, warehouse: Path) -> None:
+def _record_unreadable(suite: SuiteSource, warehouse: Path, tag: str | None) -> None:
     from bench.warehouse.recorder import record_refusal
 
     if isinstance(suite, Mapping):
-        record_refusal(warehouse, str(suite.get("name", "suite")), "failed")
+        record_refusal(warehouse, str(suite.get("name", "suite")), "failed", tag)
     elif isinstance(suite, str | os.PathLike) and os.path.isfile(suite):  # Not a mistyped path.
-        record_refusal(warehouse, suite_name_in(Path(suite)), "failed")
+        record_refusal(warehouse, suite_name_in(Path(suite)), "failed", tag)
 
 
 def fetch(suite: SuiteSource) -> dict[str, Path]:

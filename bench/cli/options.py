@@ -12,6 +12,7 @@ from bench.report.document.text import printable
 from bench.results.board import StoredBoard
 from bench.results.picking import only_board, pick_boards, pick_run
 from bench.warehouse.file import DEFAULT_WAREHOUSE
+from bench.warehouse.tags import id_or_tag
 
 
 def add_warehouse(parser: ArgumentParser) -> None:
@@ -30,7 +31,9 @@ def add_format(parser: ArgumentParser) -> None:
     )
 
 
-def add_selection(parser: ArgumentParser, suite_as: str = "--suite") -> None:
+def add_selection(
+    parser: ArgumentParser, suite_as: str = "--suite", several_runs: bool = False
+) -> None:
     """Add the options that pick boards. With `suite_as="suite"`, the suite is an argument."""
     parser.add_argument(
         suite_as,
@@ -38,9 +41,19 @@ def add_selection(parser: ArgumentParser, suite_as: str = "--suite") -> None:
         metavar="SUITE",
         help="a suite's name or file (default: the suite that ran last)",
     )
-    parser.add_argument("--run", type=int, metavar="ID", help="a run (default: the latest)")
+    add_run(parser, several_runs)
     parser.add_argument("--dataset", metavar="NAME", help="one data set of the run")
     parser.add_argument("--validation", metavar="NAME", help="one validation design of the run")
+
+
+def add_run(parser: ArgumentParser, several: bool = False) -> None:
+    """Add --run. With `several` it may be repeated, and gives a list."""
+    text = "a run's id or tag (default: the latest)"
+    if several:
+        text += "; repeat it to rank several runs together"
+        parser.add_argument("--run", type=id_or_tag, metavar="RUN", action="append", help=text)
+    else:
+        parser.add_argument("--run", type=id_or_tag, metavar="RUN", help=text)
 
 
 def positive(text: str) -> int:

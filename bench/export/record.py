@@ -40,7 +40,7 @@ def read_record(
     validation: str | None,
 ) -> Record:
     """Read the record of a config, by default the winner, of a finished run."""
-    run = pick_run(connection, run_id=run_id)
+    run = pick_run(connection, run=run_id)
     board = _board_without_leak(pick_boards(connection, run_id, dataset, validation))
     config = pick_config(board, config)
     return Record(

@@ -23,6 +23,7 @@ def resample_before_split(table: Table, resolver: Resolver) -> Table:
     for tied in ("group", "fold_column", "site", "time", "external"):
         if getattr(dataset, tied):
             raise suite.error(key, f"synthetic rows have no `{tied}`. Remove one of the two keys.")
+    resolver.code.note_used([sampler.family])
     inputs = Inputs.of_table(table, suite.seed)
     try:
         values, labels = resolver.memo(

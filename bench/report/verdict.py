@@ -195,7 +195,7 @@ def left_out(board: StoredBoard) -> str:
 
 def no_gain(winner: Winner) -> str:
     """Warn if no config is significantly better than the baseline."""
-    if winner.any_beats_baseline or winner.baseline_estimate is None:
+    if winner.any_beats_baseline is not False or winner.baseline_estimate is None:
         return ""
     return "No config beats the baseline by more than chance could explain."
 

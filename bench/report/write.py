@@ -12,6 +12,7 @@ from bench.report.sections.tripod import checklist
 from bench.report.study import Study
 from bench.results.picking import pick_boards, pick_run
 from bench.warehouse.file import DEFAULT_WAREHOUSE, read
+from bench.warehouse.tags import RunName
 
 DEFAULT_FOLDER = Path("reports")
 
@@ -21,11 +22,11 @@ def write_report(
     *,
     warehouse: str | Path = DEFAULT_WAREHOUSE,
     out: str | os.PathLike[str] | None = None,
-    run_id: int | None = None,
+    run_id: RunName | None = None,
     dataset: str | None = None,
     validation: str | None = None,
 ) -> Path:
-    """Report on a suite's latest run, or on `run_id`, and return the report's folder.
+    """Report on a suite's latest run, or on one by its id or tag, and return the folder.
 
     `suite` is a name or a suite file's path; without it, the suite that ran last.
     """

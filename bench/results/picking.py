@@ -5,6 +5,7 @@ import tomllib
 import unicodedata
 from contextlib import suppress
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 
 from duckdb import DuckDBPyConnection
@@ -12,12 +13,13 @@ from duckdb import DuckDBPyConnection
 from bench.errors import BenchError, suggest
 from bench.results.board import StoredBoard, boards_of
 from bench.results.runs import StoredRun, read_runs, read_skipped_datasets
+from bench.warehouse.tags import RunName
 
 
 def pick_run(
-    connection: DuckDBPyConnection, suite: str | Path | None = None, run_id: int | None = None
+    connection: DuckDBPyConnection, suite: str | Path | None = None, run: RunName | None = None
 ) -> StoredRun:
-    """Return a finished run. `suite` is a name, or a suite file's path.
+    """Return a finished run. `suite` is a name or a suite file's path, and `run` an id or a tag.
 
     The default is the last run that has ended. If it has no results, no earlier run stands in.
     """
@@ -26,26 +28,66 @@ def pick_run(
         raise BenchError('The warehouse holds no run yet. "bench run SUITE" makes one.')
     if suite is not None:
         name = _suite_name(str(suite), [run.suite for run in runs])
-        runs = [run for run in runs if run.suite == name]
-    if run_id is not None:
-        runs = [run for run in runs if run.run_id == run_id]
-        if not runs:
-            of_suite = "" if suite is None else f' of suite "{name}"'
-            raise BenchError(f'There is no run {run_id}{of_suite}. "bench runs" lists them.')
-    last = next((run for run in reversed(runs) if run.status != "running"), runs[-1])
+        runs = [each for each in runs if each.suite == name]
+    if run is not None:
+        runs = _named(runs, run, "" if suite is None else f' of suite "{name}"')
+    last = next((each for each in reversed(runs) if each.status != "running"), runs[-1])
+    finished = [each for each in runs if each.status == "finished"]
     if last.status == "finished":
+        if run is not None and len(finished) > 1:
+            message = 'Runs %s have the tag "%s", so this is the latest of them, run %d.'
+            logging.getLogger("bench").warning(message, _ids(finished), run, last.run_id)
         if last is not runs[-1]:
             logging.getLogger("bench").warning(
                 "Run %d is still going, so this is run %d.", runs[-1].run_id, last.run_id
             )
         return last
     fix = "Wait for it to end" if last.status == "running" else "Run the suite again"
-    if finished := [run for run in runs if run.status == "finished"]:
+    if finished:
         run_id, name = finished[-1].run_id, finished[-1].suite
         fix += f', or ask for run {run_id} of "{name}": --run {run_id}, or run({run_id}) in Python'
     raise BenchError(
         f'Run {last.run_id} of "{last.suite}" has no results: its status is {last.status}. {fix}.'
     )
+
+
+def pick_run_or_suite(
+    connection: DuckDBPyConnection, which: int | str | PathLike[str] | None, tag: str | None
+) -> StoredRun:
+    """Return the run that Python's `Warehouse.run` names. A suite's name comes before a tag."""
+    if not isinstance(which, str | PathLike):
+        if which is not None and tag is not None:
+            raise BenchError("Give a run's id or its tag, and not both.")
+        return pick_run(connection, run=tag or which)
+    name, runs = str(which), read_runs(connection)
+    if tag is None and name in {run.tag for run in runs} - {run.suite for run in runs}:
+        return pick_run(connection, run=name)
+    return pick_run(connection, name, tag)
+
+
+def pick_run_to_delete(connection: DuckDBPyConnection, run: RunName) -> int:
+    """Return the id of the one run with this id or tag, whatever its status."""
+    runs = _named(read_runs(connection), run)
+    if len(runs) > 1:
+        raise BenchError(
+            f'Runs {_ids(runs)} have the tag "{run}". Delete one at a time, by its id.'
+        )
+    return runs[0].run_id
+
+
+def _named(runs: list[StoredRun], name: RunName, of_suite: str = "") -> list[StoredRun]:
+    """Return the runs with this id or tag."""
+    if found := [run for run in runs if name in (run.run_id, run.tag)]:
+        return found
+    if not isinstance(name, str):
+        raise BenchError(f'There is no run {name}{of_suite}. "bench runs" lists them.')
+    tags = [run.tag for run in runs if run.tag]
+    fix = suggest(name, tags) if tags else '"bench run SUITE --tag NAME" gives a run one.'
+    raise BenchError(f'There is no run{of_suite} with the tag "{name}". {fix}')
+
+
+def _ids(runs: list[StoredRun]) -> str:
+    return f"{', '.join(str(run.run_id) for run in runs[:-1])} and {runs[-1].run_id}"
 
 
 def pick_boards(

@@ -29,6 +29,12 @@ class StoredRun:
     prevalences: list[float] | None
     matched_sensitivity: float
     thresholds: list[float] | None
+    tag: str | None
+
+    @property
+    def title(self) -> str:
+        """Name it inside a sentence, as in "run 3 (v2) of study"."""
+        return f"run {self.run_id}{f' ({self.tag})' if self.tag else ''} of {self.suite}"
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,9 @@ class RunSummary:
     configs: int
     fits_computed: int | None
     fits_reused: int | None
+    tag: str | None
+    git_commit: str | None
+    git_dirty: bool | None
 
 
 @dataclass(frozen=True)
@@ -166,7 +175,8 @@ class StoredMetric:
 
 
 def read_runs(connection: DuckDBPyConnection) -> list[StoredRun]:
-    return Reader(connection).select(StoredRun, "runs ORDER BY run_id")
+    """Return the runs in the order in which they started, which a merge does not change."""
+    return Reader(connection).select(StoredRun, "runs ORDER BY started_at, run_id")
 
 
 def read_run_summaries(connection: DuckDBPyConnection) -> list[RunSummary]:

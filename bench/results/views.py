@@ -1,7 +1,8 @@
 """The views and macros of a warehouse: their descriptions, and whole views as polars frames."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, get_args
 
 import duckdb
 from duckdb import DuckDBPyConnection
@@ -71,6 +72,16 @@ def read_view_frame(connection: DuckDBPyConnection, name: str, run_id: int) -> "
     """Return one run's rows of the view that a user names."""
     view = pick_name("view", name, Reader(connection).column(_VIEWS_OF_RUNS)).replace('"', '""')
     return query_frame(connection, f'FROM "{view}" WHERE run_id = {run_id}')
+
+
+def records_frame(record: Any, rows: Sequence[Any]) -> "pl.DataFrame":
+    """Return records as a frame. Its columns have the fields' types, even if it has no row."""
+    import polars as pl
+
+    types: dict[str, Any] = {
+        each.name: (*get_args(each.type), each.type)[0] for each in fields(record)
+    }
+    return pl.DataFrame([vars(row) for row in rows], schema=types)
 
 
 def query_frame(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,11 +11,20 @@ from bench.metrics import Metric
 from bench.plan.configs import BASELINE
 from bench.stats.estimates import Columns
 from bench.stats.intervals import LEVEL, t_quantile
-from bench.stats.partition import Partition
 
 SIMULATIONS = 2000
 MAX_RIVALS = 200  # The critical value allows for this many of the best candidates.
 _DECIMALS = 9  # Estimates that agree to this many decimals are equal.
+
+
+class VarianceRule(Protocol):
+    """How a board's variances were estimated, as a `Partition` or a stored board states it."""
+
+    @property
+    def method(self) -> str: ...
+
+    @property
+    def df(self) -> int | None: ...
 
 
 class Score(NamedTuple):
@@ -36,7 +45,7 @@ def rank(
     candidate_of: Mapping[str, object],
     scores_of: Mapping[str, Score],
     batches: list[Columns],
-    of: Partition,
+    of: VarianceRule,
     metric: Metric,
 ) -> Ranking:
     """Rank the complete configs. Those that map to one candidate count once, and share marks."""

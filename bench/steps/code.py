@@ -16,6 +16,7 @@ from bench.file_tracking import OpenedFile, UserStep, is_installed
 from bench.fingerprint import (
     CORE_LIBRARIES,
     Code,
+    distribution_name,
     fingerprint,
     package_version,
     parse,
@@ -53,6 +54,8 @@ class Fingerprinter:
 
     folders: tuple[str, ...]  # Where the user's modules are looked for, before `sys.path`.
     sources: dict[str, Source] = field(default_factory=dict)
+    modules_of: dict[str, set[str]] = field(default_factory=dict)  # By each setting's family.
+    used_modules: set[str] = field(default_factory=set)  # For the run's provenance.
     _code: dict[str, Code] = field(default_factory=dict)
     _revisions: dict[str, str] = field(default_factory=dict)  # By the key of each user step.
     _this_run: str = field(default_factory=lambda: uuid4().hex)
@@ -114,6 +117,23 @@ class Fingerprinter:
             )
             self._revisions[key] = next(unchanged, self._this_run)
         return UserStep(key, self._revisions[key])
+
+    def note_used(self, families: Iterable[str]) -> None:
+        """Note that the run uses the settings of these families. A suite can declare others too."""
+        self.used_modules.update(*(self.modules_of[family] for family in families))
+
+    def used_sources(self) -> dict[str, Source]:
+        """Return the user's modules that the run uses, directly or through imports."""
+        return {n: self.sources[n] for n in self.stamp(self.used_modules) if n in self.sources}
+
+    def used_versions(self, *others: str) -> dict[str, str]:
+        """Return the versions of Python, of `others` and of the packages that the run imports."""
+        installed = self.stamp(self.used_modules).keys() - self.sources.keys()
+        found = {"python": sys.version.split()[0]}
+        for package in (*others, *sorted(name.partition(".")[0] for name in installed)):
+            name = LIBRARIES[package][-1] if package in LIBRARIES else distribution_name(package)
+            found[name] = library_version(package)
+        return {name: version for name, version in found.items() if version != "absent"}
 
     @property
     def has_user_steps(self) -> bool:

@@ -69,6 +69,7 @@ class Setting:
         described = code.describe([use, rest, draft._from_catalogue(rest)], modules)
         own = code.user_step(f"{axis} {draft.entry.title}", modules, memo)
         family = digest(axis, task, described, code.stamp(modules), own and own.revision)
+        code.modules_of[family] = modules
         return replace(draft, family=family, size=size, own=own)
 
     def _from_catalogue(self, params: dict[str, Any]) -> list[Any]:

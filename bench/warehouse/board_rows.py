@@ -116,6 +116,8 @@ def _estimates(of: Partition, batch: Batch, config_ids: list[int]) -> pl.DataFra
             is_tested = site is None and LATER not in name
             if not (is_tested and of.method in ("patients", "sites")):
                 rows[-1]["influences"] = None
+                if site is None and name == of.main:
+                    rows[-1]["ranking_influences"] = found["influences"]
             if not is_tested:
                 rows[-1]["replicates"] = None
     replicates = pl.col("replicates").list.eval(pl.element().fill_nan(None))

@@ -37,6 +37,14 @@ class HeldError(RunError):
         self.holder = holder
 
 
+class UnusableFileError(BenchError):
+    """The file is no warehouse that this release can read."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(f"{problem} --warehouse names another file.")
+        self.problem = problem
+
+
 def open_to_read(path: Path, patience: float = PATIENCE) -> DuckDBPyConnection:
     """Open a connection that can only read, and only this file."""
     if not path.exists():
@@ -181,16 +189,15 @@ def _check_format(connection: DuckDBPyConnection, path: Path) -> None:
 
 
 def _foreign(path: Path) -> BenchError:
-    return BenchError(
-        f"{path} is not a foldbench warehouse, or it is damaged. It was left untouched. "
-        "Name another file with --warehouse."
+    return UnusableFileError(
+        f"{path} is not a foldbench warehouse, or it is damaged. It was left untouched."
     )
 
 
 def _too_new(path: Path) -> BenchError:
-    return BenchError(
+    return UnusableFileError(
         f"{path} has a newer format than this foldbench reads. It was left untouched. "
-        "Upgrade foldbench, or name another file with --warehouse."
+        "Upgrade foldbench to open it."
     )
 
 

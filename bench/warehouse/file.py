@@ -26,7 +26,7 @@ from bench.warehouse.connect import (
 from bench.warehouse.create import copy
 from bench.warehouse.interrupts import interruptible
 from bench.warehouse.migrate import is_stale, migrate
-from bench.warehouse.schema import definitions
+from bench.warehouse.schema import tables_of_runs
 
 DEFAULT_WAREHOUSE = Path("warehouse/bench.duckdb")
 
@@ -52,14 +52,35 @@ def read(path: Path | str) -> Iterator[DuckDBPyConnection]:
                 )
             if is_stale(connection):
                 folder = stack.enter_context(TemporaryDirectory(prefix="foldbench-"))
-                upgraded = Path(folder, path.name)
-                copy(path, upgraded)
                 connection.close()
-                with duckdb.connect(upgraded, config=OFFLINE) as writer:
-                    migrate(writer, path)
-                connection = stack.enter_context(open_to_read(upgraded))
+                connection = stack.enter_context(open_to_read(upgraded_copy(path, Path(folder))))
         with interruptible(connection):
             yield connection
+
+
+def upgraded_copy(path: Path, folder: Path) -> Path:
+    """Copy a warehouse into a folder, upgrade the copy, and return its path."""
+    upgraded = folder / path.name
+    copy(path, upgraded)
+    with duckdb.connect(upgraded, config=OFFLINE) as writer:
+        migrate(writer, path)
+    return upgraded
+
+
+@contextmanager
+def scratch_folder(path: Path) -> Iterator[Path]:
+    """Yield an empty private folder beside the warehouse. The caller holds the writers' lock.
+
+    Its name is fixed, so what a killed command left there goes when it is next used.
+    """
+    folder = waiting_folder(path) / "scratch"
+    try:
+        _remove(folder)
+        waiting.prepare_folder(path)
+        make_private_folder(folder)
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def delete_run(path: Path | str, run_id: int) -> None:
@@ -67,11 +88,8 @@ def delete_run(path: Path | str, run_id: int) -> None:
 
     DuckDB does not wipe deleted rows, so a new file is written, which then replaces the old one.
     """
-    from bench.engine.store import store_folder
-
     path, run_id = Path(path), int(run_id)
     open_to_read(path).close()  # Nothing is put beside a file that is no warehouse.
-    drafts = waiting_folder(path) / "deleting"
     with writers_lock(path):
         with writing(path) as connection:
             waiting.store_all(connection, path)
@@ -79,27 +97,30 @@ def delete_run(path: Path | str, run_id: int) -> None:
             connection.execute("CHECKPOINT")  # The old file's log must not outlive it.
         if token is None:
             raise BenchError(f'There is no run {run_id} in {path}. "bench runs" lists them.')
-        if waiting.has_runs(path):
+        if waiting.folders_of_runs(path):
             raise BenchError("A run is still going. Stop it, or let it end, before you delete one.")
         try:
-            _remove(drafts)
-            drafts.parent.mkdir(mode=0o700, exist_ok=True)
-            make_private_folder(drafts)
-            written_at = path.stat().st_mtime_ns
-            rewritten = _copy_without(run_id, path, drafts)
-            _remove(store_folder(path))
-            for folder in waiting_folder(path).iterdir():
-                if folder.name == token:  # Results that were set aside as damaged.
-                    _remove(folder)
-            shutil.copymode(path, rewritten)
-            open_to_read(path).close()  # Other programs do not take our lock.
-            if path.stat().st_mtime_ns != written_at or beside(path, "wal").exists():
-                raise RunError(f"Another program wrote to {path}, so the run was kept. Try again.")
-            rewritten.replace(path.resolve())
+            with scratch_folder(path) as drafts:
+                _replace_without(run_id, token, path, drafts)
         except (OSError, duckdb.OperationalError) as error:
             raise cannot_write(path, error) from error
-        finally:
-            shutil.rmtree(drafts, ignore_errors=True)
+
+
+def _replace_without(run_id: int, token: object, path: Path, drafts: Path) -> None:
+    """Put a copy without the run in the warehouse's place, and remove the run's other files."""
+    from bench.engine.store import store_folder
+
+    written_at = path.stat().st_mtime_ns
+    rewritten = _copy_without(run_id, path, drafts)
+    _remove(store_folder(path))
+    for folder in waiting_folder(path).iterdir():
+        if folder.name == token:  # Results that were set aside as damaged.
+            _remove(folder)
+    shutil.copymode(path, rewritten)
+    open_to_read(path).close()  # Other programs do not take our lock.
+    if path.stat().st_mtime_ns != written_at or beside(path, "wal").exists():
+        raise RunError(f"Another program wrote to {path}, so the run was kept. Try again.")
+    rewritten.replace(path.resolve())
 
 
 def _copy_without(run_id: int, path: Path, folder: Path) -> Path:
@@ -107,7 +128,7 @@ def _copy_without(run_id: int, path: Path, folder: Path) -> Path:
     first, second = folder / "first.duckdb", folder / "second.duckdb"
     copy(path, first)
     with writing(first) as connection:
-        for table in _tables_of_runs(connection):
+        for table in tables_of_runs(connection):
             connection.execute(f'DELETE FROM "{table}" WHERE run_id = {run_id}')
         connection.execute(
             "DELETE FROM _values v "
@@ -120,12 +141,3 @@ def _copy_without(run_id: int, path: Path, folder: Path) -> Path:
 def _remove(folder: Path) -> None:
     if folder.exists():
         shutil.rmtree(folder)
-
-
-def _tables_of_runs(connection: DuckDBPyConnection) -> list[str]:
-    """Return our tables that have a run_id, and none that a user has added."""
-    query = (
-        "SELECT table_name FROM duckdb_tables() JOIN duckdb_columns() USING (table_oid, table_name)"
-        " WHERE column_name = 'run_id'"
-    )
-    return [name for (name,) in connection.execute(query).fetchall() if name in definitions()]

@@ -23,8 +23,9 @@ from bench.warehouse.create import create
 from bench.warehouse.dataset_rows import dataset_rows
 from bench.warehouse.fit_rows import fit_rows
 from bench.warehouse.interrupts import interruptible
+from bench.warehouse.provenance import Provenance
 from bench.warehouse.schema import definitions
-from bench.warehouse.suite_rows import declared_rows, now, run_row
+from bench.warehouse.suite_rows import declared_rows, now, run_row, source_rows
 
 Status = Literal["finished", "interrupted", "failed"]
 
@@ -34,11 +35,11 @@ class Recorder:
         self,
         path: Path | str,
         suite: Suite,
-        versions: dict[str, str],
+        provenance: Provenance,
         notify: Callable[[str], None],
     ) -> None:
         self.path = Path(path)
-        self._suite, self._versions, self._notify = suite, versions, notify
+        self._suite, self._provenance, self._notify = suite, provenance, notify
         self._results = waiting.WaitingResults(self.path)
         self._started_at = now()
         self._board_ids, self._config_ids = count(), count()
@@ -56,6 +57,7 @@ class Recorder:
         try:
             self._write_run(waiting.STARTED, {}, status="running")
             self._add(declared_rows(self._suite))
+            self._results.add("_sources", source_rows(self._provenance))
             with writing(self.path, patience=1) as connection:
                 waiting.store_all(connection, self.path)
                 waiting.register(connection, self._results.folder)
@@ -152,10 +154,10 @@ class Recorder:
 
     def _write_run(self, name: str, warnings: dict[str, int], **progress: Any) -> None:
         progress |= {"token": self._results.folder.name, "started_at": self._started_at}
-        self._results.write(name, run_row(self._suite, progress, self._versions, warnings))
+        self._results.write(name, run_row(self._suite, progress, self._provenance, warnings))
 
 
-def record_refusal(path: Path, suite_name: str, status: Status) -> None:
+def record_refusal(path: Path, suite_name: str, status: Status, tag: str | None) -> None:
     """Record a run that stopped before it had a recorder, so that no earlier run passes for it."""
     if not path.exists():
         return
@@ -163,7 +165,7 @@ def record_refusal(path: Path, suite_name: str, status: Status) -> None:
     with suppress(BenchError), closing(waiting.WaitingResults(path)) as results:
         refuse_foreign(path)
         results.open()
-        run = {"token": results.folder.name, "suite": suite_name, "status": status}
+        run = {"token": results.folder.name, "suite": suite_name, "status": status, "tag": tag}
         row = pl.DataFrame([{**run, "started_at": now(), "versions": None, "warnings": None}])
         for name in (waiting.STARTED, waiting.ENDED):
             results.write(name, row)

@@ -68,6 +68,15 @@ def definitions() -> dict[str, Definition]:
     return {name: found[name] for name in TopologicalSorter(graph).static_order()}
 
 
+def tables_of_runs(connection: DuckDBPyConnection) -> list[str]:
+    """Return our tables that have a run_id, and none that a user has added."""
+    query = (
+        "SELECT table_name FROM duckdb_tables() JOIN duckdb_columns() USING (table_oid, table_name)"
+        " WHERE column_name = 'run_id'"
+    )
+    return [name for (name,) in connection.execute(query).fetchall() if name in definitions()]
+
+
 def install(connection: DuckDBPyConnection) -> None:
     """Create the missing tables and every view and macro. The caller holds a transaction."""
     glossary: dict[str, str] = {}

@@ -1,5 +1,6 @@
 """The rows that record a suite and its run."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -8,6 +9,7 @@ import polars as pl
 
 from bench.metrics import METRICS
 from bench.suite.schema import Suite
+from bench.warehouse.provenance import Provenance
 
 
 def now() -> datetime:
@@ -15,7 +17,7 @@ def now() -> datetime:
 
 
 def run_row(
-    suite: Suite, progress: dict[str, Any], versions: dict[str, str], warnings: dict[str, int]
+    suite: Suite, progress: dict[str, Any], provenance: Provenance, warnings: dict[str, int]
 ) -> pl.DataFrame:
     row = progress | {
         "suite": suite.name,
@@ -29,10 +31,13 @@ def run_row(
         "matched_sensitivity": suite.clinical.matched_sensitivity,
         "thresholds": suite.clinical.thresholds,
         "smallest_cell": suite.report.smallest_cell,
+        "tag": provenance.tag,
+        "git_commit": provenance.git.commit,
+        "git_dirty": provenance.git.dirty,
     }
     lists = dict.fromkeys(("prevalences", "thresholds", "risk_cuts"), pl.List(pl.Float64))
     return pl.DataFrame([row], schema_overrides=lists).with_columns(
-        versions=_entries(versions, pl.String()), warnings=_entries(warnings, pl.Int64())
+        versions=_entries(provenance.versions, pl.String()), warnings=_entries(warnings, pl.Int64())
     )
 
 
@@ -47,6 +52,18 @@ def declared_rows(suite: Suite) -> Iterator[tuple[str, pl.DataFrame]]:
     ]
     yield "_contrasts", pl.DataFrame(contrasts)
     yield "_claims", pl.DataFrame(claims, infer_schema_length=None)
+
+
+def source_rows(provenance: Provenance) -> pl.DataFrame:
+    """Return a row for each of the user's modules."""
+    return pl.DataFrame(
+        {
+            "module": module,
+            "sha256": hashlib.sha256(content).hexdigest(),
+            "text": content.decode(errors="backslashreplace"),
+        }
+        for module, content in sorted(provenance.sources.items())
+    )
 
 
 def _entries(mapping: Mapping[str, Any], kind: pl.DataType) -> pl.Series:

@@ -48,10 +48,7 @@ class WaitingResults:
 
     def open(self) -> None:
         try:
-            others = (beside(self._warehouse, suffix) for suffix in ("wal", "lock", "waiting"))
-            with owner_only():
-                ignore_in_git(self._warehouse.resolve(), *others)
-            self.folder.parent.mkdir(mode=0o700, exist_ok=True)
+            prepare_folder(self._warehouse)
             self.folder.mkdir(mode=0o700)
             (self.folder / _OWN_FORMAT).touch(mode=0o600)
             self._alive.acquire()
@@ -80,15 +77,23 @@ class WaitingResults:
             raise cannot_write(self.folder.parent, error) from error
 
 
+def prepare_folder(path: Path) -> None:
+    """Make the warehouse's waiting folder, and keep it and the warehouse's files out of git."""
+    others = (beside(path, suffix) for suffix in ("wal", "lock", "waiting"))
+    with owner_only():
+        ignore_in_git(path.resolve(), *others)
+    waiting_folder(path).mkdir(mode=0o700, exist_ok=True)
+
+
 def left_behind(path: Path) -> list[Path]:
     """Return the folders of runs that have ended or died, oldest first."""
-    folders = sorted(file.parent for file in waiting_folder(path).glob(f"*/{STARTED}"))
+    folders = folders_of_runs(path)
     return [folder for folder in folders if (folder / ENDED).exists() or not _is_alive(folder)]
 
 
-def has_runs(path: Path) -> bool:
-    """Return whether any run is under way, or waits to be stored."""
-    return any(waiting_folder(path).glob(f"*/{STARTED}"))
+def folders_of_runs(path: Path) -> list[Path]:
+    """Return the folders of the runs that are under way or wait to be stored, oldest first."""
+    return sorted(file.parent for file in waiting_folder(path).glob(f"*/{STARTED}"))
 
 
 def store_all(connection: DuckDBPyConnection, path: Path) -> None:
@@ -119,12 +124,16 @@ def register(connection: DuckDBPyConnection, folder: Path) -> int:
     if known := find_run(connection, folder):
         return known
     with _transaction(connection):
-        run_id = one(
-            connection, "UPDATE _warehouse SET last_run_id = last_run_id + 1 RETURNING last_run_id"
-        )
-        assert isinstance(run_id, int)
+        run_id = next_run_id(connection)
         _insert_run(connection, run_id, folder / STARTED)
     return run_id
+
+
+def next_run_id(connection: DuckDBPyConnection) -> int:
+    """Reserve an id that no run has had."""
+    query = "UPDATE _warehouse SET last_run_id = last_run_id + 1 RETURNING last_run_id"
+    [(run_id,)] = connection.execute(query).fetchall()
+    return int(run_id)
 
 
 def find_run(connection: DuckDBPyConnection, folder: Path) -> int | None:
@@ -186,6 +195,13 @@ def _insert_results(connection: DuckDBPyConnection, run_id: int, folder: Path) -
         connection.execute(f'INSERT INTO "{name}" BY NAME SELECT {key}, * FROM {_parquet(files)}')
     for name, macro, since, source in _DERIVED:
         if format_of(connection) >= since and (folder / source).exists():
+            connection.execute(f"INSERT INTO {name} BY NAME FROM {macro}({run_id})")
+
+
+def derive_ranks(connection: DuckDBPyConnection, run_id: int) -> None:
+    """Store what SQL derives from a run's estimates, for a run that was put together in place."""
+    for name, macro, _, source in _DERIVED:
+        if source == "_estimates" and name != "_stated_evidence":  # Those tests need predictions.
             connection.execute(f"INSERT INTO {name} BY NAME FROM {macro}({run_id})")
 
 

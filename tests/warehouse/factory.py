@@ -23,6 +23,7 @@ from bench.plan.parts import TEST, Part, RowSet, Split
 from bench.runner import measure_and_record
 from bench.stats.board import BoardStatistics
 from bench.suite.schema import AXES, Design, Suite
+from bench.warehouse.provenance import Provenance
 from bench.warehouse.recorder import Recorder
 
 CONFIGS = {"logistic": 0.9, "forest": 0.85, "smote + logistic": 0.88, "smote + forest": 0.7}
@@ -130,7 +131,7 @@ def simulate(board, aucs=CONFIGS, seed=0, decimals=None):
         yield result(name, folds)
 
 
-def make_recorder(path, tables, notify=print, **suite):
+def make_recorder(path, tables, notify=print, tag=None, **suite):
     """`suite` sets keys of the suite, such as name, metric, contrasts or clinical."""
     declared = suite.pop("datasets", {})
     datasets = {
@@ -139,7 +140,7 @@ def make_recorder(path, tables, notify=print, **suite):
     }
     keys = {"name": "study", "validation": {"default": {}}, "matrix": {"model": ["logistic"]}}
     suite = Suite.model_validate(keys | {"datasets": datasets} | suite)
-    return Recorder(path, suite, {"foldbench": "0"}, notify)
+    return Recorder(path, suite, Provenance({"foldbench": "0"}, tag), notify)
 
 
 def add_board(recorder, board, results, memo=no_memo):

@@ -3,13 +3,14 @@ from pathlib import Path
 
 import pytest
 
+import bench
 from bench.cli.main import main
 from bench.report import reference
 from tests.report.study import record_study
 from tests.warehouse import factory
 
 ROOT = Path(__file__).parents[2]
-QUERIES = sorted(path.stem for path in (ROOT / "warehouse/queries").glob("*.sql"))
+QUERIES = sorted(path.stem for path in (ROOT / "bench/warehouse/queries").glob("*.sql"))
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +27,7 @@ def warehouse(tmp_path_factory):
 @pytest.fixture
 def answer(warehouse, capsys):
     def run(name):
-        file = ROOT / f"warehouse/queries/{name}.sql"
-        assert main(["sql", str(file), "--warehouse", str(warehouse), "--format", "json"]) == 0
+        assert main(["sql", name, "--warehouse", str(warehouse), "--format", "json"]) == 0
         return json.loads(capsys.readouterr().out)
 
     return run
@@ -37,7 +37,24 @@ def answer(warehouse, capsys):
 def test_each_query_finds_rows_and_is_documented(answer, name):
     rows = answer(name)
     assert rows and all(row["dataset"] != "leak" for row in rows)
-    assert f"{name}.sql" in (ROOT / "docs/sql.md").read_text(encoding="utf-8")
+    assert f"`{name}`" in (ROOT / "docs/sql.md").read_text(encoding="utf-8")
+
+
+def test_an_example_is_found_from_any_folder_unless_a_file_has_its_name(
+    answer, warehouse, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    expected = bench.open(warehouse).sql("best_configs").to_dicts()
+    assert answer("warehouse/queries/best_configs.sql") == answer("best_configs.sql") == expected
+    (tmp_path / "best_configs.sql").write_text("SELECT 1 AS mine")
+    assert answer("best_configs.sql") == [{"mine": 1}]
+
+
+def test_examples_are_listed_and_a_misspelt_one_is_suggested(warehouse, capsys):
+    assert main(["sql", "--queries", "--format", "json"]) == 0
+    assert [row["name"] for row in json.loads(capsys.readouterr().out)] == QUERIES
+    assert main(["sql", "best_config", "--warehouse", str(warehouse)]) == 2
+    assert 'Did you mean "best_configs"' in capsys.readouterr().err
 
 
 def test_what_changed_lists_only_what_did(answer):

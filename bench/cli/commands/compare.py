@@ -14,6 +14,7 @@ from bench.results.comparisons import Comparison, PairTest, compare, read_defaul
 from bench.results.picking import pick_boards, pick_config, pick_name, pick_run
 from bench.results.query import R
 from bench.warehouse.file import read
+from bench.warehouse.tags import id_or_tag
 
 LEVEL = 0.05
 CAVEAT = (
@@ -34,7 +35,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--metric", help="default: the suite's")
     options.add_selection(parser)
-    parser.add_argument("--against-run", type=int, metavar="ID", help="take B from this run")
+    parser.add_argument("--against-run", type=id_or_tag, metavar="RUN", help="take B from this run")
     parser.add_argument("--against-dataset", metavar="NAME", help="take B from this data set")
     options.add_format(parser)
     options.add_warehouse(parser)
@@ -90,8 +91,8 @@ def _pairs(boards: list[StoredBoard], args: Namespace) -> list[tuple[StoredBoard
 def _pair(board: StoredBoard, args: Namespace) -> list[PairTest]:
     other = board
     if _has_other_board(args):
-        run_id = board.run_id if args.against_run is None else args.against_run
-        run = pick_run(board.reader.connection, run_id=run_id)
+        named = board.run_id if args.against_run is None else args.against_run
+        run = pick_run(board.reader.connection, run=named)
         dataset = args.against_dataset or board.dataset
         (other,) = pick_boards(board.reader.connection, run.run_id, dataset, board.validation)
     if other.leaky != board.leaky:

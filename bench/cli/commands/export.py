@@ -17,7 +17,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--config", dest="named", metavar="CONFIG", help="the same, as an option")
     parser.add_argument("--dataset", metavar="NAME", help="needed when the suite has several")
     parser.add_argument("--validation", metavar="NAME", help="the design whose scores to quote")
-    parser.add_argument("--run", type=int, metavar="ID", help="a run (default: the latest)")
+    options.add_run(parser)
     parser.add_argument("--out", type=Path, metavar="FILE", help="default: models/SUITE.joblib")
     parser.add_argument("--overwrite", "--force", action="store_true", help="replace the files")
     options.add_warehouse(parser)
@@ -30,7 +30,8 @@ def execute(args: Namespace) -> int:
     if args.config and args.named and args.config != args.named:
         raise BenchError(f'Two configs are named, "{args.config}" and "{args.named}". Give one.')
     suite = load_suite(args.suite)
-    run = api.open(args.warehouse).run(suite.name if args.run is None else args.run)
+    past = api.open(args.warehouse)
+    run = past.run(args.run) if isinstance(args.run, int) else past.run(suite.name, tag=args.run)
     if run.suite != suite.name:
         raise BenchError(f'Run {run.run_id} is of the suite "{run.suite}", not of "{suite.name}".')
     out = (args.out or Path("models", f"{file_name(suite.name)}.joblib")).expanduser()

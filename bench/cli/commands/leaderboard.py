@@ -1,7 +1,10 @@
-"""`bench leaderboard`: the ranking of a past run."""
+"""`bench leaderboard`: the ranking of a past run, or of several together."""
 
 import shutil
 from argparse import ArgumentParser, Namespace
+from contextlib import AbstractContextManager
+
+from duckdb import DuckDBPyConnection
 
 from bench.cli import options
 from bench.cli.prose import Item, print_items
@@ -9,12 +12,14 @@ from bench.report import across, verdict
 from bench.report.document.tables import EXACT_FORMATS, Tabular, parts
 from bench.report.leaderboards import DEFAULT_TOP, leaderboards
 from bench.report.rows import Rows, tabular
+from bench.report.wording import capital
+from bench.results.combined import RunOrRuns, as_one_run
 from bench.results.picking import pick_boards, pick_run
 from bench.warehouse.file import read
 
 
 def configure(parser: ArgumentParser) -> None:
-    options.add_selection(parser, suite_as="suite")
+    options.add_selection(parser, suite_as="suite", several_runs=True)
     how_many = parser.add_mutually_exclusive_group()
     how_many.add_argument(
         "--top",
@@ -32,8 +37,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> int:
     top = args.top or (DEFAULT_TOP if args.format == "table" and not args.all else None)
-    with read(args.warehouse) as connection:
-        run = pick_run(connection, args.suite, args.run)
+    with read(args.warehouse) as stored, _selected(stored, args) as run:
+        connection = run.connection
         boards = pick_boards(connection, run.run_id, args.dataset, args.validation)
         skipped = [] if args.dataset else verdict.skipped_datasets(connection, run.run_id)
         if args.format in EXACT_FORMATS:
@@ -41,7 +46,7 @@ def execute(args: Namespace) -> int:
             if args.across:
                 rows = across.all_rows(across.designs(boards, required=True), top)
             else:
-                rows = [row for board in boards for row in board.top(top)]
+                rows = [run.as_stored(row) for board in boards for row in board.top(top)]
             options.print_table(tabular(rows), args.format)
             for remark in skipped:
                 options.note(remark)
@@ -49,9 +54,14 @@ def execute(args: Namespace) -> int:
             items = leaderboards(boards, top, across=args.across, intervals=args.format != "table")
             if args.across and args.format == "table":
                 items = [part for item in items for part in _within_the_terminal(item)]
-            options.note(f"Run {run.run_id} of {run.suite}")
+            options.note(capital(run.title))
             print_items([*items, skipped], args.format)
     return 0
+
+
+def _selected(connection: DuckDBPyConnection, args: Namespace) -> AbstractContextManager[RunOrRuns]:
+    runs = [pick_run(connection, args.suite, name) for name in args.run or [None]]
+    return as_one_run(connection, runs, args.dataset, args.validation)
 
 
 def _within_the_terminal(item: Item) -> list[Item]:

@@ -15,6 +15,7 @@ _MAX_WARNINGS_SHOWN = 5
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("suite", metavar="SUITE", help="a TOML file")
+    parser.add_argument("--tag", metavar="NAME", help="a name that serves in place of the run's id")
     options.add_warehouse(parser)
     add_engine(parser)
     parser.add_argument("--retry", action="store_true", help="try failed fits again")
@@ -39,6 +40,7 @@ def execute(args: Namespace) -> int:
     try:
         run = api.run(
             args.suite,
+            tag=args.tag,
             warehouse=args.warehouse,
             jobs=args.jobs,
             scheduler=args.scheduler,
@@ -56,6 +58,8 @@ def execute(args: Namespace) -> int:
     if len(run.warnings) > _MAX_WARNINGS_SHOWN:
         options.note("The warehouse holds the other warnings.")
     name = f"Run {run.run_id}" if run.run_id else "This run"
+    if run.tag:
+        name += f" ({run.tag})"
     options.note(
         f"{name}: {counted(run.fits_computed, 'fit')} computed and {run.fits_reused:,} reused, "
         f"in {duration(perf_counter() - started)}."

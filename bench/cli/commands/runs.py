@@ -6,15 +6,20 @@ from datetime import UTC
 from bench.cli import options
 from bench.report.document.tables import EXACT_FORMATS, Numeral, Tabular
 from bench.report.rows import tabular
+from bench.results.picking import pick_run_to_delete
 from bench.results.runs import RunSummary, read_run_summaries
 from bench.warehouse.file import delete_run, read
+from bench.warehouse.tags import id_or_tag
 
 HEADINGS = ["Run", "Suite", "Status", "Started", "Took", "Configs", "Fits", "Reused"]
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--delete", type=int, metavar="ID", help="wipe this run's results, and empty the fit store"
+        "--delete",
+        type=id_or_tag,
+        metavar="RUN",
+        help="wipe this run's results, and empty the fit store",
     )
     options.add_format(parser)
     options.add_warehouse(parser)
@@ -22,14 +27,23 @@ def configure(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> int:
     if args.delete is not None:
-        delete_run(args.warehouse, args.delete)
-        print(f"Deleted run {args.delete}.")
+        with read(args.warehouse) as connection:
+            run_id = pick_run_to_delete(connection, args.delete)
+        delete_run(args.warehouse, run_id)
+        print(f"Deleted run {run_id}.")
         return 0
     with read(args.warehouse) as connection:
         runs = read_run_summaries(connection)
-    exact = args.format in EXACT_FORMATS
-    options.print_table(tabular(runs) if exact else Tabular(HEADINGS, map(_row, runs)), args.format)
+    options.print_table(
+        tabular(runs) if args.format in EXACT_FORMATS else _table(runs), args.format
+    )
     return 0
+
+
+def _table(runs: list[RunSummary]) -> Tabular:
+    if any(run.tag for run in runs):
+        return Tabular([*HEADINGS, "Tag"], [[*_row(run), run.tag] for run in runs])
+    return Tabular(HEADINGS, map(_row, runs))
 
 
 def _row(run: RunSummary) -> list[object]:

@@ -12,10 +12,11 @@ from duckdb import DuckDBPyConnection
 
 from bench.cli import options
 from bench.cli.prose import print_items
-from bench.errors import BenchError
+from bench.errors import BenchError, suggest
 from bench.report.document.tables import Tabular, display_width, render, shown
 from bench.report.document.text import printable
 from bench.report.rows import tabular
+from bench.results.examples import example_named, example_queries
 from bench.results.picking import pick_name
 from bench.results.views import read_definitions, read_view_columns
 from bench.warehouse.file import read
@@ -32,7 +33,10 @@ READ_ONLY = (
 def configure(parser: ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
-        "query", nargs="?", metavar="QUERY", help="SQL, a .sql file, or - for standard input"
+        "query",
+        nargs="?",
+        metavar="QUERY",
+        help="SQL, an example query's name, a .sql file, or - for standard input",
     )
     source.add_argument("--file", type=Path, help="read the query from this file")
     source.add_argument(
@@ -42,11 +46,21 @@ def configure(parser: ArgumentParser) -> None:
         metavar="VIEW",
         help="list the views and macros with their comments, or the columns of one view",
     )
+    source.add_argument(
+        "--queries",
+        nargs="?",
+        const="",
+        metavar="NAME",
+        help="list the example queries, or print the SQL of one",
+    )
     options.add_format(parser)
     options.add_warehouse(parser)
 
 
 def execute(args: Namespace) -> int:
+    if args.queries is not None:
+        _show_examples(args.queries, args.format)
+        return 0
     query = None if args.views is not None else _query(args)
     with read(args.warehouse) as connection:
         if query is None:
@@ -57,12 +71,15 @@ def execute(args: Namespace) -> int:
         except duckdb.InterruptException as error:
             raise KeyboardInterrupt from error
         except duckdb.Error as error:
-            raise _explained(error) from error
+            raise _explained(error, query) from error
     return 0
 
 
 def _query(args: Namespace) -> str:
-    path = args.file
+    path, typed = args.file, str(args.file or args.query or "")
+    # A file of the user's own comes before the example of that name.
+    if (example := example_named(typed)) and not Path(typed).is_file():
+        return example.text
     if args.query and args.query.lower().endswith(".sql") and _is_path(args.query):
         path = Path(args.query)
     if path is None and args.query is None and sys.stdin.isatty():
@@ -121,8 +138,11 @@ def _record(table: Tabular, row: Any) -> str:
     return "".join(printable(f"{name:>{width}}  {shown(value)}") + "\n" for name, value in cells)
 
 
-def _explained(error: duckdb.Error) -> BenchError:
+def _explained(error: duckdb.Error, query: str) -> BenchError:
     message = str(error).rstrip()
+    if isinstance(error, duckdb.ParserException) and query.isidentifier():
+        fix = suggest(query, example_queries())
+        return BenchError(f'"{query}" is neither SQL nor the name of an example query. {fix}')
     if isinstance(error, duckdb.PermissionException) or "read-only mode" in message:
         return BenchError(READ_ONLY)
     if isinstance(error, duckdb.CatalogException):
@@ -139,5 +159,17 @@ def _describe(connection: DuckDBPyConnection, view: str, format: str) -> None:
         table = tabular(read_view_columns(connection)[name])
     if format == "table":
         print_items([[f"{name} [{kind}]: {comment}" for name, kind, comment in table.rows]], format)
+    else:
+        options.print_table(table, format)
+
+
+def _show_examples(name: str, format: str) -> None:
+    """List the example queries, or print the text of one."""
+    examples = example_queries()
+    table = Tabular(["name", "answers"], [(each.name, each.summary) for each in examples.values()])
+    if name:
+        sys.stdout.write(examples[pick_name("example query", name, list(examples))].text)
+    elif format == "table":
+        print_items([table], format)
     else:
         options.print_table(table, format)

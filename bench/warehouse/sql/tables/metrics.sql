@@ -34,13 +34,14 @@ CREATE TABLE _fold_metrics (
 -- highest: The greatest value that the metric can take; NULL when there is none.
 -- replicates: The value in each fold. With only one fold, how far each bootstrap draw moves it.
 -- influences: Numbers whose squares sum to the variance. They are paired between configs.
+-- ranking_influences: Those of the suite's metric where no test uses them, to rank several runs together.
 -- ci_low: The lower 95% confidence limit; NULL where the views compute it from effective_size.
 -- ci_high: The upper limit.
 CREATE TABLE _estimates (
     run_id INTEGER, config_id INTEGER, site INTEGER, metric VARCHAR, estimate DOUBLE,
     method VARCHAR, successes DOUBLE, trials DOUBLE, std_error DOUBLE, df INTEGER,
     effective_size DOUBLE, lowest DOUBLE, highest DOUBLE, is_main BOOLEAN, replicates DOUBLE[],
-    influences FLOAT[], horizon DOUBLE, ci_low DOUBLE, ci_high DOUBLE
+    influences FLOAT[], horizon DOUBLE, ci_low DOUBLE, ci_high DOUBLE, ranking_influences FLOAT[]
 );
 
 -- Where each complete config stands, on the suite's metric.

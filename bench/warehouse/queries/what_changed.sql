@@ -1,7 +1,7 @@
 -- What changed between each suite's last two finished runs: configs added, removed or rescored.
 -- For two other runs, replace `pairs` with: SELECT 'my suite' AS suite, 3 AS older, 7 AS newer.
 WITH pairs AS (
-    SELECT suite, max(run_id, 2)[2] AS older, max(run_id) AS newer
+    SELECT suite, arg_max(run_id, started_at, 2)[2] AS older, arg_max(run_id, started_at) AS newer
     FROM runs
     WHERE status = 'finished'
     GROUP BY suite

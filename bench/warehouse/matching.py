@@ -1,0 +1,151 @@
+"""Matches the boards and configs of several runs, so that they can stand on one leaderboard."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from duckdb import DuckDBPyConnection
+
+from bench.plan.configs import BASELINE
+from bench.suite.schema import AXES
+
+
+class BoardName(NamedTuple):
+    dataset: str
+    validation: str
+
+
+@dataclass(frozen=True)
+class RunBoard:
+    """A board of one run."""
+
+    run_id: int
+    board_id: int
+    splits_digest: str  # A hash of its rows, outcomes and test folds.
+    estimator: str  # Equal for boards whose variances were estimated by the same rules.
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    """A config on a board of one run."""
+
+    run_id: int
+    config_id: int
+    board: BoardName
+    name: str
+    axes: dict[str, str]
+    # Hashes of its predictions, and None if it has none. A threshold changes only the second.
+    risks: int | None
+    classes: int | None
+
+    @property
+    def predictions(self) -> tuple[int | None, int | None]:
+        return self.risks, self.classes
+
+
+class Entry(NamedTuple):
+    """A config of a combined leaderboard: where it comes from, and what it is called there."""
+
+    origin: RunConfig
+    name: str
+    axes: dict[str, str]
+
+
+def read_boards(
+    connection: DuckDBPyConnection, run_ids: Sequence[int]
+) -> dict[BoardName, list[RunBoard]]:
+    """Return the runs' boards by name, each list in the order of `run_ids`."""
+    rows = connection.execute(
+        """SELECT dataset, validation, run_id, board_id, splits_digest,
+            (method, round(widening, 9), method_df, weighs_parts, pools_scores)::VARCHAR
+        FROM _boards WHERE list_contains($ids, run_id)
+        ORDER BY list_position($ids, run_id), board_id""",
+        {"ids": run_ids},
+    ).fetchall()
+    boards = defaultdict(list)
+    for dataset, validation, *fields in rows:
+        boards[BoardName(dataset, validation)].append(RunBoard(*fields))
+    return dict(boards)
+
+
+def read_configs(connection: DuckDBPyConnection, run_ids: Sequence[int]) -> list[RunConfig]:
+    """Return the runs' configs, in the order of `run_ids`."""
+    # Predictions are rounded, as their last digits can depend on the machine. The outer hash mixes
+    # a row's fields, which the inner one only joins by XOR.
+    rows = connection.execute(
+        f"""WITH hashed AS (
+            SELECT
+                run_id, config_id, bit_xor(hash(hash(repeat, fold, row_id, predicted))) AS classes,
+                bit_xor(hash(hash(
+                    repeat, fold, row_id, round(probability, 9), predicted_value::FLOAT,
+                    list_transform(probabilities, lambda p: round(p, 9))
+                ))) AS risks
+            FROM _predictions WHERE list_contains($ids, run_id) GROUP BY ALL
+        )
+        SELECT run_id, config_id, dataset, validation, config, risks, classes, {", ".join(AXES)}
+        FROM _configs JOIN _boards USING (run_id, board_id)
+        LEFT JOIN hashed USING (run_id, config_id)
+        WHERE list_contains($ids, run_id) ORDER BY list_position($ids, run_id), config_id""",
+        {"ids": run_ids},
+    ).fetchall()
+    configs = []
+    for run_id, config_id, dataset, validation, name, risks, classes, *steps in rows:
+        board, axes = BoardName(dataset, validation), dict(zip(AXES, steps, strict=True))
+        configs.append(RunConfig(run_id, config_id, board, name, axes, risks, classes))
+    return configs
+
+
+def entries_of(configs: Sequence[RunConfig], labels: Mapping[int, str]) -> list[Entry]:
+    """Return each distinct config once. One whose predictions differ between runs is NAME @LABEL.
+
+    A name holds on all boards, so that a table across the data sets has one row for each version.
+    """
+    by_name: dict[str, dict[int, dict[BoardName, RunConfig]]] = defaultdict(dict)
+    for config in configs:
+        by_name[config.name].setdefault(config.run_id, {})[config.board] = config
+    suffixes: dict[tuple[int, int], str] = {}  # By the run_id and config_id of those that are kept.
+    for name, by_run in by_name.items():
+        versions = _versions(by_run, is_single=name == BASELINE)
+        for run_id, version in versions.items():
+            suffix = f" @{labels[run_id]}" if len(versions) > 1 else ""
+            suffixes |= {(each.run_id, each.config_id): suffix for each in version.values()}
+    kept = [(c, suffixes[key]) for c in configs if (key := (c.run_id, c.config_id)) in suffixes]
+    unchanged = {
+        step for c, suffix in kept if not suffix and c.name != BASELINE for step in c.axes.items()
+    }
+    return [_entry(config, suffix, unchanged) for config, suffix in kept]
+
+
+def _versions(
+    by_run: Mapping[int, dict[BoardName, RunConfig]], is_single: bool
+) -> dict[int, dict[BoardName, RunConfig]]:
+    """Group the runs in which a config predicts the same on every board that they share.
+
+    Return each group's config for each board, under the id of the group's first run.
+    """
+    versions: dict[int, dict[BoardName, RunConfig]] = {}
+    for run_id, own in by_run.items():
+        equal = (
+            first
+            for first, version in versions.items()
+            if is_single
+            or all(own[b].predictions == version[b].predictions for b in own.keys() & version)
+        )
+        first = next(equal, run_id)
+        versions[first] = own | versions.get(first, {})
+    return versions
+
+
+def _entry(config: RunConfig, suffix: str, unchanged: set[tuple[str, str]]) -> Entry:
+    """Add the suffix to a config's name, and to the step that is the likely cause of its change.
+
+    That is a step which no unchanged config has. So ranks by an axis keep the versions apart too.
+    """
+    causes = (
+        axis
+        for axis in ("model", "resampler", *config.axes)
+        if config.axes[axis] != "none" and (axis, config.axes[axis]) not in unchanged
+    )
+    axis = next(causes, "model")
+    return Entry(config, config.name + suffix, config.axes | {axis: config.axes[axis] + suffix})

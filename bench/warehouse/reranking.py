@@ -1,0 +1,109 @@
+"""Ranks the configs of a combined board from their stored estimates, as a run ranks its own."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from duckdb import DuckDBPyConnection
+
+from bench.metrics import TIE_BREAKERS, Metric, metrics_of
+from bench.plan.configs import BASELINE
+from bench.stats.ranking import Ranking, Score, preselect, rank
+from bench.warehouse.board_rows import ranking_rows
+from bench.warehouse.matching import Entry, RunBoard
+
+# The standings that need paired variances.
+_MARKS = ("tied_with_best", "beats_baseline", "chance_best", "corrected_estimate")
+_ESTIMATES = """
+    SELECT
+        config_id, main.estimate, main.method, main.trials, main.std_error, main.effective_size,
+        coalesce(main.influences, main.ranking_influences) AS influences, loss.estimate AS loss
+    FROM _configs JOIN _estimates main USING (config_id)
+    LEFT JOIN (FROM _estimates WHERE metric = $loss AND site IS NULL) loss USING (config_id)
+    WHERE board_id = $board_id AND main.is_main AND main.site IS NULL
+    ORDER BY config_id
+"""
+_DEVELOPMENT = """
+    SELECT run_id, config_id, development_estimate
+    FROM _standings JOIN _configs USING (run_id, config_id) JOIN _runs USING (run_id)
+    WHERE list_contains($boards, [run_id, board_id]) AND preselected AND metric = $metric
+"""
+
+
+@dataclass(frozen=True)
+class _StoredRule:
+    method: str
+    df: int | None
+
+
+def rank_board(
+    source: DuckDBPyConnection,
+    target: DuckDBPyConnection,
+    board_id: int,
+    origins: Sequence[RunBoard],
+    entries: Mapping[int, Entry],
+) -> bool:
+    """Store the standings of a board in `target`. `entries` has its configs by their ids there.
+
+    Return False if its configs get ranks alone, as their variances cannot be paired.
+    """
+    [(metric_name, outcome, method, df)] = target.execute(
+        """SELECT metric, outcome, method, method_df
+        FROM _boards JOIN _datasets USING (dataset), _runs WHERE board_id = ?""",
+        [board_id],
+    ).fetchall()
+    rows = target.sql(_ESTIMATES, params={"board_id": board_id, "loss": TIE_BREAKERS[outcome]}).pl()
+    if rows.is_empty():
+        return True
+    metric = metrics_of(outcome)[metric_name]
+    complete = [entries[config_id] for config_id in rows["config_id"]]
+    names = [entry.name for entry in complete]
+    columns = {name: rows[name].to_numpy() for name in rows.columns if name != "influences"}
+    lengths = set(rows["influences"].list.len())
+    is_paired = (
+        len({each.estimator for each in origins}) == len(lengths) == 1 and None not in lengths
+    )
+    influences = rows["influences"].to_list() if is_paired else np.zeros((rows.height, 1))
+    columns["influences"] = np.array(influences, dtype=np.float32)
+    scores = dict(zip(names, map(Score, columns["estimate"], columns["loss"]), strict=True))
+    candidates = {entry.name: _candidate(entry, metric) for entry in complete}
+    with np.errstate(invalid="ignore", divide="ignore"):
+        ranking = rank(candidates, scores, [columns], _StoredRule(method, df), metric)
+    if not is_paired:
+        ranking = replace(ranking, columns=ranking.columns | dict.fromkeys(_MARKS))
+    ranking = _preselected(source, ranking, origins, complete, metric)
+    for table, standings in ranking_rows(ranking, dict(zip(names, rows["config_id"], strict=True))):
+        if standings.height:
+            target.register("new_rows", standings.fill_nan(None).to_arrow())
+            target.execute(f"INSERT INTO {table} BY NAME SELECT run_id, n.* FROM _runs, new_rows n")
+    return is_paired
+
+
+def _candidate(entry: Entry, metric: Metric) -> object:
+    """Return a value that is equal for configs between which the metric cannot tell."""
+    if not metric.ignores_threshold:
+        return entry.name
+    steps = [step for axis, step in entry.origin.axes.items() if axis != "threshold"]
+    return entry.origin.risks, *steps
+
+
+def _preselected(
+    source: DuckDBPyConnection,
+    ranking: Ranking,
+    origins: Sequence[RunBoard],
+    entries: Sequence[Entry],
+    metric: Metric,
+) -> Ranking:
+    """Choose the winner on the training rows, if the runs have scored every rival there."""
+    parameters = {"boards": [[b.run_id, b.board_id] for b in origins], "metric": metric.name}
+    rows = source.execute(_DEVELOPMENT, parameters).fetchall()
+    stored = {(run_id, config_id): estimate for run_id, config_id, estimate in rows}
+    rivals = [entry for entry in entries if entry.name != BASELINE]
+    development = {
+        entry.name: Score(estimate, np.nan)
+        for entry in rivals
+        if (estimate := stored.get((entry.origin.run_id, entry.origin.config_id))) is not None
+    }
+    if stored and ranking.names and (len(development) == len(rivals) or len(rivals) == 1):
+        return preselect(ranking, development, metric)
+    return ranking
