@@ -196,6 +196,13 @@ class TimeScaleCheck:
             f'{quoted(entries)} stays below "{self.follow_up}", as the time or the age at which a '
             f"row entered does. {_FROM_ENTRY}"
         )
+        named = [name for name in entries if is_named_like_entry(name)]
+        if named and (patient := self._identifier_with_several(named[0])):
+            return DataError(
+                f'{message} Here, one "{patient}" has rows that start at different times, as in a '
+                "multi-state table. Save the file with one row for each patient.",
+                "follow_up",
+            )
         if any(self._continues_other_rows(name) for name in entries):
             return DataError(
                 f"{message} Here, rows start where others stop, so they look like several "
@@ -214,6 +221,15 @@ class TimeScaleCheck:
         condition = f'If "{self.follow_up}" does count from entry'
         fixes.append(Fix("keep_time_scale", condition, {"keep": [self.follow_up]}))
         return DataError(message, "follow_up", *fixes)
+
+    def _identifier_with_several(self, entry: str) -> str | None:
+        """Return a patient identifier whose rows do not all have the same entry time."""
+        for name in self._possible_patients:
+            earlier, later = self._consecutive_rows(name, self.follow_up)
+            differs = np.abs(self._values(entry)[later] - self._values(entry)[earlier]) > 0
+            if differs.any() and screen(name, self.sheet[name]) == "patient":
+                return name
+        return None
 
     def _is_plainly_entry(self, name: str) -> bool:
         is_named = _is_named_like_entry_or_age(name)

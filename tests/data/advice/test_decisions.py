@@ -102,10 +102,14 @@ def test_a_date_of_last_contact_is_named_for_a_derived_follow_up():
     assert '"seen"' in stop(frame, derive=derive, follow_up="days", horizon=365).message
 
 
-def test_intervals_get_no_fix_without_their_patients_or_with_recurrent_events():
+def test_intervals_get_no_fix_unless_they_make_one_row_for_each_patient():
     keys = {"follow_up": "tstop", "horizon": 24}
     recurrent = intervals.with_columns(died=pl.col("died") | (pl.col("tstop") == 12).cast(int))
-    for frame, said in ((intervals.drop("id"), "identifies"), (recurrent, "which event")):
+    for frame, said in (
+        (intervals.drop("id"), "identifies"),
+        (recurrent, "which event"),
+        (pl.concat([intervals, intervals]), "multi-state"),
+    ):
         error = stop(frame, **keys)
         assert said in error.message
         assert not error.fixes
