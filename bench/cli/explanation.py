@@ -58,7 +58,7 @@ def overall(board: StoredBoard, config: str, method: str, args: Namespace) -> Sh
     heading = "Importance" if args.label else "Importance (95% CI)"
     has_classes = board.data.predicts_classes
     scale = "the probability" if has_classes else wording.predicted(board.data)
-    meaning = METHODS[method].format(metric=wording.metric_name(board.metric), scale=scale)
+    meaning = METHODS[method].format(metric=wording.fold_metric_name(board.metric), scale=scale)
     for explained in read_explanations(board):
         if (explained.config, explained.method) == (config, method):
             meaning += f", over {counted(explained.n_rows, 'test prediction')}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 
 from bench.decide.calibration import calibrate
 from bench.decide.conformal import learn_limits
@@ -15,6 +15,7 @@ from bench.decide.stacking import outer_stack_fit, stack_table
 from bench.decide.thresholds import choose_threshold
 from bench.decide.tuning import Tuning, tune
 from bench.engine.store import Store
+from bench.metrics import Metric
 from bench.plan.board import Board
 from bench.plan.configs import Config, Member
 from bench.plan.fits import Fit, deciding_part
@@ -43,9 +44,9 @@ class Decider:
     _tunings: dict[tuple[Member, str], Tuning | str] = field(default_factory=dict)  # Or a failure.
     _inner: dict[Part, InnerPredictions] = field(default_factory=dict)
 
-    @property
-    def metric(self) -> str:
-        return self.board.suite.metric
+    @cached_property
+    def metric(self) -> Metric:
+        return self.board.inputs.outcome.metrics[self.board.suite.metric]
 
     def members(self, config: Config, part: Part) -> list[Tuning]:
         """Return the config's models for this part, each with its chosen hyperparameters."""

@@ -9,7 +9,7 @@ import numpy as np
 from bench.arrays import Floats
 from bench.decide.inner import FoldFailed
 from bench.decide.tuning import Tuning
-from bench.metrics import METRICS, default_predictions
+from bench.metrics import Metric, default_predictions
 from bench.plan.configs import Combination, Config
 from bench.steps.inputs import Inputs
 from bench.steps.setting import Pipeline
@@ -57,10 +57,9 @@ def average(members: Floats, weights: Any) -> Floats:
     return np.asarray(mean.clip(members.min(axis=0), members.max(axis=0)))
 
 
-def best_members(pool: list[Tuning], combination: Combination, metric: str) -> list[Tuning]:
+def best_members(pool: list[Tuning], combination: Combination, metric: Metric) -> list[Tuning]:
     """Return the top members, best first. A tie goes to the one that the suite lists first."""
-    sign = METRICS[metric].sign
-    ranked = sorted(pool, key=lambda tuning: -round(sign * (tuning.score or 0.0), 12))
+    ranked = sorted(pool, key=lambda tuning: -round(metric.sign * (tuning.score or 0.0), 12))
     if combination.one_per_algorithm:
         firsts: dict[str, Tuning] = {}
         for tuning in ranked:
@@ -71,7 +70,7 @@ def best_members(pool: list[Tuning], combination: Combination, metric: str) -> l
     return ranked[: combination.top]
 
 
-def vote_of(members: list[Tuning], config: Config, metric: str) -> Vote:
+def vote_of(members: list[Tuning], config: Config, metric: Metric) -> Vote:
     """Return the config's vote, with its given weights or with weights from the inner scores."""
     if (combination := config.combination) is None:
         return Vote()
@@ -80,5 +79,5 @@ def vote_of(members: list[Tuning], config: Config, metric: str) -> Vote:
         weights = [combination.weights[config.members.index(m.member)] for m in members]
     elif combination.weighs_by_score:
         weights = [max(m.score or 0.0, _SMALLEST_LOSS) for m in members]
-        weights = [1 / loss for loss in weights] if METRICS[metric].sign < 0 else weights
+        weights = [1 / loss for loss in weights] if metric.sign < 0 else weights
     return Vote(combination.kind.endswith("hard"), tuple(weights) or None)

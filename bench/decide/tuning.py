@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -37,11 +38,11 @@ class Tuning:
         return self.scores[self.position] if self.scores else None
 
 
-def tune(inner: InnerPredictions, member: Member, metric: str) -> Tuning:
+def tune(inner: InnerPredictions, member: Member, metric: Metric) -> Tuning:
     """Choose a model's best candidate. The choice is cached, so a second run skips the scoring."""
     candidates = [(candidate.family, candidate.model.size) for candidate in member.candidates]
-    key = digest(fingerprint(__name__), metric, inner.key, candidates)
-    choose = partial(_choose, inner, member, inner.inputs.outcome.metrics[metric])
+    key = digest(fingerprint(__name__), metric.key, inner.key, candidates)
+    choose = partial(_choose, inner, member, metric)
     return Tuning(member, **inner.store.memo(key, choose, lambda found: not found["lost"]))
 
 
@@ -68,10 +69,11 @@ def _choose(inner: InnerPredictions, member: Member, metric: Metric) -> dict[str
             f"each inner part holds only {inner.inputs.outcome.unvaried}, so {metric.name} "
             "cannot be computed for tuning. Choose another metric, or set inner_folds"
         )
-    # An undefined value counts as 0, as in scikit-learn, unless that would be the best.
+    # An undefined value counts as 0, as in scikit-learn, unless that could be the best.
+    undefined = np.inf if metric.sign < 0 else -np.inf if metric.lowest is None else 0
     values = np.hstack([metric.score(each) for each in samples])
-    means = np.nan_to_num(values, nan=0 if metric.sign > 0 else np.inf).mean(axis=1)
-    scores = {k: mean for k, mean in zip(outputs, means.tolist(), strict=True) if mean < np.inf}
+    means = np.nan_to_num(values, nan=undefined).mean(axis=1)
+    scores = {k: mean for k, mean in zip(outputs, means.tolist(), strict=True) if isfinite(mean)}
     if not scores:
         raise FoldFailed(f"{member.name} has no value of {metric.name} in the inner folds")
     return {

@@ -61,6 +61,7 @@ def _user_packages(suite: Suite) -> set[str]:
     uses = [step.use for section in sections for step in section.values()]
     uses += [name for axis in SECTIONS for name in getattr(suite.matrix, axis)]
     uses += [name for e in suite.ensembles.values() for name in (*e.members, e.final)]
+    uses += [metric.use for metric in suite.metrics.values()]
     modules = [use.partition(":")[0] for use in uses if isinstance(use, str) and ":" in use]
     modules += [use.__module__ for use in uses if hasattr(use, "__module__")]
     return {module.partition(".")[0] for module in modules}

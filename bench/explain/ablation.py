@@ -43,12 +43,13 @@ def ablate(
                 whole = config_result(decider, config).folds
                 each.append([FoldResult(fold.test, fold.failure) for fold in whole])
 
+    metric = plan.table.outcome.metrics[plan.board.suite.metric]
     for config, tests in intact.items():
         for part, test, *folds in zip(plan.parts, tests, *reduced[config], strict=True):
             seen = [(x.outputs, x.predicted) for x in (test, *(f.test for f in folds)) if x]
             key = digest(
                 fingerprint("bench.explain", "shap"), plan.board.inputs.key,
-                plan.board.suite.metric, test.rows, plan.units(test.rows), plan.feature_sets,
+                metric.key, test.rows, plan.units(test.rows), plan.feature_sets,
                 [fold.failure for fold in folds],
                 *map(np.array, zip(*seen, strict=True)),
             )  # fmt: skip

@@ -21,7 +21,6 @@ from bench.explain.plan import ExplainPlan
 from bench.explain.results import Explanation
 from bench.explain.shapley import ShapValues, shap_job
 from bench.fingerprint import fingerprint
-from bench.metrics import METRICS
 from bench.plan.configs import Config
 from bench.plan.fits import Fit
 from bench.plan.parts import TEST, Part
@@ -108,10 +107,12 @@ class FoldJobs:
     def _permutation(self, rows: Ints) -> Pending:
         sets, metric = self.plan.feature_sets, self.decider.metric
         shuffles = self.plan.settings.shuffles or usual_shuffles(len(rows))
-        chosen = metric, self.plan.units(rows), [each.columns for each in sets], shuffles
-        threshold = None if METRICS[metric].ignores_threshold else self._recipe.threshold
+        chosen = metric.name, self.plan.units(rows), [each.columns for each in sets], shuffles
+        threshold = None if metric.ignores_threshold else self._recipe.threshold
         predictions = len(rows) * shuffles * len(sets)
-        job = self._job("permutation", self._model(rows), predictions, chosen, threshold)
+        job = self._job(
+            "permutation", self._model(rows), predictions, chosen, threshold, metric.key
+        )
         empty = self._empty("permutation", rows)
         return Pending(empty, [job], lambda results: dict(zip(sets, results[0], strict=True)))
 

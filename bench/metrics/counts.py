@@ -93,6 +93,18 @@ def _mcc(sample: Sample) -> Floats:
     return c.if_two_classes_occur(np.where(spread > 0, covariance / spread**0.5, 0))
 
 
+def _g_mean(sample: Sample) -> Floats:
+    """Return the geometric mean of the recalls of the classes that occur."""
+    c = sample.kept(Counts)
+    return c.if_two_classes_occur(np.exp(class_mean(np.log(_recall(c)), c.actual > 0)))
+
+
+def _kappa(sample: Sample) -> Floats:
+    c = sample.kept(Counts)
+    by_chance = (c.actual * c.predicted).sum(axis=0) / c.total**2
+    return c.if_two_classes_occur((_accuracy(sample) - by_chance) / (1 - by_chance))
+
+
 def _fewest_true_positives(sample: Sample) -> Floats:
     c = sample.kept(Counts)
     return np.asarray(np.where(c.actual > 0, c.true_positives, np.inf).min(axis=0))
@@ -131,4 +143,6 @@ METRICS = (
     _weighted_mean("precision_weighted", "weighted precision", partial(_weighted, _precision)),
     _weighted_mean("recall_weighted", "weighted recall", partial(_weighted, _recall)),
     _weighted_mean("f1_weighted", "weighted F1", partial(_weighted, _f1)),
+    _balanced("g_mean", "G-mean", _g_mean, shown="scores"),
+    _balanced("kappa", "Cohen's kappa", _kappa, lowest=-1.0, short="Kappa", shown="scores"),
 )

@@ -46,6 +46,11 @@ def _as_classes(name: str, output: int, sample: Sample) -> Floats:
     return _BINARY[name].formula(sample.kept(_status_at(output)))
 
 
+def at_first_horizon(of_classes: Callable[[Sample], Floats], sample: Sample) -> Floats:
+    """Apply the formula of a metric of two classes to the status at the first horizon."""
+    return _if_defined(lambda output, each: of_classes(each.kept(_status_at(output))), 0, sample)
+
+
 def _influence(of_classes: Callable[[Sample], Floats], output: int, sample: Sample) -> Floats:
     plain = of_classes(sample.kept(_status_at(output)))
     return sample.censoring.influence(plain, sample.times[output])

@@ -65,6 +65,12 @@ class Metric:
     # For a metric of the risk by some time: the output with that time, or -1 for the latest.
     output: int | None = None
     horizon: float | None = None  # That time, once the outcome is known.
+    code: str = ""  # For a suite's own metric, a hash of its function.
+
+    @property
+    def key(self) -> str:
+        """Return what identifies it in the keys of cached results."""
+        return f"{self.name}{self.code}"
 
     @property
     def sign(self) -> int:

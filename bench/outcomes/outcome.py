@@ -66,6 +66,7 @@ class Outcome(ABC):
     outputs: tuple[str, ...]  # The names of a prediction's columns.
     weights: Floats | None = None  # Sampling weights.
     times: tuple[float, ...] = ()  # Of the outputs, where they are risks by some times.
+    declared_metrics: tuple[Metric, ...] = ()  # Those of the suite's own that suit it.
 
     task: ClassVar[str]  # Which of the catalogue's models a name stands for.
     regression: ClassVar[str]  # The model on top of a stack, unless the suite names another.
@@ -148,11 +149,13 @@ class Outcome(ABC):
 
     @property
     def metrics(self) -> dict[str, Metric]:
+        """Return the metrics that suit this outcome, by name."""
+        metrics = self._metrics() | {metric.name: metric for metric in self.declared_metrics}
         if self.weights is None:
-            return self._metrics()
+            return metrics
         # These rest on counting patients.
         plain: Any = {"shrink": None, "sklearn": "", "influence_method": "sandwich"}
-        return {name: replace(metric, **plain) for name, metric in self._metrics().items()}
+        return {name: replace(metric, **plain) for name, metric in metrics.items()}
 
     def _metrics(self) -> dict[str, Metric]:
         return metrics_of(self.kind)

@@ -19,7 +19,7 @@ from bench.steps.inspection import Traits, inspect_step
 from bench.steps.setting import DEFAULT_TASK, Setting
 from bench.steps.user_modules import UserModules
 from bench.suite.schema import SECTIONS, Suite
-from bench.suite.steps import AUTO, Model, Step
+from bench.suite.steps import AUTO, Model, Step, is_import_path
 
 MAX_SETTINGS = 20_000
 THRESHOLDS = {
@@ -88,7 +88,7 @@ class Resolver:
     def _expand(self, axis: str, name: str, step: Step, key: str) -> list[Choice]:
         use = name if step.use is None else step.use
         use_key = f"{key}.use" if name in self.declared(axis) else key
-        if isinstance(use, str) and use not in CATALOGUE[axis] and not _is_import_path(use):
+        if isinstance(use, str) and use not in CATALOGUE[axis] and not is_import_path(use):
             fix = suggest(use, CATALOGUE[axis])
             message = f'no built-in {axis} "{use}". {fix} Your own is "package.module:Class".'
             raise self.suite.error(use_key, message)
@@ -172,11 +172,6 @@ class Resolver:
             example = f'[thresholds.NAME] with use = "{rule}" and params = {{ value = 0.9 }}'
             raise self.suite.error(key, f"it needs one value, {allowed}. For example: {example}.")
         return Threshold(rule, float(params["value"]))
-
-
-def _is_import_path(text: str) -> bool:
-    module, _, name = text.partition(":")
-    return all(word.isidentifier() for word in (*module.split("."), *name.split(".")))
 
 
 def _place_of(parameter: str, step: Step, key: str) -> str:

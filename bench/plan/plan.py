@@ -18,6 +18,7 @@ from bench.plan.candidates import TableSize
 from bench.plan.checks import check_configs, check_contrasts, check_metrics, check_names
 from bench.plan.choices import Resolver
 from bench.plan.configs import BASELINE, Config
+from bench.plan.declared_metrics import check_all_used, with_declared_metrics
 from bench.plan.derived_boards import apparent, development, smaller
 from bench.plan.designs import INNER_FOLDS, parts_of
 from bench.plan.fits import inner_work, members_to_score
@@ -83,6 +84,7 @@ def plan_suite(suite: Suite, memo: Memo, code: Fingerprinter | None = None) -> P
         with _collecting(errors):
             if suite.datasets[name].resample_before_split:
                 table = resample_before_split(table, resolver)
+            table = with_declared_metrics(table, resolver)
             trained_on = max(1, len(table.features) - len(table.scores))
             size = TableSize(len(_training_rows(table)), trained_on, table.outcome.task)
             baseline, configs = built(type(table.outcome), size if has_auto else None)
@@ -98,6 +100,8 @@ def plan_suite(suite: Suite, memo: Memo, code: Fingerprinter | None = None) -> P
             boards += [replace(board, table=table) for board in own]
     if errors:
         raise combined(errors)
+    if not absent:
+        check_all_used(resolver, tables)
     if boards and configs and all(c.name == BASELINE for board in boards for c in board.configs):
         raise suite.error("matrix.exclude", "this excludes every config. Remove a rule.")
     has_thresholds = absent or not all(table.outcome.refuses("risk") for table in tables)

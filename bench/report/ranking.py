@@ -75,7 +75,10 @@ def limits_cell(
 
 
 def site_columns(board: StoredBoard) -> Columns:
-    scores = {estimate_heading(board, m): limits_cell(m) for m in interval_metrics(board)}
+    scores = {}
+    for metric in interval_metrics(board):
+        title = board.metrics[metric].short or wording.capital(wording.fold_metric_name(metric))
+        scores[f"{title} (95% CI)"] = limits_cell(metric)
     return {"Site": cell("site"), **scores, "Rows": cell("test_size")}
 
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 from math import isfinite
 
 from bench.report.document.tables import Numeral
-from bench.results.board import METRIC_TITLES
+from bench.results.board import AVERAGE_PRECISION, METRIC_TITLES
 from bench.results.runs import StoredDataset
 
 NO_VALUE = Numeral("–")
@@ -25,6 +25,11 @@ _TESTS = {
 
 def metric_name(metric: str) -> str:
     return METRIC_TITLES.get(metric, metric.replace("_", " "))
+
+
+def fold_metric_name(metric: str) -> str:
+    """Name a metric's value in one fold or site, where average precision is never adjusted."""
+    return "average precision" if metric == AVERAGE_PRECISION else metric_name(metric)
 
 
 def metric_heading(metric: str) -> str:

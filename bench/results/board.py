@@ -22,6 +22,7 @@ from bench.results.scores import BoardKey, Claim, LeaderboardRow, Score, StoredC
 
 BASELINE = "baseline"
 LEAKY = "LEAKY"
+AVERAGE_PRECISION = "average_precision"
 # Each metric's title. `boards_of` reads them from the warehouse, as importing bench.metrics
 # would add NumPy's import to every command.
 METRIC_TITLES: dict[str, str] = {}
@@ -88,6 +89,14 @@ class StoredBoard:
         """Return the metrics to show beside the suite's, the most important first."""
         places = {m.headline: name for name, m in self.metrics.items() if m.headline is not None}
         return [places[place] for place in sorted(places)]
+
+    @property
+    def adjusts_average_precision(self) -> bool:
+        """Return whether its estimates of average precision are adjusted for chance."""
+        if self.data.weighted or not self.design.has_several_parts:
+            return False
+        query = f"SELECT 1 FROM _boards WHERE run_id = {self.run_id} AND widening IS NOT NULL"
+        return bool(self.reader.column(query))  # Runs of format 1 have neither.
 
     @property
     def has_visits(self) -> bool:
@@ -237,7 +246,9 @@ def boards_of(connection: DuckDBPyConnection, run_id: int) -> list[StoredBoard]:
     runs = reader.select(StoredRun, f"runs WHERE run_id = {int(run_id)}")
     datasets = {data.dataset: data for data in read_datasets(reader, run_id)}
     designs = read_designs(reader, run_id)
-    metrics = reader.select(StoredMetric, "_metrics ORDER BY position")
+    metrics = reader.select(
+        StoredMetric, f"_run_metrics WHERE run_id = {int(run_id)} ORDER BY position"
+    )
     METRIC_TITLES.update({each.metric: each.title for each in metrics})
     names = [design.dataset for design in designs]
     boards = []
@@ -246,4 +257,14 @@ def boards_of(connection: DuckDBPyConnection, run_id: int) -> list[StoredBoard]:
         own = {each.metric: each for each in metrics if each.outcome == data.outcome}
         has_siblings = names.count(design.dataset) > 1
         boards.append(StoredBoard(reader, runs[0], design, data, has_siblings, own))
+    METRIC_TITLES[AVERAGE_PRECISION] = _average_precision_title(boards)
     return boards
+
+
+def _average_precision_title(boards: list[StoredBoard]) -> str:
+    """Return the title of a run's estimates of average precision. It tells of any adjustment."""
+    adjusted = [b.adjusts_average_precision for b in boards if AVERAGE_PRECISION in b.metrics]
+    if not any(adjusted):
+        return "average precision"
+    where = "" if all(adjusted) else " where unweighted folds are averaged"
+    return f"average precision adjusted for chance{where}"

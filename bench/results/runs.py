@@ -172,6 +172,9 @@ class StoredMetric:
     headline: int | None  # Its place among the metrics that a leaderboard shows.
     tolerated_low: float | None  # The range in which a calibration metric counts as good.
     tolerated_high: float | None
+    # These two are None unless the suite declared the metric.
+    definition: str | None
+    pooled: bool | None
 
 
 def read_runs(connection: DuckDBPyConnection) -> list[StoredRun]:

@@ -110,6 +110,7 @@ class BoardStatistics:
             of.digest,
             (of.test_to_train, of.method, of.by_site, of.weighs_parts, of.grouped, of.sensitivity),
             (list(of.fold_metrics), of.board.table.outcome.times, self._roles, self._subsets),
+            [metric.key for metric in of.board.table.outcome.declared_metrics],
             list(self._subgroups),
             *self._subgroups.values(),
             [(len(r.folds), r.name == BASELINE, r.is_fixed, r.has_fixed_risks) for r in results],

@@ -80,7 +80,8 @@ def rank(
     beats = None
     if is_baseline.any():
         base, everyone, least = int(is_baseline.argmax()), np.arange(len(kept)), np.zeros(len(kept))
-        if column("method")[kept[base]] == "exact":  # The test must agree with the interval.
+        is_exact = column("method")[kept[base]] == "exact"
+        if is_exact and metric.floor is not None:  # The test must agree with the interval.
             share, slope = metric.share(estimates[kept[base]])
             least = np.sqrt(share * (1 - share) / column("effective_size")[kept]) / slope
         beats = chance.exceeded(scores - scores[base] - step, everyone, base, everyone, least)

@@ -50,9 +50,11 @@ def load_suite(source: SuiteSource) -> Suite:
     if isinstance(raw["name"], str):  # Names that look alike must be one suite in the warehouse.
         raw["name"] = " ".join(unicodedata.normalize("NFC", raw["name"]).split())
     try:
-        return Suite.model_validate(raw)
+        suite = Suite.model_validate(raw)
     except ValidationError as error:
         raise describe(error, raw, label, named_designs) from None
+    suite.check_metric_names()
+    return suite
 
 
 def _describe_object(value: Any) -> str:

@@ -1,21 +1,19 @@
 """The sections of a suite. Names of steps are checked later, against the catalogue."""
 
+import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from bench.errors import SuiteError
-from bench.metrics import METRICS
+from bench.errors import SuiteError, suggest
+from bench.metrics import ALL, METRICS
 from bench.suite.base import OneOrMore, Section, Share
 from bench.suite.dataset import Dataset
 from bench.suite.explain import Explain
+from bench.suite.metric import DeclaredMetric
 from bench.suite.steps import Ensemble, Model, Step
 
-if TYPE_CHECKING:
-    Metric = str
-else:
-    Metric = Literal[tuple(METRICS)]
 Axis = Annotated[OneOrMore[str], Field(min_length=1)]
 
 # In the order in which the steps are applied, and named in a config.
@@ -106,14 +104,14 @@ class Contrast(Section):
 
     a: str
     b: str
-    metric: Metric | None = None
+    metric: str | None = None
 
 
 class Claim(Section):
     """A published score, which the report shows beside our estimate."""
 
     config: str
-    metric: Metric
+    metric: str
     value: float = Field(allow_inf_nan=False)
     dataset: str | None = None
     validation: str | None = None
@@ -164,7 +162,7 @@ class Suite(Section):
     name: str = Field(min_length=1)
     description: str = ""
     seed: int = Field(42, ge=0, lt=2**32 - 1000)
-    metric: Metric = "roc_auc"
+    metric: str = "roc_auc"
     interval: Literal["patients", "corrected_t"] = "patients"
     time_limit: float = Field(1800, gt=0, allow_inf_nan=False)
     datasets: dict[str, Dataset] = Field(min_length=1)
@@ -178,6 +176,7 @@ class Suite(Section):
     outliers: dict[str, Step] = {}
     thresholds: dict[str, Step] = {}
     ensembles: dict[str, Ensemble] = {}
+    metrics: dict[str, DeclaredMetric] = {}
     contrasts: list[Contrast] = []
     claims: list[Claim] = []
     clinical: Clinical = Field(default_factory=Clinical)
@@ -196,12 +195,37 @@ class Suite(Section):
     @field_validator("metric")
     @classmethod
     def _can_rank(cls, name: str) -> str:
-        if not isinstance(best := METRICS[name].best, str):
+        if name in METRICS and not isinstance(best := METRICS[name].best, str):
             raise ValueError(
                 f'"{name}" is best at {best:g}, so it cannot rank or tune. Use "brier" or "ici"; '
                 "the view scores has it in any case"
             )
         return name
+
+    def check_metric_names(self) -> None:
+        """Refuse an unknown metric, and a declared one whose name cannot be used."""
+        for name in self.metrics:
+            if name.lower() in {"recall", *(metric.name for metric in ALL)}:
+                raise self.error(f"metrics.{name}", "a built-in metric has this name. Rename it.")
+            if not re.fullmatch(r"[\w.-]+", name):
+                message = "name it with letters, digits and _ only. `label` takes any text."
+                raise self.error(f"metrics.{name}", message)
+        named = {
+            "metric": self.metric,
+            **{f"contrasts[{k}].metric": each.metric for k, each in enumerate(self.contrasts)},
+            **{f"claims[{k}].metric": each.metric for k, each in enumerate(self.claims)},
+        }
+        valid = [*self.metrics, *METRICS]
+        for key, metric in named.items():
+            if metric is not None and metric not in valid:
+                raise self.error(key, f'"{metric}" is not allowed. {suggest(metric, valid)}')
+
+    @property
+    def lower_is_better(self) -> bool:
+        """Return the direction of the suite's metric."""
+        if declared := self.metrics.get(self.metric):
+            return declared.lower_is_better
+        return METRICS[self.metric].sign < 0
 
     @property
     def shares(self) -> list[float]:

@@ -13,6 +13,12 @@ Values = Annotated[list[Any], Field(min_length=1)]
 Bound = Annotated[float, Field(allow_inf_nan=False)]
 
 
+def is_import_path(text: str) -> bool:
+    """Return whether a text has the form "package.module:name"."""
+    module, _, name = text.partition(":")
+    return all(word.isidentifier() for word in (*module.split("."), *name.split(".")))
+
+
 class Range(Section):
     """A range to tune a hyperparameter over. It holds whole numbers if both ends are whole."""
 

@@ -25,7 +25,13 @@ from bench.warehouse.fit_rows import fit_rows
 from bench.warehouse.interrupts import interruptible
 from bench.warehouse.provenance import Provenance
 from bench.warehouse.schema import definitions
-from bench.warehouse.suite_rows import declared_rows, now, run_row, source_rows
+from bench.warehouse.suite_rows import (
+    declared_metric_rows,
+    declared_rows,
+    now,
+    run_row,
+    source_rows,
+)
 
 Status = Literal["finished", "interrupted", "failed"]
 
@@ -69,6 +75,7 @@ class Recorder:
 
     def add_dataset(self, table: Table) -> None:
         self._add(dataset_rows(table, self._suite.datasets.get(table.name), self._values_written))
+        self._results.add("_declared_metrics", declared_metric_rows(self._suite, table))
 
     def skip_dataset(self, name: str, reason: str) -> None:
         leaky = bool(self._suite.datasets[name].resample_before_split)

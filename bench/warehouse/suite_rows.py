@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from bench.metrics import METRICS
+from bench.data.table import Table
 from bench.suite.schema import Suite
 from bench.warehouse.provenance import Provenance
 
@@ -24,7 +24,7 @@ def run_row(
         "description": suite.description,
         "suite_text": suite.origin.text,
         "metric": suite.metric,
-        "lower_is_better": METRICS[suite.metric].sign < 0,
+        "lower_is_better": suite.lower_is_better,
         "seed": suite.seed,
         "prevalences": list(suite.clinical.prevalence),
         "risk_cuts": suite.clinical.risk_groups,
@@ -64,6 +64,27 @@ def source_rows(provenance: Provenance) -> pl.DataFrame:
         }
         for module, content in sorted(provenance.sources.items())
     )
+
+
+def declared_metric_rows(suite: Suite, table: Table) -> pl.DataFrame:
+    """Return a row for each of the suite's own metrics that suits a table."""
+    rows = [
+        {
+            "dataset": table.name,
+            "outcome": table.outcome.kind,
+            "metric": metric.name,
+            "position": position,
+            "title": metric.title,
+            "reads": metric.reads,
+            "best": metric.best,
+            "lowest": metric.lowest,
+            "highest": metric.highest,
+            "pooled": metric.pooled,
+            "definition": suite.metrics[metric.name].definition,
+        }
+        for position, metric in enumerate(table.outcome.declared_metrics)
+    ]
+    return pl.DataFrame(rows, schema_overrides=dict.fromkeys(("lowest", "highest"), pl.Float64))
 
 
 def _entries(mapping: Mapping[str, Any], kind: pl.DataType) -> pl.Series:

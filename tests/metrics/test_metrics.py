@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from imblearn.metrics import geometric_mean_score
 from scipy.special import logit
 from sklearn import metrics as sk
 
@@ -73,6 +74,8 @@ def scaled_brier(y, p, w):
 
 # Functions of the labels, the probabilities (rows by classes) and the rows' weights.
 REFERENCES = {
+    "g_mean": of_calls(geometric_mean_score),
+    "kappa": of_calls(sk.cohen_kappa_score),
     "roc_auc": of_risks(partial(sk.roc_auc_score, multi_class="ovr")),
     "average_precision": of_risks(sk.average_precision_score),
     "calibration_intercept": of_risks(calibration_intercept),

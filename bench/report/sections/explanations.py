@@ -85,7 +85,7 @@ def _importances(context: SectionContext, method: str, configs: list[str]) -> It
     ]
     if not rows:
         return
-    metric = wording.metric_name(context.board.metric)
+    metric = wording.fold_metric_name(context.board.metric)
     what, axis = (phrase.format(metric) for phrase in METHODS[method])
     by_config = grouped(rows, "config")
     first, leading = next(iter(by_config)), rows[:MAX_FEATURES]

@@ -80,7 +80,9 @@ def _members(context: SectionContext) -> list[Block]:
         "Member": cell("member"),
         "Folds": cell("folds"),
         "Mean weight": cell("weight", wording.number),
-        f"Inner {wording.metric_name(context.board.metric)}": cell("inner_score", wording.number),
+        f"Inner {wording.fold_metric_name(context.board.metric)}": cell(
+            "inner_score", wording.number
+        ),
     }
     caption = "The members of each ensemble, and in how many folds each took part."
     if any("#" in row.member for row in rows):

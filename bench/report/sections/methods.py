@@ -202,7 +202,7 @@ def _reported(study: Study) -> Iterator[str]:
     yield from _about_models([study.steps])
     candidates = read_candidates([study.deciding.board], [study.config])
     if tried := {(each.member, each.candidate) for each in candidates}:
-        metric = wording.metric_name(study.run.metric)
+        metric = wording.fold_metric_name(study.run.metric)
         yield f"Tuning took the best mean inner {metric} of {counted(len(tried), 'candidate')}."
     if not study.steps.is_score:
         yield "Hyperparameters not listed in the supplement were foldbench's defaults."

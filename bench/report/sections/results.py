@@ -38,7 +38,9 @@ _OPTIMISM = "Bootstrap, corrected for optimism"
 def metrics_of(study: Study) -> list[str]:
     """Return the metrics that the short report shows."""
     have = {row.metric for context in study.tested for row in study.scores(context.board)}
-    wanted = dict.fromkeys([study.tested[0].board.metric, *METRICS])
+    board = study.tested[0].board
+    declared = [name for name, each in board.metrics.items() if each.definition]
+    wanted = dict.fromkeys([board.metric, *declared, *METRICS])
     return [metric for metric in wanted if metric in have]
 
 

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from bench.metrics import metrics_of
+from bench.metrics import Metric, metrics_of
 from bench.report import wording
 from bench.report.document.text import listed
 from bench.report.literature import CITE
 from bench.report.sections import results
 from bench.report.study import Study
-from bench.results.board import StoredBoard
+from bench.results.board import AVERAGE_PRECISION, StoredBoard
 from bench.results.comparisons import read_contrasts
 from bench.results.methods import VarianceRule, has_fixed_scores, read_variance_rules
 from bench.results.resampling import read_configs_with_optimism
-from bench.results.runs import StoredDataset
+from bench.results.runs import StoredDataset, StoredMetric
 
 _DEFINITIONS = {
     "harrell_c": f"Harrell's C {CITE['harrell']} uses all follow-up.",
@@ -39,7 +39,9 @@ class Statistics:
         claimed = [row.metric for board in study.boards for row in board.claims]
         own = results.metrics_of(study) if study.deciding else [study.run.metric]
         self.records = {n: m for b in self.boards for n, m in metrics_of(b.data.outcome).items()}
-        self.metrics = [name for name in dict.fromkeys([*own, *claimed]) if name in self.records]
+        self.declared = {n: m for b in self.boards for n, m in b.metrics.items() if m.definition}
+        known = self.records.keys() | self.declared
+        self.metrics = [name for name in dict.fromkeys([*own, *claimed]) if name in known]
 
     @cached_property
     def _rules(self) -> dict[tuple[str, str], VarianceRule]:
@@ -84,15 +86,24 @@ class Statistics:
             if data.has_competing_events:
                 yield f"Patients with a competing event count as controls {CITE['wolbers']}."
         yield from (text for metric, text in _DEFINITIONS.items() if metric in self.metrics)
+        for name in filter(self.declared.get, self.metrics):
+            yield f"The metric {wording.metric_name(name)} is {self.declared[name].definition}."
         if "calibration_slope" in self.metrics:
             yield f"The calibration slope is that of {_slope(data)}."
         if any(b.data.predicts_classes and not b.data.predicts_risk for b in self.boards):
             yield "With over two classes, binary metrics are means of each class against the rest."
-        elif any(self.records[name].reads == "calls" for name in self.metrics):
+        elif any(self._record(name).reads == "calls" for name in self.metrics):
             yield self._threshold()
         if any(board.design.has_several_parts for board in self.boards):
             yield from self._pooling()
         yield from (text for name, text in _OF_FIGURES.items() if name in shown)
+
+    def _record(self, name: str) -> Metric | StoredMetric:
+        return self.declared.get(name) or self.records[name]
+
+    def _is_pooled(self, name: str) -> bool:
+        """Return whether a metric is from all folds' rows. In format 1, only proportions were."""
+        return bool(self._record(name).pooled if self._rules else self.records[name].trials)
 
     def _threshold(self) -> str:
         if not self.study.deciding:
@@ -102,18 +113,17 @@ class Statistics:
         return "Risks above the config's threshold were classified as positive."
 
     def _pooling(self) -> Iterator[str]:
-        records = [self.records[name] for name in self.metrics]
-        means = [m.name for m in records if not (m.pooled if self._rules else m.trials)]
+        means = [name for name in self.metrics if not self._is_pooled(name)]
         if not means:
             yield "Metrics pool the predictions of all folds."
             return
-        rest = ", and the other metrics pool all folds" if len(means) < len(records) else ""
+        rest = ", and the other metrics pool all folds" if len(means) < len(self.metrics) else ""
         are = "are means" if means[1:] else "is a mean"
         yield f"{wording.capital(_names(means))} {are} over folds{rest}."
         if any(rule.weighs_parts for rule in self._rules.values()):
             yield "Sites and fixed folds are weighted by their size."
-        if "average_precision" in means and self._rules:
-            yield "Each fold's average precision was corrected for chance."
+        if AVERAGE_PRECISION in means and any(b.adjusts_average_precision for b in self.boards):
+            yield "Each fold's average precision was adjusted for chance, which small folds raise."
 
     def intervals(self) -> Iterator[str]:
         """Say how each confidence interval and test was made."""
@@ -135,12 +145,13 @@ class Statistics:
         if rule and (some := metrics.get(rule.method)) and rule.method != "corrected_t":
             yield f"{where}, {self._widened(rule)}."
             how = f"from {rule.influence_samples} bootstrap samples"
-            if exact := [name for name in some if self.records[name].influence]:
+            built_in = [self.records[name] for name in some if name not in self.declared]
+            if exact := [record.name for record in built_in if record.influence]:
                 rest = f", and otherwise {how}" if exact != some else ""
                 how = f"analytic for {_names(exact)}{rest}"
             yield f"Influences are {how}."
             shape = f", in Wilson's form {CITE['wilson']} for proportions like the AUC"
-            is_share = any(self.records[name].floor is not None for name in some)
+            is_share = any(record.floor is not None for record in built_in)
             yield f"Intervals use the t distribution{shape if is_share else ''}."
             if rule.method == "patients" and has_fixed_scores(board):
                 if rule.pools_scores:

@@ -10,7 +10,8 @@ CREATE VIEW claims AS
 WITH placed AS (
     SELECT
         k.*, c.claim, c.metric, c.claimed, c.source, c.note, c.single_split,
-        CASE WHEN c.metric IN (SELECT metric FROM _metrics WHERE best = 'lowest') THEN -1 ELSE 1 END AS better
+        CASE WHEN c.metric IN (SELECT m.metric FROM _run_metrics m WHERE m.run_id = c.run_id AND m.best = 'lowest') THEN -1 ELSE 1 END
+            AS better
     FROM _keys k JOIN _claims c USING (run_id, config)
     WHERE k.dataset = coalesce(c.dataset, k.dataset) AND k.validation = coalesce(c.validation, k.validation)
 ),

@@ -25,7 +25,7 @@ alike AS (
 SELECT
     run_a AS run_id, e.* EXCLUDE (run_a, run_b),
     -- Under a metric that ignores thresholds, configs that differ only in theirs are one.
-    e.metric IN (SELECT metric FROM _metrics WHERE reads <> 'calls') AND row_number() OVER (
+    e.metric IN (SELECT metric FROM _run_metrics m WHERE m.run_id = e.run_a AND m.reads <> 'calls') AND row_number() OVER (
         PARTITION BY e.family, e.metric, e.test, e.is_default, a.first, b.first ORDER BY id_a, id_b
     ) > 1 AS duplicate
 FROM _evidence('stated_pairs') e

@@ -245,7 +245,7 @@ WITH measured AS (
         FROM query_table(evidence)
         UNION ALL BY NAME SELECT only_a, only_b, trials, exact_low, exact_high FROM _stated_evidence WHERE false
     ) e
-    JOIN (SELECT metric, max(highest - lowest) AS span FROM _metrics GROUP BY ALL) known USING (metric)
+    LEFT JOIN (SELECT metric, max(highest - lowest) AS span FROM _metrics GROUP BY ALL) known USING (metric)
     LEFT JOIN _t_quantiles q ON q.df = _tabled(e.df)
 )
 SELECT

@@ -17,6 +17,21 @@ CREATE TABLE _metrics (
     tolerated_low DOUBLE, tolerated_high DOUBLE
 );
 
+-- The metrics that a suite declared, for each data set that they suit. Most columns are those of _metrics.
+-- outcome: The kind of outcome: binary, multiclass, time_to_event or continuous.
+-- position: Its place among the declared metrics.
+-- title: Its name in a sentence.
+-- reads: What it depends on: the calls at a threshold, or the values of the predictions.
+-- best: highest or lowest.
+-- lowest: The least value that the metric can take; NULL when the suite states none.
+-- highest: The greatest value that the metric can take; NULL when the suite states none.
+-- pooled: Whether its estimate is from all folds' rows together, and not the mean over folds.
+-- definition: The call of the function that computes it.
+CREATE TABLE _declared_metrics (
+    run_id INTEGER, dataset VARCHAR, outcome VARCHAR, metric VARCHAR, position INTEGER, title VARCHAR,
+    reads VARCHAR, best VARCHAR, lowest DOUBLE, highest DOUBLE, pooled BOOLEAN, definition VARCHAR
+);
+
 -- Each metric of each fold, on its test rows and, where scored, its training and validation rows.
 -- test: The metric on the test rows.
 -- train: The metric on the training rows.
