@@ -107,21 +107,30 @@ class MeanRank:
 
 def read_default_comparisons(board: StoredBoard) -> list[Comparison]:
     """Return the default test of each contrast, and then of each config against the baseline."""
-    order = "ORDER BY family DESC, abs(difference) DESC, config_a, config_b, metric"
-    return board.select(Comparison, "comparisons", "is_default", order)
+    return [row for row in _comparisons(board) if row.is_default]
 
 
 def read_baseline_comparisons(board: StoredBoard) -> list[Comparison]:
-    return board.select(Comparison, "comparisons", f"{equals('family', BASELINE)} AND is_default")
+    return [row for row in read_default_comparisons(board) if row.family == BASELINE]
 
 
 def read_contrasts(board: StoredBoard, *, all_tests: bool = False) -> list[Comparison]:
     """Return the default test, or all tests, of each contrast that the suite declares."""
     if not board.contrasts:
         return []
-    order = "ORDER BY config_a, config_b, is_default DESC, metric, test"
-    rows = board.select(Comparison, "comparisons", equals("family", CONTRASTS), order)
-    return [row for row in rows if all_tests or row.is_default]
+    rows = _comparisons(board) if all_tests else read_default_comparisons(board)
+    return sorted(
+        (row for row in rows if row.family == CONTRASTS),
+        key=lambda row: (row.config_a, row.config_b, not row.is_default, row.metric, row.test),
+    )
+
+
+def _comparisons(board: StoredBoard) -> list[Comparison]:
+    """Read every comparison that is ever shown in one query, as the view is slow to plan."""
+    order = "ORDER BY family DESC, abs(difference) DESC, config_a, config_b, metric"
+    return board.select(
+        Comparison, "comparisons", f"is_default OR {equals('family', CONTRASTS)}", order
+    )
 
 
 def read_untested_contrasts(board: StoredBoard) -> list[tuple[str, str, str]]:
