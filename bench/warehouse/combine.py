@@ -23,7 +23,7 @@ from bench.warehouse.schema import tables_of_runs
 
 Boards = Mapping[BoardName, list[RunBoard]]
 
-# No leaderboard reads the first two, and the last is computed again.
+# No leaderboard reads the first two, and the standings are computed again.
 _NOT_COPIED = ("_predictions", "_splits", "_standings")
 # A table with one of these columns names configs in a way that the copy would not keep up.
 _OTHER_KEYS = {"config", "config_a", "id_a", "explanation_id", "factor"}
@@ -77,7 +77,7 @@ def combined(
             unmarked = [
                 name
                 for board_id, (name, each) in enumerate(boards.items())
-                if not rank_board(source, target, board_id, each, numbered[name])
+                if not rank_board(target, board_id, each, numbered[name])
             ]
             waiting.derive_ranks(target, run_ids[0])
             target.commit()

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
@@ -38,6 +38,9 @@ class RunConfig:
     # Hashes of its predictions, and None if it has none. A threshold changes only the second.
     risks: int | None
     classes: int | None
+    # Whether its board's winner was chosen on the training rows, by the first run's metric.
+    is_preselected: bool = False
+    development: float | None = None  # Its estimate there. A config without a rival has none.
 
     @property
     def predictions(self) -> tuple[int | None, int | None]:
@@ -83,16 +86,22 @@ def read_configs(connection: DuckDBPyConnection, run_ids: Sequence[int]) -> list
                 ))) AS risks
             FROM _predictions WHERE list_contains($ids, run_id) GROUP BY ALL
         )
-        SELECT run_id, config_id, dataset, validation, config, risks, classes, {", ".join(AXES)}
+        SELECT
+            run_id, config_id, dataset, validation, config, [{", ".join(AXES)}], risks, classes,
+            coalesce(preselected, false), development_estimate
         FROM _configs JOIN _boards USING (run_id, board_id)
+        LEFT JOIN (
+            FROM _standings JOIN _runs USING (run_id)
+            WHERE metric = (SELECT metric FROM _runs WHERE run_id = {run_ids[0]})
+        ) USING (run_id, config_id)
         LEFT JOIN hashed USING (run_id, config_id)
         WHERE list_contains($ids, run_id) ORDER BY list_position($ids, run_id), config_id""",
         {"ids": run_ids},
     ).fetchall()
     configs = []
-    for run_id, config_id, dataset, validation, name, risks, classes, *steps in rows:
+    for run_id, config_id, dataset, validation, name, steps, *results in rows:
         board, axes = BoardName(dataset, validation), dict(zip(AXES, steps, strict=True))
-        configs.append(RunConfig(run_id, config_id, board, name, axes, risks, classes))
+        configs.append(RunConfig(run_id, config_id, board, name, axes, *results))
     return configs
 
 
@@ -104,13 +113,14 @@ def entries_of(configs: Sequence[RunConfig], labels: Mapping[int, str]) -> list[
     by_name: dict[str, dict[int, dict[BoardName, RunConfig]]] = defaultdict(dict)
     for config in configs:
         by_name[config.name].setdefault(config.run_id, {})[config.board] = config
-    suffixes: dict[tuple[int, int], str] = {}  # By the run_id and config_id of those that are kept.
+    kept: list[tuple[RunConfig, str]] = []
     for name, by_run in by_name.items():
         versions = _versions(by_run, is_single=name == BASELINE)
         for run_id, version in versions.items():
             suffix = f" @{labels[run_id]}" if len(versions) > 1 else ""
-            suffixes |= {(each.run_id, each.config_id): suffix for each in version.values()}
-    kept = [(c, suffixes[key]) for c in configs if (key := (c.run_id, c.config_id)) in suffixes]
+            kept += [(config, suffix) for config in version.values()]
+    run_ids = list(labels)
+    kept.sort(key=lambda pair: (run_ids.index(pair[0].run_id), pair[0].config_id))
     unchanged = {
         step for c, suffix in kept if not suffix and c.name != BASELINE for step in c.axes.items()
     }
@@ -132,8 +142,10 @@ def _versions(
             if is_single
             or all(own[b].predictions == version[b].predictions for b in own.keys() & version)
         )
-        first = next(equal, run_id)
-        versions[first] = own | versions.get(first, {})
+        version = versions.setdefault(next(equal, run_id), {})
+        for board, config in own.items():
+            if version.setdefault(board, config).development is None:
+                version[board] = replace(version[board], development=config.development)
     return versions
 
 

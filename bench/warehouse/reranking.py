@@ -23,11 +23,6 @@ _ESTIMATES = """
     WHERE board_id = $board_id AND main.is_main AND main.site IS NULL
     ORDER BY config_id
 """
-_DEVELOPMENT = """
-    SELECT run_id, config_id, development_estimate
-    FROM _standings JOIN _configs USING (run_id, config_id) JOIN _runs USING (run_id)
-    WHERE list_contains($boards, [run_id, board_id]) AND preselected AND metric = $metric
-"""
 
 
 @dataclass(frozen=True)
@@ -37,7 +32,6 @@ class _StoredRule:
 
 
 def rank_board(
-    source: DuckDBPyConnection,
     target: DuckDBPyConnection,
     board_id: int,
     origins: Sequence[RunBoard],
@@ -71,7 +65,7 @@ def rank_board(
         ranking = rank(candidates, scores, [columns], _StoredRule(method, df), metric)
     if not is_paired:
         ranking = replace(ranking, columns=ranking.columns | dict.fromkeys(_MARKS))
-    ranking = _preselected(source, ranking, origins, complete, metric)
+    ranking = _preselected(ranking, complete, metric)
     for table, standings in ranking_rows(ranking, dict(zip(names, rows["config_id"], strict=True))):
         if standings.height:
             target.register("new_rows", standings.fill_nan(None).to_arrow())
@@ -87,23 +81,15 @@ def _candidate(entry: Entry, metric: Metric) -> object:
     return entry.origin.risks, *steps
 
 
-def _preselected(
-    source: DuckDBPyConnection,
-    ranking: Ranking,
-    origins: Sequence[RunBoard],
-    entries: Sequence[Entry],
-    metric: Metric,
-) -> Ranking:
+def _preselected(ranking: Ranking, entries: Sequence[Entry], metric: Metric) -> Ranking:
     """Choose the winner on the training rows, if the runs have scored every rival there."""
-    parameters = {"boards": [[b.run_id, b.board_id] for b in origins], "metric": metric.name}
-    rows = source.execute(_DEVELOPMENT, parameters).fetchall()
-    stored = {(run_id, config_id): estimate for run_id, config_id, estimate in rows}
     rivals = [entry for entry in entries if entry.name != BASELINE]
     development = {
-        entry.name: Score(estimate, np.nan)
+        entry.name: Score(entry.origin.development, np.nan)
         for entry in rivals
-        if (estimate := stored.get((entry.origin.run_id, entry.origin.config_id))) is not None
+        if entry.origin.development is not None
     }
-    if stored and ranking.names and (len(development) == len(rivals) or len(rivals) == 1):
+    is_known = len(development) == len(rivals) or len(rivals) == 1
+    if ranking.names and is_known and any(entry.origin.is_preselected for entry in entries):
         return preselect(ranking, development, metric)
     return ranking

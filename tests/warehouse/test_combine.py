@@ -11,6 +11,7 @@ import bench
 from bench.cli.main import main
 from bench.errors import BenchError
 from bench.warehouse.matching import BoardName, RunConfig, entries_of
+from tests.study import frame, patients
 from tests.warehouse.factory import (
     build,
     from_probabilities,
@@ -53,7 +54,8 @@ def test_ranks_and_marks_are_those_of_one_run_with_all_the_configs(path, kind, s
     )
     assert {*found["tied_with_best"]} == {True, False}
     assert dict(found.select("config", "run_id").rows())["knn"] == 2
-    assert together.to_markdown() == whole.to_markdown()
+    if not suite:  # The sentences hold the corrected best score too.
+        assert together.to_markdown() == whole.to_markdown()
 
 
 def test_a_config_that_differs_is_named_by_its_runs_on_every_data_set(path, capsys):
@@ -119,3 +121,13 @@ def test_variances_by_different_rules_give_ranks_without_marks(path, caplog):
     ]
     assert found["tied_with_best"].is_null().all() and "No config is marked" in caplog.text
     assert "beats the baseline" not in together.to_markdown()
+
+
+def test_an_external_cohort_does_not_pick_the_winner_of_several_runs(study):
+    frame(*patients(seed=1)).write_csv(study.folder / "external.csv")
+    keys = {"dataset": {"external": "external.csv"}, "validation": {"kind": "external"}}
+    for models in (["knn"], ["knn", "logistic", "naive_bayes"]):
+        study.run(matrix={"model": models}, **keys)
+    past = bench.open(study.warehouse)
+    together = past.combine(1, 2).to_markdown()
+    assert together == past.run(2).to_markdown() and "on the training rows alone" in together

@@ -40,23 +40,24 @@ def execute(args: Namespace) -> int:
         options.print_table(table, args.format)
         return 0
     labels = run_labels([a, b])
-    headings = f"Run {labels[a.run_id]}", f"Run {labels[b.run_id]}"
+    names = labels[a.run_id], labels[b.run_id]
     print(printable(f"From {a.title} to {b.title}"))
     for section in SECTIONS:
         rows = [row for row in differences if row.section == section]
         print(f"\n{section.capitalize()}{'' if rows else ': no difference'}")
-        _print_section(rows, headings, args.all)
+        _print_section(rows, names, args.all)
     return 0
 
 
-def _print_section(rows: Sequence[Difference], headings: tuple[str, str], in_full: bool) -> None:
+def _print_section(rows: Sequence[Difference], names: tuple[str, str], in_full: bool) -> None:
+    headings = f"Run {names[0]}", f"Run {names[1]}"
     facts = [row for row in rows if row.patch is None]
     if facts:
         are_scores = facts[0].section == "scores"
         facts.sort(key=lambda row: -abs(row.difference or 0))
         shown = facts if in_full else facts[:MAX_ROWS]
         columns = _score_columns(shown, headings) if are_scores else _fact_columns(shown, headings)
-        notes = _score_notes(facts) if are_scores else []
+        notes = _score_notes(facts, *names) if are_scores else []
         if hidden := len(facts) - len(shown):
             notes.append(f"Not shown: {counted(hidden, 'more difference')}. --all lists them.")
         print_items([displayed(shown, columns), notes], "table")
@@ -67,9 +68,8 @@ def _print_section(rows: Sequence[Difference], headings: tuple[str, str], in_ful
 
 def _print_patch(row: Difference, headings: tuple[str, str]) -> None:
     if not (row.a and row.b):
-        print(
-            printable(f"{headings[0] if row.a else headings[1]} alone has the module {row.name}.")
-        )
+        run = headings[0] if row.a else headings[1]
+        print(printable(f"{run} alone recorded the module {row.name}."))
         return
     if row.section == "code":
         print(printable(f"The module {row.name}:"))
@@ -101,7 +101,9 @@ def _score_columns(rows: Sequence[Difference], headings: tuple[str, str]) -> Col
         return wording.number(estimate) if status == "complete" else Numeral(status or "–")
 
     def change(row: Difference) -> Numeral:
-        return Numeral("not paired") if _is_unpaired(row) else wording.signed(row.difference)
+        if _is_unpaired(row):
+            return Numeral("not paired")
+        return wording.signed(row.difference, wording.decimals(row.estimate_a, row.estimate_b))
 
     return {
         **_place_columns(rows),
@@ -116,10 +118,10 @@ def _is_unpaired(row: Difference) -> bool:
     return row.difference is None and None not in (row.estimate_a, row.estimate_b)
 
 
-def _score_notes(rows: Sequence[Difference]) -> list[str]:
+def _score_notes(rows: Sequence[Difference], a: str, b: str) -> list[str]:
     notes = [f"The metric is {rows[0].metric}."]
     if any(row.difference is not None for row in rows):
-        notes.append('"bench compare CONFIG --run B --against-run A" tests a difference.')
+        notes.append(f'"bench compare CONFIG --run {b} --against-run {a}" tests a difference.')
     if any(map(_is_unpaired, rows)):
         notes.append("Scores on different rows or splits are not paired, so they are not compared.")
-    return [" ".join(notes)]
+    return notes
