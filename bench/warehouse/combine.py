@@ -15,9 +15,16 @@ from duckdb import DuckDBPyConnection
 
 from bench.errors import BenchError
 from bench.warehouse import waiting
-from bench.warehouse.connect import writing
+from bench.warehouse.connect import one, writing
 from bench.warehouse.create import create
-from bench.warehouse.matching import BoardName, Entry, RunBoard, entries_of, read_configs
+from bench.warehouse.matching import (
+    BoardName,
+    Entry,
+    RunBoard,
+    check_metric,
+    entries_of,
+    read_configs,
+)
 from bench.warehouse.reranking import rank_board
 from bench.warehouse.schema import tables_of_runs
 
@@ -64,7 +71,9 @@ def combined(
 ) -> Iterator[Combination]:
     """Yield these boards of the runs as one run. `labels` has each run's tag or id, by its id."""
     run_ids = list(labels)
-    configs = [config for config in read_configs(source, run_ids) if config.board in boards]
+    metric = str(one(source, f"SELECT metric FROM _runs WHERE run_id = {run_ids[0]}"))
+    configs = [config for config in read_configs(source, run_ids, metric) if config.board in boards]
+    check_metric(source, labels, metric, configs)
     entries = entries_of(configs, labels)
     with TemporaryDirectory(prefix="foldbench-") as folder:
         create(path := Path(folder, "combined.duckdb"))

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import isclose
 from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
+from bench.errors import BenchError
 from bench.plan.configs import BASELINE
 from bench.suite.schema import AXES
 
@@ -41,6 +43,7 @@ class RunConfig:
     # Whether its board's winner was chosen on the training rows, by the first run's metric.
     is_preselected: bool = False
     development: float | None = None  # Its estimate there. A config without a rival has none.
+    estimate: float | None = None  # Of the first run's metric.
 
     @property
     def predictions(self) -> tuple[int | None, int | None]:
@@ -72,7 +75,9 @@ def read_boards(
     return dict(boards)
 
 
-def read_configs(connection: DuckDBPyConnection, run_ids: Sequence[int]) -> list[RunConfig]:
+def read_configs(
+    connection: DuckDBPyConnection, run_ids: Sequence[int], metric: str
+) -> list[RunConfig]:
     """Return the runs' configs, in the order of `run_ids`."""
     # Predictions are rounded, as their last digits can depend on the machine. The outer hash mixes
     # a row's fields, which the inner one only joins by XOR.
@@ -88,21 +93,52 @@ def read_configs(connection: DuckDBPyConnection, run_ids: Sequence[int]) -> list
         )
         SELECT
             run_id, config_id, dataset, validation, config, [{", ".join(AXES)}], risks, classes,
-            coalesce(preselected, false), development_estimate
+            coalesce(preselected, false), development_estimate, estimate
         FROM _configs JOIN _boards USING (run_id, board_id)
-        LEFT JOIN (
-            FROM _standings JOIN _runs USING (run_id)
-            WHERE metric = (SELECT metric FROM _runs WHERE run_id = {run_ids[0]})
-        ) USING (run_id, config_id)
+        LEFT JOIN (FROM _standings JOIN _runs USING (run_id) WHERE metric = $metric)
+            USING (run_id, config_id)
+        LEFT JOIN (FROM _estimates WHERE metric = $metric AND site IS NULL)
+            USING (run_id, config_id)
         LEFT JOIN hashed USING (run_id, config_id)
         WHERE list_contains($ids, run_id) ORDER BY list_position($ids, run_id), config_id""",
-        {"ids": run_ids},
+        {"ids": run_ids, "metric": metric},
     ).fetchall()
     configs = []
     for run_id, config_id, dataset, validation, name, steps, *results in rows:
         board, axes = BoardName(dataset, validation), dict(zip(AXES, steps, strict=True))
         configs.append(RunConfig(run_id, config_id, board, name, axes, *results))
     return configs
+
+
+def check_metric(
+    connection: DuckDBPyConnection,
+    labels: Mapping[int, str],
+    metric: str,
+    configs: Sequence[RunConfig],
+) -> None:
+    """Refuse runs that do not all have the metric, or that declare it in different ways."""
+    parameters = {"ids": list(labels), "metric": metric}
+    own = "WHERE list_contains($ids, run_id) AND metric = $metric"
+    measured = connection.execute(f"SELECT DISTINCT run_id FROM _estimates {own}", parameters)
+    if lacking := labels.keys() - {run_id for (run_id,) in measured.fetchall()}:
+        raise BenchError(
+            f"Run {labels[min(lacking)]} has no {metric}, by which the first run ranks. Name "
+            "another run first, or run its suite again with that metric."
+        )
+    query = f"SELECT DISTINCT definition, reads, best FROM _declared_metrics {own}"
+    definitions = connection.execute(query, parameters).fetchall()
+    # A function's body can change under one name. Equal predictions then score differently.
+    scores = defaultdict(set)
+    for config in configs if definitions else ():
+        if config.estimate is not None:
+            scores[config.board, config.predictions].add(config.estimate)
+    if len(definitions) > 1 or any(
+        not isclose(min(s), max(s), abs_tol=1e-6) for s in scores.values()
+    ):
+        raise BenchError(
+            f"The runs compute {metric} in different ways, so they cannot be ranked together. Run "
+            "their suites again with one definition of it."
+        )
 
 
 def entries_of(configs: Sequence[RunConfig], labels: Mapping[int, str]) -> list[Entry]:

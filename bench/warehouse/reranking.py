@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from duckdb import DuckDBPyConnection
 
-from bench.metrics import TIE_BREAKERS, Metric, metrics_of
+from bench.arrays import Floats
+from bench.metrics import TIE_BREAKERS, Metric, Sample, metrics_of
 from bench.plan.configs import BASELINE
 from bench.stats.ranking import Ranking, Score, preselect, rank
 from bench.warehouse.board_rows import ranking_rows
@@ -49,7 +50,7 @@ def rank_board(
     rows = target.sql(_ESTIMATES, params={"board_id": board_id, "loss": TIE_BREAKERS[outcome]}).pl()
     if rows.is_empty():
         return True
-    metric = metrics_of(outcome)[metric_name]
+    metric = metrics_of(outcome).get(metric_name) or _declared_metric(target, metric_name)
     complete = [entries[config_id] for config_id in rows["config_id"]]
     names = [entry.name for entry in complete]
     columns = {name: rows[name].to_numpy() for name in rows.columns if name != "influences"}
@@ -71,6 +72,18 @@ def rank_board(
             target.register("new_rows", standings.fill_nan(None).to_arrow())
             target.execute(f"INSERT INTO {table} BY NAME SELECT run_id, n.* FROM _runs, new_rows n")
     return is_paired
+
+
+def _declared_metric(connection: DuckDBPyConnection, name: str) -> Metric:
+    """Return a suite's own metric, with all that ranking needs. Its function is not stored."""
+
+    def not_stored(sample: Sample) -> Floats:
+        raise LookupError(f"the function of {name} is not stored")
+
+    query = "SELECT reads, best, lowest, highest FROM _declared_metrics WHERE metric = ? LIMIT 1"
+    [(reads, best, lowest, highest)] = connection.execute(query, [name]).fetchall()
+    floor = None if lowest is None else 1.0
+    return Metric(name, name, not_stored, reads, best, lowest, highest, floor=floor)
 
 
 def _candidate(entry: Entry, metric: Metric) -> object:

@@ -131,3 +131,20 @@ def test_an_external_cohort_does_not_pick_the_winner_of_several_runs(study):
     past = bench.open(study.warehouse)
     together = past.combine(1, 2).to_markdown()
     assert together == past.run(2).to_markdown() and "on the training rows alone" in together
+
+
+def test_runs_are_ranked_by_a_declared_metric_only_if_they_compute_it_alike(study):
+    source = (
+        "def cost(y_true, y_pred):\n    return ({} * (y_true > y_pred) + (y_true < y_pred)).mean()"
+    )
+    cost = {"use": "own:cost", "reads": "class", "lower_is_better": True}
+    keys = {"metric": "cost", "metrics": {"cost": cost}}
+    for miss, models in [(2, ["knn"]), (2, ["logistic", "knn"]), (3, ["knn"])]:
+        (study.folder / "own.py").write_text(source.format(miss))
+        study.run(matrix={"model": models}, **keys)
+    study.run()
+    past = bench.open(study.warehouse)
+    assert past.combine(1, 2).to_markdown() == past.run(2).to_markdown()
+    for other, cause in [(3, "in different ways"), (4, "Run 4 has no cost")]:
+        with pytest.raises(BenchError, match=cause):
+            past.combine(1, other).to_markdown()

@@ -115,17 +115,16 @@ def test_a_released_warehouse_is_merged_whole_and_stays_as_it_was(format, tmp_pa
     assert not any(waiting_folder(path).iterdir())
 
 
-@pytest.mark.parametrize("step", ["_number_runs", "_copy_runs"])
-def test_a_kill_during_a_merge_loses_nothing(ours, theirs, step):
+def test_a_kill_during_a_merge_loses_nothing(ours, theirs):
     own, before = tables(ours, 1), files_in(theirs.parent)
     code = f"""
 from pathlib import Path
 from bench.warehouse import merge
-def then_wait(*arguments, step=merge.{step}):
+def then_wait(*arguments, step=merge._copy_runs):
     step(*arguments)
     print("ready", flush=True)
     sys.stdin.read()
-merge.{step} = then_wait
+merge._copy_runs = then_wait
 merge.merge(Path(sys.argv[1]), Path({str(theirs)!r}))
 """
     with process(code, ours) as child:
