@@ -8,7 +8,7 @@ from pathlib import Path
 from bench.decide.decider import Decider
 from bench.decide.phases import fit_inner, fit_outer
 from bench.decide.results import ConfigResult, FoldResult
-from bench.decide.scoring import config_result
+from bench.decide.scoring import config_result, imported_results
 from bench.engine.engines import open_engine
 from bench.engine.executor import Executor, Observer
 from bench.engine.reuse import ReuseChecker, StaleFits
@@ -107,7 +107,8 @@ def _compute_and_record(plan: Plan, executor: Executor, recorder: Recorder) -> b
     plan, deciders = _fit(plan, executor)
 
     def results(board: Board) -> Iterator[ConfigResult]:
-        return (config_result(deciders[board], config) for config in board.configs)
+        yield from (config_result(deciders[board], config) for config in board.configs)
+        yield from imported_results(board)
 
     def statistics(board: Board) -> BoardStatistics:
         return BoardStatistics(board, plan.suite, executor.store.memo, board in plan.boards)

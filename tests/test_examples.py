@@ -33,7 +33,7 @@ def test_the_main_suite_needs_no_download(tmp_path, monkeypatch):
     assert [len(board.configs) for board in plan.boards] == [11 * 11 + 1]
 
 
-@pytest.mark.parametrize("text", blocks("suites.md", "toml"))
+@pytest.mark.parametrize("text", [*blocks("suites.md", "toml"), blocks("benchmarks.md", "toml")[1]])
 def test_the_suites_in_the_manual_are_valid(text, tmp_path):
     (tmp_path / "suite.toml").write_text(text)
     assert len(plan_suite(load_suite(tmp_path / "suite.toml"), no_memo).boards[0].runnable) > 1

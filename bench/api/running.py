@@ -18,6 +18,8 @@ from bench.warehouse.file import DEFAULT_WAREHOUSE
 from bench.warehouse.tags import check_tag
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from bench.export.estimator import ExportedModel
     from bench.suite.load import SuiteSource
 
@@ -106,6 +108,24 @@ def fetch(suite: SuiteSource) -> dict[str, Path]:
     loaded = load_suite(suite)
     names = [name for name, spec in loaded.datasets.items() if spec.is_downloaded]
     return {name: fetch_dataset(loaded, name)[0] for name in names}
+
+
+def splits(suite: SuiteSource, *, training: bool = False) -> pl.DataFrame:
+    """Return the dataset, validation, repeat, fold and row_id of each test row. Nothing is fitted.
+
+    With `training`, return each fold's training rows instead. A row_id counts the rows from 0.
+    """
+    import polars as pl
+
+    from bench.memo import no_memo
+    from bench.plan.imported import split_rows
+    from bench.plan.plan import plan_suite
+    from bench.suite.load import load_suite
+
+    plan = plan_suite(load_suite(suite), no_memo, read_predictions=False)
+    if not plan.boards:
+        raise RunError("every data set is absent, so there is nothing to split.")
+    return pl.concat(split_rows(board, training) for board in plan.boards)
 
 
 def load_model(path: FilePath) -> ExportedModel:

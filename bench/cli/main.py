@@ -18,6 +18,7 @@ COMMANDS = {
     "init": "write a starter suite for your data file",
     "check": "validate a suite and its data, and count the fits to do",
     "fetch": "download the data of suites, from their addresses or from OpenML",
+    "splits": "write each fold's test rows, for predictions from other software",
     "run": "compute what is missing, and print the leaderboard",
     "runs": "list past runs, or delete one",
     "leaderboard": "show the leaderboard of a past run, or of several together",

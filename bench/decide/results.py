@@ -69,6 +69,7 @@ class ConfigResult:
     is_score: bool = False
     is_fixed: bool = False  # Whether it is a score that no training row changes.
     has_fixed_risks: bool = False  # Whether it is one, but for its threshold.
+    is_imported: bool = False  # Whether its predictions were made elsewhere.
     methods: tuple[str, ...] = ()  # The sentences that Methods states about its models.
 
     @property

@@ -13,6 +13,7 @@ from bench.decide.thresholds import choose_threshold, predicted_classes
 from bench.decide.tuning import Tuning
 from bench.engine.fitting import FitResult
 from bench.outcomes import Outcome
+from bench.plan.board import Board
 from bench.plan.configs import Config
 from bench.plan.parts import TEST, TRAIN, Part
 
@@ -34,6 +35,20 @@ def config_result(decider: Decider, config: Config) -> ConfigResult:
         has_fixed_risks=config.has_fixed_risks,
         methods=_methods(config, decider.board.inputs.outcome),
     )
+
+
+def imported_results(board: Board) -> Iterator[ConfigResult]:
+    """Yield the result of each config whose predictions were made elsewhere."""
+    for config, each in board.imported.items():
+        threshold = None if board.table.outcome.refuses("threshold") else config.threshold.value
+        folds = tuple(
+            FoldResult(
+                Predictions(part.rows, outputs, predicted_classes(outputs, threshold)),
+                threshold=threshold,
+            )
+            for part, outputs in zip(board.parts, each, strict=True)
+        )
+        yield ConfigResult(config.name, config.axes, config.description, folds, is_imported=True)
 
 
 def _methods(config: Config, outcome: Outcome) -> tuple[str, ...]:

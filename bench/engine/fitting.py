@@ -13,6 +13,7 @@ import numpy as np
 
 from bench.arrays import Floats
 from bench.engine.jobs import Failure, Job, reason_for
+from bench.engine.threads import using_threads
 from bench.plan.fits import Fit
 from bench.plan.parts import TEST, TRAIN, RowSet, Split
 from bench.steps.importances import own_importances
@@ -68,7 +69,7 @@ class Training:
         models = [pipeline.model for pipeline in self.family]
         largest = models[-1]
         results: list[FitResult | Failure] = []
-        with step_context(largest, inputs.seed):
+        with step_context(largest, inputs.seed), using_threads(largest.threads):
             started = perf_counter()
             sizes = [model.size for model in models if model.size]
             each = train_sizes(stage.state, largest, sizes, inputs.seed)
@@ -142,7 +143,7 @@ def refit(inputs: Inputs, rows: RowSet, pipeline: Pipeline) -> Trained | Average
     """Return the trained model itself, for explaining and export."""
     each = []
     for stage in _imputations(inputs, Split(rows, {}), pipeline):
-        with step_context(pipeline.model, inputs.seed):
+        with step_context(pipeline.model, inputs.seed), using_threads(pipeline.model.threads):
             each.append(train(stage.state, pipeline.model, inputs.seed))
     return each[0] if len(each) == 1 else Averaged(tuple(each))
 
@@ -224,6 +225,7 @@ def fit_jobs(fits: Iterable[Fit]) -> list[Job]:
                 seconds=(seconds := family[-1].seconds()),
                 is_quick=seconds < _QUICK_SECONDS
                 and all(step.numpy_only for step in (*largest.steps, largest.model)),
+                threads=largest.model.threads,
             )
         )
     return jobs

@@ -35,6 +35,7 @@ class Job:
     kind: str  # Such as the model's name. `CostModel` corrects the estimates of each kind.
     seconds: float  # The estimated run time.
     is_quick: bool = False  # Whether it takes milliseconds, and can neither hang nor crash.
+    threads: int = 1  # How many cores it takes.
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,8 @@ class Engine(Protocol):
     def start(self, user_modules: UserModules) -> int:
         """Get ready to run jobs that may import these modules. Return the number of workers."""
 
-    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, JobResult]]: ...
+    def run(self, jobs: Sequence[Job], threads: int = 1) -> Iterator[tuple[Job, JobResult]]:
+        """Run jobs that each take this many cores, as many at a time as fit, and at least one."""
 
     def close(self) -> None: ...
 

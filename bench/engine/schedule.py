@@ -79,7 +79,13 @@ class Bundle:
 
 
 def run_bundled(engine: Engine, jobs: Sequence[Job]) -> Iterator[tuple[Job, JobResult]]:
-    """Run the jobs, the quick ones in bundles, and yield each job with its own result."""
+    """Run the jobs, and yield each with its result. Those of equally many threads run together."""
+    for threads in sorted({job.threads for job in jobs}):
+        yield from _run_alike(engine, [job for job in jobs if job.threads == threads], threads)
+
+
+def _run_alike(engine: Engine, jobs: list[Job], threads: int) -> Iterator[tuple[Job, JobResult]]:
+    """Run jobs of one number of threads, the quick ones in bundles."""
     quick: dict[tuple[Inputs, str], list[Job]] = defaultdict(list)
     bundles = {}
     for job in jobs:
@@ -90,7 +96,7 @@ def run_bundled(engine: Engine, jobs: Sequence[Job]) -> Iterator[tuple[Job, JobR
                 bundle = replace(job, work=work, seconds=sum(each.seconds for each in alike))
                 bundles[bundle] = quick.pop((job.inputs, job.kind))
     packed = {job for each in bundles.values() for job in each}
-    for job, result in engine.run([*bundles, *(job for job in jobs if job not in packed)]):
+    for job, result in engine.run([*bundles, *(job for job in jobs if job not in packed)], threads):
         if job in bundles and not isinstance(result.results, Failure):
             yield from zip(bundles[job], map(pickle.loads, result.results), strict=True)
         else:

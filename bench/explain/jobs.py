@@ -142,6 +142,7 @@ class FoldJobs:
             order=method,
             kind=f"{method} of {', '.join(each.model.entry.title for each in recipe.members)}",
             seconds=predictions * len(recipe.members) * _SECONDS_PER_PREDICTION,
+            threads=max(each.model.threads for each in recipe.members),
         )
 
     def _empty(self, method: str, rows: Ints) -> Explanation:

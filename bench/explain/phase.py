@@ -25,10 +25,11 @@ def configs_to_explain(board: Board, ranked: list[str]) -> list[Config]:
     settings = board.suite.explain
     if settings is None:
         return []
+    by_name = {config.name: config for config in board.configs}
+    ranked = [name for name in ranked if name in by_name]  # Imported predictions have no model.
     models = [name for name in ranked if name != BASELINE]
     top = None if settings.all_configs else settings.top or (0 if settings.configs else TOP)
     wanted = {*models[:top], *(settings.configs or ())}
-    by_name = {config.name: config for config in board.configs}
     return [by_name[name] for name in ranked if name in wanted]
 
 

@@ -43,6 +43,11 @@ def read_record(
     run = pick_run(connection, run=run_id)
     board = _board_without_leak(pick_boards(connection, run_id, dataset, validation))
     config = pick_config(board, config)
+    if any(row.config == config and row.is_imported for row in board.configs):
+        raise BenchError(
+            f'"{config}" holds predictions that were made elsewhere, so there is no model to '
+            "export. Name another config."
+        )
     return Record(
         run=run,
         data=board.data,

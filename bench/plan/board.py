@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from bench.arrays import Ints
+from bench.arrays import Floats, Ints
 from bench.data.table import Table
 from bench.memo import Memo
 from bench.plan.configs import Config
@@ -27,6 +27,8 @@ class Board:
     configs: list[Config] = field(default_factory=list)
     parts: list[Part] = field(default_factory=list)
     skipped: dict[Config, str] = field(default_factory=dict)  # With the reason.
+    # Configs whose predictions were made elsewhere, with those for each part. Not in `configs`.
+    imported: dict[Config, list[Floats]] = field(default_factory=dict)
     development: "Board | None" = None  # Where the winner is chosen, if not on this board.
     apparent: "Board | None" = None  # A bootstrap's regressions, on all rows.
     smaller: "dict[float, Board]" = field(default_factory=dict)  # For each learning curve's share.

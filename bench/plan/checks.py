@@ -98,7 +98,7 @@ def _needs(table: Table, config: Config) -> Iterator[tuple[str, str, str]]:
             yield f"matrix.{axis}", config.axes[axis], axis
     if config.combination and config.combination.kind.endswith("hard"):
         yield f"ensembles.{config.axes['model']}.kind", config.combination.kind, "calls"
-    for step in config.members[0].candidates[0].steps:
+    for step in () if config.is_imported else config.members[0].candidates[0].steps:
         if step.entry.needs_classes:
             yield f"matrix.{step.axis}", config.axes[step.axis], "calls"
 

@@ -88,6 +88,9 @@ class Resolver:
     def _expand(self, axis: str, name: str, step: Step, key: str) -> list[Choice]:
         use = name if step.use is None else step.use
         use_key = f"{key}.use" if name in self.declared(axis) else key
+        if isinstance(step, Model) and step.is_imported:
+            message = "predictions made elsewhere cannot be part of an ensemble. Remove them there."
+            raise self.suite.error(key, message)
         if isinstance(use, str) and use not in CATALOGUE[axis] and not is_import_path(use):
             fix = suggest(use, CATALOGUE[axis])
             message = f'no built-in {axis} "{use}". {fix} Your own is "package.module:Class".'
@@ -111,11 +114,11 @@ class Resolver:
         entry = Setting(axis, use, {} if model.formula else named, task=task).entry
         predictors = predictors_of(self.suite, key, name, model, entry)
         scale = {"scale": model.scale or "risk"} if entry.is_score else {}
-        choices = []
+        choices, shared = [], (predictors, task, model.threads)
         for swept in map(_typed, grid(step.sweep)):
             fixed = {**_typed(step.params), **swept}
             settings = tuple(
-                Setting.of(axis, use, fixed | tuned | scale, self.code, self.memo, predictors, task)
+                Setting.of(axis, use, fixed | tuned | scale, self.code, self.memo, *shared)
                 for tuned in tried
             )
             for setting in settings:

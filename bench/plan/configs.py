@@ -70,6 +70,11 @@ class Config:
         return self.combination.final if self.combination else None
 
     @property
+    def is_imported(self) -> bool:
+        """Return whether its predictions were made elsewhere. It then has no model to fit."""
+        return not self.members
+
+    @property
     def is_greedy(self) -> bool:
         return self.combination is not None and self.combination.kind == "greedy"
 

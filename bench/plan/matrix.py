@@ -1,10 +1,11 @@
 """Expands a suite's matrix into configs, and applies its `exclude` rules."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import product
 from math import prod
+from pathlib import Path
 from typing import Any
 
 from bench.errors import suggest
@@ -65,7 +66,7 @@ class ConfigBuilder:
         self._check_unused_sections()
         steps = [self._axis(axis) for axis in _PREPARING]
         names = dict.fromkeys(name for name in matrix.model if name != BASELINE)
-        models = [model for name in names for model in self._models(name)]
+        models = [model for name in self._fitted(names) for model in self._models(name)]
         calibrations = dict.fromkeys(matrix.calibration)
         for name in calibrations:
             if name not in CALIBRATIONS:
@@ -89,11 +90,31 @@ class ConfigBuilder:
             plain = tuple(resolver.built_in(axis, DEFAULT_AXES[axis]) for axis in _PREPARING)
             for calibration, threshold in product({"none": None} | calibrations, thresholds):
                 configs.append(self._config(plain, model, calibration, *threshold))
+        # Imported predictions have no inner folds, on which to calibrate or to learn a threshold.
+        given = [each for each in thresholds if not each[1].is_learnt]
+        for name in filter(self._is_imported, names):
+            configs += [self._imported(name, *t) for t in given or resolver.thresholds("default")]
         for name, uses in Counter(config.name for config in configs).items():
             if uses > 1:
                 fix = "Rename a step, or remove a repeated value."
                 raise self.suite.error("matrix", f'two configs would be named "{name}". {fix}')
         return configs
+
+    def _is_imported(self, name: str) -> bool:
+        return name in self.suite.models and self.suite.models[name].is_imported
+
+    def _fitted(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if not self._is_imported(name)]
+
+    def _imported(self, name: str, threshold_name: str, threshold: Threshold) -> Config:
+        axes = DEFAULT_AXES | {"model": name, "threshold": threshold_name}
+        path = self.suite.models[name].path
+        phrases = [
+            f"predictions made outside foldbench{f' ({Path(path).name})' if path else ''}",
+            THRESHOLDS[threshold.rule].format(f"{threshold.value:g}"),
+        ]
+        description = ", ".join(filter(None, phrases))
+        return Config(" + ".join(_name_words(axes)), axes, description, (), threshold=threshold)
 
     def _check_unused_sections(self) -> None:
         """Check every declared step and ensemble, even those that the matrix does not use."""
@@ -102,7 +123,8 @@ class ConfigBuilder:
                 if name in ("none", BASELINE):
                     message = f'"{name}" is a reserved name. Choose another.'
                     raise self.suite.error(f"{SECTIONS[axis]}.{name}", message)
-                self.resolver.choices(axis, name, "")
+                if not (axis == "model" and self._is_imported(name)):
+                    self.resolver.choices(axis, name, "")
         for name in self.suite.thresholds:
             self.resolver.thresholds(name)
         for name in self.suite.ensembles:
@@ -128,7 +150,7 @@ class ConfigBuilder:
 
         key = f"ensembles.{name}"
         others = [m for m in self.suite.matrix.model if m not in {*self.suite.ensembles, BASELINE}]
-        pool = models(ensemble.members or [*dict.fromkeys(others)], f"{key}.members")
+        pool = models(ensemble.members or self._fitted(dict.fromkeys(others)), f"{key}.members")
         if not ensemble.members:  # An existing score joins only where it is listed.
             pool = [choice for choice in pool if not choice.settings[0].entry.is_score]
         eligible = len({_algorithm(c) for c in pool}) if ensemble.one_per_algorithm else len(pool)

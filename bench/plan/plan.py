@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from bench.plan.declared_metrics import check_all_used, with_declared_metrics
 from bench.plan.derived_boards import apparent, development, smaller
 from bench.plan.designs import INNER_FOLDS, parts_of
 from bench.plan.fits import inner_work, members_to_score
+from bench.plan.imported import with_imported
 from bench.plan.leak import resample_before_split
 from bench.plan.matrix import ConfigBuilder, check_exclusions, is_excluded
 from bench.plan.predictors import check_predictors
@@ -55,11 +57,14 @@ class Plan:
         return [*self.boards, *(each for board in self.boards for each in board.derived)]
 
 
-def plan_suite(suite: Suite, memo: Memo, code: Fingerprinter | None = None) -> Plan:
+def plan_suite(
+    suite: Suite, memo: Memo, code: Fingerprinter | None = None, read_predictions: bool = True
+) -> Plan:
     """Load and check a suite's data and configs, and lay out its boards. Nothing is fitted.
 
     The errors of all data sets are raised together. To plan a run again, pass the first plan's
-    `code`, which holds the user's modules as they were.
+    `code`, which holds the user's modules as they were. Without `read_predictions`, the files of
+    imported predictions need not exist yet.
     """
     loaded, absent, errors = _load_tables(suite)  # First, as the workers are still importing.
     folders = tuple(dict.fromkeys(map(str, suite.origin.module_folders)))
@@ -96,13 +101,15 @@ def plan_suite(suite: Suite, memo: Memo, code: Fingerprinter | None = None) -> P
                     raise suite.error("matrix", f"{message} folds, configs or tuned values.")
                 own.append(_with_derived_boards(_with_parts(board, resolver), resolver))
             table = replace(table, findings=(*table.findings, *_unseen_categories(table, own)))
+            table = replace(table, findings=(*table.findings, *_imported(suite, configs, own)))
             tables.append(table := with_sample_sizes(table, own))
             boards += [replace(board, table=table) for board in own]
     if errors:
         raise combined(errors)
     if not absent:
         check_all_used(resolver, tables)
-    if boards and configs and all(c.name == BASELINE for board in boards for c in board.configs):
+    boards = with_imported(suite, boards, configs if read_predictions else [])
+    if read_predictions and boards and configs and all(map(_has_only_baseline, boards)):
         raise suite.error("matrix.exclude", "this excludes every config. Remove a rule.")
     has_thresholds = absent or not all(table.outcome.refuses("risk") for table in tables)
     if suite.clinical.model_fields_set and not has_thresholds:
@@ -152,11 +159,12 @@ def _empty_boards(
         allowed = [c for c in configs if not is_excluded(suite, c, table.name, validation)]
         check_configs(suite, table, allowed, resolver.traits)
         check_predictors(suite, table, allowed)
-        if not _trains_nothing(suite, allowed):
-            allowed.insert(0, baseline)
+        fitted = [config for config in allowed if not config.is_imported]
+        if fitted != allowed or not _trains_nothing(suite, fitted):
+            fitted.insert(0, baseline)
         elif design.kind == "kfold":
             design = design.model_copy(update={"kind": "all_rows", "folds": 1, "repeats": 1})
-        yield Board(suite, table, inputs, validation, design, rows, resolver.memo, allowed)
+        yield Board(suite, table, inputs, validation, design, rows, resolver.memo, fitted)
 
 
 def _trains_nothing(suite: Suite, configs: list[Config]) -> bool:
@@ -213,6 +221,21 @@ def _unseen_categories(table: Table, boards: list[Board]) -> Iterator[Finding]:
             yield Finding("unseen_category", feature.name, message)
 
 
+def _imported(suite: Suite, configs: list[Config], boards: list[Board]) -> Iterator[Finding]:
+    """Yield a finding for each model on these boards whose predictions were made elsewhere."""
+    used = (
+        config.axes["model"]
+        for config, board in product(configs, boards)
+        if config.is_imported and not is_excluded(suite, config, board.table.name, board.validation)
+    )
+    for name in dict.fromkeys(used):
+        message = (
+            f'foldbench did not fit "{name}". Its predictions were made elsewhere for the same '
+            "test rows, so nothing here shows that those rows were kept out of its training."
+        )
+        yield Finding("imported", None, message, casts_doubt=True)
+
+
 def _max_fits(board: Board) -> int:
     """Estimate a board's fits without splitting it, so that a huge design is refused at once."""
     design, table, configs = board.design, board.table, board.configs
@@ -228,4 +251,8 @@ def _max_fits(board: Board) -> int:
 
 
 def has_only_baseline(plan: Plan) -> bool:
-    return all(config.name == BASELINE for board in plan.boards for config in board.configs)
+    return all(map(_has_only_baseline, plan.boards))
+
+
+def _has_only_baseline(board: Board) -> bool:
+    return not board.imported and all(config.name == BASELINE for config in board.configs)

@@ -48,6 +48,12 @@ class StoredConfig(ConfigKey):
     reason: str | None
     is_score: bool
     methods: list[str]  # Sentences on its models, for a Methods section.
+    is_imported: bool
+
+    @property
+    def is_trained(self) -> bool:
+        """Return whether the run prepared rows and trained a model for it."""
+        return not (self.is_score or self.is_imported)
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from bench.steps.entry import Entry
 from bench.steps.predictors import Predictors
 
 _SEEDS = ("random_state", "random_seed")
+_THREAD_COUNTS = ("n_jobs", "thread_count")
 _ALL = Predictors()
 _NOT_IN_KEYS = {
     "title", "cost", "search_space", "implied", "with_formula", "with_penalty", "methods",
@@ -44,6 +45,7 @@ class Setting:
     predictors: Predictors = _ALL  # What a model reads.
     task: str = DEFAULT_TASK  # The `Outcome.task` that a model is used for.
     own: UserStep | None = None
+    threads: int = 1  # How many cores a fit takes.
 
     @classmethod
     def of(
@@ -55,9 +57,10 @@ class Setting:
         memo: Memo,
         predictors: Predictors = _ALL,
         task: str = DEFAULT_TASK,
+        threads: int = 1,
     ) -> "Setting":
         """Make a setting, and hash its code and hyperparameters for the keys of its fits."""
-        draft = cls(axis, use, params, predictors=predictors, task=task)
+        draft = cls(axis, use, params, predictors=predictors, task=task, threads=threads)
         sizes, size, rest = draft.entry.sizes, None, params
         if sizes and sizes.applies(params):
             usual = draft.entry.defaults.get(sizes.names[0], sizes.default)
@@ -68,7 +71,7 @@ class Setting:
         modules = {draft.entry.target.partition(":")[0], draft.entry.library} - {""}
         described = code.describe([use, rest, draft._from_catalogue(rest)], modules)
         own = code.user_step(f"{axis} {draft.entry.title}", modules, memo)
-        family = digest(axis, task, described, code.stamp(modules), own and own.revision)
+        family = digest(axis, task, threads, described, code.stamp(modules), own and own.revision)
         code.modules_of[family] = modules
         return replace(draft, family=family, size=size, own=own)
 
@@ -163,7 +166,7 @@ class Setting:
             estimator = clone(template, safe=False)
         if params:
             estimator.set_params(**params)
-        return _seeded_and_quiet(estimator, seed)
+        return _seeded_and_quiet(estimator, seed, self.threads)
 
     @cached_property
     def _pickled(self) -> bytes:
@@ -172,13 +175,13 @@ class Setting:
         return bytes(cloudpickle.dumps((*fields, self.task)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self._pickled, self.own)
+        return _unpickle, (self._pickled, self.own, self.threads)
 
 
-def _unpickle(pickled: bytes, own: UserStep | None) -> Setting:
+def _unpickle(pickled: bytes, own: UserStep | None, threads: int) -> Setting:
     if own:  # Before the step's modules are imported, as they too may open files.
         track(own)
-    return replace(Setting(*cloudpickle.loads(pickled)), own=own)
+    return replace(Setting(*cloudpickle.loads(pickled)), own=own, threads=threads)
 
 
 @lru_cache(maxsize=64)
@@ -192,7 +195,7 @@ def library_entry(estimator: Any) -> Entry | None:
     return entry if entry and entry.requirement else None
 
 
-def _seeded_and_quiet(estimator: Any, seed: int) -> Any:
+def _seeded_and_quiet(estimator: Any, seed: int, threads: int) -> Any:
     """Set any unset random seed of an estimator, and silence it if its library is verbose."""
     if not (hasattr(estimator, "get_params") and hasattr(estimator, "set_params")):
         if getattr(estimator, _SEEDS[0], 0) is None:
@@ -206,7 +209,8 @@ def _seeded_and_quiet(estimator: Any, seed: int) -> Any:
     if given and not listed and _SEEDS[0] in _defaults(estimator.__class__):
         changes[_SEEDS[0]] = seed
     if entry := library_entry(estimator):
-        changes |= {name: value for name, value in entry.quiet.items() if given.get(name) is None}
+        quiet = {k: threads if k in _THREAD_COUNTS else value for k, value in entry.quiet.items()}
+        changes |= {name: value for name, value in quiet.items() if given.get(name) is None}
         if not given:
             changes[_SEEDS[0]] = seed
         if {"silent", "logging_level", "verbosity"} & given.keys() - {*unset}:

@@ -120,10 +120,9 @@ def _extend(
         raise SuiteError(label, "extends", str(error)) from None
     base, ancestors = _extend(base, str(path), path.parent, [*seen, path.resolve()])
     base.pop("name", None)
-    for dataset in _tables(base.get("datasets")).values():
-        for key in ("path", "external"):
-            if key in dataset:
-                dataset[key] = _absolute(dataset[key], path.parent)
+    for table in (*_tables(base.get("datasets")).values(), *_tables(base.get("models")).values()):
+        for key in table.keys() & {"path", "external"}:
+            table[key] = _absolute(table[key], path.parent)
     return _overlay(base, raw), [(path.resolve(), text), *ancestors]
 
 

@@ -1,6 +1,7 @@
 """The sections that declare steps and ensembles."""
 
 from functools import cached_property
+from os import PathLike, fspath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, field_validator, model_validator
@@ -9,6 +10,7 @@ from bench.suite.base import OneOrMore, Section
 from bench.suite.formula import Term, parse_formula
 
 AUTO = "auto"
+PREDICTIONS = "predictions"  # As `use`.
 Values = Annotated[list[Any], Field(min_length=1)]
 Bound = Annotated[float, Field(allow_inf_nan=False)]
 
@@ -82,15 +84,24 @@ class Step(Section):
 
 
 class Model(Step):
-    """A declared model. It can also name its features or formula, or be an existing score."""
+    """A declared model. It can also be an existing score, or predictions made elsewhere."""
 
     features: Annotated[OneOrMore[str], Field(min_length=1)] | None = None
     formula: str | None = None
     frame: bool = False
+    threads: int = Field(default=1, ge=1, le=1024)
+    # Of predictions that were made elsewhere: a file, or a frame from the Python API.
+    path: str | None = None
+    data: Any = None
     # Of an existing score.
     column: str | None = None
     equation: str | None = None
     scale: Literal["risk", "percent", "points"] | None = None
+
+    @property
+    def is_imported(self) -> bool:
+        """Return whether its predictions come from a file or a frame, so that nothing is fitted."""
+        return isinstance(self.use, str) and self.use == PREDICTIONS
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
@@ -107,6 +118,11 @@ class Model(Step):
         names = [name for term in self.terms for each in term for name in each.expression.names]
         return {"formula": names, "features": self.features or []}
 
+    @field_validator("path", mode="before")
+    @classmethod
+    def _as_text(cls, path: Any) -> Any:
+        return fspath(path) if isinstance(path, PathLike) else path
+
     @field_validator("formula")
     @classmethod
     def _can_be_read(cls, formula: str | None) -> str | None:
@@ -118,6 +134,17 @@ class Model(Step):
     def _keys_go_together(self) -> Self:
         if self.formula and self.frame:
             raise ValueError('give "formula" or "frame", not both')
+        return self
+
+    @model_validator(mode="after")
+    def _has_one_source_if_imported(self) -> Self:
+        sources = [key for key in ("path", "data") if getattr(self, key) is not None]
+        if sources and not self.is_imported:
+            raise ValueError(f'"{sources[0]}" needs use = "{PREDICTIONS}"')
+        if self.is_imported and len(sources) != 1:
+            raise ValueError('give "path", the file of predictions, or in Python a frame as "data"')
+        if self.is_imported and (others := self.model_fields_set - {"use", "path", "data"}):
+            raise ValueError(f'predictions are not fitted, so remove "{min(others)}"')
         return self
 
 

@@ -77,6 +77,7 @@ def _config(board_id: int, config_id: int, result: ConfigResult) -> dict[str, An
         "is_score": result.is_score,
         "is_fixed": result.is_fixed,
         "methods": list(result.methods),
+        "is_imported": result.is_imported,
     }
 
 

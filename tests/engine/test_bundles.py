@@ -14,7 +14,7 @@ def test_quick_jobs_are_sent_together_and_each_keeps_its_own_result_or_failure()
     jobs = [Job((str(k),), None, partial(divide, k), "", "", "", 0.001, k < 66) for k in range(70)]
     sent = []
 
-    def run(given):
+    def run(given, threads):
         sent.extend(given)
         return ((job, perform(job.work, None)) for job in given)
 

@@ -50,7 +50,7 @@ class Cluster:
             self._registry.wait_for_workers()
         return len(self._slots())
 
-    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, JobResult]]:
+    def run(self, jobs: Sequence[Job], threads: int = 1) -> Iterator[tuple[Job, JobResult]]:
         schedule, left = Schedule(jobs, self.costs), set(jobs)
         busy: dict[_Slot, tuple[Any, list[Job]]] = {}
         done: SimpleQueue[tuple[_Slot, Any]] = SimpleQueue()
@@ -88,7 +88,7 @@ class Cluster:
                         finished += collect(slot, [])
                 if not self._registry.workers and not finished:
                     self._registry.wait_for_workers()
-                slots = self._slots()
+                slots = self._slots(threads)
                 for slot in known.difference(slots, busy):
                     schedule.give_back(slot)
                 known.update(slots)
@@ -108,10 +108,11 @@ class Cluster:
     def close(self) -> None:
         self._registry.close()
 
-    def _slots(self) -> list[_Slot]:
+    def _slots(self, threads: int = 1) -> list[_Slot]:
+        """Return the places where jobs of this many threads can run at the same time."""
         workers = self._registry.workers
-        slots = [_Slot(name, k) for name in workers for k in range(workers[name])]
-        return slots[: self._max_slots]
+        slots = [_Slot(name, k) for name in workers for k in range(workers[name] // threads or 1)]
+        return slots[: self._max_slots and (self._max_slots // threads or 1)]
 
     def _submit(self, slot: _Slot, jobs: list[Job]) -> Any:
         self._registry.send(slot.worker, {job.inputs.variant: job.inputs for job in jobs})

@@ -52,9 +52,10 @@ class LocalPool:
             self._size = int(cpu_count())
         return self._size
 
-    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, JobResult]]:
+    def run(self, jobs: Sequence[Job], threads: int = 1) -> Iterator[tuple[Job, JobResult]]:
         schedule = Schedule(jobs, self.costs)
-        queued: list[list[Job]] = [[] for _ in range(min(self._size or 1, len(jobs)))]
+        workers = max(1, (self._size or 1) // threads)
+        queued: list[list[Job]] = [[] for _ in range(min(workers, len(jobs)))]
         done: SimpleQueue[tuple[int, Worker, Job, Future[JobResult]]] = SimpleQueue()
 
         def submit(number: int, job: Job) -> None:

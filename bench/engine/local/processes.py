@@ -12,16 +12,13 @@ from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
+from bench.engine.threads import THREAD_VARIABLES
 from bench.steps.user_modules import UserModules
 
 _HAS_FORKSERVER = "forkserver" in multiprocessing.get_all_start_methods()
 _BASE: Any = multiprocessing.get_context("forkserver" if _HAS_FORKSERVER else "spawn")
-_THREAD_VARIABLES = (
-    "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
-    "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS", "LOKY_MAX_CPU_COUNT",
-)  # fmt: skip
 # PYTHONSAFEPATH keeps a file in the working directory from standing in for a library.
-_ENVIRONMENT = dict.fromkeys((*_THREAD_VARIABLES, "PYTHONSAFEPATH"), "1")
+_ENVIRONMENT = dict.fromkeys((*THREAD_VARIABLES, "PYTHONSAFEPATH"), "1")
 _MAX_TEMP_PATH_LENGTH = 60
 _starting = threading.RLock()
 

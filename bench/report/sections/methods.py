@@ -161,7 +161,8 @@ def _sample_size(board: StoredBoard) -> Iterator[str]:
 
 def _configs(study: Study, most: int) -> Iterator[str]:
     rows = [row for row in study.configs if row.config != BASELINE]
-    trained = [row for row in rows if not row.is_score]
+    trained = [row for row in rows if row.is_trained]
+    imported = list(dict.fromkeys(row.model for row in rows if row.is_imported))
     steps = [
         f"{noun} ({listed(sorted(names), most)})"
         for axis, noun in AXES.items()
@@ -179,7 +180,14 @@ def _configs(study: Study, most: int) -> Iterator[str]:
         leaks = (
             ", apart from the declared leak" if any(board.leaky for board in study.boards) else ""
         )
-        yield f"Every step was fitted on training rows only{leaks}."
+        if imported:
+            yield (
+                f"We did not fit {listed(imported)} with foldbench. We imported the predictions "
+                "for the same test rows, and measured them in the same way."
+            )
+        if not all(row.is_imported for row in rows):
+            every = "Every other" if imported else "Every"
+            yield f"{every} step was fitted on training rows only{leaks}."
     if methods := study.recalibrations:
         yield (
             "Each existing score was tested as it is, and after recalibration on the training "
@@ -204,7 +212,7 @@ def _reported(study: Study) -> Iterator[str]:
     if tried := {(each.member, each.candidate) for each in candidates}:
         metric = wording.fold_metric_name(study.run.metric)
         yield f"Tuning took the best mean inner {metric} of {counted(len(tried), 'candidate')}."
-    if not study.steps.is_score:
+    if study.steps.is_trained:
         yield "Hyperparameters not listed in the supplement were foldbench's defaults."
 
 
@@ -234,8 +242,8 @@ def _missing(study: Study) -> Iterator[str]:
     if not (features := count_incomplete_features(study.boards)):
         yield "No feature had a missing value."
         return
-    used = [study.steps] if study.deciding and not study.steps.is_score else study.configs
-    names = grouped([row for row in used if row.config != BASELINE and not row.is_score], "imputer")
+    used = [study.steps] if study.deciding and study.steps.is_trained else study.configs
+    names = grouped([row for row in used if row.config != BASELINE and row.is_trained], "imputer")
     if ways := [IMPUTERS.get(name, f"imputed by {name}") for name in names]:
         where = f", in {counted(features, 'feature')}," if study.deciding else ""
         yield f"Missing values{where} were {', or '.join(ways)}."

@@ -15,7 +15,7 @@ from bench.report.document.blocks import (
 )
 from bench.report.document.text import listed
 from bench.report.literature import CITE
-from bench.report.rows import Row, cell, values
+from bench.report.rows import Row, cell
 from bench.report.study import Study
 from bench.results.board import BASELINE
 
@@ -64,7 +64,7 @@ def _facts(study: Study) -> dict[str, bool]:
     kinds = {board.design.kind for board in study.boards if board.winner}
     return {
         "ranked": bool(kinds),
-        "trained": bool(kinds) and not all(values(configs, "is_score")),
+        "trained": bool(kinds) and any(row.is_trained for row in configs),
         "no competing event": not any(b.data.has_competing_events for b in study.boards),
         "sites": "sites" in kinds,
         "resampled": any(row.resampler != "none" for row in configs)

@@ -16,6 +16,8 @@ ALTER TABLE _predictions ADD COLUMN prediction_high DOUBLE;
 ALTER TABLE IF EXISTS _equations ADD COLUMN clipped_at DOUBLE;
 ALTER TABLE _attributions ADD COLUMN weight DOUBLE;
 ALTER TABLE _configs ADD COLUMN methods VARCHAR[];
+ALTER TABLE _configs ADD COLUMN is_imported BOOLEAN DEFAULT false;
+ALTER TABLE _configs ALTER is_imported DROP DEFAULT;
 ALTER TABLE _datasets ADD COLUMN predicts_classes BOOLEAN;
 ALTER TABLE _datasets ADD COLUMN predicts_risk BOOLEAN;
 ALTER TABLE _datasets ADD COLUMN predicts_values BOOLEAN;

@@ -10,6 +10,7 @@ FROM _board_keys b JOIN _configs c USING (run_id, board_id);
 -- reason: Why it was skipped, or why its first failed fold failed.
 -- is_score: Whether it is an existing score, which has no imputer or scaler whatever its axes say.
 -- methods: The sentences that a Methods section states about its models.
+-- is_imported: Whether its predictions were made elsewhere. No step was then applied, whatever its axes say.
 CREATE VIEW configs AS
-SELECT k.* EXCLUDE (board_id, config_id), c.description, c.status, c.reason, c.is_score, c.methods
+SELECT k.* EXCLUDE (board_id, config_id), c.description, c.status, c.reason, c.is_score, c.methods, c.is_imported
 FROM _keys k JOIN _configs c USING (run_id, config_id);

@@ -53,9 +53,10 @@ CREATE TABLE _horizon_statuses (
 -- is_score: Whether its one model is an existing score.
 -- is_fixed: Whether it is an existing score that no training row changes.
 -- methods: The sentences that a Methods section states about its models.
+-- is_imported: Whether its predictions were made elsewhere.
 CREATE TABLE _configs (
     run_id INTEGER, board_id INTEGER, config_id INTEGER, config VARCHAR, imputer VARCHAR,
     outliers VARCHAR, scaler VARCHAR, selector VARCHAR, resampler VARCHAR, model VARCHAR,
     calibration VARCHAR, threshold VARCHAR, description VARCHAR, status VARCHAR, reason VARCHAR,
-    is_score BOOLEAN, is_fixed BOOLEAN, methods VARCHAR[]
+    is_score BOOLEAN, is_fixed BOOLEAN, methods VARCHAR[], is_imported BOOLEAN
 );
