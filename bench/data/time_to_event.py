@@ -53,7 +53,7 @@ def to_time_to_event(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Tim
     def proposal() -> float | None:
         label = sheets[0].labels().get(name, name)
         rounds = _round_horizons(label, times, times[0][statuses[0] == EVENT].max(initial=0))
-        return next((h for h in rounds if not any(file.test_fault for file in files([h]))), None)
+        return next((h for h in rounds if not any(file.why_unusable for file in files([h]))), None)
 
     if not spec.horizon:
         message = f'the risk is predicted by a time: set `horizon`, in the unit of "{name}".'
@@ -65,7 +65,7 @@ def to_time_to_event(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Tim
         )
         raise DataError(message, "horizon", fix)
     for at, file in enumerate(each := files(spec.horizon)):
-        if cause := file.test_fault:
+        if cause := file.why_unusable:
             cause = f"in the external file, {cause}" if at else cause
             unit = "Check that both files have one unit of time" if at else "Check its unit"
             message = f"{cause}. {unit}."

@@ -1,1 +1,5 @@
-"""The decisions made from inner predictions: tuning, ensembles, calibration and thresholds."""
+"""Decisions learnt from the training rows alone: tuning, ensembles, calibration, thresholds.
+
+Each is made from "inner predictions": the out-of-fold predictions of a cross-validation within the
+training rows.
+"""

@@ -1,4 +1,4 @@
-"""Probability calibration, learnt from inner predictions."""
+"""Probability calibration, learnt from out-of-fold predictions of the training rows."""
 
 from dataclasses import dataclass
 
@@ -11,9 +11,10 @@ from bench.metrics.logistic import expit, fit_logistic, logit
 from bench.outcomes import Outcome
 from bench.outcomes.time_to_event import rising
 
-# The slope for predictions that inner rows do not support: nearly flat, but never reversed.
+# The smallest calibration slope. Useless predictions are flattened, but never reversed.
 MIN_SLOPE = 1e-3
-# Where a model answers exactly 0 or 1, as KNN does, logits of 36 would flatten all the others.
+# Probabilities of exactly 0 or 1, as KNN gives, are clipped by this much. Clipped by machine
+# precision alone, their logits of 36 would dominate the fit.
 CERTAINTY_MARGIN = 1e-3
 
 
@@ -68,7 +69,11 @@ class Isotonic:
 
 @dataclass(frozen=True)
 class Calibrator:
-    """A probability calibrator, with one map for two classes, or one for each time or class."""
+    """A probability calibrator.
+
+    `maps` has one calibration function for a binary outcome, and otherwise one for each class or
+    for each of the `times` by which a risk is predicted.
+    """
 
     maps: tuple[Sigmoid | Isotonic, ...]
     times: tuple[float, ...] = ()
@@ -84,7 +89,7 @@ class Calibrator:
         return np.asarray(each / each.sum(axis=1, keepdims=True))
 
     def sigmoids(self, outcome: Outcome) -> dict[str, Sigmoid]:
-        """Return the sigmoid map of each reported class or horizon, by its name."""
+        """Return the Platt scalings among the maps, by the name of their class or horizon."""
         named = zip(outcome.reported_outputs, self.maps, strict=False)
         return {name: each for name, each in named if isinstance(each, Sigmoid)}
 
@@ -94,7 +99,8 @@ def calibrate(method: str, inner: OutOfFold) -> Calibrator:
     outcome, maps = inner.outcome, []
     if not outcome.varies:
         raise FoldFailed(
-            f"the inner rows hold only {outcome.unvaried}, so they cannot calibrate a model"
+            f"the training rows held out for calibration have only {outcome.unvaried}. "
+            "Add rows with the rarer outcome, or remove the calibration"
         )
     learn = Sigmoid.learn if method == "sigmoid" else Isotonic.learn
     given, happened, weights = np.nan_to_num(inner.outputs), outcome.perfect == 1, outcome.known

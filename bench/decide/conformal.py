@@ -1,4 +1,4 @@
-"""Conformal prediction intervals, learnt from the residuals of inner predictions.
+"""Conformal prediction intervals, learnt from out-of-fold residuals of the training rows.
 
 The residuals' centre and spread are estimated as functions of the predicted value. The limits are
 the conformal quantiles of the standardised residuals, taken in each tail on its own.
@@ -15,13 +15,16 @@ LEVEL = 0.95
 _TAIL = (1 - LEVEL) / 2
 _MIN_ROWS_PER_BIN = 60
 _MAX_BINS = 10
-# Each bin's estimates lean on the overall ones by this many rows, so that no spread is 0.
+# Each bin's mean is shrunk towards the overall mean by this many rows, so that no spread is 0.
 _PRIOR_ROWS = 1
 
 
 @dataclass(frozen=True)
 class PredictionLimits:
-    """How far the limits lie from a prediction: linear between knots, and constant beyond them."""
+    """A 95% prediction interval, as distances below and above the predicted value.
+
+    The distances are interpolated linearly between the knots, and are constant beyond them.
+    """
 
     knots: tuple[float, ...]  # Predicted values, ascending.
     below: tuple[float, ...]
@@ -90,7 +93,7 @@ def learn_limits(inner: OutOfFold, floor: float | None) -> PredictionLimits | No
 
 
 def _bins(predicted: Floats) -> Ints:
-    """Number bins of about equal size by the predicted value. Equal predictions share a bin."""
+    """Return each row's bin. Bins are quantile groups of the predictions, with ties together."""
     count = np.clip(len(predicted) // _MIN_ROWS_PER_BIN, 1, _MAX_BINS)
     _, tied, sizes = np.unique(predicted, return_inverse=True, return_counts=True)
     midranks = sizes.cumsum() - sizes / 2

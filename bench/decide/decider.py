@@ -1,4 +1,7 @@
-"""Make each config's decisions for each test part of a board, from its inner predictions."""
+"""Tune each config, and learn its ensemble, calibration and threshold, for each test fold.
+
+All of these use only inner predictions: out-of-fold predictions of that fold's training rows.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,13 +24,13 @@ from bench.plan.configs import Config, Member
 from bench.plan.fits import Fit, deciding_part
 from bench.plan.parts import Part
 
-# Enough for every part of a usual design, without holding a large table's rows for each.
+# The cache of inner predictions is cleared beyond this many rows, which only large tables reach.
 _MAX_ROWS_KEPT = 10_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Decision:
-    """All that was decided for one config and one test part."""
+    """What was learnt for one config and test fold, from its hyperparameters to its threshold."""
 
     members: list[Tuning]
     final: Tuning | None  # The model on top of a stack.
@@ -37,7 +40,10 @@ class Decision:
 
 @dataclass(eq=False)
 class Decider:
-    """Tunes, builds ensembles, calibrates and sets thresholds for the configs of one board."""
+    """Tunes configs, and learns their ensembles, calibration and thresholds, on training rows.
+
+    One decider serves one board, which is a data set under one validation design.
+    """
 
     board: Board
     store: Store
@@ -61,7 +67,10 @@ class Decider:
         ]
 
     def decide(self, config: Config, part: Part) -> Decision:
-        """Make every decision, or raise `FoldFailed` if an inner fit that it needs has failed."""
+        """Tune the config, and learn its ensemble, calibration and threshold, for one test fold.
+
+        Raises `FoldFailed` if a fit that this needs has failed.
+        """
         members, final, inner, calibrator = self.members(config, part), None, None, None
         join: Vote | Stack
         if config.final:
@@ -96,7 +105,7 @@ class Decider:
         return Decision(members, final, recipe, inner)
 
     def inner(self, config: Config, part: Part) -> InnerPredictions:
-        """Return the inner predictions on which this config's decisions for the part are made."""
+        """Return the out-of-fold predictions of a test fold's training rows, to decide on."""
         part = deciding_part(config, part)
         if part not in self._inner:
             if len(self._inner) * len(self.board.inputs.outcome) > _MAX_ROWS_KEPT:
@@ -105,7 +114,7 @@ class Decider:
         return self._inner[part]
 
     def member_fits(self, config: Config, part: Part) -> list[Fit]:
-        """Return the outer fit of each model that the config uses for this part."""
+        """Return the fits that predict a test fold: one for each tuned model of the config."""
         return [Fit(self.board.inputs, part.outer, m.pipeline) for m in self.members(config, part)]
 
     def stack_inner_fits(self, config: Config, part: Part) -> list[Fit]:
@@ -118,7 +127,8 @@ class Decider:
     def stack_outer_fits(self, config: Config, part: Part) -> list[Fit]:
         """Return the fit of a stack's final model that predicts the test rows.
 
-        It trains on the members' inner predictions, and is applied to their outer predictions.
+        It is trained on the base models' out-of-fold predictions of the training rows, and is
+        applied to their predictions of the test rows.
         """
         if not config.final:
             return []
@@ -142,7 +152,7 @@ class Decider:
         return tuning
 
     def _pool(self, config: Config, part: Part) -> list[Tuning]:
-        """Return the members that an ensemble can choose from: those that did not fail."""
+        """Tune each model that an ensemble can choose from, and return those that did not fail."""
         pool, inner = [], self.inner(config, part)
         for member in config.members:
             with suppress(FoldFailed):

@@ -1,4 +1,4 @@
-"""Choose an ensemble's members, and combine their predictions by voting or stacking."""
+"""Choose the models of an ensemble, and combine their predictions by voting or stacking."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Vote:
         return [weight / sum(weights) for weight in weights]
 
     def __call__(self, members: Sequence[Floats]) -> Floats:
-        """Combine the members' predictions. A hard vote gives each class its share of the votes."""
+        """Average the models' predictions. A hard vote gives each class its share of the votes."""
         if self.hard:
             one_hot = np.eye(members[0].shape[1])
             members = [one_hot[default_predictions(member)] for member in members]
@@ -41,7 +41,7 @@ class Vote:
 
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """A stack's final model, and the members' inner predictions that it is trained on."""
+    """A stacked ensemble's final model, and the base models' predictions that it trains on."""
 
     inputs: Inputs
     final: Pipeline
@@ -52,13 +52,19 @@ def stack_features(members: list[Floats], free: slice) -> Floats:
 
 
 def average(members: Floats, weights: Any) -> Floats:
-    """Return the members' weighted mean, clipped to their range in case of rounding error."""
+    """Return the weighted mean of several models' predictions, kept within their range.
+
+    The clipping only removes rounding error.
+    """
     mean = np.average(members, axis=0, weights=weights)
     return np.asarray(mean.clip(members.min(axis=0), members.max(axis=0)))
 
 
 def best_members(pool: list[Tuning], combination: Combination, metric: Metric) -> list[Tuning]:
-    """Return the top members, best first. A tie goes to the one that the suite lists first."""
+    """Return an ensemble's `top` models with the best cross-validated score, best first.
+
+    A tie goes to the model that the suite lists first.
+    """
     ranked = sorted(pool, key=lambda tuning: -round(metric.sign * (tuning.score or 0.0), 12))
     if combination.one_per_algorithm:
         firsts: dict[str, Tuning] = {}
@@ -66,12 +72,15 @@ def best_members(pool: list[Tuning], combination: Combination, metric: Metric) -
             firsts.setdefault(tuning.member.algorithm, tuning)
         ranked = list(firsts.values())
     if len(ranked) < (combination.top or 0):
-        raise FoldFailed(f"inner fits failed, so fewer than {combination.top} members are left")
+        raise FoldFailed(
+            f"the ensemble needs {combination.top} models, but only {len(ranked)} could be fitted "
+            "on the inner folds. Fix or remove the models that fail, or lower `top`"
+        )
     return ranked[: combination.top]
 
 
 def vote_of(members: list[Tuning], config: Config, metric: Metric) -> Vote:
-    """Return the config's vote, with its given weights or with weights from the inner scores."""
+    """Return how a config averages its models: equally, by given weights, or by their scores."""
     if (combination := config.combination) is None:
         return Vote()
     weights = []

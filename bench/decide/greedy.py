@@ -16,7 +16,7 @@ from bench.plan.board import Board
 MAX_MEMBERS = 8
 _FIRST = 5
 _STEPS = 15
-_DIGITS = 12  # Errors that agree so far are a tie, which goes to the first candidate.
+_DIGITS = 12  # Errors that agree to this many decimals tie, and the first candidate wins.
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +25,14 @@ class Selection:
 
     members: list[Tuning]
     weights: tuple[float, ...]
-    outputs: Floats  # For each inner row, from a selection that was made without its fold.
+    outputs: Floats  # Out-of-fold predictions, each from a selection made without that row's fold.
 
 
 def select(board: Board, inner: InnerPredictions, pool: list[Tuning], most: int) -> Selection:
-    """Select an ensemble of at most `most` members from all tuning candidates that did not fail."""
+    """Build an ensemble of at most `most` models by greedy forward selection.
+
+    It chooses among all the hyperparameter candidates in `pool` whose fits did not fail.
+    """
     candidates = [
         replace(tuning, position=position)
         for tuning in pool
@@ -58,9 +61,10 @@ def _cross_fit(
 
 
 def selection_counts(errors: Floats, most: int) -> Ints:
-    """Return how often each candidate is selected, given its error on each row.
+    """Select an ensemble greedily, and return how many times each candidate model was added.
 
-    Starting from the best few, and a fixed number of steps, keep it from fitting noise.
+    `errors` has each candidate's error on each row, and `most` limits the number of distinct
+    candidates. To avoid overfitting, it starts from the best few and takes a fixed number of steps.
     """
     errors = errors.reshape(len(errors), -1) / np.sqrt(errors.shape[1])
     errors = errors / (np.abs(errors).max() or 1)  # So that no unit makes a tie.

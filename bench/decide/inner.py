@@ -1,4 +1,4 @@
-"""Out-of-fold predictions of the training rows, which are all that a decision may see."""
+"""Out-of-fold predictions of the training rows: all that tuning and calibration may see."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from bench.steps.setting import Pipeline
 
 
 class FoldFailed(Exception):
-    """A config has no prediction for a part. The message is the reason."""
+    """Raised when a config cannot predict a test fold. The message is the reason."""
 
 
 def result_of(store: Store, fit: Fit) -> FitResult:
@@ -30,7 +30,7 @@ def result_of(store: Store, fit: Fit) -> FitResult:
 
 @dataclass(frozen=True, eq=False)
 class OutOfFold:
-    """The out-of-fold predictions of all inner rows, in the table's order."""
+    """Cross-validated predictions of a fold's training rows, with their observed outcomes."""
 
     outcome: Outcome
     folds: Ints  # Each row's inner fold.
@@ -55,7 +55,7 @@ class OutOfFold:
 
 @dataclass(frozen=True, eq=False)
 class InnerPredictions:
-    """Reads the stored predictions for a test part's inner folds, which hold no test row."""
+    """Reads the stored predictions of the cross-validation within one fold's training rows."""
 
     store: Store
     inputs: Inputs
@@ -83,7 +83,8 @@ class InnerPredictions:
     def by_fold(self, pipeline: Pipeline, to_rank: bool = False) -> tuple[list[Floats], float]:
         """Return a pipeline's predictions for each inner fold, and the seconds that they took.
 
-        With `to_rank`, decision values replace probabilities that have ties.
+        With `to_rank`, a model's `decision_function` replaces its probabilities where it has fewer
+        ties, as it does in scikit-learn's AUC scorer.
         """
         found, seconds = [], 0.0
         for fold, fit in zip(self.part.inner, self.fits(pipeline), strict=True):

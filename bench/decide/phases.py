@@ -1,4 +1,4 @@
-"""Run the fits in phases: the inner fits, and then the outer fits that the decisions chose."""
+"""Run the fits in two phases: first those for tuning, then those that predict the test rows."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -12,7 +12,7 @@ from bench.plan.parts import Part
 
 
 def fit_inner(deciders: Sequence[Decider], executor: Executor) -> None:
-    """Compute the fits that decisions are made on."""
+    """Compute the fits within the training rows that tuning, ensembles and calibration need."""
     fits = (fit for decider in deciders for fit in decider.board.inner_fits())
     later = (fit for decider in deciders for fit in decider.board.likely_outer_fits())
     executor.fit("Inner fits", fits, later)

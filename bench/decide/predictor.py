@@ -1,4 +1,4 @@
-"""A config's decisions for one part, and the predictor that refitting them gives."""
+"""The recipe for training a config's final predictor, and the fitted predictor itself."""
 
 from dataclasses import dataclass, replace
 
@@ -18,7 +18,11 @@ from bench.steps.training import Averaged, Trained
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """A config's decisions for one part: all that is needed to train its predictor again."""
+    """All that is needed to train a tuned config again on the same rows.
+
+    That is its pipelines with their chosen hyperparameters, how their predictions are combined, and
+    its calibrator, threshold and prediction interval.
+    """
 
     train: RowSet
     members: tuple[Pipeline, ...]
@@ -42,13 +46,16 @@ class Recipe:
         )
 
     def finish(self, joined: Floats) -> tuple[Floats, Ints]:
-        """Calibrate or clip the members' joined predictions. Also return the predicted classes."""
+        """Return the final predictions and predicted classes, from the models' combined output.
+
+        The output is calibrated, and raised to `floor`, where the recipe has those.
+        """
         outputs = clipped(self.calibrator(joined) if self.calibrator else joined, self.floor)
         return outputs, predicted_classes(outputs, self.threshold)
 
     def refit(self, inputs: Inputs) -> "Predictor":
         """Train the predictor. Its imputers are ready for a missing value in any feature."""
-        inputs = replace(inputs, may_lack=np.ones_like(inputs.may_lack))
+        inputs = replace(inputs, can_be_missing=np.ones_like(inputs.can_be_missing))
         members = tuple(refit(inputs, self.train, pipeline) for pipeline in self.members)
         if isinstance(self.join, Vote):
             return Predictor(members, self.join, self.calibrator, self.threshold, self.floor)

@@ -1,4 +1,4 @@
-"""Stacking: a final model that is trained on its members' out-of-fold predictions."""
+"""Stacking: a final model that is trained on the base models' out-of-fold predictions."""
 
 from dataclasses import replace
 
@@ -17,9 +17,9 @@ from bench.steps.setting import Pipeline
 
 
 def cross_fitting_folds(board: Board, inner: InnerPredictions) -> list[Ints]:
-    """Return the positions in `inner.rows` of each inner fold.
+    """Return the folds on which an ensemble is cross-validated, as positions in `inner.rows`.
 
-    If there is just one validation part, it is split into folds.
+    They are the inner folds. A holdout has one validation set instead, which is split into folds.
     """
     folds = list(inner.part.inner)
     try:
@@ -31,7 +31,7 @@ def cross_fitting_folds(board: Board, inner: InnerPredictions) -> list[Ints]:
 
 
 def stack_table(board: Board, base: InnerPredictions, members: list[Pipeline]) -> InnerPredictions:
-    """Return the final model's training table, made of the members' inner predictions."""
+    """Return the training table of a stack's final model: its base models' predictions."""
     each = [base.out_of_fold(member) for member in members]
     features = stack_features([one.outputs for one in each], base.inputs.outcome.free)
     everything = RowSet.of(np.arange(count := len(features)), count)
@@ -45,7 +45,11 @@ def stack_table(board: Board, base: InnerPredictions, members: list[Pipeline]) -
 
 
 def outer_stack_fit(inner: Inputs, outer: list[dict[str, Floats]], final: Pipeline) -> Fit:
-    """Return the final model's fit: trained on `inner`, and applied to the `outer` predictions."""
+    """Return the fit of a stack's final model that predicts the test rows.
+
+    It trains on `inner`, the base models' out-of-fold predictions. `outer` has each base model's
+    predictions for each set of rows to predict.
+    """
     sets = {n: stack_features([each[n] for each in outer], inner.outcome.free) for n in outer[0]}
     values = np.concatenate([inner.values, *sets.values()])
     rows = np.arange(len(values))

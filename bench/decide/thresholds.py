@@ -18,13 +18,17 @@ def predicted_classes(probabilities: Floats, threshold: float | None) -> Ints:
 
 
 def choose_threshold(threshold: Threshold, inner: OutOfFold) -> float:
-    """Return the threshold that best meets the rule on the inner rows, and the lowest of a tie.
+    """Return the probability threshold that is best on out-of-fold predictions.
 
-    A threshold lies halfway between two neighbouring predicted probabilities.
+    `threshold.rule` names the criterion, such as Youden's index or a required sensitivity. The
+    threshold lies halfway between two neighbouring predictions, and the lowest wins a tie.
     """
     risks, positive = inner.outputs[:, 1], inner.outcome.y == 1
     if not inner.outcome.varies:
-        raise FoldFailed("the inner rows hold only one class, so they cannot set a threshold")
+        raise FoldFailed(
+            "the training rows held out for choosing a threshold have only one class. "
+            "Add rows of the rarer class, or use a fixed threshold such as 0.5"
+        )
     seen, tied = np.unique_inverse(risks)
     below_all = seen[0] / 2 if seen[0] / 2 > 0 else -_ROUNDING
     cuts = np.concatenate([[below_all], (seen + np.append(seen[1:], 1.0)) / 2])

@@ -21,13 +21,13 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class Tuning:
-    """A member, the inner scores of its candidates, and the position of the one chosen."""
+    """The result of tuning one model: each candidate's cross-validated score, and the best one."""
 
     member: Member
     position: int = 0
     scores: tuple[float | None, ...] = ()  # None for a candidate with a failed inner fit.
     seconds: float = 0.0
-    lost: tuple[str, ...] = ()  # Why those failed.
+    lost: tuple[str, ...] = ()  # The reason for each failed candidate.
 
     @property
     def pipeline(self) -> Pipeline:
@@ -66,7 +66,7 @@ def _choose(inner: InnerPredictions, member: Member, metric: Metric) -> dict[str
     ]
     if not samples:
         raise FoldFailed(
-            f"each inner part holds only {inner.inputs.outcome.unvaried}, so {metric.name} "
+            f"each inner fold holds only {inner.inputs.outcome.unvaried}, so {metric.name} "
             "cannot be computed for tuning. Choose another metric, or set inner_folds"
         )
     # An undefined value counts as 0, as in scikit-learn, unless that could be the best.
@@ -75,7 +75,10 @@ def _choose(inner: InnerPredictions, member: Member, metric: Metric) -> dict[str
     means = np.nan_to_num(values, nan=undefined).mean(axis=1)
     scores = {k: mean for k, mean in zip(outputs, means.tolist(), strict=True) if isfinite(mean)}
     if not scores:
-        raise FoldFailed(f"{member.name} has no value of {metric.name} in the inner folds")
+        raise FoldFailed(
+            f"{member.name} cannot be tuned, as {metric.name} is undefined for each of its "
+            "candidates in some inner fold. Choose another metric"
+        )
     return {
         "position": list(outputs)[_best(metric, means, samples, inner)],
         "scores": tuple(scores.get(position) for position in range(len(member.candidates))),

@@ -71,7 +71,7 @@ class Estimation:
 
     def __call__(self, inputs: Inputs) -> list[dict[str, list[Row]]]:
         (pipeline,), seed = self.recipe.members, inputs.seed
-        inputs = replace(inputs, may_lack=np.ones_like(inputs.may_lack))
+        inputs = replace(inputs, can_be_missing=np.ones_like(inputs.can_be_missing))
         raw = Prepared.of(inputs, self.recipe.train.rows, pipeline.model.predictors)
         step = pipeline.steps[0]
         with step_context(step, seed):
@@ -229,7 +229,7 @@ def _curves(raw: Prepared, matrix: Any, estimates: Estimates) -> Iterator[Row]:
         return
     assert raw.is_category is not None
     typical = np.tile(
-        Median().fit(raw.rows, None, raw.is_category, raw.may_lack).fills, (_POINTS + 1, 1)
+        Median().fit(raw.rows, None, raw.is_category, raw.can_be_missing).fills, (_POINTS + 1, 1)
     )
     for basis in matrix.bases:
         values = np.sort(basis(raw.rows)[:, 0])

@@ -14,10 +14,11 @@ _ROWS_TO_START = 2000  # A fit on so many rows saves most of Newton's steps on t
 def smooth_curve(
     risks: Floats, positive: Mask, weights: Floats, knots: Floats, at: Floats
 ) -> Floats:
-    """Return the observed risk at each predicted risk `at`: candidates by points by weightings.
+    """Return the smoothed calibration curve: the observed risk at each predicted risk in `at`.
 
     The curve is a restricted cubic spline of the outcome on the risk, by weighted least squares.
-    `knots` is knots by candidates.
+    `risks` is models by rows, `weights` is rows by weightings (such as bootstrap samples), and
+    `knots` is knots by models. The result is models by points by weightings.
     """
     terms = _spline_terms(risks, knots)
     rows, columns = np.triu_indices(len(KNOTS))
@@ -79,7 +80,7 @@ def _recalibrations(sample: Sample) -> Floats:
 
 
 def _slope_terms(sample: Sample) -> tuple[Floats, Floats]:
-    """Return each row's score for the slope, and the information about it, for each candidate."""
+    """Return each row's score function for the calibration slope, and the Fisher information."""
     [(risks, positive)] = sample.one_against_rest()
     x, (slope, intercept) = logit(risks), sample.kept(_recalibrations)
     fitted, weights = expit(slope * x + intercept), sample.weights[:, 0]
@@ -100,7 +101,7 @@ def _slope_error(sample: Sample) -> tuple[Floats, Floats]:
 
 
 def _intercepts(sample: Sample) -> Floats:
-    """Return the shift of the log odds after which the mean risk is the observed one."""
+    """Return the calibration intercept: the shift of the log odds that corrects the mean risk."""
     [(risks, positive)] = sample.one_against_rest()
     logits, found = logit(risks), np.full((len(risks), sample.weights.shape[1]), np.nan)
     for w, weights in enumerate(sample.weights.T):

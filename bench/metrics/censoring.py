@@ -18,7 +18,7 @@ def ratio(above: Floats, below: Floats) -> Floats:
 
 
 class Censoring:
-    """The Kaplan-Meier curve of censoring, under each weighting of the rows.
+    """The Kaplan-Meier curve of censoring, for each column of row weights, such as a bootstrap's.
 
     Where an event and a censoring share a time, the event comes first.
     """
@@ -34,7 +34,7 @@ class Censoring:
         self._later = np.vstack([self.at_risk[1:], np.zeros(weights.shape[1])])
         lost = self.by_time(weights * self._lost)
         self._hazard = ratio(lost, self._later + lost)
-        # The chance just before each time, and then after the last.
+        # The probability of being uncensored just before each time, and then after the last.
         self.followed = np.vstack([np.ones(weights.shape[1]), 1 - self._hazard]).cumprod(axis=0)
 
     def by_time(self, values: Floats) -> Floats:
@@ -46,7 +46,10 @@ class Censoring:
         return np.asarray((self.time <= horizon) & (self.status == EVENT))
 
     def weights(self, horizon: float) -> Floats:
-        """Return each row's weight times its IPCW, which is 0 if it was lost before the horizon."""
+        """Return each row's weight times its inverse probability of censoring weight (IPCW).
+
+        That is 0 for a row that was censored before the horizon.
+        """
         known = ~self._lost | (self.at >= (end := self._end(horizon)))[:, None]
         return ratio(self._weights * known, self.followed[np.minimum(self.at, end)])
 
@@ -60,11 +63,11 @@ class Censoring:
         return int(np.searchsorted(self.times, horizon, "left" if ends else "right"))
 
     def reaches(self, horizon: float) -> Floats:
-        """Return 1 for each weighting in which follow-up lasts to the horizon, and else NaN."""
+        """Return 1 for each column of weights whose follow-up lasts to the horizon, else NaN."""
         return np.where(self.followed[self._end(horizon)] > 0, 1.0, np.nan)
 
     def influence(self, influences: Floats, horizon: float) -> Floats:
-        """Correct the rows' influences for the curve of censoring being estimated from them too."""
+        """Add to an IPCW metric's influences the term for estimating the censoring curve."""
         beyond = from_here_on(self.by_time(influences.T))
         beyond = np.vstack([beyond[1:], np.zeros(len(influences))])
         each = ratio(beyond, self._later)
@@ -75,7 +78,10 @@ class Censoring:
         return np.asarray(influences + through.T)
 
     def log_rank_scores(self) -> Floats:
-        """Return each row's observed less expected events. Competing events follow Gray."""
+        """Return each row's log-rank score: its observed minus its expected number of events.
+
+        A row with a competing event stays in the risk set, as in Gray's test.
+        """
         followed, competed = self.followed[:-1], (self.status == COMPETING)[:, None]
         happened = (self.status == EVENT)[:, None]
         staying = ratio(self.by_time(self._weights * competed), followed)

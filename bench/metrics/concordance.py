@@ -42,7 +42,11 @@ def _lower(ranks: Ints, weights: Floats, start: Ints, end: Ints) -> tuple[Floats
 
 
 def _pairs(uno: bool, sample: Sample, as_control: bool) -> Iterator[tuple[Floats, Floats]]:
-    """Yield the weight of each row's concordant pairs, and of all its pairs, as case or control."""
+    """Yield, for each row, the total weight of its concordant pairs and of its comparable pairs.
+
+    The row is the one with the earlier event, or with `as_control` the other one. Pairs with a
+    competing event are yielded separately. `uno` selects Uno's weights over Harrell's.
+    """
     time, status = sample.actual.T
     # Someone who is censored at the time of an event outlived it.
     key = 2 * sample.censoring.at + (status == CENSORED)
@@ -79,7 +83,7 @@ def _influence(uno: bool, sample: Sample) -> Floats:
 
 
 def _information(uno: bool, sample: Sample) -> float:
-    """Return about how many pairs can be compared, per row."""
+    """Return the approximate number of comparable pairs per row, to weight a site or a fold by."""
     weights = sample.weights[:, 0]
     events = weights @ sample.censoring.happened(sample.times[0] if uno else np.inf)
     return float(events * (1 - events / weights.sum() / 2))

@@ -16,7 +16,10 @@ from bench.metrics.sample import Sample, class_mean
 
 
 class Counts:
-    """The totals of a confusion matrix, each as classes by candidates by weightings."""
+    """The totals of many confusion matrices: one for each model under each set of row weights.
+
+    Each total is an array of classes by models by weightings.
+    """
 
     def __init__(self, sample: Sample) -> None:
         each, weights = range(sample.classes), sample.weights
@@ -120,7 +123,10 @@ _weighted_mean = partial(_counted, shown="scores")
 def _rate(
     name: str, title: str, rate: Rate, trials: Callable[[Sample], Mask], short: str = ""
 ) -> tuple[Metric, Metric]:
-    """Return a metric that is a proportion with two classes, and a mean of such with more."""
+    """Return two `Metric` records for a rate such as sensitivity: binary, and multiclass.
+
+    The first is a proportion of the rows that `trials` marks. The second is the mean over classes.
+    """
     metric = _counted(name, title, partial(_positive, rate), short=short)
     return (
         replace(metric, outcomes=(BINARY,), trials=trials),

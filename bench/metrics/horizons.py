@@ -1,4 +1,7 @@
-"""Metrics of the risk by a horizon: those of two classes, under censoring weights (IPCW)."""
+"""Metrics of the predicted risk of an event by a time horizon.
+
+They are the metrics of a binary outcome, under inverse probability of censoring weights (IPCW).
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -24,7 +27,10 @@ _FEW_TIMES, _MANY_TIES = 15, 10
 
 @cache
 def _status_at(output: int) -> Callable[[Sample], Sample]:
-    """Return the function that gives a sample's status at one output's time, as two classes."""
+    """Return a function that turns a survival sample into a binary one: event by a time, or not.
+
+    The time is `sample.times[output]`, and the rows are weighted for censoring.
+    """
 
     def status(sample: Sample) -> Sample:
         horizon, risk = sample.times[output], np.nan_to_num(sample.outputs[..., output])
@@ -36,7 +42,10 @@ def _status_at(output: int) -> Callable[[Sample], Sample]:
 
 
 def _if_defined(formula: Callable[[int, Sample], Floats], output: int, sample: Sample) -> Floats:
-    """Return NaN where follow-up ends too soon, or a candidate has no risk for this time."""
+    """Compute a metric at the time `sample.times[output]`.
+
+    It is NaN where follow-up ends before then, or where a model predicts no risk for that time.
+    """
     values = formula(output, sample) * sample.censoring.reaches(sample.times[output])
     missing = np.isnan(sample.outputs[..., output]).any(axis=1, keepdims=True)
     return np.where(missing, np.nan, values)
@@ -81,10 +90,11 @@ def _log_hazards(output: int, sample: Sample) -> Floats:
 
 @cache
 def _slope_fits_at(output: int) -> Callable[[Sample], list[list[SlopeFit]]]:
-    """Return the function that fits a sample's calibration slopes: candidates by weightings.
+    """Return a function that fits the calibration slope of the risks by `sample.times[output]`.
 
-    They are Cox's (McLernon et al. 2023). With competing events, or so many ties that Cox's would
-    be too low, they are from pseudo-observations (van Geloven et al. 2022).
+    It gives a fit for each model and each weighting of the rows. The fit is a Cox regression
+    (McLernon et al. 2023). With competing events, or so many tied times that Cox's slope would be
+    too low, it uses pseudo-observations (van Geloven et al. 2022).
     """
 
     def fits(sample: Sample) -> list[list[SlopeFit]]:
@@ -134,7 +144,7 @@ def _over_time(of_output: Callable[[int, Sample], Floats], sample: Sample) -> Fl
 
 
 def at_output(output: int) -> tuple[Metric, ...]:
-    """Return the metrics of the risk by one output's time."""
+    """Return the metrics of the risk by one time. `output` is its position in `Sample.times`."""
 
     def record(name: str, formula: Callable[[int, Sample], Floats] | None = None) -> Metric:
         scored = partial(_if_defined, formula or partial(_as_classes, name), output)

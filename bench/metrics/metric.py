@@ -25,7 +25,8 @@ class Metric:
     # What it depends on: the predicted classes at the threshold, the order of the outputs, or
     # their values.
     reads: Literal["calls", "ranks", "values"]
-    best: Literal["highest", "lowest"] | float = "highest"  # With a number, it cannot rank.
+    # Or an ideal value, which ranks nothing.
+    best: Literal["highest", "lowest"] | float = "highest"
     lowest: float | None = 0.0  # None when there is no limit.
     highest: float | None = 1.0
     outcomes: tuple[str, ...] = (BINARY, MULTICLASS)
@@ -37,19 +38,22 @@ class Metric:
     trials: Callable[[Sample], Mask] | None = None
     # Whether its estimate is from all folds' rows together, and not the mean over folds.
     pooled: bool = False
-    fits_curve: bool = False  # That is slow, and says little in a fold, so folds go without.
-    # Where small folds bias it upwards: the factor on each candidate's distance from 1.
+    # Whether it fits a curve, which is too slow and noisy for single folds.
+    fits_curve: bool = False
+    # For a metric that small folds bias upwards: the factor by which to multiply each candidate's
+    # distance from 1.
     shrink: Callable[[Sample], Floats] | None = None
-    # Where a formula spares the bootstrap: its derivative by each row's weight, as candidates by
-    # rows, and the name of the variance that results.
+    # Its influence function, which replaces the bootstrap: its derivative by each row's weight, as
+    # candidates by rows. `influence_method` names the variance estimator that results.
     influence: Callable[[Sample], Floats] | None = None
     influence_method: str = "sandwich"
-    # How much a sample says about it, where that is not in proportion to the sample's size.
+    # The weight of a fold or site in a mean over them, if that is not its number of rows.
     information: Callable[[Sample], float] | None = None
-    # For a slope: each candidate's standard error by its model, and how many rows carry it.
+    # For a slope: each candidate's model-based standard error, and the effective number of rows
+    # that determine it.
     model_error: Callable[[Sample], tuple[Floats, Floats]] | None = None
-    # For a mean of unbounded errors: how many rows carry its variance. With skewed errors they are
-    # few, which leaves the variance uncertain, and so they limit its degrees of freedom.
+    # For a mean of unbounded errors: the effective number of rows behind its variance. With skewed
+    # errors a few rows dominate, and they limit the degrees of freedom.
     rows_carrying: Callable[[Sample], Floats] | None = None
     # For observed over expected events: the mean predicted risk.
     expected_events: Callable[[Sample], Floats] | None = None
@@ -59,7 +63,8 @@ class Metric:
     floor: float | None = 1.0
     # A count, such as the rarest class's true positives. Under five, the floor applies too.
     events: Callable[[Sample], Floats] | None = None
-    tolerated: tuple[float, float] | None = None  # Beyond these values, a winner's risks are off.
+    # A value outside this range shows poor calibration.
+    tolerated: tuple[float, float] | None = None
     # Leave it empty, unless tuning must break ties exactly as this sklearn.metrics function does.
     sklearn: str = ""
     # For a metric of the risk by some time: the output with that time, or -1 for the latest.
@@ -69,7 +74,7 @@ class Metric:
 
     @property
     def key(self) -> str:
-        """Return what identifies it in the keys of cached results."""
+        """Return the text that identifies this metric in cache keys."""
         return f"{self.name}{self.code}"
 
     @property
@@ -92,7 +97,7 @@ class Metric:
         return self.floor is None and self.limits == (0, np.inf)
 
     def weight_of(self, sample: Sample) -> float:
-        """Return the weight of a site or fold in the mean over unequal ones."""
+        """Return the weight of one site's or fold's rows, when the metric is averaged over them."""
         information = self.information(sample) if self.information else len(sample.actual)
         scale = 1.0 if sample.row_weights is None else sample.row_weights.mean()
         return float(np.nan_to_num(information * scale))
@@ -112,7 +117,7 @@ class Metric:
         return lowest + share * (highest - lowest)
 
     def score(self, sample: Sample) -> Floats:
-        """Compute the metric for each candidate (rows) and each weighting (columns)."""
+        """Compute the metric for each model (rows) under each set of row weights (columns)."""
         with np.errstate(invalid="ignore", divide="ignore"):
             values = self.formula(sample)
         return np.where(np.isinf(values), np.nan, values)

@@ -17,7 +17,8 @@ _MAX_PAIRS_PER_WEIGHTING = 3000
 def weight_above(scores: Floats, weights: Floats, cuts: Floats, ties: float) -> Floats:
     """Return the total weight of the rows that score above each cutoff.
 
-    A row that equals the cutoff counts by the share `ties`. The result is candidates by cutoffs by
+    A row that equals the cutoff counts by the share `ties`. `scores` is models by rows, and
+    `weights` is rows by weightings, such as bootstrap samples. The result is models by cutoffs by
     weightings.
     """
     few = scores.shape[1] * cuts.shape[1] <= _MAX_PAIRS_PER_WEIGHTING * weights.shape[1]
@@ -51,7 +52,10 @@ def _roc_auc(scores: Floats, positive: Mask, weights: Floats) -> Floats:
 
 
 def auc_influence(sample: Sample) -> Floats:
-    """Return each row's influence on the AUC: DeLong's placement, centred, over its class size."""
+    """Return each row's influence on the AUC, from which DeLong's variance follows.
+
+    It is the row's placement value minus the AUC, divided by the size of its class.
+    """
     influence, weights = np.zeros(sample.outputs.shape[:2]), sample.weights[:, :1]
     each = [pair for pair in sample.one_against_rest() if 0 < pair[1].mean() < 1]
     for scores, positive in each:
@@ -63,7 +67,10 @@ def auc_influence(sample: Sample) -> Floats:
 
 
 def class_information(sample: Sample) -> float:
-    """Return the pairs of rows from different classes, per row. An AUC's precision follows it."""
+    """Return the number of pairs of rows from different classes, divided by the number of rows.
+
+    The precision of an AUC is about proportional to it, so it weights a site or a fold in a mean.
+    """
     classes = np.bincount(sample.actual, sample.weights[:, 0])
     return float(classes.sum() - (classes**2).sum() / (classes.sum() or 1))
 
@@ -78,9 +85,10 @@ def _average_precision(scores: Floats, positive: Mask, weights: Floats) -> Float
 
 
 def _chance_shrink(sample: Sample) -> Floats:
-    """Return the factor on 1 - average precision by which a random ranking scores the prevalence.
+    """Return the factor on (1 - average precision) that removes its upward bias in a small fold.
 
-    A positive row counts in its own precision, so a small fold scores more than that by chance.
+    A positive row counts in its own precision, so a random ranking scores more than the prevalence.
+    After this correction, it scores the prevalence on average.
     """
     rows, prevalences, expected = len(sample.actual), [], []
     for scores, positive in sample.one_against_rest():
@@ -97,7 +105,7 @@ def _chance_shrink(sample: Sample) -> Floats:
 
 
 def _matched_specificity(sample: Sample) -> Floats:
-    """Return the best specificity of any threshold that reaches the sample's sensitivity."""
+    """Return the highest specificity at a sensitivity of at least `sample.sensitivity`."""
     [(risks, positive)] = sample.one_against_rest()
     cuts, ours, theirs = risks[:, positive], sample.weights[positive], sample.weights[~positive]
     found = weight_above(cuts, ours, cuts, ties=1) / ours.sum(axis=0)

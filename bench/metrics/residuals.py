@@ -1,4 +1,4 @@
-"""Metrics of a predicted measurement."""
+"""Metrics of a continuous outcome: RMSE, MAE, R², the calibration slope and the mean error."""
 
 from functools import partial
 
@@ -31,7 +31,7 @@ def _slope(sample: Sample) -> Floats:
 
 
 def _slope_error(sample: Sample) -> tuple[Floats, Floats]:
-    """Return the standard error of least squares, and how many rows carry the slope."""
+    """Return the calibration slope's standard error, and the effective number of rows behind it."""
     means = sample.outputs[..., 0]
     spread = _covariance(sample, means, means)
     residual = _covariance(sample, sample.actual, sample.actual) - _slope(sample) ** 2 * spread
@@ -39,7 +39,8 @@ def _slope_error(sample: Sample) -> tuple[Floats, Floats]:
     return np.sqrt(variance[:, 0]), sample.rows_carrying(means)
 
 
-# All are pooled: in a small fold a root is biased, and a lone patient shows no variance.
+# All are computed on the folds' rows together. In a small fold the RMSE is biased, and R² is
+# undefined for a single patient.
 _measured = partial(
     Metric, pooled=True, reads="values", outcomes=(CONTINUOUS,), highest=None, floor=None
 )

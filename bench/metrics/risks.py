@@ -20,7 +20,7 @@ def _log_loss(sample: Sample) -> Floats:
 
 
 def _scaled_brier(sample: Sample) -> Floats:
-    """Return 1 less the Brier score over that of predicting the prevalence for everyone."""
+    """Return the scaled Brier score: 1 - Brier / (the Brier score of predicting the prevalence)."""
     shares = np.array([sample.mean(positive) for _, positive in sample.one_against_rest()])
     useless = (shares * (1 - shares)).sum(axis=0)
     return np.where(useless > 1e-12, 1 - _brier(sample) / useless, np.nan)

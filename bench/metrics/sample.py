@@ -1,4 +1,4 @@
-"""The rows that a metric scores, for many candidates and weightings at once."""
+"""The input of every metric: observed outcomes, several models' predictions, and row weights."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -58,7 +58,7 @@ class Sample:
         return int(self.outputs.shape[-1])
 
     def take(self, rows: Mask, weightings: Floats | None, candidates: slice) -> "Sample":
-        """Return some candidates on some rows, under these weightings."""
+        """Return a sample with only these rows and these models, and with new row weights."""
         outputs, calls = self.outputs[candidates, rows], self.predicted[candidates, rows]
         parts = None if self.parts is None else self.parts[rows]
         own = None if self.row_weights is None else self.row_weights[rows]
@@ -86,26 +86,36 @@ class Sample:
         return shared[compute]
 
     def mean(self, values: Floats | Mask) -> Floats:
-        """Return the weighted mean of candidates by rows, as candidates by weightings."""
+        """Average each model's values over the rows, once for each column of row weights."""
         return np.asarray(values @ self.weights / self.weights.sum(axis=0))
 
     def mean_influence(self, values: Floats | Mask) -> Floats:
-        """Return each row's influence on that mean, under the first weighting."""
+        """Return each row's influence on the weighted mean of `values`, for each model.
+
+        It uses the first column of row weights.
+        """
         weights = self.weights[:, 0]
         return np.asarray((values - self.mean(values)[:, :1]) * weights / weights.sum())
 
     def varies(self, values: Floats) -> Mask:
-        """Return for each candidate whether its values differ within any part of a pool."""
+        """Return for each model whether its values vary within at least one of the joined folds."""
         parts = np.zeros(len(self.actual), int) if self.parts is None else self.parts
         return np.asarray((values != values[:, np.searchsorted(parts, parts)]).any(axis=1))
 
     def rows_carrying(self, values: Floats) -> Floats:
-        """Return how many rows, in effect, make up the variance of each candidate's values."""
+        """Return the effective number of rows behind the variance of each model's values.
+
+        It is Kish's effective sample size of the squared deviations, so it is small when a few
+        outliers dominate.
+        """
         squares = self.weights[:, 0] * (values - self.mean(values)[:, :1]) ** 2
         return np.asarray(squares.sum(axis=1) ** 2 / (squares**2).sum(axis=1))
 
     def one_against_rest(self) -> list[tuple[Floats, Mask]]:
-        """Return each class's probabilities and members. Of two classes, only the positive's."""
+        """Return each class's predicted probabilities, with a mask of the rows in that class.
+
+        A binary outcome gives only the positive class.
+        """
         each = [1] if self.classes == 2 else range(self.classes)
         return [(self.outputs[..., k], self.actual == k) for k in each]
 

@@ -1,4 +1,4 @@
-"""The two fits behind the calibration slope of a time to event."""
+"""The calibration slope of a time to event, by Cox regression or from pseudo-observations."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -13,7 +13,7 @@ MAX_ITERATIONS = 200
 
 
 class SlopeFit(NamedTuple):
-    """A slope. Its variance is computed only when it is asked for, as single folds need none."""
+    """A fitted calibration slope, with functions that compute its variance only on demand."""
 
     slope: float
     influences: Callable[[], Floats]  # Of each row.
@@ -21,7 +21,7 @@ class SlopeFit(NamedTuple):
 
 
 def no_slope(rows: int) -> SlopeFit:
-    """Return the fit of a slope that does not exist."""
+    """Return a fit whose slope is NaN, for rows on which no slope can be estimated."""
     return SlopeFit(np.nan, lambda: np.zeros(rows), lambda: np.nan)
 
 

@@ -17,7 +17,11 @@ _SUM_TOLERANCE = 1e-4
 
 @dataclass(frozen=True, eq=False)
 class Classes(Outcome):
-    """`y` holds positions in `outputs`. Of two classes, the positive one is second."""
+    """An outcome of two or more classes.
+
+    `outputs` has the classes' names, and `y` each row's position in it. Of two classes, the
+    positive one is second.
+    """
 
     task, regression, unvaried = "classification", "logistic", "one class"
 
@@ -83,7 +87,7 @@ class Classes(Outcome):
 
 @dataclass(frozen=True, eq=False)
 class Probabilities:
-    """The readout of a classifier. A class that it never saw has probability 0."""
+    """Reads a classifier's predicted probabilities. A class that it never saw gets 0."""
 
     seen: Ints
     classes: int

@@ -73,7 +73,8 @@ class Continuous(Outcome):
         return Means()
 
     def sample_size(self, parameters: int, auc: float | None) -> SampleSize:
-        # The mean is wanted within a share of itself, which says nothing of one near 0.
+        # Riley's margin for the mean is relative to it, which fails near 0, so the SD is its
+        # minimum.
         spread = float(self.y.std(ddof=1))
         return for_continuous(parameters, max(abs(float(self.y.mean())), spread), spread)
 
@@ -88,7 +89,7 @@ class Continuous(Outcome):
 
 @dataclass(frozen=True, eq=False)
 class Means:
-    """The readout of a regressor."""
+    """Reads a regressor's predictions, and checks that there is one finite value for each row."""
 
     @property
     def free(self) -> slice:

@@ -1,4 +1,8 @@
-"""What every kind of outcome provides. A prediction of any kind is rows by outputs."""
+"""The interface of every kind of outcome: classes, a time to event, or a continuous value.
+
+Predictions are always an array of rows by outputs. The outputs are the classes' probabilities, the
+risks by several times, or one predicted value.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -27,7 +31,7 @@ LOGIT, IDENTITY = Link("logit", logit, expit), Link("identity", np.asarray, np.a
 
 
 class Capabilities(NamedTuple):
-    """What an outcome's predictions are. A run stores these, and views and reports ask them."""
+    """Flags that say what is predicted for an outcome, so that views and reports can adapt."""
 
     predicts_classes: bool = False  # Each row gets a predicted class.
     predicts_risk: bool = False  # Each row gets one risk: of the positive class, or by a horizon.
@@ -46,7 +50,10 @@ class Readout(Protocol):
 
     @property
     def free(self) -> slice:
-        """Return the same as `Outcome.free`. A saved model has a readout, but no outcome."""
+        """Return the prediction's columns that are not redundant, as `Outcome.free` does.
+
+        It is repeated here because a saved model holds a readout, but no outcome.
+        """
 
     def encode(self, y: NDArray[Any]) -> NDArray[Any]:
         """Return the outcomes as the estimator's `fit` takes them."""
@@ -68,9 +75,9 @@ class Outcome(ABC):
     times: tuple[float, ...] = ()  # Of the outputs, where they are risks by some times.
     declared_metrics: tuple[Metric, ...] = ()  # Those of the suite's own that suit it.
 
-    task: ClassVar[str]  # Which of the catalogue's models a name stands for.
+    task: ClassVar[str]  # "classification", "regression" or "survival": picks a model's variant.
     regression: ClassVar[str]  # The model on top of a stack, unless the suite names another.
-    unvaried: ClassVar[str]  # What rows that cannot train a model hold.
+    unvaried: ClassVar[str]  # For messages: "the rows have only {unvaried}", such as "one class".
     default_metric: ClassVar[str] = "roc_auc"
     link: ClassVar[Link] = LOGIT
     # Whether it is a measurement, whose predictions are in its unit and get prediction intervals.
@@ -94,7 +101,7 @@ class Outcome(ABC):
         return bool((self.y != self.y[0]).any())
 
     @property
-    def test_fault(self) -> str:
+    def why_unusable(self) -> str:
         """Return why a model cannot be trained or tested on these rows, or "" if it can."""
         return ""
 
@@ -105,7 +112,11 @@ class Outcome(ABC):
 
     @property
     def known(self) -> Floats:
-        """Return the weight of each value of `perfect`, which is 0 where censoring hides it."""
+        """Return each row's weight for each predicted column, to average errors with.
+
+        It is the sampling weight, times the inverse probability of censoring weight for a time to
+        event. So it is 0 where a row was censored before that column's time.
+        """
         return np.broadcast_to(self.shares[:, None], (len(self), len(self.outputs)))
 
     @property
@@ -124,7 +135,7 @@ class Outcome(ABC):
 
     @property
     def floor(self) -> float | None:
-        """Return the value at which a model trained on these rows is clipped below, or None."""
+        """Return the lowest value that a model trained on these rows may predict, or None."""
         return None
 
     @property
@@ -153,7 +164,7 @@ class Outcome(ABC):
         metrics = self._metrics() | {metric.name: metric for metric in self.declared_metrics}
         if self.weights is None:
             return metrics
-        # These rest on counting patients.
+        # These corrections and formulas assume that rows have equal weights.
         plain: Any = {"shrink": None, "sklearn": "", "influence_method": "sandwich"}
         return {name: replace(metric, **plain) for name, metric in metrics.items()}
 
@@ -161,7 +172,10 @@ class Outcome(ABC):
         return metrics_of(self.kind)
 
     def readout(self, checked: bool = True) -> Readout:
-        """Return the readout for an estimator that trains on these rows."""
+        """Return the adapter between these outcomes and an estimator's `fit` and `predict`.
+
+        With `checked`, it raises `UnusableFit` if all rows have the same outcome.
+        """
         if checked and not self.varies:
             raise UnusableFit(f"the training rows that reached the model hold only {self.unvaried}")
         return self._readout()
@@ -204,7 +218,7 @@ class Outcome(ABC):
     @property
     @abstractmethod
     def free(self) -> slice:
-        """Return the outputs that are stacked, calibrated and explained.
+        """Return the prediction's columns that are stacked, calibrated and explained.
 
         For two classes that is only the positive one's probability, which implies the other.
         """
@@ -216,10 +230,10 @@ class Outcome(ABC):
 
     @abstractmethod
     def refuses(self, axis: str) -> str:
-        """Return what an option needs that this outcome lacks, such as "two classes", or else "".
+        """Return "" if an option suits this outcome, or else what it needs, such as "two classes".
 
-        The option is an axis of the matrix, "calls" for predicted classes, "risk" for a single
-        risk, or "equation".
+        `axis` names the option: an axis of the matrix such as "resampler", "calls" for predicted
+        classes, "risk" for a single risk, or "equation" for a regression equation.
         """
 
     @abstractmethod

@@ -16,16 +16,20 @@ from bench.outcomes.classes import Classes
 from bench.outcomes.outcome import Capabilities, Outcome
 from bench.sample_size import SampleSize, for_time_to_event
 
-_STEPS = 10  # Of the longest horizon, for the integrated Brier score and the AUC over time.
+_STEPS = 10  # Time points up to the last horizon, for the integrated Brier score and the AUC.
 _LOST = 2
 _NEEDS = {**dict.fromkeys(("resampler", "calls"), "classes"), "threshold": "two classes"}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TimeToEvent(Outcome):
-    """`y` holds each row's follow-up and status: censored, the event, or a competing one."""
+    """A censored time to an event, possibly with competing events.
 
-    horizons: tuple[float, ...]  # The first ranks. In `times`, the steps follow them.
+    `y` has two columns: each row's follow-up time, and its status (censored, the event, or a
+    competing event).
+    """
+
+    horizons: tuple[float, ...]  # Configs are ranked at the first. `times` has these, then a grid.
     labels: tuple[str, ...]  # Of the statuses.
     many_lost: bool = False  # Whether those lost before the first horizon are a stratum.
 
@@ -81,7 +85,7 @@ class TimeToEvent(Outcome):
         return bool(0 < self._happened(self.times[0]).sum() < self._known(self.times[0]).sum())
 
     @property
-    def test_fault(self) -> str:
+    def why_unusable(self) -> str:
         last = self.follow_up.max(initial=0)
         for horizon in self.horizons:
             if horizon > last:
@@ -201,7 +205,7 @@ class TimeToEvent(Outcome):
 
 @dataclass(frozen=True, eq=False)
 class Risks:
-    """The readout of a survival model, whose `predict_risks` gives the risk by each time."""
+    """Reads a survival model's predictions: the event's risk by each of `times`."""
 
     times: tuple[float, ...]
     horizons: tuple[float, ...]
@@ -227,7 +231,10 @@ class Risks:
 
 
 def rising(risks: Floats, times: Sequence[float]) -> Floats:
-    """Adjust risks so that they never fall with time. That by the first horizon is unchanged."""
+    """Return the risks, adjusted so that they never fall with time.
+
+    The risk by the first horizon, `times[0]`, is never changed.
+    """
     order, found = np.argsort(times), np.empty_like(risks)
     capped = np.where(np.less(times, times[0]), np.minimum(risks, risks[:, :1]), risks)
     found[:, order] = np.fmax.accumulate(capped[:, order], axis=1)
@@ -236,7 +243,11 @@ def rising(risks: Floats, times: Sequence[float]) -> Floats:
 
 @lru_cache(maxsize=16)
 def _metrics_at(times: tuple[float, ...], horizons: int) -> dict[str, Metric]:
-    """Return the metrics for each time. But for the first horizon, a name ends in its time."""
+    """Return the metrics of a time to event by name, such as "roc_auc" and "roc_auc@365".
+
+    The first `horizons` of the times get every metric, and the others only the AUC. A name has no
+    suffix for the first time.
+    """
     found = metrics_of(TIME_TO_EVENT)
     for output, time in list(enumerate(times))[1:]:
         for metric in at_output(output)[: None if output < horizons else 1]:

@@ -1,1 +1,1 @@
-"""Parts, the matrix, fits and their keys."""
+"""Turn a suite into a plan: its configs, its splits of the rows, and the fits that they need."""

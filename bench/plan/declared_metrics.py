@@ -57,7 +57,7 @@ class _Formula:
         lowest, highest = self.declared.range or (-np.inf, np.inf)
         if len(outside := values[(values < lowest - 1e-9) | (values > highest + 1e-9)]):
             raise self.error(
-                f"the function gave {outside[0]:g}, outside its `range`. Correct that."
+                f"the function gave {outside[0]:g}, outside its `range`. Widen or remove `range`."
             )
         return values.clip(lowest, highest)
 
@@ -71,7 +71,7 @@ class _Formula:
 
 @dataclass(frozen=True, eq=False)
 class _Sent:
-    """A formula in a worker, which imports nothing for it until an explanation calls it."""
+    """A user's metric function in a worker process. It is unpickled only when first called."""
 
     pickled: bytes
 

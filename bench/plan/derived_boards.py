@@ -1,4 +1,4 @@
-"""Helper boards, which repeat a board's configs on other training rows.
+"""Extra evaluations of the same configs on other training rows, which get no leaderboard.
 
 They serve to choose a winner without the test rows, to correct for optimism, and to draw learning
 curves.
@@ -17,7 +17,7 @@ from bench.suite.schema import Design
 
 
 def development(board: Board, part: Part) -> Board:
-    """Return a board that cross-validates a part's training rows, to choose the winner on.
+    """Return a cross-validation within a part's training rows, on which the winner is chosen.
 
     It uses the suite's own k-fold design if there is one, so that both share their fits.
     """
@@ -33,9 +33,10 @@ def development(board: Board, part: Part) -> Board:
 
 
 def apparent(board: Board) -> Board | None:
-    """Return a board for the apparent performance of a bootstrap's regressions, if it has any.
+    """Return a board that trains the regressions on all rows, and scores them on the same rows.
 
-    They are trained on all rows, and scored on the same rows.
+    This apparent performance is what a bootstrap corrects for optimism. The result is None for
+    other designs, and if no config is a regression.
     """
     configs = [config for config in board.runnable if config.is_regression]
     if not (configs and board.design.resamples and TRAIN in board.parts[0].outer.sets):
@@ -47,7 +48,7 @@ def apparent(board: Board) -> Board | None:
 
 
 def smaller(board: Board) -> Iterator[tuple[float, Board]]:
-    """Yield each share of the learning curve, with a board that trains on that share of rows."""
+    """Yield each share of the learning curve, with a copy of the board that trains on it."""
     configs = [c for c in board.runnable if c.name != BASELINE and not c.is_fixed]
     for share in board.suite.shares if configs else ():
         parts = [_smaller_part(board, part, share) for part in board.parts]

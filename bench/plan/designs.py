@@ -22,7 +22,10 @@ _COLUMN_OF_KIND = {"sites": "site", "temporal": "time", "external": "external"}
 
 
 def parts_of(board: Board) -> list[Part]:
-    """Return a board's test parts, or raise a `SuiteError` if the data do not allow its design."""
+    """Split the rows by the validation design, and return its test parts, such as the folds.
+
+    Raises a `SuiteError` if the data do not allow that design.
+    """
     kind, table = board.design.kind, board.table
     given = {"sites": table.sites, "temporal": table.times, "external": table.external}
     if kind in given and given[kind] is None:
@@ -36,15 +39,15 @@ def parts_of(board: Board) -> list[Part]:
             where = f'"{part.name}"' if part.name else "the test rows"
             message = f"without {where}, only {table.outcome.unvaried} is left to train on."
             raise _error(board, f"{message} Choose another design.")
-        if part.train_size and (problem := table.outcome[part.outer.train.rows].test_fault):
+        if part.train_size and (problem := table.outcome[part.outer.train.rows].why_unusable):
             raise _error(board, f"in the training rows of one part, {problem}. {_HORIZON_FIX}")
-    if all(problems := [table.outcome[part.rows].test_fault for part in parts]):
+    if all(problems := [table.outcome[part.rows].why_unusable for part in parts]):
         raise _error(board, f'in the test rows of "{kind}", {problems[0]}. {_HORIZON_FIX}')
     return parts
 
 
 def whole(board: Board) -> Part:
-    """Return a part that trains on every row and tests none, for the final model."""
+    """Return a split that trains on every row and tests none, for the final model."""
     everything = _row_set(board, board.rows)
     outer = Split(everything, {TEST: _row_set(board, board.rows[:0])})
     named = board.table.sites if board.design.kind == "sites" else board.table.folds
@@ -124,7 +127,7 @@ def _temporal(board: Board) -> list[Part]:
 
 
 def _all_rows(board: Board) -> list[Part]:
-    """Test every row once, as an existing score needs no training rows."""
+    """Return one test part with every row, for existing scores, which need no training rows."""
     split = Split(_row_set(board, board.rows[:0]), {TEST: _row_set(board, board.rows)})
     return [Part(0, 0, "", split, list)]
 
@@ -145,7 +148,11 @@ def _named_parts(board: Board, named: Labels, key: str) -> list[Part]:
 
 
 def _stratified(board: Board, part: Part) -> list[InnerFold]:
-    """Return a part's inner folds if they are stratified to within a row, or else new ones."""
+    """Return stratified inner folds for a test part.
+
+    They are its own inner folds if their class counts are within one row of proportional, and else
+    a new split.
+    """
     labels = board.table.outcome.strata
     counts = np.array(
         [np.bincount(labels[p.held_out.rows], minlength=labels.max() + 1) for p in part.inner]
@@ -239,7 +246,10 @@ def _new_patients(board: Board, test: Ints, train: Ints) -> Ints:
 
 
 def _outer(board: Board, train: RowSet, sets: dict[str, RowSet]) -> Split:
-    """Return the split of an outer fit. It predicts its training rows too, if those are scored."""
+    """Return the split that trains on `train` and predicts `sets`, such as the test rows.
+
+    It also predicts the training rows, if the design scores those.
+    """
     scored = board.design.train_scores
     if scored is None:
         scored = board.design.kind not in ("kfold", "sites")

@@ -33,25 +33,25 @@ class Fit(NamedTuple):
 
 
 def members_to_score(configs: Iterable[Config], validated: bool = False) -> dict[Member, None]:
-    """Return, as an ordered set, the members that must be fitted on inner folds.
+    """Return the models that must be cross-validated within the training rows, as an ordered set.
 
-    Those are the tuned ones and those that a config learns from. If the design has a validation
-    part (`validated`), all members are.
+    Those are the tuned ones, and those from whose predictions an ensemble, calibration or threshold
+    is learnt. If the design has a validation set (`validated`), all models are.
     """
     needed = ((member, c.decides_on_members) for c in configs for member in c.members)
     return {member: None for member, decides in needed if validated or decides or member.is_tuned}
 
 
 def deciding_part(config: Config, part: Part) -> Part:
-    """Return the part whose inner folds this config's decisions use.
+    """Return the test part, with the inner folds on which this config is tuned and calibrated.
 
-    A config that pools its inner predictions needs stratified inner folds.
+    A config that pools the predictions of its inner folds needs those to be stratified.
     """
     return part.stratified if config.pools_folds else part
 
 
 def inner_work(configs: list[Config], parts: list[Part]) -> dict[Split, dict[Member, None]]:
-    """Return each inner split, with the members that are fitted on it."""
+    """Return each split within the training rows, with the models that must be fitted on it."""
     work: dict[Split, dict[Member, None]] = {}
     for pooled in (False, True):
         alike = [config for config in configs if config.pools_folds == pooled]

@@ -59,7 +59,7 @@ def resample_before_split(table: Table, resolver: Resolver) -> Table:
 
 
 def _filled(inputs: Inputs) -> Floats:
-    median = Median().fit(inputs.values, None, inputs.is_category, inputs.may_lack)
+    median = Median().fit(inputs.values, None, inputs.is_category, inputs.can_be_missing)
     return median.transform(inputs.values)
 
 

@@ -84,7 +84,8 @@ class InnerFold:
 class Part:
     """One test set of a validation design, such as one fold of a cross-validation.
 
-    `outer` trains on the other rows and predicts it. Its decisions are made on its inner folds.
+    `outer` is the split that trains on the other rows and predicts this set. Tuning, calibration
+    and thresholds use only `inner`, a cross-validation within those training rows.
     """
 
     repeat: int

@@ -61,33 +61,36 @@ def check_predictors(suite: Suite, table: Table, configs: Iterable[Config]) -> N
             raise suite.error(
                 f"models.{name}" if name in suite.models else "matrix.model", f"{message} {fix}"
             )
-        for key, mistake in _mistakes(table, name, model):
-            if mistake:
-                raise suite.error(f"models.{name}.{key}", mistake)
+        for key, error_message in _errors(table, name, model):
+            if error_message:
+                raise suite.error(f"models.{name}.{key}", error_message)
         if not setting.predictors.names and len(table.scores) == len(table.features):
             message = f'"{name}" has no feature in "{table.name}", as all are existing scores.'
             raise suite.error("matrix.model", f"{message} List them in its `features`.")
 
 
-def _mistakes(table: Table, name: str, model: Model) -> Iterable[tuple[str, str]]:
-    """Yield each of a model's keys with its error message, which is "" if it is valid.
+def _errors(table: Table, name: str, model: Model) -> Iterable[tuple[str, str]]:
+    """Check a model's features, formula and score, and yield each suite key with its error.
 
-    The caller must stop at the first error, as later checks rely on the earlier ones.
+    The error is "" for a valid key. The caller must stop at the first error, as later checks rely
+    on the earlier ones.
     """
     named = model.named_columns(name)
     positions = positions_of([column for each in named.values() for column in each], table.features)
     for key, columns in named.items():
-        yield from ((key, _absent(table, each)) for each in columns if each not in positions)
+        yield from (
+            (key, _why_not_a_feature(table, each)) for each in columns if each not in positions
+        )
     for variable in dict.fromkeys(variable for term in model.terms for variable in term):
-        yield "formula", _variable_mistake(table, variable, positions)
+        yield "formula", _variable_error(table, variable, positions)
     for key in named.keys() & {"column", "equation"}:
         position = positions[named[key][0]]
         values = table.values[:, position]
-        yield key, _score_mistake(table.features[position], values, model)
-        yield "scale", _scale_mistake(values, model.scale)
+        yield key, _score_error(table.features[position], values, model)
+        yield "scale", _scale_error(values, model.scale)
 
 
-def _absent(table: Table, name: str) -> str:
+def _why_not_a_feature(table: Table, name: str) -> str:
     """Explain why a name is not among the features of a table."""
     why = {column.casefold(): why for column, why in table.left_out.items()}.get(name.casefold())
     if name.casefold() == table.target.casefold():
@@ -98,7 +101,7 @@ def _absent(table: Table, name: str) -> str:
     return f'no feature "{name}" in "{table.name}". {nearest}'
 
 
-def _variable_mistake(table: Table, variable: Variable, positions: Mapping[str, int]) -> str:
+def _variable_error(table: Table, variable: Variable, positions: Mapping[str, int]) -> str:
     expression = variable.expression
     features = [table.features[positions[name]] for name in expression.names]
     for feature in features:
@@ -120,7 +123,7 @@ def _variable_mistake(table: Table, variable: Variable, positions: Mapping[str, 
     return ""
 
 
-def _score_mistake(feature: Feature, values: Floats, model: Model) -> str:
+def _score_error(feature: Feature, values: Floats, model: Model) -> str:
     if feature.levels:
         return (
             "this gives categories, but a score must be a number. "
@@ -134,7 +137,7 @@ def _score_mistake(feature: Feature, values: Floats, model: Model) -> str:
     return ""
 
 
-def _scale_mistake(values: Floats, scale: str | None) -> str:
+def _scale_error(values: Floats, scale: str | None) -> str:
     fits = scale == "points" or 0 <= values.min() <= values.max() <= _MAX_OF_SCALE[scale or "risk"]
     if scale is None and not (fits and len(np.unique(values)) > 2):
         return f"the score's values do not show that it is a risk. {_SCALES}"

@@ -15,9 +15,9 @@ _DEFAULT_NEIGHBOURS = 5
 
 
 def skip_reasons(board: Board, traits: Mapping[str, Traits]) -> dict[Config, str]:
-    """Return the configs to skip, each with its reason.
+    """Return the configs that cannot run on this data set, each with the reason.
 
-    A config is skipped if it has a member none of whose candidates can run.
+    A config is skipped if one of its models cannot run with any of its hyperparameter candidates.
     """
 
     @cache
@@ -49,7 +49,8 @@ def _reason(
     title, model = pipeline.model.entry.title, traits[pipeline.model.key]
     predictors = pipeline.model.predictors
     unimputed = (
-        imputer.use == "none" and board.inputs.may_lack[board.inputs.columns(predictors)].any()
+        imputer.use == "none"
+        and board.inputs.can_be_missing[board.inputs.columns(predictors)].any()
     )
     for step in steps:
         entry = step.entry

@@ -72,7 +72,11 @@ class Splitter:
             yield counts[units]
 
     def share(self, share: float, *part: int) -> Mask:
-        """Return a mask of that share of each class's groups. Shares are nested by size."""
+        """Return a mask that samples this share of each class's groups, for a learning curve.
+
+        A smaller share is a subset of a larger one. `part` is the repeat and fold, which seed the
+        sample.
+        """
         units, strata = self._units()
         order = np.random.default_rng([self.seed, 1, *part]).permutation(len(strata))
         each = (order[strata[order] == stratum] for stratum in np.unique(strata))

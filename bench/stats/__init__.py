@@ -1,1 +1,1 @@
-"""Statistics of stored predictions. They are computed once, stored, and finished by the views."""
+"""Estimates, confidence intervals and rankings, computed from stored predictions."""

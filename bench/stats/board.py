@@ -1,4 +1,4 @@
-"""Measures a board's configs, a batch at a time to bound memory, and then ranks them."""
+"""Estimate every metric for the configs of one leaderboard, in batches, and then rank them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -29,7 +29,10 @@ CONFIGS_AT_ONCE = 256
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """The complete configs' estimates. Each innermost dictionary is by metric."""
+    """Estimates for the configs with no failed fold: overall, by site and by subgroup.
+
+    Each innermost dictionary maps a metric's name to its columns.
+    """
 
     whole: dict[str, Columns] = field(default_factory=dict)
     sites: dict[int, dict[str, Columns]] = field(default_factory=dict)  # By the site's fold.
@@ -38,7 +41,7 @@ class Estimates:
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Some of a board's configs, with their statistics."""
+    """Some configs' results, with their scores in each fold and their overall estimates."""
 
     results: list[ConfigResult]
     folds: Floats  # Roles by configs by folds by metrics.
@@ -46,10 +49,13 @@ class Batch:
 
 
 class BoardStatistics:
-    """The statistics of one board. Call `measure` with its results, and then `ranking`."""
+    """Measures and ranks the configs of one data set under one validation design.
+
+    Call `measure` with the configs' results, and then `ranking`.
+    """
 
     def __init__(self, board: Board, suite: Suite, memo: Memo, subsets: bool = True) -> None:
-        """Without `subsets`, sites and subgroups are not measured on their own."""
+        """Set `subsets` to False to skip the separate estimates for each site and subgroup."""
         self.partition, self._memo, self._subsets = Partition(board, suite), memo, subsets
         self._metric = self.partition.metrics[suite.metric]
         self._tie_breaker = TIE_BREAKERS[board.table.outcome.kind]
@@ -74,7 +80,7 @@ class BoardStatistics:
             yield Batch(batch, folds, estimates)
 
     def scores(self, results: Iterable[ConfigResult]) -> dict[str, Score]:
-        """Measure the configs, and return what each complete one is ranked by."""
+        """Return the score and the tie-breaking loss of each config that has no failed fold."""
         for _ in self.measure(results):
             pass
         return self._scores
@@ -159,7 +165,10 @@ class BoardStatistics:
         )
 
     def _fold_values(self, results: Sequence[ConfigResult], role: str) -> Floats:
-        """Return each metric on each fold's rows of one role, as configs by folds by metrics."""
+        """Score each config in each fold, and return an array of configs by folds by metrics.
+
+        `role` says which of the fold's rows are scored: "test", "train" or "validation".
+        """
         parts, each_metric = self.partition.board.parts, self.partition.fold_metrics.values()
         values = np.full((len(results), len(parts), len(each_metric)), np.nan)
         for position in range(len(parts)) if role in self._roles else ():

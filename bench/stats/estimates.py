@@ -1,8 +1,9 @@
-"""The one estimator of every metric, for a board, a site or a subgroup.
+"""Estimate each metric with its confidence interval, for all test rows, a site or a subgroup.
 
-An estimate's influences are numbers whose squares sum to its variance. Those of two configs are
-paired, so their differences give the variance of the configs' difference. Confidence intervals,
-tests, the leaderboard's marks and the winner's correction all start from them.
+An estimate's "influences" are the contributions of patients, sites or folds to its error, scaled so
+that their squares sum to its variance. Those of two configs are paired, so their differences give
+the variance of the configs' difference. Confidence intervals, tests, the leaderboard's marks and
+the correction of the winner's score all start from them.
 """
 
 from collections.abc import Mapping, Sequence
@@ -21,26 +22,26 @@ from bench.stats.tested import Tested, mean_defined, shares_of_defined
 
 Columns = dict[str, Any]  # Each is one value for all configs, or an array with one for each.
 
-# An estimate rests on too few patients for its own variance when it amounts to fewer errors or
-# successes than this, the usual rule for a normal approximation.
+# With fewer errors or successes than this, the normal approximation is not trusted, and the
+# confidence interval is at least as wide as Wilson's.
 MIN_EVENTS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class ConfigKinds:
-    """Marks the configs whose scores training does not affect."""
+    """Masks of the configs that are special: the baseline, and scores that need no training."""
 
     baseline: Mask
     fixed_classes: Mask  # Existing scores at a fixed threshold.
     fixed_risks: Mask  # Existing scores, at any threshold.
 
     def fixed(self, metric: Metric) -> Mask:
-        """Return the configs whose value of this metric no fold trains."""
+        """Return a mask of the configs whose value of this metric does not depend on training."""
         return self.fixed_risks if metric.ignores_threshold else self.fixed_classes
 
 
 class Estimator:
-    """Estimates the partition's metrics from several configs' predictions for each of its parts."""
+    """Computes each metric's estimate and confidence interval from configs' test predictions."""
 
     def __init__(
         self,
@@ -49,7 +50,7 @@ class Estimator:
         kinds: ConfigKinds,
         fold_values: Mapping[str, Floats],
     ) -> None:
-        """`fold_values` has those metrics that are known already, each as configs by parts."""
+        """`fold_values` has any metrics that were already scored, each as configs by test folds."""
         self._of, self._kinds, self._pool = partition, kinds, Tested.pool(parts)
         samples = [part.sample for part in parts]
         self._folds = {
@@ -78,15 +79,16 @@ class Estimator:
         if folds is not None and metric.name in self._shrinks:
             folds = 1 - (1 - folds) * self._shrinks[metric.name]
         estimate = self._point_estimate(metric, folds)
-        influences, bootstrap_moves = self._influences.of(metric, estimate, folds)
+        influences, deviations = self._influences.of(metric, estimate, folds)
         if of.method == "patients":
             influences[fixed] /= np.sqrt(of.widening)
         error = np.linalg.norm(influences, axis=1).round(12)
         if metric.model_error and of.method != "corrected_t":
-            error = np.fmax(error, self._least_error(metric))
+            error = np.fmax(error, self._min_std_error(metric))
             influences = _raised_to(influences, error)
         if of.method != "corrected_t" and metric.reads == "calls":
-            # Only the interval is widened further: two configs' predicted classes move together.
+            # This widens only the interval, and not differences between configs, as the training
+            # rows shift all configs' predicted classes alike.
             error *= np.where(fixed, 1, np.sqrt(of.further_widening))
 
         size, floored = self._effective_size(metric, estimate, error)
@@ -94,15 +96,16 @@ class Estimator:
         if method == "single":
             method = metric.influence_method if metric.influence else "bootstrap"
         methods = np.full(len(estimate), method, dtype=object)
-        if of.method in ("single", "corrected_t"):  # The textbook's interval, where that holds.
+        # These keep the standard interval where they can.
+        if of.method in ("single", "corrected_t"):
             methods[floored] = f"{method}_wilson"
             size = np.where(floored, size, np.nan)
-        elif floored.any():  # Differences need the floor too.
+        elif floored.any():  # Differences between configs get the same minimum standard error.
             share, slope = metric.share(estimate)
             middle = (share * size + 2) / (size + 4)
             least = np.sqrt(middle * (1 - middle) / size) / slope
             influences = _raised_to(influences, np.where(floored, least, 0))
-        # What the baseline scores by definition is not estimated.
+        # A baseline's score that holds by definition, such as an AUC of 0.5, has no uncertainty.
         exact = self._kinds.baseline & (error == 0) & (metric.reads != "values")
         methods[exact] = "exact"
         low, high = np.where(exact, estimate, self._limits(metric, estimate, error, size))
@@ -118,7 +121,7 @@ class Estimator:
             "highest": metric.highest,
             "horizon": metric.horizon,
             "influences": influences.astype(np.float32),
-            "replicates": self._replicates(metric, bootstrap_moves),
+            "replicates": self._replicates(metric, deviations),
         }
         if metric.trials:
             return columns | proportion_columns(of, metric, self._pool, fixed)
@@ -127,14 +130,18 @@ class Estimator:
     def _point_estimate(self, metric: Metric, folds: Floats | None) -> Floats:
         if folds is None or metric.pooled:
             return metric.score(self._pool.sample)[:, 0]
-        # A fold that lacks a stratum, or events or follow-up at a horizon, is passed over. To pass
-        # over any other undefined fold would flatter the config.
+        # The mean skips a fold that lacks a class, or lacks events or follow-up at a horizon.
+        # Skipping any other fold where the metric is undefined would flatter the config.
         undefined = np.isnan(folds[:, self._of.has_all_strata]).any(axis=1)
         mean = mean_defined(folds, self._weights[metric.name]).clip(*metric.limits)
         return np.where(undefined & (metric.horizon is None), np.nan, mean)
 
-    def _least_error(self, metric: Metric) -> Floats:
-        """Return the model's standard error where few patients carry the estimate, and else 0."""
+    def _min_std_error(self, metric: Metric) -> Floats:
+        """Return a lower bound for the standard error of a calibration slope.
+
+        Where only a few patients determine the slope, the sandwich estimate is too small, so the
+        bound is the model-based standard error. Elsewhere it is 0.
+        """
         assert metric.model_error
         of = self._of
         error, carrying = metric.model_error(self._pool.sample)
@@ -144,7 +151,12 @@ class Estimator:
     def _effective_size(
         self, metric: Metric, estimate: Floats, error: Floats
     ) -> tuple[Floats, Mask]:
-        """Return how many independent trials each estimate is worth, and where it needs a floor."""
+        """Return each estimate's effective sample size, and whether it needs Wilson's interval.
+
+        The effective size is the number of trials at which a proportion would be as precise.
+        Wilson's interval is needed where there are too few errors or events for a normal
+        approximation.
+        """
         if metric.floor is None or metric.trials:
             return np.full(len(estimate), np.nan), np.zeros(len(estimate), bool)
         of, (share, slope) = self._of, metric.share(estimate)
@@ -180,13 +192,16 @@ class Estimator:
             return np.full(symmetric.shape, np.nan)
         return symmetric
 
-    def _replicates(self, metric: Metric, bootstrap_moves: Floats | None) -> Floats | None:
-        """Return what the views' t-tests over folds, or their bootstrap test, are made from."""
+    def _replicates(self, metric: Metric, deviations: Floats | None) -> Floats | None:
+        """Return the values that the SQL views' paired tests use, with a row for each config.
+
+        They are the scores in each fold or, on a single test set, the bootstrap deviations.
+        """
         of = self._of
         if len(of.rows) == 1:
-            assert bootstrap_moves is not None
-            # Of a metric without a unit, six decimals are plenty, and take a third of the space.
-            return bootstrap_moves.round(12 if metric.highest is None else 6)
+            assert deviations is not None
+            # For a bounded metric, six decimals are plenty, and take a third of the space.
+            return deviations.round(12 if metric.highest is None else 6)
         folds = self._folds.get(metric.name)
         if folds is None or not (of.weighs_parts and of.method == "corrected_t"):
             return folds
@@ -198,7 +213,10 @@ class Estimator:
 
 
 def _raised_to(influences: Floats, least_error: Floats) -> Floats:
-    """Scale each config's influences up to a standard error. Scaling keeps them paired."""
+    """Scale up each config's influences until its standard error is at least `least_error`.
+
+    The standard error is the influences' Euclidean norm. Scaling keeps the configs' correlations.
+    """
     error = np.linalg.norm(influences, axis=1)
     factor = np.where(error > 1e-12, np.fmax(least_error / error, 1), 1)
     return np.asarray(influences * factor[:, None])

@@ -11,10 +11,11 @@ from bench.stats.partition import Partition
 
 
 def horizon_statuses(of: Partition) -> Iterator[dict[str, Any]]:
-    """Yield the columns for the whole board and then for each subgroup, if there is a horizon.
+    """Yield whether each tested row had the event by the first horizon, with its weights.
 
-    A row has one inverse probability of censoring weight (IPCW) among all those rows, which the
-    pooled metrics use, and another within its fold, which the means over folds use.
+    There is one set of columns for all rows and one for each subgroup, and none unless the outcome
+    is a time to event. A row has one inverse probability of censoring weight (IPCW) among all those
+    rows, which the pooled metrics use, and another within its fold, which the means over folds use.
     """
     table, parts = of.board.table, of.board.parts
     if not table.outcome.times:

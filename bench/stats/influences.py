@@ -1,4 +1,7 @@
-"""How much each patient, and each site, moves an estimate."""
+"""Influence values: each patient's, site's or fold's contribution to an estimate's error.
+
+They are scaled so that their squares sum to the estimate's variance.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,11 +15,14 @@ from bench.stats.bootstrap import CELLS_AT_ONCE, Bootstrap
 from bench.stats.partition import Partition
 from bench.stats.tested import Tested, centred, mean_defined, shares_of_defined, sum_by_unit
 
-MAX_INFLUENCES = 512  # Beyond this, units share a place, with random signs.
+MAX_INFLUENCES = 512  # More are summed into this many, with random signs, to bound memory.
 
 
 class Influences:
-    """Computes influences by a metric's own formula where it has one, and else by the bootstrap."""
+    """Computes the contributions to each estimate's error, whose squares sum to its variance.
+
+    They come from the metric's influence function if it has one, and else from the bootstrap.
+    """
 
     def __init__(
         self,
@@ -26,7 +32,11 @@ class Influences:
         weights: Mapping[str, Floats],
         shrinks: Mapping[str, Floats],
     ) -> None:
-        """`weights` has each metric's weights of the parts, and `shrinks` any factors on them."""
+        """`pool` joins the test folds in `parts`.
+
+        By the metric's name, `weights` has each fold's weight in the mean over folds, and `shrinks`
+        any correction for small folds (see `Metric.shrink`).
+        """
         self._of, self._weights, self._shrinks = partition, weights, shrinks
         self._parts = parts[partition.influential]
         self._pool = pool if len(self._parts) == len(parts) else Tested.pool(self._parts)
@@ -35,36 +45,41 @@ class Influences:
     def of(
         self, metric: Metric, estimate: Floats, folds: Floats | None
     ) -> tuple[Floats, Floats | None]:
-        """Return the influences, and on a single test set how far each bootstrap sample moves it.
+        """Return a metric's influence values, whose squares sum to its variance, for each config.
 
-        Both have a row for each config. `folds` has the metric's values, as configs by parts.
+        The second result is the bootstrap estimates minus the original one, or None if no bootstrap
+        was needed. `folds` has the metric's values, as configs by test folds.
         """
         of = self._of
         if of.method == "corrected_t":
             assert folds is not None
             return self._of_folds(metric, folds) * np.sqrt(of.widening), None
-        moves = self._bootstrap_moves.get(metric.name)
-        if moves is not None:
-            of_patients = centred(moves)
+        deviations = self._bootstrap_deviations.get(metric.name)
+        if deviations is not None:
+            of_patients = centred(deviations)
         else:
             of_units = self._of_units(metric, folds)
-            of_patients = _shortened(of_units)
-            moves = self._bootstrap.linear_moves(of_units) if of.method == "single" else None
+            of_patients = _compressed(of_units)
+            if of.method == "single":
+                deviations = self._bootstrap.linear_deviations(of_units)
         influences = of_patients * np.sqrt(of.widening)
         if of.method == "sites":
             of_sites = self._of_sites(metric, estimate, folds)
             influences = np.hstack([of_sites * np.sqrt(1 + of.widening), influences])
-        return np.nan_to_num(influences, copy=False), moves
+        return np.nan_to_num(influences, copy=False), deviations
 
     @cached_property
-    def _bootstrap_moves(self) -> dict[str, Floats]:
+    def _bootstrap_deviations(self) -> dict[str, Floats]:
         metrics = [metric for metric in self._of.metrics.values() if not metric.influence]
-        pooled = self._bootstrap.moves([self._pool], [m for m in metrics if m.pooled], {}, {})
+        pooled = self._bootstrap.deviations([self._pool], [m for m in metrics if m.pooled], {}, {})
         means = [metric for metric in metrics if not metric.pooled]
-        return pooled | self._bootstrap.moves(self._parts, means, self._weights, self._shrinks)
+        return pooled | self._bootstrap.deviations(self._parts, means, self._weights, self._shrinks)
 
     def _of_folds(self, metric: Metric, folds: Floats) -> Floats:
-        """Return each fold's influence on their mean. With equal weights, that gives s² / folds."""
+        """Return each fold's contribution to the error of the mean over folds.
+
+        With equal weights, their squares sum to the usual s² / folds.
+        """
         weights = self._weights[metric.name]
         shares = shares_of_defined(folds, weights)
         deviations = folds - mean_defined(folds, weights)[:, None]
@@ -72,7 +87,10 @@ class Influences:
         return np.nan_to_num(influences, posinf=0, neginf=0)
 
     def _of_sites(self, metric: Metric, estimate: Floats, folds: Floats | None) -> Floats:
-        """Return each site's influence. A site counts by its size, however odd its own value."""
+        """Return each site's contribution to the estimate's error, as configs by sites.
+
+        A site is weighted by the amount of its data, however extreme its own score.
+        """
         if folds is not None and not metric.pooled:
             return self._of_folds(metric, folds)
         sample, weights = self._pool.sample, self._weights[metric.name]
@@ -97,15 +115,18 @@ class Influences:
         return {m.name: np.hstack(each) for m, *each in zip(metrics, *values, strict=True)}
 
     def _of_units(self, metric: Metric, folds: Floats | None) -> Floats:
-        """Return each unit's influence by the metric's own formula, as configs by units."""
+        """Evaluate the metric's influence function, and sum it over each patient's rows.
+
+        The result is configs by patients.
+        """
         assert metric.influence
         of, parts = self._of, [self._pool] if metric.pooled else self._parts
         values, weights = np.zeros((1, 1)), np.ones(1)
         if folds is not None and not metric.pooled:
             values, weights = folds[:, : len(parts)], self._weights[metric.name][: len(parts)]
         shares = shares_of_defined(values, weights)
-        # A fold's own mean hides a part of its patients' spread, and all of a lone patient's.
-        # Over sites, the spread between them is added whole instead.
+        # Influences are centred within their fold, which drops the variance between folds, so that
+        # is added back here. For sites, `_of_sites` adds it instead.
         hidden = values - mean_defined(values, weights)[:, None]
         hidden *= 0 if of.by_site else 1 / max(len(of.units_in_strata) - 1, 1)
         each = []
@@ -119,8 +140,11 @@ class Influences:
         return sum_by_unit(np.nan_to_num(np.hstack(each)), units)
 
 
-def _shortened(influences: Floats) -> Floats:
-    """Return at most `MAX_INFLUENCES` for each config, with the same sum of squares."""
+def _compressed(influences: Floats) -> Floats:
+    """Reduce each config's influence values to at most `MAX_INFLUENCES`, by a random projection.
+
+    Each config's variance, the sum of their squares, is kept exactly, and covariances roughly.
+    """
     units = influences.shape[1]
     if units <= MAX_INFLUENCES:
         return influences

@@ -47,7 +47,11 @@ def symmetric_limits(metric: Metric, estimate: Floats, margin: Floats) -> Floats
 
 
 def wilson_limits(metric: Metric, estimate: Floats, trials: Floats, quantile: float) -> Floats:
-    """Return Wilson's limits for an estimate that is worth so many trials, in the metric's unit."""
+    """Return Wilson's confidence limits for a metric that is treated as a proportion.
+
+    The estimate is mapped onto 0 to 1, and the limits are mapped back. `trials` is its effective
+    sample size, and `quantile` the critical value, such as 1.96.
+    """
     share, z = metric.share(estimate)[0], np.array([[-quantile], [quantile]])
     spread = np.sqrt(np.maximum(share * (1 - share), 0) / trials + z**2 / (4 * trials**2))
     shares = (share + z**2 / (2 * trials) + z * spread) / (1 + z**2 / trials)
@@ -55,6 +59,6 @@ def wilson_limits(metric: Metric, estimate: Floats, trials: Floats, quantile: fl
 
 
 def widest(*limits: Floats) -> Floats:
-    """Return the lower and upper limits that hold all the given pairs. NaN is passed over."""
+    """Return the smallest intervals that contain all the given ones, ignoring NaN limits."""
     lower, upper = np.stack(limits, axis=1)
     return np.array([np.fmin.reduce(lower), np.fmax.reduce(upper)])

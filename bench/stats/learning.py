@@ -1,4 +1,4 @@
-"""A point of the learning curves: the estimates of a board that trains on fewer rows."""
+"""One point of the learning curves: each config's scores when trained on a share of the rows."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -15,7 +15,11 @@ _NOT_STORED = ("influences", "replicates", "horizon")
 def curve_point(
     full: BoardStatistics, share: float, smaller: BoardStatistics, results: Iterable[ConfigResult]
 ) -> Iterator[dict[str, Any]]:
-    """Yield each config's estimates at one share of the training rows, or why it has none."""
+    """Yield each config's estimates at one share of the training rows, or why it has none.
+
+    `smaller` measures the `results` of training on that share. `full` has the results of training
+    on all rows, from which the standard error of the gain is computed.
+    """
     board = smaller.partition.board
     size = {"train_share": share, "train_size": np.mean([part.train_size for part in board.parts])}
     for batch in smaller.measure(results):

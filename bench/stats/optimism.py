@@ -17,7 +17,11 @@ _CELLS_AT_ONCE = 100_000
 def optimism(
     of: Partition, results: list[ConfigResult], finals: dict[str, FoldResult]
 ) -> Iterator[dict[str, Any]]:
-    """Yield a row for each metric of each complete config whose fit on all rows is in `finals`."""
+    """Yield the apparent score and its bootstrap optimism, for each config and metric.
+
+    `finals` has the configs' fits on all rows. A config without one, or with a failed fit, is
+    skipped.
+    """
     names = [name for name in of.metrics if name in (*CORRECTED, of.main)]
     for result in results:
         if result.is_complete and (final := finals.get(result.name)) and final.train:
@@ -41,7 +45,7 @@ def _optimisms(of: Partition, result: ConfigResult, names: list[str]) -> Floats:
 
 
 def _scores(of: Partition, each: list[Predictions], names: list[str]) -> Floats:
-    """Score each set of predictions on each metric. Sets with equal outcomes go together."""
+    """Return each metric for each set of predictions. Sets with equal outcomes are batched."""
     alike: dict[str, dict[int, Predictions]] = defaultdict(dict)
     for position, one in enumerate(each):
         one = one.take(np.lexsort((one.rows, of.strata[one.rows])))

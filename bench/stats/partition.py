@@ -1,7 +1,8 @@
-"""How the tested rows of a board fall into parts, strata and units, and the variance rule for that.
+"""How a validation design's test rows are structured, and how variances are estimated for it.
 
-A unit is what is independent: a group of rows, or else one row. A subgroup or a site is measured
-through a partition of its own rows, by the same code as the whole board.
+The rows fall into parts (test folds), strata (usually the classes) and units. A unit is an
+independent observation: a group of rows, such as a patient's, or else one row. A subgroup or a site
+gets a partition of its own rows, and is measured by the same code as all rows.
 """
 
 from collections.abc import Sequence
@@ -28,10 +29,11 @@ MIN_PATIENTS = 10  # With fewer in a stratum, a test set is too small for the te
 
 
 class Partition:
-    """The tested rows of a board, or of a subset of its rows.
+    """The test rows of one validation design, with the method that estimates their variances.
 
-    `method` says where variances come from: "patients", "sites", "corrected_t" or "single".
-    `widening` is the factor on them, and `class_widening` that on the variance of a proportion.
+    `method` says where variances come from: between "patients", also between "sites", between folds
+    ("corrected_t"), or from a "single" test set. `widening` multiplies a variance to allow for the
+    randomness of training, and `class_widening` does so for a proportion such as sensitivity.
     """
 
     def __init__(self, board: Board, suite: Suite) -> None:
@@ -62,7 +64,11 @@ class Partition:
             self._become_single()
 
     def subset(self, members: Mask, metrics: dict[str, Metric]) -> "Partition | None":
-        """Return the partition of these rows under the same rule, or None if none was tested."""
+        """Return the partition of a subgroup's or a site's rows, or None if none was tested.
+
+        `members` marks those rows in the table. The variance method is kept, unless they all lie in
+        one test fold.
+        """
         rows = [tested[members[tested]] for tested in self.rows]
         rows = [each for each in rows if len(each)]
         if not rows:
@@ -76,7 +82,7 @@ class Partition:
 
     @cached_property
     def digest(self) -> str:
-        """Return a hash of the board's rows, outcomes and splits."""
+        """Return a hash of the rows, their outcomes and their assignment to test folds."""
         table, parts = self.board.table, self.board.parts
         return digest(
             table.row_ids, table.outcome.y, table.outcome.outputs, self.units,
@@ -114,7 +120,7 @@ class Partition:
 
     @property
     def further_widening(self) -> float:
-        """Return how much more the variance is widened for a metric of predicted classes."""
+        """Return the extra factor on the variance of a metric of predicted classes, such as F1."""
         if self.by_site:  # The mix of sites moves the training rows as much as the test rows.
             return self.class_widening / (1 + self.widening)
         share_tested = (self.class_widening - 1) / (CLASS_WIDENING - 1)
@@ -122,7 +128,10 @@ class Partition:
 
     @property
     def fold_metrics(self) -> dict[str, Metric]:
-        """Return the metrics that are stored for each fold. Slow ones that say little are not."""
+        """Return the metrics that are also stored for each single fold.
+
+        Slow ones that mean little in a small fold, such as the calibration slope, are left out.
+        """
         resamples = self.board.design.resamples
         return {
             name: metric
@@ -133,7 +142,7 @@ class Partition:
         }
 
     def patients(self, tests: Floats) -> Floats:
-        """Convert a count of predictions into the patients that they amount to."""
+        """Convert a count of test predictions, over all repeats, into one of distinct patients."""
         return np.asarray(tests / self.repeats * self.reach)
 
     def part_weights(self, metric: Metric, samples: Sequence[Sample]) -> Floats:
@@ -151,7 +160,7 @@ class Partition:
         )
 
     def _count(self, rows: list[Ints]) -> None:
-        """Take these as the rows of each test part, and count what they are worth."""
+        """Store each test fold's rows, and compute the effective sample size of each stratum."""
         self.rows = rows
         self.times_tested = np.bincount(np.concatenate(rows), minlength=len(self.strata))
         each_stratum = range(self.strata.max() + 1)
@@ -164,7 +173,7 @@ class Partition:
         present = self.units_in_strata[self.units_in_strata > 0]
         self.smallest_stratum = float(present.min())
         self.has_all_strata = [len(np.unique(self.strata[each])) == len(present) for each in rows]
-        # Repeated holdouts reach so many times the patients of one.
+        # How many times more distinct patients all repeats test than one does. It is 1 for k-fold.
         self.reach = effective_count(self.times_tested) * self.repeats / self.times_tested.sum()
 
     def _widenings(self) -> tuple[float, float]:
@@ -181,5 +190,5 @@ class Partition:
 
 
 def effective_count(weights: Ints | Floats) -> float:
-    """Return how many equal weights these are worth (Kish)."""
+    """Return Kish's effective sample size for these weights."""
     return float(weights.sum() ** 2 / ((weights**2).sum() or 1))

@@ -1,4 +1,4 @@
-"""The counts behind a proportion, and the number of independent trials that they are worth.
+"""The successes, trials and effective sample size of a proportion, such as sensitivity.
 
 The views give Clopper and Pearson's interval at that effective size (Korn and Graubard).
 """
@@ -51,7 +51,7 @@ def proportion_columns(of: Partition, metric: Metric, pool: Tested, fixed: Mask)
 
 
 def outcome_clustering(of: Partition) -> float:
-    """Return how many rows share an outcome by being in one group: the outcome's design effect."""
+    """Return the outcome's design effect: how much grouping inflates the variance of its mean."""
     tested = of.times_tested > 0
     outcome = of.board.table.outcome[tested].perfect[:, 0]
     deviations = outcome - outcome.mean()
@@ -72,11 +72,12 @@ def _design_effect(
     clustering: float | None = None,
     max_df: int = MAX_DF,
 ) -> Floats:
-    """Return how many times the variance between these units exceeds the binomial variance.
+    """Return a proportion's design effect: its cluster-robust variance over the binomial one.
 
-    Few errors say little about how errors cluster, so one more is counted, with the design effect
-    `clustering`. Clusters also get the t distribution's allowance for their number. Without
-    `clustering`, the units are rows that differ only in weight.
+    `right` marks the correct predictions, and `units` gives each row's cluster. A few errors say
+    little about how errors cluster, so one more is added, with the design effect `clustering`. The
+    variance is also inflated by the t distribution's allowance for few clusters. Without
+    `clustering`, the units are single rows that differ only in weight.
     """
     effects = []
     for repeat in np.unique(pool.repeats)[of.influential]:

@@ -1,4 +1,4 @@
-"""Ranks a board's configs, marks those that are close to the best, and corrects the best score."""
+"""Rank configs, mark those not significantly worse than the best, and debias the best score."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _DECIMALS = 9  # Estimates that agree to this many decimals are equal.
 
 
 class VarianceRule(Protocol):
-    """How a board's variances were estimated, as a `Partition` or a stored board states it."""
+    """The method by which variances were estimated, and their degrees of freedom."""
 
     @property
     def method(self) -> str: ...
@@ -48,7 +48,12 @@ def rank(
     of: VarianceRule,
     metric: Metric,
 ) -> Ranking:
-    """Rank the complete configs. Those that map to one candidate count once, and share marks."""
+    """Rank the configs, test each against the best and the baseline, and debias the best score.
+
+    `candidate_of` maps each config's name to a key. Configs with the same key, such as those that
+    differ only in a threshold that the metric ignores, count as one and share their results.
+    `batches` has the metric's estimates for the configs, in the same order.
+    """
 
     def column(name: str) -> Any:
         each = [np.broadcast_to(b.get(name, np.nan), len(b["estimate"])) for b in batches]
@@ -70,7 +75,7 @@ def rank(
     influences = metric.sign * np.concatenate([b["influences"] for b in batches])[kept]
     # A config that only equals the baseline does not win.
     order = np.lexsort((losses, ~is_baseline, -scores))
-    best, chance = order[0], _Chance(influences, of.df)
+    best, chance = order[0], _SamplingNoise(influences, of.df)
 
     # On a single test set a proportion's test is exact, so its lead is corrected for continuity.
     step = np.nan_to_num(1 / column("trials")[kept]) * (of.method == "single")
@@ -87,15 +92,16 @@ def rank(
         beats = chance.exceeded(scores - scores[base] - step, everyone, base, everyone, least)
         tied[base] = not beats.any()
 
-    # In a bootstrap, the rows left out move a score against the rows drawn (BBC-CV).
-    # The floor on differences is left out here: it would take scores past their limits.
+    # Correct the winner's score for having been selected, as BBC-CV does: when a bootstrap sample
+    # raises a score, its out-of-bag rows lower it. The minimum standard error of differences is not
+    # applied here, as it would take scores out of their range.
     plain = np.fmin(column("std_error")[kept] / np.linalg.norm(influences, axis=1), 1)
-    moves = chance.moves * plain[:, None]
-    drawn = (scores[:, None] + moves).clip(*sorted(metric.sign * np.array(metric.limits)))
+    deviations = chance.deviations * plain[:, None]
+    drawn = (scores[:, None] + deviations).clip(*sorted(metric.sign * np.array(metric.limits)))
     optimism, models = 0.0, np.flatnonzero(~is_baseline)
     if len(models) > 1 and not is_baseline[best]:
         picked = models[drawn[models].argmax(axis=0)]
-        left_out = scores[picked] - moves[picked, np.arange(SIMULATIONS)]
+        left_out = scores[picked] - deviations[picked, np.arange(SIMULATIONS)]
         optimism = max(round(scores[best] - left_out.mean(), _DECIMALS), 0)
     drawn = drawn.round(_DECIMALS - 3)
     first = drawn == drawn.max(axis=0)  # Candidates that tie in a simulation share it.
@@ -113,36 +119,40 @@ def rank(
         "duplicate": [names[position] != name for name, position in ranked.items()],
         "preselected": False,
         "corrected_estimate": np.where(winner, corrected, np.nan),
-        "low_shift": np.minimum(shift, 0),  # Only the interval's worse limit moves.
+        "low_shift": np.minimum(shift, 0),  # Only the interval's worse limit deviations.
         "high_shift": np.maximum(shift, 0),
     }
     places = dict(zip(ranked, np.argsort(order)[at], strict=True))
     return Ranking(list(ranked), columns, sorted(names, key=lambda n: places.get(n, np.inf)))
 
 
-class _Chance:
-    """Simulates how chance moves the candidates' scores: normally, with their covariance."""
+class _SamplingNoise:
+    """Simulates the sampling errors of the configs' scores, from a joint normal distribution."""
 
     def __init__(self, influences: Floats, df: int | None) -> None:
         random = np.random.default_rng(0)
         half = random.standard_normal((influences.shape[1], SIMULATIONS // 2), dtype=np.float32)
-        self._influences, self.moves = influences, influences @ np.hstack([half, -half])
+        self._influences, self.deviations = influences, influences @ np.hstack([half, -half])
         # An estimated variance makes the tails those of the t distribution.
         self._stretch = np.sqrt(df / random.chisquare(df, SIMULATIONS)) if df else 1.0
         self._unadjusted = t_quantile(df)
         self._bonferroni = t_quantile(df, 1 - (1 - LEVEL) / len(influences))
 
     def exceeded(self, leads: Any, leaders: Any, own: int, rivals: Any, least: Any = 0.0) -> Any:
-        """Return which leads over `own` exceed what the luckiest rival gets by chance (Hsu).
+        """Return which configs are significantly better than config `own`, by Hsu's method.
 
-        No lead passes that the plain two-sided test would not. `least` is a floor for its error.
+        `leads` is by how much each of the configs `leaders` outscores it. The critical value allows
+        for the multiple comparisons with all `rivals`, and is never below that of a plain two-sided
+        test. `least` is a lower bound for the standard error of a difference.
         """
         errors = np.fmax(self._errors(leaders, own), least)
         passed = leads > self._unadjusted * errors + 10.0**-_DECIMALS
         if (leads > self._bonferroni * errors)[passed].all():  # The critical value is between.
             return passed
         spread = np.maximum(self._errors(rivals, own), 1e-6)[:, None]
-        luck = ((self.moves[rivals] - self.moves[own]) / spread).max(axis=0) * self._stretch
+        luck = ((self.deviations[rivals] - self.deviations[own]) / spread).max(
+            axis=0
+        ) * self._stretch
         return passed & (leads > np.quantile(luck, LEVEL) * errors)
 
     def _errors(self, others: Any, own: int) -> Floats:
@@ -150,7 +160,11 @@ class _Chance:
 
 
 def preselect(found: Ranking, development: Mapping[str, Score], metric: Metric) -> Ranking:
-    """Make the best config on the development rows the winner. It needs no correction."""
+    """Return the ranking with its winner chosen on the training rows, and not on the test rows.
+
+    `development` has the configs' cross-validated scores on the training rows. A winner that is
+    chosen so needs no correction for selection.
+    """
     unknown = Score(np.nan, np.nan)
 
     def place(name: str) -> tuple[float, ...]:

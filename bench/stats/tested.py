@@ -11,7 +11,10 @@ from bench.metrics import Sample
 
 @dataclass(frozen=True, eq=False)
 class Tested:
-    """Several configs' predictions for the rows of one test part, or of a pool of parts."""
+    """Several configs' predictions for the rows of one test fold, or of several folds joined.
+
+    For each row, it has the repeat, the position in the table, and the patient or group (`units`).
+    """
 
     __test__ = False
 
@@ -28,14 +31,14 @@ class Tested:
         return Tested(repeats, rows, units, Sample.pool([part.sample for part in parts]))
 
     def subset(self, members: Mask) -> "Tested":
-        """Return the predictions for the members, which are marked among all rows of the table."""
+        """Return the predictions for a subgroup. `members` marks it among all the table's rows."""
         kept = members[self.rows]
         sample = self.sample.take(kept, None, slice(None))
         return Tested(self.repeats[kept], self.rows[kept], self.units[kept], sample)
 
 
 def sum_by_unit(values: Floats, units: Ints) -> Floats:
-    """Sum an array of configs by rows into one of configs by the units that occur."""
+    """Sum the columns of `values` that have the same id in `units`, such as a patient's rows."""
     order = np.argsort(units, kind="stable")
     starts = np.flatnonzero(np.diff(units[order], prepend=-1))
     return np.add.reduceat(values[:, order], starts, axis=1)

@@ -86,12 +86,17 @@ class Iterative:
     def check_params(self) -> None:
         check_counts(rounds=self.rounds)
 
-    def fit(self, rows: Floats, y: Any, is_category: Mask, may_lack: Mask) -> "Iterative":
-        self._chain(rows, is_category, may_lack, rows[:, :0], None)
+    def fit(self, rows: Floats, y: Any, is_category: Mask, can_be_missing: Mask) -> "Iterative":
+        self._chain(rows, is_category, can_be_missing, rows[:, :0], None)
         return self
 
     def _chain(
-        self, rows: Floats, is_category: Mask, may_lack: Mask, y: Floats, seed: list[int] | None
+        self,
+        rows: Floats,
+        is_category: Mask,
+        can_be_missing: Mask,
+        y: Floats,
+        seed: list[int] | None,
     ) -> Floats:
         """Impute the training rows, and keep a model of each feature for new rows.
 
@@ -101,7 +106,7 @@ class Iterative:
         self.coding = coding = Coding.learn(rows, is_category)
         filled = coding.with_unseen_as_missing(rows)
         missing, coded = np.isnan(filled), np.hstack([np.nan_to_num(coding.encode(filled)), y])
-        # Each feature has its own generator, so that `may_lack` changes no other's model.
+        # Each feature has its own generator, so that `can_be_missing` changes no other's model.
         random = {k: np.random.default_rng([*seed, k]) for k in coding.columns} if seed else {}
 
         def fit(feature: int, for_new_rows: bool) -> Conditional:
@@ -117,7 +122,9 @@ class Iterative:
         for _, feature in product(range(self.rounds), np.flatnonzero(missing.any(axis=0)).tolist()):
             chance = random[feature].random(missing[:, feature].sum()) if random else None
             _fill(fit(feature, False), feature, missing[:, feature], filled, coded, chance)
-        self.models = {k: fit(k, True) for k in coding.columns if may_lack[k] or is_category[k]}
+        self.models = {
+            k: fit(k, True) for k in coding.columns if can_be_missing[k] or is_category[k]
+        }
         return filled
 
     def transform(self, rows: Floats) -> Floats:
@@ -160,7 +167,7 @@ class Mice(Iterative):
         rows: Floats,
         y: Any,
         is_category: Mask,
-        may_lack: Mask,
+        can_be_missing: Mask,
         outcome: Outcome,
         imputation: int,
     ) -> Floats:
@@ -168,7 +175,7 @@ class Mice(Iterative):
         seed = [self.random_state or 0, imputation]
         random = np.random.default_rng([*seed, rows.shape[1]])
         self.salts = random.integers(2**64, size=(self.rounds + 1, rows.shape[1]), dtype=np.uint64)
-        return self._chain(rows, is_category, may_lack, outcome.for_imputation, seed)
+        return self._chain(rows, is_category, can_be_missing, outcome.for_imputation, seed)
 
     def _chances(self, known: Floats) -> list[Floats]:
         """Return a uniform random number for each round and cell.

@@ -19,9 +19,11 @@ class Median:
         self.indicators = indicators
         self.levels: dict[int, Floats] = {}
 
-    def fit(self, rows: Floats, y: Any, is_category: Mask, may_lack: Mask) -> Self:
+    def fit(self, rows: Floats, y: Any, is_category: Mask, can_be_missing: Mask) -> Self:
         self.fills = np.zeros(rows.shape[1])
-        for feature in np.flatnonzero(may_lack | is_category):  # Medians are slow on large tables.
+        for feature in np.flatnonzero(
+            can_be_missing | is_category
+        ):  # Medians are slow on large tables.
             known = rows[:, feature][~np.isnan(rows[:, feature])]
             if len(known) and is_category[feature]:
                 self.fills[feature] = np.bincount(known.astype(int)).argmax()

@@ -22,7 +22,7 @@ class Inputs:
     values: Floats
     outcome: Outcome
     is_category: Mask
-    may_lack: Mask  # Whether each feature can be missing in a row to be predicted.
+    can_be_missing: Mask  # Whether each feature can be missing in a row to be predicted.
     seed: int
     groups: Ints | None  # Each row's declared group.
     features: tuple[Feature, ...]
@@ -33,7 +33,7 @@ class Inputs:
     @cached_property
     def variant(self) -> str:
         """Return the key, extended by how many features the imputer must be ready to impute."""
-        return f"{self.key}-{self.may_lack.sum()}"
+        return f"{self.key}-{self.can_be_missing.sum()}"
 
     @classmethod
     def of_table(cls, table: Table, seed: int) -> "Inputs":
@@ -59,9 +59,9 @@ class Inputs:
         common = digest(outcome.key, groups, seed, code)
         cells = digest(values, is_category, common)
         key = digest(cells, features, sorted(scores))
-        may_lack = np.asarray(np.isnan(values).any(axis=0))
+        can_be_missing = np.asarray(np.isnan(values).any(axis=0))
         rest = groups, features, scores, common, {} if scores else {"": cells}
-        return cls(key, values, outcome, is_category, may_lack, seed, *rest)
+        return cls(key, values, outcome, is_category, can_be_missing, seed, *rest)
 
     def columns(self, predictors: Predictors) -> Ints:
         """Return the positions of the features that a model reads, in its order."""

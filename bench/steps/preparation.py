@@ -20,7 +20,7 @@ from bench.steps.predictors import Predictors, Subset
 from bench.steps.setting import Setting
 
 _NOTHING_TO_DO = ("No samples will be generated", "The specified ratio required")
-_FACTS = {"blocks", "is_category", "may_lack", "outcome", "imputation"}
+_FACTS = {"blocks", "is_category", "can_be_missing", "outcome", "imputation"}
 _ALL = Predictors()
 
 
@@ -32,7 +32,7 @@ class Prepared:
     outcome: Outcome
     sources: Ints | None  # The feature behind each column; None once columns are mixed.
     is_category: Mask | None  # Whether each column is a category, or one-hot for one.
-    may_lack: Mask  # Whether each feature can be missing in a row to be predicted.
+    can_be_missing: Mask  # Whether each feature can be missing in a row to be predicted.
     groups: Ints | None = None  # Shared by a patient's rows and copies; None once resampled.
     transforms: tuple[Any, ...] = ()  # What new rows go through, in order.
     balanced: bool = False  # Whether class weights apply.
@@ -51,7 +51,7 @@ class Prepared:
         """Return these rows of the table before any step. A bootstrap sample may repeat rows."""
         groups = np.arange(len(inputs.outcome)) if inputs.groups is None else inputs.groups
         read = inputs.columns(predictors)
-        columns = read, inputs.is_category[read], inputs.may_lack[read]
+        columns = read, inputs.is_category[read], inputs.can_be_missing[read]
         state = cls(inputs.values, inputs.outcome, *columns, groups).take(rows)
         state = replace(state, predictors=predictors, features=inputs.features)
         if predictors.names or inputs.scores:

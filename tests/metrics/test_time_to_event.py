@@ -154,7 +154,7 @@ def test_an_influence_is_the_derivative_by_the_rows_weight(outcome, outputs, nam
 def test_a_metric_is_undefined_past_follow_up_and_without_a_risk():
     outcome, outputs = cohort(competing=False)
     short = outcome[(outcome.follow_up < 4) & (outcome.status == 0) | (outcome.follow_up < 2)]
-    assert short.test_fault.startswith("follow-up ends") and not short.can_score("brier")
+    assert short.why_unusable.startswith("follow-up ends") and not short.can_score("brier")
     outputs[:, 1:] = np.nan
     assert np.isnan(scored(outcome, outputs, "integrated_brier"))
     assert scored(outcome, outputs, "roc_auc") > 0.6

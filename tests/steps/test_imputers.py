@@ -72,7 +72,7 @@ def test_gaps_get_values_that_follow_the_other_features(name):
 def test_a_saved_model_gives_a_patient_the_folds_risk_alone_and_among_others(name):
     steps = pipeline("decision_tree", {"min_samples_leaf": 10}, imputer=IMPUTERS[name])
     (stored,) = Training(SPLIT, (steps,))(INPUTS)
-    saved = names.dumps(refit(replace(INPUTS, may_lack=np.ones(6, bool)), SPLIT.train, steps))
+    saved = names.dumps(refit(replace(INPUTS, can_be_missing=np.ones(6, bool)), SPLIT.train, steps))
     model = names.loads(saved)
     assert b"bench." not in saved
     assert np.array_equal(model.predict(VALUES[NEW]), stored.outputs[TEST])
