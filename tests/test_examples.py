@@ -42,7 +42,7 @@ def test_the_suites_in_the_manual_are_valid(text, tmp_path):
 def test_the_script_in_the_manual_confirms_a_score(study, monkeypatch, capsys):
     study.run(matrix={"resampler": "smote", "model": "logistic"})
     monkeypatch.chdir(study.folder)
-    exec(blocks("methods.md", "python")[0], {})
+    exec(blocks("models.md", "python")[0], {})
     stored = study.view("leaderboard", config="smote + logistic")["estimate"][0]
     assert float(capsys.readouterr().out) == pytest.approx(stored)
 
@@ -50,7 +50,8 @@ def test_the_script_in_the_manual_confirms_a_score(study, monkeypatch, capsys):
 def test_the_tutorial_leads_from_a_workbook_to_a_report(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     frame(*patients(100)).rename({"y": "died"}).write_excel("cohort.xlsx")
-    first, *commands = "".join(blocks("tutorial.md", "sh")).splitlines()
+    # The last block runs the clinical study, which needs a download.
+    first, *commands = "".join(blocks("tutorial.md", "sh")[:-1]).splitlines()
     assert main(shlex.split(first)[1:]) == 0
     suite = Path("suites/cohort.toml")
     small = blocks("tutorial.md", "toml")[0].replace("[50, 100]", "[3, 6]")
