@@ -34,7 +34,7 @@ def page() -> str:
     parts = [
         "# Views and macros",
         f"`{COMMAND}` writes this page from the comments in the warehouse. "
-        "`bench sql --views` shows the same, and [sql.md](sql.md) has examples.",
+        "`bench sql --views` shows the same, and [SQL](sql.md#sql) has examples.",
         " · ".join(f"[{view.name}](#{view.name})" for view in views) + " · [macros](#macros)",
         "## Keys",
         f"KEY stands for all these columns. BOARD is {', '.join(KEY_SETS['BOARD'])}. "

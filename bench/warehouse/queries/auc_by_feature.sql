@@ -1,5 +1,5 @@
--- The best config's AUC among the patients with each value of each category and binary feature.
--- It is for exploring. Declare a subgroup in the suite to get an interval.
+-- The best config's AUC among the patients with each value of each category and binary feature. It
+-- is for exploring. Declare a subgroup in the suite to get a confidence interval.
 SELECT
     p.suite, dataset, validation, config, feature, coalesce(level, value::VARCHAR) AS slice,
     count(DISTINCT row_id) AS patients,

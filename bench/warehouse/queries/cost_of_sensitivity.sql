@@ -1,5 +1,5 @@
--- The highest cutoff at which the best config finds 90% of the positives, and its false alarms there.
--- The cutoff has seen the test rows. To publish one, put a threshold axis in the suite.
+-- The highest cutoff at which the best config finds 90% of the positives, and its false positives
+-- there. The cutoff is chosen on the test rows. To publish one, put a threshold axis in the suite.
 SELECT suite, dataset, validation, config, cutoff, sensitivity, specificity, fn, fp
 FROM threshold_sweep SEMI JOIN winners USING (run_id, dataset, validation, config)
 WHERE latest AND NOT leaky AND sensitivity >= 0.9

@@ -1,4 +1,4 @@
--- Why fits failed, with the commonest cause first.
+-- Why fits failed, with the most common cause first.
 SELECT
     suite, dataset, reason, count(*) AS folds, list(DISTINCT config ORDER BY config) AS configs
 FROM failures

@@ -1,4 +1,5 @@
--- The configs whose risks are too high, too low, too extreme or too timid, by their 95% intervals.
+-- The configs whose risks are too high, too low, too extreme or too moderate, by their 95%
+-- confidence intervals.
 SELECT
     suite, dataset, validation, config,
     concat_ws(

@@ -1,4 +1,4 @@
--- The suite's metric on training, validation and test rows, with the widest gap first.
+-- The suite's metric on training, validation and test rows, with the largest difference first.
 SELECT
     p.suite, dataset, validation, config, metric, train_score, validation_score, test_score,
     abs(train_score - test_score) AS gap

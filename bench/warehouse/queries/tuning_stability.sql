@@ -1,4 +1,4 @@
--- How often tuning chose each value. When the folds disagree, the parameter hardly matters.
+-- How often tuning chose each value. When the folds disagree, the hyperparameter hardly matters.
 SELECT
     suite, dataset, validation, config, member, parameter, value, count(*) AS folds,
     count(*) / sum(count(*)) OVER (PARTITION BY suite, dataset, validation, config, member, parameter)

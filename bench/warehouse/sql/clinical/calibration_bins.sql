@@ -10,11 +10,11 @@ FROM _risk_keys k, LATERAL (
 ) bins
 ORDER BY k.run_id, k.config_id, bin;
 
--- What a smooth calibration curve is drawn from: the predictions at each risk, to three decimals.
--- class: Of three or more, the one that is set against the rest.
+-- The data for a smooth calibration curve: the predictions at each risk, to three decimals.
+-- class: With three or more classes, the one that is compared with the rest.
 -- risk: The predicted risk.
 -- positive: Whether they had the outcome.
--- tests: How many there are.
+-- tests: The number of these predictions.
 -- weight: Their weight, which allows for censoring.
 -- squares: The sum of their squared weights.
 CREATE VIEW _risk_counts AS

@@ -15,7 +15,8 @@ SELECT
 FROM named a CROSS JOIN named p
 LEFT JOIN counted ON counted.actual = a.position AND counted.predicted = p.position;
 
--- One row for each pair of actual and predicted class of each complete config, empty cells too.
+-- One row for each pair of actual and predicted class of each complete config, including empty
+-- cells.
 -- share: The cell's share of its actual class, with any sampling weights. NULL when no test row has that class.
 CREATE VIEW confusion AS
 SELECT k.* EXCLUDE (board_id, config_id), cells.* EXCLUDE (place)

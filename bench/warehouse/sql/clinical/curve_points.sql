@@ -23,7 +23,7 @@ QUALIFY new_tp + new_fp > 0;
 CREATE MACRO _percent(part, whole) AS round(1e9 * part / whole) / 1e7;
 
 -- The exact ROC and precision-recall curves of each fold: one row for each distinct probability.
--- cutoff: Rows with this probability or more are called positive.
+-- cutoff: Rows with this probability or more are predicted positive.
 -- tp: True positives in the fold: a count of rows whose outcome is known. Only the rates are weighted.
 -- fp: False positives in the fold, likewise.
 CREATE VIEW curve_points AS

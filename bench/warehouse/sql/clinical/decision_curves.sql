@@ -57,8 +57,9 @@ WITH settings AS MATERIALIZED (
     FROM swept
     GROUP BY cell, paired, turns, odds
 ),
--- With follow-up, the estimate is Vickers's, from the Aalen-Johansen curve of those who are treated.
--- The censoring weights give its variance, and stand in where their follow-up ends before the horizon.
+-- With follow-up, the estimate is Vickers's, from the Aalen-Johansen curve of those who are
+-- treated. Inverse probability of censoring weights give its variance, and are used instead where
+-- their follow-up ends before the horizon.
 sides AS (
     SELECT
         cell, least(follow_up, horizon) AS exit, status = 0 AND follow_up < horizon AS is_lost, positive,
@@ -100,9 +101,10 @@ FROM _ratios('swept', (SELECT board FROM settings)) JOIN counted USING (cell) LE
 -- join returns these rows last first.
 ORDER BY 1 DESC, 2 DESC;
 
--- Each config's net benefit (Vickers and Elkin), over the suite's thresholds or else at 0.01, ... 0.99.
--- Treating no one gives 0. With follow-up, it is of the event by the first horizon.
--- cutoff: The risk above which one would act.
+-- Each config's net benefit (Vickers and Elkin), over the suite's thresholds or otherwise at 0.01,
+-- ... 0.99. Treating no one gives 0. For a time to event, the outcome is the event by the first
+-- horizon.
+-- cutoff: The threshold probability: the risk above which one would act.
 CREATE VIEW decision_curves AS
 SELECT
     k.* EXCLUDE (board_id, config_id), cutoff, net_benefit, treat_all,
@@ -117,7 +119,7 @@ FROM _risk_keys k, LATERAL (
 );
 
 -- The decision curves in each subgroup that has test rows.
--- cutoff: The risk above which one would act.
+-- cutoff: The threshold probability: the risk above which one would act.
 CREATE VIEW subgroup_decision_curves AS
 SELECT
     k.* EXCLUDE (board_id, config_id), cell AS subgroup, cutoff,
@@ -133,8 +135,8 @@ FROM _risk_keys k, LATERAL (
 
 -- Each config's gain in net benefit over each existing score, on the same patients.
 -- score: The config of the existing score.
--- cutoff: The risk above which one would act.
--- gain: The config's net benefit less the score's.
+-- cutoff: The threshold probability: the risk above which one would act.
+-- gain: The config's net benefit minus the score's.
 CREATE VIEW net_benefit_gains AS
 SELECT
     k.* EXCLUDE (board_id, config_id), cell AS score, cutoff, net_benefit AS gain,

@@ -1,15 +1,17 @@
--- How long the development and the external cohort of each time to event were followed.
+-- The follow-up of the development and external cohorts, for each data set with a time to event.
 -- cohort: development or external.
 -- horizon: The first horizon.
--- patients: Its rows.
+-- patients: The number of rows in the cohort.
 -- events: Rows with the event, at any time.
 -- competing_events: Rows with a competing event, at any time.
--- censored: Rows with neither.
--- censored_before_horizon: Those of them whose follow-up ends before the horizon.
--- median_follow_up: By the reverse Kaplan-Meier curve, in which events censor. NULL where that does not fall so far.
--- follow_up_q1: The lower quartile, likewise.
+-- censored: Rows with neither kind of event.
+-- censored_before_horizon: Censored rows whose follow-up ends before the horizon.
+-- median_follow_up: The median follow-up by the reverse Kaplan-Meier method. NULL when that curve
+-- does not fall to one half.
+-- follow_up_q1: The lower quartile of follow-up, by the same method.
 -- follow_up_q3: The upper quartile.
--- observed: The Aalen-Johansen estimate of the risk by the horizon. The interval is of this risk.
+-- observed: The Aalen-Johansen estimate of the risk by the horizon. ci_low and ci_high are its
+-- confidence limits.
 CREATE VIEW follow_up AS
 SELECT k.*, cohorts.*
 FROM _dataset_keys k JOIN _datasets d USING (run_id, dataset), LATERAL (

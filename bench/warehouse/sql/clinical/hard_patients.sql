@@ -1,5 +1,5 @@
--- One row for each tested patient of each board, with how often the complete configs got them wrong.
--- The baseline does not count. Only classes have rows.
+-- One row for each tested patient of each board, with how often the complete configs got them
+-- wrong. The baseline does not count. It has rows only for classification.
 -- configs: How many configs predicted the row.
 -- share_wrong: The share of its predictions that were wrong, over configs and repeats.
 -- mean_probability: Its mean probability of the positive class; NULL with more than two classes.

@@ -1,4 +1,5 @@
--- One row for each feature of each test prediction, to slice predictions by patients' values.
+-- One row for each feature of each test prediction, so that predictions can be grouped by patients'
+-- values.
 -- kind: number, binary or category.
 -- value: The number. NULL for a category, and when missing.
 -- level: The category. NULL for a number, and when missing.

@@ -10,7 +10,8 @@ WHERE p.run_id = of_run AND p.config_id = abs(of_config) AND p.prediction_low IS
 
 -- How well each config's 95% conformal prediction intervals did on the test rows. A config with too
 -- few training rows for an interval has no row.
--- coverage: The share of observed values that lay within their interval. ci_low and ci_high are of this share.
+-- coverage: The share of observed values that lay within their interval. ci_low and ci_high are its
+-- confidence limits.
 -- width: The mean width of the intervals, in the outcome's unit.
 CREATE VIEW prediction_intervals AS
 SELECT k.* EXCLUDE (board_id, config_id), covered.*
@@ -21,7 +22,8 @@ FROM _value_keys k, LATERAL (
 ) covered;
 
 -- The same as prediction_intervals, in each subgroup that the suite declares.
--- coverage: The share of observed values that lay within their interval. ci_low and ci_high are of this share.
+-- coverage: The share of observed values that lay within their interval. ci_low and ci_high are its
+-- confidence limits.
 -- width: The mean width of the intervals, in the outcome's unit.
 CREATE VIEW subgroup_prediction_intervals AS
 SELECT k.* EXCLUDE (board_id, config_id), covered.*

@@ -5,8 +5,8 @@ CREATE MACRO _ratio_low(a, a_low, b, b_high) AS CASE WHEN a_low = 0 THEN 0 ELSE
         / (a * b + sqrt(pow(a * b, 2) - a_low * (2 * a - a_low) * b_high * (2 * b - b_high)))
 END;
 
--- How likely it is that a call is right, where a share `prior` of all rows belongs to the class
--- called. It is made for a share `hit` of that class, and for a share `miss` of the other.
+-- The probability that a predicted class is correct, where a share `prior` of all rows belongs to
+-- that class. It is predicted for a share `hit` of that class, and for a share `miss` of the other.
 CREATE MACRO _posterior(prior, hit, miss) AS prior * hit / nullif(prior * hit + (1 - prior) * miss, 0);
 
 -- Each config's sensitivity and specificity, each as a struct of value, low and high.
@@ -27,7 +27,7 @@ GROUP BY run_id, config_id;
 -- The rate of the opposite event, as a struct of value, low and high.
 CREATE MACRO _opposite(rate) AS {value: 1 - rate['value'], low: 1 - rate['high'], high: 1 - rate['low']};
 
--- _posterior with its limits, from two such structs. NULL when the call is never made.
+-- _posterior with its limits, from two such structs. NULL when the class is never predicted.
 CREATE MACRO _predictive(prior, hit, miss) AS
 CASE WHEN prior > 0 AND prior < 1 AND hit['value'] + miss['value'] > 0 THEN {
     value: _posterior(prior, hit['value'], miss['value']),
@@ -56,13 +56,13 @@ SELECT
     c.no.value AS npv, c.no.low AS npv_low, c.no.high AS npv_high
 FROM both_calls c;
 
--- Each config's predictive values at the prevalences that its suite states. The intervals combine
--- those of sensitivity and specificity.
+-- Each config's predictive values at the prevalences that its suite states. The confidence
+-- intervals combine those of sensitivity and specificity.
 -- prevalence: The share of positives in the population where the model would be used.
--- ppv: The chance that a positive call is right. NULL when no row was called positive.
--- ppv_low: The lower limit of its 95% interval.
--- ppv_high: The upper limit.
--- npv: The chance that a negative call is right. NULL when no row was called negative.
--- npv_low: The lower limit of its 95% interval.
--- npv_high: The upper limit.
+-- ppv: The positive predictive value. NULL when no row was predicted positive.
+-- ppv_low: The lower limit of its 95% confidence interval.
+-- ppv_high: The upper confidence limit.
+-- npv: The negative predictive value. NULL when no row was predicted negative.
+-- npv_low: The lower limit of its 95% confidence interval.
+-- npv_high: The upper confidence limit.
 CREATE VIEW predictive_values AS SELECT * FROM predictive_values_at(NULL);

@@ -1,5 +1,6 @@
--- One config's test predictions with their risk group as cell, and the cuts between the groups. Unless
--- the suite gives cuts, a time to event is cut into thirds, as its risks depend on the horizon.
+-- One config's test predictions with their risk group as cell, and the cuts between the groups.
+-- Unless the suite gives cuts, a time to event is cut at tertiles, as its risks depend on the
+-- horizon.
 CREATE MACRO _tested_by_risk(of_run, of_config) AS TABLE
 SELECT
     *, {
@@ -27,13 +28,13 @@ SELECT k.* EXCLUDE (board_id, config_id), bands.*
 FROM _risk_keys k, LATERAL (FROM _risk_groups(k.run_id, k.config_id)) bands
 ORDER BY k.run_id, k.config_id, mean_probability;
 
--- The cumulative incidence in each risk group, in 60 equal steps from 0 to the longest horizon. Without
--- competing events it is 1 less the Kaplan-Meier curve. Over 5,000 patients' times are rounded up to
--- a fifth of a step.
--- time: In the unit of follow_up.
+-- The cumulative incidence in each risk group, in 60 equal steps from 0 to the longest horizon.
+-- Without competing events it is 1 minus the Kaplan-Meier curve. With over 5,000 patients, times
+-- are rounded up to a fifth of a step.
+-- time: The time, in the unit of follow_up.
 -- at_risk: Test rows that were followed this long without any event, averaged over repeats.
--- observed: The Aalen-Johansen estimate of the risk by then, whose pointwise interval follows. NULL
--- once the group's follow-up has ended.
+-- observed: The Aalen-Johansen estimate of the risk by then, with pointwise confidence limits in
+-- ci_low and ci_high. NULL once the group's follow-up has ended.
 CREATE VIEW incidence_curves AS
 SELECT k.* EXCLUDE (board_id, config_id), curves.*
 FROM _risk_keys k JOIN _datasets d USING (run_id, dataset), LATERAL (

@@ -1,6 +1,6 @@
 -- How each config's mean predicted risk differs between patients on the two sides of each feature.
--- It describes the cohort: correlated features share a shift, and it is no causal effect.
--- contrast: The rows that are set against the rest: a category's level, "higher" for a binary
+-- It describes the cohort: correlated features share a shift, and it is not a causal effect.
+-- contrast: The rows that are compared with the rest: a category's level, "higher" for a binary
 -- feature's higher value, or "above the mean" for a number. Missing values are on neither side.
 -- patients: Tested patients in the contrast.
 -- other_patients: Tested patients in the rest.

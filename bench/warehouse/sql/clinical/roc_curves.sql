@@ -17,8 +17,9 @@ FROM crossed JOIN _fold_weights(of_run, of_config) USING (repeat, fold)
 GROUP BY rate;
 
 -- Each config's ROC curve at false positive rates of 0, 0.01, ... 1: the mean of its folds' curves,
--- weighted as for the AUC. Probabilities are never pooled across folds, and a fold with one class is passed over.
--- With follow-up, the cases are those with the event by the first horizon, under censoring weights.
+-- weighted as for the AUC. Probabilities are never pooled across folds, and a fold with one class
+-- is skipped. With follow-up, the cases are those with the event by the first horizon, with inverse
+-- probability of censoring weights.
 -- sensitivity: The mean over folds of the sensitivity at this rate.
 CREATE VIEW roc_curves AS
 SELECT k.* EXCLUDE (board_id, config_id), curve.*

@@ -14,8 +14,8 @@ CREATE MACRO _list_auc(cases) AS list_transform(
 )[1];
 
 -- An aggregate: the AUC of any slice of one config's predictions, as the mean over the folds in
--- which the slice has both classes. For example, slice_auc(actual = 'YES', probability, repeat, fold).
--- It knows neither weights nor censoring. For those, declare a subgroup.
+-- which the slice has both classes. For example, slice_auc(actual = 'YES', probability, repeat,
+-- fold). It ignores sampling weights and censoring. For those, declare a subgroup.
 CREATE MACRO slice_auc(is_positive, probability, repeat, fold) AS list_transform(
     [list({part: [repeat, fold], risk: probability, hit: is_positive::INTEGER})
         FILTER (probability IS NOT NULL AND is_positive IS NOT NULL)],

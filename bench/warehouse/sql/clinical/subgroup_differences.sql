@@ -3,9 +3,9 @@
 -- (Newcombe's square-and-add method), and is not adjusted for the number of pairs.
 -- subgroup_a: The first subgroup.
 -- subgroup_b: The second subgroup.
--- estimate_a: The metric in the first.
--- estimate_b: The metric in the second.
--- difference: The first less the second.
+-- estimate_a: The metric in the first subgroup.
+-- estimate_b: The metric in the second subgroup.
+-- difference: The first estimate minus the second.
 -- cutoff: The risk at which net_benefit is taken; NULL for the other metrics.
 CREATE VIEW subgroup_differences AS
 WITH disjoint AS (

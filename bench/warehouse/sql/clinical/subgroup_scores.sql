@@ -1,5 +1,6 @@
 -- The rows behind the view subgroup_scores.
--- effective_size: How many independent trials the estimate is worth.
+-- effective_size: The effective sample size: the number of independent trials with the same
+-- variance.
 -- cutoff: The risk at which net_benefit is taken; NULL for the other metrics.
 CREATE TABLE _subgroup_estimates (
     run_id INTEGER, config_id INTEGER, subgroup VARCHAR, patients DOUBLE, positives DOUBLE, metric VARCHAR,
@@ -61,14 +62,15 @@ SELECT
 FROM wanted LEFT JOIN observed USING (board_id, subgroup)
 WHERE has_horizon;
 
--- Each config's scores in each subgroup that the suite declares, estimated as those of the view scores
--- are. Two classes have roc_auc, accuracy, sensitivity, specificity, precision, npv, oe_ratio,
--- calibration_slope and net_benefit, and more have accuracy. A time to event has roc_auc, oe_ratio,
--- calibration_slope, observed_risk and net_benefit at the first horizon. A continuous outcome has
--- rmse, mae and mean_error (observed less predicted). What is undefined is NULL.
--- cutoff: The risk at which net_benefit is taken: the middle of the suite's thresholds, or else the
--- data set's overall risk, to two digits. NULL for the other metrics.
--- positives: Those of them that are positive, or had the event by the horizon; NULL for other outcomes.
+-- Each config's scores in each subgroup that the suite declares, estimated as those of the view
+-- scores are. Two classes have roc_auc, accuracy, sensitivity, specificity, precision, npv,
+-- oe_ratio, calibration_slope and net_benefit, and more have accuracy. A time to event has roc_auc,
+-- oe_ratio, calibration_slope, observed_risk and net_benefit at the first horizon. A continuous
+-- outcome has rmse, mae and mean_error (observed minus predicted). Undefined values are NULL.
+-- cutoff: The risk at which net_benefit is taken: the middle of the suite's thresholds, or
+-- otherwise the data set's overall risk, to two digits. NULL for the other metrics.
+-- positives: The test rows that are positive, or had the event by the horizon; NULL for other
+-- outcomes.
 CREATE VIEW subgroup_scores AS
 SELECT
     k.* EXCLUDE (board_id, config_id), subgroup, s.definition, patients, positives, metric, estimate, ci_low,

@@ -25,7 +25,7 @@ JOIN _configs c USING (run_id, config_id)
 JOIN _datasets d USING (run_id, dataset)
 WHERE c.status = 'complete' AND d.predicts_classes AND NOT d.predicts_risk;
 
--- Each config's row of _boards. A score that no fold trains needs no widening.
+-- Each config's row of _boards. The variance of a score that no fold trains is not inflated.
 -- board: That row, as a struct.
 CREATE VIEW _config_boards AS
 SELECT run_id, config_id, board

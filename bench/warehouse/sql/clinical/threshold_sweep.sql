@@ -22,9 +22,9 @@ SELECT
 FROM binned CROSS JOIN range(101) AS cutoffs (percent)
 GROUP BY percent, repeats;
 
--- What each config would have done at the cutoffs 0, 0.01, ... 1. A cutoff that is picked from here
--- has seen the test rows; the suite's threshold axis picks one without them.
--- cutoff: Rows with a probability above this are called positive.
+-- What each config would have done at the cutoffs 0, 0.01, ... 1. A cutoff that you pick from this
+-- view is chosen on the test rows. The suite's threshold axis chooses one without them.
+-- cutoff: Rows with a probability above this are predicted positive.
 CREATE VIEW threshold_sweep AS
 SELECT k.* EXCLUDE (board_id, config_id), swept.*
 FROM _risk_keys k, LATERAL (FROM _sweep(k.run_id, k.config_id)) swept

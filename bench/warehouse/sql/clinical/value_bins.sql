@@ -1,14 +1,14 @@
 -- Observed against predicted values of a continuous outcome, in up to ten bins of equal size, with
 -- about 25 patients or more in each. Equal predictions share a bin.
--- bin: From 0, which holds the lowest predictions.
+-- bin: The bin's number. Bin 0 holds the lowest predictions.
 -- distinct_patients: The patients, or groups, that any repeat put in it.
 -- mean_predicted: Their mean predicted value.
 -- mean_observed: Their mean observed value.
 -- observed_q1: The lower quartile of the observed values.
 -- observed_q3: Their upper quartile.
--- mean_error: The mean residual, which is observed less predicted.
--- ci_low: The lower limit of the mean residual's 95% interval.
--- ci_high: The upper limit.
+-- mean_error: The mean residual, which is observed minus predicted.
+-- ci_low: The lower limit of the mean residual's 95% confidence interval.
+-- ci_high: The upper confidence limit.
 -- residual_q1: The lower quartile of the residuals.
 -- residual_q3: Their upper quartile.
 CREATE VIEW value_bins AS

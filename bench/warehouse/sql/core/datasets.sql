@@ -1,4 +1,4 @@
--- One row for each data set of a run, also those that were skipped.
+-- One row for each data set of a run, including those that were skipped.
 CREATE VIEW datasets AS
 SELECT run_id, r.suite, r.latest, d.* EXCLUDE (run_id, values_id, rare_statuses)
 FROM _datasets d JOIN runs r USING (run_id);

@@ -1,5 +1,5 @@
 -- One row for each test prediction.
--- weight: The row's sampling weight; NULL without.
+-- weight: The row's sampling weight; NULL without sampling weights.
 CREATE VIEW predictions AS
 SELECT
     k.* EXCLUDE (board_id, config_id), p.repeat, p.fold, p.row_id,

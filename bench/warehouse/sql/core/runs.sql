@@ -2,7 +2,7 @@
 -- status: running, finished, interrupted or failed. Only a finished run is ranked.
 -- metric: The suite's metric, which ranks the leaderboard and guides tuning.
 -- description: The suite's own description.
--- thresholds: The least and the greatest risk at which one would act; NULL when not stated.
+-- thresholds: The lowest and the highest risk at which one would act; NULL when not stated.
 -- seconds: How long the run took.
 CREATE VIEW runs AS
 SELECT

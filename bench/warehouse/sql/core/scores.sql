@@ -25,9 +25,10 @@ FROM (
 -- Every estimate that the views show, with its 95% confidence interval.
 -- metric: Its name. At any time but the first horizon, @ and that time follow.
 -- site: The fold of one site, or NULL for all folds together.
--- effective_size: How many independent trials the estimate is worth.
--- lowest: The least value that the metric can take.
--- highest: The greatest value that the metric can take; NULL when there is none.
+-- effective_size: The effective sample size: the number of independent trials with the same
+-- variance.
+-- lowest: The lowest value that the metric can take.
+-- highest: The highest value that the metric can take; NULL when there is none.
 CREATE VIEW _all_intervals AS
 SELECT
     run_id, config_id, site, metric, estimate, ci_low, ci_high, method, successes, trials, std_error,
@@ -37,9 +38,10 @@ WHERE _is_scored(split_part(metric, '@', 1));
 
 -- The same, without those at later horizons.
 -- site: The fold of one site, or NULL for all folds together.
--- effective_size: How many independent trials the estimate is worth.
--- lowest: The least value that the metric can take.
--- highest: The greatest value that the metric can take; NULL when there is none.
+-- effective_size: The effective sample size: the number of independent trials with the same
+-- variance.
+-- lowest: The lowest value that the metric can take.
+-- highest: The highest value that the metric can take; NULL when there is none.
 CREATE VIEW _intervals AS FROM _all_intervals WHERE NOT contains(metric, '@');
 
 -- One row for each metric of each complete config, with its 95% confidence interval.

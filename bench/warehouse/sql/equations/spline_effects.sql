@@ -1,8 +1,10 @@
--- Each spline's curve: the ratio against its median, at other features' medians and modes.
+-- Each spline's curve: the odds or hazard ratio relative to the variable's median, at other
+-- features' medians and modes.
 -- value: The variable's value.
 -- difference: The change in the linear predictor.
--- ci_low: The lower pointwise 95% limit of the ratio, or in a linear model of the difference.
--- ci_high: The upper limit.
+-- ci_low: The lower pointwise 95% confidence limit of the ratio, or in a linear model of the
+-- difference.
+-- ci_high: The upper confidence limit.
 CREATE VIEW spline_effects AS
 SELECT
     k.* EXCLUDE (board_id, config_id), s.variable, s.value, s.reference,

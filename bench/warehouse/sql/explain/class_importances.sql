@@ -4,7 +4,7 @@
 -- class: The class whose probability is explained: the positive one, or each of three or more.
 -- actual: The true class of the rows that were averaged; NULL for all rows.
 -- rank: 1 is the most important.
--- importance: The mean size of the values.
+-- importance: The mean absolute value.
 -- mean_value: The mean of the values, with their signs.
 -- n_rows: The explained rows that were averaged.
 CREATE VIEW class_importances AS

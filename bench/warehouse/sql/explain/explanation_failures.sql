@@ -1,6 +1,6 @@
 -- One row for each explanation that failed or ran out of time. Predictions are not affected.
 -- method: shap, lime, permutation or ablation.
--- feature: For ablation, the feature or group that the refit was without.
+-- feature: For ablation, the feature or group that was left out of the refit.
 CREATE VIEW explanation_failures AS
 SELECT
     k.* EXCLUDE (board_id, config_id), e.method, e.repeat, e.fold, d.feature,

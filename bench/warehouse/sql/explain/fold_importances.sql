@@ -72,7 +72,7 @@ UNION ALL BY NAME FROM modelled WHERE importance IS NOT NULL;
 
 -- One row for each feature or named group in each fold, under each method.
 -- method: shap, lime, permutation, ablation, or model for the model's own measure.
--- rank: 1 is the most important in the fold. Permutation and ablation rank groups apart.
+-- rank: 1 is the most important in the fold. Permutation and ablation rank groups separately.
 CREATE VIEW fold_importances AS
 SELECT
     k.* EXCLUDE (board_id, config_id), i.method, i.repeat, i.fold, i.feature,

@@ -1,11 +1,11 @@
--- How much each feature's importance and rank move from fold to fold.
+-- How much each feature's importance and rank vary from fold to fold.
 -- method: shap, lime, permutation, ablation, or model for the model's own measure.
 -- folds: The folds compared.
 -- mean_importance: The mean of the folds' importances.
 -- sd_importance: Their standard deviation; NULL with one fold.
 -- mean_rank: The mean of its ranks. 1 is the most important.
--- best_rank: Its rank in the fold where it stood highest.
--- worst_rank: Its rank in the fold where it stood lowest.
+-- best_rank: Its rank in the fold where it ranked highest.
+-- worst_rank: Its rank in the fold where it ranked lowest.
 -- top_five_share: The share of folds in which it was among the first five, and above zero.
 CREATE VIEW importance_stability AS
 SELECT

@@ -1,10 +1,10 @@
 -- One row for each feature or named group under each method: its global importance, with a 95%
--- interval. Over several folds that is the corrected t interval, and never narrower than the test
--- rows alone allow. With one test set it covers only the sampling of the test rows.
+-- confidence interval. Over several folds that is the corrected t interval, and never narrower than
+-- the test rows alone allow. With one test set it covers only the sampling of the test rows.
 -- method: shap, lime, permutation, ablation, or model for the model's own measure.
--- rank: 1 is the most important. Permutation and ablation rank groups apart from features.
+-- rank: 1 is the most important. Permutation and ablation rank groups separately from features.
 -- metric: For permutation and ablation, the metric that was measured.
--- folds: The folds that it is the mean of.
+-- folds: The number of folds that were averaged.
 CREATE VIEW importances AS
 WITH averaged AS (
     SELECT

@@ -1,7 +1,7 @@
 -- How alike two rankings of the features are: two methods on one config, or one method on two
 -- configs. Each pair appears in both orders, so that a filter on one side finds all its pairs.
 -- Models' own measures are paired only where just the model or just the resampler differs.
--- differs: method, model or resampler when only that differs; else config.
+-- differs: method, model or resampler when only that differs; otherwise config.
 -- method_a: The first ranking's method.
 -- method_b: The second ranking's method.
 -- model_a: The first config's model.

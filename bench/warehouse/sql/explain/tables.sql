@@ -10,7 +10,7 @@ CREATE TABLE _explanations (
 -- The rows behind the view attributions.
 -- class: The class whose probability is explained, as a position in classes, from 0.
 -- value: The SHAP value or LIME weight.
--- weight: The row's sampling weight in means of the values; NULL without.
+-- weight: The row's sampling weight in means of the values; NULL without sampling weights.
 CREATE TABLE _attributions (
     run_id INTEGER, explanation_id INTEGER, row_id INTEGER, position INTEGER, class SMALLINT,
     value DOUBLE, base_value DOUBLE, condition VARCHAR, r2 DOUBLE, weight DOUBLE

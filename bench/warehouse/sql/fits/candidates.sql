@@ -1,5 +1,5 @@
 -- Every candidate that tuning tried in each fold, with its inner score.
--- params: The candidate's parameters, as JSON.
+-- params: The candidate's hyperparameters, as JSON.
 CREATE VIEW candidates AS
 SELECT
     k.* EXCLUDE (board_id, config_id), c.repeat, c.fold, c.member, c.candidate, c.params,

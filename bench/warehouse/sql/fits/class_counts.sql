@@ -1,4 +1,5 @@
--- The training rows of each class in each fold, before and after resampling. Only classes have rows.
+-- The training rows of each class in each fold, before and after resampling. It has rows only for
+-- classification.
 -- rows_before: Training rows of the class that reached the resampler.
 -- rows_after: Training rows of the class that left it.
 -- no_op: True when a resampler that should add or remove rows left every count as it was.

@@ -1,6 +1,6 @@
 -- Each metric of each fold on its training, validation and test rows.
 -- train_score: On the training rows. NULL unless the design scores them.
--- validation_score: On the validation part, or on the inner parts together.
+-- validation_score: On the validation part, or on the inner folds together.
 -- test_score: On the test rows.
 CREATE VIEW fold_part_metrics AS
 SELECT

@@ -1,8 +1,8 @@
 -- Each metric on the training, validation and test rows, as means over folds. A training score far
 -- above the test score shows overfitting. Only the test score is an estimate of performance.
 -- train_score: On the training rows. NULL unless the design scores them.
--- validation_score: On the validation part, or on the inner parts together. Decisions were made on
---   these rows, so it flatters. NULL when there were none.
+-- validation_score: On the validation part, or on the inner folds together. Decisions were made on
+-- these rows, so it is optimistic. NULL when there were none.
 -- test_score: On the test rows.
 CREATE VIEW part_scores AS
 SELECT

@@ -1,9 +1,9 @@
--- The lower exact limit for k successes in n trials, at a level such as 0.95.
+-- The lower Clopper-Pearson confidence limit for k successes in n trials, at a level such as 0.95.
 CREATE MACRO clopper_pearson_low(k, n, level) AS CASE WHEN level > 0 AND level < 1 THEN
     CASE WHEN k = 0 AND n > 0 THEN 0 WHEN k <= n THEN beta_ppf((1 - level) / 2, k, n - k + 1) END
 END;
 
--- The upper exact limit for k successes in n trials, at a level such as 0.95.
+-- The upper Clopper-Pearson confidence limit for k successes in n trials, at a level such as 0.95.
 CREATE MACRO clopper_pearson_high(k, n, level) AS 1 - clopper_pearson_low(n - k, n, level);
 
 -- P(X <= k) for n trials that each succeed with probability p.

@@ -12,7 +12,7 @@ CREATE MACRO t_ppf(p, df) AS list_transform(
     END
 )[1];
 
--- The quantiles behind 95% intervals, worked out once because a quantile costs 0.1 ms.
+-- The quantiles behind 95% confidence intervals, worked out once because a quantile costs 0.1 ms.
 -- df: Degrees of freedom. More than 200 count as 200.
 -- t: The 97.5% quantile of the t distribution.
 CREATE TABLE _t_quantiles AS

@@ -1,7 +1,8 @@
 -- The rows behind the view learning_curves, for the shares below 1.
--- effective_size: How many independent trials the estimate is worth.
--- lowest: The least value that the metric can take.
--- highest: The greatest value that the metric can take; NULL when there is none.
+-- effective_size: The effective sample size: the number of independent trials with the same
+-- variance.
+-- lowest: The lowest value that the metric can take.
+-- highest: The highest value that the metric can take; NULL when there is none.
 -- gain_error: The standard error of the gain.
 CREATE TABLE _learning_curves (
     run_id INTEGER, config_id INTEGER, train_share DOUBLE, train_size DOUBLE, metric VARCHAR,

@@ -3,10 +3,11 @@ CREATE TABLE _optimism (
     run_id INTEGER, config_id INTEGER, metric VARCHAR, apparent DOUBLE, optimism DOUBLE
 );
 
--- Harrell's correction for each regression of a bootstrap board. Other models have no rows, as it
--- flatters those that memorise.
--- ci_low: The lower 95% limit of the corrected score: the out-of-bag interval, moved onto it.
--- ci_high: The upper 95% limit.
+-- Harrell's optimism correction for each regression of a bootstrap board. Other models have no
+-- rows, because the correction is too small for models that memorise their training rows.
+-- ci_low: The lower 95% confidence limit of the corrected score: the out-of-bag confidence
+-- interval, shifted to that score.
+-- ci_high: The upper 95% confidence limit.
 CREATE VIEW optimism AS
 SELECT
     k.* EXCLUDE (board_id, config_id), metric, o.apparent, o.optimism,

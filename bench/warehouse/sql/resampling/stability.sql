@@ -1,6 +1,6 @@
--- How far each patient's risk moves between the bootstrap draws that left the patient out. With more
--- than two classes, the risk is the probability of the patient's own class. For a continuous outcome
--- it is the predicted value.
+-- How much each patient's risk varies between the bootstrap samples that left the patient out. With
+-- more than two classes, the risk is the probability of the patient's own class. For a continuous
+-- outcome it is the predicted value.
 -- mean_probability: The mean of those risks.
 CREATE VIEW stability AS
 SELECT k.* EXCLUDE (board_id, config_id), patients.*

@@ -2,7 +2,7 @@
 -- source: The publication.
 -- estimate: Our estimate. NULL when the config failed or was skipped.
 -- difference: The published figure minus our estimate.
--- inside: True when the published figure lies in our interval.
+-- inside: True when the published figure lies in our confidence interval.
 -- splits: For a figure from one split, how many of our test parts have a value.
 -- splits_as_good: How many of them are at least as good, to three decimals.
 -- share_as_good: How often one split gives a figure that good.

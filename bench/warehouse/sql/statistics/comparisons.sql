@@ -1,4 +1,4 @@
--- The evidence for a run's stated families. It is stored with the run.
+-- The evidence for a run's prespecified comparisons. It is stored with the run.
 CREATE MACRO _evidence_to_store(this_run) AS TABLE
 WITH stated AS (
     SELECT 'baseline' AS family, c.config AS config_a, 'baseline' AS config_b, r.metric
@@ -32,7 +32,7 @@ FROM _evidence('stated_pairs') e
 JOIN alike a ON a.config_id = e.id_a
 JOIN alike b ON b.config_id = e.id_b;
 
--- One row for each test of a stated pair: each config against the baseline, and the suite's
+-- One row for each test of a prespecified pair: each config against the baseline, and the suite's
 -- contrasts. Holm's adjustment is within a board, a family and a test; the default tests count as
 -- one test. For any other pair, use compare() or pairwise_comparisons.
 -- family_size: How many p-values were adjusted together.

@@ -1,8 +1,9 @@
 -- The tests of two configs. Each macro takes the name of a relation of pairs, with the columns
--- run_a, id_a, run_b, id_b and metric, so that stated and ad hoc comparisons share one code.
+-- run_a, id_a, run_b, id_b and metric, so that prespecified and ad hoc comparisons share the same
+-- code.
 
 -- The standard error of a mean over folds, corrected for shared training rows (Nadeau and Bengio).
--- Without test_to_train the replicates are bootstrap draws. NULL when they do not vary.
+-- Without test_to_train the replicates are bootstrap samples. NULL when they do not vary.
 CREATE MACRO _replicate_error(variance, n, test_to_train) AS
 CASE WHEN variance > 1e-20 THEN sqrt(variance * coalesce(1 / n + test_to_train, 1)) END;
 
@@ -227,7 +228,8 @@ CREATE MACRO _p_value(difference, std_error, df) AS 2 * CASE
     ELSE t_cdf(-abs(difference / std_error), df)
 END;
 
--- Adds the interval and the p-value to a relation of evidence. McNemar's interval is Bonett and Price's.
+-- Adds the confidence interval and the p-value to a relation of evidence. McNemar's interval is
+-- Bonett and Price's.
 CREATE MACRO _conclusions(evidence) AS TABLE
 WITH measured AS (
     SELECT

@@ -1,15 +1,16 @@
 -- Each score on a data set that was resampled before the split, beside the same config's score on
--- the honest data set that it is a variant of. A config without a resampler of its own is also set
--- beside the honest one that uses the same resampler on its training rows only.
+-- the data set without leakage (the honest one) that it is a variant of. A config without a
+-- resampler of its own is also set beside the honest one that uses the same resampler on its
+-- training rows only.
 -- dataset: The leaky data set.
--- honest_dataset: The data set that it is the same as, but for the leak.
+-- honest_dataset: The same data set without the leakage.
 -- honest_config: The config on the honest data set.
 -- leaky_estimate: The estimate with the leak.
--- leaky_low: The lower limit of its 95% interval.
--- leaky_high: The upper limit of its 95% interval.
+-- leaky_low: The lower limit of its 95% confidence interval.
+-- leaky_high: The upper limit of its 95% confidence interval.
 -- honest_estimate: The estimate without the leak.
--- honest_low: The lower limit of its 95% interval.
--- honest_high: The upper limit of its 95% interval.
+-- honest_low: The lower limit of its 95% confidence interval.
+-- honest_high: The upper limit of its 95% confidence interval.
 -- inflation: The leaky estimate minus the honest one.
 CREATE VIEW leak_audit AS
 SELECT

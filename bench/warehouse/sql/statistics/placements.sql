@@ -1,6 +1,7 @@
--- Adds DeLong's placement to each row: the share of its fold's other class that it is ordered rightly
--- against, with ties counted half. own and others are the sizes of the two classes. It takes the
--- name of a table with cell, repeat, fold, positive and probability, and drops folds of one class.
+-- Adds DeLong's placement to each row: the share of its fold's other class that it is ordered
+-- correctly against, with ties counted half. own and others are the sizes of the two classes. It
+-- takes the name of a table with cell, repeat, fold, positive and probability, and drops folds of
+-- one class.
 CREATE MACRO _placements(table_of_rows) AS TABLE
 WITH tied AS (
     SELECT

@@ -1,4 +1,5 @@
--- One row for each metric at each site that was left out, with an interval from that site alone.
+-- One row for each metric at each site that was left out, with a confidence interval from that site
+-- alone.
 -- estimate: The metric on the site's rows. NULL where it is undefined.
 CREATE VIEW site_scores AS
 SELECT

@@ -6,11 +6,13 @@ CREATE MACRO _unpooled(y, link, lowest, highest) AS CASE link
 END;
 
 -- A random-effects summary of each metric over the sites: DerSimonian and Laird's variance between
--- sites, and Hartung and Knapp's interval, never narrower than the plain t. Bounded metrics and log
--- loss are pooled as logits, others above 0 (O/E, RMSE) as logarithms, and the rest as they are.
+-- sites, and Hartung and Knapp's confidence interval, which is never narrower than the plain t
+-- interval. Bounded metrics and log loss are pooled as logits, others above 0 (O/E, RMSE) as
+-- logarithms, and the rest as they are.
 -- sites: How many sites have a value.
 -- estimate: The metric at a typical site.
--- prediction_low: The lower limit of the 95% range for a new site. It needs three sites.
+-- prediction_low: The lower limit of the 95% prediction interval for a new site. It needs three
+-- sites.
 -- prediction_high: Its upper limit.
 -- tau: The standard deviation between sites, on the scale of the pooling.
 -- i_squared: The share of the variation between sites that chance does not explain.

@@ -3,9 +3,10 @@
 -- preselected: True when the test rows had no part in the choice.
 -- development_estimate: The cross-validated estimate on the training rows, by which it was chosen.
 -- rank: Its rank on the test rows.
--- optimism: How much of the estimate is owed to the choice.
--- corrected_low: The lower limit of the estimate's interval, once its worse side is moved by the optimism.
--- corrected_high: The upper limit.
+-- optimism: The part of the estimate that is due to selecting the best config.
+-- corrected_low: The lower limit of the corrected estimate's 95% confidence interval: that of the
+-- estimate, with its worse limit moved by the optimism.
+-- corrected_high: The upper confidence limit.
 -- configs: How many candidates were ranked, with the baseline. Under a metric that ignores
 -- thresholds, configs that differ only in threshold are one.
 -- others_tied: How many other candidates are not significantly worse than the best.

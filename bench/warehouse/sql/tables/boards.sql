@@ -3,7 +3,8 @@
 -- df: Degrees of freedom of the variance between replicates.
 -- group_df: Degrees of freedom for DeLong's test on grouped rows; NULL without groups.
 -- method: Where variances come from: patients, sites, corrected_t or single.
--- widening: The factor on those variances; NULL when they rest on the stored replicates alone.
+-- widening: The factor that inflates those variances; NULL when they rest on the stored replicates
+-- alone.
 -- method_df: Their degrees of freedom; NULL for the normal distribution.
 -- reach: How many times the patients of one repeat all repeats test. Above 1 for holdouts and bootstraps only.
 -- class_widening: The factor on the variance of a proportion; NULL when there is none.

@@ -34,14 +34,14 @@ CREATE TABLE _values (values_id VARCHAR, position INTEGER, row_id INTEGER, value
 
 -- The rows behind the view cohort.
 -- actual: The row's class or status, as a position in classes, from 0.
--- weight: The row's sampling weight; NULL without.
+-- weight: The row's sampling weight; NULL without sampling weights.
 CREATE TABLE _rows (
     run_id INTEGER, dataset VARCHAR, row_id INTEGER, actual SMALLINT, group_id INTEGER,
     site VARCHAR, external BOOLEAN, synthetic BOOLEAN, follow_up DOUBLE, actual_value DOUBLE,
     weight DOUBLE
 );
 
--- The subgroups that a suite declared, also those that hold no row.
+-- The subgroups that a suite declared, including those that hold no row.
 -- source_column: The column of which it is a level; NULL for a condition.
 CREATE TABLE _subgroups (
     run_id INTEGER, dataset VARCHAR, subgroup VARCHAR, definition VARCHAR, row_ids INTEGER[],
