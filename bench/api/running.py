@@ -47,7 +47,7 @@ def run(
     retry: bool = False,
     progress: bool = True,
 ) -> Run:
-    """Compute what a suite is missing, and store the results in the warehouse.
+    """Run a suite, reusing any fits that are cached, and store the results in the warehouse.
 
     `suite` is a TOML file's path, or a dict with the same keys, which may hold frames and
     estimators. `tag` names the run. `jobs` is the number of worker processes, `scheduler` a Dask

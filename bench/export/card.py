@@ -217,7 +217,12 @@ def _features(record: Record, board: Board) -> Iterator[str]:
     yield _table(
         ["Feature", "Kind", "In training", "Missing"],
         [
-            [feature.name, feature.kind, _spread(record, feature.name), wording.percent(share, 1)]
+            [
+                feature.name,
+                feature.kind,
+                _training_summary(record, feature.name),
+                wording.percent(share, 1),
+            ]
             for feature, share in zip(table.features, missing, strict=True)
         ],
     )
@@ -235,8 +240,8 @@ def _features(record: Record, board: Board) -> Iterator[str]:
     )
 
 
-def _spread(record: Record, feature: str) -> str:
-    """Return a feature's levels or quartiles, as far as they may be shared."""
+def _training_summary(record: Record, feature: str) -> str:
+    """Describe a feature's levels or quartiles, without values that could identify a patient."""
     withheld = record.withheld
     if levels := withheld.levels.get(feature):
         named = [level for level in levels if not withheld.hides(feature, level)]

@@ -34,7 +34,7 @@ _MARK_WITHIN = 100
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Contents:
-    """All that a model file holds."""
+    """Everything that an exported model's file holds."""
 
     config: str
     columns: Columns
@@ -56,9 +56,10 @@ class Scored(NamedTuple):
 
 
 class ExportedModel(BaseEstimator):  # type: ignore[misc]
-    """A config, fitted on all rows. It takes a frame or a file by column name, or an array.
+    """A model fitted on all rows, as a scikit-learn estimator.
 
-    `card` says how it was made and how well it did.
+    It predicts for a data frame or a file, whose columns are matched by name, or for an array.
+    `card` is a Markdown text that says how it was made and how well it did.
     """
 
     def __init__(self, contents: Contents) -> None:
@@ -98,12 +99,12 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
         """
         columns = self.contents.columns
         rows = columns.read(X, allow_missing, score_anyway, recode, **reading)
-        rows, given = self._scores(rows, score_anyway)
+        rows, outputs = self._scores(rows, score_anyway)
         reasons = [f"{issue.column} {issue.what}".strip() for issue in rows.issues]
-        flagged = np.array([issue.rows for issue in rows.issues], bool).reshape(-1, len(given)).T
+        flagged = np.array([issue.rows for issue in rows.issues], bool).reshape(-1, len(outputs)).T
         predictions = {
             "row_id": rows.row_ids,
-            **self._columns(given),
+            **self._columns(outputs),
             "outside_range": _listed(self.feature_names_in_, columns.outside(rows.values)),
             "missing": _listed(self.feature_names_in_, np.isnan(rows.values)),
             "reason": _listed(reasons, flagged),
@@ -117,7 +118,7 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
         """Return a sentence on what the columns of `predict_table` mean, or ""."""
         raise NotImplementedError
 
-    def _columns(self, given: Floats) -> dict[str, pl.Series]:
+    def _columns(self, outputs: Floats) -> dict[str, pl.Series]:
         """Return the prediction columns of `predict_table`. A row that was not scored has nulls."""
         raise NotImplementedError
 
@@ -176,14 +177,14 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _checked(self, X: Any, score_anyway: bool = False, **options: Any) -> Floats:
-        """Read and predict new rows, with a warning for each finding that makes a row doubtful."""
+        """Read and predict new rows, and warn of each issue that makes a prediction doubtful."""
         columns = self.contents.columns
         rows = columns.read(X, score_anyway=score_anyway, **options)
-        rows, given = self._scores(rows, score_anyway)
+        rows, outputs = self._scores(rows, score_anyway)
         for finding in columns.findings(rows):
             if finding.casts_doubt:
                 warnings.warn(finding.message, stacklevel=3)
-        return given
+        return outputs
 
     def _scores(self, rows: NewRows, score_anyway: bool) -> tuple[NewRows, Floats]:
         """Predict the rows that can be scored, and give the others NaN.
@@ -191,11 +192,11 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
         Also return the rows, with a reason added for each that the model itself refused.
         """
         sound = ~rows.has_issue | score_anyway
-        given = np.full((len(rows.values), len(self.contents.classes)), np.nan)
+        outputs = np.full((len(rows.values), len(self.contents.classes)), np.nan)
         while sound.any():
             values = rows.values if sound.all() else rows.values[sound]
             try:
-                given[sound] = self.contents.packed.predict(values)
+                outputs[sound] = self.contents.packed.predict(values)
                 break
             except UnusableRows as error:
                 refused = np.zeros_like(sound)
@@ -210,11 +211,11 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
                 fix = f' It may need a value in "{empty[0]}".' if len(empty) else ""
                 message = f"The model failed on these rows: {reason_for(error)}{fix}"
                 raise BenchError(message) from error
-        return rows, given
+        return rows, outputs
 
 
 def _listed(titles: Iterable[str], marked: Mask) -> pl.Series:
-    """Return, for each row, the titles of the columns in which `marked` is true, as one text."""
+    """Return one text for each row of `marked`, which lists the titles of its true columns."""
     texts = np.full(len(marked), "", dtype=object)
     for title, rows in zip(titles, marked.T, strict=True):
         texts[rows] += f"; {title}"

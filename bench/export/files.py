@@ -1,4 +1,4 @@
-"""Write a model and its card. A file is written whole, and replaces another only on request."""
+"""Writes a model and its card atomically. An existing file is replaced only on request."""
 
 import os
 from collections.abc import Mapping
@@ -34,7 +34,7 @@ def check_all_free(paths: list[Path], overwrite: bool) -> None:
 
 
 def write(contents: Mapping[Path, bytes]) -> None:
-    """Write files of one folder. Only their owner may read them, and git ignores the first."""
+    """Write files to one folder, readable by their owner alone, and have git ignore the first."""
     first = next(iter(contents))
     try:
         ignore_in_git(first)  # A model or its predictions: both can hold patients' rows.

@@ -19,7 +19,10 @@ Fields = dict[str, Any]
 
 
 def _upgrade_trained(fields: Fields) -> Fields:
-    """Return the fields with a readout, and with the imputer split from the encoder."""
+    """Convert the fields of a format-1 `Trained` pipeline to those of today's class.
+
+    The imputer becomes a step of its own, and the fields about classes move into `readout`.
+    """
     if (old := fields["transforms"][0]).fills is not None:
         imputer = _build("median", {})
         vars(imputer).update(fills=old.fills, indicated=old.indicated)
@@ -46,7 +49,7 @@ _OUTER = (
 
 
 def provide_old_paths() -> None:
-    """Put a plain record at each path that no longer exists, for `joblib.load` to fill."""
+    """Register placeholders for classes that have moved, so that format-1 files still unpickle."""
     for module, name in _OUTER:
         path = f"bench.{module}"
         try:
@@ -57,7 +60,10 @@ def provide_old_paths() -> None:
 
 
 def upgrade_contents(contents: Any) -> Any:
-    """Return today's contents. Only the stored objects' fields are read, whatever their class."""
+    """Convert the contents of a format-1 model file to today's `Contents`.
+
+    Only the stored objects' attributes are read, since their classes may be placeholders.
+    """
     stored = vars(contents)
     packed = vars(stored["packed"])
     sources = {name: _build("source", vars(old)) for name, old in packed["sources"].items()}

@@ -15,7 +15,7 @@ _KEPT = ("sheet", "header", "encoding", "missing", "derive", "categorical")
 
 
 def upgrade_columns(stored: dict[str, Any]) -> Columns:
-    """Return today's `Columns`. The stored objects are plain records, so `vars` reads them."""
+    """Convert the attributes of a format-1 model's `Columns` to today's class."""
     features = tuple(Feature(**vars(feature)) for feature in stored["features"])
     lowest, highest, old = stored["lowest"], stored["highest"], vars(stored["reading"])
     derived = {name_key(name) for name, _ in old["derive"]}

@@ -10,9 +10,10 @@ from bench.data.table import Table
 
 
 def typed_labels(table: Table, frame: Any) -> tuple[Any, ...]:
-    """Return the labels in the column's own type, as a scorer compares them with it.
+    """Return the class labels as text, numbers or booleans, to match the user's outcome column.
 
-    A file's labels get the type that pandas and polars give them when they read it.
+    scikit-learn's scorers compare predictions with that column, so the types must agree. A file's
+    labels get the type that pandas and polars give them when they read it.
     """
     names = table.outcome.outputs
     if _holds_text(frame, table.target):

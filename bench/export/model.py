@@ -42,9 +42,10 @@ class FinalModel(ClassifierMixin, ExportedModel):  # type: ignore[misc]
         )
 
     def predict_proba(self, X: Any, **options: Any) -> Floats:
-        """Return a column for each of `classes_`. The options are those of `predict_table`.
+        """Return each row's class probabilities, with a column for each of `classes_`.
 
-        A row that cannot be scored reliably gets NaN, and a warning gives the reason.
+        A row that cannot be scored reliably gets NaN, and a warning gives the reason. The options
+        are those of `predict_table`.
         """
         return self._checked(X, **options)[:, np.argsort(self._labels)]
 
@@ -109,7 +110,10 @@ class FinalSurvivalModel(ExportedModel):
         return self._checked(X, **options)[:, 0]
 
     def predict_risks(self, X: Any, **options: Any) -> Floats:
-        """Return a column for each of `horizons_`. The options are those of `predict_table`."""
+        """Return each row's risk of the event, with a column for each time in `horizons_`.
+
+        The options are those of `predict_table`.
+        """
         return self._checked(X, **options)[:, : len(self.horizons_)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -28,7 +28,10 @@ _importing = threading.RLock()
 
 @dataclass(frozen=True, eq=False)
 class Packed:
-    """A pickled predictor. It is unpickled on first use, and must then reproduce known answers."""
+    """A pickled predictor, with a few test rows and the predictions that it gave for them.
+
+    It is unpickled on first use, and is refused unless it gives the same predictions again.
+    """
 
     pickled: bytes
     sources: dict[str, Source]  # The user's modules, as they were.
@@ -55,7 +58,7 @@ class Packed:
         now = versions()
         self._check_python(now["python"])
         try:
-            # The probes settle what libraries' warnings about versions can only suspect.
+            # Libraries' warnings about versions are hidden, as the predictions are checked here.
             with self._own_modules(), warnings.catch_warnings(action="ignore"):
                 loads = format_1.loads if self.format == 1 else names.loads
                 predictor: Predictor = loads(self.pickled)

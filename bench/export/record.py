@@ -39,7 +39,7 @@ def read_record(
     dataset: str | None,
     validation: str | None,
 ) -> Record:
-    """Read the record of a config, by default the winner, of a finished run."""
+    """Read what exporting a config needs from a finished run. The default config is the winner."""
     run = pick_run(connection, run=run_id)
     board = _board_without_leak(pick_boards(connection, run_id, dataset, validation))
     config = pick_config(board, config)

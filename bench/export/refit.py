@@ -1,4 +1,4 @@
-"""Refit a config on all rows, by the procedure that its cross-validated scores stand for."""
+"""Refits a config on all rows, by the same procedure that was cross-validated."""
 
 import pickle
 from dataclasses import replace
@@ -44,7 +44,7 @@ def refit_on_all_rows(plan: Plan, executor: Executor, record: Record) -> "Export
         decision = decider.decide(config, part)
     except FoldFailed as failure:
         raise RunError(f'"{config.name}" failed on all rows: {failure}') from None
-    board = _with_only_what_is_read(board, decision.recipe)
+    board = _without_unused_features(board, decision.recipe)
     table, rows = board.table, board.rows
     values = table.values if len(rows) == len(table.outcome) else table.values[rows]
     work = partial(refit_job, decision.recipe, dict(plan.user_modules.sources), _probes(values))
@@ -69,7 +69,7 @@ def refit_on_all_rows(plan: Plan, executor: Executor, record: Record) -> "Export
     )
 
 
-def _with_only_what_is_read(board: Board, recipe: Recipe) -> Board:
+def _without_unused_features(board: Board, recipe: Recipe) -> Board:
     """Drop the features that no model reads, so that new patients need not have them."""
     each = [board.inputs.columns(member.model.predictors) for member in recipe.members]
     if len(read := np.unique(np.concatenate(each))) == len(board.inputs.features):
@@ -80,7 +80,7 @@ def _with_only_what_is_read(board: Board, recipe: Recipe) -> Board:
 
 
 def _as_in_the_run(plan: Plan, record: Record) -> tuple[Board, Config]:
-    """Find the run's board and config in the suite as it is now, or raise if they have changed."""
+    """Find the run's data set, design and config in today's suite, or raise if they have changed."""
     dataset = record.data.dataset
     if dataset in plan.absent:
         raise BenchError(plan.absent[dataset])
@@ -148,6 +148,6 @@ def _in_a_worker(work: Work, inputs: Inputs, executor: Executor, config: Config)
 
 
 def _probes(values: Floats) -> Floats:
-    """Return rows for checking a loaded model, with each cell from a random patient."""
+    """Return made-up rows for checking a loaded model, with each cell from a random patient."""
     rows = np.random.default_rng(0).integers(len(values), size=(_PROBES, values.shape[1]))
     return np.take_along_axis(values, rows, axis=0)

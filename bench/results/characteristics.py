@@ -50,7 +50,7 @@ ORDER BY shown = '{MISSING}', shown = '{WITHHELD}', try_cast(shown AS DOUBLE), s
 
 @dataclass(frozen=True)
 class LevelCount:
-    """The rows of one cohort and stratum that have one level of a feature."""
+    """The number of rows with one level of a feature, in one cohort and outcome group."""
 
     feature: str | None  # None for a continuous outcome, or for the follow-up.
     kind: str
@@ -63,7 +63,10 @@ class LevelCount:
 
 @dataclass(frozen=True)
 class NumberSummary:
-    """The summaries of a numeric feature in one cohort and stratum, named as in `LevelCount`."""
+    """The mean, SD and quartiles of a numeric feature, in one cohort and outcome group.
+
+    `part` is the cohort's position. `stratum` is the outcome group, or None for the whole cohort.
+    """
 
     feature: str | None
     part: int
@@ -103,7 +106,10 @@ def read_number_summaries(cohorts: Cohorts) -> list[NumberSummary]:
 
 
 def read_quarter_shares(cohorts: Cohorts, features: Sequence[str]) -> list[LevelShare]:
-    """Return the share of each stratum of the first cohort in each quarter of numeric features."""
+    """Return how each outcome group is spread over the quarters of each numeric feature.
+
+    The quarters, Q1 to Q4, are cut at the quartiles. Only the development cohort is counted.
+    """
     query = f"""{_cells(cohorts)}, chosen AS (
         FROM cells WHERE {among("feature", features)} AND part = 0 AND value IS NOT NULL
     ), quartiles AS (
@@ -120,7 +126,7 @@ def read_quarter_shares(cohorts: Cohorts, features: Sequence[str]) -> list[Level
 
 
 def read_correlations(cohorts: Cohorts, features: Sequence[str]) -> list[Correlation]:
-    """Return the first cohort's correlations between the features and any binary outcome."""
+    """Return the development cohort's correlations between the features and any binary outcome."""
     board = cohorts.board
     terms = {name: f"max(value) FILTER ({equals('feature', name)})" for name in features}
     if (positive := board.data.positive) is not None:

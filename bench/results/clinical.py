@@ -132,7 +132,10 @@ def read_confusion(board: StoredBoard, configs: Sequence[str]) -> list[Confusion
 def read_risk_groups(
     board: StoredBoard, configs: Sequence[str], merged: Mapping[str, str] | None = None
 ) -> list[RiskGroup]:
-    """Return the risk groups, from the lowest. Those that `merged` gives one name count as one."""
+    """Return the predicted and observed risk in each risk group, the lowest group first.
+
+    `merged` maps the groups' names to new ones. Groups that get the same name are pooled.
+    """
     view = from_macro("_risk_groups")
     if merged:
         cases = " ".join(f"WHEN {literal(old)} THEN {literal(new)}" for old, new in merged.items())
@@ -174,7 +177,7 @@ def read_hard_rows(board: StoredBoard) -> list[HardRows]:
 
 
 def read_error_profiles(board: StoredBoard, config: str, count: int) -> list[ErrorProfile]:
-    """Return the `count` features in which a config's errors differ most from its other rows."""
+    """Return the `count` features that best separate a config's wrong and right predictions."""
     own = f"{board.condition} AND {equals('config', config)}"
     query = _PROFILES.format(config=own, data=board.data_condition, count=count)
     return board.reader.records(ErrorProfile, query)

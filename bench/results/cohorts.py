@@ -1,4 +1,4 @@
-"""Counts of a data set's rows: in each cohort by outcome, and in each board's tests."""
+"""Counts a data set's rows: in each cohort by outcome, and in the test sets."""
 
 from dataclasses import dataclass
 
@@ -61,7 +61,7 @@ class Cohorts:
 
 
 def read_cohorts(boards: list[StoredBoard]) -> Cohorts:
-    """Count the rows of one data set, given its boards.
+    """Count the rows of one data set by cohort and outcome. `boards` are its validation designs.
 
     The rows of an external file form a second cohort, or else the later rows of a temporal design.
     """
@@ -90,7 +90,7 @@ def read_cohorts(boards: list[StoredBoard]) -> Cohorts:
 
 
 def read_tested_size(board: StoredBoard) -> CohortSize:
-    """Count the rows that a board tested, each once however often it was tested."""
+    """Count the rows, patients and events that were in a test set at least once."""
     wanted = f"{board.data_condition} AND {_is_tested(board)}"
     return board.reader.records(CohortSize, f"SELECT {_sizes(board)} FROM cohort WHERE {wanted}")[0]
 

@@ -16,7 +16,7 @@ from bench.results.scores import LeaderboardRow
 
 @dataclass(frozen=True)
 class RunOrRuns:
-    """A stored run, or several that stand as one in a temporary warehouse."""
+    """A run to read from: a stored one, or a temporary one that combines several stored runs."""
 
     connection: DuckDBPyConnection
     run_id: int
@@ -25,7 +25,7 @@ class RunOrRuns:
     origins: dict[tuple[str, str, str], dict[str, Any]]
 
     def as_stored(self, row: LeaderboardRow) -> LeaderboardRow:
-        """Return a row with the id, the suite and the steps of the run that it comes from."""
+        """Give a row of a combined leaderboard the id, suite and steps of its original run."""
         return replace(row, **self.origins.get((row.dataset, row.validation, row.config), {}))
 
 
@@ -42,7 +42,11 @@ def as_one_run(
     dataset: str | None = None,
     validation: str | None = None,
 ) -> Iterator[RunOrRuns]:
-    """Yield a single run as it is, or several ranked together by the metric of the first."""
+    """Yield a run to read: the only one of `runs`, or a temporary run that combines them all.
+
+    Their configs are then ranked together by the first run's metric. `dataset` and `validation`
+    restrict what is combined.
+    """
     if len(runs) == 1:
         yield RunOrRuns(connection, runs[0].run_id, runs[0].title, {})
         return

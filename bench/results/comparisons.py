@@ -1,4 +1,4 @@
-"""Tests between configs: on one board, across runs, and across data sets."""
+"""Reads the statistical tests between configs: within a run, across runs and across data sets."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -106,7 +106,7 @@ class MeanRank:
 
 
 def read_default_comparisons(board: StoredBoard) -> list[Comparison]:
-    """Return the default test of each contrast, and then of each config against the baseline."""
+    """Return the default test of each pair that the suite declares, then those against the baseline."""
     return [row for row in _comparisons(board) if row.is_default]
 
 
@@ -126,7 +126,7 @@ def read_contrasts(board: StoredBoard, *, all_tests: bool = False) -> list[Compa
 
 
 def _comparisons(board: StoredBoard) -> list[Comparison]:
-    """Read every comparison that is ever shown in one query, as the view is slow to plan."""
+    """Read the default tests and all tests of declared pairs in one query, as the view is slow."""
     order = "ORDER BY family DESC, abs(difference) DESC, config_a, config_b, metric"
     return board.select(
         Comparison, "comparisons", f"is_default OR {equals('family', CONTRASTS)}", order
@@ -134,14 +134,20 @@ def _comparisons(board: StoredBoard) -> list[Comparison]:
 
 
 def read_untested_contrasts(board: StoredBoard) -> list[tuple[str, str, str]]:
-    """Return the two configs and the metric of each declared contrast that has no test here."""
+    """Return the comparisons that the suite declares but that have no result on this data set.
+
+    Each is given as its two configs and its metric.
+    """
     query = f"SELECT config_a, config_b, metric FROM _contrasts WHERE run_id = {board.run_id}"
     tested = {(r.config_a, r.config_b, r.metric) for r in read_contrasts(board, all_tests=True)}
     return sorted(set(board.reader.tuples(query)) - tested)
 
 
 def compare(board: StoredBoard, a: str, other: StoredBoard, b: str, metric: str) -> list[PairTest]:
-    """Return every test of config `a` on `board` against `b` on `other`, the default first."""
+    """Test config `a` against config `b` in every available way, with the default test first.
+
+    `board` and `other` are the stored results that hold `a` and `b`, and may be of different runs.
+    """
     call = f"""compare(
         {board.run_id}, {literal(a)}, {other.run_id}, {literal(b)}, on_metric := {literal(metric)},
         on_dataset := {literal(board.dataset)}, on_validation := {literal(board.validation)},
@@ -165,7 +171,7 @@ def read_resampler_effects(board: StoredBoard, metrics: Sequence[str]) -> list[R
 
 
 def read_mean_ranks(board: StoredBoard) -> list[MeanRank]:
-    """Return the mean ranks, best first, over the data sets that share a board's design."""
+    """Return the mean ranks, best first, over the run's data sets with this validation design."""
     source = f"""mean_ranks JOIN friedman f USING (run_id, validation, factor)
         WHERE run_id = {board.run_id} AND {equals("validation", board.validation)}
         ORDER BY mean_rank, name"""

@@ -1,4 +1,4 @@
-"""The points of the performance curves, and the other figures of predicted against observed."""
+"""Reads the points of ROC, calibration, decision and other curves."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ class AucPoint:
 
 @dataclass(frozen=True)
 class RiskCount:
-    """The test predictions with one rounded risk and one outcome, for a calibration curve."""
+    """The number of test predictions with one rounded risk and one outcome, for calibration curves."""
 
     config: str
     class_: str | None
@@ -125,12 +125,16 @@ class ResidualShare:
 
 
 def from_macro(macro: str, more_arguments: str = "") -> str:
-    """Return SQL for a view's rows from its macro. The view's ORDER BY computes every config."""
+    """Return a SQL source that calls a table macro for each config.
+
+    Use it in place of the view that wraps the macro. The view's ORDER BY makes DuckDB compute every
+    config, even when the query asks for a few.
+    """
     return f"_keys k, LATERAL (FROM {macro}(k.run_id, k.config_id{more_arguments}))"
 
 
 def read_roc(board: StoredBoard, configs: Sequence[str], classes: Sequence[str]) -> list[RocPoint]:
-    """Return the ROC curve of the one predicted risk, or else that of each of `classes`."""
+    """Return the configs' ROC curves. Of three or more classes, each of `classes` has its own."""
     order = "ORDER BY class, false_positive_rate"
     if board.data.predicts_risk:
         view = from_macro("_roc", ", NULL::INTEGER")
@@ -142,7 +146,10 @@ def read_roc(board: StoredBoard, configs: Sequence[str], classes: Sequence[str])
 def read_risk_counts(
     board: StoredBoard, configs: Sequence[str], classes: Sequence[str]
 ) -> list[RiskCount]:
-    """Return the counts of the one predicted risk, or else those of each of `classes`."""
+    """Count the test predictions by rounded risk and outcome, for calibration curves.
+
+    Of three or more classes, each of `classes` is counted against the rest.
+    """
     wanted = "true" if board.data.predicts_risk else among("class", classes)
     rows = board.select_configs(configs, RiskCount, "_risk_counts", wanted, "ORDER BY class, risk")
     return [row for row in rows if row.weight is not None]
@@ -197,7 +204,10 @@ def read_incidence(board: StoredBoard, configs: Sequence[str]) -> list[Incidence
 
 
 def read_value_bins(board: StoredBoard, configs: Sequence[str]) -> list[ValueBin]:
-    """Return the bins that hold enough patients for their quartiles to be shown."""
+    """Return the observed values and residuals in bins of the predicted value.
+
+    A bin with too few patients for its quartiles to be shared is left out.
+    """
     enough = f"distinct_patients >= {MIN_FOR_QUARTILES}"
     return board.select_configs(configs, ValueBin, "value_bins", enough, "ORDER BY bin")
 

@@ -71,7 +71,7 @@ def read_features(board: StoredBoard) -> list[StoredFeature]:
 
 
 def read_labels(board: StoredBoard) -> dict[str, str]:
-    """Return the label of each feature that has one which no other feature has."""
+    """Return the features' descriptive labels by name, without labels that several features share."""
     features = read_features(board)
     uses = Counter(each.label for each in features)
     return {f.feature: f.label for f in features if f.label is not None and uses[f.label] == 1}
@@ -84,7 +84,10 @@ def read_left_out_columns(board: StoredBoard) -> dict[str, str]:
 
 
 def read_files(board: StoredBoard) -> list[DataFile]:
-    """Return the training file, and then any external file. Runs of format 1 stored neither."""
+    """Return the row counts of the training file, and then of any external file.
+
+    The list is empty for runs that were stored in warehouse format 1.
+    """
     return board.select_data(DataFile, "participants", "true", "ORDER BY external")
 
 
@@ -121,7 +124,7 @@ def read_row_values(board: StoredBoard, row_id: int) -> dict[str, float | str | 
 
 
 def count_incomplete_features(boards: Sequence[StoredBoard]) -> int:
-    """Count the features that have a missing value in any of the boards' data sets."""
+    """Count the features that have a missing value in any of the given data sets."""
     datasets = among("dataset", (board.dataset for board in boards))
     query = f"""SELECT count(DISTINCT feature) FROM feature_values
         WHERE run_id = {boards[0].run_id} AND {datasets} AND value IS NULL AND level IS NULL"""
@@ -129,7 +132,7 @@ def count_incomplete_features(boards: Sequence[StoredBoard]) -> int:
 
 
 def read_leaking_datasets(boards: Sequence[StoredBoard]) -> set[str]:
-    """Return the boards' data sets that keep a feature which may reveal the outcome."""
+    """Return the names of the data sets that keep a feature which may reveal the outcome."""
     datasets = among("dataset", (board.dataset for board in boards))
     query = f"""SELECT dataset FROM _findings
         WHERE run_id = {boards[0].run_id} AND kind = 'leak' AND {datasets}"""

@@ -1,4 +1,4 @@
-"""The equations of regressions. No value that too few patients have is returned."""
+"""Reads the equations of regression models, without values that could identify a patient."""
 
 from dataclasses import dataclass, replace
 
@@ -35,7 +35,10 @@ class Regression:
 
 @dataclass(frozen=True)
 class Term:
-    """A term of an equation. One with a withheld level has only a name."""
+    """A term of a regression equation.
+
+    If its category is withheld for privacy, it has no figures.
+    """
 
     config: str
     term: str
@@ -86,7 +89,10 @@ class StoredEquation:
 
 @dataclass(frozen=True)
 class SplinePoint:
-    """The ratio, or the difference, between a variable's `value` and its `reference`."""
+    """A point on a spline's curve: the effect of a variable at `value` against `reference`.
+
+    The effect is a ratio, or in a linear model a difference.
+    """
 
     config: str
     variable: str
@@ -131,15 +137,15 @@ def read_equation(board: StoredBoard, config: str) -> StoredEquation | None:
     withheld = read_withheld(board)
     return StoredEquation(
         regression,
-        [_shared_term(config, term, withheld) for term in terms],
-        [_shared_variable(each, withheld) for each in variables if used >= {*each.features}],
+        [_redacted_term(config, term, withheld) for term in terms],
+        [_redacted_variable(each, withheld) for each in variables if used >= {*each.features}],
         {name: label for name, label in read_labels(board).items() if name in used},
         {t.term: (t.low, t.high) for t in terms if t.low is not None and t.high is not None},
         read_standard_deviations(board, used),
     )
 
 
-def _shared_term(config: str, term: _StoredTerm, withheld: Withheld) -> Term:
+def _redacted_term(config: str, term: _StoredTerm, withheld: Withheld) -> Term:
     name, is_hidden = term.term, False
     for category, level in zip(term.categories, term.levels, strict=True):
         if level != _OTHER and withheld.hides(category, level):
@@ -150,7 +156,7 @@ def _shared_term(config: str, term: _StoredTerm, withheld: Withheld) -> Term:
     return Term(config, name, *figures)
 
 
-def _shared_variable(variable: Variable, withheld: Withheld) -> Variable:
+def _redacted_variable(variable: Variable, withheld: Withheld) -> Variable:
     def shared(level: str | None) -> str | None:
         if level in (None, _OTHER):
             return level

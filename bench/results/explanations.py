@@ -37,7 +37,7 @@ ORDER BY ALL
 
 @dataclass(frozen=True)
 class Explanation:
-    """One method's explanation of a config, over all folds."""
+    """The status of one explanation method, such as SHAP, for one config over all folds."""
 
     config: str
     method: str
@@ -116,7 +116,7 @@ class RowPrediction:
 
 @dataclass(frozen=True)
 class SwarmCell:
-    """The explained rows with about the same SHAP value, and the same third of a feature."""
+    """A dot of a beeswarm plot: the rows with a similar SHAP value and in one tertile of a feature."""
 
     feature: str
     effect: float
@@ -136,7 +136,7 @@ class ModelImportance:
 
 @dataclass(frozen=True)
 class RiskShift:
-    """The mean predicted risk of the patients in `contrast`, minus that of the others."""
+    """The mean predicted risk of the patients whom `contrast` describes, minus that of the rest."""
 
     config: str
     feature: str
@@ -174,7 +174,8 @@ def read_importances_by_outcome(
 ) -> list[ClassImportance]:
     """Return the mean attributions among the rows of each actual class, the largest first.
 
-    Of two classes they are for the positive one, and otherwise for the rows' own class.
+    With two classes they explain the positive class's probability. With more, they explain the
+    probability of the rows' own class.
     """
     which = "actual IS NOT NULL" if board.data.predicts_risk else "actual = class"
     wanted = f"{_chosen(config, method)} AND n_rows >= {MIN_PATIENTS} AND {which}"
@@ -234,17 +235,23 @@ def read_row_probabilities(board: StoredBoard, explained: Attribution) -> dict[s
 
 
 def read_configs_with_model_importances(board: StoredBoard, *, members_too: bool) -> list[str]:
-    """Return the configs whose model reports importances, or any of whose members does."""
+    """Return the configs whose model has importances or coefficients of its own.
+
+    With `members_too`, an ensemble counts if one of the models in it has them.
+    """
     return board.column("model_importances", "DISTINCT config", f"{members_too} OR member = model")
 
 
 def has_ranked_model_importances(board: StoredBoard, config: str) -> bool:
-    """Return whether the view `importances` has rows of the method "model" for a config."""
+    """Return whether the config's model has importances of its own that the warehouse ranks."""
     return bool(board.column("fold_importances", "1", _chosen(config, "model"), "LIMIT 1"))
 
 
 def read_model_importances(board: StoredBoard, config: str) -> list[ModelImportance]:
-    """Return a model's own importances, the largest first. Of several classes they have no sign."""
+    """Return a model's own importances or coefficients, as means over folds, the largest first.
+
+    With three or more classes, their absolute values are averaged.
+    """
     is_multiclass = board.data.predicts_classes and not board.data.predicts_risk
     return board.select(
         ModelImportance,
@@ -256,7 +263,10 @@ def read_model_importances(board: StoredBoard, config: str) -> list[ModelImporta
 
 
 def read_risk_shifts(board: StoredBoard, config: str) -> list[RiskShift]:
-    """Return the shifts that have enough patients on both sides, the smallest first."""
+    """Return how the mean predicted risk differs between patients who differ in a feature.
+
+    The smallest difference comes first. Those with too few patients on either side are left out.
+    """
     enough = f"least(patients, other_patients) >= {MIN_PATIENTS}"
     order = "ORDER BY round(abs(shift), 12), contrast"
     return board.select_configs([config], RiskShift, "risk_shifts", enough, order)

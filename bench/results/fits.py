@@ -108,7 +108,10 @@ class Timing:
 def read_part_scores(
     board: StoredBoard, configs: Sequence[str], metrics: Sequence[str]
 ) -> list[PartScores]:
-    """Return the scores of those configs that have any outside the test rows."""
+    """Return the configs' scores on their training, validation and test rows.
+
+    A config that has only test scores is left out.
+    """
     wanted = f"{among('metric', metrics)} AND coalesce(train_score, validation_score) IS NOT NULL"
     return board.select_configs(configs, PartScores, "part_scores", wanted, "ORDER BY metric DESC")
 

@@ -9,7 +9,10 @@ from bench.results.query import R, among
 
 @dataclass(frozen=True)
 class VarianceRule:
-    """How a board's variances and confidence intervals were made. See the table `_boards`."""
+    """How the confidence intervals were computed, for one data set and validation design.
+
+    The fields are columns of the table `_boards`, which describes them.
+    """
 
     dataset: str
     validation: str
@@ -47,19 +50,22 @@ class Candidate:
 
 
 def read_variance_rules(board: StoredBoard) -> list[VarianceRule]:
-    """Return the rule of each board of this board's run. Runs of format 1 stored none."""
+    """Return how the confidence intervals were computed, for each data set and design of the run.
+
+    `board` only identifies the run. The list is empty for runs stored in warehouse format 1.
+    """
     source = f"_boards WHERE run_id = {board.run_id} AND widening IS NOT NULL"
     return board.reader.select(VarianceRule, source)
 
 
 def has_fixed_scores(board: StoredBoard) -> bool:
-    """Return whether this board's run tested an existing score that no training row changes."""
+    """Return whether the run tested an existing risk score as it is, with nothing fitted."""
     query = f"SELECT 1 FROM _configs WHERE run_id = {board.run_id} AND is_fixed LIMIT 1"
     return bool(board.reader.column(query))
 
 
 def has_own_folds(board: StoredBoard) -> bool:
-    """Return whether a column of the data gave the folds."""
+    """Return whether the folds were read from a column of the data, and not drawn at random."""
     return bool(board.column("folds", "1", "fold_name <> ''", "LIMIT 1"))
 
 

@@ -12,7 +12,7 @@ R = TypeVar("R")
 
 
 class Reader:
-    """A connection that remembers each query's rows, as planning a query takes most of its time."""
+    """A connection that caches the rows of each query, since planning a query is slow."""
 
     def __init__(self, connection: DuckDBPyConnection) -> None:
         self.connection = connection

@@ -44,7 +44,10 @@ class StabilityBin:
 
 @dataclass(frozen=True)
 class LearningPoint:
-    """A score with a share of the training patients, and the gain from using all of them."""
+    """A point of a learning curve: the score when only a share of the patients is trained on.
+
+    `gain` is the improvement from training on all of them instead.
+    """
 
     config: str
     share: float

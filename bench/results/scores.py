@@ -1,4 +1,4 @@
-"""The records of a board's configs and their scores. `StoredBoard` reads them.
+"""The records of stored configs and their scores, which `StoredBoard` reads.
 
 A record that derives from `ConfigKey` has every column of its view, in order, because CSV and
 JSON output is made from it. docs/views.md describes the columns.
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class BoardKey:
-    """The columns that name a board."""
+    """The columns that identify a run's results on one data set under one validation design."""
 
     run_id: int
     suite: str
@@ -21,7 +21,7 @@ class BoardKey:
 
 @dataclass(frozen=True)
 class ConfigKey(BoardKey):
-    """The columns that name a config on a board."""
+    """The columns that identify a config and its steps, after those of its run and data set."""
 
     config: str
     imputer: str
@@ -114,7 +114,7 @@ class Winner(ConfigKey):
 
     @property
     def candidates(self) -> int:
-        """Count the configs that it was picked from, without the baseline."""
+        """Count the configs that the winner was picked from, without the baseline."""
         return self.configs if self.baseline_estimate is None else self.configs - 1
 
 

@@ -81,7 +81,7 @@ def read_site_scores(board: StoredBoard, config: str, metrics: Sequence[str]) ->
 
 
 def count_subgroups(board: StoredBoard) -> int:
-    """Count the subgroups that the suite declares, with those that hold no row."""
+    """Count the subgroups that the suite declares, including empty ones."""
     query = f"SELECT count(*) FROM _subgroups WHERE {board.data_condition}"
     return int(board.reader.column(query)[0])
 

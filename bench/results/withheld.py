@@ -1,4 +1,7 @@
-"""Reads that apply the rule of `bench.privacy`, for the report and the model card."""
+"""Reads stored data without the values that could identify a patient, for reports and model cards.
+
+`bench.privacy` defines how many patients must share a value before it may be shown.
+"""
 
 import re
 from dataclasses import dataclass, replace
@@ -123,7 +126,10 @@ def _findings(board: StoredBoard) -> list[StoredFinding]:
 
 
 def read_findings(board: StoredBoard, *, doubts_only: bool = False) -> list[StoredFinding]:
-    """Return the data checks' findings without withheld values, those that cast doubt first."""
+    """Return the findings of the data checks, without values that could identify a patient.
+
+    Those that cast doubt on the scores come first. `doubts_only` leaves out the others.
+    """
     findings = [each for each in _findings(board) if each.casts_doubt or not doubts_only]
     if not findings:
         return []
@@ -135,10 +141,10 @@ def read_findings(board: StoredBoard, *, doubts_only: bool = False) -> list[Stor
         if withheld.hides(column, level) and level not in board.data.classes
     }
     hidden |= {quoted([status]) for status in _rare_statuses(board)}
-    return [replace(each, message=_shared_message(each, hidden)) for each in findings]
+    return [replace(each, message=_redacted_message(each, hidden)) for each in findings]
 
 
-def _shared_message(finding: StoredFinding, hidden: set[str]) -> str:
+def _redacted_message(finding: StoredFinding, hidden: set[str]) -> str:
     message = privacy.without_values(finding.message, hidden - {f'"{finding.feature}"'})
     for pattern, words in _IN_PROSE.items():
         message = re.sub(pattern, words, message)

@@ -1,4 +1,4 @@
-"""The rows that record one board's design and statistics."""
+"""Builds the warehouse rows for one board, which is a data set under one validation design."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -23,7 +23,7 @@ _OF_A_SUBGROUP = (
 
 
 def design_rows(of: Partition, board_id: int) -> Rows:
-    """Yield a board's design, its folds and their test rows."""
+    """Yield the table names and rows that record a validation design, its folds and test rows."""
     board, design, parts = of.board, of.board.design, of.board.parts
     several = len(parts) > 1
     summary = {
@@ -79,7 +79,10 @@ def _curve_weights(of: Partition) -> Any:
 
 
 def batch_rows(of: Partition, batch: Batch, ids: dict[str, int]) -> Rows:
-    """Yield a batch's statistics. `ids` has each config's config_id."""
+    """Yield the table names and rows that record the scores of a batch of configs.
+
+    `ids` maps each config's name to its config_id.
+    """
     yield "_fold_metrics", _fold_metrics(of, batch, ids)
     complete = [ids[result.name] for result in batch.results if result.is_complete]
     if not complete:
@@ -152,14 +155,17 @@ def _calibration_fits(batch: Batch, config_ids: list[int]) -> pl.DataFrame:
 
 
 def _frame(rows: list[Columns], config_ids: list[int]) -> pl.DataFrame:
-    """Return a row for each config in each of these sets of columns."""
+    """Build a data frame in which each item of `rows` becomes one row for each config."""
     names = dict.fromkeys(name for row in rows for name in row)
     series = {name: _joined([row.get(name) for row in rows], len(config_ids)) for name in names}
     return pl.DataFrame({"config_id": config_ids * len(rows), **series})
 
 
 def _joined(columns: list[Any], configs: int) -> pl.Series:
-    """Join columns that are each one value for all configs, or a value or a list for each."""
+    """Concatenate the pieces of one column into a series with `configs` cells for each piece.
+
+    A piece is one value that all configs share, a value for each config, or a list for each.
+    """
     if not (lists := [each for each in columns if np.ndim(each) == 2]):
         cells = [cell for each in columns for cell in np.broadcast_to(each, configs).tolist()]
         return pl.Series(cells, strict=False)
@@ -168,7 +174,10 @@ def _joined(columns: list[Any], configs: int) -> pl.Series:
 
 
 def ranking_rows(ranking: Ranking, ids: dict[str, int]) -> Rows:
-    """Yield where each complete config stands. One without an estimate has no rank."""
+    """Yield the rows of the table `_standings`, with the rank of each config that completed.
+
+    A config without an estimate gets a row, but no rank.
+    """
     if ranking.names:
         config_ids = [ids[name] for name in ranking.names]
         yield "_standings", pl.DataFrame({"config_id": config_ids, **ranking.columns})

@@ -1,6 +1,7 @@
 """Puts the configs of several runs into one run of a temporary warehouse, and ranks them there.
 
-So every view and table of a single run serves for several. Predictions are not copied.
+Every view and table that was written for a single run then works for several. Predictions are not
+copied. A board is one data set under one validation design.
 """
 
 import logging
@@ -38,7 +39,10 @@ _OTHER_KEYS = {"config", "config_a", "id_a", "explanation_id", "factor"}
 
 @dataclass(frozen=True)
 class Combination:
-    """Several runs as one. It has the id, the suite and the metric of the first."""
+    """A temporary run that holds the configs of several stored runs.
+
+    It takes its id, its suite and its ranking metric from the first of them.
+    """
 
     connection: DuckDBPyConnection
     run_id: int
@@ -46,7 +50,11 @@ class Combination:
 
 
 def paired(boards: Boards, labels: Mapping[int, str]) -> Boards:
-    """Return the boards whose rows and splits are the same in all the runs that have them."""
+    """Keep the data sets and designs on which all the runs were tested with the same splits.
+
+    Only there can their scores be compared in pairs. Warn of the others, and raise an error if none
+    is left. `labels` maps each run's id to its name in messages.
+    """
     differing = [n for n, each in boards.items() if len({b.splits_digest for b in each}) > 1]
     kept = {name: each for name, each in boards.items() if name not in differing}
     log, runs = logging.getLogger("bench"), " and ".join(labels.values())
@@ -69,7 +77,11 @@ def paired(boards: Boards, labels: Mapping[int, str]) -> Boards:
 def combined(
     source: DuckDBPyConnection, labels: Mapping[int, str], boards: Boards
 ) -> Iterator[Combination]:
-    """Yield these boards of the runs as one run. `labels` has each run's tag or id, by its id."""
+    """Copy several runs into one temporary run, rank their configs together, and yield it.
+
+    `boards` names the data sets and validation designs to include. `labels` maps each run's id to
+    its name in messages, which is its tag or its id. The copy is deleted on exit.
+    """
     run_ids = list(labels)
     metric = str(one(source, f"SELECT metric FROM _runs WHERE run_id = {run_ids[0]}"))
     configs = [config for config in read_configs(source, run_ids, metric) if config.board in boards]
@@ -107,9 +119,10 @@ def _copy(
     boards: Boards,
     entries: Sequence[Entry],
 ) -> None:
-    """Copy the rows of each table by its narrowest key, and number the boards and configs anew.
+    """Copy the runs' rows from `source` to `target`, under new ids for the boards and configs.
 
-    The rows of a board or a data set come from the first run that has it.
+    A table's rows are selected by the most specific key that it has: config, board, data set or
+    run. Rows about a board or a data set come from the first run that has it.
     """
     board_ids = {name: board_id for board_id, name in enumerate(boards)}
     datasets = {name.dataset: each[0].run_id for name, each in reversed([*boards.items()])}

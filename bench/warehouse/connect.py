@@ -30,7 +30,7 @@ OFFLINE: dict[str, str | bool | int | float | list[str]] = {
 
 
 class HeldError(RunError):
-    """Another connection has the file."""
+    """The warehouse file is locked by another connection, which `holder` describes."""
 
     def __init__(self, path: Path, holder: str) -> None:
         super().__init__(f"{path} is held by {holder}. Close its connection and try again.")
@@ -38,7 +38,7 @@ class HeldError(RunError):
 
 
 class UnusableFileError(BenchError):
-    """The file is no warehouse that this release can read."""
+    """The file is not a warehouse, is damaged, or is too new for this release."""
 
     def __init__(self, problem: str) -> None:
         super().__init__(f"{problem} --warehouse names another file.")
@@ -46,7 +46,10 @@ class UnusableFileError(BenchError):
 
 
 def open_to_read(path: Path, patience: float = PATIENCE) -> DuckDBPyConnection:
-    """Open a connection that can only read, and only this file."""
+    """Open a read-only connection to the warehouse, which can reach no other file.
+
+    `patience` is the number of seconds to wait if another program has locked the file.
+    """
     if not path.exists():
         raise BenchError(
             f'There is no warehouse at {path}. "bench run SUITE" makes one, '
@@ -76,7 +79,10 @@ def open_to_read(path: Path, patience: float = PATIENCE) -> DuckDBPyConnection:
 
 
 def refuse_foreign(path: Path) -> None:
-    """Refuse a file that is no warehouse. One that is absent or held cannot be judged yet."""
+    """Raise an error if the file exists and is not a warehouse that this release can read.
+
+    A file that another program has locked cannot be checked, so it passes.
+    """
     if path.exists():
         with suppress(HeldError):
             open_to_read(path, patience=0).close()
@@ -84,7 +90,10 @@ def refuse_foreign(path: Path) -> None:
 
 @contextmanager
 def writing(path: Path, patience: float = PATIENCE) -> Iterator[DuckDBPyConnection]:
-    """Yield the only writer. What is not committed is rolled back."""
+    """Yield an exclusive connection for writing. What is not committed is rolled back.
+
+    `patience` is the number of seconds to wait if another program has locked the file.
+    """
     # Opening to write may change a file, so look at it first.
     open_to_read(path, patience).close()
     with owner_only(), writers_lock(path, wait=patience >= PATIENCE):
@@ -98,7 +107,10 @@ def writing(path: Path, patience: float = PATIENCE) -> Iterator[DuckDBPyConnecti
 
 @contextmanager
 def writers_lock(path: Path, wait: bool = True) -> Iterator[None]:
-    """Keep our other writers out, even while the file is closed. A thread may take it twice."""
+    """Hold the lock file that stops other bench commands from writing to the warehouse.
+
+    Unlike DuckDB's own lock, it also holds while the database is closed. It is re-entrant.
+    """
     from filelock import FileLock, Timeout
 
     lock = FileLock(beside(path, "lock"), mode=0o600, is_singleton=True)
@@ -115,15 +127,18 @@ def writers_lock(path: Path, wait: bool = True) -> Iterator[None]:
 
 
 def beside(path: Path, suffix: str) -> Path:
+    """Return the path of a file next to the warehouse, such as bench.duckdb.lock."""
     path = path.resolve()
     return path.with_name(f"{path.name}.{suffix}")
 
 
 def waiting_folder(path: Path) -> Path:
+    """Return the folder in which runs keep their results until the warehouse stores them."""
     return beside(path, "waiting")
 
 
 def one(connection: DuckDBPyConnection, query: str) -> object:
+    """Return the first value of a query's first row, or None if it has no rows."""
     rows = connection.execute(query).fetchall()  # An unfinished result would block the connection.
     return rows[0][0] if rows else None
 
@@ -203,7 +218,10 @@ def _too_new(path: Path) -> BenchError:
 
 @contextmanager
 def owner_only() -> Iterator[None]:
-    """Make new files private. DuckDB has no such setting for its log, which holds rows too."""
+    """Make the files that are created in this context readable by their owner alone.
+
+    This sets the umask, as DuckDB has no such setting for its log, which holds patients' rows too.
+    """
     before = os.umask(0o077)
     try:
         yield

@@ -29,7 +29,7 @@ _preparing = threading.Lock()
 
 
 def prepare_to_create() -> None:
-    """Compile the views in the background."""
+    """Start building the empty warehouse in a thread, so that a later `create` is quick."""
     threading.Thread(target=_prepare_quietly).start()
 
 
@@ -39,7 +39,7 @@ def _prepare_quietly() -> None:
 
 
 def create(path: Path) -> None:
-    """Make an empty warehouse unless the path is taken. It appears whole or not at all."""
+    """Create an empty warehouse file atomically, unless `path` exists already."""
     if path.exists():
         return
     draft = beside(path, "new")
@@ -74,21 +74,27 @@ def copy(source: Path, target: Path) -> None:
 
 @cache
 def _empty_warehouse() -> bytes:
-    """Return an empty warehouse. Its views take a second to compile, so it is cached on disk."""
+    """Return the bytes of an empty warehouse file.
+
+    They take a second to build, so they are cached.
+    """
     kept = cache_folder() / "empty-warehouse"
     with suppress(OSError):
-        seal, _, content = kept.read_bytes().partition(b"\n")
-        if seal == _seal(content):
+        checksum, _, content = kept.read_bytes().partition(b"\n")
+        if checksum == _cache_checksum(content):
             return content
     content = _compile()
     with suppress(OSError):
         kept.parent.mkdir(parents=True, exist_ok=True)
-        kept.write_bytes(_seal(content) + b"\n" + content)
+        kept.write_bytes(_cache_checksum(content) + b"\n" + content)
     return content
 
 
-def _seal(content: bytes) -> bytes:
-    """Return a hash that differs if the content is damaged, or other code would compile it now."""
+def _cache_checksum(content: bytes) -> bytes:
+    """Hash the cached empty warehouse together with the code and versions that built it.
+
+    The hash changes if the cached file is damaged or out of date.
+    """
     code = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
     versions = f"{duckdb.__version__} {schema.FORMAT} {schema.sql_digest()}".encode()
     return hashlib.sha256(versions + code + content).hexdigest().encode()

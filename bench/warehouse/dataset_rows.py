@@ -1,4 +1,4 @@
-"""The rows that record a data set, so that reports work with its file gone."""
+"""Builds the warehouse rows that record a data set, so that reports do not need its file."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -106,7 +106,7 @@ def _rows(table: Table) -> pl.DataFrame:
 
 
 def _values(table: Table) -> Iterator[pl.DataFrame]:
-    """Yield the values one feature after another, since like values compress best together."""
+    """Yield the feature values in long form, ordered by feature, as that compresses best."""
     rows, features = table.values.shape
     step = max(1, CELLS_AT_ONCE // rows)
     for first in range(0, features, step):

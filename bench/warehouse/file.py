@@ -71,7 +71,7 @@ def upgraded_copy(path: Path, folder: Path) -> Path:
 def scratch_folder(path: Path) -> Iterator[Path]:
     """Yield an empty private folder beside the warehouse. The caller holds the writers' lock.
 
-    Its name is fixed, so what a killed command left there goes when it is next used.
+    Its name is fixed, so any files that a killed command left there are removed at the next use.
     """
     folder = waiting_folder(path) / "scratch"
     try:
@@ -124,7 +124,10 @@ def _replace_without(run_id: int, token: object, path: Path, drafts: Path) -> No
 
 
 def _copy_without(run_id: int, path: Path, folder: Path) -> Path:
-    """Copy twice, so that the warehouse itself changes in one step or not at all."""
+    """Write a copy of the warehouse without one run into `folder`, and return its path.
+
+    The run is deleted from a first copy. That is copied again, to drop the deleted rows' remains.
+    """
     first, second = folder / "first.duckdb", folder / "second.duckdb"
     copy(path, first)
     with writing(first) as connection:

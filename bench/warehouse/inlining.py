@@ -1,4 +1,4 @@
-"""Pastes macros into the macros that call them.
+"""Inlines SQL macros into the macros that call them.
 
 DuckDB looks for a macro's own calls only in the database in use, so `study.t_cdf(2, 4)` on an
 attached file would not find `beta_cdf`.
@@ -11,7 +11,11 @@ _HEAD = re.compile(r"\(([\w, ]*)\) AS\s")
 
 
 def inlined(body: str, macros: Mapping[str, str]) -> str:
-    """Expand the calls in `body`, which follows a macro's name. No macro may hold a string."""
+    """Replace each macro call in the SQL `body` with that macro's own expression.
+
+    `body` and the values of `macros` are the text after a macro's name in CREATE MACRO. They must
+    hold no string literal, as the replacement is textual.
+    """
     code = re.sub("--.*", "", body)
     call = re.compile(rf"\b({'|'.join(macros)})\(")
     while found := call.search(code):
@@ -31,7 +35,7 @@ def _applied(body: str, arguments: list[str]) -> str:
 
 
 def _arguments(code: str, start: int) -> tuple[list[str], int]:
-    """Return the arguments of the call whose bracket opens before `start`, and its end."""
+    """Return a SQL call's arguments, which begin at `start`, and the position after the call."""
     arguments, depth = [""], 0
     for at, character in enumerate(code[start:], start):
         depth += (character in "([") - (character in ")]")

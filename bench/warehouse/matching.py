@@ -1,4 +1,8 @@
-"""Matches the boards and configs of several runs, so that they can stand on one leaderboard."""
+"""Matches the results of several runs, so that they can be ranked on one leaderboard.
+
+A board is one data set under one validation design, and a config is a model with its preparation
+steps. Both are matched by name.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -20,7 +24,7 @@ class BoardName(NamedTuple):
 
 @dataclass(frozen=True)
 class RunBoard:
-    """A board of one run."""
+    """The ids and the splits of one data set under one validation design, in one stored run."""
 
     run_id: int
     board_id: int
@@ -30,7 +34,7 @@ class RunBoard:
 
 @dataclass(frozen=True)
 class RunConfig:
-    """A config on a board of one run."""
+    """The stored result of one config, in one run, on one data set and validation design."""
 
     run_id: int
     config_id: int
@@ -42,7 +46,7 @@ class RunConfig:
     classes: int | None
     # Whether its board's winner was chosen on the training rows, by the first run's metric.
     is_preselected: bool = False
-    development: float | None = None  # Its estimate there. A config without a rival has none.
+    development: float | None = None  # Its score on the training rows, if it had rivals.
     estimate: float | None = None  # Of the first run's metric.
 
     @property
@@ -61,7 +65,10 @@ class Entry(NamedTuple):
 def read_boards(
     connection: DuckDBPyConnection, run_ids: Sequence[int]
 ) -> dict[BoardName, list[RunBoard]]:
-    """Return the runs' boards by name, each list in the order of `run_ids`."""
+    """Return, for each data set and validation design, the runs that have it.
+
+    Each list is in the order of `run_ids`.
+    """
     rows = connection.execute(
         """SELECT dataset, validation, run_id, board_id, splits_digest,
             (method, round(widening, 9), method_df, weighs_parts, pools_scores)::VARCHAR
@@ -142,9 +149,10 @@ def check_metric(
 
 
 def entries_of(configs: Sequence[RunConfig], labels: Mapping[int, str]) -> list[Entry]:
-    """Return each distinct config once. One whose predictions differ between runs is NAME @LABEL.
+    """List the configs of a combined leaderboard, merging those that several runs share.
 
-    A name holds on all boards, so that a table across the data sets has one row for each version.
+    A config whose predictions differ between runs is listed once for each version, as NAME @LABEL.
+    A version has the same name on all data sets, so that a table across them has one row for it.
     """
     by_name: dict[str, dict[int, dict[BoardName, RunConfig]]] = defaultdict(dict)
     for config in configs:
@@ -166,9 +174,10 @@ def entries_of(configs: Sequence[RunConfig], labels: Mapping[int, str]) -> list[
 def _versions(
     by_run: Mapping[int, dict[BoardName, RunConfig]], is_single: bool
 ) -> dict[int, dict[BoardName, RunConfig]]:
-    """Group the runs in which a config predicts the same on every board that they share.
+    """Group the runs into versions of one config: runs with equal predictions share a version.
 
-    Return each group's config for each board, under the id of the group's first run.
+    The result maps the id of each version's first run to its config on each data set and design.
+    With `is_single`, all the runs count as one version.
     """
     versions: dict[int, dict[BoardName, RunConfig]] = {}
     for run_id, own in by_run.items():
@@ -186,9 +195,10 @@ def _versions(
 
 
 def _entry(config: RunConfig, suffix: str, unchanged: set[tuple[str, str]]) -> Entry:
-    """Add the suffix to a config's name, and to the step that is the likely cause of its change.
+    """Add a run's suffix, such as " @v2", to a config's name and to the step that likely changed.
 
-    That is a step which no unchanged config has. So ranks by an axis keep the versions apart too.
+    That is taken to be a step which is not in `unchanged`, the steps of the configs that are equal
+    in all runs. Rankings by model or by resampler then keep the versions apart too.
     """
     causes = (
         axis

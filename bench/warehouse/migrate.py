@@ -27,7 +27,7 @@ def format_of(connection: DuckDBPyConnection) -> int:
 
 
 def is_stale(connection: DuckDBPyConnection) -> bool:
-    """Return whether its tables or views are those of another version."""
+    """Return whether the warehouse's tables or views come from another version of foldbench."""
     stamp = connection.execute("SELECT format, sql_digest FROM _warehouse").fetchall()
     return stamp != [(schema.FORMAT, schema.sql_digest())]
 
@@ -61,7 +61,10 @@ def migrate(connection: DuckDBPyConnection, path: Path) -> None:
 
 
 def _drop_views_and_macros(connection: DuckDBPyConnection, path: Path) -> None:
-    """Drop ours, so that the retired ones go. Refuse to replace one of the user's."""
+    """Drop the views and macros that foldbench installed, including those that it no longer has.
+
+    Raise an error if a user's own object has a name that foldbench now needs.
+    """
     for kind, name, is_ours in connection.execute(_OBJECTS).fetchall():
         if is_ours and kind != "TABLE":
             connection.execute(f'DROP {kind} "{name}"')

@@ -43,7 +43,7 @@ def provenance_of(plan: Plan, tag: str | None) -> Provenance:
 
 
 def _families(plan: Plan) -> set[str]:
-    """Return the family of each setting that the plan fits."""
+    """Return the names of the kinds of model and preparation step that the run will fit."""
     configs = {config for board in plan.boards for config in board.runnable}
     members = {member for config in configs for member in (*config.members, config.final) if member}
     pipelines = (pipeline for member in members for pipeline in member.candidates)

@@ -1,4 +1,4 @@
-"""Records one run. The warehouse is held only for a moment at the start and at the end."""
+"""Records one run. The warehouse is locked only for a moment at the start and at the end."""
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -37,6 +37,8 @@ Status = Literal["finished", "interrupted", "failed"]
 
 
 class Recorder:
+    """Writes a run's results to a folder as they come, and moves them to the warehouse at the end."""
+
     def __init__(
         self,
         path: Path | str,
@@ -82,7 +84,10 @@ class Recorder:
         self.add_rows("_datasets", {"dataset": [name], "leaky": [leaky], "skipped": [reason]})
 
     def add_board(self, partition: Partition) -> None:
-        """Begin a board. Its batches and then its ranking follow."""
+        """Start recording one data set under one validation design.
+
+        Call `add_batch` for its configs next, and then `add_ranking`.
+        """
         self._board_id, self._ids = next(self._board_ids), {}
         self._add(design_rows(partition, self._board_id))
 
@@ -96,12 +101,18 @@ class Recorder:
         self._add(ranking_rows(ranking, self._ids))
 
     def add_of_configs(self, table_name: str, rows: Iterable[dict[str, Any]]) -> None:
-        """Add rows that name a config of the current board."""
+        """Add rows to a table, replacing the name under each row's key "config" with its id.
+
+        The configs are those of the data set and design that `add_board` started last.
+        """
         numbered = [{"config_id": self._ids[row.pop("config")]} | row for row in rows]
         self._results.add(table_name, pl.DataFrame(numbered, infer_schema_length=None))
 
     def add_rows(self, table_name: str, columns: Mapping[str, Any] | Any) -> None:
-        """Add rows without run_id to a table under sql/, from a dict or an Arrow table."""
+        """Add rows to a warehouse table, from a dict of columns or an Arrow table.
+
+        The column run_id is filled in when the run is stored.
+        """
         if table_name not in definitions():
             raise ValueError(f"no file under sql/ creates the table {table_name}")
         self._results.add(table_name, pl.DataFrame(columns, strict=False))
@@ -109,7 +120,10 @@ class Recorder:
     def finish(
         self, status: Status, fits_computed: int, fits_reused: int, warnings: dict[str, int]
     ) -> int | None:
-        """Store the run, and return its id or None while it waits."""
+        """Move the run's results into the warehouse, and return the run's id.
+
+        Return None if the warehouse cannot be written now. A later command then stores the results.
+        """
         if self._ended or not self._results.folder.exists():
             return self._run_id
         counts = {"fits_computed": fits_computed, "fits_reused": fits_reused}
@@ -138,7 +152,10 @@ class Recorder:
 
     @contextmanager
     def reading(self) -> Iterator[tuple[DuckDBPyConnection, int]]:
-        """Yield a connection with this run's results, and its id. While they wait, it is a copy."""
+        """Yield a read-only connection to this run's results, and the run's id in it.
+
+        If the results are not in the warehouse yet, they are loaded into a temporary one.
+        """
         with ExitStack() as stack:
             path, run_id = self.path, self._run_id
             if run_id is None and self._results.folder.exists():
@@ -165,7 +182,10 @@ class Recorder:
 
 
 def record_refusal(path: Path, suite_name: str, status: Status, tag: str | None) -> None:
-    """Record a run that stopped before it had a recorder, so that no earlier run passes for it."""
+    """Record a run that stopped before any fitting, such as one with an invalid suite.
+
+    Otherwise commands that read the latest run would show an earlier run's results as this one's.
+    """
     if not path.exists():
         return
     # The refusal itself matters more than an error here.

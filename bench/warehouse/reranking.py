@@ -1,4 +1,4 @@
-"""Ranks the configs of a combined board from their stored estimates, as a run ranks its own."""
+"""Ranks the configs of several runs together, from their stored estimates."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from bench.stats.ranking import Ranking, Score, preselect, rank
 from bench.warehouse.board_rows import ranking_rows
 from bench.warehouse.matching import Entry, RunBoard
 
-# The standings that need paired variances.
+# The columns of `_standings` that need the variance of the difference between two configs.
 _MARKS = ("tied_with_best", "beats_baseline", "chance_best", "corrected_estimate")
 _ESTIMATES = """
     SELECT
@@ -38,9 +38,11 @@ def rank_board(
     origins: Sequence[RunBoard],
     entries: Mapping[int, Entry],
 ) -> bool:
-    """Store the standings of a board in `target`. `entries` has its configs by their ids there.
+    """Rank the configs of one data set and validation design, and store the ranks in `target`.
 
-    Return False if its configs get ranks alone, as their variances cannot be paired.
+    `origins` lists the runs that they come from, and `entries` has the configs by their ids in
+    `target`. Return False if they could be ranked but not tested against each other, because the
+    runs estimated their variances in different ways.
     """
     [(metric_name, outcome, method, df)] = target.execute(
         """SELECT metric, outcome, method, method_df
@@ -61,7 +63,7 @@ def rank_board(
     influences = rows["influences"].to_list() if is_paired else np.zeros((rows.height, 1))
     columns["influences"] = np.array(influences, dtype=np.float32)
     scores = dict(zip(names, map(Score, columns["estimate"], columns["loss"]), strict=True))
-    candidates = {entry.name: _candidate(entry, metric) for entry in complete}
+    candidates = {entry.name: _distinct_key(entry, metric) for entry in complete}
     with np.errstate(invalid="ignore", divide="ignore"):
         ranking = rank(candidates, scores, [columns], _StoredRule(method, df), metric)
     if not is_paired:
@@ -86,8 +88,11 @@ def _declared_metric(connection: DuckDBPyConnection, name: str) -> Metric:
     return Metric(name, name, not_stored, reads, best, lowest, highest, floor=floor)
 
 
-def _candidate(entry: Entry, metric: Metric) -> object:
-    """Return a value that is equal for configs between which the metric cannot tell."""
+def _distinct_key(entry: Entry, metric: Metric) -> object:
+    """Return a key that is equal for configs which count as one candidate in the ranking.
+
+    Those are configs that differ only in their threshold, under a metric that ignores it, like AUC.
+    """
     if not metric.ignores_threshold:
         return entry.name
     steps = [step for axis, step in entry.origin.axes.items() if axis != "threshold"]
@@ -95,7 +100,10 @@ def _candidate(entry: Entry, metric: Metric) -> object:
 
 
 def _preselected(ranking: Ranking, entries: Sequence[Entry], metric: Metric) -> Ranking:
-    """Choose the winner on the training rows, if the runs have scored every rival there."""
+    """Choose the winner by the scores on the training rows, as external validation does.
+
+    The ranking is returned unchanged if no run chose that way, or if a config lacks such a score.
+    """
     rivals = [entry for entry in entries if entry.name != BASELINE]
     development = {
         entry.name: Score(entry.origin.development, np.nan)

@@ -1,4 +1,4 @@
-"""Results on their way into the warehouse.
+"""Keeps a run's results on disk until they can be stored in the warehouse.
 
 A run writes Parquet files to a folder of its own beside the warehouse, and holds a lock there
 while it lives. Whoever can next write to the warehouse stores the folder in one transaction.
@@ -86,7 +86,10 @@ def prepare_folder(path: Path) -> None:
 
 
 def left_behind(path: Path) -> list[Path]:
-    """Return the folders of runs that have ended or died, oldest first."""
+    """Return the result folders that are ready to store, as their runs ended or were killed.
+
+    The oldest comes first. `path` is the warehouse file.
+    """
     folders = folders_of_runs(path)
     return [folder for folder in folders if (folder / ENDED).exists() or not _is_alive(folder)]
 
@@ -120,7 +123,7 @@ def _store_each(connection: DuckDBPyConnection, folders: list[Path]) -> None:
 
 
 def register(connection: DuckDBPyConnection, folder: Path) -> int:
-    """Return the run's id, which it is given now if it has none."""
+    """Return the id of the run that writes to `folder`, adding it to `_runs` if it is new."""
     if known := find_run(connection, folder):
         return known
     with _transaction(connection):
@@ -142,7 +145,10 @@ def find_run(connection: DuckDBPyConnection, folder: Path) -> int | None:
 
 
 def store(connection: DuckDBPyConnection, folder: Path, preview: bool = False) -> int:
-    """Store a folder, unless it is stored. A preview treats a run under way as finished."""
+    """Insert the results in a run's folder into the warehouse, once, and return the run's id.
+
+    A run that has not ended is recorded as interrupted, or with `preview` as finished.
+    """
     run_id = register(connection, folder)
     this_run = f"WHERE run_id = {run_id}"
     if one(connection, f"SELECT status FROM _runs {this_run}") != "running":
@@ -160,7 +166,7 @@ def store(connection: DuckDBPyConnection, folder: Path, preview: bool = False) -
 
 
 def _set_aside(connection: DuckDBPyConnection, folder: Path, cause: str) -> None:
-    """Mark damaged files, as after a power cut, so that they block no later command."""
+    """Mark a run as failed and its result folder as damaged, so that later commands skip it."""
     with suppress(duckdb.TransactionException):
         connection.rollback()
     connection.execute(f"UPDATE _runs SET status = 'failed' WHERE token = {literal(folder.name)}")
@@ -199,7 +205,7 @@ def _insert_results(connection: DuckDBPyConnection, run_id: int, folder: Path) -
 
 
 def derive_ranks(connection: DuckDBPyConnection, run_id: int) -> None:
-    """Store what SQL derives from a run's estimates, for a run that was put together in place."""
+    """Compute and store the ranks for each data set, for a run that combines several others."""
     for name, macro, _, source in _DERIVED:
         if source == "_estimates" and name != "_stated_evidence":  # Those tests need predictions.
             connection.execute(f"INSERT INTO {name} BY NAME FROM {macro}({run_id})")

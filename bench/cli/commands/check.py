@@ -66,7 +66,7 @@ def _table_items(table: Table) -> list[Item]:
 
 
 def _outcome(table: Table) -> Iterator[str]:
-    """Describe each file's follow-up and weights, where it has them."""
+    """Describe each data file's follow-up times and sampling weights, where it has them."""
     external = np.zeros(len(table.outcome), bool) if table.external is None else table.external
     for file, rows in zip(table.participants, (~external, external), strict=False):
         own, start = table.outcome[rows], f"{file.source}: " if external.any() else ""

@@ -78,7 +78,7 @@ def _print_patch(row: Difference, headings: tuple[str, str]) -> None:
 
 
 def _place_columns(rows: Sequence[Difference]) -> Columns:
-    """Return the columns of the data set and the validation design, where they tell rows apart."""
+    """Return the table columns "Data set" and "Validation", each only if the rows need it."""
     columns = {}
     if any(row.dataset for row in rows):
         columns["Data set"] = lambda row: row.dataset

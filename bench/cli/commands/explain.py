@@ -63,7 +63,7 @@ def _explained(board: StoredBoard) -> list[str]:
 
 
 def _method(board: StoredBoard, config: str, args: Namespace) -> str:
-    """Return the method that was asked for, or else the first that is stored and complete."""
+    """Choose the explanation method: that of --method, or else the first with complete results."""
     status = {row.method: row.status for row in read_explanations(board) if row.config == config}
     if has_ranked_model_importances(board, config):
         status["model"] = "complete"

@@ -33,7 +33,11 @@ def execute(args: Namespace) -> int:
     past = api.open(args.warehouse)
     run = past.run(args.run) if isinstance(args.run, int) else past.run(suite.name, tag=args.run)
     if run.suite != suite.name:
-        raise BenchError(f'Run {run.run_id} is of the suite "{run.suite}", not of "{suite.name}".')
+        raise BenchError(
+            f'Run {run.run_id} is of the suite "{run.suite}", not of "{suite.name}". A model is '
+            "exported with the suite that made its run. Name that suite's file, or leave out --run "
+            f'to use the latest run of "{suite.name}".'
+        )
     out = (args.out or Path("models", f"{file_name(suite.name)}.joblib")).expanduser()
     model = run.export(
         out,

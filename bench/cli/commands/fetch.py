@@ -1,4 +1,4 @@
-"""`bench fetch`: download the pinned data of suites."""
+"""`bench fetch`: download the data sets that suites name by URL or OpenML id."""
 
 import argparse
 import sys
