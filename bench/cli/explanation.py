@@ -1,4 +1,4 @@
-"""Stored explanations as people read them in a terminal: sentences, and a table with bars."""
+"""Formats stored explanations for the terminal, as sentences and a table with bars."""
 
 import shutil
 from argparse import Namespace
@@ -51,7 +51,11 @@ def overall(board: StoredBoard, config: str, method: str, args: Namespace) -> Sh
         rows = read_class_importances(board, config, method, label)
     if not rows:
         _refuse_failed(board, config, method)
-        raise BenchError(f"{wording.metric_heading(board.metric)} is undefined in every fold.")
+        raise BenchError(
+            f"{wording.metric_heading(board.metric)} is undefined in every fold. Importances "
+            "that are changes in that metric cannot be computed. Run the suite with larger test "
+            "folds or another metric, or explain by SHAP or LIME."
+        )
     shown = rows[: args.top or TOP]
     levels = {each.feature: each.levels for each in read_features(board)}
     cells = [_importance_cells(row, levels.get(row.feature)) for row in shown]

@@ -34,7 +34,10 @@ def add_format(parser: ArgumentParser) -> None:
 def add_selection(
     parser: ArgumentParser, suite_as: str = "--suite", several_runs: bool = False
 ) -> None:
-    """Add the options that pick boards. With `suite_as="suite"`, the suite is an argument."""
+    """Add the options that select a suite, a run, a data set and a validation design.
+
+    With `suite_as="suite"`, the suite is a positional argument instead of --suite.
+    """
     parser.add_argument(
         suite_as,
         nargs=None if suite_as.startswith("-") else "?",
@@ -64,18 +67,24 @@ def positive(text: str) -> int:
 
 
 def boards(connection: DuckDBPyConnection, args: Namespace) -> list[StoredBoard]:
-    """Return the boards that the options of `add_selection` select."""
+    """Return the stored results of each data set and design that the command's options select."""
     run = pick_run(connection, args.suite, args.run)
     return pick_boards(connection, run.run_id, args.dataset, args.validation)
 
 
 def one_board(connection: DuckDBPyConnection, args: Namespace) -> StoredBoard:
-    """Return the one board that the options select. A leaky one is chosen only by its name."""
+    """Return the stored results of the one data set and design that the options select.
+
+    A data set that was resampled before the split is used only if --dataset names it.
+    """
     found = boards(connection, args)
     honest = [board for board in found if not board.leaky]
     if found and not honest and args.dataset is None:
         names = dict.fromkeys(board.dataset for board in found)
-        raise BenchError(f"Choose with --dataset: {', '.join(names)}.")
+        raise BenchError(
+            "Every data set here was resampled before the split, so none is used by default. "
+            f"Choose with --dataset: {', '.join(names)}."
+        )
     return only_board(honest or found)
 
 

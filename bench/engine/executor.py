@@ -46,9 +46,10 @@ class Executor:
     _seen: set[int] = field(default_factory=set)  # Hashes of the keys of earlier phases.
 
     def fit(self, phase: str, fits: Iterable[Fit], later: Iterable[Fit] = ()) -> None:
-        """Compute the missing fits, or raise `StaleFits` if a user's stored ones no longer hold.
+        """Compute the fits that are not cached. `phase` names them in the progress display.
 
         `later` is a guess at the next phase's fits, and only adds to the estimate of time left.
+        Raise `StaleFits` if a user's own step no longer gives its cached predictions.
         """
         new = {key: fit for fit in fits if hash(key := fit.key) not in self._seen}
         stored = self._stored(list(new))

@@ -13,7 +13,7 @@ LONG_SECONDS = 3600
 
 @dataclass(frozen=True)
 class Forecast:
-    """The numbers of a board's fits that are missing and stored, and the time for the missing."""
+    """How many fits are cached and how many are still to do, and how long those will take."""
 
     to_do: int
     stored: int
@@ -22,10 +22,10 @@ class Forecast:
 
 
 def forecast(board: Board, store: Store) -> Forecast:
-    """Count a board's fits, apart from those of a stack's final model.
+    """Count the cached and the missing fits of one data set under one validation design.
 
-    Which candidate tuning will choose is not known yet, so an outer fit counts as stored if that of
-    any candidate is.
+    Tuning has not chosen a candidate yet, so an outer fit counts as cached if that of any candidate
+    is. The fits of a stacking ensemble's final model are not counted.
     """
     work = inner_work(board.runnable, board.parts)
     seconds: dict[Member, float] = defaultdict(float)

@@ -40,7 +40,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Failure:
-    """Stands in place of the result of a job that failed."""
+    """The reason why a job failed, which is stored in place of its result."""
 
     reason: str
     # A time-out or a crash may be the machine's fault, so only other failures are stored.

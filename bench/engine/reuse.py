@@ -1,7 +1,7 @@
-"""Checks that the stored fits of a user's own step still hold, by computing some of them again.
+"""Checks that the cached fits of a user's own step are still valid, by repeating some of them.
 
-A key cannot hold everything that such a step depends on, such as an environment variable or a
-file that native code reads. So its predictions are compared instead.
+A cache key cannot cover everything that such a step depends on, such as an environment variable or
+a file that native code reads. So its predictions are compared instead.
 """
 
 import pickle
@@ -36,7 +36,7 @@ class StaleFits(RunError):
 
 
 class _Group(NamedTuple):
-    """Stored fits of which it is enough to check one."""
+    """Cached fits that were made under the same conditions, so only one needs checking."""
 
     setting: str
     # A change in a preparation step can be invisible to one model, as scaling is to a tree.
@@ -55,7 +55,7 @@ class ReuseChecker:
         self._checked: set[_Group] = set()
 
     def choose(self, fits: Mapping[str, Fit], stored: Mapping[str, Stored]) -> list[Fit]:
-        """Return one stored fit for each setting of a user's step and each data set."""
+        """Pick the cached fits to repeat: one for each data set and variant of a user's step."""
         chosen = []
         for key, last_run in self._store.last_runs([*stored]).items():
             fit = fits[key]
@@ -80,7 +80,7 @@ class ReuseChecker:
             raise StaleFits([setting for fit in changed for setting in _user_settings(fit)])
 
     def accept(self, fits: Mapping[str, Fit]) -> None:
-        """Record that these fits hold in this run, so that a later one can check them as one."""
+        """Record this run as the last to confirm these fits, so a later run repeats only one."""
         keys = [key for key, fit in fits.items() if _user_settings(fit)]
         self._store.set_last_run(keys, self._this_run)
 

@@ -73,7 +73,7 @@ class Store:
         self._sql.close()
 
     def look_up(self, keys: Sequence[str]) -> dict[str, Stored]:
-        """Return those of the keys that have a result or a failure."""
+        """Return whether each key's result failed, and its warnings. Unknown keys are left out."""
         found = {key: Stored(True, ()) for key in keys if key in self._transient}
         with self._explaining_errors():
             for key, failed, warnings in self._sql.execute(_LOOK_UP, [json.dumps(keys)]):

@@ -49,7 +49,7 @@ def ablate(
             seen = [(x.outputs, x.predicted) for x in (test, *(f.test for f in folds)) if x]
             key = digest(
                 fingerprint("bench.explain", "shap"), plan.board.inputs.key,
-                metric.key, test.rows, plan.units(test.rows), plan.feature_sets,
+                metric.key, test.rows, plan.patients(test.rows), plan.feature_sets,
                 [fold.failure for fold in folds],
                 *map(np.array, zip(*seen, strict=True)),
             )  # fmt: skip
@@ -58,7 +58,7 @@ def ablate(
 
 
 def _without(plan: ExplainPlan, features: FeatureSet, configs: list[Config]) -> Board:
-    """Return a copy of the board whose table lacks these features."""
+    """Return the same validation plan for only these configs, and without these features."""
     whole = plan.board.inputs
     inputs = whole.only(np.delete(np.arange(len(whole.features)), features.columns))
     return replace(plan.board, inputs=inputs, parts=plan.parts, configs=configs)
@@ -68,8 +68,8 @@ def _drops(
     plan: ExplainPlan, test: Predictions, folds: list[FoldResult]
 ) -> dict[FeatureSet, Drop | str]:
     table, rows, metric = plan.table, test.rows, plan.board.suite.metric
-    values, outcome, units = table.values[rows], table.outcome[rows], plan.units(rows)
-    reference = ReferenceScore(metric, outcome, units, test.outputs, test.predicted)
+    values, outcome, patients = table.values[rows], table.outcome[rows], plan.patients(rows)
+    reference = ReferenceScore(metric, outcome, patients, test.outputs, test.predicted)
     return {
         each: reference.drop(found.outputs[None], found.predicted[None], values[:, each.columns])
         if (found := fold.test)

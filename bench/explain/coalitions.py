@@ -34,7 +34,11 @@ class Coalitions:
 
 @lru_cache(maxsize=128)
 def coalitions(players: int, budget: int) -> Coalitions:
-    """Return all coalitions if the budget allows, or else those of antithetic permutations."""
+    """Choose the subsets of features (coalitions) to predict, for Shapley values.
+
+    `players` is the number of features. All subsets are used if there are at most `budget`.
+    Otherwise they come from random permutations, each taken forwards and backwards.
+    """
     budget = min(budget, MAX_COALITIONS)
     permutations = max(1, budget // (2 * players))
     is_exact = 2**players - 2 <= max(budget, 2 * players)

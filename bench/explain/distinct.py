@@ -13,7 +13,10 @@ _MAX_ROWS_REMEMBERED = 2_000_000
 
 
 def cell_hashes(values: Floats) -> Hashes:
-    """Hash each cell. A row's hash is their sum, so a mixed row is hashed before it is built."""
+    """Hash each cell, so that a row's hash is the sum of its cells' hashes.
+
+    A row that mixes the cells of two others can then be looked up without being built.
+    """
     salts = np.random.default_rng(0).integers(2**64, size=values.shape[1], dtype=np.uint64)
     return hash_cells(values, salts)
 

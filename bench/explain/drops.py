@@ -30,7 +30,7 @@ class ReferenceScore:
 
     metric: str
     outcome: Outcome
-    units: Ints  # Rows with one number are one patient.
+    patients: Ints  # A number for each row, which the rows of one patient share.
     outputs: Floats
     predicted: Ints
 
@@ -41,12 +41,12 @@ class ReferenceScore:
         values.
         """
         without = self._scores(outputs, predicted).mean(axis=0)
-        moves = (self.outcome.metrics[self.metric].sign * (self._intact - without)).round(12) + 0.0
+        drops = (self.outcome.metrics[self.metric].sign * (self._intact - without)).round(12) + 0.0
         effects = (self.outputs - outputs)[..., self.outcome.free].mean(axis=0).round(12)
         direction = np.nan
         if features.shape[1] == effects.shape[1] == 1:  # Several of either share no direction.
             direction = _correlation(features[:, 0], effects[:, 0])
-        return Drop(self._intact[0], without[0], moves[0], moves[1:].std(ddof=1), direction)
+        return Drop(self._intact[0], without[0], drops[0], drops[1:].std(ddof=1), direction)
 
     @cached_property
     def _intact(self) -> Floats:
@@ -58,11 +58,11 @@ class ReferenceScore:
 
         Unlike an ordinary bootstrap sample, these never lose a class.
         """
-        units = np.unique(self.units, return_inverse=True)[1]
-        samples = np.clip(_MAX_WEIGHTS // len(units), _MIN_BOOTSTRAP_SAMPLES, BOOTSTRAP_SAMPLES)
-        weights = np.random.default_rng(0).exponential(size=(units.max() + 1, samples + 1))
+        patients = np.unique(self.patients, return_inverse=True)[1]
+        samples = np.clip(_MAX_WEIGHTS // len(patients), _MIN_BOOTSTRAP_SAMPLES, BOOTSTRAP_SAMPLES)
+        weights = np.random.default_rng(0).exponential(size=(patients.max() + 1, samples + 1))
         weights[:, 0] = 1
-        return np.asarray(weights[units])
+        return np.asarray(weights[patients])
 
     def _scores(self, outputs: Floats, predicted: Ints) -> Floats:
         sample = self.outcome.sample(outputs, predicted, weightings=self._weights)

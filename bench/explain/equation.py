@@ -30,7 +30,7 @@ Row = dict[str, Any]
 
 
 class Estimates(NamedTuple):
-    """The coefficients and their covariance, for each imputation."""
+    """A regression's coefficients and their covariance matrix, for each imputed data set."""
 
     coefficients: Floats
     covariances: Floats | None
@@ -79,7 +79,7 @@ class Estimation:
             states = [apply_step(copy, step, seed) for copy in copies]
         each, trained, lasts = zip(*(self._fit(state, seed) for state in states), strict=True)
         link = "log_hazard" if hasattr(trained[0], "log_hazard") else raw.outcome.link.name
-        obstacle, encode = self._obstacle(), raw.outcome.readout().encode
+        obstacle, encode = self._why_no_standard_errors(), raw.outcome.readout().encode
         models = [model.parts[0].model if hasattr(model, "parts") else model for model in trained]
         is_plain = raw.groups is None and raw.row_weights is None
         covariances, errors, limits = None, None, None
@@ -114,7 +114,7 @@ class Estimation:
             }
         ]
 
-    def _obstacle(self) -> str | None:
+    def _why_no_standard_errors(self) -> str | None:
         """Name what makes the usual standard errors invalid, such as a penalty, or return None."""
         (pipeline,) = self.recipe.members
         axes = {step.axis for step in pipeline.steps}

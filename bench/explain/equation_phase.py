@@ -1,4 +1,4 @@
-"""The phase that gives each regression its equation. It changes no prediction."""
+"""The phase of a run that estimates each regression's equation. It changes no prediction."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -21,15 +21,17 @@ from bench.plan.configs import Config
 from bench.plan.designs import whole
 from bench.plan.fits import inner_work
 
-MAX_WITHOUT_FORMULA = (
-    20  # Of a board's regressions without a formula, only the best get an equation.
-)
+# Of the regressions without a formula, only this many of the best get an equation.
+MAX_WITHOUT_FORMULA = 20
 
 
 def equations(
     ranked: Mapping[Board, list[str]], executor: Executor
 ) -> Iterator[tuple[str, pl.DataFrame]]:
-    """Fit each board's regressions on all rows, and yield their equations as warehouse tables."""
+    """Fit the regressions on all rows, and yield their equations as rows of warehouse tables.
+
+    `ranked` has the names of the configs, best first, for each data set and validation design.
+    """
     finals = (final for board, names in ranked.items() for final in _final(board, names))
     deciders = [Decider(final, executor.store) for final in finals]
     fit_inner(deciders, replace(executor))  # A copy, as a run counts only the fits it validates.
@@ -49,7 +51,7 @@ def equations(
 
 
 def _final(board: Board, ranked: list[str]) -> Iterator[Board]:
-    """If the board has regressions, yield a copy with only those, and one part of all rows."""
+    """Yield a copy of the plan that trains only the regressions, on all rows, if there are any."""
     regressions = {config.name: config for config in board.runnable if config.is_regression}
     best = [name for name in ranked if name in regressions][:MAX_WITHOUT_FORMULA]
     configs = [

@@ -20,6 +20,8 @@ _last: dict[tuple[str, str, RowSet], tuple[Predictor, Floats]] = {}
 
 @dataclass(frozen=True, eq=False)
 class FoldModel:
+    """How to refit one fold's model, with the rows to explain and their stored predictions."""
+
     recipe: Recipe
     test: RowSet
     rows: Ints  # The test rows to explain.

@@ -48,7 +48,7 @@ class Pending:
 
 @dataclass(frozen=True, eq=False)
 class FoldJobs:
-    """The jobs that explain one config in one part."""
+    """Builds the jobs that explain one config's predictions in one test fold."""
 
     plan: ExplainPlan
     decider: Decider
@@ -79,9 +79,10 @@ class FoldJobs:
         return Pending(self._empty("shap", rows), jobs, partial(_join_shap, weights))
 
     def _terms(self) -> tuple[list[tuple[Recipe, Floats]], tuple[float, ...]]:
-        """Return the predictors to explain, with their stored predictions, and their weights.
+        """Return the models to explain, each with its stored predictions, and their weights.
 
-        SHAP values are linear in the model, so a plain soft vote is explained member by member.
+        That is usually the config's one model. SHAP values are linear in the model, so an ensemble
+        that only averages its models is explained model by model.
         """
         recipe, join = self._recipe, self._recipe.join
         if not isinstance(join, Vote) or join.hard or recipe.calibrator or recipe.floor is not None:
@@ -107,7 +108,7 @@ class FoldJobs:
     def _permutation(self, rows: Ints) -> Pending:
         sets, metric = self.plan.feature_sets, self.decider.metric
         shuffles = self.plan.settings.shuffles or usual_shuffles(len(rows))
-        chosen = metric.name, self.plan.units(rows), [each.columns for each in sets], shuffles
+        chosen = metric.name, self.plan.patients(rows), [each.columns for each in sets], shuffles
         threshold = None if metric.ignores_threshold else self._recipe.threshold
         predictions = len(rows) * shuffles * len(sets)
         job = self._job(
@@ -150,9 +151,9 @@ class FoldJobs:
 
 
 def _join_shap(weights: tuple[float, ...], results: list[ShapValues]) -> ShapValues:
-    """Combine the jobs' SHAP values into the members' weighted mean.
+    """Combine the jobs' SHAP values into the weighted mean over an ensemble's models.
 
-    The results are ordered by member, and within a member by chunk of rows.
+    `results` are ordered by model, and within a model by chunk of rows.
     """
     shares, chunks = np.divide(weights, sum(weights)), len(results) // len(weights)
     values = np.concatenate([result.values for result in results])

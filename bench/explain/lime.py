@@ -30,7 +30,11 @@ class LimeWeights(NamedTuple):
 def lime_job(
     model: FoldModel, real: RowSet, players: Ints, samples: int, is_discrete: Mask, inputs: Inputs
 ) -> list[LimeWeights]:
-    """Compute LIME weights for a fold's rows, with neighbours sampled like the training rows."""
+    """Compute LIME weights for a fold's rows, with neighbours sampled like the training rows.
+
+    `real` is the training rows that are not synthetic. `players` gives each feature the index of
+    its weight, which a group's features share. `samples` is the number of neighbours.
+    """
     training = population_sample(real.rows, inputs.outcome, max(samples, real.count), inputs.seed)
     bins = list(map(Bins.of, inputs.values[training].T, inputs.values[model.rows].T, is_discrete))
     predict, stored = model.free_outputs(inputs)

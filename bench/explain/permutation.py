@@ -21,12 +21,14 @@ def usual_shuffles(rows: int) -> int:
 
 
 def permutation_job(
-    model: FoldModel, metric: str, units: Ints, sets: list[_Set], shuffles: int, inputs: Inputs
+    model: FoldModel, metric: str, patients: Ints, sets: list[_Set], shuffles: int, inputs: Inputs
 ) -> list[list[Drop]]:
     """Measure how much the score worsens when each set of columns is shuffled together."""
     rows, stored, threshold = inputs.values[model.rows], model.stored, model.recipe.threshold
     predict, outcome = model.refit(inputs).predict, inputs.outcome[model.rows]
-    reference = ReferenceScore(metric, outcome, units, stored, predicted_classes(stored, threshold))
+    reference = ReferenceScore(
+        metric, outcome, patients, stored, predicted_classes(stored, threshold)
+    )
     random = np.random.default_rng([inputs.seed, *model.rows[:8]])
     orders = np.array([random.permutation(len(rows)) for _ in range(shuffles)])
     batches = np.array_split(orders, min(shuffles, shuffles * rows.size // _CELLS_AT_ONCE + 1))

@@ -36,9 +36,9 @@ def configs_to_explain(board: Board, ranked: list[str]) -> list[Config]:
 def explain(
     chosen: Sequence[tuple[Decider, list[Config]]], executor: Executor
 ) -> Iterator[tuple[ExplainPlan, Iterator[Explanation]]]:
-    """Compute the explanations that are not cached, and yield each board's plan and results.
+    """Compute the explanations that are not cached, and yield them for each data set and design.
 
-    Read each board's results before asking for the next board.
+    Each item is a plan and an iterator of its results. Exhaust that before asking for the next.
     """
     boards = []
     for decider, configs in chosen:

@@ -1,4 +1,4 @@
-"""Work out which folds, rows and features of a board the suite's `[explain]` table asks for."""
+"""Works out which folds, rows and features to explain, from the suite's `[explain]` table."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -30,6 +30,8 @@ class FeatureSet:
 
 @dataclass(frozen=True, eq=False)
 class ExplainPlan:
+    """The folds, rows and features to explain, for one data set under one validation design."""
+
     board: Board
     settings: Explain
 
@@ -52,12 +54,12 @@ class ExplainPlan:
 
     @cached_property
     def listed(self) -> Ints:
-        """Return those of the rows that the suite lists which are test rows on this board."""
+        """Return the positions of the rows that the suite asks to explain, if they are tested."""
         wanted = self.settings.listed_rows(self.table.name)
         return self.tested[np.isin(self.table.row_ids[self.tested], wanted)]
 
     def rows(self, part: Part) -> Ints:
-        """Return the part's test rows that get SHAP and LIME values."""
+        """Return the test rows of one fold that get SHAP and LIME values."""
         return np.intersect1d(part.rows, self._chosen, assume_unique=True)
 
     def shuffled_rows(self, part: Part) -> Ints:
@@ -69,8 +71,8 @@ class ExplainPlan:
         real = rows if synthetic is None else rows[~synthetic[rows]]
         return RowSet.of(real, len(self.table.outcome))
 
-    def units(self, rows: Ints) -> Ints:
-        """Return a number for each row's patient."""
+    def patients(self, rows: Ints) -> Ints:
+        """Return a patient number for each of the rows. Rows of one patient share it."""
         return rows if self.table.groups is None else self.table.groups[rows]
 
     @cached_property
@@ -95,7 +97,10 @@ class ExplainPlan:
 
     @cached_property
     def players(self) -> Ints:
-        """Number the features as players for SHAP and LIME. A group's features share one number."""
+        """Return, for each feature, the index of the SHAP or LIME value that it counts towards.
+
+        The features of a named group share one index, since the group is explained as a whole.
+        """
         firsts = np.arange(len(self.table.features))
         for group in self.groups:
             firsts[list(group.columns)] = group.columns[0]

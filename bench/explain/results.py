@@ -12,7 +12,7 @@ from bench.plan.parts import Part
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """The result of one explanation method, for one config and one test part."""
+    """The result of one explanation method, such as SHAP, for one config in one test fold."""
 
     config: str
     method: str

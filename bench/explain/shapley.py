@@ -34,7 +34,11 @@ class ShapValues(NamedTuple):
 def shap_job(
     model: FoldModel, real: RowSet, players: Ints, samples: int, size: int | None, inputs: Inputs
 ) -> list[ShapValues]:
-    """Compute SHAP values for a fold's rows, against `size` of its `real` training rows."""
+    """Compute SHAP values for a fold's rows, against a background of `size` training rows.
+
+    `real` is the training rows that are not synthetic. `players` gives each feature the index of
+    its SHAP value, which a group's features share. Each row may cost about `samples` predictions.
+    """
     predict, stored = model.free_outputs(inputs)
     size = size or background_size(inputs.values, real.rows, samples)
     background = population_sample(real.rows, inputs.outcome, min(size, real.count), inputs.seed)
@@ -44,9 +48,10 @@ def shap_job(
 
 
 def background_size(values: Floats, training: Ints, samples: int) -> int:
-    """Return the largest background for which `samples` allows one permutation for each row.
+    """Return how many background rows SHAP can afford, at `samples` predictions for each row.
 
-    More background rows reduce the error more than more permutations do.
+    It allows one permutation for each background row, as more rows reduce the error more than more
+    permutations do.
     """
     some = cell_hashes(values[np.random.default_rng(0).permutation(training)[:_ROWS_COMPARED]])
     differing = (some != np.roll(some, 1, axis=0)).sum(axis=1).mean()
@@ -127,7 +132,7 @@ class ShapExplainer:
         return np.asarray((values / len(self.background)).round(14) + 0.0)
 
     def _hashes(self, rows: Floats) -> Hashes:
-        """Return one hash for each row and player, which is a feature or a group of features."""
+        """Return a hash for each row's value of each feature, or of each group of features."""
         sums = np.zeros((len(rows), self.players.max() + 1), dtype=np.uint64)
         np.add.at(sums.T, self.players, cell_hashes(rows).T)
         return sums
@@ -163,9 +168,9 @@ def _mixed_hashes(pairs: _Pairs, ours: Hashes, theirs: Hashes) -> Hashes:
 
 
 def _rounded_up(counts: Ints) -> Ints:
-    """Round large numbers of players up, so that many pairs can share one set of coalitions.
+    """Round large counts of differing features up, so that many pairs of rows share coalitions.
 
-    An added player has the same value in both rows, so its Shapley value is zero.
+    A feature that is added has the same value in both rows, so its Shapley value is zero.
     """
     step = 2 ** np.maximum(np.frexp(counts)[1] - 4, 0)
     return np.asarray(-(-counts // step) * step)

@@ -35,8 +35,8 @@ class FinalModel(ClassifierMixin, ExportedModel):  # type: ignore[misc]
 
     def predict(self, X: Any, **options: Any) -> NDArray[Any]:
         """Return each row's class, or None where `predict_proba` gives no probability."""
-        given = self._checked(X, **options)
-        labels, unscored = self._labels[self._predicted_classes(given)], np.isnan(given[:, 0])
+        outputs = self._checked(X, **options)
+        labels, unscored = self._labels[self._predicted_classes(outputs)], np.isnan(outputs[:, 0])
         return (
             np.where(unscored, np.array(None), labels.astype(object)) if unscored.any() else labels
         )
@@ -55,22 +55,22 @@ class FinalModel(ClassifierMixin, ExportedModel):  # type: ignore[misc]
         positive, threshold = self.positive_class_, self.threshold_
         return f'The probability is that of "{positive}", which is predicted above {threshold:.3g}.'
 
-    def _columns(self, given: Floats) -> dict[str, pl.Series]:
+    def _columns(self, outputs: Floats) -> dict[str, pl.Series]:
         free = self.contents.packed.free
         titles = [f"probability_{name}" for name in self.contents.classes[free]]
-        classes = pl.Series(self._predicted_classes(given)).set(
-            pl.Series(np.isnan(given[:, 0])), None
+        classes = pl.Series(self._predicted_classes(outputs)).set(
+            pl.Series(np.isnan(outputs[:, 0])), None
         )
-        outputs = _named(titles if len(titles) > 1 else ["probability"], given[:, free])
-        return {"predicted": pl.Series(self.contents.labels).gather(classes), **outputs}
+        probabilities = _named(titles if len(titles) > 1 else ["probability"], outputs[:, free])
+        return {"predicted": pl.Series(self.contents.labels).gather(classes), **probabilities}
 
     @property
     def _labels(self) -> NDArray[Any]:
         labels = self.contents.labels
         return np.array(labels, dtype=object if isinstance(labels[0], str) else None)
 
-    def _predicted_classes(self, given: Floats) -> Ints:
-        return predicted_classes(np.nan_to_num(given), self.threshold_)
+    def _predicted_classes(self, outputs: Floats) -> Ints:
+        return predicted_classes(np.nan_to_num(outputs), self.threshold_)
 
 
 class FinalRegressor(RegressorMixin, ExportedModel):  # type: ignore[misc]
@@ -89,13 +89,13 @@ class FinalRegressor(RegressorMixin, ExportedModel):  # type: ignore[misc]
             return "A baseline, a score or a model of very few rows has no prediction interval."
         return "The prediction interval holds the value for 95% of patients like those in training."
 
-    def _columns(self, given: Floats) -> dict[str, pl.Series]:
+    def _columns(self, outputs: Floats) -> dict[str, pl.Series]:
         titles = ["predicted_value", "prediction_low", "prediction_high"]
-        return _named(titles, np.hstack([given, self._limits(given)]))
+        return _named(titles, np.hstack([outputs, self._limits(outputs)]))
 
-    def _limits(self, given: Floats) -> Floats:
+    def _limits(self, outputs: Floats) -> Floats:
         limits = self.contents.limits
-        return limits(given[:, 0]) if limits else np.full((len(given), 2), np.nan)
+        return limits(outputs[:, 0]) if limits else np.full((len(outputs), 2), np.nan)
 
 
 class FinalSurvivalModel(ExportedModel):
@@ -118,23 +118,23 @@ class FinalSurvivalModel(ExportedModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return Harrell's C. `y` is scikit-survival's array, or follow-up and status."""
-        y, given = np.asarray(y), self._checked(X)
+        y, outputs = np.asarray(y), self._checked(X)
         y = np.column_stack([y[name] for name in y.dtype.names[::-1]]) if y.dtype.names else y
-        if y.shape != (len(given), 2) or not np.isin(y[:, 1], (0, 1, 2)).all():
+        if y.shape != (len(outputs), 2) or not np.isin(y[:, 1], (0, 1, 2)).all():
             raise BenchError(
                 "y needs two columns for each row of X: the follow-up, and then the status as "
                 "0 (censored), 1 (the event) or 2 (a competing event)."
             )
         weights = None if sample_weight is None else np.asarray(sample_weight, float)
         outcome = TimeToEvent.of(y[:, 0], y[:, 1], self.contents.horizons, (), weights)
-        return float(outcome.metrics["harrell_c"].score(outcome.sample(given[None])).item())
+        return float(outcome.metrics["harrell_c"].score(outcome.sample(outputs[None])).item())
 
     def explain_columns(self) -> str:
         return f"The probability is the risk of the event by {self.contents.classes[0]}."
 
-    def _columns(self, given: Floats) -> dict[str, pl.Series]:
+    def _columns(self, outputs: Floats) -> dict[str, pl.Series]:
         each = [f"probability_{name}" for name in self.contents.classes[: len(self.horizons_)]]
-        return _named(["probability"], given) | _named(each if each[1:] else [], given)
+        return _named(["probability"], outputs) | _named(each if each[1:] else [], outputs)
 
 
 # By `Outcome.task`.

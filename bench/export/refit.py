@@ -80,7 +80,7 @@ def _without_unused_features(board: Board, recipe: Recipe) -> Board:
 
 
 def _as_in_the_run(plan: Plan, record: Record) -> tuple[Board, Config]:
-    """Find the run's data set, design and config in today's suite, or raise if they have changed."""
+    """Find the run's data set, design and config in today's suite. Raise if they have changed."""
     dataset = record.data.dataset
     if dataset in plan.absent:
         raise BenchError(plan.absent[dataset])

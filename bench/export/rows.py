@@ -52,7 +52,7 @@ class Columns:
         return rows
 
     def copy(self, source: Any, names: Sequence[str], **reading: Any) -> dict[str, pl.Series]:
-        """Return the named columns as the file has them, so that an identifier keeps leading zeros."""
+        """Return the named columns as the file has them, so identifiers keep leading zeros."""
         if not names:
             return {}
         source = Path(source).expanduser() if isinstance(source, str | PathLike) else source

@@ -27,7 +27,10 @@ Column = tuple[int, str | None]  # A cohort's position, and one of its strata or
 
 @dataclass
 class Cell:
-    """A level's count and share, or a number's summaries. What is hidden is None."""
+    """A cell of Table 1: a level's count and share, or a numeric feature's summaries.
+
+    A figure that is hidden for privacy is None.
+    """
 
     n: int | None = None
     share: float | None = None  # Of the column's rows.
@@ -56,9 +59,9 @@ class Line:
 
 
 def difference(lines: list[Line], columns: list[Column]) -> float | None:
-    """Return the largest absolute standardised difference between two of the columns.
+    """Return the largest absolute standardised mean difference (SMD) between two of the columns.
 
-    The lines are one number's, or levels of one feature, of which the hidden ones count as one.
+    `lines` are those of one feature. Its hidden levels count as a single level.
     """
     if not (lines := [line for line in lines if line.is_shown(columns)]):
         return None
@@ -84,7 +87,10 @@ def _distance(first: list[Cell], second: list[Cell]) -> float | None:
 def characteristics(
     cohorts: Cohorts, withheld: Withheld, smallest: int
 ) -> dict[str | None, list[Line]]:
-    """Return each feature's lines. A binary feature has none for its lower value."""
+    """Return the lines of Table 1 for each feature. Counts under `smallest` are hidden.
+
+    A binary feature gets a line only for its higher value.
+    """
     counts = grouped(read_level_counts(cohorts, withheld), "feature")
     numbers = grouped(read_number_summaries(cohorts), "feature")
     # A category's levels keep their stored order, such as that of SPSS's codes.
@@ -98,7 +104,10 @@ def characteristics(
 
 
 def _merged(counts: list[LevelCount], smallest: int) -> list[LevelCount]:
-    """Merge a category's few missing or rare values into its commonest level, and rename that."""
+    """Merge a category's missing or rare values into its most common level, if they are few.
+
+    That level is renamed, as in "white, or missing".
+    """
     totals = grouped([row for row in counts if row.stratum is None], "shown")
     few = [v for v in _ADDED if v in totals and all(r.patients < smallest for r in totals[v])]
     named = [level for level in totals if level not in _ADDED]

@@ -1,4 +1,4 @@
-"""Chooses the configs that a report shows for one board, and names its tables and figures."""
+"""Chooses the configs that a report's sections show, and names their tables and figures."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ MAX_TABLED = 8
 
 @dataclass(frozen=True)
 class SectionContext:
-    """A board, and the part that it has in a report. Each section is written from one."""
+    """The input of a report's section: a data set's results under one design, and what to show."""
 
     board: StoredBoard
     # Only a data set's first design gets every figure, so that a report stays readable.
@@ -55,7 +55,11 @@ class SectionContext:
 
     @property
     def close_ups(self) -> list["SectionContext"]:
-        """Return a context for each config shown in detail: the best, and the first one named."""
+        """Return a context for each config that is shown in detail.
+
+        Those are the best config and, if it is another, the first that the suite names in a claim
+        or a contrast.
+        """
         other = self.in_full and self.named and self.named[0] is not self.ranked[0]
         return [self, replace(self, of_named=True)] if other else [self]
 
@@ -85,7 +89,10 @@ class SectionContext:
         return list(first.values())
 
     def in_order(self, configs: Iterable[str]) -> list[str]:
-        """Return those of the configs that are ranked: the tabled ones first, then by rank."""
+        """Sort config names for display, and drop those that are not ranked.
+
+        The best few and those that the suite names come first. The others follow by rank.
+        """
         order, wanted = dict.fromkeys([*self.tabled, *values(self.ranked, "config")]), set(configs)
         return [config for config in order if config in wanted]
 
@@ -110,9 +117,9 @@ class SectionContext:
         self, name: str, caption: str, draw: Callable[..., Figure], rows: Rows, *more: Any,
         always: bool = False,
     ) -> list[Block]:  # fmt: skip
-        """Return the figure `draw(rows, *more)`, or nothing if there are no rows.
+        """Return a list with the figure `draw(rows, *more)`, or an empty list if there are no rows.
 
-        Unless it is wanted `always`, only a board that is shown in full gets it.
+        Only a data set's first validation design gets the figure, unless `always` is set.
         """
         figure = partial(draw, rows, *more)  # Not a closure, as it is sent to a worker process.
         if self.board.leaky:
@@ -124,7 +131,7 @@ class SectionContext:
         return f"{LEAKY}: {caption}" if self.board.leaky and LEAKY not in caption else caption
 
     def file(self, name: str) -> str:
-        """Return the file name of one of this board's tables or figures, without its ending."""
+        """Return a table's or a figure's file name, such as "lung--roc", without its extension."""
         board, parts = self.board, [file_name(self.board.dataset)]
         if board.has_siblings and not self.reported:
             parts.append(file_name(board.validation))
@@ -134,7 +141,7 @@ class SectionContext:
 
 
 def subject_of(block: Captioned) -> str:
-    """Return a table's or a figure's name without its board's, such as "roc"."""
+    """Return a table's or a figure's name without its data set: "roc" for "lung--roc"."""
     return block.name.rpartition("--")[2]
 
 

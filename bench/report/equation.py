@@ -47,7 +47,7 @@ class Equation:
 
     @property
     def effect(self) -> str:
-        """Return the name of a term's effect."""
+        """Return the name of the effect measure, such as "Odds ratio" or "Hazard ratio"."""
         ratio = _LINKS[self.regression.link or "logit"][0] or "Difference"
         return f"Cause-specific {ratio.lower()}" if self.cause else ratio
 
@@ -137,7 +137,7 @@ class Equation:
             yield "A patient with a withheld level needs the model file."
 
     def _name(self, term: str) -> str:
-        """Return a term as people read it: a feature, its level or its spline under any label."""
+        """Return a term's name for display, with the feature's label in place of its column."""
         if term == "intercept" and self.regression.link == "log_hazard":
             return "log baseline cumulative hazard"
         for feature, label in self.stored.labels.items():
@@ -163,7 +163,7 @@ class Equation:
 
 
 def _readable_unit(log_ratios: list[float], spread: float | None) -> float:
-    """Return the change in a term for which to give its ratio, usually 1.
+    """Return the increase in a feature for which its odds or hazard ratio is shown, usually 1.
 
     A ratio per single platelet reads 1.000, and one per mol/L is astronomical. These are given
     for the largest power of ten within the feature's standard deviation, `spread`.

@@ -24,7 +24,7 @@ TITLES = {
 
 @dataclass(frozen=True)
 class Study:
-    """The boards of a run that a report covers, and the config that it reports."""
+    """The results that a report covers, and the one config that it reports on."""
 
     run: StoredRun
     boards: list[StoredBoard]
@@ -32,13 +32,16 @@ class Study:
 
     @cached_property
     def contexts(self) -> list[SectionContext]:
-        """Return each board's context in the supplement. A data set's first is shown in full."""
+        """Return a context for each data set and validation design, for the supplement.
+
+        Only a data set's first design gets every figure.
+        """
         firsts = {board.dataset: board for board in reversed(self.boards)}
         return [SectionContext(board, firsts[board.dataset] is board) for board in self.boards]
 
     @cached_property
     def datasets(self) -> dict[str, list[SectionContext]]:
-        """Return the contexts of each data set that is not leaky."""
+        """Return the contexts by data set, without those that were resampled before the split."""
         found: dict[str, list[SectionContext]] = {}
         for context in self.contexts:
             if not context.board.leaky:
@@ -51,15 +54,16 @@ class Study:
 
     @cached_property
     def configs(self) -> list[StoredConfig]:
-        """Return the configs of every board that were not skipped, by name."""
+        """Return the configs that were run, sorted by name, once for each data set and design."""
         rows = (row for board in self.boards for row in board.configs if row.status != "skipped")
         return sorted(rows, key=lambda row: (row.config, row.dataset))
 
     @cached_property
     def deciding(self) -> SectionContext | None:
-        """Return the board whose winner is reported. A study of several data sets has none.
+        """Return the validation design whose winner is reported, or None for several data sets.
 
-        It is one whose test rows had no part in the choice, or else the suite's first.
+        A design that chose its winner without the test rows is preferred, and external validation
+        most of all. Otherwise it is the suite's first.
         """
         if len(self.datasets) != 1:
             return None
@@ -70,17 +74,18 @@ class Study:
 
     @property
     def config(self) -> str:
+        """Return the name of the config that the report is about."""
         assert self.deciding
         return self.deciding.subject[0]
 
     @property
     def steps(self) -> StoredConfig:
-        """Return the reported config's row of the view `configs`."""
+        """Return the stored record of the config that the report is about, with all its steps."""
         return next(row for row in self.configs if row.config == self.config)
 
     @cached_property
     def tested(self) -> list[SectionContext]:
-        """Return the boards on which the reported config has a score, the internal ones first."""
+        """Return the validation designs that scored the reported config, internal ones first."""
         if not (deciding := self.deciding):
             return []
         scores = deciding.in_order(c.config for c in deciding.board.configs if c.is_score)[:1]
@@ -100,7 +105,10 @@ class Study:
 
     @property
     def panels(self) -> list[SectionContext]:
-        """Return the deciding board and at most one other, for the opening and the figures."""
+        """Return the one or two validation designs that the opening and the figures show.
+
+        One of them is the design that chose the reported config.
+        """
         if not self.deciding:
             return []
         board = self.deciding.board
@@ -108,7 +116,11 @@ class Study:
         return [each for each in self.tested if each is other or each.board is board]
 
     def scores(self, board: StoredBoard) -> list[Score]:
-        """Return the defined scores of the reported config, or else of the board's own winner."""
+        """Return the reported config's scores on one data set and design, without undefined ones.
+
+        If the study reports no single config, or the data set is leaky, they are those of its
+        winner.
+        """
         winner = [board.winner.config] if board.winner else []
         configs = [self.config] if self.deciding and not board.leaky else winner
         return [score for score in board.scores(configs) if score.estimate is not None]

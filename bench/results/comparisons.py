@@ -106,7 +106,7 @@ class MeanRank:
 
 
 def read_default_comparisons(board: StoredBoard) -> list[Comparison]:
-    """Return the default test of each pair that the suite declares, then those against the baseline."""
+    """Return the default tests: of the suite's declared pairs, then against the baseline."""
     return [row for row in _comparisons(board) if row.is_default]
 
 

@@ -47,7 +47,7 @@ class AucPoint:
 
 @dataclass(frozen=True)
 class RiskCount:
-    """The number of test predictions with one rounded risk and one outcome, for calibration curves."""
+    """A count of the test predictions with one rounded risk and outcome, for calibration curves."""
 
     config: str
     class_: str | None

@@ -71,7 +71,7 @@ def read_features(board: StoredBoard) -> list[StoredFeature]:
 
 
 def read_labels(board: StoredBoard) -> dict[str, str]:
-    """Return the features' descriptive labels by name, without labels that several features share."""
+    """Return each feature's descriptive label, unless another feature has the same one."""
     features = read_features(board)
     uses = Counter(each.label for each in features)
     return {f.feature: f.label for f in features if f.label is not None and uses[f.label] == 1}

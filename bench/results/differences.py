@@ -108,7 +108,7 @@ def _of_scores(a: _Facts, b: _Facts, metric: str, paired: set[Any]) -> Iterator[
 
 
 def _in_brief(a: _Facts, b: _Facts) -> list[_Facts]:
-    """Drop the facts of a data set that only one run has, except its source and why it was skipped."""
+    """Drop the details of any data set that only one run has. Its source is kept."""
     shared = {key.dataset for key in a} & {key.dataset for key in b}
     return [
         {k: v for k, v in facts.items() if k.dataset in shared or k.name in ("source", "skipped")}

@@ -116,7 +116,7 @@ class RowPrediction:
 
 @dataclass(frozen=True)
 class SwarmCell:
-    """A dot of a beeswarm plot: the rows with a similar SHAP value and in one tertile of a feature."""
+    """The rows with a similar SHAP value in one tertile of a feature, for a beeswarm plot."""
 
     feature: str
     effect: float

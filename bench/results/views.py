@@ -95,6 +95,9 @@ def query_frame(
         frame: pl.DataFrame = result.pl()
         return frame
     except duckdb.PermissionException:
-        raise BenchError("SQL only reads the warehouse here. Save the frame instead.") from None
+        raise BenchError(
+            "SQL only reads the warehouse here, and reaches no other file. To save a result, "
+            "write the returned frame, as with its method write_csv."
+        ) from None
     except duckdb.Error as error:
         raise BenchError(str(error).rstrip()) from None

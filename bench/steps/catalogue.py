@@ -1,4 +1,7 @@
-"""The built-in steps, by axis and name. Reading the catalogue imports none of their libraries."""
+"""The built-in models and preparation steps, by kind and name. No library of theirs is imported.
+
+It imports none of their libraries.
+"""
 
 from importlib import import_module
 from pkgutil import iter_modules
@@ -116,9 +119,9 @@ def default_candidates(model: str, rows: int, columns: int, task: str) -> list[C
 
 
 def entry_of_estimator(estimator: Any) -> Entry | None:
-    """Return the entry of the built-in model with this estimator's class or a parent of it.
+    """Return the catalogue entry for this estimator's class or a parent class, or None.
 
-    So an estimator is treated alike, whether a suite names it by our name or by its class.
+    An estimator is then treated the same whether a suite gives its built-in name or its class.
     """
     for kind in type(estimator).__mro__:
         if entry := _BY_CLASS.get((kind.__module__.partition(".")[0], kind.__name__)):

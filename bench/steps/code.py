@@ -1,4 +1,4 @@
-"""Describes a step's code and parameters for the keys of its fits."""
+"""Describes a step's code and parameters, so that the cache keys of its fits change with them."""
 
 import sys
 from collections.abc import Iterable
@@ -50,7 +50,7 @@ def versions() -> dict[str, str]:
 
 @dataclass
 class Fingerprinter:
-    """Describes a run's steps for their keys, and collects the source of the user's modules."""
+    """Describes a run's steps for their cache keys, and collects the user's source code."""
 
     folders: tuple[str, ...]  # Where the user's modules are looked for, before `sys.path`.
     sources: dict[str, Source] = field(default_factory=dict)
@@ -98,9 +98,10 @@ class Fingerprinter:
         return dict(sorted({**ours, **reached(others, self._read)}.items()))
 
     def user_step(self, title: str, modules: set[str], memo: Memo) -> UserStep | None:
-        """Identify a step that runs the user's code. Return None if it runs only known libraries.
+        """Return the cache identity of a step that runs the user's code, or None for any other.
 
-        It continues the newest of its stored revisions whose opened files are all unchanged.
+        The identity includes a revision. The newest stored revision is reused if none of the files
+        that it opened has changed. Otherwise there is a new one, and the step is fitted again.
         """
         known = {*LIBRARIES, *sys.stdlib_module_names}
         unknown = sorted(name for name in modules if name.partition(".")[0] not in known)
@@ -119,7 +120,10 @@ class Fingerprinter:
         return UserStep(key, self._revisions[key])
 
     def note_used(self, families: Iterable[str]) -> None:
-        """Note that the run uses the settings of these families. A suite can declare others too."""
+        """Record the modules that these steps need, for the run's provenance.
+
+        `families` holds the `Setting.family` hash of each step that is fitted.
+        """
         self.used_modules.update(*(self.modules_of[family] for family in families))
 
     def used_sources(self) -> dict[str, Source]:
@@ -140,7 +144,7 @@ class Fingerprinter:
         return bool(self._revisions)
 
     def drop_fits(self, steps: Iterable[UserStep]) -> None:
-        """Give the steps new keys, so that no stored fit of theirs is found by the next plan."""
+        """Give these steps new cache keys, so that their cached fits are no longer reused."""
         self._revisions |= {step.key: uuid4().hex for step in steps}
 
     def _read(self, name: str) -> Code:

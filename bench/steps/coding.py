@@ -78,7 +78,7 @@ class Coding:
         return known
 
     def standardised(self, rows: Floats) -> Floats:
-        """Return one value for each feature that no unit changes: a z-score, or a level's rank."""
+        """Return the rows free of measurement units: as z-scores, or a level's frequency rank."""
         values = np.zeros(rows.shape)
         for feature, column in self.columns.items():
             coded = column.encode(rows[:, feature])

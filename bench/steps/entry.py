@@ -27,7 +27,10 @@ class Cost:
 
 @dataclass(frozen=True)
 class Entry:
-    """All that foldbench knows about one step. Only `target` and `title` are required."""
+    """The catalogue's description of one model or preparation step.
+
+    Only `target`, which names its class, and `title` are required.
+    """
 
     target: str  # "package.module:Class", or empty for a step that has no estimator.
     title: str  # Its name inside a sentence, such as "a random forest".
@@ -97,7 +100,7 @@ class Model:
     survival: Entry | None = None
 
     def entry(self, task: str) -> Entry | None:
-        """Return its entry for an `Outcome.task`, or None if it does not suit that outcome."""
+        """Return the entry for "classification", "regression" or "survival", or None."""
         by_task = {
             "classification": self.classification,
             "regression": self.regression,
@@ -107,7 +110,7 @@ class Model:
 
 
 def of_the_hazard(booster: Entry) -> Entry:
-    """Return the entry with which a boosting regressor models each cause's hazard.
+    """Turn a boosting regressor's entry into that of a survival model of each cause's hazard.
 
     The caller adds `defaults` that select the Poisson loss. They should also regularise more than
     the library's, which overfit the few events of a cohort.
@@ -124,7 +127,7 @@ def of_the_hazard(booster: Entry) -> Entry:
 
 
 def _at_horizon(classifier: Entry) -> Entry:
-    """Return the entry with which a classifier predicts a time to event."""
+    """Turn a classifier's entry into that of a survival model of the status at each horizon."""
     if classifier.is_score:
         return replace(classifier, adapter="statuses")
     return replace(

@@ -1,4 +1,4 @@
-"""Hold out real rows before resampling, for a model that validates or calibrates itself."""
+"""Holds out real rows, before any resampling, for a model that stops early or calibrates itself."""
 
 from collections.abc import Iterator
 from math import ceil
@@ -13,7 +13,10 @@ from bench.steps.preparation import Prepared, apply_step
 from bench.steps.stopping import Batch, EarlyStopping
 
 FOLDS = 5
-_TOO_FEW = "the model holds out validation rows, so it needs at least 2 patients of each class"
+_TOO_FEW = (
+    "the model holds out validation rows, so it needs at least 2 patients of each class. "
+    "Merge rare classes, or choose a model that neither stops early nor calibrates itself"
+)
 
 
 def early_stopping_of(model: Any, rows: int) -> tuple[EarlyStopping, float] | None:
@@ -26,7 +29,10 @@ def early_stopping_of(model: Any, rows: int) -> tuple[EarlyStopping, float] | No
 
 
 def takes_validation_rows(model: Any) -> bool:
-    """Return whether `EarlyStopping.fit` can do all that this model's own `fit` would."""
+    """Return whether we can give this model our own validation rows for early stopping.
+
+    We cannot if a subclass overrides the library's `fit`, or if the learning rate is adaptive.
+    """
     entry = entry_of_estimator(model)
     has_librarys_fit = entry is not None and model.fit.__module__.partition(".")[0] == entry.package
     return has_librarys_fit and model.get_params().get("learning_rate") != "adaptive"

@@ -16,7 +16,7 @@ from bench.steps.predictors import Predictors
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """A table's values, outcome and seed, with the hashes from which fit keys are made."""
+    """A data set's feature values, outcome and seed, with the hashes that make cache keys."""
 
     key: str
     values: Floats
@@ -75,7 +75,7 @@ class Inputs:
         return np.flatnonzero([feature.name not in self.scores for feature in self.features])
 
     def fit_key(self, predictors: Predictors) -> str:
-        """Return a hash of the columns that a model reads, so no other affects its keys."""
+        """Hash only the columns that a model reads, so a change to others keeps its cache."""
         if predictors.key not in self._fit_keys:
             columns = self.columns(predictors)
             key = digest(self.values.take(columns, 1), self.is_category[columns], self._common)

@@ -13,7 +13,7 @@ _ROUNDING = 1e-11  # Of the largest squared norm, with which a distance's error 
 
 
 class NeighbourSearch:
-    """Stands in for a `KNeighborsClassifier` with uniform weights, at its k or any smaller one."""
+    """Predicts as a uniform `KNeighborsClassifier` would, for its own k or any smaller one."""
 
     def __init__(self, model: Any, rows: Floats, labels: Ints) -> None:
         self._model, self._rows, self._labels = model, rows, labels

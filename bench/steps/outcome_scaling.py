@@ -21,7 +21,7 @@ _LOSS_FOR_POSITIVE_VALUES = re.compile("poisson|gamma|tweedie|mape|percentage|sq
 
 @dataclass(frozen=True, eq=False)
 class RescaledMeans(Means):
-    """Reads a regressor that was fitted to a standardised outcome, in the outcome's own unit."""
+    """Converts the predictions of a model of a standardised outcome back to the outcome's unit."""
 
     centre: float
     scale: float
@@ -44,7 +44,7 @@ def depends_on_unit(setting: Setting, state: Prepared) -> bool:
 
 
 def standardise_outcome(setting: Setting, state: Prepared) -> tuple[Prepared, RescaledMeans]:
-    """Return the rows with a standardised outcome, and the readout that undoes it."""
+    """Return the rows with a standardised outcome, and an object that converts predictions back."""
     from sklearn.preprocessing import StandardScaler
 
     can_centre = not _LOSS_FOR_POSITIVE_VALUES.search(_loss(setting))

@@ -45,7 +45,7 @@ class Subset:
 
 @dataclass(frozen=True, eq=False)
 class FrameReadout:
-    """A readout for a model that takes a pandas frame instead of an array."""
+    """Gets the predictions of a model that takes a pandas frame, by converting the rows to one."""
 
     readout: Readout
     features: tuple[Feature, ...]

@@ -18,9 +18,9 @@ Values = Sequence[tuple[Any, ...]]
 
 @dataclass(frozen=True)
 class SearchSpace:
-    """A table of hyperparameters, with a tuple of values for each candidate. The first wins a tie.
+    """The hyperparameter candidates that tuning tries, each as a tuple of values for `names`.
 
-    For the hyperparameter of the model's `Sizes`, a value may be a list of sizes to try.
+    The first candidate wins a tie. The number of trees or neighbours may be a list of sizes to try.
     """
 
     names: tuple[str, ...]
@@ -32,7 +32,11 @@ class SearchSpace:
     restrict: Callable[[list[Candidate], int], list[Candidate]] | None = None
 
     def candidates(self, rows: int, columns: int, size_name: str = "") -> list[Candidate]:
-        """Return the candidates for a table. On a long one, they include twice the largest size."""
+        """Return the hyperparameter sets to try on data of this many rows and columns.
+
+        `size_name` is the hyperparameter for the number of trees. Above `LONG_ROWS` rows, twice the
+        largest number is tried too.
+        """
         candidates = []
         for values in self._values(rows, columns):
             candidate = dict(zip(self.names, values, strict=True)) | dict(self.fixed)

@@ -65,7 +65,7 @@ class Pearson(_Ranking):
     def scores(self, rows: Floats, labels: Ints) -> Floats:
         classes = np.unique(labels)
         classes = classes[1:] if len(classes) == 2 else classes
-        targets = [labels] if _measured(labels) else [labels == label for label in classes]
+        targets = [labels] if _is_continuous(labels) else [labels == label for label in classes]
         each = [r_regression(rows, target.astype(float)) for target in targets]
         return np.where(np.ptp(rows, axis=0) > 0, np.abs(each).max(axis=0), 0.0)
 
@@ -78,7 +78,7 @@ class ChiSquare(_Ranking):
 
 class MutualInformation(_Ranking):
     def scores(self, rows: Floats, labels: Ints) -> Floats:
-        score = mutual_info_regression if _measured(labels) else mutual_info_classif
+        score = mutual_info_regression if _is_continuous(labels) else mutual_info_classif
         return np.asarray(score(rows, labels, random_state=self.random_state))
 
 
@@ -91,7 +91,7 @@ class RecursiveElimination(_Ranking):
         if columns <= (kept := self.k or DEFAULT_KEPT):
             return np.ones(columns)
         step = 1 if columns <= _MAX_COLUMNS_REMOVED_SINGLY else 0.05
-        model = Ridge() if _measured(labels) else LogisticRegression()
+        model = Ridge() if _is_continuous(labels) else LogisticRegression()
         search = RFE(model, n_features_to_select=kept, step=step)
         return np.asarray(-search.fit(rows, labels).ranking_, dtype=float)
 
@@ -103,7 +103,7 @@ class Shap(_Ranking):
         from xgboost import DMatrix, XGBClassifier, XGBRegressor
 
         kind: Any
-        if _measured(labels):  # XGBoost's fit depends on the outcome's unit.
+        if _is_continuous(labels):  # XGBoost's fit depends on the outcome's unit.
             kind, unit = XGBRegressor, float(labels.std()) or 1.0
             target = (labels - labels.mean()) / unit
         else:
@@ -114,5 +114,5 @@ class Shap(_Ranking):
         return np.asarray(sizes * unit, float)
 
 
-def _measured(labels: Ints) -> bool:
+def _is_continuous(labels: Ints) -> bool:
     return np.issubdtype(labels.dtype, np.floating)

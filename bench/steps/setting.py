@@ -76,7 +76,7 @@ class Setting:
         return replace(draft, family=family, size=size, own=own)
 
     def _from_catalogue(self, params: dict[str, Any]) -> list[Any]:
-        """Return the parts of the catalogue that can change a fit, for the fit's key."""
+        """Return the catalogue's fields that can change this step's fits, for their cache key."""
         own = {name: value for name, value in vars(self.entry).items() if name not in _NOT_IN_KEYS}
         # A user's class may extend that of a built-in model, and then gets these from its entry.
         others = [] if self.is_built_in else MODEL_ENTRIES
@@ -117,7 +117,7 @@ class Setting:
 
     @property
     def is_fixed(self) -> bool:
-        """Return whether it is an existing risk score, which learns nothing from training rows."""
+        """Return whether the step is an existing risk score, which learns nothing from data."""
         return self.entry.is_score and self.params["scale"] != "points"
 
     @property
@@ -140,7 +140,7 @@ class Setting:
         return scale * self.entry.cost.seconds(rows, columns)
 
     def template(self) -> Any:
-        """Return the class or the estimator that `use` stands for."""
+        """Return the estimator class or the estimator object that the suite names."""
         return resolve_name(self.entry.target) if isinstance(self.use, str) else self.use
 
     def build(self, seed: int) -> Any:
@@ -190,7 +190,7 @@ def _defaults(kind: Any) -> dict[str, Any]:
 
 
 def library_entry(estimator: Any) -> Entry | None:
-    """Return the entry for an estimator from a further library, such as XGBoost."""
+    """Return the catalogue entry of an XGBoost, LightGBM or CatBoost estimator, or else None."""
     entry = entry_of_estimator(estimator)
     return entry if entry and entry.requirement else None
 
@@ -234,5 +234,5 @@ class Pipeline:
 
     @cached_property
     def family(self) -> str:
-        """Return a key that is equal for pipelines that differ only in their model's size."""
+        """Return a hash of the pipeline without its model's number of trees or neighbours."""
         return digest(self.preparation, self.model.family)

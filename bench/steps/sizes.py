@@ -1,4 +1,4 @@
-"""Read models with fewer trees or neighbours off one larger fit, so that tuning fits only once."""
+"""Derives models with fewer trees or neighbours from one larger fit, so tuning fits only once."""
 
 from collections.abc import Callable, Mapping
 from copy import copy
@@ -10,7 +10,7 @@ from bench.arrays import Floats
 
 @dataclass(frozen=True)
 class Sizes:
-    """Says which hyperparameter is a model's size, and how to get a smaller model from a fit."""
+    """How to derive a model with fewer trees or neighbours from a fitted, larger one."""
 
     names: tuple[str, ...]  # That hyperparameter, followed by its synonyms.
     default: int  # The library's default for it.

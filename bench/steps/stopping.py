@@ -68,6 +68,6 @@ def fit_by_epoch(model: Any, train: Batch, validation: Batch, keep_best: bool) -
 
 
 def fraction_for_rounds(params: Mapping[str, Any], rows: int) -> float | None:
-    """Return the validation fraction of a booster that is given a number of rounds to wait."""
+    """Return the share of rows to hold out if a booster's parameters ask for early stopping."""
     names = "early_stopping_rounds", "early_stopping_round", "early_stopping", "n_iter_no_change"
     return DEFAULT_FRACTION if any((params.get(name) or 0) > 0 for name in names) else None

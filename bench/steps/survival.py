@@ -33,12 +33,12 @@ class Adapted:
 
     @classmethod
     def problems(cls, state: Prepared, model: Any) -> Problems:
-        """Yield the training rows and the readout for each ordinary model to fit."""
+        """Yield, for each ordinary model to fit, its training data and how to read its output."""
         raise NotImplementedError
 
     @classmethod
     def of(cls, parts: tuple[Any, ...], state: Prepared, setting: Setting) -> Self:
-        """Assemble the survival model from the fits of its `problems`."""
+        """Assemble the survival model from `parts`, the models fitted to what `problems` yields."""
         raise NotImplementedError
 
     @property
@@ -216,7 +216,7 @@ class Statuses(Adapted):
 
 @dataclass(frozen=True, eq=False)
 class Typical(Adapted):
-    """The baseline for a time to event or a continuous outcome. It predicts `Outcome.typical`."""
+    """The baseline, which predicts the training rows' overall risk, or their mean, for everyone."""
 
     risks: Floats  # For a continuous outcome, the mean.
 
@@ -249,7 +249,7 @@ class LogRates(Means):
 
 @dataclass(frozen=True, eq=False)
 class Curves(Means):
-    """Reads the log cumulative hazard at some times off scikit-survival's step functions."""
+    """Converts scikit-survival's survival functions to log cumulative hazards at given times."""
 
     edges: Floats
 
@@ -263,7 +263,11 @@ class Curves(Means):
 
 
 def adapter_of(setting: Setting, model: Any) -> type[Adapted]:
-    """Return the adapter for a survival model. For a user's class, its methods decide."""
+    """Return the class that builds a survival model from this estimator.
+
+    A user's classifier predicts the status at each horizon. Any other class of theirs is taken for
+    a hazard model.
+    """
     if setting.entry.adapter != "own":
         return ADAPTERS[setting.entry.adapter]
     if hasattr(model, "predict_proba") or hasattr(model, "decision_function"):

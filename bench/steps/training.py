@@ -117,7 +117,11 @@ def _train(state: Prepared, readout: Readout, setting: Setting, seed: int) -> Tr
 
 
 def _fit(model: Any, state: Prepared, setting: Setting, seed: int) -> Any:
-    """Fit an estimator. If it validates itself, it gets real rows of other patients for that."""
+    """Fit an estimator to the prepared rows.
+
+    If it stops early or cross-validates internally, its validation rows are chosen here, so that
+    they are not synthetic and share no patient with its training rows.
+    """
     encode = state.outcome.readout(checked=False).encode
     if (found := early_stopping_of(model, len(state.y))) and takes_validation_rows(model):
         stopping, share = found
@@ -181,7 +185,7 @@ def _gives_only_margins(model: Any) -> bool:
 
 
 def _calibrates_itself(model: Any) -> bool:
-    """Return whether it is libsvm's model with its own cross-validated probabilities."""
+    """Return whether the model is an SVM with `probability=True`, which cross-validates itself."""
     return getattr(model, "probability", None) is True and hasattr(model, "decision_function")
 
 

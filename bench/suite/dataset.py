@@ -92,7 +92,10 @@ class Dataset(Section):
 
     @property
     def measured(self) -> dict[str, str]:
-        """Return, by key, the follow-up, weight and continuous target: the columns of numbers."""
+        """Return the columns that must hold numbers, by the suite's key that names each.
+
+        They are the follow-up, the weight and a continuous target, where the data set has them.
+        """
         keys = ["follow_up", "weight", *(["target"] if self.outcome else [])]
         return {key: column for key in keys if (column := getattr(self, key)) is not None}
 
@@ -117,7 +120,9 @@ class Dataset(Section):
         if len({f"{horizon:.12g}" for horizon in horizons}) < len(horizons):
             raise ValueError("it has a time twice. Give each once")
         if len(horizons) > MAX_HORIZONS:
-            raise ValueError(f"it has {len(horizons):,} times, over the limit of {MAX_HORIZONS}")
+            raise ValueError(
+                f"it has {len(horizons):,} times, over the limit of {MAX_HORIZONS}. Give fewer"
+            )
         return horizons
 
     @field_validator("missing", mode="before")

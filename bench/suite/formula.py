@@ -70,7 +70,7 @@ def parse_formula(text: str) -> tuple[Term, ...]:
         parser.take("")
         return tuple(sorted(_terms(whole), key=len))
     except RecursionError:
-        raise ValueError("the formula is too long or too deeply nested") from None
+        raise ValueError("the formula is too long or too deeply nested. Simplify it") from None
 
 
 class _Parser:
@@ -178,7 +178,7 @@ def _distinct(terms: list[Term]) -> list[Term]:
     for term in terms:
         found.setdefault(frozenset(term), term)
     if len(found) > MAX_TERMS:
-        raise ValueError(f"the formula has over {MAX_TERMS} terms, the limit")
+        raise ValueError(f"the formula has over {MAX_TERMS} terms, the limit. Use fewer terms")
     return list(found.values())
 
 
@@ -192,7 +192,7 @@ def _variable(node: Expression) -> Variable:
     expression = node.arguments[0] if is_spline else node
     _check_arithmetic(expression)
     if not expression.names:
-        raise ValueError(f"{node.text} names no column")
+        raise ValueError(f"{node.text} names no column. Use a column in it, or remove it")
     return Variable(expression, _knots(node) if is_spline else ())
 
 

@@ -113,7 +113,11 @@ def _extend(
         raise SuiteError(label, "extends", "it needs the path of one suite, in quotes.")
     path = folder / parent
     if path.resolve() in seen:
-        raise SuiteError(label, "extends", f'"{parent}" ends up extending itself.')
+        raise SuiteError(
+            label,
+            "extends",
+            f'"{parent}" ends up extending itself. Remove one `extends` of the loop.',
+        )
     try:
         base, text = _read(path)
     except BenchError as error:

@@ -31,9 +31,10 @@ def matching_files(path: str, folder: Path) -> list[str]:
 
 
 def expand_datasets(raw: Raw, folder: Path, label: str, overlay: Callable[[Raw, Raw], Raw]) -> Raw:
-    """Return the suite with a table for each data set.
+    """Return the suite with each entry that lists several files or ids split into one for each.
 
-    A table without a source of its own adds its keys, by `overlay`, to the data set of its name.
+    An entry without a source adds its keys to the data set of the same name, through `overlay`.
+    `label` names the suite in errors.
     """
     tables: Raw = raw["datasets"]
     sources = {
@@ -89,7 +90,7 @@ def _sources(name: str, table: Raw, folder: Path, label: str) -> list[tuple[str,
 
 
 def _with_groups_spelled_out(raw: Raw, groups: dict[str, list[str]]) -> Raw:
-    """Replace the name of a table of many data sets by theirs, in designs and `exclude` rules."""
+    """Expand each name of a group of data sets, in validation designs and `exclude` rules."""
 
     def spelled_out(table: Any, key: str) -> Any:
         if not (isinstance(table, dict) and isinstance(table.get(key), str | list)):

@@ -24,7 +24,7 @@ def plain(value: Any, key: object = "") -> Any:
 
 
 def name_objects(raw: Raw, label: str) -> Raw:
-    """Give each estimator object in the matrix or an ensemble a name, and declare it under that.
+    """Replace each estimator object in a suite by a name, and declare it under that name.
 
     `raw` is changed in place. `label` names the suite in errors.
     """
@@ -52,7 +52,7 @@ def name_objects(raw: Raw, label: str) -> Raw:
 
 
 def _places(raw: Raw, axis: str) -> Iterator[tuple[Raw, str]]:
-    """Yield each table and key at which a suite can list the steps of an axis."""
+    """Yield each place, as a dict and a key, where a suite can list one kind of step."""
     if isinstance(raw.get("matrix"), dict):
         yield raw["matrix"], axis
     if axis == "model" and isinstance(raw.get("ensembles"), dict):

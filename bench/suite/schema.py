@@ -80,12 +80,17 @@ class Design(Section):
         if self.validation and self.inner_folds:
             raise ValueError('give "validation" or "inner_folds", not both')
         if self.test + (self.validation or 0) >= 1:
-            raise ValueError('"test" and "validation" leave no rows to train on')
+            raise ValueError(
+                '"test" and "validation" leave no rows to train on. Their sum must be below 1'
+            )
         return self
 
 
 class Matrix(Section):
-    """The values of each axis. Every combination of them is one config."""
+    """The choices for each step, such as the imputer or the model. A config is one combination.
+
+    Each combination is a config.
+    """
 
     imputer: Axis = ["median"]
     outliers: Axis = ["none"]
@@ -100,7 +105,10 @@ class Matrix(Section):
 
 
 class Contrast(Section):
-    """A prespecified comparison of two configs. Holm's adjustment is over a board's contrasts."""
+    """A prespecified comparison of two configs.
+
+    Its p-value is adjusted by Holm's method, over the contrasts on the same data set and design.
+    """
 
     a: str
     b: str
@@ -222,7 +230,7 @@ class Suite(Section):
 
     @property
     def lower_is_better(self) -> bool:
-        """Return the direction of the suite's metric."""
+        """Return whether lower values of the ranking metric are better."""
         if declared := self.metrics.get(self.metric):
             return declared.lower_is_better
         return METRICS[self.metric].sign < 0

@@ -108,7 +108,10 @@ class Model(Step):
         return parse_formula(self.formula) if self.formula else ()
 
     def score_column(self, name: str) -> str | None:
-        """Return an existing score's column. An `equation` makes one, named after the model."""
+        """Return the column that holds an existing risk score, or None for any other model.
+
+        A score given by an `equation` gets a derived column, which is named after the model.
+        """
         return self.column if self.equation is None else f"{name} (score)"
 
     def named_columns(self, name: str) -> dict[str, list[str]]:

@@ -41,7 +41,7 @@ class UnusableFileError(BenchError):
     """The file is not a warehouse, is damaged, or is too new for this release."""
 
     def __init__(self, problem: str) -> None:
-        super().__init__(f"{problem} --warehouse names another file.")
+        super().__init__(f"{problem} Use --warehouse to name another file.")
         self.problem = problem
 
 

@@ -37,7 +37,7 @@ Status = Literal["finished", "interrupted", "failed"]
 
 
 class Recorder:
-    """Writes a run's results to a folder as they come, and moves them to the warehouse at the end."""
+    """Writes a run's results to a folder as they come, and to the warehouse at the end."""
 
     def __init__(
         self,
@@ -169,7 +169,10 @@ class Recorder:
             # Another command may have stored the results since they were left to wait.
             run_id = run_id or waiting.find_run(connection, self._results.folder)
             if run_id is None:
-                raise RunError(f"The results of this run are no longer in {self.path}.")
+                raise RunError(
+                    f"The results of this run are no longer in {self.path}. The run was deleted, "
+                    "or the file was replaced. Run the suite again."
+                )
             yield connection, run_id
 
     def _add(self, tables: Iterable[tuple[str, pl.DataFrame]]) -> None:

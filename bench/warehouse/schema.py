@@ -69,7 +69,7 @@ def definitions() -> dict[str, Definition]:
 
 
 def tables_of_runs(connection: DuckDBPyConnection) -> list[str]:
-    """Return the names of foldbench's tables that have a run_id column, without users' own tables."""
+    """Return the names of foldbench's tables that have a run_id, without users' own tables."""
     query = (
         "SELECT table_name FROM duckdb_tables() JOIN duckdb_columns() USING (table_oid, table_name)"
         " WHERE column_name = 'run_id'"

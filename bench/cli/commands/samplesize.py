@@ -1,4 +1,4 @@
-"""`bench samplesize`: the patients that a study needs, before there are data."""
+"""`bench samplesize`: calculate how many patients a study needs, before it has any data."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
@@ -51,7 +51,7 @@ def execute(args: Namespace) -> int:
 
 
 def _size(args: Namespace) -> tuple[SampleSize, float]:
-    """Return the size, and the share of patients with an event, or 0 where there are none."""
+    """Return the required sample size, and the expected share of patients with an event, or 0."""
     outcome = ("prevalence", "auc", "rate", "horizon", "follow_up", "mean", "sd")
     given = {name for name in outcome if getattr(args, name) is not None}
     if given - {"auc"} == {"prevalence"}:

@@ -1,4 +1,4 @@
-"""The engine for a Dask cluster. `worker_state.py` is its other half, inside each Dask worker."""
+"""Runs jobs on a Dask cluster. The code that runs inside each Dask worker is in `worker_state`."""
 
 import pickle
 from collections import Counter

@@ -31,14 +31,14 @@ class Bullets:
 
 @dataclass(frozen=True)
 class Links:
-    """The folder's other files, each with the words that link to it."""
+    """Links to the report's other files. `targets` maps each file's name to its link text."""
 
     targets: Mapping[str, str]
 
 
 @dataclass(frozen=True)
 class References:
-    """The place of the reference list. `works` is filled from the document's citations."""
+    """A placeholder for the reference list. `works` is filled from the document's citations."""
 
     works: Sequence[str] = ()
 
@@ -91,12 +91,12 @@ Block = Heading | Paragraph | Bullets | Links | References | Listing | Picture
 
 
 def ref(kind: type[Captioned], name: str) -> str:
-    """Return text that becomes a table's or a figure's label, such as "Table 2"."""
+    """Return a placeholder that is later replaced by a label, such as "Table 2"."""
     return f"{REFERENCE}{kind.word} {name}{END}"
 
 
 def cite(*works: str) -> str:
-    """Return text that becomes the works' numbers in the reference list, such as "[2,5]"."""
+    """Return a placeholder that is later replaced by the works' numbers, such as "[2,5]"."""
     return f"{CITATION}{CITATION.join(works)}{END}"
 
 

@@ -1,4 +1,4 @@
-"""Draws figures in worker processes, while this one waits for the warehouse's answers."""
+"""Draws figures in worker processes, while the main process queries the warehouse."""
 
 import os
 from collections.abc import Callable
@@ -18,7 +18,10 @@ Files = tuple[bytes, bytes]  # PNG and PDF.
 
 
 class Drawings:
-    """The figures of one report. A function that draws one must carry all its data and labels."""
+    """Draws a report's figures in parallel.
+
+    Each drawing function is pickled for a worker, so it must carry all its data and labels.
+    """
 
     def __init__(self) -> None:
         preload([to_files.__module__, "matplotlib.backends.backend_pdf"])

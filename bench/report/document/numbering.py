@@ -25,7 +25,10 @@ _MARK = re.compile(f"[{REFERENCE}{CITATION}][^{END}]*{END}")
 
 
 def numbered(blocks: Iterable[Block], prefix: str, labels: dict[str, str]) -> Iterator[Block]:
-    """Number the tables and figures, and add them to `labels`. Leave out those already there."""
+    """Number the tables and figures, and record each one's label, such as "Table 2", in `labels`.
+
+    One that is in `labels` already appeared in an earlier document, and is left out.
+    """
     counts: Counter[str] = Counter()
     for block in blocks:
         if isinstance(block, Captioned):

@@ -1,4 +1,4 @@
-"""Users' text, made safe for each place that it is shown in.
+"""Escapes users' text for the terminal, Markdown, LaTeX, spreadsheets and file names.
 
 HTML is escaped by its template, and figures switch matplotlib's mathtext off. Both take text
 that has been through `printable`.
@@ -66,7 +66,7 @@ def markdown(text: str) -> str:
 
 
 def latex(text: str) -> str:
-    """Escape text for LaTeX. Letters that pdfLaTeX lacks, it gets in a Latin spelling."""
+    """Escape text for LaTeX. Under pdfLaTeX, letters that it lacks are transliterated to Latin."""
     escaped = re.sub("-(?=-)", "-{}", printable(text).translate(_LATEX))
     return _BEYOND_PDFLATEX.sub(_by_engine, escaped)
 

@@ -39,7 +39,10 @@ def precision_recall(rows: Rows) -> Figure:
 
 
 def calibration(rows: Rows) -> Figure:
-    """Draw smooth curves and histograms from rows of `_risk_counts`, with panel and patients."""
+    """Draw smoothed calibration curves, with a histogram of the predicted risks below.
+
+    The rows are those of the view `_risk_counts`, with the further columns panel and patients.
+    """
     panels = Panels(rows, 4.2, (4, 1))
     drawn = [
         (column, index, curve[0].patients, columns(curve, "risk", "tests"), _smoothed(curve))
@@ -63,7 +66,10 @@ def calibration(rows: Rows) -> Figure:
 
 
 def _smoothed(rows: Rows) -> tuple[Floats, Floats, Floats]:
-    """Return predicted risks, the curve there, and its band from a Bayesian bootstrap."""
+    """Return a grid of predicted risks, the calibration curve on it, and its 95% band.
+
+    The band is from a Bayesian bootstrap.
+    """
     rows = sorted(rows, key=lambda row: (row.risk, row.positive))
     risks, positive, tests, mass, squares = columns(
         rows, "risk", "positive", "tests", "weight", "squares"
@@ -83,9 +89,9 @@ def _smoothed(rows: Rows) -> tuple[Floats, Floats, Floats]:
 
 
 def decision(rows: Rows, gains: Rows, whole: bool) -> Figure:
-    """Draw rows of `decision_curves`, and below them any of `net_benefit_gains`.
+    """Draw decision curves, and below them any `gains` in net benefit over an existing score.
 
-    Unless the `whole` range is wanted, the axis ends soon after the last benefit.
+    Unless `whole` is set, the axis ends soon after the last threshold with a positive net benefit.
     """
     last = max((row.cutoff for row in rows if row.net_benefit > 0), default=1)
     end = 1 if whole else max(1.3 * last, 0.1)

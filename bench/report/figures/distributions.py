@@ -1,4 +1,4 @@
-"""How risks and features are spread among patients. These take counts, never patients' values."""
+"""Figures of the distributions of risks and features, drawn from counts and not single patients."""
 
 import math
 from typing import Any
@@ -32,7 +32,10 @@ def risk_by_outcome(rows: Rows, width: float) -> Figure:
 
 
 def risk_groups(rows: Rows) -> Figure:
-    """Draw rows of risk_group, patients, mean_probability, observed, ci_low and ci_high."""
+    """Draw each risk group's observed risk as a bar, and its mean predicted risk as a marker.
+
+    The rows have risk_group, patients, mean_probability, observed, ci_low and ci_high.
+    """
     figure, axes = style.single(2.3, y="Risk")
     x = np.arange(len(rows))
     bars = axes.bar(x, columns(rows, "observed")[0], 0.55, color=style.SKY)
@@ -46,7 +49,10 @@ def risk_groups(rows: Rows) -> Figure:
 
 
 def features_by_outcome(rows: Rows, labels: dict[str, str]) -> Figure:
-    """Draw rows of feature, level, actual and share. `labels` names each class in the legend."""
+    """Draw a bar chart for each feature, of its levels' shares in each outcome class.
+
+    The rows have feature, level, actual and share. `labels` names each class in the legend.
+    """
     features, classes = grouped(rows, "feature"), list(labels)
     down = math.ceil(len(features) / PANELS_ACROSS)
     figure = style.canvas(0.4 + 1.05 * down)

@@ -9,7 +9,7 @@ from bench.report.rows import Rows, grouped, values
 
 
 def incidence(rows: Rows, time: str) -> Figure:
-    """Draw rows of the view `incidence_curves`, with the numbers at risk beneath."""
+    """Draw each risk group's cumulative incidence curve, with the numbers at risk beneath."""
     panels = Panels(rows, 3.5, (5, 1), "risk_group", same_x=False)
     names, times = list(grouped(rows, "risk_group")), sorted(set(values(rows, "time")))
     # The 60 steps can be ticked in any of these ways. Whole numbers are best.
@@ -35,7 +35,7 @@ def incidence(rows: Rows, time: str) -> Figure:
 
 
 def auc_over_time(rows: Rows, time: str) -> Figure:
-    """Draw rows of the view `auc_over_time`."""
+    """Draw each config's time-dependent AUC. `time` is the label of the horizontal axis."""
     panels = Panels(rows, 3.0)
     for (axes,), part in panels:
         axes.axhline(0.5, **style.REFERENCE)

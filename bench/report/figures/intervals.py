@@ -49,7 +49,10 @@ def panels(rows: Rows, reference: float | None = None) -> Figure:
 
 
 def claims(rows: Rows) -> Figure:
-    """Draw rows of name, published, estimate, ci_low and ci_high."""
+    """Draw a forest plot of our estimates, with a cross at each published figure.
+
+    The rows have name, published, estimate, ci_low and ci_high.
+    """
     figure, axes = _chart(values(rows, "name"), "Score", extra_height=0.25)
     ours = [_dot(axes, y, row, color=style.BLUE) for y, row in enumerate(rows)]
     (theirs,) = axes.plot(values(rows, "published"), range(len(rows)), "x", color=style.VERMILION)
@@ -58,7 +61,7 @@ def claims(rows: Rows) -> Figure:
 
 
 def leak_audit(rows: Rows, metric_title: str) -> Figure:
-    """Draw rows of the view `leak_audit`."""
+    """Draw each config's score with resampling before the split (a leak) and after it."""
     names = values(rows, "honest_config")
     figure, axes = _chart(names, f"{metric_title} (95% CI)", 0.25 + len(names) / 15)
     for y, row in enumerate(rows):

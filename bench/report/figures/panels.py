@@ -1,4 +1,4 @@
-"""Figures that have a panel for each board, side by side, in which a config keeps its look."""
+"""Figures with side-by-side panels, one for each validation design, that share a legend."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -14,7 +14,11 @@ PANEL_WIDTH = 3.2
 
 
 class Panels:
-    """A column of axes for each `panel` of the rows, and a series for each value of `key`."""
+    """A figure with a column of axes for each value of the rows' column `panel`.
+
+    Each value of the column `key` is a series, which has the same colour and dash in every panel.
+    `ratios` are the relative heights of the axes in a column.
+    """
 
     def __init__(
         self, rows: Rows, height: float, ratios: tuple[float, ...] = (1,), key: str = "config",

@@ -7,7 +7,10 @@ from bench.report.rows import Rows, grouped, values
 
 
 def stability(rows: Rows, noun: str) -> Figure:
-    """Draw rows of config, risk, low and high."""
+    """Draw the 95% range of predictions over bootstrap samples, against the mean prediction.
+
+    The rows have config, risk, low and high. `noun` names the prediction in the axes' labels.
+    """
     figure, axes = style.single(
         3.3, f"Mean {noun} over bootstrap samples", f"{noun.title()} in 95% of samples"
     )
@@ -23,7 +26,7 @@ def stability(rows: Rows, noun: str) -> Figure:
 
 
 def learning_curves(rows: Rows, metric_title: str) -> Figure:
-    """Draw rows of config, train_size, estimate, ci_low and ci_high."""
+    """Draw each config's score against the number of training rows, with its confidence band."""
     figure, axes = style.single(2.9, "Training rows", f"{metric_title} (95% CI)")
     lines = []
     for index, (config, part) in enumerate(grouped(rows, "config").items()):

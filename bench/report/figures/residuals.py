@@ -21,7 +21,10 @@ def observed(rows: Rows, target: str) -> Figure:
 
 
 def residuals(rows: Rows, shares: Rows, width: float, target: str) -> Figure:
-    """Draw rows of `value_bins`, and below a histogram from rows of panel, residual and share."""
+    """Draw the residuals against the predicted value, and below them their histogram.
+
+    `rows` are from the view `value_bins`. `shares` are the histogram's bars, each `width` wide.
+    """
     panels = Panels(rows, 4.2, (2, 1), same_x=False)
     for (axes, below), part in panels:
         axes.axhline(0, **style.REFERENCE)
@@ -37,7 +40,11 @@ def residuals(rows: Rows, shares: Rows, width: float, target: str) -> Figure:
 
 
 def _means(panels: Panels, axes: Axes, rows: Rows, spread: str, slope: int) -> Any:
-    """Draw the mean residuals about a line of this slope, and return the bars of the quartiles."""
+    """Draw each bin's mean, confidence interval and quartiles, and return the quartile bars.
+
+    `spread` and `slope` are "observed" and 1 for observed values, or "residual" and 0 for
+    residuals.
+    """
     for index, part in panels.series(rows):
         x, *errors = columns(part, "mean_predicted", "mean_error", "ci_low", "ci_high")
         mean, low, high = (slope * x + error for error in errors)

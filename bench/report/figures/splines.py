@@ -1,4 +1,4 @@
-"""The effect of each spline."""
+"""The figure of a regression's spline terms."""
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
@@ -8,7 +8,10 @@ from bench.report.rows import Rows, grouped, values
 
 
 def splines(rows: Rows, effect: str, is_ratio: bool) -> Figure:
-    """Draw rows of variable, value, reference, effect, ci_low and ci_high."""
+    """Draw a panel for each spline: its effect against a reference value, with a confidence band.
+
+    `effect` labels the vertical axis, which is logarithmic if the effect `is_ratio`.
+    """
     curves = grouped(rows, "variable")
     across = min(2, len(curves))
     down = -(-len(curves) // across)

@@ -1,1 +1,1 @@
-"""Each section is a function from a run or a board to blocks, and may yield none."""
+"""The report's sections. Each is a function that yields paragraphs, tables and figures."""

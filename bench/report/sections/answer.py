@@ -20,7 +20,7 @@ MAX_WORDS_OF_FINDINGS = 80  # Further findings are named by their kind.
 
 
 def of_one(study: Study, cohorts: Cohorts) -> Iterator[Block]:
-    """Yield the opening of a study of one data set."""
+    """Yield the opening paragraph and the warnings of a report on a single data set."""
     board, (first, *others) = cohorts.board, cohorts.each
     configs = len({r.config for c in study.tested for r in c.board.leaderboard} - {BASELINE})
     is_chosen = configs > 1 and any(
@@ -42,7 +42,7 @@ def of_one(study: Study, cohorts: Cohorts) -> Iterator[Block]:
 
 
 def findings_on(boards: list[StoredBoard]) -> Iterator[Block]:
-    """Yield each board's result in a paragraph, if there are few enough boards."""
+    """Yield a paragraph with the main result of each data set and design, unless there are many."""
     honest = [board for board in boards if not board.leaky] or boards
     yield from map(finding, honest if len(honest) <= MAX_BOARDS else ())
 
@@ -104,7 +104,7 @@ def _calibration(study: Study, context: SectionContext) -> str:
 
 
 def warnings(study: Study) -> Iterator[Block]:
-    """Yield the warnings on every board and data set, as bullets or as a table."""
+    """Yield the warnings about the data and the results, as bullets or as a table."""
 
     def name(board: StoredBoard, text: str) -> str:
         return "" if study.deciding and not board.leaky else text
@@ -165,7 +165,10 @@ def _of_board(study: Study, board: StoredBoard) -> list[str]:
 
 
 def _found(context: SectionContext, rows: list[StoredFinding]) -> Iterator[str]:
-    """Yield the findings that fit the word limit, one of each kind first, and count the rest."""
+    """Yield the data checks' findings up to a word limit, and a sentence that counts the rest.
+
+    One finding of each kind comes first.
+    """
     turns = [
         (turn, row) for kind in grouped(rows, "kind").values() for turn, row in enumerate(kind)
     ]

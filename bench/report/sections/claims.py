@@ -16,7 +16,7 @@ MAX_DRAWN = 30
 
 
 def summary(boards: list[StoredBoard]) -> Iterator[Block]:
-    """Yield one table of all boards' claims, without their notes."""
+    """Yield one table of all the published figures that the suite lists, beside our estimates."""
     rows = [Row(board=board.name, **as_dict(row)) for board in boards for row in board.claims]
     if rows:
         columns = {"Data": cell("board")} if len(boards) > 1 else {}

@@ -138,9 +138,10 @@ def _of_repeats(context: SectionContext) -> str:
 
 
 def _min_mean_count(context: SectionContext) -> float:
-    """Return the smallest count, as a mean over repeats, that stands for enough patients.
+    """Return the smallest count that may be shown, where counts are means over repeats.
 
-    Each repeat of a holdout tests other rows, so there a smaller mean is enough.
+    A count must stand for `MIN_PATIENTS` different patients. Each repeat of a holdout tests other
+    rows, so there a smaller mean is enough.
     """
     design = context.board.design
     return float(MIN_PATIENTS / min(design.repeats, 1 / (design.test_share or 1)))

@@ -69,7 +69,7 @@ class TableOne:
 
     @cached_property
     def main(self) -> Listing:
-        """Return the short report's table, which is the supplement's first where all of it fits."""
+        """Return Table 1 for the short report: the whole table if it fits, or else an extract."""
         few = [name for name in self.strongest if len(self.lines[name]) <= MAX_LEVELS]
         by_outcome = len(self._strata(0)) <= MAX_STRATA
         if len(few[:MAX_FEATURES]) == len(self.labels) and by_outcome:
@@ -98,7 +98,10 @@ class TableOne:
         return [(part, name) for name, size in self.cohorts.each[part].strata.items() if size]
 
     def _table(self, name: str, features: list[str], part: int, by_outcome: bool = True) -> Listing:
-        """Return one cohort by outcome, and after the first cohort the second as a whole."""
+        """Return a table of the features in cohort number `part`, overall and by outcome.
+
+        The first cohort's table also has a column for any external or later cohort.
+        """
         cohorts, strata = self.cohorts, self._strata(part) if by_outcome else []
         own = cohorts.each[part]
         headings = {(part, None): f"{own.name} (n = {own.rows:,})"} | {
@@ -129,7 +132,10 @@ class TableOne:
     def _rows(
         self, lines: list[Line], columns: list[Column], differences: dict[str, list[Column]]
     ) -> Iterator[Row]:
-        """Yield a feature's rows. A category's first has only its name."""
+        """Yield one feature's rows of the table.
+
+        A category starts with a row for its name alone.
+        """
         first = lines[0]
         feature = first.feature
         label = self.labels[feature] if feature else self._outcome_label

@@ -20,7 +20,10 @@ MAX_EQUATIONS = 4
 
 
 def equations(context: SectionContext) -> Iterator[Block]:
-    """Yield the winner's equation, and each model's best: with standard errors, if one has them."""
+    """Yield the equations of the winner, if it is a regression, and of each kind of regression.
+
+    Of each kind, the best config is shown, but one that has standard errors is preferred.
+    """
     stored = read_regressions(context.board) if context.in_full else {}
     best: dict[str, str] = {}
     for config in sorted(context.in_order(list(stored)), key=lambda name: not stored[name].errors):

@@ -28,7 +28,11 @@ def leak_audit(boards: list[StoredBoard]) -> Iterator[Block]:
 
 
 def _paired(rows: list[LeakEffect]) -> list[LeakEffect]:
-    """Keep each config once, paired with the one that differs only in when it was resampled."""
+    """Keep one row for each config and metric, which compares it with and without the leak.
+
+    Where possible, the config without the leak is the one that applies the same resampler after the
+    split.
+    """
     moved = [row for row in rows if row.config != row.honest_config]
     paired = {*values(moved, "config"), *values(moved, "honest_config")}
     return moved + [row for row in rows if row.config not in paired]

@@ -54,7 +54,7 @@ def _boxes(study: Study, cohorts: Cohorts) -> Iterator[Row]:
 
 
 def _uses(study: Study, cohorts: Cohorts, part: int) -> Iterator[str]:
-    """Yield what each design did with one cohort."""
+    """Yield a line of the flow chart for each way in which one cohort was trained or tested on."""
     divided_by = cohorts.divided_by
     for board in (context.board for context in study.tested):
         if board.design.kind == divided_by:

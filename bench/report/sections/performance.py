@@ -1,4 +1,4 @@
-"""The main figures of performance. Each has a panel for each of the boards that it is given."""
+"""The main figures of performance, each with one panel for each validation design."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -28,7 +28,7 @@ MAX_CLASSES = 6
 
 
 def main_figures(contexts: Contexts) -> Iterator[Block]:
-    """Yield the short report's figures, of one data set's boards."""
+    """Yield the short report's figures of performance, as suit the kind of outcome."""
     if not contexts[0].board.data.predicts_values:
         yield from roc(contexts)
         yield from calibration(contexts)
@@ -41,7 +41,7 @@ def main_figures(contexts: Contexts) -> Iterator[Block]:
 
 
 def in_panels(contexts: Contexts, rows_of: Callable[[SectionContext], Rows]) -> list[Row]:
-    """Return each board's rows, with the board's title in the column `panel`."""
+    """Join the rows that `rows_of` gives for each context, with its title in the column `panel`."""
     return [with_columns(row, panel=each.title) for each in contexts for row in rows_of(each)]
 
 
@@ -57,7 +57,7 @@ def averaged(contexts: Contexts) -> str:
 def _curves(
     context: SectionContext, read: Callable[[StoredBoard, list[str], list[str]], Rows]
 ) -> list[Row]:
-    """Return a curve for each of the best configs, or of over two classes, one for each class."""
+    """Read a curve for each of the best configs, or for each class if there are three or more."""
     board = context.board
     if board.data.predicts_risk:
         return [with_columns(row) for row in read(board, context.curves, [])]
@@ -108,7 +108,10 @@ def _risk_counts(context: SectionContext) -> list[Row]:
 
 
 def net_benefits(contexts: Contexts) -> tuple[list[Row], list[Row]]:
-    """Return the decision curves, with that of the first existing score, and the gains over it."""
+    """Return the points of the decision curves, and the models' gains over an existing score.
+
+    That is the suite's first existing risk score. Without one, there are no gains.
+    """
     first = contexts[0]
     ranked = values(first.ranked, "config")
     score = [config for config in read_existing_scores(first.board) if config in ranked][:1]

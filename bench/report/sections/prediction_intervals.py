@@ -25,7 +25,10 @@ def overall(context: SectionContext) -> Iterator[Block]:
 
 
 def by_subgroup(context: SectionContext, names: Mapping[str, str]) -> Iterator[Block]:
-    """Yield the coverage in each subgroup of `names`, under the name that may be shown."""
+    """Yield a table of the prediction intervals' coverage in each subgroup.
+
+    `names` maps the subgroups to show to their names in the report.
+    """
     stored = read_subgroup_coverage(context.board, context.subject, names)
     rows = [replace(row, subgroup=names[row.subgroup]) for row in stored]
     caption = (

@@ -12,7 +12,7 @@ from bench.results.fits import Recalibration, read_recalibrations
 
 
 def table(context: SectionContext) -> Iterator[Block]:
-    """Yield a table of the best recalibrated configs."""
+    """Yield a table of the recalibration intercepts and slopes of the best recalibrated configs."""
     rows = context.rows_of(read_recalibrations(context.board))
     shown = list(grouped(rows, "config"))[: len(context.tabled)]
     rows = [row for row in rows if row.config in shown]
@@ -31,7 +31,10 @@ def table(context: SectionContext) -> Iterator[Block]:
 
 
 def sentence(context: SectionContext, config: str) -> Iterator[Block]:
-    """Yield a config's recalibration in words, or where to find it if it has several."""
+    """Yield a sentence with a config's recalibration intercept and slope.
+
+    If it has a pair for each class or horizon, the sentence refers to the supplement instead.
+    """
     rows = [row for row in read_recalibrations(context.board) if row.config == config]
     if len(rows) > 1:
         yield Paragraph("The supplement has the recalibration's intercepts and slopes.")

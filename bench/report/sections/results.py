@@ -45,7 +45,7 @@ def metrics_of(study: Study) -> list[str]:
 
 
 def performance(study: Study) -> Iterator[Block]:
-    """Yield the reported config's metrics, with a column for each board."""
+    """Yield a table of the reported config's metrics, with a column for each validation design."""
     first = study.tested[0]
     data = first.board.data
     lines: dict[str, dict[str, Row | Score]] = {}  # By the line's name, and then the column's.
@@ -82,7 +82,7 @@ def performance(study: Study) -> Iterator[Block]:
 
 
 def _wide(key: str, lines: dict[str, dict[str, R]], columns: list[str]) -> list[Row]:
-    """Return a row for each line, with an estimate and its two limits for each column."""
+    """Turn `lines`, scores by row name and column name, into rows of estimates and CI limits."""
     rows = []
     for name, cells in lines.items():
         row: dict[str, object] = {key: name}
@@ -99,7 +99,10 @@ def _estimate(column: str, row: Row) -> Numeral:
 
 
 def rivals(study: Study) -> Iterator[Block]:
-    """Yield the suite's metric for the best configs and those that it names, on each board."""
+    """Yield a table that compares the leading configs, with a column for each validation design.
+
+    It also has the baseline, and the configs that the suite's claims and contrasts name.
+    """
     assert study.deciding
     deciding, first = study.deciding, study.tested[0]
     names = [*values(deciding.ranked[:MAX_CONFIGS], "config"), *first.reported]
@@ -205,7 +208,7 @@ def _figure(blocks: Iterable[Block]) -> list[Block]:
 
 
 def winners(study: Study) -> Iterator[Block]:
-    """Yield each board's size and winner, for a study of several data sets."""
+    """Yield a table of each data set's size and winner, for a study of several data sets."""
     rows = [
         with_columns(
             winner,

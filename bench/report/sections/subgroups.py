@@ -133,7 +133,7 @@ def _subgroups(
 def _differences(
     rows: list[SubgroupScore], sizes: dict[str, int], names: dict[str, str]
 ) -> list[Row]:
-    """Return each subgroup's differences from the largest one of its kind, if that is another."""
+    """Return each subgroup's difference from the largest subgroup that it was compared with."""
     largest = {
         own: max([own, *values(part, "against")], key=lambda name: (sizes[name], name))
         for own, part in grouped(rows, "subgroup").items()

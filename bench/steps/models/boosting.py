@@ -22,7 +22,10 @@ def _validation_fraction(params: Params, rows: int) -> float | None:
 
 
 def _fit_until_stalled(model: Any, train: Batch, validation: Batch) -> Any:
-    """Add trees until the deviance beats none of the last few by `tol`, as scikit-learn does."""
+    """Fit gradient boosting, and stop early when the validation loss no longer improves by `tol`.
+
+    The rule is scikit-learn's own, applied to validation rows that we choose.
+    """
     from sklearn.metrics import log_loss
 
     classes = np.unique(train.y)

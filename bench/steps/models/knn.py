@@ -21,7 +21,7 @@ def _is_uniform_and_euclidean(params: Params) -> bool:
 
 
 def _few_enough(candidates: list[Candidate], rows: int) -> list[Candidate]:
-    """Allow up to a quarter of the rows as neighbours, as an inner fit may have only a third."""
+    """Keep the candidates with at most rows / 4 neighbours, as an inner fit may have few rows."""
     kept = [each for each in candidates if each["n_neighbors"] <= rows // 4]
     return kept or [{"n_neighbors": max(1, rows // 4)}]
 
