@@ -1,1 +1,1 @@
-"""Files to a typed table; data checks; downloads."""
+"""Read data files into a typed table, check the data, and download data sets."""

@@ -21,7 +21,10 @@ _MAX_LEVELS = 30  # Of a column of subgroups.
 
 
 def derive_columns(sheet: Sheet, spec: Dataset) -> None:
-    """Add the derived columns to the training file, and refuse windows that cross groups."""
+    """Add the columns in `derive` to the training file.
+
+    A SQL window function must be partitioned by the `group` column, or it would leak between rows.
+    """
     used = [
         name for column, sql in spec.derive.items() for name in names_in(sql, f"derive.{column}")
     ]
@@ -66,7 +69,10 @@ def choose_rows(sheet: Sheet, spec: Dataset) -> None:
 
 
 def subgroups_of(sheets: Sequence[Sheet], spec: Dataset) -> dict[str, Mask]:
-    """Return the rows of each condition, and of each listed column's levels and missing values."""
+    """Return a mask of the rows in each subgroup, by its name.
+
+    A subgroup is a SQL condition, or one level of a listed column, or that column's missing values.
+    """
     found = {}
     for name, condition in spec.subgroups.items():
         marked = np.concatenate([sheet.subgroups[name] for sheet in sheets])

@@ -1,4 +1,7 @@
-"""What the words of a target's labels say about the event. How common a label is says nothing."""
+"""Tell from a target's labels, such as "dead" and "alive", which one is the event.
+
+How frequent a label is plays no part.
+"""
 
 import re
 from collections.abc import Sequence
@@ -39,7 +42,7 @@ def plain_positive(labels: Sequence[str]) -> int | None:
 
 
 def positive_by_words(labels: Sequence[str]) -> int | None:
-    """Return the position of the positive one of two labels, if their words or codes decide it."""
+    """Return the position of the event among two labels, or None if their text does not tell."""
     event_free = without_event(labels, "")
     return 1 - event_free.pop() if len(event_free) == 1 else None
 

@@ -1,4 +1,4 @@
-"""What goes wrong in reading a data set, and the limits on its size."""
+"""The errors raised in reading a data set, and the limits on its size."""
 
 from collections.abc import Iterable
 
@@ -13,7 +13,7 @@ MAX_CELLS = 500_000_000
 
 
 class DataError(BenchError):
-    """An error in a data set. `key` is the key that it is about, or "" for the file itself.
+    """An error in a data set. `key` is the suite's key at fault, or "" for the file itself.
 
     The message gives the cause, and anything that only the user can decide. A change to the suite
     is never spelled out in it, but given as a `Fix`, which is printed after the message.

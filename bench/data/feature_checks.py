@@ -1,4 +1,4 @@
-"""Run the checks that can stop a run on the chosen features, in the order of their fixes."""
+"""Run the checks on features that can stop a run, in the order in which a user should fix them."""
 
 import re
 from collections.abc import Mapping
@@ -25,7 +25,10 @@ from bench.suite.dataset import Dataset
 
 @dataclass
 class FeatureChecks:
-    """The checks of the training file's features. They add their findings to `chosen`."""
+    """Checks the training file's features for leaks, missing-value codes and repeated patients.
+
+    Warnings are added to `chosen.findings`.
+    """
 
     sheet: Sheet
     spec: Dataset
@@ -35,7 +38,11 @@ class FeatureChecks:
     only_scores: set[str]  # These columns can stop the run, but change no group and no finding.
 
     def run(self, groups: Ints | None) -> Ints | None:
-        """Raise the first error. Return the patients that an identifier's stem shows, if any."""
+        """Run the checks, and raise a `DataError` at the first that fails.
+
+        `groups` has each row's declared group. If IDs such as S01_1 and S01_2 show that rows belong
+        to one patient, each row's patient is returned, and otherwise None.
+        """
         chosen, excluded = self.chosen, self.chosen.ruled_out.keys() | self._keep
         numbers = {name: values for name, values in chosen.numbers.items() if name not in excluded}
         stops.refuse_sampling_weights(numbers, "weight" in self.roles)
@@ -94,7 +101,8 @@ class FeatureChecks:
 
     def _check_codes(self) -> None:
         codes, ruled_out = codes_in(self.chosen.numbers), self.chosen.ruled_out
-        # In `keep`, these two stay no features: that says that they are right as they are.
+        # Listing the follow-up or group column in `keep` confirms it, but does not make it a
+        # feature.
         keep = self._keep - {self.roles.get("follow_up"), self.roles.get("group")}
         for name in sorted(keep & ruled_out.keys() - codes.keys()):  # With codes, they are real.
             raise DataError(
@@ -107,7 +115,10 @@ class FeatureChecks:
         stops.refuse_codes(codes, self.sheet.sources, keep | dealt_with)
 
     def _find_patients(self) -> Ints | None:
-        """Stop at a column that identifies patients, or group the rows by an identifier's stem."""
+        """Raise an error for an undeclared patient identifier that repeats.
+
+        If the rows have IDs such as S01_1 and S01_2, return each row's patient instead.
+        """
         candidate = self._likeliest_identifier(None)
         # Near copies share their measurements, which then look like identifiers.
         if candidate and self._near_copies is not None and not candidate.is_stem:
@@ -132,7 +143,10 @@ class FeatureChecks:
         return None
 
     def _likeliest_identifier(self, copies: Ints | None) -> IdCandidate | None:
-        """Return only the likeliest column, because a patient's age or height repeats as well."""
+        """Return the column that most looks like a patient identifier, or None if none does.
+
+        Only one is returned, because a patient's age or height repeats as well.
+        """
         candidates, numbers = self.chosen.id_candidates, self.chosen.numbers
         if not candidates or not self._features:
             return None

@@ -60,10 +60,10 @@ class ChosenFeatures:
 def choose_features(
     main: Sheet, spec: Dataset, roles: Mapping[str, str], groups: Ints | None, only_scores: set[str]
 ) -> ChosenFeatures:
-    """Choose the features, by the training file alone.
+    """Choose and encode the training file's features, leaving out IDs, dates and free text.
 
-    `roles` maps keys such as "group" to their columns. The columns in `only_scores` are read by
-    existing scores alone, and so give no findings.
+    `roles` maps keys such as "group" to their columns. The columns in `only_scores` are read only
+    by existing risk scores, and so give no warnings.
     """
     keep, target = main.find_all(spec.keep, "keep"), main.find(str(spec.target), "target")
     categorical = main.find_all(spec.categorical, "categorical")
@@ -128,7 +128,7 @@ def _ruled_out(
 def _leave_out(
     chosen: ChosenFeatures, name: str, column: Column, exclusion: Exclusion, groups: Ints | None
 ) -> None:
-    """Record a column that screening excludes. Its text may still identify the patients."""
+    """Record why a column is not a feature, and keep it as a possible patient identifier."""
     if exclusion == "patient":
         _refuse_unless_grouped(name, column, groups)
     chosen.left_out[name] = _REASONS[exclusion]

@@ -49,7 +49,7 @@ _READING_KEYS = {
 
 
 def load_table(suite: Suite, name: str) -> Table:
-    """Load a data set, or raise its first error with those that would follow it."""
+    """Load and check a data set. An error also lists those that would appear once it is fixed."""
     try:
         return build_table(suite, name)
     except DataError as error:
@@ -61,7 +61,7 @@ def load_table(suite: Suite, name: str) -> Table:
 
 
 def _later_errors(suite: Suite, name: str, error: DataError) -> Iterator[DataError]:
-    """Yield the errors that a user would meet in turn, who took the first fix of each."""
+    """Yield the further errors that appear when each error's first suggested fix is applied."""
     while error.fixes:
         spec, message = suite.datasets[name], error.message
         keys = {key: getattr(spec, key) for key in spec.model_fields_set}
@@ -88,7 +88,7 @@ def _suite_error(suite: Suite, name: str, error: DataError, message: str) -> Sui
 
 
 def build_table(suite: Suite, name: str) -> Table:
-    """Load a table as `load_table` does, but raise a DataError, which carries its fixes."""
+    """Load and check a data set, and raise only the first `DataError`, with its suggested fixes."""
     spec, scores = with_scores(suite, name)
     source = _source(suite, name)
     spec = _with_defaults_of_source(spec, source)
@@ -247,7 +247,10 @@ def _reading(spec: Dataset) -> Reading:
 def _assemble(
     name: str, sheets: Sequence[Sheet], spec: Dataset, only_scores: set[str]
 ) -> tuple[Table, list[Floats]]:
-    """Return the table without its values, which stay in columns until the checks are done."""
+    """Choose and check the features, and return the table and each feature's values.
+
+    The table's own `values` stay empty, as the remaining checks work on separate columns.
+    """
     main = sheets[0]
     named = {key: main.find(column, key) for key, column in _role_columns(spec).items()}
     for (key, column), (role, other) in combinations(named.items(), 2):

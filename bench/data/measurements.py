@@ -23,7 +23,11 @@ AS_CLASSES = Fix("classes_target", "For classes", {"outcome": None})
 def read_measurement(
     sheets: Sequence[Sheet], name: str, key: str, keep: Iterable[str]
 ) -> list[Floats]:
-    """Return a column in each file. Bounds and codes are refused, unless `keep` calls them real."""
+    """Return a continuous target's or a follow-up's values, as one array for each file.
+
+    Bounds such as <5 and missing-value codes such as 999 raise an error, unless the column is in
+    `keep`. `key` is the suite's key that names the column.
+    """
     if any(sheet.match(name) is None for sheet in sheets):
         raise DataError(f'the external file has no column "{name}". Add it.', "external")
     columns = _numbers(sheets, name, key)
@@ -65,7 +69,7 @@ def read_weights(sheets: Sequence[Sheet], name: str) -> Floats:
 
 
 def place(sheets: Sequence[Sheet], sheet: Sheet, rows: Mask) -> str:
-    """Return how many rows of one of the files these are, and the first of them."""
+    """Describe some rows for a message, as in "3 rows of the external file, first in row 7"."""
     file = "" if sheet is sheets[0] else " of the external file"
     return f"{counted(int(rows.sum()), 'row')}{file}, first in row {sheet.lines[rows][0]}"
 

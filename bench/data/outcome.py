@@ -26,7 +26,7 @@ def read_outcome(sheets: Sequence[Sheet], spec: Dataset) -> Outcome:
 
 
 def describe_outcome(sheet: Sheet, spec: Dataset) -> None:
-    """Describe the training file's outcome columns, so that an external file is read alike."""
+    """Record how the training file's outcome columns were read, to read an external file alike."""
     for key, column in spec.measured.items():
         if sheet[name := sheet.find(column, key)].kind == "number":
             sheet.describe(name, levels=(), span=None)
@@ -39,13 +39,15 @@ def _continuous(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Continuo
     values = read_measurement(sheets, target, "target", spec.keep)
     if (count := len(np.unique(values[0]))) < 3:
         if count == 2:
-            raise DataError(f'"{target}" has only two values.', "target", AS_CLASSES)
+            message = f'"{target}" has only two values, too few for a continuous outcome.'
+            raise DataError(message, "target", AS_CLASSES)
         raise DataError(f'"{target}" has only one value. Check `where` and `missing`.', "target")
     if (deviation := values[0].std()) < _MIN_DEVIATION:  # Scores are compared to nine decimals.
         scaled, power = unused_name("scaled", sheets[0].names), 3 * ceil(-log10(deviation) / 3)
         changes = {"derive": {scaled: f"{sql_name(target)} * 1e{power}"}, "target": scaled}
         raise DataError(
-            f'"{target}" has a standard deviation under {_MIN_DEVIATION}.',
+            f'"{target}" has a standard deviation under {_MIN_DEVIATION}, so rounding would hide '
+            "the differences between models.",
             "target",
             Fix("smaller_unit", "To use a smaller unit", changes),
         )

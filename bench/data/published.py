@@ -12,7 +12,7 @@ _REPORTED_ANYWAY = ("keep_strong_predictor", "keep_baseline_time", "keep_measure
 
 
 def build_as_published(build: Callable[[Dataset], Table], spec: Dataset) -> Table:
-    """Build the table, and answer each error that `keep` can resolve by keeping its columns.
+    """Build the table, turning each error that `keep` would resolve into a warning.
 
     Any other error is still raised, as the table then cannot be read at all.
     """

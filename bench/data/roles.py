@@ -20,7 +20,9 @@ def read_folds(sheets: Sequence[Sheet], name: str) -> Labels:
     """Return each training row's fold. The rows of an external file are in none."""
     folds = labels_of(*complete(sheets[:1], name, "fold_column"))
     if len(folds.names) < 2:
-        raise DataError(f'"{name}" has one value, and two folds are needed.', "fold_column")
+        raise DataError(
+            f'"{name}" has one value, and two folds are needed. Name another column.', "fold_column"
+        )
     names = folds.names
     if screen(name, sheets[0][name]) in ("identifier", "patient"):  # Names are stored.
         names = tuple(str(fold) for fold in range(len(names)))
@@ -40,7 +42,7 @@ def read_groups(sheets: Sequence[Sheet], name: str) -> Ints:
 
 
 def alone_if_unknown(codes: Ints, sheets: Sequence[Sheet]) -> Ints:
-    """Number the groups, with a group of its own for each row whose group is not known."""
+    """Number the rows' groups from 0. A row whose group is unknown gets one of its own."""
     codes = _padded(codes, sheets)
     return by_first_row(np.where(codes < 0, -1 - np.arange(len(codes)), codes))
 
@@ -60,13 +62,13 @@ def read_times(sheets: Sequence[Sheet], name: str) -> Ints:
 
 
 def _padded(codes: Ints, sheets: Sequence[Sheet], fill: int = -1) -> Ints:
-    """Add a code for each row of an external file that lacks the column."""
+    """Extend per-row values with `fill`, for the rows of an external file that lacks the column."""
     rows = sum(len(sheet.row_ids) for sheet in sheets)
     return np.pad(codes, (0, rows - len(codes)), constant_values=fill)
 
 
 def complete(sheets: Sequence[Sheet], name: str, key: str) -> list[Column]:
-    """Return the column of each file that has it. An empty cell is refused."""
+    """Return the named column from each file that has it, or raise an error for an empty cell."""
     columns = []
     for sheet in sheets:
         if (found := sheet.match(name)) is None:

@@ -1,4 +1,4 @@
-"""The columns that hold existing scores. Only models that name one get to see it."""
+"""The columns that hold existing risk scores. A model reads one only if it names it."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,11 @@ from bench.suite.schema import Suite
 
 
 def with_scores(suite: Suite, dataset: str) -> tuple[Dataset, dict[str, str]]:
-    """Return a data set's keys with its scores derived or kept, and each score's model."""
+    """Return a data set's settings with the columns of existing risk scores made available.
+
+    A score's `equation` is added to `derive`, and its column is taken out of `drop`. The second
+    result maps each score's column to the name of its model.
+    """
     spec, models, derive = suite.datasets[dataset], {}, {}
     for name, model in suite.models.items():
         if (column := model.score_column(name)) is None:
@@ -21,7 +25,7 @@ def with_scores(suite: Suite, dataset: str) -> tuple[Dataset, dict[str, str]]:
 
 
 def read_only_by_scores(suite: Suite, scores: Iterable[str]) -> list[str]:
-    """Return the scores' columns that no trained model names as a feature."""
+    """Return the columns of existing risk scores that no trained model names as a feature."""
     named = {
         name_key(column)
         for name, model in suite.models.items()

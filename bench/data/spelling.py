@@ -42,7 +42,7 @@ def clean(cells: pl.Series) -> pl.Series:
 
 
 def keys(cells: pl.Series) -> pl.Series:
-    """Return one key for clean cells that are one value: `Yes` and `YES.`; `1` and `1.0`."""
+    """Normalise cells so that spellings of one value are equal: `Yes` and `YES.`, `1` and `1.0`."""
     return _remembered_keys(tuple(cells)) if len(cells) <= _FEW else _keys(cells)
 
 
@@ -63,7 +63,7 @@ def number_text(numbers: pl.Series) -> pl.Series:
 
 
 def as_spelled_in(cells: pl.Series, levels: Sequence[str]) -> pl.Series:
-    """Return the level that each clean cell means, or null where none or several fit."""
+    """Match each cell to one of `levels` despite its spelling, with null if none or several fit."""
     if not levels:
         return cells.clear(len(cells))
     if set(cells.to_list()) <= {None, *levels}:
@@ -80,5 +80,5 @@ def as_spelled_in(cells: pl.Series, levels: Sequence[str]) -> pl.Series:
 
 
 def value_keys(values: Iterable[object]) -> pl.Series:
-    """Return the keys of values that a suite or a model names."""
+    """Normalise values that a suite or a model names, as `keys` does, to compare with cells."""
     return keys(clean(pl.Series([str(value) for value in values], dtype=pl.String)))

@@ -175,7 +175,10 @@ def _text(name: str, lines: list[str], outcome: type[Outcome], folds: int) -> st
 
 
 def _apply_safe_fixes(data: Path, given: Keys) -> tuple[Starter, Keys, dict[str, list[str]]]:
-    """Load the table, fixing each error in turn. Return the keys too, and the fixes' comments."""
+    """Load the table, applying each error's suggested fix if that needs no decision by the user.
+
+    Returns the draft, the data set's keys after the fixes, and the fixes' comments by key.
+    """
     comments: dict[str, list[str]] = {}
     # These keys are valid only once a fix has found the follow-up.
     waiting = set() if "follow_up" in given else given.keys() & {"horizon", "censored"}
@@ -210,7 +213,7 @@ def _apply_safe_fixes(data: Path, given: Keys) -> tuple[Starter, Keys, dict[str,
 
 
 def _as_options(error: DataError, given: Keys, keys: Keys) -> str:
-    """Return a sentence with the options of `bench init` that stand for the key in a message."""
+    """Return a sentence that names the `bench init` option for the suite key in an error, or ""."""
     if f"`{error.key}`" not in str(error):
         return ""
     found = "follow_up" in keys and "follow_up" not in given
@@ -238,7 +241,7 @@ def _is_measured(data: Path, keys: Keys) -> bool | None:
 
 
 def _folds(table: Table | None) -> int:
-    """Return five, unless a class has too few rows or groups for that."""
+    """Return the number of cross-validation folds: five, or fewer if a class is too small."""
     if table is None:
         return 5
     units = np.arange(len(table.outcome)) if table.groups is None else table.groups

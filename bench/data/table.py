@@ -81,17 +81,17 @@ class Reading:
 
     @property
     def is_trained(self) -> bool:
-        """Return whether the training file has been read, so that this one comes after it."""
+        """Return whether these settings come from the training file, and so are for new data."""
         return bool(self.columns)
 
     def is_inherited(self, setting: str) -> bool:
-        """Return whether a setting was made for the training file, and this is another file."""
+        """Return whether new data takes this setting from the training file, not from the user."""
         return self.is_trained and setting not in self.overridden
 
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """A name for every row, as positions in `names`."""
+    """A categorical column, such as each row's site. `codes` are positions in `names`."""
 
     codes: Ints
     names: tuple[str, ...]
@@ -99,7 +99,7 @@ class Labels:
 
 @dataclass(frozen=True)
 class Participants:
-    """Where a file's rows came from, and why some are not analysed."""
+    """The participant flow of one file: its number of rows, and how many were left out and why."""
 
     in_file: int
     outside_cohort: int = 0
@@ -124,10 +124,10 @@ class Table:
     credit: str | None = None
     follow_up: str | None = None  # The names of these two columns.
     weight: str | None = None
-    rare_statuses: tuple[str, ...] = ()  # Of a time to event. Too few patients have them to share.
+    rare_statuses: tuple[str, ...] = ()  # Event statuses too rare to be shown, for privacy.
     labels: dict[str, str] = field(default_factory=dict)  # By column: its meaning and unit.
     participants: tuple[Participants, ...] = ()  # Of the training file, and of any external one.
-    # Rows with one number never straddle a split: declared groups merged with identical rows.
+    # Rows with the same number stay in one fold: declared groups, merged with duplicate rows.
     groups: Ints | None = None
     folds: Labels | None = None
     sites: Labels | None = None
@@ -146,6 +146,6 @@ class Table:
 
     @property
     def development_patients(self) -> int:
-        """Count the rows outside an external file, or their declared groups."""
+        """Count the patients in the training file: its rows, or its groups if `group` is set."""
         patients = self.row_ids if self.declared_groups is None else self.declared_groups
         return len(np.unique(patients if self.external is None else patients[~self.external]))

@@ -21,7 +21,10 @@ _SIGNS = {"-1", "0", "1"}
 
 
 def read_labels(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Labels:
-    """Return the target's labels in all files. Codes and two spellings of a class are refused."""
+    """Return the target's label in each row of all files.
+
+    A missing-value code among the labels, or a mix such as "yes" and "1", raises an error.
+    """
     stops.refuse_outcome_codes(sheets[0], target, sheets[0].find_all(spec.keep, "keep"))
     labels = labels_of(*(sheet[sheet.find(target, "target")] for sheet in sheets))
     keys = set(value_keys(labels.names))
@@ -39,7 +42,7 @@ def read_labels(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Labels:
 
 
 def position_of(value: object, names: Sequence[str], about: Description, key: str) -> int:
-    """Return the position of the label that a suite names, by its text or by its code."""
+    """Return the position in `names` of a class that the suite gives by its label or its code."""
     keys, word = value_keys(names).to_list(), value_keys([value]).item()
     pairs = [*about.value_labels, *(pair[::-1] for pair in about.value_labels)]
     for each in (word, *value_keys(b for a, b in pairs if value_keys([a]).item() == word)):

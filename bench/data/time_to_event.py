@@ -56,7 +56,7 @@ def to_time_to_event(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Tim
         return next((h for h in rounds if not any(file.why_unusable for file in files([h]))), None)
 
     if not spec.horizon:
-        message = f'the risk is predicted by a time: set `horizon`, in the unit of "{name}".'
+        message = f'the prediction horizon is missing. Set `horizon`, in the unit of "{name}".'
         if (horizon := proposal()) is None:
             raise DataError(message, "horizon")
         comment = f'The risk is predicted by this time, in the unit of "{name}". Set your own.'
@@ -81,7 +81,7 @@ def to_time_to_event(sheets: Sequence[Sheet], spec: Dataset, target: str) -> Tim
 
 
 def rare_statuses(given: Labels, groups: Ints | None) -> tuple[str, ...]:
-    """Return the values of the status column that too few patients have for them to be shared."""
+    """Return the event statuses that so few patients have that showing them risks their privacy."""
     patients = np.arange(len(given.codes)) if groups is None else groups
     return tuple(
         name
@@ -145,7 +145,7 @@ def _status(given: Labels, about: Description, spec: Dataset) -> tuple[Ints, lis
 
 
 def _refuse_living_as_event(names: Sequence[str], event: int, column: str) -> None:
-    """Stop if the event's label names the living, and the suite does not confirm that."""
+    """Raise an error if `positive` is a label such as "alive", which means there was no event."""
     if not names_the_living(names, event, column):
         return
     message = f'"{names[event]}" in "{column}" means that there was no event, but is `positive`.'
@@ -161,7 +161,7 @@ def _refuse_living_as_event(names: Sequence[str], event: int, column: str) -> No
 
 
 def _round_horizons(label: str, times: Sequence[Floats], last_event: float) -> list[float]:
-    """Return the round times at which enough patients are still followed, the best first."""
+    """Return the round horizons, such as 365 days, that follow-up supports, longest first."""
     longest, words = min(np.quantile(own, 1 - _STILL_FOLLOWED) for own in times), words_of(label)
     in_days = "day" in words or (times[0].max() > 150 and np.mean(times[0] % 1 == 0) > 0.9)
     rounds = _ROUND_MONTHS if "month" in words else _ROUND_DAYS if in_days else _ROUND
@@ -170,7 +170,10 @@ def _round_horizons(label: str, times: Sequence[Floats], last_event: float) -> l
 
 
 def _refuse_other_unit(name: str, *files: TimeToEvent) -> None:
-    """Stop if one file's follow-up is far longer, and its events come as much more slowly."""
+    """Raise an error if the two files seem to give follow-up in different units of time.
+
+    The sign is that one's follow-up is several times longer, and its event rate as much lower.
+    """
     horizon = max(files[0].horizons)
     lengths = [np.quantile(file.follow_up, 0.9) for file in files]
     waits = [  # The time at risk for each event.

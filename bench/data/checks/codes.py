@@ -1,4 +1,4 @@
-"""Codes for a missing value, such as 999, -99 or an impossible 0, among a column's real values."""
+"""Detect missing-value codes, such as 999, -99 or an impossible 0, among a column's real values."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -26,13 +26,16 @@ _FAR_FROM_ZERO = 3.5  # Standard deviations between 0 and the mean.
 
 
 def codes_in(columns: Mapping[str, Floats]) -> dict[str, list[float]]:
-    """Return the codes of each column that has any."""
-    found = {name: codes for name, values in columns.items() if (codes := _codes(name, values))}
-    # Zeros that are less far out are codes if they lie in the rows where other zeros are.
+    """Return the likely missing-value codes, such as 999, of each numeric column that has any."""
+    found = {
+        name: codes for name, values in columns.items() if (codes := _codes_of_column(name, values))
+    }
+    # A zero that is not extreme by itself still counts as a missing-value code if it mostly occurs
+    # in rows where another column has 0 as such a code.
     unmeasured = [columns[name] == 0 for name, codes in found.items() if 0 in codes]
     if unmeasured and (rows := np.logical_or.reduce(unmeasured)).sum() >= 10:
         for name, values in columns.items():
-            if (values[rows] == 0).mean() >= 0.7 and _may_lack_zero(name, values):
+            if (values[rows] == 0).mean() >= 0.7 and _zero_may_be_impossible(name, values):
                 distinct = np.unique(values[values > 0])
                 apart = distinct[0] > 5 * np.median(np.diff(distinct))
                 if apart and (values[rows] == 0).mean() > 1.5 * (values[~rows] == 0).mean():
@@ -41,11 +44,14 @@ def codes_in(columns: Mapping[str, Floats]) -> dict[str, list[float]]:
 
 
 def outcome_codes(classes: Sequence[str]) -> list[str]:
-    """Return the classes that stand for an unknown outcome, if two others are left."""
+    """Return the target's labels that mean an unknown outcome, such as "unknown" or 9.
+
+    It returns none if fewer than two real classes would be left.
+    """
     codes = [name for name in classes if _UNKNOWN.fullmatch(words_of(name))]
     numbers = {float(name): name for name in classes if re.fullmatch(r"-?\d+(\.\d+)?", name)}
     if len(numbers) > 2:  # One row is enough here, as it would make a class of its own.
-        codes += [numbers[code] for code in _codes("count", np.repeat(list(numbers), 10))]
+        codes += [numbers[code] for code in _codes_of_column("count", np.repeat(list(numbers), 10))]
     return codes if len(classes) - len(codes) >= 2 else []
 
 
@@ -53,7 +59,7 @@ def _is_code(value: float) -> bool:
     return bool(_CODE.fullmatch(f"{value + 0.0:.10g}"))
 
 
-def _may_lack_zero(name: str, values: Floats) -> bool:
+def _zero_may_be_impossible(name: str, values: Floats) -> bool:
     """Return whether a column may be a measurement that is never 0."""
     positive, words = values[values > 0], words_of(name)
     return (
@@ -65,10 +71,10 @@ def _may_lack_zero(name: str, values: Floats) -> bool:
 
 
 def _are_counts_over_exposures(values: Floats) -> bool:
-    """Return whether the values look like rates, whose zeros lie one event below the others.
+    """Return whether the values look like event rates, in which 0 is a real value.
 
-    Such values are skewed to the right. They have at least the zeros of a Poisson count in which
-    one event is worth the smallest positive value.
+    Rates are skewed to the right. They have at least as many zeros as a Poisson count would, if one
+    event gave the smallest positive value.
     """
     positive, zeros = values[values > 0], np.count_nonzero(values == 0)
     rows = len(positive) + zeros
@@ -80,13 +86,16 @@ def _are_counts_over_exposures(values: Floats) -> bool:
     return bool(is_skewed and mean < _FAR_FROM_ZERO * deviation)
 
 
-def _codes(name: str, values: Floats) -> list[float]:
-    """Return the codes at both ends of one column, judged by its own values alone."""
+def _codes_of_column(name: str, values: Floats) -> list[float]:
+    """Return the missing-value codes among one column's lowest and highest values."""
     if not (_is_code(np.fmin.reduce(values)) or _is_code(np.fmax.reduce(values))):
         return []
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     # Each end is judged without the other's possible codes, which would hide its own.
-    low, high = _run(distinct, -np.inf, 0), _run(distinct[::-1], 7, np.inf)
+    low, high = (
+        _count_leading_codes(distinct, -np.inf, 0),
+        _count_leading_codes(distinct[::-1], 7, np.inf),
+    )
     bottom = max(0, min(low, int((distinct < -6).sum())))
     codes: list[float] = []
     for size in range(min(high, len(distinct) - bottom - 2), 0, -1):
@@ -98,13 +107,15 @@ def _codes(name: str, values: Floats) -> list[float]:
         code = distinct[size - 1]
         if not _are_low_codes(code, counts[:size].max(), distinct[size:], counts[size:]):
             continue
-        if code != 0 or (_may_lack_zero(name, values) and not _are_counts_over_exposures(values)):
+        if code != 0 or (
+            _zero_may_be_impossible(name, values) and not _are_counts_over_exposures(values)
+        ):
             return [*distinct[:size].tolist(), *codes]
     return codes
 
 
-def _run(values: Floats, least: float, most: float) -> int:
-    """Return how many of the first values look like codes."""
+def _count_leading_codes(values: Floats, least: float, most: float) -> int:
+    """Count the leading values that are typical missing-value codes, from `least` to `most`."""
     ends = (at for at, v in enumerate(values) if not (least <= v <= most and _is_code(v)))
     return next(ends, len(values))
 
@@ -114,7 +125,11 @@ def _quantile(distinct: Floats, counts: Ints, share: float) -> float:
 
 
 def _are_high_codes(codes: Floats, rows: int, rest: Floats, counts: Ints) -> bool:
-    """Return whether `codes`, held by `rows` rows, lie far above the other distinct values."""
+    """Return whether a column's highest values lie so far out that they are missing-value codes.
+
+    `codes` are those values, which occur in `rows` rows. `rest` are the other distinct values, in
+    ascending order, and `counts` their frequencies.
+    """
     gap = codes[0] - rest[-1]
     if codes[0] < 10:  # After a short scale, as in 1, 2, 9. Not in a dose of 1, 2, 4, 8.
         is_scale = (np.diff(rest) == 1).all() and counts[-1] > 1
@@ -127,7 +142,11 @@ def _are_high_codes(codes: Floats, rows: int, rest: Floats, counts: Ints) -> boo
 
 
 def _are_low_codes(code: float, rows: int, rest: Floats, counts: Ints) -> bool:
-    """Return whether `code`, held by `rows` rows, lies far below the other distinct values."""
+    """Return whether a column's lowest value lies so far out that it is a missing-value code.
+
+    `code` is that value, which occurs in `rows` rows. `rest` are the other distinct values, in
+    ascending order, and `counts` their frequencies.
+    """
     gap, many = rest[0] - code, len(rest) > _MANY_VALUES
     if code < 0 and gap > 2 * (rest[-1] - rest[0]):
         return rows >= 2

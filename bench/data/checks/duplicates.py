@@ -11,12 +11,13 @@ from bench.data.columns.coding import by_first_row
 from bench.outcomes import Outcome
 
 LARGEST_SET = 20  # More identical rows than this are a common profile, not copies.
-BEYOND_DOUBT = 5  # Times the repeats that chance gives.
+# Duplicates are certainly copies if there are this many times more than by chance.
+BEYOND_DOUBT = 5
 _SHUFFLES = 30
 
 
 def _hash(values: Floats, position: int) -> Hashes:
-    """Hash one column's cells, whose sum is a row's hash. Adding zero makes -0 equal to 0."""
+    """Hash one column's cells. A row's hash is their sum over columns. Adding 0 makes -0 equal 0."""
     return hash_cells(values + 0.0, np.uint64((position + 1) * 0x9E3779B97F4A7C15 % 2**64))
 
 
@@ -35,12 +36,12 @@ def count_repeats(columns: Sequence[Floats]) -> int:
 
 
 def identical_sets(columns: Sequence[Floats]) -> Ints:
-    """Return one number for each set of identical rows."""
+    """Return a group number for each row, which identical rows share."""
     return by_first_row(row_hashes(columns).view(np.int64))
 
 
 def first_of_each(sets: Ints) -> Mask:
-    """Return the mask of each set's first row."""
+    """Return a mask of the first row of each group, given each row's group number."""
     return pl.Series(sets).is_first_distinct().to_numpy()
 
 
@@ -51,9 +52,10 @@ def measured_outcome(outcome: Outcome) -> list[Floats]:
 
 
 def permutation_test(columns: Sequence[Floats]) -> tuple[bool, float]:
-    """Return whether repeated rows are copies, and how many chance gives.
+    """Test whether a table has more duplicate rows than chance explains.
 
-    Chance is the table with the column that has the most values shuffled.
+    Returns the verdict, and the mean number of duplicates by chance. That is found by shuffling the
+    column with the most distinct values.
     """
     hashes = row_hashes(columns)
     finest = max(range(len(columns)), key=lambda at: pl.Series(columns[at]).n_unique())
@@ -66,7 +68,10 @@ def permutation_test(columns: Sequence[Floats]) -> tuple[bool, float]:
 
 
 def without_common_profiles(sets: Ints) -> Ints:
-    """Break up the sets that are too large to be copies, so that each of their rows is alone."""
+    """Renumber groups of identical rows, so that each row of a very large group stands alone.
+
+    So many identical rows are different patients with common values, and not copies of one.
+    """
     common = np.bincount(sets)[sets] > LARGEST_SET
     return by_first_row(np.where(common, -1 - np.arange(len(sets)), sets))
 
@@ -80,13 +85,13 @@ def connected(links: Ints, count: int) -> Ints:
 
 
 def components(groups: Ints, sets: Ints) -> Ints:
-    """Give one number to the rows that a chain of shared groups and shared sets connects."""
+    """Merge two groupings of the rows, joining rows that either one links, even indirectly."""
     links = np.column_stack([groups, _of_first_row(groups, sets)])
     return by_first_row(connected(links, len(sets))[groups])
 
 
 def straddling(sets: Ints, parts: Ints) -> int:
-    """Return how many sets have rows in more than one part."""
+    """Count the groups that are split between folds, given each row's group and fold (`parts`)."""
     return len(np.unique(sets[parts != _of_first_row(parts, sets)]))
 
 

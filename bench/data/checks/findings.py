@@ -1,4 +1,4 @@
-"""Data checks that report and change nothing. No message holds a patient's value."""
+"""Data checks that only warn, and change nothing. No message quotes a patient's value."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,10 @@ _MAX_SITE_FINDINGS = 5
 
 
 def check_table(table: Table, features: Features, site: str | None) -> Iterator[Finding]:
-    """Yield the findings about a table, given the features to check and its site column's name."""
+    """Yield warnings about informative missingness, differences between sites, and odd columns.
+
+    `site` is the name of the site column, if the data set has one.
+    """
     yield from _informative_missingness(features, table.outcome.groupings[0])
     if site and table.sites:
         yield from _site_differences(features, site, table.sites)
@@ -76,7 +79,10 @@ def _subject(names: Sequence[str]) -> str:
 
 
 def _separation(features: Features, table: Table) -> Iterator[Finding]:
-    """Report a two-valued column with a value that implies the outcome, as a second outcome has."""
+    """Warn of a binary feature with a value whose rows all have the same outcome.
+
+    Such a feature is often another outcome, and not a predictor.
+    """
     strata = (outcome := table.outcome.groupings[0]).strata
     named = {each.feature for each in table.findings if each.kind in ("leak", "strong_predictor")}
     for feature, values in features:
@@ -94,7 +100,10 @@ def _separation(features: Features, table: Table) -> Iterator[Finding]:
 
 
 def _likely_site(features: Features) -> tuple[str, Labels] | None:
-    """Return a column that is named like a site, or whose three or more values come in blocks."""
+    """Return a feature that seems to identify the study site, with each row's site, or None.
+
+    It is named like a site, or is a category of three or more values by which the rows are sorted.
+    """
     named, in_blocks = [], []
     for feature, values in features:
         is_named = is_named_like_study_site(feature.name)

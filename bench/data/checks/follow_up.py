@@ -1,4 +1,4 @@
-"""Follow-up times and their statuses, which are known only once the outcome is."""
+"""Recognise features that are follow-up times or statuses, and so would leak the outcome."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -51,12 +51,14 @@ _MIN_DISTINCT_TIMES = 11  # Fewer are the visits of a schedule.
 
 
 class FollowUp(NamedTuple):
-    statuses: list[str]  # Of another endpoint, if it is that one's follow-up.
-    fit: int  # How plainly it is the target's own, from 0 to 3.
+    """What is known about a column that looks like a follow-up time."""
+
+    statuses: list[str]  # The status columns that go with it, if it is another endpoint's time.
+    fit: int  # How sure it is to be the follow-up of the target itself, from 0 to 3.
 
 
 def is_follow_up_of(name: str, status: str) -> bool:
-    """Return whether two names are plainly those of a follow-up time and its status."""
+    """Return whether two column names look like a follow-up time and its event indicator."""
     return is_named_like_follow_up(name) and bool(_ONLY_STATUS.fullmatch(_joined(status)))
 
 
@@ -89,7 +91,10 @@ def follow_up_columns(
     outcome_names: Collection[str],
     outcome: Outcome,
 ) -> dict[str, FollowUp]:
-    """Return the columns that tell how long a patient was followed."""
+    """Return the numeric columns that look like follow-up times, by their names and values.
+
+    `outcome_names` are the target's column and those from which it is derived.
+    """
     found = {}
     statuses = {**numbers, **categories}
     words = {name: _joined(name) for name in statuses}
@@ -109,11 +114,13 @@ def follow_up_columns(
         flags = [
             other
             for other in (statuses if has_stem else ())
-            if words[other] in own and _runs_for_all(times, statuses[other])
+            if words[other] in own and _is_positive_for_each_status(times, statuses[other])
         ]
         events = [np.bincount(strata).argmin(), *([strata.max()] if is_status else [])]
         early = any(_comes_early(times, strata == event) for event in events)
-        is_own = has_stem and own.intersection(outcomes) and _runs_for_all(times, strata)
+        is_own = (
+            has_stem and own.intersection(outcomes) and _is_positive_for_each_status(times, strata)
+        )
         # The event may be any level of a status in words, and is 1 among numbers.
         other_events = (
             statuses[flag] == code
@@ -136,8 +143,11 @@ def _joined(name: str) -> str:
     return words_of(name).replace(" ", "")
 
 
-def _runs_for_all(times: Floats, status: Floats | Ints) -> bool:
-    """Return whether it is above 0 with and without the event, as years of smoking are not."""
+def _is_positive_for_each_status(times: Floats, status: Floats | Ints) -> bool:
+    """Return whether the times are mostly above 0 for each of a status's two or three values.
+
+    Follow-up is, for patients with and without the event. Years of smoking are 0 for non-smokers.
+    """
     levels = np.unique(status[~np.isnan(status)])
     return 2 <= len(levels) <= 3 and all((times[status == at] > 0).mean() > 0.5 for at in levels)
 

@@ -19,9 +19,10 @@ _KEPT_TOGETHER = "No row is tested on a model that was trained on its copy."
 
 
 def group_rows(table: Table, columns: list[Floats], mode: str, designs: Collection[str]) -> Table:
-    """Return the table with `groups` set. `mode` is the suite's `duplicates`.
+    """Return the table with the groups of rows that must stay in one fold.
 
-    `designs` are the kinds of validation that the data set is used in.
+    They are the declared groups, merged with any duplicate or nearly duplicate rows. `mode` is the
+    suite's `duplicates`, and `designs` are the kinds of validation that the data set is used in.
     """
     groups, findings = table.declared_groups, list(table.findings)
     if groups is not None and table.folds and (count := _straddling_folds(table, groups)):
@@ -61,7 +62,7 @@ class _Copies(NamedTuple):
 
 
 def _without_scores(table: Table, columns: list[Floats]) -> dict[Feature, Floats]:
-    """Leave out existing scores: rows that differ only in one are copies to a trained model."""
+    """Return the features but for existing risk scores, which trained models do not read."""
     features = zip(table.features, columns, strict=True)
     return {feature: values for feature, values in features if feature.name not in table.scores}
 
@@ -72,7 +73,7 @@ def _identical_rows(table: Table, features: dict[Feature, Floats], mode: str) ->
         return None
     together, reason = mode == "together", f'duplicates = "{mode}"'
     if mode in ("auto", "drop"):
-        together, reason, columns = _judge(table, columns)
+        together, reason, columns = _test_for_copies(table, columns)
     sets = duplicates.identical_sets(columns)
     copies = duplicates.without_common_profiles(sets)
     evidence = f"Found {counted(repeats, 'row')} with the features of an earlier one ({reason})."
@@ -96,8 +97,11 @@ def _near_copies(table: Table, features: dict[Feature, Floats], mode: str) -> _C
     return _Copies("near_copies", "nearly identical set", sets, True, evidence, handling, True)
 
 
-def _judge(table: Table, columns: list[Floats]) -> tuple[bool, str, list[Floats]]:
-    """Return whether the training file has copies, the evidence, and the columns they share."""
+def _test_for_copies(table: Table, columns: list[Floats]) -> tuple[bool, str, list[Floats]]:
+    """Test whether identical rows in the training file are copies, or alike by chance.
+
+    Returns the verdict, the evidence in words, and the columns on which copies must agree.
+    """
     rows = slice(None) if table.external is None else ~table.external
     own = [column[rows] for column in columns]
     repeats, (together, by_chance) = duplicates.count_repeats(own), duplicates.permutation_test(own)
@@ -114,7 +118,7 @@ def _judge(table: Table, columns: list[Floats]) -> tuple[bool, str, list[Floats]
 
 
 def drop_copies(table: Table, columns: list[Floats]) -> tuple[Table, list[Floats]]:
-    """Drop the rows that repeat an earlier one of their file, in outcome too."""
+    """Drop each row whose features and outcome both equal those of an earlier row of its file."""
     parts = (table.outcome.y, table.outcome.weights, table.external)
     extra = np.column_stack([part for part in parts if part is not None]).astype(float).T.copy()
     compared = [*_without_scores(table, columns).values()] or columns

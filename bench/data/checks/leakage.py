@@ -25,13 +25,15 @@ _P_VALUE, _P_VALUE_WITH_PLACEHOLDER = 1e-5, 1e-12
 
 
 class Leakage(NamedTuple):
+    """How well one feature alone predicts the outcome, and whether that amounts to leakage."""
+
     score: float = 0.0  # The balanced accuracy of the best rule on the column.
     leaks: bool = False
-    nearly_decides: bool = False  # The outcome, or one of its classes.
+    nearly_decides: bool = False  # Whether it nearly determines the outcome, or one class.
 
 
 class LeakageTest:
-    """A test of single features against the classes of one outcome."""
+    """Tests whether a single feature predicts a categorical outcome suspiciously well."""
 
     def __init__(self, outcome: Outcome, features: int, groups: Ints | None = None) -> None:
         generator, strata = np.random.default_rng(0), outcome.strata
@@ -78,7 +80,12 @@ class LeakageTest:
         return Leakage(best, leaks, True)
 
     def _one_stratum(self, counts: Ints, missing: Mask, shared: Mask, stratum: int) -> float:
-        """Return how well the column tells one class from the rest, or 0 if not nearly."""
+        """Return a feature's balanced accuracy for one class against the rest, or 0.
+
+        It is 0 unless the accuracy is very high and significant. `counts` is distinct values by
+        classes. Of those values, `missing` marks NaN, and `shared` those that several patients
+        have.
+        """
         own, size = counts[:, stratum], int(self._sizes[stratum])
         rest, others = counts.sum(axis=1) - own, len(self._rows) - size
         gain = own / size - rest / others
@@ -111,7 +118,10 @@ class LeakageTest:
 def rows_filled_only_with_event(
     features: Mapping[Feature, Floats], outcome: Outcome, groups: Ints | None
 ) -> dict[str, int]:
-    """Return the features that only rows with the event have, each with the count of its rows."""
+    """Return the features that have a value only in rows with the event, as a cause of death has.
+
+    Each comes with the number of rows that have a value.
+    """
     # A patient's rows are not independent evidence.
     independent = np.ones(len(outcome), bool) if groups is None else first_of_each(groups)
     events = [rows for each in outcome.groupings for rows in _events(each.strata)]
@@ -131,7 +141,10 @@ def _events(strata: Ints) -> list[Mask]:
 
 
 def _ways_to_be_filled(feature: Feature, values: Floats) -> Iterator[tuple[Mask, float]]:
-    """Yield the rows that may count as filled in, and the p-value that they must reach."""
+    """Yield each mask of the rows that have a real value, with the p-value that shows a leak.
+
+    A cell is empty if it is missing, or else if it holds the commonest category, such as "none".
+    """
     if not (present := ~np.isnan(values)).all():
         yield present, _P_VALUE
     if len(feature.levels) > 2:  # The commonest level may be a placeholder, such as "none".
@@ -150,7 +163,10 @@ def _implies(filled: Mask, event: Mask, independent: Mask, p_value: float) -> bo
 
 
 def _best_cuts(shares: Floats) -> float:
-    """Return the best score from giving each class one range. Rows are values, from low to high."""
+    """Return the best balanced accuracy of cut-offs that give each class one range of values.
+
+    `shares` is ascending values by classes: the share of each class's rows, over the class count.
+    """
     below = np.vstack([np.zeros(shares.shape[1]), shares.cumsum(axis=0)])
     mean_rank = np.arange(len(shares)) @ shares / np.maximum(below[-1], 1e-300)
     best = np.zeros(len(below))

@@ -16,10 +16,10 @@ _ACCURACY_THAT_CASTS_DOUBT = 0.95  # A balanced accuracy.
 def follow_up(
     evidence: Mapping[str, str], own: Sequence[str], keep: Collection[str]
 ) -> Iterator[Finding]:
-    """Stop at follow-up among the features, or report it if it is kept.
+    """Raise an error for features that are follow-up times, or warn of those listed in `keep`.
 
-    `evidence` says what shows each column to be follow-up, or is "" if its name does. `own` are
-    the columns that may be the target's own follow-up time.
+    `evidence` maps each such column to the evidence in words, which is "" if it is only the name.
+    `own` are the columns that may be the follow-up time of the target itself.
     """
     if leaks := [name for name in evidence if name not in keep]:
         raise _follow_up_error(leaks, evidence, [name for name in own if name in leaks])
@@ -51,7 +51,7 @@ def _follow_up_error(leaks: list[str], evidence: Mapping[str, str], own: list[st
 
 
 def copied_target(evidence: Mapping[str, str], keep: Collection[str]) -> Iterator[Finding]:
-    """Stop at the copies of a continuous target, or report those that are kept."""
+    """Raise an error for features that copy a continuous target, or warn of those in `keep`."""
     if leaks := [name for name in evidence if name not in keep]:
         raise _leak_error(leaks, _tells_the_outcome(evidence[leaks[0]]))
     yield from (_kept_leak(name, _tells_the_outcome(sign)) for name, sign in evidence.items())
@@ -60,7 +60,10 @@ def copied_target(evidence: Mapping[str, str], keep: Collection[str]) -> Iterato
 def filled_after_event(
     features: Mapping[Feature, Floats], outcome: Outcome, groups: Ints | None, keep: Collection[str]
 ) -> Iterator[Finding]:
-    """Stop at the columns that only patients with the event have, such as a cause of death."""
+    """Raise an error for features that only patients with the event have, such as cause of death.
+
+    One that is listed in `keep` gives a warning instead.
+    """
     evidence = {
         name: f"is filled in only after the event ({count:,} rows have it)"
         for name, count in rows_filled_only_with_event(features, outcome, groups).items()
@@ -73,7 +76,7 @@ def filled_after_event(
 def judge_features(
     features: Mapping[Feature, Floats], outcome: Outcome, groups: Ints | None
 ) -> dict[str, Leakage]:
-    """Return how well each feature alone predicts the outcome, at its best."""
+    """Return each feature's leakage test: how well it alone predicts the outcome."""
     if not features:
         return {}
     tests = [LeakageTest(each, len(features), groups) for each in outcome.groupings]
@@ -89,7 +92,10 @@ def judge_features(
 def target_leakage(
     judged: Mapping[str, Leakage], outcome: Outcome, keep: Collection[str]
 ) -> Iterator[Finding]:
-    """Stop at the features that give away the outcome, and report those that nearly do."""
+    """Raise an error for features that give away the outcome, and warn of those that nearly do.
+
+    One that is listed in `keep` gives only a warning.
+    """
     accuracy = {name: f"balanced accuracy {each.score:.1%}" for name, each in judged.items()}
     if leaks := [name for name, each in judged.items() if each.leaks and name not in keep]:
         raise _leak_error(leaks, _tells_the_outcome(accuracy[leaks[0]]))
@@ -102,7 +108,8 @@ def target_leakage(
             yield _kept_leak(name, _tells_the_outcome(accuracy[name]))
         elif rank == 0 or judged[name].score >= _ACCURACY_THAT_CASTS_DOUBT:
             message = (
-                f'"{name}" nearly decides {what} ({accuracy[name]}). Check that it is known before.'
+                f'"{name}" nearly decides {what} ({accuracy[name]}). '
+                "Check that it is known when the prediction is made."
             )
             yield Finding("strong_predictor", name, message, casts_doubt=True)
         else:

@@ -1,4 +1,4 @@
-"""The columns by which rows are compared in the search for near copies, and the pairs to try."""
+"""Prepare columns for the search for nearly duplicate rows, and find the pairs to compare."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ _BLOCKING_KEYS = 24
 
 @dataclass(frozen=True, eq=False)
 class CodedColumn:
-    """A column's values as positions among its sorted distinct values."""
+    """A column encoded as integers, with how rare each value is, for comparing pairs of rows."""
 
     codes: Ints
     missing: int  # The code of a missing value.
@@ -28,7 +28,7 @@ class CodedColumn:
     is_measured: bool
     # The rest have an entry for each code.
     rarity: Floats  # Minus the log of the value's frequency.
-    strata: Ints  # Values of one stratum are exchanged in the null table.
+    strata: Ints  # The permutation test shuffles values only within a stratum.
     rarity_in_stratum: Floats
     ranks: Floats  # Centred, and 0 for a missing value.
 
@@ -37,7 +37,10 @@ class CodedColumn:
         return replace(self, codes=self.codes[rows])
 
     def shuffled(self, generator: np.random.Generator) -> "CodedColumn":
-        """Return a measurement shuffled within its strata, or any other column as it is."""
+        """Return the column with its values permuted among similar ones, for a permutation test.
+
+        A column that is not a measurement, such as a category, is returned unchanged.
+        """
         if not self.is_measured:
             return self
         rows = generator.permutation(len(self.codes))
@@ -59,7 +62,10 @@ def _information(counts: Ints) -> float:
 
 
 def coded_columns(columns: Iterable[Floats], is_category: Sequence[bool]) -> list[CodedColumn]:
-    """Code the columns that vary, without those that others determine, as BMI is determined."""
+    """Encode the columns for comparing rows, leaving out constant and redundant ones.
+
+    A measurement is redundant if others determine it, as weight and height determine BMI.
+    """
     measured: list[CodedColumn] = []
     others: list[CodedColumn] = []
     for values, category in zip(columns, is_category, strict=True):
@@ -94,10 +100,11 @@ def _coded(values: Floats, is_category: bool) -> CodedColumn:
 
 
 def _strata(distinct: Floats, counts: Ints, quantiles: Floats) -> Ints:
-    """Group the values that are similar in size and in roundness. A spike stands alone.
+    """Group a column's distinct values by size and roundness, to be shuffled within the groups.
 
-    Some rows are rounded more than others, and some hold a default value in many columns. Such
-    rows agree more often, and must do so in the null table too.
+    A very frequent value gets a group of its own. Some rows are rounded more than others, and some
+    hold a default value in many columns. Such rows agree more often, and must still do so after
+    shuffling.
     """
     multiples = distinct[:, None] / _ROUND_STEPS
     roundness = (np.abs(multiples - multiples.round()) < 1e-6).sum(axis=1)
@@ -109,7 +116,10 @@ def _strata(distinct: Floats, counts: Ints, quantiles: Floats) -> Ints:
 
 
 def _not_determined(columns: Sequence[CodedColumn]) -> list[CodedColumn]:
-    """Leave out each measurement whose ranks the coarser columns explain by linear regression."""
+    """Return the columns, without each measurement that columns of fewer values can predict.
+
+    The prediction is a linear regression on ranks.
+    """
     columns = sorted(columns, key=lambda column: (column.is_measured, column.information))
     codes = [column.codes[:_MAX_ROWS_CORRELATED] for column in columns]
     ranks = np.column_stack([each.ranks[own] for each, own in zip(columns, codes, strict=True)])
@@ -127,10 +137,10 @@ def _not_determined(columns: Sequence[CodedColumn]) -> list[CodedColumn]:
 
 
 def neighbouring_pairs(columns: Sequence[CodedColumn]) -> Ints:
-    """Return the pairs of rows that are neighbours and equal when sorted by some blocking key.
+    """Return candidate pairs of nearly duplicate rows, found by blocking as in record linkage.
 
-    A key is a few columns, drawn at random until few rows share it by chance. Each key gives at
-    most one pair for each row.
+    The rows are sorted by a blocking key, and neighbours with equal keys are paired. A key is a few
+    random columns, enough that few rows share it by chance. Several keys are tried.
     """
     generator, rows = np.random.default_rng(0), len(columns[0].codes)
     information = np.array([column.information for column in columns])

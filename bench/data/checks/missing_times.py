@@ -18,7 +18,10 @@ _MAX_COLUMNS_OFFERED = 3
 
 
 def refuse_times_missing_by_status(sheet: Sheet, follow_up: str, target: str, rows: Mask) -> None:
-    """Stop if those of `rows` that have no follow-up time are nearly all of one status."""
+    """Raise an error if nearly all rows that lack a follow-up time have the same status.
+
+    Dropping them would bias the risks. Only the rows marked in `rows` are checked for a time.
+    """
     if not (empty := sheet[follow_up].values.is_null().to_numpy() & rows).any():
         return
     statuses = dense_ranks(sheet[target])
@@ -47,7 +50,10 @@ def refuse_times_missing_by_status(sheet: Sheet, follow_up: str, target: str, ro
 
 
 def _filled_instead(sheet: Sheet, follow_up: str, empty: Mask) -> tuple[list[str], list[str]]:
-    """Return the columns of times, and of dates, that may hold the last contact in those rows."""
+    """Return the numeric and the date columns that are filled where follow-up is `empty`.
+
+    One of them may hold those patients' last contact.
+    """
     times, dates, others = [], [], sheet[follow_up].values.is_not_null().to_numpy()
     sources = sheet.sources.get(follow_up, set())
     for name in (name for name in sheet.names if name != follow_up and name not in sources):

@@ -22,8 +22,9 @@ from bench.data.table import Feature
 from bench.outcomes import Outcome
 
 _MIN_ROWS = 30
-_MIN_MEASUREMENTS = 2  # That a pair must share.
-# The share of a pair's information that must agree: to show near copies, and to join them.
+_MIN_MEASUREMENTS = 2  # Two near copies must have equal values in this many.
+# The share of two rows' values, weighted by rarity, that must be equal: to detect that a table has
+# near copies, and then to link two rows as such.
 _AGREEMENT_TO_DETECT, _AGREEMENT_TO_LINK = 0.6, 0.25
 _MIN_SETS = 6
 _TIMES_CHANCE_TO_DETECT, _TIMES_CHANCE_IF_STACKED, _TIMES_CHANCE_TO_LINK = 20, 4, 2
@@ -37,7 +38,10 @@ _SCREENS, _ROWS_A_SCREEN = 3, 2_500
 
 @dataclass(frozen=True)
 class NearCopySearch:
-    """A table's features, and any groups whose rows are already known to belong together."""
+    """A search for nearly duplicate rows among these columns.
+
+    `groups` marks any rows that are already known to belong to one patient.
+    """
 
     columns: Sequence[Floats]
     is_category: Sequence[bool]
@@ -47,13 +51,13 @@ class NearCopySearch:
     def of(
         cls, features: Mapping[Feature, Floats], outcome: Outcome, groups: Ints | None = None
     ) -> "NearCopySearch":
-        """Compare the features, and any follow-up time or continuous target."""
+        """Set up a search over the features, and any follow-up time or continuous target."""
         measured = duplicates.measured_outcome(outcome) if features else []
         is_category = [each.kind == "category" for each in features] + [False for _ in measured]
         return cls([*features.values(), *measured], is_category, groups)
 
     def sets(self) -> Ints | None:
-        """Return one number for each set of near or exact copies, or None if none are near."""
+        """Return each row's group number, which near copies share, or None if there are none."""
         if not self.columns or (rows := len(self.columns[0])) < _MIN_ROWS:
             return None
         if rows > _MAX_ROWS_UNSCREENED and not self._shows_in_a_sample():
@@ -61,7 +65,11 @@ class NearCopySearch:
         return self._search()
 
     def _shows_in_a_sample(self) -> bool:
-        """Search narrow ranges of some measurements. Unlike random rows, these hold whole sets."""
+        """Return whether a quick search of part of a large table finds nearly duplicate rows.
+
+        The part is the rows within a narrow range of one measurement. A random sample would seldom
+        hold both a row and its copy.
+        """
         rows, screens = len(self.columns[0]), 0
         for column, is_category in zip(self.columns, self.is_category, strict=True):
             sample = column[:: rows // _ROWS_A_SCREEN]
@@ -80,7 +88,7 @@ class NearCopySearch:
         return replace(self, columns=[column[rows] for column in self.columns], groups=groups)
 
     def _has_many_copies(self, repeats: int) -> bool:
-        """Return whether many rows are exact copies, as a stacked table's complete rows are."""
+        """Return whether many rows are exact duplicates, as in stacked multiple imputations."""
         if repeats < _MIN_COPIES_IF_STACKED * len(self.columns[0]):
             return False
         return repeats > duplicates.BEYOND_DOUBT * duplicates.permutation_test(self.columns)[1]
@@ -106,7 +114,7 @@ class NearCopySearch:
 
 
 class _Pairs(NamedTuple):
-    """Pairs of rows that agree in much, from the highest score to the lowest."""
+    """Pairs of rows that share many values, from the most similar pair to the least."""
 
     rows: Ints  # Pairs by 2.
     scores: Floats  # Minus the log frequency of the values that each pair shares.
@@ -115,7 +123,11 @@ class _Pairs(NamedTuple):
 
 
 def _links_beyond_chance(columns: Sequence[CodedColumn], units: Ints, is_stacked: bool) -> Ints:
-    """Return the pairs of rows that are near copies. Pairs within one unit are not counted."""
+    """Return the pairs of rows that share more values than chance explains.
+
+    `units` gives each row's declared patient, whose own rows are not paired. `is_stacked` says that
+    the table looks like stacked imputations, for which less evidence is needed.
+    """
     pairs = _scored_pairs(columns, units)
     certain = pairs.rows[pairs.is_certain]
     if (sets := _count_sets(columns, units, pairs, is_stacked)) < _MIN_SETS:
@@ -128,10 +140,10 @@ def _links_beyond_chance(columns: Sequence[CodedColumn], units: Ints, is_stacked
 
 
 def _likely_links(columns: Sequence[CodedColumn], units: Ints, rows: Ints, sets: int) -> Ints:
-    """Link some rows by their best pairs, for as long as most of the links are true.
+    """Return the most similar pairs among `rows`, up to where most would be chance matches.
 
-    A false link only puts two patients in one fold. But more of them than there are `sets` would
-    chain the sets together.
+    Chance matches are counted in shuffled tables. One only puts two patients in the same fold, but
+    more of them than there are `sets` of near copies would chain those sets together.
     """
 
     def pairs_in(table: Sequence[CodedColumn]) -> _Pairs:
@@ -148,7 +160,7 @@ def _likely_links(columns: Sequence[CodedColumn], units: Ints, rows: Ints, sets:
 def _count_sets(
     columns: Sequence[CodedColumn], units: Ints, pairs: _Pairs, is_stacked: bool
 ) -> int:
-    """Count the sets of rows that agree in most, and far more often than in the null tables."""
+    """Count the groups of nearly duplicate rows, or return 0 if shuffled tables have as many."""
     close, scores = pairs.rows[pairs.agree_in_most], pairs.scores[pairs.agree_in_most]
     if len(close) < _MIN_SETS:
         return 0
@@ -193,7 +205,7 @@ def _null_tables(
 
 
 def _count_above(null_scores: Sequence[Floats], scores: Floats) -> Ints:
-    """Count the null tables' pairs that reach each score."""
+    """Count, for each score, the pairs of rows in the shuffled tables that score at least that."""
     null = np.sort(np.concatenate(null_scores))
     return len(null) - null.searchsorted(scores - 1e-9)
 

@@ -1,7 +1,8 @@
-"""Whether a column names patients: rows that share its value are far more alike than chance allows.
+"""Detect a column that identifies patients: rows with the same value in it are unusually alike.
 
-A column's likeness is 1 minus the squared difference between rows of one value, over that between
-rows of neighbouring values. Neighbouring ages or scores are alike too, so theirs is near 0.
+The likeness in a measurement is 1 - (mean squared difference between rows with the same value) /
+(that between rows with adjacent values). It is near 0 for a column such as age, as rows of adjacent
+ages are as alike as rows of the same age.
 """
 
 from collections.abc import Sequence
@@ -21,7 +22,7 @@ _MANY_PATIENTS, _FEW_VISITS, _MANY_VISITS = 10, 15, 50
 
 
 class Likeness:
-    """A sample of a table's rows, by which each possible identifier is judged."""
+    """Tests whether a column identifies patients, by how alike the rows that share a value are."""
 
     def __init__(
         self,
@@ -30,7 +31,7 @@ class Likeness:
         outcome: Outcome,
         near_copies: Ints | None = None,
     ) -> None:
-        """Sample the rows. `numbers` are those of the features that are no categories."""
+        """Draw a sample of the rows to test on. `numbers` are the numeric ones among `features`."""
         self._random = np.random.default_rng(0)
         rows = self._random.permutation(len(outcome))[:_MAX_ROWS]
         # Copies of a row share every value, and have a check of their own.
@@ -61,7 +62,12 @@ class Likeness:
         return np.where(missing, self._random.random(len(values)), ranks)
 
     def of(self, column: Floats, ordered: bool, is_identifier: bool = False) -> float:
-        """Return how alike the rows of one value are, or 0 if that shows no patients."""
+        """Score how strongly a column looks like a patient identifier, or return 0 if it does not.
+
+        The score is how alike the rows that share a value are, in outcome and measurements.
+        `ordered` says that the column is numeric, and `is_identifier` that it is already known to
+        be some ID.
+        """
         values = column[self._rows]
         order = values.argsort(kind="stable")[: np.count_nonzero(~np.isnan(values))]
         repeats = np.diff(values[order]) == 0
@@ -71,7 +77,8 @@ class Likeness:
             return 0.0
         cells, width = self._cells[order], len(self._measurements)
         within, near, apart, trend = (
-            np.append(each[:width], each[width:].sum()) for each in _differences(cells, repeats)
+            np.append(each[:width], each[width:].sum())
+            for each in _mean_squared_differences(cells, repeats)
         )
         near = np.minimum(near, apart) if ordered else apart
         likeness = (1 - within / np.maximum(near, 1e-12)).clip(0)
@@ -104,15 +111,21 @@ class Likeness:
         return 0.0
 
     def _log_likelihood(self, strata: Ints, repeats: Mask, copied: float) -> float:
-        """Return the log likelihood if this share of repeated rows copy the outcome before."""
+        """Return the log likelihood of the outcomes of the rows that repeat an identifier.
+
+        In the model, such a row copies the previous row's outcome with the probability `copied`,
+        and otherwise has a random one. `strata` has the outcomes, sorted by the identifier.
+        """
         before, after, copied = strata[:-1][repeats], strata[1:][repeats], min(copied, 0.98)
         return float(np.log(copied * (before == after) + (1 - copied) * self._shares[after]).sum())
 
 
-def _differences(cells: Floats, repeats: Mask) -> tuple[Floats, ...]:
-    """Return mean squared differences: in one value, between neighbours, and between any rows.
+def _mean_squared_differences(cells: Floats, repeats: Mask) -> tuple[Floats, ...]:
+    """Return four mean squared differences between rows, for each column of `cells`.
 
-    The fourth is the part of the third that a straight line through the values explains.
+    The rows are sorted by a possible identifier, and `repeats` marks where it equals that of the
+    next row. The results are for rows with the same identifier, for rows with adjacent identifiers,
+    for any two rows, and for the part of that which a linear trend in the identifier explains.
     """
     starts = np.flatnonzero(np.append(True, ~repeats))
     sizes = np.diff(starts, append=len(cells))
@@ -126,7 +139,12 @@ def _differences(cells: Floats, repeats: Mask) -> tuple[Floats, ...]:
 
 
 def _p_value(cells: Floats, ratio: float, count: int, pairs: int) -> float:
-    """Return the p-value of a pooled analysis of variance, with Box's correction."""
+    """Return the p-value that rows with one identifier are this alike by chance.
+
+    It is a one-way ANOVA over `count` identifiers, pooled over the columns of `cells`, with Box's
+    correction. `ratio` is the variance within over that between, and `pairs` its degrees of
+    freedom.
+    """
     from scipy.special import betainc
 
     covariance = np.cov(cells.T)

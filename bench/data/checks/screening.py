@@ -1,4 +1,4 @@
-"""Columns that must be no features: identifiers, dates and free text."""
+"""Recognise columns that should not be predictors, such as identifiers, dates and free text."""
 
 import re
 from typing import Literal
@@ -60,7 +60,10 @@ def dense_ranks(column: Column) -> Floats:
 
 
 def screen(name: str, column: Column) -> Exclusion | None:
-    """Return why the column is no feature, if so. "patient" is an identifier that repeats."""
+    """Return why a column should not be a predictor, such as "date", or None if it can be one.
+
+    The reason "patient" means an identifier whose values repeat.
+    """
     if column.kind == "date" or column.kind == "other":
         return column.kind
     if column.is_empty():
@@ -99,7 +102,7 @@ def _is_serial_date(words: str, values: pl.Series, whole: bool) -> bool:
 
 
 def _is_numbering(words: str, values: pl.Series, distinct: int) -> bool:
-    """Return whether whole numbers were handed out, rather than measured."""
+    """Return whether a column of whole numbers looks like serial numbers, and not measurements."""
     numbers = values.to_numpy()
     rows, low, high = len(numbers), numbers.min(), numbers.max()
     if distinct < 10:
@@ -138,7 +141,10 @@ def _screen_text(values: pl.Series, distinct: int, repeated: Exclusion) -> Exclu
 
 
 def is_sampling_weight(name: str, values: Floats) -> bool:
-    """Return whether a column is named like one, or like any weight and has a mean of 1."""
+    """Return whether a column looks like survey or sampling weights, by its name and values.
+
+    A plain "weight" counts only if its mean is 1, as it is usually a body weight.
+    """
     words = words_of(name)
     if _SAMPLING_WEIGHT.fullmatch(words.replace(" ", "")):
         return bool(
@@ -160,7 +166,10 @@ def is_named_like_body_site(name: str) -> bool:
 
 
 def may_name_patients(name: str, column: Column) -> bool:
-    """Return whether it holds text or whole numbers, and is named like no site or diagnosis."""
+    """Return whether a column could be a patient identifier.
+
+    It must hold text or whole numbers, and not be named like a site or a diagnosis.
+    """
     words = words_of(name)
     if _SITE_WORD.search(words) or _CLINICAL_CODE.search(words):
         return False

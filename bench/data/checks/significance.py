@@ -4,7 +4,7 @@ from math import erfc, log, sqrt
 
 
 def g_test(here: int, size: int, there: int, rest: int) -> float:
-    """Return the likelihood-ratio test's p-value for `here` of `size` against `there` of `rest`."""
+    """Return the p-value of a G-test that two proportions, here/size and there/rest, are equal."""
 
     def likelihood(hits: int, trials: int) -> float:
         return sum(count * log(count / trials) for count in (hits, trials - hits) if count)

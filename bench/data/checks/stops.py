@@ -37,7 +37,7 @@ def repeated_patients(name: str, values: Floats, is_ungrouped: bool) -> DataErro
 
 
 def refuse_outcome_codes(sheet: Sheet, target: str, keep: Collection[str]) -> None:
-    """Stop at a class of the target that stands for an unknown outcome."""
+    """Raise an error if the target has a class that means "unknown", unless it is in `keep`."""
     if target not in keep and (codes := outcome_codes(levels_of(sheet[target]))):
         cells = [int(code) if code.removeprefix("-").isdecimal() else code for code in codes]
         raise _codes_error({target: cells}, sheet.sources)
@@ -46,7 +46,11 @@ def refuse_outcome_codes(sheet: Sheet, target: str, keep: Collection[str]) -> No
 def refuse_codes(
     codes: Mapping[str, list[float]], derived: Mapping[str, set[str]], real: Collection[str]
 ) -> None:
-    """Stop at missing-value codes, except in the columns whose values are declared `real`."""
+    """Raise an error for columns with undeclared missing-value codes, such as 999.
+
+    `codes` has the codes found in each column, and `derived` each derived column's sources. The
+    user has confirmed the values of the columns in `real`.
+    """
     cells = {
         name: [int(code) if code.is_integer() else code for code in own]
         for name, own in codes.items()
@@ -72,12 +76,12 @@ def _codes_error(codes: Mapping[str, Sequence[object]], derived: Collection[str]
 
 
 def refuse_sampling_weights(numbers: Mapping[str, Floats], is_weighted: bool) -> None:
-    """Stop at features that look like sampling weights."""
+    """Raise an error for features that look like sampling weights, which are not predictors."""
     if not (names := [name for name, each in numbers.items() if is_sampling_weight(name, each)]):
         return
     message = (
         f"{quoted(names)} {'looks' if len(names) == 1 else 'look'} like sampling weights, which "
-        "describe no patient."
+        "come from the study's design and are not predictors."
     )
     comment = "These are sampling weights. To apply some, set `weight`."
     drop = Fix("drop_weights", "To leave them out", {"drop": names}, comment)
@@ -92,7 +96,7 @@ def refuse_sampling_weights(numbers: Mapping[str, Floats], is_weighted: bool) ->
 
 
 def refuse_nested_clusters(sheet: Sheet, group: str, is_weighted: bool) -> None:
-    """Stop if the groups are a survey's clusters, whose numbers start again in each stratum."""
+    """Raise an error if `group` holds survey clusters that are numbered anew in each stratum."""
     for name in sheet.names:
         is_named = _STRATA.fullmatch(words_of(name))
         if not is_named or name == group or name in sheet.sources.get(group, ()):
@@ -116,13 +120,13 @@ def refuse_nested_clusters(sheet: Sheet, group: str, is_weighted: bool) -> None:
 
 
 def refuse_censored_times(target: str, features: Iterable[Feature]) -> None:
-    """Stop if a continuous target is a follow-up time, whose status is among the features."""
+    """Raise an error if a continuous target looks like a censored time, by a status feature."""
     for feature in features:
         if feature.kind != "number" and is_follow_up_of(target, feature.name):
             changes = {"target": feature.name, "follow_up": target, "outcome": None}
             raise DataError(
-                f'"{target}" looks like follow-up, which by "{feature.name}" can end without the '
-                "event.",
+                f'"{target}" looks like follow-up, and "{feature.name}" like its status. Censored '
+                "times would bias a model of a continuous outcome.",
                 "target",
                 Fix("censored_time", "For a time to event", changes),
                 Fix("keep_measured_time", "If it is a measurement", {"keep": [target]}),

@@ -28,7 +28,7 @@ _FROM_ENTRY = "Follow-up must count from entry, with one row for each patient."
 
 @dataclass
 class TimeScaleCheck:
-    """The check of the training file's time scale."""
+    """Checks that follow-up times count from study entry, with one row for each patient."""
 
     sheet: Sheet
     spec: Dataset
@@ -81,7 +81,7 @@ class TimeScaleCheck:
 
     @cached_property
     def _earlier(self) -> list[str]:
-        """Return the columns of numbers that seldom exceed the follow-up."""
+        """Return the numeric columns that seldom exceed the follow-up, as a start time would."""
         used = {self.follow_up, self._target, *self.sheet.sources.get(self.follow_up, ())}
         return [
             name
@@ -111,7 +111,10 @@ class TimeScaleCheck:
         return [name for *_, name in sorted(found)]
 
     def _patient_column(self, start: str, stop: str) -> str | None:
-        """Return the column within whose values each row starts where the one before stopped."""
+        """Return the patient identifier, if the rows are intervals from `start` to `stop`, or None.
+
+        It is a column within each of whose values a row starts where the previous row stopped.
+        """
         starts, stops = self._values(start), self._values(stop)
         # A start often reaches the stops of other rows, and seldom that of its own row.
         needed = _MIN_LINKED_ROWS / 2 + 5 * (starts >= stops).sum()
@@ -173,7 +176,7 @@ class TimeScaleCheck:
         return unused_name(name, self.sheet.names)
 
     def _is_entry(self, name: str) -> bool:
-        """Return whether a column says at which time on the follow-up's scale a row entered."""
+        """Return whether a column looks like a delayed entry time, such as the age at entry."""
         if name in self._keep:
             return False
         values = self._values(name)
@@ -193,8 +196,8 @@ class TimeScaleCheck:
     def _entry_error(self, entries: list[str]) -> DataError:
         entries = [name for name in entries if is_named_like_entry(name)] or entries
         message = (
-            f'{quoted(entries)} stays below "{self.follow_up}", as the time or the age at which a '
-            f"row entered does. {_FROM_ENTRY}"
+            f'{quoted(entries)} stays below "{self.follow_up}", so it looks like the time or the '
+            f"age at which a patient entered the study. {_FROM_ENTRY}"
         )
         named = [name for name in entries if is_named_like_entry(name)]
         if named and (patient := self._identifier_with_several(named[0])):
@@ -273,7 +276,7 @@ def _excesses_by_chance(values: Floats, times: Floats) -> float:
 
 
 def _is_bounded_beyond_chance(values: Floats, times: Floats) -> bool:
-    """Return whether the values exceed their own rows' times far less often than other rows'."""
+    """Return whether a column exceeds the follow-up time far less often than it would by chance."""
     needed = max(_MIN_EXCESSES_BY_CHANCE + 10 * (values > times).sum(), 0.02 * len(times))
     return (
         _excesses_by_chance(values, times) >= needed and len(np.unique(values)) >= _MIN_ENTRY_TIMES

@@ -1,4 +1,4 @@
-"""Encode typed columns as the level positions and floats that a Table holds."""
+"""Encode typed columns as numbers. A category becomes its position among the levels."""
 
 from collections.abc import Sequence
 
@@ -57,7 +57,7 @@ def labels_of(*columns: Column) -> Labels:
 
 
 def cell_findings(name: str, *parts: Column) -> list[Finding]:
-    """Return the findings about a column's censored values and merged spellings."""
+    """Return notes on a column's cells that were bounds, such as <5, or had variant spellings."""
     findings = []
     if count := sum(int(part.censored.sum()) for part in parts if part.censored is not None):
         message = f'"{name}" has {counted(count, "censored value")}, each read as its bound.'

@@ -28,7 +28,11 @@ class CellIssue:
 
     @property
     def unusable(self) -> bool:
-        """Return whether even SQL cannot use the cells. It can use a new or an extreme value."""
+        """Return whether the cells cannot be used even in `derive` or `where`.
+
+        That holds for unreadable cells and for a differently coded column, but not for a new
+        category or an extreme value.
+        """
         return bool(self.recoded) or self.kind == "unreadable"
 
     def rows_outside(self, others: Iterable["CellIssue"]) -> Mask:
@@ -95,7 +99,7 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 
 def spread_over(cells: pl.Series, distinct: pl.Series, values: pl.Series) -> pl.Series:
-    """Return each cell's value, given the value of each distinct cell. Others are missing."""
+    """Map each cell to the value of its entry in `distinct`. A cell not in it becomes null."""
     if distinct.is_empty():
         return values.extend_constant(None, len(cells))
     return cells.replace_strict(distinct, values, default=None, return_dtype=values.dtype)

@@ -89,7 +89,10 @@ def day_number_columns(columns: Mapping[str, pl.Series]) -> list[str]:
 
 
 def order_shown(by_day: pl.Series, by_month: pl.Series) -> bool | None:
-    """Return whether the day comes first, or None if both orders read equally many cells."""
+    """Return whether dates have the day first, given them parsed both ways, or None if unclear.
+
+    The order that parses more cells wins.
+    """
     failures = by_day.null_count(), by_month.null_count()
     return None if failures[0] == failures[1] else failures[0] < failures[1]
 

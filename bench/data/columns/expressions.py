@@ -90,10 +90,10 @@ def _function(node: dict[str, Any]) -> str:
 
 
 def _with_codes_or_labels(sql: str, key: str, labels: Mapping[str, Mapping[str, str]]) -> str:
-    """Rewrite each use of a labelled column to its codes or its labels, as its context needs.
+    """Rewrite SQL so that a column with value labels, as in SPSS, matches both codes and labels.
 
-    `labels` maps such columns, in lower case, to their codes' labels. So `sex = 1` becomes
-    `"sex code" = 1`, and `sex = 'Male'` becomes `"sex label" = 'Male'`.
+    `labels` maps such columns, in lower case, to their codes' labels. So `sex = 1` becomes `"sex
+    code" = 1`, and `sex = 'Male'` becomes `"sex label" = 'Male'`.
     """
     tree = deepcopy(_parse(sql, key)[0])
     changed = False

@@ -1,4 +1,4 @@
-"""Infer a column's description from all its rows in the training file."""
+"""Infer how to read a column, such as its type, unit and decimal mark, from the training file."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -38,7 +38,7 @@ _MIN_PAIRS = 11  # Fewer values, such as 20/20 and 20/40, are categories.
 
 @dataclass(frozen=True)
 class Rules:
-    """What the suite and the file say about a column, before its cells are seen."""
+    """What the suite and the file's metadata say about a column, before its type is inferred."""
 
     name: str
     missing: tuple[str, ...] = ()
@@ -55,7 +55,7 @@ class Rules:
 
 @dataclass
 class _BadCells(Exception):
-    """Some distinct cells do not fit the kind that the rest of their column has."""
+    """Raised when some cells do not fit their column's type, such as a word among numbers."""
 
     cells: pl.Series
     what: str  # The words that follow the first such cell in the message.
@@ -66,10 +66,10 @@ class _BadCells(Exception):
 
 
 def infer_column(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
-    """Infer the description of a column, and read the column by it.
+    """Infer a column's type and format from its cells, and return the parsed column.
 
-    If some cells do not fit, the column is read as text and carries the error. `lines` gives
-    each row's number for the message.
+    If some cells do not fit, the column is read as text and carries the error. `lines` gives each
+    row's number for the message.
     """
     dtype = cells.dtype
     about = Description(
@@ -107,7 +107,7 @@ def infer_column(cells: pl.Series, rules: Rules, lines: Ints) -> Column:
 
 
 def _infer(raw: RawColumn, about: Description, rules: Rules) -> Description:
-    """Return the description with the column's kind, and with what that kind needs."""
+    """Return the description with the inferred type, and its unit, decimal mark or date order."""
     if raw.cells.dtype == pl.Datetime:
         return replace(about, kind="date")
     if _holds_plain_numbers(raw, rules) or (words := raw.distinct.words).is_empty():
@@ -195,7 +195,7 @@ def _share(raw: RawColumn, distinct_cells: pl.Series) -> float:
 
 
 def _are_codes(words: pl.Series, rules: Rules) -> bool:
-    """Return whether reading the words as numbers would lose zeros that belong to a code."""
+    """Return whether cells such as 007 are codes, whose zeros would be lost if read as numbers."""
     if rules.numeric or not words.str.contains(r"^[A-Z]?\d+(\.\d+)?$").all():
         return False
     if rules.categorical and words.str.contains(r"^0\d|\.\d+0$").any():
@@ -233,7 +233,7 @@ def _stray_cells(name: str, words: pl.Series, stray: pl.Series, what: str) -> _B
 
 
 def _infer_labelled(cells: pl.Series, about: Description, rules: Rules, lines: Ints) -> Column:
-    """Read codes with value labels as categories, or as numbers if only a few have a label."""
+    """Read a column with value labels, as from SPSS: as categories, or numbers if few have one."""
     labels, seen = dict(rules.value_labels), clean(as_text(cells.drop_nulls().unique()))
     by_code, by_label = (
         is_missing(pl.Series(each), rules.missing) for each in zip(*labels.items(), strict=True)

@@ -18,9 +18,10 @@ _MAX_RECODED_SHOWN = 12
 def with_mismatches(
     column: Column, about: Description, derived: bool, allowed: Collection[str] = ()
 ) -> Column:
-    """Return the column with an issue for its unseen categories or its far values.
+    """Return a column of new data, flagging unseen categories and values far out of range.
 
-    `allowed` values are expected, although the training file lacked them.
+    `about` describes the column in the training file. The `allowed` categories are not flagged,
+    although that file lacked them.
     """
     if about.levels and about.kind != "flag":
         found = _unseen_categories(column, about, derived, allowed)
@@ -65,7 +66,7 @@ def _shifted_codes(values: pl.Series, levels: Collection[str]) -> dict[str, str]
 
 
 def _likely_level(value: str, levels: Collection[str]) -> str:
-    """Return the one level that the value abbreviates or spells out, if there is one."""
+    """Return the one category that a new value abbreviates or spells out, or else "..."."""
     word = value.lower()
     alike = [x for x in levels if x.lower().startswith(word) or word.startswith(x.lower())]
     return alike[0] if len(alike) == 1 and not word[0].isdigit() else UNKNOWN_MEANING

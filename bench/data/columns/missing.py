@@ -1,4 +1,4 @@
-"""Which cells and which labelled codes stand for a missing value."""
+"""Recognise missing values: marks such as NA, and codes with a label such as "Not asked"."""
 
 import re
 from collections.abc import Mapping
@@ -51,7 +51,10 @@ def without_missing(numbers: pl.Series, missing: tuple[str, ...]) -> pl.Series:
 
 
 def codes_labelled_missing(labels: Mapping[str, str], measured: bool) -> list[str]:
-    """Return the codes whose label means a missing value. If `measured`, "Unknown" does too."""
+    """Return the codes whose value label, such as "Not asked", means a missing value.
+
+    In a numeric column (`measured`), "Unknown" does too. Otherwise that is a category.
+    """
     return [
         code
         for code, label in labels.items()

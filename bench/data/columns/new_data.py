@@ -27,7 +27,7 @@ from bench.errors import BenchError, counted, suggest
 
 @dataclass(frozen=True, eq=False)
 class NewRows:
-    """The features of new patients, with all that reading them found."""
+    """The feature values of new patients, with the warnings and problems found in reading them."""
 
     values: Floats  # As `Table.values`. An unseen category or an unreadable cell is NaN.
     row_ids: Ints
@@ -66,14 +66,14 @@ def read_new_rows(
 
 
 def wanted_columns(features: Sequence[Feature], reading: Reading) -> list[str]:
-    """Return the columns that a model needs, which show the right sheet of a workbook."""
+    """Return the file columns that a model needs, by which a workbook's right sheet is found."""
     names = {feature.name for feature in features}
     own = (each for each in reading.columns if each.stage == "file")
     return [each.name for each in own if each.in_sql or each.name in names]
 
 
 def derive_needed(sheet: Sheet, wanted: Collection[str] | None) -> dict[str, list[str]]:
-    """Derive the wanted columns, or all if `wanted` is None.
+    """Compute the training suite's `derive` columns in a new file: those `wanted`, or all if None.
 
     Return the columns that could not be derived, each with the source columns that are absent.
     """
@@ -163,7 +163,7 @@ def _outside_cohort(sheet: Sheet) -> pl.Series | None:
 def _from_array(
     rows: Any, features: Sequence[Feature], reading: Reading
 ) -> tuple[pl.DataFrame, Reading]:
-    """Return an array of features as a frame, with the reading for it.
+    """Convert an array of features to a data frame, and return it with the settings to read it.
 
     Where a feature's categories are words, a number is a position among them.
     """
@@ -196,9 +196,10 @@ def _from_array(
 
 
 def external_features(sheet: Sheet, features: Sequence[Feature]) -> list[Floats]:
-    """Return an external file's features. A cell that does not fit is missing, or stops the run.
+    """Return the feature values of an external validation file, encoded as in training.
 
-    No row is left out, because losing the hard patients would flatter the model.
+    A few unseen categories or extreme values become missing values. Many of them, or an unreadable
+    cell, raise an error. No row is dropped, as losing the hard patients would flatter the model.
     """
     columns = []
     for feature in features:
@@ -223,7 +224,10 @@ def external_features(sheet: Sheet, features: Sequence[Feature]) -> list[Floats]
 
 
 def refuse_issues(sheet: Sheet, issues: Iterable[CellIssue], among: Mask | None = None) -> None:
-    """Raise an error for the first issue in an external file's rows, or in those `among`."""
+    """Raise an error for the first problem with an external file's cells, such as a new category.
+
+    If `among` is given, only problems in those rows count.
+    """
     for issue in issues:
         rows = issue.rows if among is None or issue.recoded else issue.rows & among
         if not rows.any():

@@ -41,7 +41,7 @@ class Marks:
 
 
 def marks_in(cells: pl.Series) -> Marks:
-    """Return which decimal marks the cells show beyond doubt."""
+    """Return whether any cell has an unambiguous decimal point, and any a decimal comma."""
 
     def shows(mark: str, ambiguous: str) -> bool:
         decimals = cells.filter(cells.str.contains(rf"^\s*[<>+-]?\d+{mark}\d+\s*$"))
@@ -61,9 +61,10 @@ def plain_numbers(cells: pl.Series) -> pl.Series:
 
 
 def strip_numbers(cells: pl.Series, units: Collection[str]) -> tuple[pl.Series, pl.Series]:
-    """Remove bounds, these units and spaces between digits. Also return which had a bound.
+    """Strip signs such as "<", these units, and spaces between digits, from cells of numbers.
 
-    A cell with another unit keeps it, and so is not read as a number.
+    Also returns which cells had such a sign. A cell with another unit keeps it, and so is not read
+    as a number.
     """
     if not cells.str.contains(r"[^0-9.,+-]").any():
         return cells, pl.repeat(False, len(cells), eager=True)
@@ -79,7 +80,7 @@ def strip_numbers(cells: pl.Series, units: Collection[str]) -> tuple[pl.Series, 
 
 
 def parse_numbers(stripped: pl.Series, decimal: str) -> pl.Series:
-    """Read each stripped cell by itself, with null for one that is not a number.
+    """Parse cells that have no unit or "<" left as numbers, with null for any that is not one.
 
     `decimal` matters only for cells such as 1.234 and 1,234. It is ".", "," or both.
     """

@@ -1,4 +1,4 @@
-"""The one parser for cells: it reads a column of any file by the column's description.
+"""Parse a column's cells by the type and format that were inferred from the training file.
 
 Each cell is read by itself, so a row has the same values alone as among other rows.
 """
@@ -57,7 +57,7 @@ class _Distinct(NamedTuple):
 
 
 class RawColumn:
-    """A column's cells, with the costly steps that both inference and parsing need done once."""
+    """A column's unparsed cells. It caches the costly steps that inference and parsing share."""
 
     def __init__(self, cells: pl.Series, about: Description, settings: FileSettings) -> None:
         self.cells = plain_times(cells, about.time_zone)
@@ -119,7 +119,7 @@ class RawColumn:
         return missing & ~words.is_in([*about.levels, *labels])
 
     def _missing_codes(self) -> list[str]:
-        """Return the codes that this file's value labels mark as missing."""
+        """Return the codes whose value labels in this file, as in SPSS, mean a missing value."""
         if not (labels := self._settings.value_labels):
             return []
         about = self._about
@@ -148,7 +148,7 @@ class RawColumn:
 
 
 def mapped(words: pl.Series, mapping: Mapping[str, str]) -> pl.Series:
-    """Return what each clean word is mapped to, or null. Case and a final point are ignored."""
+    """Look each cell up in `mapping`, ignoring case and a final full stop. Others become null."""
     return as_spelled_in(words, list(mapping)).replace(dict(mapping))
 
 
@@ -163,14 +163,20 @@ class _Parsed:
 
 
 def read_column(cells: pl.Series, about: Description, settings: FileSettings) -> Column:
-    """Read cells by their description. An unreadable cell is missing, and gets an issue."""
+    """Parse cells by the training file's description of their column.
+
+    A cell that cannot be parsed becomes a missing value, and is listed in the column's `issues`.
+    """
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
-        raise DataError(f'"{about.name}" holds {cells.dtype} values, unlike the training file.')
+        raise DataError(
+            f'"{about.name}" holds {cells.dtype} values, unlike the training file. '
+            "Give it one number, date or text in each cell."
+        )
     return parse(RawColumn(cells, about, settings), about, settings)
 
 
 def parse(raw: RawColumn, about: Description, settings: FileSettings) -> Column:
-    """Do the work of `read_column` on cells that are already wrapped."""
+    """Parse a `RawColumn` by its description, as `read_column` does for plain cells."""
     if raw.cells.dtype.is_numeric():
         settings = replace(settings, decimal=".")
     if about.kind == "number" and (numbers := _quick_numbers(raw, about, settings)) is not None:
@@ -285,11 +291,12 @@ def _numbers(raw: RawColumn, about: Description, settings: FileSettings) -> _Par
 def _by_either_mark(
     stripped: pl.Series, usual: pl.Series, mark: str, about: Description, settings: FileSettings
 ) -> tuple[pl.Series, pl.Series]:
-    """Return the values of cells such as 1,234 in new data, and which of them are ambiguous.
+    """Decide whether cells of new data such as 1,234 have a decimal or a thousands mark.
 
-    `usual` holds their values by the training file's decimal `mark`. The other mark is used only
-    where the file's separator suggests it and the usual value is absurd. The other rows never
-    decide a cell, but they can show that the mark has changed.
+    Returns their values, and which stay ambiguous. `usual` holds their values by the training
+    file's decimal `mark`. The other mark is used only where the file's separator suggests it and
+    the usual value is absurd. The other rows never decide a cell, but they can show that the mark
+    has changed.
     """
     other = "," if mark == "." else "."
     changed = parse_numbers(stripped, other)

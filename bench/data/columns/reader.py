@@ -1,4 +1,4 @@
-"""Choose how each column of one file is read: by training's description, or by an inferred one."""
+"""Read a file's columns: infer the training file's types, and apply them to any other file."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -25,14 +25,14 @@ _COLUMNS_SEARCHED_FOR_MARKS = 200
 
 @dataclass(frozen=True)
 class Roles:
-    """The columns whose role in the suite says what they hold."""
+    """The columns that must be read as labels or as numbers, because of their use in the suite."""
 
     labels: Collection[str] = ()  # A class, a status or a group, which has no unit and no bounds.
     numbers: Collection[str] = ()  # A follow-up, a weight or a continuous target.
 
 
 def by_stage(columns: Iterable[Description]) -> Descriptions:
-    """Index descriptions by their stage and then by their column's name."""
+    """Index column descriptions by stage ("file", "derived" or "cohort"), and then by name."""
     descriptions: Descriptions = {"file": {}, "derived": {}, "cohort": {}}
     for each in columns:
         descriptions[each.stage][each.name] = each
@@ -40,7 +40,11 @@ def by_stage(columns: Iterable[Description]) -> Descriptions:
 
 
 class ColumnReader:
-    """Reads the columns of one file. `trained` is empty if that is the training file."""
+    """Parses the columns of one file.
+
+    `trained` has the types and formats that were inferred from the training file. It is empty for
+    the training file itself.
+    """
 
     def __init__(self, cells: Cells, reading: Reading, roles: Roles, trained: Descriptions) -> None:
         self._cells, self._reading, self._trained = cells, reading, trained
@@ -56,7 +60,7 @@ class ColumnReader:
         self._day_numbers = [] if reading.is_trained else self._find_day_numbers()
 
     def named(self, names: Iterable[str]) -> set[str]:
-        """Return the names as the file spells them. That of a derived column is only cleaned."""
+        """Return these column names as the file spells them, or only tidied if it lacks them."""
         return {match_name(name, self._cells.columns) or clean_name(name) for name in names}
 
     def read(self, name: str, cells: pl.Series, derived: bool) -> Column:
@@ -72,7 +76,10 @@ class ColumnReader:
         return with_mismatches(read_column(cells, about, settings), about, derived, allowed)
 
     def read_for_cohort(self, name: str, column: Column, derived: bool) -> Column:
-        """Check a column that SQL has used against the training cohort, which may be narrower."""
+        """Check a column of new data again, against only the training rows that `where` kept.
+
+        Those rows may have fewer categories, or a narrower range, than the whole training file.
+        """
         first = self._description(name, derived)
         if first is None or (about := self._trained["cohort"].get(first.name)) is None:
             return column
@@ -87,7 +94,7 @@ class ColumnReader:
         return replace(again, issues=tuple(issues), censored=censored, codes=codes)
 
     def infer(self, name: str, cells: pl.Series, derived: bool, lines: Ints) -> Column:
-        """Read cells by a description that is inferred from them."""
+        """Infer a column's type and format from its own cells, and parse them."""
         categorical = name in self.categorical
         rules = Rules(
             name,
@@ -147,7 +154,7 @@ class ColumnReader:
         return replace(seen, declared=self._reading.decimal, semicolons=cells.separator == ";")
 
     def _find_day_numbers(self) -> list[str]:
-        """Return the file's columns that SQL uses as dates, and that hold day numbers."""
+        """Return the columns that SQL uses as dates, but that hold Excel's serial numbers."""
         used: set[str] = set()
         replaced: set[str] = set()
         for name, sql in self._reading.derive:

@@ -29,7 +29,10 @@ _MAX_LEVELS_FOR_SQL = 50  # Text with more values is a code or a note, and new o
 
 
 def number_facts(low: float, high: float, two_valued: bool) -> dict[str, Any]:
-    """Return the range and the levels that describe a column of numbers."""
+    """Return the `span` and `levels` of a numeric column's description.
+
+    Only a column of exactly 0/1, 1/2 or -1/1 gets levels.
+    """
     # These pairs of numbers are codes, so a third value is an unseen category.
     are_codes = two_valued and (low, high) in ((0, 1), (1, 2), (-1, 1))
     levels = (str(int(low)), str(int(high))) if are_codes else ()
@@ -90,7 +93,10 @@ class Sheet:
         raise DataError(" ".join([f'no column "{name}".', suggest(name, self.names), *causes]), key)
 
     def find_all(self, names: Iterable[str], key: str) -> set[str]:
-        """Return the columns that these names mean. In `keep`, "*" names no column of its own."""
+        """Return the columns that these names refer to, or raise an error about the suite's `key`.
+
+        The wildcard "*" in `keep` is skipped.
+        """
         return {self.find(name, key) for name in names if (key, name) != ("keep", EVERY_COLUMN)}
 
     def __getitem__(self, name: str) -> Column:
@@ -105,14 +111,14 @@ class Sheet:
         return self._reader.read_for_cohort(name, column, derived) if self._in_cohort else column
 
     def take(self, name: str) -> Column:
-        """Return a column for the last time, and free its memory."""
+        """Return a column and free its memory, so that it cannot be read again."""
         column = self[name]
         del self._typed[name]
         self.cells.columns.pop(name, None)
         return column
 
     def take_feature(self, name: str, feature: Feature) -> tuple[Column, Floats]:
-        """Take the column of a known feature, with its values as a Table holds them."""
+        """Return a known feature's column and its values as floats, and free its memory."""
         column = self.take(name)
         self.findings += cell_findings(feature.name, column)
         if feature.kind == "category":
@@ -120,13 +126,16 @@ class Sheet:
         return column, column.numbers().to_numpy()
 
     def filled_rows(self, names: Iterable[str]) -> Mask:
-        """Return the rows of new data with a cell in these columns, or in any read before."""
+        """Return a mask of the rows of new data that are not blank.
+
+        A row counts if it has a value in one of these columns, or in any column read earlier.
+        """
         for name in names:
             self._all_rows(name)
         return self._filled.copy()
 
     def recode(self, recode: Recode) -> None:
-        """Say what this file's values mean. Call it before any column is read."""
+        """Map this file's values to the training file's. Call it before reading any column."""
         for name, mapping in recode.items():
             as_text = {str(old): str(new) for old, new in mapping.items()}
             self._reader.recode[self.find(name, "recode")] = as_text
@@ -180,12 +189,12 @@ class Sheet:
         return values
 
     def issues_behind(self, sql: str, key: str) -> list[CellIssue]:
-        """Return the issues of the columns that an expression uses."""
+        """Return the problems, such as unreadable cells, in the columns that some SQL uses."""
         used = filter(None, map(self.match, names_in(sql, key)))
         return [issue for name in used for issue in self[name].issues]
 
     def describe(self, name: str, **facts: Any) -> Description:
-        """Record the description of a column that has been read, with further facts about it."""
+        """Record how a column was read, with `facts` such as its levels, to read new data alike."""
         stage = self._stage(name)
         known = self.descriptions[stage].get(name, self._as_read[name])
         label = self.cells.variable_labels.get(name)
@@ -193,7 +202,7 @@ class Sheet:
         return self.descriptions[stage][name]
 
     def encode(self, name: str, column: Column, is_category: bool) -> tuple[Feature, Floats]:
-        """Describe a column as a feature, and return it with its values as a Table holds them."""
+        """Record a column's levels or range, and return it as a feature with its float values."""
         if not is_category:
             values = column.numbers().to_numpy()
             two_valued = self._describe_numbers(name, values)
@@ -208,7 +217,7 @@ class Sheet:
         return Feature(name, "category", levels), positions(column, levels)
 
     def described(self) -> Reading:
-        """Return the reading for other files, with the descriptions recorded so far."""
+        """Return the settings and column types by which other files are read like this one."""
         columns = tuple(each for stage in self.descriptions.values() for each in stage.values())
         reading = replace(self.reading, columns=columns, separator=self.cells.separator or "")
         return replace(reading, decimal=None, day_first=None)  # Each description has its own.

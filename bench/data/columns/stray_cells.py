@@ -21,9 +21,9 @@ _BEYOND_A_LIMIT = re.compile(
 
 
 def advice_for(column: str, cells: Sequence[str]) -> tuple[str, list[Fix]]:
-    """Return a sentence about a column's distinct stray cells, and the fixes to offer.
+    """Return advice and suggested fixes for the cells of a numeric column that are not numbers.
 
-    A bound is never offered as a missing value, because that would erase the extreme values.
+    A bound such as "85+" is never offered as a missing value, as that would erase extreme values.
     """
     as_categories = Fix("categories", "If the column holds categories", {"categorical": [column]})
     bounds = [cell for cell in cells if _BOUND_MARK.search(cell)]

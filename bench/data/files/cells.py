@@ -42,7 +42,7 @@ class Cells:
         return pl.Series(self.columns[name][:_SAMPLE_ROWS])
 
     def peek(self, name: str) -> pl.Series:
-        """Return a column's data rows."""
+        """Return a column's cells in the data rows, without freeing it as `take` does."""
         column = pl.Series(self.columns[name])
         return column if self.rows is None else column.gather(self.rows)
 

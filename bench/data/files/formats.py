@@ -23,7 +23,7 @@ _MAX_LAYERS = 2  # A .zip may hold an R file, which is compressed itself.
 def read_cells(
     source: Any, reading: Reading, wanted: Collection[str] = (), targets: Collection[str] = ()
 ) -> Cells:
-    """Read a Path or a frame, with a row for each patient.
+    """Read a file or a data frame into unparsed cells, with one row for each patient.
 
     The `wanted` columns show which sheet is meant, and whether the table is transposed. `targets`
     names the outcome's columns, and is empty for new patients.

@@ -1,4 +1,4 @@
-"""Read SPSS, Stata and SAS files. A column holds codes, and its value labels are kept apart."""
+"""Read SPSS, Stata and SAS files, with their value labels (1 = "Male") beside the raw values."""
 
 import codecs
 import re

@@ -147,7 +147,7 @@ def _count_tcga_header_rows(columns: Sequence[Any], rows: Ints) -> int:
 
 
 def _gives_units(columns: Sequence[Any], rows: Ints) -> bool:
-    """Return whether the first row gives units: it has a unit above numbers, or only dashes."""
+    """Return whether the row below the header gives units, such as "kg", or is only dashes."""
     if not any(cell.strip("-–") for cell in _row(columns, rows[0])):
         return True
     if any(map(NUMBER.fullmatch, _row(columns, rows[0]))):

@@ -29,9 +29,11 @@ _NOT_REPEATED = pl.col("instrument").is_null()
 def one_row_per_patient(
     cells: Cells, reading: Reading, wanted: Collection[str], targets: Collection[str]
 ) -> Cells:
-    """Return one row for each patient: the outcome from its event, and the rest from the baseline.
+    """Reshape a REDCap export to one row for each patient.
 
-    Any other table is returned unchanged. `targets` is empty for new patients.
+    The outcome is taken from `outcome_event`, and all other columns from `baseline_event`. Any
+    other table is returned unchanged. `targets` names the outcome's columns, and is empty for new
+    patients.
     """
     structure = _structure(list(cells.columns))
     keys = [key for key in ("baseline_event", "outcome_event") if getattr(reading, key)]
@@ -162,7 +164,7 @@ def _events(rows: pl.DataFrame) -> dict[str, list[str]]:
 
 
 def _baseline(rows: pl.DataFrame, reading: Reading) -> pl.DataFrame:
-    """Return the baseline rows, without repeats: a repeat has no date, so it may be later."""
+    """Return the rows of the baseline event. Repeating instruments, which may be later, are not."""
     if rows["event"].is_not_null().any():
         if reading.baseline_event is None:
             raise _no_baseline(_events(rows))

@@ -60,7 +60,7 @@ def downloaded_file(suite: Suite, name: str) -> Path:
 
 
 def verify(path: Path, pinned: str) -> str:
-    """Return the file's SHA-256, and refuse the file if that is not the pinned one."""
+    """Return the file's SHA-256, or raise an error if it differs from the suite's (`pinned`)."""
     if (sha256 := sha256_of(path)) != pinned.lower():
         raise DataError(
             f"{path} is not the pinned file: its SHA-256 is {sha256}. "

@@ -14,7 +14,7 @@ from bench.data.table import Reading
 def patients_in_rows(cells: Cells, reading: Reading, wanted: Collection[str]) -> Cells:
     """Return the table with a row for each patient, transposing it if `transpose` is set.
 
-    Without that key, a table whose wanted columns are rows is refused.
+    Without that key, an error is raised if the `wanted` columns turn out to be rows.
     """
     if reading.transpose and not reading.is_trained:
         return _transposed(cells, reading.header)
