@@ -11,7 +11,7 @@ from bench.data.columns.coding import levels_of, positions
 from bench.data.columns.expressions import names_in, partitions_in
 from bench.data.columns.new_data import refuse_issues
 from bench.data.columns.sheet import Sheet
-from bench.data.faults import DataError
+from bench.data.errors import DataError
 from bench.data.fixes import sql_name
 from bench.data.table import Finding
 from bench.errors import counted

@@ -16,7 +16,7 @@ from bench.data.checks.near_copies import NearCopySearch
 from bench.data.checks.patients import Likeness
 from bench.data.columns.coding import by_first_row
 from bench.data.columns.sheet import Sheet
-from bench.data.faults import DataError
+from bench.data.errors import DataError
 from bench.data.features import DROPPED, ChosenFeatures, IdCandidate, kept_identifier
 from bench.data.table import Feature, Finding
 from bench.outcomes import Outcome

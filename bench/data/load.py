@@ -22,7 +22,7 @@ from bench.data.columns.coding import cell_findings, labels_of, side_by_side
 from bench.data.columns.new_data import derive_needed, external_features
 from bench.data.columns.reader import Roles
 from bench.data.columns.sheet import Sheet
-from bench.data.faults import Absent, DataError
+from bench.data.errors import Absent, DataError
 from bench.data.feature_checks import FeatureChecks
 from bench.data.features import choose_features
 from bench.data.files import openml, sources

@@ -11,7 +11,7 @@ from bench.data.checks.screening import screen
 from bench.data.columns.column import Column
 from bench.data.columns.new_data import refuse_issues
 from bench.data.columns.sheet import Sheet
-from bench.data.faults import DataError, quoted
+from bench.data.errors import DataError, quoted
 from bench.data.fixes import Fix, also_where, sql_name
 from bench.data.roles import complete
 from bench.data.table import Finding

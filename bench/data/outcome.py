@@ -8,7 +8,7 @@ import numpy as np
 
 from bench.data.columns.coding import levels_of
 from bench.data.columns.sheet import Sheet
-from bench.data.faults import DataError
+from bench.data.errors import DataError
 from bench.data.fixes import Fix, sql_name, unused_name
 from bench.data.measurements import AS_CLASSES, read_measurement, read_weights
 from bench.data.target import to_classes

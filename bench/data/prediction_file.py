@@ -9,7 +9,7 @@ import polars as pl
 from bench.arrays import Floats
 from bench.data.columns.column import as_text
 from bench.data.columns.sheet import Sheet
-from bench.data.faults import DataError, quoted
+from bench.data.errors import DataError, quoted
 from bench.data.files.formats import read_cells
 from bench.data.table import Reading
 from bench.errors import counted

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from bench.data.faults import DataError
+from bench.data.errors import DataError
 from bench.data.table import Finding, Table
 from bench.suite.dataset import Dataset
 

@@ -10,7 +10,7 @@ from bench.data.checks.screening import screen
 from bench.data.columns.coding import by_first_row, labels_of
 from bench.data.columns.column import Column
 from bench.data.columns.sheet import Sheet
-from bench.data.faults import DataError
+from bench.data.errors import DataError
 from bench.data.fixes import Fix, also_where, sql_name
 from bench.data.table import Labels
 from bench.errors import counted

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.data.faults import DataError
+from bench.data.errors import DataError
 from bench.data.fixes import Keys, to_toml, unused_name
 from bench.data.load import build_table, read_training_file
 from bench.data.table import Table

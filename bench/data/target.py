@@ -7,8 +7,8 @@ import numpy as np
 from bench.data.checks import stops
 from bench.data.columns.coding import labels_of
 from bench.data.columns.sheet import Sheet
+from bench.data.errors import DataError, quoted
 from bench.data.event_labels import PLAIN_PAIRS, code_of, plain_positive, positive_by_words
-from bench.data.faults import DataError, quoted
 from bench.data.fixes import Fix
 from bench.data.spelling import value_keys
 from bench.data.table import Description, Labels

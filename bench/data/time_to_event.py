@@ -9,8 +9,8 @@ from bench.data.checks.missing_times import refuse_times_missing_by_status
 from bench.data.checks.screening import words_of
 from bench.data.checks.time_scale import TimeScaleCheck
 from bench.data.columns.sheet import Sheet
+from bench.data.errors import DataError, quoted
 from bench.data.event_labels import names_the_living, without_event
-from bench.data.faults import DataError, quoted
 from bench.data.fixes import Fix, also_where, sql_name
 from bench.data.measurements import place, read_measurement
 from bench.data.table import Description, Labels

@@ -11,6 +11,8 @@ from bench.decide.conformal import PredictionLimits
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
+    """One config's predictions and predicted classes for some rows of the table."""
+
     rows: Ints  # Ascending positions in the table.
     outputs: Floats  # Rows by outputs.
     predicted: Ints  # Positions in the table's classes, after the threshold.
@@ -28,7 +30,10 @@ class Candidate:
 
 @dataclass(frozen=True)
 class MemberResult:
-    """One model's details in one fold: the config's only model, or a member of its ensemble."""
+    """The details of one fitted model in one fold, such as its chosen hyperparameters.
+
+    It is a config's only model, or one of the models in its ensemble.
+    """
 
     model: str
     params: dict[str, Any]  # Those that the suite set, with the tuned ones as chosen.
@@ -68,13 +73,13 @@ class ConfigResult:
     skipped: str | None = None  # Why it cannot run on this data set.
     is_score: bool = False
     is_fixed: bool = False  # Whether it is a score that no training row changes.
-    has_fixed_risks: bool = False  # Whether it is one, but for its threshold.
+    has_fixed_risks: bool = False  # The same, except that its threshold may be learnt.
     is_imported: bool = False  # Whether its predictions were made elsewhere.
     methods: tuple[str, ...] = ()  # The sentences that Methods states about its models.
 
     @property
     def risks_from(self) -> tuple[str, ...]:
-        """Return the values of all axes but the threshold, which determine its probabilities."""
+        """Return a key that is equal for configs that differ only in their threshold."""
         return tuple(value for axis, value in self.axes.items() if axis != "threshold")
 
     @cached_property

@@ -1,4 +1,7 @@
-"""Apply each config's decisions to the stored predictions of its outer fits."""
+"""Turn the stored predictions of each config's models into its final results in each fold.
+
+That applies the ensemble, calibration and threshold that were learnt on the training rows.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -21,7 +24,7 @@ _STAGES = ("prepare", "fit", "predict")
 
 
 def config_result(decider: Decider, config: Config) -> ConfigResult:
-    """Return a config's predictions and decisions in every fold of the board."""
+    """Return a config's predictions, tuned hyperparameters and threshold in every test fold."""
     skipped = decider.board.skipped.get(config)
     folds = () if skipped else (_fold(decider, config, part) for part in decider.board.parts)
     return ConfigResult(
@@ -93,7 +96,7 @@ def _fold(decider: Decider, config: Config, part: Part) -> FoldResult:
 def _validation(
     decider: Decider, config: Config, part: Part, decision: Decision
 ) -> Predictions | None:
-    """Return the config's out-of-fold predictions for the inner rows, if it has them."""
+    """Return the config's out-of-fold predictions of the training rows, if it has them."""
     inner = decision.inner
     if inner is None:
         return None

@@ -14,7 +14,7 @@ from bench.data.columns.column import CellIssue
 from bench.data.columns.new_data import NewRows, read_new_rows, wanted_columns
 from bench.data.columns.reader import Recode
 from bench.data.columns.sheet import Sheet
-from bench.data.faults import DataError
+from bench.data.errors import DataError
 from bench.data.files.formats import read_cells
 from bench.data.table import Feature, Finding, Reading
 from bench.errors import BenchError, counted, shell_word

@@ -35,7 +35,10 @@ class Board:
 
     @property
     def derived(self) -> "list[Board]":
-        """Return the helper boards that are fitted for this one, but get no leaderboard."""
+        """Return the extra evaluations that this one needs, which get no leaderboard of their own.
+
+        They choose the winner on training rows, estimate optimism, or draw learning curves.
+        """
         return [*filter(None, (self.development, self.apparent)), *self.smaller.values()]
 
     @property
@@ -44,12 +47,12 @@ class Board:
         return [config for config in self.configs if config not in self.skipped]
 
     def inner_fits(self) -> Iterator[Fit]:
-        """Yield the fits on inner folds that tuning and the other decisions need."""
+        """Yield the fits within the training rows that tuning, ensembles and calibration need."""
         for split, members in inner_work(self.runnable, self.parts).items():
             yield from (Fit(self.inputs, split, c) for m in members for c in m.candidates)
 
     def likely_outer_fits(self) -> Iterator[Fit]:
-        """Yield a guess at the outer fits, to estimate their time before tuning is done."""
+        """Guess the fits that will predict the test rows, to estimate run time before tuning."""
         members = (
             m for c in self.runnable for m in c.members[: c.combination.top if c.combination else 1]
         )

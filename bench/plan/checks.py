@@ -37,7 +37,7 @@ def check_names(suite: Suite, configs: list[Config]) -> None:
 
 
 def check_contrasts(suite: Suite, configs: list[Config]) -> None:
-    """Refuse a contrast whose two configs are never on the same board."""
+    """Refuse a declared comparison of two configs that never share a data set and design."""
     boards = [(name, design) for name in suite.datasets for design in suite.designs_of(name)]
     for position, contrast in enumerate(suite.contrasts):
         pair = [config for config in configs if config.name in (contrast.a, contrast.b)]
@@ -82,14 +82,14 @@ def check_configs(
                     "Remove it, or derive another target.",
                 )
         for member in (*config.members, *filter(None, [config.final])):
-            if mistake := _model_mistake(table, model := member.candidates[0].model, traits):
+            if error := _model_error(table, model := member.candidates[0].model, traits):
                 name = member.name.partition("(")[0]
                 key = f"models.{name}" if name in suite.models else "matrix.model"
-                raise suite.error(key, f"{model.entry.title} {mistake}")
+                raise suite.error(key, f"{model.entry.title} {error}")
 
 
 def _needs(table: Table, config: Config) -> Iterator[tuple[str, str, str]]:
-    """Yield each of a config's choices that only some kinds of outcome allow.
+    """Yield each of a config's options that only some kinds of outcome allow, such as SMOTE.
 
     Each is the suite's key, its value, and the capability to ask `Outcome.refuses` about.
     """
@@ -103,7 +103,7 @@ def _needs(table: Table, config: Config) -> Iterator[tuple[str, str, str]]:
             yield f"matrix.{step.axis}", config.axes[step.axis], "calls"
 
 
-def _model_mistake(table: Table, model: Setting, traits: Mapping[str, Traits]) -> str:
+def _model_error(table: Table, model: Setting, traits: Mapping[str, Traits]) -> str:
     outcome = table.outcome
     if model.is_built_in and model.use not in (known := BY_TASK[outcome.task]):
         fix = suggest("", [name for name in known if name != "baseline"])

@@ -36,7 +36,7 @@ THRESHOLDS = {
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """One value of a matrix axis, such as one model. If tuned, it has a setting per candidate."""
+    """One value of a matrix axis, such as one model, with each of its hyperparameter candidates."""
 
     name: str
     fixed: dict[str, Any]
@@ -122,9 +122,9 @@ class Resolver:
                 for tuned in tried
             )
             for setting in settings:
-                if (traits := self._inspect(setting)).mistake:
+                if (traits := self._inspect(setting)).error:
                     place = _place_of(traits.parameter, step, key) or use_key
-                    raise self.suite.error(place, traits.mistake)
+                    raise self.suite.error(place, traits.error)
             choices.append(Choice(_swept_name(name, swept), fixed, tried, settings))
         return choices
 
@@ -137,7 +137,7 @@ class Resolver:
                 modules = self.user_modules if isinstance(setting.use, str) else UserModules()
                 call = modules.installed()(partial(inspect_step, setting))
             # An error is not cached, as installing a package can fix it.
-            self.traits[setting.key] = self.memo(key, call, lambda found: not found.mistake)
+            self.traits[setting.key] = self.memo(key, call, lambda found: not found.error)
         return self.traits[setting.key]
 
     def thresholds(self, name: str | float) -> list[tuple[str, Threshold]]:

@@ -10,9 +10,9 @@ BASELINE = "baseline"
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """A model with its preparation steps, and the candidates among which tuning chooses.
+    """One model with its preparation steps, and the hyperparameter candidates to tune over.
 
-    A config has one member, or several if it is an ensemble. Equal members are shared by configs.
+    A config has one such member, or several if it is an ensemble. Configs share equal members.
     """
 
     name: str
@@ -28,7 +28,7 @@ class Member:
 
 @dataclass(frozen=True, eq=False)
 class Combination:
-    """How an ensemble selects its members and combines their predictions."""
+    """How an ensemble selects its models and combines their predictions."""
 
     kind: str
     top: int | None = None
@@ -85,7 +85,7 @@ class Config:
 
     @property
     def pools_folds(self) -> bool:
-        """Return whether it learns from the pooled predictions of all inner folds."""
+        """Return whether it learns from all inner folds' predictions together, as a stack does."""
         return bool(self.final) or self.learns_mapping
 
     @property
@@ -98,18 +98,22 @@ class Config:
 
     @property
     def has_fixed_risks(self) -> bool:
-        """Return whether it is an existing score whose risks no training row changes."""
+        """Return whether this is an existing risk score whose risks do not depend on training."""
         model = self.members[0].candidates[0].model
         return self.is_score and self.calibration == "none" and model.is_fixed
 
     @property
     def is_fixed(self) -> bool:
-        """Return whether it is an existing score that no training row changes."""
+        """Return whether this is an existing risk score with nothing to learn, even a threshold."""
         return self.has_fixed_risks and not self.threshold.is_learnt
 
     @property
     def decides_on_members(self) -> bool:
-        """Return whether it needs inner-fold predictions of all its members, even untuned ones."""
+        """Return whether even its untuned models must be cross-validated on the training rows.
+
+        Those predictions are needed to select, weight or stack the models, or to learn a
+        calibration, a threshold or a prediction interval.
+        """
         joined = self.combination
         by_score = joined is not None and (joined.top is not None or joined.weighs_by_score)
         return self.pools_folds or self.is_greedy or by_score

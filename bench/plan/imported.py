@@ -1,4 +1,4 @@
-"""Other people's predictions: the splits that they need, and the matching of what comes back."""
+"""Predictions made elsewhere: export the splits for them, and match their rows to the test rows."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from bench.arrays import Floats
-from bench.data.faults import DataError
+from bench.data.errors import DataError
 from bench.data.prediction_file import BOARD_COLUMNS, ROW_COLUMNS, PredictionFile
 from bench.errors import counted, suggest
 from bench.plan.board import Board
@@ -24,7 +24,10 @@ _SAME_SPLITS = (
 
 
 def split_rows(board: Board, training: bool = False) -> pl.DataFrame:
-    """Return a row for each test row of each fold, or else for each of its training rows."""
+    """Return the table that `bench splits` writes: the id of each test row in each fold.
+
+    With `training`, it lists each fold's training rows instead.
+    """
     parts = board.parts
     rows = [part.outer.train.rows if training else part.rows for part in parts]
     sizes = [len(each) for each in rows]
@@ -39,7 +42,7 @@ def split_rows(board: Board, training: bool = False) -> pl.DataFrame:
 
 
 def with_imported(suite: Suite, boards: Sequence[Board], configs: Sequence[Config]) -> list[Board]:
-    """Return the boards with the predictions of each imported config that they do not exclude."""
+    """Read the files of predictions made elsewhere, and attach them to the boards that use them."""
     imported: dict[Board, dict[Config, list[Floats]]] = {board: {} for board in boards}
     for name in dict.fromkeys(config.axes["model"] for config in configs if config.is_imported):
         own = [config for config in configs if config.axes["model"] == name]

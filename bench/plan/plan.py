@@ -1,4 +1,4 @@
-"""Plans a run: loads the data, builds the configs, and makes a board per data set and design."""
+"""Plan a run: load the data, build the configs, and split each data set by each design."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -60,7 +60,7 @@ class Plan:
 def plan_suite(
     suite: Suite, memo: Memo, code: Fingerprinter | None = None, read_predictions: bool = True
 ) -> Plan:
-    """Load and check a suite's data and configs, and lay out its boards. Nothing is fitted.
+    """Load and check a suite's data and configs, and split the rows. Nothing is fitted.
 
     The errors of all data sets are raised together. To plan a run again, pass the first plan's
     `code`, which holds the user's modules as they were. Without `read_predictions`, the files of
@@ -151,7 +151,7 @@ def _training_rows(table: Table) -> Ints:
 def _empty_boards(
     table: Table, baseline: Config, configs: list[Config], resolver: Resolver
 ) -> Iterator[Board]:
-    """Yield a board for each of a table's validation designs, with its configs but no parts."""
+    """Yield a `Board` for each of a table's validation designs, with its configs but no splits."""
     suite, rows = resolver.suite, _training_rows(table)
     inputs = Inputs.of_table(table, suite.seed)
     check_metrics(suite, table)
@@ -181,7 +181,10 @@ def _trains_nothing(suite: Suite, configs: list[Config]) -> bool:
 
 
 def _with_parts(board: Board, resolver: Resolver) -> Board:
-    """Return the board with its test parts, its skipped configs and any board to choose on."""
+    """Split a board's rows, and find the configs that must be skipped.
+
+    If the design chooses its winner on the training rows, that cross-validation is added too.
+    """
     board = _with_skipped(replace(board, parts=(parts := parts_of(board))), resolver)
     candidates = [config for config in board.runnable if config.name != BASELINE]
     if board.design.preselects and len(candidates) > 1:
@@ -198,7 +201,7 @@ def _with_skipped(board: Board, resolver: Resolver) -> Board:
 
 
 def _with_derived_boards(board: Board, resolver: Resolver) -> Board:
-    """Return the board with its helper boards for optimism and learning curves."""
+    """Add to a board the extra evaluations for its bootstrap optimism and learning curves."""
     curves = {}
     for share, each in smaller(board):
         try:

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, replace
 
 from bench import privacy
-from bench.data.faults import quoted
+from bench.data.errors import quoted
 from bench.privacy import MIN_FOR_QUARTILES, MIN_PATIENTS, PATIENTS, WITHHELD
 from bench.results.board import StoredBoard
 from bench.results.data import read_features, read_left_out_columns

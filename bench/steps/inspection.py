@@ -33,8 +33,8 @@ class Traits:
 
     takes_weights: bool = True
     takes_missing: bool = True
-    mistake: str = ""
-    parameter: str = ""  # The hyperparameter that `mistake` is about, or empty if it is `use`.
+    error: str = ""
+    parameter: str = ""  # The hyperparameter that `error` is about, or empty if it is `use`.
     share_held_out: float = 0.0  # Of a model's training rows, before they are resampled.
     no_resampling: str = ""  # Why a model cannot follow a resampler.
     needs_weights: bool = False  # Whether it is a classifier fitted under censoring weights.
@@ -44,10 +44,10 @@ def inspect_step(setting: Setting) -> Traits:
     """Import and build a step without fitting it, and return its traits."""
     if not setting.has_estimator:
         name = next(iter(setting.params), "")
-        return Traits(mistake=name and f'"{setting.use}" takes no parameters.', parameter=name)
+        return Traits(error=name and f'"{setting.use}" takes no parameters.', parameter=name)
     for name, reason in setting.entry.refused_params.items():
         if name in setting.params:
-            return Traits(mistake=reason, parameter=name)
+            return Traits(error=reason, parameter=name)
     # These need no inspection, which spares their runs the import of scikit-learn.
     if setting.entry.is_prespecified or setting.entry.is_score:
         return Traits(takes_missing=False)
@@ -60,21 +60,19 @@ def inspect_step(setting: Setting) -> Traits:
             if setting.entry.library:
                 import_module(setting.entry.library)
         except (Exception, SystemExit) as error:
-            return Traits(mistake=_import_error(setting, error))
+            return Traits(error=_import_error(setting, error))
         if not hasattr(template, "fit") and not hasattr(template, "fit_resample"):
-            return Traits(
-                mistake=f"{setting.entry.title} is not an estimator: it has no fit method."
-            )
+            return Traits(error=f"{setting.entry.title} is not an estimator: it has no fit method.")
         valid = _parameters(setting, template)
         for name in setting.params:
             if valid is not None and name.partition("__")[0] not in valid:
                 message = f"{setting.entry.title} has no such parameter. {suggest(name, valid)}"
-                return Traits(mistake=message, parameter=name)
+                return Traits(error=message, parameter=name)
         try:
             return _traits(setting, setting.build(seed=0))
         except Exception as error:
             name = next((name for name in setting.params if name in str(error)), "")
-            return Traits(mistake=f"{str(error).rstrip('.')}.", parameter=name)
+            return Traits(error=f"{str(error).rstrip('.')}.", parameter=name)
 
 
 def _import_error(setting: Setting, error: BaseException) -> str:

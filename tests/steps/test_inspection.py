@@ -33,6 +33,6 @@ def test_a_mac_without_libomp_gets_one_line_with_the_cure(monkeypatch, step):
 
     monkeypatch.setattr(importlib, "import_module", import_module)
     monkeypatch.setattr(inspection, "import_module", import_module)
-    mistake = inspection.inspect_step(setting.Setting(*step)).mistake
+    mistake = inspection.inspect_step(setting.Setting(*step)).error
     assert mistake.endswith("needs the OpenMP library. Run: brew install libomp")
     assert "\n" not in mistake

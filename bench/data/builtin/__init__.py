@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from bench.data.faults import DataError
+from bench.data.errors import DataError
 from bench.errors import suggest
 
 NAMES = ("breast_cancer", "breast_cancer_thinned")

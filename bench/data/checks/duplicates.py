@@ -17,7 +17,7 @@ _SHUFFLES = 30
 
 
 def _hash(values: Floats, position: int) -> Hashes:
-    """Hash one column's cells. A row's hash is their sum over columns. Adding 0 makes -0 equal 0."""
+    """Hash one column's cells. Their sum over columns is a row's hash. Adding 0 turns -0 to 0."""
     return hash_cells(values + 0.0, np.uint64((position + 1) * 0x9E3779B97F4A7C15 % 2**64))
 
 

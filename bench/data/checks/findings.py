@@ -8,7 +8,7 @@ import numpy as np
 from bench.arrays import Floats, Ints, Mask
 from bench.data.checks.screening import is_named_like_body_site, is_named_like_study_site
 from bench.data.checks.significance import g_test
-from bench.data.faults import quoted
+from bench.data.errors import quoted
 from bench.data.table import Feature, Finding, Labels, Table
 from bench.outcomes import Outcome
 

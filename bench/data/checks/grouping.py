@@ -10,7 +10,7 @@ from bench.arrays import Floats, Ints
 from bench.data.checks import duplicates
 from bench.data.checks.near_copies import NearCopySearch
 from bench.data.columns.coding import by_first_row
-from bench.data.faults import DataError
+from bench.data.errors import DataError
 from bench.data.table import Feature, Finding, Labels, Table
 from bench.errors import counted
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from bench.arrays import Floats, Ints
 from bench.data.checks.leakage import Leakage, LeakageTest, rows_filled_only_with_event
-from bench.data.faults import DataError, quoted
+from bench.data.errors import DataError, quoted
 from bench.data.fixes import Fix
 from bench.data.table import Feature, Finding
 from bench.outcomes import Outcome

@@ -7,7 +7,7 @@ from bench.data.checks.follow_up import is_named_like_follow_up, is_named_like_l
 from bench.data.checks.screening import dense_ranks
 from bench.data.checks.significance import g_test
 from bench.data.columns.sheet import Sheet
-from bench.data.faults import DataError, quoted
+from bench.data.errors import DataError, quoted
 from bench.data.fixes import Fix, sql_name, unused_name
 from bench.errors import counted
 

@@ -12,7 +12,7 @@ from bench.data.checks.follow_up import is_follow_up_of
 from bench.data.checks.screening import is_sampling_weight, words_of
 from bench.data.columns.coding import levels_of
 from bench.data.columns.sheet import Sheet
-from bench.data.faults import DataError, quoted
+from bench.data.errors import DataError, quoted
 from bench.data.fixes import Fix, sql_name, unused_name
 from bench.data.table import Feature
 

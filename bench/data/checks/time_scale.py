@@ -13,7 +13,7 @@ from bench.data.checks.copies import count_equal_rows
 from bench.data.checks.follow_up import is_named_like_entry, is_named_like_follow_up
 from bench.data.checks.screening import dense_ranks, screen, words_of
 from bench.data.columns.sheet import Sheet
-from bench.data.faults import DataError, quoted
+from bench.data.errors import DataError, quoted
 from bench.data.fixes import Fix, Keys, also_where, sql_name, unused_name
 from bench.suite.dataset import Dataset
 

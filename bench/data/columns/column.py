@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from bench.arrays import Mask
-from bench.data.faults import DataError
+from bench.data.errors import DataError
 from bench.data.spelling import number_text
 from bench.data.table import Description, Kind
 

@@ -14,7 +14,7 @@ import polars as pl
 from bench.arrays import Ints
 from bench.data.columns.column import Column
 from bench.data.columns.dates import plain_times
-from bench.data.faults import DataError
+from bench.data.errors import DataError
 from bench.data.table import Description
 
 _SETTINGS: dict[str, Any] = {

@@ -22,7 +22,7 @@ from bench.data.columns.numbers import (
 )
 from bench.data.columns.parser import PAIR, FileSettings, RawColumn, parse, read_column
 from bench.data.columns.stray_cells import advice_for
-from bench.data.faults import DataError, quoted
+from bench.data.errors import DataError, quoted
 from bench.data.fixes import Fix
 from bench.data.spelling import LONG_CODE, clean, keys
 from bench.data.table import Description, Kind

@@ -7,7 +7,7 @@ import polars as pl
 
 from bench.data.columns.column import CellIssue, Column
 from bench.data.columns.numbers import is_far, plain_numbers
-from bench.data.faults import quoted
+from bench.data.errors import quoted
 from bench.data.spelling import as_spelled_in, number_text
 from bench.data.table import Description
 

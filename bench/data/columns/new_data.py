@@ -17,7 +17,7 @@ from bench.data.columns.mismatches import UNKNOWN_MEANING
 from bench.data.columns.numbers import plain_numbers
 from bench.data.columns.reader import Recode
 from bench.data.columns.sheet import Sheet
-from bench.data.faults import DataError, quoted
+from bench.data.errors import DataError, quoted
 from bench.data.files.formats import read_cells
 from bench.data.fixes import Fix
 from bench.data.spelling import name_key

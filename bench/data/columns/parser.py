@@ -28,7 +28,7 @@ from bench.data.columns.numbers import (
     strip_numbers,
     units_of,
 )
-from bench.data.faults import DataError
+from bench.data.errors import DataError
 from bench.data.spelling import as_spelled_in, clean, keys
 from bench.data.table import Description
 

@@ -14,7 +14,7 @@ from bench.data.columns.column import CellIssue, Column
 from bench.data.columns.expressions import evaluate, names_in
 from bench.data.columns.inference import holds_pairs
 from bench.data.columns.reader import ColumnReader, Descriptions, Recode, Roles, by_stage
-from bench.data.faults import DataError, quoted
+from bench.data.errors import DataError, quoted
 from bench.data.files.cells import Cells
 from bench.data.files.layout import looks_like_data
 from bench.data.fixes import Fix, sql_name

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from bench.arrays import Ints
-from bench.data.faults import DataError, check_shape, quoted
+from bench.data.errors import DataError, check_shape, quoted
 from bench.data.spelling import clean_name, name_key
 from bench.data.table import Finding, Reading
 from bench.errors import suggest

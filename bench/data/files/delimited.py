@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from bench.arrays import Ints
-from bench.data.faults import DataError, check_shape
+from bench.data.errors import DataError, check_shape
 from bench.data.files.cells import Cells
 from bench.data.files.layout import NUMBER, TOP_ROWS, find_header, from_grid
 from bench.data.table import Reading

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from bench.data.faults import DataError, check_shape
+from bench.data.errors import DataError, check_shape
 from bench.data.files.cells import Cells, from_frame, with_levels
 from bench.data.files.kinds import kind_of
 from bench.data.files.labelled import read_labelled

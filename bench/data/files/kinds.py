@@ -4,7 +4,7 @@ import re
 import zipfile
 from pathlib import Path, PurePath
 
-from bench.data.faults import MAX_BYTES, MAX_WORKBOOK_BYTES, DataError
+from bench.data.errors import MAX_BYTES, MAX_WORKBOOK_BYTES, DataError
 
 MAX_UNPACKED_BYTES = 1_000_000_000
 START_BYTES = 512

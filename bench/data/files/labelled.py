@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from bench.data.faults import check_shape
+from bench.data.errors import check_shape
 from bench.data.files.cells import Cells, from_frame
 from bench.data.files.time_formats import convert_times
 from bench.data.spelling import clean_name

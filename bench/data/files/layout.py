@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from bench.arrays import Ints
-from bench.data.faults import DataError, quoted
+from bench.data.errors import DataError, quoted
 from bench.data.files.cells import Cells, from_columns
 from bench.data.spelling import clean, clean_name
 from bench.errors import counted

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from bench.data.columns.expressions import names_in
-from bench.data.faults import DataError, quoted
+from bench.data.errors import DataError, quoted
 from bench.data.files.cells import Cells
 from bench.data.fixes import Fix
 from bench.data.spelling import match_name, name_key

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import rdata
 
-from bench.data.faults import DataError, check_shape
+from bench.data.errors import DataError, check_shape
 from bench.data.files.cells import Cells, best_sheet, candidate_sheets, from_series, with_levels
 from bench.data.table import Reading
 

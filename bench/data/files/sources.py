@@ -5,7 +5,7 @@ import logging
 import os
 from pathlib import Path
 
-from bench.data.faults import Absent, DataError
+from bench.data.errors import Absent, DataError
 from bench.data.files import openml
 from bench.errors import RunError, shell_word, suggest
 from bench.folders import cache_folder

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
-from bench.data.faults import MAX_COLUMNS, DataError, check_shape
+from bench.data.errors import MAX_COLUMNS, DataError, check_shape
 from bench.data.files.cells import Cells, count_found, from_columns
 from bench.data.fixes import Fix
 from bench.data.table import Reading

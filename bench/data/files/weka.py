@@ -6,7 +6,7 @@ from pathlib import Path
 import arff
 import polars as pl
 
-from bench.data.faults import check_shape
+from bench.data.errors import check_shape
 from bench.data.files.cells import Cells, from_series
 from bench.data.files.delimited import encoding_of
 from bench.data.table import Reading

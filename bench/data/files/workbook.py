@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from bench.data.columns.numbers import AMBIGUOUS_POINT
-from bench.data.faults import MAX_SHEET_CELLS, DataError, check_shape
+from bench.data.errors import MAX_SHEET_CELLS, DataError, check_shape
 from bench.data.files.cells import Cells, best_sheet, candidate_sheets
 from bench.data.files.kinds import MAX_UNPACKED_BYTES, check_size
 from bench.data.files.layout import TOP_ROWS, find_header, from_grid

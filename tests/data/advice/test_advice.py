@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import bench
-from bench.data.faults import DataError
+from bench.data.errors import DataError
 from bench.data.fixes import Fix, to_toml
 from bench.data.load import build_table
 from bench.plan.plan import plan_suite

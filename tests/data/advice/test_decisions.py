@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from bench.cli.main import main
-from bench.data.faults import DataError
+from bench.data.errors import DataError
 from bench.data.load import build_table
 from bench.suite.load import load_suite
 from tests.data.advice import cohort

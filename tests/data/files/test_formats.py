@@ -15,7 +15,7 @@ import pyreadstat
 import pytest
 import xlsxwriter
 
-from bench.data import faults
+from bench.data import errors
 from bench.data.files import kinds, packed
 from bench.data.files.formats import read_cells
 from bench.errors import BenchError
@@ -216,7 +216,7 @@ def test_a_frame_keeps_every_bit_and_is_typed_like_a_file(load, cells):
 
 
 def test_a_file_past_a_limit_is_refused(refusal, monkeypatch):
-    wide = ",".join(f"c{at}" for at in range(faults.MAX_COLUMNS + 1))
+    wide = ",".join(f"c{at}" for at in range(errors.MAX_COLUMNS + 1))
     assert "25,001 columns are over the limit" in refusal(f"{wide}\n{wide}\n")
     monkeypatch.setattr(kinds, "MAX_BYTES", 10)
     assert "over the limit" in refusal(CLEAN)

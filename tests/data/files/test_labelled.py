@@ -7,7 +7,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from bench.data import faults
+from bench.data import errors
 from bench.data.columns.new_data import read_new_rows
 from bench.data.files.formats import read_cells
 from bench.data.table import Reading
@@ -105,7 +105,7 @@ def test_a_stata_float_is_the_number_that_was_typed(load, tmp_path, cells):
 def test_a_sas_transport_file_is_read_within_the_limit(load, refusal, tmp_path, cells, monkeypatch):
     pyreadstat.write_xport(CODES.drop(columns="sbp"), path := tmp_path / "t.xpt")
     assert cells(load(path, positive=2), "pain") == CODES["pain"].tolist()
-    monkeypatch.setattr(faults, "MAX_CELLS", 100)
+    monkeypatch.setattr(errors, "MAX_CELLS", 100)
     monkeypatch.setattr("bench.data.files.labelled.from_frame", None)
     assert "over the limit" in refusal(path)
 

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from bench.data.faults import DataError
+from bench.data.errors import DataError
 from bench.data.files.formats import read_cells
 from bench.data.table import Reading
 
