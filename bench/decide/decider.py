@@ -55,7 +55,7 @@ class Decider:
         return self.board.inputs.outcome.metrics[self.board.suite.metric]
 
     def members(self, config: Config, part: Part) -> list[Tuning]:
-        """Return the config's models for this part, each with its chosen hyperparameters."""
+        """Return the config's models for one test fold, each with its tuned hyperparameters."""
         if config.is_greedy:
             return self._selection(config, part).members
         if config.combination and config.combination.top:
@@ -118,7 +118,10 @@ class Decider:
         return [Fit(self.board.inputs, part.outer, m.pipeline) for m in self.members(config, part)]
 
     def stack_inner_fits(self, config: Config, part: Part) -> list[Fit]:
-        """Return the inner fits of a stack's final model, if any decision or score needs them."""
+        """Return the fits that cross-validate a stack's final model within the training rows.
+
+        There are none unless its tuning, calibration, threshold or validation score needs them.
+        """
         if not config.final or not _scores_stack(config, part):
             return []
         stacked = self._stacked(config, part)

@@ -35,7 +35,7 @@ def smooth_curve(
 
 
 def _spline_terms(risks: Floats, knots: Floats) -> Floats:
-    """Return the terms of a restricted cubic spline, as terms by candidates by rows."""
+    """Return the restricted cubic spline basis of each model's risks: terms by models by rows."""
     knots = knots[..., None]
     width = np.maximum(knots[-1] - knots[0], 1e-3)
     x, knots = (risks - knots[0]) / width, (knots - knots[0]) / width

@@ -24,7 +24,7 @@ class Censoring:
     """
 
     def __init__(self, y: Floats, weights: Floats) -> None:
-        """`y` has each row's follow-up and status, and `weights` is rows by weightings."""
+        """`y` has each row's follow-up and status. Each column of `weights` gives one curve."""
         self.time, self.status, self._weights = y[:, 0], y[:, 1], weights
         self.times, self.at = np.unique(self.time, return_inverse=True)
         self._order = np.argsort(self.at, kind="stable")
@@ -67,7 +67,10 @@ class Censoring:
         return np.where(self.followed[self._end(horizon)] > 0, 1.0, np.nan)
 
     def influence(self, influences: Floats, horizon: float) -> Floats:
-        """Add to an IPCW metric's influences the term for estimating the censoring curve."""
+        """Correct an IPCW metric's influence function for the censoring curve being estimated.
+
+        `influences` has each row's effect on the metric if the curve were known, as models by rows.
+        """
         beyond = from_here_on(self.by_time(influences.T))
         beyond = np.vstack([beyond[1:], np.zeros(len(influences))])
         each = ratio(beyond, self._later)

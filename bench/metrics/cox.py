@@ -73,7 +73,7 @@ class RiskSets:
         return np.asarray(columns[self.events] - means)
 
     def influences(self, columns: Floats, scores: Floats) -> Floats:
-        """Return each row's influence on the coefficients, as rows by columns."""
+        """Return each row's influence on the Cox coefficients (dfbeta), as rows by coefficients."""
         (risks, hazards), means = self._hazards(scores), self._means(columns, scores)
         expected = columns * self._exposure(hazards) - self._exposure(hazards[:, None] * means)
         residuals = -risks[:, None] * expected

@@ -37,7 +37,10 @@ class Sample:
 
     @cached_property
     def weights(self) -> Floats:
-        """Return the weights as rows by weightings. By default, one weighting has all at 1."""
+        """Return the row weights, with a column for each bootstrap sample or else just one.
+
+        They include any sampling weights, and are otherwise 1 by default.
+        """
         weights = np.ones((len(self.actual), 1)) if self.weightings is None else self.weightings
         if self.row_weights is None or not len(weights):
             return weights
@@ -49,7 +52,7 @@ class Sample:
 
     @cached_property
     def predicted(self) -> Ints:
-        """Return the predicted classes, as candidates by rows."""
+        """Return the predicted classes, as an array of models by rows."""
         calls = default_predictions(self.outputs) if self.calls is None else self.calls
         return calls.reshape(self.outputs.shape[:2])
 
@@ -67,7 +70,7 @@ class Sample:
 
     @staticmethod
     def pool(samples: Sequence["Sample"]) -> "Sample":
-        """Join the rows of several samples that have no weightings."""
+        """Concatenate the rows of several samples, such as the folds. None may be bootstrapped."""
         weights = [each.row_weights for each in samples if each.row_weights is not None]
         return replace(
             samples[0],

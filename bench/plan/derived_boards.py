@@ -48,7 +48,7 @@ def apparent(board: Board) -> Board | None:
 
 
 def smaller(board: Board) -> Iterator[tuple[float, Board]]:
-    """Yield each share of the learning curve, with a copy of the board that trains on it."""
+    """Yield each share of the learning curve, with an evaluation that trains on that share."""
     configs = [c for c in board.runnable if c.name != BASELINE and not c.is_fixed]
     for share in board.suite.shares if configs else ():
         parts = [_smaller_part(board, part, share) for part in board.parts]

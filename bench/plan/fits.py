@@ -1,4 +1,4 @@
-"""A fit, its key in the fit store, and the inner fits that configs need."""
+"""A model fit with its cache key, and which fits tuning needs within the training rows."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

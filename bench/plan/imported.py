@@ -57,7 +57,7 @@ def with_imported(suite: Suite, boards: Sequence[Board], configs: Sequence[Confi
 
 
 def _read(suite: Suite, name: str, boards: list[Board]) -> dict[Board, list[Floats]]:
-    """Return one model's predictions for each part of each board."""
+    """Read one model's file, and return its predictions for each data set, design and test fold."""
     model = suite.models[name]
     source, key, prefix = model.data, f"models.{name}.data", ""
     if model.path is not None:
@@ -99,7 +99,7 @@ def _rows_by_board(
 def _outputs(
     file: PredictionFile, by_board: Mapping[tuple[str, ...], pl.DataFrame], board: Board
 ) -> list[Floats]:
-    """Return the predictions for each part of a board, if the file has exactly its test rows."""
+    """Return a file's predictions for each test fold, or raise an error unless its rows match."""
     where = f'"{board.table.name}" under "{board.validation}"'
     given = by_board.get((board.table.name, board.validation))
     if given is None:

@@ -1,4 +1,4 @@
-"""Sets of rows, splits and test parts, with the check that keeps test rows out of decisions."""
+"""Sets of rows and train/test splits, with the check that keeps test rows out of tuning."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

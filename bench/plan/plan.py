@@ -240,7 +240,7 @@ def _imported(suite: Suite, configs: list[Config], boards: list[Board]) -> Itera
 
 
 def _max_fits(board: Board) -> int:
-    """Estimate a board's fits without splitting it, so that a huge design is refused at once."""
+    """Estimate the fits for one data set and design, so that a huge run is refused at once."""
     design, table, configs = board.design, board.table, board.configs
     named = table.sites if design.kind == "sites" else table.folds
     rotates = design.kind in ("kfold", "sites")

@@ -59,12 +59,15 @@ def _reason(
         if predictors.frame and step.axis in ("selector", "resampler") and step.has_estimator:
             return f"{entry.title} needs encoded columns, and {title} takes a frame"
         if step.axis == "outliers" and not predictors.is_additive:
-            return f"{entry.title} would take a formula's splines and products for measurements"
+            return (
+                f"{entry.title} would look for outliers in the formula's spline and interaction "
+                "terms, which are not measurements"
+            )
         if entry.weighs_rows and not model.takes_weights:
             return f"{title} takes no weights for rows"
         weighted = board.table.outcome.weights is not None
         if step.axis == "resampler" and step.has_estimator and weighted:
-            return f"{entry.title} makes rows that have no weight. Use class_weight"
+            return f"{entry.title} cannot resample rows with sampling weights. Use class_weight"
         if step.axis == "resampler" and step.has_estimator and model.no_resampling:
             return f"{title} {model.no_resampling}"
         if entry.needs_mixed_columns:

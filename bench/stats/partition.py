@@ -104,7 +104,7 @@ class Partition:
 
     @property
     def parts_df(self) -> int:
-        """Return the degrees of freedom of a variance between test parts."""
+        """Return the degrees of freedom of a variance between test folds or sites."""
         parts = len(self.rows)
         if self.by_site:
             sizes = np.array([len(rows) for rows in self.rows], dtype=float)
@@ -146,7 +146,7 @@ class Partition:
         return np.asarray(tests / self.repeats * self.reach)
 
     def part_weights(self, metric: Metric, samples: Sequence[Sample]) -> Floats:
-        """Return each test part's weight in the mean of a metric over the parts."""
+        """Return each test fold's weight in a metric's mean. Only sites and fixed folds differ."""
         if not self.weighs_parts:
             return np.ones(len(samples))
         return np.array([metric.weight_of(sample) for sample in samples])

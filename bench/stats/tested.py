@@ -25,7 +25,7 @@ class Tested:
 
     @staticmethod
     def pool(parts: Sequence["Tested"]) -> "Tested":
-        """Join the rows of several parts."""
+        """Concatenate the rows and predictions of several test folds."""
         columns = zip(*((part.repeats, part.rows, part.units) for part in parts), strict=True)
         repeats, rows, units = map(np.concatenate, columns)
         return Tested(repeats, rows, units, Sample.pool([part.sample for part in parts]))

@@ -142,8 +142,8 @@ def _p_value(cells: Floats, ratio: float, count: int, pairs: int) -> float:
     """Return the p-value that rows with one identifier are this alike by chance.
 
     It is a one-way ANOVA over `count` identifiers, pooled over the columns of `cells`, with Box's
-    correction. `ratio` is the variance within over that between, and `pairs` its degrees of
-    freedom.
+    correction. `ratio` is the variance within identifiers over that between them, and `pairs` is
+    the degrees of freedom within.
     """
     from scipy.special import betainc
 

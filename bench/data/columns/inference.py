@@ -265,7 +265,11 @@ def _infer_labelled(cells: pl.Series, about: Description, rules: Rules, lines: I
 
 
 def _are_categories(labelled: Collection[str], seen: Collection[str]) -> bool:
-    """Return whether numeric codes are categories, rather than a scale with a few labels."""
+    """Return whether a numeric column with value labels, as from SPSS, holds categories.
+
+    Otherwise it is a scale on which only a few values have a label. `labelled` are the values with
+    a label, and `seen` those that occur.
+    """
     unlabelled = [float(code) for code in set(seen) - set(labelled)]
     if not unlabelled:
         return bool(seen)

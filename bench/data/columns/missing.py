@@ -31,7 +31,7 @@ _UNKNOWN_LABEL = re.compile(
 
 
 def is_missing(cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
-    """Return which clean cells are a usual mark for a missing value, or are in `missing`."""
+    """Return which cells mean a missing value: "NA", "?" and the like, or a value in `missing`."""
     usual = cells.str.contains(_MISSING)
     return usual | keys(cells).is_in(value_keys(missing).to_list()) if missing else usual
 
@@ -43,7 +43,7 @@ def are_all_missing(cells: frozenset[str], missing: tuple[str, ...]) -> bool:
 
 
 def without_missing(numbers: pl.Series, missing: tuple[str, ...]) -> pl.Series:
-    """Return the numbers with null in place of the codes in `missing`."""
+    """Return the numbers with null in place of the missing-value codes listed in `missing`."""
     if not missing:
         return numbers
     codes = plain_numbers(pl.Series(missing)).drop_nulls().to_list()
