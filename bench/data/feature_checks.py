@@ -18,6 +18,7 @@ from bench.data.columns.coding import by_first_row
 from bench.data.columns.sheet import Sheet
 from bench.data.errors import DataError
 from bench.data.features import DROPPED, ChosenFeatures, IdCandidate, kept_identifier
+from bench.data.published import refuse_or_report
 from bench.data.table import Feature, Finding
 from bench.outcomes import Outcome
 from bench.suite.dataset import Dataset
@@ -139,7 +140,10 @@ class FeatureChecks:
             findings.append(Finding("group", name, message))
             return patients
         elif self.chosen.left_out.get(name) != DROPPED:
-            raise stops.repeated_patients(name, candidate.values, is_ungrouped=True)
+            error = stops.repeated_patients(name, candidate.values, is_ungrouped=True)
+            if name not in self.chosen.left_out:
+                raise error
+            refuse_or_report(error, name, self.spec, findings)
         return None
 
     def _likeliest_identifier(self, copies: Ints | None) -> IdCandidate | None:

@@ -19,6 +19,8 @@ from bench.data.checks.screening import (
 from bench.data.columns.coding import by_first_row, cell_findings
 from bench.data.columns.column import Column
 from bench.data.columns.sheet import Sheet
+from bench.data.errors import DataError
+from bench.data.published import refuse_or_report
 from bench.data.table import Feature, Finding
 from bench.suite.dataset import Dataset
 
@@ -85,6 +87,8 @@ def choose_features(
             exclusion = None
         is_kept = name in keep or (spec.keeps_all and column.kind == "number")
         if exclusion and (not is_kept or exclusion in ("empty", "other")):
+            if exclusion == "patient" and (error := _error_unless_grouped(name, column, groups)):
+                refuse_or_report(error, name, spec, chosen.findings)
             _leave_out(chosen, name, column, exclusion, groups)
             continue
         if exclusion in ("identifier", "patient"):
@@ -129,8 +133,6 @@ def _leave_out(
     chosen: ChosenFeatures, name: str, column: Column, exclusion: Exclusion, groups: Ints | None
 ) -> None:
     """Record why a column is not a feature, and keep it as a possible patient identifier."""
-    if exclusion == "patient":
-        _refuse_unless_grouped(name, column, groups)
     chosen.left_out[name] = _REASONS[exclusion]
     kind = "identifier" if exclusion == "patient" else exclusion
     advice = "" if exclusion in ("empty", "other") else " `keep` makes it a feature."
@@ -144,8 +146,9 @@ def _leave_out(
         chosen.id_candidates.append(IdCandidate(name, codes, False, is_stem))
 
 
-def _refuse_unless_grouped(name: str, column: Column, groups: Ints | None) -> None:
+def _error_unless_grouped(name: str, column: Column, groups: Ints | None) -> DataError | None:
     present = ~np.isnan(codes := dense_ranks(column))
     patients = by_first_row(codes[present].astype(np.int64))
     if groups is None or duplicates.straddling(patients, groups[: len(present)][present]):
-        raise stops.repeated_patients(name, codes, is_ungrouped=groups is None)
+        return stops.repeated_patients(name, codes, is_ungrouped=groups is None)
+    return None

@@ -96,8 +96,9 @@ class PredictionFile:
         return values
 
     def _match(self, name: str) -> str | None:
-        # R's read.csv adds a dot to "repeat", which is a reserved word there.
-        return self._sheet.match(name) or self._sheet.match(f"{name}.")
+        """Return the column of a name. R's read.csv adds a dot to "repeat", a reserved word."""
+        spellings = (name, f"{name}.", name.replace("_", " "))
+        return next(filter(None, map(self._sheet.match, spellings)), None)
 
     def _find(self, name: str) -> str:
         if found := self._match(name):

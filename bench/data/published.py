@@ -11,6 +11,22 @@ from bench.suite.dataset import Dataset
 _REPORTED_ANYWAY = ("keep_strong_predictor", "keep_baseline_time", "keep_measurement")
 
 
+def as_finding(error: DataError, column: str) -> Finding:
+    message = f"{error.message} The table is used as it is, because of `keep`."
+    return Finding("kept", column, message, casts_doubt=True)
+
+
+def refuse_or_report(error: DataError, column: str, spec: Dataset, findings: list[Finding]) -> None:
+    """Raise an error about a column that is left out. For a published table, only report it.
+
+    Keeping that column would not do, as it would then become a feature.
+    """
+    if not spec.keeps_all:
+        raise error
+    if (finding := as_finding(error, column)) not in findings:
+        findings.append(finding)
+
+
 def build_as_published(build: Callable[[Dataset], Table], spec: Dataset) -> Table:
     """Build the table, turning each error that `keep` would resolve into a warning.
 
@@ -26,7 +42,6 @@ def build_as_published(build: Callable[[Dataset], Table], spec: Dataset) -> Tabl
                 raise
             spec = spec.model_copy(update={"keep": [*spec.keep, *new]})
             if fix.name not in _REPORTED_ANYWAY:
-                message = f"{error.message} The table is used as it is, because of `keep`."
-                findings.append(Finding("kept", new[0], message, casts_doubt=True))
+                findings.append(as_finding(error, new[0]))
         else:
             return replace(table, findings=(*findings, *table.findings))

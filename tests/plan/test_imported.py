@@ -122,6 +122,7 @@ def changed(column, value):
         (lambda rows: rows.with_columns(pl.col("row_id") + 1), "each row_id is 1 too high"),
         (changed("dataset", pl.lit("e")), 'row 4 has the dataset "e"'),
         (changed("probability", None), '"probability" is missing in 1 row, first in row 4'),
+        (changed("probability", pl.lit("inf")), 'row 4, column "probability": "inf"'),
         (changed("probability", 1.2), "not between 0 and 1 in 1 row"),
         (lambda rows: rows.drop("fold"), 'no column "fold"'),
         (lambda rows: rows.rename({"probability": "p"}), 'no column "probability"'),

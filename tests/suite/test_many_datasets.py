@@ -105,6 +105,13 @@ def test_a_published_table_is_taken_as_it_is_and_its_findings_are_kept():
         load(frame, keep="*", drop="nope")
 
 
+def test_a_published_tables_repeated_names_are_reported_and_stay_out_of_the_features():
+    kept = load(table(0).with_columns(name=pl.format("P{}", pl.int_range(80) // 2)), keep="*")
+    assert [feature.name for feature in kept.features] == ["x", "z"]
+    [finding] = [each for each in kept.findings if each.casts_doubt]
+    assert "it repeats" in finding.message
+
+
 def test_init_takes_several_files_and_fixes_each_on_its_own(folder, monkeypatch):
     leaky = table(2).with_columns(copy=(pl.col("y") == "a") * 5 + pl.col("x") / 10)
     leaky.write_csv(folder / "data/three.csv")

@@ -37,8 +37,9 @@ def download(data_id: int, path: Path) -> None:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "A network error occurred")
-            bunch = fetch_openml(data_id=data_id, as_frame="auto")
-    except (OSError, ValueError) as error:
+            # The default parser fails on categories that are numbers, with some versions of pandas.
+            bunch = fetch_openml(data_id=data_id, as_frame="auto", parser="liac-arff")
+    except Exception as error:  # The network, OpenML and the parser each have their own.
         raise RunError(
             f"could not get OpenML's data set {data_id} ({str(error).rstrip('.')}). "
             "Check the id and your connection, and try again."
@@ -47,6 +48,8 @@ def download(data_id: int, path: Path) -> None:
     credit = f"{details['name']}, version {details['version']}, from OpenML ({bunch.url})."
     facts = OpenmlFacts(targets[0] if len(targets) == 1 else None, credit)
     frame = _from_sparse(bunch) if bunch.frame is None else bunch.frame
+    # Text that is mostly digits, such as ticket numbers, must not be taken for mistyped numbers.
+    frame = frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
     table = pa.Table.from_pandas(frame, preserve_index=False)
     metadata = {**table.schema.metadata, _METADATA_KEY: json.dumps(facts._asdict())}
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -14,9 +14,9 @@ from bench.data.load import Absent, load_table
 from bench.errors import RunError
 from bench.suite.load import load_suite
 
-COLUMNS = {"row": "numeric", "mass": "numeric", "ward": ["a", "b"], "class": ["well", "ill"]}
+COLUMNS = {"row": "numeric", "mass": "numeric", "ward": ["1", "2"], "class": ["well", "ill"]}
 ROWS = [
-    (k, round(20 + k * 7 % 13 / 3, 2), "ab"[k % 2], "well" if k % 5 else "ill") for k in range(40)
+    (k, round(20 + k * 7 % 13 / 3, 2), "12"[k % 2], "well" if k % 5 else "ill") for k in range(40)
 ]
 
 
@@ -80,8 +80,8 @@ def test_dense_and_sparse_data_sets_are_fetched_and_then_read_alike(cache, tmp_p
     assert main(["fetch", str(path)]) == 0
     for name in suite.datasets:
         table = load_table(suite, name)
-        assert [(f.name, f.levels) for f in table.features] == [("mass", ()), ("ward", ("a", "b"))]
-        np.testing.assert_array_equal(table.values, [(row[1], row[2] == "b") for row in ROWS])
+        assert [(f.name, f.levels) for f in table.features] == [("mass", ()), ("ward", ("1", "2"))]
+        np.testing.assert_array_equal(table.values, [(row[1], row[2] == "2") for row in ROWS])
         assert table.outcome.y.tolist() == [row[3] == "ill" for row in ROWS]
         assert table.credit.startswith("toy, version 1, from OpenML")
 
