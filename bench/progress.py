@@ -3,6 +3,7 @@
 import shutil
 import sys
 import textwrap
+from collections.abc import Sequence
 from time import monotonic
 from typing import Any
 
@@ -11,7 +12,9 @@ from bench.engine.executor import Observer
 from bench.errors import counted
 from bench.plan.board import Board
 from bench.plan.plan import Plan
-from bench.report.document.text import printable
+from bench.report.document.text import listed, printable
+from bench.report.wording import span
+from bench.results.board import MIN_BENCHMARK_DATASETS
 
 _SECONDS_BETWEEN_LINES = 10
 _MAX_FINDINGS_SHOWN = 8
@@ -36,6 +39,17 @@ def summary(table: Table) -> str:
     return f"{table.name}: {size}. {table.target}: {own.summary()}.{''.join(external)}"
 
 
+def summary_of_many(tables: Sequence[Table]) -> str:
+    """Describe a benchmark's data sets together, and name those that the checks warn about."""
+    rows, features = span([len(t.outcome) for t in tables]), span([len(t.features) for t in tables])
+    doubted = [t.name for t in tables if any(finding.casts_doubt for finding in t.findings)]
+    warnings = f" The checks warn about {listed(doubted)}." if doubted else ""
+    return (
+        f"{len(tables):,} data sets, with {rows} rows and {features} features.{warnings} "
+        "`bench check` describes each."
+    )
+
+
 def why_unranked(board: Board) -> str:
     """Explain why a board's configs cannot be ranked, or return "" if they can.
 
@@ -57,6 +71,11 @@ class PlainLines(Observer):
     def planned(self, plan: Plan) -> None:
         for name, reason in plan.absent.items():
             self.notify(f"Skipping {name}: {reason}")
+        for reason in filter(None, map(why_unranked, plan.boards)):
+            self.notify(reason)
+        if len(plan.tables) >= MIN_BENCHMARK_DATASETS:
+            self.notify(summary_of_many(plan.tables))
+            return
         for table in plan.tables:
             self.notify(summary(table))
             findings = sorted(table.findings, key=lambda finding: not finding.casts_doubt)
@@ -64,8 +83,6 @@ class PlainLines(Observer):
                 self.notify(f"  - {finding.message}")
             if more := findings[_MAX_FINDINGS_SHOWN:]:
                 self.notify(f"  - {len(more):,} more: `bench check` lists them all.")
-        for reason in filter(None, map(why_unranked, plan.boards)):
-            self.notify(reason)
 
     def notify(self, message: str) -> None:
         print(printable(message), file=sys.stderr)

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -20,10 +21,25 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", text, re.S)
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("suites/*.toml")), ids=lambda path: path.stem)
+BENCHMARK = ROOT / "suites" / "imbalanced.toml"  # Its tables come from a package.
+
+
+@pytest.mark.parametrize(
+    "path", sorted({*ROOT.glob("suites/*.toml")} - {BENCHMARK}), ids=lambda path: path.stem
+)
 def test_every_suite_is_valid_on_its_pinned_data(path, shared_data):
     plan = plan_suite(load_suite(path), no_memo)
     assert not plan.absent and all(len(board.runnable) > 1 for board in plan.boards)
+
+
+def test_the_benchmark_runs_on_whichever_of_its_tables_are_there(tmp_path):
+    for folder in ("suites", "data/keel"):
+        (tmp_path / folder).mkdir(parents=True)
+    header = "@relation pima\n@attribute x real\n@attribute Class {no, yes}\n@data\n"
+    rows = "".join(f"{row}, {'no' if row % 3 else 'yes'}\n" for row in range(60))
+    (tmp_path / "data/keel/pima.dat").write_text(header + rows)
+    plan = plan_suite(load_suite(shutil.copy(BENCHMARK, tmp_path / "suites")), no_memo)
+    assert len(plan.absent) == 25 and [len(board.runnable) for board in plan.boards] == [31]
 
 
 def test_the_main_suite_needs_no_download(tmp_path, monkeypatch):

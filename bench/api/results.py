@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
@@ -12,12 +12,16 @@ from typing import TYPE_CHECKING, Any
 
 from duckdb import DuckDBPyConnection
 
+from bench.api.across import Benchmark, Reading, check_top
 from bench.errors import BenchError
 from bench.report import verdict
-from bench.report.across import all_rows, designs
+from bench.report.across import pair, sentences, summary
+from bench.report.across.ranking import Question, answer, is_benchmark, rankings
+from bench.report.across.table import paper_tables
 from bench.report.document.prose import Item, passage
 from bench.report.leaderboards import leaderboards
-from bench.results.board import boards_of
+from bench.results.across import CONFIG, SingleTest
+from bench.results.board import StoredBoard, boards_of
 from bench.results.combined import as_one_run
 from bench.results.differences import Difference, read_differences
 from bench.results.examples import example_named
@@ -36,7 +40,6 @@ if TYPE_CHECKING:
     from bench.suite.load import SuiteSource
 
 FilePath = str | PathLike[str]
-Reading = AbstractContextManager[tuple[DuckDBPyConnection, int]]
 
 
 def open(warehouse: FilePath = DEFAULT_WAREHOUSE) -> Warehouse:
@@ -131,6 +134,8 @@ class Run:
     winners = _View()
     coefficients = _View()
     comparisons = _View()
+    across_ranks = _View()
+    across_comparisons = _View()
     predictions = _View()
     fold_metrics = _View()
     splits = _View()
@@ -155,11 +160,39 @@ class Run:
     @property
     def across(self) -> pl.DataFrame:
         """Return the configs by data sets, with mean ranks, as `bench leaderboard --across`."""
-        import polars as pl
+        return Benchmark(self.reading, Question(), None).scores
 
+    def benchmark(
+        self,
+        *,
+        metric: str | None = None,
+        by: str = CONFIG,
+        where: Mapping[str, str | Sequence[str]] | None = None,
+        against: str | None = None,
+        spread: str | None = None,
+        validation: str | None = None,
+    ) -> Benchmark:
+        """Compare configs across data sets, with the options of `bench leaderboard --across`.
+
+        `where` has a level, or a list of them, for each axis that it limits.
+        """
+        levels = {a: [v] if isinstance(v, str) else list(v) for a, v in (where or {}).items()}
+        question = Question(metric, by, levels, against, spread)
+        return Benchmark(self.reading, question, validation).check()
+
+    def compare_across(
+        self,
+        a: str,
+        b: str | None = None,
+        *,
+        metric: str | None = None,
+        by: str = CONFIG,
+        against_run: RunName | None = None,
+    ) -> pl.DataFrame:
+        """Test `a` against `b` over all the data sets, as `bench compare A B --across`."""
         with self.reading() as (connection, run_id):
-            rows = all_rows(designs(boards_of(connection, run_id), required=True))
-        return pl.DataFrame([vars(row) for row in rows], infer_schema_length=None)
+            wanted = pair.Pair(a, b, metric, by, against_run)
+            return records_frame(SingleTest, pair.compare(boards_of(connection, run_id), wanted))
 
     def to_markdown(
         self,
@@ -186,12 +219,13 @@ class Run:
     def _tables(
         self, across: bool, top: int | None, dataset: str | None, validation: str | None
     ) -> list[Item]:
-        if top is not None and (not isinstance(top, int) or top < 1):
-            raise BenchError(f"top needs a whole number from 1 up, not {top!r}.")
+        check_top(top)
         with self.reading() as (connection, run_id):
             boards = pick_boards(connection, run_id, dataset, validation)
             skipped = [] if dataset else verdict.skipped_datasets(connection, run_id)
-            return [*leaderboards(boards, top, across=across, intervals=True), skipped]
+            if across:
+                return [*paper_tables(answer(boards, Question()), top), skipped]
+            return [*leaderboards(boards, top, intervals=True), skipped]
 
     def report(
         self,
@@ -261,17 +295,21 @@ class Run:
         lines = [f"{name} ({self.tag}) of {self.suite}" if self.tag else f"{name} of {self.suite}"]
         try:
             with self.reading() as (connection, run_id):
-                for board in boards_of(connection, run_id):
-                    if best := board.winner:
-                        remarks = (
-                            verdict.best(best),
-                            verdict.correction(best),
-                            verdict.no_gain(best),
-                        )
-                        lines.append(f"{board.name}: {' '.join(filter(None, remarks))}")
+                lines += _findings(boards_of(connection, run_id))
         except BenchError as error:
             lines.append(str(error))
         return "\n".join(lines)
+
+
+def _findings(boards: Sequence[StoredBoard]) -> Iterator[str]:
+    """Yield a line for each board, or for a benchmark one for each validation design."""
+    if is_benchmark(boards):
+        yield from (f"{summary.title(each)} {sentences.finding(each)}" for each in rankings(boards))
+        return
+    for board in boards:
+        if best := board.winner:
+            remarks = verdict.best(best), verdict.correction(best), verdict.no_gain(best)
+            yield f"{board.name}: {' '.join(filter(None, remarks))}"
 
 
 class CombinedRuns:
@@ -281,6 +319,7 @@ class CombinedRuns:
         self._path, self._runs = warehouse.path, runs
         self._as_run = Run(warehouse, runs[0].run_id, runs[0].suite, 0, 0, {}, self._reading)
         self.to_markdown, self.to_latex = self._as_run.to_markdown, self._as_run.to_latex
+        self.benchmark = self._as_run.benchmark
 
     @property
     def leaderboard(self) -> pl.DataFrame:

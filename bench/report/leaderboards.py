@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from bench.errors import counted
 from bench.report import ranking, verdict
-from bench.report.across import designs
 from bench.report.document.prose import Item
 from bench.report.document.tables import Tabular
 from bench.report.document.text import listed
@@ -18,14 +17,12 @@ MAX_CAUSES = 8
 
 
 def leaderboards(
-    boards: Sequence[StoredBoard], top: int | None, *, across: bool = False, intervals: bool = False
+    boards: Sequence[StoredBoard], top: int | None, *, intervals: bool = False
 ) -> list[Item]:
-    """Return the `top` configs, or all for None, of each board or `across` the data sets.
+    """Return the `top` configs of each board, or all for None.
 
     With `intervals`, every metric has its confidence interval. Otherwise only the suite's has.
     """
-    if across:
-        return [item for design in designs(boards, required=True) for item in design.items(top)]
     return [item for board in boards for item in _items(board, top, intervals)]
 
 

@@ -142,7 +142,7 @@ class Outline:
         yield from section(2, "Leak audit", leaks.leak_audit(study.boards))
         for context in study.contexts:
             yield from section(2, f"Results on {context.board.name}", _board(context))
-        yield from section(2, "Across data sets", across.by_step(study.boards))
+        yield from section(2, "Across data sets", across.in_detail(study.boards))
         for name, table in self._tables.items():
             rest = (block for write in OF_A_DATA_SET for block in write(table.context))
             yield from section(2, f"The data: {name}", chain(table.blocks(), rest))

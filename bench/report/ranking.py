@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from bench.report import wording
-from bench.report.document.tables import Numeral
+from bench.report.document.tables import Numeral, StrongNumeral
 from bench.report.rows import Columns, Row, Rows, as_dict, cell, grouped
 from bench.results.board import BASELINE, StoredBoard
 from bench.results.comparisons import Comparison
@@ -40,10 +40,15 @@ def columns(board: StoredBoard) -> Columns:
     """Return the columns of rank, config, the suite's metric, and the headline metrics."""
     beside = [metric for metric in board.headline if metric != board.metric]
     mark = TIED if has_marks(board) else " "
+
+    def main_score(row: Any) -> Numeral:
+        is_best = row.rank == 1 and len(board.leaderboard) > 1
+        return StrongNumeral(estimate_cell(row)) if is_best else estimate_cell(row)
+
     return {
         "Rank": lambda row: Numeral(f"{row.rank or '–'}{mark if row.tied_with_best else ' '}"),
         "Config": lambda row: row.config,
-        estimate_heading(board, board.metric): estimate_cell,
+        estimate_heading(board, board.metric): main_score,
         **{short_heading(board, m): cell(m, wording.number) for m in beside},
     }
 

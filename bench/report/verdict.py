@@ -232,17 +232,20 @@ class Cause:
     status: str  # "failed" or "skipped".
     reason: str
     configs: list[str]
+    datasets: list[str]  # That of each config.
 
 
-def unranked(board: StoredBoard) -> list[Cause]:
+def unranked(*boards: StoredBoard) -> list[Cause]:
     """Group the failed and skipped configs by cause.
 
     Reasons that differ only in their numbers are one cause.
     """
     causes: dict[tuple[str, str], Cause] = {}
-    for row in board.configs:
+    for row in (row for board in boards for row in board.configs):
         if row.status != "complete":
             reason = row.reason or ""
             key = (row.status, _NUMBER.sub("", reason))
-            causes.setdefault(key, Cause(row.status, reason, [])).configs.append(row.config)
+            cause = causes.setdefault(key, Cause(row.status, reason, [], []))
+            cause.configs.append(row.config)
+            cause.datasets.append(row.dataset)
     return sorted(causes.values(), key=lambda cause: (cause.status, -len(cause.configs)))

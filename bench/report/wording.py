@@ -1,7 +1,7 @@
 """How metrics, numbers and methods are written for people."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from math import isfinite
 
@@ -94,6 +94,11 @@ def percent(share: float | None, digits: int = 0) -> Numeral:
 def count(value: float | None) -> Numeral:
     """Write a count. A mean over repeats or folds is rounded to whole patients."""
     return NO_VALUE if value is None else Numeral(f"{value:,.0f}")
+
+
+def span(counts: Sequence[int]) -> str:
+    """Write the range of some counts, as in "150 to 2,308"."""
+    return " to ".join(dict.fromkeys([count(min(counts)), count(max(counts))]))
 
 
 def measure(value: float | None) -> Numeral:

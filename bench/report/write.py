@@ -2,9 +2,14 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
+from bench.errors import counted
 from bench.report import verdict
+from bench.report.across.ranking import is_benchmark
+from bench.report.benchmark import BenchmarkOutline
+from bench.report.document.blocks import Picture
 from bench.report.document.draft import Draft
 from bench.report.document.text import file_name
 from bench.report.outline import Outline
@@ -15,6 +20,8 @@ from bench.warehouse.file import DEFAULT_WAREHOUSE, read
 from bench.warehouse.tags import RunName
 
 DEFAULT_FOLDER = Path("reports")
+_SHORT = ("README.md", "index.html", "manuscript.docx")
+_SUPPLEMENT = ("supplement.md", "supplement.html")
 
 
 def write_report(
@@ -25,23 +32,43 @@ def write_report(
     run_id: RunName | None = None,
     dataset: str | None = None,
     validation: str | None = None,
+    notify: Callable[[str], None] = lambda message: None,
 ) -> Path:
     """Report on a suite's latest run, or on one by its id or tag, and return the folder.
 
-    `suite` is a name or a suite file's path; without it, the suite that ran last.
+    `suite` is a name or a suite file's path; without it, the suite that ran last. `notify`
+    is told how far the report of a benchmark is.
     """
     with Draft() as draft:
         with read(warehouse) as connection:
             run = pick_run(connection, suite, run_id)
             boards = pick_boards(connection, run.run_id, dataset, validation)
             skipped = [] if dataset else verdict.skipped_datasets(connection, run.run_id)
-            outline = Outline(Study(run, boards, skipped))
-            short = draft.add(outline.short(), "README.md", "index.html", "manuscript.docx")
-            rest = draft.add(outline.supplement(), "supplement.md", "supplement.html", prefix="S")
-            draft.add(checklist(outline.study, short, rest), "tripod-ai.md", prefix="T")
+            study = Study(run, boards, skipped)
+            if is_benchmark(boards):
+                _add_benchmark(draft, study, notify)
+            else:
+                _add_study(draft, study)
         target = DEFAULT_FOLDER / _folder_name(run.suite) if out is None else Path(out).expanduser()
         draft.save(target)
     return target
+
+
+def _add_study(draft: Draft, study: Study) -> None:
+    outline = Outline(study)
+    short = draft.add(outline.short(), *_SHORT)
+    rest = draft.add(outline.supplement(), *_SUPPLEMENT, prefix="S")
+    draft.add(checklist(study, short, rest), "tripod-ai.md", prefix="T")
+
+
+def _add_benchmark(draft: Draft, study: Study, notify: Callable[[str], None]) -> None:
+    outline = BenchmarkOutline(study)
+    notify(f"Comparing the configs across {len(study.datasets):,} data sets.")
+    short = draft.add(outline.short(), *_SHORT)
+    notify("Making the supplement's tables.")
+    rest = draft.add(outline.supplement(), *_SUPPLEMENT, prefix="S")
+    figures = sum(isinstance(block, Picture) for block in [*short, *rest])
+    notify(f"Drawing {counted(figures, 'figure')}, and writing the files.")
 
 
 def _folder_name(suite: str) -> str:

@@ -22,6 +22,7 @@ from bench.results.scores import BoardKey, Claim, LeaderboardRow, Score, StoredC
 
 BASELINE = "baseline"
 LEAKY = "LEAKY"
+MIN_BENCHMARK_DATASETS = 5  # With this many, results are shown across the data sets.
 AVERAGE_PRECISION = "average_precision"
 # Each metric's title. `boards_of` reads them from the warehouse, as importing bench.metrics
 # would add NumPy's import to every command.
@@ -107,6 +108,17 @@ class StoredBoard:
         return bool(self.data.n_groups and self.reader.column(query))
 
     @property
+    def is_clinical(self) -> bool:
+        """Return whether reports take its data to be of patients.
+
+        Among many data sets, that needs a `[clinical]` section in the suite, or a follow-up.
+        """
+        query = f"""SELECT clinical IS NOT false OR {MIN_BENCHMARK_DATASETS} > (
+            SELECT count(*) FROM _datasets d WHERE d.run_id = r.run_id AND NOT leaky
+        ) FROM _runs r WHERE run_id = {self.run_id}"""
+        return self.data.has_horizon or bool(self.reader.column(query)[0])
+
+    @property
     def unit(self) -> str:
         """Return the noun for one row of the data: "patient" where that is true, or "row"."""
         return "row" if self.leaky or self.has_visits else "patient"
@@ -158,10 +170,6 @@ class StoredBoard:
         """Return the configs' scores at every horizon, by default for every metric."""
         wanted = "true" if metrics is None else among("metric", metrics)
         return self.select_configs(configs, Score, "scores", wanted)
-
-    @property
-    def scored_metrics(self) -> list[str]:
-        return self.column("scores", "DISTINCT metric", then="ORDER BY metric")
 
     @property
     def contrasts(self) -> list[tuple[str, str]]:

@@ -3,6 +3,7 @@
 import logging
 import tomllib
 import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
@@ -134,6 +135,15 @@ def pick_config(board: StoredBoard, name: str | None = None) -> str:
             f'"{config.config}" has no results on {board.name} ({config.status}): {config.reason}'
         )
     return config.config
+
+
+def pick_metric(boards: Sequence[StoredBoard], typed: str | None) -> str:
+    """Return the metric that a user typed, or by default the suite's."""
+    names = [
+        name for b in boards for name, metric in b.metrics.items() if metric.shown != "nowhere"
+    ]
+    typed = "sensitivity" if typed == "recall" else typed or boards[0].metric
+    return pick_name("metric", typed, list(dict.fromkeys(names)))
 
 
 def pick_name(kind: str, typed: str, names: list[str]) -> str:

@@ -172,6 +172,13 @@ class StoredMetric:
     headline: int | None  # Its place among the metrics that a leaderboard shows.
     tolerated_low: float | None  # The range in which a calibration metric counts as good.
     tolerated_high: float | None
+    best: str  # "highest", "lowest" or a number.
+
+    @property
+    def ideal(self) -> float | None:
+        """Return the best value of a metric that can be too high or too low, such as a slope."""
+        return None if self.best in ("highest", "lowest") else float(self.best)
+
     # These two are None unless the suite declared the metric.
     definition: str | None
     pooled: bool | None

@@ -31,6 +31,7 @@ def run_row(
         "matched_sensitivity": suite.clinical.matched_sensitivity,
         "thresholds": suite.clinical.thresholds,
         "smallest_cell": suite.report.smallest_cell,
+        "clinical": "clinical" in suite.model_fields_set,
         "tag": provenance.tag,
         "git_commit": provenance.git.commit,
         "git_dirty": provenance.git.dirty,

@@ -9,7 +9,7 @@ import bench
 from bench.cli.main import main
 from bench.data.table import Finding
 from bench.report.document.blocks import Listing, Paragraph, Picture
-from bench.report.sections.across import across_datasets, by_step
+from bench.report.sections.across import across_datasets, in_detail
 from bench.results.board import boards_of
 from bench.warehouse.file import read
 from tests.warehouse import factory
@@ -73,7 +73,7 @@ def test_csv_has_a_row_for_each_config_and_limits_for_each_data_set(run, command
 def test_every_score_stands_with_its_interval(run, command, format):
     output = command("--across", "--format", format)
     assert all(written(row) in output for (c, _), row in scores(run).items() if c != "baseline")
-    assert "kidney (leaky)" in output and "critical difference" in " ".join(output.split())
+    assert "kidney (leaky)" in output and "Wilcoxon" in " ".join(output.split())
     assert format != "table" or max(map(len, output.splitlines())) <= 80
 
 
@@ -97,7 +97,7 @@ def test_one_data_set_is_refused_with_the_cause(command):
 def test_the_report_gets_the_finding_the_table_and_the_diagrams(run):
     with read(run.warehouse.path) as connection:
         boards = boards_of(connection, run.run_id)
-        blocks, more = list(across_datasets(boards)), list(by_step(boards))
+        blocks, more = list(across_datasets(boards)), list(in_detail(boards))
     assert list(map(type, blocks)) == [Paragraph, Listing, Picture]
-    assert blocks[1].shown().columns[2:] == [*DATA_SETS[:-1], "kidney (leaky)"]
-    assert [each.name.split("--")[-1] for each in more] == ["models", "resamplers"]
+    assert blocks[1].shown().columns[2:-2] == [*DATA_SETS[:-1], "kidney (leaky)"]
+    assert [each.name.split("--")[-1] for each in more[:2]] == ["models", "resamplers"]

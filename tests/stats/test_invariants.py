@@ -16,7 +16,8 @@ from bench.decide.results import FoldResult, Predictions
 from bench.metrics import default_predictions
 from bench.outcomes import Classes, Continuous, TimeToEvent
 from bench.report import verdict
-from bench.report.across import designs
+from bench.report.across.ranking import rankings
+from bench.report.across.sentences import omissions
 from bench.results.board import boards_of
 from bench.warehouse.file import read
 from tests.warehouse import factory
@@ -297,7 +298,7 @@ def test_ranks_across_data_sets_use_matched_cells_and_name_what_they_leave_out(t
         found = dict(ranks.filter(factor=factor, datasets=7).select("name", "mean_rank").rows())
         assert found == pytest.approx(dict(zip(table.columns, expected, strict=True)))
     with read(path) as connection:
-        assert designs(boards_of(connection, 1))[0].omissions == (
+        assert omissions(rankings(boards_of(connection, 1))[0]) == (
             "The mean ranks leave out forest (no score on 3 of 8 data sets) and weights + knn (no "
             "score on 8 of 8 data sets). The mean ranks leave out the data set d7, where "
             "smote + knn has no score."

@@ -7,11 +7,13 @@ from bench.cli import options
 from bench.cli.prose import Item, print_items
 from bench.errors import BenchError
 from bench.report import ranking, verdict, wording
+from bench.report.across import pair
 from bench.report.document.tables import EXACT_FORMATS
 from bench.report.rows import Columns, displayed, grouped, tabular
+from bench.results.across import CONFIG
 from bench.results.board import BASELINE, StoredBoard
 from bench.results.comparisons import Comparison, PairTest, compare, read_default_comparisons
-from bench.results.picking import pick_boards, pick_config, pick_name, pick_run
+from bench.results.picking import pick_boards, pick_config, pick_metric, pick_run
 from bench.results.query import R
 from bench.warehouse.file import read
 from bench.warehouse.tags import id_or_tag
@@ -37,21 +39,42 @@ def configure(parser: ArgumentParser) -> None:
     options.add_selection(parser)
     parser.add_argument("--against-run", type=id_or_tag, metavar="RUN", help="take B from this run")
     parser.add_argument("--against-dataset", metavar="NAME", help="take B from this data set")
+    parser.add_argument("--across", action="store_true", help="one verdict over all data sets")
+    parser.add_argument(
+        "--by", metavar="AXIS", help="with --across: A and B are levels of this axis"
+    )
     options.add_format(parser)
     options.add_warehouse(parser)
 
 
 def execute(args: Namespace) -> int:
-    if args.a is None and (args.metric or _has_other_board(args)):
+    if args.a is None and (args.metric or args.across or _has_other_board(args)):
         raise BenchError("Name the configs to compare, as in: bench compare smote+svm svm")
+    if args.by and not args.across:
+        raise BenchError("--by is for a comparison across data sets, so add --across.")
+    if args.across and args.against_dataset:
+        raise BenchError(
+            "--across pairs each data set with itself, so leave out --against-dataset."
+        )
     with read(args.warehouse) as connection:
         boards = options.boards(connection, args)
-        if args.a:
+        if args.across:
+            _print_across(boards, args)
+        elif args.a:
             _print(_pairs(boards, args), _pair_items, [CAVEAT], args.format)
         else:
             results = [(board, read_default_comparisons(board)) for board in boards]
             _print(results, _declared_items, [], args.format)
     return 0
+
+
+def _print_across(boards: list[StoredBoard], args: Namespace) -> None:
+    wanted = pair.Pair(args.a, args.b, args.metric, args.by or CONFIG, args.against_run)
+    tests = pair.compare(boards, wanted)
+    if args.format in EXACT_FORMATS:
+        options.print_table(tabular(tests), args.format)
+    else:
+        print_items(pair.items(boards, tests), args.format)
 
 
 def _print(
@@ -99,9 +122,7 @@ def _pair(board: StoredBoard, args: Namespace) -> list[PairTest]:
         raise BenchError("Leaky and honest results are never tested against each other.")
     a = pick_config(board, args.a)
     b = pick_config(other, args.b or (BASELINE if other is board else a))
-    metric = args.metric or board.metric
-    metric = "sensitivity" if metric == "recall" else metric
-    return compare(board, a, other, b, pick_name("metric", metric, board.scored_metrics))
+    return compare(board, a, other, b, pick_metric([board], args.metric))
 
 
 def _pair_items(board: StoredBoard, rows: list[PairTest]) -> Iterator[Item]:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from bench.cli import options
-from bench.report.document.text import printable
+from bench.report.document.text import listed, printable
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -22,7 +22,9 @@ def execute(args: Namespace) -> int:
         run_id=args.run,
         dataset=args.dataset,
         validation=args.validation,
+        notify=options.note,
     )
-    files = "README.md, index.html, manuscript.docx, supplement.md and tripod-ai.md"
+    names = ["README.md", "index.html", "manuscript.docx", "supplement.md", "tripod-ai.md"]
+    files = listed([name for name in names if (folder / name).exists()], len(names))
     print(printable(f"Wrote {files}, with tables/ and figures/, in {folder}"))
     return 0

@@ -7,6 +7,8 @@ from bench import api
 from bench.cli import options
 from bench.errors import RunError, counted
 from bench.report import verdict
+from bench.report.across.ranking import is_benchmark
+from bench.report.across.summary import one_screen
 from bench.report.leaderboards import DEFAULT_TOP, leaderboards
 from bench.results.board import boards_of
 
@@ -66,7 +68,10 @@ def execute(args: Namespace) -> int:
     )
     options.note("")
     with run.reading() as (connection, run_id):
-        items = leaderboards(boards_of(connection, run_id), args.top)
+        boards = boards_of(connection, run_id)
+        items = (
+            one_screen(boards, args.top) if is_benchmark(boards) else leaderboards(boards, args.top)
+        )
         print_items([*items, verdict.skipped_datasets(connection, run_id)], "table")
     if not has_scores:
         raise RunError("no config could be computed. The reasons are listed above.")

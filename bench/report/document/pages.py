@@ -25,6 +25,7 @@ from bench.report.document.tables import (
     SMALL_LATEX,
     Indented,
     Strong,
+    StrongNumeral,
     Tabular,
     flush_right,
     layout,
@@ -56,7 +57,7 @@ def html(blocks: Sequence[Block], images: Mapping[str, bytes]) -> str:
     )
     return environment.get_template("index.html").render(
         widths={name: Image.open(BytesIO(png)).width for name, png in images.items()},
-        styles={Indented: "indented", Strong: "strong"},
+        styles={Indented: "indented", Strong: "strong", StrongNumeral: "strong"},
         blocks=[(type(block).__name__, block) for block in blocks],
         images={name: b64encode(png).decode() for name, png in images.items()},
         flush_right=flush_right,

@@ -4,7 +4,7 @@ import csv
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from types import SimpleNamespace
@@ -13,6 +13,7 @@ from typing import Any
 from bench.report.document import text
 
 GAP = "  "
+ANSI_BOLD = "\x1b[1m{}\x1b[0m"
 PAGE_LINE = 104  # Characters across 16 cm of a page, in small type.
 MIN_TEXT_WIDTH = 18
 SMALL_LATEX = r"\footnotesize\setlength{\tabcolsep}{4pt}"
@@ -32,6 +33,14 @@ class Indented(str):
 
 class Strong(str):
     """A cell in bold type."""
+
+
+class StrongNumeral(Strong, Numeral):
+    """A number in bold type."""
+
+
+class Ruled(str):
+    """The first cell of a row that has a rule above it, such as the start of a table's foot."""
 
 
 @dataclass(frozen=True)
@@ -93,11 +102,18 @@ def column_widths(cells: list[list[str]]) -> list[int]:
     return [max(map(display_width, column)) for column in zip(*cells, strict=True)]
 
 
-def padded(cells: list[list[str]], right: list[bool]) -> Iterator[str]:
-    """Line up a header and rows without rich, which needs seconds for a query's 10,000 rows."""
+def padded(
+    cells: list[list[str]], right: list[bool], bold: Container[tuple[int, int]] = ()
+) -> Iterator[str]:
+    """Line up a header and rows without rich, which needs seconds for a query's 10,000 rows.
+
+    `bold` has the row and the column of each cell that a terminal should show in bold.
+    """
     (header, *rows), widths = cells, column_widths(cells)
-    for row in [header, ["-" * width for width in widths], *rows]:
+    for index, row in enumerate([header, ["-" * width for width in widths], *rows], -2):
         padding = [" " * (w - display_width(cell)) for cell, w in zip(row, widths, strict=True)]
+        if bold:
+            row = [ANSI_BOLD.format(c) if (index, k) in bold else c for k, c in enumerate(row)]
         parts = zip(row, padding, right, strict=True)
         yield GAP.join(pad + cell if flush else cell + pad for cell, pad, flush in parts).rstrip()
 
@@ -143,7 +159,7 @@ def _wanted_widths(table: Tabular, width: Callable[[str], float]) -> list[tuple[
         whole = max(map(width, body), default=0)
         pieces = (piece for cell in body for piece in BEFORE_BRACKET.split(cell))
         least = max(map(width, pieces)) if numbers else min(whole, MIN_TEXT_WIDTH)
-        word = max(map(width, heading.split()), default=0)
+        word = max(map(width, re.split(r"\s|(?<=_)", heading)))
         word = min(word + 2, MIN_TEXT_WIDTH)  # Letters can be wider than digits.
         steps = (least, whole if numbers else least, whole)
         first, second, third = (max(step, word, 1) for step in steps)
@@ -151,12 +167,20 @@ def _wanted_widths(table: Tabular, width: Callable[[str], float]) -> list[tuple[
     return wants
 
 
+def _style_of(
+    value: Any,
+    styles: dict[type, str],
+) -> str:
+    """Return the style for a cell's class, such as `Strong`, as a format string."""
+    return next((style for kind, style in styles.items() if isinstance(value, kind)), "{}")
+
+
 def _styled(
     table: Tabular, escape: Callable[[str], str], styles: dict[type, str]
 ) -> tuple[list[list[str]], list[bool]]:
     """Return what `escaped` does, with each `Indented` and `Strong` cell in its format."""
     rows = [table.columns, *table.rows]
-    cells = [[styles.get(type(v), "{}").format(escape(shown(v))) for v in row] for row in rows]
+    cells = [[_style_of(v, styles).format(escape(shown(v))) for v in row] for row in rows]
     return cells, flush_right(Tabular(table.columns, rows[1:]))
 
 
@@ -180,6 +204,9 @@ def _latex(table: Tabular) -> Iterator[str]:
                 words = row[index].replace(r"\_", r"\_\allowbreak{}")
                 row[index] = rf"{box}{{{start}{words}\strut}}"
     header, *rows = (" & ".join(row) + r" \\" for row in cells)
+    for index, plain in enumerate(table.rows):
+        if isinstance(plain[0], Ruled):
+            rows[index] = f"\\midrule\n{rows[index]}"
     yield rf"\begin{{tabular}}{{{''.join('r' if flush else 'l' for flush in right)}}}"
     yield from [r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
 

@@ -116,12 +116,19 @@ def _use_fonts(figure: Figure) -> None:
         text.set_fontfamily(families)
 
 
+def styled(draw: Callable[[], Figure]) -> Figure:
+    """Return a figure in the report's style, for a caller who shows or saves it."""
+    with matplotlib.style.context("default"), mpl.rc_context(_SETTINGS):
+        figure = draw()
+        _use_fonts(figure)
+    return figure
+
+
 def to_files(draw: Callable[[], Figure]) -> tuple[bytes, bytes]:
     """Draw a figure as PNG and as PDF, whatever the user's own matplotlib settings."""
     png, pdf = BytesIO(), BytesIO()
     with matplotlib.style.context("default"), mpl.rc_context(_SETTINGS):
-        figure = draw()
-        _use_fonts(figure)
+        figure = styled(draw)
         agg = FigureCanvasAgg(figure)
         pixels, size = agg.print_to_buffer()  # type: ignore[no-untyped-call]
         figure.set_layout_engine(None)  # It is laid out now, and that is the slow part.

@@ -73,12 +73,12 @@ def methods(study: Study, shown: set[str]) -> Iterator[Paragraph]:
             *(sources if len(firsts) <= MAX_FILES else ()),
             f"The supplement describes each of the {len(firsts)} data sets, with its source.",
         )
-    yield paragraph(*_configs(study, MAX_NAMES), *_reported(study), *_missing(study))
+    yield paragraph(*compared_configs(study, MAX_NAMES), *_reported(study), *missing_values(study))
     statistics = Statistics(study)
-    yield paragraph(*_validation(study), *statistics.choice())
+    yield paragraph(*validation(study), *statistics.choice())
     yield paragraph(*statistics.measures(shown), *_explained(study, shown))
     yield paragraph(*statistics.intervals())
-    yield paragraph(_software(study.run))
+    yield paragraph(software(study.run))
 
 
 def in_detail(study: Study) -> Iterator[Block]:
@@ -96,7 +96,7 @@ def in_detail(study: Study) -> Iterator[Block]:
         )
     if study.boards:
         yield paragraph(
-            *_configs(study, 60), *_hyperparameters(study), *_explained(study, EXPLAINERS)
+            *compared_configs(study, 60), *hyperparameters(study), *_explained(study, EXPLAINERS)
         )
         yield paragraph(*Statistics(study).in_detail())
 
@@ -159,7 +159,7 @@ def _sample_size(board: StoredBoard) -> Iterator[str]:
         )
 
 
-def _configs(study: Study, most: int) -> Iterator[str]:
+def compared_configs(study: Study, most: int) -> Iterator[str]:
     rows = [row for row in study.configs if row.config != BASELINE]
     trained = [row for row in rows if row.is_trained]
     imported = list(dict.fromkeys(row.model for row in rows if row.is_imported))
@@ -216,7 +216,7 @@ def _reported(study: Study) -> Iterator[str]:
         yield "Hyperparameters not listed in the supplement were foldbench's defaults."
 
 
-def _hyperparameters(study: Study) -> Iterator[str]:
+def hyperparameters(study: Study) -> Iterator[str]:
     """Describe the winners and one config of each model, with their hyperparameters."""
     winners = [b.winner.config for b in study.boards if b.winner and not b.leaky]
     models = grouped([row for row in study.configs if row.config != BASELINE], "model")
@@ -238,7 +238,7 @@ def _about_models(configs: list[StoredConfig]) -> Iterable[str]:
     return dict.fromkeys(sentence for row in configs for sentence in row.methods)
 
 
-def _missing(study: Study) -> Iterator[str]:
+def missing_values(study: Study) -> Iterator[str]:
     if not (features := count_incomplete_features(study.boards)):
         yield "No feature had a missing value."
         return
@@ -249,7 +249,7 @@ def _missing(study: Study) -> Iterator[str]:
         yield f"Missing values{where} were {', or '.join(ways)}."
 
 
-def _validation(study: Study) -> Iterator[str]:
+def validation(study: Study) -> Iterator[str]:
     internal = [board for board in study.boards if board.design.kind != "external"]
     if designs := list(dict.fromkeys(map(_design, internal))):
         yield f"Validation was by {'; and by '.join(designs)}."
@@ -300,7 +300,7 @@ def _explained(study: Study, shown: Iterable[str]) -> Iterator[str]:
             yield f"We computed {names} on test rows, each with a fit that had not seen them."
 
 
-def _software(run: StoredRun) -> str:
+def software(run: StoredRun) -> str:
     versions = [
         f"{name} {version} {CITE['pedregosa']}" if name == "scikit-learn" else f"{name} {version}"
         for name, version in run.versions.items()

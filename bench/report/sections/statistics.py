@@ -22,11 +22,15 @@ _DEFINITIONS = {
     "ici": f"The integrated calibration index (ICI) {CITE['austin']} is the risks' mean distance "
     "from the calibration curve, a four-knot restricted cubic spline.",
 }
+ACROSS_DATASETS = (
+    "Ranks over data sets had Friedman's test, and pairs had Wilcoxon's signed-rank test with "
+    f"Holm's adjustment {CITE['demsar']}."
+)
 _OF_FIGURES = {
     "decision-curves": f"Decision curves show net benefit {CITE['vickers']}.",
     "sites": f"The sites' summary has random effects {CITE['dersimonian']}.",
     "observed": f"Prediction intervals are conformal {CITE['lei']}, from out-of-fold residuals.",
-    "configs": f"Ranks over data sets had Friedman's and Nemenyi's tests {CITE['demsar']}.",
+    "configs": ACROSS_DATASETS,
 }
 
 

@@ -30,4 +30,5 @@ ALTER TABLE _boards ADD COLUMN max_influence_parts INTEGER;
 ALTER TABLE _runs ADD COLUMN tag VARCHAR;
 ALTER TABLE _runs ADD COLUMN git_commit VARCHAR;
 ALTER TABLE _runs ADD COLUMN git_dirty BOOLEAN;
+ALTER TABLE _runs ADD COLUMN clinical BOOLEAN;
 ALTER TABLE _estimates ADD COLUMN ranking_influences FLOAT[];

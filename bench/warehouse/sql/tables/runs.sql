@@ -9,6 +9,7 @@ SELECT 0 AS format, '' AS sql_digest, 0 AS last_run_id, []::VARCHAR[] AS install
 -- The rows behind the view runs.
 -- thresholds: The least and the greatest risk at which one would act; NULL when not stated.
 -- smallest_cell: The least count that the report's Table 1 shows, but for 0. NULL in runs of format 1.
+-- clinical: Whether the suite has a [clinical] section. NULL in runs of formats 1 and 2.
 -- token: Identifies the run in every warehouse, and names the folder in which its results wait.
 CREATE TABLE _runs (
     run_id INTEGER, suite VARCHAR, status VARCHAR, fits_computed BIGINT, fits_reused BIGINT,
@@ -16,7 +17,8 @@ CREATE TABLE _runs (
     seed BIGINT, description VARCHAR, suite_text VARCHAR,
     versions MAP(VARCHAR, VARCHAR), warnings MAP(VARCHAR, BIGINT),
     prevalences DOUBLE[], risk_cuts DOUBLE[], matched_sensitivity DOUBLE, token VARCHAR,
-    thresholds DOUBLE[], smallest_cell INTEGER, tag VARCHAR, git_commit VARCHAR, git_dirty BOOLEAN
+    thresholds DOUBLE[], smallest_cell INTEGER, tag VARCHAR, git_commit VARCHAR, git_dirty BOOLEAN,
+    clinical BOOLEAN
 );
 
 -- The comparisons that a suite declared.

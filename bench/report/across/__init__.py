@@ -1,0 +1,1 @@
+"""Configs, or the levels of one axis, compared over the data sets that share a design."""

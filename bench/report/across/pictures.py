@@ -1,0 +1,147 @@
+"""The figures of a ranking across data sets, each with its caption and all its data."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from statistics import fmean
+
+from bench.report import wording
+from bench.report.across import sentences, summary
+from bench.report.across.ranking import Ranking
+from bench.report.document.blocks import Picture
+from bench.report.document.text import file_name
+from bench.report.figures import across, ranks
+from bench.report.rows import Row, grouped, with_columns
+from bench.results.across import CONFIG, FACTORS, read_seconds
+
+MAX_SHOWN = 15
+# The name of a level that a sweep made, such as "knn(n_neighbors=5, p=1)".
+_SWEPT = re.compile(r"(?P<step>.+?)\((?P<values>\w+=.*)\)")
+
+
+def pictures(ranking: Ranking) -> dict[str, Picture]:
+    """Return every figure of a ranking, by a short name."""
+    if not ranking.ranks:
+        return {}
+    found = {"ranks": diagram(ranking), "differences": differences(ranking)}
+    if against_time := time(ranking):
+        found["time"] = against_time
+    return found | {f"sweep of {step}": each for step, each in sweeps(ranking)}
+
+
+def file_of(ranking: Ranking, subject: str) -> str:
+    """Return the name of a table's or a figure's file, without its ending."""
+    return f"{subject}--{file_name(ranking.boards[0].validation)}--{file_name(ranking.noun)}s"
+
+
+def diagram(ranking: Ranking) -> Picture:
+    """Return the critical-difference diagram."""
+    rows = list(ranking.ranks.values())[:MAX_SHOWN]
+    caption = [
+        f"Mean ranks of the {ranking.noun}s by {ranking.metric_name} over "
+        f"{len(ranking.best.datasets)} data sets. A bar joins neighbours among which no pair "
+        "differs significantly, by Wilcoxon's test with Holm's adjustment.",
+        sentences.friedman(ranking),
+        sentences.matching(ranking),
+        sentences.omissions(ranking),
+        f"These are the best of {len(ranking.ranks)}." if len(ranking.ranks) > MAX_SHOWN else "",
+    ]
+    draw = partial(ranks.critical_difference, rows, bars(ranking, [row.name for row in rows]))
+    return Picture(file_of(ranking, "ranks"), " ".join(filter(None, caption)), draw)
+
+
+def bars(ranking: Ranking, names: list[str]) -> list[tuple[int, int]]:
+    """Return the first and last place of each longest stretch in which no pair differs."""
+    found: list[tuple[int, int]] = []
+    for first in range(len(names)):
+        last = first
+        while last + 1 < len(names) and not any(
+            ranking.differ(name, names[last + 1]) for name in names[first : last + 1]
+        ):
+            last += 1
+        if last > first and (not found or last > found[-1][1]):
+            found.append((first, last))
+    return found
+
+
+def differences(ranking: Ranking) -> Picture:
+    """Return each rival's difference from the ranking's reference, data set by data set."""
+    reference, scores = ranking.reference, ranking.scores
+    rivals = [row for row in summary.rows(ranking) if row.name != reference]
+    rows = [
+        with_columns(
+            row,
+            differences=[
+                scores[row.name, dataset].value - scores[reference, dataset].value
+                for dataset in ranking.datasets
+                if dataset in ranking.best.datasets
+            ],
+        )
+        for row in rivals[:MAX_SHOWN]
+    ]
+    caption = (
+        f"Each {ranking.noun}'s {ranking.metric_name} minus that of {reference}. A point is one "
+        "data set, and the bar is the mean difference with its 95% confidence interval."
+    )
+    if len(rivals) > MAX_SHOWN:
+        caption += f" These are the best of {len(rivals)} rivals."
+    label = f"Difference in {ranking.metric_name} from {reference}"
+    draw = partial(across.differences, rows, label, ranking.direction)
+    return Picture(file_of(ranking, "differences"), caption, draw)
+
+
+def time(ranking: Ranking) -> Picture | None:
+    """Return the mean score against the mean time, or None if nothing took any time."""
+    seconds, rows = read_seconds(ranking.pool), []
+    for name, rank in ranking.ranks.items():
+        ids = [
+            each for dataset in rank.datasets for each in ranking.scores[name, dataset].config_ids
+        ]
+        if mean_seconds := fmean(seconds.get(each, 0) for each in ids):
+            rows.append(Row(name=name, mean=rank.mean, seconds=mean_seconds))
+    caption = (
+        f"Mean {ranking.metric_name} against the mean time for one fold, over "
+        f"{len(ranking.best.datasets)} data sets. The time covers tuning, preparation with any "
+        "resampling, fitting and predicting, on one core unless a model has more threads. The line "
+        f"is the Pareto front: no other {ranking.noun} is both faster and better."
+    )
+    draw = partial(across.pareto, rows, _mean_label(ranking), ranking.direction)
+    return Picture(file_of(ranking, "time"), caption, draw) if rows else None
+
+
+def sweeps(ranking: Ranking) -> Iterator[tuple[str, Picture]]:
+    """Yield each swept step's name, and its mean score as a curve over the hyperparameter."""
+    for axis in FACTORS[1:] if ranking.factor == CONFIG else [ranking.factor]:
+        levels = ranking.by(axis)
+        swept = [Row(name=n, **m.groupdict()) for n in levels.ranks if (m := _SWEPT.fullmatch(n))]
+        for step, cells in grouped(swept, "step").items():
+            if len(cells) > 1:
+                yield step, _sweep(levels, step, cells)
+
+
+def _sweep(ranking: Ranking, step: str, cells: list[Row]) -> Picture:
+    settings = {
+        cell.name: dict(re.findall(r"(\w+)=(.*?)(?:, (?=\w+=)|$)", cell.values)) for cell in cells
+    }
+    best = cells[0].name
+    # The hyperparameter with the most values goes along the axis, and the others make the series.
+    along = max(settings[best], key=lambda name: len({s.get(name) for s in settings.values()}))
+    rows, top = [], ranking.ranks[best].mean
+    for name, setting in settings.items():
+        test = ranking.tests.get((name, best))
+        limits = (test.ci_low, test.ci_high) if test else (None, None)
+        low, high = (top + (limit or 0) for limit in limits)
+        series = ", ".join(f"{key} = {value}" for key, value in setting.items() if key != along)
+        mean = ranking.ranks[name].mean
+        rows.append(Row(series=series, x=setting.get(along, ""), mean=mean, low=low, high=high))
+    caption = (
+        f"Mean {ranking.metric_name} of {step} by {along}, over {len(ranking.best.datasets)} data "
+        f"sets. A bar is the 95% confidence interval of the paired difference from {best}, which "
+        f"has the best mean rank. {sentences.matching(ranking)}"
+    )
+    name = f"{file_of(ranking, 'sweep')}--{file_name(step)}"
+    return Picture(name, caption, partial(across.sweep, rows, along, _mean_label(ranking)))
+
+
+def _mean_label(ranking: Ranking) -> str:
+    return wording.capital(f"mean {ranking.metric_name}")

@@ -1,0 +1,198 @@
+"""What is ranked across data sets, with its scores, mean ranks and tests."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from bench.errors import BenchError
+from bench.report import wording
+from bench.report.document.text import listed
+from bench.report.rows import grouped, values
+from bench.results import across as reads
+from bench.results.across import CONFIG, FACTORS, AdjustedTest, LevelScore, MeanRank, Pool
+from bench.results.board import BASELINE, MIN_BENCHMARK_DATASETS, StoredBoard
+from bench.results.picking import pick_metric, pick_name
+
+LEVEL = 0.05
+SPREADS = ("ci", "sd", "none")
+_NOUNS = {"outliers": "outlier filter", "calibration": "calibration method"}
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a user asks of a table across data sets, with the names as they were typed."""
+
+    metric: str | None = None  # By default the suite's.
+    by: str = CONFIG
+    where: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    against: str | None = None  # By default the level with the best mean rank.
+    spread: str | None = None  # One of SPREADS. By default the first that the scores have.
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The levels of one factor, ranked over a pool's data sets. Its reads need the warehouse."""
+
+    pool: Pool
+    factor: str = CONFIG
+    against: str | None = None
+    spread: str | None = None
+
+    def by(self, factor: str) -> "Ranking":
+        """Return the ranking of another factor in the same pool."""
+        return self if factor == self.factor else replace(self, factor=factor, against=None)
+
+    @property
+    def boards(self) -> Sequence[StoredBoard]:
+        return self.pool.boards
+
+    @property
+    def datasets(self) -> list[str]:
+        return values(self.boards, "dataset")
+
+    @property
+    def noun(self) -> str:
+        return noun_for(self.factor)
+
+    @property
+    def is_distance(self) -> bool:
+        """Return whether scores count by their distance from the metric's ideal value."""
+        return self.boards[0].metrics[self.pool.metric].ideal is not None
+
+    @property
+    def metric_name(self) -> str:
+        return name_of_score(self.boards[0], self.pool.metric)
+
+    @cached_property
+    def ranks(self) -> dict[str, MeanRank]:
+        """Return the levels that have a mean rank, by name and best first."""
+        return {r.name: r for r in reads.read_mean_ranks(self.pool) if r.factor == self.factor}
+
+    @property
+    def best(self) -> MeanRank:
+        return next(iter(self.ranks.values()))
+
+    @property
+    def reference(self) -> str:
+        """Return the level against which wins, ties and losses are counted."""
+        return self.against or self.best.name
+
+    @cached_property
+    def scores(self) -> dict[tuple[str, str], LevelScore]:
+        """Return the scores by level and data set. Configs without a mean rank have them too."""
+        read = reads.read_config_scores if self.factor == CONFIG else reads.read_level_scores
+        return {(r.name, r.dataset): r for r in read(self.pool) if r.factor == self.factor}
+
+    @cached_property
+    def direction(self) -> int:
+        """Return 1 if a higher score is better, and -1 if a lower one is."""
+        return next(iter(self.scores.values())).direction
+
+    @cached_property
+    def tests(self) -> dict[tuple[str, str], AdjustedTest]:
+        return {(r.a, r.b): r for r in reads.read_tests(self.pool) if r.factor == self.factor}
+
+    def differ(self, a: str, b: str) -> bool:
+        """Return whether two levels differ significantly, after Holm's adjustment."""
+        test = self.tests.get((a, b))
+        return test is not None and test.p_holm is not None and test.p_holm < LEVEL
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Return the levels that have any score, best first, without the baseline."""
+        names = dict.fromkeys([*self.ranks, *(name for name, _ in self.scores)])
+        return [name for name in names if name != BASELINE]
+
+    def top(self, count: int | None) -> list[str]:
+        """Return the best levels, and always the one that the user compares against."""
+        return [
+            name
+            for place, name in enumerate(self.names)
+            if count is None or place < count or name == self.against
+        ]
+
+    @property
+    def axes(self) -> list["Ranking"]:
+        """Return the ranking by each axis that varies, unless its levels are just the configs."""
+        ranked = grouped(reads.read_mean_ranks(self.pool), "factor")
+        configs = len(ranked.get(CONFIG, ()))
+        return [self.by(axis) for axis in FACTORS if 0 < len(ranked.get(axis, ())) < configs]
+
+
+def name_of_score(board: StoredBoard, metric: str) -> str:
+    """Name what is compared across data sets: a metric, or its distance from the ideal value."""
+    name, ideal = wording.metric_name(metric), board.metrics[metric].ideal
+    return name if ideal is None else f"{name}'s distance from {ideal:g}"
+
+
+def noun_for(factor: str) -> str:
+    return _NOUNS.get(factor, factor)
+
+
+def shared_designs(boards: Sequence[StoredBoard]) -> list[list[StoredBoard]]:
+    """Return the honest boards of each validation design that two or more of them share."""
+    honest = grouped((board for board in boards if not board.leaky), "validation")
+    return [shared for shared in honest.values() if len(shared) > 1]
+
+
+def is_benchmark(boards: Sequence[StoredBoard]) -> bool:
+    """Return whether so many data sets share a design that results are shown only across them."""
+    return any(len(shared) >= MIN_BENCHMARK_DATASETS for shared in shared_designs(boards))
+
+
+def rankings(boards: Sequence[StoredBoard]) -> list[Ranking]:
+    """Rank the configs by the suite's metric, under each design that data sets share."""
+    return [Ranking(Pool(shared, shared[0].metric, {})) for shared in shared_designs(boards)]
+
+
+def require_shared_designs(boards: Sequence[StoredBoard]) -> list[list[StoredBoard]]:
+    if not (designs := shared_designs(boards)):
+        raise BenchError(
+            "A comparison across data sets needs two or more under one validation design, and not "
+            f"leaky. Here there is {listed([board.name for board in boards]) or 'none'}."
+        )
+    return designs
+
+
+def answer(boards: Sequence[StoredBoard], question: Question) -> list[Ranking]:
+    """Return the ranking that a user asks for, under each design that data sets share."""
+    honest = [board for shared in require_shared_designs(boards) for board in shared]
+    metric, factor = pick_metric(honest, question.metric), pick_factor(question.by)
+    where: dict[str, list[str]] = {}
+    for typed, levels in question.where.items():
+        axis = pick_factor(typed)
+        where.setdefault(axis, []).extend(pick_level(honest, axis, level) for level in levels)
+    against = question.against and pick_level(honest, factor, question.against)
+    spread = question.spread and pick_name("spread", question.spread, list(SPREADS))
+    found = [
+        Ranking(Pool(shared, metric, where), factor, against, spread)
+        for shared in require_shared_designs([b for b in honest if metric in b.metrics])
+    ]
+    for ranking in found:
+        _check(ranking)
+    return found
+
+
+def pick_factor(typed: str) -> str:
+    return pick_name("axis", typed, list(FACTORS))
+
+
+def pick_level(boards: Sequence[StoredBoard], factor: str, typed: str) -> str:
+    """Return the config, or the level of an axis, that a user typed."""
+    levels = {getattr(row, factor) for board in boards for row in board.configs}
+    return pick_name(noun_for(factor), typed, sorted(levels))
+
+
+def _check(ranking: Ranking) -> None:
+    if ranking.factor != CONFIG and not ranking.ranks:
+        raise BenchError(
+            f"The {ranking.noun}s cannot be ranked. That needs two or more of them, with scores on "
+            "two data sets and the same levels of every other axis."
+        )
+    if ranking.pool.where and not ranking.scores:
+        raise BenchError("No config with those levels has a score. The view configs lists them.")
+    if ranking.against and ranking.against not in ranking.ranks:
+        raise BenchError(
+            f'"{ranking.against}" has no mean rank here, so choose another {ranking.noun} to '
+            f"compare against: {listed(list(ranking.ranks)) or 'none has one'}."
+        )

@@ -1,0 +1,119 @@
+"""The sentences that interpret a ranking across data sets. Each is "" where it does not apply."""
+
+from bench.errors import counted
+from bench.report import wording
+from bench.report.across.ranking import LEVEL, Ranking
+from bench.report.document.text import listed
+from bench.results.across import CONFIG
+from bench.results.board import BASELINE
+
+
+def setting(ranking: Ranking) -> str:
+    """Say which data sets, design and configs the scores are from, as in "on 5 data sets, by…"."""
+    protocols = listed(list(dict.fromkeys(board.design.protocol for board in ranking.boards)))
+    limits = [f"{axis} = {' or '.join(levels)}" for axis, levels in ranking.pool.where.items()]
+    where = f", where {listed(limits, len(limits))}" if limits else ""
+    return f"on {len(ranking.boards)} data sets, by {protocols}{where}"
+
+
+def finding(ranking: Ranking) -> str:
+    """Name the best level, and say from which others it differs significantly."""
+    if not ranking.ranks:
+        return "There are no mean ranks: they need two configs that share two data sets."
+    best = ranking.best
+    leaders = [name for name, row in ranking.ranks.items() if row.mean_rank == best.mean_rank]
+    return (
+        f"Of {len(ranking.ranks):,} {ranking.noun}s, {listed(leaders)} "
+        f"{'share' if leaders[1:] else 'has'} the best mean rank over {len(best.datasets)} data "
+        f"sets, {best.mean_rank:.2f}. {friedman(ranking)} {_wilcoxon(ranking)}"
+    ).strip()
+
+
+def friedman(ranking: Ranking) -> str:
+    if (p := ranking.best.p_value) is None:
+        return "All tie on every data set."
+    verdict = "shows" if p < LEVEL else "does not show"
+    return f"Friedman's test {verdict} that they differ ({stated_p(p)})."
+
+
+def stated_p(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {wording.p_value(p)}"
+
+
+def _wilcoxon(ranking: Ranking) -> str:
+    pairs = sum(test.p_value is not None for test in ranking.tests.values()) // 2
+    if not pairs:
+        return ""
+    name, datasets = ranking.reference, len(ranking.best.datasets)
+    others = [other for other in ranking.ranks if ranking.differ(name, other)]
+    test = "Wilcoxon's test" + (
+        f" with Holm's adjustment over {pairs:,} pairs" if pairs > 1 else ""
+    )
+    if not others and is_powerless(datasets, pairs):
+        return f"{datasets} data sets are too few for {test} to show any difference."
+    which = listed(others) or f"no other {ranking.noun}"
+    if len(others) == len(ranking.ranks) - 1 > 1:
+        which = f"every other {ranking.noun}"
+    return f"By {test}, {name} differs significantly from {which}."
+
+
+def is_powerless(datasets: int, pairs: int = 1) -> bool:
+    """Return whether even a win on every data set would fail the exact test."""
+    return bool(pairs * 2.0 ** (1 - datasets) >= LEVEL)
+
+
+def record(ranking: Ranking) -> str:
+    """Explain the column or the row of wins, ties and losses."""
+    return f"W/T/L counts the wins, ties and losses against {ranking.reference}."
+
+
+def matching(ranking: Ranking) -> str:
+    """Say over which configs the scores of an axis's levels are means."""
+    if ranking.factor == CONFIG:
+        return ""
+    most = max(len(score.config_ids) for score in ranking.scores.values())
+    if most == 1:
+        return f"The {ranking.noun}s are compared on configs that differ in nothing else."
+    return (
+        f"Each score is the mean of {most:,} configs, whose other steps are the same for every "
+        f"{ranking.noun}."
+    )
+
+
+def omissions(ranking: Ranking) -> str:
+    """Name the configs and the data sets that the mean ranks leave out."""
+    configs = ranking.by(CONFIG)
+    if not configs.ranks:
+        return ""
+    limits = configs.pool.where.items()
+    declared = {
+        row.config
+        for board in configs.boards
+        for row in board.configs
+        if row.config != BASELINE and all(getattr(row, axis) in levels for axis, levels in limits)
+    }
+    lacking = {
+        config: [name for name in configs.datasets if (config, name) not in configs.scores]
+        for config in sorted(declared)
+    }
+    sentences = []
+    if unranked := [
+        f"{config} (no score on {len(datasets)} of {len(configs.datasets)} data sets)"
+        for config, datasets in lacking.items()
+        if config not in configs.ranks
+    ]:
+        sentences.append(f"The mean ranks leave out {listed(unranked)}.")
+    if incomplete := [config for config in configs.ranks if lacking[config]]:
+        names = [name for name in configs.datasets if name not in configs.best.datasets]
+        which = "data set" if len(names) == 1 else "data sets"
+        have = "has" if len(incomplete) == 1 else "have"
+        sentences.append(
+            f"The mean ranks leave out the {which} {listed(names)}, where "
+            f"{listed(incomplete)} {have} no score."
+        )
+    return " ".join(sentences)
+
+
+def not_shown(ranking: Ranking, shown: list[str]) -> str:
+    hidden = len(ranking.names) - len(shown)
+    return f"Not shown: {counted(hidden, f'more {ranking.noun}')}." if hidden else ""
