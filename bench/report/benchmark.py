@@ -34,6 +34,11 @@ MAX_FIGURES = 12
 MAX_COLUMNS = 5  # Of methods in the table of scores, so that it fits a page's width.
 MAX_WARNINGS = 8
 FILES = 'The supplement is in supplement.md. "bench report --dataset NAME" reports on one data set.'
+_KINDS = {
+    "kept": "a column kept against a check",
+    "leak": "a possible leak",
+    "strong_predictor": "a very strong predictor",
+}
 
 
 class BenchmarkOutline:
@@ -72,7 +77,7 @@ class BenchmarkOutline:
         factors = [each for ranking in scored for each in (ranking, *ranking.axes) if each.ranks]
         yield from section(2, "All pairs", map(_pairs, factors))
         yield from section(2, "Findings of the data checks", _findings(self._findings))
-        causes = list(summary.unranked(study.boards))
+        causes = list(summary.unranked(study.boards, to_share=True))
         yield from section(2, "Failed and skipped configs", [Bullets(causes)] if causes else [])
         yield from section(2, "Published figures", self._limited(claims.claims(study.boards)))
         yield from section(2, "Leak audit", self._limited(leaks.leak_audit(study.boards)))
@@ -113,11 +118,11 @@ class BenchmarkOutline:
             summary.left_out(study.boards, self._rankings),
             *map(sentences.omissions, self._rankings),
             *(
-                f'The data checks have a warning of the kind "{_kind(kind)}" on '
-                f"{listed([row.dataset for row in rows])}."
+                f"The data checks warn about "
+                f"{listed([row.dataset for row in rows])}: {_kind(kind)}."
                 for kind, rows in doubts.items()
             ),
-            *summary.unranked(study.boards),
+            *summary.unranked(study.boards, to_share=True),
         ]
         texts = list(dict.fromkeys(filter(None, texts)))
         if len(texts) > MAX_WARNINGS:
@@ -165,7 +170,7 @@ def _pairs(ranking: Ranking) -> Listing:
         "A": cell("a"),
         "B": cell("b"),
         "W/T/L of A": summary.record_cell,
-        "A minus B (95% CI)": summary.difference_cell,
+        "A minus B (95% CI)": summary.difference_cell(ranking),
         "p": cell("p_value", wording.p_value),
         "Holm p": cell("p_holm", wording.p_value),
     }
@@ -223,4 +228,4 @@ def _findings(rows: list[FindingKind]) -> Iterator[Block]:
 
 
 def _kind(kind: str) -> str:
-    return kind.replace("_", " ")
+    return _KINDS.get(kind, kind.replace("_", " "))

@@ -7,13 +7,21 @@ from bench.report.document.text import listed
 from bench.results.across import CONFIG
 from bench.results.board import BASELINE
 
+MAX_NAMED = 3
 
-def setting(ranking: Ranking) -> str:
-    """Say which data sets, design and configs the scores are from, as in "on 5 data sets, by…"."""
+
+def setting(ranking: Ranking, *, ranked: bool = False) -> str:
+    """Say which data sets, design and configs the scores are from, as in "on 5 data sets, by…".
+
+    With `ranked`, count the data sets that the mean ranks are from.
+    """
     protocols = listed(list(dict.fromkeys(board.design.protocol for board in ranking.boards)))
     limits = [f"{axis} = {' or '.join(levels)}" for axis, levels in ranking.pool.where.items()]
     where = f", where {listed(limits, len(limits))}" if limits else ""
-    return f"on {len(ranking.boards)} data sets, by {protocols}{where}"
+    count = f"{len(ranking.boards):,}"
+    if ranked and ranking.ranks and len(ranking.best.datasets) < len(ranking.boards):
+        count = f"{len(ranking.best.datasets):,} of {count}"
+    return f"on {count} data sets, by {protocols}{where}"
 
 
 def finding(ranking: Ranking) -> str:
@@ -52,14 +60,27 @@ def _wilcoxon(ranking: Ranking) -> str:
     if not others and is_powerless(datasets, pairs):
         return f"{datasets} data sets are too few for {test} to show any difference."
     which = listed(others) or f"no other {ranking.noun}"
-    if len(others) == len(ranking.ranks) - 1 > 1:
-        which = f"every other {ranking.noun}"
-    return f"By {test}, {name} differs significantly from {which}."
+    if len(others) > MAX_NAMED:
+        which = f"{len(others):,} other {ranking.noun}s"
+    verb = "differ" if len(others) > 1 else "differs"
+    return f"By {test}, {which} {verb} significantly from {name}."
 
 
 def is_powerless(datasets: int, pairs: int = 1) -> bool:
     """Return whether even a win on every data set would fail the exact test."""
     return bool(pairs * 2.0 ** (1 - datasets) >= LEVEL)
+
+
+def brief_omissions(ranking: Ranking) -> str:
+    """Count the configs and the data sets that the mean ranks leave out."""
+    if not ranking.ranks:
+        return ""
+    counts = {
+        "config": len(_declared(ranking)) - len(ranking.ranks),
+        "data set": len(ranking.datasets) - len(ranking.best.datasets),
+    }
+    left_out = listed([counted(count, noun) for noun, count in counts.items() if count])
+    return left_out and f"For lack of scores, the ranks leave out {left_out}."
 
 
 def record(ranking: Ranking) -> str:
@@ -85,16 +106,9 @@ def omissions(ranking: Ranking) -> str:
     configs = ranking.by(CONFIG)
     if not configs.ranks:
         return ""
-    limits = configs.pool.where.items()
-    declared = {
-        row.config
-        for board in configs.boards
-        for row in board.configs
-        if row.config != BASELINE and all(getattr(row, axis) in levels for axis, levels in limits)
-    }
     lacking = {
         config: [name for name in configs.datasets if (config, name) not in configs.scores]
-        for config in sorted(declared)
+        for config in _declared(configs)
     }
     sentences = []
     if unranked := [
@@ -112,6 +126,13 @@ def omissions(ranking: Ranking) -> str:
             f"{listed(incomplete)} {have} no score."
         )
     return " ".join(sentences)
+
+
+def _declared(ranking: Ranking) -> list[str]:
+    """Return the pool's configs, whether or not they have a score."""
+    limits = ranking.pool.where.items()
+    rows = (row for board in ranking.boards for row in board.configs if row.config != BASELINE)
+    return sorted({r.config for r in rows if all(getattr(r, a) in levels for a, levels in limits)})
 
 
 def not_shown(ranking: Ranking, shown: list[str]) -> str:

@@ -1,18 +1,21 @@
 """A benchmark in one screen: the mean ranks, and each method against one of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from statistics import median
 
 from bench.errors import counted
+from bench.privacy import without_library_text
 from bench.report import verdict, wording
 from bench.report.across import sentences
 from bench.report.across.ranking import Ranking, rankings
 from bench.report.document.prose import Item
 from bench.report.document.tables import Numeral, StrongNumeral
 from bench.report.document.text import listed
-from bench.report.rows import Columns, Row, cell, displayed
+from bench.report.leaderboards import MAX_CAUSES
+from bench.report.rows import Columns, Row, cell, displayed, grouped
 from bench.results.board import StoredBoard
 
-MAX_CAUSES = 2
 _OF_A_TEST = (
     "wins", "ties", "losses", "mean_difference", "ci_low", "ci_high", "p_value", "p_holm",
 )  # fmt: skip
@@ -52,7 +55,7 @@ def columns(ranking: Ranking) -> Columns:
         "Mean": cell("mean", wording.number),
         "W/T/L": record_cell,
         "Holm p": cell("p_holm", wording.p_value),
-        "Difference (95% CI)": difference_cell,
+        "Difference (95% CI)": difference_cell(ranking),
     }
 
 
@@ -60,48 +63,76 @@ def record_cell(row: Row) -> Numeral:
     return wording.NO_VALUE if row.wins is None else Numeral(f"{row.wins}/{row.ties}/{row.losses}")
 
 
-def difference_cell(row: Row) -> Numeral:
-    return wording.difference(row.mean_difference, row.ci_low, row.ci_high)
+def difference_cell(ranking: Ranking) -> Callable[[Row], Numeral]:
+    """Return a function that writes each mean difference with the decimals of a typical one."""
+    widths = [(test.ci_high or 0) - (test.ci_low or 0) for test in ranking.tests.values()]
+    digits = wording.decimals(median(widths))
+
+    def write(row: Row) -> Numeral:
+        if row.mean_difference is None:
+            return wording.NO_VALUE
+        mean, low, high = (
+            wording.signed(x, digits) for x in (row.mean_difference, row.ci_low, row.ci_high)
+        )
+        return Numeral(f"{mean} ({low} to {high})")
+
+    return write
 
 
 def title(ranking: Ranking) -> str:
-    return f"{wording.capital(ranking.metric_name)} {sentences.setting(ranking)}."
+    return f"{wording.capital(ranking.metric_name)} {sentences.setting(ranking, ranked=True)}."
 
 
 def one_screen(boards: Sequence[StoredBoard], top: int) -> Iterator[Item]:
     """Yield what `bench run` prints for a benchmark."""
     found = rankings(boards)
     for ranking in found:
-        shown = ranking.top(top)
         yield [title(ranking)]
-        if ranking.ranks:
-            head = [row for row in rows(ranking) if row.name in shown]
-            yield displayed(head, columns(ranking), essential=5)
-        remarks = [sentences.record(ranking), sentences.not_shown(ranking, shown)]
-        yield [
-            " ".join(filter(None, remarks)) if ranking.ranks else "",
+        if not ranking.ranks:
+            yield [sentences.finding(ranking)]
+            continue
+        shown = ranking.top(top)
+        yield displayed(
+            [r for r in rows(ranking) if r.name in shown], columns(ranking), essential=5
+        )
+        remarks = [
             sentences.finding(ranking),
-            sentences.omissions(ranking),
+            sentences.record(ranking),
+            sentences.brief_omissions(ranking),
+            sentences.not_shown(ranking, shown),
         ]
-    causes = list(unranked(boards))
-    if len(causes) > MAX_CAUSES:
-        causes[MAX_CAUSES:] = [
-            f"The view configs has {counted(len(causes) - MAX_CAUSES, 'more cause')}."
-        ]
+        yield [" ".join(filter(None, remarks))]
+    # The reasons are long, so they are listed only when there is no result to read instead.
+    has_ranks = all(ranking.ranks for ranking in found)
     yield [
-        *causes,
+        *(
+            [_failures(boards)]
+            if has_ranks
+            else islice(unranked(boards, to_share=False), MAX_CAUSES)
+        ),
         left_out(boards, found),
-        '"bench leaderboard" with --across has every score, and with --dataset one data set.',
+        'For every score, run "bench leaderboard --across" or "bench report".',
     ]
 
 
-def unranked(boards: Sequence[StoredBoard]) -> Iterator[str]:
-    """Describe each cause for which configs failed or were skipped, over all the data sets."""
+def _failures(boards: Sequence[StoredBoard]) -> str:
+    failed = [row for board in boards for row in board.configs if row.status == "failed"]
+    configs, datasets = (len(grouped(failed, column)) for column in ("config", "dataset"))
+    what = f"{counted(configs, 'config')} failed on {counted(datasets, 'data set')}"
+    return f"{what}. The view failures has the reasons." if failed else ""
+
+
+def unranked(boards: Sequence[StoredBoard], *, to_share: bool) -> Iterator[str]:
+    """Describe each cause for which configs failed or were skipped, over all the data sets.
+
+    A library's error can quote the data's values, so text `to_share` does not have it.
+    """
     for cause in verdict.unranked(*boards):
         configs = list(dict.fromkeys(cause.configs))
         where = listed(list(dict.fromkeys(cause.datasets)), 1)
         what = f"{counted(len(configs), 'config')} {cause.status}"
-        yield f"{what} on {where}: {cause.reason.rstrip('.')} ({listed(configs, 1)})."
+        reason = without_library_text(cause.reason) if to_share else cause.reason
+        yield f"{what} on {where}: {reason.rstrip('.')} ({listed(configs, 1)})."
 
 
 def left_out(boards: Sequence[StoredBoard], found: Sequence[Ranking]) -> str:

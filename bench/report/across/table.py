@@ -96,7 +96,7 @@ class PaperTable:
     @property
     def note(self) -> str:
         ranking = self.ranking
-        parts = ["Each data set's best score is in bold.", sentences.matching(ranking)]
+        parts = ["The best score shown for each data set is in bold.", sentences.matching(ranking)]
         if self._has_marks:
             parts.append(
                 f"{TIED} marks the best config and those that are not significantly worse on that "
@@ -187,12 +187,12 @@ class PaperTable:
             text += f" ± {wording.number(sd, wording.decimals(score.value))}"
         if self._has_marks:
             text += TIED if self._intervals[score.config_ids[0]].tied_with_best else " "
-        is_best = score.name != BASELINE and _merit(score) == self._best_merits[score.dataset]
+        is_best = score.name != BASELINE and _merit(score) == self._best_merits.get(score.dataset)
         return StrongNumeral(text) if is_best else Numeral(text)
 
     @cached_property
     def _best_merits(self) -> dict[str, float]:
-        scores = (score for score in self.ranking.scores.values() if score.name != BASELINE)
+        scores = (score for score in self.ranking.scores.values() if score.name in self.methods)
         return {score.dataset: _merit(score) for score in sorted(scores, key=_merit)}
 
     @cached_property

@@ -27,7 +27,7 @@ def differences(rows: Rows, label: str, direction: int) -> Figure:
     names = values(rows, "name")
     figure, axes = style.single(style.rows_height(names) + 0.1 * len(rows) + 0.45)
     style.name_rows(axes, names)
-    axes.set_xlabel(style.label(label, 36, lines=3))
+    axes.set_xlabel(style.label(label, 28, lines=4))
     axes.axvline(0, **style.REFERENCE)
     x = np.array(values(rows, "differences"))
     # Each data set has its own height within a row, so that equal differences stay apart.
@@ -65,7 +65,8 @@ def pareto(rows: Rows, label: str, direction: int) -> Figure:
     entries = []
     for number, row in enumerate(front, 1):
         place = row.seconds, row.mean
-        shift = -4, 5 * direction
+        side = 1 if number % 2 else -1  # Neighbours on the front can be close together.
+        shift = -5 * side, 5 * side * direction
         axes.annotate(
             str(number), place, shift, textcoords="offset points", ha="center", va="center"
         )
