@@ -34,6 +34,7 @@ class Equation:
 
     stored: StoredEquation
     data: StoredDataset
+    person: str = "patient"  # The noun for what a row describes.
 
     @property
     def regression(self) -> Regression:
@@ -78,7 +79,7 @@ class Equation:
         if self.cause:
             caption += " They are cause-specific, and do not give the risk by themselves."
         if about.resampler != "none" and about.calibration == "none":
-            caption += " As the classes were rebalanced, its risks only rank patients."
+            caption += f" As the classes were rebalanced, its risks only rank {self.person}s."
         if about.imputations > 1:
             caption += (
                 f" They are pooled by Rubin's rules over {about.imputations} imputations that use "
@@ -125,16 +126,19 @@ class Equation:
             if each.other_levels:
                 yield (
                     f"Any level of {each.variable} that is not named here had under "
-                    f'{MIN_PATIENTS} patients, and counts as "{each.other_levels}".'
+                    f'{MIN_PATIENTS} {self.person}s, and counts as "{each.other_levels}".'
                 )
         if fills := [
             f"{each.variable} = {each.imputed}" for each in self.stored.variables if each.imputed
         ]:
             yield f"Missing values are replaced first: {'; '.join(fills)}."
         else:
-            yield "No fixed value replaces a missing one. For such a patient, use the model file."
+            yield (
+                "No fixed value replaces a missing one. "
+                f"For such a {self.person}, use the model file."
+            )
         if any(term.coefficient is None for term in self.stored.terms):
-            yield "A patient with a withheld level needs the model file."
+            yield f"A {self.person} with a withheld level needs the model file."
 
     def _name(self, term: str) -> str:
         """Return a term's name for display, with the feature's label in place of its column."""

@@ -103,7 +103,9 @@ class Outline:
             yield block
         shown = {subject_of(block) for block in blocks if isinstance(block, Captioned)}
         texts = list(methods.methods(study, shown))
-        texts.append(Paragraph(FILES))
+        texts.append(
+            Paragraph(FILES if study.is_clinical else "The supplement is in supplement.md.")
+        )
         if sum(map(_words, [*blocks, *texts])) > MAX_WORDS:
             texts = [Paragraph(without_titles(each.text)) for each in texts]
         yield from (*section(2, "Methods", texts), Heading(2, "References"), References())
@@ -111,9 +113,12 @@ class Outline:
     def _of_one(self) -> Iterator[Block]:
         study, (table,) = self.study, self._tables.values()
         yield from answer.of_one(study, table.cohorts)
-        yield from _introduced(
-            "Participants", [participants.flow_of(study, table.cohorts), table.main]
-        )
+        if study.is_clinical:
+            flow = participants.flow_of(study, table.cohorts)
+            yield from _introduced("Participants", [flow, table.main])
+        else:
+            opening = Paragraph(f"{table.main.ref} describes the rows.")
+            yield from section(2, "The data", [opening, table.main])
         yield from _introduced(
             "Performance",
             results.performance(study),

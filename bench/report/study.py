@@ -30,6 +30,10 @@ class Study:
     boards: list[StoredBoard]
     skipped: list[str]  # A sentence for each data set that was skipped.
 
+    @property
+    def is_clinical(self) -> bool:
+        return any(board.is_clinical for board in self.boards)
+
     @cached_property
     def contexts(self) -> list[SectionContext]:
         """Return a context for each data set and validation design, for the supplement.

@@ -24,7 +24,7 @@ def leak_warning(board: StoredBoard) -> str:
         return ""
     return (
         f"{LEAKY}: these rows were resampled before the split, so the test rows helped to make "
-        "the training rows. The scores do not hold for new patients."
+        f"the training rows. The scores do not hold for new {board.person}s."
     )
 
 
@@ -189,7 +189,7 @@ def tie_break(board: StoredBoard) -> str:
 def left_out(board: StoredBoard) -> str:
     """Say how many rows could not be tested, if any."""
     rows = board.untested
-    reason = "as their patients, or identical rows, are also among the training rows."
+    reason = f"as their {board.person}s, or identical rows, are also among the training rows."
     return f"The tests leave out {counted(rows, 'row')}, {reason}" if rows else ""
 
 
@@ -209,11 +209,11 @@ def baseline(winner: Winner) -> str:
     return f"The baseline, which ignores every feature, scores {value}."
 
 
-def family(name: str, rows: Sequence[Comparison]) -> str:
+def family(board: StoredBoard, name: str, rows: Sequence[Comparison]) -> str:
     """Introduce a table of comparisons: those with the baseline, or the suite's contrasts."""
     what = "Each config minus the baseline" if name == BASELINE else "The suite's contrasts"
     metrics = listed([wording.metric_name(metric) for metric in grouped(rows, "metric")])
-    tests = listed([wording.name_of_test(test) for test in grouped(rows, "test")])
+    tests = listed([wording.name_of_test(board, test) for test in grouped(rows, "test")])
     return (
         f"{what}, in {metrics} ({tests}). "
         f"Holm's adjustment is over {counted(rows[0].family_size, 'test')}."

@@ -6,7 +6,7 @@ from decimal import Decimal
 from math import isfinite
 
 from bench.report.document.tables import Numeral
-from bench.results.board import AVERAGE_PRECISION, METRIC_TITLES
+from bench.results.board import AVERAGE_PRECISION, METRIC_TITLES, StoredBoard
 from bench.results.runs import StoredDataset
 
 NO_VALUE = Numeral("–")
@@ -14,7 +14,7 @@ ROUNDING_NOISE = 1e-13  # A smaller value is 0 but for floating-point error.
 MAX_DECIMALS, MAX_WITHOUT_EXPONENT = 9, 1e12  # Beyond these, a number is written as in 1.23e-08.
 
 _TESTS = {
-    "patients": "paired over patients",
+    "patients": "paired over {person}s",
     "sites": "paired over sites",
     "corrected_t": "corrected t",
     "paired_t_uncorrected": "paired t, uncorrected",
@@ -195,6 +195,6 @@ def risk_estimator(data: StoredDataset) -> str:
     return "Aalen–Johansen" if data.has_competing_events else "Kaplan–Meier"
 
 
-def name_of_test(test: str, is_default: bool = False) -> str:
-    name = _TESTS.get(test, test)
+def name_of_test(board: StoredBoard, test: str, is_default: bool = False) -> str:
+    name = _TESTS.get(test, test).format(person=board.person)
     return f"{name} (default)" if is_default else name

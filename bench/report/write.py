@@ -58,7 +58,8 @@ def _add_study(draft: Draft, study: Study) -> None:
     outline = Outline(study)
     short = draft.add(outline.short(), *_SHORT)
     rest = draft.add(outline.supplement(), *_SUPPLEMENT, prefix="S")
-    draft.add(checklist(study, short, rest), "tripod-ai.md", prefix="T")
+    if study.is_clinical:
+        draft.add(checklist(study, short, rest), "tripod-ai.md", prefix="T")
 
 
 def _add_benchmark(draft: Draft, study: Study, notify: Callable[[str], None]) -> None:

@@ -121,7 +121,12 @@ class StoredBoard:
     @property
     def unit(self) -> str:
         """Return the noun for one row of the data: "patient" where that is true, or "row"."""
-        return "row" if self.leaky or self.has_visits else "patient"
+        return "patient" if self.is_clinical and not (self.leaky or self.has_visits) else "row"
+
+    @property
+    def person(self) -> str:
+        """Return the noun for what one row, or one group of rows, describes."""
+        return "patient" if self.is_clinical else "case"
 
     @property
     def untested(self) -> int:

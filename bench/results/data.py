@@ -96,6 +96,9 @@ def read_follow_up(board: StoredBoard) -> list[FollowUp]:
 
 
 def read_required_sizes(board: StoredBoard) -> list[RequiredSize]:
+    """Return the sizes by Riley's criteria, which are only for clinical data."""
+    if not board.is_clinical:
+        return []
     then, models = "GROUP BY ALL ORDER BY parameters", "list(model ORDER BY model)"
     return board.select_data(RequiredSize, "sample_size", "true", then, models=models)
 

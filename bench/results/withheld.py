@@ -122,7 +122,8 @@ def _rare_statuses(board: StoredBoard) -> list[str]:
 
 def _findings(board: StoredBoard) -> list[StoredFinding]:
     order = "ORDER BY NOT casts_doubt, kind, message"
-    return board.select_data(StoredFinding, "findings", "true", order)
+    wanted = "true" if board.is_clinical else "kind <> 'sample_size'"
+    return board.select_data(StoredFinding, "findings", wanted, order)
 
 
 def read_findings(board: StoredBoard, *, doubts_only: bool = False) -> list[StoredFinding]:

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from itertools import product
+from itertools import islice, product
 from types import SimpleNamespace
 
 import numpy as np
@@ -193,6 +193,14 @@ def test_a_run_ends_with_one_screen(run, capsys, monkeypatch):
     lines = capsys.readouterr().out.splitlines()
     assert len(lines) <= 24 and max(map(len, lines)) <= 80
     assert all(any(line.startswith(f"{config}  ") for line in lines) for config in AUCS)
+
+
+def test_one_data_set_is_reported_in_clinical_words_only_if_the_suite_says_so(run, tmp_path):
+    for page in run.report(tmp_path / "plain", dataset="set1").glob("*.md"):
+        assert not CLINICAL.findall(page.read_text(encoding="utf-8")), page.name
+    factory.record(tmp_path / "w.duckdb", *islice(boards(), 5), clinical={})
+    with bench.open(tmp_path / "w.duckdb").run().reading() as (connection, run_id):
+        assert {board.unit for board in boards_of(connection, run_id)} == {"patient"}
 
 
 def test_the_report_is_the_summary_and_has_no_clinical_wording(run, tmp_path):

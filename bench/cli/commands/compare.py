@@ -140,7 +140,7 @@ def _pair_items(board: StoredBoard, rows: list[PairTest]) -> Iterator[Item]:
         _conclusion(main, a, b),
     ]
     columns: Columns = {
-        "Test": lambda row: wording.name_of_test(row.test, row.is_default),
+        "Test": lambda row: wording.name_of_test(board, row.test, row.is_default),
         "Metric": lambda row: wording.metric_name(row.metric),
         **ranking.comparison_columns(adjusted=False),
     }
@@ -159,6 +159,6 @@ def _declared_items(board: StoredBoard, rows: list[Comparison]) -> Iterator[Item
     if not rows:
         yield ["No two configs have results."]
     for family, part in grouped(rows, "family").items():
-        yield [verdict.family(family, part)]
+        yield [verdict.family(board, family, part)]
         yield displayed(part, ranking.family_columns(family, part))
     yield verdict.missing_contrasts(board)

@@ -38,7 +38,7 @@ def precision_recall(rows: Rows) -> Figure:
     return panels.finish("Recall (sensitivity)", "Precision", more=[(chance, "Prevalence")])
 
 
-def calibration(rows: Rows) -> Figure:
+def calibration(rows: Rows, person: str = "patient") -> Figure:
     """Draw smoothed calibration curves, with a histogram of the predicted risks below.
 
     The rows are those of the view `_risk_counts`, with the further columns panel and patients.
@@ -62,7 +62,7 @@ def calibration(rows: Rows) -> Figure:
     for axes in panels.grid[0]:
         axes.plot([0, top], [0, top], **style.REFERENCE)
         axes.set(xlim=top * np.array(UNIT), ylim=top * np.array(UNIT))
-    return panels.finish("Predicted risk", "Observed risk", "Patients")
+    return panels.finish("Predicted risk", "Observed risk", f"{person.title()}s")
 
 
 def _smoothed(rows: Rows) -> tuple[Floats, Floats, Floats]:

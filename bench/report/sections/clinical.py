@@ -167,7 +167,8 @@ def _decision_curves(context: SectionContext) -> Iterator[Block]:
         "Treat all": cell("treat_all", wording.number),
         **{f"Gain over {row.score}": limits_cell("gain", wording.difference) for row in gains[:1]},
     }
-    caption = "Net benefit: true positives minus weighted false positives, for each patient."
+    person = context.board.person
+    caption = f"Net benefit: true positives minus weighted false positives, for each {person}."
     yield from context.listing("net-benefit", caption, table, columns)
 
 

@@ -207,7 +207,8 @@ class TableOne:
             f"({HIDDEN}) or bounded."
             if any(c.startswith((HIDDEN, "<", "≤")) for c in cells)
             else "",
-            f"{WITHHELD} merges people's names and values that under {MIN_PATIENTS} patients have."
+            f"{WITHHELD} merges people's names and values that under {MIN_PATIENTS} "
+            f"{self.context.board.person}s have."
             if WITHHELD in values(table.rows, "level")
             else "",
         ]

@@ -32,7 +32,7 @@ def equations(context: SectionContext) -> Iterator[Block]:
     for number, config in enumerate(list(configs)[:MAX_EQUATIONS], start=1):
         found = read_equation(context.board, config)
         assert found
-        equation = Equation(found, context.board.data)
+        equation = Equation(found, context.board.data, context.board.person)
         if not found.terms:
             yield Paragraph(equation.caption)
             continue

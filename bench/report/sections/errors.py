@@ -37,6 +37,6 @@ def _profiles(context: SectionContext) -> Iterator[Block]:
     caption = (
         f"The mean of each feature among the right and the wrong predictions of "
         f"{context.subject[0]}, for the features in which these differ most. A class is left out "
-        f"if either of its means would be of under {MIN_PATIENTS} patients."
+        f"if either of its means would be of under {MIN_PATIENTS} {context.board.person}s."
     )
     yield from context.listing("errors", caption, rows, {"Feature": cell("feature"), **columns})

@@ -123,7 +123,7 @@ def _swarm(context: SectionContext, config: str, features: list[str]) -> list[Bl
     rows = read_swarm(context.board, config, features)
     caption = (
         f"SHAP values of {config} on test rows. Values are rounded and features are cut into "
-        "thirds, so that no patient can be read from it."
+        f"thirds, so that no {context.board.person} can be read from it."
     )
     return context.picture(
         "shap-beeswarm", caption, attributions.beeswarm, _labelled(context, rows), always=True

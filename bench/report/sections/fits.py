@@ -121,7 +121,7 @@ def failures(context: SectionContext) -> Iterator[Block]:
     rows = [replace(cause, reason=without_library_text(cause.reason)) for cause in causes]
     caption = (
         "The configs without a rank, by cause. One failed fold leaves a config without a score. "
-        "An error's text can quote patients' values, so only the view failures has it."
+        "An error's text can quote the data's values, so only the view failures has it."
     )
     yield from context.listing("failures", caption, rows, columns)
 

@@ -104,7 +104,7 @@ def comparisons(context: SectionContext) -> Iterator[Block]:
     columns: Columns = {
         "Pair": lambda row: f"{row.config_a} vs {row.config_b}",
         "Metric": cell("metric", wording.metric_name),
-        "Test": lambda row: wording.name_of_test(row.test, row.is_default),
+        "Test": lambda row: wording.name_of_test(context.board, row.test, row.is_default),
         **ranking.comparison_columns(adjusted=True),
     }
     caption = (
@@ -119,7 +119,7 @@ def comparisons(context: SectionContext) -> Iterator[Block]:
     if rows:
         rows.sort(key=lambda row: places[row.config_a])
         columns = ranking.family_columns(BASELINE, rows)
-        caption = verdict.family(BASELINE, rows)
+        caption = verdict.family(context.board, BASELINE, rows)
         yield from context.listing("comparisons", caption, rows, columns, rows[:PREVIEWED])
 
 

@@ -144,7 +144,11 @@ def _outcome(board: StoredBoard) -> Iterator[str]:
         unused = "strata" if board.has_visits else "strata and clusters"
         yield f"Survey {unused} were not used."
     if data.n_groups:
-        alike = "Rows of one patient, and identical rows," if board.has_visits else "Identical rows"
+        alike = (
+            f"Rows of one {board.person}, and identical rows,"
+            if board.has_visits
+            else "Identical rows"
+        )
         yield f"{alike} formed groups, which intervals treat as one."
 
 

@@ -61,8 +61,8 @@ def _importances(context: SectionContext, config: str) -> Iterator[Block]:
     if largest:
         columns |= {"Contrast": cell("contrast"), "Shift in risk": cell("shift", wording.signed)}
         caption += (
-            " The shift is the mean predicted risk of the patients in the contrast, minus that of "
-            "the rest. It is no causal effect."
+            f" The shift is the mean predicted risk of the {context.board.person}s in the "
+            "contrast, minus that of the rest. It is no causal effect."
         )
     yield from context.listing("model-importances", caption, rows, columns, rows[:MAX_FEATURES])
     panels = {"importance": kind.title()} | ({"shift": "Shift in risk"} if largest else {})

@@ -92,12 +92,13 @@ def calibration(contexts: Contexts) -> list[Block]:
     rows = in_panels(contexts, _risk_counts)
     has_horizon = contexts[0].board.data.has_horizon
     weights = " under inverse probability of censoring weights" if has_horizon else ""
+    person = contexts[0].board.person
     caption = (
         f"Observed against predicted risk{_of_what(contexts[0])}, smoothed"
         f"{weights}, with 95% confidence bands. Below "
-        f"are the predicted risks. Bars and ends of under {MIN_PATIENTS} patients are left out."
+        f"are the predicted risks. Bars and ends of under {MIN_PATIENTS} {person}s are left out."
     )
-    return contexts[0].picture("calibration", caption, curves.calibration, rows)
+    return contexts[0].picture("calibration", caption, curves.calibration, rows, person)
 
 
 def _risk_counts(context: SectionContext) -> list[Row]:
@@ -171,6 +172,6 @@ def observed_values(contexts: Contexts) -> Iterator[Block]:
     shares = in_panels(contexts, lambda c: read_residual_shares(c.board, c.subject, width))
     caption = (
         f"Residuals (observed minus predicted) {groups} Below is their distribution, without bars "
-        f"of under {MIN_PATIENTS} patients."
+        f"of under {MIN_PATIENTS} {first.board.person}s."
     )
     yield from first.picture("residuals", caption, residuals.residuals, rows, shares, width, name)

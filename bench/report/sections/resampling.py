@@ -59,9 +59,10 @@ def _stability(context: SectionContext) -> Iterator[Block]:
             "Predicted classes that differ": cell("reclassified", wording.percent),
         }
     noun = "prediction" if context.board.data.predicts_values else "risk"
+    person = context.board.person
     caption = (
-        f"How far a patient's {noun} moves from its own mean, between the bootstrap samples that "
-        "left the patient out. Each figure is an unweighted mean over patients."
+        f"How far a {person}'s {noun} moves from its own mean, between the bootstrap samples that "
+        f"left the {person} out. Each figure is an unweighted mean over {person}s."
     )
     yield from context.listing("stability", caption, rows, columns)
 
@@ -69,8 +70,8 @@ def _stability(context: SectionContext) -> Iterator[Block]:
     bins = min(_BINS, (context.board.data.n_groups or context.board.data.n_rows) // MIN_PATIENTS)
     binned = read_stability_bins(context.board, context.curves, max(bins, 1))
     caption = (
-        f"The range of a patient's {noun} over the bootstrap samples, as a mean in groups of "
-        f"patients with a similar {noun}."
+        f"The range of a {person}'s {noun} over the bootstrap samples, as a mean in groups of "
+        f"{person}s with a similar {noun}."
     )
     yield from context.picture(
         "stability", caption, resampling.stability, binned, noun, always=True
@@ -95,9 +96,9 @@ def learning_curves(context: SectionContext) -> Iterator[Block]:
         ),
     }
     caption = (
-        "Scores when the whole procedure is trained on a share of the patients, and tested on the "
-        "same rows. "
-        "Where the last step still improves the score, more patients are likely to help."
+        f"Scores when the whole procedure is trained on a share of the {board.person}s, and tested "
+        "on the same rows. "
+        f"Where the last step still improves the score, more {board.person}s are likely to help."
     )
     yield from context.listing("learning-curves", caption, rows, columns)
     drawn = [row for row in rows if row.config in context.curves and row.ci_low is not None]

@@ -136,7 +136,7 @@ class Statistics:
         yield from sorted(said, key=lambda text: text.startswith(("Proportions", "Over groups")))
         if self.study.deciding and (board := self.study.panels[-1].board).contrasts:
             tests = sorted({row.test for row in read_contrasts(board)})
-            if names := listed([wording.name_of_test(test) for test in tests]):
+            if names := listed([wording.name_of_test(board, test) for test in tests]):
                 yield f"Contrasts had two-sided tests ({names}), adjusted by Holm {CITE['holm']}."
 
     def _intervals_on(self, board: StoredBoard) -> Iterator[str]:
@@ -186,11 +186,14 @@ class Statistics:
             if "grouped" in method:
                 yield "Over groups, sites or weights, their counts allow for the design effect."
         if any(used.get(name, "").endswith("_wilson") for name in self.metrics):
-            yield f"With few patients or errors, intervals include Wilson's {CITE['wilson']}."
+            few = f"few {board.person}s or errors"
+            yield f"With {few}, intervals include Wilson's {CITE['wilson']}."
 
     def _widened(self, rule: VarianceRule) -> str:
         """Say how the variance is widened where one fold's test rows train the other folds."""
-        unit = "patient's or group" if any(b.design.grouped for b in self.boards) else "patient"
+        person = self.boards[0].person
+        is_grouped = any(board.design.grouped for board in self.boards)
+        unit = f"{person}'s or group" if is_grouped else person
         source = f"from each {unit}'s influence on the estimate {CITE['ledell']}"
         factor = f"{rule.widening:.4g}"
         if rule.method == "sites":
@@ -202,13 +205,14 @@ class Statistics:
 
     def in_detail(self) -> Iterator[str]:
         """Yield the details that only the supplement has."""
+        person = self.boards[0].person
         if any(rule.method == "patients" for rule in self._rules.values()):
             yield (
-                "The factor on the patients' variance is 1.75 − 0.25 / repeats. For repeated "
-                "holdouts and the bootstrap, the repeats are the tests that a patient gets on "
-                "average, and the excess over 1 shrinks with the share of patients tested. Degrees "
-                "of freedom are one less than the patients of the smallest stratum, and at most "
-                "200. The O/E ratio's interval is symmetric in its logarithm."
+                f"The factor on the {person}s' variance is 1.75 − 0.25 / repeats. For repeated "
+                f"holdouts and the bootstrap, the repeats are the tests that a {person} gets on "
+                f"average, and the excess over 1 shrinks with the share of {person}s tested. "
+                f"Degrees of freedom are one less than the {person}s of the smallest stratum, and "
+                "at most 200. The O/E ratio's interval is symmetric in its logarithm."
             )
         if rule := next((r for r in self._rules.values() if r.kind == "bootstrap"), None):
             first = rule.max_influence_parts
@@ -216,7 +220,7 @@ class Statistics:
         if self._rules:
             yield (
                 "Where a proportion amounts to fewer than five errors or successes, its interval "
-                "is no narrower than Wilson's for a few trials for each patient of the smallest "
+                f"is no narrower than Wilson's for a few trials for each {person} of the smallest "
                 "stratum."
             )
         if any(b.data.predicts_classes and b.data.predicts_risk for b in self.boards):

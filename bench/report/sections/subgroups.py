@@ -127,7 +127,7 @@ def _subgroups(
     beside = [metric for metric in ("net_benefit", "oe_ratio") if metric in found]
     drawn = _panel_rows(rows, "subgroup", usual[:1] + (beside or usual[1:3]))
     yield from context.picture("subgroups", caption + at, intervals.panels, drawn)
-    yield from _not_shown(declared - len(sizes) if context.subject else 0, "subgroup")
+    yield from _not_shown(context, declared - len(sizes) if context.subject else 0, "subgroup")
 
 
 def _differences(
@@ -147,10 +147,11 @@ def _differences(
     ]
 
 
-def _not_shown(count: int, noun: str) -> Iterator[Block]:
+def _not_shown(context: SectionContext, count: int, noun: str) -> Iterator[Block]:
     if count:
         yield Paragraph(
-            f"Not shown, with under {MIN_PATIENTS} tested patients: {counted(count, noun)}."
+            f"Not shown, with under {MIN_PATIENTS} tested {context.board.person}s: "
+            f"{counted(count, noun)}."
         )
 
 
@@ -174,7 +175,7 @@ def sites(context: SectionContext) -> Iterator[Block]:
     yield from context.listing("sites", caption, ranking.side_by_side(rows, "site"), columns)
     drawn = _panel_rows(rows, "site", metrics[:3])
     yield from context.picture("sites", caption, intervals.panels, drawn, always=True)
-    yield from _not_shown(len(of_sites) - len(common), "site")
+    yield from _not_shown(context, len(of_sites) - len(common), "site")
 
 
 def _panel_rows(rows: Rows, key: str, metrics: list[str]) -> list[Row]:
