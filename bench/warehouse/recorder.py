@@ -128,6 +128,7 @@ class Recorder:
             return self._run_id
         counts = {"fits_computed": fits_computed, "fits_reused": fits_reused}
         try:
+            self._results.flush()
             self._write_run(waiting.ENDED, warnings, status=status, finished_at=now(), **counts)
             self._ended = True
         except RunError:
@@ -161,6 +162,7 @@ class Recorder:
             if run_id is None and self._results.folder.exists():
                 scratch = tempfile.TemporaryDirectory(prefix="foldbench-")
                 path = Path(stack.enter_context(scratch)) / "preview.duckdb"
+                self._results.flush()
                 create(path)
                 with writing(path) as connection:
                     run_id = waiting.store(connection, self._results.folder, preview=True)

@@ -11,6 +11,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:  # Commands that only read need neither.
     from filelock import BaseFileLock
 
 STARTED, ENDED = "started", "ended"
+_MAX_HELD_BYTES = 16_000_000
 _OWN_FORMAT = f"format-{FORMAT}"  # An empty file. A folder without it is from an earlier release.
 # What SQL derives from a run as it is stored: the table, the macro, the first format that has them,
 # and the results that they need.
@@ -45,6 +47,8 @@ class WaitingResults:
         self._warehouse = warehouse
         self._alive = _lock(self.folder)
         self._files = 0
+        self._held: dict[str, list[pl.DataFrame]] = {}  # Rows that are not yet written, by table.
+        self._held_bytes = 0
 
     def open(self) -> None:
         try:
@@ -59,9 +63,22 @@ class WaitingResults:
         self._alive.release()
 
     def add(self, table: str, rows: "pl.DataFrame") -> None:
+        """Add rows to a table. They are gathered, as many small files are slow to store."""
         if rows.height:
-            self._files += 1
-            self.write(f"{table}/{self._files:08}.parquet", rows)
+            self._held.setdefault(table, []).append(rows)
+            self._held_bytes += int(rows.estimated_size())
+            if self._held_bytes > _MAX_HELD_BYTES:
+                self.flush()
+
+    def flush(self) -> None:
+        """Write the held rows in their order. Those with the same columns share a file."""
+        import polars as pl
+
+        held, self._held, self._held_bytes = self._held, {}, 0
+        for table, frames in held.items():
+            for _, alike in groupby(frames, lambda frame: frame.schema):
+                self._files += 1
+                self.write(f"{table}/{self._files:08}.parquet", pl.concat(alike))
 
     def write(self, name: str, rows: "pl.DataFrame") -> None:
         """Write a file whole or not at all. NaN is stored as NULL."""
