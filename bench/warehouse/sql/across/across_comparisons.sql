@@ -33,9 +33,10 @@ SELECT
     [t.ci_low, 0 - t.ci_high][side] AS ci_low, [t.ci_high, 0 - t.ci_low][side] AS ci_high, p_value, p_holm
 FROM adjusted t, (VALUES (1), (2)) orders (side);
 
--- Each pair of configs, and of an axis's levels, compared over a run's honest data sets by Wilcoxon's
--- signed-rank test, for every metric. A pair has a row for each order. The data sets and matched cells
--- are those of across_ranks, and the tests assume that the data sets are independent.
+-- Each pair of configs, and of an axis's levels, compared over a run's data sets that are not leaky
+-- by Wilcoxon's signed-rank test, for every metric. A pair has a row for each order. The data sets
+-- and matched cells are those of across_ranks, and the tests assume that the data sets are
+-- independent.
 -- factor: What is compared: config, or an axis such as model or resampler.
 -- a: The first config or level.
 -- b: The second config or level.
@@ -45,10 +46,12 @@ FROM adjusted t, (VALUES (1), (2)) orders (side);
 -- losses: The data sets on which a is worse than b.
 -- mean_difference: The mean over data sets of a minus b. For a metric that has an ideal value, such as
 --   the calibration slope, it is the difference between their distances from that value.
--- ci_low: The lower limit of the mean difference's 95% t interval.
--- ci_high: The upper limit.
--- p_value: Two-sided. It is exact for up to 50 differences without ties, and otherwise from the normal
---   approximation with the correction for ties. NULL when the two tie on every data set.
+-- ci_low: The lower limit of the mean difference's 95% confidence interval, from the t
+-- distribution.
+-- ci_high: The upper confidence limit.
+-- p_value: The two-sided p-value. It is exact for up to 50 differences without ties, and otherwise
+-- from the normal approximation with the correction for ties. NULL when the two tie on every data
+-- set.
 -- p_holm: The p-value after Holm's adjustment over all pairs of this factor, for this metric.
 CREATE VIEW across_comparisons AS
 WITH all_ranks AS (FROM _ranks_by_dataset('_across_estimates'))

@@ -1,6 +1,6 @@
--- The mean rank over a run's honest data sets of each config, and of each level of every axis that
--- varies, for every metric. It follows the rules of mean_ranks. A metric that has an ideal value,
--- such as the calibration slope, ranks by the distance from it.
+-- The mean rank over a run's data sets that are not leaky of each config, and of each level of
+-- every axis that varies, for every metric. It follows the rules of mean_ranks. A metric that has
+-- an ideal value, such as the calibration slope, ranks by the distance from it.
 -- factor: What is ranked: config, or an axis such as model or resampler.
 -- name: The config, or the level of that axis.
 -- mean_rank: 1 is the best.

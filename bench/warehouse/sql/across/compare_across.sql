@@ -1,5 +1,6 @@
--- The difference between two configs, or two levels of an axis, on each honest data set where both
--- have a score from the same splits. For an axis it is the mean over the cells that the two share.
+-- The difference between two configs, or two levels of an axis, on each data set that is not leaky
+-- and where both have a score from the same splits. For an axis it is the mean over the cells that
+-- the two share.
 CREATE MACRO _differences_by_dataset(first_run, first_name, second_run, second_name, of_metric, of_factor)
 AS TABLE
 WITH candidates AS (

@@ -1,4 +1,5 @@
--- Each estimate that can be compared across data sets: those of every config on the honest ones.
+-- Each estimate that can be compared across data sets: those of every config on those that are not
+-- leaky.
 -- direction: 1 where a higher value is better, and -1 where a lower one is.
 -- value: The estimate. For a metric that has an ideal value, such as the calibration slope, it is the
 --   distance from that value.

@@ -30,7 +30,7 @@ normal_range_ppf(0.95, compared) * sqrt(compared * (compared + 1) / (12 * datase
 -- datasets: How many data sets were ranked on.
 -- statistic: Friedman's chi-square. NULL when everything ties.
 -- df: Its degrees of freedom.
--- p_value: The chance of ranks this uneven if nothing differs.
+-- p_value: The p-value of Friedman's test.
 -- critical_difference: Two mean ranks that are further apart differ at the 5% level.
 CREATE VIEW friedman AS
 SELECT

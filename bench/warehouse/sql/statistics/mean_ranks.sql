@@ -16,10 +16,11 @@ SELECT run_id, validation, dataset, datasets, factor, name, score, rank
 FROM _ranks_by_dataset('main_estimates')
 WHERE factor IN ('config', 'model', 'resampler');
 
--- The mean rank of each config, model and resampler over a run's honest data sets, on the suite's
--- metric. It needs two data sets or more. Models and resamplers are compared on matched cells: the
--- same data sets, and the same values of every other axis. The baseline is left out, and so is a
--- config that lacks a score on over a quarter of the data sets. The rest are ranked on those they share.
+-- The mean rank of each config, model and resampler over a run's data sets that are not leaky, on
+-- the suite's metric. It needs two data sets or more. Models and resamplers are compared on
+-- matched cells: the same data sets, and the same values of every other axis. The baseline is left
+-- out, and so is a config that lacks a score on over a quarter of the data sets. The rest are
+-- ranked on those they share.
 -- factor: What is ranked: config, model or resampler.
 -- name: The config, model or resampler.
 -- mean_rank: 1 is the best.

@@ -7,8 +7,9 @@ CREATE TABLE _warehouse AS
 SELECT 0 AS format, '' AS sql_digest, 0 AS last_run_id, []::VARCHAR[] AS installed;
 
 -- The rows behind the view runs.
--- thresholds: The least and the greatest risk at which one would act; NULL when not stated.
--- smallest_cell: The least count that the report's Table 1 shows, but for 0. NULL in runs of format 1.
+-- thresholds: The lowest and the highest risk at which one would act; NULL when not stated.
+-- smallest_cell: The smallest count above 0 that the report's Table 1 shows. NULL in runs of format
+-- 1.
 -- clinical: Whether the suite has a [clinical] section. NULL in runs of formats 1 and 2.
 -- token: Identifies the run in every warehouse, and names the folder in which its results wait.
 CREATE TABLE _runs (
