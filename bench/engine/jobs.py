@@ -90,7 +90,10 @@ class Engine(Protocol):
         """Get ready to run jobs that may import these modules. Return the number of workers."""
 
     def run(self, jobs: Sequence[Job], threads: int = 1) -> Iterator[tuple[Job, JobResult]]:
-        """Run jobs that each take this many cores, as many at a time as fit, and at least one."""
+        """Run jobs that each use `threads` cores, and yield each job with its result.
+
+        As many run at the same time as there are cores for, and always at least one.
+        """
 
     def close(self) -> None: ...
 

@@ -79,13 +79,13 @@ class Bundle:
 
 
 def run_bundled(engine: Engine, jobs: Sequence[Job]) -> Iterator[tuple[Job, JobResult]]:
-    """Run the jobs, and yield each with its result. Those of equally many threads run together."""
+    """Run the jobs, grouped by how many threads they use, and yield each with its result."""
     for threads in sorted({job.threads for job in jobs}):
         yield from _run_alike(engine, [job for job in jobs if job.threads == threads], threads)
 
 
 def _run_alike(engine: Engine, jobs: list[Job], threads: int) -> Iterator[tuple[Job, JobResult]]:
-    """Run jobs of one number of threads, the quick ones in bundles."""
+    """Run jobs that use the same number of threads. Quick ones are sent to workers in bundles."""
     quick: dict[tuple[Inputs, str], list[Job]] = defaultdict(list)
     bundles = {}
     for job in jobs:

@@ -14,9 +14,9 @@ THREAD_VARIABLES = (
 
 @contextmanager
 def using_threads(threads: int) -> Iterator[None]:
-    """Use this many threads in a block, and then go back to a worker's usual one.
+    """Let numerical libraries use this many threads inside the context, and one afterwards.
 
-    The number is the same whatever --jobs is, because it can change a sum's last digits.
+    The number does not depend on --jobs, because it can change the last digits of a sum.
     """
     if threads == 1:
         yield

@@ -52,7 +52,7 @@ class StoredConfig(ConfigKey):
 
     @property
     def is_trained(self) -> bool:
-        """Return whether the run prepared rows and trained a model for it."""
+        """Return whether the config was trained here, unlike a risk score or imported predictions."""
         return not (self.is_score or self.is_imported)
 
 
