@@ -26,7 +26,10 @@ Reading = AbstractContextManager[tuple[DuckDBPyConnection, int]]
 
 @dataclass(frozen=True, repr=False)
 class Benchmark:
-    """Configs, or the levels of one axis, compared across data sets. `Run.benchmark` makes one."""
+    """A comparison across data sets of configs, or of one kind of step, such as the models.
+
+    `Run.benchmark` makes one.
+    """
 
     _reading: Callable[[], Reading]
     _question: Question
@@ -34,13 +37,16 @@ class Benchmark:
 
     @property
     def scores(self) -> pl.DataFrame:
-        """Return a row for each config or level, with its score and limits on each data set."""
+        """Return a row for each config or step, with its score and CI on each data set."""
         with self._rankings() as rankings:
             return _frame(exact_rows(rankings))
 
     @property
     def ranks(self) -> pl.DataFrame:
-        """Return each mean rank, with the test against the best or against `against`."""
+        """Return the mean ranks over the data sets, each with a test against the best.
+
+        If `Run.benchmark` was given `against`, the tests are against that instead.
+        """
         with self._rankings() as rankings:
             return _frame([row for ranking in rankings for row in summary.rows(ranking)])
 
@@ -69,7 +75,7 @@ class Benchmark:
             return "\n".join(f"{summary.title(r)} {sentences.finding(r)}" for r in rankings)
 
     def check(self) -> Benchmark:
-        """Raise an error now if a name is unknown, and return this benchmark."""
+        """Raise an error if the metric, a config or a step does not exist, and else return self."""
         with self._rankings():
             return self
 

@@ -66,9 +66,11 @@ class Warehouse:
             return read_runs_frame(connection)
 
     def run(self, which: int | FilePath | None = None, *, tag: str | None = None) -> Run:
-        """Return a run by its id or tag, or a suite's latest by its name or file, or the latest.
+        """Return a finished run, by default the latest.
 
-        A name that is both a suite's and a tag means the suite. Give the other as `tag`.
+        `which` is a run's id or tag, or a suite's name or file, which means that suite's latest
+        run. If a name is both a suite's and a tag, it means the suite: pass it as `tag` to mean the
+        tag.
         """
         with read(self.path) as connection:
             row = pick_run_or_suite(connection, which, tag)
@@ -89,7 +91,10 @@ class Warehouse:
             return records_frame(Difference, read_differences(connection, first, second))
 
     def merge(self, other: FilePath) -> pl.DataFrame:
-        """Add the runs of another warehouse that are not here. Return a row for each run of it."""
+        """Copy in the runs of another warehouse file, skipping those that are here already.
+
+        Return a row for each run in that file, which says whether it was added and under which id.
+        """
         return records_frame(MergedRun, merge(self.path, absolute(other)))
 
     def sql(
@@ -106,7 +111,7 @@ class Warehouse:
 
 
 class _View:
-    """An attribute of a run that gives its rows of the view of that name."""
+    """A descriptor for `Run`: the attribute `scores` reads the run's rows of the view `scores`."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
@@ -149,7 +154,10 @@ class Run:
         """Yield a read-only connection, and this run's id in it."""
         with self._connect() as (connection, run_id):
             if read_run_state(connection, run_id) is None:
-                raise BenchError(f"There is no run {run_id} in {self.warehouse.path} any more.")
+                raise BenchError(
+                    f"There is no run {run_id} in {self.warehouse.path} any more. It was deleted, "
+                    "or the file was replaced. Run the suite again."
+                )
             yield connection, run_id
 
     def view(self, name: str) -> pl.DataFrame:
@@ -159,7 +167,10 @@ class Run:
 
     @property
     def across(self) -> pl.DataFrame:
-        """Return the configs by data sets, with mean ranks, as `bench leaderboard --across`."""
+        """Return a table of each config's score on each data set, with its mean rank.
+
+        `bench leaderboard --across` prints the same table.
+        """
         return Benchmark(self.reading, Question(), None).scores
 
     def benchmark(
@@ -174,7 +185,7 @@ class Run:
     ) -> Benchmark:
         """Compare configs across data sets, with the options of `bench leaderboard --across`.
 
-        `where` has a level, or a list of them, for each axis that it limits.
+        `where` keeps only the configs with the given steps, as in `{"model": ["svm", "knn"]}`.
         """
         levels = {a: [v] if isinstance(v, str) else list(v) for a, v in (where or {}).items()}
         question = Question(metric, by, levels, against, spread)
@@ -302,7 +313,7 @@ class Run:
 
 
 def _findings(boards: Sequence[StoredBoard]) -> Iterator[str]:
-    """Yield a line for each board, or for a benchmark one for each validation design."""
+    """Yield a line with the main result on each data set, or across them if there are many."""
     if is_benchmark(boards):
         yield from (f"{summary.title(each)} {sentences.finding(each)}" for each in rankings(boards))
         return
@@ -331,7 +342,7 @@ class CombinedRuns:
 
     @property
     def across(self) -> pl.DataFrame:
-        """Return the configs by data sets, with mean ranks."""
+        """Return a table of each config's score on each data set, with its mean rank."""
         return self._as_run.across
 
     @contextmanager

@@ -179,7 +179,7 @@ def _pairs(ranking: Ranking) -> Listing:
 
 
 def _datasets(boards: list[StoredBoard]) -> Listing:
-    """Return each board's size and winner."""
+    """Return a table of each data set's size and winning config."""
     rows = [
         Row(
             board=board.name,

@@ -19,9 +19,10 @@ MAX_CAUSES = 8
 def leaderboards(
     boards: Sequence[StoredBoard], top: int | None, *, intervals: bool = False
 ) -> list[Item]:
-    """Return the `top` configs of each board, or all for None.
+    """Return a leaderboard with its notes for each data set and validation design.
 
-    With `intervals`, every metric has its confidence interval. Otherwise only the suite's has.
+    `top` is the number of configs to show, or None for all. With `intervals`, every metric has its
+    confidence interval. Otherwise only the ranking metric has.
     """
     return [item for board in boards for item in _items(board, top, intervals)]
 

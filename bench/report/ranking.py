@@ -31,7 +31,10 @@ def estimate_cell(row: Any) -> Numeral:
 
 
 def has_marks(board: StoredBoard) -> bool:
-    """Return whether a leaderboard marks its best configs. A single config has no rival."""
+    """Return whether a leaderboard stars the configs that tie with the best.
+
+    It does not if only one config is ranked.
+    """
     ranked = [row for row in board.leaderboard if row.rank is not None]
     return len(ranked) > 1 and any(row.tied_with_best for row in ranked)
 
@@ -100,7 +103,7 @@ def comparison_columns(*, adjusted: bool) -> Columns:
 
 
 def family_columns(family: str, rows: Sequence[Comparison]) -> Columns:
-    """Return the columns for one family of the view `comparisons`."""
+    """Return the table columns for the comparisons with the baseline, or for declared pairs."""
     several_metrics = len(grouped(rows, "metric")) > 1
 
     def pair(row: Comparison) -> str:

@@ -83,7 +83,7 @@ class Study:
         return self.deciding.subject[0]
 
     @property
-    def steps(self) -> StoredConfig:
+    def stored_config(self) -> StoredConfig:
         """Return the stored record of the config that the report is about, with all its steps."""
         return next(row for row in self.configs if row.config == self.config)
 

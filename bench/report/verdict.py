@@ -118,7 +118,7 @@ def isotonic_ties(board: StoredBoard) -> str:
 
 
 def missing_contrasts(board: StoredBoard) -> list[str]:
-    """Name the declared contrasts that have no test on this board."""
+    """Return a sentence for each of the suite's declared comparisons that has no test."""
     return [
         f"The contrast {a} vs {b} has no test here: "
         f"the two do not both have a value of {wording.metric_name(metric)}."
@@ -153,7 +153,7 @@ def not_compared(board: StoredBoard) -> str:
 
 
 def stricter_than_contrasts(board: StoredBoard) -> str:
-    """Explain why two configs are both marked although their declared contrast is significant."""
+    """Explain why two configs both tie with the best, though a declared test tells them apart."""
     marked = {row.config for row in board.leaderboard if row.tied_with_best}
     if not any(marked.issuperset(pair) for pair in board.contrasts):
         return ""

@@ -102,7 +102,7 @@ def span(counts: Sequence[int]) -> str:
 
 
 def measure(value: float | None) -> Numeral:
-    """Write a quantity of any scale, to three significant digits or to the unit."""
+    """Format a number to three significant digits, or as a whole number if it has more digits."""
     if value is None:
         return NO_VALUE
     return number(value, _decimals_for(value, 3), flags="z,")
@@ -186,7 +186,7 @@ def predicted(data: StoredDataset) -> str:
 
 
 def writer(data: StoredDataset) -> Callable[[float | None], str]:
-    """Return the function that writes a score or prediction, which may be in any unit."""
+    """Return the function that formats scores: `measure` for a continuous outcome, or `number`."""
     return measure if data.predicts_values else number
 
 

@@ -1,4 +1,8 @@
-"""Scores, ranks and tests over the data sets that share a validation design."""
+"""Reads scores, ranks and tests over the data sets that share a validation design.
+
+What is ranked is called a factor: whole configs, or one kind of step, such as the model. Its levels
+are the alternatives, such as "svm" and "knn".
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -41,7 +45,7 @@ class Pool:
 
 @dataclass(frozen=True)
 class LevelScore:
-    """The score on one data set of a config, or of an axis's level as the mean of its configs."""
+    """The score on one data set of a config, or of one step as the mean of the configs with it."""
 
     factor: str
     name: str
@@ -53,7 +57,7 @@ class LevelScore:
 
 @dataclass(frozen=True)
 class MeanRank:
-    """A config's or a level's mean rank and mean score over the data sets, with Friedman's test."""
+    """The mean rank and mean score of a config or a step over data sets, with Friedman's test."""
 
     factor: str
     name: str
@@ -65,7 +69,7 @@ class MeanRank:
 
 @dataclass(frozen=True)
 class AcrossTest:
-    """The columns that `across_comparisons` and `compare_across` share."""
+    """Wilcoxon's test of two configs or steps over data sets, with their wins, ties and losses."""
 
     validation: str
     metric: str
@@ -84,14 +88,14 @@ class AcrossTest:
 
 @dataclass(frozen=True)
 class AdjustedTest(AcrossTest):
-    """A test of one pair among all the pairs of a factor's levels."""
+    """A test of two configs or steps, with Holm's adjustment for testing all pairs."""
 
     p_holm: float | None
 
 
 @dataclass(frozen=True)
 class SingleTest(AcrossTest):
-    """A test of one pair on its own, whose two sides may be from different runs."""
+    """An unadjusted test of two configs or steps, which may be from different runs."""
 
     rank_biserial: float | None  # Positive when the test favours `a`.
     run_a: int
@@ -119,20 +123,23 @@ class FindingKind:
 
 
 def read_config_scores(pool: Pool) -> list[LevelScore]:
-    """Return every config's scores, with those that the mean ranks leave out."""
+    """Return each config's score on each data set, including configs that have no mean rank."""
     source = f"{pool.source('FROM pool')} ORDER BY config_id"
     columns = {"factor": literal(CONFIG), "name": "config", "config_ids": "[config_id]"}
     return pool.boards[0].reader.select(LevelScore, source, **columns)
 
 
 def read_level_scores(pool: Pool) -> list[LevelScore]:
-    """Return the scores on matched cells of the levels of every axis that varies."""
+    """Return each step's mean score on each data set, such as that of each model or resampler.
+
+    The means are over matched configs, which differ in that one step and in nothing else.
+    """
     source = f"{pool.source('FROM ranks')} WHERE NOT {equals('factor', CONFIG)} ORDER BY ALL"
     return pool.boards[0].reader.select(LevelScore, source)
 
 
 def read_mean_ranks(pool: Pool) -> list[MeanRank]:
-    """Return the mean ranks of every factor's levels, best first."""
+    """Return the mean ranks over data sets of the configs and of each kind of step, best first."""
     query = """SELECT factor, name, avg(rank) AS mean_rank, avg(value) AS mean,
             list(dataset) AS datasets, p_value, round(avg(score), 9) AS score
         FROM ranks JOIN _friedman_tests('ranks') USING (factor)
@@ -142,7 +149,7 @@ def read_mean_ranks(pool: Pool) -> list[MeanRank]:
 
 
 def read_tests(pool: Pool) -> list[AdjustedTest]:
-    """Return the test of every ordered pair of every factor's levels."""
+    """Return the tests of all ordered pairs of configs, and of steps of the same kind."""
     source = pool.source("FROM _test_pairs('ranks')")
     return pool.boards[0].reader.select(AdjustedTest, f"{source} ORDER BY factor, a, b")
 
@@ -182,7 +189,11 @@ def _of_metric(pool: Pool) -> str:
 def compare_across(
     board: StoredBoard, a: str, other_run: int, b: str, metric: str, factor: str
 ) -> list[SingleTest]:
-    """Test `a` in a board's run against `b` in another or the same, for each validation design."""
+    """Test `a` against `b` over the data sets, once for each validation design.
+
+    `a` is from the run of `board`, and `b` from `other_run`, which may be the same run. `factor`
+    says what they name: "config", or a kind of step such as "model".
+    """
     call = f"""compare_across(
         {board.run_id}, {literal(a)}, {other_run}, {literal(b)},
         on_metric := {literal(metric)}, by_axis := {literal(factor)}
@@ -191,7 +202,7 @@ def compare_across(
 
 
 def read_differences(board: StoredBoard, test: SingleTest) -> dict[str, float]:
-    """Return the differences behind a test, by data set."""
+    """Return the difference between a test's two sides on each data set."""
     sides = f"{test.run_a}, {literal(test.a)}, {test.run_b}, {literal(test.b)}"
     query = f"""SELECT dataset, difference
         FROM _differences_by_dataset({sides}, {literal(test.metric)}, {literal(test.factor)})
@@ -200,7 +211,7 @@ def read_differences(board: StoredBoard, test: SingleTest) -> dict[str, float]:
 
 
 def read_finding_kinds(board: StoredBoard) -> list[FindingKind]:
-    """Return the findings on all the data sets of a board's run, without their messages."""
+    """Return which kinds of issue the data checks found, in each data set of the run."""
     source = f"_findings WHERE run_id = {board.run_id} GROUP BY dataset, kind ORDER BY ALL"
     features = "list_sort(list_distinct(list(feature)))"
     return board.reader.select(

@@ -1,4 +1,4 @@
-"""One data set under one validation design of a stored run. Most reads start from it."""
+"""Reads the results of a board: one data set under one validation design, in a stored run."""
 
 import math
 from collections.abc import Sequence
@@ -40,7 +40,10 @@ OfBoard = TypeVar("OfBoard", bound=BoardKey)
 
 @dataclass(frozen=True)
 class StoredBoard:
-    """A stored board. Only this package calls the methods that take or return SQL."""
+    """The stored results of one data set under one validation design, in one run.
+
+    Only the package `bench.results` calls the methods that take or return SQL.
+    """
 
     reader: Reader  # Shared by the boards of a run.
     run: StoredRun
@@ -79,7 +82,7 @@ class StoredBoard:
 
     @property
     def title(self) -> str:
-        """Return its name, its number of development rows and its validation design."""
+        """Return a heading with the data set's name, its development rows and the design."""
         title = f"{self.name}: {counted(self.data.n_development, 'row')}, {self.design.protocol}"
         if self.design.kind == "external":
             title += f" of {counted(self.data.n_external, 'row')}"
@@ -87,13 +90,13 @@ class StoredBoard:
 
     @property
     def headline(self) -> list[str]:
-        """Return the metrics to show beside the suite's, the most important first."""
+        """Return the metrics that a leaderboard also shows, the most important first."""
         places = {m.headline: name for name, m in self.metrics.items() if m.headline is not None}
         return [places[place] for place in sorted(places)]
 
     @property
     def adjusts_average_precision(self) -> bool:
-        """Return whether its estimates of average precision are adjusted for chance."""
+        """Return whether the stored estimates of average precision are adjusted for chance."""
         if self.data.weighted or not self.design.has_several_parts:
             return False
         query = f"SELECT 1 FROM _boards WHERE run_id = {self.run_id} AND widening IS NOT NULL"
@@ -101,7 +104,10 @@ class StoredBoard:
 
     @property
     def has_visits(self) -> bool:
-        """Return whether a column groups the rows by patient, as opposed to identical rows."""
+        """Return whether patients can have several rows, which a column of the data identifies.
+
+        Groups that only keep identical rows together do not count.
+        """
         own = self.data_condition
         query = f"""SELECT 1 FROM _left_out WHERE {own} AND reason = 'the group column'
             UNION SELECT 1 FROM _findings WHERE {own} AND kind = 'group'"""
@@ -109,9 +115,9 @@ class StoredBoard:
 
     @property
     def is_clinical(self) -> bool:
-        """Return whether reports take its data to be of patients.
+        """Return whether reports treat the rows as patients.
 
-        Among many data sets, that needs a `[clinical]` section in the suite, or a follow-up.
+        In a suite of many data sets, they do so only with a `[clinical]` section or a follow-up.
         """
         query = f"""SELECT clinical IS NOT false OR {MIN_BENCHMARK_DATASETS} > (
             SELECT count(*) FROM _datasets d WHERE d.run_id = r.run_id AND NOT leaky
@@ -135,7 +141,7 @@ class StoredBoard:
 
     @cached_property
     def configs(self) -> list[StoredConfig]:
-        """Return all its configs by name, with those that failed or were skipped."""
+        """Return all the configs, sorted by name, including those that failed or were skipped."""
         return self._select_with_others(StoredConfig, "configs", "ORDER BY config")
 
     @cached_property
@@ -191,12 +197,12 @@ class StoredBoard:
 
     @property
     def data_condition(self) -> str:
-        """Return the SQL condition for the rows of this board's data set."""
+        """Return the SQL condition that selects this run and data set."""
         return f"run_id = {self.run_id} AND {equals('dataset', self.dataset)}"
 
     @property
     def condition(self) -> str:
-        """Return the SQL condition for this board's rows."""
+        """Return the SQL condition that selects this run, data set and validation design."""
         return f"{self.data_condition} AND {equals('validation', self.validation)}"
 
     def run_has_rows(self, table: str) -> bool:
@@ -204,7 +210,7 @@ class StoredBoard:
         return bool(self.reader.column(query))
 
     def column(self, view: str, expression: str, where: str = "true", then: str = "") -> list[Any]:
-        """Return one SQL expression's value for each of this board's rows of a view."""
+        """Evaluate a SQL expression on a view's rows for this run, data set and design."""
         return self.reader.column(
             f"SELECT {expression} FROM {view} WHERE {self.condition} AND ({where}) {then}"
         )
@@ -212,9 +218,10 @@ class StoredBoard:
     def select(
         self, record: type[R], view: str, where: str = "true", then: str = "", /, **expressions: str
     ) -> list[R]:
-        """Return this board's rows of a view, as `Reader.select` does.
+        """Return a view's rows for this run, data set and design, as instances of `record`.
 
-        `then` holds the clauses that follow WHERE, such as ORDER BY.
+        `where` is a further SQL condition, and `then` holds the clauses that follow it, such as
+        ORDER BY. `expressions` gives SQL for the fields that are not columns of the view.
         """
         source = f"{view} WHERE {self.condition} AND ({where}) {then}"
         return self.reader.select(record, source, **expressions)
@@ -222,7 +229,7 @@ class StoredBoard:
     def select_data(
         self, record: type[R], view: str, where: str = "true", then: str = "", /, **expressions: str
     ) -> list[R]:
-        """Return its data set's rows of a view that has no column `validation`."""
+        """Return a view's rows for this run and data set, whatever the validation design."""
         source = f"{view} WHERE {self.data_condition} AND ({where}) {then}"
         return self.reader.select(record, source, **expressions)
 
@@ -247,14 +254,20 @@ class StoredBoard:
     def _select_with_others(
         self, record: type[OfBoard], view: str, then: str = ""
     ) -> list[OfBoard]:
-        """Return this board's rows of a view, from one query for all the boards in its scope."""
+        """Return a view's rows for this data set and design, filtered in Python.
+
+        The query covers all the data sets in `scope`, so that they share its cached result.
+        """
         source = f"{view} WHERE run_id = {self.run_id} AND {self.scope} {then}"
         rows = self.reader.select(record, source)
         return [r for r in rows if (r.dataset, r.validation) == (self.dataset, self.validation)]
 
 
 def boards_of(connection: DuckDBPyConnection, run_id: int) -> list[StoredBoard]:
-    """Return a run's boards in the suite's order, but with the leaky ones last."""
+    """Return a run's results, as one `StoredBoard` for each data set and validation design.
+
+    They are in the suite's order, but data sets that were resampled before the split come last.
+    """
     reader = Reader(connection)
     runs = reader.select(StoredRun, f"runs WHERE run_id = {int(run_id)}")
     datasets = {data.dataset: data for data in read_datasets(reader, run_id)}
@@ -275,7 +288,7 @@ def boards_of(connection: DuckDBPyConnection, run_id: int) -> list[StoredBoard]:
 
 
 def _average_precision_title(boards: list[StoredBoard]) -> str:
-    """Return the title of a run's estimates of average precision. It tells of any adjustment."""
+    """Return the title for average precision, which says whether it was adjusted for chance."""
     adjusted = [b.adjusts_average_precision for b in boards if AVERAGE_PRECISION in b.metrics]
     if not any(adjusted):
         return "average precision"

@@ -1,4 +1,4 @@
-"""Finds the run, the boards and the config that a user means. The default is the latest."""
+"""Finds the run, data set, validation design and config that a user names, or their defaults."""
 
 import logging
 import tomllib
@@ -22,7 +22,8 @@ def pick_run(
 ) -> StoredRun:
     """Return a finished run. `suite` is a name or a suite file's path, and `run` an id or a tag.
 
-    The default is the last run that has ended. If it has no results, no earlier run stands in.
+    The default is the last run that has ended. If that one failed or was interrupted, raise an
+    error and do not fall back to an earlier run.
     """
     runs = read_runs(connection)
     if not runs:
@@ -97,7 +98,7 @@ def pick_boards(
     dataset: str | None = None,
     validation: str | None = None,
 ) -> list[StoredBoard]:
-    """Return the run's boards, of one data set and one validation design if those are named."""
+    """Return a run's results for each data set and validation design, or for those named."""
     boards = boards_of(connection, run_id)
     if dataset is not None:
         skipped = read_skipped_datasets(connection, run_id)
@@ -114,19 +115,27 @@ def pick_boards(
 
 
 def only_board(boards: list[StoredBoard]) -> StoredBoard:
-    """Return the one board, or ask the user to choose if there are several."""
+    """Return the only item of `boards`, or raise an error asking for --dataset or --validation."""
     for option in ("dataset", "validation"):
         names = list(dict.fromkeys(getattr(board, option) for board in boards))
         if len(names) != 1:
-            raise BenchError(f"Choose with --{option}: {', '.join(names) or 'the run has none'}.")
+            raise BenchError(
+                "This needs exactly one data set and one validation design. "
+                f"Choose with --{option}: {', '.join(names) or 'the run has none'}."
+            )
     return boards[0]
 
 
 def pick_config(board: StoredBoard, name: str | None = None) -> str:
-    """Return the name of a config that has results on the board, by default the best."""
+    """Return the stored name of the config that a user typed, by default the winner's.
+
+    Raise an error if it has no results for this data set and validation design.
+    """
     if name is None:
         if board.winner is None:
-            raise BenchError(f"No config could be ranked on {board.name}.")
+            raise BenchError(
+                f'No config could be ranked on {board.name}. "bench leaderboard" shows why.'
+            )
         return board.winner.config
     configs = {row.config: row for row in board.configs}
     config = configs[pick_name("config", name, list(configs))]

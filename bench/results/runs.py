@@ -33,7 +33,7 @@ class StoredRun:
 
     @property
     def title(self) -> str:
-        """Name it inside a sentence, as in "run 3 (v2) of study"."""
+        """Return the run's name for use in a sentence, such as "run 3 (v2) of study"."""
         return f"run {self.run_id}{f' ({self.tag})' if self.tag else ''} of {self.suite}"
 
 
@@ -103,7 +103,7 @@ class StoredDataset:
 
     @property
     def event(self) -> str | None:
-        """Return the class or status whose risk is predicted, if one risk is."""
+        """Return the class or status whose risk is predicted, or None if there is no such one."""
         return self.classes[STATUSES.index("event")] if self.has_horizon else self.positive
 
 
@@ -220,6 +220,9 @@ def read_datasets(reader: Reader, run_id: int) -> list[StoredDataset]:
 
 
 def read_designs(reader: Reader, run_id: int) -> list[StoredDesign]:
-    """Return the design of each board, in the suite's order but with the leaky ones last."""
+    """Return the validation designs that a run used on each data set, in the suite's order.
+
+    Data sets that were resampled before the split come last.
+    """
     source = "_boards JOIN _datasets USING (run_id, dataset)"
     return reader.select(StoredDesign, f"{source} WHERE run_id = {run_id} ORDER BY leaky, board_id")

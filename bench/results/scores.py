@@ -52,7 +52,7 @@ class StoredConfig(ConfigKey):
 
     @property
     def is_trained(self) -> bool:
-        """Return whether the config was trained here, unlike a risk score or imported predictions."""
+        """Return whether the config was trained here: not a risk score or imported predictions."""
         return not (self.is_score or self.is_imported)
 
 

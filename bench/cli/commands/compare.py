@@ -97,7 +97,7 @@ def _has_other_board(args: Namespace) -> bool:
 
 
 def _pairs(boards: list[StoredBoard], args: Namespace) -> list[tuple[StoredBoard, list[PairTest]]]:
-    """Compare the pair on each board that allows it. Refuse when none does."""
+    """Test the two configs on each data set and design that has both, or raise if none has."""
     results, refusals = [], []
     for board in boards:
         try:
@@ -119,7 +119,11 @@ def _pair(board: StoredBoard, args: Namespace) -> list[PairTest]:
         dataset = args.against_dataset or board.dataset
         (other,) = pick_boards(board.reader.connection, run.run_id, dataset, board.validation)
     if other.leaky != board.leaky:
-        raise BenchError("Leaky and honest results are never tested against each other.")
+        raise BenchError(
+            "Leaky and honest results are never tested against each other: resampling before the "
+            "split changes the test rows, so the scores are not paired. The report's leak audit "
+            "shows them side by side."
+        )
     a = pick_config(board, args.a)
     b = pick_config(other, args.b or (BASELINE if other is board else a))
     return compare(board, a, other, b, pick_metric([board], args.metric))

@@ -1,4 +1,4 @@
-"""`bench run`: compute what is missing, and print the leaderboard."""
+"""`bench run`: fit a suite's configs, reusing cached fits, and print the leaderboard."""
 
 from argparse import ArgumentParser, Namespace
 from time import perf_counter

@@ -1,1 +1,1 @@
-"""Configs, or the levels of one axis, compared over the data sets that share a design."""
+"""Compares configs, or steps such as models, over the data sets that share a validation design."""

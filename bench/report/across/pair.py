@@ -1,4 +1,4 @@
-"""One verdict on two configs, or two levels of an axis, over all the data sets that they share."""
+"""Tests one config or step against another, over all the data sets that they share."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class Pair:
 
 
 def compare(boards: Sequence[StoredBoard], pair: Pair) -> list[SingleTest]:
-    """Test a pair under each validation design that the boards share."""
+    """Test two configs or steps over the data sets, once for each validation design they share."""
     designs = {shared[0].validation for shared in require_shared_designs(boards)}
     others, connection = boards, boards[0].reader.connection
     if pair.against_run is not None:

@@ -51,7 +51,10 @@ def diagram(ranking: Ranking) -> Picture:
 
 
 def bars(ranking: Ranking, names: list[str]) -> list[tuple[int, int]]:
-    """Return the first and last place of each longest stretch in which no pair differs."""
+    """Return the bars of a critical-difference diagram, as first and last positions in `names`.
+
+    A bar covers a longest run of neighbours among which no pair differs significantly.
+    """
     found: list[tuple[int, int]] = []
     for first in range(len(names)):
         last = first
@@ -65,7 +68,7 @@ def bars(ranking: Ranking, names: list[str]) -> list[tuple[int, int]]:
 
 
 def differences(ranking: Ranking) -> Picture:
-    """Return each rival's difference from the ranking's reference, data set by data set."""
+    """Return the figure of each method's difference from the reference, on each data set."""
     reference, scores = ranking.reference, ranking.scores
     rivals = [row for row in summary.rows(ranking) if row.name != reference]
     rows = [
@@ -91,7 +94,7 @@ def differences(ranking: Ranking) -> Picture:
 
 
 def time(ranking: Ranking) -> Picture | None:
-    """Return the mean score against the mean time, or None if nothing took any time."""
+    """Return the figure of mean score against mean fitting time, or None without timings."""
     seconds, rows = read_seconds(ranking.pool), []
     for name, rank in ranking.ranks.items():
         ids = [
@@ -110,7 +113,7 @@ def time(ranking: Ranking) -> Picture | None:
 
 
 def sweeps(ranking: Ranking) -> Iterator[tuple[str, Picture]]:
-    """Yield each swept step's name, and its mean score as a curve over the hyperparameter."""
+    """Yield each step that has a `sweep`, with a figure of its score by hyperparameter value."""
     for axis in FACTORS[1:] if ranking.factor == CONFIG else [ranking.factor]:
         levels = ranking.by(axis)
         swept = [Row(name=n, **m.groupdict()) for n in levels.ranks if (m := _SWEPT.fullmatch(n))]

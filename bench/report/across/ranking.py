@@ -20,7 +20,7 @@ _NOUNS = {"outliers": "outlier filter", "calibration": "calibration method"}
 
 @dataclass(frozen=True)
 class Question:
-    """What a user asks of a table across data sets, with the names as they were typed."""
+    """The options of a comparison across data sets, with names as the user typed them."""
 
     metric: str | None = None  # By default the suite's.
     by: str = CONFIG
@@ -31,7 +31,11 @@ class Question:
 
 @dataclass(frozen=True)
 class Ranking:
-    """The levels of one factor, ranked over a pool's data sets. Its reads need the warehouse."""
+    """A ranking over data sets of configs, or of one kind of step, such as the models.
+
+    `factor` says which, and the things that are ranked are its levels. The properties query the
+    warehouse, so it must still be open.
+    """
 
     pool: Pool
     factor: str = CONFIG
@@ -39,7 +43,7 @@ class Ranking:
     spread: str | None = None
 
     def by(self, factor: str) -> "Ranking":
-        """Return the ranking of another factor in the same pool."""
+        """Rank the same results by another factor: "config", or a step such as "model"."""
         return self if factor == self.factor else replace(self, factor=factor, against=None)
 
     @property
@@ -65,7 +69,7 @@ class Ranking:
 
     @cached_property
     def ranks(self) -> dict[str, MeanRank]:
-        """Return the levels that have a mean rank, by name and best first."""
+        """Return the mean rank of each config or step that has one, by name and best first."""
         return {r.name: r for r in reads.read_mean_ranks(self.pool) if r.factor == self.factor}
 
     @property
@@ -74,12 +78,12 @@ class Ranking:
 
     @property
     def reference(self) -> str:
-        """Return the level against which wins, ties and losses are counted."""
+        """Return the config or step against which wins, ties and losses are counted."""
         return self.against or self.best.name
 
     @cached_property
     def scores(self) -> dict[tuple[str, str], LevelScore]:
-        """Return the scores by level and data set. Configs without a mean rank have them too."""
+        """Return the scores by name and data set, including configs that have no mean rank."""
         read = reads.read_config_scores if self.factor == CONFIG else reads.read_level_scores
         return {(r.name, r.dataset): r for r in read(self.pool) if r.factor == self.factor}
 
@@ -93,18 +97,18 @@ class Ranking:
         return {(r.a, r.b): r for r in reads.read_tests(self.pool) if r.factor == self.factor}
 
     def differ(self, a: str, b: str) -> bool:
-        """Return whether two levels differ significantly, after Holm's adjustment."""
+        """Return whether two configs or steps differ significantly, after Holm's adjustment."""
         test = self.tests.get((a, b))
         return test is not None and test.p_holm is not None and test.p_holm < LEVEL
 
     @cached_property
     def names(self) -> list[str]:
-        """Return the levels that have any score, best first, without the baseline."""
+        """Return the configs or steps that have any score, best first, without the baseline."""
         names = dict.fromkeys([*self.ranks, *(name for name, _ in self.scores)])
         return [name for name in names if name != BASELINE]
 
     def top(self, count: int | None) -> list[str]:
-        """Return the best levels, and always the one that the user compares against."""
+        """Return the best `count` names, and always the one that the user compares against."""
         return [
             name
             for place, name in enumerate(self.names)
@@ -113,7 +117,10 @@ class Ranking:
 
     @property
     def axes(self) -> list["Ranking"]:
-        """Return the ranking by each axis that varies, unless its levels are just the configs."""
+        """Return a ranking for each kind of step that varies, such as the model or resampler.
+
+        One that would only repeat the ranking of the configs is left out.
+        """
         ranked = grouped(reads.read_mean_ranks(self.pool), "factor")
         configs = len(ranked.get(CONFIG, ()))
         return [self.by(axis) for axis in FACTORS if 0 < len(ranked.get(axis, ())) < configs]
@@ -130,7 +137,10 @@ def noun_for(factor: str) -> str:
 
 
 def shared_designs(boards: Sequence[StoredBoard]) -> list[list[StoredBoard]]:
-    """Return the honest boards of each validation design that two or more of them share."""
+    """Group the data sets by validation design, and return the groups of two or more.
+
+    Data sets that were resampled before the split are left out.
+    """
     honest = grouped((board for board in boards if not board.leaky), "validation")
     return [shared for shared in honest.values() if len(shared) > 1]
 
@@ -178,7 +188,7 @@ def pick_factor(typed: str) -> str:
 
 
 def pick_level(boards: Sequence[StoredBoard], factor: str, typed: str) -> str:
-    """Return the config, or the level of an axis, that a user typed."""
+    """Return the stored name of the config, or of the step such as a model, that a user typed."""
     levels = {getattr(row, factor) for board in boards for row in board.configs}
     return pick_name(noun_for(factor), typed, sorted(levels))
 

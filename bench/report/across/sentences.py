@@ -25,7 +25,7 @@ def setting(ranking: Ranking, *, ranked: bool = False) -> str:
 
 
 def finding(ranking: Ranking) -> str:
-    """Name the best level, and say from which others it differs significantly."""
+    """Name the best config or step, and say from which others it differs significantly."""
     if not ranking.ranks:
         return "There are no mean ranks: they need two configs that share two data sets."
     best = ranking.best
@@ -89,7 +89,7 @@ def record(ranking: Ranking) -> str:
 
 
 def matching(ranking: Ranking) -> str:
-    """Say over which configs the scores of an axis's levels are means."""
+    """Say which configs were averaged to give each step, such as each model, its score."""
     if ranking.factor == CONFIG:
         return ""
     most = max(len(score.config_ids) for score in ranking.scores.values())

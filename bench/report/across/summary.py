@@ -22,7 +22,7 @@ _OF_A_TEST = (
 
 
 def rows(ranking: Ranking) -> list[Row]:
-    """Return each ranked level, best first, with its test against the ranking's reference."""
+    """Return a row for each ranked config or step, with its test against the reference."""
     return [
         Row(
             validation=ranking.boards[0].validation,
@@ -136,7 +136,7 @@ def unranked(boards: Sequence[StoredBoard], *, to_share: bool) -> Iterator[str]:
 
 
 def left_out(boards: Sequence[StoredBoard], found: Sequence[Ranking]) -> str:
-    """Name the boards that are in no ranking: the leaky ones, and those with their own design."""
+    """Name the data sets that no ranking covers: leaky ones, and those with their own design."""
     ranked = {board.name for ranking in found for board in ranking.boards}
     names = [board.name for board in boards if board.name not in ranked]
     return f"Not compared across data sets: {listed(names)}." if names else ""

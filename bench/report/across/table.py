@@ -28,7 +28,10 @@ _SPREAD_TITLES = {"ci": " (95% CI)", "sd": " ± SD over folds", "none": ""}
 
 @dataclass(frozen=True)
 class PaperTable:
-    """The best `top` methods of a ranking, or all. A method is a config or an axis's level."""
+    """A table of the best `top` methods by data set. A method is a config or a step.
+
+    A method is a config or a step.
+    """
 
     ranking: Ranking
     top: int | None = None
@@ -197,7 +200,10 @@ class PaperTable:
 
     @cached_property
     def _spread(self) -> str:
-        """Return what follows each score. A mean of several configs has no confidence interval."""
+        """Return what to show beside each score: "ci", "sd" or "none".
+
+        A mean of several configs has no confidence interval.
+        """
         ranking = self.ranking
         available = {
             "ci": all(len(score.config_ids) == 1 for score in ranking.scores.values()),
@@ -209,7 +215,10 @@ class PaperTable:
 
     @cached_property
     def _has_marks(self) -> bool:
-        """Return whether the leaderboards' marks hold here: they are for all configs together."""
+        """Return whether to star the configs that tie with the best on a data set.
+
+        The stored tests cover all configs and the suite's metric, so they hold for no other table.
+        """
         pool = self.ranking.pool
         is_whole = self.ranking.factor == CONFIG and not pool.where
         return is_whole and self._spread == "ci" and pool.metric == pool.boards[0].metric

@@ -24,7 +24,7 @@ EXACT_FORMATS = ("csv", "json")
 
 
 class Numeral(str):
-    """A number that we have formatted. It is set flush right, and is never a formula."""
+    """A number formatted as text. It is right-aligned, and not escaped as a spreadsheet formula."""
 
 
 class Indented(str):
@@ -83,7 +83,7 @@ def display_width(line: str) -> int:
 
 
 def printed_width(line: str) -> float:
-    """Return about how many digits are as wide as a line is in print."""
+    """Estimate the printed width of a text, in widths of a digit."""
     return display_width(line) - 0.3 * sum(map(line.count, " .,()")) + 0.7 * line.count("%")
 
 
@@ -152,7 +152,11 @@ def parts(table: Tabular, room: int = PAGE_LINE, printed: bool = True) -> Iterat
 
 
 def _wanted_widths(table: Tabular, width: Callable[[str], float]) -> list[tuple[float, ...]]:
-    """Return each column's least width, and that with whole numbers, whole cells, whole heading."""
+    """Return four increasing widths for each column.
+
+    They are its minimum, and the widths that avoid wrapping its numbers, all its cells, and also
+    its heading.
+    """
     cells, right = escaped(table, text.printable)
     wants: list[tuple[float, ...]] = []
     for (heading, *body), numbers in zip(zip(*cells, strict=True), right, strict=True):
@@ -178,7 +182,7 @@ def _style_of(
 def _styled(
     table: Tabular, escape: Callable[[str], str], styles: dict[type, str]
 ) -> tuple[list[list[str]], list[bool]]:
-    """Return what `escaped` does, with each `Indented` and `Strong` cell in its format."""
+    """Return the escaped cells, with markup for indents and bold, and each column's alignment."""
     rows = [table.columns, *table.rows]
     cells = [[_style_of(v, styles).format(escape(shown(v))) for v in row] for row in rows]
     return cells, flush_right(Tabular(table.columns, rows[1:]))

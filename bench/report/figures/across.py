@@ -20,9 +20,10 @@ _OUTCOMES = {
 
 
 def differences(rows: Rows, label: str, direction: int) -> Figure:
-    """Draw rows of name, differences, mean_difference, ci_low and ci_high.
+    """Draw each method's differences from the reference, one point for each data set.
 
-    `direction` is 1 if a positive difference is a win, and -1 if it is a loss.
+    The rows have name, differences, mean_difference, ci_low and ci_high. `direction` is 1 if a
+    positive difference is a win, and -1 if it is a loss.
     """
     names = values(rows, "name")
     figure, axes = style.single(style.rows_height(names) + 0.1 * len(rows) + 0.45)
@@ -45,7 +46,7 @@ def differences(rows: Rows, label: str, direction: int) -> Figure:
 
 
 def pareto_front(rows: Rows, direction: int) -> list[Row]:
-    """Return the rows of mean and seconds that no other beats in both, fastest first."""
+    """Return the methods that no other beats in both mean score and time, fastest first."""
     front: list[Row] = []
     for row in sorted(rows, key=lambda row: (row.seconds, -direction * row.mean)):
         if not front or direction * (row.mean - front[-1].mean) > 0:
@@ -54,7 +55,7 @@ def pareto_front(rows: Rows, direction: int) -> list[Row]:
 
 
 def pareto(rows: Rows, label: str, direction: int) -> Figure:
-    """Draw rows of name, mean and seconds. Those on the Pareto front are numbered and named."""
+    """Draw each method's mean score against its time, and name those on the Pareto front."""
     front = pareto_front(rows, direction)
     figure, axes = style.single(2.7 + 0.14 * len(front), "Seconds for one fold", label)
     (others,) = axes.plot(values(rows, "seconds"), values(rows, "mean"), "o", color=style.GREY)
@@ -78,7 +79,10 @@ def pareto(rows: Rows, label: str, direction: int) -> Figure:
 
 
 def sweep(rows: Rows, parameter: str, label: str) -> Figure:
-    """Draw rows of series, x, mean, low and high, where x is a hyperparameter's value as text."""
+    """Draw the mean score against a hyperparameter's value, with confidence intervals.
+
+    The rows have series, x, mean, low and high, where x is the value as text.
+    """
     series = grouped(rows, "series")
     legend_height = 0.14 * len(series) if len(series) > 1 else 0
     figure, axes = style.single(2.5 + legend_height, style.label(parameter, 50), label)

@@ -10,7 +10,10 @@ from bench.report.rows import Rows, values
 
 
 def critical_difference(rows: Rows, bars: list[tuple[int, int]]) -> Figure:
-    """Draw rows of name and mean_rank, best first. Each bar joins a first and a last row."""
+    """Draw a critical-difference diagram from rows of name and mean_rank, best first.
+
+    Each bar is given by the positions of the first and the last row that it joins.
+    """
     ranks, names = values(rows, "mean_rank"), values(rows, "name")
     top = -1.2 - 0.45 * len(bars)
     figure, axes = style.single(style.rows_height(names) + 0.1 + 0.07 * len(bars))

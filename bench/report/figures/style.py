@@ -64,7 +64,7 @@ def single(height: float, x: str = "", y: str = "") -> tuple[Figure, Axes]:
 
 
 def label(name: str, width: int = 32, lines: int = 2) -> str:
-    """Wrap a user's name. One that is too long loses its middle."""
+    """Wrap a name to `lines` lines of `width` characters, and cut its middle if it is too long."""
     name = fonts.legible(printable(name))
     width = max(width * len(name) // max(display_width(name), 1), 4)  # Chinese letters are wide.
     # A form feed lets a long word break after "_" or "(", and is then removed.

@@ -210,13 +210,13 @@ def _reported(study: Study) -> Iterator[str]:
             yield f"Only {listed(tuned, MAX_NAMES)} had tuned hyperparameters."
         yield "The supplement describes each model, with its hyperparameters."
         return
-    yield f"The reported config, {study.config}, consists of {study.steps.description}."
-    yield from _about_models([study.steps])
+    yield f"The reported config, {study.config}, consists of {study.stored_config.description}."
+    yield from _about_models([study.stored_config])
     candidates = read_candidates([study.deciding.board], [study.config])
     if tried := {(each.member, each.candidate) for each in candidates}:
         metric = wording.fold_metric_name(study.run.metric)
         yield f"Tuning took the best mean inner {metric} of {counted(len(tried), 'candidate')}."
-    if study.steps.is_trained:
+    if study.stored_config.is_trained:
         yield "Hyperparameters not listed in the supplement were foldbench's defaults."
 
 
@@ -246,7 +246,11 @@ def missing_values(study: Study) -> Iterator[str]:
     if not (features := count_incomplete_features(study.boards)):
         yield "No feature had a missing value."
         return
-    used = [study.steps] if study.deciding and study.steps.is_trained else study.configs
+    used = (
+        [study.stored_config]
+        if study.deciding and study.stored_config.is_trained
+        else study.configs
+    )
     names = grouped([row for row in used if row.config != BASELINE and row.is_trained], "imputer")
     if ways := [IMPUTERS.get(name, f"imputed by {name}") for name in names]:
         where = f", in {counted(features, 'feature')}," if study.deciding else ""
@@ -283,7 +287,7 @@ def _design(board: StoredBoard) -> str:
 
 
 def _inner_parts(board: StoredBoard) -> str:
-    """Name the rows on which a board's configs were tuned, or return "" if none was."""
+    """Describe the rows that tuning used, such as "5 inner folds", or return "" without tuning."""
     design = board.design
     if not has_decisions(board):
         return ""

@@ -35,7 +35,7 @@ _OF_FIGURES = {
 
 
 class Statistics:
-    """The sentences on the boards and metrics that the short report shows."""
+    """Writes the sentences of Methods on the metrics and confidence intervals in the report."""
 
     def __init__(self, study: Study) -> None:
         self.study = study
@@ -106,13 +106,16 @@ class Statistics:
         return self.declared.get(name) or self.records[name]
 
     def _is_pooled(self, name: str) -> bool:
-        """Return whether a metric is from all folds' rows. In format 1, only proportions were."""
+        """Return whether a metric is computed on all folds' rows at once, and not fold by fold.
+
+        In runs of warehouse format 1, only proportions were.
+        """
         return bool(self._record(name).pooled if self._rules else self.records[name].trials)
 
     def _threshold(self) -> str:
         if not self.study.deciding:
             return "Risks above 0.5 were classified as positive, unless a config set a threshold."
-        if self.study.steps.threshold == "default":
+        if self.study.stored_config.threshold == "default":
             return "Risks above 0.5 were classified as positive."
         return "Risks above the config's threshold were classified as positive."
 
