@@ -103,7 +103,8 @@ def for_continuous(parameters: int, mean: float, sd: float, r2: float | None = N
     """Return the sample size for a continuous outcome with this mean and standard deviation."""
     if not mean:
         raise BenchError(
-            "the mean cannot be 0, as its margin of error is set to 10% of it. Shift the scale."
+            "the mean cannot be 0, as its margin of error is set to 10% of it. Give ten "
+            "times the margin within which the mean should be known instead."
         )
     r2, assumption = _anticipated(r2, 1)
 

@@ -139,7 +139,8 @@ def _metric(name: str, declared: DeclaredMetric, table: Table, resolver: Resolve
     if (is_timed or outcome.weights is not None) and not takes_sample_weight(formula.function):
         why = "censoring" if is_timed else "`weight`"
         raise formula.error(
-            f'the function takes no sample_weight, which the {why} of "{table.name}" needs.'
+            f'the function takes no sample_weight, which the {why} of "{table.name}" needs. '
+            "Add that parameter to it."
         )
     # The trial values stand for what the code cannot show, such as a file that the function reads.
     settings = declared.reads, declared.lower_is_better, declared.range

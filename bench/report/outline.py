@@ -156,7 +156,7 @@ class Outline:
 
 
 def _words(block: Block) -> int:
-    """Count a block's words outside any table. A citation counts as the whole of its work."""
+    """Count a block's words outside any table. A citation counts as its full reference."""
     match block:
         case Bullets():
             texts = [f"- {item}" for item in block.items]

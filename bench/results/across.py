@@ -28,7 +28,11 @@ class Pool:
     where: Mapping[str, Sequence[str]]  # The levels to which some factors are limited.
 
     def source(self, query: str) -> str:
-        """Return a subquery in which `pool` has the estimates, and `ranks` the levels' ranks."""
+        """Wrap `query` in SQL that defines two tables for it to read.
+
+        `pool` has the configs' scores on each data set, and `ranks` has the ranks of the configs,
+        models, resamplers and so on that follow from them.
+        """
         first = self.boards[0]
         conditions = [
             f"run_id = {first.run_id}",

@@ -97,7 +97,7 @@ class Setting:
 
     @cached_property
     def entry(self) -> Entry:
-        """Return its catalogue entry. For a user's class, a minimal one is made up."""
+        """Return the record of how to build and fit this step. A user's class gets a plain one."""
         if self.is_built_in:
             of_task = BY_TASK[self.task] if self.axis == "model" else {}
             entry = of_task.get(self.use) or CATALOGUE[self.axis][self.use]

@@ -27,7 +27,7 @@ class Sizes:
 
 @dataclass(frozen=True)
 class SmallerModel:
-    """A model that predicts with part of a larger one."""
+    """Predicts with part of a fitted model, such as a forest's first trees, to spare a fit."""
 
     predict: Callable[[Floats], Floats]  # For a classifier, this gives probabilities.
     importances: Callable[[], Floats] | None = None

@@ -117,7 +117,7 @@ def folders_of_runs(path: Path) -> list[Path]:
 
 
 def store_all(connection: DuckDBPyConnection, path: Path) -> None:
-    """Bring the warehouse up to date, and store the results that wait for it."""
+    """Migrate an older warehouse, and insert the results that ended runs have left beside it."""
     if is_stale(connection):
         # An earlier release's results are stored by its own SQL, and then migrated with the rest.
         _store_each(connection, [f for f in left_behind(path) if not (f / _OWN_FORMAT).exists()])
