@@ -23,7 +23,7 @@ def estimate_heading(board: StoredBoard, metric: str) -> str:
 
 
 def short_heading(board: StoredBoard, metric: str) -> str:
-    return board.metrics[metric].short or wording.metric_heading(metric)
+    return board.metrics[metric].short or wording.capital(wording.metric_name_on(board, metric))
 
 
 def estimate_cell(row: Any) -> Numeral:

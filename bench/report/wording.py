@@ -32,6 +32,12 @@ def fold_metric_name(metric: str) -> str:
     return "average precision" if metric == AVERAGE_PRECISION else metric_name(metric)
 
 
+def metric_name_on(board: StoredBoard, metric: str) -> str:
+    """Name a metric's estimate on one board, which adjusts average precision or does not."""
+    is_adjusted = metric == AVERAGE_PRECISION and board.adjusts_average_precision
+    return "average precision adjusted for chance" if is_adjusted else fold_metric_name(metric)
+
+
 def metric_heading(metric: str) -> str:
     return capital(metric_name(metric))
 

@@ -41,9 +41,17 @@ class PaperTable:
     def methods(self) -> list[str]:
         return self.ranking.top(self.top)
 
+    @cached_property
+    def datasets(self) -> list[str]:
+        """Return the data sets to show. An axis's levels have scores only on those that rank."""
+        ranking = self.ranking
+        return [
+            d for d in ranking.datasets if ranking.factor == CONFIG or d in ranking.best.datasets
+        ]
+
     @property
     def has_datasets_in_rows(self) -> bool:
-        return not self.methods_in_rows and len(self.ranking.datasets) > len(self.methods) > 0
+        return not self.methods_in_rows and len(self.datasets) > len(self.methods) > 0
 
     @property
     def shown(self) -> Tabular:
@@ -56,7 +64,7 @@ class PaperTable:
                 for place in self._dataset_places
             ]
         else:
-            places = [("mean_rank", ""), *((SCORE, dataset) for dataset in ranking.datasets)]
+            places = [("mean_rank", ""), *((SCORE, dataset) for dataset in self.datasets)]
             places += [("record", ""), ("p_holm", "")] if ranking.ranks else []
             headings = [wording.capital(ranking.noun), *(self._label(*place) for place in places)]
             lines = [
@@ -94,7 +102,7 @@ class PaperTable:
     @property
     def title(self) -> str:
         metric = wording.capital(self.ranking.metric_name) + _SPREAD_TITLES[self._spread]
-        return f"{metric} {sentences.setting(self.ranking)}."
+        return f"{metric} {sentences.setting(self.ranking, ranked=self.ranking.factor != CONFIG)}."
 
     @property
     def note(self) -> str:
@@ -149,7 +157,7 @@ class PaperTable:
     def _dataset_places(self) -> list[tuple[str, str]]:
         """Return the kind and the data set of each row, when the data sets are in rows."""
         foot = [(kind, "") for kind in FOOT] if self.ranking.ranks else []
-        return [*((SCORE, dataset) for dataset in self.ranking.datasets), *foot]
+        return [*((SCORE, dataset) for dataset in self.datasets), *foot]
 
     def _value(self, method: str, kind: str, dataset: str) -> Any:
         """Return a method's score on a data set, or one of the statistics in FOOT, or None."""
@@ -248,7 +256,7 @@ class PaperTable:
 
     @cached_property
     def _leaks(self) -> set[str]:
-        return read_leaking_datasets(self.ranking.boards)
+        return read_leaking_datasets(self.ranking.boards).intersection(self.datasets)
 
     @cached_property
     def _critical_difference(self) -> float:

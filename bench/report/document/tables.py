@@ -17,6 +17,7 @@ ANSI_BOLD = "\x1b[1m{}\x1b[0m"
 PAGE_LINE = 104  # Characters across 16 cm of a page, in small type.
 MIN_TEXT_WIDTH = 18
 SMALL_LATEX = r"\footnotesize\setlength{\tabcolsep}{4pt}"
+BOLD_WIDTH = 1.15  # Of a bold digit in print, against a plain one.
 LATEX_EM = 0.5  # A digit's width.
 BEFORE_BRACKET = re.compile(r" (?=\([^(]*$)")  # Where a cell that is too long breaks first.
 # These are read by programs, so they get unrounded numbers under the views' column names.
@@ -120,7 +121,7 @@ def padded(
 
 def layout(table: Tabular, room: int = PAGE_LINE) -> list[float]:
     """Return the columns' widths in characters. Cells wrap so that the table fits, if it can."""
-    wants = _wanted_widths(table, printed_width)
+    wants = _wanted_widths(table, printed=True)
     spare = room - len(GAP) * len(wants)
     widths = [want[0] for want in wants]
     for step in (1, 2, 3):
@@ -136,7 +137,7 @@ def parts(table: Tabular, room: int = PAGE_LINE, printed: bool = True) -> Iterat
 
     On a printed page cells can wrap, and in a terminal they stay whole.
     """
-    wants = _wanted_widths(table, printed_width if printed else display_width)
+    wants = _wanted_widths(table, printed)
     widths = [want[0 if printed else 3] + len(GAP) for want in wants]
     right = flush_right(table)
     names = list(range(2 if right[:2] == [True, False] else 1))
@@ -151,24 +152,36 @@ def parts(table: Tabular, room: int = PAGE_LINE, printed: bool = True) -> Iterat
         )
 
 
-def _wanted_widths(table: Tabular, width: Callable[[str], float]) -> list[tuple[float, ...]]:
+def _wanted_widths(table: Tabular, printed: bool) -> list[tuple[float, ...]]:
     """Return four increasing widths for each column.
 
     They are its minimum, and the widths that avoid wrapping its numbers, all its cells, and also
     its heading.
     """
     cells, right = escaped(table, text.printable)
+    width = printed_width if printed else display_width
+    stretches = _stretches(table) if printed else [1.0] * len(right)
     wants: list[tuple[float, ...]] = []
-    for (heading, *body), numbers in zip(zip(*cells, strict=True), right, strict=True):
-        whole = max(map(width, body), default=0)
+    for (heading, *body), numbers, stretch in zip(
+        zip(*cells, strict=True), right, stretches, strict=True
+    ):
+        whole = stretch * max(map(width, body), default=0)
         pieces = (piece for cell in body for piece in BEFORE_BRACKET.split(cell))
-        least = max(map(width, pieces)) if numbers else min(whole, MIN_TEXT_WIDTH)
+        least = stretch * max(map(width, pieces)) if numbers else min(whole, MIN_TEXT_WIDTH)
         word = max(map(width, re.split(r"\s|(?<=_)", heading)))
         word = min(word + 2, MIN_TEXT_WIDTH)  # Letters can be wider than digits.
         steps = (least, whole if numbers else least, whole)
         first, second, third = (max(step, word, 1) for step in steps)
         wants.append((first, second, third, max(third, width(heading) + 2)))
     return wants
+
+
+def _stretches(table: Tabular) -> list[float]:
+    """Return how much wider each column's cells are in print, for the bold numbers among them."""
+    return [
+        BOLD_WIDTH if any(isinstance(row[index], StrongNumeral) for row in table.rows) else 1.0
+        for index in range(len(table.columns))
+    ]
 
 
 def _style_of(
@@ -197,10 +210,11 @@ def _markdown(table: Tabular) -> Iterator[str]:
 def _latex(table: Tabular) -> Iterator[str]:
     table = Tabular(table.columns, list(table.rows))
     cells, right = _styled(table, text.latex, {Indented: r"\quad {}", Strong: r"\textbf{{{}}}"})
-    widths = layout(table)
+    widths, stretches = layout(table), _stretches(table)
     for row, plain in zip(cells, [table.columns, *table.rows], strict=True):
         for index, width in enumerate(widths):
-            if printed_width(shown(plain[index])) > width + 0.01:
+            stretch = 1 if row is cells[0] else stretches[index]
+            if stretch * printed_width(shown(plain[index])) > width + 0.01:
                 # A box, as only a further package could set a wrapping column flush right.
                 box = rf"\parbox[{'b' if row is cells[0] else 't'}]{{{width * LATEX_EM:.1f}em}}"
                 # TeX hyphenates no word that starts a paragraph, unless it follows a space.

@@ -24,7 +24,7 @@ METRICS_ACROSS = 4
 
 def leaderboard(context: SectionContext) -> Iterator[Block]:
     board = context.board
-    metric, head = wording.metric_name(board.metric), board.top(SHOWN)
+    metric, head = wording.metric_name_on(board, board.metric), board.top(SHOWN)
     if board.leaky:
         yield Paragraph(verdict.leak_warning(board))
     marks = f" {ranking.TIED_MEANS}" if ranking.has_marks(board) else ""
@@ -41,7 +41,7 @@ def leaderboard(context: SectionContext) -> Iterator[Block]:
         f"The best configs and the baseline, by {metric}.",
         intervals.forest,
         head,
-        wording.metric_heading(board.metric),
+        wording.capital(metric),
         always=True,
     )
     yield from _heat_map(context)
@@ -95,7 +95,10 @@ def _scores(context: SectionContext) -> Iterator[Block]:
             else "The best configs, and those that the suite names, with 95% confidence intervals.",
             ranking.side_by_side(full, "config"),
             {"Config": cell("config")}
-            | {wording.metric_heading(m): ranking.limits_cell(m) for m in some},
+            | {
+                wording.capital(wording.metric_name_on(board, m)): ranking.limits_cell(m)
+                for m in some
+            },
         )
 
 
