@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-Keys = dict[str, Any]  # The keys of one data set in a suite.
+Keys = dict[str, Any]  # The keys of one table in a suite, such as a data set.
+
+DESIGN = "validation"  # As `Fix.table`: the validation design that the error is about.
 
 _LISTS_OF_COLUMNS = ("drop", "keep", "categorical")
 _MAX_COLUMNS_SHOWN = 20
@@ -14,7 +16,7 @@ _MAX_COLUMNS_SHOWN = 20
 
 @dataclass(frozen=True)
 class Fix:
-    """A change to a data set's keys that resolves an error.
+    """A change to the keys of a data set, or of another table, that resolves an error.
 
     A list or a table is added to what its key already holds. Any other value replaces the key's
     value, and None removes the key.
@@ -25,20 +27,22 @@ class Fix:
     changes: Keys
     # Given only if the fix is safe: `bench init` then applies it, and writes this as a comment.
     comment: str = ""
+    table: str = ""  # DESIGN, or a table such as "models.NAME". By default it is the data set.
 
     @property
     def is_safe(self) -> bool:
         return bool(self.comment)
 
     def applied_to(self, keys: Mapping[str, Any]) -> Keys:
-        """Return a data set's keys with this fix applied."""
+        """Return the table's keys with this fix applied."""
         merged = _merged(dict(keys), self.changes)
         return {key: value for key, value in merged.items() if value is not None}
 
     def __str__(self) -> str:
         *first, last = (_instruction(key, value) for key, value in self.changes.items())
         steps = f"{', '.join(first)} and {last}" if first else last
-        return f"{self.condition}, {steps}."
+        place = {"": "", DESIGN: " in the validation design"}.get(self.table, f" in [{self.table}]")
+        return f"{self.condition}, {steps}{place}."
 
 
 def _merged(old: Any, new: Any) -> Any:

@@ -10,8 +10,9 @@ import numpy as np
 
 from bench.arrays import Ints
 from bench.data.table import Labels
-from bench.errors import SuiteError, counted
+from bench.plan import design_stops
 from bench.plan.board import Board
+from bench.plan.design_stops import Splitting, design_error
 from bench.plan.parts import TEST, TRAIN, VALIDATION, InnerFold, Part, RowSet, Split, leave_each_out
 from bench.plan.splitting import Splitter, TooFewRows
 
@@ -38,11 +39,13 @@ def parts_of(board: Board) -> list[Part]:
         if part.train_size and not table.outcome[part.outer.train.rows].varies:
             where = f'"{part.name}"' if part.name else "the test rows"
             message = f"without {where}, only {table.outcome.unvaried} is left to train on."
-            raise _error(board, f"{message} Choose another design.")
+            raise design_error(board, f"{message} Choose another design.")
         if part.train_size and (problem := table.outcome[part.outer.train.rows].why_unusable):
-            raise _error(board, f"in the training rows of one part, {problem}. {_HORIZON_FIX}")
+            raise design_error(
+                board, f"in the training rows of one part, {problem}. {_HORIZON_FIX}"
+            )
     if all(problems := [table.outcome[part.rows].why_unusable for part in parts]):
-        raise _error(board, f'in the test rows of "{kind}", {problems[0]}. {_HORIZON_FIX}')
+        raise design_error(board, f'in the test rows of "{kind}", {problems[0]}. {_HORIZON_FIX}')
     return parts
 
 
@@ -64,8 +67,7 @@ def inner_split(board: Board, train: RowSet, folds: int | None = None) -> list[I
     """Split training rows into new, stratified inner folds."""
     rows = np.unique(train.rows)  # So a row's copies stay on one side.
     folds = folds or board.design.inner_folds or default_inner_folds(board, rows)
-    fix = "Lower `inner_folds`" if board.design.inner_folds else "Remove the tuning"
-    with _enough_rows(board, f"{folds} inner folds of its training rows", fix):
+    with _enough_rows(board, "inner_folds", folds):
         assigned = _splitter(board, rows).folds(folds)[0]
     return leave_each_out(train, [_row_set(board, rows[assigned == fold]) for fold in range(folds)])
 
@@ -74,9 +76,9 @@ def _kfold(board: Board) -> list[Part]:
     design, rows = board.design, board.rows
     if board.table.folds is not None:
         if design.repeats > 1:
-            raise _error(board, "`fold_column` fixes the folds, so `repeats` must be 1.")
+            raise design_stops.fixed_folds_error(board)
         return _named_parts(board, board.table.folds, "fold_column")
-    with _enough_rows(board, f"{design.folds} folds", "Lower `folds`"):
+    with _enough_rows(board, "folds", design.folds):
         assigned = _splitter(board, rows).folds(design.folds, design.repeats)
     each = ([("", rows[folds == k]) for k in range(design.folds)] for folds in assigned)
     return [p for repeat, folds in enumerate(each) for p in _cross_validate(board, repeat, folds)]
@@ -90,10 +92,10 @@ def _sites(board: Board) -> list[Part]:
 def _holdout(board: Board) -> list[Part]:
     design, rows, parts = board.design, board.rows, []
     if board.table.folds is not None:
-        raise _error(board, '`fold_column` needs validation kind "kfold". Remove one of them.')
+        raise design_stops.fixed_folds_error(board)
     shares = (design.test, design.validation) if design.validation else (design.test,)
     for repeat in range(design.repeats):
-        with _enough_rows(board, "every part of the holdout", "Use larger shares or k-fold"):
+        with _enough_rows(board, "holdout"):
             assigned = _splitter(board, rows).holdout(shares, repeat)
         validation = rows[assigned == 1] if design.validation else None
         train, test = rows[assigned < 0], rows[assigned == 0]
@@ -104,7 +106,7 @@ def _holdout(board: Board) -> list[Part]:
 def _bootstrap(board: Board) -> list[Part]:
     """Return a part for each bootstrap sample, which is tested on the out-of-bag rows."""
     rows, parts = board.rows, []
-    with _enough_rows(board, "a bootstrap, which needs 3", "Use a holdout"):
+    with _enough_rows(board, "bootstrap"):
         for repeat, counts in enumerate(
             _splitter(board, rows).bootstrap_counts(board.design.repeats)
         ):
@@ -122,7 +124,7 @@ def _temporal(board: Board) -> list[Part]:
     # Rows of one time stay on one side.
     late = times >= first_tested if first_tested > times.min() else times > first_tested
     if not late.any():
-        raise _error(board, "every row has the same time, so none is later. Check `time`.")
+        raise design_error(board, "every row has the same time, so none is later. Check `time`.")
     return [_single_part(board, 0, rows[~late], rows[late])]
 
 
@@ -227,21 +229,10 @@ def _new_patients(board: Board, test: Ints, train: Ints) -> Ints:
     # Two hospitals may each count their patients from 1.
     unclear = design.returning is None and design.kind != "temporal"
     if unclear and declared is not None and np.isin(declared[test], declared[train]).any():
-        where = "in both files" if design.kind == "external" else "at several sites"
-        raise _error(
-            board,
-            f"some values of `group` occur {where}. If they are the same patients, set "
-            "returning = false in the validation design, to test only on the others. "
-            "If the numbers only coincide, set returning = true.",
-        )
+        raise design_stops.shared_groups_error(board)
     new = test[~np.isin(groups[test], groups[train])]
     if not len(new):
-        raise _error(
-            board,
-            f'under "{design.kind}", every patient to be tested also has training rows, which '
-            "flatters the scores. Choose another design. If the model is meant for patients "
-            "that it has seen before, set returning = true in the validation design.",
-        )
+        raise design_stops.no_new_patients_error(board)
     return new
 
 
@@ -271,22 +262,12 @@ def default_inner_folds(board: Board, rows: Ints) -> int:
 
 
 @contextmanager
-def _enough_rows(board: Board, parts: str, fix: str) -> Iterator[None]:
+def _enough_rows(board: Board, splitting: Splitting, folds: int = 0) -> Iterator[None]:
     """Turn `TooFewRows` into a message for the user."""
     try:
         yield
     except TooFewRows as shortage:
-        count, stratum = shortage.args
-        amount = counted(count, "row" if board.table.groups is None else "group")
-        raise _error(
-            board,
-            f"{board.table.outcome.stratum_name(stratum)} has {amount}: too few for {parts}. "
-            f"{fix}, merge rare classes with `derive`, or add rows.",
-        ) from None
-
-
-def _error(board: Board, message: str) -> SuiteError:
-    return board.suite.error(f"datasets.{board.table.name}", message)
+        raise design_stops.too_few_rows(board, shortage, splitting, folds) from None
 
 
 _DESIGNS = {

@@ -8,10 +8,12 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
+from bench.data.fixes import Fix
 from bench.errors import suggest
 from bench.outcomes import Outcome
 from bench.plan.choices import THRESHOLDS, Choice, Resolver
 from bench.plan.configs import BASELINE, Combination, Config, Member, Threshold
+from bench.plan.stops import plan_error
 from bench.steps.setting import Pipeline
 from bench.suite.schema import AXES, SECTIONS, Suite
 from bench.suite.steps import Ensemble
@@ -158,8 +160,11 @@ class ConfigBuilder:
         if not pool and not top:
             raise self.suite.error(key, 'it has no models to select from. List some in "members".')
         if (top or 0) > eligible:
-            message = f"it is {ensemble.top}, but only {eligible} can be picked. Lower it."
-            raise self.suite.error(f"{key}.top", message)
+            message = f"it is {ensemble.top}, but only {eligible} can be picked."
+            if not eligible:
+                raise self.suite.error(f"{key}.top", f'{message} List some in "members".')
+            fix = Fix("fewer_members", "To pick all of those", {"top": eligible}, table=key)
+            raise plan_error(self.suite, f"{key}.top", message, fix)
         if ensemble.weights and len(ensemble.weights) != len(pool):
             message = f"it needs {len(pool)} numbers, as each value of a sweep is a member."
             raise self.suite.error(f"{key}.weights", message)

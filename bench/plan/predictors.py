@@ -5,9 +5,11 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from bench.arrays import Floats
+from bench.data.fixes import Fix
 from bench.data.table import Feature, Table
 from bench.errors import UnusableFit, counted, suggest
 from bench.plan.configs import Config
+from bench.plan.stops import plan_error
 from bench.privacy import MIN_PATIENTS
 from bench.steps.catalogue import CATALOGUE
 from bench.steps.entry import Entry
@@ -34,10 +36,13 @@ def predictors_of(suite: Suite, key: str, name: str, model: Model, entry: Entry)
         raise suite.error(key, 'a score needs either "column" or "equation", in [models.NAME].')
     stated = (entry.with_formula if model.formula else None) or entry
     for each in sorted(given & {"params", "tune", "sweep"} if stated.is_prespecified else ()):
-        fix = 'For a penalty, set use = "sklearn.linear_model:LogisticRegression".'
+        cause = f"{stated.title} takes no parameters."
         if entry.with_penalty:
-            fix = 'For a penalty, give `alpha` or tune = "auto", and `features` but no formula.'
-        raise suite.error(f"{key}.{each}", f"{stated.title} takes no parameters. {fix}")
+            choice = 'For a penalty, give `alpha` or tune = "auto", and `features` but no formula.'
+            raise suite.error(f"{key}.{each}", f"{cause} {choice}")
+        changes = {"use": "sklearn.linear_model:LogisticRegression"}
+        fix = Fix("penalised_logistic", "For a penalty", changes, table=key)
+        raise plan_error(suite, f"{key}.{each}", cause, fix)
     if model.frame and isinstance(use := model.use or name, str) and use in CATALOGUE["model"]:
         raise suite.error(f"{key}.frame", "this is only for an estimator of your own. Remove it.")
     names = tuple(column for each in model.named_columns(name).values() for column in each)

@@ -79,7 +79,7 @@ def test_grouped_folds_each_hold_each_class(seed, groups):
 
 
 def test_too_few_minority_rows_are_refused(study):
-    with pytest.raises(BenchError, match=r'class "1" has 3 rows: too few for 5 folds\. Lower'):
+    with pytest.raises(BenchError, match=r'"1" has 3 rows: too few for 5 folds\..* folds = 3'):
         study.plan(frame(*patients(100, minority=0.03)))
 
 

@@ -3,6 +3,7 @@
 import ast
 import re
 import tomllib
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,9 @@ from bench.data.load import build_table
 from bench.plan.plan import plan_suite
 from bench.suite.dataset import Dataset
 from bench.suite.load import load_suite
+from bench.suite.schema import Design
 from tests.data.advice.cases import CASES
+from tests.data.advice.plan_cases import PLAN_CASES
 
 SOURCE = Path(bench.__file__).parent
 MAX_ATTEMPTS = 5
@@ -99,16 +102,18 @@ def test_every_fix_has_its_own_name_and_a_case():
         for _, node in nodes_under(SOURCE)
         if isinstance(node, ast.Call) and ast.unparse(node.func) == "Fix"
     ]
-    assert sorted(names) == sorted(CASES)
+    assert sorted(names) == sorted([*CASES, *PLAN_CASES])
 
 
 def test_no_stop_spells_out_a_fix_in_its_own_words():
     """Such advice would have no case. Give it as a `Fix`."""
-    setting = re.compile(rf"\b({'|'.join(Dataset.model_fields)}) = ")
+    keys = "|".join([*Dataset.model_fields, *Design.model_fields])
+    setting = re.compile(rf"\b({keys}) = |\b[Ss]et \w+ = |\b(Lower|Raise) `")
     spelled_out = [
         f"{path.name}:{node.lineno}: {node.value}"
-        for path, function in nodes_under(SOURCE / "data")
-        if isinstance(function, ast.FunctionDef) and "DataError(" in ast.unparse(function)
+        for path, function in chain(nodes_under(SOURCE / "data"), nodes_under(SOURCE / "plan"))
+        if isinstance(function, ast.FunctionDef)
+        and re.search(r"DataError\(|error\(", ast.unparse(function))
         for node in ast.walk(function)
         if isinstance(node, ast.Constant) and setting.search(str(node.value))
     ]
