@@ -109,6 +109,11 @@ class Estimator:
         exact = self._kinds.baseline & (error == 0) & (metric.reads != "values")
         methods[exact] = "exact"
         low, high = np.where(exact, estimate, self._limits(metric, estimate, error, size))
+        if of.method == "corrected_t" and metric.floor is None:
+            assert folds is not None
+            # A value that only one fold has shows no variance.
+            is_lone = (~np.isnan(folds)).sum(axis=1) < 2
+            low, high, error = np.where(is_lone, np.nan, [low, high, error])
         columns = {
             "estimate": estimate,
             "ci_low": low,

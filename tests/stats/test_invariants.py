@@ -303,3 +303,17 @@ def test_ranks_across_data_sets_use_matched_cells_and_name_what_they_leave_out(t
             "score on 8 of 8 data sets). The mean ranks leave out the data set d7, where "
             "smote + knn has no score."
         )
+
+
+def test_a_slope_that_only_one_fold_has_gets_no_interval_from_the_folds(tmp_path):
+    outcome, outputs = outcome_and_predictions("binary", np.random.default_rng(0))
+    board = board_of("d", outcome)
+    members = outcome.strata == 0  # The subgroup has events in the first fold alone.
+    members[board.parts[0].rows] = True
+    board = replace(board, table=replace(board.table, subgroups={"some": members}))
+    path = tmp_path / "bench.duckdb"
+    factory.record(path, (board, [config(board, "model", outputs)]), interval="corrected_t")
+    (scores,) = views(path, "subgroup_scores WHERE metric = 'calibration_slope'")
+    estimate, low, high = scores.select(LIMITS).row(0)
+    assert estimate > 0
+    assert low is high is None
