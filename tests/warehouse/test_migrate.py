@@ -82,6 +82,31 @@ def test_every_view_of_the_second_release_keeps_its_values(second_release, tmp_p
     assert rows(path, CATALOGUE) == rows(tmp_path / "new.duckdb", CATALOGUE)
 
 
+def test_runs_that_averaged_their_folds_by_different_rules_are_not_compared(
+    second_release, tmp_path
+):
+    """The second release gave unequal sites equal weights, and pooled an existing score's folds."""
+    path = shutil.copy(second_release / "bench.duckdb", tmp_path / "bench.duckdb")
+    with read(path):
+        pass
+    # Runs 3 and 4 then stand for one suite, as that release and today's measure it.
+    for table in ("_boards", "_configs", "_estimates", "_predictions", "_rows", "_datasets"):
+        edit(path, f"DELETE FROM {table} WHERE run_id = 4")
+        edit(
+            path,
+            f"INSERT INTO {table} SELECT * REPLACE (4 AS run_id) FROM {table} WHERE run_id = 3",
+        )
+    edit(
+        path,
+        "UPDATE _boards SET weighs_parts = kind = 'sites', pools_scores = false WHERE run_id = 4",
+    )
+    query = "SELECT DISTINCT validation FROM compare(3, '{0}', 4, '{0}'{1}) ORDER BY ALL"
+    assert rows(path, query.format("logistic", "")) == [("external",), ("kfold",)]
+    assert rows(path, query.format("theirs", "")) == [("external",)]
+    with pytest.raises(duckdb.Error, match="by different rules"):
+        edit(path, query.format("logistic", ", on_validation := 'sites'"))
+
+
 def test_a_migrated_file_has_the_tables_views_and_macros_of_a_new_one(migrated, tmp_path):
     create(tmp_path / "new.duckdb")
     assert rows(migrated, CATALOGUE) == rows(tmp_path / "new.duckdb", CATALOGUE)
