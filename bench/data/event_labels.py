@@ -19,7 +19,13 @@ _EVENT_FREE = re.compile(
     r"censor(ed|ing)?|alive|living|surviv(ed|or)|no event|lost to follow ?up"
     r"|(event|disease|progression|recurrence|relapse) ?free"
 )
-_DEATH = re.compile(r"dead|deceased|died|death")
+# A label that only starts with such words can stop a guess, but decides nothing.
+_HINTS_AT_NO_EVENT = re.compile(
+    rf"({_EVENT_FREE.pattern}|lost|loss to|ltfu|lfu|withdr\w+|drop(ped)? ?out|emigrat\w+|moved"
+    r"|transferred|end of (study|follow ?up)|(in )?remission|ned)\b"
+)
+_HINTS_AT_AN_EVENT = re.compile(r"(dead|deceased|died|death|relapse|recurre|progress(ed|ion)$)")
+_STARTS_WITH_THE_LIVING = re.compile(r"(still )?(alive|living)\b")
 _NEGATION = re.compile(r"(no|non|not|without) ")
 # Under such a name, some files write 1 for the event and others for its absence.
 _EITHER_WAY = re.compile(r"cens(or|\b)|cnsr|alive|surviv(ed|or)|^survival$|free$")
@@ -62,11 +68,25 @@ def without_event(labels: Sequence[str], column: str) -> set[int]:
     if len(labels) == 2 and len(negated) == 1:
         return negated
     coded_zero = {at for at, label in enumerate(labels) if code_of(label) == "0"}
-    return {at for at in coded_zero if not _DEATH.fullmatch(words[at])}
+    # The code 0 decides only if no label's words speak against it.
+    hinted = {at for at, label in enumerate(labels) if may_mean_no_event(label)}
+    if hinted and not hinted & coded_zero:
+        return set()
+    return {at for at in coded_zero if not _HINTS_AT_AN_EVENT.match(words[at])}
+
+
+def may_mean_no_event(label: str) -> bool:
+    """Return whether a label starts as those of censoring do, such as "alive with disease"."""
+    return bool(_HINTS_AT_NO_EVENT.match(_words(label)))
 
 
 def names_the_living(labels: Sequence[str], position: int, column: str) -> bool:
     """Return whether a label says that the patient is alive, or otherwise free of the event."""
     if _NAMED_FOR_THE_LIVING.fullmatch(words_of(column)) and plain_positive(labels) == position:
         return True
-    return bool(_EVENT_FREE.fullmatch(_words(labels[position])))
+    words = _words(labels[position])
+    if _EVENT_FREE.fullmatch(words):
+        return True
+    # Beside another label for the living, "alive with disease" is an event.
+    living = [label for label in labels if _STARTS_WITH_THE_LIVING.match(_words(label))]
+    return living == [labels[position]]

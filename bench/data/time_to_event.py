@@ -10,7 +10,7 @@ from bench.data.checks.screening import words_of
 from bench.data.checks.time_scale import TimeScaleCheck
 from bench.data.columns.sheet import Sheet
 from bench.data.errors import DataError, quoted
-from bench.data.event_labels import names_the_living, without_event
+from bench.data.event_labels import may_mean_no_event, names_the_living, without_event
 from bench.data.fixes import Fix, also_where, sql_name
 from bench.data.measurements import place, read_measurement
 from bench.data.table import Description, Labels
@@ -132,12 +132,16 @@ def _status(given: Labels, about: Description, spec: Dataset) -> tuple[Ints, lis
         raise DataError(
             f"{holds}, so no one has the event. Check `where` and `censored`.", "target"
         )
+    no_event = [names[at] for at in sorted(censored)]
     if not events and len(rest) > 1:
         raise DataError(
-            f"{holds}. Say which is the event of interest, with `positive`. "
-            "The other events compete with it.",
+            f"{holds}. Say which is the event of interest, with `positive`. All other values but "
+            f"{quoted(no_event) or 'those in `censored`'} then compete with it, so list in "
+            "`censored` any that only ends the follow-up.",
             "positive",
         )
+    if events and spec.censored is None:
+        _refuse_censoring_as_competing([names[at] for at in sorted(rest - events)], no_event)
     members = {CENSORED: censored, EVENT: events or rest, COMPETING: rest - (events or rest)}
     codes = np.array([next(s for s in members if at in members[s]) for at in sorted(every)])
     labels = [" or ".join(names[at] for at in sorted(each)) for each in members.values()]
@@ -158,6 +162,18 @@ def _refuse_living_as_event(names: Sequence[str], event: int, column: str) -> No
         Fix("other_label_is_event", f'If the event is "{other}"', {"positive": other}),
         Fix("living_is_event", "If it is the event, as a discharge can be", {"censored": [other]}),
     )
+
+
+def _refuse_censoring_as_competing(competing: list[str], no_event: list[str]) -> None:
+    """Stop if a label that would be a competing event may only end the follow-up."""
+    if doubtful := [label for label in competing if may_mean_no_event(label)]:
+        both = {"censored": [*no_event, *doubtful]}
+        raise DataError(
+            f"{quoted(doubtful)} would be a competing event, after which the event cannot happen.",
+            "censored",
+            Fix("also_censored", "If the event could still happen to those patients", both),
+            Fix("competing_event", "If it could not", {"censored": no_event}),
+        )
 
 
 def _round_horizons(label: str, times: Sequence[Floats], last_event: float) -> list[float]:
