@@ -228,7 +228,9 @@ def _error(bad: _BadCells, raw: RawColumn, name: str, lines: Ints) -> DataError:
 
 
 def _stray_cells(name: str, words: pl.Series, stray: pl.Series, what: str) -> _BadCells:
-    advice, fixes = advice_for(name, words.filter(stray).unique().sort().to_list())
+    advice, fixes = advice_for(
+        name, words.filter(stray).unique().sort().to_list(), infer_unit(words)
+    )
     return _BadCells(stray, what, "missing", advice, fixes)
 
 
