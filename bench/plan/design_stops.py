@@ -11,6 +11,8 @@ from bench.suite.schema import Design
 
 Splitting = Literal["folds", "inner_folds", "holdout", "bootstrap"]
 
+_FEW_GROUPS = 10
+
 
 def design_error(board: Board, cause: str, *fixes: Fix) -> PlanError:
     """Return an error that points to the board's data set."""
@@ -20,7 +22,7 @@ def design_error(board: Board, cause: str, *fixes: Fix) -> PlanError:
 def too_few_rows(board: Board, shortage: TooFewRows, splitting: Splitting, folds: int) -> PlanError:
     """Return the error for a class that is too rare to be split. `folds` is how many were asked."""
     count, stratum = shortage.args
-    outcome, is_grouped = board.table.outcome, board.table.declared_groups is not None
+    outcome, groups = board.table.outcome, board.table.declared_groups
     parts = {
         "folds": f"{folds} folds",
         "inner_folds": f"{folds} inner folds of its training rows",
@@ -37,7 +39,7 @@ def too_few_rows(board: Board, shortage: TooFewRows, splitting: Splitting, folds
     if splitting == "inner_folds" and count < 2:
         choices.append("do without tuning and whatever else needs inner folds")
     cause += f" The design works only if you {', or '.join(choices)}."
-    if is_grouped:
+    if groups is not None and groups.max() < _FEW_GROUPS:
         cause += " If each stratum or site numbers its groups from 1, join the two with `derive`."
     return design_error(board, cause, *_fewer_parts(board.design, splitting, count, folds))
 
