@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from bench.arrays import Mask
+from bench.data.checks import stops
+from bench.data.checks.follow_up import is_follow_up_of
 from bench.data.checks.missing_times import refuse_times_missing_by_status
 from bench.data.columns.coding import levels_of, positions
 from bench.data.columns.expressions import names_in, partitions_in
@@ -55,6 +57,7 @@ def choose_rows(sheet: Sheet, spec: Dataset) -> None:
     outside, unknown = sheet.participants.in_file - len(known), int((~known).sum())
     sheet.participants = replace(sheet.participants, outside_cohort=outside, no_outcome=unknown)
     if unknown:
+        _check_rows_without_target(sheet, spec, target, known)
         rows = sheet.lines[~known]
         sheet.keep_rows(known)
         message = f'Left out {counted(len(rows), "row")} with no "{target}", first row {rows[0]}.'
@@ -99,6 +102,20 @@ def _check_rows_without_time(sheet: Sheet, spec: Dataset, target: str, left_out:
     used = set(map(sheet.match, names_in(str(spec.where), "where")))
     if used & {follow_up, *sheet.sources.get(follow_up, ())}:
         refuse_times_missing_by_status(sheet, follow_up, target, left_out)
+
+
+def _check_rows_without_target(sheet: Sheet, spec: Dataset, target: str, known: Mask) -> None:
+    """Stop if a continuous target is a time that only the patients of one status have."""
+    if spec.outcome != "continuous" or target in sheet.find_all(spec.keep, "keep"):
+        return
+    statuses = (name for name in sheet.names if is_follow_up_of(target, name))
+    # Once the rows without a time are left out, such a status is constant and no feature.
+    constant = (
+        name
+        for name in statuses
+        if sheet[name].values.filter(known).n_unique() == 1 < sheet[name].values.n_unique()
+    )
+    stops.refuse_censored_times(target, constant)
 
 
 def _meeting(sheet: Sheet, where: str) -> Mask:

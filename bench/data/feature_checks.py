@@ -163,7 +163,8 @@ class FeatureChecks:
         chosen, keep, outcome = self.chosen, self._keep, self.outcome
         if (truth := outcome.row_columns().get("actual_value")) is not None:
             if self._target not in keep:
-                stops.refuse_censored_times(self._target, chosen.columns)
+                categories = (each.name for each in chosen.columns if each.kind != "number")
+                stops.refuse_censored_times(self._target, categories)
             chosen.findings += leaks.copied_target(copies_of_target(chosen.columns, truth), keep)
         columns = list(self._features.values())
         if patients is None and columns and duplicates.count_repeats(columns):

@@ -28,7 +28,8 @@ def group_rows(table: Table, columns: list[Floats], mode: str, designs: Collecti
     if groups is not None and table.folds and (count := _straddling_folds(table, groups)):
         raise DataError(
             f"the folds split {counted(count, 'group')}, which leaks. "
-            "Give all rows of a group one fold, or remove `fold_column`.",
+            "Give all rows of a group one fold. Or else remove `fold_column`, and add its column "
+            "to `drop`.",
             "fold_column",
         )
     features = _without_scores(table, columns)

@@ -127,7 +127,7 @@ def rows_filled_only_with_event(
     events = [rows for each in outcome.groupings for rows in _events(each.strata)]
     found = {}
     for feature, values in features.items():
-        for filled, p_value in _ways_to_be_filled(feature, values):
+        for filled, p_value in _ways_to_be_filled(feature, values, len(outcome.times) > 0):
             limit = p_value / len(features)
             if any(_implies(filled, event, independent, limit) for event in events):
                 found[feature.name] = int(filled.sum())
@@ -140,7 +140,9 @@ def _events(strata: Ints) -> list[Mask]:
     return [strata == at for at in range(len(sizes)) if at or sizes[0] < sizes.max()]
 
 
-def _ways_to_be_filled(feature: Feature, values: Floats) -> Iterator[tuple[Mask, float]]:
+def _ways_to_be_filled(
+    feature: Feature, values: Floats, is_followed: bool
+) -> Iterator[tuple[Mask, float]]:
     """Yield each mask of the rows that have a real value, with the p-value that shows a leak.
 
     A cell is empty if it is missing, or else if it holds the commonest category, such as "none".
@@ -150,6 +152,9 @@ def _ways_to_be_filled(feature: Feature, values: Floats) -> Iterator[tuple[Mask,
     if len(feature.levels) > 2:  # The commonest level may be a placeholder, such as "none".
         placeholder = np.bincount(values[present].astype(np.int64)).argmax()
         yield present & (values != placeholder), _P_VALUE_WITH_PLACEHOLDER
+    elif is_followed and feature.kind == "number":
+        # Among codes, it is 0. Without follow-up, a real symptom's grade can look the same.
+        yield present & (values != 0), _P_VALUE_WITH_PLACEHOLDER
 
 
 def _implies(filled: Mask, event: Mask, independent: Mask, p_value: float) -> bool:

@@ -1,4 +1,4 @@
-"""Follow-up times that are missing for one status, as a time to death is for the living."""
+"""Follow-up times that are missing for some statuses, as a time to death is for the living."""
 
 import numpy as np
 
@@ -15,38 +15,68 @@ _NEARLY_ALL = 0.9
 _MIN_SHARE_OF_STATUS = 0.05  # Leaving out fewer of a status hardly moves the risks.
 _P_VALUE = 0.001
 _MAX_COLUMNS_OFFERED = 3
+_MAX_STATUSES_SHOWN = 6
+_NEEDS_A_TIME = "Each patient needs a time: to the event, or else to the last contact."
 
 
 def refuse_times_missing_by_status(sheet: Sheet, follow_up: str, target: str, rows: Mask) -> None:
-    """Raise an error if nearly all rows that lack a follow-up time have the same status.
+    """Raise an error if nearly all rows that lack a follow-up time have some of the statuses.
 
     Dropping them would bias the risks. Only the rows marked in `rows` are checked for a time.
     """
-    if not (empty := sheet[follow_up].values.is_null().to_numpy() & rows).any():
+    empty = (sheet[follow_up].values.is_null() & sheet[target].values.is_not_null()).to_numpy()
+    empty = empty & rows
+    if found := _by_status(sheet, target, empty):
+        raise _empty_times_error(sheet, follow_up, empty, found)
+    if sheet[follow_up].kind != "number" or sheet[follow_up].error:
         return
-    statuses = dense_ranks(sheet[target])
-    known = ~np.isnan(statuses)
-    if not (empty := empty & known).any():
-        return
-    of_status = statuses == np.bincount(statuses[empty].astype(np.int64)).argmax()
-    here, size = int((empty & of_status).sum()), int(of_status.sum())
-    there, rest = int(empty.sum()) - here, int(known.sum()) - size
-    is_one_status = here >= _NEARLY_ALL * empty.sum() and here >= _MIN_SHARE_OF_STATUS * size
-    is_beyond_chance = here * rest > there * size and g_test(here, size, there, rest) < _P_VALUE
-    if not (is_one_status and is_beyond_chance):
-        return
+    # A placeholder, as a date of death in 1900, gives no time either. A few real times are 0.
+    times = sheet[follow_up].numbers().to_numpy()
+    for what, lacking, min_share in (
+        ("negative", times < 0, _MIN_SHARE_OF_STATUS),
+        ("0", times == 0, _NEARLY_ALL),
+    ):
+        if found := _by_status(sheet, target, lacking & rows, min_share):
+            message = f'"{follow_up}" is {what} in {found}. Such times would bias every risk.'
+            raise DataError(f"{message} {_NEEDS_A_TIME}", "follow_up")
 
-    label = sheet[target].text()[int(of_status.argmax())]
+
+def _by_status(
+    sheet: Sheet, target: str, lacking: Mask, min_share: float = _MIN_SHARE_OF_STATUS
+) -> str:
+    """Describe the rows that lack a time if they are nearly all of some statuses, or return ""."""
+    if not lacking.any():
+        return ""
+    ranks = dense_ranks(sheet[target])
+    known = np.flatnonzero(~np.isnan(ranks))
+    _, firsts, statuses = np.unique(ranks[known], return_index=True, return_inverse=True)
+    sizes, counts = np.bincount(statuses), np.bincount(statuses, lacking[known]).astype(np.int64)
+    # The living may have several statuses, and so may the dead.
+    order, total = np.argsort(-counts / sizes, kind="stable"), int(counts.sum())
+    for taken in range(1, len(order)):
+        here, size = int(counts[order[:taken]].sum()), int(sizes[order[:taken]].sum())
+        there, rest = total - here, len(known) - size
+        if here < _NEARLY_ALL * total:
+            continue
+        is_beyond_chance = here * rest > there * size and g_test(here, size, there, rest) < _P_VALUE
+        if here < min_share * size or not is_beyond_chance:
+            break
+        labels = sheet[target].text().gather(known[firsts[order[:taken]]])
+        named = " or ".join(quoted([label]) for label in labels[:_MAX_STATUSES_SHOWN])
+        return f'{counted(total, "row")}, and in {here:,} of them "{target}" is {named}'
+    return ""
+
+
+def _empty_times_error(sheet: Sheet, follow_up: str, empty: Mask, rows: str) -> DataError:
     message = (
-        f'"{follow_up}" is empty in {counted(here + there, "row")}, and in {here:,} of them '
-        f'"{target}" is {quoted([label])}. Leaving these rows out would bias every risk. Each '
-        "patient needs a time: to the event, or else to the last contact."
+        f'"{follow_up}" is empty in {rows}. Leaving these rows out would bias every risk. '
+        f"{_NEEDS_A_TIME}"
     )
     times, dates = _filled_instead(sheet, follow_up, empty)
     if dates:
         message += f" Count it to {quoted(dates)} in those rows, with coalesce() in `derive`."
     fixes = [_take_time_from(sheet, follow_up, other, len(times) == 1) for other in times]
-    raise DataError(message, "follow_up", *fixes[:_MAX_COLUMNS_OFFERED])
+    return DataError(message, "follow_up", *fixes[:_MAX_COLUMNS_OFFERED])
 
 
 def _filled_instead(sheet: Sheet, follow_up: str, empty: Mask) -> tuple[list[str], list[str]]:

@@ -14,9 +14,8 @@ from bench.data.columns.coding import levels_of
 from bench.data.columns.sheet import Sheet
 from bench.data.errors import DataError, quoted
 from bench.data.fixes import Fix, sql_name, unused_name
-from bench.data.table import Feature
 
-_STRATA = re.compile(r".*(stra|strat|strata|stratum|ststr)( id| p)?")
+_STRATA = re.compile(r".*(stra|strat|strata|stratum|ststr|varstr)( id| p)?")
 _SAMPLING_UNIT = re.compile(r".*(psu|secu|sampling unit).*")
 
 
@@ -119,13 +118,13 @@ def refuse_nested_clusters(sheet: Sheet, group: str, is_weighted: bool) -> None:
         )
 
 
-def refuse_censored_times(target: str, features: Iterable[Feature]) -> None:
-    """Raise an error if a continuous target looks like a censored time, by a status feature."""
-    for feature in features:
-        if feature.kind != "number" and is_follow_up_of(target, feature.name):
-            changes = {"target": feature.name, "follow_up": target, "outcome": None}
+def refuse_censored_times(target: str, categories: Iterable[str]) -> None:
+    """Raise an error if a continuous target looks like a censored time, by a status column."""
+    for name in categories:
+        if is_follow_up_of(target, name):
+            changes = {"target": name, "follow_up": target, "outcome": None}
             raise DataError(
-                f'"{target}" looks like follow-up, and "{feature.name}" like its status. Censored '
+                f'"{target}" looks like follow-up, and "{name}" like its status. Censored '
                 "times would bias a model of a continuous outcome.",
                 "target",
                 Fix("censored_time", "For a time to event", changes),

@@ -22,6 +22,8 @@ _MAX_ROWS_A_PATIENT = 200  # On average.
 _MIN_ENTRY_TIMES = 11  # A column with fewer values needs the name of an entry time.
 _MIN_EXCESSES_BY_CHANCE = 12  # Seeing none then has a probability of 6 in a million.
 _MAX_ROWS_PAIRED = 5_000
+_ROWS_MATCHED = 50
+_MIN_AGE_CORRELATION = 0.8
 _MAX_COLUMNS_OFFERED = 3
 _FROM_ENTRY = "Follow-up must count from entry, with one row for each patient."
 
@@ -46,15 +48,16 @@ class TimeScaleCheck:
             name for name in self.sheet.sources.get(self.follow_up, ()) if self._is_time(name)
         ]
         pairs = [(start, stop) for start in sorted(sources) for stop in sorted(sources)]
+        pairs += self._columns_that_differ_by_follow_up()
         for start, stop in [*((name, self.follow_up) for name in self._earlier), *pairs]:
             if start != stop and (patient := self._patient_column(start, stop)):
                 raise self._start_stop_error(patient, start, stop)
         if entries := [name for name in self._earlier if self._is_entry(name)]:
             raise self._entry_error(entries)
-        if _is_named_like_age(self.follow_up) and self._is_far_from_zero:
+        if self._is_far_from_zero and any(map(self._follows_age, self.sheet.names)):
             raise DataError(
                 f'"{self.follow_up}" looks like an age. {_FROM_ENTRY} '
-                "Subtract the age at entry from it, with `derive`.",
+                "Subtract the age at entry from it, in the same unit, with `derive`.",
                 "follow_up",
                 Fix(
                     "keep_time_from_birth",
@@ -90,6 +93,26 @@ class TimeScaleCheck:
             and self.sheet[name].kind == "number"
             and (self._values(name) <= self.times).mean() >= 0.8
         ]
+
+    def _columns_that_differ_by_follow_up(self) -> list[tuple[str, str]]:
+        """Return the pairs of columns that may be the start and the stop of the follow-up."""
+        rows = slice(_ROWS_MATCHED)
+        numbers = [name for name in self.sheet.names if self.sheet[name].kind == "number"]
+        firsts = {name: self._values(name)[rows].astype(float) for name in numbers}
+        firsts = {name: own for name, own in firsts.items() if not np.isnan(own).any()}
+        by_values = {own.round(4).tobytes(): name for name, own in firsts.items()}
+        ends = {name: (own + self.times[rows]).round(4).tobytes() for name, own in firsts.items()}
+        return [(start, by_values[end]) for start, end in ends.items() if end in by_values]
+
+    def _follows_age(self, name: str) -> bool:
+        """Return whether a column is an age that the follow-up is, or rises with in any unit."""
+        if not _is_named_like_age(name) or self.sheet[name].kind != "number":
+            return False
+        known = ~np.isnan(ages := self._values(name))
+        if name == self.follow_up or known.sum() < _MIN_LINKED_ROWS:
+            return name == self.follow_up
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return bool(np.corrcoef(ages[known], self.times[known])[0, 1] > _MIN_AGE_CORRELATION)
 
     def _is_time(self, name: str) -> bool:
         column = self.sheet[name]
@@ -168,6 +191,8 @@ class TimeScaleCheck:
             "target": status,
             "follow_up": name,
         }
+        if self.follow_up not in {stop, *self.sheet.sources}:  # It is the first interval's length.
+            changes["drop"] = [self.follow_up]
         comment = "Each patient's first interval gives the features, and the last one the outcome."
         fix = Fix("one_row_a_patient", "To predict from each patient's first row", changes, comment)
         return DataError(message, "follow_up", fix)

@@ -70,6 +70,9 @@ case("redcap_outcome", events, is_safe=True)
 for top in ("85+ years", "85 years and over"):
     ages = np.where(AGE >= 85, top, np.char.add(AGE.astype(str), " years"))
     case("read_as_bound", with_cells(CLASSES, age=ages), features=[AGE.clip(max=85), MARKER])
+for top in ("85+ yrs", "85+y", "85 y+", "85 plus", "85 years or more"):
+    ages = replaced(AGE, AGE >= 85, top)
+    case("read_as_bound", with_cells(CLASSES, age=ages), features=[AGE.clip(max=85), MARKER])
 measured_case(
     "read_as_bound",
     with_cells(MEASUREMENTS, pressure=replaced(PRESSURE, PRESSURE >= 140, "140+")),
@@ -151,6 +154,21 @@ timed_case(
     {"positive": "alive"},
     is_safe=False,
 )
+for label in ("Lost", "Alive with disease", "Withdrew consent", "LTFU"):
+    three = np.where(DIED, "Dead", np.where(NOISE < 0.3, label, "Alive"))
+    timed_case("also_censored", with_cells(FOLLOWED, died=three), {"positive": "Dead"})
+left = (DIED == 0) & (NOISE < 0.3)
+timed_case(
+    "competing_event",
+    with_cells(FOLLOWED, died=np.where(DIED, "Dead", np.where(left, "Transferred", "Alive"))),
+    {"positive": "Dead"},
+    outcome=np.column_stack([MONTHS, DIED + 2 * left]),
+)
+timed_case(
+    "other_label_is_event",
+    with_cells(FOLLOWED, died=np.where(DIED, "Dead", "Alive, no disease")),
+    {"positive": "Alive, no disease"},
+)
 
 # A time that only the dead have.
 two_times = with_cells(
@@ -163,6 +181,14 @@ timed_case("last_contact", two_times, to_death, is_safe=True)
 timed_case("last_contact", two_times, {"follow_up": "months_to_last_follow_up"})
 timed_case(
     "last_contact", two_times.rename({"months_to_last_follow_up": "lc"}), to_death, is_safe=False
+)
+two_codes = np.where(DIED, "Dead", np.where(left, "Lost to follow-up", "Alive"))
+timed_case("last_contact", with_cells(two_times, died=two_codes), to_death)
+case(
+    "censored_time",
+    two_times,
+    {"target": "months_to_death", "outcome": "continuous"},
+    outcome=TIME_TO_EVENT,
 )
 
 # Start–stop rows. The marker changes after the first interval.
@@ -190,6 +216,8 @@ timed_case(
     intervals,
     {"derive": {"t": "tstop - tstart"}, "follow_up": "t", "group": "id"},
 )
+with_lengths = intervals.with_columns(length=(pl.col("tstop") - pl.col("tstart")).round(1))
+timed_case("one_row_a_patient", with_lengths, {"follow_up": "length"})
 unnamed = intervals.rename({"id": "k", "tstart": "von", "tstop": "bis"})
 timed_case(
     "one_row_a_patient",
@@ -236,6 +264,8 @@ causes = np.array(["tumour", "heart", "other"])[ROW % 3]
 for placeholder in ("", "not recorded"):
     detail = np.where((DIED == 1) & (NOISE < 0.6), causes, placeholder)
     timed_case("drop_leak", with_cells(FOLLOWED, detail=detail), is_safe=True)
+codes = np.where((DIED == 1) & (NOISE < 0.6), 1 + ROW % 3, 0)
+timed_case("drop_leak", with_cells(FOLLOWED, detail=codes))
 case("drop_leak", with_cells(CLASSES, heart_grams=without(cells, (DIED == 0) | (NOISE > 0.3))))
 test = DIED * 10 + NOISE
 case("keep_strong_predictor", with_cells(CLASSES, test=test), features=beside(test), is_safe=False)

@@ -49,7 +49,16 @@ def test_words_decide_the_event_however_common_it_is(without_event, event, share
 
 @pytest.mark.parametrize(
     "labels",
-    [["A", "B"], [1, 2], ["0:DECEASED", "1:DISCHARGED"], [0, 1, 2], ["alive", "relapse", "dead"]],
+    [
+        ["A", "B"],
+        [1, 2],
+        ["0:DECEASED", "1:DISCHARGED"],
+        ["0=Died of disease", "1=Alive with disease"],
+        ["0:Relapsed", "1:Well"],
+        ["0:Failure", "1:In remission"],
+        [0, 1, 2],
+        ["alive", "relapse", "dead"],
+    ],
 )
 def test_other_labels_are_never_guessed(labels):
     values = np.resize([*labels, labels[-1]], cohort.ROWS)
@@ -79,7 +88,9 @@ def test_an_init_that_stops_midway_writes_no_guess(tmp_path, capsys):
     assert load_suite(suite).datasets["t"].positive is None
 
 
-@pytest.mark.parametrize("cell", ["<LOD", "BLQ", "not detected", "> ULOQ", "<6 months"])
+@pytest.mark.parametrize(
+    "cell", ["<LOD", "BLQ", "not detected", "> ULOQ", "less than LOD", "<6 months"]
+)
 def test_a_value_beyond_a_limit_is_never_offered_as_missing(cell):
     error = stop(with_cells(CLASSES, marker=replaced(cohort.MARKER, SOME, cell)))
     assert "limit" in error.message
@@ -92,6 +103,34 @@ def test_the_living_are_never_left_out_for_having_no_time_of_death(where):
     error = stop(frame, follow_up="months_to_death", horizon=24, where=where)
     assert "last contact" in error.message
     assert not error.fixes
+
+
+@pytest.mark.parametrize("placeholder", [0, -1400 - cohort.ROW])
+def test_the_living_are_never_left_out_or_censored_at_a_placeholder(placeholder):
+    error = stop(with_cells(FOLLOWED, months=np.where(DIED, cohort.MONTHS, placeholder)), **TIMED)
+    assert "last contact" in error.message
+    assert not error.fixes
+
+
+def test_deaths_on_the_first_day_are_real():
+    months = np.where((DIED == 1) & (cohort.NOISE < 0.2), 0, cohort.MONTHS)
+    assert read(with_cells(FOLLOWED, months=months), **TIMED).outcome.follow_up.min() == 0
+
+
+def test_the_dead_of_several_causes_are_never_left_out_for_having_no_time():
+    causes = DIED * (1 + cohort.ROW % 2)
+    frame = with_cells(FOLLOWED, died=causes, months=cohort.without(cohort.MONTHS, DIED == 1))
+    assert not stop(frame, **TIMED, positive=1).fixes
+
+
+def test_an_age_in_days_as_the_time_scale_is_not_blamed_on_the_age_in_years():
+    frame = with_cells(CLASSES, exit=(365.25 * cohort.AGE + 30.4 * cohort.MONTHS).round())
+    assert "looks like an age" in stop(frame, follow_up="exit", horizon=70 * 365).message
+
+
+def test_a_bound_in_another_unit_is_neither_read_nor_offered_as_missing():
+    ages = np.where(SOME, "18+ months", np.char.add(cohort.AGE.astype(str), " years"))
+    assert not stop(with_cells(CLASSES, age=ages)).fixes
 
 
 def test_a_date_of_last_contact_is_named_for_a_derived_follow_up():
