@@ -12,6 +12,7 @@ from bench.suite.schema import Design
 Splitting = Literal["folds", "inner_folds", "holdout", "bootstrap"]
 
 _FEW_GROUPS = 10
+_USUAL_FOLDS = 5
 
 
 def design_error(board: Board, cause: str, *fixes: Fix) -> PlanError:
@@ -47,7 +48,7 @@ def too_few_rows(board: Board, shortage: TooFewRows, splitting: Splitting, folds
 def _fewer_parts(design: Design, splitting: Splitting, count: int, folds: int) -> list[Fix]:
     """Return the change of design that needs only `count` rows of a class, if there is one."""
     if splitting in ("holdout", "bootstrap"):
-        changes = _as_kfold(design) | {"folds": min(count, Design().folds)}
+        changes = _as_kfold(design) | {"folds": min(count, _USUAL_FOLDS)}
         fix = Fix("use_kfold", "To cross-validate instead", changes, table=DESIGN)
         return [fix] if count >= 2 else []
     if not 2 <= count < folds:

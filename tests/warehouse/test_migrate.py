@@ -103,6 +103,9 @@ def test_runs_that_averaged_their_folds_by_different_rules_are_not_compared(
     query = "SELECT DISTINCT validation FROM compare(3, '{0}', 4, '{0}'{1}) ORDER BY ALL"
     assert rows(path, query.format("logistic", "")) == [("external",), ("kfold",)]
     assert rows(path, query.format("theirs", "")) == [("external",)]
+    query_across = "SELECT validation FROM compare_across(3, 'logistic', 4, 'logistic')"
+    assert ("sites",) not in (across := rows(path, query_across))
+    assert ("kfold",) in across
     with pytest.raises(duckdb.Error, match="by different rules"):
         edit(path, query.format("logistic", ", on_validation := 'sites'"))
 

@@ -8,11 +8,12 @@ CREATE MACRO compare(
     on_metric := NULL, on_dataset := NULL, on_validation := NULL, against_dataset := NULL
 ) AS TABLE
 WITH complete AS (
-    SELECT k.*, b.splits_digest, b.weighs_parts, b.pools_scores, c.is_score, r.metric
+    SELECT k.*, b.splits_digest, r.metric, averaging
     FROM _keys k
     JOIN _configs c USING (run_id, board_id, config_id)
     JOIN _boards b USING (run_id, board_id)
     JOIN _runs r USING (run_id)
+    JOIN _averaging USING (run_id, config_id)
     WHERE c.status = 'complete' AND k.run_id IN (first_run, second_run)
         AND k.validation = coalesce(on_validation, k.validation)
 ),
@@ -21,10 +22,7 @@ matched AS MATERIALIZED (
         'ad hoc' AS family, a.run_id AS run_a, a.config_id AS id_a, b.run_id AS run_b,
         b.config_id AS id_b, coalesce(on_metric, a.metric) AS metric,
         a.splits_digest = b.splits_digest AS same_splits, a.suite, a.dataset, a.validation, a.leaky,
-        -- Otherwise equal predictions would differ.
-        a.weighs_parts = b.weighs_parts AND (
-            a.pools_scores = b.pools_scores OR NOT (a.pools_scores AND a.is_score OR b.pools_scores AND b.is_score)
-        ) AS same_rules
+        _averaged_alike(a.averaging, b.averaging) AS same_rules
     FROM complete a
     JOIN complete b ON b.dataset = coalesce(against_dataset, a.dataset) AND b.validation = a.validation
     WHERE a.run_id = first_run AND a.config = first_config
