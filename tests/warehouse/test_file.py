@@ -31,6 +31,7 @@ run = make_recorder(sys.argv[1], [board.table])
 run.start()
 run.add_dataset(board.table)
 add_board(run, board, simulate(board))
+run._results.flush()
 print("ready", flush=True)
 sys.stdin.read()
 """
