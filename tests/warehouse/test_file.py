@@ -284,7 +284,8 @@ def test_deleting_a_run_removes_its_rows_and_keeps_shared_values(path):
     delete_run(path, 1)
     tables = {name for (name,) in rows(path, "SELECT table_name FROM duckdb_tables()")}
     left = " UNION ALL ".join(f"(SELECT '{name}' FROM {name} LIMIT 1)" for name in tables)
-    assert sorted(rows(path, left)) == [("_metrics",), ("_t_quantiles",), ("_warehouse",)]
+    constants = ["_metrics", "_signed_rank_distributions", "_t_quantiles", "_warehouse"]
+    assert sorted(name for (name,) in rows(path, left)) == constants
     with pytest.raises(BenchError, match="no run 1"):
         delete_run(path, 1)
     assert build(path) == 3
