@@ -178,8 +178,12 @@ class Estimator:
     def _limits(self, metric: Metric, estimate: Floats, error: Floats, size: Floats) -> Floats:
         """Return the lower and the upper confidence limits."""
         of, quantile = self._of, t_quantile(self._of.df)
+        is_of_patients = of.method in ("patients", "single")
+        if metric.expected_events and is_of_patients and not of.grouped:
+            # A count of events implies its own variance, so few events leave it no less certain.
+            quantile = min(quantile, t_quantile(MIN_PATIENTS - 1))
         margin = quantile * error
-        if metric.rows_carrying and of.method in ("patients", "single"):
+        if metric.rows_carrying and is_of_patients:
             carrying = of.patients(metric.rows_carrying(self._pool.sample))
             each_df = np.nan_to_num(carrying - 1, nan=MAX_DF).clip(2, MAX_DF).astype(int)
             margin = np.fmax(margin, error * [t_quantile(df) for df in each_df.tolist()])

@@ -146,6 +146,17 @@ def test_a_ratios_interval_is_symmetric_on_the_log_scale_in_every_design(study):
     assert middles.to_list() == pytest.approx(ratios["estimate"].to_list())
 
 
+def test_one_event_gives_an_oe_ratio_an_interval_like_poissons(tmp_path):
+    outcome, outputs = outcome_and_predictions("binary", np.random.default_rng(0))
+    board = board_of("d", outcome)
+    members = (outcome.y == 0) | (np.arange(ROWS) == outcome.y.argmax())
+    board = replace(board, table=replace(board.table, subgroups={"one event": members}))
+    factory.record(path := tmp_path / "w.duckdb", (board, [config(board, "model", outputs)]))
+    [found] = views(path, "subgroup_scores WHERE metric = 'oe_ratio'")
+    exact = stats.chi2.ppf(0.975, 4) / 2 / outputs[members, 1].sum()
+    assert exact < found["ci_high"].item() < 4 * exact
+
+
 def test_the_better_brier_score_picks_the_winner_among_tied_configs(tmp_path):
     outcome, outputs = outcome_and_predictions("binary", np.random.default_rng(0))
     board, high = board_of("d", outcome), special.expit(special.logit(outputs[:, 1]) + 2)
