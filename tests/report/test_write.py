@@ -272,7 +272,7 @@ def test_three_classes_and_several_data_sets_get_what_applies_to_them(tmp_path):
     assert len(named(blocks, Listing, "a--cohort").columns) == 6
     out = write_report(warehouse=tmp_path / "w.duckdb", out=tmp_path / "out")
     # Workers drew these, and just as this process does.
-    for ending in ("a--confusion", "a--leaderboard", "configs"):
+    for ending in ("a--confusion", "a--leaderboard", "ranks--default--configs"):
         picture = named(blocks, Picture, ending)
         files = [out / "figures" / f"{picture.name}.{kind}" for kind in ("png", "pdf")]
         assert tuple(file.read_bytes() for file in files) == style.to_files(picture.draw)

@@ -71,7 +71,8 @@ def test_only_known_tables_belong_to_no_run(ours):
     with read(ours) as connection:
         names = {name for name, each in schema.definitions().items() if each.kind == "TABLE"}
         others = names - {*schema.tables_of_runs(connection)}
-    assert others == {"_warehouse", "_metrics", "_t_quantiles", "_values"}
+    constants = {"_warehouse", "_metrics", "_t_quantiles", "_signed_rank_distributions"}
+    assert others == {*constants, "_values"}
 
 
 def test_nothing_is_added_twice_not_even_through_a_third_file(ours, theirs, tmp_path, capsys):

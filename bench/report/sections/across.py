@@ -39,4 +39,4 @@ def in_detail(boards: list[StoredBoard]) -> Iterator[Block]:
     """Yield the diagram of each axis that varies, and the other figures of the configs."""
     for ranking in rankings(boards):
         yield from map(pictures.diagram, ranking.axes)
-        yield from pictures.pictures(ranking).values()
+        yield from (each for name, each in pictures.pictures(ranking).items() if name != "ranks")
