@@ -180,12 +180,9 @@ class Statistics:
             yield f"{where}, they are ±{times} standard errors, from {'; '.join(parts)}."
         for method in (each for each in metrics if each.startswith("clopper_pearson")):
             which = f" ({_names(metrics[method])})" if len(metrics[method]) == 1 else ""
-            yield f"Proportions{which} have Clopper–Pearson intervals {CITE['clopper']}."
-            if rule and (rule.class_widening or 1) > 1:
-                yield (
-                    f"Proportions' counts are divided by {rule.class_widening:.3g}, as the "
-                    "predicted classes also vary with the training rows."
-                )
+            widening = (rule.class_widening if rule else None) or 1
+            widened = f", with the counts divided by {widening:.3g}" if widening > 1 else ""
+            yield f"Proportions{which} have Clopper–Pearson intervals {CITE['clopper']}{widened}."
             if "grouped" in method:
                 yield "Over groups, sites or weights, their counts allow for the design effect."
         if any(used.get(name, "").endswith("_wilson") for name in self.metrics):
@@ -216,6 +213,13 @@ class Statistics:
                 f"average, and the excess over 1 shrinks with the share of {person}s tested. "
                 f"Degrees of freedom are one less than the {person}s of the smallest stratum, and "
                 "at most 200. The O/E ratio's interval is symmetric in its logarithm."
+            )
+        has_classes = any(board.data.predicts_classes for board in self.boards)
+        if has_classes and any((rule.class_widening or 1) > 1 for rule in self._rules.values()):
+            yield (
+                "Predicted classes also vary with the training rows. So proportions' counts are "
+                "divided as stated, and the variance of F1 and similar metrics is multiplied by a "
+                "further factor of up to 4/3, or 1.6 over sites."
             )
         if rule := next((r for r in self._rules.values() if r.kind == "bootstrap"), None):
             first = rule.max_influence_parts
