@@ -30,10 +30,12 @@ def weight_above(scores: Floats, weights: Floats, cuts: Floats, ties: float) -> 
     for candidate, (row_scores, row_cuts) in enumerate(zip(-scores, -cuts, strict=True)):
         ordered = row_scores[order := row_scores.argsort()]
         weights.take(order, axis=0).cumsum(axis=0, out=running[1:])
-        above[candidate] = running.take(ordered.searchsorted(row_cuts, "right"), axis=0)
+        places = row_cuts.argsort()  # Searching in order is several times faster on long arrays.
+        found = running.take(ordered.searchsorted(row_cuts[places], "right"), axis=0)
         if ties < 1:
-            without = running.take(ordered.searchsorted(row_cuts, "left"), axis=0)
-            above[candidate] = (1 - ties) * without + ties * above[candidate]
+            without = running.take(ordered.searchsorted(row_cuts[places], "left"), axis=0)
+            found = (1 - ties) * without + ties * found
+        above[candidate, places] = found
     return above
 
 

@@ -216,7 +216,10 @@ def _insert_results(connection: DuckDBPyConnection, run_id: int, folder: Path) -
         else:
             key = f"'{values_id}' AS values_id"
         connection.execute(f'INSERT INTO "{name}" BY NAME SELECT {key}, * FROM {_parquet(files)}')
+    datasets = f"SELECT count(*) FROM _datasets WHERE run_id = {run_id}"
     for name, macro, since, source in _DERIVED:
+        if name == "_dataset_ranks" and one(connection, datasets) == 1:
+            continue  # There are no ranks, and planning the query would still take time.
         if format_of(connection) >= since and (folder / source).exists():
             connection.execute(f"INSERT INTO {name} BY NAME FROM {macro}({run_id})")
 

@@ -13,6 +13,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> int:
+    from bench.report.document.drawing import prepare_workers
+
+    prepare_workers()  # They import matplotlib while this process does.
     from bench.report.write import write_report
 
     folder = write_report(

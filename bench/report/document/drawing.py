@@ -3,18 +3,29 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
-
-from joblib import cpu_count
-from matplotlib.figure import Figure
+from typing import TYPE_CHECKING
 
 from bench.engine.local.processes import CONTEXT, initialize_worker, preload
-from bench.report.figures.style import to_files
 from bench.steps.user_modules import UserModules
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MAX_WORKERS = 3  # More would wait for the queries.
 
-Draw = Callable[[], Figure]
+Draw = Callable[[], "Figure"]
 Files = tuple[bytes, bytes]  # PNG and PDF.
+
+
+def prepare_workers() -> None:
+    """Start the workers' imports in the background. This module itself imports no matplotlib."""
+    preload(["bench.report.figures.style", "matplotlib.backends.backend_pdf"])
+
+
+def _to_files(draw: Draw) -> Files:
+    from bench.report.figures.style import to_files
+
+    return to_files(draw)
 
 
 class Drawings:
@@ -24,18 +35,20 @@ class Drawings:
     """
 
     def __init__(self) -> None:
-        preload([to_files.__module__, "matplotlib.backends.backend_pdf"])
+        from joblib import cpu_count
+
+        prepare_workers()
         workers, state = min(max(cpu_count() - 1, 1), MAX_WORKERS), (UserModules(), {**os.environ})
         self._pool = ProcessPoolExecutor(workers, CONTEXT, initialize_worker, state)
         self._started: dict[str, tuple[Draw, Future[Files]]] = {}
 
     def start(self, name: str, draw: Draw) -> None:
-        self._started[name] = draw, self._pool.submit(to_files, draw)
+        self._started[name] = draw, self._pool.submit(_to_files, draw)
 
     def finish(self) -> dict[str, Files]:
         """Return all the figures. This process draws those that no worker has started."""
         return {
-            name: to_files(draw) if future.cancel() else future.result()
+            name: _to_files(draw) if future.cancel() else future.result()
             for name, (draw, future) in reversed(self._started.items())
         }
 
