@@ -228,6 +228,8 @@ def test_a_slope_that_rests_on_two_patients_has_a_wide_interval_or_none(tmp_path
     boards = []
     for seed in range(12):
         outcome, outputs = outcome_and_predictions(kind, np.random.default_rng(seed), rows=300)
+        if kind == "survival":  # Without ties, the slope is Cox's.
+            outcome = replace(outcome, y=outcome.y - np.outer(np.linspace(0, 0.9, 300), [1, 0]))
         board = board_of(str(seed), outcome, "holdout")
         risk = np.full(300, 0.55)
         risk[board.parts[0].rows[:2]] = 0.5, 0.549
