@@ -8,7 +8,7 @@ import numpy as np
 from bench.arrays import Mask
 from bench.data.checks import stops
 from bench.data.checks.follow_up import is_follow_up_of
-from bench.data.checks.missing_times import refuse_times_missing_by_status
+from bench.data.checks.missing_times import refuse_empty_statuses, refuse_times_missing_by_status
 from bench.data.columns.coding import levels_of, positions
 from bench.data.columns.expressions import names_in, partitions_in
 from bench.data.columns.new_data import refuse_issues
@@ -105,7 +105,10 @@ def _check_rows_without_time(sheet: Sheet, spec: Dataset, target: str, left_out:
 
 
 def _check_rows_without_target(sheet: Sheet, spec: Dataset, target: str, known: Mask) -> None:
-    """Stop if a continuous target is a time that only the patients of one status have."""
+    """Stop if the rows without a target seem to be the patients who had no event."""
+    if follow_up := spec.follow_up and sheet.match(spec.follow_up):
+        refuse_empty_statuses(sheet, follow_up, target)
+    # A continuous target may be a time that only the patients of one status have.
     if spec.outcome != "continuous" or target in sheet.find_all(spec.keep, "keep"):
         return
     statuses = (name for name in sheet.names if is_follow_up_of(target, name))

@@ -1,4 +1,4 @@
-"""Follow-up times that are missing for some statuses, as a time to death is for the living."""
+"""Follow-up times or statuses that are missing for a reason, as they often are for the living."""
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from bench.errors import counted
 
 _NEARLY_ALL = 0.9
 _MIN_SHARE_OF_STATUS = 0.05  # Leaving out fewer of a status hardly moves the risks.
+_MAX_SHARE_WITHOUT_STATUS = 0.1
 _P_VALUE = 0.001
 _MAX_COLUMNS_OFFERED = 3
 _MAX_STATUSES_SHOWN = 6
@@ -39,6 +40,24 @@ def refuse_times_missing_by_status(sheet: Sheet, follow_up: str, target: str, ro
         if found := _by_status(sheet, target, lacking & rows, min_share):
             message = f'"{follow_up}" is {what} in {found}. Such times would bias every risk.'
             raise DataError(f"{message} {_NEEDS_A_TIME}", "follow_up")
+
+
+def refuse_empty_statuses(sheet: Sheet, follow_up: str, target: str) -> None:
+    """Raise an error if an empty status may mean "no event", so that its rows cannot be left out.
+
+    The sign is that many rows with a follow-up time have none, or that all others have one status.
+    """
+    statuses = sheet[target].values
+    empty = (statuses.is_null() & sheet[follow_up].values.is_not_null()).to_numpy()
+    has_one_status = statuses.drop_nulls().n_unique() == 1
+    if empty.mean() > (0 if has_one_status else _MAX_SHARE_WITHOUT_STATUS):
+        raise DataError(
+            f'"{target}" is empty in {counted(int(empty.sum()), "row")} with a follow-up time, '
+            f"first row {sheet.lines[empty][0]}. If an empty status means that there was no event, "
+            "leaving these rows out would bias every risk: fill it in, in the file or with "
+            "coalesce() in `derive`. If their status is unknown, leave them out with `where`.",
+            "target",
+        )
 
 
 def _by_status(

@@ -169,3 +169,25 @@ def test_check_reports_every_stop_of_every_table_at_once(tmp_path, capsys):
     assert "5 things stop this suite" in printed
     for key in ("a.missing", "a.drop", "b.positive", "c", "absent.path"):
         assert f"datasets.{key}: " in printed
+
+
+def test_an_empty_status_for_the_living_stops_until_it_is_filled_in():
+    blank = FOLLOWED.with_columns(pl.col("died").replace(0, None))
+    assert "coalesce()" in str(stop(blank, **TIMED))
+    filled = read(blank, **TIMED, derive={"died": "coalesce(died, 0)"})
+    np.testing.assert_array_equal(filled.outcome.y, read(FOLLOWED, **TIMED).outcome.y)
+
+
+def test_start_stop_rows_with_a_status_only_on_the_last_are_found_once_it_is_filled_in():
+    is_last = pl.col("tstop") == pl.col("tstop").max().over("id")
+    blank = intervals.with_columns(died=pl.when(is_last).then("died"))
+    keys = TIMED | {"follow_up": "tstop"}
+    assert not stop(blank, **keys).fixes
+    [fix] = stop(blank, **keys, derive={"died": "coalesce(died, 0)"}).fixes
+    assert fix.name == "one_row_a_patient"
+
+
+def test_a_few_unknown_statuses_are_left_out():
+    is_unknown = pl.int_range(pl.len()) % 50 == 0
+    blank = FOLLOWED.with_columns(died=pl.when(~is_unknown).then("died"))
+    assert len(read(blank, **TIMED).outcome) == blank["died"].count()
