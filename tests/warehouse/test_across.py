@@ -47,7 +47,8 @@ def path(scores, tmp_path_factory):
             INSERT INTO _datasets BY NAME SELECT DISTINCT
                 run_id, dataset, false AS leaky, 'binary' AS outcome FROM given;
             INSERT INTO _boards BY NAME SELECT DISTINCT run_id, board_id, dataset, validation,
-                if(dataset = 'd0', run_id, 0) AS splits_digest FROM given;
+                if(dataset = 'd0', run_id, 0) AS splits_digest, false AS weighs_parts,
+                false AS pools_scores FROM given;
             INSERT INTO _configs BY NAME SELECT DISTINCT
                 run_id, board_id, config_id, config, model, scaler, 'none' AS imputer,
                 'none' AS outliers, 'none' AS selector, 'none' AS resampler, 'none' AS calibration,
