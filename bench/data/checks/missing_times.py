@@ -47,8 +47,11 @@ def refuse_empty_statuses(sheet: Sheet, follow_up: str, target: str) -> None:
 
     The sign is that many rows with a follow-up time have none, or that all others have one status.
     """
+    if sheet[follow_up].kind != "number" or sheet[follow_up].error:
+        return
     statuses = sheet[target].values
-    empty = (statuses.is_null() & sheet[follow_up].values.is_not_null()).to_numpy()
+    # A row with no time at risk, such as a baseline visit, changes no risk by being left out.
+    empty = statuses.is_null().to_numpy() & (sheet[follow_up].numbers().to_numpy() > 0)
     has_one_status = statuses.drop_nulls().n_unique() == 1
     if empty.mean() > (0 if has_one_status else _MAX_SHARE_WITHOUT_STATUS):
         raise DataError(
