@@ -25,19 +25,20 @@ def horizon_statuses(of: Partition) -> Iterator[dict[str, Any]]:
     def censoring(rows: Ints) -> Censoring:
         return Censoring(table.outcome.y[rows], sampling_weights[rows, None])
 
-    def ipcw(rows: Ints) -> Floats:
-        curve = censoring(rows)
+    def ipcw(rows: Ints, curve: Censoring) -> Floats:
         return (curve.weights(horizon) * curve.reaches(horizon))[:, 0] / sampling_weights[rows]
 
     everyone = np.ones(len(table.outcome), dtype=bool)
     for subgroup, members in [(None, everyone), *table.subgroups.items()]:
         of_parts = [part.rows[members[part.rows]] for part in parts]
         if len(rows := np.concatenate(of_parts)):
+            curve = censoring(rows)
+            in_folds = [ipcw(each, censoring(each)) for each in of_parts if len(each)]
             yield {
                 "subgroup": subgroup,
                 "repeat": np.repeat([part.repeat for part in parts], list(map(len, of_parts))),
                 "row_id": table.row_ids[rows],
-                "event": censoring(rows).happened(horizon),
-                "ipcw": ipcw(rows),
-                "fold_ipcw": np.concatenate([ipcw(each) for each in of_parts if len(each)]),
+                "event": curve.happened(horizon),
+                "ipcw": ipcw(rows, curve),
+                "fold_ipcw": np.concatenate(in_folds),
             }

@@ -30,13 +30,6 @@ if TYPE_CHECKING:  # Commands that only read need neither.
 STARTED, ENDED = "started", "ended"
 _MAX_HELD_BYTES = 16_000_000
 _OWN_FORMAT = f"format-{FORMAT}"  # An empty file. A folder without it is from an earlier release.
-# What SQL derives from a run as it is stored: the table, the macro, the first format that has them,
-# and the results that they need.
-_DERIVED = (
-    ("_stated_evidence", "_evidence_to_store", 1, "_estimates"),
-    ("_dataset_ranks", "_ranks_to_store", 3, "_estimates"),
-    ("_subgroup_estimates", "_subgroup_points_to_store", 3, "_subgroup_estimates"),
-)
 
 
 class WaitingResults:
@@ -216,19 +209,22 @@ def _insert_results(connection: DuckDBPyConnection, run_id: int, folder: Path) -
         else:
             key = f"'{values_id}' AS values_id"
         connection.execute(f'INSERT INTO "{name}" BY NAME SELECT {key}, * FROM {_parquet(files)}')
-    datasets = f"SELECT count(*) FROM _datasets WHERE run_id = {run_id}"
-    for name, macro, since, source in _DERIVED:
-        if name == "_dataset_ranks" and one(connection, datasets) == 1:
-            continue  # There are no ranks, and planning the query would still take time.
-        if format_of(connection) >= since and (folder / source).exists():
-            connection.execute(f"INSERT INTO {name} BY NAME FROM {macro}({run_id})")
+    if not (folder / "_estimates").exists():
+        return
+    connection.execute(f"INSERT INTO _stated_evidence BY NAME FROM _evidence_to_store({run_id})")
+    if format_of(connection) < 3:  # Its views compute the rest, and the migration stores that.
+        return
+    derive_ranks(connection, run_id)
+    if (folder / "_subgroup_estimates").exists():
+        points = f"_subgroup_points_to_store({run_id})"
+        connection.execute(f"INSERT INTO _subgroup_estimates BY NAME FROM {points}")
 
 
 def derive_ranks(connection: DuckDBPyConnection, run_id: int) -> None:
-    """Compute and store the ranks for each data set, for a run that combines several others."""
-    for name, macro, _, source in _DERIVED:
-        if source == "_estimates" and name != "_stated_evidence":  # Those tests need predictions.
-            connection.execute(f"INSERT INTO {name} BY NAME FROM {macro}({run_id})")
+    """Compute and store the ranks of a run's configs, models and resamplers on each data set."""
+    # One data set has no ranks, and planning the query would still take time.
+    if one(connection, f"SELECT count(*) FROM _datasets WHERE run_id = {run_id}") != 1:
+        connection.execute(f"INSERT INTO _dataset_ranks BY NAME FROM _ranks_to_store({run_id})")
 
 
 def _parquet(files: list[Path]) -> str:
