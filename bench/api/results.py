@@ -276,7 +276,7 @@ class Run:
         scheduler: str | None = None,
         progress: bool = True,
     ) -> ExportedModel:
-        """Refit a config, by default the best, on all rows. With a path, save it and its card.
+        """Refit a config, by default the winner, on all rows. A path saves it and its card.
 
         A run from `bench.open` needs its `suite`, as the warehouse holds neither files nor code.
         """
@@ -319,7 +319,8 @@ def _findings(boards: Sequence[StoredBoard]) -> Iterator[str]:
         return
     for board in boards:
         if best := board.winner:
-            remarks = verdict.best(best), verdict.correction(best), verdict.no_gain(best)
+            remarks = [verdict.best(best), verdict.correction(best)]
+            remarks += [verdict.against_primary(board), verdict.no_gain(best)]
             yield f"{board.name}: {' '.join(filter(None, remarks))}"
 
 

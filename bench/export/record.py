@@ -86,4 +86,4 @@ def _remarks(board: StoredBoard, config: str) -> list[str]:
         remarks = [verdict.correction(best), verdict.ties(board)]
     else:
         remarks = ["This config is not the winner.", verdict.best(best)]
-    return [*remarks, verdict.baseline(best), verdict.no_gain(best)]
+    return [*remarks, verdict.against_primary(board), verdict.baseline(best), verdict.no_gain(best)]

@@ -29,6 +29,7 @@ class Board:
     skipped: dict[Config, str] = field(default_factory=dict)  # With the reason.
     # Configs whose predictions were made elsewhere, with those for each part. Not in `configs`.
     imported: dict[Config, list[Floats]] = field(default_factory=dict)
+    primary: str | None = None  # The config that was declared in advance, unless it is excluded.
     development: "Board | None" = None  # Where the winner is chosen, if not on this board.
     apparent: "Board | None" = None  # A bootstrap's regressions, on all rows.
     smaller: "dict[float, Board]" = field(default_factory=dict)  # For each learning curve's share.
@@ -40,6 +41,12 @@ class Board:
         They choose the winner on training rows, estimate optimism, or draw learning curves.
         """
         return [*filter(None, (self.development, self.apparent)), *self.smaller.values()]
+
+    @property
+    def preselects(self) -> bool:
+        """Return whether a winner has to be chosen on the training rows, without the test rows."""
+        is_declared = self.primary and self.primary not in (config.name for config in self.skipped)
+        return self.design.preselects and not is_declared
 
     @property
     def runnable(self) -> list[Config]:

@@ -6,7 +6,7 @@ from bench.data.table import Table
 from bench.errors import suggest
 from bench.metrics import LATER
 from bench.plan.configs import BASELINE, Config
-from bench.plan.matrix import DEFAULT_AXES, is_excluded
+from bench.plan.matrix import DEFAULT_AXES, is_excluded, matching_names
 from bench.steps.catalogue import BY_TASK
 from bench.steps.inspection import Traits
 from bench.steps.setting import Setting
@@ -47,6 +47,33 @@ def check_contrasts(suite: Suite, configs: list[Config]) -> None:
                 f'no data set and design has both "{contrast.a}" and "{contrast.b}". Change '
                 "`exclude`, or remove the contrast and use bench compare --against-dataset.",
             )
+
+
+def primary_config(suite: Suite, configs: list[Config]) -> str | None:
+    """Return the name of the config that the suite declares as `primary`, if it declares one.
+
+    The key names a config, or a model or ensemble that makes exactly one.
+    """
+    if (name := suite.primary) is None:
+        return None
+    if name == BASELINE:
+        raise suite.error("primary", "the baseline is only a reference. Name a model.")
+    named = [c for c in configs if c.name == name] or [
+        c for c in configs if name in matching_names(c.axes["model"])
+    ]
+    if not named:
+        if name in suite.models or name in suite.ensembles:
+            raise suite.error("primary", f'"{name}" is not in the matrix. Add it to matrix.model.')
+        valid = dict.fromkeys([*(c.name for c in configs), *(c.axes["model"] for c in configs)])
+        raise suite.error("primary", f'no config or model "{name}". {suggest(name, valid)}')
+    boards = [(data, design) for data in suite.datasets for design in suite.designs_of(data)]
+    run = [c.name for c in named if not all(is_excluded(suite, c, *board) for board in boards)]
+    if not run:
+        raise suite.error("primary", f'matrix.exclude removes "{name}" everywhere. Change one.')
+    if len(run) > 1:
+        message = f'the model "{name}" makes {len(run)} configs, and only one can be primary.'
+        raise suite.error("primary", f"{message} {suggest('', run)}")
+    return run[0]
 
 
 def check_metrics(suite: Suite, table: Table) -> None:

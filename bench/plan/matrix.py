@@ -312,7 +312,7 @@ def _name_words(axes: dict[str, str]) -> Iterator[str]:
 def check_exclusions(suite: Suite, configs: list[Config]) -> None:
     """Refuse an `exclude` rule that is empty, or names a key or a value that the matrix lacks."""
     cells = [DEFAULT_AXES | {"model": BASELINE}, *(config.axes for config in configs)]
-    valid = {a: {n: None for cell in cells for n in _matching_names(cell[a])}.keys() for a in AXES}
+    valid = {a: {n: None for cell in cells for n in matching_names(cell[a])}.keys() for a in AXES}
     known = valid | {"dataset": suite.datasets.keys(), "validation": suite.validation.keys()}
     for position, rule in enumerate(suite.matrix.exclude):
         key = f"matrix.exclude[{position}]"
@@ -331,14 +331,14 @@ def is_excluded(suite: Suite, config: Config, dataset: str, validation: str) -> 
     cell = {**config.axes, "dataset": dataset, "validation": validation}
     return any(
         all(
-            {*map(_as_text, values)} & {*_matching_names(cell[axis])}
+            {*map(_as_text, values)} & {*matching_names(cell[axis])}
             for axis, values in rule.items()
         )
         for rule in suite.matrix.exclude
     )
 
 
-def _matching_names(name: str) -> tuple[str, str]:
+def matching_names(name: str) -> tuple[str, str]:
     """Return the names by which a rule can match a step: "knn" and "knn(p=1)" for the latter."""
     return name.partition("(")[0], name
 

@@ -16,7 +16,13 @@ from bench.memo import Memo
 from bench.outcomes import Outcome
 from bench.plan.board import Board
 from bench.plan.candidates import TableSize
-from bench.plan.checks import check_configs, check_contrasts, check_metrics, check_names
+from bench.plan.checks import (
+    check_configs,
+    check_contrasts,
+    check_metrics,
+    check_names,
+    primary_config,
+)
 from bench.plan.choices import Resolver
 from bench.plan.configs import BASELINE, Config
 from bench.plan.declared_metrics import check_all_used, with_declared_metrics
@@ -78,6 +84,7 @@ def plan_suite(
         check_exclusions(suite, configs)
         check_names(suite, configs)
         check_contrasts(suite, configs)
+        primary_config(suite, configs)
         return builder.baseline(), configs
 
     configs: list[Config] = []
@@ -155,6 +162,7 @@ def _empty_boards(
     suite, rows = resolver.suite, _training_rows(table)
     inputs = Inputs.of_table(table, suite.seed)
     check_metrics(suite, table)
+    declared = primary_config(suite, configs)
     for validation, design in suite.designs_of(table.name).items():
         allowed = [c for c in configs if not is_excluded(suite, c, table.name, validation)]
         check_configs(suite, table, allowed, resolver.traits)
@@ -164,7 +172,10 @@ def _empty_boards(
             fitted.insert(0, baseline)
         elif design.kind == "kfold":
             design = design.model_copy(update={"kind": "all_rows", "folds": 1, "repeats": 1})
-        yield Board(suite, table, inputs, validation, design, rows, resolver.memo, fitted)
+        primary = next((config.name for config in allowed if config.name == declared), None)
+        yield Board(
+            suite, table, inputs, validation, design, rows, resolver.memo, fitted, primary=primary
+        )
 
 
 def _trains_nothing(suite: Suite, configs: list[Config]) -> bool:
@@ -187,7 +198,7 @@ def _with_parts(board: Board, resolver: Resolver) -> Board:
     """
     board = _with_skipped(replace(board, parts=(parts := parts_of(board))), resolver)
     candidates = [config for config in board.runnable if config.name != BASELINE]
-    if board.design.preselects and len(candidates) > 1:
+    if board.preselects and len(candidates) > 1:
         inner = development(replace(board, configs=candidates), parts[0])
         return replace(board, development=_with_parts(inner, resolver))
     return board

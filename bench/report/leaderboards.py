@@ -32,7 +32,7 @@ def _items(board: StoredBoard, top: int | None, intervals: bool) -> Iterator[Ite
     head = board.top(top)
     if head:
         yield _table(board, head, intervals)
-    notes = ["No config could be ranked."]
+    notes = ["No config could be ranked.", board.why_no_primary]
     if winner := board.winner:
         ties = verdict.ties(board) if ranking.has_marks(board) else ""
         notes = [
@@ -40,6 +40,7 @@ def _items(board: StoredBoard, top: int | None, intervals: bool) -> Iterator[Ite
             verdict.tie_break(board),
             verdict.no_gain(winner),
             verdict.correction(winner),
+            verdict.against_primary(board),
             verdict.calibration_warning(board),
             verdict.isotonic_ties(board),
         ]

@@ -73,7 +73,8 @@ class Study:
             return None
         ranked = [c for each in self.datasets.values() for c in each if c.board.winner and c.ranked]
         chosen = [c for c in ranked if c.board.winner and c.board.winner.preselected]
-        chosen.sort(key=lambda context: context.board.design.kind != "external")
+        places = {"external": 0, "temporal": 1}
+        chosen.sort(key=lambda context: places.get(context.board.design.kind, len(places)))
         return next(iter(chosen or ranked), None)
 
     @property

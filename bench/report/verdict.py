@@ -12,7 +12,13 @@ from bench.report import wording
 from bench.report.document.text import listed
 from bench.report.rows import grouped
 from bench.results.board import BASELINE, LEAKY, StoredBoard
-from bench.results.comparisons import Comparison, read_contrasts, read_untested_contrasts
+from bench.results.comparisons import (
+    PRIMARY,
+    Comparison,
+    read_contrasts,
+    read_primary_comparisons,
+    read_untested_contrasts,
+)
 from bench.results.runs import StoredMetric, read_skipped_datasets
 from bench.results.scores import Score, Winner
 
@@ -35,12 +41,19 @@ def score(row: Score | Winner) -> str:
 
 
 def best(winner: Winner) -> str:
+    if winner.is_primary_model:
+        return f"The primary model is {winner.config}, with {score(winner)}."
     which = "chosen" if winner.preselected else "best"
     return f"The {which} config is {winner.config}, with {score(winner)}."
 
 
 def correction(winner: Winner) -> str:
     """Say how the winner's score allows for its having been picked as the best."""
+    if winner.is_primary_model:
+        return (
+            f"{winner.config} was declared in advance as the primary model, so its score needs no "
+            "correction for selection."
+        )
     if winner.development_estimate is not None:
         return (
             f"{winner.config} was chosen on the training rows alone, by its cross-validated "
@@ -59,15 +72,29 @@ def correction(winner: Winner) -> str:
     )
 
 
+def against_primary(board: StoredBoard) -> str:
+    """Say that the primary model has no score, or that another config scores better than it."""
+    winner = board.winner
+    if why := board.why_no_primary:
+        return f"{why} {winner.config} is shown in its place." if winner else why
+    if not winner or not winner.is_primary_model or winner.rank == 1:
+        return ""
+    top = board.leaderboard[0]
+    value = wording.in_words(top.estimate, top.ci_low, top.ci_high)
+    found = f"{top.config} scores better, with {wording.metric_name(top.metric)} {value}"
+    tests = (row for row in read_primary_comparisons(board) if row.config_a == top.config)
+    if (p_value := next((row.p_holm for row in tests), None)) is None:
+        return f"{found}."
+    return f"{found}; the difference is {'significant' if p_value < 0.05 else 'not significant'}."
+
+
 def calibration_warning(board: StoredBoard) -> str:
     """Warn if the winner is poorly calibrated, and suggest a fix where there is one."""
     if not board.winner:
         return ""
     tolerated = [name for name, row in board.metrics.items() if row.tolerated_low is not None]
     problem = miscalibration(board, board.scores([board.winner.config], tolerated))
-    if (
-        problem and board.winner.preselected
-    ):  # No calibration on the training rows knows that cohort.
+    if board.design.kind in ("external", "temporal"):  # The training rows cannot know that cohort.
         return problem
     if any(r.config == board.winner.config and r.calibration != "none" for r in board.leaderboard):
         return problem  # It is calibrated already.
@@ -210,8 +237,11 @@ def baseline(winner: Winner) -> str:
 
 
 def family(board: StoredBoard, name: str, rows: Sequence[Comparison]) -> str:
-    """Introduce a table of comparisons: those with the baseline, or the suite's contrasts."""
-    what = "Each config minus the baseline" if name == BASELINE else "The suite's contrasts"
+    """Introduce a table of comparisons: one family of the view `comparisons`."""
+    what = {
+        BASELINE: "Each config minus the baseline",
+        PRIMARY: "Each config minus the primary model",
+    }.get(name, "The suite's contrasts")
     metrics = listed([wording.metric_name(metric) for metric in grouped(rows, "metric")])
     tests = listed([wording.name_of_test(board, test) for test in grouped(rows, "test")])
     return (

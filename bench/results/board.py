@@ -153,12 +153,44 @@ class StoredBoard:
         return next(iter(self._select_with_others(Winner, "winners")), None)
 
     @cached_property
+    def primary(self) -> StoredConfig | None:
+        """Return the config that the suite declared in advance, even if it failed or was skipped.
+
+        It is also the winner, unless it has no score.
+        """
+        return next((row for row in self.configs if row.is_primary_model), None)
+
+    @property
+    def why_no_primary(self) -> str:
+        """Say why the config that was declared in advance has no score, or return "" if it has."""
+        if not (primary := self.primary) or (self.winner and self.winner.is_primary_model):
+            return ""
+        what = {"failed": "failed", "skipped": "was skipped"}.get(primary.status, "has no score")
+        reason = primary.reason or f"its {METRIC_TITLES[self.metric]} is undefined"
+        return f"The primary model, {primary.config}, {what}: {reason.rstrip('.')}."
+
+    def label(self, axis: str, name: str) -> str | None:
+        """Return the suite's label for a step or an ensemble, or None if it gave none.
+
+        A value of a sweep keeps its hyperparameters, as in "the forest (max_depth=5)".
+        """
+        query = f"SELECT name, label FROM _labels WHERE run_id = {self.run_id} AND "
+        labels = dict(self.reader.tuples(query + equals("axis", axis)))
+        declared, _, swept = name.partition("(")
+        if name not in labels and declared in labels:
+            return f"{labels[declared]} ({swept}"
+        return labels.get(name)
+
+    @cached_property
     def ranked(self) -> list[LeaderboardRow]:
         """Return the leaderboard without the baseline, in the order that chose the winner.
 
-        Under external and temporal validation, that is by the scores on the training rows.
+        Under external and temporal validation, that is by the scores on the training rows. A
+        primary config comes first.
         """
         rows = [row for row in self.leaderboard if row.config != BASELINE]
+        if (primary := self.winner) and primary.is_primary_model:
+            return sorted(rows, key=lambda row: row.config != primary.config)
         if not (winner := self.winner) or (best := winner.development_estimate) is None:
             return rows
 

@@ -12,6 +12,7 @@ from bench.results.scores import BoardKey, ConfigKey
 from bench.warehouse.schema import literal
 
 CONTRASTS = "contrasts"  # The family of the comparisons that a suite declares.
+PRIMARY = "primary"  # The family that compares each other config with the primary one.
 
 
 @dataclass(frozen=True)
@@ -106,12 +107,18 @@ class MeanRank:
 
 
 def read_default_comparisons(board: StoredBoard) -> list[Comparison]:
-    """Return the default tests: of the suite's declared pairs, then against the baseline."""
+    """Return the default tests: against the primary config, of declared pairs, then the rest."""
     return [row for row in _comparisons(board) if row.is_default]
 
 
 def read_baseline_comparisons(board: StoredBoard) -> list[Comparison]:
     return [row for row in read_default_comparisons(board) if row.family == BASELINE]
+
+
+def read_primary_comparisons(board: StoredBoard) -> list[Comparison]:
+    """Return the default test of each other config minus the primary one, if there is one."""
+    rows = read_default_comparisons(board) if board.primary else []
+    return [row for row in rows if row.family == PRIMARY]
 
 
 def read_contrasts(board: StoredBoard, *, all_tests: bool = False) -> list[Comparison]:

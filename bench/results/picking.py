@@ -132,6 +132,8 @@ def pick_config(board: StoredBoard, name: str | None = None) -> str:
     Raise an error if it has no results for this data set and validation design.
     """
     if name is None:
+        if why := board.why_no_primary:
+            raise BenchError(f"{board.name}: {why} Fix that, or name another config.")
         if board.winner is None:
             raise BenchError(
                 f'No config could be ranked on {board.name}. "bench leaderboard" shows why.'

@@ -49,6 +49,7 @@ class StoredConfig(ConfigKey):
     is_score: bool
     methods: list[str]  # Sentences on its models, for a Methods section.
     is_imported: bool
+    is_primary_model: bool  # Whether the suite declared it as `primary`.
 
     @property
     def is_trained(self) -> bool:
@@ -111,6 +112,7 @@ class Winner(ConfigKey):
     preselected: bool
     development_estimate: float | None
     rank: int
+    is_primary_model: bool
 
     @property
     def candidates(self) -> int:

@@ -18,7 +18,7 @@ from bench.plan.board import Board
 from bench.plan.configs import BASELINE
 from bench.stats.estimates import Columns, ConfigKinds, Estimator
 from bench.stats.partition import Partition
-from bench.stats.ranking import Ranking, Score, preselect, rank
+from bench.stats.ranking import Ranking, Score, declare, preselect, rank
 from bench.stats.tested import Tested
 from bench.suite.schema import Suite
 
@@ -92,9 +92,10 @@ class BoardStatistics:
         arguments = self._candidate_of, self._scores, self._main, self.partition, self._metric
         with np.errstate(invalid="ignore", divide="ignore"):
             found = self._memo(digest(self._keys, self._candidate_of), partial(rank, *arguments))
-        if self.partition.board.design.preselects:
-            return preselect(found, development, self._metric)
-        return found
+        board = self.partition.board
+        if board.primary and board.primary in found.names:
+            return declare(found, board.primary)
+        return preselect(found, development, self._metric) if board.preselects else found
 
     def _remember(self, complete: list[ConfigResult], estimates: dict[str, Columns]) -> None:
         main, tie_breaker = estimates[self._metric.name], estimates[self._tie_breaker]

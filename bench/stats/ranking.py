@@ -173,14 +173,25 @@ def preselect(found: Ranking, development: Mapping[str, Score], metric: Metric) 
         return name == BASELINE, *losses
 
     winner = min(found.names, key=place, default=None)
-    columns = found.columns | {
+    estimates = [development.get(name, unknown).estimate for name in found.names]
+    columns = _without_correction(found, winner) | {"development_estimate": estimates}
+    # The test rows must not pick what is explained either.
+    order = sorted([*found.names, *sorted({*found.order} - {*found.names})], key=place)
+    return Ranking(found.names, columns, order)
+
+
+def declare(found: Ranking, primary: str) -> Ranking:
+    """Return the ranking with the config that was declared in advance as its winner."""
+    order = sorted(found.order, key=lambda name: name != primary)
+    return Ranking(found.names, _without_correction(found, primary), order)
+
+
+def _without_correction(found: Ranking, winner: str | None) -> dict[str, Any]:
+    """Return the ranking's columns for a winner that the test rows had no part in choosing."""
+    return found.columns | {
         "winner": [name == winner for name in found.names],
-        "development_estimate": [development.get(name, unknown).estimate for name in found.names],
         "preselected": True,
         "corrected_estimate": None,
         "low_shift": 0.0,
         "high_shift": 0.0,
     }
-    # The test rows must not pick what is explained either.
-    order = sorted([*found.names, *sorted({*found.order} - {*found.names})], key=place)
-    return Ranking(found.names, columns, order)

@@ -31,7 +31,9 @@ def describe(
     # A misspelt key also shows as a missing one, and the misspelling is the better message.
     mistake = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
     kind, place, value = mistake["type"], mistake["loc"], mistake["input"]
-    if kind == "extra_forbidden":
+    if kind == "extra_forbidden" and place[-1] == "primary":
+        message = 'write primary = "NAME" at the top of the suite, above the first [table].'
+    elif kind == "extra_forbidden":
         message = f"unknown key. {suggest(str(place[-1]), _keys_at(place[:-1]))}"
     elif kind == "missing":
         message = "this key is required. Add it."

@@ -171,6 +171,7 @@ class Suite(Section):
     description: str = ""
     seed: int = Field(42, ge=0, lt=2**32 - 1000)
     metric: str = "roc_auc"
+    primary: str | None = Field(None, min_length=1)  # A config, or a model that makes only one.
     interval: Literal["patients", "corrected_t"] = "patients"
     time_limit: float = Field(1800, gt=0, allow_inf_nan=False)
     datasets: dict[str, Dataset] = Field(min_length=1)
@@ -239,6 +240,17 @@ class Suite(Section):
     def shares(self) -> list[float]:
         """Return the shares of the training rows for learning curves, apart from the full 100%."""
         return sorted({*self.learning_curve.shares} - {1}) if self.learning_curve else []
+
+    @property
+    def labels(self) -> dict[tuple[str, str], str]:
+        """Return the labels of the declared steps and ensembles, by their axis and name."""
+        sections = [*SECTIONS.items(), ("model", "ensembles"), ("threshold", "thresholds")]
+        return {
+            (axis, name): declared.label
+            for axis, section in sections
+            for name, declared in getattr(self, section).items()
+            if declared.label
+        }
 
     def designs_of(self, dataset: str) -> dict[str, Design]:
         """Return the validation designs that apply to a data set."""

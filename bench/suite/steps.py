@@ -4,15 +4,22 @@ from functools import cached_property
 from os import PathLike, fspath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, field_validator, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
 
 from bench.suite.base import OneOrMore, Section
 from bench.suite.formula import Term, parse_formula
+
+
+def _one_line(given: Any) -> Any:
+    return " ".join(given.split()) if isinstance(given, str) else given
+
 
 AUTO = "auto"
 PREDICTIONS = "predictions"  # As `use`.
 Values = Annotated[list[Any], Field(min_length=1)]
 Bound = Annotated[float, Field(allow_inf_nan=False)]
+# A name inside a sentence, such as "the Cox model". It is kept on one line.
+Label = Annotated[str, BeforeValidator(_one_line), Field(min_length=1, max_length=120)]
 
 
 def is_import_path(text: str) -> bool:
@@ -62,6 +69,7 @@ class Step(Section):
     """A declared model, imputer, resampler, selector, scaler, outlier filter or threshold."""
 
     use: Any = None  # A built-in name, "package.module:Class", or an estimator object.
+    label: Label | None = None
     params: dict[str, Any] = {}
     tune: _Tune = {}
     trials: int | None = Field(default=None, ge=1)
@@ -146,7 +154,9 @@ class Model(Step):
             raise ValueError(f'"{sources[0]}" needs use = "{PREDICTIONS}"')
         if self.is_imported and len(sources) != 1:
             raise ValueError('give "path", the file of predictions, or in Python a frame as "data"')
-        if self.is_imported and (others := self.model_fields_set - {"use", "path", "data"}):
+        if self.is_imported and (
+            others := self.model_fields_set - {"use", "path", "data", "label"}
+        ):
             raise ValueError(f'predictions are not fitted, so remove "{min(others)}"')
         return self
 
@@ -155,6 +165,7 @@ class Ensemble(Section):
     """A model that combines the predictions of other models."""
 
     kind: Literal["soft", "hard", "weighted_soft", "weighted_hard", "stacking", "greedy"] = "soft"
+    label: Label | None = None
     members: OneOrMore[str] = []  # With `top` or "greedy", by default the matrix's other models.
     top: int | None = Field(None, ge=1)
     one_per_algorithm: bool = False

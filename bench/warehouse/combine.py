@@ -152,6 +152,8 @@ def _copy(
         rows = rows.with_columns(run_id=run_ids[0], **renumbered).select(columns)
         if table == "_configs":
             rows = rows.update(pl.DataFrame([{"config": e.name, **e.axes} for e in entries]))
+            # Choosing between runs is a choice that nobody declared in advance.
+            rows = rows.with_columns(is_primary_model=False)
         if rows.height:
             target.from_arrow(rows.to_arrow()).insert_into(table)
     target.execute("UPDATE _estimates SET is_main = metric = (SELECT metric FROM _runs)")

@@ -37,7 +37,7 @@ _as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 def fit_rows(
     board: Board, board_id: int, batch: Sequence[Numbered]
 ) -> Iterator[tuple[str, pl.DataFrame]]:
-    configs = [_config(board_id, config_id, result) for config_id, result in batch]
+    configs = [_config(board, board_id, config_id, result) for config_id, result in batch]
     yield (
         "_configs",
         pl.DataFrame(
@@ -65,7 +65,7 @@ def fit_rows(
         yield "_predictions", _predictions(board, tested)
 
 
-def _config(board_id: int, config_id: int, result: ConfigResult) -> dict[str, Any]:
+def _config(board: Board, board_id: int, config_id: int, result: ConfigResult) -> dict[str, Any]:
     return {
         "board_id": board_id,
         "config_id": config_id,
@@ -78,6 +78,7 @@ def _config(board_id: int, config_id: int, result: ConfigResult) -> dict[str, An
         "is_fixed": result.is_fixed,
         "methods": list(result.methods),
         "is_imported": result.is_imported,
+        "is_primary_model": result.name == board.primary,
     }
 
 

@@ -100,7 +100,8 @@ def read_configs(
         )
         SELECT
             run_id, config_id, dataset, validation, config, [{", ".join(AXES)}], risks, classes,
-            coalesce(preselected, false), development_estimate, estimate
+            coalesce(preselected, false) AND kind IN ('external', 'temporal'),
+            development_estimate, estimate
         FROM _configs JOIN _boards USING (run_id, board_id)
         LEFT JOIN (FROM _standings JOIN _runs USING (run_id) WHERE metric = $metric)
             USING (run_id, config_id)

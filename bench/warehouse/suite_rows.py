@@ -51,6 +51,10 @@ def declared_rows(suite: Suite) -> Iterator[tuple[str, pl.DataFrame]]:
         {"claim": position, "claimed": each.value, **each.model_dump(exclude={"value"})}
         for position, each in enumerate(suite.claims)
     ]
+    labels = [
+        {"axis": axis, "name": name, "label": label} for (axis, name), label in suite.labels.items()
+    ]
+    yield "_labels", pl.DataFrame(labels)
     yield "_contrasts", pl.DataFrame(contrasts)
     yield "_claims", pl.DataFrame(claims, infer_schema_length=None)
 

@@ -41,7 +41,8 @@ def execute(args: Namespace) -> int:
         raise BenchError("--repeat goes with --row. Add that, or leave it out.")
     with read(args.warehouse) as connection:
         board = options.one_board(connection, args)
-        config = pick_config(board, args.config or next(iter(_explained(board)), None))
+        default = None if board.primary else next(iter(_explained(board)), None)
+        config = pick_config(board, args.config or default)
         method = _method(board, config, args)
         rows, items = (overall if args.row is None else patient)(board, config, method, args)
         title = [f"{config} on {board.name}", verdict.leak_warning(board)]
@@ -57,9 +58,10 @@ def execute(args: Namespace) -> int:
 
 
 def _explained(board: StoredBoard) -> list[str]:
-    """Return the explained configs, best first."""
+    """Return the explained configs, from the winner down."""
     stored = {each.config for each in read_explanations(board)}
-    return [row.config for row in board.leaderboard if row.config in stored]
+    names = dict.fromkeys(row.config for row in [*board.ranked, *board.leaderboard])
+    return [name for name in names if name in stored]
 
 
 def _method(board: StoredBoard, config: str, args: Namespace) -> str:

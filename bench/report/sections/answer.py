@@ -26,6 +26,11 @@ def of_one(study: Study, cohorts: Cohorts) -> Iterator[Block]:
     is_chosen = configs > 1 and any(
         c.board.winner and c.board.winner.preselected for c in study.panels
     )
+    choice = (
+        f"The chosen config is {study.config}, by the training rows alone." if is_chosen else ""
+    )
+    if (winner := study.deciding and study.deciding.board.winner) and winner.is_primary_model:
+        choice = verdict.correction(winner)
     tested = "".join(
         f", and tested {'them' if configs > 1 else 'it'} in {_size(cohorts, each)} of the "
         f"{each.name.lower()} cohort"
@@ -34,7 +39,7 @@ def of_one(study: Study, cohorts: Cohorts) -> Iterator[Block]:
     yield paragraph(
         f"We assessed {counted(configs, 'config')} (a config is a model with its preparation "
         f"steps) for predicting {wording.outcome(board.data)} in {_size(cohorts, first)}{tested}.",
-        f"The chosen config is {study.config}, by the training rows alone." if is_chosen else "",
+        choice,
         "Results use sampling weights." if board.data.weighted else "",
         *(sentence for context in study.panels for sentence in _result(study, context)),
     )
@@ -154,6 +159,7 @@ def _of_board(study: Study, board: StoredBoard) -> list[str]:
     if not gain and any(row.beats_baseline is False for row in own):
         gain = "The reported config does not beat the baseline by more than chance could explain."
     return [
+        verdict.against_primary(board),
         gain,
         miscalibration
         if study.deciding

@@ -32,3 +32,5 @@ ALTER TABLE _runs ADD COLUMN git_commit VARCHAR;
 ALTER TABLE _runs ADD COLUMN git_dirty BOOLEAN;
 ALTER TABLE _runs ADD COLUMN clinical BOOLEAN;
 ALTER TABLE _estimates ADD COLUMN ranking_influences FLOAT[];
+ALTER TABLE _configs ADD COLUMN is_primary_model BOOLEAN DEFAULT false;
+ALTER TABLE _configs ALTER is_primary_model DROP DEFAULT;

@@ -12,5 +12,6 @@ FROM _board_keys b JOIN _configs c USING (run_id, board_id);
 -- methods: The sentences that a Methods section states about its models.
 -- is_imported: Whether its predictions were made elsewhere. No step was then applied, whatever its axes say.
 CREATE VIEW configs AS
-SELECT k.* EXCLUDE (board_id, config_id), c.description, c.status, c.reason, c.is_score, c.methods, c.is_imported
+SELECT k.* EXCLUDE (board_id, config_id), c.description, c.status, c.reason, c.is_score, c.methods, c.is_imported,
+    c.is_primary_model
 FROM _keys k JOIN _configs c USING (run_id, config_id);

@@ -5,6 +5,9 @@ WITH stated AS (
     FROM _runs r JOIN _configs c USING (run_id)
     WHERE run_id = this_run AND c.config <> 'baseline'
     UNION SELECT 'contrasts', config_a, config_b, metric FROM _contrasts WHERE run_id = this_run
+    UNION SELECT 'primary', c.config, p.config, r.metric
+    FROM _runs r JOIN _configs p USING (run_id) JOIN _configs c USING (run_id, board_id)
+    WHERE run_id = this_run AND p.is_primary_model AND c.config NOT IN (p.config, 'baseline')
 ),
 stated_pairs AS (
     SELECT
@@ -32,8 +35,8 @@ FROM _evidence('stated_pairs') e
 JOIN alike a ON a.config_id = e.id_a
 JOIN alike b ON b.config_id = e.id_b;
 
--- One row for each test of a prespecified pair: each config against the baseline, and the suite's
--- contrasts. Holm's adjustment is within a board, a family and a test; the default tests count as
+-- One row for each test of a prespecified pair: each config against the baseline, each against the
+-- suite's primary config, and the suite's contrasts. Holm's adjustment is within a board, a family and a test; the default tests count as
 -- one test. For any other pair, use compare() or pairwise_comparisons.
 -- family_size: How many p-values were adjusted together.
 CREATE VIEW comparisons AS

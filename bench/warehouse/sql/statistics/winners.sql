@@ -1,5 +1,6 @@
 -- One row for each board: its best config, and that score corrected for having been chosen (BBC-CV).
 -- Under external and temporal validation it is the best on the training rows, and needs no correction.
+-- Nor does the suite's `primary` config, which is the winner wherever it has a score, whatever its rank.
 -- preselected: True when the test rows had no part in the choice.
 -- development_estimate: The cross-validated estimate on the training rows, by which it was chosen.
 -- rank: Its rank on the test rows.
@@ -32,8 +33,9 @@ SELECT
     _within(i.ci_high + s.high_shift, NULL, i.highest) AS corrected_high,
     CASE WHEN s.preselected THEN 0 ELSE abs(i.estimate - s.corrected_estimate) END AS optimism,
     field.configs, field.others_tied, field.any_beats_baseline, field.baseline_estimate,
-    s.preselected, s.development_estimate, s.rank
+    s.preselected, s.development_estimate, s.rank, c.is_primary_model
 FROM _keys k
+JOIN _configs c USING (run_id, config_id)
 JOIN _runs r USING (run_id)
 JOIN _standings s USING (run_id, config_id)
 JOIN _intervals i USING (run_id, config_id)

@@ -59,5 +59,5 @@ CREATE TABLE _configs (
     run_id INTEGER, board_id INTEGER, config_id INTEGER, config VARCHAR, imputer VARCHAR,
     outliers VARCHAR, scaler VARCHAR, selector VARCHAR, resampler VARCHAR, model VARCHAR,
     calibration VARCHAR, threshold VARCHAR, description VARCHAR, status VARCHAR, reason VARCHAR,
-    is_score BOOLEAN, is_fixed BOOLEAN, methods VARCHAR[], is_imported BOOLEAN
+    is_score BOOLEAN, is_fixed BOOLEAN, methods VARCHAR[], is_imported BOOLEAN, is_primary_model BOOLEAN
 );

@@ -22,6 +22,12 @@ CREATE TABLE _runs (
     clinical BOOLEAN
 );
 
+-- The rows behind the view step_labels.
+-- axis: The axis of the matrix, such as model or imputer.
+-- name: The name under which the suite declares the step or ensemble.
+-- label: Its name inside a sentence.
+CREATE TABLE _labels (run_id INTEGER, axis VARCHAR, name VARCHAR, label VARCHAR);
+
 -- The comparisons that a suite declared.
 CREATE TABLE _contrasts (run_id INTEGER, config_a VARCHAR, config_b VARCHAR, metric VARCHAR);
 
