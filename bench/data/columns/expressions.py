@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 
@@ -67,6 +67,17 @@ def texts_in(sql: str, key: str) -> list[str]:
     return [text for node in _parse(sql, key) if isinstance(text := _constant(node), str)]
 
 
+def texts_compared_with(name: str, sql: str, key: str) -> list[str]:
+    """Return the text constants that an expression compares with a column by = or IN."""
+    texts = []
+    for node in _parse(sql, key):
+        if node.get("type") in ("COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_IN"):
+            operands = list(operands_of(node))
+            if any(each.get("column_names", [""])[0].lower() == name.lower() for each in operands):
+                texts += [text for each in operands if isinstance(text := _constant(each), str)]
+    return texts
+
+
 def date_arguments_in(sql: str, key: str) -> list[str]:
     """Return the columns that an expression passes to a function of dates, such as date_diff."""
 
@@ -77,11 +88,11 @@ def date_arguments_in(sql: str, key: str) -> list[str]:
             for branch in (*(each["then_expr"] for each in node["case_checks"]), node["else_expr"]):
                 yield from columns(branch)
         elif node["type"] == "OPERATOR_COALESCE" or _function(node) in ("least", "greatest"):
-            for operand in _operands(node):
+            for operand in operands_of(node):
                 yield from columns(operand)
 
     calls = (node for node in _parse(sql, key) if _DATE_FUNCTION.fullmatch(_function(node)))
-    arguments = (each for call in calls for each in _operands(call) if "class" in each)
+    arguments = (each for call in calls for each in operands_of(call) if "class" in each)
     return [name for argument in arguments for name in columns(argument)]
 
 
@@ -97,8 +108,8 @@ def _with_codes_or_labels(sql: str, key: str, labels: Mapping[str, Mapping[str, 
     """
     tree = deepcopy(_parse(sql, key)[0])
     changed = False
-    for node in _nodes(tree):
-        operands = list(_operands(node))
+    for node in nodes_in(tree):
+        operands = list(operands_of(node))
         constants = [value for each in operands if (value := _constant(each)) is not None]
         texts = {value.lower() for value in constants if isinstance(value, str)}
         numeric = _function(node) in _ARITHMETIC or (
@@ -116,7 +127,7 @@ def _with_codes_or_labels(sql: str, key: str, labels: Mapping[str, Mapping[str, 
     return _call("json_deserialize_sql", json.dumps(tree), key).removeprefix("SELECT ")
 
 
-def _operands(node: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def operands_of(node: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Yield the expressions directly under a node."""
     for branch in node.values() if "class" in node else ():
         for each in branch if isinstance(branch, list) else [branch]:
@@ -166,7 +177,7 @@ def _parse(sql: str, key: str) -> list[dict[str, Any]]:
             "Put \"double quotes\" around a column's name, and 'single quotes' around text.",
             key,
         )
-    nodes = list(_nodes(tree))
+    nodes = list(nodes_in(tree))
     selects = [node["select_list"] for node in nodes if "select_list" in node]
     if [len(items) for items in selects] != [1] or any(
         _is(node, "STAR", "POSITIONAL_REFERENCE") for node in nodes
@@ -175,11 +186,17 @@ def _parse(sql: str, key: str) -> list[dict[str, Any]]:
     return nodes
 
 
-def evaluate(sql: str, columns: Mapping[str, Column], row_ids: Ints, key: str) -> pl.Series:
-    """Return an expression's value in each row. `columns` has the names as the SQL writes them."""
-    inputs, labels, integers = {"row_id": pl.Series(row_ids)}, {}, {}
-    if any(name.lower() == "row_id" for name in columns):
-        inputs.clear()
+class Bound(NamedTuple):
+    """An expression with its input columns, as DuckDB gets them."""
+
+    sql: str
+    inputs: dict[str, pl.Series]
+    integers: dict[str, pl.Series]  # These replace the inputs that were whole in training.
+
+
+def bind(sql: str, columns: Mapping[str, Column], key: str) -> Bound:
+    """Prepare an expression and its columns, which have the names as the SQL writes them."""
+    inputs, labels, integers = {}, {}, {}
     for name, column in columns.items():
         about = column.description or Description(name, column.kind)
         inputs[name] = column.values
@@ -190,7 +207,14 @@ def evaluate(sql: str, columns: Mapping[str, Column], row_ids: Ints, key: str) -
             text = column.text()
             inputs[f"{name} code"] = column.values if column.codes is None else column.codes
             inputs[f"{name} label"] = text.replace(own) if column.kind == "number" else text
-    rewritten = _with_codes_or_labels(sql, key, labels) if labels else sql
+    return Bound(_with_codes_or_labels(sql, key, labels) if labels else sql, inputs, integers)
+
+
+def evaluate(sql: str, columns: Mapping[str, Column], row_ids: Ints, key: str) -> pl.Series:
+    """Return an expression's value in each row. `columns` has the names as the SQL writes them."""
+    rewritten, inputs, integers = bind(sql, columns, key)
+    if not any(name.lower() == "row_id" for name in columns):
+        inputs["row_id"] = pl.Series(row_ids)
     try:
         values = _run(rewritten, inputs | integers, len(row_ids), key)
     except DataError:
@@ -221,11 +245,8 @@ def _refuse_numbers_as_dates(sql: str, columns: Mapping[str, Column], key: str) 
 
 
 def _run(sql: str, columns: Mapping[str, pl.Series], rows: int, key: str) -> pl.Series:
-    frame = pl.DataFrame({**columns, _POSITION: pl.int_range(rows, eager=True)})
-    with _connect(key) as connection:
-        connection.sql("SELECT setseed(0)").fetchall()
-        connection.register("cells", _Stream(frame))
-        result = connection.sql(f'SELECT ({sql}\n) FROM cells ORDER BY "{_POSITION}"')
+    with _connect_to(columns, rows, key) as connection:
+        result = _select(connection, sql)
         if str(result.types[0]) == "INTERVAL":
             raise DataError("gives an interval. Use date_diff('day', start, end).", key)
         values = pl.DataFrame(result).to_series()
@@ -234,10 +255,58 @@ def _run(sql: str, columns: Mapping[str, pl.Series], rows: int, key: str) -> pl.
     return values
 
 
-def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
+@contextmanager
+def _connect_to(columns: Mapping[str, pl.Series], rows: int, key: str) -> Iterator[Any]:
+    frame = pl.DataFrame({**columns, _POSITION: pl.int_range(rows, eager=True)})
+    with _connect(key) as connection:
+        connection.sql("SELECT setseed(0)").fetchall()
+        connection.register("cells", _Stream(frame))
+        yield connection
+
+
+def _select(connection: Any, sql: str) -> Any:
+    return connection.sql(f'SELECT ({sql}\n) FROM cells ORDER BY "{_POSITION}"')
+
+
+class ParseTree:
+    """An expression's parse tree, in which DuckDB gives the type and the values of any node."""
+
+    def __init__(self, connection: Any, sql: str, key: str) -> None:
+        self._connection, self._statement = connection, deepcopy(_parse(sql, key)[0])
+        self._selected = self._statement["statements"][0]["node"]["select_list"]
+        self.root: dict[str, Any] = self._selected[0]
+
+    @classmethod
+    @contextmanager
+    def open(cls, sql: str, inputs: Mapping[str, pl.Series], rows: int, key: str) -> Iterator[Self]:
+        with _connect_to(inputs, rows, key) as connection:
+            yield cls(connection, sql, key)
+
+    def sql(self, node: dict[str, Any]) -> str:
+        self._selected[0] = node
+        literal = json.dumps(self._statement).replace("'", "''")
+        [(sql,)] = self._connection.sql(f"SELECT json_deserialize_sql('{literal}')").fetchall()
+        return str(sql).removeprefix("SELECT ")
+
+    def type(self, node: dict[str, Any]) -> str:
+        return str(_select(self._connection, self.sql(node)).types[0])
+
+    def values(self, node: dict[str, Any], as_type: str) -> list[Any] | None:
+        """Return the node's value in each row, or None if it fails in any."""
+        import duckdb
+
+        try:
+            rows = _select(self._connection, f"({self.sql(node)})::{as_type}").fetchall()
+        except (duckdb.DataError, duckdb.InvalidInputException):
+            return None
+        return [value for (value,) in rows]
+
+
+def nodes_in(tree: Any) -> Iterator[dict[str, Any]]:
+    """Yield a parse tree's node and all that lie under it."""
     if isinstance(tree, dict):
         yield tree
         tree = list(tree.values())
     if isinstance(tree, list):
         for branch in tree:
-            yield from _nodes(branch)
+            yield from nodes_in(branch)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
 from bench.arrays import Floats, Mask
@@ -152,13 +151,18 @@ def _sign_last(cells: pl.Series) -> pl.Series:
     return cells.str.replace(r"^(\p{Sc}) ?([\d.,]*\d)$", "${2} ${1}")
 
 
-def is_far(values: Floats, span: tuple[float, float] | None) -> Mask:
-    """Return which values are so far outside a range that they have another unit, or are wrong."""
+def plausible_range(span: tuple[float, float] | None) -> tuple[float, float]:
+    """Return the limits beyond which a value has another unit than this range, or is wrong."""
     if span is None or span[0] == span[1]:
-        return np.zeros(len(values), bool)
+        return -math.inf, math.inf
     low, high = span
     margin = max(_FAR_IN_RANGE_WIDTHS * (high - low), abs(low) / 2, abs(high) / 2)
-    far = (values < low - margin) | (values > high + margin)
     if low > max(high / 10, 1):  # The variable is never near zero, like a body height.
-        far |= values < low / 4
-    return far
+        return max(low - margin, low / 4), high + margin
+    return low - margin, high + margin
+
+
+def is_far(values: Floats, span: tuple[float, float] | None) -> Mask:
+    """Return which values are outside the `plausible_range` of a range."""
+    low, high = plausible_range(span)
+    return (values < low) | (values > high)
