@@ -44,6 +44,8 @@ CLASSES = {
     "linear": "bench.steps.regression:Linear",
     "cox": "bench.steps.cox:Cox",
     "hazards": "bench.steps.survival:Hazards",
+    "finegray": "bench.steps.cox:FineGray",
+    "subdistribution": "bench.steps.survival:Subdistribution",
     "rates": "bench.steps.survival:Rates",
     "leaves": "bench.steps.survival:Leaves",
     "statuses": "bench.steps.survival:Statuses",

@@ -74,11 +74,16 @@ class RiskSets:
 
     def influences(self, columns: Floats, scores: Floats) -> Floats:
         """Return each row's influence on the Cox coefficients (dfbeta), as rows by coefficients."""
+        inverse = np.linalg.pinv(self.information(columns, scores))
+        return np.asarray(self.score_residuals(columns, scores) @ inverse)
+
+    def score_residuals(self, columns: Floats, scores: Floats) -> Floats:
+        """Return each row's share of the gradient of the log partial likelihood."""
         (risks, hazards), means = self._hazards(scores), self._means(columns, scores)
         expected = columns * self._exposure(hazards) - self._exposure(hazards[:, None] * means)
         residuals = -risks[:, None] * expected
         residuals[self.events] += self.weights[self.events, None] * self.schoenfeld(columns, scores)
-        return np.asarray(residuals @ np.linalg.pinv(self.information(columns, scores)))
+        return np.asarray(residuals)
 
     def _hazards(self, scores: Floats) -> tuple[Floats, Floats]:
         """Return each row's relative hazard times its weight, and each event's baseline hazard."""

@@ -215,9 +215,16 @@ class Risks:
         return slice(0, 1)
 
     def encode(self, y: Floats) -> Any:
-        """Return the structured array that scikit-survival's estimators take."""
-        encoded = np.empty(len(y), [("event", bool), ("time", float)])
-        encoded["event"], encoded["time"] = y[:, 1] == EVENT, y[:, 0]
+        """Return the structured array that scikit-survival's estimators take.
+
+        Any competing events get a third field. A model of one cause is given none.
+        """
+        fields = {"event": y[:, 1] == EVENT, "time": y[:, 0].astype(float)}
+        if (competed := y[:, 1] == COMPETING).any():
+            fields["competing"] = competed
+        encoded = np.empty(len(y), [(name, values.dtype) for name, values in fields.items()])
+        for name, values in fields.items():
+            encoded[name] = values
         return encoded
 
     def outputs(self, model: Any, rows: Floats, options: Mapping[str, Any]) -> Floats:

@@ -1,4 +1,4 @@
-"""Cox proportional hazards regression for one cause, in NumPy alone."""
+"""Cox proportional hazards regression for one cause, and Fine–Gray regression, in NumPy alone."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
@@ -9,6 +9,7 @@ from bench.arrays import Floats, Ints
 from bench.errors import UnusableFit
 from bench.metrics.censoring import Censoring
 from bench.metrics.cox import RiskSets
+from bench.metrics.fine_gray import SubdistributionSets
 from bench.steps.regression import orthogonal, sandwich, separated, term_names, with_intercept
 
 _PENALTY = 1.0  # On standardised columns.
@@ -16,6 +17,8 @@ _PENALTY = 1.0  # On standardised columns.
 
 class Cox:
     """A Cox model. `predict` gives the log hazard ratio against a patient with mean values."""
+
+    needs_sandwich = False  # Whether the information is invalid even for independent rows.
 
     def __init__(self, alpha: float | None = None) -> None:
         self.alpha = alpha  # A ridge penalty.
@@ -36,7 +39,7 @@ class Cox:
         Under separation or collinearity it has no single maximum. A small ridge penalty is then
         used, and `fault` gives the reason.
         """
-        sets = RiskSets(y["time"], y["event"], sample_weight)
+        sets = self._risk_sets(y, sample_weight)
         self.centre, self.fault = rows.mean(axis=0), ""
         if self.alpha:
             self.slopes = sets.fit(rows - self.centre, self.alpha)
@@ -48,6 +51,9 @@ class Cox:
             self.slopes = sets.fit((rows - self.centre) / spreads, _PENALTY) / spreads
             self.fault = str(error)
         return self
+
+    def _risk_sets(self, y: Any, weights: Floats | None = None) -> RiskSets:
+        return RiskSets(y["time"], y["event"], weights)
 
     @property
     def coef_(self) -> Floats:
@@ -66,12 +72,15 @@ class Cox:
         """
         if self.fault:
             raise UnusableFit(self.fault)
-        sets, scores = RiskSets(y["time"], y["event"], weights), self.predict(rows)
+        sets, scores = self._risk_sets(y, weights), self.predict(rows)
         basis, triangle = np.linalg.qr(rows - self.centre)
-        if groups is None and weights is None:
-            covariance = np.linalg.inv(sets.information(basis, scores))
-        else:
+        if groups is not None or weights is not None:
             covariance = sandwich(sets.influences(basis, scores), groups)
+        elif self.needs_sandwich:
+            influences = sets.influences(basis, scores)
+            covariance = influences.T @ influences
+        else:
+            covariance = np.linalg.inv(sets.information(basis, scores))
         back = np.linalg.inv(triangle)
         return np.pad(back @ covariance @ back.T, (1, 0))
 
@@ -81,7 +90,7 @@ class Cox:
         The global test comes last. It is Grambsch and Therneau's score test, on the Kaplan-Meier
         scale of time.
         """
-        sets, scores = RiskSets(y["time"], y["event"]), self.predict(rows)
+        sets, scores = self._risk_sets(y), self.predict(rows)
         columns = (rows - self.centre) / rows.std(axis=0)
         # With the statuses swapped, the curve of censoring is that of survival.
         ahead = np.where(y["event"], y["time"], np.nextafter(y["time"], np.inf))
@@ -95,6 +104,16 @@ class Cox:
         for term, own in (*chosen.items(), ("global", np.ones(len(terms), bool))):
             inverse = np.linalg.pinv(variance[np.ix_(own, own)], hermitian=True)
             yield term, float(trend[own] @ inverse @ trend[own]), int(own.sum())
+
+
+class FineGray(Cox):
+    """Fine and Gray's model of the subdistribution hazard. Without competing events it is Cox's."""
+
+    def _risk_sets(self, y: Any, weights: Floats | None = None) -> RiskSets:
+        self.needs_sandwich = "competing" in y.dtype.names
+        if not self.needs_sandwich:
+            return super()._risk_sets(y, weights)
+        return SubdistributionSets(y["time"], y["event"], y["competing"], weights)
 
 
 def _unpenalised(sets: RiskSets, rows: Floats, names: Any) -> Floats:

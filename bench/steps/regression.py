@@ -1,14 +1,15 @@
 """Unpenalised and Firth regressions, the class prior, and existing scores, in NumPy alone."""
 
+import warnings
 from collections.abc import Sequence
 from functools import cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bench.arrays import Floats, Ints
-from bench.errors import UnusableFit, UnusableRows
+from bench.errors import FitWarning, UnusableFit, UnusableRows
 from bench.metrics.logistic import expit, fit_logistic
 
 _COLLINEAR = 1e-7  # The share of a column's length that the earlier columns must leave over.
@@ -200,6 +201,15 @@ def _firth(
         if np.abs(free @ (found - before)).max() < tolerance:
             return found
     raise UnusableFit("Firth's regression did not converge. Use fewer terms")
+
+
+def check_penalty(model: Any, name: str, has_formula: bool) -> None:
+    """Warn if a regression needed a penalty. With a formula, fail: it would be another model."""
+    if fault := getattr(model, "fault", ""):
+        if has_formula:
+            raise UnusableFit(fault)
+        message = f"{name} took a small penalty, because of {fault}."
+        warnings.warn(message, FitWarning, stacklevel=1)
 
 
 def with_intercept(rows: Floats) -> Floats:

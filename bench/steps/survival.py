@@ -1,6 +1,5 @@
 """Survival models, each assembled by an adapter from fits of ordinary estimators."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,14 +8,15 @@ from typing import Any, Self, cast
 import numpy as np
 
 from bench.arrays import Floats, Ints
-from bench.errors import FitWarning, UnusableFit
 from bench.metrics import CLIP
 from bench.metrics.censoring import CENSORED, COMPETING, EVENT, from_here_on, ratio
 from bench.metrics.cox import RiskSets
+from bench.metrics.fine_gray import subdistribution_sets
 from bench.outcomes import Classes, Continuous, Readout, TimeToEvent
 from bench.outcomes.continuous import Means
 from bench.outcomes.time_to_event import rising
 from bench.steps.preparation import Prepared
+from bench.steps.regression import check_penalty
 from bench.steps.setting import Setting
 
 Problems = Iterator[tuple[Prepared, Readout]]
@@ -70,13 +70,9 @@ class Hazards(Adapted):
 
     @classmethod
     def of(cls, parts: tuple[Any, ...], state: Prepared, setting: Setting) -> Self:
-        for part in parts:
-            if fault := getattr(part.model, "fault", ""):
-                if part is parts[0] and setting.predictors.formula:  # It would be another model.
-                    raise UnusableFit(fault)
-                hazard = "the event" if part is parts[0] else "the competing events"
-                message = f"The Cox model of {hazard} took a small penalty, because of {fault}."
-                warnings.warn(message, FitWarning, stacklevel=1)
+        for part, cause in zip(parts, ("the event", "the competing events"), strict=False):
+            is_stated = part is parts[0] and bool(setting.predictors.formula)
+            check_penalty(part.model, f"The Cox model of {cause}", is_stated)
         outcome = _outcome(state)
         edges = _edges(outcome)
         slopes, baselines = np.ones(len(parts)), np.zeros((len(parts), len(edges)))
@@ -104,6 +100,24 @@ class Hazards(Adapted):
     def _log_hazards(self, cause: int, rows: Floats) -> Floats:
         scores = self.parts[cause].outputs(rows.copy())
         return np.asarray(self.slopes[cause] * scores + self.baselines[cause])
+
+
+@dataclass(frozen=True, eq=False)
+class Subdistribution(Hazards):
+    """One model of the event's subdistribution hazard, which gives its risk by itself."""
+
+    @classmethod
+    def problems(cls, state: Prepared, model: Any) -> Problems:
+        yield state, Means()
+
+    @classmethod
+    def of(cls, parts: tuple[Any, ...], state: Prepared, setting: Setting) -> Self:
+        check_penalty(parts[0].model, "The Fine–Gray model", bool(setting.predictors.formula))
+        outcome = _outcome(state)
+        sets = subdistribution_sets(outcome.follow_up, outcome.status, outcome.shares)
+        edges, at = np.unique_inverse(outcome.times)
+        baseline = sets.baseline(parts[0].outputs(state.rows.copy())[:, 0], edges)
+        return cls(parts, np.ones(1), baseline[None], at)
 
 
 @dataclass(frozen=True, eq=False)
@@ -309,4 +323,5 @@ def _leaves(forest: Any, rows: Floats) -> tuple[Any, int]:
 
 ADAPTERS: dict[str, type[Adapted]] = {
     "hazards": Hazards, "rates": Rates, "leaves": Leaves, "statuses": Statuses, "typical": Typical,
+    "subdistribution": Subdistribution,
 }  # fmt: skip

@@ -3,13 +3,19 @@
 import pytest
 
 BREAST = {"target": "status", "follow_up": "days", "horizon": 1826, "drop": "pid"}
+RECURRENCE = (
+    ("recurrence_development.csv", "recurrence_validation.csv"),
+    {"target": "status", "follow_up": "time", "horizon": 5, "drop": "id"}
+    | {"positive": "rec", "censored": "censor"},
+    "age + size + ncat + hr_status",
+)
 
 
-def validated(study, folder, files, dataset, formula):
+def validated(study, folder, files, dataset, formula, use="cox"):
     paths = dict(zip(("path", "external"), (str(folder / name) for name in files), strict=True))
     study.run(
         dataset=dataset | paths, validation={"kind": "external"}, matrix={"model": "cox"},
-        models={"cox": {"formula": formula}},
+        models={"cox": {"use": use, "formula": formula}},
     )  # fmt: skip
     scores = study.view("scores", config="cox").select("metric", "estimate", "ci_low", "ci_high")
     terms = study.view("coefficients").slice(1)
@@ -40,12 +46,15 @@ def test_cox_on_the_breast_cancer_cohorts_equals_r(study, shared_data):
     assert found == near([0.6411, 0.6282, 0.0860, 0.5084 / 0.4481])
 
 
+def test_fine_gray_equals_cmprsk(study, shared_data):
+    _, terms, risks = validated(study, shared_data, *RECURRENCE, "fine_gray")
+    assert terms["coefficient"].to_list() == near([0.00021, 0.20435, 0.45316, 0.58605], 1e-5)
+    assert terms["standard_error"].to_list() == near([0.01202, 0.05899, 0.17578, 0.19785], 1e-5)
+    assert risks[:3] == near([0.10036, 0.14218, 0.13706], 1e-5)
+
+
 def test_competing_risks_equal_r_and_van_geloven(study, shared_data):
-    files = ("recurrence_development.csv", "recurrence_validation.csv")
-    dataset = {"target": "status", "follow_up": "time", "horizon": 5, "drop": "id"}
-    dataset |= {"positive": "rec", "censored": "censor"}
-    formula = "age + size + ncat + hr_status"
-    scores, terms, risks = validated(study, shared_data, files, dataset, formula)
+    scores, terms, risks = validated(study, shared_data, *RECURRENCE)
     assert terms["coefficient"].to_list() == near([0.0153, 0.2510, 0.5090, 0.6433], 1e-4)
     assert risks[:3] == near([0.10249, 0.14985, 0.14517])
     assert scores["roc_auc"] == near([0.7149, 0.662, 0.768])

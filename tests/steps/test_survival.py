@@ -14,7 +14,7 @@ from bench.export import names
 from bench.outcomes import TimeToEvent
 from bench.plan.parts import RowSet
 from bench.steps.catalogue import SURVIVAL
-from bench.steps.cox import Cox
+from bench.steps.cox import Cox, FineGray
 from bench.steps.inputs import Inputs
 from bench.steps.predictors import Predictors
 from bench.steps.preparation import Prepared
@@ -45,6 +45,39 @@ def test_cox_equals_statsmodels_with_ties_and_events_at_time_zero():
     expected = sm.PHReg(time, values, status, ties="efron").fit()
     assert model.slopes == pytest.approx(expected.params)
     assert np.diag(model.covariance(values, encoded, None))[1:] == pytest.approx(expected.bse**2)
+
+
+def test_fine_gray_equals_cmprsk_with_ties_of_every_kind():
+    inputs = inputs_of(*followed(300, competing=True))
+    trained, y = fitted(inputs, "fine_gray"), inputs.outcome.readout().encode(inputs.outcome.y)
+    model = names.loads(names.dumps(trained)).model.parts[0].model
+    errors = np.sqrt(np.diag(model.covariance(inputs.values, y, None)))[1:]
+    # From crr() and predict() of cmprsk 2.2.12.
+    assert model.slopes == pytest.approx([0.869224076, 0.141824567, -0.124115179, -0.011740523])
+    assert errors == pytest.approx([0.091782989, 0.084752168, 0.075729875, 0.079674741])
+    risks = trained.predict(inputs.values[:3])[:, 0]
+    assert risks == pytest.approx([0.29492646, 0.17496864, 0.15583364])
+
+
+def test_fine_gray_without_competing_events_is_cox():
+    inputs = inputs_of(*followed(200))
+    cox, fine_gray = (fitted(inputs, name).predict(inputs.values) for name in ("cox", "fine_gray"))
+    assert fine_gray == pytest.approx(cox, abs=1e-12)
+
+
+def test_fine_gray_with_whole_weights_equals_copied_rows_in_groups():
+    values, time, status = followed(200, competing=True)
+    counts = np.random.default_rng(0).integers(1, 4, 200)
+    rows, outcome = np.repeat(np.arange(200), counts), inputs_of(values, time, status).outcome
+    y = outcome.readout().encode(outcome.y)
+    weighted, copied = (
+        FineGray().fit(values, y, counts * 1.0),
+        FineGray().fit(values[rows], y[rows]),
+    )
+    assert weighted.slopes == pytest.approx(copied.slopes)
+    assert weighted.covariance(values, y, None, counts * 1.0) == pytest.approx(
+        copied.covariance(values[rows], y[rows], rows)
+    )
 
 
 def test_whole_weights_give_the_fit_of_copied_rows():

@@ -1,4 +1,4 @@
-"""Logistic, linear and Cox regression, and linear models fitted by stochastic gradient descent."""
+"""Logistic, linear, Cox and Fine–Gray regression, and stochastic gradient descent."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,10 +7,21 @@ from bench.steps.entry import BY_CAUSE, Cost, Entry, Model
 from bench.steps.search_space import SearchSpace
 from bench.steps.stopping import EarlyStopping, fit_by_epoch, fraction_for_epochs
 
+_WIDE_PENALTIES = [(100.0,), (1000.0,), (10.0,)]
+
 
 def _unpenalised(target: str, title: str) -> Entry:
     cost = Cost(0.001, 1e-7)
     return Entry(target, title, cost, numpy_only=True, is_linear=True, is_prespecified=True)
+
+
+def _or_ridge(entry: Entry) -> Entry:
+    """Let an unpenalised regression take a ridge penalty, once `alpha` is set or tuned."""
+    return replace(
+        entry,
+        search_space=SearchSpace(("alpha",), [(10.0,), (50.0,), (1.0,)], wide=_WIDE_PENALTIES),
+        with_penalty=replace(entry, title=f"ridge {entry.title}", is_prespecified=False),
+    )
 
 
 LOGISTIC = Model(
@@ -37,7 +48,6 @@ FIRTH = Model(
     classification=_unpenalised("bench.steps.regression:Firth", "Firth's logistic regression"),
 )
 
-_WIDE_PENALTIES = [(100.0,), (1000.0,), (10.0,)]
 LINEAR = Model(
     "linear",
     regression=Entry(
@@ -59,14 +69,17 @@ _COX = replace(
     methods="Cox models use Efron's ties.",
     methods_with_competing_events=BY_CAUSE,
 )
-COX = Model(
-    "cox",
-    survival=replace(
-        _COX,
-        search_space=SearchSpace(("alpha",), [(10.0,), (50.0,), (1.0,)], wide=_WIDE_PENALTIES),
-        with_penalty=replace(_COX, title="ridge Cox regression", is_prespecified=False),
-    ),
+_FINE_GRAY = replace(
+    _COX,
+    target="bench.steps.cox:FineGray",
+    title="Fine–Gray regression",
+    adapter="subdistribution",
+    methods="",
+    methods_with_competing_events="Fine–Gray models of the subdistribution hazard use Breslow's "
+    "ties, and inverse probability of censoring weights from the Kaplan–Meier curve.",
 )
+COX = Model("cox", survival=_or_ridge(_COX))
+FINE_GRAY = Model("fine_gray", survival=_or_ridge(_FINE_GRAY))
 
 _SGD = Entry(
     "sklearn.linear_model:SGDClassifier",
