@@ -28,6 +28,7 @@ from bench.data.features import choose_features
 from bench.data.files import openml, sources
 from bench.data.files.cells import Cells
 from bench.data.files.formats import read_cells
+from bench.data.level_labels import level_labels
 from bench.data.outcome import describe_outcome, read_outcome
 from bench.data.published import build_as_published
 from bench.data.scores import read_only_by_scores, with_scores
@@ -265,7 +266,7 @@ def _assemble(
     folds = roles.read_folds(sheets, named["fold_column"]) if "fold_column" in named else None
     sites = roles.read_sites(sheets, named["site"]) if "site" in named else None
     times = roles.read_times(sheets, named["time"]) if "time" in named else None
-    subgroups = subgroups_of(sheets, spec)
+    subgroups, of_levels = subgroups_of(sheets, spec), level_labels(sheets, spec)
     if "group" in named and named["group"] not in main.find_all(spec.keep, "keep"):
         stops.refuse_nested_clusters(main, named["group"], "weight" in named)
     chosen = choose_features(main, spec, named, groups, only_scores)
@@ -282,6 +283,7 @@ def _assemble(
         weight=named.get("weight"),
         rare_statuses=rare_statuses(labels_of(*targets), groups) if spec.follow_up else (),
         labels=main.labels() | {main.find(n, "labels"): text for n, text in spec.labels.items()},
+        level_labels=of_levels,
         participants=tuple(sheet.participants for sheet in sheets),
         row_ids=np.concatenate([sheet.row_ids for sheet in sheets]),
         declared_groups=groups,

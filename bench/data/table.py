@@ -126,6 +126,7 @@ class Table:
     weight: str | None = None
     rare_statuses: tuple[str, ...] = ()  # Event statuses too rare to be shown, for privacy.
     labels: dict[str, str] = field(default_factory=dict)  # By column: its meaning and unit.
+    level_labels: dict[str, dict[str, str]] = field(default_factory=dict)  # By column and value.
     participants: tuple[Participants, ...] = ()  # Of the training file, and of any external one.
     # Rows with the same number stay in one fold: declared groups, merged with duplicate rows.
     groups: Ints | None = None

@@ -10,6 +10,8 @@ from matplotlib.figure import Figure
 from bench.report.document.blocks import Block, Captioned, Listing, Picture
 from bench.report.document.text import file_name
 from bench.report.figures import style
+from bench.report.naming.data import DataNames, data_names
+from bench.report.naming.models import ModelNames, model_names
 from bench.report.rows import Columns, Row, Rows, as_dict, grouped, values
 from bench.results.board import LEAKY, OfConfig, StoredBoard
 from bench.results.scores import LeaderboardRow
@@ -31,6 +33,14 @@ class SectionContext:
     # configs: the one that is reported, and then those that it is compared with.
     title: str = ""
     reported: tuple[str, ...] = ()
+
+    @property
+    def models(self) -> ModelNames:
+        return model_names(self.board)
+
+    @cached_property
+    def names(self) -> DataNames:
+        return data_names(self.board)
 
     @cached_property
     def ranked(self) -> list[LeaderboardRow]:

@@ -1,8 +1,8 @@
 """Runs queries on the warehouse, and returns their rows as frozen dataclasses."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import fields
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from duckdb import DuckDBPyConnection
 
@@ -18,6 +18,13 @@ class Reader:
         self.connection = connection
         self._tuples: dict[str, list[Any]] = {}
         self._records: dict[tuple[type, str], list[Any]] = {}
+        self._made: dict[Hashable, object] = {}
+
+    def cached(self, key: Hashable, make: Callable[[], R]) -> R:
+        """Return what `make` works out from queries. It is called once for each `key`."""
+        if key not in self._made:
+            self._made[key] = make()
+        return cast(R, self._made[key])
 
     def tuples(self, query: str) -> list[Any]:
         """Return a query's rows as plain tuples."""

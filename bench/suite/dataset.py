@@ -52,6 +52,7 @@ class Dataset(Section):
     outcome: Literal["continuous"] | None = None
     weight: str | None = None
     labels: dict[str, str] = {}
+    level_labels: dict[str, dict[str, str]] = {}  # By column, and then by value.
     missing: dict[str, OneOrMore[Cell]] = {}  # By column; "*" stands for all columns.
     recode: dict[str, dict[str, Cell]] = {}  # By column: the external file's values to the main's.
     derive: dict[str, str] = {}

@@ -61,7 +61,12 @@ def dataset_rows(
         | {f"for_{criterion}": needed for criterion, needed in size.criteria.items()}
         for model, size in table.sample_sizes.items()
     ]
+    labels = [(column, None, table.labels[column]) for column in columns if column in table.labels]
+    labels += [(c, *each) for c, own in table.level_labels.items() for each in own.items()]
     frames = {
+        "_column_labels": pl.DataFrame(
+            labels, dict.fromkeys(("source_column", "level", "label"), pl.String), orient="row"
+        ),
         "_sample_sizes": pl.DataFrame(sizes),
         "_datasets": pl.DataFrame(
             [summary], schema_overrides={"rare_statuses": pl.List(pl.String)}

@@ -25,6 +25,7 @@ from bench.warehouse.fit_rows import fit_rows
 from bench.warehouse.interrupts import interruptible
 from bench.warehouse.provenance import Provenance
 from bench.warehouse.schema import definitions
+from bench.warehouse.step_rows import step_rows
 from bench.warehouse.suite_rows import (
     declared_metric_rows,
     declared_rows,
@@ -90,6 +91,7 @@ class Recorder:
         """
         self._board_id, self._ids = next(self._board_ids), {}
         self._add(design_rows(partition, self._board_id))
+        self._add(step_rows(partition.board, self._board_id))
 
     def add_batch(self, partition: Partition, batch: Batch) -> None:
         numbered = [(next(self._config_ids), result) for result in batch.results]

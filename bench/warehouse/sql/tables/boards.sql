@@ -61,3 +61,14 @@ CREATE TABLE _configs (
     calibration VARCHAR, threshold VARCHAR, description VARCHAR, status VARCHAR, reason VARCHAR,
     is_score BOOLEAN, is_fixed BOOLEAN, methods VARCHAR[], is_imported BOOLEAN, is_primary_model BOOLEAN
 );
+
+-- What each step of a board's configs is, from which reports name it.
+-- axis: The axis of the matrix, such as model or imputer.
+-- name: The step's value on that axis, or the name of an ensemble's member.
+-- title: What it is, such as "a random forest", or the name of the user's class.
+-- is_own: Whether the user supplied its class.
+-- imputations: How many imputations it makes; NULL unless it is multiple imputation.
+CREATE TABLE _step_titles (
+    run_id INTEGER, board_id INTEGER, axis VARCHAR, name VARCHAR, title VARCHAR, is_own BOOLEAN,
+    imputations INTEGER
+);

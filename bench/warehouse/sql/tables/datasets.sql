@@ -25,6 +25,14 @@ CREATE TABLE _features (
     levels VARCHAR[], label VARCHAR
 );
 
+-- The suite's labels for the values of columns, and for the columns that define subgroups.
+-- source_column: The column of the data.
+-- level: One of its values, or NULL for the column's own label.
+-- label: Its name in reports.
+CREATE TABLE _column_labels (
+    run_id INTEGER, dataset VARCHAR, source_column VARCHAR, level VARCHAR, label VARCHAR
+);
+
 -- The columns that are not features. Their values are not stored.
 CREATE TABLE _left_out (run_id INTEGER, dataset VARCHAR, feature VARCHAR, reason VARCHAR);
 

@@ -1,0 +1,1 @@
+"""The ordinary names of models, outcomes, features and subgroups, for text, tables and figures."""

@@ -1,0 +1,209 @@
+"""The names of a data set's outcome, horizons, features, levels and subgroups."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bench.report.naming.grammar import in_sentence, name_and_unit, opening, words
+from bench.results.board import StoredBoard
+from bench.results.characteristics import MISSING
+from bench.results.data import read_features
+from bench.results.naming import read_column_labels
+from bench.results.runs import STATUSES, StoredDataset
+
+_TIME_UNITS = {
+    "hour": r"hours|hrs", "day": r"days", "week": r"weeks|wks", "month": r"months|mos",
+    "year": r"years|yrs",
+}  # fmt: skip
+_IN_A_YEAR = {"day": (365.25, 365), "week": (52,), "month": (12,)}
+_YES = re.compile(r"1|yes|y|true|t|positive|pos|present|checked|event", re.I)
+_NO = re.compile(r"0|-1|no|n|false|f|negative|neg|absent|unchecked", re.I)
+_CODE = re.compile(r"[-+\d.]+|[IVX]+[A-Ca-c]?|\w{1,2}|[A-Z]\d+\w?")
+# The name of a column that says nothing of what its values mean.
+_GENERIC = re.compile(
+    r"(.* )?(status|outcome|event|class|target|label|result|response|state|cause|cens|type|y)", re.I
+)
+_NOUNS = {
+    "dead": "death", "died": "death", "deceased": "death", "relapsed": "relapse",
+    "recurred": "recurrence", "progressed": "progression", "readmitted": "readmission",
+    "malignant": "malignancy", "survived": "survival", "alive": "survival", "diabetic": "diabetes",
+}  # fmt: skip
+_SEXES = {
+    **dict.fromkeys(("f", "female", "w", "woman", "women"), ("female", "women")),
+    **dict.fromkeys(("m", "male", "man", "men"), ("male", "men")),
+}
+_PEOPLE = re.compile(
+    r"(.* )?(women|men|children|people|girls|boys|adults|infants|patients|participants|smokers"
+    r"|males|females)( .*)?"
+)
+
+
+@dataclass(frozen=True)
+class DataNames:
+    """Names the things in one data set, by the suite's labels or else by the file's own words."""
+
+    data: StoredDataset
+    labels: Mapping[tuple[str, str | None], str]  # By column and level; None for the column's own.
+    person: str = "patient"
+
+    @property
+    def outcome(self) -> str:
+        """Name the event whose risk is predicted, or else the outcome's column."""
+        if (event := self.data.event) is not None:
+            return self.status(event)
+        column = self.feature(self.data.target)
+        return "the outcome" if _GENERIC.fullmatch(column) and " " not in column else column
+
+    @property
+    def predicted(self) -> str:
+        """Name what is predicted: "the 10-year risk of progression", or "length of stay"."""
+        if not self.data.predicts_risk:
+            return self.outcome
+        if not self.data.has_horizon:
+            return f"the risk of {self.outcome}"
+        if self.time_unit:
+            span = self.time(self.data.horizons[0]).removesuffix("s").replace(" ", "-")
+            return f"the {span} risk of {self.outcome}"
+        return f"the risk of {self.outcome}{self.within}"
+
+    @property
+    def within(self) -> str:
+        """Return words such as " within 10 years", or "" if there is no horizon."""
+        if not self.data.has_horizon:
+            return ""
+        return f" {'within' if self.time_unit else 'by'} {self.time(self.data.horizons[0])}"
+
+    @property
+    def time_unit(self) -> str:
+        """Return the follow-up's unit, such as "month", or "" if its name states none."""
+        name = f"{words(self.data.follow_up_column or '')} {self.data.follow_up_name}".lower()
+        found = [u for u, any in _TIME_UNITS.items() if re.search(f"(?<![a-z])({any})\\b", name)]
+        return found[0] if len(found) == 1 else ""
+
+    def time(self, value: float) -> str:
+        """Write a time of follow-up, in years if it is a whole number of them."""
+        if not (unit := self.time_unit):
+            return f"time {value:,g}"
+        for length in _IN_A_YEAR.get(unit, ()):
+            years = round(value / length)
+            if years and abs(value - years * length) <= (0.75 if unit == "day" else 0):
+                value, unit = years, "year"
+                break
+        return f"{value:,g} {unit}{'' if value == 1 else 's'}"
+
+    def status(self, level: str) -> str:
+        """Name a class or a status of the outcome as a noun, such as "progression"."""
+        data, column = self.data, self.feature(self.data.target)
+        if label := self.labels.get((data.target, level)):
+            return in_sentence(label)
+        if " or " in level:  # Several statuses that were merged.
+            return " or ".join(map(self.status, level.split(" or ")))
+        name = words(re.sub(r"^\d+:\s*", "", level))
+        is_generic = bool(_GENERIC.fullmatch(column))
+        if not (_CODE.fullmatch(name) or _YES.fullmatch(name) or _NO.fullmatch(name)):
+            name = _NOUNS.get(name.lower(), name)
+            is_alone = is_generic or data.has_horizon or not data.predicts_risk
+            return name if is_alone or name in _NOUNS.values() else _joined(name, column)
+        if level != data.event:
+            return f"{column} {level}"
+        if is_generic:
+            return "the event" if data.has_horizon else "the outcome"
+        is_present = _YES.fullmatch(level) or (data.has_horizon and not data.has_competing_events)
+        return _NOUNS.get(column, column) if is_present else f"{column} {level}"
+
+    def stratum(self, level: str) -> str:
+        """Return the heading for those with one outcome, such as "Stroke" or "No stroke"."""
+        data = self.data
+        if data.predicts_values:
+            return opening(level)
+        if (data.target, level) not in self.labels and data.predicts_risk and level != data.event:
+            is_coded = _CODE.fullmatch(level) or _NO.fullmatch(level) or _YES.fullmatch(level)
+            if is_coded and data.has_horizon:
+                return opening(STATUSES[0 if level == data.classes[0] else 2])
+            if is_coded:
+                return f"No {self.outcome.removeprefix('the ')}"
+            return opening(words(level))
+        return opening(self.status(level).removeprefix("the "))
+
+    def feature(self, column: str) -> str:
+        """Name a column inside a sentence, without its unit."""
+        label = self.labels.get((column, None))
+        name = name_and_unit(label or column)[0]
+        return in_sentence(name) if label else words(name)
+
+    def unit(self, column: str) -> str:
+        return name_and_unit(self.labels.get((column, None), column))[1]
+
+    def heading(self, column: str) -> str:
+        """Name a column in a table or on an axis, with its unit."""
+        return opening(self.labels.get((column, None)) or words(column))
+
+    def level(self, column: str, level: str) -> str:
+        """Name a level under its column's name in a table, as in "Female"."""
+        sex = self._sex(column, level)
+        return opening(self.labels.get((column, level)) or (sex[0] if sex else level))
+
+    def having(self, column: str, level: str) -> str:
+        """Name a level as a characteristic: "male sex", "stage III" or "diabetes"."""
+        name, label = self.feature(column), self.labels.get((column, level))
+        if sex := self._sex(column, label or level):
+            return f"{sex[0]} {name}"
+        if label:
+            return in_sentence(label)
+        if _YES.fullmatch(level) and self._is_flag(column):
+            return name
+        if _NO.fullmatch(level) and self._is_flag(column):
+            return f"no {name}"
+        return f"{name} {level}" if _CODE.fullmatch(level) else _joined(words(level), name)
+
+    def subgroup(self, name: str, column: str | None) -> str:
+        """Name a subgroup's members, to follow "in": "women", or "patients with diabetes".
+
+        `name` is the stored one, and `column` is the one of which it is a level, if it is one.
+        """
+        if column is None:
+            name = words(name)
+            return name if _PEOPLE.fullmatch(name) else f"the {name} subgroup"
+        level = name.removeprefix(f"{column} = ")
+        if level == name:  # It is numbered, as its levels are people's names.
+            return words(name)
+        label = in_sentence(self.labels.get((column, level), ""))
+        if _PEOPLE.fullmatch(label):
+            return label
+        if sex := self._sex(column, label or level):
+            return sex[1]
+        having = (
+            f"unknown {self.feature(column)}" if level == MISSING else self.having(column, level)
+        )
+        return f"{self.person}s with {having}".replace(" with no ", " without ", 1)
+
+    def _sex(self, column: str, level: str) -> tuple[str, str] | None:
+        is_sex = re.search(r"\b(sex|gender)\b", self.feature(column), re.I)
+        return _SEXES.get(level.lower()) if is_sex else None
+
+    def _is_flag(self, column: str) -> bool:
+        """Return whether a column's 1 or "yes" means that something is present."""
+        scales = r"\b(sex|gender|grade|stage|class|group|type|score|level|status|ECOG|race|arm)\b"
+        return not re.search(scales, self.feature(column), re.I)
+
+
+def _joined(level: str, column: str) -> str:
+    """Join a level to its column's name, as in "rural residence", unless one repeats the other."""
+    if column.lower() in level.lower():
+        return level
+    return column if column.lower().startswith(level.lower()) else f"{level} {column}"
+
+
+def data_names(board: StoredBoard) -> DataNames:
+    """Return the names of a board's data set. Features that would share a name keep their own."""
+    data, features = board.data, read_features(board)
+    labels = read_column_labels(board)
+    labels |= {(each.feature, None): each.label for each in features if each.label}
+    if data.target_label:
+        labels[data.target, None] = data.target_label
+    names = DataNames(data, labels, board.person)
+    headings = {each.feature: names.heading(each.feature) for each in features}
+    uses = Counter(headings.values())
+    labels |= {(column, None): column for column, text in headings.items() if uses[text] > 1}
+    return names
