@@ -70,7 +70,7 @@ def test_names_stay_distinct_even_under_equal_labels(steps):
      ("The new score", "the new score"), ("Wells' score", "Wells' score"), ("Model A", "Model A")],
 )  # fmt: skip
 def test_a_label_gets_the_article_that_it_needs(label, name):
-    assert models({"rf": label}, model=["rf"])("rf") == name
+    assert models({"rf": label}, [], model=["rf"])("rf") == name
 
 
 def data(target, event, follow_up=None, horizon=None, labels=None):

@@ -32,7 +32,7 @@ def in_sentence(label: str) -> str:
 
 def opening(phrase: str) -> str:
     """Raise a phrase's first letter, unless its first word is one like "eGFR" or "x1"."""
-    return phrase[0].upper() + phrase[1:] if re.match(r"[a-z]+(?![\w|])", phrase) else phrase
+    return phrase[0].upper() + phrase[1:] if re.match(r"[a-z]+(?!\w)", phrase) else phrase
 
 
 def name_and_unit(label: str) -> tuple[str, str]:
