@@ -17,9 +17,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from bench.steps.catalogue import MODELS
-from bench.steps.forests import fit_forest
 from bench.steps.margins import CalibratedMargin
 from bench.steps.setting import Setting
+from bench.steps.stopping import Batch
 
 Params = dict[str, Any]
 
@@ -164,13 +164,13 @@ def fit(model: str, params: Params, rows: np.ndarray, labels: np.ndarray) -> lis
     if model == "knn":
         params = params | {"n_neighbors": min(params["n_neighbors"], len(rows) // 2)}
     estimator = Setting("model", model, params).build(0)
-    if entry.is_forest:
-        estimator = fit_forest(estimator, rows, labels, None)
+    if entry.fit:
+        estimator = entry.fit(estimator, Batch(rows, labels, None))
     elif model == "svm":
         estimator = CalibratedMargin(estimator).fit(rows, labels)
     else:
         estimator.fit(rows, labels, **(entry.sizes.fit_options(estimator) if sizes[-1] else {}))
-    return [entry.sizes.first(estimator, size) if size else estimator for size in sizes]
+    return [entry.sizes.smaller(estimator, size) if size else estimator for size in sizes]
 
 
 def measure(cache: Path, table: str, model: str, params: Params) -> Measured:
