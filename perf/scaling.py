@@ -38,9 +38,11 @@ CONTINUOUS = "linear", {"target": "x1", "outcome": "continuous", "drop": ["time"
 OUTCOMES = {
     "censored": (300, *CENSORED),
     "censored100k": (100_000, *CENSORED),
+    "grouped100k": (100_000, "cox", CENSORED[1] | {"group": "patient"}),
     "continuous": (300, *CONTINUOUS),
     "continuous100k": (100_000, *CONTINUOUS),
 }
+ROWS_PER_PATIENT = 3
 FAMILY_LENGTH = 96  # Of a fit's key. The rest is its number of trees.
 WIDE_EXPLAIN = {"methods": ["permutation"], "features": ["x0", "x1"]}
 COMMANDS = {
@@ -75,7 +77,10 @@ def size(name: str, folder: Path) -> None:
 def outcome(name: str, folder: Path) -> None:
     rows, model, keys = OUTCOMES[name]
     write_table(path := folder / "table.csv", rows, seed=7)
-    followed(pl.read_csv(path)).write_csv(path)
+    table = followed(pl.read_csv(path))
+    if "group" in keys:
+        table = table.with_columns(patient=pl.int_range(rows) // ROWS_PER_PATIENT)
+    table.write_csv(path)
     write_suite(
         folder,
         datasets={"d": {"path": "table.csv", "subgroups": ["x14"], **keys}},

@@ -344,3 +344,20 @@ def test_a_large_table_gets_the_same_incidence_curves_from_merged_rows(tmp_path)
     close(large.at_risk, copies * small.at_risk)
     ratios = (small.ci_high - small.ci_low) / (large.ci_high - large.ci_low)
     assert ratios.to_numpy() == pytest.approx(copies**0.5, rel=0.15)
+
+
+def test_merging_like_patients_with_several_rows_changes_no_incidence_curve(tmp_path):
+    """Under 5,000 rows nothing is merged. Twice those patients must have half the variance."""
+    copies, found = 1 + 2500 // ROWS, []
+    for rows in (np.tile(ALL, copies), np.tile(ALL, 2 * copies)):
+        made, results = board("d", "timed", rows)
+        patients = np.arange(len(rows)) // ROWS * ROWS + np.argsort(np.argsort(TIME))[rows] // 3
+        made = replace(made, table=replace(made.table, groups=patients))
+        factory.record(path := tmp_path / f"{len(rows)}.duckdb", (made, results))
+        with read(path) as connection:
+            query = "FROM incidence_curves WHERE time IN (4, 12) ORDER BY risk_group, time"
+            found.append(connection.sql(query).df())
+    half, whole = found
+    close(whole.observed, half.observed)
+    ratios = (half.ci_high - half.ci_low) / (whole.ci_high - whole.ci_low)
+    assert ratios.to_numpy() == pytest.approx(2**0.5, rel=0.03)

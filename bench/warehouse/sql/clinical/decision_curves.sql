@@ -20,69 +20,107 @@ WHERE r.run_id = of_run;
 CREATE MACRO _net_benefits(table_of_risks, table_of_settings) AS TABLE
 WITH settings AS MATERIALIZED (
     SELECT board, cuts FROM query_table(table_of_settings)
-), passed AS (
+), steps AS MATERIALIZED (
+    SELECT unnest(cuts) AS cutoff, generate_subscripts(cuts, 1) AS step, cutoff / (1 - cutoff) AS odds FROM settings
+), sides AS MATERIALIZED (
+    -- A row for each of the two risks, which is above the cutoffs of the first `passed` steps. Rows are
+    -- summed by that number before they meet the cutoffs, which is ten times as fast on a large table.
     SELECT
-        cell, positive, patient, status_weight AS known, repeats / reach AS turns, other IS NOT NULL AS paired,
+        cell, side, positive, patient, status_weight AS known, repeats / reach AS turns, weight,
+        least(follow_up, horizon) AS exit, status = 0 AND follow_up < horizon AS is_lost,
         CASE WHEN board['method'] <> 'patients' THEN repeat::BIGINT << 32 | fold END AS part,
-        list(len(list_filter(cuts, lambda c: probability > c))) AS ours,
-        list(len(list_filter(cuts, lambda c: other > c))) AS theirs
-    FROM query_table(table_of_risks) CROSS JOIN settings
-    WHERE status_weight > 0
-    GROUP BY ALL
-), alike AS MATERIALIZED (
-    -- Patients with the same calls are counted together, so a large table makes few rows. They
-    -- become copies of one weight, with the same sum of weights and of their squares.
+        len(list_filter(cuts, lambda c: risk > c)) AS passed
+    FROM (SELECT *, unnest([probability, other]) AS risk, unnest([1, -1]) AS side FROM query_table(table_of_risks))
+    CROSS JOIN settings
+    WHERE risk IS NOT NULL
+), terms AS (
     SELECT
-        cell, positive, turns, paired, part, ours, theirs, min(patient) AS patient, len(ours) AS tests,
-        CASE WHEN apart IS NULL THEN pow(sum(known), 2) / sum(known * known) ELSE 1 END AS copies,
-        sum(known) / copies AS weight
-    FROM (SELECT *, CASE WHEN count(*) OVER (PARTITION BY cell, patient) > 1 THEN patient END AS apart FROM passed)
-    GROUP BY cell, positive, turns, paired, part, ours, theirs, apart
-), swept AS MATERIALIZED (
+        {name: cell, cutoff: cutoff} AS cell, part, CASE WHEN side = 1 THEN known ELSE 0 END AS denominator,
+        CASE WHEN passed < step THEN 0 WHEN positive THEN side * known ELSE -odds * side * known END AS numerator
+    FROM (SELECT cell, part, side, positive, passed, sum(known) AS known FROM sides WHERE known > 0 GROUP BY ALL), steps
+), spans AS (
+    -- A patient's treated rows are the same at each step above `next`, up to `passed`.
     SELECT
-        * EXCLUDE (cell, ours, theirs), {name: cell, cutoff: cutoff} AS cell, cutoff / (1 - cutoff) AS odds,
-        CASE WHEN positive THEN 1 ELSE -odds END AS worth,
-        len(list_filter(ours, lambda n: n >= step)) - len(list_filter(theirs, lambda n: n >= step)) AS extra,
-        weight * extra * worth AS numerator, weight * tests AS denominator
-    FROM alike CROSS JOIN (SELECT unnest(cuts) AS cutoff, generate_subscripts(cuts, 1) AS step FROM settings)
-), counted AS (
+        cell, passed, coalesce(lead(passed) OVER down, 0) AS next,
+        sum(sum(side * known * positive::INTEGER)) OVER down AS hits,
+        sum(sum(side * known * (NOT positive)::INTEGER)) OVER down AS alarms,
+        abs(sum(sum(side * positive::INTEGER)) OVER down) AS cases,
+        abs(sum(sum(side * (NOT positive)::INTEGER)) OVER down) AS others,
+        sum(sum(known * (side = 1)::INTEGER)) OVER (PARTITION BY cell, patient) AS own
+    FROM sides
+    WHERE known > 0
+    GROUP BY cell, patient, passed
+    WINDOW down AS (PARTITION BY cell, patient ORDER BY passed DESC ROWS UNBOUNDED PRECEDING)
+), swept AS (
+    SELECT
+        cell, step, sum(hh - 2 * odds * ha + odds * odds * aa) AS nn, sum(hd - odds * ad) AS nd,
+        sum(cases) AS cases, sum(others) AS others
+    FROM (
+        SELECT
+            cell, passed, next, sum(hits * hits) AS hh, sum(hits * alarms) AS ha, sum(alarms * alarms) AS aa,
+            sum(hits * own) AS hd, sum(alarms * own) AS ad, sum(cases) AS cases, sum(others) AS others
+        FROM spans
+        GROUP BY cell, passed, next
+    ) JOIN steps ON step > next AND step <= passed
+    GROUP BY cell, step
+), everyone AS (
+    SELECT
+        cell, turns, count(*) AS n, sum(own) AS total, sum(own * own) AS dd, sum(events) AS all_events,
+        bool_or(paired) AS paired, total / sum(tests) AS usual,
+        coalesce(all_events / nullif(sum(positives), 0), usual) AS of_a_case,
+        coalesce((total - all_events) / nullif(sum(tests - positives), 0), usual) AS of_another
+    FROM (
+        SELECT
+            cell, turns, bool_or(side = -1) AS paired, sum(known * (side = 1)::INTEGER) AS own,
+            sum(known * (side = 1 AND positive)::INTEGER) AS events, count(*) FILTER (side = 1) AS tests,
+            count(*) FILTER (side = 1 AND positive) AS positives
+        FROM sides
+        WHERE known > 0
+        GROUP BY cell, turns, patient
+    )
+    GROUP BY cell, turns
+), counted AS MATERIALIZED (
     -- Under five patients of a kind do not show their own variance, so three more are allowed for.
     SELECT
-        cell, paired, sum(copies * denominator * worth) / sum(copies * denominator) AS treat_all,
-        3 * turns / sum(copies * denominator) AS three,
-        three * (sum(copies * abs(extra) * positive::INTEGER) < 5 * turns)::INTEGER
-            * coalesce(avg(weight) FILTER (positive), avg(weight)) AS of_cases,
-        three * (sum(copies * abs(extra) * (NOT positive)::INTEGER) < 5 * turns)::INTEGER * odds
-            * coalesce(avg(weight) FILTER (NOT positive), avg(weight)) AS of_others
-    FROM swept
-    GROUP BY cell, paired, turns, odds
+        {name: cell, cutoff: cutoff} AS cell, n, coalesce(nn, 0) AS nn, coalesce(nd, 0) AS nd, dd, paired,
+        (all_events - odds * (total - all_events)) / total AS treat_all, 3 * turns / total AS three,
+        three * (coalesce(cases, 0) < 5 * turns)::INTEGER * of_a_case AS of_cases,
+        three * (coalesce(others, 0) < 5 * turns)::INTEGER * odds * of_another AS of_others
+    FROM everyone CROSS JOIN steps LEFT JOIN swept USING (cell, step)
 ),
 -- With follow-up, the estimate is Vickers's, from the Aalen-Johansen curve of those who are
 -- treated. Inverse probability of censoring weights give its variance, and are used instead where
 -- their follow-up ends before the horizon.
-sides AS (
+turning AS (
+    SELECT *, NOT is_lost AND lag(is_lost, 1, false) OVER (PARTITION BY cell, side ORDER BY exit, is_lost) AS is_turn
+    FROM (
+        SELECT cell, side, passed, exit, is_lost, positive, sum(weight) AS weight
+        FROM sides
+        WHERE exit IS NOT NULL
+        GROUP BY ALL
+    )
+), exits AS (
+    -- Events with no censoring between them, and the censorings that follow, make one step of the curve.
     SELECT
-        cell, least(follow_up, horizon) AS exit, status = 0 AND follow_up < horizon AS is_lost, positive,
-        weight / sum(weight) OVER (PARTITION BY cell) AS share, unnest([probability, other]) AS risk,
-        unnest([1, -1]) AS side
-    FROM query_table(table_of_risks)
-    WHERE follow_up IS NOT NULL
+        cell, side, passed, is_lost, positive, weight / sum(weight) OVER (PARTITION BY cell, side) AS share,
+        sum(is_turn::INTEGER) OVER (PARTITION BY cell, side ORDER BY exit, is_lost) AS turn
+    FROM turning
 ), treated AS (
     SELECT
-        cell, cutoff, side, exit, sum(share) AS leaving, sum(share * is_lost::INTEGER) AS lost,
+        cell, cutoff, side, turn, sum(share) AS leaving, sum(share * is_lost::INTEGER) AS lost,
         sum(share * positive::INTEGER) AS events,
-        sum(leaving) OVER (PARTITION BY cell, cutoff, side ORDER BY exit DESC) AS at_risk
-    FROM sides JOIN (SELECT unnest(cuts) AS cutoff FROM settings) ON risk > cutoff
-    GROUP BY cell, cutoff, side, exit
+        sum(leaving) OVER (PARTITION BY cell, cutoff, side ORDER BY turn DESC) AS at_risk
+    FROM exits JOIN steps ON step <= passed
+    GROUP BY cell, cutoff, side, turn
 ), of_side AS (
     SELECT
         cell, cutoff, side * max(at_risk) * (sum(free * events / at_risk) - cutoff) / (1 - cutoff) AS benefit,
-        arg_max(lost, exit) > 0 AS ends_early
+        arg_max(lost, turn) > 0 AS ends_early
     FROM (
         SELECT *, coalesce(product(1 - (leaving - lost) / at_risk) OVER earlier, 1) AS free
         FROM treated
         WINDOW earlier AS (
-            PARTITION BY cell, cutoff, side ORDER BY exit ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+            PARTITION BY cell, cutoff, side ORDER BY turn ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
         )
     )
     GROUP BY cell, cutoff, side
@@ -96,7 +134,7 @@ SELECT
     cell['name'] AS cell, cell['cutoff'] AS cutoff, coalesce(benefit, estimate) AS net_benefit, treat_all,
     net_benefit - sqrt(margin ^ 2 + of_others ^ 2 + paired::INTEGER * of_cases ^ 2) AS ci_low,
     net_benefit + sqrt(margin ^ 2 + of_cases ^ 2 + paired::INTEGER * of_others ^ 2) AS ci_high
-FROM _ratios('swept', (SELECT board FROM settings)) JOIN counted USING (cell) LEFT JOIN followed USING (cell)
+FROM _ratios('terms', 'counted', (SELECT board FROM settings)) JOIN counted USING (cell) LEFT JOIN followed USING (cell)
 -- An ORDER BY in the views would keep their filters from sparing the other configs' work. Their
 -- join returns these rows last first.
 ORDER BY 1 DESC, 2 DESC;

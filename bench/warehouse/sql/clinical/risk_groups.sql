@@ -48,25 +48,36 @@ FROM _risk_keys k JOIN _datasets d USING (run_id, dataset), LATERAL (
     ), numbered AS MATERIALIZED (
         SELECT band, dense_rank() OVER (ORDER BY band, step) AS cell, longest * (step / 60) AS horizon
         FROM (SELECT DISTINCT band, list_max(horizons) AS longest FROM followed), range(61) AS grid (step)
-    ), merged AS (
-        -- Like patients are taken together, with the same sum of weights and of their squares.
+    ), of_unit AS (
         SELECT
-            band, exit AS follow_up, status, clustered, min(unit) AS unit, sum(weight) AS total,
-            any_value(clustering) AS clustering,
-            CASE WHEN clustered THEN 1 ELSE total * total / sum(weight * weight) END AS stands_for
+            band, unit, clustered, any_value(clustering) AS clustering, sum(weight) AS own,
+            CASE WHEN any_value(size) <= 5000 THEN unit END AS apart,
+            list_sort(list({exit: exit, status: CASE WHEN exit <= longest THEN status ELSE 0 END, share: share})) AS members
         FROM (
             SELECT
                 *, count(*) OVER () AS size, list_max(horizons) AS longest,
+                round(weight / sum(weight) OVER (PARTITION BY band, unit), 12) AS share,
                 CASE WHEN size <= 5000 THEN follow_up
                     ELSE longest * (least(ceil(follow_up / longest * 300), 301) / 300)
-                END AS exit,
-                CASE WHEN clustered OR size <= 5000 THEN row_id END AS apart
+                END AS exit
             FROM followed
         )
-        GROUP BY band, exit, status, clustered, apart
+        GROUP BY band, unit, clustered
+    ), merged AS (
+        -- Patients whose rows are alike are taken together, with the same sum of weights and of their squares.
+        SELECT
+            * EXCLUDE (member, total), member['exit'] AS follow_up, member['status'] AS status,
+            total * member['share'] AS weight
+        FROM (
+            SELECT
+                band, clustered, min(unit) AS unit, any_value(clustering) AS clustering, sum(own) AS total,
+                sum(own) * sum(own) / sum(own * own) AS stands_for, unnest(members) AS member
+            FROM of_unit
+            GROUP BY band, clustered, apart, members
+        )
     ), stepped AS (
         SELECT
-            * EXCLUDE (band, total), total AS weight, status = 1 AND follow_up <= horizon AS positive, 0 AS repeat,
+            * EXCLUDE (band), status = 1 AND follow_up <= horizon AS positive, 0 AS repeat,
             1 AS repeats, 1 AS reach, true AS is_weighted, NULL::DOUBLE AS probability
         FROM merged JOIN numbered USING (band)
     ), remaining AS (

@@ -18,8 +18,12 @@ FROM _value_keys k, LATERAL (
         SELECT
             *, _within(count(DISTINCT patient) OVER () // 25, 1, 10)
                 * (rank() OVER (ORDER BY predicted_value) - 1) // count(*) OVER () AS cell,
-            repeat::BIGINT << 32 | fold AS part, 1 AS copies, weight * residual AS numerator, weight AS denominator
+            repeat::BIGINT << 32 | fold AS part, weight * residual AS numerator, weight AS denominator
         FROM _tested(k.run_id, k.config_id)
+    ), squares AS (
+        SELECT cell, count(*) AS n, sum(above * above) AS nn, sum(above * below) AS nd, sum(below * below) AS dd
+        FROM (SELECT cell, sum(numerator) AS above, sum(denominator) AS below FROM binned GROUP BY cell, patient)
+        GROUP BY cell
     ), ordered AS (
         SELECT
             *, sum(weight) OVER (PARTITION BY cell) * (1 - 1e-12) AS total,
@@ -42,6 +46,7 @@ FROM _value_keys k, LATERAL (
         cell AS bin, described.* EXCLUDE (cell), estimate AS mean_error, estimate - margin AS ci_low,
         estimate + margin AS ci_high
     FROM described JOIN _ratios(
-        'binned', (SELECT board FROM _config_boards b WHERE b.run_id = k.run_id AND b.config_id = k.config_id)
+        'binned', 'squares',
+        (SELECT board FROM _config_boards b WHERE b.run_id = k.run_id AND b.config_id = k.config_id)
     ) USING (cell)
 ) bins;
