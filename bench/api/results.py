@@ -138,6 +138,8 @@ class Run:
     scores = _View()
     winners = _View()
     coefficients = _View()
+    effects = _View()
+    term_tests = _View()
     comparisons = _View()
     across_ranks = _View()
     across_comparisons = _View()

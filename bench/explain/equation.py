@@ -1,8 +1,8 @@
 """A regression's equation in the file's units, from a fit on all development rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from statistics import NormalDist
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,56 +11,47 @@ from bench.arrays import Floats
 from bench.decide.predictor import Recipe
 from bench.engine.fitting import step_context
 from bench.errors import UnusableFit
-from bench.outcomes.outcome import IDENTITY
-from bench.privacy import MIN_PATIENTS
+from bench.explain.effects import Effects
+from bench.explain.estimates import Estimates, Profile, Row
+from bench.outcomes.outcome import IDENTITY, Link
 from bench.steps.imputers import Median
 from bench.steps.inputs import Inputs
-from bench.steps.model_matrix import Column, ModelMatrix, level_name, spline
+from bench.steps.model_matrix import Column, ModelMatrix, level_name
 from bench.steps.preparation import Prepared, apply_step, transform
-from bench.steps.regression import with_intercept
+from bench.steps.regression import Firth, with_intercept
+from bench.steps.survival import Hazards
 from bench.steps.training import train
 
 MAX_COLUMNS = 1000
 MAX_PROFILED = 50
-_POINTS = 50  # On a spline's curve.
 _STEP = 0.01  # In standard deviations: so small that no risk comes to round to 0 or 1.
 _NONLINEAR = "a step or the calibration makes it non-linear"
 
-Row = dict[str, Any]
 
+class _Fitted(NamedTuple):
+    """A regression that was fitted to one imputed data set."""
 
-class Estimates(NamedTuple):
-    """A regression's coefficients and their covariance matrix, for each imputed data set."""
+    model: Any
+    state: Prepared  # The rows that the model was given.
+    link: Link
+    # The intercept and the coefficients. A model of hazards has them for each cause.
+    lines: list[Floats]
+    baselines: Floats | None = None  # Causes by intervals: log cumulative hazards at terms of 0.
 
-    coefficients: Floats
-    covariances: Floats | None
-    df: int  # Without missing values.
-    uses_t: bool = False  # Whether the df apply even then.
+    def estimator(self, cause: int = 0) -> Any:
+        return self.model.parts[cause].model if hasattr(self.model, "parts") else self.model
 
-    def of(self, contrasts: Floats) -> Iterator[Row]:
-        """Yield each contrast's estimate and 95% confidence limits, pooled by Rubin's rules."""
-        each = self.coefficients @ contrasts.T
-        errors = np.full(len(contrasts), np.nan)
-        quantiles = np.full(len(contrasts), NormalDist().inv_cdf(0.975))
-        if self.covariances is not None:
-            variances = (contrasts @ self.covariances.mean(axis=0) * contrasts).sum(axis=1)
-            variances[variances <= 0] = np.nan  # As of a baseline hazard.
-            if (count := len(each)) > 1 or self.uses_t:
-                from scipy.special import stdtrit
+    def y(self, cause: int = 0) -> Any:
+        """Return the outcome as a cause's estimator was given it."""
+        outcome = self.state.outcome
+        if isinstance(self.model, Hazards):
+            outcome = [each.outcome for each, _ in self.model.problems(self.state, None)][cause]
+        return outcome.readout().encode(outcome.y)
 
-                quantiles = stdtrit(np.full(len(contrasts), self.df), 0.975)
-            if count > 1:
-                between = (1 + 1 / count) * each.var(axis=0, ddof=1)
-                variances = variances + between
-                lost = between / np.maximum(variances, np.finfo(float).tiny)
-                observed = (self.df + 1) / (self.df + 3) * self.df * (1 - lost)
-                df = 1 / (lost**2 / (count - 1) + 1 / observed)  # Barnard and Rubin's.
-                quantiles = stdtrit(df, 0.975)
-            errors = np.sqrt(variances)
-        for mean, error, t in zip(each.mean(axis=0), errors, quantiles, strict=True):
-            known = not np.isnan(error)
-            limits = {"standard_error": error, "low": mean - t * error, "high": mean + t * error}
-            yield {"coefficient": mean} | {k: v if known else None for k, v in limits.items()}
+    def covariance(self, cause: int) -> Floats:
+        state = self.state
+        given = state.rows, self.y(cause), state.groups, state.row_weights
+        return np.asarray(self.estimator(cause).covariance(*given))
 
 
 @dataclass(frozen=True)
@@ -77,42 +68,37 @@ class Estimation:
         with step_context(step, seed):
             copies = (replace(raw, imputation=k) for k in range(step.imputations))
             states = [apply_step(copy, step, seed) for copy in copies]
-        each, trained, lasts = zip(*(self._fit(state, seed) for state in states), strict=True)
-        link = "log_hazard" if hasattr(trained[0], "log_hazard") else raw.outcome.link.name
-        obstacle, encode = self._why_no_standard_errors(), raw.outcome.readout().encode
-        models = [model.parts[0].model if hasattr(model, "parts") else model for model in trained]
-        is_plain = raw.groups is None and raw.row_weights is None
-        covariances, errors, limits = None, None, None
+        fits = [self._fit(state, seed) for state in states]
+        first, obstacle = fits[0], self._why_no_standard_errors()
+        model, errors, tests = first.estimator(), None, []
+        estimates = _estimates(raw, fits, 0, has_errors=not obstacle)
         if not obstacle:
-            fits = zip(models, lasts, strict=True)
-            covariances = np.array(
-                [m.covariance(s.rows, encode(s.y), s.groups, s.row_weights) for m, s in fits]
-            )
-            errors = "information" if is_plain else "sandwich"
-        profiles = errors == "information" and len(each) == 1 and len(each[0]) <= MAX_PROFILED
-        if profiles and hasattr(models[0], "profile_limits"):
-            errors, limits = "profile", models[0].profile_limits(lasts[0].rows, lasts[0].y)
-        df = len(raw.y) - len(each[0]) if raw.groups is None else len(np.unique(raw.groups)) - 1
-        tests = []
-        if errors == "information" and hasattr(models[0], "hazard_tests"):
-            found = models[0].hazard_tests(lasts[0].rows, encode(lasts[0].y), lasts[0].terms)
-            tests = [dict(zip(("term", "chi2", "df"), test, strict=True)) for test in found]
-        estimates = Estimates(
-            np.array(each), covariances, df, hasattr(models[0], "estimates_spread")
-        )
+            is_plain = raw.groups is None and raw.row_weights is None
+            is_plain_model = not getattr(model, "needs_sandwich", False)
+            errors = "information" if is_plain and is_plain_model else "sandwich"
+            is_small = len(fits) == 1 and len(first.lines[0]) <= MAX_PROFILED
+            if is_plain and is_small and isinstance(model, Firth):
+                profile = Profile(model, first.state.rows, first.y())
+                errors, estimates = "profile", estimates._replace(profile=profile)
+            if is_plain and hasattr(model, "hazard_tests"):
+                found = model.hazard_tests(first.state.rows, first.y(), first.state.terms)
+                tests = [dict(zip(("term", "chi2", "df"), test, strict=True)) for test in found]
         summary = {"errors": errors, "no_errors_after": obstacle, "imputations": len(states)}
-        terms, encoder = list(_terms(raw, states[0], estimates)), states[0].transforms[-1]
-        for term, (low, high) in zip(terms, () if limits is None else limits, strict=False):
-            term.update(low=low, high=high)
-        return [
-            {
-                "_equations": [summary | {"link": link, "clipped_at": self.recipe.floor}],
-                "_hazard_tests": tests,
-                "_coefficients": terms,
-                "_equation_variables": list(_variables(raw, states[0])),
-                "_spline_effects": list(_curves(raw, encoder, estimates)),
-            }
-        ]
+        effects = Effects(raw, states[0].transforms[-1], estimates)
+        tables = {
+            "_equations": [summary | {"link": first.link.name, "clipped_at": self.recipe.floor}],
+            "_hazard_tests": tests,
+            "_coefficients": list(_terms(raw, states[0], estimates)),
+            "_equation_variables": list(_variables(raw, states[0])),
+            "_spline_effects": list(effects.curves()),
+            "_feature_effects": list(effects.effects()),
+            "_term_tests": list(effects.tests()),
+            "_baseline_hazards": list(_baselines(fits)),
+        }
+        if len(first.lines) > 1:
+            competing = _estimates(raw, fits, 1, has_errors=not obstacle)
+            tables["_competing_coefficients"] = list(_terms(raw, states[0], competing))[1:]
+        return [tables]
 
     def _why_no_standard_errors(self) -> str | None:
         """Name what makes the usual standard errors invalid, such as a penalty, or return None."""
@@ -131,42 +117,76 @@ class Estimation:
         }
         return next((cause for cause, applies in causes.items() if applies), None)
 
-    def _fit(self, encoded: Prepared, seed: int) -> tuple[Floats, Any, Prepared]:
-        """Fit the pipeline, and return its coefficients, its model and its prepared rows.
-
-        The coefficients are finite differences of the predictions on the link scale. So they are in
-        the file's units, and include any scaling and calibration.
-        """
-        (pipeline,), state, rows = self.recipe.members, encoded, encoded.rows
-        if rows.shape[1] > MAX_COLUMNS:
+    def _fit(self, encoded: Prepared, seed: int) -> _Fitted:
+        """Fit the pipeline to encoded rows, and find its equation in their columns."""
+        (pipeline,), state = self.recipe.members, encoded
+        if encoded.rows.shape[1] > MAX_COLUMNS:
             raise UnusableFit(f"it has over {MAX_COLUMNS:,} columns")
         for step in pipeline.steps[1:]:
             with step_context(step, seed):
                 state = apply_step(state, step, seed)
         with step_context(pipeline.model, seed):
             trained = train(state, pipeline.model, seed)
-
-        # With competing events the risk is not linear on any scale, but the hazard is.
-        log_hazard = getattr(trained.model, "log_hazard", None)
-        link = IDENTITY if log_hazard else state.outcome.link
-        if log_hazard and self.recipe.calibrator:
+        model, unclipped = trained.model, replace(self.recipe, floor=None)
+        line_of = partial(_line, encoded.rows, state.transforms[len(encoded.transforms) :])
+        if not isinstance(model, Hazards):
+            link, output = getattr(model, "link", state.outcome.link), state.outcome.free.start
+            line = line_of(lambda rows: unclipped.finish(trained.outputs(rows))[0][:, output], link)
+            return _Fitted(model, state, link, [line])
+        # With competing events the risk is not linear on any scale, but each hazard is.
+        if self.recipe.calibrator:
             raise UnusableFit(_NONLINEAR)
+        lines = [line_of(partial(model.score, k), IDENTITY) for k in range(len(model.parts))]
+        baselines = model.baselines + np.array(lines)[:, :1]
+        lines[0][0] = baselines[0, model.at[0]]
+        competes = state.outcome.capabilities.has_competing_events
+        link = IDENTITY._replace(name=model.link_name if competes else Hazards.link_name)
+        return _Fitted(model, state, link, lines, baselines)
 
-        def given(rows: Floats) -> Floats:
-            rows = transform(state.transforms[len(encoded.transforms) :], rows.copy())
-            if log_hazard:
-                return np.asarray(log_hazard(rows))
-            unclipped = replace(self.recipe, floor=None)
-            return unclipped.finish(trained.outputs(rows))[0][:, state.outcome.free.start]
 
-        centre, steps = rows.mean(axis=0), _STEP * np.where(np.ptp(rows, 0), rows.std(axis=0), 1)
-        first, *moved = link.of(given(np.vstack([centre, centre + np.diag(steps)])))
-        slopes = np.where(np.abs(rises := moved - first) > 1e-13, rises / steps, 0)
-        found, wanted = np.append(first - slopes @ centre, slopes), given(rows)
-        slack = 1e-7 * max(1, np.abs(wanted).max())
-        if not np.allclose(link.inverse(with_intercept(rows) @ found), wanted, rtol=0, atol=slack):
-            raise UnusableFit(_NONLINEAR)
-        return found, trained.model, state
+def _line(
+    rows: Floats, steps: tuple[Any, ...], predict: Callable[[Floats], Floats], link: Link
+) -> Floats:
+    """Return the intercept and coefficients with which the steps and `predict` act on the rows.
+
+    They are finite differences of the predictions on the link scale. So they are in the file's
+    units, and include any scaling and calibration.
+    """
+
+    def given(rows: Floats) -> Floats:
+        return predict(transform(steps, rows.copy()))
+
+    centre, moves = rows.mean(axis=0), _STEP * np.where(np.ptp(rows, 0), rows.std(axis=0), 1)
+    first, *moved = link.of(given(np.vstack([centre, centre + np.diag(moves)])))
+    slopes = np.where(np.abs(rises := moved - first) > 1e-13, rises / moves, 0)
+    found, wanted = np.append(first - slopes @ centre, slopes), given(rows)
+    slack = 1e-7 * max(1, np.abs(wanted).max())
+    if not np.allclose(link.inverse(with_intercept(rows) @ found), wanted, rtol=0, atol=slack):
+        raise UnusableFit(_NONLINEAR)
+    return found
+
+
+def _estimates(raw: Prepared, fits: Sequence[_Fitted], cause: int, has_errors: bool) -> Estimates:
+    """Collect the imputations' estimates for a cause. Only a model of hazards has a second one."""
+    if cause and any(fit.estimator(cause).fault for fit in fits):  # It took a penalty.
+        has_errors = False
+    lines = np.array([fit.lines[cause] for fit in fits])
+    covariances = np.array([fit.covariance(cause) for fit in fits]) if has_errors else None
+    df = len(raw.y) - lines.shape[1] if raw.groups is None else len(np.unique(raw.groups)) - 1
+    return Estimates(lines, covariances, df, hasattr(fits[0].estimator(), "estimates_spread"))
+
+
+def _baselines(fits: Sequence[_Fitted]) -> Iterator[Row]:
+    """Yield each cause's baseline at the end of each interval over which the risk is summed.
+
+    Only the times of the outputs are given, as the other ends are patients' own times.
+    """
+    if not (each := [fit.baselines for fit in fits if fit.baselines is not None]):
+        return
+    times = dict(zip(fits[0].model.at.tolist(), fits[0].state.outcome.times, strict=True))
+    for cause, baseline in zip(("event", "competing"), np.mean(each, axis=0), strict=False):
+        for k, hazard in enumerate(np.exp(baseline)):
+            yield {"cause": cause, "step": k + 1, "time": times.get(k), "cumulative_hazard": hazard}
 
 
 def _terms(raw: Prepared, encoded: Prepared, estimates: Estimates) -> Iterator[Row]:
@@ -218,32 +238,3 @@ def _variables(raw: Prepared, encoded: Prepared) -> Iterator[Row]:
             if not (np.isin(codes, [*basis.levels]) | np.isnan(codes)).all():
                 own["other_levels"] = basis.levels[basis.others]
     yield from found.values()
-
-
-def _curves(raw: Prepared, matrix: Any, estimates: Estimates) -> Iterator[Row]:
-    """Yield points on each spline's curve, relative to the variable's median.
-
-    The other features are held at their medians or modes.
-    """
-    if not isinstance(matrix, ModelMatrix):
-        return
-    assert raw.is_category is not None
-    typical = np.tile(
-        Median().fit(raw.rows, None, raw.is_category, raw.can_be_missing).fills, (_POINTS + 1, 1)
-    )
-    for basis in matrix.bases:
-        values = np.sort(basis(raw.rows)[:, 0])
-        values = values[~np.isnan(values)]
-        edge = max(MIN_PATIENTS - 1, len(values) // 100)  # So no extreme value is shown.
-        if not basis.knots or len(values) <= 2 * edge:
-            continue
-        grid = np.append(np.median(values), np.linspace(values[edge], values[-edge - 1], _POINTS))
-        rows = typical.copy()
-        if not basis.expression.arguments:  # Other terms of the same column move with it.
-            rows[:, [*basis.positions.values()]] = grid[:, None]
-        each = [spline(grid, basis.knots) if b is basis else b(rows) for b in matrix.bases]
-        columns = matrix.combine(each, typical[:, :0])
-        contrasts = np.zeros((_POINTS, estimates.coefficients.shape[1]))
-        contrasts[:, 1 : 1 + columns.shape[1]] = columns[1:] - columns[0]
-        for value, row in zip(grid[1:], estimates.of(contrasts), strict=True):
-            yield row | {"variable": basis.name, "value": value, "reference": grid[0]}

@@ -174,8 +174,10 @@ def _equation(record: Record) -> Iterator[str]:
         return
     equation = Equation(record.equation, record.data)
     yield markdown(equation.caption)
-    if terms := record.equation.terms:
-        yield render(displayed(terms, equation.columns), "markdown").rstrip()
+    if record.equation.terms:
+        for place, table in enumerate(equation.tables):
+            yield from [markdown(table.caption)] if place else []
+            yield render(displayed(table.rows, table.columns), "markdown").rstrip()
         yield markdown(equation.formula)
         yield _bullets(equation.notes)
 

@@ -1,14 +1,15 @@
 """A stored regression's equation in words and figures, for the report and the model card."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from math import exp, floor, inf, log, log10
+from typing import NamedTuple
 
 from bench.privacy import MIN_PATIENTS, WITHHELD, without_library_text
 from bench.report import wording
 from bench.report.document.tables import Numeral
-from bench.report.rows import Columns, cell
+from bench.report.rows import Columns, Rows, cell, without_columns
 from bench.results.equations import Regression, StoredEquation, Term
 from bench.results.runs import StoredDataset
 
@@ -18,14 +19,27 @@ _MAX_EXPONENT = 700  # Beyond it, exp() overflows.
 _ERRORS = {
     "information": "Confidence intervals are Wald's.",
     "profile": "Confidence intervals are from the penalised profile likelihood.",
-    "sandwich": "Confidence intervals are Wald's, with sandwich errors for any groups and weights.",
+    "sandwich": "Confidence intervals are Wald's, with sandwich standard errors.",
 }
 # For each link, the name of exp(coefficient), and what turns the terms' sum into a prediction.
 _LINKS = {
     "logit": ("Odds ratio", "1 / (1 + exp(-L)), where L = "),
     "log_hazard": ("Hazard ratio", "1 - exp(-exp(L)), where L = "),
-    "identity": ("", ""),
+    "log_subhazard": ("Subdistribution hazard ratio", "1 - exp(-exp(L)), where L = "),
+    "log": ("Ratio of means", "exp(L), where L = "),
+    "identity": ("Difference", ""),
 }
+_BASELINES = {
+    "log_hazard": "baseline cumulative hazard",
+    "log_subhazard": "baseline cumulative subdistribution hazard",
+}
+
+
+class Table(NamedTuple):
+    name: str
+    caption: str
+    rows: Rows
+    columns: Columns
 
 
 @dataclass(frozen=True)
@@ -35,10 +49,15 @@ class Equation:
     stored: StoredEquation
     data: StoredDataset
     person: str = "patient"  # The noun for what a row describes.
+    model_name: str = ""  # By default the config's name.
 
     @property
     def regression(self) -> Regression:
         return self.stored.regression
+
+    @property
+    def name(self) -> str:
+        return self.model_name or self.regression.config
 
     @property
     def cause(self) -> str | None:
@@ -49,8 +68,40 @@ class Equation:
     @property
     def effect(self) -> str:
         """Return the name of the effect measure, such as "Odds ratio" or "Hazard ratio"."""
-        ratio = _LINKS[self.regression.link or "logit"][0] or "Difference"
+        ratio = _LINKS[self.regression.link or "logit"][0]
         return f"Cause-specific {ratio.lower()}" if self.cause else ratio
+
+    @property
+    def effects(self) -> str:
+        """Return the effect measure in the plural."""
+        measure, of, what = self.effect.partition(" of ")
+        return f"{measure}s{of}{what}"
+
+    @property
+    def tables(self) -> Iterator[Table]:
+        """Yield the coefficients. A cause-specific model has two sets, and their baselines."""
+        yield Table("coefficients", self.caption, self.rows, self.columns)
+        if not (competing := self.stored.competing):
+            return
+        caption = f"The coefficients of {self.name} for the competing events."
+        columns = replace(self, stored=competing).columns
+        yield Table("competing-coefficients", caption, competing.terms, columns)
+        caption = (
+            f"The baseline cumulative hazards of {self.name}, at the end of each interval. Ends "
+            f"that are a {self.person}'s own time are not shown."
+        )
+        columns = {
+            "Interval": cell("step"),
+            "Ends at": cell("time", lambda time: wording.time(self.data, time) if time else "–"),
+            "Event": cell("event", _exact),
+            "Competing events": cell("competing", _exact),
+        }
+        yield Table("baseline-hazards", caption, self.stored.baselines, columns)
+
+    @property
+    def rows(self) -> Rows:
+        terms = self.stored.terms
+        return terms if self.regression.has_ratios else [without_columns(t, "ratio") for t in terms]
 
     @property
     def columns(self) -> Columns:
@@ -70,14 +121,14 @@ class Equation:
     def caption(self) -> str:
         about = self.regression
         if about.reason:
-            return f"{about.config} has no equation: {without_library_text(about.reason)}."
-        caption = f"The coefficients of {about.config} in the file's units, from all its rows. "
+            return f"There is no equation for {self.name}: {without_library_text(about.reason)}."
+        caption = f"The coefficients of {self.name} in the file's units, from all its rows. "
         if about.errors:
             caption += _ERRORS[about.errors]
         else:
             caption += f"There are no standard errors after {about.no_errors_after}."
         if self.cause:
-            caption += " They are cause-specific, and do not give the risk by themselves."
+            caption += " They are for the event's cause-specific hazard."
         if about.resampler != "none" and about.calibration == "none":
             caption += f" As the classes were rebalanced, its risks only rank {self.person}s."
         if about.imputations > 1:
@@ -89,10 +140,18 @@ class Equation:
 
     @property
     def formula(self) -> str:
-        total = "the sum of each coefficient times its term, with 1 for the intercept"
-        if len(self.stored.terms) <= _MAX_TERMS_SPELLED_OUT:
-            total = " + ".join(map(_product, self.stored.terms)).replace("+ -", "- ")
-        if self.cause:
+        total = _sum(self.stored.terms)
+        if competing := self.stored.competing:
+            own = [term for term in self.stored.terms if term.term != "intercept"]
+            return (
+                f"{wording.capital(wording.predicted(self.data))} is the sum of exp(-H) × "
+                "(1 - exp(-a - b)) × a / (a + b) over the intervals up to that time. In each "
+                "interval, a is exp(A) times the rise in the event's baseline, b is exp(B) times "
+                "the rise in that of the competing events, and H is the sum of a + b over the "
+                "earlier intervals. An interval in which neither rises adds nothing. "
+                f"A = {_sum(own)}. B = {_sum(competing.terms)}."
+            )
+        if self.cause and not self.stored.baselines:  # A run of an earlier release.
             return (
                 f'The cumulative hazard of "{self.cause}" by the horizon is exp(L), where '
                 f"L = {total}. The risk depends on the competing events' hazard too, so it takes "
@@ -100,18 +159,24 @@ class Equation:
             )
         prediction = _LINKS[self.regression.link or "logit"][1]
         formula = f"{wording.capital(wording.predicted(self.data))} is {prediction}{total}."
-        if self.regression.clipped_at is None:
+        if self.regression.clipped_at is None or self.regression.has_ratios:
             return formula
         return f"{formula} A negative result is set to 0, as no training outcome is negative."
 
     @property
     def notes(self) -> Iterator[str]:
         """Yield the notes that a reader needs to work out a prediction by hand."""
-        names = [term.term for term in self.stored.terms]
+        competing = self.stored.competing
+        terms = self.stored.terms + (competing.terms if competing else [])
+        names = [term.term for term in terms]
         if any("=" in name or ":" in name for name in names):
             yield "A term a=b is 1 where a is b, and otherwise 0. A term a:b is a times b."
-        if self.regression.link == "log_hazard":
-            yield "The intercept is the log of the baseline cumulative hazard at the first horizon."
+        if baseline := _BASELINES.get(self.regression.link or ""):
+            yield f"The intercept is the log of the {baseline} at the first horizon."
+        for end in () if competing else self.stored.baselines:
+            if end.time and end.time in self.data.horizons[1:] and end.event:
+                time, intercept = wording.time(self.data, end.time), log(end.event)
+                yield f"For the risk by {time}, the intercept is {_exact(intercept)}."
         if self.stored.labels:
             yield (
                 "; ".join(f'{name} is "{label}"' for name, label in self.stored.labels.items())
@@ -137,13 +202,13 @@ class Equation:
                 "No fixed value replaces a missing one. "
                 f"For such a {self.person}, use the model file."
             )
-        if any(term.coefficient is None for term in self.stored.terms):
+        if any(term.coefficient is None for term in terms):
             yield f"A {self.person} with a withheld level needs the model file."
 
     def _name(self, term: str) -> str:
         """Return a term's name for display, with the feature's label in place of its column."""
-        if term == "intercept" and self.regression.link == "log_hazard":
-            return "log baseline cumulative hazard"
+        if term == "intercept" and (baseline := _BASELINES.get(self.regression.link or "")):
+            return f"log {baseline}"
         for feature, label in self.stored.labels.items():
             rest = term.removeprefix(feature)
             if rest != term and ":" not in rest and (rest[:1] == "=" or not rest.strip("'")):
@@ -197,6 +262,13 @@ def _limits(term: Term) -> Numeral:
 
 def _exact(value: float | None) -> Numeral:
     return wording.NO_VALUE if value is None else Numeral(f"{value:.9g}")
+
+
+def _sum(terms: list[Term]) -> str:
+    if len(terms) <= _MAX_TERMS_SPELLED_OUT:
+        return " + ".join(map(_product, terms)).replace("+ -", "- ") or "0"
+    intercept = "with 1 for" if terms[0].term == "intercept" else "without"
+    return f"the sum of each coefficient times its term, {intercept} the intercept"
 
 
 def _product(term: Term) -> str:

@@ -1,6 +1,7 @@
 """Reads the equations of regression models, without values that could identify a patient."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from bench.privacy import MIN_FOR_QUARTILES, WITHHELD
 from bench.results.board import StoredBoard
@@ -78,6 +79,16 @@ class Variable:
 
 
 @dataclass(frozen=True)
+class Baseline:
+    """The baseline cumulative hazards at the end of one interval of follow-up."""
+
+    step: int
+    time: float | None  # None where it is a patient's own time.
+    event: float
+    competing: float | None
+
+
+@dataclass(frozen=True)
 class StoredEquation:
     regression: Regression
     terms: list[Term]  # Without those whose coefficient is 0.
@@ -85,6 +96,40 @@ class StoredEquation:
     labels: dict[str, str]  # Of the features that have one.
     limits: dict[str, tuple[float, float]]  # The confidence interval of each term's coefficient.
     standard_deviations: dict[str, float]  # Of the numeric features.
+    baselines: list[Baseline]  # Of a model of hazards. A run of an earlier release has none.
+    competing: "StoredEquation | None" = None  # The model of the competing events' hazard.
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A number's effect from `low` to `high`, or a level's against the reference level.
+
+    If the level is withheld for privacy, it has no figures.
+    """
+
+    config: str
+    feature: str
+    low: float | None
+    high: float | None
+    level: str | None
+    reference_level: str | None
+    held_at: dict[str, str]  # The features that it interacts with.
+    effect: float | None  # A ratio, or in a linear model a difference.
+    ci_low: float | None
+    ci_high: float | None
+    difference: float | None  # On the scale of the link, so its sign is the effect's direction.
+
+
+@dataclass(frozen=True)
+class TermTest:
+    """A test of one feature: "overall", "nonlinear" or "interaction"."""
+
+    config: str
+    feature: str
+    test: str
+    chi2: float
+    df: int
+    p_value: float
 
 
 @dataclass(frozen=True)
@@ -122,10 +167,33 @@ def read_equation(board: StoredBoard, config: str) -> StoredEquation | None:
     """Return a config's equation, or None if it is not a regression."""
     if (regression := read_regressions(board).get(config)) is None:
         return None
+    equation = _read_terms(board, regression, "_coefficients")
+    if not (board.data.has_horizon and (baselines := _read_baselines(board, config))):
+        return equation
+    equation = replace(equation, baselines=baselines)
+    if baselines[0].competing is None:
+        return equation
+    competing = _read_terms(board, regression, "_competing_coefficients")
+    # The notes on the variables serve both causes.
+    variables = equation.variables + [v for v in competing.variables if v not in equation.variables]
+    return replace(equation, competing=competing, variables=variables)
+
+
+def _read_baselines(board: StoredBoard, config: str) -> list[Baseline]:
+    hazards = {
+        cause: f"max(cumulative_hazard) FILTER ({equals('cause', cause)})"
+        for cause in ("event", "competing")
+    }
+    order = "GROUP BY step, time ORDER BY step"
+    return board.select(Baseline, "_baseline_hazards", equals("config", config), order, **hazards)
+
+
+def _read_terms(board: StoredBoard, regression: Regression, table: str) -> StoredEquation:
+    config = regression.config
     own, order, link = equals("config", config), "ORDER BY position", literal(regression.link or "")
     terms = board.select(
         _StoredTerm,
-        "_coefficients",
+        table,
         f"{own} AND coefficient != 0",
         order,
         ratio="exp(coefficient)" if regression.has_ratios else "NULL",
@@ -142,6 +210,7 @@ def read_equation(board: StoredBoard, config: str) -> StoredEquation | None:
         {name: label for name, label in read_labels(board).items() if name in used},
         {t.term: (t.low, t.high) for t in terms if t.low is not None and t.high is not None},
         read_standard_deviations(board, used),
+        baselines=[],
     )
 
 
@@ -169,6 +238,33 @@ def _redacted_variable(variable: Variable, withheld: Withheld) -> Variable:
         reference_level=shared(variable.reference_level),
         other_levels=shared(variable.other_levels),
     )
+
+
+def read_effects(board: StoredBoard, config: str) -> list[Effect]:
+    """Return each feature's effect. There are none for a run of an earlier release."""
+    effect = "coalesce(ratio, difference)"
+    rows = board.select_configs([config], Effect, "effects", effect=effect)
+    if not rows:
+        return []
+    withheld = read_withheld(board)
+    return [_redacted_effect(row, withheld) for row in rows]
+
+
+def _redacted_effect(row: Effect, withheld: Withheld) -> Effect:
+    held = {k: WITHHELD if withheld.hides(k, value) else value for k, value in row.held_at.items()}
+    hidden: dict[str, Any] = {
+        field: WITHHELD
+        for field in ("level", "reference_level")
+        if (level := getattr(row, field)) not in (None, _OTHER)
+        and withheld.hides(row.feature, level)
+    }
+    if hidden or (row.level is None and withheld.hides(row.feature)):
+        hidden |= dict.fromkeys(("low", "high", "effect", "ci_low", "ci_high", "difference"))
+    return replace(row, held_at=held, **hidden)
+
+
+def read_term_tests(board: StoredBoard, config: str) -> list[TermTest]:
+    return board.select_configs([config], TermTest, "term_tests")
 
 
 def read_splines(board: StoredBoard, config: str) -> list[SplinePoint]:

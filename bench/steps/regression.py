@@ -1,7 +1,7 @@
 """Unpenalised and Firth regressions, the class prior, and existing scores, in NumPy alone."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, Self
 
@@ -107,37 +107,59 @@ class Firth(Logistic):
     def _maximise(self, basis: Floats, y: Ints, weights: Floats) -> Floats:
         return _firth(basis, basis, y, weights, np.zeros(len(y)), 1e-9)
 
-    def profile_limits(self, rows: Floats, y: Ints) -> Floats:
-        """Return each coefficient's 95% confidence limits, from the profile penalised likelihood.
+    def profile_limits(self, rows: Floats, y: Ints, contrasts: Floats | None = None) -> Floats:
+        """Return the 95% confidence limits of each contrast, by default of each coefficient.
 
-        Wald limits are far off under separation (Heinze and Schemper, 2002).
+        They are from the profile penalised likelihood, as Wald limits are far off under separation
+        (Heinze and Schemper, 2002).
         """
         from scipy.optimize import brentq
 
-        columns, ones = with_intercept(rows), np.ones(len(y))
-        basis, best = np.linalg.qr(columns).Q, self.linear_predictor(rows)
-        covariance = self.covariance(rows, y, None)
+        covariance, columns = self.covariance(rows, y, None), with_intercept(rows)
+
+        def limit(contrast: Floats, side: int) -> float:
+            error = side * (contrast @ covariance @ contrast) ** 0.5
+            direction = columns @ covariance @ contrast / error
+            excess_at = self._excess_deviance(rows, y, contrast[None])
+
+            @cache
+            def excess(errors: float) -> float:
+                return float(np.sqrt(excess_at(errors * direction)) - _Z)
+
+            reach = 2.5
+            while excess(reach) < 0:
+                reach *= 1.5
+            return float(contrast @ self.coefficients + error * brentq(excess, 0, reach, xtol=1e-4))
+
+        each = np.eye(len(covariance)) if contrasts is None else contrasts
+        return np.array([[limit(one, -1), limit(one, 1)] for one in each]).reshape(-1, 2)
+
+    def likelihood_ratio(self, rows: Floats, y: Ints, contrasts: Floats) -> float:
+        """Return the penalised likelihood ratio statistic for all the contrasts being 0."""
+        return self._excess_deviance(rows, y, contrasts)(-self.linear_predictor(rows))
+
+    def _excess_deviance(self, rows: Floats, y: Ints, held: Floats) -> Callable[[Floats], float]:
+        """Return a function that gives the rise in deviance when the fitted logits are shifted.
+
+        After the shift, the coefficients are fitted again with the contrasts `held` as they are.
+        """
+        basis, triangle = np.linalg.qr(with_intercept(rows))
+        directions = np.linalg.qr(np.linalg.solve(triangle.T, held.T), "complete").Q
+        free, ones = basis @ directions[:, len(held) :], np.ones(len(y))
+        best = self.linear_predictor(rows)
 
         def deviance(logits: Floats) -> float:
             penalty = np.linalg.slogdet(_information(basis, expit(logits), ones)).logabsdet
             return float(2 * (np.logaddexp(0, logits) - y * logits).sum() - penalty)
 
-        def limit(k: int, side: int) -> float:
-            others, error = np.linalg.qr(np.delete(columns, k, 1)).Q, covariance[k, k] ** 0.5
-            direction, least = side * columns @ covariance[k] / error, deviance(best)
+        def excess(shift: Floats) -> float:
+            logits = best + shift
+            return max(
+                deviance(logits + free @ _firth(basis, free, y, ones, logits, 1e-4)) - least, 0
+            )
 
-            @cache
-            def excess(errors: float) -> float:
-                logits = best + errors * direction
-                logits = logits + others @ _firth(basis, others, y, ones, logits, 1e-4)
-                return float(np.sqrt(max(deviance(logits) - least, 0)) - _Z)
-
-            reach = 2.5
-            while excess(reach) < 0:
-                reach *= 1.5
-            return float(self.coefficients[k] + side * error * brentq(excess, 0, reach, xtol=1e-4))
-
-        return np.array([[limit(k, -1), limit(k, 1)] for k in range(len(covariance))])
+        least = deviance(best)
+        return excess
 
 
 class Prior:

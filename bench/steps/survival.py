@@ -59,6 +59,8 @@ class Hazards(Adapted):
     baselines: Floats  # Causes by edges: the log cumulative hazard at a score of 0.
     at: Ints  # The edge of each output.
 
+    link_name = "log_hazard"  # The scale on which its equation is linear.
+
     @classmethod
     def problems(cls, state: Prepared, model: Any) -> Problems:
         outcome = _outcome(state)
@@ -84,9 +86,9 @@ class Hazards(Adapted):
                 baselines[k] = sets.baseline(slopes[k] * scores[:, 0], edges)
         return cls(parts, slopes, baselines, np.searchsorted(edges, outcome.times))
 
-    def log_hazard(self, rows: Floats) -> Floats:
-        """Return the log cumulative hazard of the event by the first horizon."""
-        return self._log_hazards(0, rows)[:, self.at[0]]
+    def score(self, cause: int, rows: Floats) -> Floats:
+        """Return the log hazard ratio of a cause, if its model gives one."""
+        return np.asarray(self.slopes[cause] * self.parts[cause].outputs(rows.copy())[:, 0])
 
     def predict_risks(self, rows: Floats) -> Floats:
         each = [np.exp(self._log_hazards(k, rows).clip(max=50)) for k in range(len(self.parts))]
@@ -105,6 +107,8 @@ class Hazards(Adapted):
 @dataclass(frozen=True, eq=False)
 class Subdistribution(Hazards):
     """One model of the event's subdistribution hazard, which gives its risk by itself."""
+
+    link_name = "log_subhazard"
 
     @classmethod
     def problems(cls, state: Prepared, model: Any) -> Problems:

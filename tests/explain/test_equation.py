@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.special import expit
 
 import bench
-from bench.explain.equation import Estimates
+from bench.explain.estimates import Estimates
 from tests.study import Study
 
 pytestmark = pytest.mark.xdist_group("equation")
@@ -89,7 +89,7 @@ def test_the_report_holds_equations_and_splines_but_no_rare_level(done, tmp_path
     bench.open(done.warehouse).run().report(tmp_path)
     text = (tmp_path / "supplement.md").read_text()
     fitted = smf.logit("y ~ age + race * sex + np.log(crp)", cohort().to_pandas()).fit(disp=0)
-    own = text.partition("The coefficients of plain in")[2]
+    own = re.split(r"The coefficients of the plain [\w ]*model without [\w ]* in", text)[1]
     assert by_hand(own, cohort().row(20, named=True)) == pytest.approx(fitted.predict()[20])
     assert 'The reference level of race is "black"' in own
     assert list(tmp_path.glob("figures/*splines*.png"))
@@ -141,6 +141,25 @@ def test_a_splines_curve_is_the_fitted_models(done):
     assert (curve["ci_low"] < curve["ratio"]).all()
 
 
+def test_effects_and_tests_are_given_as_far_as_standard_errors_are(done):
+    effects = done.view("effects")
+    assert set(effects.drop_nulls("ci_low")["config"]) == {"plain", "curved"}
+    assert set(done.view("term_tests")["config"]) == {"plain", "curved"}
+    b = dict(done.view("coefficients", config="logistic").select("term", "coefficient").rows())
+    white = effects.filter(config="logistic", level="white")
+    age = effects.filter(config="logistic", feature="age")
+    assert white["difference"].item() == pytest.approx(b["race=white"] - b["race=black"])
+    assert age["ratio"].item() == pytest.approx(
+        np.exp(b["age"] * (age["high"] - age["low"]).item())
+    )
+
+
+def test_firths_effect_of_a_level_has_its_coefficients_profile_interval(done):
+    effect = done.view("effects", config="curved", level="west").select("ci_low", "ci_high")
+    term = done.view("coefficients", config="curved", term="ward=west").select("ci_low", "ci_high")
+    assert effect.row(0) == pytest.approx(term.row(0))
+
+
 def test_imputations_are_pooled_by_rubins_rules():
     estimates = Estimates(
         np.array([[1.0], [2.0], [3.0]]), np.array([[[3.0]], [[4.0]], [[5.0]]]), 97
@@ -173,3 +192,14 @@ def test_pima_gives_the_coefficients_of_rms(study, shared_data):
     )
     assert found.row(0) == ("intercept", -11.696134, 1.862612)
     assert found.row(5) == ("Age''", 0.48531, 1.495748)
+    tests = study.view("term_tests").select("feature", "test", pl.col("chi2").round(2), "df").rows()
+    assert {*tests} > {
+        ("Age", "overall", 24.27, 3),
+        ("Age", "nonlinear", 22.11, 2),
+        ("Glucose", "overall", 96.34, 1),
+    }
+    figures = pl.col("low", "high", "ratio", "ci_low", "ci_high").round(3)
+    assert {*study.view("effects").select("feature", figures).rows()} > {
+        ("Glucose", 99, 140.25, 4.000, 3.033, 5.276),
+        ("Age", 24, 41, 3.497, 1.983, 6.167),
+    }

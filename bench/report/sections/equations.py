@@ -1,22 +1,52 @@
-"""Each regression's equation, its ratios and splines, and the check of proportional hazards."""
+"""Each regression's effects and tests, its equation, and the check of proportional hazards."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from bench.report import wording
 from bench.report.context import SectionContext
-from bench.report.document.blocks import Block, Bullets, Paragraph
+from bench.report.document.blocks import Block, Bullets, Listing, Paragraph
+from bench.report.effects import EffectsTable
 from bench.report.equation import Equation
 from bench.report.figures.splines import splines
-from bench.report.rows import Rows, cell, without_columns
+from bench.report.rows import Columns, cell
 from bench.results.equations import (
+    read_effects,
     read_equation,
     read_proportionality_tests,
     read_regressions,
     read_splines,
+    read_term_tests,
 )
 
 MAX_EQUATIONS = 4
+MAX_ROWS = 40  # Of the main text's table, in Markdown.
+
+_TEST_COLUMNS: Columns = {
+    "Chi-square": cell("chi2", wording.measure),
+    "df": cell("df"),
+    "p": cell("p_value", wording.p_value),
+}
+
+
+def main_text(context: SectionContext, config: str) -> list[Block]:
+    """Return the table of a regression's effects and tests, and any figure of its splines.
+
+    The list is empty if the config has no equation.
+    """
+    equation = _equation(context, config)
+    if not equation or not equation.stored.terms:
+        return []
+    # A run of an earlier release has coefficients, but no effects.
+    blocks = _effects(context, equation, "model")
+    if not blocks:
+        columns = {**equation.columns, "Coefficient": cell("coefficient", wording.measure)}
+        blocks = context.listing("model", equation.caption, equation.rows, columns)
+    (table,) = blocks
+    assert isinstance(table, Listing)
+    note = f"{table.note} The supplement has the full equation.".strip()
+    table = replace(table, preview=table.rows[:MAX_ROWS], note=note)
+    return [table, *_splines(context, equation, "")]
 
 
 def equations(context: SectionContext) -> Iterator[Block]:
@@ -30,47 +60,81 @@ def equations(context: SectionContext) -> Iterator[Block]:
         best.setdefault(stored[config].model, config)
     configs = dict.fromkeys([*(stored.keys() & context.subject), *best.values()])
     for number, config in enumerate(list(configs)[:MAX_EQUATIONS], start=1):
-        found = read_equation(context.board, config)
-        assert found
-        equation = Equation(found, context.board.data, context.board.person)
-        if not found.terms:
+        equation = _equation(context, config)
+        assert equation
+        if not equation.stored.terms:
             yield Paragraph(equation.caption)
             continue
-        name = f"-{number}" if number > 1 else ""
-        rows: Rows = found.terms
-        if not found.regression.has_ratios:
-            rows = [without_columns(term, "ratio") for term in found.terms]
-        yield from context.listing(
-            f"coefficients{name}", equation.caption, rows, equation.columns, whole=True
-        )
+        suffix = f"-{number}" if number > 1 else ""
+        for table in equation.tables:
+            name, caption, rows, columns = table
+            yield from context.listing(name + suffix, caption, rows, columns, whole=True)
         yield Paragraph(equation.formula)
         yield Bullets(list(equation.notes))
-        yield from _proportional_hazards(context, config, name)
-        curves = [
-            replace(point, variable=found.labels.get(point.variable, point.variable))
-            for point in read_splines(context.board, config)
-        ]
-        caption = (
-            f"The splines of {config}: the {equation.effect.lower()} against each variable's "
-            "median (dot)"
-            f"{', with pointwise 95% confidence intervals' if found.regression.errors else ''}. "
-            "Any feature that it interacts with is at its median or commonest level."
-        )
-        yield from context.picture(
-            f"splines{name}", caption, splines, curves, equation.effect, found.regression.has_ratios
-        )
+        yield from _effects(context, equation, f"effects{suffix}")
+        yield from _term_tests(context, equation, suffix)
+        yield from _proportional_hazards(context, equation, suffix)
+        yield from _splines(context, equation, suffix)
 
 
-def _proportional_hazards(context: SectionContext, config: str, suffix: str) -> list[Block]:
-    rows = read_proportionality_tests(context.board, config)
+def _equation(context: SectionContext, config: str) -> Equation | None:
+    board = context.board
+    if (found := read_equation(board, config)) is None:
+        return None
+    return Equation(found, board.data, board.person, context.models(config))
+
+
+def _effects(context: SectionContext, equation: Equation, name: str) -> list[Block]:
+    board, config = context.board, equation.regression.config
+    effects, tests = read_effects(board, config), read_term_tests(board, config)
+    table = EffectsTable(equation, effects, tests, context.names)
+    measure, of = equation.effects, "in" if equation.regression.link == "identity" else "for"
+    caption = f"{measure} {of} {context.names.outcome}, from {equation.name}."
+    blocks = context.listing(name, caption, table.rows, table.columns)
+    return [replace(each, note=table.note) for each in blocks if isinstance(each, Listing)]
+
+
+def _term_tests(context: SectionContext, equation: Equation, suffix: str) -> list[Block]:
+    rows = read_term_tests(context.board, equation.regression.config)
     columns = {
-        "Term": cell("term"),
-        "Chi-square": cell("chi2", wording.measure),
-        "df": cell("df"),
-        "p": cell("p_value", wording.p_value),
+        "Predictor": cell("feature", context.names.heading),
+        "Test": cell("test", lambda test: test.replace("nonlinear", "non-linear")),
+        **_TEST_COLUMNS,
     }
+    kind = "Penalised likelihood ratio" if equation.regression.errors == "profile" else "Wald"
     caption = (
-        f"Grambsch and Therneau's test of proportional hazards, for {config}. A small p means that "
-        "the term's effect changes with time, so its hazard ratio is an average over follow-up."
+        f"{kind} tests of each predictor in {equation.name}. The overall test and that of "
+        "non-linearity include the predictor's interactions."
     )
+    return context.listing(f"term-tests{suffix}", caption, rows, columns)
+
+
+def _proportional_hazards(context: SectionContext, equation: Equation, suffix: str) -> list[Block]:
+    rows = read_proportionality_tests(context.board, equation.regression.config)
+    caption = (
+        f"Grambsch and Therneau's test of proportional hazards, for {equation.name}. A small p "
+        "means that the term's effect changes with time, so its hazard ratio is an average over "
+        "follow-up."
+    )
+    if equation.regression.imputations > 1:
+        caption += " It is from the first imputation."
+    columns = {"Term": cell("term"), **_TEST_COLUMNS}
     return context.listing(f"proportional-hazards{suffix}", caption, rows, columns)
+
+
+def _splines(context: SectionContext, equation: Equation, suffix: str) -> list[Block]:
+    about = equation.regression
+    features = {each.variable: each.features for each in equation.stored.variables}
+    curves = [
+        replace(point, variable=context.names.heading(point.variable))
+        if features.get(point.variable) == [point.variable]
+        else point
+        for point in read_splines(context.board, about.config)
+    ]
+    band = ", with pointwise 95% confidence intervals" if about.errors else ""
+    caption = f"{equation.effects} in {equation.name} against each spline's median (dot){band}."
+    if any(":" in term.term for term in equation.stored.terms):
+        caption += " Any predictor that it interacts with is at its median or commonest level."
+    return context.picture(
+        f"splines{suffix}", caption, splines, curves, equation.effect, about.has_ratios
+    )

@@ -31,7 +31,6 @@ METRICS = (
 )  # fmt: skip
 MAX_CONFIGS = 5
 MAX_CONTRASTS = 2
-MAX_TERMS = 40
 _OPTIMISM = "Bootstrap, corrected for optimism"
 
 
@@ -161,21 +160,11 @@ def sites(study: Study) -> Iterator[Block]:
 
 
 def model(study: Study) -> Iterator[Block]:
-    """Yield the reported config's coefficients and splines, or else its main features."""
+    """Yield the reported config's effects and splines, or else its main features."""
     own = [c for c in study.contexts if c.subject == [study.config] and not c.board.leaky]
     alone = replace(study.tested[0], reported=(study.config,))
-    blocks = list(equations.equations(alone))
-    if table := next((block for block in blocks if isinstance(block, Listing)), None):
-        columns = {**table.columns, "Coefficient": cell("coefficient", wording.measure)}
-        yield replace(
-            table,
-            name=alone.file("model"),
-            columns=columns,
-            preview=table.rows[:MAX_TERMS],
-            note="The supplement has the unrounded equation.",
-        )
-        yield from map(Paragraph, _proportionality(alone))
-        yield from _figure(blocks)
+    if blocks := equations.main_text(alone, study.config):
+        yield from (blocks[0], *map(Paragraph, _proportionality(alone)), *blocks[1:])
         return
     for context in own:
         if study.config not in read_configs_with_importances(context.board):

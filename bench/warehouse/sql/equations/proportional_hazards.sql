@@ -1,5 +1,5 @@
--- Whether each term of a Cox regression changes its effect with time: the score test of Grambsch and
--- Therneau, on all development rows. It needs an unpenalised model, and no groups or weights.
+-- Whether each term of a Cox or Fine–Gray regression changes its effect with time: the score test of
+-- Grambsch and Therneau, on all development rows. It needs an unpenalised model, and no groups or weights.
 -- term: The term, or global for all together.
 -- chi2: The score test's statistic.
 -- df: Its degrees of freedom.
