@@ -36,7 +36,7 @@ INTERRUPTED = 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)  # The last garbage collection takes a tenth of a short command.
-    gc.set_threshold(20_000)  # Imports make many objects, and little garbage.
+    gc.set_threshold(200_000)  # Imports make many objects, and little garbage.
     words = list(sys.argv[1:] if argv is None else argv)
     if isinstance(sys.stdout, TextIOWrapper):  # A file or pipe gets the same bytes on any system.
         encoding = None if sys.stdout.isatty() else "utf-8"

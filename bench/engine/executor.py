@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import chain
 
 from bench.engine.fitting import Training, fit_jobs
-from bench.engine.jobs import Engine, Job, JobResult
+from bench.engine.jobs import Engine, Job
 from bench.engine.reuse import ReuseChecker
-from bench.engine.schedule import run_bundled
+from bench.engine.schedule import Finished, run_bundled
 from bench.engine.store import Store, Stored
 from bench.plan.fits import Fit
 from bench.plan.plan import Plan
@@ -85,34 +86,36 @@ class Executor:
     ) -> None:
         if chosen := checker.choose(fits, stored):
             jobs = [job for fit in chosen for job in fit_jobs([fit])]
-            results = {
-                job.keys[0]: new for job, new in self._results("Checks of stored fits", jobs)
-            }
+            finished = chain.from_iterable(self._results("Checks of stored fits", jobs))
+            results = {job.keys[0]: new for job, new in finished}
             self.fits_checked += len(chosen)
             checker.compare(chosen, results)
         checker.accept(fits)
 
     def _compute(self, phase: str, jobs: list[Job], later: Sequence[Job]) -> None:
         with closing(self._results(phase, jobs, later)) as results:
-            for job, result in results:
-                self.store.put(job.keys, result)
-                if isinstance(job.work, Training) and job.work.learns:
-                    self.fits_computed += 1
-                self.warnings.update(result.warnings)
+            for finished in results:
+                self.store.put(finished)
+                for job, result in finished:
+                    if isinstance(job.work, Training) and job.work.learns:
+                        self.fits_computed += 1
+                    self.warnings.update(result.warnings)
 
     def _results(
         self, phase: str, jobs: list[Job], later: Sequence[Job] = ()
-    ) -> Generator[tuple[Job, JobResult], None, None]:
+    ) -> Generator[Finished, None, None]:
         """Run the jobs and yield their results, while the observer shows the progress."""
         seconds_left: dict[str, float] = defaultdict(float)  # As estimated, by kind of job.
         for job in (*jobs, *later):
             seconds_left[job.kind] += job.seconds
         self.observer.begin(phase, len(jobs))
         try:
-            workers = self.engine.start(self.user_modules)
-            for done, (job, result) in enumerate(run_bundled(self.engine, jobs), start=1):
-                yield job, result
-                seconds_left[job.kind] -= job.seconds
+            workers, done = self.engine.start(self.user_modules), 0
+            for finished in run_bundled(self.engine, jobs):
+                yield finished
+                done += len(finished)
+                for job, _ in finished:
+                    seconds_left[job.kind] -= job.seconds
                 seconds = sum(self.engine.costs.seconds(*each) for each in seconds_left.items())
                 self.observer.advance(done, max(0.0, seconds) / workers)
         finally:

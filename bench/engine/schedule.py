@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from bench.engine.jobs import CostModel, Engine, Failure, Job, JobResult, Work, perform
 from bench.steps.inputs import Inputs
 
+Finished = list[tuple[Job, JobResult]]  # Jobs whose results arrived together.
+
 # A worker that steals jobs must prepare their rows again, which is not worth it for less work.
 _MIN_SECONDS_STOLEN = 0.2
 _JOBS_PER_BUNDLE = 32
@@ -78,13 +80,13 @@ class Bundle:
         return [perform(work, inputs) for work in self.works]
 
 
-def run_bundled(engine: Engine, jobs: Sequence[Job]) -> Iterator[tuple[Job, JobResult]]:
-    """Run the jobs, grouped by how many threads they use, and yield each with its result."""
+def run_bundled(engine: Engine, jobs: Sequence[Job]) -> Iterator[Finished]:
+    """Run the jobs, grouped by how many threads they use, and yield them as they finish."""
     for threads in sorted({job.threads for job in jobs}):
         yield from _run_alike(engine, [job for job in jobs if job.threads == threads], threads)
 
 
-def _run_alike(engine: Engine, jobs: list[Job], threads: int) -> Iterator[tuple[Job, JobResult]]:
+def _run_alike(engine: Engine, jobs: list[Job], threads: int) -> Iterator[Finished]:
     """Run jobs that use the same number of threads. Quick ones are sent to workers in bundles."""
     quick: dict[tuple[Inputs, str], list[Job]] = defaultdict(list)
     bundles = {}
@@ -98,6 +100,6 @@ def _run_alike(engine: Engine, jobs: list[Job], threads: int) -> Iterator[tuple[
     packed = {job for each in bundles.values() for job in each}
     for job, result in engine.run([*bundles, *(job for job in jobs if job not in packed)], threads):
         if job in bundles and not isinstance(result.results, Failure):
-            yield from zip(bundles[job], map(pickle.loads, result.results), strict=True)
+            yield [*zip(bundles[job], map(pickle.loads, result.results), strict=True)]
         else:
-            yield from ((each, result) for each in bundles.get(job, [job]))
+            yield [(each, result) for each in bundles.get(job, [job])]

@@ -13,11 +13,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from bench.engine.jobs import Engine, Failure, JobResult
+from bench.engine.jobs import Engine, Failure, Job, JobResult
 from bench.errors import RunError
 from bench.file_tracking import OpenedFile, UserStep
 from bench.folders import make_private_folder
 from bench.memo import RemoteCall, T
+
+_Row = tuple[str, bool, str | None, bytes]  # Of the table `results`.
 
 _MAX_BYTES_CACHED = 64_000_000
 _OVERHEAD_BYTES = 1500  # What Python's objects add to a result's pickled size.
@@ -95,21 +97,25 @@ class Store:
         self._add_to_cache(key, value, len(row[0]))
         return value
 
-    def put(self, keys: Sequence[str], result: JobResult) -> None:
-        """Store a job's results. A failure that may not recur is kept only for this run."""
+    def put(self, finished: Iterable[tuple[Job, JobResult]]) -> None:
+        """Store these jobs' results in one transaction."""
+        self._write([row for job, result in finished for row in self._rows(job.keys, result)])
+
+    def _rows(self, keys: Sequence[str], result: JobResult) -> list[_Row]:
+        """Return the rows for a job. A failure that may not recur is kept only for this run."""
         results = result.results
         for key in keys:
             self._bytes_cached -= self._cache.pop(key, (None, 0))[1]
         if isinstance(results, Failure) and not results.repeatable:
             self._transient |= dict.fromkeys(keys, results)
-            return
+            return []
         if log := result.file_log:  # First, so that no result is ever stored without its files.
             for step in log.steps:
                 self._add_opened_files(step, log.files)
         failed = isinstance(results, Failure)
         values = results if isinstance(results, list) else [pickle.dumps(results)] * len(keys)
         warnings = json.dumps(result.warnings) if result.warnings else None
-        self._write((key, failed, warnings, value) for key, value in zip(keys, values, strict=True))
+        return [(key, failed, warnings, value) for key, value in zip(keys, values, strict=True)]
 
     def last_runs(self, keys: Sequence[str]) -> dict[str, str | None]:
         """Return the run that last computed or checked each fit. Only a user's steps have one."""
@@ -158,7 +164,7 @@ class Store:
         while self._bytes_cached > _MAX_BYTES_CACHED:
             self._bytes_cached -= self._cache.popitem(last=False)[1][1]
 
-    def _write(self, rows: Iterable[tuple[str, bool, str | None, bytes]]) -> None:
+    def _write(self, rows: Iterable[_Row]) -> None:
         if self._engine:
             with self._explaining_errors(), self._sql:
                 self._sql.execute("BEGIN IMMEDIATE")

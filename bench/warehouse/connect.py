@@ -27,6 +27,7 @@ OFFLINE: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
 }
+_checked: dict[Path, object] = {}  # The state in which each file was last known to be a warehouse.
 
 
 class HeldError(RunError):
@@ -75,7 +76,28 @@ def open_to_read(path: Path, patience: float = PATIENCE) -> DuckDBPyConnection:
     except BaseException:
         connection.close()
         raise
+    mark_checked(path)
     return connection
+
+
+def mark_checked(path: Path) -> None:
+    """Note that the file, as it is now, is a warehouse that this release can read."""
+    _checked[path] = _state(path)
+
+
+def _check(path: Path, patience: float) -> None:
+    """Raise an error unless the file is such a warehouse. Opening it takes 50 ms, so do so once."""
+    if not path.exists() or _checked.get(path) != _state(path):
+        open_to_read(path, patience).close()
+
+
+def _state(path: Path) -> object:
+    """Return a value that changes whenever the file or its log does."""
+    stats = []
+    for file in (path, beside(path, "wal")):
+        with suppress(OSError):
+            stats.append(file.stat())
+    return [(each.st_dev, each.st_ino, each.st_size, each.st_ctime_ns) for each in stats]
 
 
 def refuse_foreign(path: Path) -> None:
@@ -85,7 +107,7 @@ def refuse_foreign(path: Path) -> None:
     """
     if path.exists():
         with suppress(HeldError):
-            open_to_read(path, patience=0).close()
+            _check(path, patience=0)
 
 
 @contextmanager
@@ -94,28 +116,29 @@ def writing(path: Path, patience: float = PATIENCE) -> Iterator[DuckDBPyConnecti
 
     `patience` is the number of seconds to wait if another program has locked the file.
     """
-    # Opening to write may change a file, so look at it first.
-    open_to_read(path, patience).close()
-    with owner_only(), writers_lock(path, wait=patience >= PATIENCE):
+    _check(path, patience)  # Opening to write may change a file, so look at it first.
+    with owner_only(), writers_lock(path, patience):
         try:
             with _connect(path, patience, read_only=False) as connection, interruptible(connection):
                 hide_progress(connection)
                 yield connection
         except duckdb.OperationalError as error:
             raise cannot_write(path, error) from error
+        mark_checked(path)
 
 
 @contextmanager
-def writers_lock(path: Path, wait: bool = True) -> Iterator[None]:
+def writers_lock(path: Path, patience: float = PATIENCE) -> Iterator[None]:
     """Hold the lock file that stops other bench commands from writing to the warehouse.
 
-    Unlike DuckDB's own lock, it also holds while the database is closed. It is re-entrant.
+    Unlike DuckDB's own lock, it also holds while the database is closed. It is re-entrant. With
+    less than the usual `patience`, it waits only that many seconds for another command.
     """
     from filelock import FileLock, Timeout
 
     lock = FileLock(beside(path, "lock"), mode=0o600, is_singleton=True)
     try:
-        lock.acquire(timeout=-1 if wait else 0.1)
+        lock.acquire(timeout=-1 if patience >= PATIENCE else max(patience, 0.1))
     except Timeout:
         raise HeldError(path, "another bench command") from None
     except OSError as error:

@@ -17,6 +17,7 @@ from bench.warehouse.connect import (
     beside,
     cannot_write,
     hide_progress,
+    mark_checked,
     owner_only,
     writers_lock,
 )
@@ -50,6 +51,7 @@ def create(path: Path) -> None:
                 if not path.exists():
                     draft.write_bytes(_empty_warehouse())
                     draft.replace(path.resolve())
+                    mark_checked(path)
             finally:
                 draft.unlink(missing_ok=True)
     except (OSError, duckdb.OperationalError) as error:

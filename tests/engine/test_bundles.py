@@ -18,7 +18,7 @@ def test_quick_jobs_are_sent_together_and_each_keeps_its_own_result_or_failure()
         sent.extend(given)
         return ((job, perform(job.work, None)) for job in given)
 
-    results = dict(run_bundled(SimpleNamespace(run=run), jobs))
+    results = dict(pair for each in run_bundled(SimpleNamespace(run=run), jobs) for pair in each)
     assert len(sent) == 2 + 2 + 4  # Two bundles, the quick jobs left over, and the others.
     assert "ZeroDivisionError" in results[jobs[0]].results.reason
     assert [pickle.loads(results[job].results[0]) for job in jobs[1:]] == [

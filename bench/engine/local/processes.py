@@ -101,6 +101,7 @@ def initialize_worker(user_modules: UserModules, variables: dict[str, str]) -> N
     user_modules.install()
     gc.freeze()
     gc.set_threshold(20_000)  # Each tree makes many short-lived objects, and few cycles.
+    gc.enable()
 
 
 def _die_with_parent() -> None:

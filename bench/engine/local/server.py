@@ -3,6 +3,6 @@
 import gc
 from importlib import import_module
 
-gc.set_threshold(100_000)  # Collecting garbage would be a tenth of the imports' time.
+gc.disable()  # Collecting garbage would be a tenth of the imports' time. Each worker enables it.
 for _module in ("bench.engine.local.worker", "bench.engine.fitting", "pebble"):
     import_module(_module)
