@@ -273,6 +273,7 @@ class Run:
         dataset: str | None = None,
         validation: str | None = None,
         suite: SuiteSource | None = None,
+        portable: bool = False,
         overwrite: bool = False,
         jobs: int | None = None,
         scheduler: str | None = None,
@@ -280,6 +281,7 @@ class Run:
     ) -> ExportedModel:
         """Refit a config, by default the winner, on all rows. A path saves it and its card.
 
+        The model is portable if the path ends in .json, or with `portable`.
         A run from `bench.open` needs its `suite`, as the warehouse holds neither files nor code.
         """
         from bench.export import files
@@ -293,12 +295,13 @@ class Run:
         if suite is None:
             raise BenchError('A past run needs its suite to export, as in suite="study.toml".')
         if path is not None:
-            files.check_free(Path(path).expanduser(), overwrite)
+            files.check_free(path := Path(path).expanduser(), overwrite)
+            portable = portable or files.is_portable(path)
         with self.reading() as (connection, run_id):
             record = read_record(connection, run_id, config, dataset, validation)
         options = Options(self.warehouse.path, jobs, scheduler, observer=observer(progress))
         with planned(load_suite(suite), options) as (plan, executor):
-            model = refit_on_all_rows(plan, executor, record)
+            model = refit_on_all_rows(plan, executor, record, portable)
         if path is not None:
             model.save(path, overwrite)
         return model

@@ -129,7 +129,7 @@ def splits(suite: SuiteSource, *, training: bool = False) -> pl.DataFrame:
 
 
 def load_model(path: FilePath) -> ExportedModel:
-    """Load an exported model. That runs code from the file, so load only files that you trust."""
-    from bench.export.estimator import ExportedModel
+    """Load an exported model. A joblib file runs code, so load only those that you trust."""
+    from bench.export.loading import load
 
-    return ExportedModel.load(path)
+    return load(path)

@@ -39,7 +39,7 @@ from bench.errors import SuiteError, combined
 from bench.suite.dataset import LAST_COLUMN, Dataset
 from bench.suite.schema import Suite
 
-__all__ = ["Absent", "load_table"]
+__all__ = ["Absent", "load_table", "source_of"]
 
 _MAX_LATER_ERRORS = 9  # Each takes another reading of the file.
 _ROLES = ("group", "site", "time", "fold_column", "follow_up", "weight", "target")
@@ -91,7 +91,7 @@ def _suite_error(suite: Suite, name: str, error: DataError, message: str) -> Sui
 def build_table(suite: Suite, name: str) -> Table:
     """Load and check a data set, and raise only the first `DataError`, with its suggested fixes."""
     spec, scores = with_scores(suite, name)
-    source = _source(suite, name)
+    source = source_of(suite, name)
     spec = _with_defaults_of_source(spec, source)
     build = partial(_build, suite, name, source, scores)
     return build_as_published(build, spec) if spec.keeps_all else build(spec)
@@ -213,7 +213,8 @@ def _note_source(sheet: Sheet, source: Any, spec: Dataset, sha256: str = "") -> 
         sheet.participants = replace(sheet.participants, source=spec.builtin or "frame")
 
 
-def _source(suite: Suite, name: str) -> Any:
+def source_of(suite: Suite, name: str) -> Any:
+    """Return a data set's training file, or its frame."""
     spec = suite.datasets[name]
     if spec.builtin is not None:
         return builtin.builtin_frame(spec.builtin)

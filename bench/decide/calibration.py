@@ -1,5 +1,6 @@
 """Probability calibration, learnt from out-of-fold predictions of the training rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -75,7 +76,7 @@ class Calibrator:
     for each of the `times` by which a risk is predicted.
     """
 
-    maps: tuple[Sigmoid | Isotonic, ...]
+    maps: tuple[Callable[[Floats], Floats], ...]
     times: tuple[float, ...] = ()
 
     def __call__(self, probabilities: Floats) -> Floats:

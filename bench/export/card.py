@@ -31,17 +31,34 @@ _USE = """\
 `bench predict MODEL FILE` scores a file. In Python, `joblib.load(MODEL)` gives a scikit-learn
 estimator; foldbench must be installed. Loading runs code from the file, so load only files that
 you trust. The file can hold training rows, so guard it as you guard the data."""
+_PORTABLE_USE = """\
+`bench predict MODEL FILE` scores a file, and in Python `bench.load_model(MODEL)` gives an
+estimator. Loading runs no code."""
+DISCLOSURE = (
+    "The file holds no patient's row. A tree's threshold, a spline's knot, a median or a step of "
+    "an isotonic calibration can equal one patient's value, linked to nothing else. The SQL of "
+    "`derive` and the codes in `missing` are stored as the suite has them."
+)
 
 
-def write_card(record: Record, board: Board, config: Config, decision: Decision) -> str:
+def write_card(
+    record: Record,
+    board: Board,
+    config: Config,
+    decision: Decision,
+    departures: Sequence[str] | None = None,
+) -> str:
+    """Return a model's card. A portable model has `departures` from the joblib one, maybe none."""
+    is_portable = departures is not None
+    use = [_PORTABLE_USE, DISCLOSURE, _bullets(departures or ())] if is_portable else [_USE]
     sections = {
         "Scores": _scores(record, board, config),
         "Procedure": _procedure(board, config, decision),
         "Equation": _equation(record),
-        "Training data": _data(record, board, config),
+        "Training data": _data(record, board, config, is_portable),
         "Features": _features(record, board),
         "Versions": _versions(record),
-        "Use": [_USE],
+        "Use": use,
     }
     blocks = [
         f"# Model card: {markdown(config.name)}",
@@ -123,15 +140,21 @@ def _procedure(board: Board, config: Config, decision: Decision) -> Iterator[str
     else:
         (positive,) = board.table.outcome.outputs[board.table.outcome.free]
         yield markdown(f'The predicted class is "{positive}" above the threshold {threshold:.6g}.')
+    yield why_not_risks(config)
+
+
+def why_not_risks(config: Config) -> str:
+    """Say why a config's probabilities are not the patients' risks, or return "" if they are."""
     if config.calibration != "none":
-        return
+        return ""
     if config.combination and config.combination.kind.endswith("hard"):
-        yield "The probabilities are shares of a vote, and are not the patients' risks."
-    elif config.axes["resampler"] != "none":
-        yield (
+        return "The probabilities are shares of a vote, and are not the patients' risks."
+    if config.axes["resampler"] != "none":
+        return (
             "The classes were rebalanced and no calibration follows, so the probabilities rank "
             "patients but are not their risks."
         )
+    return ""
 
 
 def _prediction_limits(recipe: Recipe) -> Iterator[str]:
@@ -187,12 +210,13 @@ def _parameters(params: dict[str, Any]) -> str:
     return ", ".join(pairs) or "the defaults"
 
 
-def _data(record: Record, board: Board, config: Config) -> Iterator[str]:
+def _data(record: Record, board: Board, config: Config, is_portable: bool) -> Iterator[str]:
     table = board.table
     spec = board.suite.datasets[table.name]
     outcomes = table.outcome[board.rows].summary()
     for label, shared in record.withheld.classes.items():
         outcomes = outcomes.replace(f'"{label}"', f'"{shared}"')
+    flagged = "It is not in the file." if is_portable else "New rows outside it are flagged."
     verb = "Validated" if config.is_fixed else "Trained"
     checksum = "SHA-256 of the file" if spec.path or spec.url else "Checksum of the values"
     yield _bullets(
@@ -202,9 +226,7 @@ def _data(record: Record, board: Board, config: Config) -> Iterator[str]:
             f"{checksum}: {table.sha256}",
             f"{verb} on {counted(len(board.rows), 'row')}: {outcomes}",
             f'The rows were weighted by "{table.weight}".' if table.weight else "",
-            "Only rows that meet the suite's condition. New rows outside it are flagged."
-            if spec.where
-            else "",
+            f"Only rows that meet the suite's condition. {flagged}" if spec.where else "",
             "The external file was used only for testing." if spec.external else "",
         ]
     )

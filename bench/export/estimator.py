@@ -1,18 +1,14 @@
-"""What exported models of every outcome share: reading new rows, saving and loading."""
+"""What exported models share, whatever their outcome and file: reading and scoring new rows."""
 
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from io import BytesIO
 from os import PathLike
-from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, Protocol, Self
 
-import joblib
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
 
 from bench.arrays import Floats, Mask
 from bench.data.columns.column import CellIssue
@@ -22,29 +18,33 @@ from bench.data.table import Finding
 from bench.decide.conformal import PredictionLimits
 from bench.engine.jobs import reason_for
 from bench.errors import BenchError, UnusableRows
-from bench.export import files, format_1, names
-from bench.export.packing import FORMAT, Packed
 from bench.export.rows import Columns
+from bench.portable.about import About
+from bench.portable.schema import Calibration
 
-# Every model file starts by naming a class of `bench.export.model`, so those paths must stay.
-# Other files are refused without being run.
-_MARK = b"bench.export.model"
-_MARK_WITHIN = 100
+
+class Predicts(Protocol):
+    """A model's calculation, from feature values to outputs."""
+
+    def predict(self, values: Floats) -> Floats: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Contents:
-    """Everything that an exported model's file holds."""
+    """An exported model. A joblib file holds exactly this."""
 
     config: str
     columns: Columns
     classes: tuple[str, ...]  # The names of the outputs. Of two classes, the positive is second.
     labels: tuple[Any, ...]  # The same, as the user's values.
     threshold: float | None
-    packed: Packed
+    packed: Predicts
     card: str
     horizons: tuple[float, ...] = ()  # Of the first outputs.
     limits: PredictionLimits | None = None
+    # These are JSON, so that a joblib file names none of their classes.
+    about: str | None = None  # An `About`. Formats 1 and 2 have none.
+    updates: tuple[str, ...] = ()  # Each is a `Calibration` that follows `packed`.
 
     def __repr__(self) -> str:
         return f"<{self.config}>"
@@ -55,8 +55,8 @@ class Scored(NamedTuple):
     findings: list[Finding]
 
 
-class ExportedModel(BaseEstimator):  # type: ignore[misc]
-    """A model fitted on all rows, as a scikit-learn estimator.
+class ExportedModel:
+    """A model fitted on all rows, with the methods of a scikit-learn estimator.
 
     It predicts for a data frame or a file, whose columns are matched by name, or for an array.
     `card` is a Markdown text that says how it was made and how well it did.
@@ -72,6 +72,17 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
     @property
     def card(self) -> str:
         return self.contents.card
+
+    @property
+    def about(self) -> About | None:
+        """Return its outcome, performance and history, or None for a file of format 1 or 2."""
+        stored = self.contents.about
+        return None if stored is None else About.model_validate_json(stored)
+
+    @property
+    def identity(self) -> str:
+        """Return a hash that differs between any two models that predict differently."""
+        raise NotImplementedError
 
     @property
     def feature_names_in_(self) -> NDArray[Any]:
@@ -114,6 +125,21 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
         renamed = {f"input_{n}" if n in predictions else n: cells for n, cells in copied.items()}
         return Scored(pl.DataFrame(renamed | predictions), list(columns.findings(rows)))
 
+    def outputs(self, values: Floats) -> Floats:
+        """Return the predictions for rows in the form of `Table.values`, as rows by outputs."""
+        return self.contents.packed.predict(values)
+
+    def updated(self, step: Calibration | None, **changes: Any) -> Self:
+        """Return a copy with a further step of calibration.
+
+        `changes` may replace its `about`, `card`, `threshold` and `limits`.
+        """
+        raise NotImplementedError
+
+    def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
+        """Write the model's file, and the card beside it as Markdown."""
+        raise NotImplementedError
+
     def explain_columns(self) -> str:
         """Return a sentence on what the columns of `predict_table` mean, or ""."""
         raise NotImplementedError
@@ -129,52 +155,8 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
             "Its card has its cross-validated scores. For other data, run the suite on them."
         )
 
-    def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
-        """Write the joblib file, and the card beside it as Markdown."""
-        files.check_free(path := Path(path).expanduser(), overwrite)
-        joblib.dump(self, dumped := BytesIO())
-        files.write({path: dumped.getvalue(), files.card_path(path): self.card.encode()})
-
-    @classmethod
-    def load(cls, path: str | PathLike[str]) -> "ExportedModel":
-        path = Path(path).expanduser()
-        try:
-            with path.open("rb") as file:
-                if _MARK not in file.read(_MARK_WITHIN):
-                    raise BenchError('not a model that "bench export" wrote.')
-            model: ExportedModel = joblib.load(path)
-        except BenchError as error:
-            raise BenchError(f"{path}: {error}") from None
-        except OSError as error:
-            raise BenchError(f"{path}: cannot be read as a model: {error.strerror}.") from None
-        except Exception as error:
-            raise BenchError(f"{path}: damaged ({reason_for(error)}). Export it again.") from None
-        return model
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"format": FORMAT, "contents": names.dumps(self.contents)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        number = state.get("format", 1)
-        if number > FORMAT:
-            raise BenchError(
-                f"The model has format {number}, and this foldbench reads formats up to {FORMAT}. "
-                "Upgrade foldbench."
-            )
-        stored = state["contents"]
-        self.contents = format_1.upgrade_contents(stored) if number == 1 else names.loads(stored)
-        # Format 2 held half the width of a prediction interval, which was the same for all rows.
-        if (margin := vars(self.contents).pop("margin", None)) is not None:
-            self.contents = replace(self.contents, limits=PredictionLimits.symmetric(margin))
-        self.contents.packed.check()
-
     def __sklearn_is_fitted__(self) -> bool:
         return True
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
-        return tags
 
     def _checked(self, X: Any, score_anyway: bool = False, **options: Any) -> Floats:
         """Read and predict new rows, and warn of each issue that makes a prediction doubtful."""
@@ -196,7 +178,7 @@ class ExportedModel(BaseEstimator):  # type: ignore[misc]
         while sound.any():
             values = rows.values if sound.all() else rows.values[sound]
             try:
-                outputs[sound] = self.contents.packed.predict(values)
+                outputs[sound] = self.outputs(values)
                 break
             except UnusableRows as error:
                 refused = np.zeros_like(sound)

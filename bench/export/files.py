@@ -11,14 +11,19 @@ from bench.folders import ignore_in_git
 SUFFIXES = (".joblib", ".pkl", ".pickle")
 
 
+def is_portable(model: Path) -> bool:
+    return model.suffix.lower() == ".json"
+
+
 def card_path(model: Path) -> Path:
-    return model.with_suffix(".md")
+    """Return the path of a model's card. Two models of one name, but not of one kind, have two."""
+    return model.with_name(f"{model.name}.md") if is_portable(model) else model.with_suffix(".md")
 
 
 def check_free(model: Path, overwrite: bool) -> None:
     # The suffix also keeps a slip from replacing the suite, the data or the warehouse.
-    if model.suffix not in SUFFIXES:
-        raise BenchError(f"{model}: a model's file name must end in .joblib.")
+    if model.suffix not in SUFFIXES and not is_portable(model):
+        raise BenchError(f"{model}: a model's file name must end in .joblib or .json.")
     check_all_free([model, card_path(model)], overwrite)
 
 
@@ -33,14 +38,19 @@ def check_all_free(paths: list[Path], overwrite: bool) -> None:
             )
 
 
-def write(contents: Mapping[Path, bytes]) -> None:
-    """Write files to one folder, readable by their owner alone, and have git ignore the first."""
+def write(contents: Mapping[Path, bytes], private: bool = True) -> None:
+    """Write files to one folder. Only their owner can read private ones, and git ignores the first.
+
+    A joblib model and predictions are private, as both can hold patients' rows.
+    """
     first = next(iter(contents))
     try:
-        ignore_in_git(first)  # A model or its predictions: both can hold patients' rows.
+        first.parent.mkdir(parents=True, exist_ok=True)
+        if private:
+            ignore_in_git(first)
         with TemporaryDirectory(dir=first.parent, prefix=".") as staging:
             for path, content in contents.items():
-                Path(staging, path.name).touch(0o600)
+                Path(staging, path.name).touch(0o600 if private else 0o666)
                 Path(staging, path.name).write_bytes(content)
             for path in contents:
                 Path(staging, path.name).replace(path)

@@ -40,21 +40,17 @@ class Packed:
     answers: Floats
     format: int = FORMAT  # Of `pickled`, which stays as it is when an older model is saved again.
 
-    @property
-    def free(self) -> slice:
-        return self._predictor.members[0].readout.free
-
     def predict(self, values: Floats) -> Floats:
-        predictor = self._predictor
+        predictor = self.predictor
         with self._own_modules():
             return predictor.predict(values)
 
     def check(self) -> None:
         """Refuse a model that cannot be loaded here, or that does not predict as at export."""
-        _ = self._predictor
+        _ = self.predictor
 
     @cached_property
-    def _predictor(self) -> Predictor:
+    def predictor(self) -> Predictor:
         now = versions()
         self._check_python(now["python"])
         try:
@@ -101,7 +97,7 @@ class Packed:
             yield
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_predictor"}
+        return {name: value for name, value in vars(self).items() if name != "predictor"}
 
 
 def refit_job(

@@ -12,7 +12,7 @@ from bench.results.equations import StoredEquation, read_equation
 from bench.results.fits import read_predictions
 from bench.results.picking import only_board, pick_boards, pick_config, pick_run
 from bench.results.runs import StoredDataset, StoredRun
-from bench.results.scores import Score
+from bench.results.scores import LeaderboardRow, Score
 from bench.results.withheld import Withheld, read_findings, read_quartiles, read_withheld
 
 
@@ -24,6 +24,7 @@ class Record:
     protocol: str
     config: str
     scores: list[Score]
+    ranked: list[LeaderboardRow]  # All configs, the best first.
     remarks: list[str]  # How the config stands among the others.
     doubts: list[str]
     withheld: Withheld
@@ -55,6 +56,7 @@ def read_record(
         protocol=board.design.protocol,
         config=config,
         scores=board.scores([config]),
+        ranked=board.ranked,
         remarks=list(filter(None, _remarks(board, config))),
         doubts=[finding.message for finding in read_findings(board, doubts_only=True)],
         withheld=read_withheld(board, binary_too=True),

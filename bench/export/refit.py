@@ -3,7 +3,6 @@
 import pickle
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,8 +15,9 @@ from bench.decide.scoring import config_result
 from bench.engine.executor import Executor
 from bench.engine.jobs import Failure, Job, Work
 from bench.errors import BenchError, RunError
+from bench.export.about import describe_model
 from bench.export.card import write_card
-from bench.export.labels import typed_labels
+from bench.export.estimator import Contents, ExportedModel
 from bench.export.packing import Packed, agree, refit_job
 from bench.export.record import Record
 from bench.export.rows import Columns
@@ -27,13 +27,13 @@ from bench.plan.designs import whole
 from bench.plan.plan import Plan
 from bench.steps.inputs import Inputs
 
-if TYPE_CHECKING:
-    from bench.export.estimator import ExportedModel
-
 _PROBES = 20
 
 
-def refit_on_all_rows(plan: Plan, executor: Executor, record: Record) -> "ExportedModel":
+def refit_on_all_rows(
+    plan: Plan, executor: Executor, record: Record, portable: bool = False
+) -> ExportedModel:
+    """Refit a run's config on all rows, and return it as a joblib model or a portable one."""
     board, config = _as_in_the_run(plan, record)
     _check_predictions(Decider(replace(board, configs=[config]), executor.store), executor, record)
 
@@ -50,23 +50,29 @@ def refit_on_all_rows(plan: Plan, executor: Executor, record: Record) -> "Export
     work = partial(refit_job, decision.recipe, dict(plan.user_modules.sources), _probes(values))
     packed = _in_a_worker(work, board.inputs, executor, config)
 
-    from bench.export.estimator import Contents
     from bench.export.model import MODELS
 
-    columns = Columns.of(table.features, table.reading, values)
-    return MODELS[table.outcome.task](
+    about = describe_model(record, board, config, decision)
+    model = MODELS[table.outcome.task](
         Contents(
             config=config.name,
-            columns=columns,
+            columns=Columns.of(table.features, table.reading, values),
             classes=table.outcome.outputs,
-            labels=typed_labels(table, plan.suite.datasets[table.name].data),
+            labels=about.outcome.labels,
             threshold=decision.recipe.threshold,
             packed=packed,
             card=write_card(record, board, config, decision),
-            horizons=tuple(plan.suite.datasets[table.name].horizon),
+            horizons=about.outcome.horizons,
             limits=decision.recipe.limits,
+            about=about.model_dump_json(),
         )
     )
+    if not portable:
+        return model
+
+    from bench.export.portable.convert import to_portable
+
+    return to_portable(model, record, board, config, decision)
 
 
 def _without_unused_features(board: Board, recipe: Recipe) -> Board:

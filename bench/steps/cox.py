@@ -10,6 +10,7 @@ from bench.errors import UnusableFit
 from bench.metrics.censoring import Censoring
 from bench.metrics.cox import RiskSets
 from bench.metrics.fine_gray import SubdistributionSets
+from bench.steps.forms import Form
 from bench.steps.regression import orthogonal, sandwich, separated, term_names, with_intercept
 
 _PENALTY = 1.0  # On standardised columns.
@@ -62,6 +63,9 @@ class Cox:
     def predict(self, rows: Floats) -> Floats:
         # A matrix product's last bit can depend on a row's neighbours, and that can break a tie.
         return np.asarray(((rows - self.centre) * self.slopes).sum(axis=1))
+
+    def form(self) -> Form:
+        return Form.linear("identity", -self.centre @ self.slopes, self.slopes)
 
     def covariance(
         self, rows: Floats, y: Any, groups: Ints | None, weights: Floats | None = None

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from bench.steps.forms import Form
 from bench.steps.search_space import SearchSpace
 from bench.steps.sizes import Sizes
 from bench.steps.stopping import Batch, EarlyStopping
@@ -63,6 +64,7 @@ class Entry:
     is_linear: bool = False  # Whether it is a regression, which has an equation.
     is_prespecified: bool = False  # Whether it is a regression without tuning or a penalty.
     is_score: bool = False  # Whether it is an existing score, which no other step precedes.
+    portable: Callable[[Any], Form] | None = None  # Gives a fitted estimator's portable form.
     with_formula: "Entry | None" = None  # What its name means when it is given a formula.
     with_penalty: "Entry | None" = None  # What its name means once `alpha` is set or tuned.
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from bench.arrays import Floats, Ints
 from bench.errors import FitWarning, UnusableFit, UnusableRows
 from bench.metrics.logistic import expit, fit_logistic
+from bench.steps.forms import Form
 
 _COLLINEAR = 1e-7  # The share of a column's length that the earlier columns must leave over.
 _SEPARATED = 1e-8  # The mean variance of the outcome that must remain in every direction.
@@ -56,6 +57,9 @@ class Logistic:
     def predict_proba(self, rows: Floats) -> Floats:
         return _both(expit(self.linear_predictor(rows)))
 
+    def form(self) -> Form:
+        return Form.linear("logit", self.coefficients[0], self.coefficients[1:])
+
     def covariance(
         self, rows: Floats, y: Ints, groups: Ints | None, weights: Floats | None = None
     ) -> Floats:
@@ -88,6 +92,9 @@ class Linear:
 
     def predict(self, rows: Floats) -> Floats:
         return _linear_predictor(rows, self.coefficients)
+
+    def form(self) -> Form:
+        return Form.linear("identity", self.coefficients[0], self.coefficients[1:])
 
     def covariance(
         self, rows: Floats, y: Floats, groups: Ints | None, weights: Floats | None = None

@@ -27,7 +27,7 @@ _THREAD_COUNTS = ("n_jobs", "thread_count")
 _ALL = Predictors()
 _NOT_IN_KEYS = {
     "title", "cost", "search_space", "implied", "with_formula", "with_penalty", "methods",
-    "methods_with_competing_events",
+    "methods_with_competing_events", "portable",
 }  # fmt: skip
 DEFAULT_TASK = next(iter(BY_TASK))
 

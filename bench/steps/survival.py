@@ -91,13 +91,8 @@ class Hazards(Adapted):
         return np.asarray(self.slopes[cause] * self.parts[cause].outputs(rows.copy())[:, 0])
 
     def predict_risks(self, rows: Floats) -> Floats:
-        each = [np.exp(self._log_hazards(k, rows).clip(max=50)) for k in range(len(self.parts))]
-        if len(each) == 1:
-            return np.asarray(-np.expm1(-each[0][:, self.at]))
-        # Within an interval, the causes' hazards are taken to keep their proportion.
-        own, both = (np.diff(total, axis=1, prepend=0) for total in (each[0], sum(each)))
-        leaving = np.exp(both - sum(each)) * -np.expm1(-both)
-        return np.asarray((leaving * ratio(own, both)).cumsum(axis=1)[:, self.at])
+        each = [self._log_hazards(k, rows) for k in range(len(self.parts))]
+        return cumulative_incidence(each)[:, self.at]
 
     def _log_hazards(self, cause: int, rows: Floats) -> Floats:
         scores = self.parts[cause].outputs(rows.copy())
@@ -278,6 +273,17 @@ class Curves(Means):
         ]
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(-np.log(np.clip(free, CLIP, 1))))
+
+
+def cumulative_incidence(log_hazards: list[Floats]) -> Floats:
+    """Return the first cause's risk by each time, from every cause's log cumulative hazards."""
+    each = [np.exp(own.clip(max=50)) for own in log_hazards]
+    if len(each) == 1:
+        return np.asarray(-np.expm1(-each[0]))
+    # Within an interval, the causes' hazards are taken to keep their proportion.
+    own, both = (np.diff(total, axis=1, prepend=0) for total in (each[0], sum(each)))
+    leaving = np.exp(both - sum(each)) * -np.expm1(-both)
+    return np.asarray((leaving * ratio(own, both)).cumsum(axis=1))
 
 
 def adapter_of(setting: Setting, model: Any) -> type[Adapted]:

@@ -112,7 +112,7 @@ assert "bench.export.packing_moved" in sys.modules"""
 
 def test_changed_fields_are_upgraded_by_a_function(monkeypatch):
     monkeypatch.setitem(format_1.UPGRADES, "vote", lambda fields: fields | {"added": 1})
-    vote = joblib.load(STORED / "vote.pkl").contents.packed._predictor.join
+    vote = joblib.load(STORED / "vote.pkl").contents.packed.predictor.join
     assert vote.added == 1 and type(vote) is resolve_name(names.CLASSES["vote"])
 
 

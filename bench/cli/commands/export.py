@@ -18,13 +18,20 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--dataset", metavar="NAME", help="needed when the suite has several")
     parser.add_argument("--validation", metavar="NAME", help="the design whose scores to quote")
     options.add_run(parser)
-    parser.add_argument("--out", type=Path, metavar="FILE", help="default: models/SUITE.joblib")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="FILE",
+        help="default: models/SUITE.joblib; name a .json file for a portable model",
+    )
     parser.add_argument("--overwrite", "--force", action="store_true", help="replace the files")
     options.add_warehouse(parser)
     add_engine(parser)
 
 
 def execute(args: Namespace) -> int:
+    from bench.export.card import DISCLOSURE
+    from bench.export.portable_model import PortableModel
     from bench.suite.load import load_suite
 
     if args.config and args.named and args.config != args.named:
@@ -50,6 +57,9 @@ def execute(args: Namespace) -> int:
         scheduler=args.scheduler,
     )
     print(printable(f"Exported {model.config} from run {run.run_id}, refitted on all rows."))
+    if isinstance(model, PortableModel):
+        for sentence in (*model.document.departures, DISCLOSURE):
+            print(printable(f"  - {sentence}"))
     print(printable(f"Model: {out}"))
     print(printable(f"Card:  {card_path(out)}"))
     return 0

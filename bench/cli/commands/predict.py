@@ -15,7 +15,9 @@ _READING = ("sheet", "encoding", "decimal", "day_first")
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a file from bench export that you trust")
+    parser.add_argument(
+        "model", metavar="MODEL", help="a .json model, or a .joblib one that you trust"
+    )
     parser.add_argument("file", type=Path, metavar="FILE", help="the new rows")
     parser.add_argument(
         "--id",

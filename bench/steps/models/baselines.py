@@ -3,9 +3,16 @@
 from dataclasses import replace
 
 from bench.steps.entry import Cost, Entry, Model
+from bench.steps.forms import Form
 
 _COST = Cost(0.001, 1e-9)
-_PRIOR = Entry("bench.steps.regression:Prior", "the class prior", _COST, numpy_only=True)
+_PRIOR = Entry(
+    "bench.steps.regression:Prior",
+    "the class prior",
+    _COST,
+    numpy_only=True,
+    portable=lambda prior: Form.constant(prior.shares),
+)
 
 BASELINE = Model(
     "baseline",

@@ -6,6 +6,7 @@ from typing import Any
 
 from bench.outcomes.outcome import predicting
 from bench.steps.entry import Cost, Entry, Model, Params, of_the_hazard
+from bench.steps.models.booster_forms import lightgbm_form
 from bench.steps.search_space import SearchSpace
 from bench.steps.sizes import Sizes, SmallerModel
 from bench.steps.stopping import Batch, EarlyStopping, fraction_for_rounds
@@ -61,6 +62,7 @@ _CLASSIFIER = Entry(
     further_params=_KEYWORD_PARAMS,
     sizes=Sizes(("n_estimators",), 100, _first_rounds, _keeps_every_tree, _count_trees),
     early_stopping=EarlyStopping(fraction_for_rounds, _fit_with_validation, splits_itself=False),
+    portable=lightgbm_form,
 )  # fmt: skip
 _REGRESSOR = replace(
     _CLASSIFIER,

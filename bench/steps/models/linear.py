@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from bench.steps.entry import BY_CAUSE, Cost, Entry, Model
+from bench.steps.forms import Form, NotPortable
 from bench.steps.search_space import SearchSpace
 from bench.steps.stopping import EarlyStopping, fit_by_epoch, fraction_for_epochs
 
@@ -12,7 +14,23 @@ _WIDE_PENALTIES = [(100.0,), (1000.0,), (10.0,)]
 
 def _unpenalised(target: str, title: str) -> Entry:
     cost = Cost(0.001, 1e-7)
-    return Entry(target, title, cost, numpy_only=True, is_linear=True, is_prespecified=True)
+    entry = Entry(target, title, cost, numpy_only=True, is_linear=True, is_prespecified=True)
+    return replace(entry, portable=lambda model: model.form())
+
+
+def _logistic_form(model: Any) -> Form:
+    link = "softmax" if len(model.coef_) > 1 else "logit"
+    return Form.linear(link, model.intercept_, model.coef_)
+
+
+def _linear_form(model: Any) -> Form:
+    return Form.linear("identity", model.intercept_, model.coef_)
+
+
+def _sgd_form(model: Any) -> Form:
+    if getattr(model, "loss", None) != "log_loss":
+        raise NotPortable('sgd with another loss than "log_loss"')
+    return Form.linear("logit", model.intercept_, model.coef_)
 
 
 def _or_ridge(entry: Entry) -> Entry:
@@ -37,6 +55,7 @@ LOGISTIC = Model(
             fixed={"max_iter": 1000},
         ),
         is_linear=True,
+        portable=_logistic_form,
         with_formula=_unpenalised(
             "bench.steps.regression:Logistic", "unpenalised logistic regression"
         ),
@@ -56,9 +75,14 @@ LINEAR = Model(
         Cost(0.002, 2e-8),
         search_space=SearchSpace(("alpha",), [(10.0,), (100.0,), (1.0,)], wide=_WIDE_PENALTIES),
         is_linear=True,
+        portable=_linear_form,
         with_formula=_unpenalised("bench.steps.regression:Linear", "linear regression"),
         with_penalty=Entry(
-            "sklearn.linear_model:Ridge", "ridge regression", Cost(0.002, 2e-8), is_linear=True
+            "sklearn.linear_model:Ridge",
+            "ridge regression",
+            Cost(0.002, 2e-8),
+            is_linear=True,
+            portable=_linear_form,
         ),
     ),
 )
@@ -97,11 +121,17 @@ SGD = Model(
     classification=replace(
         _SGD,
         defaults={"loss": "log_loss"},
+        portable=_sgd_form,
         early_stopping=EarlyStopping(
             fraction_for_epochs,
             partial(fit_by_epoch, keep_best=False),
             related_classes=("Perceptron", "PassiveAggressiveClassifier"),
         ),
     ),
-    regression=replace(_SGD, target="sklearn.linear_model:SGDRegressor", depends_on_unit=True),
+    regression=replace(
+        _SGD,
+        target="sklearn.linear_model:SGDRegressor",
+        depends_on_unit=True,
+        portable=_linear_form,
+    ),
 )

@@ -9,6 +9,7 @@ import numpy as np
 from bench.arrays import Floats
 from bench.outcomes.outcome import predicting
 from bench.steps.entry import Cost, Entry, Model, Params, of_the_hazard
+from bench.steps.models.booster_forms import xgboost_form
 from bench.steps.search_space import SearchSpace
 from bench.steps.sizes import Sizes, SmallerModel
 from bench.steps.stopping import Batch, EarlyStopping, fraction_for_rounds
@@ -52,6 +53,7 @@ _CLASSIFIER = Entry(
     further_params=("rate_drop", "skip_drop", "one_drop", "sample_type", "normalize_type"),
     sizes=Sizes(("n_estimators",), default=100, smaller=_first_rounds, applies=_keeps_every_tree),
     early_stopping=EarlyStopping(fraction_for_rounds, _fit_with_validation, splits_itself=False),
+    portable=xgboost_form,
 )
 _REGRESSOR = replace(_CLASSIFIER, target="xgboost:XGBRegressor", depends_on_unit=True)
 
