@@ -110,7 +110,8 @@ class Decider:
         if part not in self._inner:
             if len(self._inner) * len(self.board.inputs.outcome) > _MAX_ROWS_KEPT:
                 self._inner.clear()
-            self._inner[part] = InnerPredictions(self.store, self.board.inputs, part)
+            board = self.board
+            self._inner[part] = InnerPredictions(self.store, board.inputs, part, board.for_tuning)
         return self._inner[part]
 
     def member_fits(self, config: Config, part: Part) -> list[Fit]:

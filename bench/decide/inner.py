@@ -60,6 +60,7 @@ class InnerPredictions:
     store: Store
     inputs: Inputs
     part: Part
+    for_tuning: Callable[[Pipeline], Pipeline] = lambda pipeline: pipeline
 
     @cached_property
     def key(self) -> str:
@@ -78,7 +79,8 @@ class InnerPredictions:
         return np.concatenate([fold.held_out.rows for fold in self.part.inner]).argsort(stable=True)
 
     def fits(self, pipeline: Pipeline) -> list[Fit]:
-        return [Fit(self.inputs, fold.split, pipeline) for fold in self.part.inner]
+        fitted = self.for_tuning(pipeline)
+        return [Fit(self.inputs, fold.split, fitted) for fold in self.part.inner]
 
     def by_fold(self, pipeline: Pipeline, to_rank: bool = False) -> tuple[list[Floats], float]:
         """Return a pipeline's predictions for each inner fold, and the seconds that they took.

@@ -56,6 +56,7 @@ class FoldResult:
     failure: str | None = None
     train: Predictions | None = None
     validation: Predictions | None = None  # The validation part, or the inner folds together.
+    validates_ranks: bool = False  # Whether only the order of those predictions has a meaning.
     threshold: float | None = None  # None unless there are two classes.
     limits: PredictionLimits | None = None
     calibrator: Calibrator | None = None

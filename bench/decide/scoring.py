@@ -85,6 +85,9 @@ def _fold(decider: Decider, config: Config, part: Part) -> FoldResult:
         test=predictions(TEST),
         train=predictions(TRAIN) if TRAIN in part.outer.sets else None,
         validation=_validation(decider, config, part, decision),
+        validates_ranks=any(
+            decider.board.for_tuning(one).model.is_uncalibrated for one in decision.recipe.members
+        ),
         threshold=decision.recipe.threshold,
         limits=decision.recipe.limits,
         calibrator=decision.recipe.calibrator,

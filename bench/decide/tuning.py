@@ -40,7 +40,7 @@ class Tuning:
 
 def tune(inner: InnerPredictions, member: Member, metric: Metric) -> Tuning:
     """Choose a model's best candidate. The choice is cached, so a second run skips the scoring."""
-    candidates = [(candidate.family, candidate.model.size) for candidate in member.candidates]
+    candidates = [(one.family, one.model.size) for one in map(inner.for_tuning, member.candidates)]
     key = digest(fingerprint(__name__), metric.key, inner.key, candidates)
     choose = partial(_choose, inner, member, metric)
     return Tuning(member, **inner.store.memo(key, choose, lambda found: not found["lost"]))

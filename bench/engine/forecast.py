@@ -33,7 +33,8 @@ def forecast(board: Board, store: Store) -> Forecast:
     stored: set[str] = set()
     for member in dict.fromkeys(m for config in board.runnable for m in config.members):
         inner = [split for split, members in work.items() if member in members]
-        needs = [[Fit(board.inputs, split, one)] for split in inner for one in member.candidates]
+        tried = [board.for_tuning(one) for one in member.candidates]
+        needs = [[Fit(board.inputs, split, one)] for split in inner for one in tried]
         needs += [
             [Fit(board.inputs, part.outer, one) for one in member.candidates]
             for part in board.parts

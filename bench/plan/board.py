@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from bench.arrays import Floats, Ints
 from bench.data.table import Table
@@ -10,6 +11,7 @@ from bench.plan.configs import Config
 from bench.plan.fits import Fit, inner_work
 from bench.plan.parts import Part
 from bench.steps.inputs import Inputs
+from bench.steps.setting import Pipeline
 from bench.suite.schema import Design, Suite
 
 
@@ -53,10 +55,31 @@ class Board:
         """Return the configs that are not skipped."""
         return [config for config in self.configs if config not in self.skipped]
 
+    def for_tuning(self, pipeline: Pipeline) -> Pipeline:
+        """Return the pipeline to fit on inner folds: this one, or its uncalibrated form."""
+        cheaper = pipeline.uncalibrated
+        return cheaper if cheaper and pipeline.family in self._only_ranked else pipeline
+
+    @cached_property
+    def _only_ranked(self) -> set[str]:
+        """Return the families of pipelines of whose inner predictions only the order is used."""
+        outcome = self.inputs.outcome
+        has_two_classes = not outcome.refuses("threshold")
+        by_ranks = has_two_classes and outcome.metrics[self.suite.metric].reads == "ranks"
+        if not by_ranks or any(part.has_validation for part in self.parts):
+            return set()
+        ranked: set[str] = set()
+        read: set[str] = set()
+        for config in self.runnable:
+            families = read if config.combination or config.learns_mapping else ranked
+            families.update(one.family for member in config.members for one in member.candidates)
+        return ranked - read
+
     def inner_fits(self) -> Iterator[Fit]:
         """Yield the fits within the training rows that tuning, ensembles and calibration need."""
         for split, members in inner_work(self.runnable, self.parts).items():
-            yield from (Fit(self.inputs, split, c) for m in members for c in m.candidates)
+            tried = (self.for_tuning(one) for member in members for one in member.candidates)
+            yield from (Fit(self.inputs, split, one) for one in tried)
 
     def likely_outer_fits(self) -> Iterator[Fit]:
         """Guess the fits that will predict the test rows, to estimate run time before tuning."""

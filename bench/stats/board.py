@@ -180,6 +180,11 @@ class BoardStatistics:
             for alike in by_rows.values():
                 sample = self.partition.sample(list(alike.values()))
                 values[list(alike), position] = np.hstack([m.score(sample) for m in each_metric])
+        if role == "validation":
+            unknown = np.array([metric.reads != "ranks" for metric in each_metric])
+            for of_config, result in zip(values, results, strict=True):
+                if any(fold.validates_ranks for fold in result.folds):
+                    of_config[:, unknown] = np.nan
         return values
 
 

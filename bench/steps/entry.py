@@ -67,6 +67,7 @@ class Entry:
     portable: Callable[[Any], Form] | None = None  # Gives a fitted estimator's portable form.
     with_formula: "Entry | None" = None  # What its name means when it is given a formula.
     with_penalty: "Entry | None" = None  # What its name means once `alpha` is set or tuned.
+    uncalibrated: "Entry | None" = None  # A cheaper fit whose outputs only rank the rows alike.
 
     # Sentences for the report's Methods.
     methods: str = ""

@@ -6,10 +6,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
 
 from bench.arrays import Floats, Ints
+from bench.metrics.logistic import expit
 from bench.steps.holdout import FOLDS
 
 
@@ -105,6 +107,14 @@ class HeldOutMargin:
     @property
     def coef_(self) -> Any:
         return self.model.coef_
+
+
+class UncalibratedSVC(SVC):  # type: ignore[misc]
+    """An SVM of two classes whose outputs only rank the rows. Calibration takes five more fits."""
+
+    def predict_proba(self, rows: Floats) -> Floats:
+        positive = expit(self.decision_function(rows))
+        return np.column_stack([1 - positive, positive])
 
 
 def _logits(probabilities: Floats) -> Floats:

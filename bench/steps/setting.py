@@ -44,6 +44,7 @@ class Setting:
     size: int | None = None  # That number, when smaller sizes can be read off a larger fit.
     predictors: Predictors = _ALL  # What a model reads.
     task: str = DEFAULT_TASK  # The `Outcome.task` that a model is used for.
+    is_uncalibrated: bool = False  # Whether the entry's `uncalibrated` form is fitted.
     own: UserStep | None = None
     threads: int = 1  # How many cores a fit takes.
 
@@ -101,6 +102,8 @@ class Setting:
         if self.is_built_in:
             of_task = BY_TASK[self.task] if self.axis == "model" else {}
             entry = of_task.get(self.use) or CATALOGUE[self.axis][self.use]
+            if self.is_uncalibrated and entry.uncalibrated:
+                return entry.uncalibrated
             if self.predictors.formula:
                 return entry.with_formula or entry
             return entry.with_penalty if entry.with_penalty and "alpha" in self.params else entry
@@ -172,7 +175,7 @@ class Setting:
     def _pickled(self) -> bytes:
         # By value, so that a class defined in a notebook reaches the workers.
         fields = (self.axis, self.use, self.params, self.family, self.size, self.predictors)
-        return bytes(cloudpickle.dumps((*fields, self.task)))
+        return bytes(cloudpickle.dumps((*fields, self.task, self.is_uncalibrated)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self._pickled, self.own, self.threads)
@@ -236,3 +239,14 @@ class Pipeline:
     def family(self) -> str:
         """Return a hash of the pipeline without its model's number of trees or neighbours."""
         return digest(self.preparation, self.model.family)
+
+    @cached_property
+    def uncalibrated(self) -> "Pipeline | None":
+        """Return a cheaper pipeline that ranks rows as this one does, or None if there is none."""
+        model = self.model
+        # A mean over imputations, or the library's own calibration, would rank them differently.
+        is_exact = self.steps[0].imputations == 1 and not model.params.get("probability")
+        if not (model.entry.uncalibrated and is_exact):
+            return None
+        family = digest(model.family, "uncalibrated")
+        return replace(self, model=replace(model, family=family, is_uncalibrated=True))

@@ -60,3 +60,27 @@ def test_a_metric_that_no_test_part_has_is_named_before_any_fit(study, metric, r
     table = frame(values, labels, part=folds)
     (board,) = study.plan(table, dataset={"fold_column": "part"}, metric=metric).boards
     assert why_unranked(board) == "" if ranked else "roc_auc is undefined" in why_unranked(board)
+
+
+SVM = {"models": {"svm": {"tune": {"C": [0.1, 1.0, 10.0]}}}, "validation": {"folds": 3}}
+RESAMPLERS = ["none", "class_weight", "smote"]
+
+
+def test_an_svm_is_tuned_alike_whether_or_not_its_inner_fits_are_calibrated(study):
+    table, found = frame(*patients(90, minority=0.3)), []
+    for calibration in ("none", ["none", "sigmoid"]):
+        study.run(table, matrix={"resampler": RESAMPLERS, "calibration": calibration}, **SVM)
+        found.append(
+            [
+                study.view(view, calibration="none").sort("config", *order)[column]
+                for view, order, column in (
+                    ("candidates", ["fold", "params"], "inner_score"),
+                    ("predictions", ["row_id"], "probability"),
+                )
+            ]
+        )
+        scores = study.view("part_scores", config="smote + svm")
+        known = set(scores.drop_nulls("validation_score")["metric"])
+        assert "roc_auc" in known and ("brier" in known) == (calibration != "none")
+    for uncalibrated, calibrated in zip(*found, strict=True):
+        assert len(calibrated) and list(uncalibrated) == pytest.approx(list(calibrated), abs=1e-12)

@@ -23,6 +23,7 @@ SVM = Model(
             wide=[(1.0, "scale"), (4.0, "scale")],
             restrict=_only_one_if_long,
         ),
+        uncalibrated=Entry("bench.steps.margins:UncalibratedSVC", _TITLE, Cost(0.004, 8e-7, 2)),
     ),
     regression=Entry(
         "sklearn.svm:SVR",

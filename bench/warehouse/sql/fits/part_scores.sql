@@ -2,7 +2,8 @@
 -- above the test score shows overfitting. Only the test score is an estimate of performance.
 -- train_score: On the training rows. NULL unless the design scores them.
 -- validation_score: On the validation part, or on the inner folds together. Decisions were made on
--- these rows, so it is optimistic. NULL when there were none.
+-- these rows, so it is optimistic. NULL when there were none. An SVM that is only tuned by AUC has just
+-- the metrics of ranks here, as its inner fits are not calibrated.
 -- test_score: On the test rows.
 CREATE VIEW part_scores AS
 SELECT
