@@ -12,6 +12,7 @@ import numpy as np
 from bench.data.errors import DataError
 from bench.data.fixes import Keys, to_toml, unused_name
 from bench.data.load import build_table, read_training_file
+from bench.data.scales import is_measurement, is_scale
 from bench.data.table import Table
 from bench.errors import BenchError, SuiteError, shell_word
 from bench.outcomes import Outcome
@@ -19,7 +20,8 @@ from bench.suite.load import load_suite
 from bench.suite.many_datasets import matching_files
 from bench.suite.schema import Suite
 
-_MAX_CODES = 10  # A target of more numbers than this is a measurement.
+_MIN_SKEWNESS = 1  # From here on, a model of the mean's logarithm is offered.
+CLASSES = "classes"
 _ONLY_THE_USER_KNOWS = {"", "target", "positive", "censored", "horizon", "sheet", "encoding"}
 _EXAMPLES = {
     "positive": ('"yes"', "The class or the event to detect."),
@@ -72,6 +74,13 @@ tune = "auto"
 [ensembles.ensemble]
 kind = "greedy"  # A weighted mean of the settings that the other models try.
 """
+_LOG_LINK = """
+# The outcome is skewed. This model predicts its mean too, but its effects are ratios.
+[models.log_linear]
+use = "linear"
+link = "log"  # lightgbm takes this key too.
+tune = "auto"
+"""
 
 
 @dataclass
@@ -86,7 +95,7 @@ class Starter:
 
 def draft_suite(data: Path, out: Path, keys: Keys) -> Starter:
     """Draft a suite from the data set's keys that the user gave, with each safe fix applied."""
-    starter, keys, comments = _apply_safe_fixes(data, keys)
+    starter, keys, comments = _apply_safe_fixes(data, keys, may_be_scale=True)
     written = _key_lines(keys, comments)
     starter.chosen = [line for key, line in written.items() if key in comments]
     lines = [_path_line(_relative(data, out.parent)), *written.values()]
@@ -98,7 +107,9 @@ def draft_suite(data: Path, out: Path, keys: Keys) -> Starter:
     ]
     name = re.sub(r"[^A-Za-z0-9_-]+", "_", data.stem).strip("_") or "data"
     outcome = _suite(data, keys).datasets["data"].outcome_type
-    starter.text = _text(name, lines, outcome, _folds(starter.table))
+    if is_skewed := _is_skewed(starter.table):
+        starter.chosen.append('link = "log" in the model log_linear, as the outcome is skewed.')
+    starter.text = _text(name, lines, outcome, _folds(starter.table), is_skewed)
     return starter
 
 
@@ -160,21 +171,27 @@ def _key_lines(keys: Keys, comments: dict[str, list[str]]) -> dict[str, str]:
     return lines
 
 
-def _text(name: str, lines: list[str], outcome: type[Outcome], folds: int) -> str:
+def _text(
+    name: str, lines: list[str], outcome: type[Outcome], folds: int, log: bool = False
+) -> str:
     """Return a whole suite, given the name and the lines of its data set's table."""
     model, grid, hints = _MODELS[outcome.task]
     can_tune = folds > 2  # With two rows in a class, none is left for an inner fold.
+    models = [model, "log_linear"] if log else [model]
     text = _TEMPLATE.format(
         metric=outcome.default_metric,
         name=name,
         dataset="\n".join(lines),
         folds=folds,
-        models=to_toml([model, "lightgbm", "ensemble"] if can_tune else [model, "lightgbm"]),
+        models=to_toml([*models, "lightgbm", "ensemble"] if can_tune else [*models, "lightgbm"]),
     )
-    return text + hints + (_TUNING.format(model=model, grid=grid) if can_tune else "")
+    text += hints + (_TUNING.format(model=model, grid=grid) if can_tune else "")
+    return text + _LOG_LINK if log else text
 
 
-def _apply_safe_fixes(data: Path, given: Keys) -> tuple[Starter, Keys, dict[str, list[str]]]:
+def _apply_safe_fixes(
+    data: Path, given: Keys, may_be_scale: bool = False
+) -> tuple[Starter, Keys, dict[str, list[str]]]:
     """Load the table, applying each error's suggested fix if that needs no decision by the user.
 
     Returns the draft, the data set's keys after the fixes, and the fixes' comments by key.
@@ -183,14 +200,15 @@ def _apply_safe_fixes(data: Path, given: Keys) -> tuple[Starter, Keys, dict[str,
     # These keys are valid only once a fix has found the follow-up.
     waiting = set() if "follow_up" in given else given.keys() & {"horizon", "censored"}
     keys = {key: value for key, value in given.items() if key not in waiting}
-    may_be_measured = not given.keys() & {"positive", "follow_up", *waiting}
+    may_be_measured = not given.keys() & {"positive", "follow_up", "outcome", *waiting}
+    if keys.get("outcome") == CLASSES:  # A suite says so by leaving the key out.
+        del keys["outcome"]
     while True:
         # The target's values can be counted only once the fixes have made it readable.
-        if may_be_measured and (is_measured := _is_measured(data, keys)) is not None:
+        if may_be_measured and (why := _why_continuous(data, keys, may_be_scale)) is not None:
             may_be_measured = False
-            if is_measured:
-                keys["outcome"] = "continuous"
-                comments["outcome"] = ["The target is a measurement."]
+            if why:
+                keys["outcome"], comments["outcome"] = "continuous", [why]
         try:
             starter = Starter(table=build_table(_suite(data, keys), "data"))
             break
@@ -230,14 +248,25 @@ def _suite(data: Path, keys: Keys) -> Suite:
         raise BenchError(f"--{key}: {error.message}" if key else error.message) from None
 
 
-def _is_measured(data: Path, keys: Keys) -> bool | None:
-    """Return whether the target holds many different numbers, or None if it cannot be read."""
+def _why_continuous(data: Path, keys: Keys, may_be_scale: bool) -> str | None:
+    """Say why the target is continuous. Return "" if it is not, or None if it cannot be read."""
     spec = _suite(data, keys | {"outcome": "continuous"}).datasets["data"]
     with suppress(DataError):  # Building the table meets it again.
         sheet = read_training_file(data, spec)
-        column = sheet[sheet.find(keys["target"], "target")]
-        return column.kind == "number" and column.values.n_unique() > _MAX_CODES
+        if is_measurement(sheet, target := sheet.find(keys["target"], "target")):
+            return "The target is a measurement."
+        if may_be_scale and is_scale(sheet, target):
+            return f"The target seems to be a scale. If not, use bench init --outcome {CLASSES}."
+        return ""
     return None
+
+
+def _is_skewed(table: Table | None) -> bool:
+    """Return whether the outcome is a number that is never negative, with a long upper tail."""
+    if table is None or table.outcome.floor is None:
+        return False
+    y = table.outcome.y
+    return bool(np.mean((y - y.mean()) ** 3) > _MIN_SKEWNESS * y.std() ** 3)
 
 
 def _folds(table: Table | None) -> int:

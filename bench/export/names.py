@@ -42,6 +42,7 @@ CLASSES = {
     "risks": "bench.outcomes.time_to_event:Risks",
     "mean": "bench.steps.survival:Typical",
     "linear": "bench.steps.regression:Linear",
+    "loglinear": "bench.steps.log_linear:LogLinear",
     "cox": "bench.steps.cox:Cox",
     "hazards": "bench.steps.survival:Hazards",
     "finegray": "bench.steps.cox:FineGray",

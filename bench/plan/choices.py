@@ -111,10 +111,10 @@ class Resolver:
         named = dict.fromkeys(
             [*step.params, *step.sweep, *tried[0], *["alpha"] * (step.tune == AUTO)]
         )
-        entry = Setting(axis, use, {} if model.formula else named, task=task).entry
+        entry = Setting(axis, use, {} if model.formula else named, task=task, link=model.link).entry
         predictors = predictors_of(self.suite, key, name, model, entry)
         scale = {"scale": model.scale or "risk"} if entry.is_score else {}
-        choices, shared = [], (predictors, task, model.threads)
+        choices, shared = [], (predictors, task, model.threads, model.link)
         for swept in map(_typed, grid(step.sweep)):
             fixed = {**_typed(step.params), **swept}
             settings = tuple(

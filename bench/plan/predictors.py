@@ -11,7 +11,7 @@ from bench.errors import UnusableFit, counted, suggest
 from bench.plan.configs import Config
 from bench.plan.stops import plan_error
 from bench.privacy import MIN_PATIENTS
-from bench.steps.catalogue import CATALOGUE
+from bench.steps.catalogue import CATALOGUE, REGRESSORS
 from bench.steps.entry import Entry
 from bench.steps.model_matrix import evaluate, level_name, positions_of
 from bench.steps.predictors import Predictors
@@ -34,6 +34,10 @@ def predictors_of(suite: Suite, key: str, name: str, model: Model, entry: Entry)
         raise suite.error(f"{key}.{each}", f"{message}. Remove it.")
     if entry.is_score and len(given - {"scale"}) != 1:
         raise suite.error(key, 'a score needs either "column" or "equation", in [models.NAME].')
+    if "link" in given and not (entry.with_log_link or entry.link == "log"):
+        able = ", ".join(name for name, each in REGRESSORS.items() if each.with_log_link)
+        message = f"this needs a continuous outcome, and one of these models: {able}."
+        raise suite.error(f"{key}.link", f"{message} Remove it, or change the model.")
     stated = (entry.with_formula if model.formula else None) or entry
     for each in sorted(given & {"params", "tune", "sweep"} if stated.is_prespecified else ()):
         cause = f"{stated.title} takes no parameters."
@@ -80,6 +84,10 @@ def _errors(table: Table, name: str, model: Model) -> Iterable[tuple[str, str]]:
     The error is "" for a valid key. The caller must stop at the first error, as later checks rely
     on the earlier ones.
     """
+    if model.link == "log" and table.outcome.floor is None:
+        rows = counted(int((table.outcome.y < 0).sum()), "row")
+        cause = f'"{table.target}" is negative in {rows}, but a log link needs values of 0 or more.'
+        yield "link", f"{cause} Remove it."
     named = model.named_columns(name)
     positions = positions_of([column for each in named.values() for column in each], table.features)
     for key, columns in named.items():

@@ -11,22 +11,21 @@ from bench.metrics.censoring import Censoring
 from bench.metrics.cox import RiskSets
 from bench.metrics.fine_gray import SubdistributionSets
 from bench.steps.forms import Form
-from bench.steps.regression import orthogonal, sandwich, separated, term_names, with_intercept
+from bench.steps.regression import (
+    SMALL_PENALTY,
+    Ridged,
+    orthogonal,
+    sandwich,
+    separated,
+    term_names,
+    with_intercept,
+)
 
-_PENALTY = 1.0  # On standardised columns.
 
-
-class Cox:
+class Cox(Ridged):
     """A Cox model. `predict` gives the log hazard ratio against a patient with mean values."""
 
     needs_sandwich = False  # Whether the information is invalid even for independent rows.
-
-    def __init__(self, alpha: float | None = None) -> None:
-        self.alpha = alpha  # A ridge penalty.
-
-    def check_params(self) -> None:
-        if not isinstance(self.alpha, int | float) or not 0 < self.alpha < np.inf:
-            raise ValueError(f'"alpha" must be a number above 0, not {self.alpha!r}')
 
     def fit(
         self,
@@ -49,7 +48,7 @@ class Cox:
             self.slopes = _unpenalised(sets, rows, term_names(rows, terms))
         except UnusableFit as error:
             spreads = np.where(np.ptp(rows, axis=0), rows.std(axis=0), 1)
-            self.slopes = sets.fit((rows - self.centre) / spreads, _PENALTY) / spreads
+            self.slopes = sets.fit((rows - self.centre) / spreads, SMALL_PENALTY) / spreads
             self.fault = str(error)
         return self
 

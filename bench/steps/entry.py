@@ -68,6 +68,8 @@ class Entry:
     with_formula: "Entry | None" = None  # What its name means when it is given a formula.
     with_penalty: "Entry | None" = None  # What its name means once `alpha` is set or tuned.
     uncalibrated: "Entry | None" = None  # A cheaper fit whose outputs only rank the rows alike.
+    with_log_link: "Entry | None" = None  # What its name means with link = "log".
+    link: str = "identity"  # "log" if it fits the logarithm of a continuous outcome's mean.
 
     # Sentences for the report's Methods.
     methods: str = ""
@@ -127,6 +129,20 @@ def of_the_hazard(booster: Entry) -> Entry:
         methods="Boosting has a Poisson loss, with a Cox baseline hazard as the exposure.",
         methods_with_competing_events=BY_CAUSE,
     )
+
+
+def or_log_link(booster: Entry, loss: Params) -> Entry:
+    """Let a boosting regressor take link = "log". `loss` selects its library's Poisson loss."""
+    reason = 'link = "log" sets the loss. Remove one of them.'
+    logged = replace(
+        booster,
+        title=f"{booster.title} with a log link",
+        link="log",
+        defaults={**booster.defaults, **loss},
+        refused_params=dict.fromkeys(("loss", "objective", "loss_function"), reason),
+        methods="Boosting with a log link has a Poisson loss, so it predicts the mean.",
+    )
+    return replace(booster, with_log_link=logged)
 
 
 def _at_horizon(classifier: Entry) -> Entry:

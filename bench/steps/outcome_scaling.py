@@ -1,12 +1,15 @@
 """Standardise a continuous outcome for a model whose fit would depend on the outcome's unit.
 
 The predictions equal those of scikit-learn's `TransformedTargetRegressor` with a `StandardScaler`.
+Under a log link, the outcome is divided by its mean instead.
 """
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from bench.arrays import Floats
 from bench.outcomes.continuous import Means
@@ -37,6 +40,8 @@ def depends_on_unit(setting: Setting, state: Prepared) -> bool:
     if _LOSS_FOR_PROPORTIONS.search(_loss(setting)):
         return False
     entry = setting.entry
+    if entry.link == "log":
+        return not entry.is_linear
     if entry.depends_on_unit or setting.params.keys() & entry.params_in_unit:
         return True
     # Early stopping compares the loss with a fixed tolerance.
@@ -47,9 +52,12 @@ def standardise_outcome(setting: Setting, state: Prepared) -> tuple[Prepared, Re
     """Return the rows with a standardised outcome, and an object that converts predictions back."""
     from sklearn.preprocessing import StandardScaler
 
-    can_centre = not _LOSS_FOR_POSITIVE_VALUES.search(_loss(setting))
-    scaler = StandardScaler(with_mean=can_centre).fit(state.y[:, None])
-    centre, scale = float(scaler.mean_[0]) if can_centre else 0.0, float(scaler.scale_[0])
+    if setting.entry.link == "log":  # CatBoost starts from a prediction of 1.
+        centre, scale = 0.0, float(np.average(state.y, weights=state.weights))
+    else:
+        can_centre = not _LOSS_FOR_POSITIVE_VALUES.search(_loss(setting))
+        scaler = StandardScaler(with_mean=can_centre).fit(state.y[:, None])
+        centre, scale = float(scaler.mean_[0]) if can_centre else 0.0, float(scaler.scale_[0])
     outcome = replace(state.outcome, y=(state.y - centre) / scale)
     return replace(state, outcome=outcome), RescaledMeans(centre, scale)
 

@@ -13,6 +13,7 @@ from bench.errors import FitWarning, UnusableFit, UnusableRows
 from bench.metrics.logistic import expit, fit_logistic
 from bench.steps.forms import Form
 
+SMALL_PENALTY = 1.0  # On standardised columns, where a fit without one has no solution.
 _COLLINEAR = 1e-7  # The share of a column's length that the earlier columns must leave over.
 _SEPARATED = 1e-8  # The mean variance of the outcome that must remain in every direction.
 _MAX_ITERATIONS = 1000
@@ -22,6 +23,17 @@ _MIN_SLOPE = 1e-3  # For each standard deviation of points: nearly flat, but nev
 
 class Separation(UnusableFit):
     """A term predicts the outcome perfectly, so the likelihood has no maximum."""
+
+
+class Ridged:
+    """A regression that can take a ridge penalty."""
+
+    def __init__(self, alpha: float | None = None) -> None:
+        self.alpha = alpha
+
+    def check_params(self) -> None:
+        if not isinstance(self.alpha, int | float) or not 0 < self.alpha < np.inf:
+            raise ValueError(f'"alpha" must be a number above 0, not {self.alpha!r}')
 
 
 class Logistic:
@@ -52,7 +64,7 @@ class Logistic:
         return fit_logistic(basis, y.astype(float), weights=weights)
 
     def linear_predictor(self, rows: Floats) -> Floats:
-        return _linear_predictor(rows, self.coefficients)
+        return linear_predictor(rows, self.coefficients)
 
     def predict_proba(self, rows: Floats) -> Floats:
         return _both(expit(self.linear_predictor(rows)))
@@ -91,7 +103,7 @@ class Linear:
         return self
 
     def predict(self, rows: Floats) -> Floats:
-        return _linear_predictor(rows, self.coefficients)
+        return linear_predictor(rows, self.coefficients)
 
     def form(self) -> Form:
         return Form.linear("identity", self.coefficients[0], self.coefficients[1:])
@@ -300,7 +312,7 @@ def _information(columns: Floats, risks: Floats, weights: Floats | float) -> Flo
     return np.asarray((columns.T * (weights * risks * (1 - risks))) @ columns)
 
 
-def _linear_predictor(rows: Floats, coefficients: NDArray[np.floating]) -> Floats:
+def linear_predictor(rows: Floats, coefficients: NDArray[np.floating]) -> Floats:
     # A matrix product's last bit can depend on a row's neighbours, and that can break a tie.
     return np.asarray((rows * coefficients[1:]).sum(axis=1) + coefficients[0])
 

@@ -27,7 +27,7 @@ _THREAD_COUNTS = ("n_jobs", "thread_count")
 _ALL = Predictors()
 _NOT_IN_KEYS = {
     "title", "cost", "search_space", "implied", "with_formula", "with_penalty", "methods",
-    "methods_with_competing_events", "portable",
+    "methods_with_competing_events", "portable", "with_log_link",
 }  # fmt: skip
 DEFAULT_TASK = next(iter(BY_TASK))
 
@@ -45,6 +45,7 @@ class Setting:
     predictors: Predictors = _ALL  # What a model reads.
     task: str = DEFAULT_TASK  # The `Outcome.task` that a model is used for.
     is_uncalibrated: bool = False  # Whether the entry's `uncalibrated` form is fitted.
+    link: str = "identity"
     own: UserStep | None = None
     threads: int = 1  # How many cores a fit takes.
 
@@ -59,9 +60,10 @@ class Setting:
         predictors: Predictors = _ALL,
         task: str = DEFAULT_TASK,
         threads: int = 1,
+        link: str = "identity",
     ) -> "Setting":
         """Make a setting, and hash its code and hyperparameters for the keys of its fits."""
-        draft = cls(axis, use, params, predictors=predictors, task=task, threads=threads)
+        draft = cls(axis, use, params, predictors=predictors, task=task, threads=threads, link=link)
         sizes, size, rest = draft.entry.sizes, None, params
         if sizes and sizes.applies(params):
             usual = draft.entry.defaults.get(sizes.names[0], sizes.default)
@@ -104,6 +106,8 @@ class Setting:
             entry = of_task.get(self.use) or CATALOGUE[self.axis][self.use]
             if self.is_uncalibrated and entry.uncalibrated:
                 return entry.uncalibrated
+            if self.link == "log":
+                entry = entry.with_log_link or entry
             if self.predictors.formula:
                 return entry.with_formula or entry
             return entry.with_penalty if entry.with_penalty and "alpha" in self.params else entry
@@ -175,7 +179,7 @@ class Setting:
     def _pickled(self) -> bytes:
         # By value, so that a class defined in a notebook reaches the workers.
         fields = (self.axis, self.use, self.params, self.family, self.size, self.predictors)
-        return bytes(cloudpickle.dumps((*fields, self.task, self.is_uncalibrated)))
+        return bytes(cloudpickle.dumps((*fields, self.task, self.is_uncalibrated, self.link)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self._pickled, self.own, self.threads)

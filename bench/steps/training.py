@@ -24,6 +24,7 @@ from bench.steps.holdout import (
 from bench.steps.outcome_scaling import depends_on_unit, standardise_outcome
 from bench.steps.predictors import FrameReadout, as_frame
 from bench.steps.preparation import Prepared, transform
+from bench.steps.regression import check_penalty
 from bench.steps.setting import Setting, library_entry
 from bench.steps.stopping import Batch
 from bench.steps.survival import adapter_of
@@ -90,7 +91,10 @@ def train_sizes(state: Prepared, setting: Setting, sizes: list[int], seed: int) 
     if depends_on_unit(setting, state):
         return plain(*standardise_outcome(setting, state))
     if not setting.entry.adapter:
-        return plain(state, readout)
+        found = plain(state, readout)
+        if setting.entry.link == "log":
+            check_penalty(found[0].model, "The log-linear model", bool(setting.predictors.formula))
+        return found
     adapter = adapter_of(setting, model := setting.build(seed))
     fits = [plain(*problem) for problem in adapter.problems(state, model)]
     models = (adapter.of(parts, state, setting) for parts in list(zip(*fits, strict=True)) or [()])

@@ -96,6 +96,7 @@ class Model(Step):
 
     features: Annotated[OneOrMore[str], Field(min_length=1)] | None = None
     formula: str | None = None
+    link: Literal["identity", "log"] = "identity"
     frame: bool = False
     threads: int = Field(default=1, ge=1, le=1024)
     # Of predictions that were made elsewhere: a file, or a frame from the Python API.

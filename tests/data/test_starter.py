@@ -99,6 +99,30 @@ def test_a_target_with_a_bound_is_still_a_measurement(init, measured):
     assert init("t.csv", "y").outcome.y.tolist() == measured["y"].clip(max=145).tolist()
 
 
+def test_a_scale_with_rare_or_unused_points_is_continuous_but_codes_are_classes(init, capsys):
+    random = np.random.default_rng(0)
+    points = np.append(10, random.integers(0, 7, 199))
+    codes = np.array([3, 6, 0, 5, 1, 4, 2])[points % 7]
+    x = (points + random.normal(size=200)).round(2)
+    for name, y in {"scale": points, "codes": codes, "forced": points}.items():
+        pl.DataFrame({"x": x, "pain": y}).write_csv(f"{name}.csv")
+    assert init("scale.csv", "pain").outcome.kind == "continuous"
+    assert main(["check", "suites/scale.toml"]) == 0
+    assert init("codes.csv", "pain").outcome.kind == "multiclass"
+    assert init("forced.csv", "pain", "--outcome", "classes").outcome.kind == "multiclass"
+    assert "link" not in capsys.readouterr().out
+
+
+def test_a_skewed_outcome_is_offered_a_log_link(init, measured, capsys):
+    cost = np.random.default_rng(0).lognormal(7, 1, 300).round()
+    pl.DataFrame({**measured, "y": cost}).write_csv("t.csv")
+    init("t.csv", "y")
+    suite = load_suite("suites/t.toml")
+    assert suite.models["log_linear"].link == "log" and "log_linear" in suite.matrix.model
+    assert 'link = "log"' in capsys.readouterr().out
+    assert main(["check", "suites/t.toml"]) == 0
+
+
 def test_a_suite_is_never_overwritten(init, cohort, capsys):
     pl.DataFrame(cohort).write_csv("t.csv")
     Path("mine.toml").write_text("mine")

@@ -161,7 +161,7 @@ def test_the_printed_equations_give_the_risks_under_competing_events(study, tmp_
     competing = run.view("competing_coefficients")
     assert competing["standard_error"].to_list() == pytest.approx(theirs.bse)
 
-    model = run.export(config="fine_gray")
+    model = run.export(config="fine_gray", portable=True)
     card = model.card.replace("\\", "")
     first = float(re.search(r"L = (\S+)", card)[1])
     later = float(re.search(r"the intercept is (\S+)\.\s", card)[1])

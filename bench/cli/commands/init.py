@@ -9,6 +9,7 @@ from bench.report.document.text import printable
 
 _KEYS = (
     "target", "positive", "censored", "follow_up", "horizon", "weight", "keep", "sheet", "encoding",
+    "outcome",
 )  # fmt: skip
 
 
@@ -19,6 +20,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", metavar="COLUMN", required=True, help="the outcome's column")
     parser.add_argument(
         "--positive", metavar="CLASS", help='the class or the event to detect, or "minority"'
+    )
+    parser.add_argument(
+        "--outcome",
+        choices=("continuous", "classes"),
+        help="how to read a target of numbers (default: by its values)",
     )
     parser.add_argument("--follow-up", metavar="COLUMN", help="the time to the event or censoring")
     parser.add_argument(

@@ -45,7 +45,7 @@ _DETAIL = re.compile(
     r"^unpenalised | of the hazard| for the status at the horizon| by chained equations.*"
     r"|^inverse-frequency |(?<=highest )inner |(?<=least )inner |(?<= a)n inner"
 )
-_NAMED_REGRESSION = re.compile(r"((?:ridge )?(?:Cox|Fine–Gray)) regression")
+_NAMED_REGRESSION = re.compile(r"((?:ridge )?(?:Cox|Fine–Gray|log-linear)) regression")
 _COUNTABLE = re.compile(
     r".*\b(model|score|forest|tree|ensemble|network|classifier|index|machine|rule|equation)"
 )

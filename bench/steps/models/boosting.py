@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bench.outcomes.outcome import predicting
-from bench.steps.entry import Cost, Entry, Model, Params
+from bench.steps.entry import Cost, Entry, Model, Params, or_log_link
 from bench.steps.search_space import SearchSpace
 from bench.steps.sizes import Sizes, SmallerModel, first_estimators
 from bench.steps.stopping import DEFAULT_FRACTION, Batch, EarlyStopping
@@ -111,10 +111,13 @@ _HISTOGRAM = Entry(
 HIST_GRADIENT_BOOSTING = Model(
     "hist_gradient_boosting",
     classification=_HISTOGRAM,
-    regression=replace(
-        _HISTOGRAM,
-        target="sklearn.ensemble:HistGradientBoostingRegressor",
-        params_in_unit=("loss",),
+    regression=or_log_link(
+        replace(
+            _HISTOGRAM,
+            target="sklearn.ensemble:HistGradientBoostingRegressor",
+            params_in_unit=("loss",),
+        ),
+        {"loss": "poisson"},
     ),
 )
 

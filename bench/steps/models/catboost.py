@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from bench.outcomes.outcome import predicting
-from bench.steps.entry import Cost, Entry, Model, Params, of_the_hazard
+from bench.steps.entry import Cost, Entry, Model, Params, of_the_hazard, or_log_link
 from bench.steps.search_space import SearchSpace
 from bench.steps.sizes import Sizes, SmallerModel
 from bench.steps.stopping import Batch, EarlyStopping
@@ -75,7 +75,7 @@ _REGRESSOR = replace(
 CATBOOST = Model(
     "catboost",
     classification=_CLASSIFIER,
-    regression=_REGRESSOR,
+    regression=or_log_link(_REGRESSOR, {"loss_function": "Poisson"}),
     survival=replace(
         of_the_hazard(_REGRESSOR),
         defaults={

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from bench.outcomes.outcome import predicting
-from bench.steps.entry import Cost, Entry, Model, Params, of_the_hazard
+from bench.steps.entry import Cost, Entry, Model, Params, of_the_hazard, or_log_link
 from bench.steps.models.booster_forms import lightgbm_form
 from bench.steps.search_space import SearchSpace
 from bench.steps.sizes import Sizes, SmallerModel
@@ -73,7 +73,7 @@ _REGRESSOR = replace(
 LIGHTGBM = Model(
     "lightgbm",
     classification=_CLASSIFIER,
-    regression=_REGRESSOR,
+    regression=or_log_link(_REGRESSOR, {"objective": "poisson"}),
     survival=replace(
         of_the_hazard(_REGRESSOR),
         defaults={"objective": "poisson", "num_leaves": 4, "learning_rate": 0.1, "reg_lambda": 30},

@@ -67,6 +67,11 @@ FIRTH = Model(
     classification=_unpenalised("bench.steps.regression:Firth", "Firth's logistic regression"),
 )
 
+_LOG_LINEAR = replace(
+    _unpenalised("bench.steps.log_linear:LogLinear", "log-linear regression"),
+    link="log",
+    methods="Log-linear models of the mean were fitted by Poisson quasi-likelihood.",
+)
 LINEAR = Model(
     "linear",
     regression=Entry(
@@ -77,6 +82,7 @@ LINEAR = Model(
         is_linear=True,
         portable=_linear_form,
         with_formula=_unpenalised("bench.steps.regression:Linear", "linear regression"),
+        with_log_link=_or_ridge(_LOG_LINEAR),
         with_penalty=Entry(
             "sklearn.linear_model:Ridge",
             "ridge regression",

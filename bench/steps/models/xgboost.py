@@ -8,7 +8,7 @@ import numpy as np
 
 from bench.arrays import Floats
 from bench.outcomes.outcome import predicting
-from bench.steps.entry import Cost, Entry, Model, Params, of_the_hazard
+from bench.steps.entry import Cost, Entry, Model, Params, of_the_hazard, or_log_link
 from bench.steps.models.booster_forms import xgboost_form
 from bench.steps.search_space import SearchSpace
 from bench.steps.sizes import Sizes, SmallerModel
@@ -60,7 +60,7 @@ _REGRESSOR = replace(_CLASSIFIER, target="xgboost:XGBRegressor", depends_on_unit
 XGBOOST = Model(
     "xgboost",
     classification=_CLASSIFIER,
-    regression=_REGRESSOR,
+    regression=or_log_link(_REGRESSOR, {"objective": "count:poisson"}),
     survival=replace(
         of_the_hazard(_REGRESSOR),
         defaults={
