@@ -14,31 +14,33 @@ from bench.metrics.metric import TIME_TO_EVENT, Metric
 from bench.metrics.sample import Sample
 
 
-def _lower(ranks: Ints, weights: Floats, start: Ints, end: Ints) -> tuple[Floats, Floats]:
-    """For each row, sum the weights of the rows from `start` to `end` that have a lower rank.
+def _lower(
+    ranks: Ints, weights: Floats, asked: Ints, start: Ints, end: Ints
+) -> tuple[Floats, Floats]:
+    """For each row in `asked`, sum the weights of those from `start` to `end` with a lower rank.
 
     Ties count half. Returns those sums, as candidates by rows by weightings, and each range's total
     weight. The method is a wavelet matrix: the rows are split by one bit of their rank at a time.
     """
 
-    def running(values: Floats) -> Floats:
-        return np.concatenate([np.zeros_like(values[:1]), values.cumsum(axis=0)])
+    def between(values: Floats, bounds: Ints) -> Floats:
+        running = np.zeros((len(values) + 1, values.shape[1]))
+        values.cumsum(axis=0, out=running[1:])
+        return np.asarray(running.take(bounds[1], axis=0) - running.take(bounds[0], axis=0))
 
-    totals, (candidates, rows) = running(weights), ranks.shape
-    offsets = np.repeat(np.arange(candidates) * rows, rows)
-    low, high = np.tile(start, candidates) + offsets, np.tile(end, candidates) + offsets
-    own, items, weights = ranks.ravel(), ranks.ravel(), np.tile(weights, (candidates, 1))
-    lower = np.zeros(weights.shape)
+    (candidates, rows), ranges = ranks.shape, np.array([start[asked], end[asked]])
+    bounds = (ranges[:, None] + rows * np.arange(candidates)[:, None]).reshape(2, -1)
+    own, items, mass = ranks[:, asked].ravel(), ranks.ravel(), np.tile(weights, (candidates, 1))
+    lower, count = np.zeros((len(own), weights.shape[1])), np.zeros(len(items) + 1, np.int64)
     for bit in reversed(range(int(ranks.max(initial=0)).bit_length())):
-        clear, above = (items >> bit) & 1 == 0, ((own >> bit) & 1).astype(bool)
-        count, mass = np.append(0, clear.cumsum()), running(weights * clear[:, None])
-        lower += above[:, None] * (mass[high] - mass[low])
-        low, high = (np.where(above, count[-1] + at - count[at], count[at]) for at in (low, high))
-        order = np.argsort(~clear, kind="stable")
-        items, weights = items[order], weights[order]
-    mass = running(weights)
-    lower += (mass[high] - mass[low]) / 2
-    return lower.reshape(candidates, rows, totals.shape[1]), totals[end] - totals[start]
+        clear, above = items & (1 << bit) == 0, own & (1 << bit) != 0
+        clear.cumsum(out=count[1:])
+        order = np.append(np.flatnonzero(clear), np.flatnonzero(~clear))
+        items, mass, cleared = items.take(order), mass.take(order, axis=0), count.take(bounds)
+        lower += above[:, None] * between(mass[: count[-1]], cleared)
+        bounds = cleared + above * (count[-1] + bounds - 2 * cleared)
+    lower += between(mass, bounds) / 2
+    return lower.reshape(candidates, len(asked), weights.shape[1]), between(weights, ranges)
 
 
 def _pairs(uno: bool, sample: Sample, as_control: bool) -> Iterator[tuple[Floats, Floats]]:
@@ -51,7 +53,7 @@ def _pairs(uno: bool, sample: Sample, as_control: bool) -> Iterator[tuple[Floats
     # Someone who is censored at the time of an event outlived it.
     key = 2 * sample.censoring.at + (status == CENSORED)
     order = np.argsort(key, kind="stable")
-    key, back = key[order], np.argsort(order)
+    key = key[order]
     risks = sample.outputs[:, order, 0] * (-1 if as_control else 1)
     ranks = np.array([np.unique_inverse(each).inverse_indices for each in risks])
     followed = sample.censoring.followed[sample.censoring.at] if uno else np.ones((len(time), 1))
@@ -66,8 +68,12 @@ def _pairs(uno: bool, sample: Sample, as_control: bool) -> Iterator[tuple[Floats
         kinds.append((cases, controls, (first, after), (before, last)))
     for of_case, of_control, for_case, for_control in kinds:
         own, others = (of_control, of_case) if as_control else (of_case, of_control)
-        concordant, pairs = _lower(ranks, others[order], *(for_control if as_control else for_case))
-        yield own * concordant[:, back], own * pairs[back]
+        asked = np.flatnonzero(own.any(axis=1)[order])
+        concordant, pairs = np.zeros((len(ranks), *own.shape)), np.zeros(own.shape)
+        concordant[:, order[asked]], pairs[order[asked]] = _lower(
+            ranks, others[order], asked, *(for_control if as_control else for_case)
+        )
+        yield own * concordant, own * pairs
 
 
 def _concordance(uno: bool, sample: Sample) -> Floats:

@@ -20,7 +20,8 @@ class RiskSets:
         self.events = self._order[happened[self._order]]
         self.times = time[self.events]
         self._first = np.searchsorted(time[self._order], self.times)
-        self._passed = np.searchsorted(self.times, time, "right")
+        self._passed = np.empty_like(self._order)  # Searching in order is several times faster.
+        self._passed[self._order] = np.searchsorted(self.times, time[self._order], "right")
         _, self._starts, self._tie, ties = np.unique(self.times, True, True, True)
         self._ties = ties[self._tie]
         self._share = (np.arange(len(self.times)) - self._starts[self._tie]) / self._ties
@@ -96,8 +97,12 @@ class RiskSets:
 
     def _at_risk(self, values: Floats) -> Floats:
         """Sum the rows' values over each event's risk set, with Efron's handling of ties."""
-        gone = self._share[:, None] * self._tied(values[self.events])
-        return np.asarray(from_here_on(values[self._order])[self._first] - gone)
+        # Rows are summed between the distinct event times first, as there are far fewer of those.
+        between = np.add.reduceat(values.take(self._order, axis=0), self._first[self._starts])
+        total = from_here_on(between).take(self._tie, axis=0)
+        if self._share.any():
+            total -= self._share[:, None] * self._tied(values.take(self.events, axis=0))
+        return total
 
     def _exposure(self, values: Floats) -> Floats:
         """Sum, for each row, the values of the events whose risk sets it was in."""
@@ -107,4 +112,4 @@ class RiskSets:
         return total
 
     def _tied(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self._starts)[self._tie] if len(values) else values
+        return np.add.reduceat(values, self._starts).take(self._tie, axis=0)

@@ -175,6 +175,19 @@ class Partition:
         self.has_all_strata = [len(np.unique(self.strata[each])) == len(present) for each in rows]
         # How many times more distinct patients all repeats test than one does. It is 1 for k-fold.
         self.reach = effective_count(self.times_tested) * self.repeats / self.times_tested.sum()
+        self.clustering = self._clustering() if self.grouped else None
+
+    def _clustering(self) -> float:
+        """Return the outcome's design effect: how much groups inflate the variance of its mean."""
+        tested = self.times_tested > 0
+        outcome = self.board.table.outcome[tested].perfect[:, 0]
+        deviations = outcome - outcome.mean()
+        sizes = np.bincount(self.units[tested])
+        largest = (sizes**2).sum() / sizes.sum()  # As when a group's rows are copies.
+        if not deviations.any():
+            return float(largest)
+        effect = (np.bincount(self.units[tested], deviations) ** 2).sum() / (deviations**2).sum()
+        return float(np.clip(effect, 1, largest))
 
     def _widenings(self) -> tuple[float, float]:
         if self.by_site:  # The excess is shared between the sites' spread and the patients'.

@@ -33,7 +33,7 @@ def proportion_columns(of: Partition, metric: Metric, pool: Tested, fixed: Mask)
     of_rows = np.fmax(design_effect(pool.rows), 1) if weighted else np.ones(len(right))
     of_clusters = of_rows
     if of.grouped:
-        of_clusters = np.fmax(of_clusters, design_effect(pool.units, outcome_clustering(of)))
+        of_clusters = np.fmax(of_clusters, design_effect(pool.units, of.clustering))
     if of.by_site:
         assert pool.sample.parts is not None
         of_clusters = np.fmax(of_clusters, design_effect(pool.sample.parts, 1.0, of.parts_df))
@@ -48,19 +48,6 @@ def proportion_columns(of: Partition, metric: Metric, pool: Tested, fixed: Mask)
         "ci_low": np.nan,
         "ci_high": np.nan,
     }
-
-
-def outcome_clustering(of: Partition) -> float:
-    """Return the outcome's design effect: how much grouping inflates the variance of its mean."""
-    tested = of.times_tested > 0
-    outcome = of.board.table.outcome[tested].perfect[:, 0]
-    deviations = outcome - outcome.mean()
-    sizes = np.bincount(of.units[tested])
-    largest = (sizes**2).sum() / sizes.sum()  # As when a group's rows are copies.
-    if not deviations.any():
-        return float(largest)
-    effect = (np.bincount(of.units[tested], deviations) ** 2).sum() / (deviations**2).sum()
-    return float(np.clip(effect, 1, largest))
 
 
 def _design_effect(

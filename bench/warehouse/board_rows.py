@@ -12,7 +12,6 @@ from bench.stats.board import Batch
 from bench.stats.estimates import Columns
 from bench.stats.horizon import horizon_statuses
 from bench.stats.partition import MAX_BOOTSTRAP_PARTS, Partition
-from bench.stats.proportions import outcome_clustering
 from bench.stats.ranking import SIMULATIONS, Ranking
 
 Rows = Iterator[tuple[str, pl.DataFrame]]
@@ -51,7 +50,7 @@ def design_rows(of: Partition, board_id: int) -> Rows:
         "bootstrap_samples": bootstrap.SAMPLES_OF_ONE_PART,
         "simulations": SIMULATIONS,
         "max_influence_parts": MAX_BOOTSTRAP_PARTS,
-        "clustering": outcome_clustering(of) if of.grouped else 1.0 if of.by_site else None,
+        "clustering": of.clustering if of.grouped else 1.0 if of.by_site else None,
     }
     folds = pl.DataFrame(
         [(p.repeat, p.fold, p.name or None, p.train_size, len(p.rows), p.left_out) for p in parts],
