@@ -9,7 +9,17 @@ Each name is imported when it is first used, so that importing the package costs
 
 TYPE_CHECKING = False  # Importing `typing` would slow every command.
 if TYPE_CHECKING:
-    from bench.api import NothingComputed, Run, Warehouse, fetch, load_model, open, run, splits
+    from bench.api import (
+        NothingComputed,
+        Run,
+        Warehouse,
+        calculator,
+        fetch,
+        load_model,
+        open,
+        run,
+        splits,
+    )
     from bench.errors import BenchError
 
 __all__ = [
@@ -17,6 +27,7 @@ __all__ = [
     "NothingComputed",
     "Run",
     "Warehouse",
+    "calculator",
     "fetch",
     "load_model",
     "open",

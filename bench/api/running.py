@@ -133,3 +133,20 @@ def load_model(path: FilePath) -> ExportedModel:
     from bench.export.loading import load
 
     return load(path)
+
+
+def calculator(
+    model: FilePath | ExportedModel,
+    out: FilePath,
+    *,
+    title: str | None = None,
+    population: str | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Write a portable model, or its JSON file, as one offline web page, and return its path.
+
+    `title` names the outcome, and `population` says whom the model is for.
+    """
+    from bench.export.calculator.writing import write_calculator
+
+    return write_calculator(model, Path(out).expanduser(), title, population, overwrite)

@@ -30,6 +30,7 @@ COMMANDS = {
     "report": "write tables, figures and a Methods paragraph",
     "export": "refit a config on all rows and save it",
     "predict": "score a new file with an exported model",
+    "calculator": "write a portable model as one web page that works offline",
 }
 INTERRUPTED = 130
 

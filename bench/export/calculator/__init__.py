@@ -1,0 +1,1 @@
+"""A portable model as one web page that works offline."""
