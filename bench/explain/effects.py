@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from typing import NamedTuple
+from functools import cached_property
+from math import prod
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,9 +44,9 @@ class Effects:
         """
         changes = [change for k in range(len(self.raw.features)) for change in self._changes(k)]
         changes, contrasts = self._contrasts(changes)
-        has_effect = (self.estimates.coefficients @ contrasts.T).any(axis=0)
-        changes = [change for change, kept in zip(changes, has_effect, strict=True) if kept]
-        for change, row in zip(changes, self.estimates.of(contrasts[has_effect]), strict=True):
+        kept = np.flatnonzero((self.estimates.coefficients @ contrasts.T).any(axis=0))
+        changes = [changes[k] for k in kept]
+        for change, row in zip(changes, self.estimates.of(contrasts[kept]), strict=True):
             partners = self._partners(change.feature)
             held = {
                 "held_features": [self.raw.features[k].name for k in partners],
@@ -57,8 +58,10 @@ class Effects:
         """Yield each feature's overall test, and any tests of non-linearity and of interaction."""
         if not isinstance(matrix := self.encoder, ModelMatrix):
             return
+        widths = [len(basis.columns) for basis in matrix.bases]
+        starts = np.cumsum([0, *(prod(widths[k] - skip for k, skip in t) for t in matrix.terms)])
         for k, feature in enumerate(self.raw.features):
-            for test, contrasts in _hypotheses(matrix, k).items():
+            for test, contrasts in _hypotheses(matrix, starts, k).items():
                 if len(contrasts) and (row := self.estimates.test(self._padded(contrasts))):
                     yield {"feature": feature.name, "test": test} | row
 
@@ -119,7 +122,7 @@ class Effects:
         return found
 
     def _typical_name(self, feature: int) -> str:
-        if len(np.unique(self._known(feature)[1])) < MIN_FOR_QUARTILES:
+        if _count(self._known(feature)[1]) < MIN_FOR_QUARTILES:
             return WITHHELD
         return level_name(self.raw.features[feature], self._typical[feature])
 
@@ -157,6 +160,10 @@ class Effects:
         return sorted({k for features in each if feature in features for k in features} - {feature})
 
 
+def _count(patients: Ints) -> int:
+    return int(np.count_nonzero(np.bincount(patients)))
+
+
 def _mode(values: Floats) -> float:
     seen, counts = np.unique_counts(values)
     return float(seen[counts.argmax()])
@@ -168,18 +175,19 @@ def _range(values: Floats, patients: Ints) -> tuple[float, float] | None:
     They are its quartiles. If those are equal, or there are only two values, they are the
     commonest value and the median of the others.
     """
-    if not len(values) or values.min() == values.max():
+    if not len(values) or (lowest := values.min()) == (highest := values.max()):
         return None
-    if np.isin(values, (0, 1)).all():
+    has_two = ((values == lowest) | (values == highest)).all()
+    if has_two and (lowest, highest) == (0, 1):
         return 0.0, 1.0
-    if len(np.unique(patients)) < MIN_FOR_QUARTILES:
+    if _count(patients) < MIN_FOR_QUARTILES:
         return None
     low, high = np.quantile(values, [0.25, 0.75]).tolist()
-    if low < high and len(np.unique(values)) > 2:
+    if low < high and not has_two:
         return low, high
     usual = _mode(values)
     others = max(values > usual, values < usual, key=np.count_nonzero)
-    if len(np.unique(patients[others])) < MIN_PATIENTS:
+    if _count(patients[others]) < MIN_PATIENTS:
         return None
     low, high = sorted([usual, float(np.median(values[others]))])
     return low, high
@@ -189,36 +197,35 @@ def _features(matrix: ModelMatrix, term: Factors) -> set[int]:
     return {k for basis, _ in term for k in matrix.bases[basis].positions.values()}
 
 
-def _hypotheses(matrix: ModelMatrix, feature: int) -> dict[str, Floats]:
+def _hypotheses(matrix: ModelMatrix, starts: Ints, feature: int) -> dict[str, Floats]:
     """Return the contrasts of the formula's columns that are 0 under each null hypothesis.
 
-    As in R's rms, the overall test and that of non-linearity include the feature's interactions.
+    `starts` has each term's first column, and then the number of columns. As in R's rms, the
+    overall test and that of non-linearity include the feature's interactions.
     """
     own = [k for k, basis in enumerate(matrix.bases) if feature in basis.positions.values()]
     line = _linear_basis(matrix, own)
     curved = [k for k in own if k != line and len(matrix.bases[k].positions) == 1]
     blocks: dict[str, list[Floats]] = {"overall": [], "nonlinear": [], "interaction": []}
-    sizes = [[len(matrix.bases[k].columns) - skip for k, skip in term] for term in matrix.terms]
-    ends = np.cumsum([np.prod(each) for each in sizes], dtype=int)
     has_margins = True
-    for term, size, end in zip(matrix.terms, sizes, ends, strict=True):
-        if feature not in (features := _features(matrix, term)):
+    for term, start in zip(matrix.terms, starts, strict=False):
+        if not any(k in own for k, _ in term):
             continue
-        factors, is_curved = [], []
-        for (k, skip), count in zip(term, size, strict=True):
-            factor = np.eye(count)
+        block: Any = np.ones((1, 1))
+        is_curved = np.zeros(1, bool)
+        for k, skip in term:
+            factor: Floats = np.eye(len(matrix.bases[k].columns) - skip)
             if matrix.bases[k].levels and not skip:  # It has a column for every level.
                 has_margins = False
                 factor = factor[1:] - factor[0] if k in own else factor
-            factors.append(factor)
-            is_curved.append((k in curved) | ((k == line) & (np.arange(len(factor)) > 0)))
-        block = reduce(np.kron, factors)
-        block = np.pad(block, ((0, 0), (end - block.shape[1], ends[-1] - end)))
-        blocks["overall"].append(block)
+            bends = (k in curved) | ((k == line) & (np.arange(len(factor)) > 0))
+            block, is_curved = np.kron(block, factor), np.logical_or.outer(is_curved, bends).ravel()
+        contrasts = np.pad(block, ((0, 0), (start, starts[-1] - start - block.shape[1])))
+        blocks["overall"].append(contrasts)
         if line is not None:
-            blocks["nonlinear"].append(block[reduce(np.logical_or.outer, is_curved).ravel()])
-        if len(features) > 1:
-            blocks["interaction"].append(block)
+            blocks["nonlinear"].append(contrasts[is_curved])
+        if len(_features(matrix, term)) > 1:
+            blocks["interaction"].append(contrasts)
     if not has_margins or len(blocks["interaction"]) == len(blocks["overall"]):
         del blocks["interaction"]  # Without main effects, its terms hold those too.
     return {test: np.vstack(each) for test, each in blocks.items() if each}

@@ -22,8 +22,9 @@ class SubdistributionSets(RiskSets):
         self._share = np.zeros(len(self.times))
         distinct, self._at = np.unique(time, return_inverse=True)
         self._lost = ~(happened | competed)
-        self._followed = from_here_on(np.bincount(self._at, self.weights))
-        self._censoring = ratio(np.bincount(self._at, self.weights * self._lost), self._followed)
+        self._followed = from_here_on(np.bincount(self._at, self.weights).astype(float))
+        lost = np.bincount(self._at, self.weights * self._lost).astype(float)
+        self._censoring = ratio(lost, self._followed)
         uncensored = np.append(1, 1 - self._censoring).cumprod()[self._at]
         self._of_event = uncensored[self.events, None]
         self._of_row = ratio(competed.astype(float), uncensored)[:, None]
@@ -45,10 +46,12 @@ class SubdistributionSets(RiskSets):
         shifts = ratio(shifts, self._followed[:, None])
         expected = (shifts * self._censoring[:, None]).cumsum(axis=0)
         through = self._lost[:, None] * shifts[self._at] - expected[self._at]
-        return super().score_residuals(columns, scores) + self.weights[:, None] * through
+        own = super().score_residuals(columns, scores)
+        return np.asarray(own + self.weights[:, None] * through)
 
     def _at_risk(self, values: Floats) -> Floats:
-        return super()._at_risk(values) + self._of_event * self._stayed(values)[self._first]
+        stayed = self._of_event * self._stayed(values)[self._first]
+        return np.asarray(super()._at_risk(values) + stayed)
 
     def _exposure(self, values: Floats) -> Floats:
         later = self._to_come(values if values.ndim > 1 else values[:, None])[self._passed]

@@ -195,18 +195,21 @@ def _datasets(boards: list[StoredBoard]) -> Listing:
         )
         for board in boards
     ]
+    has_primary = any(board.primary for board in boards)
     has_classes = any(row.smallest_class for row in rows)
     columns: Columns = {
         "Data set": cell("board"),
         "Rows": cell("rows", wording.count),
         "Features": cell("features", wording.count),
         **({"Smallest class": cell("smallest_class", wording.percent)} if has_classes else {}),
-        "Best config": cell("config"),
+        "Config" if has_primary else "Best config": cell("config"),
         columns_of.estimate_heading(boards[0], boards[0].metric): lambda row: wording.estimate(
             row.corrected_estimate, row.corrected_low, row.corrected_high
         ),
     }
     caption = "The data sets. Each best config's score is corrected for having been picked."
+    if has_primary:
+        caption += " The primary model stands in its place, uncorrected, wherever it has a score."
     return Listing("datasets", caption, rows, columns, rows)
 
 

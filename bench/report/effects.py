@@ -1,7 +1,7 @@
 """The table of a regression's effects and tests, with a row for each predictor or level."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import partial
 
 from bench.privacy import WITHHELD
@@ -31,15 +31,14 @@ class EffectsTable:
     def rows(self) -> list[Row]:
         effects = grouped(self.effects, "feature")
         p_values = {(each.feature, each.test): each.p_value for each in self.tests}
-        blank = dict.fromkeys(field.name for field in fields(Effect)) | {"held_at": {}}
+        config = self.equation.regression.config
         rows = []
         for feature in dict.fromkeys([*effects, *grouped(self.tests, "feature")]):
-            own = effects.get(feature) or [Row(**blank | {"feature": feature})]
+            own = effects.get(feature) or [Effect(config, feature)]
             for place, effect in enumerate(own):
                 tests = {f"p_{t}": None if place else p_values.get((feature, t)) for t in TESTS}
                 held = ", ".join(self._held(*pair) for pair in effect.held_at.items())
-                config = self.equation.regression.config
-                rows.append(with_columns(effect, config=config, held_at=held, **tests))
+                rows.append(with_columns(effect, held_at=held, **tests))
         return rows
 
     @property

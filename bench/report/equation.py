@@ -9,6 +9,7 @@ from typing import NamedTuple
 from bench.privacy import MIN_PATIENTS, WITHHELD, without_library_text
 from bench.report import wording
 from bench.report.document.tables import Numeral
+from bench.report.naming.data import DataNames
 from bench.report.rows import Columns, Rows, cell, without_columns
 from bench.results.equations import Regression, StoredEquation, Term
 from bench.results.runs import StoredDataset
@@ -50,6 +51,7 @@ class Equation:
     data: StoredDataset
     person: str = "patient"  # The noun for what a row describes.
     model_name: str = ""  # By default the config's name.
+    names: DataNames | None = None  # Without them, the outcome is named by its column and value.
 
     @property
     def regression(self) -> Regression:
@@ -58,6 +60,18 @@ class Equation:
     @property
     def name(self) -> str:
         return self.model_name or self.regression.config
+
+    @property
+    def _predicted(self) -> str:
+        if not self.names:
+            return wording.capital(wording.predicted(self.data))
+        name = self.names.predicted
+        return wording.capital(name) if self.data.predicts_risk else f"The prediction of {name}"
+
+    def _time(self, time: float | None) -> str:
+        if time is None:
+            return wording.NO_VALUE
+        return self.names.time(time) if self.names else wording.time(self.data, time)
 
     @property
     def cause(self) -> str | None:
@@ -92,7 +106,7 @@ class Equation:
         )
         columns = {
             "Interval": cell("step"),
-            "Ends at": cell("time", lambda time: wording.time(self.data, time) if time else "–"),
+            "Ends at": cell("time", self._time),
             "Event": cell("event", _exact),
             "Competing events": cell("competing", _exact),
         }
@@ -144,7 +158,7 @@ class Equation:
         if competing := self.stored.competing:
             own = [term for term in self.stored.terms if term.term != "intercept"]
             return (
-                f"{wording.capital(wording.predicted(self.data))} is the sum of exp(-H) × "
+                f"{self._predicted} is the sum of exp(-H) × "
                 "(1 - exp(-a - b)) × a / (a + b) over the intervals up to that time. In each "
                 "interval, a is exp(A) times the rise in the event's baseline, b is exp(B) times "
                 "the rise in that of the competing events, and H is the sum of a + b over the "
@@ -158,7 +172,7 @@ class Equation:
                 "the model file."
             )
         prediction = _LINKS[self.regression.link or "logit"][1]
-        formula = f"{wording.capital(wording.predicted(self.data))} is {prediction}{total}."
+        formula = f"{self._predicted} is {prediction}{total}."
         if self.regression.clipped_at is None or self.regression.has_ratios:
             return formula
         return f"{formula} A negative result is set to 0, as no training outcome is negative."
@@ -175,7 +189,7 @@ class Equation:
             yield f"The intercept is the log of the {baseline} at the first horizon."
         for end in () if competing else self.stored.baselines:
             if end.time and end.time in self.data.horizons[1:] and end.event:
-                time, intercept = wording.time(self.data, end.time), log(end.event)
+                time, intercept = self._time(end.time), log(end.event)
                 yield f"For the risk by {time}, the intercept is {_exact(intercept)}."
         if self.stored.labels:
             yield (

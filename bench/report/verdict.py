@@ -82,10 +82,11 @@ def against_primary(board: StoredBoard) -> str:
     top = board.leaderboard[0]
     value = wording.in_words(top.estimate, top.ci_low, top.ci_high)
     found = f"{top.config} scores better, with {wording.metric_name(top.metric)} {value}"
-    tests = (row for row in read_primary_comparisons(board) if row.config_a == top.config)
-    if (p_value := next((row.p_holm for row in tests), None)) is None:
+    test = next((r for r in read_primary_comparisons(board) if r.config_a == top.config), None)
+    if test is None or test.p_holm is None:
         return f"{found}."
-    return f"{found}; the difference is {'significant' if p_value < 0.05 else 'not significant'}."
+    difference = wording.difference(test.difference, test.ci_low, test.ci_high)
+    return f"{found}. The difference is {difference}, with Holm p {wording.p_value(test.p_holm)}."
 
 
 def calibration_warning(board: StoredBoard) -> str:

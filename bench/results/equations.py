@@ -1,6 +1,6 @@
 """Reads the equations of regression models, without values that could identify a patient."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bench.privacy import MIN_FOR_QUARTILES, WITHHELD
@@ -109,15 +109,15 @@ class Effect:
 
     config: str
     feature: str
-    low: float | None
-    high: float | None
-    level: str | None
-    reference_level: str | None
-    held_at: dict[str, str]  # The features that it interacts with.
-    effect: float | None  # A ratio, or in a linear model a difference.
-    ci_low: float | None
-    ci_high: float | None
-    difference: float | None  # On the scale of the link, so its sign is the effect's direction.
+    low: float | None = None
+    high: float | None = None
+    level: str | None = None
+    reference_level: str | None = None
+    held_at: dict[str, str] = field(default_factory=dict)  # The features that it interacts with.
+    effect: float | None = None  # A ratio, or in a linear model a difference.
+    ci_low: float | None = None
+    ci_high: float | None = None
+    difference: float | None = None  # On the link's scale, so its sign is the direction.
 
 
 @dataclass(frozen=True)
@@ -253,9 +253,9 @@ def read_effects(board: StoredBoard, config: str) -> list[Effect]:
 def _redacted_effect(row: Effect, withheld: Withheld) -> Effect:
     held = {k: WITHHELD if withheld.hides(k, value) else value for k, value in row.held_at.items()}
     hidden: dict[str, Any] = {
-        field: WITHHELD
-        for field in ("level", "reference_level")
-        if (level := getattr(row, field)) not in (None, _OTHER)
+        name: WITHHELD
+        for name in ("level", "reference_level")
+        if (level := getattr(row, name)) not in (None, _OTHER)
         and withheld.hides(row.feature, level)
     }
     if hidden or (row.level is None and withheld.hides(row.feature)):

@@ -83,7 +83,7 @@ class Cox(Ridged):
             influences = sets.influences(basis, scores)
             covariance = influences.T @ influences
         else:
-            covariance = np.linalg.inv(sets.information(basis, scores))
+            covariance = np.asarray(np.linalg.inv(sets.information(basis, scores)))
         back = np.linalg.inv(triangle)
         return np.pad(back @ covariance @ back.T, (1, 0))
 

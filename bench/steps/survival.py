@@ -72,9 +72,9 @@ class Hazards(Adapted):
 
     @classmethod
     def of(cls, parts: tuple[Any, ...], state: Prepared, setting: Setting) -> Self:
-        for part, cause in zip(parts, ("the event", "the competing events"), strict=False):
+        for part, hazard in zip(parts, ("the event", "the competing events"), strict=False):
             is_stated = part is parts[0] and bool(setting.predictors.formula)
-            check_penalty(part.model, f"The Cox model of {cause}", is_stated)
+            check_penalty(part.model, f"The Cox model of {hazard}", is_stated)
         outcome = _outcome(state)
         edges = _edges(outcome)
         slopes, baselines = np.ones(len(parts)), np.zeros((len(parts), len(edges)))

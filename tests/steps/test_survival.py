@@ -59,6 +59,14 @@ def test_fine_gray_equals_cmprsk_with_ties_of_every_kind():
     assert risks == pytest.approx([0.29492646, 0.17496864, 0.15583364])
 
 
+def test_fine_grays_test_of_proportional_hazards_equals_cox_zph_on_the_expanded_rows():
+    values, time, status = followed(300, competing=True)
+    outcome = inputs_of(values, time + np.random.default_rng(0).random(300), status).outcome
+    rows, y = values[:, :2], outcome.readout().encode(outcome.y)
+    tests = FineGray().fit(rows, y).hazard_tests(rows, y, np.array(["a", "b"]))
+    assert [chi2 for _, chi2, _ in tests] == pytest.approx([0.56701465, 1.83501299, 2.22038254])
+
+
 def test_fine_gray_without_competing_events_is_cox():
     inputs = inputs_of(*followed(200))
     cox, fine_gray = (fitted(inputs, name).predict(inputs.values) for name in ("cox", "fine_gray"))

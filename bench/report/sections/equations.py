@@ -81,7 +81,7 @@ def _equation(context: SectionContext, config: str) -> Equation | None:
     board = context.board
     if (found := read_equation(board, config)) is None:
         return None
-    return Equation(found, board.data, board.person, context.models(config))
+    return Equation(found, board.data, board.person, context.models(config), context.names)
 
 
 def _effects(context: SectionContext, equation: Equation, name: str) -> list[Block]:
@@ -118,7 +118,13 @@ def _proportional_hazards(context: SectionContext, equation: Equation, suffix: s
     )
     if equation.regression.imputations > 1:
         caption += " It is from the first imputation."
-    columns = {"Term": cell("term"), **_TEST_COLUMNS}
+    features = {feature for each in equation.stored.variables for feature in each.features}
+
+    def heading(term: str) -> str:
+        parts = (context.names.heading(x) if x in features else x for x in term.split(":"))
+        return "All terms" if term == rows[-1].term else " × ".join(parts)
+
+    columns = {"Term": cell("term", heading), **_TEST_COLUMNS}
     return context.listing(f"proportional-hazards{suffix}", caption, rows, columns)
 
 
