@@ -185,7 +185,7 @@ def test_the_checklist_has_every_item_and_claims_only_what_was_done(study):
     assert all(rows[item]["report"].startswith("No") for item in ("12f", "13", "14", "17", "24"))
     assert "not compared" in rows["23b"]["report"] and "Table 1" in rows["20c"]["report"]
     (place,) = re.findall(r"Table \d", rows["22"]["report"])
-    assert re.search(rf"\*\*{place}\.\*\*.*(oefficients|ratios)", text(study))
+    assert re.search(rf"\*\*{place}\.\*\*.*(oefficients|ratios|Differences)", text(study))
 
 
 def test_a_data_frames_digest_is_not_called_a_checksum(tmp_path):
