@@ -13,6 +13,7 @@ from bench.engine.fitting import step_context
 from bench.errors import UnusableFit
 from bench.explain.effects import Effects
 from bench.explain.estimates import Estimates, Profile, Row
+from bench.explain.nomogram import nomogram
 from bench.outcomes.outcome import IDENTITY, Link
 from bench.steps.imputers import Median
 from bench.steps.inputs import Inputs
@@ -98,6 +99,8 @@ class Estimation:
         if len(first.lines) > 1:
             competing = _estimates(raw, fits, 1, has_errors=not obstacle)
             tables["_competing_coefficients"] = list(_terms(raw, states[0], competing))[1:]
+        else:
+            tables["_nomograms"] = nomogram(raw, states[0], estimates.coefficients.mean(axis=0))
         return [tables]
 
     def _why_no_standard_errors(self) -> str | None:

@@ -41,6 +41,7 @@ def _items(board: StoredBoard, top: int | None, intervals: bool) -> Iterator[Ite
             verdict.no_gain(winner),
             verdict.correction(winner),
             verdict.against_primary(board),
+            verdict.cost_of_points(board),
             verdict.calibration_warning(board),
             verdict.isotonic_ties(board),
         ]

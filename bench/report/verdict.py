@@ -19,6 +19,7 @@ from bench.results.comparisons import (
     read_primary_comparisons,
     read_untested_contrasts,
 )
+from bench.results.points import read_cost, read_points_configs
 from bench.results.runs import StoredMetric, read_skipped_datasets
 from bench.results.scores import Score, Winner
 
@@ -87,6 +88,19 @@ def against_primary(board: StoredBoard) -> str:
         return f"{found}."
     difference = wording.difference(test.difference, test.ci_low, test.ci_high)
     return f"{found}. The difference is {difference}, with Holm p {wording.p_value(test.p_holm)}."
+
+
+def cost_of_points(board: StoredBoard) -> str:
+    """Say how the best points score compares with the best config that is not one."""
+    simple = read_points_configs(board)
+    config = next((row.config for row in board.leaderboard if row.config in simple), None)
+    if not (test := config and read_cost(board, config)):
+        return ""
+    difference = wording.difference(test.difference, test.ci_low, test.ci_high)
+    return (
+        f"The cost of simplicity: {config} minus {test.config_b} is "
+        f"{difference.replace('(', '(95% CI ')} in {wording.metric_name(test.metric)}."
+    )
 
 
 def calibration_warning(board: StoredBoard) -> str:

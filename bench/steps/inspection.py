@@ -124,7 +124,7 @@ def _traits(setting: Setting, estimator: Any) -> Traits:
         _check_values(estimator)
     # A user's class may well take missing values without declaring it, so it gets to try.
     missing = not setting.is_built_in or setting.axis in ("imputer", "scaler", "outliers")
-    if setting.entry.is_linear and setting.entry.numpy_only:
+    if setting.axis == "model" and setting.entry.numpy_only:
         missing = False
     elif not missing:
         tags = None if library_entry(estimator) else get_tags(estimator)
