@@ -12,13 +12,16 @@ if TYPE_CHECKING:
     from bench.api import (
         NothingComputed,
         Run,
+        Validation,
         Warehouse,
         calculator,
         fetch,
         load_model,
         open,
+        pool,
         run,
         splits,
+        validate,
     )
     from bench.errors import BenchError
 
@@ -26,13 +29,16 @@ __all__ = [
     "BenchError",
     "NothingComputed",
     "Run",
+    "Validation",
     "Warehouse",
     "calculator",
     "fetch",
     "load_model",
     "open",
+    "pool",
     "run",
     "splits",
+    "validate",
 ]
 
 if not TYPE_CHECKING:

@@ -73,6 +73,8 @@ class PlainLines(Observer):
             self.notify(f"Skipping {name}: {reason}")
         for reason in filter(None, map(why_unranked, plan.boards)):
             self.notify(reason)
+        if any(isinstance(spec.data, Table) for spec in plan.suite.datasets.values()):
+            return  # A validation describes its cohort itself.
         if len(plan.tables) >= MIN_BENCHMARK_DATASETS:
             self.notify(summary_of_many(plan.tables))
             return

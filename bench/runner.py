@@ -17,6 +17,7 @@ from bench.errors import RunError, counted
 from bench.explain.check import check_explain
 from bench.explain.equation_phase import equations
 from bench.explain.phase import configs_to_explain, explain
+from bench.export.rival import with_rivals
 from bench.fingerprint import fingerprint
 from bench.plan.board import Board
 from bench.plan.configs import BASELINE
@@ -170,7 +171,7 @@ def planned(suite: Suite, options: Options) -> Iterator[tuple[Plan, Executor]]:
     with closing(Store(folder, engine)) as store, closing(engine):
         # The result is cached. It is computed now, while the workers are still starting.
         fingerprint("bench.stats", "bench.decide")
-        plan = plan_suite(suite, store.memo)
+        plan = plan_suite(with_rivals(suite), store.memo)
         check_explain(plan)
         options.observer.planned(plan)
         if not plan.boards:

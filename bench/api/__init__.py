@@ -2,15 +2,9 @@
 
 from bench.api.results import Run, Warehouse, open
 from bench.api.running import NothingComputed, calculator, fetch, load_model, run, splits
+from bench.api.validating import Validation, pool, validate
 
 __all__ = [
-    "NothingComputed",
-    "Run",
-    "Warehouse",
-    "calculator",
-    "fetch",
-    "load_model",
-    "open",
-    "run",
-    "splits",
-]
+    "NothingComputed", "Run", "Validation", "Warehouse", "calculator", "fetch", "load_model",
+    "open", "pool", "run", "splits", "validate",
+]  # fmt: skip

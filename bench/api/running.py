@@ -117,12 +117,13 @@ def splits(suite: SuiteSource, *, training: bool = False) -> pl.DataFrame:
     """
     import polars as pl
 
+    from bench.export.rival import with_rivals
     from bench.memo import no_memo
     from bench.plan.imported import split_rows
     from bench.plan.plan import plan_suite
     from bench.suite.load import load_suite
 
-    plan = plan_suite(load_suite(suite), no_memo, read_predictions=False)
+    plan = plan_suite(with_rivals(load_suite(suite)), no_memo, read_predictions=False)
     if not plan.boards:
         raise RunError("every data set is absent, so there is nothing to split.")
     return pl.concat(split_rows(board, training) for board in plan.boards)

@@ -31,6 +31,8 @@ COMMANDS = {
     "export": "refit a config on all rows and save it",
     "predict": "score a new file with an exported model",
     "calculator": "write a portable model as one web page that works offline",
+    "validate": "test an exported model on a cohort with outcomes, and update it",
+    "pool": "pool several hospitals' validations of one model",
 }
 INTERRUPTED = 130
 

@@ -39,7 +39,7 @@ from bench.errors import SuiteError, combined
 from bench.suite.dataset import LAST_COLUMN, Dataset
 from bench.suite.schema import Suite
 
-__all__ = ["Absent", "load_table", "source_of"]
+__all__ = ["Absent", "cells_of", "load_table", "reading_of", "source_of"]
 
 _MAX_LATER_ERRORS = 9  # Each takes another reading of the file.
 _ROLES = ("group", "site", "time", "fold_column", "follow_up", "weight", "target")
@@ -51,6 +51,8 @@ _READING_KEYS = {
 
 def load_table(suite: Suite, name: str) -> Table:
     """Load and check a data set. An error also lists those that would appear once it is fixed."""
+    if isinstance(ready := suite.datasets[name].data, Table):  # As `bench validate` gives it.
+        return ready
     try:
         return build_table(suite, name)
     except DataError as error:
@@ -101,7 +103,7 @@ def _with_defaults_of_source(spec: Dataset, source: Any) -> Dataset:
     """Fill in a target that the suite does not name, and the credit of a table from OpenML."""
     if spec.target == LAST_COLUMN:
         with _naming(source):
-            *_, last = read_cells(source, _reading(spec)).columns
+            *_, last = read_cells(source, reading_of(spec)).columns
         spec = spec.model_copy(update={"target": last})
     if spec.builtin and spec.target is None:
         positive = builtin.POSITIVE if spec.positive is None else spec.positive
@@ -147,7 +149,7 @@ def _build(suite: Suite, name: str, source: Any, scores: dict[str, str], spec: D
 def read_training_file(source: Any, spec: Dataset) -> Sheet:
     """Return the cohort's rows of a file or a frame, with the derived columns."""
     with _naming(source):
-        reading = _reading(spec)
+        reading = reading_of(spec)
         sheet = Sheet(_cells(source, reading, spec), reading, _roles(spec))
     sheet.find_all(filter(None, dict(reading.missing)), "missing")
     derive_columns(sheet, spec)
@@ -189,6 +191,14 @@ def _with_external_file(
     external = np.arange(len(table.outcome)) >= len(main.row_ids)
     table = replace(table, external=external, findings=(*table.findings, *found))
     return table, [np.concatenate(parts) for parts in zip(columns, theirs, strict=True)]
+
+
+def cells_of(suite: Suite, table: Table) -> Iterator[Cells]:
+    """Read the cells of a loaded data set's file again, and then those of any external file."""
+    spec = suite.datasets[table.name].model_copy(update={"target": table.target})
+    yield _cells(source_of(suite, table.name), reading_of(spec), spec)
+    if spec.external:
+        yield _cells(sources.local_file(suite, table.name, "external"), table.reading, spec)
 
 
 def _role_columns(spec: Dataset) -> dict[str, str]:
@@ -233,7 +243,8 @@ def _naming(source: Any, key: str = "") -> Iterator[None]:
         raise DataError(f"{file}{error.message}", key or error.key, *error.fixes) from None
 
 
-def _reading(spec: Dataset) -> Reading:
+def reading_of(spec: Dataset) -> Reading:
+    """Return the settings by which a data set's own file is read."""
     return Reading(
         **spec.model_dump(include=_READING_KEYS),
         missing=tuple(

@@ -18,7 +18,7 @@ def with_scores(suite: Suite, dataset: str) -> tuple[Dataset, dict[str, str]]:
         if (column := model.score_column(name)) is None:
             continue
         models[column] = name
-        if model.equation is not None and not _is_excluded(suite, name, dataset):
+        if model.equation is not None and not excludes_model(suite, name, dataset):
             derive[column] = model.equation
     drop = [column for column in spec.drop if name_key(column) not in map(name_key, models)]
     return spec.model_copy(update={"derive": spec.derive | derive, "drop": drop}), models
@@ -36,6 +36,7 @@ def read_only_by_scores(suite: Suite, scores: Iterable[str]) -> list[str]:
     return [column for column in scores if name_key(column) not in named]
 
 
-def _is_excluded(suite: Suite, model: str, dataset: str) -> bool:
+def excludes_model(suite: Suite, model: str, dataset: str) -> bool:
+    """Return whether an `exclude` rule removes a model from a data set under every design."""
     cell = {"model": model, "dataset": dataset}
     return any(all(cell.get(key) in rule[key] for key in rule) for rule in suite.matrix.exclude)

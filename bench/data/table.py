@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from bench.arrays import Floats, Ints, Mask
+from bench.arrays import Floats, Ints, Mask, digest
 from bench.outcomes import Outcome
 from bench.sample_size import SampleSize
 
@@ -144,6 +144,21 @@ class Table:
     reading: Reading = Reading()
     scores: frozenset[str] = frozenset()  # The features that hold existing scores.
     sample_sizes: dict[str, SampleSize] = field(default_factory=dict)  # By model, once planned.
+
+    def fingerprint(self, rows: Ints | slice = slice(None)) -> str:
+        """Return a short hash of some rows that depends neither on their order nor on their file.
+
+        It is of each column's sorted values, so it links no two values of a patient. Of a category
+        it takes only the largest count, which is the same without the levels too rare to share.
+        """
+        outcome = self.outcome[rows]
+        columns = [*outcome.y.reshape(len(outcome), -1).T]
+        for feature, values in zip(self.features, self.values[rows].T, strict=True):
+            known = values[~np.isnan(values)]
+            if feature.name not in self.scores:
+                largest = np.bincount(known.astype(int)).max(initial=0) if feature.levels else 0
+                columns.append(np.array([largest]) if feature.levels else known)
+        return digest(*(np.sort(each.astype(np.float32)) + 0 for each in columns))[:12]
 
     @property
     def development_patients(self) -> int:

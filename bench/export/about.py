@@ -47,6 +47,7 @@ def describe_model(record: Record, board: Board, config: Config, decision: Decis
                 version=version("foldbench"),
                 source=record.run.title,
                 data_sha256=board.table.sha256,
+                fingerprint=board.table.fingerprint(board.rows),
                 rows=len(board.rows),
             ),
         ),

@@ -28,7 +28,7 @@ def typed_labels(table: Table, frame: Any) -> tuple[Any, ...]:
 
 
 def _holds_text(frame: Any, target: str) -> bool:
-    if frame is None:
+    if frame is None or isinstance(frame, Table):
         return False
     if isinstance(frame, pl.LazyFrame):
         frame = frame.head(1000).collect()

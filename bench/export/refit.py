@@ -26,6 +26,7 @@ from bench.plan.configs import Config
 from bench.plan.designs import whole
 from bench.plan.plan import Plan
 from bench.steps.inputs import Inputs
+from bench.suite.steps import EXPORTED
 
 _PROBES = 20
 
@@ -35,6 +36,11 @@ def refit_on_all_rows(
 ) -> ExportedModel:
     """Refit a run's config on all rows, and return it as a joblib model or a portable one."""
     board, config = _as_in_the_run(plan, record)
+    if any(member.candidates[0].model.use == EXPORTED for member in config.members):
+        raise BenchError(
+            f'"{config.name}" uses a model that is exported already. Name another config, or '
+            "save an update of that model with bench validate --update and --save."
+        )
     _check_predictions(Decider(replace(board, configs=[config]), executor.store), executor, record)
 
     part = whole(board)

@@ -113,8 +113,9 @@ class Resolver:
         )
         entry = Setting(axis, use, {} if model.formula else named, task=task, link=model.link).entry
         predictors = predictors_of(self.suite, key, name, model, entry)
-        scale = {"scale": model.scale or "risk"} if entry.is_score else {}
         choices, shared = [], (predictors, task, model.threads, model.link)
+        has_scale = entry.is_score and not model.is_exported
+        scale = {"scale": model.scale or "risk"} if has_scale else {}
         for swept in map(_typed, grid(step.sweep)):
             fixed = {**_typed(step.params), **swept}
             settings = tuple(

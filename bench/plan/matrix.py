@@ -25,6 +25,11 @@ DEFAULT_AXES = dict.fromkeys(AXES, "none")
 DEFAULT_AXES |= {"imputer": "median", "scaler": "standard", "threshold": "default"}
 _PREPARING = AXES[: AXES.index("model")]
 _WORD_FOR_NONE = {"imputer": "unimputed", "scaler": "unscaled"}
+_LEARNT_OF_A_SCORE = {  # By `update`.
+    None: ", with risks fitted to its points",
+    "intercept": ", with a new intercept or baseline",
+    "slope": ", with a new intercept or baseline and a new slope",
+}
 _ENSEMBLE_TITLES = {
     "soft": "the mean prediction",
     "hard": "a hard vote",
@@ -219,6 +224,10 @@ class ConfigBuilder:
             preparation = (imputer, outliers, resampler, scaler, selector)
         if not model.combination:
             preparation = self._steps_before(model.members[0], preparation)
+        is_as_it_is = model.is_score and model.members[0].settings[0].is_fixed
+        is_as_it_is &= calibration == "none"
+        if is_as_it_is and threshold.rule == "default":
+            threshold = self._own_threshold(model.name) or threshold
         phrases = [
             *map(_title, preparation),
             model.title,
@@ -233,8 +242,14 @@ class ConfigBuilder:
             combination=model.combination,
             calibration=calibration,
             threshold=threshold,
-            has_limits=self.outcome.has_unit,
+            has_limits=self.outcome.has_unit and not is_as_it_is,
         )
+
+    def _own_threshold(self, name: str) -> Threshold | None:
+        """Return the threshold that an exported model came with, unless it is the default one."""
+        model = self.suite.models.get(name)
+        value = model.data.threshold if model and model.is_exported else None
+        return None if value in (None, Threshold("default").value) else Threshold("fixed", value)
 
     def _steps_before(self, model: Choice, steps: tuple[Choice, ...]) -> tuple[Choice, ...]:
         """Return the preparation steps that apply to a model.
@@ -292,7 +307,7 @@ def _title(choice: Choice) -> str:
     setting = choice.settings[0]
     title = setting.entry.title
     if setting.entry.is_score:
-        title += "" if setting.is_fixed else ", with risks fitted to its points"
+        title += "" if setting.is_fixed else _LEARNT_OF_A_SCORE[setting.params.get("update")]
     elif setting.predictors.names:
         title += f" on {setting.predictors.wording}"
     names = dict.fromkeys(name for candidate in choice.grid for name in candidate)

@@ -10,6 +10,7 @@ import numpy as np
 
 from bench.arrays import Ints
 from bench.data.load import Absent, load_table
+from bench.data.scores import excludes_model
 from bench.data.table import Finding, Table
 from bench.errors import BenchError, SuiteError, combined, counted
 from bench.memo import Memo
@@ -141,13 +142,21 @@ def _load_tables(suite: Suite) -> tuple[dict[str, Table], dict[str, str], list[B
     for name, dataset in suite.datasets.items():
         try:
             with _collecting(errors):
-                tables[name] = load_table(suite, name)
+                tables[name] = _with_exported_models(load_table(suite, name), suite)
         except Absent as error:
             if dataset.optional:
                 absent[name] = str(error)
             else:
                 errors.append(error)
     return tables, absent, errors
+
+
+def _with_exported_models(table: Table, suite: Suite) -> Table:
+    """Add the predictions of the suite's exported models, which `with_rivals` has loaded."""
+    for name, model in suite.models.items():
+        if model.is_exported and not excludes_model(suite, name, table.name):
+            table = model.data.add_to(table, suite)
+    return table
 
 
 def _training_rows(table: Table) -> Ints:

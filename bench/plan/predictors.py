@@ -17,7 +17,7 @@ from bench.steps.model_matrix import evaluate, level_name, positions_of
 from bench.steps.predictors import Predictors
 from bench.suite.formula import Variable
 from bench.suite.schema import Suite
-from bench.suite.steps import Model
+from bench.suite.steps import EXPORTED, Model
 
 _MAX_OF_SCALE = {"risk": 1, "percent": 100}
 _SCALES = 'Set `scale` to "risk", "percent" or "points".'
@@ -27,6 +27,10 @@ _DROP_ADVICE = "and then `drop` the column, so that no other model sees it."
 
 def predictors_of(suite: Suite, key: str, name: str, model: Model, entry: Entry) -> Predictors:
     """Return the columns and the formula that a model uses. Refuse keys that do not suit it."""
+    if (model.use or name) == EXPORTED:
+        if not model.is_exported:
+            raise suite.error(key, f'an exported model needs use = "{EXPORTED}" and `path`.')
+        return Predictors(tuple(model.features or ()))
     given = {each for each in model.model_fields_set if getattr(model, each)} - {"use"}
     scoring = {"column", "equation", "scale"}
     for each in sorted(given - scoring if entry.is_score else given & scoring):
@@ -64,7 +68,7 @@ def check_predictors(suite: Suite, table: Table, configs: Iterable[Config]) -> N
         name = member.name if member.name in suite.models else member.name.partition("(")[0]
         setting, model = member.candidates[0].model, suite.models.get(name, Model())
         has_equation = setting.entry.is_prespecified or setting.entry.is_score
-        if has_equation and (needs := table.outcome.refuses("equation")):
+        if has_equation and not model.is_exported and (needs := table.outcome.refuses("equation")):
             message = f'{setting.entry.title} needs {needs}, which "{table.name}" does not have.'
             fix = "Remove it, or derive another target."
             raise suite.error(

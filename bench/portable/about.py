@@ -146,6 +146,7 @@ class Event(Record):
     version: str  # Of foldbench.
     source: str
     data_sha256: str
+    fingerprint: str | None = None  # Of the rows, by which they are known in any other file.
     rows: int
     parent: str | None = None  # The identity of the model that was updated.
 

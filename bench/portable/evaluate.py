@@ -1,6 +1,6 @@
 """Compute a portable model's predictions, with NumPy alone."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -9,25 +9,11 @@ from bench.arrays import Floats
 from bench.data import table
 from bench.decide.calibration import Calibrator
 from bench.errors import UnusableRows
-from bench.metrics import CLIP
-from bench.metrics.logistic import expit, logit
 from bench.outcomes.time_to_event import rising
 from bench.portable.schema import Calibration, Curve, Document, Line, Member, Score, Tree
 from bench.portable.terms import Rows
 from bench.steps.survival import cumulative_incidence
-
-Function = Callable[[Floats], Floats]
-
-# Each scale of recalibration, with its inverse.
-_SCALES: dict[str, tuple[Function, Function]] = {
-    "logit": (logit, expit),
-    "cloglog": (
-        lambda risks: np.log(-np.log1p(-risks.clip(CLIP, 1 - CLIP))),
-        lambda scores: -np.expm1(-np.exp(scores.clip(max=50))),
-    ),
-    "log": (lambda values: np.log(values.clip(min=CLIP)), np.exp),
-    "identity": (np.asarray, np.asarray),
-}
+from bench.steps.updating import SCALES
 
 
 class Evaluator:
@@ -77,7 +63,7 @@ def calibrated(
 def _mapped(to: Line | Curve, values: Floats) -> Floats:
     if isinstance(to, Curve):
         return np.asarray(np.interp(values, to.scores, to.risks))
-    scale, inverse = _SCALES[to.scale]
+    scale, inverse = SCALES[to.scale]
     return inverse(to.intercept + to.slope * scale(values.clip(*to.limits or (None, None))))
 
 

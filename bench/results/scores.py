@@ -56,6 +56,11 @@ class StoredConfig(ConfigKey):
         """Return whether the config was trained here: not a risk score or imported predictions."""
         return not (self.is_score or self.is_imported)
 
+    @property
+    def is_updated(self) -> bool:
+        """Return whether it is an exported model that got a new intercept, and perhaps a slope."""
+        return self.is_score and "with a new intercept" in self.description
+
 
 @dataclass(frozen=True)
 class LeaderboardRow(ConfigKey):

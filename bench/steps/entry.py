@@ -56,7 +56,8 @@ class Entry:
     sizes: Sizes | None = None  # How to read smaller models off one larger fit.
     early_stopping: EarlyStopping | None = None
     fit: Callable[[Any, Batch], Any] | None = None  # Used in place of the estimator's own.
-    adapter: str = ""  # For a model assembled from other fits, a key of `survival.ADAPTERS`.
+    # For a model assembled from other fits: a key of `survival.ADAPTERS`, or "module:Class".
+    adapter: str = ""
     depends_on_unit: bool = False  # Whether a continuous outcome must be standardised for it.
     params_in_unit: tuple[str, ...] = ()  # Hyperparameters that make that so, once they are set.
 

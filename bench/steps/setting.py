@@ -124,8 +124,9 @@ class Setting:
 
     @property
     def is_fixed(self) -> bool:
-        """Return whether the step is an existing risk score, which learns nothing from data."""
-        return self.entry.is_score and self.params["scale"] != "points"
+        """Return whether the step is an existing score or model that learns nothing from data."""
+        learns = self.params.get("scale") == "points" or self.params.get("update")
+        return self.entry.is_score and not learns
 
     @property
     def numpy_only(self) -> bool:

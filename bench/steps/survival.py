@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pkgutil import resolve_name
 from typing import Any, Self, cast
 
 import numpy as np
@@ -293,7 +294,7 @@ def adapter_of(setting: Setting, model: Any) -> type[Adapted]:
     a hazard model.
     """
     if setting.entry.adapter != "own":
-        return ADAPTERS[setting.entry.adapter]
+        return ADAPTERS.get(setting.entry.adapter) or resolve_name(setting.entry.adapter)
     if hasattr(model, "predict_proba") or hasattr(model, "decision_function"):
         return Statuses
     return Hazards

@@ -15,7 +15,7 @@ def _one_line(given: Any) -> Any:
 
 
 AUTO = "auto"
-PREDICTIONS = "predictions"  # As `use`.
+PREDICTIONS, EXPORTED = "predictions", "model"  # As `use`.
 Values = Annotated[list[Any], Field(min_length=1)]
 Bound = Annotated[float, Field(allow_inf_nan=False)]
 # A name inside a sentence, such as "the Cox model". It is kept on one line.
@@ -92,16 +92,17 @@ class Step(Section):
 
 
 class Model(Step):
-    """A declared model. It can also be an existing score, or predictions made elsewhere."""
+    """A declared model, an existing score, an exported model, or predictions made elsewhere."""
 
     features: Annotated[OneOrMore[str], Field(min_length=1)] | None = None
     formula: str | None = None
     link: Literal["identity", "log"] = "identity"
     frame: bool = False
     threads: int = Field(default=1, ge=1, le=1024)
-    # Of predictions that were made elsewhere: a file, or a frame from the Python API.
+    # Of an exported model or of predictions made elsewhere: a file, or an object from Python.
     path: str | None = None
     data: Any = None
+    update: Literal["intercept", "slope"] | None = None  # Of an exported model.
     # Of an existing score.
     column: str | None = None
     equation: str | None = None
@@ -111,6 +112,11 @@ class Model(Step):
     def is_imported(self) -> bool:
         """Return whether its predictions come from a file or a frame, so that nothing is fitted."""
         return isinstance(self.use, str) and self.use == PREDICTIONS
+
+    @property
+    def is_exported(self) -> bool:
+        """Return whether it is a model that `bench export` wrote."""
+        return isinstance(self.use, str) and self.use == EXPORTED
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
@@ -151,8 +157,16 @@ class Model(Step):
     @model_validator(mode="after")
     def _has_one_source_if_imported(self) -> Self:
         sources = [key for key in ("path", "data") if getattr(self, key) is not None]
+        if self.is_exported:
+            if len(sources) != 1:
+                raise ValueError('give "path", the exported file, or in Python the model as "data"')
+            if others := self.model_fields_set - {"use", "path", "data", "label", "update"}:
+                raise ValueError(f'an exported model is fixed, so remove "{min(others)}"')
+            return self
+        if self.update:
+            raise ValueError(f'"update" needs use = "{EXPORTED}"')
         if sources and not self.is_imported:
-            raise ValueError(f'"{sources[0]}" needs use = "{PREDICTIONS}"')
+            raise ValueError(f'"{sources[0]}" needs use = "{PREDICTIONS}" or "{EXPORTED}"')
         if self.is_imported and len(sources) != 1:
             raise ValueError('give "path", the file of predictions, or in Python a frame as "data"')
         if self.is_imported and (

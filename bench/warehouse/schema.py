@@ -108,6 +108,17 @@ def install(connection: DuckDBPyConnection) -> None:
     )
 
 
+def install_one(connection: DuckDBPyConnection, name: str) -> None:
+    """Create one macro or view, and all that it uses, in a database that is no warehouse."""
+    needed = {name}
+    for each in reversed(definitions().values()):
+        if each.name in needed:
+            needed |= each.uses
+    for each in definitions().values():
+        if each.name in needed:
+            connection.execute(f"CREATE {each.kind} {each.name}{each.body}")
+
+
 def _metric_inserts() -> Iterator[str]:
     from bench.metrics import HEADLINE, metrics_of  # Late, since readers need no NumPy.
 

@@ -78,7 +78,7 @@ def configs_that_add_up(study):
 def test_shap_adds_up_for_every_model_and_every_kind_of_ensemble(study):
     kinds = ["soft", "hard", "weighted_soft", "weighted_hard", "stacking"]
     members = ["logistic", "knn", "decision_tree"]
-    names = [*(name for name in MODELS if name != "score"), *kinds]
+    names = [*(name for name in MODELS if name not in ("score", "model")), *kinds]
     trees = ["random_forest", "extra_trees", "gradient_boosting", "adaboost", "xgboost", "lightgbm"]
     models = {name: {"params": {"n_estimators": 8}} for name in trees}
     models["random_forest"] = {"tune": {"n_estimators": [3, 8]}}

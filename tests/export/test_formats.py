@@ -123,7 +123,7 @@ def test_a_saved_model_names_no_path_of_ours_but_the_public_class(study):
         "    def fit(self, X, y): return self\n"
         "    def decision_function(self, X): return X[:, 0]\n"
     )
-    models = {name: {} for name in catalogue.MODELS if name != "baseline"}
+    models = {name: {} for name in catalogue.MODELS if name not in ("baseline", "model")}
     for name in models:
         if sizes := catalogue.MODELS[name].sizes:
             models[name] = {"tune": {sizes.names[0]: [2, 3]}}

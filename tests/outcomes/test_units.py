@@ -77,7 +77,12 @@ def assert_unit_free(task, model, **steps):
 
 @pytest.mark.parametrize(
     ("task", "model"),
-    [(task, model) for task, models in BY_TASK.items() for model in models if model != "score"],
+    [
+        (task, model)
+        for task, models in BY_TASK.items()
+        for model in models
+        if model not in ("score", "model")
+    ],
 )
 def test_no_unit_changes_a_models_score(task, model):
     assert_unit_free(task, model)

@@ -14,6 +14,7 @@ from bench.engine.forecast import Forecast, forecast
 from bench.engine.store import Store, store_folder
 from bench.errors import counted
 from bench.explain.check import check_explain
+from bench.export.rival import with_rivals
 from bench.plan.board import Board
 from bench.plan.plan import plan_suite
 from bench.progress import duration, summary, why_unranked
@@ -33,7 +34,7 @@ def configure(parser: ArgumentParser) -> None:
 def execute(args: Namespace) -> int:
     suite = load_suite(args.suite)
     with closing(Store(store_folder(args.warehouse))) as store:
-        plan = plan_suite(suite, store.memo)
+        plan = plan_suite(with_rivals(suite), store.memo)
         check_explain(plan)
         items: list[Item] = [[f"Skipping {name}: {why}" for name, why in plan.absent.items()]]
         for table in plan.tables:

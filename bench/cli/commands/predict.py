@@ -4,6 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import redirect_stdout
 from pathlib import Path
+from typing import Any
 
 from bench import api
 from bench.cli import options
@@ -27,6 +28,19 @@ def configure(parser: ArgumentParser) -> None:
         help="copy this column of the file to the result; may be repeated",
     )
     parser.add_argument(
+        "--score-anyway",
+        action="store_true",
+        help="also score the rows that are refused by default",
+    )
+    parser.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
+    parser.add_argument("--overwrite", "--force", action="store_true", help="replace that file")
+    parser.add_argument("--format", choices=list(FORMATS), default="csv", help="default: csv")
+    add_reading(parser)
+
+
+def add_reading(parser: ArgumentParser) -> None:
+    """Add the options for a file that differs from the training file."""
+    parser.add_argument(
         "--allow-missing", action="store_true", help="treat an absent column as missing values"
     )
     parser.add_argument(
@@ -37,14 +51,6 @@ def configure(parser: ArgumentParser) -> None:
         metavar=("COLUMN", "VALUE", "MEANING"),
         help="read a value as one that the training file has; may be repeated",
     )
-    parser.add_argument(
-        "--score-anyway",
-        action="store_true",
-        help="also score the rows that are refused by default",
-    )
-    parser.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
-    parser.add_argument("--overwrite", "--force", action="store_true", help="replace that file")
-    parser.add_argument("--format", choices=list(FORMATS), default="csv", help="default: csv")
     like_training = "default: as for the training file"
     parser.add_argument("--sheet", metavar="NAME", help=like_training)
     parser.add_argument("--encoding", metavar="NAME", help=like_training)
@@ -63,6 +69,17 @@ def configure(parser: ArgumentParser) -> None:
         )
 
 
+def reading_of(args: Namespace) -> dict[str, Any]:
+    return {key: value for key in _READING if (value := getattr(args, key)) is not None}
+
+
+def recode_of(args: Namespace) -> dict[str, dict[str, str]]:
+    recode: dict[str, dict[str, str]] = {}
+    for column, value, meaning in args.recode:
+        recode.setdefault(column, {})[value] = meaning
+    return recode
+
+
 def execute(args: Namespace) -> int:
     out = args.out and args.out.expanduser()
     if out:
@@ -71,10 +88,7 @@ def execute(args: Namespace) -> int:
         if out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet"):
             raise BenchError(f"{out}: the result is text. Name a .csv file; spreadsheets open it.")
         files.check_all_free([out], args.overwrite)
-    reading = {key: value for key in _READING if (value := getattr(args, key)) is not None}
-    recode: dict[str, dict[str, str]] = {}
-    for column, value, meaning in args.recode:
-        recode.setdefault(column, {})[value] = meaning
+    reading, recode = reading_of(args), recode_of(args)
     with redirect_stdout(sys.stderr):  # What a user's class prints is no part of the table.
         model = api.load_model(args.model)
         rows, findings = model.predict_table(

@@ -19,7 +19,7 @@ from bench.data.columns.sheet import Sheet, number_facts
 from bench.data.files.formats import read_cells
 from bench.data.load import source_of
 from bench.data.spelling import name_key, number_text, value_keys
-from bench.data.table import Description, Reading
+from bench.data.table import Description, Reading, Table
 from bench.plan.board import Board
 from bench.portable import schema
 from bench.portable.about import Target
@@ -165,6 +165,10 @@ class Sharing:
         if not others:
             return
         source = source_of(self._board.suite, self._table.name)
+        if isinstance(source, Table):  # A refit, which takes the original's descriptions instead.
+            empty = Summary(np.empty(0), (), {})
+            self._summaries |= {(each.name, self._is_derived(each)): empty for each in others}
+            return
         cells = read_cells(source, reading, wanted=wanted_columns(self._table.features, reading))
         sheet, rows = Sheet(cells, reading), self._table.row_ids[self._board.rows]
         for derived in (False, True):

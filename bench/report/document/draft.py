@@ -42,8 +42,9 @@ class Draft:
         self._documents.append((kept, files))
         return kept
 
-    def save(self, target: Path) -> None:
-        files = dict(self._files())
+    def save(self, target: Path, *others: tuple[str, bytes]) -> None:
+        """Write the documents to a folder, with any other files, each as its name and content."""
+        files = dict([*self._files(), *others])
         folder.save(target, files)
         text = b"".join(content for name, content in files.items() if name.endswith(".md"))
         if lacking := fonts.missing(text.decode()):

@@ -1,0 +1,1 @@
+"""The reports of an external validation, and of several that are pooled."""
