@@ -4,8 +4,7 @@ import numpy as np
 
 from bench.arrays import Floats, Mask
 from bench.metrics.censoring import from_here_on
-
-MAX_ITERATIONS = 60
+from bench.metrics.newton import minimise
 
 
 class RiskSets:
@@ -28,28 +27,19 @@ class RiskSets:
         self._weight = self._tied(self.weights[self.events, None])[:, 0] / self._ties
 
     def fit(self, columns: Floats, penalty: float = 0.0) -> Floats:
-        """Return the coefficients under a ridge penalty, by Newton's method with step halving."""
+        """Return the coefficients that maximise the partial likelihood under a ridge penalty."""
 
-        def loss(coefficients: Floats) -> float:
-            scores = columns @ coefficients
-            scores -= scores.max()
+        def loss(scores: Floats) -> float:
+            scores = scores - scores.max()
             at_risk = self._at_risk((self.weights * np.exp(scores))[:, None])[:, 0]
-            gain = (self.weights * scores)[self.events].sum() - self._weight @ np.log(at_risk)
-            return float(penalty * coefficients @ coefficients / 2 - gain)
+            return float(
+                self._weight @ np.log(at_risk) - (self.weights * scores)[self.events].sum()
+            )
 
-        found = np.zeros(columns.shape[1])
-        for _ in range(MAX_ITERATIONS if len(found) else 0):
-            scores = columns @ found
-            gradient = columns.T @ self.martingale(scores) - penalty * found
-            curvature = self.information(columns, scores) + (penalty + 1e-14) * np.eye(len(found))
-            step = np.linalg.solve(curvature, gradient)
-            with np.errstate(all="ignore"):
-                while np.abs(columns @ step).max() > 1 and not loss(found + step) <= loss(found):
-                    step /= 2
-            found = found + step
-            if not step @ gradient > 1e-10:
-                break
-        return found
+        def derivatives(scores: Floats) -> tuple[Floats, Floats]:
+            return self.martingale(scores), self.information(columns, scores)
+
+        return minimise(columns, loss, derivatives, penalty)
 
     def baseline(self, scores: Floats, times: Floats) -> Floats:
         """Return the log cumulative hazard at these times, of a row whose score is 0."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from bench.arrays import Floats, Ints
 from bench.errors import UnusableFit
+from bench.metrics.newton import minimise
 from bench.outcomes.outcome import Link
 from bench.steps.forms import Form
 from bench.steps.regression import (
@@ -19,8 +20,6 @@ from bench.steps.regression import (
     term_names,
     with_intercept,
 )
-
-_MAX_ITERATIONS = 100
 
 
 class LogLinear(Ridged):
@@ -90,7 +89,7 @@ class LogLinear(Ridged):
 
 def _unpenalised(rows: Floats, y: Floats, weights: Floats, names: Any) -> Floats:
     basis, triangle = orthogonal(with_intercept(rows), names)
-    found = _maximise(basis, y, weights, np.zeros(len(triangle)))
+    found = _maximise(basis, y, weights)
     information = (basis.T * (weights / weights.mean() * np.exp(basis @ found))) @ basis
     if terms := separated(information, found, triangle, np.append(0, rows.std(axis=0)), names):
         raise UnusableFit(
@@ -106,23 +105,11 @@ def _penalised(rows: Floats, y: Floats, weights: Floats, alpha: float) -> Floats
     return np.append(found[0] - centre @ found[1:], found[1:])
 
 
-def _maximise(columns: Floats, y: Floats, weights: Floats, penalties: Floats) -> Floats:
-    """Maximise the penalised quasi-likelihood, by Newton's method with step halving."""
+def _maximise(columns: Floats, y: Floats, weights: Floats, penalty: Floats | float = 0.0) -> Floats:
+    """Return the coefficients that maximise the penalised quasi-likelihood."""
 
-    def loss(coefficients: Floats) -> float:
-        logs = columns @ coefficients
-        return float(weights @ (np.exp(logs) - y * logs) + penalties @ coefficients**2 / 2)
+    def derivatives(logs: Floats) -> tuple[Floats, Floats]:
+        means = np.exp(logs)
+        return weights * (y - means), (columns.T * (weights * means)) @ columns
 
-    found = np.zeros(columns.shape[1])
-    for _ in range(_MAX_ITERATIONS):
-        means = np.exp(columns @ found)
-        gradient = (weights * (y - means)) @ columns - penalties * found
-        curvature = (columns.T * (weights * means)) @ columns + np.diag(penalties + 1e-14)
-        step = np.linalg.solve(curvature, gradient)
-        with np.errstate(all="ignore"):
-            while np.abs(columns @ step).max() > 1 and not loss(found + step) <= loss(found):
-                step /= 2
-        found = found + step
-        if not step @ gradient > 1e-10:
-            return found
-    raise UnusableFit("the regression did not converge. Use fewer terms")
+    return minimise(columns, lambda logs: weights @ (np.exp(logs) - y * logs), derivatives, penalty)
