@@ -39,6 +39,8 @@ def describe_model(record: Record, board: Board, config: Config, decision: Decis
             scores=tuple(scores),
             remarks=tuple(filter(None, [*record.remarks, why_not_risks(config), *record.doubts])),
         ),
+        labels=board.table.labels,
+        level_labels=board.table.level_labels,
         procedure=_procedure(board, config, decision),
         history=(
             about.Event(

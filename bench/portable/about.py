@@ -159,3 +159,5 @@ class About(Record):
     performance: Performance
     procedure: Procedure
     history: tuple[Event, ...] = Field(min_length=1)
+    labels: dict[str, str] = {}  # By column.
+    level_labels: dict[str, dict[str, str]] = {}  # By column and level.

@@ -41,7 +41,7 @@ class Evaluator:
             for member in document.members:
                 scores = np.column_stack([_score(s, terms, len(values)) for s in member.scores])
                 _refuse(np.isnan(scores), "a value is missing, and the model imputes none")
-                outputs += member.weight * _linked(member, scores, times)
+                outputs += member.weight * member.factor * _linked(member, scores, times)
             outputs = calibrated(outputs, document.calibration, times, self.floor)
         _refuse(~np.isfinite(outputs), "the prediction has no finite value")
         return outputs if document.about.outcome.kind == "continuous" else outputs.clip(0, 1)

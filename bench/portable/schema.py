@@ -86,6 +86,7 @@ class Member(Record):
     name: str
     weight: Probability
     link: Link
+    factor: float = 1.0  # On its outputs, if it was fitted to an outcome on another scale.
     scores: tuple[Score, ...] = Field(min_length=1)
     baselines: tuple[Annotated[tuple[NotNegative, ...], Field(max_length=MAX_INTERVALS)], ...] = ()
     at: tuple[int, ...] = ()  # For each output, its interval of the baselines, or its score.

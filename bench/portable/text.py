@@ -70,7 +70,7 @@ def _checked(data: Any) -> Document:
     if not isinstance(data, dict) or data.get("kind") != KIND:
         raise BenchError('not a model that "bench export" wrote.')
     stated, number = data.pop("sha256", None), data.get("format")
-    if type(number) not in (int, float) or not number >= 1:
+    if not isinstance(number, int | float) or not number >= 1:
         raise BenchError(f'damaged or edited: it has no "format" number. {_FIX}')
     if number > FORMAT:
         raise BenchError(

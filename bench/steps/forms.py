@@ -46,6 +46,7 @@ class Form:
 
     link: str
     scores: Sequence[Score]
+    factor: float = 1.0  # On the predictions.
 
     @classmethod
     def linear(cls, link: str, intercepts: Any, coefficients: Any) -> "Form":

@@ -72,7 +72,13 @@ class Source:
 
     feature: Feature
     shared: schema.Feature | None  # None for a category that has no level to share.
-    commonest: int = 0  # That level's code. Without `shared`, it stands for every patient.
+    commonest: int = 0  # The code of the level that every patient then gets.
+
+    @property
+    def withheld(self) -> list[str]:
+        """Return the levels that the portable model does not name."""
+        shared = self.shared.levels if self.shared else ()
+        return [level for level in self.feature.levels if level not in shared]
 
     def column(self) -> Column:
         name = self.feature.name

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from math import log
 from typing import Any
 
 import numpy as np
@@ -61,6 +60,7 @@ def portable_members(
                 name=f"{name}, imputation {number}" if each[1:] else name,
                 weight=share / len(each),
                 link=form.link,  # type: ignore[arg-type]
+                factor=form.factor,
                 scores=tuple(_in_terms(score, columns, terms) for score in form.scores),
                 **further,
             )
@@ -95,7 +95,7 @@ def _form(trained: Trained, setting: Setting) -> Form:
         case RescaledMeans(centre=centre, scale=scale), "identity":
             return replace(form, scores=[_rescaled(each, scale, centre) for each in form.scores])
         case RescaledMeans(centre=0, scale=scale), "log":
-            return replace(form, scores=[_rescaled(each, 1, log(scale)) for each in form.scores])
+            return replace(form, factor=scale)
         case LogRates() | RescaledMeans(), _:
             raise NotPortable(f"{setting.entry.title} with this objective")
     return form

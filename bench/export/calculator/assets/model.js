@@ -140,7 +140,7 @@ const predict = (() => {
     const votes = model.members.map(member => {
       const scores = member.scores.map(each => score(each, terms));
       if (scores.some(Number.isNaN)) throw new NoPrediction();
-      return link(member, scores, model.times).map(output => member.weight * output);
+      return link(member, scores, model.times).map(output => member.weight * member.factor * output);
     });
     const mean = votes[0].map((_, k) => sum(votes.map(vote => vote[k])));
     const floored = outputs => outputs.map(output => Math.max(output, model.floor ?? -Infinity));
