@@ -108,8 +108,11 @@ def _penalised(rows: Floats, y: Floats, weights: Floats, alpha: float) -> Floats
 def _maximise(columns: Floats, y: Floats, weights: Floats, penalty: Floats | float = 0.0) -> Floats:
     """Return the coefficients that maximise the penalised quasi-likelihood."""
 
+    def loss(logs: Floats) -> float:
+        return float(weights @ (np.exp(logs) - y * logs))
+
     def derivatives(logs: Floats) -> tuple[Floats, Floats]:
         means = np.exp(logs)
         return weights * (y - means), (columns.T * (weights * means)) @ columns
 
-    return minimise(columns, lambda logs: weights @ (np.exp(logs) - y * logs), derivatives, penalty)
+    return minimise(columns, loss, derivatives, penalty)
