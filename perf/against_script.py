@@ -1,6 +1,6 @@
 """Times `bench run` and the plain scikit-learn script, as whole processes on two cores.
 
-python perf/against_script.py [--rows N] [--seed N] [CASE ...]
+python perf/against_script.py [--rows N] [--seed N] [--resampler NAME] [CASE ...]
 """
 
 import argparse
@@ -22,11 +22,11 @@ PREDICTIONS = """
 SCORE = "SELECT estimate, ci_low, ci_high FROM scores WHERE latest AND config = ? AND metric = ?"
 
 
-def suite_for(case: str) -> dict[str, object]:
+def suite_for(case: str, resamplers: list[str]) -> dict[str, object]:
     grids = CASES[case]
     models = {name: {"tune": grid} for name, grid in grids.items()}
     if case != "decisions":
-        return {"matrix": {"resampler": RESAMPLERS}, "models": models}
+        return {"matrix": {"resampler": resamplers}, "models": models}
     members = list(grids)
     matrix = {
         "resampler": "smote",
@@ -68,19 +68,22 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", default=list(CASES))
     parser.add_argument("--rows", type=int, default=300)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--resampler", choices=RESAMPLERS, help="only this one, in place of three")
     args = parser.parse_args()
+    resamplers = [args.resampler] if args.resampler else RESAMPLERS
     use_two_cores()
     for case in args.cases:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             write_table(folder / "table.csv", args.rows, seed=args.seed)
-            write_suite(folder, **suite_for(case))
+            write_suite(folder, **suite_for(case, resamplers))
             run = [*BENCH, "run", "suite.toml", "--jobs", "2"]
             ours, again = timed(run, folder).seconds, timed(run, folder).seconds
             script = [
                 sys.executable,
                 str(Path(__file__).with_name("plain_script.py").resolve()),
                 case,
+                *resamplers,
             ]
             theirs = timed(script, folder).seconds
             print(

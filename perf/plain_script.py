@@ -1,11 +1,15 @@
-"""The script that foldbench replaces: `plain_script.py CASE` reads table.csv, writes risks.npz."""
+"""The script that foldbench replaces. It reads table.csv, and writes risks.npz.
+
+python perf/plain_script.py CASE RESAMPLER ...
+"""
 
 import sys
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from cases import CASES, RESAMPLERS
+from cases import CASES
 from imblearn.over_sampling import SMOTE, RandomOverSampler
 from imblearn.pipeline import Pipeline
 from sklearn import ensemble, model_selection
@@ -55,9 +59,9 @@ def search(resampler, name, grid, inner):
     return model_selection.GridSearchCV(steps, grid, scoring="roc_auc", cv=inner, n_jobs=2)
 
 
-def matrix(grids, values, labels, folds):
+def matrix(resamplers, grids, values, labels, folds):
     risks = {}
-    for resampler in RESAMPLERS:
+    for resampler in resamplers:
         for name, grid in grids.items():
             if grid:
                 each = np.empty(len(labels))
@@ -95,7 +99,7 @@ def decisions(grids, values, labels, folds):
     return found
 
 
-def main(case):
+def main(case, *resamplers):
     warnings.simplefilter("ignore")
     table = pd.read_csv("table.csv", float_precision="round_trip")
     labels = table.pop("y").to_numpy()
@@ -104,10 +108,10 @@ def main(case):
     splitter = model_selection.RepeatedStratifiedKFold(n_splits=5, n_repeats=1, **SEED)
     for fold, (_, test) in enumerate(splitter.split(values, labels)):
         assigned[test] = fold
-    compute = decisions if case == "decisions" else matrix
+    compute = decisions if case == "decisions" else partial(matrix, resamplers)
     folds = model_selection.PredefinedSplit(assigned)
     np.savez("risks.npz", **compute(CASES[case], values, labels, folds))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])
