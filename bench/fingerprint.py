@@ -4,6 +4,8 @@ A fingerprint is made from syntax trees, so comments, docstrings and layout do n
 """
 
 import ast
+import json
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
@@ -12,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bench.arrays import digest
+from bench.folders import cache_folder
 
 # The import name of each library that is not one model's, and its names on PyPI.
 CORE_LIBRARIES = {
@@ -29,6 +32,7 @@ _NOT_FOLLOWED = (
     "bench.engine", "bench.errors", "bench.fingerprint", "bench.memo", "bench.file_tracking",
 )  # fmt: skip
 _ROOT = Path(__file__).parent.parent
+_PARSER = digest(sys.version, Path(__file__).read_bytes())
 
 
 class Code(NamedTuple):
@@ -121,7 +125,21 @@ def _own_code(name: str) -> Code:
     path = _ROOT.joinpath(*name.split("."))
     for file in (path.with_suffix(".py"), path / "__init__.py"):
         if file.is_file():
-            own, imports = parse(file.read_bytes(), ".".join(file.parent.relative_to(_ROOT).parts))
+            own, imports = _parse_once(file, ".".join(file.parent.relative_to(_ROOT).parts))
             followed = (x for x in imports if set(with_parents(x)).isdisjoint(_NOT_FOLLOWED))
             return Code(own, frozenset(followed))
     return Code("")
+
+
+def _parse_once(file: Path, package: str) -> Code:
+    """Parse a module, and cache the result by its text. Parsing them all takes 0.15 s a run."""
+    text = file.read_bytes()
+    kept = cache_folder() / "fingerprints" / digest(_PARSER, package, text)
+    with suppress(OSError, ValueError):
+        own, *imports = json.loads(kept.read_bytes())
+        return Code(own, frozenset(imports))
+    code = parse(text, package)
+    with suppress(OSError):
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        kept.write_text(json.dumps([code.digest, *code.imports]), encoding="ascii")
+    return code

@@ -1,8 +1,5 @@
 """Metrics of discrimination, which depend only on how the outputs order the rows."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 
 from bench.arrays import Floats, Mask
@@ -39,12 +36,15 @@ def weight_above(scores: Floats, weights: Floats, cuts: Floats, ties: float) -> 
     return above
 
 
-def _over_classes(of_class: Callable[[Floats, Mask, Floats], Floats], sample: Sample) -> Floats:
-    values = np.array([of_class(*each, sample.weights) for each in sample.one_against_rest()])
-    return class_mean(values, ~np.isnan(values))
+def _mean_over_classes(each: list[Floats]) -> Floats:
+    return class_mean(np.array(each), ~np.isnan(each)) if len(each) > 1 else each[0]
 
 
-def _roc_auc(scores: Floats, positive: Mask, weights: Floats) -> Floats:
+def _roc_auc(sample: Sample) -> Floats:
+    return _mean_over_classes([_area(*each, sample.weights) for each in sample.one_against_rest()])
+
+
+def _area(scores: Floats, positive: Mask, weights: Floats) -> Floats:
     if positive.sum() > len(positive) / 2:  # The work grows with the class that is looked up.
         scores, positive = -scores, ~positive
     ours, theirs = weights[positive], weights[~positive]
@@ -77,13 +77,28 @@ def class_information(sample: Sample) -> float:
     return float(classes.sum() - (classes**2).sum() / (classes.sum() or 1))
 
 
-def _average_precision(scores: Floats, positive: Mask, weights: Floats) -> Floats:
-    cuts, ours = scores[:, positive], weights[positive]
-    hits = weight_above(cuts, ours, cuts, ties=1)
-    misses = weight_above(scores[:, ~positive], weights[~positive], cuts, ties=1)
-    precisions = hits / np.maximum(hits + misses, CLIP)
-    values = np.einsum("cpw,pw->cw", precisions, ours) / ours.sum(axis=0)
-    return np.where(weights[~positive].sum(axis=0) > 0, values, np.nan)
+def _at_each_case(sample: Sample) -> list[tuple[Floats, Floats, Floats, Floats]]:
+    """Take each positive row's score as the cutoff, for each class against the rest.
+
+    Returns the weights of the positive rows and of the others, and the totals of each that reach
+    every cutoff.
+    """
+    each = []
+    for scores, positive in sample.one_against_rest():
+        ours, theirs = sample.weights[positive], sample.weights[~positive]
+        cuts = scores[:, positive]
+        hits = weight_above(cuts, ours, cuts, ties=1)
+        each.append((ours, theirs, hits, weight_above(scores[:, ~positive], theirs, cuts, ties=1)))
+    return each
+
+
+def _average_precision(sample: Sample) -> Floats:
+    each = []
+    for ours, theirs, hits, misses in sample.kept(_at_each_case):
+        precisions = hits / np.maximum(hits + misses, CLIP)
+        values = np.einsum("cpw,pw->cw", precisions, ours) / ours.sum(axis=0)
+        each.append(np.where(theirs.sum(axis=0) > 0, values, np.nan))
+    return _mean_over_classes(each)
 
 
 def _chance_shrink(sample: Sample) -> Floats:
@@ -108,22 +123,20 @@ def _chance_shrink(sample: Sample) -> Floats:
 
 def _matched_specificity(sample: Sample) -> Floats:
     """Return the highest specificity at a sensitivity of at least `sample.sensitivity`."""
-    [(risks, positive)] = sample.one_against_rest()
-    cuts, ours, theirs = risks[:, positive], sample.weights[positive], sample.weights[~positive]
-    found = weight_above(cuts, ours, cuts, ties=1) / ours.sum(axis=0)
-    cleared = 1 - weight_above(risks[:, ~positive], theirs, cuts, ties=1) / theirs.sum(axis=0)
+    [(ours, theirs, hits, misses)] = sample.kept(_at_each_case)
+    found, cleared = hits / ours.sum(axis=0), 1 - misses / theirs.sum(axis=0)
     best = np.where(found >= sample.sensitivity - 1e-12, cleared, -1).max(axis=1, initial=-1)
     return np.where(best > -1, np.maximum(best, 0), np.nan)
 
 
 METRICS = (
     Metric(
-        "roc_auc", "AUC", partial(_over_classes, _roc_auc), "ranks", floor=3,
+        "roc_auc", "AUC", _roc_auc, "ranks", floor=3,
         influence=auc_influence, influence_method="delong", sklearn="roc_auc_score",
         information=class_information,
     ),
     Metric(
-        "average_precision", "average precision", partial(_over_classes, _average_precision),
+        "average_precision", "average precision", _average_precision,
         "ranks", shrink=_chance_shrink, sklearn="average_precision_score",
         information=class_information,
     ),
