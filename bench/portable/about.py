@@ -119,8 +119,10 @@ class Pipeline(Record):
 
     @model_validator(mode="after")
     def _names_no_code(self) -> Self:
+        if self.steps.keys() != CATALOGUE.keys():
+            raise ValueError(f'"steps" needs exactly these: {", ".join(CATALOGUE)}')
         for axis, step in self.steps.items():
-            if axis not in CATALOGUE or step.use not in (None, *CATALOGUE[axis]):
+            if step.use not in (None, *CATALOGUE[axis]):
                 raise ValueError(f'there is no built-in {axis} "{step.use}"')
             if unknown := step.options.keys() - MODEL_OPTIONS:
                 raise ValueError(f'a step has no option "{min(unknown)}"')
@@ -130,7 +132,7 @@ class Pipeline(Record):
 class Procedure(Record):
     """How a model was fitted, so that it can be refitted with the same hyperparameters."""
 
-    members: tuple[Pipeline, ...]
+    members: tuple[Pipeline, ...] = Field(min_length=1)
     combination: str | None = None  # An ensemble's kind.
     calibration: str = "none"
     threshold: str = "default"  # The rule.

@@ -13,6 +13,7 @@ from bench.data.errors import DataError
 from bench.data.table import Reading
 from bench.portable.about import About, Record, Target
 from bench.portable.terms import Expression, check_expression
+from bench.steps.catalogue import BY_TASK
 
 MAX_INTERVALS = 1000
 Probability = Annotated[float, Field(ge=0, le=1)]
@@ -184,6 +185,16 @@ class Document(Record):
         except (LookupError, DataError) as error:
             raise ValueError(str(error).rstrip(".")) from None
         return reading
+
+    @field_validator("about")
+    @classmethod
+    def _refits_only_portable_models(cls, about: About) -> About:
+        # Other models have hyperparameters that name files.
+        portable = {n for entries in BY_TASK.values() for n, e in entries.items() if e.portable}
+        for member in about.procedure.members:
+            if member.steps["model"].use not in (None, *portable):
+                raise ValueError(f'"{member.steps["model"].use}" is not a portable model')
+        return about
 
     @model_validator(mode="after")
     def _terms_are_defined(self) -> Self:

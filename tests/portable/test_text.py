@@ -21,6 +21,7 @@ NEW = STORED / "new.csv"
 MODELS = {
     name: json.loads((STORED / f"{name}.json").read_bytes()) for name in ("cox", "vote", "trees")
 }
+MODEL_USED = ("about", "procedure", "members", 0, "steps", "model", "use")
 TREE = ("members", 0, "scores", 0, "trees", 0)
 
 
@@ -123,7 +124,8 @@ def test_a_file_over_the_limit_is_refused_without_being_parsed(tmp_path):
         ("cox", ("terms", 0, "value"), ["eval", "1"], "unknown operator"),
         ("cox", ("terms", 0, "value"), ["value", "height"], 'no feature "height"'),
         ("cox", ("terms", 0, "value"), reduce(lambda x, _: ["abs", x], range(150), 1), "nested"),
-        ("cox", ("about", "procedure", "members", 0, "steps", "model", "use"), "a:B", "built-in"),
+        ("cox", MODEL_USED, "a:B", "built-in"),
+        ("cox", MODEL_USED, "catboost", "not a portable model"),
         ("trees", TREE, [[0, 1.0, True, 0, 1], 0.0], "child of one earlier node"),
         ("trees", TREE, [[0, 1.0, True, 1, 1], 0.0, 0.0], "child of one earlier node"),
         ("trees", TREE, [[0, 1.0, True, 1, 9], 0.0, 0.0], "child of one earlier node"),

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench.arrays import Floats
-from bench.errors import UnusableRows, counted
+from bench.errors import UnusableRows
 from bench.export.estimator import ExportedModel
 from bench.export.portable.columns import Source
+from bench.privacy import MIN_PATIENTS
 from bench.report.document.text import listed
 from bench.steps.forms import NotPortable
 
@@ -55,7 +56,7 @@ class Comparison:
                 "personal to share. The stated scores are those of a model that does."
             )
         if affected:
-            sentences[-1] += f" {self._change(values[has_withheld], 'such a level in a feature')}"
+            sentences[-1] += f" {self._change(values[has_withheld], 'such a level')}"
         return [*sentences, self._imputation(imputer)] if is_replaced else sentences
 
     def _imputation(self, imputer: str) -> str:
@@ -72,8 +73,9 @@ class Comparison:
 
     def _change(self, rows: Floats, having: str) -> str:
         found, _ = self._differences(rows)
+        count = f"{len(rows):,}" if len(rows) >= MIN_PATIENTS else "few"
         return (
-            f"In the {counted(len(rows), 'training row')} with {having}, predictions change by "
+            f"In the {count} training rows with {having}, predictions change by "
             f"{found.sum() / (len(found) or 1):.2g} on average, and by at most "
             f"{found.max(initial=0):.2g}."
         )
