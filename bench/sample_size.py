@@ -7,7 +7,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from math import ceil, exp, expm1, log, log1p, sqrt
+from math import ceil, exp, expm1, log, log1p, pi, sqrt
 from statistics import NormalDist
 
 from bench.errors import BenchError
@@ -141,6 +141,12 @@ def r2_from_auc(auc: float, prevalence: float) -> float:
         of_other = log1p(odds) - log1p(odds / ratio)
         gain += _NORMAL.pdf(step / 10) / 10 * (prevalence * of_case + (1 - prevalence) * of_other)
     return -expm1(-2 * gain)
+
+
+def r2_from_concordance(c: float, share_with_event: float) -> float:
+    """Convert Harrell's C to Cox and Snell's R2, by way of Royston's D (Riley 2019)."""
+    d = 5.5 * (c - 0.5) + 10.26 * (c - 0.5) ** 3
+    return -expm1(-share_with_event * log1p(pi / 8 * d**2))
 
 
 def _max_r2(shares: Sequence[float]) -> float:

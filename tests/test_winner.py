@@ -49,7 +49,7 @@ def test_the_winner_does_not_depend_on_the_test_outcomes(study, kind):
     assert run.export(suite=study.folder / "suite.toml", jobs=1).config == "logistic"
     if kind == "external":
         text = (run.report(study.folder / "report") / "README.md").read_text(encoding="utf-8")
-        assert "The chosen config is logistic" in text and "Corrected for" not in text
+        assert "We selected logistic regression, which" in text and "correction" not in text
 
 
 def test_external_validation_takes_the_winner_of_the_suites_cross_validation(study):

@@ -42,6 +42,11 @@ class SectionContext:
     def names(self) -> DataNames:
         return data_names(self.board)
 
+    @property
+    def people(self) -> str:
+        """Return a paper's noun for the rows."""
+        return "patients" if self.board.unit == "patient" else "observations"
+
     @cached_property
     def ranked(self) -> list[LeaderboardRow]:
         """Return the configs that may be shown, best first and without the baseline."""

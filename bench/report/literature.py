@@ -19,6 +19,10 @@ _WORKS = {
     "J Mach Learn Res 2006;7:1-30.",
     "dersimonian": "DerSimonian R, Laird N. Meta-analysis in clinical trials. "
     "Control Clin Trials 1986;7:177-88.",
+    "fine": "Fine JP, Gray RJ. A proportional hazards model for the subdistribution of a competing "
+    "risk. J Am Stat Assoc 1999;94:496-509.",
+    "grambsch": "Grambsch PM, Therneau TM. Proportional hazards tests and diagnostics based on "
+    "weighted residuals. Biometrika 1994;81:515-26.",
     "harrell": "Harrell FE, et al. Multivariable prognostic models: issues in developing models, "
     "evaluating assumptions and adequacy, and measuring and reducing errors. "
     "Stat Med 1996;15:361-87.",
@@ -53,11 +57,3 @@ _WORKS = {
 }
 # By first author: text that becomes the work's number in the reference list.
 CITE = {author: cite(work) for author, work in _WORKS.items()}
-
-
-def without_titles(text: str) -> str:
-    """Return text whose citations have only their authors and journal."""
-    for work in _WORKS.values():
-        authors, *_, journal = work.split(". ")
-        text = text.replace(work, f"{authors}. {journal}")
-    return text

@@ -20,6 +20,12 @@ TITLES = {
     "temporal": "Later cohort",
     "external": "External cohort",
 }
+# Of those that an outcome has, with the suite's own metric first.
+METRICS = (
+    "roc_auc", "harrell_c", "uno_c", "average_precision", "rmse", "mae", "r2", "brier",
+    "scaled_brier", "integrated_brier", "oe_ratio", "calibration_slope", "ici", "sensitivity",
+    "specificity", "precision", "npv", "accuracy",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -94,7 +100,9 @@ class Study:
         if not (deciding := self.deciding):
             return []
         scores = deciding.in_order(c.config for c in deciding.board.configs if c.is_score)[:1]
-        shown = tuple(dict.fromkeys([self.config, *scores, *deciding.curves]))[:BEST_FEW]
+        pairs = sorted(deciding.board.contrasts, key=lambda pair: self.config not in pair)
+        declared = [name for pair in pairs for name in pair if deciding.in_order([name])]
+        shown = tuple(deciding.distinct([self.config, *scores, *declared]))[:BEST_FEW]
         boards = [
             context.board
             for context in self.datasets[deciding.board.dataset]
@@ -129,6 +137,15 @@ class Study:
         winner = [board.winner.config] if board.winner else []
         configs = [self.config] if self.deciding and not board.leaky else winner
         return [score for score in board.scores(configs) if score.estimate is not None]
+
+    @property
+    def metrics(self) -> list[str]:
+        """Return the metrics that the manuscript shows for the reported config."""
+        have = {row.metric for context in self.tested for row in self.scores(context.board)}
+        board = self.tested[0].board
+        declared = [name for name, each in board.metrics.items() if each.definition]
+        wanted = dict.fromkeys([board.metric, *declared, *METRICS])
+        return [metric for metric in wanted if metric in have]
 
     @property
     def recalibrations(self) -> list[str]:

@@ -8,7 +8,6 @@ from pathlib import Path
 from bench.errors import counted
 from bench.report import verdict
 from bench.report.across.ranking import is_benchmark
-from bench.report.benchmark import BenchmarkOutline
 from bench.report.document.blocks import Picture
 from bench.report.document.draft import Draft
 from bench.report.document.text import file_name
@@ -63,7 +62,7 @@ def _add_study(draft: Draft, study: Study) -> None:
 
 
 def _add_benchmark(draft: Draft, study: Study, notify: Callable[[str], None]) -> None:
-    outline = BenchmarkOutline(study)
+    outline = Outline(study)
     notify(f"Comparing the configs across {len(study.datasets):,} data sets.")
     short = draft.add(outline.short(), *_SHORT)
     notify("Making the supplement's tables.")

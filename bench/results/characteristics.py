@@ -130,7 +130,9 @@ def read_correlations(cohorts: Cohorts, features: Sequence[str]) -> list[Correla
     board = cohorts.board
     terms = {name: f"max(value) FILTER ({equals('feature', name)})" for name in features}
     if (positive := board.data.positive) is not None:
-        terms[cohorts.stratum_name(positive)] = f"max(({equals('actual', positive)})::INTEGER)"
+        terms[f"{cohorts.board.data.target} = {positive}"] = (
+            f"max(({equals('actual', positive)})::INTEGER)"
+        )
     names = list(terms)
     pairs = list(combinations_with_replacement(range(len(names)), 2))
     (correlations,) = board.reader.column(

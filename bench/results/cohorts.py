@@ -49,15 +49,10 @@ class Cohorts:
         own = self.each[:1] if self.divided_by == "external" else self.each
         return sum(cohort.events for cohort in own) if self.board.data.predicts_risk else None
 
-    def stratum_name(self, stratum: str) -> str:
-        data = self.board.data
-        return f"{data.target}{',' if data.predicts_values else ' ='} {stratum}"
-
     def size(self, cohort: Cohort) -> str:
-        """Return a cohort's size, such as "80 patients" or "195 rows in 32 groups"."""
-        if not self.board.has_visits:
-            return counted(cohort.rows, self.board.unit)
-        return f"{counted(cohort.rows, 'row')} in {counted(cohort.patients, 'group')}"
+        """Return a cohort's size, such as "80 patients" or "195 observations in 32 clusters"."""
+        size = counted(cohort.rows, "patient" if self.board.unit == "patient" else "observation")
+        return f"{size} in {counted(cohort.patients, 'cluster')}" if self.board.has_visits else size
 
 
 def read_cohorts(boards: list[StoredBoard]) -> Cohorts:

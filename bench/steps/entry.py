@@ -11,7 +11,7 @@ from bench.steps.stopping import Batch, EarlyStopping
 
 Params = Mapping[str, Any]
 
-BY_CAUSE = "Each cause had its own hazard model, and the risk is their cumulative incidence."
+BY_CAUSE = "Hazards were modelled for each cause, and combined into the cumulative incidence."
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def of_the_hazard(booster: Entry) -> Entry:
         title=f"{booster.title} of the hazard",
         adapter="rates",
         refused_params=dict.fromkeys(("objective", "loss_function"), reason),
-        methods="Boosting has a Poisson loss, with a Cox baseline hazard as the exposure.",
+        methods="Boosting modelled the hazard with a Poisson loss and a Cox baseline hazard.",
         methods_with_competing_events=BY_CAUSE,
     )
 
@@ -141,7 +141,7 @@ def or_log_link(booster: Entry, loss: Params) -> Entry:
         link="log",
         defaults={**booster.defaults, **loss},
         refused_params=dict.fromkeys(("loss", "objective", "loss_function"), reason),
-        methods="Boosting with a log link has a Poisson loss, so it predicts the mean.",
+        methods="Boosting with a log link used a Poisson loss, and so predicted the mean.",
     )
     return replace(booster, with_log_link=logged)
 
@@ -155,5 +155,5 @@ def _at_horizon(classifier: Entry) -> Entry:
         title=f"{classifier.title} for the status at the horizon",
         adapter="statuses",
         with_formula=classifier.with_formula and _at_horizon(classifier.with_formula),
-        methods="Classifiers were fitted under inverse probability of censoring weights.",
+        methods="Classifiers were fitted with inverse probability of censoring weights.",
     )

@@ -73,7 +73,7 @@ def test_a_function_gets_the_estimates_and_tests_of_the_built_in_metric(study):
     bench.open(study.warehouse).run().report(study.folder / "report")
     page = (study.folder / "report/index.html").read_text()
     assert "My &lt;F1&gt;" in page
-    assert "own.squares(y_true, y_pred)" in page
+    assert "own.squares(y_true, y_pred)" in (study.folder / "report/supplement.html").read_text()
     assert "Average precision adjusted for chance" in page
 
 

@@ -100,7 +100,10 @@ def test_the_splits_go_out_and_a_frame_comes_back_beside_fitted_models(study):
     with pytest.raises(BenchError, match="no model to export"):
         run.export()
     run.report(study.folder / "report")
-    assert "We did not fit theirs" in (study.folder / "report/index.html").read_text()
+    assert (
+        "of the theirs model were made separately"
+        in (study.folder / "report/index.html").read_text()
+    )
 
 
 ROW = pl.int_range(pl.len())

@@ -99,7 +99,7 @@ def test_a_study_that_only_validates_a_score_trains_nothing(study):
     run = bench.open(study.warehouse).run()
     run.report(study.folder / "report")
     assert (
-        "1 existing score, and developed no new model"
+        "an existing score, and developed no new model"
         in (study.folder / "report" / "README.md").read_text()
     )
     model = run.export(study.folder / "m.joblib", suite=study.folder / "suite.toml")

@@ -20,6 +20,7 @@ from bench.report.across.pictures import bars
 from bench.report.across.summary import one_screen
 from bench.report.figures.across import pareto_front
 from bench.results.board import boards_of
+from tests.report import prose
 from tests.warehouse import factory
 
 DATA_SETS = [*(f"set{index}" for index in range(8)), "a|b & c"]
@@ -206,6 +207,9 @@ def test_one_data_set_is_reported_in_clinical_words_only_if_the_suite_says_so(ru
 def test_the_report_is_the_summary_and_has_no_clinical_wording(run, tmp_path):
     folder = run.report(tmp_path)
     assert 4 <= len(list(folder.glob("figures/*.png"))) <= 12
+    text = (folder / "README.md").read_text(encoding="utf-8")
+    assert prose.words(text) <= 1800 and text.count("![") <= 8
+    assert not prose.JARGON.findall(prose.prose(text))
     for page in folder.glob("*.md"):
         assert not CLINICAL.findall(page.read_text(encoding="utf-8")), page.name
     table = pl.read_csv(folder / "tables" / "pairs--default--resamplers.csv")

@@ -33,7 +33,7 @@ from bench.report.document.tables import (
     layout,
     parts,
 )
-from bench.report.document.word import WIDTH
+from bench.report.document.word import LANDSCAPE_WIDTH, WIDTH
 from bench.report.document.word import docx as to_word
 from bench.report.figures import style
 from bench.report.rows import Row, cell
@@ -113,13 +113,17 @@ def test_word_gets_its_own_headings_and_tables_and_all_fits_the_page(folder):
     assert [styles[each] for each in ("Title", "Results", "Table 1. Of cohort.")] == [
         "Title", "Heading 1", "Caption",
     ]  # fmt: skip
-    cohort, *split = document.tables
+    cohort, whole = document.tables
     names = [each.paragraphs[0] for each in cohort.column_cells(0)]
     assert [each.text for each in names] == ["Name", "Grade", "I", "二"]
     assert names[1].runs[0].bold and names[2].paragraph_format.left_indent > 0
-    cells = [each.text.split() for table in split for each in table.rows[1].cells]
-    assert cells.count(ESTIMATE.split()) == 12
-    assert all(sum(c.width for c in table.columns) < 1.001 * WIDTH for table in split)
+    assert [each.text.split() for each in whole.rows[1].cells].count(ESTIMATE.split()) == 12
+    assert [page.page_width > page.page_height for page in document.sections] == [
+        False,
+        True,
+        False,
+    ]
+    assert WIDTH < sum(column.width for column in whole.columns) < 1.001 * LANDSCAPE_WIDTH
     (shape,) = document.inline_shapes
     assert shape.width <= WIDTH and shape.width / shape.height == pytest.approx(3, rel=1e-3)
 
@@ -157,7 +161,8 @@ def test_the_parts_of_any_table_fit_and_lose_no_column(seed):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_wide_nested_and_chinese_latex_tables_compile_and_fit_the_page(folder):
     (folder / "all.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\textwidth=16cm\begin{document}"
+        r"\documentclass{article}\usepackage{booktabs,rotating}"
+        r"\textwidth=16cm\textheight=23cm\begin{document}"
         r"\input{tables/cohort}\input{tables/wide}\end{document}"
     )
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"]

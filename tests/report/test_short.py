@@ -17,14 +17,20 @@ from bench.results.board import boards_of
 from bench.results.methods import read_variance_rules
 from bench.stats import bootstrap, partition, ranking
 from bench.warehouse.file import read
+from tests.report import prose
+from tests.report.prose import CI, scores
 from tests.report.test_write import blocks_of, named
 from tests.study import Study
 
 OUTCOMES = {
     "classes": {"target": "y", "drop": ["days", "level"]},
-    "time to event": {"target": "y", "follow_up": "days", "horizon": 60, "drop": ["level"]},
+    "time to event": {
+        "target": "y", "follow_up": "days", "horizon": 60, "drop": ["level"], "positive": 1,
+        "derive": {"y": "CASE WHEN y = 0 AND level > 20 THEN 2 ELSE y END"},
+        "level_labels": {"y": {"1": "relapse", "2": "death"}},
+    },
     "continuous": {"target": "level", "outcome": "continuous", "drop": ["days", "y"]},
-}
+}  # fmt: skip
 REGRESSIONS = {"classes": "logistic", "time to event": "cox", "continuous": "linear"}
 ITEMS = """1 2 3a 3b 3c 4 5a 5b 6a 6b 6c 7 8a 8b 8c 9a 9b 9c 10 11 12a 12b 12c 12d 12e 12f 12g 13 14
 15 16 17 18a 18b 18c 18d 18e 18f 19 20a 20b 20c 21 22 23a 23b 24 25 26 27a 27b 27c"""
@@ -50,6 +56,7 @@ def study(request, tmp_path_factory):
     study = Study(tmp_path_factory.mktemp("short"))
     cohort(250, 3).write_csv(study.folder / "external.csv")
     dataset = {"external": "external.csv", "where": "age >= 45", "labels": {"age": "Age, years"}}
+    dataset["subgroups"] = ["stage"]
     suite = study.write(
         cohort(400, 0),
         dataset | OUTCOMES[request.param],
@@ -60,6 +67,7 @@ def study(request, tmp_path_factory):
         },
         matrix={"model": ["stated", "random_forest"]},
         contrasts=[{"a": "stated", "b": "random_forest"}],
+        primary="stated",
     )
     bench.run(suite, warehouse=study.warehouse, jobs=1, progress=False).report(study.folder / "out")
     return study
@@ -78,8 +86,7 @@ def sizes(study):
 
 
 def test_it_is_short(study):
-    prose = [line for line in text(study).splitlines() if not line.startswith("|")]
-    assert len(" ".join(prose).split()) <= 1500
+    assert prose.words(text(study)) <= 1800
     for word, most in (("Figure", 8), ("Table", 5)):
         numbers = re.findall(rf"^\*\*{word} (\d+)\.", text(study), re.M)
         assert 3 <= len(numbers) <= most and numbers == [str(k + 1) for k in range(len(numbers))]
@@ -101,17 +108,170 @@ def test_no_size_pools_the_cohorts(study, capsys):
         )
 
 
-def test_each_count_in_its_sentences_is_one_of_the_warehouse(study):
-    rows = study.view("cohort")
-    counts = {*sizes(study), *study.view("sample_size")["required"]}
-    events = rows.filter(pl.col("follow_up").fill_null(0) <= 60, actual="1")
-    counts |= {*events.group_by("external").len()["len"]}
-    found = re.findall(
-        r"(?<![\w.])(?<!under )([\d,]+) (?:patients|rows|with the outcome)", text(study)
+def test_it_has_a_journals_sections_and_none_of_the_suites_words(study):
+    assert re.findall(r"(?m)^## (.*)", text(study)) == [
+        "Abstract", "Methods", "Results", "Limitations", "References",
+    ]  # fmt: skip
+    leads = re.findall(r"(?m)^\*\*([A-Za-z]+)\.\*\*", text(study))
+    assert leads == ["Objective", "Methods", "Results", "Conclusions"]
+    cells = text(study).split("## References")[0].replace("(n = ", "(")
+    assert not prose.JARGON.findall(re.sub(r"\(figures/.*", "", cells))
+    assert "the random forest" in text(study) and "LightGBM" not in text(study)
+
+
+EVENT = "actual = '1' AND coalesce(follow_up, 0) <= 60"
+SIZES = "SELECT count(*) FILTER (NOT external), count(*) FILTER (external) FROM cohort"
+OUTSIDE = "config = 'stated' AND validation = 'outside'"
+CURVE = f"""WITH curve AS (
+    SELECT *, net_benefit > greatest(treat_all, 0) AS ahead FROM decision_curves WHERE {OUTSIDE}
+)"""
+OVERALL = "(SELECT max(treat_all * (1 - cutoff) + cutoff) FROM curve)"
+
+
+def claims():
+    """Yield each phrase that holds a number, with the query that gives it."""
+    yield "in {} patients, and tested them in an external cohort of {} patients", SIZES
+    yield "comprised {} patients, and the external cohort {} patients", SIZES
+    yield "included {} patients in the development cohort and {} patients", SIZES
+    yield "After {} exclusions", "SELECT sum(outside_cohort) FROM participants"
+    yield "in {} patients in the development cohort and {} in", f"{SIZES} WHERE {EVENT}"
+    yield (
+        "in {} patients ({}) in the development cohort and {} ({})",
+        f"""
+        SELECT count(*) FILTER (NOT external AND {EVENT}), avg(({EVENT})::INT) FILTER (NOT external),
+            count(*) FILTER (external AND {EVENT}), avg(({EVENT})::INT) FILTER (external)
+        FROM cohort""",
     )
-    assert len(found) >= 4 and {int(n.replace(",", "")) for n in found} <= counts
-    assert "assessed 2 configs" in text(study) and " 3 features" in text(study)
-    assert not re.search(r"n = [\d,]+\.\d", text(study) + text(study, "supplement.md"))
+    yield "only {} events", f"SELECT count(*) FROM cohort WHERE external AND {EVENT}"
+    yield "only {} non-events", f"SELECT count(*) FROM cohort WHERE external AND NOT ({EVENT})"
+    for phrase in ("{}-day risk", "within {} days", "AUC at {} days"):
+        yield phrase, "SELECT horizons[1] FROM datasets"
+    for phrase in ("The {} candidate predictors", "all {} predictors"):
+        yield phrase, "SELECT count(*) FROM features"
+    yield (
+        "Missing values in {} predictor",
+        """
+        SELECT count(DISTINCT feature) FROM feature_values WHERE value IS NULL AND level IS NULL""",
+    )
+    yield "compared {} models", "SELECT count(DISTINCT model) - 1 FROM configs"
+    yield "{}-fold cross-validation", "SELECT folds FROM boards WHERE kind = 'kfold'"
+    size = "FROM sample_size WHERE model = 'stated'"
+    yield "with {} predictor parameters requires {} patients", f"SELECT parameters, required {size}"
+    yield "assuming … R² of {}", f"SELECT r2 {size}"
+    yield "{} were available", f"SELECT patients {size}"
+    yield "({} patients) was smaller than the {} required", f"SELECT patients, required {size}"
+    quartiles = "SELECT median({0}), quantile_cont({0}, 0.25), quantile_cont({0}, 0.75)"
+    yield (
+        "median age was {} years (interquartile range {} to {})",
+        f"""{quartiles.format("value")}
+        FROM feature_values JOIN cohort USING (row_id) WHERE feature = 'age' AND NOT external""",
+    )
+    yield (
+        "median level in the development cohort was {} (interquartile range {} to {})",
+        f"""
+        {quartiles.format("actual_value")} FROM cohort WHERE NOT external""",
+    )
+    cohorts = (
+        "SELECT min({0}) FILTER (cohort = 'development'), min({0}) FILTER (cohort = 'external')"
+    )
+    yield (
+        "follow-up was {} days in the development cohort and {} days",
+        f"""
+        {cohorts.format("median_follow_up")} FROM follow_up""",
+    )
+    yield "incidence was {} and {}, resp", f"{cohorts.format('observed')} FROM follow_up"
+
+    for place, name in (("In cross-validation", "cv"), ("In the external cohort", "outside")):
+        for verb in ("… had an AUC of", "the AUC was"):
+            yield (
+                f"{place}, {verb} {CI}".replace("…", "the … model"),
+                scores("stated", name, "roc_auc"),
+            )
+        yield f"{place}, logistic regression had an AUC of {CI}", scores("stated", name, "roc_auc")
+        errors = scores("stated", name, "rmse", "r2")
+        yield f"{place}, linear regression had an RMSE of {CI}) and an R² of {CI}", errors
+        yield f"{place}, the RMSE was {CI}) and the R² {CI}", errors
+        both = scores("stated", name, "oe_ratio", "calibration_slope")
+        yield f"{place}, the O/E ratio was {CI}) and the calibration slope {CI}", both
+        yield (
+            f"{place}, the calibration slope was {CI}",
+            scores("stated", name, "calibration_slope"),
+        )
+    yield f"The O/E ratio was {CI}) and the calibration slope {CI}", both
+    yield f"The calibration slope was {CI}", scores("stated", "outside", "calibration_slope")
+    yield "explained {} of", f"SELECT r2 FROM leaderboard WHERE {OUTSIDE}"
+    yield (
+        f"sensitivity in the external cohort was {CI}) and specificity {CI}",
+        scores("stated", "outside", "sensitivity", "specificity"),
+    )
+    yield f"mean absolute error in the external cohort was {CI}", scores("stated", "outside", "mae")
+    yield (
+        "compared with {} when",
+        "SELECT mae FROM leaderboard WHERE (config, validation) = ('baseline', 'outside')",
+    )
+    yield (
+        f"mean width of {{}}, and contained {CI}",
+        f"""
+        SELECT width, coverage, ci_low, ci_high FROM prediction_intervals WHERE {OUTSIDE}""",
+    )
+    contrast = "p_holm FROM comparisons WHERE family = 'contrasts' AND is_default AND validation = 'outside'"
+    against = "than that of the random forest (95% CI {} to {}; p = {})"
+    yield f"was {{}} higher {against}", f"SELECT difference, ci_low, ci_high, {contrast}"
+    yield f"was {{}} lower {against}", f"SELECT -difference, -ci_high, -ci_low, {contrast}"
+
+    yield (
+        "thresholds from {} to {}",
+        f"""{CURVE} SELECT min(cutoff), max(cutoff) FROM (
+        SELECT *, round(100 * cutoff) - row_number() OVER (ORDER BY cutoff) AS stretch
+        FROM curve WHERE ahead) GROUP BY stretch ORDER BY count(*) DESC LIMIT 1""",
+    )
+    yield (
+        f"threshold of {{}}, close to the overall risk, the net benefit was {CI}); … {{}} true",
+        f"""
+        {CURVE} SELECT cutoff, net_benefit, ci_low, ci_high, 1000 * net_benefit FROM curve
+        ORDER BY abs(cutoff - {OVERALL}) LIMIT 1""",
+    )
+    for group in ("low", "high"):
+        yield (
+            f"{CI}) in the {group}-risk",
+            f"""
+            SELECT observed, ci_low, ci_high FROM risk_groups WHERE {OUTSIDE} AND risk_group = '{group}'""",
+        )
+    for side, name in (("left", "cv"), ("right", "outside")):
+        yield (
+            f"{{}} and {{}} ({side})",
+            f"""SELECT cuts[1], cuts[2] FROM risk_groups
+            WHERE config = 'stated' AND validation = '{name}'""",
+        )
+    yield (
+        "predicted risks of {} and {}.",
+        f"SELECT cuts[1], cuts[2] FROM risk_groups WHERE {OUTSIDE}",
+    )
+    for stage in ("I", "II", "III"):
+        own = f"FROM subgroup_scores WHERE {OUTSIDE} AND subgroup = 'stage = {stage}' AND metric"
+        limits, place = "estimate, ci_low, ci_high", f"in patients with stage {stage}"
+        for end in (" ", "."):
+            yield f"{CI}) {place}{end}", f"SELECT {limits} {own} IN ('roc_auc', 'rmse')"
+        yield (
+            f"{place} by {{}} (O/E ratio {{}}, 95% CI {{}} to {{}}",
+            f"""
+            SELECT abs(1 - 1 / estimate), {limits} {own} = 'oe_ratio'""",
+        )
+
+    for feature in ("age", "marker"):
+        yield (
+            f"{feature} ({{}} vs {{}}…: … {{}}, 95% CI {{}} to {{}}",
+            f"""
+            SELECT high, low, coalesce(ratio, difference), ci_low, ci_high FROM effects
+            WHERE config = 'stated' AND validation = 'cv' AND feature = '{feature}'""",
+        )
+    tests = "SELECT p_value FROM proportional_hazards WHERE validation = 'cv' AND term ="
+    for phrase in ("global test, p = {}", "significant (p = {})"):
+        yield phrase, f"{tests} 'global'"
+
+
+def test_each_number_in_its_sentences_equals_the_warehouses(study):
+    assert prose.unchecked(text(study), study.warehouse, claims()) == []
 
 
 def test_the_counts_of_table_one_equal_the_warehouses(study):
@@ -159,8 +319,9 @@ def test_internal_and_external_results_stand_side_by_side(study):
         ]
 
 
-def test_methods_give_the_widening_the_checksums_and_references(study):
-    methods, references = text(study).split("## Methods")[1].split("## References")
+def test_the_supplement_gives_the_widening_and_checksums_and_each_citation_a_reference(study):
+    methods = text(study, "supplement.md").split("## Methods in detail")[1]
+    references = text(study).split("## References")[1]
     assert "a factor of 1.625" in methods  # 1.75 - 0.25 / 2
     for file in ("table.csv", "external.csv"):
         assert (
@@ -192,7 +353,7 @@ def test_a_data_frames_digest_is_not_called_a_checksum(tmp_path):
     frame = cohort(100, 0).drop("days", "level")
     suite = {"datasets": {"d": {"data": frame, "target": "y"}}, "matrix": {"model": ["logistic"]}}
     run = bench.run(suite, warehouse=tmp_path / "w.duckdb", jobs=1, progress=False)
-    report = (run.report(tmp_path / "out") / "README.md").read_text(encoding="utf-8")
+    report = (run.report(tmp_path / "out") / "supplement.md").read_text(encoding="utf-8")
     assert "from a data frame" in report and "SHA-256" not in report
 
 

@@ -25,6 +25,7 @@ from bench.report.study import Study
 from bench.report.write import write_report
 from bench.results.board import boards_of
 from bench.warehouse.file import read
+from tests.report import prose
 from tests.report.study import NAMES, SECRET_AGE, SECRET_LEVEL, record_awkward, record_study
 from tests.warehouse import factory
 
@@ -89,16 +90,13 @@ def named(blocks, kind, ending):
 def test_it_opens_with_the_answer(study, warehouse):
     with read(warehouse) as connection:
         (winner,) = fetch(connection, "FROM winners WHERE run_id = 1 AND NOT leaky")
-    opening = readme(study).split("\n## ")[0]
-    for part in (
-        f"{winner.config}, with AUC {winner.estimate:.3f}",
-        f"{winner.ci_low:.3f}–{winner.ci_high:.3f}",
-        f"is {winner.corrected_estimate:.3f}",
-        f"{winner.others_tied} other configs",
-        "scores 0.500",
-        "34 rows repeat another row",
-    ):
-        assert part in opening
+    abstract = readme(study).split("\n## Methods")[0]
+    value = f"{winner.estimate:.2f} (95% CI {winner.ci_low:.2f} to {winner.ci_high:.2f})"
+    assert f"had an AUC of {value}" in abstract
+    assert f"the AUC was {winner.corrected_estimate:.2f}" in abstract
+    limitations = readme(study).split("## Limitations")[1]
+    assert "Some records were identical" in limitations and "fitting failed" in limitations
+    assert not prose.JARGON.findall(prose.prose(readme(study)))
 
 
 def test_the_leaderboard_equals_the_view_in_every_format(study, warehouse):
@@ -178,9 +176,9 @@ def test_every_figure_can_be_sent_to_a_worker(warehouse):
         assert callable(pickle.loads(pickle.dumps(picture.draw)))
 
 
-def test_the_methods_name_the_checksum_the_seed_and_the_versions(study):
-    methods = readme(study).split("## Methods")[1]
-    assert all(part in methods for part in ("ab" * 32, "seed was 42", "foldbench 0", "5-fold"))
+def test_the_supplement_names_the_checksum_the_seed_and_the_versions(study):
+    methods = readme(study, "supplement.md").split("## Methods")[1]
+    assert all(part in methods for part in ("ab" * 32, "seed was 42", "foldbench 0"))
 
 
 def test_the_same_run_gives_the_same_markdown(study, warehouse):
@@ -213,7 +211,7 @@ def test_no_file_holds_one_patients_values(awkward):
 def test_the_latex_compiles(study, awkward, tmp_path):
     tables = [*study.glob("tables/*.tex"), *awkward.glob("tables/*.tex")]
     body = "\\clearpage\n".join(file.read_text(encoding="utf-8") for file in tables)
-    preamble = "\\documentclass{article}\\usepackage{booktabs}\\begin{document}\n"
+    preamble = "\\documentclass{article}\\usepackage{booktabs,rotating}\\begin{document}\n"
     (tmp_path / "all.tex").write_text(f"{preamble}{body}\\end{{document}}", encoding="utf-8")
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace", text=True)
@@ -286,18 +284,15 @@ def test_a_run_in_which_everything_failed_still_has_a_report(tmp_path):
     assert "No config could be ranked" in text and "out of memory" in text
 
 
-def test_many_doubts_all_open_a_report_that_stays_short(tmp_path):
-    kinds = [*["missingness"] * 30, "leak"]
-    findings = [
-        Finding(kind, None, f"{kind} {k}: {'word ' * 20}", True) for k, kind in enumerate(kinds)
-    ]
+def test_details_move_to_the_supplement_to_keep_it_short_and_warnings_never_do(tmp_path):
+    kinds = [*["missingness"] * 30, "leak", "unheard of"]
+    findings = [Finding(kind, "age", f"{kind} {'word ' * 20}", True) for kind in kinds]
     table = factory.make_table(findings=tuple(findings))
-    factory.build(tmp_path / "w.duckdb", table=table, description="word " * 740)
-    text = pages.markdown(blocks_of(tmp_path / "w.duckdb")).split("# Supplement")[0]
-    opening = text.split("## Participants")[0]
-    assert "leak 30" in opening and "has 28 more that cast doubt (missingness)" in opening
-    assert len(re.sub(r"(?m)^\|.*", "", text).split()) <= 1500
-    assert "LeDell E, et al. Electron J Stat 2015" in text
+    factory.build(tmp_path / "w.duckdb", table=table, description="word " * 1500)
+    text, supplement = pages.markdown(blocks_of(tmp_path / "w.duckdb")).split("# Supplement")
+    assert prose.words(text) <= 1800 and "word " * 1499 in supplement
+    for warning in ("Age may reveal the outcome", "Missingness of age", "one further concern"):
+        assert warning in text.split("## Limitations")[1]
 
 
 def test_it_says_when_the_reported_config_is_no_better_than_chance_on_another_design(tmp_path):
@@ -310,9 +305,8 @@ def test_it_says_when_the_reported_config_is_no_better_than_chance_on_another_de
     factory.record(
         tmp_path / "w.duckdb", *((b, factory.simulate(b, own)) for b, own in aucs.items())
     )
-    opening = pages.markdown(blocks_of(tmp_path / "w.duckdb")).split("\n## ")[0]
-    assert "On the holdout, the reported config does not beat the baseline" in opening
-    assert "and b scores best" in opening
+    text = pages.markdown(blocks_of(tmp_path / "w.duckdb")).split("# Supplement")[0]
+    assert "In the held-out data, the a model did not have a significantly better AUC" in text
 
 
 def test_no_small_risk_group_or_subgroup_can_be_found_by_subtraction(tmp_path):

@@ -7,10 +7,11 @@ from statistics import fmean
 
 from bench.report import wording
 from bench.report.across import sentences, summary
-from bench.report.across.ranking import Ranking
+from bench.report.across.ranking import Ranking, noun_for
 from bench.report.document.blocks import Picture
 from bench.report.document.text import file_name
 from bench.report.figures import across, ranks
+from bench.report.naming.grammar import words
 from bench.report.rows import Row, grouped, with_columns
 from bench.results.across import CONFIG, FACTORS, read_seconds
 
@@ -31,7 +32,8 @@ def pictures(ranking: Ranking) -> dict[str, Picture]:
 
 def file_of(ranking: Ranking, subject: str) -> str:
     """Return the name of a table's or a figure's file, without its ending."""
-    return f"{subject}--{file_name(ranking.boards[0].validation)}--{file_name(ranking.noun)}s"
+    design, noun = ranking.boards[0].validation, noun_for(ranking.factor)
+    return f"{subject}--{file_name(design)}--{file_name(noun)}s"
 
 
 def diagram(ranking: Ranking) -> Picture:
@@ -39,14 +41,12 @@ def diagram(ranking: Ranking) -> Picture:
     rows = list(ranking.ranks.values())[:MAX_SHOWN]
     caption = [
         f"Mean ranks of the {ranking.noun}s by {ranking.metric_name} over "
-        f"{len(ranking.best.datasets)} data sets. A bar joins neighbours among which no pair "
-        "differs significantly, by Wilcoxon's test with Holm's adjustment.",
-        sentences.friedman(ranking),
-        sentences.matching(ranking),
-        sentences.omissions(ranking),
+        f"{len(ranking.best.datasets)} data sets. A bar joins those that do not differ "
+        "significantly, by Wilcoxon's test with Holm's adjustment.",
         f"These are the best of {len(ranking.ranks)}." if len(ranking.ranks) > MAX_SHOWN else "",
     ]
-    draw = partial(ranks.critical_difference, rows, bars(ranking, [row.name for row in rows]))
+    named = [with_columns(row, name=ranking.heading(row.name)) for row in rows]
+    draw = partial(ranks.critical_difference, named, bars(ranking, [row.name for row in rows]))
     return Picture(file_of(ranking, "ranks"), " ".join(filter(None, caption)), draw)
 
 
@@ -74,6 +74,7 @@ def differences(ranking: Ranking) -> Picture:
     rows = [
         with_columns(
             row,
+            name=ranking.heading(row.name),
             differences=[
                 scores[row.name, dataset].value - scores[reference, dataset].value
                 for dataset in ranking.datasets
@@ -83,12 +84,12 @@ def differences(ranking: Ranking) -> Picture:
         for row in rivals[:MAX_SHOWN]
     ]
     caption = (
-        f"Each {ranking.noun}'s {ranking.metric_name} minus that of {reference}. A point is one "
+        f"Differences in {ranking.metric_name} from {ranking.title(reference)}. A point is one "
         "data set, and the bar is the mean difference with its 95% confidence interval."
     )
     if len(rivals) > MAX_SHOWN:
         caption += f" These are the best of {len(rivals)} rivals."
-    label = f"Difference in {ranking.metric_name} from {reference}"
+    label = f"Difference in {ranking.metric_name} from {ranking.title(reference)}"
     draw = partial(across.differences, rows, label, ranking.direction)
     return Picture(file_of(ranking, "differences"), caption, draw)
 
@@ -101,7 +102,7 @@ def time(ranking: Ranking) -> Picture | None:
             each for dataset in rank.datasets for each in ranking.scores[name, dataset].config_ids
         ]
         if mean_seconds := fmean(seconds.get(each, 0) for each in ids):
-            rows.append(Row(name=name, mean=rank.mean, seconds=mean_seconds))
+            rows.append(Row(name=ranking.heading(name), mean=rank.mean, seconds=mean_seconds))
     caption = (
         f"Mean {ranking.metric_name} against the mean time for one fold, over "
         f"{len(ranking.best.datasets)} data sets. The time covers tuning, preparation with any "
@@ -138,9 +139,9 @@ def _sweep(ranking: Ranking, step: str, cells: list[Row]) -> Picture:
         mean = ranking.ranks[name].mean
         rows.append(Row(series=series, x=setting.get(along, ""), mean=mean, low=low, high=high))
     caption = (
-        f"Mean {ranking.metric_name} of {step} by {along}, over {len(ranking.best.datasets)} data "
-        f"sets. A bar is the 95% confidence interval of the paired difference from {best}, which "
-        f"has the best mean rank. {sentences.matching(ranking)}"
+        f"Mean {ranking.metric_name} of {ranking.title(best).partition('(')[0].strip()} by "
+        f"{words(along)}. A bar is the 95% confidence interval of the paired difference from the "
+        f"setting with the best mean rank. {sentences.matching(ranking)}"
     )
     name = f"{file_of(ranking, 'sweep')}--{file_name(step)}"
     return Picture(name, caption, partial(across.sweep, rows, along, _mean_label(ranking)))

@@ -7,6 +7,7 @@ from functools import cached_property
 from bench.errors import BenchError
 from bench.report import wording
 from bench.report.document.text import listed
+from bench.report.naming.models import KINDS, ModelNames, heading
 from bench.report.rows import grouped, values
 from bench.results import across as reads
 from bench.results.across import CONFIG, FACTORS, AdjustedTest, LevelScore, MeanRank, Pool
@@ -41,6 +42,7 @@ class Ranking:
     factor: str = CONFIG
     against: str | None = None
     spread: str | None = None
+    naming: ModelNames | None = None  # For a paper's words, in place of the suite's names.
 
     def by(self, factor: str) -> "Ranking":
         """Rank the same results by another factor: "config", or a step such as "model"."""
@@ -56,7 +58,21 @@ class Ranking:
 
     @property
     def noun(self) -> str:
-        return noun_for(self.factor)
+        if not self.naming:
+            return noun_for(self.factor)
+        return KINDS.get(self.factor, "pipeline" if self.naming.varied else "model")
+
+    def title(self, name: str) -> str:
+        """Name a config or a step inside a sentence."""
+        if not self.naming:
+            return name
+        if self.factor == CONFIG:
+            return self.naming(name, threshold=True)
+        return self.naming.step(self.factor, name)
+
+    def heading(self, name: str) -> str:
+        """Name a config or a step in a table or a figure."""
+        return heading(self.title(name)) if self.naming else name
 
     @property
     def is_distance(self) -> bool:

@@ -85,18 +85,19 @@ def brief_omissions(ranking: Ranking) -> str:
 
 def record(ranking: Ranking) -> str:
     """Explain the column or the row of wins, ties and losses."""
-    return f"W/T/L counts the wins, ties and losses against {ranking.reference}."
+    return f"W/T/L counts the wins, ties and losses against {ranking.title(ranking.reference)}."
 
 
 def matching(ranking: Ranking) -> str:
     """Say which configs were averaged to give each step, such as each model, its score."""
     if ranking.factor == CONFIG:
         return ""
+    configs = f"{ranking.by(CONFIG).noun}s"
     most = max(len(score.config_ids) for score in ranking.scores.values())
     if most == 1:
-        return f"The {ranking.noun}s are compared on configs that differ in nothing else."
+        return f"The {ranking.noun}s are compared on {configs} that differ in nothing else."
     return (
-        f"Each score is the mean of {most:,} configs, whose other steps are the same for every "
+        f"Each score is the mean of {most:,} {configs}, whose other steps are the same for every "
         f"{ranking.noun}."
     )
 
@@ -112,7 +113,8 @@ def omissions(ranking: Ranking) -> str:
     }
     sentences = []
     if unranked := [
-        f"{config} (no score on {len(datasets)} of {len(configs.datasets)} data sets)"
+        f"{configs.title(config)} "
+        f"(no score on {len(datasets)} of {len(configs.datasets)} data sets)"
         for config, datasets in lacking.items()
         if config not in configs.ranks
     ]:
@@ -120,10 +122,9 @@ def omissions(ranking: Ranking) -> str:
     if incomplete := [config for config in configs.ranks if lacking[config]]:
         names = [name for name in configs.datasets if name not in configs.best.datasets]
         which = "data set" if len(names) == 1 else "data sets"
-        have = "has" if len(incomplete) == 1 else "have"
         sentences.append(
             f"The mean ranks leave out the {which} {listed(names)}, where "
-            f"{listed(incomplete)} {have} no score."
+            f"{listed([*map(configs.title, incomplete)])} had no score."
         )
     return " ".join(sentences)
 

@@ -50,7 +50,7 @@ def columns(ranking: Ranking) -> Columns:
         return StrongNumeral(text) if row.mean_rank == best else text
 
     return {
-        wording.capital(ranking.noun): cell("name"),
+        wording.capital(ranking.noun): cell("name", ranking.heading),
         "Mean rank": mean_rank,
         "Mean": cell("mean", wording.number),
         "W/T/L": record_cell,

@@ -28,10 +28,7 @@ _SPREAD_TITLES = {"ci": " (95% CI)", "sd": " ± SD over folds", "none": ""}
 
 @dataclass(frozen=True)
 class PaperTable:
-    """A table of the best `top` methods by data set. A method is a config or a step.
-
-    A method is a config or a step.
-    """
+    """A table of the best `top` methods by data set. A method is a config or a step."""
 
     ranking: Ranking
     top: int | None = None
@@ -58,7 +55,7 @@ class PaperTable:
         """Return the table as people read it."""
         ranking = self.ranking
         if self.has_datasets_in_rows:
-            headings = ["Data set", *self.methods]
+            headings = ["Data set", *map(ranking.heading, self.methods)]
             lines = [
                 [self._label(*place), *(self._cell(method, *place) for method in self.methods)]
                 for place in self._dataset_places
@@ -68,7 +65,7 @@ class PaperTable:
             places += [("record", ""), ("p_holm", "")] if ranking.ranks else []
             headings = [wording.capital(ranking.noun), *(self._label(*place) for place in places)]
             lines = [
-                [method, *(self._cell(method, *place) for place in places)]
+                [ranking.heading(method), *(self._cell(method, *place) for place in places)]
                 for method in self._methods_and_baseline
             ]
         return Tabular(distinct(headings), lines)
@@ -110,8 +107,8 @@ class PaperTable:
         parts = ["The best score shown for each data set is in bold.", sentences.matching(ranking)]
         if self._has_marks:
             parts.append(
-                f"{TIED} marks the best config and those that are not significantly worse on that "
-                "data set, allowing for all rivals."
+                f"{TIED} marks the best {ranking.noun} and those that are not significantly worse "
+                "on that data set, allowing for all rivals."
             )
         if ranking.ranks:
             parts += ["Rank 1 is the best.", sentences.record(ranking)]

@@ -22,6 +22,12 @@ class Heading:
 @dataclass(frozen=True)
 class Paragraph:
     text: str
+    lead: str = ""  # A heading in bold at its start, as an abstract's paragraphs have.
+    details: tuple[str, ...] = ()  # Those of its sentences that are a `Detail`.
+
+
+class Detail(str):
+    """A sentence that stands by itself, and moves to the supplement if the text is too long."""
 
 
 @dataclass(frozen=True)
@@ -102,11 +108,20 @@ def cite(*works: str) -> str:
 
 def section(level: int, title: str, blocks: Iterable[Block]) -> Iterator[Block]:
     """Yield the blocks under a heading, or nothing if there are none."""
-    for index, block in enumerate(blocks):
+    for index, block in enumerate(each for each in blocks if each != Paragraph("")):
         if index == 0:
             yield Heading(level, title)
         yield block
 
 
-def paragraph(*sentences: str) -> Paragraph:
-    return Paragraph(" ".join(filter(None, sentences)))
+def cited(blocks: Iterable[Block]) -> str:
+    """Return the references to some tables and figures, as in " (Table 2, Figure 2)"."""
+    refs = [block.ref for block in blocks if isinstance(block, Captioned)]
+    return f" ({', '.join(refs)})" if refs else ""
+
+
+def paragraph(*sentences: str, lead: str = "") -> Paragraph:
+    """Join the sentences that are not empty. A reference that follows a bracket moves into it."""
+    joined = [type(each)(each.replace(f") ({REFERENCE}", f"; {REFERENCE}")) for each in sentences]
+    details = tuple(each for each in joined if each and isinstance(each, Detail))
+    return Paragraph(" ".join(filter(None, joined)), lead, details)

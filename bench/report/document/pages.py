@@ -22,12 +22,15 @@ from bench.report.document.blocks import (
 )
 from bench.report.document.tables import (
     BEFORE_BRACKET,
+    LANDSCAPE_LINE,
+    PAGE_LINE,
     SMALL_LATEX,
     Indented,
     Strong,
     StrongNumeral,
     Tabular,
     flush_right,
+    latex_room,
     layout,
     parts,
     render,
@@ -67,26 +70,31 @@ def html(blocks: Sequence[Block], images: Mapping[str, bytes]) -> str:
 
 
 def latex(listing: Listing) -> str:
-    """Write a table as one float for each page, so that it needs only booktabs."""
+    """Write a table as one float for each page. One that is too wide lies sideways."""
     floats: list[str] = []
-    for page in (page for part in parts(listing.shown()) for page in _pages(part)):
+    table = listing.shown()
+    is_upright = latex_room(table) == PAGE_LINE
+    begin, end = ("{table}[htbp]", "{table}") if is_upright else ("{sidewaystable}",) * 2
+    lines = LINES_ON_A_PAGE if is_upright else LINES_ON_A_PAGE * 2 // 3
+    for page in (page for part in parts(table, LANDSCAPE_LINE) for page in _pages(part, lines)):
         caption = rf"\caption{{{text.latex(listing.caption)}}}\label{{tab:{listing.name}}}"
         if floats:
             caption = r"\addtocounter{table}{-1}\caption{(Continued.)}"
         note = f"\\par\\smallskip\\raggedright {text.latex(listing.note)}\n" if listing.note else ""
         floats.append(
-            f"\\begin{{table}}[htbp]\n\\centering{SMALL_LATEX}\n"
-            f"{caption}\\smallskip\n{render(page, 'latex')}{note}\\end{{table}}\n"
+            f"\\begin{begin}\n\\centering{SMALL_LATEX}\n"
+            f"{caption}\\smallskip\n{render(page, 'latex')}{note}\\end{end}\n"
         )
     between = "\\clearpage\n" if len(floats) > MAX_WAITING_FLOATS else ""
-    return "% Needs \\usepackage{booktabs}.\n" + between.join(floats)
+    packages = "booktabs" if is_upright else "booktabs,rotating"
+    return f"% Needs \\usepackage{{{packages}}}.\n" + between.join(floats)
 
 
-def _pages(table: Tabular) -> Iterable[Tabular]:
-    widths, lines = layout(table), 0
+def _pages(table: Tabular, most_lines: int) -> Iterable[Tabular]:
+    widths, lines = layout(table, latex_room(table)), 0
     pages: dict[int, list[Sequence[Any]]] = {}
     for row in table.rows:
-        pages.setdefault(lines // LINES_ON_A_PAGE, []).append(row)
+        pages.setdefault(lines // most_lines, []).append(row)
         lines += max(1, *(ceil(len(shown(v)) / w) for v, w in zip(row, widths, strict=True)))
     return (Tabular(table.columns, rows) for rows in pages.values())
 
@@ -96,7 +104,8 @@ def _markdown(block: Block) -> Iterator[str]:
         case Heading():
             yield f"{'#' * block.level} {text.markdown(block.text)}"
         case Paragraph():
-            yield text.markdown(block.text)
+            lead = f"**{text.markdown(block.lead)}** " if block.lead else ""
+            yield lead + text.markdown(block.text)
         case Bullets():
             yield "\n".join(f"- {text.markdown(item)}" for item in block.items)
         case Links():

@@ -15,6 +15,7 @@ from bench.report.document import text
 GAP = "  "
 ANSI_BOLD = "\x1b[1m{}\x1b[0m"
 PAGE_LINE = 104  # Characters across 16 cm of a page, in small type.
+LANDSCAPE_LINE = 150  # The same, across 23 cm.
 MIN_TEXT_WIDTH = 18
 SMALL_LATEX = r"\footnotesize\setlength{\tabcolsep}{4pt}"
 BOLD_WIDTH = 1.15  # Of a bold digit in print, against a plain one.
@@ -132,6 +133,11 @@ def layout(table: Tabular, room: int = PAGE_LINE) -> list[float]:
     return widths
 
 
+def least_room(table: Tabular) -> float:
+    """Return the characters that a printed table needs across, if its cells wrap where they can."""
+    return sum(want[0] + len(GAP) for want in _wanted_widths(table, printed=True)) - len(GAP)
+
+
 def parts(table: Tabular, room: int = PAGE_LINE, printed: bool = True) -> Iterator[Tabular]:
     """Split a table that is too wide. Each part repeats the columns that name the rows.
 
@@ -207,10 +213,15 @@ def _markdown(table: Tabular) -> Iterator[str]:
         yield f"| {' | '.join(row)} |"
 
 
+def latex_room(table: Tabular) -> int:
+    """Return the width of the page that a LaTeX table is set for: upright if it fits there."""
+    return PAGE_LINE if least_room(table) <= PAGE_LINE else LANDSCAPE_LINE
+
+
 def _latex(table: Tabular) -> Iterator[str]:
     table = Tabular(table.columns, list(table.rows))
     cells, right = _styled(table, text.latex, {Indented: r"\quad {}", Strong: r"\textbf{{{}}}"})
-    widths, stretches = layout(table), _stretches(table)
+    widths, stretches = layout(table, latex_room(table)), _stretches(table)
     for row, plain in zip(cells, [table.columns, *table.rows], strict=True):
         for index, width in enumerate(widths):
             stretch = 1 if row is cells[0] else stretches[index]

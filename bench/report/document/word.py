@@ -3,15 +3,17 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from io import BytesIO
+from math import ceil
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import docx as python_docx
 from docx.document import Document
+from docx.enum.section import WD_ORIENT
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement, parse_xml
 from docx.oxml.ns import nsdecls, qn
-from docx.shared import Cm, Emu, Pt, RGBColor
+from docx.shared import Cm, Emu, Length, Pt, RGBColor
 
 from bench.report.document.blocks import (
     Block,
@@ -32,20 +34,21 @@ from bench.report.document.tables import (
     Tabular,
     flush_right,
     layout,
-    parts,
+    least_room,
     printed_width,
     shown,
 )
 from bench.report.document.text import printable
 
-WIDTH, TALLEST_FIGURE = Cm(16.6), Cm(21)
+WIDTH, LANDSCAPE_WIDTH, TALLEST_FIGURE = Cm(16.6), Cm(25.3), Cm(21)
+TABLE_TYPE, MIN_UPRIGHT_TYPE = 9, 8  # In points.
 MAX_UNBROKEN_ROWS = 30  # A longer table may run over the end of a page.
 UNDATED = (1980, 1, 1, 0, 0, 0)  # The same report has the same bytes.
 
 # Each paragraph style's size, and the space before and after it, in points.
 _STYLES = {
     "Normal": (11, 0, 8), "Title": (18, 0, 12), "Heading 1": (13, 16, 6), "Heading 2": (11, 12, 4),
-    "Caption": (10, 8, 6), "Table Text": (9, 1, 1), "Table Note": (8.5, 4, 10),
+    "Caption": (10, 8, 6), "Table Text": (TABLE_TYPE, 1, 1), "Table Note": (8.5, 4, 10),
 }  # fmt: skip
 _RULED_TABLE = f"""<w:style {nsdecls("w")} w:type="table" w:customStyle="1" w:styleId="Ruled">
 <w:name w:val="Ruled"/><w:basedOn w:val="TableNormal"/>
@@ -65,7 +68,10 @@ def docx(blocks: Sequence[Block], images: Mapping[str, bytes]) -> bytes:
             case Heading():
                 document.add_heading(printable(block.text), block.level - 1)
             case Paragraph():
-                document.add_paragraph(printable(block.text))
+                line = document.add_paragraph()
+                if block.lead:
+                    line.add_run(f"{block.lead} ", "Strong")
+                line.add_run(printable(block.text))
             case Bullets():
                 for item in block.items:
                     document.add_paragraph(printable(item), "List Bullet")
@@ -131,20 +137,36 @@ def _add_figure(document: Document, picture: Picture, png: bytes) -> None:
 
 
 def _add_listing(document: Document, listing: Listing) -> None:
+    """Add a table whole: in smaller type if it is a little too wide, or else in landscape."""
     rows = listing.preview or listing.rows
-    for index, part in enumerate(parts(listing.shown(rows))):
-        _add_caption(document, listing, "(Continued.)" if index else listing.caption)
-        _add_table(document, part)
-    rest = f" All {len(listing.rows):,} rows are in tables/{listing.name}.csv."
+    table = listing.shown(rows)
+    is_upright = least_room(table) * MIN_UPRIGHT_TYPE <= PAGE_LINE * TABLE_TYPE
+    if not is_upright:
+        _turn_page(document)
+    _add_caption(document, listing, listing.caption)
+    _add_table(document, table, WIDTH if is_upright else LANDSCAPE_WIDTH)
+    rest = f" All {len(listing.rows):,} rows are in the table's CSV file."
     note = listing.note + rest if len(rows) < len(listing.rows) else listing.note
     document.add_paragraph(printable(note.strip()), "Table Note")
+    if not is_upright:
+        _turn_page(document)
 
 
-def _add_table(document: Document, part: Tabular) -> None:
+def _turn_page(document: Document) -> None:
+    """Start a new page, in landscape if the last was upright and the other way round."""
+    page = document.add_section()
+    page.orientation = WD_ORIENT(1 - page.orientation)
+    page.page_width, page.page_height = page.page_height, page.page_width
+
+
+def _add_table(document: Document, part: Tabular, across: Length) -> None:
     rows, right = [list(map(Strong, part.columns)), *part.rows], flush_right(part)
-    widths = layout(part)
+    usual = PAGE_LINE * across / WIDTH  # The characters across the page in the usual type.
+    room = max(usual, least_room(part) + len(GAP))
+    size = Pt(int(2 * TABLE_TYPE * usual / room) / 2) if room > usual else None
+    widths = layout(part, ceil(room))
     characters = [width + len(GAP) for width in widths]
-    total = min(WIDTH, 1.25 * WIDTH * sum(characters) / PAGE_LINE)
+    total = min(across, 1.25 * across * sum(characters) / room)
     table = document.add_table(0, len(characters), "Ruled")
     table.autofit = False
     for column, width in zip(table.columns, characters, strict=True):
@@ -164,7 +186,8 @@ def _add_table(document: Document, part: Tabular) -> None:
             if right[column] and (narrow[column] or printed_width(words) > widths[column] + 0.01):
                 words = BEFORE_BRACKET.sub("\n", words)
             line._p.style = style
-            line.add_run(words).bold = isinstance(value, Strong) or None
+            run = line.add_run(words)
+            run.bold, run.font.size = isinstance(value, Strong) or None, size
             look = line.paragraph_format
             look.alignment = WD_ALIGN_PARAGRAPH.RIGHT if right[column] else None
             look.left_indent = Pt(9) if isinstance(value, Indented) else None

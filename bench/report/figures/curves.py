@@ -12,6 +12,7 @@ from bench.report.rows import Rows, values
 
 UNIT = (-0.02, 1.02)
 RISK_BINS = 20
+TAIL = 0.01  # The share of the predictions beyond each end of a calibration curve.
 SWEPT = ("sensitivity", "specificity", "precision", "accuracy")
 
 
@@ -51,7 +52,7 @@ def calibration(rows: Rows, person: str = "patient") -> Figure:
     ]
     # Low risks would fill only a corner of the unit square.
     highest = max(max(smooth[0].max(), smooth[1].max()) for *_, smooth in drawn)
-    top = next((top for top in (0.02, 0.05, 0.1, 0.2, 0.4, 0.6) if 1.1 * highest < top), 1)
+    top = min(1.08 * highest, 1)
     edges = np.linspace(0, top, RISK_BINS + 1)
     for (axes, below), index, patients, (risks, tests), smooth in drawn:
         panels.line(axes, index, *smooth)
@@ -62,6 +63,7 @@ def calibration(rows: Rows, person: str = "patient") -> Figure:
     for axes in panels.grid[0]:
         axes.plot([0, top], [0, top], **style.REFERENCE)
         axes.set(xlim=top * np.array(UNIT), ylim=top * np.array(UNIT))
+        axes.locator_params(nbins=5)
     return panels.finish("Predicted risk", "Observed risk", f"{person.title()}s")
 
 
@@ -77,7 +79,8 @@ def _smoothed(rows: Rows) -> tuple[Floats, Floats, Floats]:
     each = rows[0].patients / tests.sum()  # The share of a patient that one test stands for.
     passed = each * np.cumsum(tests)
     knots = np.interp(np.array(KNOTS) * passed[-1], passed, risks)[:, None]
-    ends = np.interp([MIN_PATIENTS, passed[-1] - MIN_PATIENTS], passed, risks)
+    margin = max(MIN_PATIENTS, TAIL * passed[-1])
+    ends = np.interp([margin, passed[-1] - margin], passed, risks)
     at = np.linspace(ends[0], ends[1], 60)
     risks, positive, mass, squares = (a[mass > 0] for a in (risks, positive, mass, squares))
     counts = each * mass * mass / squares  # Kish's effective numbers.
@@ -91,14 +94,17 @@ def _smoothed(rows: Rows) -> tuple[Floats, Floats, Floats]:
 def decision(rows: Rows, gains: Rows, whole: bool) -> Figure:
     """Draw decision curves, and below them any `gains` in net benefit over an existing score.
 
-    Unless `whole` is set, the axis ends soon after the last threshold with a positive net benefit.
+    Unless `whole` is set, the axis ends soon after the last threshold with a visible net benefit.
     """
-    last = max((row.cutoff for row in rows if row.net_benefit > 0), default=1)
+    visible = 0.03 * max(values(rows, "net_benefit"))
+    last = max((row.cutoff for row in rows if row.net_benefit > max(visible, 0)), default=1)
     end = 1 if whole else max(1.3 * last, 0.1)
     rows, gains = ([row for row in each if row.cutoff <= end] for each in (rows, gains))
     panels = Panels(rows, 4.6, (2, 1)) if gains else Panels(rows, 3.1)
-    top = max(0.01, *filter(None, values(rows, "ci_high")), *values(rows, "treat_all"))
-    bottom = max(min([0, *filter(None, values(rows, "ci_low"))]), -0.15 * top)
+    banded = [row for row in rows if row.config == rows[0].config]
+    heights = [*values(rows, "net_benefit"), *values(rows, "treat_all")]
+    top = max(0.01, *heights, *filter(None, values(banded, "ci_high")))
+    bottom = max(min([0, *filter(None, values(banded, "ci_low"))]), -0.15 * top)
     cutoffs = values(rows, "cutoff")
     for (axes, *lower), part in panels:
         _, first = next(panels.series(part))
@@ -116,7 +122,7 @@ def decision(rows: Rows, gains: Rows, whole: bool) -> Figure:
         panels.grid[1, 0].set_ylim(*np.clip(panels.grid[1, 0].get_ylim(), -top, top))
     labels = ["Net benefit", "Gain over the score"][: len(panels.grid)]
     more = [(everyone, "Treat all"), (no_one, "Treat none")]
-    return panels.finish("Risk at which one would act", *labels, more=more)
+    return panels.finish("Risk threshold", *labels, more=more)
 
 
 def threshold_sweep(rows: Rows, chosen: list[float], titles: dict[str, str]) -> Figure:

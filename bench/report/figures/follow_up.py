@@ -31,6 +31,7 @@ def incidence(rows: Rows, time: str) -> Figure:
         table.spines[:].set_visible(False)
         style.name_rows(table, names)
     panels.grid[0, 0].set_ylim(bottom=0)
+    panels.grid[0, 0].locator_params("y", nbins=5)
     return panels.finish(style.label(time, 50), "Cumulative incidence")
 
 

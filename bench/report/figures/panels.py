@@ -17,7 +17,7 @@ class Panels:
     """A figure with a column of axes for each value of the rows' column `panel`.
 
     Each value of the column `key` is a series, which has the same colour and dash in every panel.
-    `ratios` are the relative heights of the axes in a column.
+    Only the first has a band. `ratios` are the relative heights of the axes in a column.
     """
 
     def __init__(
@@ -47,7 +47,7 @@ class Panels:
         """Draw a series, and any band of lower and upper limits."""
         (line,) = axes.plot(x, y, **style.series(index) | look)
         self._entries[self._names[index]] = line
-        if len(band):
+        if len(band) and index == 0:
             step: Any = "post" if look.get("drawstyle") == "steps-post" else None
             low, high = band
             axes.fill_between(x, low, high, step=step, color=line.get_color(), alpha=0.15, lw=0)

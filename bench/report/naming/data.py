@@ -92,6 +92,13 @@ class DataNames:
                 break
         return f"{value:,g} {unit}{'' if value == 1 else 's'}"
 
+    def duration(self, value: float) -> str:
+        """Write a measured time, in years if the horizon is."""
+        unit = self.time_unit
+        if unit in _IN_A_YEAR and "year" in self.time(self.data.horizons[0]):
+            value, unit = value / _IN_A_YEAR[unit][0], "year"
+        return f"{value:,.{1 if value < 100 else 0}f} {unit or 'time unit'}s"
+
     def status(self, level: str) -> str:
         """Name a class or a status of the outcome as a noun, such as "progression"."""
         data, column = self.data, self.feature(self.data.target)
@@ -177,6 +184,12 @@ class DataNames:
             f"unknown {self.feature(column)}" if level == MISSING else self.having(column, level)
         )
         return f"{self.person}s with {having}".replace(" with no ", " without ", 1)
+
+    def implies_reference(self, column: str, level: str) -> bool:
+        """Return whether a level needs no other to be compared with, as "male sex" does not."""
+        label = self.labels.get((column, level), level)
+        is_present = _YES.fullmatch(level) and self.having(column, level) == self.feature(column)
+        return bool(self._sex(column, label) or is_present)
 
     def _sex(self, column: str, level: str) -> tuple[str, str] | None:
         is_sex = re.search(r"\b(sex|gender)\b", self.feature(column), re.I)

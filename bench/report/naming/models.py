@@ -148,6 +148,9 @@ class ModelNames:
                 own = f"the {own}" if _COUNTABLE.fullmatch(own) else f"the {own} model"
             return f"a threshold of {name}" if axis == "threshold" else own + values
         title = _NAMED_REGRESSION.sub(r"a \1 model", _DETAIL.sub("", step.title))
+        title = title.replace("a survival forest", "a random forest").replace(
+            "survival trees", "trees"
+        )
         if axis == "threshold":
             return title
         return (re.sub("^an? ", "the ", title) if axis == "model" else title) + values

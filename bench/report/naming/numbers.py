@@ -31,6 +31,7 @@ def decimals(value: float, low: float | None = None, high: float | None = None) 
     magnitude = Decimal(size).adjusted()
     digits = max(2 - magnitude, 0) if size >= 1 else 1 - magnitude
     if low is not None and high is not None and high - low > wording.ROUNDING_NOISE:
+        digits -= size < 0.01
         digits = max(digits, -Decimal((high - low) / 3).adjusted())
         digits += any(round(x, digits) in (0, 1) and x not in (0, 1) for x in (value, low, high))
     return digits
@@ -47,18 +48,31 @@ def percent(share: float) -> str:
 
 
 def with_ci(
-    value: float, low: float | None, high: float | None, unit: str = "", *, then: str = ""
+    value: float,
+    low: float | None,
+    high: float | None,
+    unit: str = "",
+    *,
+    digits: int | None = None,
 ) -> str:
-    """Write an estimate, as in "4.10 days (95% CI 3.60 to 4.70)". `then` ends the bracket."""
-    digits = decimals(value, low, high)
-    inside = "; ".join(filter(None, [interval(low, high, digits), then]))
-    return " ".join(filter(None, [number(value, digits), unit, inside and f"({inside})"]))
+    """Write an estimate, as in "4.10 days (95% CI 3.60 to 4.70)"."""
+    digits = decimals(value, low, high) if digits is None else digits
+    limits = interval(low, high, digits)
+    return " ".join(filter(None, [number(value, digits), unit, limits and f"({limits})"]))
 
 
-def in_brackets(name: str, value: float, low: float | None, high: float | None) -> str:
+def observed(value: float) -> str:
+    """Write a value of the data, such as a quartile, without trailing zeros."""
+    return wording.observed(value).replace("-", "−", int(value < 0))
+
+
+def in_brackets(
+    name: str, value: float, low: float | None, high: float | None, unit: str = ""
+) -> str:
     """Write an estimate for use inside brackets, as in "O/E ratio 1.82, 95% CI 1.21 to 2.74"."""
     digits = decimals(value, low, high)
-    return ", ".join(filter(None, [f"{name} {number(value, digits)}", interval(low, high, digits)]))
+    stated = f"{name} {number(value, digits)} {unit}".strip()
+    return ", ".join(filter(None, [stated, interval(low, high, digits)]))
 
 
 def percent_with_ci(share: float, low: float | None, high: float | None) -> str:

@@ -1,29 +1,13 @@
-"""Scores and ranks over two to four data sets. More have the report of `benchmark.py`."""
+"""The supplement's scores and ranks over several data sets."""
 
 from collections.abc import Iterator
 
-from bench.report.across import pictures, sentences
+from bench.report.across import pictures
 from bench.report.across.ranking import Ranking, rankings
 from bench.report.across.table import PaperTable
-from bench.report.document.blocks import Block, Listing, paragraph
+from bench.report.document.blocks import Block, Listing
 from bench.report.document.text import file_name
 from bench.results.board import BASELINE, StoredBoard
-
-
-def across_datasets(boards: list[StoredBoard]) -> Iterator[Block]:
-    """Yield each design's finding, its table of configs by data sets, and its diagram."""
-    for ranking in rankings(boards):
-        if ranking.scores:
-            table = all_scores(ranking)
-            figures = [pictures.diagram(ranking)] if ranking.ranks else []
-            where = "".join(f", and {figure.ref} the ranks" for figure in figures)
-            yield paragraph(
-                sentences.finding(ranking),
-                sentences.omissions(ranking),
-                f"{table.ref} has the scores{where}.",
-            )
-            yield table
-            yield from figures
 
 
 def all_scores(ranking: Ranking) -> Listing:
@@ -36,7 +20,8 @@ def all_scores(ranking: Ranking) -> Listing:
 
 
 def in_detail(boards: list[StoredBoard]) -> Iterator[Block]:
-    """Yield the diagram of each axis that varies, and the other figures of the configs."""
+    """Yield each design's table of configs by data sets, and the figures of the configs."""
     for ranking in rankings(boards):
-        yield from map(pictures.diagram, ranking.axes)
-        yield from (each for name, each in pictures.pictures(ranking).items() if name != "ranks")
+        if ranking.scores:
+            yield all_scores(ranking)
+            yield from pictures.pictures(ranking).values()

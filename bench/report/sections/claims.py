@@ -1,27 +1,45 @@
 """Published figures, each beside our estimate."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from bench.report import ranking, wording
 from bench.report.context import SectionContext
-from bench.report.document.blocks import Block, Bullets, Listing
+from bench.report.document.blocks import Block, Bullets, Listing, Paragraph
 from bench.report.document.tables import Numeral
 from bench.report.figures import intervals
+from bench.report.naming.grammar import series, spelled
+from bench.report.naming.models import model_names
 from bench.report.rows import Row, Rows, as_dict, cell, values, with_columns
 from bench.results.board import LEAKY, StoredBoard
 from bench.results.scores import Claim
 
 MAX_DRAWN = 30
+_PLACES = {
+    "yes": "lay within our 95% CI",
+    "no, above": "lay above our 95% CI",
+    "no, below": "lay below our 95% CI",
+    "no estimate": "had no estimate to compare with",
+}
 
 
 def summary(boards: list[StoredBoard]) -> Iterator[Block]:
-    """Yield one table of all the published figures that the suite lists, beside our estimates."""
+    """Yield the manuscript's finding on the published figures, and their table."""
     rows = [Row(board=board.name, **as_dict(row)) for board in boards for row in board.claims]
-    if rows:
-        columns = {"Data": cell("board")} if len(boards) > 1 else {}
-        caption = f"Published figures beside ours. {_inside(rows)} The supplement has notes."
-        yield Listing("claims", caption, rows, columns | _columns("Ours"), rows[:MAX_DRAWN])
+    if not rows:
+        return
+    models, ours = model_names(boards[0]), _columns("This study")
+    columns: dict[str, Any] = {"Data": cell("board")} if len(boards) > 1 else {}
+    columns["Model"] = lambda row: models.heading(row.config, threshold=True)
+    columns |= {heading: make for heading, make in ours.items() if heading != "Config"}
+    table = Listing(
+        "claims", "Published figures and our estimates.", rows, columns, rows[:MAX_DRAWN]
+    )
+    places = Counter(map(_where, rows))
+    found = [f"{spelled(places[key])} {words}" for key, words in _PLACES.items() if places[key]]
+    count = spelled(len(rows), "published figure")
+    yield from (Paragraph(f"Of {count}, {series(found)} ({table.ref})."), table)
 
 
 def _inside(rows: Rows) -> str:
@@ -78,7 +96,7 @@ def _note(claim: Claim) -> str:
     return ": ".join(filter(None, [claim.source, claim.note]))
 
 
-def _where(claim: Claim) -> str:
+def _where(claim: Claim | Row) -> str:
     if claim.inside is None or claim.difference is None:
         return "no estimate"
     return "yes" if claim.inside else "no, above" if claim.difference > 0 else "no, below"

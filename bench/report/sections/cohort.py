@@ -17,6 +17,7 @@ from bench.report.context import SectionContext
 from bench.report.document.blocks import Block, Listing
 from bench.report.document.tables import Indented, Numeral
 from bench.report.figures import distributions, grids
+from bench.report.naming.grammar import opening
 from bench.report.rows import Row, cell, grouped, values
 from bench.results.characteristics import (
     MISSING,
@@ -50,7 +51,10 @@ class TableOne:
     def __init__(self, context: SectionContext, cohorts: Cohorts) -> None:
         self.context, self.cohorts, self.data = context, cohorts, context.board.data
         self.smallest = read_smallest_cell(context.board)
-        self.labels = {f.feature: f.label or f.feature for f in read_features(context.board)}
+        self.names = context.names
+        self.labels = {
+            f.feature: self.names.heading(f.feature) for f in read_features(context.board)
+        }
 
     @cached_property
     def lines(self) -> dict[str | None, list[Line]]:
@@ -77,7 +81,7 @@ class TableOne:
         table = self._table("table-1", few[:MAX_FEATURES], 0, by_outcome)
         caption = table.caption
         if len(few) > MAX_FEATURES:
-            caption += f" It has the {MAX_FEATURES} features that differ most by outcome."
+            caption += f" It has the {MAX_FEATURES} predictors that differ most by outcome."
         return replace(table, caption=f"{caption} {self.whole.ref} is complete.")
 
     @cached_property
@@ -105,7 +109,7 @@ class TableOne:
         cohorts, strata = self.cohorts, self._strata(part) if by_outcome else []
         own = cohorts.each[part]
         headings = {(part, None): f"{own.name} (n = {own.rows:,})"} | {
-            (part, s): f"{cohorts.stratum_name(s)} (n = {own.strata[s]:,})" for _, s in strata if s
+            (part, s): f"{self.names.stratum(s)} (n = {own.strata[s]:,})" for _, s in strata if s
         }
         differences = {"smd": strata} if by_outcome else {}
         columns: dict[str, Callable[[Row], object]] = {"Characteristic": self._name}
@@ -114,7 +118,7 @@ class TableOne:
         if len(cohorts.each) > 1:
             caption, by = f"Characteristics of the {own.name.lower()} cohort", " by outcome"
         else:
-            caption, by = f"Characteristics of the {self.context.board.unit}s", ", by outcome"
+            caption, by = f"Characteristics of the {self.context.people}", ", by outcome"
         caption += by if by_outcome else ""
         for other in cohorts.each[part + 1 :]:
             headings[1, None], differences["smd_cohorts"] = "", [(0, None), (1, None)]
@@ -164,14 +168,17 @@ class TableOne:
     def _outcome_label(self) -> str:
         data = self.data
         if data.has_horizon:
-            return f"Observed follow-up ({data.follow_up_name})"
-        return data.target_name
+            unit = self.names.time_unit
+            return f"Time observed, {unit}s" if unit else "Time observed"
+        return self.names.heading(data.target)
 
     def _name(self, row: Row) -> str:
         if row.is_nested:
-            return Indented("Missing" if row.level == MISSING else row.level)
+            return Indented(
+                "Missing" if row.level == MISSING else self.names.level(row.feature, row.level)
+            )
         if row.level:
-            return f"{row.label} = {row.level}"
+            return opening(self.names.having(row.feature or self.data.target, row.level))
         return f"{row.label}, mean (SD)" if row.summary == "mean (SD)" else str(row.label)
 
     def _cell(self, column: Column, row: Row) -> str:
@@ -193,16 +200,13 @@ class TableOne:
     def _note(self, table: Listing, strata: int) -> str:
         cells = {each for row in table.shown().rows for each in row[1:]}
         largest = "largest " if strata > 2 else ""
-        of_levels = " (Mahalanobis for categories)" if "" in values(table.rows, "summary") else ""
         has_differences = any(heading.startswith("SMD by") for heading in table.columns)
         kinds = [text for key, text in _SUMMARIES.items() if key in values(table.rows, "summary")]
         parts = [
             f"Values are {'unweighted ' if self.data.weighted else ''}{' or '.join(kinds)}.",
-            f"SMD is the {largest}absolute standardised difference of known values{of_levels}."
-            if has_differences
-            else "",
-            "Outcomes are as at the end of follow-up." if self.data.has_horizon else "",
-            "The outcome is cut at its median." if self.data.predicts_values else "",
+            f"SMD, {largest}absolute standardised mean difference." if has_differences else "",
+            "Outcomes are those at the end of follow-up." if self.data.has_horizon else "",
+            "The outcome is split at its median." if self.data.predicts_values else "",
             f"Counts under {self.smallest}, and figures that would reveal them, are hidden "
             f"({HIDDEN}) or bounded."
             if any(c.startswith((HIDDEN, "<", "≤")) for c in cells)
@@ -234,7 +238,7 @@ class TableOne:
         caption += "."
         if numbers:
             caption += " Q1 to Q4 are a number's quarters, from the lowest."
-        names = {s: self.cohorts.stratum_name(s) for _, s in strata if s}
+        names = {s: self.names.stratum(s) for _, s in strata if s}
         drawn = [row for rows in shares.values() for row in rows]
         return self.context.picture(
             "features", caption, distributions.features_by_outcome, drawn, names

@@ -10,7 +10,6 @@ from bench.report.context import BEST_FEW, MAX_CURVES, SectionContext
 from bench.report.document.blocks import Block, Paragraph
 from bench.report.figures import attributions
 from bench.report.rows import Columns, Row, Rows, cell, grouped, values, with_columns
-from bench.results.data import read_labels
 from bench.results.explanations import (
     Attribution,
     read_attributions,
@@ -32,9 +31,9 @@ MAX_ROWS = 20
 METHODS = {  # The caption and the axis of each.
     "shap": ("Mean size of the SHAP values", "Mean |SHAP value|"),
     "lime": ("Mean size of the LIME weights", "Mean |LIME weight|"),
-    "permutation": ("How much worse the {} gets when a feature is shuffled", "Loss in {}"),
+    "permutation": ("How much worse the {} gets when a predictor is shuffled", "Loss in {}"),
     "ablation": (
-        "How much worse the {} gets when the config is fitted without a feature",
+        "How much worse the {} gets when the model is fitted without a predictor",
         "Loss in {}",
     ),
 }
@@ -92,8 +91,11 @@ def _importances(context: SectionContext, method: str, configs: list[str]) -> It
     features = values(leading, "feature")
     shown = list(by_config)[:MAX_CURVES]
     drawn = _labelled(context, [r for r in rows if r.config in shown and r.feature in features])
+    drawn = [
+        with_columns(r, config=context.models.heading(r.config, threshold=True)) for r in drawn
+    ]
     is_of_one = method in ("shap", "lime") and not context.board.data.predicts_classes
-    what += f" for {wording.predicted(context.board.data)}" if is_of_one else ""
+    what += f" for {context.names.predicted}" if is_of_one else ""
     caption = f"{what}, with 95% confidence intervals."
     if method in ("shap", "lime") and context.board.data.weighted:
         caption += " The means are over the explained rows, without their weights."
@@ -115,8 +117,7 @@ def _importances(context: SectionContext, method: str, configs: list[str]) -> It
 
 
 def _labelled(context: SectionContext, rows: Rows) -> list[Row]:
-    labels = read_labels(context.board)
-    return [with_columns(row, feature=labels.get(row.feature, row.feature)) for row in rows]
+    return [with_columns(row, feature=context.names.heading(row.feature)) for row in rows]
 
 
 def _swarm(context: SectionContext, config: str, features: list[str]) -> list[Block]:

@@ -5,9 +5,10 @@ from statistics import median
 
 from bench.report import wording
 from bench.report.context import SectionContext
-from bench.report.document.blocks import Block, Paragraph, Picture, paragraph
+from bench.report.document.blocks import Block, Detail, Paragraph, Picture, paragraph
 from bench.report.figures import intervals
-from bench.report.rows import Columns, cell, grouped, values
+from bench.report.naming.grammar import series
+from bench.report.rows import Columns, cell, grouped, values, with_columns
 from bench.results.board import LEAKY, StoredBoard
 from bench.results.comparisons import LeakEffect, read_leak_effects
 
@@ -15,10 +16,12 @@ MAX_DRAWN = 10
 
 
 def summary(boards: list[StoredBoard]) -> Iterator[Block]:
-    """Yield the audit's findings, and its first figure."""
+    """Yield the audit's findings for the manuscript, and its first figure."""
     blocks = list(leak_audit(boards))
-    yield from (block for block in blocks if isinstance(block, Paragraph))
-    yield from [block for block in blocks if isinstance(block, Picture)][:1]
+    if texts := [block.text for block in blocks if isinstance(block, Paragraph)]:
+        figure = next(block for block in blocks if isinstance(block, Picture))
+        warning = f"Scores obtained with this leak do not hold for new data ({figure.ref})."
+        yield from (paragraph(texts[0], *map(Detail, texts[1:]), warning), figure)
 
 
 def leak_audit(boards: list[StoredBoard]) -> Iterator[Block]:
@@ -46,11 +49,12 @@ def _leak(board: StoredBoard) -> Iterator[Block]:
     places = {row.config: place for place, row in enumerate(board.leaderboard)}
     rows.sort(key=lambda row: (places[row.config], metrics.index(row.metric)))
     by_metric = grouped(rows, "metric")
-    yield paragraph(
-        f"{board.dataset} is {rows[0].honest_dataset} with {rows[0].resampled_before_split} "
-        "applied before the split.",
-        *(_range(metric, part) for metric, part in by_metric.items()),
-        "The leaky test rows were resampled too, and their balance also moves accuracy.",
+    context = SectionContext(board, in_full=True)
+    resampler = context.models.step("resampler", rows[0].resampled_before_split)
+    changes = series([*filter(None, (_change(*each) for each in by_metric.items()))])
+    yield Paragraph(
+        f"Applying {resampler} to the {rows[0].honest_dataset} data before the split, which leaks "
+        f"test data into training, changed {changes or 'no score that we could compare'}."
     )
     columns: Columns = {
         "Honest config": cell("honest_config"),
@@ -63,22 +67,26 @@ def _leak(board: StoredBoard) -> Iterator[Block]:
         ),
         "Difference": cell("inflation", wording.signed),
     }
-    context = SectionContext(board, in_full=True)
-    caption = f"Each config with the leak and without it, by {board.design.protocol}."
+    caption = (
+        f"Each config with the leak and without it, by {board.design.protocol}. The leaky test "
+        "rows were resampled too, and their balance also moves accuracy."
+    )
     yield from context.listing("leak-audit", caption, rows, columns, rows[:MAX_DRAWN])
     # The AUC does not depend on the balance of the classes, so it shows the leak alone.
     metric = "roc_auc" if "roc_auc" in by_metric else board.metric
-    caption = (
-        f"{wording.metric_heading(metric)} with the leak and without it, best leaky config first."
-    )
-    drawn = by_metric[metric][:MAX_DRAWN]
+    caption = f"{wording.metric_heading(metric)} with resampling before and after the split."
+    drawn = [
+        with_columns(row, honest_config=context.models.heading(row.honest_config, threshold=True))
+        for row in by_metric[metric][:MAX_DRAWN]
+    ]
     title = wording.metric_heading(metric)
     yield from context.picture("leak-audit", caption, intervals.leak_audit, drawn, title)
 
 
-def _range(metric: str, rows: list[LeakEffect]) -> str:
+def _change(metric: str, rows: list[LeakEffect]) -> str:
     changes = [row.inflation for row in rows if row.inflation is not None]
     if not changes:
         return ""
     least, middle, most = (wording.signed(each(changes)) for each in (min, median, max))
-    return f"It changes {wording.metric_name(metric)} by a median of {middle} ({least} to {most})."
+    by = f"a median of {middle} (range {least} to {most})" if changes[1:] else middle
+    return f"the {wording.metric_name(metric)} by {by}"

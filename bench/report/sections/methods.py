@@ -1,21 +1,20 @@
-"""Methods, in a paper's prose, from what the run stored."""
+"""The supplement's Methods: every file, config and library, from what the run stored."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from bench.errors import counted
 from bench.report import wording
-from bench.report.document.blocks import Block, Paragraph, paragraph
+from bench.report.document.blocks import Block, Listing, Paragraph, paragraph
 from bench.report.document.text import listed
 from bench.report.literature import CITE
-from bench.report.rows import Row, grouped, values
+from bench.report.naming.models import model_names
+from bench.report.rows import Row, cell, grouped, values
 from bench.report.sections.statistics import Statistics
 from bench.report.study import Study
 from bench.results.board import BASELINE, StoredBoard
 from bench.results.data import (
-    count_incomplete_features,
     read_files,
     read_left_out_columns,
-    read_required_sizes,
 )
 from bench.results.methods import (
     has_decisions,
@@ -23,14 +22,11 @@ from bench.results.methods import (
     read_candidates,
     read_explanation_methods,
     read_fixed_values,
-    read_tuned_models,
 )
 from bench.results.runs import StoredRun
-from bench.results.scores import StoredConfig
 from bench.results.withheld import shared_classes
 
-MAX_NAMES = 6  # In the short report. The supplement lists them all.
-MAX_FILES = 4
+MAX_NAMES = 60
 MAX_DESCRIBED = 40
 DEFAULT_INNER_PARTS = 5
 AXES = {
@@ -43,15 +39,6 @@ AXES = {
     "calibration": "calibration",
     "threshold": "threshold",
 }
-IMPUTERS = {
-    "none": "left to the model",
-    "median": "replaced by the median or commonest level",
-    "median_indicator": "replaced by the median or commonest level, with an indicator",
-    "knn": "imputed from the nearest rows",
-    "iterative": "imputed once by chained equations",
-    "mice": f"multiply imputed by chained equations {CITE['van_buuren']}, with the outcome in "
-    "training rows only, and the predictions were averaged",
-}
 EXPLAINERS = {
     "shap": f"SHAP values {CITE['lundberg']}",
     "lime": "LIME weights",
@@ -60,29 +47,8 @@ EXPLAINERS = {
 }
 
 
-def methods(study: Study, shown: set[str]) -> Iterator[Paragraph]:
-    """Yield the short report's Methods. `shown` names its tables and figures, as in "roc"."""
-    if not study.boards:
-        return
-    firsts = [contexts[0].board for contexts in study.datasets.values()] or study.boards[:1]
-    if len(firsts) == 1:
-        yield paragraph(*_source(firsts[0]), *_outcome(firsts[0]), *_sample_size(firsts[0]))
-    else:
-        sources = [sentence for board in firsts for sentence in _source(board)]
-        yield paragraph(
-            *(sources if len(firsts) <= MAX_FILES else ()),
-            f"The supplement describes each of the {len(firsts)} data sets, with its source.",
-        )
-    yield paragraph(*compared_configs(study, MAX_NAMES), *_reported(study), *missing_values(study))
-    statistics = Statistics(study)
-    yield paragraph(*validation(study), *statistics.choice())
-    yield paragraph(*statistics.measures(shown), *_explained(study, shown))
-    yield paragraph(*statistics.intervals())
-    yield paragraph(software(study.run))
-
-
 def in_detail(study: Study) -> Iterator[Block]:
-    """Yield what the short report's Methods leave to the supplement."""
+    """Yield what the manuscript's Methods leave to the supplement."""
     for board in (context.board for context in study.contexts if context.in_full):
         unused = [f"{name} ({why})" for name, why in read_left_out_columns(board).items()]
         yield paragraph(
@@ -94,11 +60,30 @@ def in_detail(study: Study) -> Iterator[Block]:
             if board.leaky
             else "",
         )
-    if study.boards:
-        yield paragraph(
-            *compared_configs(study, 60), *hyperparameters(study), *_explained(study, EXPLAINERS)
-        )
-        yield paragraph(*Statistics(study).in_detail())
+    yield from of_the_run(study, study)
+
+
+def of_the_run(study: Study, designs: Study) -> Iterator[Block]:
+    """Describe the configs, the statistics and the software. `designs` has each design once."""
+    yield from map(Paragraph, study.skipped)
+    yield from _names(study)
+    yield paragraph(*_compared(study), *_hyperparameters(study), *_explained(study))
+    statistics = Statistics(study)
+    yield paragraph(*_inner_folds(designs), *statistics.choice())
+    yield paragraph(*statistics.measures())
+    yield paragraph(*statistics.intervals() if designs is study else (), *statistics.in_detail())
+    yield paragraph(_software(study.run))
+
+
+def _names(study: Study) -> Iterator[Block]:
+    models = model_names(study.boards[0])
+    rows = [Row(name=models.heading(c, threshold=True), config=c) for c in models.configs]
+    caption = (
+        "The manuscript's name for each config. A config is a model with its preparation steps, "
+        "and this supplement and the warehouse use the suite's name for it."
+    )
+    if rows:
+        yield Listing("names", caption, rows, {"Name": cell("name"), "Config": cell("config")})
 
 
 def _source(board: StoredBoard) -> Iterator[str]:
@@ -152,23 +137,12 @@ def _outcome(board: StoredBoard) -> Iterator[str]:
         yield f"{alike} formed groups, which intervals treat as one."
 
 
-def _sample_size(board: StoredBoard) -> Iterator[str]:
-    if sizes := read_required_sizes(board):
-        row = min(sizes, key=lambda size: (-size.required, size.models))
-        r2 = wording.number(row.r2, wording.decimals(row.r2) - 1)
-        yield (
-            f"For the largest model's {counted(row.parameters, 'parameter')}, Riley's criteria "
-            f"{CITE['riley']} ask for {row.required:,} patients (R² {r2}, "
-            f"{row.assumption}), and there were {row.patients:,}."
-        )
-
-
-def compared_configs(study: Study, most: int) -> Iterator[str]:
+def _compared(study: Study) -> Iterator[str]:
     rows = [row for row in study.configs if row.config != BASELINE]
     trained = [row for row in rows if row.is_trained]
     imported = list(dict.fromkeys(row.model for row in rows if row.is_imported))
     steps = [
-        f"{noun} ({listed(sorted(names), most)})"
+        f"{noun} ({listed(sorted(names), MAX_NAMES)})"
         for axis, noun in AXES.items()
         if (names := set(values(trained if axis in ("imputer", "scaler") else rows, axis)))
         - {"none", "default"}
@@ -199,28 +173,7 @@ def compared_configs(study: Study, most: int) -> Iterator[str]:
         )
 
 
-def _reported(study: Study) -> Iterator[str]:
-    if not study.deciding:
-        models = {*values(study.configs, "model")} - {BASELINE}
-        configs = {row.config: row for row in study.configs if row.config != BASELINE}
-        for row in configs.values() if len(configs) <= MAX_FILES else ():
-            yield f"The config {row.config} consists of {row.description}."
-        tuned = read_tuned_models(study.boards)
-        if 0 < len(tuned) < len(models):
-            yield f"Only {listed(tuned, MAX_NAMES)} had tuned hyperparameters."
-        yield "The supplement describes each model, with its hyperparameters."
-        return
-    yield f"The reported config, {study.config}, consists of {study.stored_config.description}."
-    yield from _about_models([study.stored_config])
-    candidates = read_candidates([study.deciding.board], [study.config])
-    if tried := {(each.member, each.candidate) for each in candidates}:
-        metric = wording.fold_metric_name(study.run.metric)
-        yield f"Tuning took the best mean inner {metric} of {counted(len(tried), 'candidate')}."
-    if study.stored_config.is_trained:
-        yield "Hyperparameters not listed in the supplement were foldbench's defaults."
-
-
-def hyperparameters(study: Study) -> Iterator[str]:
+def _hyperparameters(study: Study) -> Iterator[str]:
     """Describe the winners and one config of each model, with their hyperparameters."""
     winners = [b.winner.config for b in study.boards if b.winner and not b.leaky]
     models = grouped([row for row in study.configs if row.config != BASELINE], "model")
@@ -234,39 +187,11 @@ def hyperparameters(study: Study) -> Iterator[str]:
         for member, some in grouped(grouped(tried, "config").get(row.config, []), "member").items():
             yield f"For {member}, tuning tried {listed(list(grouped(some, 'params')), 30)}."
 
-    yield from _about_models(study.configs)
+    if any(row.is_trained for row in study.configs):
+        yield "Other hyperparameters were foldbench's defaults."
 
 
-def _about_models(configs: list[StoredConfig]) -> Iterable[str]:
-    """Return each distinct sentence that the run stored about these configs' models."""
-    return dict.fromkeys(sentence for row in configs for sentence in row.methods)
-
-
-def missing_values(study: Study) -> Iterator[str]:
-    if not (features := count_incomplete_features(study.boards)):
-        yield "No feature had a missing value."
-        return
-    used = (
-        [study.stored_config]
-        if study.deciding and study.stored_config.is_trained
-        else study.configs
-    )
-    names = grouped([row for row in used if row.config != BASELINE and row.is_trained], "imputer")
-    if ways := [IMPUTERS.get(name, f"imputed by {name}") for name in names]:
-        where = f", in {counted(features, 'feature')}," if study.deciding else ""
-        yield f"Missing values{where} were {', or '.join(ways)}."
-
-
-def validation(study: Study) -> Iterator[str]:
-    internal = [board for board in study.boards if board.design.kind != "external"]
-    if designs := list(dict.fromkeys(map(_design, internal))):
-        yield f"Validation was by {'; and by '.join(designs)}."
-    if any(
-        b.design.grouped and b.design.kind in ("kfold", "holdout", "bootstrap") for b in internal
-    ):
-        yield "Splits kept groups whole."
-    if len(internal) < len(study.boards):
-        yield "Each config was fitted on all development rows, then tested on the external cohort."
+def _inner_folds(study: Study) -> Iterator[str]:
     rows = [
         Row(part=part, setting=b.design.setting) for b in study.boards if (part := _inner_parts(b))
     ]
@@ -276,14 +201,6 @@ def validation(study: Study) -> Iterator[str]:
         for part, same in parts.items()
     ]:
         yield f"Tuning and other decisions never saw test rows, and used {'; '.join(used)}."
-
-
-def _design(board: StoredBoard) -> str:
-    kind, how = board.design.kind, ""
-    if kind in ("kfold", "holdout"):
-        how = ", stratified by outcome" if not board.data.predicts_values else ""
-        how = ", on the data's own folds" if has_own_folds(board) else how
-    return board.design.protocol + how
 
 
 def _inner_parts(board: StoredBoard) -> str:
@@ -301,16 +218,15 @@ def _inner_parts(board: StoredBoard) -> str:
     return f"the other outer folds as inner folds{unlike}"
 
 
-def _explained(study: Study, shown: Iterable[str]) -> Iterator[str]:
-    if wanted := EXPLAINERS.keys() & shown:
-        found = wanted.intersection(read_explanation_methods(study.boards))
-        if names := listed([name for method, name in EXPLAINERS.items() if method in found], 4):
-            yield f"We computed {names} on test rows, each with a fit that had not seen them."
+def _explained(study: Study) -> Iterator[str]:
+    found = read_explanation_methods(study.boards)
+    if names := listed([name for method, name in EXPLAINERS.items() if method in found], 4):
+        yield f"We computed {names} on test rows, each with a fit that had not seen them."
 
 
-def software(run: StoredRun) -> str:
+def _software(run: StoredRun) -> str:
     versions = [
         f"{name} {version} {CITE['pedregosa']}" if name == "scikit-learn" else f"{name} {version}"
         for name, version in run.versions.items()
     ]
-    return f"Run {run.run_id} had {listed(versions, 50)} installed. The seed was {run.seed}."
+    return f"Run {run.run_id} used {listed(versions, 50)}. The seed was {run.seed}."

@@ -6,8 +6,8 @@ from bench.report import wording
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block
 from bench.report.figures import attributions
+from bench.report.naming.data import DataNames
 from bench.report.rows import Row, cell, with_columns
-from bench.results.data import read_labels
 from bench.results.explanations import (
     read_configs_with_model_importances,
     read_model_importances,
@@ -45,7 +45,7 @@ def _importances(context: SectionContext, config: str) -> Iterator[Block]:
             row.importance = None
     rows.sort(key=lambda row: row.importance is None)
     sizes = (
-        " Each is the size of the classes' largest."
+        " Each is the largest absolute value over the classes."
         if is_of_several and kind == "coefficient"
         else ""
     )
@@ -67,21 +67,19 @@ def _importances(context: SectionContext, config: str) -> Iterator[Block]:
     yield from context.listing("model-importances", caption, rows, columns, rows[:MAX_FEATURES])
     panels = {"importance": kind.title()} | ({"shift": "Shift in risk"} if largest else {})
     drawn = [
-        Row(name=_name(row, read_labels(board)), panel=panel, value=getattr(row, column))
+        Row(name=_name(row, context.names), panel=panel, value=getattr(row, column))
         for column, panel in panels.items()
         for row in rows[:MAX_FEATURES]
     ]
-    caption = f"The largest {kind}s of {config}, as means over folds.{sizes}"
+    caption = f"The largest {kind}s in {context.models(config)}, averaged over folds.{sizes}"
     if kind == "importance":
-        caption += (
-            " An importance is the library's own measure of how much the trees use a feature."
-        )
+        caption += " Importance measures how much the trees use a predictor."
     if largest:
-        caption += " The shift is that of the higher values, or of the level named."
+        caption += " The shift is the change in mean risk with higher values, or the level named."
     yield from context.picture("model-importances", caption, attributions.bar_panels, drawn)
 
 
-def _name(row: Row, labels: dict[str, str]) -> str:
-    name = labels.get(row.feature, str(row.feature))
+def _name(row: Row, names: DataNames) -> str:
+    name = names.heading(row.feature)
     ordered = row.contrast in (None, "higher", "above the mean")
     return name if ordered else f"{name} ({row.contrast})"

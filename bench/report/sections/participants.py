@@ -8,11 +8,11 @@ from bench.privacy import MIN_FOR_QUARTILES
 from bench.report import wording
 from bench.report.document.blocks import Picture
 from bench.report.figures.flow import flow
+from bench.report.naming.data import DataNames
 from bench.report.rows import Row
 from bench.report.study import Study
 from bench.results.cohorts import Cohort, Cohorts
 from bench.results.data import read_files, read_follow_up
-from bench.results.runs import STATUSES
 
 MAX_STRATA = 6
 _EXCLUSIONS = {
@@ -26,17 +26,17 @@ _FILE, _EXCLUDED, _ANALYSED, _USE = range(4)
 def flow_of(study: Study, cohorts: Cohorts) -> Picture:
     caption = "Flow of participants."
     if cohorts.board.data.has_horizon:
-        caption += " Median follow-up is by reverse Kaplan–Meier."
+        caption += " Median follow-up is the reverse Kaplan–Meier estimate."
     return Picture(study.tested[0].file("flow"), caption, partial(flow, [*_boxes(study, cohorts)]))
 
 
 def _boxes(study: Study, cohorts: Cohorts) -> Iterator[Row]:
-    board = cohorts.board
+    board, names = cohorts.board, study.tested[0].names
     files = read_files(board)
     for part, cohort in enumerate(cohorts.each):
         box = partial(Row, cohort=cohort.name, is_aside=False)
         for file in files[part : part + 1]:
-            yield box(step=_FILE, lines=[f"{counted(file.in_file, 'row')} in {file.source}"])
+            yield box(step=_FILE, lines=[f"{counted(file.in_file, 'record')} assessed"])
             reasons = [
                 f"Excluded, {why}: {n:,}"
                 for key, why in _EXCLUSIONS.items()
@@ -48,7 +48,8 @@ def _boxes(study: Study, cohorts: Cohorts) -> Iterator[Row]:
                 yield box(step=_EXCLUDED, lines=reasons, is_aside=True)
         name = f"{cohort.name} cohort" if len(cohorts.each) > 1 else "Analysed"
         yield box(
-            step=_ANALYSED, lines=[f"{name}: {cohorts.size(cohort)}", *_strata(cohorts, cohort)]
+            step=_ANALYSED,
+            lines=[f"{name}: {cohorts.size(cohort)}", *_strata(cohorts, cohort, names)],
         )
         yield box(step=_USE, lines=list(_uses(study, cohorts, part)) or ["Not used"])
 
@@ -58,30 +59,33 @@ def _uses(study: Study, cohorts: Cohorts, part: int) -> Iterator[str]:
     divided_by = cohorts.divided_by
     for board in (context.board for context in study.tested):
         if board.design.kind == divided_by:
-            yield "Tested once" if part else "Training of the models to be tested"
+            yield f"{divided_by.title()} validation" if part else "Fitting of the final models"
         elif not part:
             protocol = wording.capital(board.design.protocol)
             yield f"{protocol}, on both cohorts" if divided_by == "temporal" else protocol
         if board.untested and part == (board.design.kind == divided_by):
-            yield f"Not tested, as their patients had training rows: {board.untested:,}"
+            yield f"Not tested, as their patients were in the training data: {board.untested:,}"
 
 
-def _strata(cohorts: Cohorts, cohort: Cohort) -> list[str]:
+def _strata(cohorts: Cohorts, cohort: Cohort, names: DataNames) -> list[str]:
     data = cohorts.board.data
     if data.predicts_values or len(cohort.strata) > MAX_STRATA:
         return []
-    roles = dict(zip(cohort.strata, STATUSES if data.has_horizon else (), strict=False))
     lines = []
     for name, size in cohort.strata.items():
-        line = f"{size:,} with {cohorts.stratum_name(name)}"
-        lines.append(line if roles.get(name, name) == name else f"{line} ({roles[name]})")
-    if data.has_horizon:
-        lines.append(f"Events by {wording.time(data, data.horizons[0])}: {cohort.events:,}")
-        # The view has a row for each file, so none for the parts of a temporal design.
-        whose = {"All": "development"}.get(cohort.name, cohort.name.lower())
-        for row in read_follow_up(cohorts.board):
-            has_enough = cohort.patients >= MIN_FOR_QUARTILES
-            if row.cohort == whose and row.median_follow_up and has_enough:
-                median = wording.time(data, float(f"{row.median_follow_up:.4g}"))
-                lines.append(f"Median follow-up: {median.removeprefix('time ')}")
+        is_timed = data.has_horizon and name == data.event
+        in_time = f" ({cohort.events:,}{names.within})" if is_timed else ""
+        lines.append(f"{names.stratum(name)}: {size:,}{in_time}")
+    if median := median_follow_up(cohorts, cohort, names):
+        lines.append(f"Median follow-up: {median}")
     return lines
+
+
+def median_follow_up(cohorts: Cohorts, cohort: Cohort, names: DataNames) -> str:
+    """Write a cohort's median follow-up, or return "" if it has none that may be shown."""
+    if not cohorts.board.data.has_horizon or cohort.patients < MIN_FOR_QUARTILES:
+        return ""
+    # The view has a row for each file, so none for the parts of a temporal design.
+    whose = {"All": "development"}.get(cohort.name, cohort.name.lower())
+    medians = {row.cohort: row.median_follow_up for row in read_follow_up(cohorts.board)}
+    return names.duration(median) if (median := medians.get(whose)) else ""

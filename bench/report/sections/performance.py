@@ -8,6 +8,8 @@ from bench.report.context import BEST_FEW, SectionContext
 from bench.report.document.blocks import Block
 from bench.report.document.text import listed
 from bench.report.figures import curves, follow_up, residuals
+from bench.report.naming import numbers
+from bench.report.naming.grammar import opening
 from bench.report.rows import Row, Rows, grouped, values, with_columns
 from bench.results.board import StoredBoard
 from bench.results.clinical import read_existing_scores
@@ -27,22 +29,20 @@ Contexts = Sequence[SectionContext]
 MAX_CLASSES = 6
 
 
-def main_figures(contexts: Contexts) -> Iterator[Block]:
-    """Yield the short report's figures of performance, as suit the kind of outcome."""
-    if not contexts[0].board.data.predicts_values:
-        yield from roc(contexts)
-        yield from calibration(contexts)
-    if contexts[0].board.data.predicts_risk:
-        yield from decision_curves(contexts, *net_benefits(contexts))
-    if contexts[0].board.data.has_horizon:
-        yield from incidence(contexts)
-    if contexts[0].board.data.predicts_values:
-        yield from observed_values(contexts)
-
-
 def in_panels(contexts: Contexts, rows_of: Callable[[SectionContext], Rows]) -> list[Row]:
     """Join the rows that `rows_of` gives for each context, with its title in the column `panel`."""
     return [with_columns(row, panel=each.title) for each in contexts for row in rows_of(each)]
+
+
+def _named(contexts: Contexts, rows: Rows) -> list[Row]:
+    """Give the configs of some rows the names for a legend."""
+    return [with_columns(row, config=contexts[0].models.heading(row.config)) for row in rows]
+
+
+def _band(rows: Rows) -> str:
+    """Return a caption's sentence on the band, which only the first of several curves has."""
+    is_alone = len(grouped(rows, "config")) == 1
+    return f"Shading shows the 95% CI{'' if is_alone else ' of the blue curve'}."
 
 
 def averaged(contexts: Contexts) -> str:
@@ -60,43 +60,45 @@ def _curves(
     """Read a curve for each of the best configs, or for each class if there are three or more."""
     board = context.board
     if board.data.predicts_risk:
-        return [with_columns(row) for row in read(board, context.curves, [])]
+        return _named([context], read(board, context.curves, []))
     rows = read(board, context.subject, board.data.classes[:MAX_CLASSES])
-    return [with_columns(row, config=f"{board.data.target_name} = {row.class_}") for row in rows]
+    return [with_columns(row, config=context.names.stratum(row.class_)) for row in rows]
 
 
 def _of_what(context: SectionContext) -> str:
     board = context.board
     if board.data.predicts_risk:
-        return f" for the event{horizon}" if (horizon := wording.by_horizon(board.data)) else ""
+        return f" for {context.names.outcome}{context.names.within}"
     which = "each class" if len(board.data.classes) <= MAX_CLASSES else "the first classes"
-    return f" of {listed(context.subject)}, for {which} against the rest"
+    return f" of {_model(context)}, for {which} against the rest"
+
+
+def _model(context: SectionContext) -> str:
+    return listed([context.models(config) for config in context.subject])
 
 
 def roc(contexts: Contexts) -> list[Block]:
     rows = in_panels(contexts, lambda context: _curves(context, read_roc))
-    caption = f"ROC curves{_of_what(contexts[0])}{averaged(contexts)}."
+    means = averaged(contexts).removeprefix(", ")
+    caption = f"Receiver operating characteristic curves{_of_what(contexts[0])}."
+    caption += f" Curves are {means}." if means else ""
     return contexts[0].picture("roc", caption, curves.roc, rows, always=True)
 
 
 def auc_over_time(contexts: Contexts) -> list[Block]:
     rows = in_panels(contexts, lambda c: read_auc_over_time(c.board, c.curves))
-    caption = (
-        "AUC of the risk by each time, for the event by then, with pointwise 95% confidence bands."
-    )
+    rows = _named(contexts, rows)
+    caption = f"AUC of the risk by each time, for the event by then. {_band(rows)}"
     axis = _time_axis(contexts[0])
     return contexts[0].picture("auc-over-time", caption, follow_up.auc_over_time, rows, axis)
 
 
 def calibration(contexts: Contexts) -> list[Block]:
     rows = in_panels(contexts, _risk_counts)
-    has_horizon = contexts[0].board.data.has_horizon
-    weights = " under inverse probability of censoring weights" if has_horizon else ""
     person = contexts[0].board.person
     caption = (
-        f"Observed against predicted risk{_of_what(contexts[0])}, smoothed"
-        f"{weights}, with 95% confidence bands. Below "
-        f"are the predicted risks. Bars and ends of under {MIN_PATIENTS} {person}s are left out."
+        f"Smoothed calibration curves{_of_what(contexts[0])}. {_band(rows)} The histogram shows "
+        f"the predicted risks, omitting bars of under {MIN_PATIENTS} {person}s."
     )
     return contexts[0].picture("calibration", caption, curves.calibration, rows, person)
 
@@ -124,11 +126,10 @@ def net_benefits(contexts: Contexts) -> tuple[list[Row], list[Row]]:
 
 
 def decision_curves(contexts: Contexts, rows: Rows, gains: Rows) -> list[Block]:
-    caption = (
-        f"Decision curves{_of_what(contexts[0])}, with 95% confidence bands. A model is useful "
-        "where it beats treating all and none."
-    )
-    caption += f" Below is the gain over {gains[0].score}." if gains else ""
+    caption = f"Decision curves{_of_what(contexts[0])}. {_band(rows)}"
+    if gains:
+        caption += f" Below is the gain in net benefit over {contexts[0].models(gains[0].score)}."
+    rows, gains = _named(contexts, rows), _named(contexts, gains)
     whole = bool(contexts[0].board.run.thresholds)
     return contexts[0].picture("decision-curves", caption, curves.decision, rows, gains, whole)
 
@@ -140,13 +141,15 @@ def incidence(contexts: Contexts) -> list[Block]:
     if not (rows := [row for row in rows if sizes[row.panel] >= MIN_FOR_QUARTILES]):
         return []
     first, data = contexts[0], contexts[0].board.data
-    cuts = {"{:g} and {:g}".format(*part[0].cuts): 0 for part in grouped(rows, "panel").values()}
+    limits = (map(numbers.percent, part[0].cuts) for part in grouped(rows, "panel").values())
+    cuts = list(dict.fromkeys(" and ".join(each) for each in limits))
+    at = f"{cuts[0]} (left) or {cuts[1]} (right)" if cuts[1:] else cuts[0]
     caption = (
-        f"Cumulative incidence ({wording.risk_estimator(data)}) by the risk group of "
-        f"{listed(first.subject)}, with 95% confidence bands. "
-        f"Predicted risks{wording.by_horizon(data)} are cut at "
-        f"{', and on the right at '.join(cuts)}."
+        f"Cumulative incidence of {first.names.outcome} by risk group. Curves are "
+        f"{wording.risk_estimator(data)} estimates, and shading shows the 95% CI of the blue "
+        f"curve. Groups are divided at predicted risks of {at}."
     )
+    rows = [with_columns(row, risk_group=f"{opening(row.risk_group)} risk") for row in rows]
     repeated = any(each.board.design.repeats > 1 for each in contexts)
     if repeated:
         caption += " Numbers are rounded means over repeats."
@@ -154,8 +157,8 @@ def incidence(contexts: Contexts) -> list[Block]:
 
 
 def _time_axis(context: SectionContext) -> str:
-    name = context.board.data.follow_up_name
-    return wording.capital(name) if " " in name or "time" in name.lower() else f"Time ({name})"
+    unit = context.names.time_unit
+    return f"Follow-up, {unit}s" if unit else "Follow-up time"
 
 
 def observed_values(contexts: Contexts) -> Iterator[Block]:
@@ -164,14 +167,15 @@ def observed_values(contexts: Contexts) -> Iterator[Block]:
     rows = in_panels(contexts, lambda c: read_value_bins(c.board, c.subject))
     if not rows:
         return
-    name = first.board.data.target_name
-    groups = "in groups of similar prediction: means with 95% confidence intervals, and quartiles."
-    caption = f"Observed against predicted {name}, {groups}"
+    rows, outcome = _named(contexts, rows), first.names.outcome.removeprefix("the ")
+    name = ", ".join(filter(None, [outcome, first.names.unit(first.board.data.target)]))
+    groups = "Points are means with 95% CIs, in groups with similar predictions."
+    caption = f"Observed against predicted {outcome}. {groups}"
     yield from first.picture("observed", caption, residuals.observed, rows, name, always=True)
     width = float(f"{max(row.residual_q3 - row.residual_q1 for row in rows) / 4:.1g}") or 1.0
     shares = in_panels(contexts, lambda c: read_residual_shares(c.board, c.subject, width))
     caption = (
-        f"Residuals (observed minus predicted) {groups} Below is their distribution, without bars "
+        f"Residuals (observed minus predicted values). {groups} The histogram omits bars "
         f"of under {MIN_PATIENTS} {first.board.person}s."
     )
     yield from first.picture("residuals", caption, residuals.residuals, rows, shares, width, name)

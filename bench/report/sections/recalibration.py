@@ -5,8 +5,9 @@ from functools import partial
 
 from bench.report import wording
 from bench.report.context import SectionContext
-from bench.report.document.blocks import Block, Paragraph
+from bench.report.document.blocks import Block
 from bench.report.document.tables import Numeral
+from bench.report.naming import numbers
 from bench.report.rows import Columns, cell, grouped
 from bench.results.fits import Recalibration, read_recalibrations
 
@@ -30,21 +31,20 @@ def table(context: SectionContext) -> Iterator[Block]:
     yield from context.listing("recalibration", caption, rows, columns)
 
 
-def sentence(context: SectionContext, config: str) -> Iterator[Block]:
-    """Yield a sentence with a config's recalibration intercept and slope.
+def sentence(context: SectionContext, config: str) -> str:
+    """State a config's recalibration intercept and slope, or return "" if it has none.
 
     If it has a pair for each class or horizon, the sentence refers to the supplement instead.
     """
     rows = [row for row in read_recalibrations(context.board) if row.config == config]
-    if len(rows) > 1:
-        yield Paragraph("The supplement has the recalibration's intercepts and slopes.")
-    elif rows:
-        intercept, slope = (_with_range(name, rows[0]) for name in ("intercept", "slope"))
-        over_folds = " (median and range over the folds)" if rows[0].folds > 1 else ""
-        yield Paragraph(
-            f"The recalibration of the log odds had an intercept of {intercept} and a slope of "
-            f"{slope}{over_folds}."
-        )
+    if len(rows) != 1:
+        return "The supplement gives the recalibration intercepts and slopes." if rows else ""
+    intercept, slope = numbers.number(rows[0].intercept), numbers.number(rows[0].slope)
+    over_folds = " (medians over the folds)" if rows[0].folds > 1 else ""
+    return (
+        f"The recalibration of the log odds had an intercept of {intercept} and a slope of "
+        f"{slope}{over_folds}."
+    )
 
 
 def _with_range(name: str, row: Recalibration) -> Numeral:

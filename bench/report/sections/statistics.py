@@ -1,4 +1,4 @@
-"""The statistical part of Methods, from what the run stored about its estimates."""
+"""The statistical part of the supplement's Methods, from what the run stored."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -7,7 +7,6 @@ from bench.metrics import Metric, metrics_of
 from bench.report import wording
 from bench.report.document.text import listed
 from bench.report.literature import CITE
-from bench.report.sections import results
 from bench.report.study import Study
 from bench.results.board import AVERAGE_PRECISION, StoredBoard
 from bench.results.comparisons import read_contrasts
@@ -22,16 +21,6 @@ _DEFINITIONS = {
     "ici": f"The integrated calibration index (ICI) {CITE['austin']} is the risks' mean distance "
     "from the calibration curve, a four-knot restricted cubic spline.",
 }
-ACROSS_DATASETS = (
-    "Ranks over data sets had Friedman's test, and pairs had Wilcoxon's signed-rank test with "
-    f"Holm's adjustment {CITE['demsar']}."
-)
-_OF_FIGURES = {
-    "decision-curves": f"Decision curves show net benefit {CITE['vickers']}.",
-    "sites": f"The sites' summary has random effects {CITE['dersimonian']}.",
-    "observed": f"Prediction intervals are conformal {CITE['lei']}, from out-of-fold residuals.",
-    "configs": ACROSS_DATASETS,
-}
 
 
 class Statistics:
@@ -41,7 +30,7 @@ class Statistics:
         self.study = study
         self.boards = [context.board for context in study.tested] or study.boards
         claimed = [row.metric for board in study.boards for row in board.claims]
-        own = results.metrics_of(study) if study.deciding else [study.run.metric]
+        own = study.metrics if study.deciding else [study.run.metric]
         self.records = {n: m for b in self.boards for n, m in metrics_of(b.data.outcome).items()}
         self.declared = {n: m for b in self.boards for n, m in b.metrics.items() if m.definition}
         known = self.records.keys() | self.declared
@@ -55,7 +44,9 @@ class Statistics:
         """Say how the winners were chosen, and how their scores were corrected for the choice."""
         study, metric = self.study, wording.metric_name(self.study.run.metric)
         winners = [board.winner for board in self.boards if board.winner]
-        if any(winner.development_estimate is not None for winner in winners):
+        if any(winner.is_primary_model for winner in winners):
+            yield "The primary config was declared in advance."
+        elif any(winner.development_estimate is not None for winner in winners):
             which = (
                 "The reported config" if study.deciding else "An external or later test's winner"
             )
@@ -78,7 +69,7 @@ class Statistics:
         if any(study.config in read_configs_with_optimism(each.board) for each in drawn):
             yield f"Optimism was corrected by Harrell's method {CITE['harrell']}."
 
-    def measures(self, shown: set[str]) -> Iterator[str]:
+    def measures(self) -> Iterator[str]:
         """Say how the metrics are defined and estimated."""
         each = (board.data for board in self.boards)  # One with the most to explain.
         data = max(each, key=lambda row: (row.has_horizon, row.has_competing_events))
@@ -100,7 +91,6 @@ class Statistics:
             yield self._threshold()
         if any(board.design.has_several_parts for board in self.boards):
             yield from self._pooling()
-        yield from (text for name, text in _OF_FIGURES.items() if name in shown)
 
     def _record(self, name: str) -> Metric | StoredMetric:
         return self.declared.get(name) or self.records[name]
@@ -204,7 +194,7 @@ class Statistics:
         return f"the variance is {variance}"
 
     def in_detail(self) -> Iterator[str]:
-        """Yield the details that only the supplement has."""
+        """Yield the constants and the special cases of the confidence intervals."""
         person = self.boards[0].person
         if any(rule.method == "patients" for rule in self._rules.values()):
             yield (
@@ -230,8 +220,6 @@ class Statistics:
                 f"is no narrower than Wilson's for a few trials for each {person} of the smallest "
                 "stratum."
             )
-        if any(b.data.predicts_classes and b.data.predicts_risk for b in self.boards):
-            yield self._threshold()
         yield "Differences are paired, and Holm's adjustment is within each family of comparisons."
 
 

@@ -25,6 +25,7 @@ from bench.report.sections import prediction_intervals
 from bench.results.board import StoredBoard
 from bench.results.cohorts import read_tested_size
 from bench.results.subgroups import (
+    SiteScore,
     SubgroupScore,
     SubgroupSize,
     count_subgroups,
@@ -35,6 +36,7 @@ from bench.results.subgroups import (
 from bench.results.withheld import read_withheld
 
 MAX_NAMES_DRAWN = 40
+_CALIBRATION = ("oe_ratio", "mean_error", "calibration_slope")
 _DIFFERENCES = (
     "Each subgroup's difference from the largest subgroup of its kind. "
     "The 95% confidence intervals are not adjusted for multiple comparisons."
@@ -44,7 +46,7 @@ _DIFFERENCES = (
 def subgroups(context: SectionContext) -> Iterator[Block]:
     board = context.board
     if declared := count_subgroups(board):
-        shown = _shown(board)
+        shown = shown_subgroups(board)
         configs = [config for each in context.close_ups for config in each.subject]
         rows = read_subgroup_scores(board, configs, shown)
         for close_up in context.close_ups:
@@ -61,7 +63,7 @@ class _Shown:
     has_counts: bool  # False if subtracting its counts from the cohort's would leave too few.
 
 
-def _shown(board: StoredBoard) -> dict[str, _Shown]:
+def shown_subgroups(board: StoredBoard) -> dict[str, _Shown]:
     """Return the subgroups that may be shown. Those named after people are numbered instead."""
     everyone, people = read_tested_size(board).patients, read_withheld(board).people
     shown = {}
@@ -155,27 +157,40 @@ def _not_shown(context: SectionContext, count: int, noun: str) -> Iterator[Block
         )
 
 
-def sites(context: SectionContext) -> Iterator[Block]:
-    if context.board.design.kind != "sites" or not context.subject:
-        return
-    withheld, metrics = read_withheld(context.board), ranking.interval_metrics(context.board)
-    scores = read_site_scores(context.board, context.subject[0], metrics)
+def site_scores(context: SectionContext) -> list[SiteScore]:
+    """Return the scores at the sites that may be shown, and then their summaries.
+
+    Sites that are people, such as surgeons, are numbered.
+    """
+    board = context.board
+    metrics = [*ranking.interval_metrics(board), *_CALIBRATION]
+    withheld, scores = read_withheld(board), read_site_scores(board, context.subject[0], metrics)
     of_sites = grouped([row for row in scores if row.test_size is not None], "site")
     common = [site for site in of_sites if (withheld.site, site) in withheld.common]
     names = {site: site for site in common}
     if withheld.site in withheld.people:
         names = {site: f"Site {number}" for number, site in enumerate(common, 1)}
     rows = [replace(row, site=names[site]) for site in common for row in of_sites[site]]
-    rows += [row for row in scores if row.test_size is None]
+    return rows + [row for row in scores if row.test_size is None]
+
+
+def sites(context: SectionContext) -> Iterator[Block]:
+    board = context.board
+    if board.design.kind != "sites" or not context.subject:
+        return
+    rows = site_scores(context)
     caption = (
-        f"{context.subject[0]} at each site that was left out, with 95% confidence intervals. "
-        "The summary is that of a random-effects model."
+        f"Performance of {context.models(context.subject[0])} at each site when it was left out. "
+        "Estimates have 95% CIs, and the summary is from a random-effects meta-analysis."
     )
-    columns = ranking.site_columns(context.board)
+    columns = ranking.site_columns(board)
     yield from context.listing("sites", caption, ranking.side_by_side(rows, "site"), columns)
-    drawn = _panel_rows(rows, "site", metrics[:3])
+    main, *others = ranking.interval_metrics(board)
+    beside = [metric for metric in _CALIBRATION if metric in values(rows, "metric")]
+    drawn = _panel_rows(rows, "site", [main, *(beside or others)[:2]])
     yield from context.picture("sites", caption, intervals.panels, drawn, always=True)
-    yield from _not_shown(context, len(of_sites) - len(common), "site")
+    shown = {row.site for row in rows if row.test_size is not None}
+    yield from _not_shown(context, board.design.folds - len(shown), "site")
 
 
 def _panel_rows(rows: Rows, key: str, metrics: list[str]) -> list[Row]:

@@ -96,7 +96,7 @@ LINEAR = Model(
 _COX = replace(
     _unpenalised("bench.steps.cox:Cox", "Cox regression"),
     adapter="hazards",
-    methods="Cox models use Efron's ties.",
+    methods="Cox regression handled tied event times by Efron's method.",
     methods_with_competing_events=BY_CAUSE,
 )
 _FINE_GRAY = replace(
@@ -105,8 +105,8 @@ _FINE_GRAY = replace(
     title="Fine–Gray regression",
     adapter="subdistribution",
     methods="",
-    methods_with_competing_events="Fine–Gray models of the subdistribution hazard use Breslow's "
-    "ties, and inverse probability of censoring weights from the Kaplan–Meier curve.",
+    methods_with_competing_events="Fine–Gray regression modelled the subdistribution hazard, with "
+    "Kaplan–Meier censoring weights and Breslow's method for ties.",
 )
 COX = Model("cox", survival=_or_ridge(_COX))
 FINE_GRAY = Model("fine_gray", survival=_or_ridge(_FINE_GRAY))

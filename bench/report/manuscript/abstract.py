@@ -1,0 +1,143 @@
+"""The title and the structured abstract of a manuscript on one data set."""
+
+from collections.abc import Iterator
+
+from bench.errors import counted
+from bench.report.document.blocks import Block, Detail, Heading, Paragraph, paragraph
+from bench.report.manuscript import comparison, methods, performance
+from bench.report.manuscript.comparison import Difference
+from bench.report.manuscript.groups import Groups
+from bench.report.manuscript.subject import Subject, where
+from bench.report.naming import numbers
+from bench.report.naming.grammar import opening, series, spelled
+from bench.report.study import Study
+
+MAX_NAMED = 3
+_GRADES = {0.8: "good", 0.7: "moderate", 0: "modest"}  # Of discrimination, by the lowest AUC.
+_VALIDATIONS = {"external": "external", "temporal": "temporal", "sites": "internal–external"}
+SPELLED_OUT = {
+    "AUC": "area under the receiver operating characteristic curve (AUC)",
+    "RMSE": "root mean squared error (RMSE)",
+    "MAE": "mean absolute error (MAE)",
+    "MCC": "Matthews correlation coefficient (MCC)",
+    "G-mean": "geometric mean of the recalls of the classes (G-mean)",
+    "O/E ratio": "ratio of observed to expected risk (O/E ratio)",
+}
+
+
+def front(subject: Subject, tests: list[Difference], groups: Groups) -> Iterator[Block]:
+    """Yield the title and the abstract."""
+    study, predicted = subject.study, subject.names.predicted
+    kinds = [context.board.design.kind for context in study.tested]
+    kind = next((name for each, name in _VALIDATIONS.items() if each in kinds), "internal")
+    if study.stored_config.is_trained:
+        title = f"Development and {kind} validation of a model to predict {predicted}"
+        objective = f"To develop and validate a model that predicts {predicted}."
+    else:
+        title = (
+            f"Validation of {subject.models.introduced(study.stored_config.model)} for {predicted}"
+        )
+        objective = f"To assess how accurately {subject.model} predicted {predicted}."
+    yield from (Heading(1, title), Heading(2, "Abstract"), *background(study))
+    yield Paragraph(objective, "Objective.")
+    yield paragraph(*_methods(subject), lead="Methods.")
+    yield paragraph(*_results(subject, tests, groups), lead="Results.")
+    yield paragraph(*_conclusions(subject, tests, groups), lead="Conclusions.")
+
+
+def background(study: Study) -> Iterator[Block]:
+    """Yield the suite's description, which is all that a report knows of a study's context."""
+    if about := " ".join((study.run.description or "").split()):
+        yield paragraph(Detail(about), lead="Background.")
+
+
+def _methods(subject: Subject) -> Iterator[str]:
+    first, *others = subject.cohorts.each
+    count, data = len(subject.candidates), subject.data
+    model = subject.models.introduced(subject.study.stored_config.model)
+    verb = "developed" if subject.study.stored_config.is_trained else "evaluated"
+    what = f"compared {spelled(count)} models" if count > 1 else f"{verb} {model}"
+    algorithms = {subject.models.configs[config].model: 0 for config in subject.candidates}
+    if 1 < count == len(algorithms) <= MAX_NAMED:
+        what = f"compared {series([*map(subject.models.introduced, algorithms)])}"
+    said = f"We {what} in {subject.size(first)}"
+    if others:
+        cohort = "an external" if others[0].name == "External" else "a later"
+        them = "them" if count > 1 else "the model"
+        said += f", and tested {them} in {cohort} cohort of {subject.size(others[0])}"
+    elif (kind := subject.main.board.design.kind) != "all_rows":
+        how = (
+            "a held-out test set" if kind == "holdout" else where(subject.main).removeprefix("in ")
+        )
+        said += f", using {how}"
+    yield f"{said}."
+    yield methods.selection(subject)
+    if data.has_competing_events:
+        yield f"We treated {methods.competing_event(subject)} as a competing event."
+    used = ["RMSE"] if data.predicts_values else ["AUC", "O/E ratio"][: 1 + data.predicts_risk]
+    measures = [f"the {SPELLED_OUT[name]}" for name in used]
+    yield f"Measures of performance included {series(measures)}."
+
+
+def events(subject: Subject) -> str:
+    """State how many had the outcome in each cohort, or return "" if there is no single event."""
+    if not subject.data.predicts_risk:
+        return ""
+    names, cohorts = subject.names, subject.cohorts.each
+    noun = subject.people.removesuffix("s")
+    counts = [counted(cohorts[0].events, noun), *(f"{each.events:,}" for each in cohorts[1:])]
+    for place, cohort in enumerate(cohorts):
+        if not subject.data.has_horizon:  # Under censoring, a share would understate the risk.
+            counts[place] += f" ({numbers.percent(cohort.events / cohort.rows)})"
+        if cohorts[1:]:
+            counts[place] += f" in {subject.cohort_name(cohort)}"
+    if subject.data.has_horizon:
+        return opening(f"{names.outcome} occurred{names.within} in {' and '.join(counts)}.")
+    return f"We observed {names.outcome} in {' and '.join(counts)}."
+
+
+def _results(subject: Subject, tests: list[Difference], groups: Groups) -> Iterator[str]:
+    yield events(subject)
+    yield from performance.headline(subject, subject.main, [])
+    if calibration := performance.calibration(subject, subject.main):
+        yield f"{opening(calibration)}."
+    if groups.faults:
+        yield groups.finding(groups.faults)
+    yield from (comparison.sentence(subject, test) for test in tests[:1])
+
+
+def _conclusions(subject: Subject, tests: list[Difference], groups: Groups) -> Iterator[str]:
+    auc, r2 = (subject.estimate(subject.main, metric) for metric in ("roc_auc", "r2"))
+    model = opening(subject.model)
+    if auc and auc.value > 0.5 and (auc.low is None or auc.excludes(0.5)):
+        grade = next(word for lowest, word in _GRADES.items() if round(auc.value, 2) >= lowest)
+        said = f"{model} showed {grade} discrimination"
+    elif r2 and r2.value > 0 and (r2.low is None or r2.excludes(0)):
+        share = numbers.percent(r2.value)
+        said = f"{model} explained {share} of the variance in {subject.names.outcome}"
+    else:
+        outcome, setting = subject.names.outcome, subject.setting()
+        yield f"{model} did not predict {outcome} significantly better than chance{setting}."
+        said = ""
+    problem, faults = performance.miscalibration(subject, subject.main), groups.faults
+    if said:
+        local, said = groups.stated(faults, briefly=True), said + subject.setting()
+        if problem or local:
+            yield f"{said}, but {problem or local}."
+        elif performance.is_near_ideal(performance.calibration_scores(subject, subject.main)):
+            yield f"{said}, with no clear evidence of miscalibration."
+        else:
+            yield f"{said}."
+        if problem and local:
+            yield f"The model {local}."
+    if rival := comparison.better_rival(subject, tests):
+        yield f"{opening(rival)} performed better."
+    needs = ["recalibration"] if problem or (faults and faults[0].is_firm) else []
+    if subject.study.stored_config.is_trained and not subject.data.n_external:
+        needs.append("further validation" if groups.sites else "external validation")
+    elif subject.scarce:
+        needs.append("validation in a larger cohort")
+    if not said:
+        yield "These results do not support use of the model."
+    elif needs:
+        yield f"{opening(series(needs))} {'are' if needs[1:] else 'is'} needed before use."

@@ -1,0 +1,155 @@
+"""The sentences of Methods that hold for any number of data sets: models, validation, software."""
+
+from collections.abc import Iterator, Sequence
+
+from bench.report.context import SectionContext
+from bench.report.document.blocks import Detail
+from bench.report.literature import CITE
+from bench.report.naming.grammar import opening, series, spelled
+from bench.report.naming.models import KINDS, PREPARATION, ModelNames, model_names
+from bench.report.study import Study
+from bench.results.board import BASELINE, StoredBoard
+from bench.results.methods import has_own_folds, read_tuned_models
+
+_IMPUTED = {
+    "median imputation": "replaced by the median or the most common category",
+    "median imputation with missing-value indicators": "replaced by the median or the most common "
+    "category, with indicators of missingness",
+    "no imputation": "left for the models to handle",
+}
+_PROPER_NAMES = {
+    "python": "Python", "numpy": "NumPy", "scipy": "SciPy", "lightgbm": "LightGBM",
+    "xgboost": "XGBoost", "catboost": "CatBoost", "shap": "SHAP",
+}  # fmt: skip
+_NOT_MODELLING = ("numpy", "scipy", "duckdb", "polars")  # The supplement lists every library.
+
+
+def models(study: Study, count: int, noun: str = "model") -> Iterator[str]:
+    """Say which models were compared, and in which steps they differed. There are `count`."""
+    names = model_names(study.boards[0])
+    rows = [row for row in study.configs if row.config != BASELINE]
+    used = [model for model in names.levels["model"] if any(row.model == model for row in rows)]
+    algorithms = series([names.introduced(model) for model in used])
+    varied = [axis for axis in names.varied if axis != "threshold"]
+    steps = [levels_of(names, axis) for axis in varied]
+    if not any(row.is_trained for row in rows):
+        yield f"We evaluated {algorithms}, and developed no new model."
+    elif len(used) == 1 and not steps:
+        yield f"We fitted {algorithms}."
+    elif not steps:
+        yield f"We compared {spelled(len(used), 'model')}: {algorithms}."
+    else:
+        kinds = f"{spelled(len(used))} algorithms ({algorithms})" if used[1:] else algorithms
+        yield f"We compared {spelled(count, noun)}, which combined {kinds} with {series(steps)}."
+    if imported := list({names.step("model", row.model): 0 for row in rows if row.is_imported}):
+        yield f"Predictions of {series(imported)} were made separately, for the same test sets."
+    if methods := [names.step("calibration", each) for each in study.recalibrations]:
+        yield f"Existing scores were tested as published and after {series(methods)}."
+    if "threshold" in names.varied:
+        thresholds = [
+            "a risk threshold of 50%" if each == "default" else names.step("threshold", each)
+            for each in names.levels["threshold"]
+        ]
+        yield Detail(f"For classification, we used {series(thresholds)}.")
+
+
+def levels_of(names: ModelNames, axis: str) -> str:
+    """List an axis's values, as in "two resampling methods (none and SMOTE)"."""
+    levels = ["none" if each == "none" else names.step(axis, each) for each in names.levels[axis]]
+    return f"{spelled(len(levels), KINDS[axis])} ({series(levels)})"
+
+
+def imputation(study: Study, what: str) -> Iterator[str]:
+    """Say how missing values were handled. `what` is the sentence's subject."""
+    names, ways = model_names(study.boards[0]), []
+    for imputer in names.levels["imputer"]:
+        step, name = names.steps.get(("imputer", imputer)), names.step("imputer", imputer)
+        if step and step.imputations:
+            ways.append(
+                f"multiply imputed by chained equations {CITE['van_buuren']}, with "
+                f"{spelled(step.imputations, 'imputation')}"
+            )
+        else:
+            default = _IMPUTED.get(f"{name} imputation", f"handled by {name}")
+            ways.append(_IMPUTED.get(name, default))
+    if ways:
+        yield f"{what} were {', or '.join(dict.fromkeys(ways))}."
+    if any(step.imputations for step in names.steps.values()):
+        yield (
+            "The outcome informed imputation in the training data only, and predictions were "
+            "averaged over the imputations."
+        )
+
+
+def fitting(study: Study) -> Iterator[str]:
+    """Name the steps that all models share, and say how they and the tuning were fitted."""
+    names = model_names(study.boards[0])
+    rows = [row for row in study.configs if row.is_trained and row.config != BASELINE]
+    if not rows:
+        return
+    for sentence in {sentence: 0 for row in rows for sentence in row.methods}:
+        cited = f" {CITE['fine']}." if sentence.startswith("Fine–Gray") else "."
+        yield Detail(sentence.removesuffix(".") + cited)
+    shared = [
+        names.step(axis, level)
+        for axis in (*PREPARATION[1:], "calibration", "threshold")
+        if axis not in names.varied
+        for level in names.levels[axis]
+        if level not in ("none", "default")
+        # A prespecified regression is not scaled.
+        if axis != "scaler" or (axis, level) in names.steps
+    ]
+    including = f", including {series(shared)}," if shared else ""
+    yield f"All preprocessing{including} was estimated from the training data alone."
+    tuned = [names.step("model", each) for each in read_tuned_models(study.boards)]
+    if tuned:
+        on_a_part = all(board.design.validation_share for board in study.boards)
+        how = "on a separate validation set" if on_a_part else "by nested cross-validation"
+        yield f"The hyperparameters of {series(tuned)} were tuned {how}."
+    else:
+        yield Detail("We did not tune hyperparameters.")
+
+
+def validation(contexts: Sequence[SectionContext], people: str) -> Iterator[str]:
+    """Describe each distinct validation design."""
+    boards = [context.board for context in contexts]
+    kinds = {board.design.kind for board in boards}
+    if internal := list(dict.fromkeys(filter(None, (_internal(b, people) for b in boards)))):
+        yield f"We estimated performance by {'; and by '.join(internal[:3])}."
+    if any(b.design.grouped and b.design.kind in ("kfold", "holdout", "bootstrap") for b in boards):
+        yield "Clustered or identical observations were kept together in every split."
+    if "temporal" in kinds:
+        yield f"For temporal validation, we trained on earlier {people} and tested on later ones."
+    if "external" in kinds:
+        yield "For external validation, we applied each final model without refitting."
+
+
+def _internal(board: StoredBoard, people: str) -> str:
+    design = board.design
+    stratified = "" if board.data.predicts_values else "stratified "
+    times = "twice" if design.repeats == 2 else f"{spelled(design.repeats)} times"
+    repeated = f", repeated {times}" if design.repeats > 1 else ""
+    match design.kind:
+        case "kfold" if has_own_folds(board):
+            return "cross-validation on predefined folds"
+        case "kfold":
+            return f"{stratified}{design.folds}-fold cross-validation{repeated}"
+        case "holdout":
+            share = f"{100 * (design.test_share or 0):.3g}%"
+            return f"holding out a {stratified}random {share} of the {people}{repeated}"
+        case "bootstrap":
+            return f"{design.repeats:,} bootstrap samples, testing on the {people} left out of each"
+        case "sites":
+            sites = spelled(design.folds, "site")
+            return f"internal–external cross-validation, leaving out each of the {sites} in turn"
+    return ""
+
+
+def software(study: Study) -> str:
+    """Name the harness and the modelling libraries that the run used, with their versions."""
+    names = []
+    for name, version in study.run.versions.items():
+        if name not in _NOT_MODELLING:
+            cited = f" {CITE['pedregosa']}" if name == "scikit-learn" else ""
+            names.append(f"{_PROPER_NAMES.get(name, name)} {version}{cited}")
+    return opening(f"analyses used {series(names, 8, 'other libraries')}.") if names else ""

@@ -1,0 +1,124 @@
+"""The limitations that a study's own results show."""
+
+from collections.abc import Iterator
+from math import expm1
+
+from bench.report.context import SectionContext
+from bench.report.document.blocks import Block, Detail, paragraph
+from bench.report.manuscript import predictors, problems
+from bench.report.manuscript.groups import Groups
+from bench.report.manuscript.methods import required_size
+from bench.report.manuscript.performance import miscalibration
+from bench.report.manuscript.subject import Subject, where
+from bench.report.naming import numbers
+from bench.report.naming.grammar import opening, series
+from bench.results.board import BASELINE
+from bench.results.data import count_incomplete_features
+from bench.sample_size import r2_from_auc, r2_from_concordance
+
+R2_REACHED = 0.9  # The share of the assumed R² that counts as reaching it.
+
+
+def section(subject: Subject, groups: Groups) -> Iterator[Block]:
+    study = subject.study
+    found = [*_of_performance(subject, groups), *predictors.violations(subject)]
+    found += [*_of_the_primary(subject), *problems.of_fits(study)]
+    first = study.datasets[subject.data.dataset][0]
+    of_data = [*_of_size(subject), *problems.of_data(first), *_of_design(subject)]
+    yield from (paragraph(*each) for each in (found, of_data) if each)
+
+
+def _of_performance(subject: Subject, groups: Groups) -> Iterator[str]:
+    study = subject.study
+    no_gain = [
+        where(context)
+        for context in study.tested
+        if any(r.beats_baseline is False for r in context.ranked if r.config == study.config)
+    ]
+    if no_gain:
+        yield (
+            f"{opening(series(list(dict.fromkeys(no_gain))))}, {subject.model} did not have a "
+            f"significantly better {subject.metric(study.run.metric)} than a model without "
+            "predictors."
+        )
+    if problem := miscalibration(subject, subject.main):
+        yield (
+            f"{opening(problem)}{subject.setting()}, so they should not be used without "
+            "recalibration."
+        )
+    if faults := groups.faults:
+        yield (
+            f"The model {groups.stated(faults, briefly=True)}, which could lead to "
+            f"inappropriate decisions for these {subject.main.board.person}s."
+        )
+    config = study.stored_config
+    if config.resampler != "none" and config.calibration == "none":
+        yield "The classes were rebalanced without recalibration, which distorts predicted risks."
+    if config.calibration == "isotonic":
+        yield Detail("Isotonic recalibration creates tied risks, which can lower the AUC.")
+
+
+def _of_the_primary(subject: Subject) -> Iterator[str]:
+    assert subject.study.deciding
+    board = subject.study.deciding.board
+    if board.primary and board.why_no_primary:
+        yield (
+            f"We had prespecified {subject.name(board.primary.config)} as the primary model, but "
+            f"obtained no estimate for it, and report {subject.model} instead."
+        )
+
+
+def _of_size(subject: Subject) -> Iterator[str]:
+    """Say where the data were too few: for development, for its assumed R², and for validation."""
+    if size := required_size(subject):
+        is_short = size.patients < size.required
+        if is_short:
+            yield (
+                f"The development sample ({size.patients:,} patients) was smaller than the "
+                f"{size.required:,} required, which raises the risk of overfitting."
+            )
+        reached = _r2(subject, subject.study.panels[0])
+        if reached is not None and reached < R2_REACHED * size.r2:
+            about = f"about {numbers.number(reached)}" if reached > 0.001 else "almost zero"
+            yield (
+                f"The sample size calculation assumed an R² of {numbers.number(size.r2)}, whereas "
+                f"the observed performance corresponds to {about}, so "
+                f"{'even ' if is_short else ''}more patients are needed than it indicates."
+            )
+    if scarce := subject.scarce:
+        yield f"With only {scarce}{subject.setting()}, the estimates of performance are imprecise."
+
+
+def _r2(subject: Subject, context: SectionContext) -> float | None:
+    """Return the R² that the reported config reached, in the sense of the sample size criteria."""
+    data, cohort = subject.data, subject.cohorts.each[0]
+    if data.predicts_values:
+        r2 = subject.estimate(context, "r2")
+        return r2.value if r2 else None
+    if not data.predicts_risk:
+        scores = context.board.scores([subject.study.config, BASELINE], ["log_loss"])
+        losses = [row.estimate for row in scores if row.estimate is not None]
+        return -expm1(2 * (losses[0] - losses[1])) if len(losses) == 2 else None
+    found = subject.estimate(context, "harrell_c" if data.has_horizon else "roc_auc")
+    if found is None or found.value >= 1 or not 0 < cohort.events < cohort.rows:
+        return None
+    if data.has_horizon:
+        events = cohort.strata[data.event or ""]
+        return r2_from_concordance(max(found.value, 0.5), events / cohort.rows)
+    return r2_from_auc(max(found.value, 0.5), cohort.events / cohort.rows)
+
+
+def _of_design(subject: Subject) -> Iterator[str]:
+    kinds = {context.board.design.kind for context in subject.study.tested}
+    if subject.data.has_horizon and subject.data.class_counts[0]:
+        yield Detail("Our estimates assume that censoring was unrelated to the predictors.")
+    is_imputed = any(step.imputations for step in subject.models.steps.values())
+    if is_imputed and count_incomplete_features([subject.main.board]):
+        yield Detail("Multiple imputation assumes that values were missing at random.")
+    if "external" in kinds or not subject.study.stored_config.is_trained:
+        return
+    if "sites" in kinds:
+        yield "Performance at sites unlike those studied is unknown."
+    else:
+        how = "temporal" if "temporal" in kinds else "internal"
+        yield f"Validation was {how} only, so performance in other settings is unknown."

@@ -1,0 +1,276 @@
+"""What the reported model is made of, and which predictors matter in it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bench.report.context import SectionContext
+from bench.report.document.blocks import Block, Detail, Listing, Picture, cited, paragraph
+from bench.report.equation import Equation
+from bench.report.literature import CITE
+from bench.report.manuscript.subject import Estimate, Subject
+from bench.report.naming import numbers
+from bench.report.naming.grammar import opening, series, spelled
+from bench.report.rows import grouped
+from bench.report.sections import equations, explanations, nomogram, own_importances
+from bench.results.data import read_features
+from bench.results.equations import (
+    Effect,
+    ProportionalityTest,
+    read_effects,
+    read_equation,
+    read_proportionality_tests,
+    read_term_tests,
+)
+from bench.results.explanations import (
+    read_configs_with_importances,
+    read_configs_with_model_importances,
+)
+from bench.results.fits import read_ensemble_members
+from bench.results.points import read_points_configs
+
+MAX_NAMED = 3
+MAX_LISTED = 12
+# What an effect is on, for each link.
+_SCALES = {
+    "logit": "{} odds of {}",
+    "log_hazard": "a {} hazard of {}",
+    "log_subhazard": "a {} cumulative incidence of {}",
+}
+
+
+def _alone(subject: Subject) -> SectionContext:
+    """Return the context whose equation was fitted to the whole development cohort."""
+    return replace(subject.study.tested[0], reported=(subject.study.config,))
+
+
+def _equation(subject: Subject) -> Equation | None:
+    stored = read_equation(_alone(subject).board, subject.study.config)
+    return Equation(stored, subject.data) if stored and stored.terms else None
+
+
+def specification(subject: Subject) -> Iterator[str]:
+    """Say for Methods which terms the reported regression has, or which members an ensemble."""
+    names, model = subject.names, subject.models.step("model", subject.study.stored_config.model)
+    model = opening(model if model.startswith("the ") or subject.candidates[1:] else "the model")
+    members = [
+        subject.models.introduced(row.member.partition(" #")[0])
+        for row in read_ensemble_members(subject.main.board)
+        if row.config == subject.study.config
+    ]
+    if members:
+        yield f"{model} drew on {series(list(dict.fromkeys(members)))}."
+    if not (equation := _equation(subject)) or not (variables := equation.stored.variables):
+        return
+    used = [*map(names.feature, {feature: 0 for each in variables for feature in each.features})]
+    included = series(used, len(used)) if len(used) <= MAX_LISTED else f"{len(used):,} predictors"
+    if len(used) == subject.data.n_features > 1:
+        included = f"all {spelled(len(used))} predictors" if used[2:] else "both predictors"
+    forms = []
+    if splines := [
+        f"{series([*map(names.feature, each.features)])} ({spelled(len(each.knots), 'knot')})"
+        for each in variables
+        if each.knots
+    ]:
+        kind = "restricted cubic splines" if splines[1:] else "a restricted cubic spline"
+        forms.append(f"{kind} for {series(splines, MAX_NAMED)}")
+    changed = (each for each in variables if each.features != [each.variable])
+    if transformed := [
+        *map(names.feature, {name: 0 for each in changed for name in each.features})
+    ]:
+        forms.append(f"transformed values of {series(transformed, MAX_NAMED)}")
+    tests = read_term_tests(_alone(subject).board, subject.study.config)
+    if joint := [names.feature(each.feature) for each in tests if each.test == "interaction"]:
+        forms.append(f"interactions involving {series(joint, MAX_NAMED)}")
+    if equation.regression.no_errors_after == "a penalty":
+        forms.append("penalised coefficients")
+    yield f"{model} included {included}{', with ' if forms else ''}{', and '.join(forms)}."
+
+
+def analysis(subject: Subject) -> Iterator[str]:
+    """Say for Methods how the reported regression's effects were estimated and checked."""
+    if not (equation := _equation(subject)):
+        return
+    if equation.regression.imputations > 1:
+        yield "Coefficients were pooled over the imputations by Rubin's rules."
+    if _hazard_tests(subject)[0]:
+        yield f"Proportional hazards were tested with Schoenfeld residuals {CITE['grambsch']}."
+
+
+def section(subject: Subject) -> Iterator[Block]:
+    """Yield the reported regression's effects, or another model's most important predictors."""
+    equation = _equation(subject)
+    shown = equations.main_text(_alone(subject), subject.study.config) if equation else []
+    if equation and shown:
+        said = [*_effects(subject, equation, shown[:1]), *_curvature(subject, shown[1:])]
+        chart = nomogram.nomogram(_alone(subject))
+        by_hand = f"Predictions can be read from a nomogram{cited(chart)}." if chart else ""
+        yield from (paragraph(*said, _proportionality(subject), by_hand), *shown, *chart)
+    elif subject.study.config not in read_points_configs(subject.main.board):
+        yield from _importances(subject)
+
+
+def _effects(subject: Subject, equation: Equation, shown: list[Block]) -> Iterator[str]:
+    """State the clearest effects, each with its direction and size."""
+    board, config, about = _alone(subject).board, subject.study.config, equation.regression
+    effects = [row for row in read_effects(board, config) if row.effect is not None]
+    tests = read_term_tests(board, config)
+    overall = {test.feature: test.p_value for test in tests if test.test == "overall"}
+    # An effect between quartiles can hide the shape of a curve.
+    curved = {t.feature for t in tests if t.test == "nonlinear" and t.p_value < numbers.LEVEL}
+    if not effects:
+        yield f"We estimated the coefficients of {subject.model} from all the data{cited(shown)}."
+        return
+    null = int(about.has_ratios)
+    clear = [row for row in effects if not about.errors or _estimate(row).excludes(null)]
+    clear.sort(key=lambda row: (overall.get(row.feature, 1), -abs(row.difference or 0)))
+    firsts = [rows[0] for rows in grouped(clear, "feature").values()]
+    if not firsts:
+        yield f"In the final model, the 95% CI of every effect included {null}{cited(shown)}."
+        return
+    start, measure = f"In the final model{cited(shown)}, ", equation.effect.lower()
+    short = measure.removeprefix("cause-specific ").removeprefix("subdistribution ")
+    measures = {row.feature: short for row in firsts} | {firsts[0].feature: measure}
+    for is_higher in dict.fromkeys((row.difference or 0) > 0 for row in firsts[:MAX_NAMED]):
+        own = [row for row in firsts[:MAX_NAMED] if ((row.difference or 0) > 0) == is_higher]
+        causes = series(
+            [_cause(subject, row, measures[row.feature], about.has_ratios, curved) for row in own]
+        )
+        scale = _SCALES.get(about.link or "", "a {} mean {}")
+        outcome = subject.names.outcome
+        outcome = outcome if about.link in _SCALES else outcome.removeprefix("the ")
+        result = scale.format("higher" if is_higher else "lower", outcome)
+        verb = "were" if own[1:] else "was"
+        yield opening(f"{start}{causes} {verb} associated with {result}.")
+        start = ""
+    if not about.errors:
+        after = (about.no_errors_after or "").replace("a penalty", "penalisation")
+        yield f"We give no CIs for these effects, as standard ones are not valid after {after}."
+    elif rest := [subject.names.feature(row.feature) for row in firsts[MAX_NAMED:]]:
+        yield Detail(f"We also found associations with {series(rest, MAX_NAMED + 1)}.")
+
+
+def _estimate(effect: Effect) -> Estimate:
+    assert effect.effect is not None
+    return Estimate(effect.effect, effect.ci_low, effect.ci_high)
+
+
+def _cause(subject: Subject, effect: Effect, measure: str, is_ratio: bool, curved: set[str]) -> str:
+    """Name a predictor with its effect, as in "male sex (hazard ratio 1.40, 95% CI …)"."""
+    names, feature = subject.names, effect.feature
+    unit = "" if is_ratio else subject.unit("mae")
+    size = numbers.in_brackets(measure, *_estimate(effect), unit)
+    held = series([names.having(*each) for each in effect.held_at.items()])
+    size += f"; at {held}" if held else ""
+    level, reference = effect.level, effect.reference_level
+    kinds = {each.feature: each.kind for each in read_features(subject.main.board)}
+    if level is None and kinds.get(feature) == "binary":
+        level, reference = f"{effect.high:g}", f"{effect.low:g}"
+    if level is not None:
+        name = names.having(feature, level)
+        if not names.implies_reference(feature, level):
+            name += f" rather than {names.having(feature, reference or '')}"
+        return f"{name} ({size})"
+    assert effect.low is not None and effect.high is not None
+    values = f"{numbers.observed(effect.high)} vs {numbers.observed(effect.low)}"
+    name, values = names.feature(feature), f"{values} {names.unit(feature)}".strip()
+    if feature in curved:
+        return f"{name} of {values.replace(' vs ', ' rather than ')} ({size})"
+    is_count = re.search("[^aisu]s$", name)  # Such as "pregnancies".
+    return f"{'a higher number of' if is_count else 'higher'} {name} ({values}: {size})"
+
+
+def _curvature(subject: Subject, shown: list[Block]) -> Iterator[str]:
+    tests = read_term_tests(_alone(subject).board, subject.study.config)
+    nonlinear = sorted((t for t in tests if t.test == "nonlinear"), key=lambda test: test.p_value)
+    found = [test for test in nonlinear if test.p_value < numbers.LEVEL]
+    names = [
+        f"{subject.names.feature(test.feature)} ({numbers.p_value(test.p_value)})"
+        for test in found or nonlinear
+    ]
+    if names:
+        evidence = "evidence" if found else "no clear evidence"
+        yield f"There was {evidence} of non-linearity for {series(names, MAX_NAMED)}{cited(shown)}."
+    elif shown:
+        yield f"Some effects were modelled as curves{cited(shown)}."
+
+
+def _hazard_tests(subject: Subject) -> tuple[ProportionalityTest | None, list[ProportionalityTest]]:
+    """Return the global test of proportional hazards, and those of the terms by their p-value."""
+    rows = read_proportionality_tests(_alone(subject).board, subject.study.config)
+    terms = sorted((row for row in rows if row.term != "global"), key=lambda row: row.p_value)
+    return next((row for row in rows if row.term == "global"), None), terms
+
+
+def _term_name(subject: Subject, term: str) -> str:
+    """Name the features that a term of the equation is made of."""
+    equation = _equation(subject)
+    variables = equation.stored.variables if equation else []
+    features = [
+        feature
+        for each in variables
+        if re.search(rf"(^|:){re.escape(each.variable)}($|[':=])", term)
+        for feature in each.features
+    ]
+    return " by ".join(map(subject.names.feature, dict.fromkeys(features or [term])))
+
+
+def _proportionality(subject: Subject) -> str:
+    whole, terms = _hazard_tests(subject)
+    if whole is None:
+        return ""
+    broken: dict[str, float] = {}
+    for row in (row for row in terms if row.p_value < numbers.LEVEL):
+        broken.setdefault(_term_name(subject, row.term), row.p_value)
+    overall = f"global test, {numbers.p_value(whole.p_value)}"
+    if broken:
+        which = series([f"{name} ({numbers.p_value(p)})" for name, p in broken.items()], MAX_NAMED)
+        verdict = "was" if whole.p_value < numbers.LEVEL else "was not"
+        return (
+            f"There was evidence of non-proportional hazards for {which}; the global test "
+            f"{verdict} significant ({numbers.p_value(whole.p_value)})."
+        )
+    evidence = "evidence" if whole.p_value < numbers.LEVEL else "no evidence"
+    return f"There was {evidence} of non-proportional hazards ({overall})."
+
+
+def violations(subject: Subject) -> Iterator[str]:
+    """Say for Limitations which effects change with time, allowing for the number of tests."""
+    whole, terms = _hazard_tests(subject)
+    is_global = whole is not None and whole.p_value < numbers.LEVEL
+    level = numbers.LEVEL if is_global else numbers.LEVEL / max(len(terms), 1)
+    names = list({_term_name(subject, row.term): 0 for row in terms if row.p_value < level})
+    if names or is_global:
+        which = f" for {series(names, MAX_NAMED)}" if names else ""
+        yield (
+            f"Hazards were not proportional{which}, so the corresponding hazard ratios are "
+            "averages over follow-up."
+        )
+
+
+def _importances(subject: Subject) -> Iterator[Block]:
+    """Yield the figure of the reported config's explanation, or else of its own importances."""
+    study, config = subject.study, subject.study.config
+    contexts = [replace(each, reported=(config,)) for each in study.tested]
+    explained = (c for c in contexts if config in read_configs_with_importances(c.board))
+    weighed = (
+        c
+        for c in contexts
+        if config in read_configs_with_model_importances(c.board, members_too=False)
+    )
+    for candidates, write, by in (
+        (explained, explanations.explanations, ""),
+        (weighed, own_importances.own_importances, "Judged by {}, "),
+    ):
+        for context in candidates:
+            blocks = list(write(context))
+            figure = next((block for block in blocks if isinstance(block, Picture)), None)
+            table = next((block for block in blocks if isinstance(block, Listing)), None)
+            if figure and table:
+                top = [subject.names.feature(row.feature) for row in table.rows[:MAX_NAMED]]
+                what = "predictors were" if top[1:] else "predictor was"
+                kind = getattr(table.rows[0], "kind", "")
+                basis = "their coefficients" if kind == "coefficient" else "their use in the trees"
+                said = f"{by.format(basis)}the most important {what} {series(top)} ({figure.ref})."
+                yield from (paragraph(opening(said)), figure)
+                return
