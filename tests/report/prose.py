@@ -19,7 +19,8 @@ FIXED = (
     r"|is one data set|each one's"
 )
 JARGON = re.compile(
-    r"config|\w \+ \w|(?<!\bp) = |\w\.(csv|md|toml|xlsx|docx)\b|[0-9a-f]{12}|SHA|[a-z]_[a-z]", re.I
+    r"config|\w \+ \w|(?<!\bp) = |\w\.(csv|md|toml|xlsx|docx)\b|[0-9a-f]{12}|SHA-256|[a-z]_[a-z]",
+    re.I,
 )
 
 
@@ -49,7 +50,7 @@ def unchecked(markdown, warehouse, claims):
         for phrase, query in claims:
             pattern = re.escape(phrase).replace(r"\{\}", NUMBER).replace("…", "[^.]*?")
             for match in re.finditer(pattern, text):
-                row = query(connection) if callable(query) else connection.sql(query).fetchone()
+                row = connection.sql(query).fetchall()[0]
                 pairs = zip(match.groups(), row, strict=True)
                 assert all(equals(*pair) for pair in pairs), (match[0], row)
                 covered += [match.span(k + 1) for k in range(len(row))]

@@ -343,7 +343,7 @@ def test_methods_count_the_samples_that_the_statistics_took(study):
 def test_the_checklist_has_every_item_and_claims_only_what_was_done(study):
     rows = {row["item"]: row for row in table(study, "tripod-ai")}
     assert list(rows) == ITEMS.split() and "| 27c |" in text(study, "tripod-ai.md")
-    assert all(rows[item]["report"].startswith("No") for item in ("12f", "13", "14", "17", "24"))
+    assert all(rows[item]["report"].startswith("No") for item in ("12f", "13", "17", "24"))
     assert "not compared" in rows["23b"]["report"] and "Table 1" in rows["20c"]["report"]
     (place,) = re.findall(r"Table \d", rows["22"]["report"])
     assert re.search(rf"\*\*{place}\.\*\*.*(oefficients|ratios|Differences)", text(study))

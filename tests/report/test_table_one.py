@@ -42,11 +42,11 @@ def test_it_equals_numpy(tmp_path):
     assert rows["smoker", "2"].smd == pytest.approx(
         abs(p - q) / np.sqrt((p - p * p + q - q * q) / 2)
     )
-    assert cells(listing)["smoker = 2"][2] == f"{(smoker == 2).sum()} ({p:.1%})"
+    assert cells(listing)["Smoker 2"][2] == f"{(smoker == 2).sum()} ({p:.1%})"
     assert [*listing.columns][1:4] == [
         "All (n = 600)",
-        "cancer = no (n = 450)",
-        "cancer = yes (n = 150)",
+        "No cancer (n = 450)",
+        "Cancer (n = 150)",
     ]
 
 
@@ -60,7 +60,7 @@ def test_a_small_count_is_hidden_with_all_that_gives_it(tmp_path, smallest, show
     flag[np.flatnonzero(data.outcome.y)[:3]] = flag[np.flatnonzero(data.outcome.y == 0)[:40]] = 1
     data = with_column(flag, Feature("flag", "binary"), data)
     listing = table_one(tmp_path, data, report={"smallest_cell": smallest})
-    assert cells(listing) == {"flag = 1": shown}
+    assert cells(listing) == {"Flag": shown}
     (row,) = listing.rows
     assert {row.n_yes, row.share_yes, row.n_no, row.share_no, row.smd} == {None} or smallest == 1
 
@@ -69,14 +69,14 @@ def test_a_percentage_does_not_give_away_a_few_missing_values(tmp_path):
     flag = [np.nan] * 2 + [1] * 99 + [0] * 99
     data = with_column(flag, Feature("flag", "binary"), factory.make_table())
     shown = cells(table_one(tmp_path, data))
-    assert (shown["flag = 1"][0], shown["Missing"][0]) == ("99 (49.5%)", "<5")
+    assert (shown["Flag"][0], shown["Missing"][0]) == ("99 (49.5%)", "<5")
 
 
 def test_a_few_missing_values_of_a_category_count_with_its_commonest_level(tmp_path):
     smoker = [np.nan] * 2 + [1] * 58 + [0] * 140
     data = with_column(smoker, Feature("smoker", "category", ("no", "yes")), factory.make_table())
     shown = {name: row[0] for name, row in cells(table_one(tmp_path, data)).items()}
-    assert shown == {"smoker": "", "no, or missing": "142 (71.0%)", "yes": "58 (29.0%)"}
+    assert shown == {"Smoker": "", "No, or missing": "142 (71.0%)", "Yes": "58 (29.0%)"}
 
 
 def test_a_mean_of_few_patients_cannot_be_had_from_the_others(tmp_path):

@@ -116,8 +116,8 @@ def _of_design(subject: Subject) -> Iterator[str]:
     if is_imputed and count_incomplete_features([subject.main.board]):
         yield Detail("Multiple imputation assumes that values were missing at random.")
     if "external" in kinds or not subject.study.stored_config.is_trained:
-        return
-    if "sites" in kinds:
+        yield "Performance may differ in settings other than those studied."
+    elif "sites" in kinds:
         yield "Performance at sites unlike those studied is unknown."
     else:
         how = "temporal" if "temporal" in kinds else "internal"
