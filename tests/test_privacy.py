@@ -124,7 +124,7 @@ def test_nothing_shared_holds(shared, planted):
 
 def test_what_many_patients_share_is_still_shown(shared):
     for name in ("card", "README.md", "index.html", "d--cohort.tex", "d--features.pdf"):
-        assert "farming" in shared[name]
+        assert "farming" in shared[name].lower()
     assert "north" in shared["d--sites.pdf"] and "high" in shared["d--subgroups.csv"]
     assert "x0" in shared["d--lime-row-0.pdf"] and "ValueError" in shared["d--failures.csv"]
     assert '"lab" is empty at (withheld)' in shared["card"]
@@ -146,14 +146,15 @@ def test_a_status_or_a_level_of_few_patients_is_withheld_from_a_time_to_event(st
     )
     run = bench.run(suite, warehouse=study.warehouse, **QUIET)
     texts = shared_texts(study, run.export(config="cox", **QUIET).card)
-    assert [name for name, text in texts.items() if re.search("Qu(enb|arr|ill|ixl)", text)] == []
-    for name in ("card", "README.md"):
-        assert "died or (withheld)" in texts[name] and "alive or (withheld)" in texts[name]
+    assert [name for name, text in texts.items() if re.search("[Qq]u(enb|arr|ill|ixl)", text)] == []
+    for text in (texts["card"], texts["README.md"].lower()):
+        assert "died or (withheld)" in text and "alive or (withheld)" in text
+    assert "with death or a rare event as a competing event" in texts["README.md"]
 
     with duckdb.connect(study.warehouse) as connection:  # As after a migration from format 2.
         connection.execute("UPDATE _datasets SET rare_statuses = NULL")
     texts = shared_texts(study, "")
-    assert [name for name, text in texts.items() if re.search("Qu(enb|arr|ill|ixl)", text)] == []
+    assert [name for name, text in texts.items() if re.search("[Qq]u(enb|arr|ill|ixl)", text)] == []
 
 
 def test_sites_that_are_people_are_numbered_and_few_patients_have_no_quartiles(study):

@@ -24,7 +24,7 @@ class Finding:
     kind: str
     feature: str | None
     message: str
-    # True when a reader of the results should be told: it opens the report.
+    # True when a reader of the results should be told: it is among the report's Limitations.
     casts_doubt: bool = False
 
 

@@ -14,7 +14,7 @@ from bench.plan.configs import BASELINE
 from bench.steps.model_matrix import ModelMatrix
 from bench.steps.predictors import Predictors
 
-_SERIOUS_SHORTFALL = 0.2  # Under this share of the required size, the report opens with a warning.
+_SERIOUS_SHORTFALL = 0.2  # Under this share of the required size, the finding casts doubt.
 
 
 def with_sample_sizes(table: Table, boards: Sequence[Board]) -> Table:

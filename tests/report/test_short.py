@@ -123,8 +123,11 @@ EVENT = "actual = '1' AND coalesce(follow_up, 0) <= 60"
 SIZES = "SELECT count(*) FILTER (NOT external), count(*) FILTER (external) FROM cohort"
 OUTSIDE = "config = 'stated' AND validation = 'outside'"
 CURVE = f"""WITH curve AS (
-    SELECT *, net_benefit > greatest(treat_all, 0) AS ahead FROM decision_curves WHERE {OUTSIDE}
+    SELECT *, net_benefit > greatest(treat_all, 0) + 1e-9 AS ahead
+    FROM decision_curves WHERE {OUTSIDE}
 )"""
+EFFECT = """coalesce(ratio, difference), ci_low, ci_high
+    FROM effects WHERE config = 'stated' AND validation = 'cv'"""
 OVERALL = "(SELECT max(treat_all * (1 - cutoff) + cutoff) FROM curve)"
 
 
@@ -138,7 +141,8 @@ def claims():
     yield (
         "in {} patients ({}) in the development cohort and {} ({})",
         f"""
-        SELECT count(*) FILTER (NOT external AND {EVENT}), avg(({EVENT})::INT) FILTER (NOT external),
+        SELECT count(*) FILTER (NOT external AND {EVENT}),
+            avg(({EVENT})::INT) FILTER (NOT external),
             count(*) FILTER (external AND {EVENT}), avg(({EVENT})::INT) FILTER (external)
         FROM cohort""",
     )
@@ -207,14 +211,15 @@ def claims():
     yield f"mean absolute error in the external cohort was {CI}", scores("stated", "outside", "mae")
     yield (
         "compared with {} when",
-        "SELECT mae FROM leaderboard WHERE (config, validation) = ('baseline', 'outside')",
+        "SELECT mae FROM leaderboard WHERE config = 'baseline' AND validation = 'outside'",
     )
     yield (
         f"mean width of {{}}, and contained {CI}",
         f"""
         SELECT width, coverage, ci_low, ci_high FROM prediction_intervals WHERE {OUTSIDE}""",
     )
-    contrast = "p_holm FROM comparisons WHERE family = 'contrasts' AND is_default AND validation = 'outside'"
+    contrast = """p_holm FROM comparisons
+        WHERE family = 'contrasts' AND is_default AND validation = 'outside'"""
     against = "than that of the random forest (95% CI {} to {}; p = {})"
     yield f"was {{}} higher {against}", f"SELECT difference, ci_low, ci_high, {contrast}"
     yield f"was {{}} lower {against}", f"SELECT -difference, -ci_high, -ci_low, {contrast}"
@@ -235,7 +240,8 @@ def claims():
         yield (
             f"{CI}) in the {group}-risk",
             f"""
-            SELECT observed, ci_low, ci_high FROM risk_groups WHERE {OUTSIDE} AND risk_group = '{group}'""",
+            SELECT observed, ci_low, ci_high FROM risk_groups
+            WHERE {OUTSIDE} AND risk_group = '{group}'""",
         )
     for side, name in (("left", "cv"), ("right", "outside")):
         yield (
@@ -258,12 +264,16 @@ def claims():
             SELECT abs(1 - 1 / estimate), {limits} {own} = 'oe_ratio'""",
         )
 
+    for stage in ("I", "II", "III"):
+        own = f"{OUTSIDE} AND subgroup = 'stage = {stage}' AND metric = 'calibration_slope'"
+        slope = f"SELECT estimate, ci_low, ci_high FROM subgroup_scores WHERE {own}"
+        yield f"stage {stage} (calibration slope {{}}, 95% CI {{}} to {{}}", slope
+        effect = f"{EFFECT} AND level = '{stage}'"
+        yield f"tage {stage} rather than stage I (… {{}}, 95% CI {{}} to {{}}", f"SELECT {effect}"
     for feature in ("age", "marker"):
         yield (
             f"{feature} ({{}} vs {{}}…: … {{}}, 95% CI {{}} to {{}}",
-            f"""
-            SELECT high, low, coalesce(ratio, difference), ci_low, ci_high FROM effects
-            WHERE config = 'stated' AND validation = 'cv' AND feature = '{feature}'""",
+            f"SELECT high, low, {EFFECT} AND feature = '{feature}'",
         )
     tests = "SELECT p_value FROM proportional_hazards WHERE validation = 'cv' AND term ="
     for phrase in ("global test, p = {}", "significant (p = {})"):

@@ -44,7 +44,9 @@ class Comparison:
         yield from section(2, "Methods", self._methods())
         yield Heading(2, "Results")
         table = datasets_table(self.study)
-        yield from section(3, "Data sets", [paragraph(*each_dataset(self.study, table)), table])
+        yield from section(
+            3, "Performance on each data set", [paragraph(*each_dataset(self.study, table)), table]
+        )
         for questions in self.questions:
             for ranking in questions:
                 named = f" ({words(ranking.boards[0].validation)})" if self.questions[1:] else ""
@@ -114,10 +116,10 @@ class Comparison:
                 else ["No predictor had missing values."]
             ),
         )
-        yield from section(3, "Data", [described])
+        yield from section(3, "Data sets", [described])
         count = len({self.models(config) for config in self.models.configs})
         models = paragraph(*design.models(study, count, "pipeline"), *design.fitting(study))
-        yield from section(3, "Methods compared", [models])
+        yield from section(3, "Models", [models])
         analysis = paragraph(
             *design.validation(self._contexts, "observations"),
             f"The main measure of performance was {_defined(study)}.",

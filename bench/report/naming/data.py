@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from bench.privacy import WITHHELD
 from bench.report.naming.grammar import in_sentence, name_and_unit, opening, words
 from bench.results.board import StoredBoard
 from bench.results.characteristics import MISSING
@@ -104,6 +105,8 @@ class DataNames:
         data, column = self.data, self.feature(self.data.target)
         if label := self.labels.get((data.target, level)):
             return in_sentence(label)
+        if level.startswith(WITHHELD[:-1]):  # Too few patients have it for it to be named.
+            return "a rare event"
         if " or " in level:  # Several statuses that were merged.
             return " or ".join(map(self.status, level.split(" or ")))
         name = words(re.sub(r"^\d+:\s*", "", level))
