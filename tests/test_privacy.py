@@ -116,7 +116,7 @@ def shared_texts(study, card):
 
 @pytest.mark.parametrize("planted", MARKERS)
 def test_nothing_shared_holds(shared, planted):
-    pattern = re.compile(rf"(?<![\w.])({MARKERS[planted]})")
+    pattern = re.compile(rf"(?<![\w.])({MARKERS[planted]})", re.I)
     assert {
         name: found[0] for name, text in shared.items() if (found := pattern.search(text))
     } == {}

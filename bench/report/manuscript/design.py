@@ -45,6 +45,8 @@ def models(study: Study, count: int, noun: str = "model") -> Iterator[str]:
         yield f"Predictions of {series(imported)} were made separately, for the same test sets."
     if methods := [names.step("calibration", each) for each in study.recalibrations]:
         yield f"Existing scores were tested as published and after {series(methods)}."
+    if updated := list({names.step("model", row.model): 0 for row in rows if row.is_updated}):
+        yield f"For {series(updated)}, we recalibrated an existing model on the training data."
     if "threshold" in names.varied:
         thresholds = [
             "a risk threshold of 50%" if each == "default" else names.step("threshold", each)

@@ -20,6 +20,7 @@ from bench.report.literature import CITE
 from bench.report.rows import Row, cell
 from bench.report.study import Study
 from bench.results.board import BASELINE
+from bench.results.equations import read_equation
 
 MAX_PLACES = 4
 Items = dict[str, dict[str, Any]]
@@ -89,10 +90,20 @@ def _facts(study: Study) -> dict[str, bool]:
     return {
         "ranked": bool(kinds),
         "trained": bool(kinds) and any(row.is_trained for row in configs),
-        "no competing event": not any(b.data.has_competing_events for b in study.boards),
+        "full equation": _has_full_equation(study),
         "sites": "sites" in kinds,
         "resampled": any(row.resampler != "none" for row in configs)
         or any(board.leaky for board in study.boards),
         "recalibrated": bool(study.recalibrations) or any(row.is_updated for row in configs),
         "two cohorts": any(len(each.each) > 1 for each in study.cohorts.values()),
     }
+
+
+def _has_full_equation(study: Study) -> bool:
+    """Return whether the reported config has an equation that gives its predictions.
+
+    Earlier releases stored a competing-risks model without its baselines.
+    """
+    board = study.tested[0].board if study.tested else None
+    equation = board and read_equation(board, study.config)
+    return bool(board and equation and (equation.baselines or not board.data.has_competing_events))
