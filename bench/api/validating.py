@@ -73,6 +73,12 @@ def validate(
     the recommended one. The run is deleted afterwards, unless `warehouse` names a file to keep it
     in. Further `keys` are those of a suite's data set, such as `where`, `recode` and `target`.
     """
+    if out is not None:  # One server starts the workers that fit, and those that draw.
+        from bench.report.document.drawing import prepare_workers
+
+        prepare_workers("sklearn.model_selection")
+    prepare_to_create()
+
     from bench.api.validation_job import Job
     from bench.export.rival import Rival
     from bench.validation import request
@@ -82,7 +88,6 @@ def validate(
     )
     if update is not None and update not in UPDATES:
         raise BenchError(f'no update "{update}". {suggest(update, UPDATES)}')
-    prepare_to_create()
     rival = Rival("model", load_model(model) if isinstance(model, str | os.PathLike) else model)
     request.check_places(rival, folder, saved, kept, overwrite)
     cohort = request.cohort_of(rival, data, keys, allow_missing)

@@ -16,7 +16,7 @@ from bench.report.validation.summary import METHODS, Summary
 from bench.results.board import boards_of
 from bench.results.fits import read_predictions
 from bench.validation import summarise
-from bench.validation.cohort import NAME, Cohort
+from bench.validation.cohort import Cohort
 from bench.validation.suite import FOLDS, UPDATING, suite_of, why_no_refit, why_no_updates
 from bench.validation.updated import Updater
 
@@ -97,7 +97,7 @@ class Job:
     def _export(self, done: Run, configs: dict[str, str]) -> ExportedModel:
         options = {key: value for key, value in self.options.items() if key != "warehouse"}
         portable = isinstance(self.rival.model, PortableModel)
-        options |= {"dataset": NAME, "validation": UPDATING, "portable": portable}
+        options |= {"dataset": UPDATING, "validation": UPDATING, "portable": portable}
         return done.export(None, configs["refit"], **options)
 
     def _findings(self, summary: Summary, method: str | None) -> Findings:

@@ -7,12 +7,13 @@ import numpy as np
 
 from bench.export.rival import Rival
 from bench.outcomes import TimeToEvent
+from bench.plan.choices import THRESHOLDS
 from bench.portable.about import Procedure, Step
 from bench.report.validation.facts import MAIN
 from bench.suite.schema import SECTIONS
 from bench.validation.cohort import NAME, Cohort
 
-AS_IT_IS, UPDATING = "whole", "updating"  # The validation designs.
+AS_IT_IS, UPDATING = "whole", "updating"  # The validation designs. The second has its own data set.
 FOLDS = 5
 # The name of each way to update the model, as a model of the suite.
 MODELS = {"none": "model", "intercept": "new_intercept", "slope": "new_slope", "refit": "refit"}
@@ -46,7 +47,7 @@ def suite_of(rival: Rival, cohort: Cohort, methods: list[str], saves_refit: bool
     A threshold that a refit would learn affects none of the scores that are compared, so it is
     learnt only if `saves_refit`.
     """
-    about, outcome = rival.model.about, cohort.table.outcome
+    about, outcome, datasets = rival.model.about, cohort.table.outcome, _datasets(cohort)
     exported = {"use": "model", "data": rival}
     models: Keys = {MODELS["none"]: exported | {"label": "the model"}}
     models |= {MODELS[m]: exported | {"update": m} for m in methods if m in ("intercept", "slope")}
@@ -55,13 +56,16 @@ def suite_of(rival: Rival, cohort: Cohort, methods: list[str], saves_refit: bool
         "name": "validation",
         "seed": about.procedure.seed if about else 42,
         "metric": MAIN[outcome.kind][-1],
-        "datasets": _datasets(cohort),
-        "validation": {AS_IT_IS: {}},
+        "datasets": datasets,
+        "validation": {AS_IT_IS: {"datasets": list(datasets)}},
         "models": models,
         "matrix": {"model": names, "exclude": []},
     }
     if methods:
-        suite["validation"][UPDATING] = {"folds": FOLDS, "datasets": [NAME]}
+        # A copy without the subgroups, which would take most of the time and are not shown.
+        folded = replace(cohort.table, name=UPDATING, subgroups={})
+        suite["validation"][UPDATING] = {"folds": FOLDS, "datasets": [UPDATING]}
+        suite["datasets"] = datasets | {UPDATING: datasets[NAME] | {"data": folded}}
         suite["matrix"]["exclude"].append({"validation": AS_IT_IS, "model": names[1:]})
     if about and about.outcome.thresholds:
         suite["clinical"] = {"thresholds": list(about.outcome.thresholds)}
@@ -113,8 +117,8 @@ def _add_refit(suite: Keys, procedure: Procedure, with_threshold: bool) -> None:
         matrix["calibration"] = [procedure.calibration]
         matrix["exclude"].append({"model": fixed, "calibration": procedure.calibration})
     if with_threshold and procedure.threshold != "default":
-        value = procedure.threshold_value
-        params = {} if value is None else {"value": value}
+        takes_value = "{}" in THRESHOLDS.get(procedure.threshold, "")
+        params = {"value": procedure.threshold_value} if takes_value else {}
         suite["thresholds"] = {"own": {"use": procedure.threshold, "params": params}}
         matrix["threshold"] = ["default", "own"]
         matrix["exclude"].append({"model": fixed, "threshold": "own"})

@@ -17,9 +17,9 @@ Draw = Callable[[], "Figure"]
 Files = tuple[bytes, bytes]  # PNG and PDF.
 
 
-def prepare_workers() -> None:
+def prepare_workers(*others: str) -> None:
     """Start the workers' imports in the background. This module itself imports no matplotlib."""
-    preload(["bench.report.figures.style", "matplotlib.backends.backend_pdf"])
+    preload([*others, "bench.report.figures.style", "matplotlib.backends.backend_pdf"])
 
 
 def _to_files(draw: Draw) -> Files:

@@ -7,6 +7,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+from bench.errors import BenchError
 from bench.metrics import LATER, metrics_of
 from bench.report import ranking, wording
 from bench.report.document.blocks import (
@@ -32,6 +33,7 @@ from bench.report.validation.facts import (
     shown_metrics,
 )
 from bench.report.validation.pooled_facts import Pooled
+from bench.report.validation.summary import FILE_NAME as OF_A_HOSPITAL
 
 FILE_NAME = "pooled.json"
 _FEW_HOSPITALS = 5
@@ -39,6 +41,8 @@ _FEW_HOSPITALS = 5
 
 def write_pooled(pooled: Pooled, folder: Path) -> None:
     """Write the report, its forest plots and the unrounded results to a folder."""
+    if (folder / OF_A_HOSPITAL).exists():
+        raise BenchError(f"{folder} holds a hospital's validation. Give --out another folder.")
     content = {
         "model": pooled.first.model,
         "hospitals": list(pooled.hospitals),
