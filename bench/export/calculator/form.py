@@ -4,7 +4,7 @@ Every choice and every text that a `derive` can give is read here by the reader 
 so the page only looks up what became of it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from math import isfinite, isnan
 from typing import Any, Literal
@@ -52,10 +52,10 @@ class Form:
     features: list[dict[str, Any]] = field(default_factory=list)
 
 
-def plan_form(features: Sequence[Feature], reading: Reading) -> Form:
-    """Return the form for a model's features, or raise if the page cannot derive one."""
+def plan_form(features: Sequence[Feature], reading: Reading, unused: Collection[str] = ()) -> Form:
+    """Return the form for all but the `unused` features, or raise if the page cannot derive one."""
     planner = _Planner(features, reading)
-    for feature in features:
+    for feature in (each for each in features if each.name not in unused):
         slot = planner.slot(feature.name, len(reading.derive))
         expression: Expression = ["column", slot.position]
         if slot.is_choice:

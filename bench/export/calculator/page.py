@@ -1,15 +1,16 @@
 """Render the calculator as one HTML page, with its form, its evaluator and its style."""
 
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, StrictUndefined, Template
 
-from bench.errors import BenchError
+from bench.errors import BenchError, counted
 from bench.export.calculator.derive import PAIR_BASE
 from bench.export.calculator.form import Field, Form, plan_form
 from bench.export.calculator.wording import describe
@@ -42,27 +43,27 @@ def asset(name: str) -> str:
 
 def render_page(document: schema.Document, title: str | None, population: str | None) -> str:
     """Return the calculator's HTML. `title` and `population` replace the model's own words."""
-    if (count := len(document.features)) > MAX_FEATURES:
+    read = {name for term in document.terms for name in _features_in(term.value)}
+    if not 0 < len(read) <= MAX_FEATURES:
         raise BenchError(
-            f"The model has {count:,} features, and a calculator can ask for {MAX_FEATURES}. "
-            "Export a model with fewer, by `features` or `drop`."
+            f"The model uses {counted(len(read), 'feature')}, and a calculator can ask for 1 to "
+            f"{MAX_FEATURES}. Export another config."
         )
-    form = plan_form(Evaluator(document).features, document.reading)
+    features = [each for each in document.features if each.name in read]
+    unused = {each.name for each in document.features} - read
+    form = plan_form(Evaluator(document).features, document.reading, unused)
     inputs = {each.name: each for each in (*document.features, *document.sources)}
     controls = [_control(each, inputs[each.description.name]) for each in form.fields]
     data = {
         "form": _form(form, inputs, controls),
-        "model": _model(document),
+        "model": _model(document, features),
         "features": [
             _feature(feature, form, planned["column"])
-            for feature, planned in zip(document.features, form.features, strict=True)
+            for feature, planned in zip(features, form.features, strict=True)
         ],
         "outcome": _outcome(document),
     }
-    environment = Environment(autoescape=True, trim_blocks=True, undefined=StrictUndefined)
-    environment.filters["digest"] = _digest
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    return environment.from_string(asset("page.html")).render(
+    return _template().render(
         about=describe(document, title, population),
         outcome=data["outcome"],
         has_interval=document.limits is not None,
@@ -71,6 +72,23 @@ def render_page(document: schema.Document, title: str | None, population: str | 
         style=asset("page.css"),
         script="\n".join(['"use strict";', *map(asset, _SCRIPTS)]),
     )
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(autoescape=True, trim_blocks=True, undefined=StrictUndefined)
+    environment.filters["digest"] = _digest
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment.from_string(asset("page.html"))
+
+
+def _features_in(term: Any) -> Iterator[str]:
+    match term:
+        case ["value" | "is" | "missing", str(feature), *_]:
+            yield feature
+        case [_, *arguments]:
+            for each in arguments:
+                yield from _features_in(each)
 
 
 def _digest(source: str) -> str:
@@ -93,8 +111,8 @@ def _control(field: Field, column: schema.Input) -> Control:
         options.append((OTHER, "None of these"))
     label, unit = column.label or about.name, about.unit
     hint = "Two numbers, such as 120/80" if field.kind == "pair" else ""
-    if field.kind == "number" and about.span:
-        hint = "Study range: {:.12g} to {:.12g}".format(*about.span).replace("-", "−")
+    if field.kind == "number" and column.range:
+        hint = "Study range: {:.12g} to {:.12g}".format(*column.range).replace("-", "−")
     if field.is_replaced and column.label not in (None, about.label):
         # The suite's label is that of the derived column, which may have another unit.
         hint = f'As the study recorded it. The model computes "{label}" from it. {hint}'
@@ -150,14 +168,14 @@ def _feature(feature: schema.Feature, form: Form, column: int) -> dict[str, Any]
     }
 
 
-def _model(document: schema.Document) -> dict[str, Any]:
+def _model(document: schema.Document, features: list[schema.Feature]) -> dict[str, Any]:
     """Return the part of the document that `model.js` evaluates."""
     model = document.model_dump(include={"members", "calibration", "floor", "limits"})
     positions = {term.name: at for at, term in enumerate(document.terms)}
     for score in (score for member in model["members"] for score in member["scores"]):
         score["coefficients"] = [(positions[n], each) for n, each in score["coefficients"].items()]
     return model | {
-        "features": [{"name": each.name, "fill": each.fill} for each in document.features],
+        "features": [{"name": each.name, "fill": each.fill} for each in features],
         "terms": [term.value for term in document.terms],
         "times": document.about.outcome.times,
     }

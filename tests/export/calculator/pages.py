@@ -1,6 +1,5 @@
 """Fill in a calculator in the browser, and compare it with `bench predict`."""
 
-import numpy as np
 import pytest
 
 import bench
@@ -31,9 +30,9 @@ def fill(browser, *patients):
     return browser.execute_script(FILL, cells)
 
 
-def assert_page_follows_predict(browser, model, patients):
+def assert_page_follows_predict(browser, model, patients, unused=()):
     """Check every output and flag of the open page. Return the number of rows with a result."""
-    table = model.predict_table(patients).predictions
+    table = model.predict_table(patients, allow_missing=bool(unused)).predictions
     numbers = [name for name in table.columns if name.startswith(("probability", "predicti"))]
     labels = {each.name: each.label or each.name for each in model.document.features}
     for page, row in zip(fill(browser, *patients.to_dicts()), table.to_dicts(), strict=True):
@@ -46,10 +45,10 @@ def assert_page_follows_predict(browser, model, patients):
         wanted["risk"] = max(wanted.values()) if main is None else main
         cautions = page.pop("cautions")
         assert page == pytest.approx(wanted, abs=1e-9, rel=0), row
-        missing = [labels[name] for name in (row["missing"] or "").split("; ") if name]
+        missing = [labels[n] for n in (row["missing"] or "").split("; ") if n not in ("", *unused)]
         assert (f"Missing: {'; '.join(missing)}." in cautions) == bool(missing)
         outside = [labels[name] for name in (row["outside_range"] or "").split("; ") if name]
         assert cautions.count("outside the study's range") == len(outside)
         assert all(f"{label} is " in cautions for label in outside)
     assert browser.get_log("browser") == []
-    return int(np.sum(table["reason"].is_null().to_numpy()))
+    return table["reason"].null_count()

@@ -249,5 +249,5 @@ def test_a_wrong_file_is_refused(saved, capsys, name, out, message):
 
 def test_a_model_with_too_many_features_is_refused(model, tmp_path, monkeypatch):
     monkeypatch.setattr(page, "MAX_FEATURES", 3)
-    with pytest.raises(bench.BenchError, match="can ask for 3"):
+    with pytest.raises(bench.BenchError, match="can ask for 1 to 3"):
         bench.calculator(model, tmp_path / "page.html")
