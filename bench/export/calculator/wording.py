@@ -67,7 +67,7 @@ class Texts:
 def describe(document: Document, title: str | None, population: str | None) -> Texts:
     """Return the page's words. `title` and `population` replace the model's own."""
     about, outcome = document.about, document.about.outcome
-    by = f" by {outcome.horizon_labels[0]}" if outcome.horizons else ""
+    by = f" by {_horizons(outcome)[0]}" if outcome.horizons else ""
     result, expected = f"Predicted risk{by}", f"are expected to have this outcome{by}"
     if outcome.kind == "continuous":
         result = "Predicted value"
@@ -98,6 +98,10 @@ def _outcome_name(outcome: Target) -> str:
     return f"{name} = {outcome.positive}"
 
 
+def _horizons(outcome: Target) -> tuple[str, ...]:
+    return outcome.horizon_labels or tuple(f"time {each:g}" for each in outcome.horizons)
+
+
 def _warning(document: Document) -> str | None:
     members = document.about.procedure.members
     resamplers = (each.steps["resampler"].use for each in members if "resampler" in each.steps)
@@ -114,7 +118,7 @@ def _outputs(outcome: Target) -> list[Output]:
     names = [f"probability_{name}" for name in outcome.outputs]
     if len(outcome.horizons) > 1:
         order = sorted(range(len(outcome.horizons)), key=outcome.horizons.__getitem__)
-        return [Output(k, names[k], f"By {outcome.horizon_labels[k]}") for k in order]
+        return [Output(k, names[k], f"By {_horizons(outcome)[k]}") for k in order]
     if outcome.kind == "classes" and len(names) > 2:
         return [Output(k, names[k], label) for k, label in enumerate(outcome.outputs)]
     return []
@@ -145,7 +149,7 @@ def _model(document: Document) -> Iterator[str]:
         if outcome.has_competing_events
         else ""
     )
-    yield f"It gives {outcome.description}.{competing}"
+    yield f"It gives {outcome.description or _outcome_name(outcome)}.{competing}"
     yield (
         f'The model is "{document.config}", exported on {exported.date} with foldbench '
         f"{exported.version}."
@@ -161,7 +165,7 @@ def _scores(about: About, has_threshold: bool) -> Iterator[Score]:
     outcome, performance = about.outcome, about.performance
     meanings = {performance.metric: ""} | _MEANINGS | (_AT_THRESHOLD if has_threshold else {})
     titles = {metric.name: metric.title for metric in metrics.ALL}
-    horizons = dict(zip(outcome.horizons, outcome.horizon_labels, strict=True))
+    horizons = dict(zip(outcome.horizons, _horizons(outcome), strict=True))
     for metric, meaning in meanings.items():
         name = wording.capital(titles.get(metric, metric))
         for score in sorted(performance.scores, key=lambda score: score.horizon or 0):

@@ -26,6 +26,8 @@ def start_browser():
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     for argument in (*OFFLINE, "--no-sandbox") if is_root else OFFLINE:
         options.add_argument(argument)
+    # One process for all pages, each of which is dropped when the next opens, is much quicker.
+    options.add_argument("--disable-features=BackForwardCache,RenderDocument")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     return webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
 

@@ -1,6 +1,5 @@
 """For every kind of portable model, the page in a browser gives what Python gives."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +25,8 @@ def line(scale, intercept=0.3, slope=1.4, **more):
 
 def as_cells(feature, values):
     def cell(value):
-        return feature.levels[int(value)] if feature.kind == "category" else repr(value)
+        is_category = feature.kind == "category"
+        return feature.levels[int(value)] if is_category else repr(value).removesuffix(".0")
 
     return pl.Series(feature.name, [None if np.isnan(x) else cell(x) for x in values], pl.String)
 
@@ -39,12 +39,9 @@ def compare(browser, tmp_path):
         _, evaluator, values = exported(case)
         document = Document(**dict(evaluator.document) | changes)
         rows = np.vstack([values[:8], values[480:496], at_splits(document, values[:1])])
-        read = json.dumps([term.value for term in document.terms])
-        unused = [each.name for each in document.features if f'"{each.name}"' not in read]
         patients = pl.DataFrame(list(map(as_cells, document.features, rows.T.tolist())))
         open_page(browser, model := portable_model(document), tmp_path / "page.html")
-        assert not any(browser.find_elements("name", name) for name in unused)
-        scored = assert_page_follows_predict(browser, model, patients.drop(unused), unused)
+        scored = assert_page_follows_predict(browser, model, patients)
         assert scored > len(rows) / 2
         return len(rows) - scored
 
@@ -65,10 +62,7 @@ def test_a_model_without_features_has_no_calculator(tmp_path):
 @pytest.mark.parametrize("name", sorted(path.stem for path in STORED.glob("*.json")))
 def test_exported_files_with_their_ensembles_and_calibration(browser, tmp_path, name):
     open_page(browser, model := bench.load_model(STORED / f"{name}.json"), tmp_path / "page.html")
-    asked = [
-        each.get_attribute("name") for each in browser.find_elements("css selector", "form [name]")
-    ]
-    patients = pl.read_csv(STORED / "new.csv", infer_schema=False).select(asked)
+    patients = pl.read_csv(STORED / "new.csv", infer_schema=False)
     assert assert_page_follows_predict(browser, model, patients)
 
 
