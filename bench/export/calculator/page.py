@@ -1,6 +1,7 @@
 """Render the calculator as one HTML page, with its form, its evaluator and its style."""
 
 from base64 import b64encode
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -10,17 +11,17 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined, Template
 
+from bench.data.table import Description
 from bench.errors import BenchError, counted
 from bench.export.calculator.derive import PAIR_BASE
 from bench.export.calculator.form import Field, Form, plan_form
-from bench.export.calculator.wording import describe
+from bench.export.calculator.wording import class_names, describe
 from bench.portable import schema
 from bench.portable.evaluate import Evaluator
 
 MAX_FEATURES = 500
 OTHER = "(other)"  # The value of the option for a category that the model does not list.
 _SCRIPTS = ("columns.js", "model.js", "fields.js", "page.js")
-_FLAG_NAMES = {"false": "No", "true": "Yes", "0": "No", "1": "Yes"}
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,16 @@ def render_page(document: schema.Document, title: str | None, population: str | 
     unused = {each.name for each in document.features} - read
     form = plan_form(Evaluator(document).features, document.reading, unused)
     inputs = {each.name: each for each in (*document.features, *document.sources)}
-    controls = [_control(each, inputs[each.description.name]) for each in form.fields]
+    level_labels = defaultdict(dict, document.about.level_labels)
+    controls = [
+        _control(each, inputs[each.description.name], level_labels[each.description.name])
+        for each in form.fields
+    ]
     data = {
         "form": _form(form, inputs, controls),
         "model": _model(document, features),
         "features": [
-            _feature(feature, form, planned["column"])
+            _feature(feature, form, planned["column"], level_labels[feature.name])
             for feature, planned in zip(features, form.features, strict=True)
         ],
         "outcome": _outcome(document),
@@ -96,23 +101,27 @@ def _digest(source: str) -> str:
     return f"sha256-{b64encode(sha256(source.encode()).digest()).decode()}"
 
 
-def _option_names(field: Field) -> dict[str, str]:
-    """Return the text to show for each option of a choice."""
+def _level_names(about: Description, labels: Mapping[str, str]) -> dict[str, str]:
+    """Return any words for a column's levels: the suite's `labels`, or the file's."""
+    if about.kind != "flag":
+        return {**(dict(about.value_labels) if about.kind == "number" else {}), **labels}
+    no, yes = labels.get("false", "No"), labels.get("true", "Yes")
+    return {"false": no, "0": no, "true": yes, "1": yes}
+
+
+def _control(field: Field, column: schema.Input, labels: Mapping[str, str]) -> Control:
     about = field.description
-    labels = dict(about.value_labels) if about.kind == "number" else {}
-    if about.kind == "flag":
-        return {option: _FLAG_NAMES[option] for option in field.options}
-    return {each: f"{each} ({labels[each]})" if each in labels else each for each in field.options}
-
-
-def _control(field: Field, column: schema.Input) -> Control:
-    about, options = field.description, list(_option_names(field).items())
+    names = _level_names(about, {} if field.is_replaced else labels)
+    options = [(option, names.get(option, option)) for option in field.options]
     if field.kind == "choice" and (about.kind == "text" or column.kind == "category"):
         options.append((OTHER, "None of these"))
     label, unit = column.label or about.name, about.unit
     hint = "Two numbers, such as 120/80" if field.kind == "pair" else ""
     if field.kind == "number" and column.range:
         hint = "Study range: {:.12g} to {:.12g}".format(*column.range).replace("-", "−")
+    if field.kind == "number" and names:  # Such as the ends of a scale.
+        known = (f"{code}: {name}" for code, name in names.items() if code not in about.missing)
+        hint = "; ".join([hint, *known])
     if field.is_replaced and column.label not in (None, about.label):
         # The suite's label is that of the derived column, which may have another unit.
         hint = f'As the study recorded it. The model computes "{label}" from it. {hint}'
@@ -152,14 +161,15 @@ def _form(
     return {"fields": fields, "columns": columns, "features": form.features}
 
 
-def _feature(feature: schema.Feature, form: Form, column: int) -> dict[str, Any]:
+def _feature(
+    feature: schema.Feature, form: Form, column: int, labels: Mapping[str, str]
+) -> dict[str, Any]:
     """Return what the page needs to name a feature's values, flag them and compare them."""
     about = form.descriptions[column]
-    names = _FLAG_NAMES if about.kind == "flag" else {}
     return {
         "column": column,
         "levels": feature.levels if feature.kind == "category" else (),
-        "names": list(names.items()),
+        "names": list(_level_names(about, labels).items()),
         "range": None if feature.kind == "category" else feature.range,
         "typical": feature.typical,
         "had_missing": feature.had_missing,
@@ -190,4 +200,4 @@ def _outcome(document: schema.Document) -> dict[str, Any]:
         return {"kind": "risk", "main": 0}
     if len(outcome.outputs) == 2:
         return {"kind": "risk", "main": 1, "threshold": document.threshold}
-    return {"kind": "classes", "main": None, "names": outcome.outputs}
+    return {"kind": "classes", "main": None, "names": class_names(document.about)}

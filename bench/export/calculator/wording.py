@@ -76,13 +76,13 @@ def describe(document: Document, title: str | None, population: str | None) -> T
     # The default threshold of 50% was chosen for no clinical purpose.
     threshold = None if about.procedure.threshold == "default" else document.threshold
     return Texts(
-        title=title or wording.capital(_outcome_name(outcome)),
+        title=title or wording.capital(_outcome_name(about)),
         result=result,
         unit=outcome.unit or name_and_unit(outcome.label or outcome.target)[1],
         expected=expected,
         threshold=None if threshold is None else wording.percent(threshold, 1),
         warning=_warning(document),
-        outputs=_outputs(outcome),
+        outputs=_outputs(about),
         population=list(_population(about, population)),
         model=list(_model(document)),
         validation=f"From {about.performance.validation}.",
@@ -91,7 +91,15 @@ def describe(document: Document, title: str | None, population: str | None) -> T
     )
 
 
-def _outcome_name(outcome: Target) -> str:
+def class_names(about: About) -> list[str]:
+    labels = about.level_labels.get(about.outcome.target, {})
+    return [labels.get(name, name) for name in about.outcome.outputs]
+
+
+def _outcome_name(about: About) -> str:
+    outcome = about.outcome
+    if label := about.level_labels.get(outcome.target, {}).get(outcome.positive or ""):
+        return label
     name = outcome.label or outcome.target
     if outcome.positive is None or (outcome.label and outcome.positive.lower() in _YES):
         return name
@@ -113,14 +121,15 @@ def _warning(document: Document) -> str | None:
     )
 
 
-def _outputs(outcome: Target) -> list[Output]:
+def _outputs(about: About) -> list[Output]:
     """Return the outputs to list, if there are several classes or horizons."""
+    outcome = about.outcome
     names = [f"probability_{name}" for name in outcome.outputs]
     if len(outcome.horizons) > 1:
         order = sorted(range(len(outcome.horizons)), key=outcome.horizons.__getitem__)
         return [Output(k, names[k], f"By {_horizons(outcome)[k]}") for k in order]
     if outcome.kind == "classes" and len(names) > 2:
-        return [Output(k, names[k], label) for k, label in enumerate(outcome.outputs)]
+        return [Output(k, names[k], label) for k, label in enumerate(class_names(about))]
     return []
 
 
@@ -130,8 +139,9 @@ def _population(about: About, given: str | None) -> Iterator[str]:
         yield description
     events = "" if cohort.events is None else f", with {counted(cohort.events, 'event')}"
     rows = "" if cohort.rows == cohort.patients else f" ({counted(cohort.rows, 'row')})"
+    fitted = "last updated" if len(about.history) > 1 else "developed"
     yield (
-        f"It was developed on {counted(cohort.patients, 'patient')}{rows} of the data set "
+        f"It was {fitted} on {counted(cohort.patients, 'patient')}{rows} of the data set "
         f'"{cohort.dataset}"{events}. Use it only for patients like those. In another hospital, '
         "time or population it may be wrong, and it should be validated there first."
     )
@@ -149,7 +159,7 @@ def _model(document: Document) -> Iterator[str]:
         if outcome.has_competing_events
         else ""
     )
-    yield f"It gives {outcome.description or _outcome_name(outcome)}.{competing}"
+    yield f"It gives {outcome.description or _outcome_name(document.about)}.{competing}"
     yield (
         f'The model is "{document.config}", exported on {exported.date} with foldbench '
         f"{exported.version}."

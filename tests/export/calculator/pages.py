@@ -35,7 +35,8 @@ def assert_page_follows_predict(browser, model, patients):
     read = json.dumps([term.value for term in model.document.terms], ensure_ascii=False)
     unused = [each.name for each in model.document.features if f'"{each.name}"' not in read]
     assert not any(browser.find_elements("name", name) for name in unused)
-    patients = patients.drop(unused)
+    known = {each.name for each in (*model.document.features, *model.document.sources)}
+    patients = patients.select(name for name in patients.columns if name in known - {*unused})
     table = model.predict_table(patients, allow_missing=bool(unused)).predictions
     numbers = [name for name in table.columns if name.startswith(("probability", "predicti"))]
     labels = {each.name: each.label or each.name for each in model.document.features}

@@ -66,6 +66,7 @@ def saved(cohort, tmp_path_factory):
             "winter": "month(seen) IN (12, 1, 2)",
         },
         "drop": ["weight", "smoker", "ward"],
+        "level_labels": {"elements": {"0": "absent", "1": "<b>present</b>"}},
         "labels": {"risk": "Age, years", "cm": "Height, inches", "y": "Death <i>in</i> hospital"},
     }
     suite = {
@@ -172,7 +173,7 @@ def test_users_text_stays_text(opened):
         "weight": "weight, kg",
     }
     options = opened.find_elements("css selector", "option")
-    assert {*LEVELS} < {each.text for each in options}
+    assert {*LEVELS, "absent", "<b>present</b>"} < {each.text for each in options}
     assert not opened.find_elements("css selector", "b, i") and not opened.get_log("browser")
 
 
