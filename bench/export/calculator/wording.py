@@ -139,10 +139,12 @@ def _population(about: About, given: str | None) -> Iterator[str]:
         yield description
     events = "" if cohort.events is None else f", with {counted(cohort.events, 'event')}"
     rows = "" if cohort.rows == cohort.patients else f" ({counted(cohort.rows, 'row')})"
-    fitted = "last updated" if len(about.history) > 1 else "developed"
+    patients = f"{counted(cohort.patients, 'patient')}{rows}"
+    origin = f'developed on {patients} of the data set "{cohort.dataset}"'
+    if len(about.history) > 1:
+        origin = f"last updated on {patients}"
     yield (
-        f"It was {fitted} on {counted(cohort.patients, 'patient')}{rows} of the data set "
-        f'"{cohort.dataset}"{events}. Use it only for patients like those. In another hospital, '
+        f"It was {origin}{events}. Use it only for patients like those. In another hospital, "
         "time or population it may be wrong, and it should be validated there first."
     )
     if cohort.is_restricted:

@@ -54,6 +54,6 @@ def assert_page_follows_predict(browser, model, patients):
         assert (f"Missing: {'; '.join(missing)}." in cautions) == bool(missing)
         outside = [labels[name] for name in (row["outside_range"] or "").split("; ") if name]
         assert cautions.count("outside the study's range") == len(outside)
-        assert all(f"{label} is " in cautions for label in outside)
+        assert all(f"{label}: " in cautions for label in outside)
     assert browser.get_log("browser") == []
     return table["reason"].null_count()

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -129,6 +130,15 @@ def test_a_mark_that_may_stand_for_thousands_is_never_read_silently(opened):
     assert "risk" not in both
     fill(opened, {"__proto__": "1.250"})
     assert "not as 1250" in text_of(opened, "form")
+
+
+def test_after_a_file_with_decimal_commas_it_is_the_point_that_is_doubted(browser, model, tmp_path):
+    reading = model.document.reading
+    columns = tuple(replace(each, decimal=",") for each in reading.columns)
+    german = model.updated(None, reading=replace(reading, columns=columns))
+    open_page(browser, german, tmp_path / "page.html")
+    comma, small, point = fill(browser, *({"__proto__": x} for x in ("1,250", "1.25", "1.250")))
+    assert comma["risk"] == small["risk"] and "risk" not in point
 
 
 def test_an_untouched_or_cleared_form_shows_no_risk(opened):

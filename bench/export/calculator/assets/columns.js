@@ -8,7 +8,9 @@ class NoPrediction extends Error {}
 
 const computeColumns = (() => {
   const date = days => new Date(days * MILLISECONDS_PER_DAY);
-  const fail = () => { throw new NoPrediction(); };
+  const fail = () => {
+    throw new NoPrediction();
+  };
   // In SQL, NaN equals itself and is greater than any number.
   const order = (a, b) => Number.isNaN(a) - Number.isNaN(b) || (a > b) - (a < b);
   const round = x => Math.sign(x) * Math.round(Math.abs(x));
@@ -41,9 +43,18 @@ const computeColumns = (() => {
     ">": (a, b) => order(a, b) > 0,
     ">=": (a, b) => order(a, b) >= 0,
     not: x => x === 0,
-    pow: Math.pow, sqrt: Math.sqrt, cbrt: Math.cbrt, exp: Math.exp, abs: Math.abs,
-    ln: Math.log, log2: Math.log2, log10: Math.log10,
-    floor: Math.floor, ceil: Math.ceil, trunc: Math.trunc, round,
+    pow: Math.pow,
+    sqrt: Math.sqrt,
+    cbrt: Math.cbrt,
+    exp: Math.exp,
+    abs: Math.abs,
+    ln: Math.log,
+    log2: Math.log2,
+    log10: Math.log10,
+    floor: Math.floor,
+    ceil: Math.ceil,
+    trunc: Math.trunc,
+    round,
     round_even: x => (Math.abs(x % 1) === 0.5 ? 2 * round(x / 2) : round(x)),
     sign: x => Math.sign(x) || 0,
     decimal: (x, digits) => Number(x.toFixed(digits)),
@@ -76,7 +87,8 @@ const computeColumns = (() => {
         return columns[args[0]];
       case "lookup":
         return args[1][value(args[0]) ?? args[1].length - 1];
-      case "position": { // It is -1 for a number that is not in the list.
+      case "position": {
+        // It is -1 for a number that is not in the list.
         const x = value(args[0]);
         return x === null ? null : args[1].indexOf(x);
       }

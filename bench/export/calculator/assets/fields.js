@@ -6,23 +6,31 @@ const readField = (() => {
   const MAY_BE_THOUSANDS = /^[+-]?[1-9]\d{0,2}[.,]\d{3}$/;
   const BOUND = /^([<>]=?|[≤≥]) ?/;
   const MISSING = ["", "?", ".", "na", "n/a", "nan", "null"];
-  const MISSING_CODE = { value: null, note: "In the study's data, this stands for a missing value." };
+  const MISSING_CODE = {
+    value: null,
+    note: "In the study's data, this stands for a missing value.",
+  };
   const tidy = text => text.normalize("NFKC").replace(/[−–]/g, "-").trim().toLowerCase();
 
   function number(text, field) {
     const unit = tidy(field.unit ?? "");
-    const digits = (text.endsWith(unit) ? text.slice(0, text.length - unit.length) : text).replace(BOUND, "").trim();
+    const digits = (text.endsWith(unit) ? text.slice(0, text.length - unit.length) : text)
+      .replace(BOUND, "")
+      .trim();
     const value = Number(digits.replace(",", "."));
     if (!NUMBER.test(digits) || !Number.isFinite(value)) {
-      return { error: `Enter just a number${field.unit ? `, in ${field.unit}` : ""}, such as 1250 or 12.5.` };
+      return {
+        error: `Enter just a number${field.unit ? `, in ${field.unit}` : ""}, such as 1250 or 12.5.`,
+      };
     }
     if (field.missing.some(code => Number(code || NaN) === value)) return MISSING_CODE;
     if (MAY_BE_THOUSANDS.test(digits)) {
       const large = Number(digits.replace(/[.,]/, ""));
       const [low, high] = field.span ?? [-Infinity, Infinity];
       const fitsLarge = large >= low && large <= high;
-      const isDecimalMark = digits.includes(".") || field.decimal === ",";
-      if (!isDecimalMark || (fitsLarge && value < low / 4)) {
+      const isOtherMark = digits.includes(",") !== (field.decimal === ",");
+      const isDoubtful = fitsLarge && (isOtherMark || value < low / 4);
+      if (isDoubtful || (isOtherMark && digits.includes(","))) {
         return { error: `This may mean ${value} or ${large}. Enter ${digits}0 or ${large}.` };
       }
       if (fitsLarge) return { value, note: `Read as a decimal number, not as ${large}.` };

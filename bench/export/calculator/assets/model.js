@@ -9,7 +9,9 @@ const predict = (() => {
   function interpolate(x, xs, ys) {
     const next = xs.findIndex(each => each > x);
     if (next <= 0) return ys[next < 0 ? ys.length - 1 : 0];
-    return ys[next - 1] + ((ys[next] - ys[next - 1]) / (xs[next] - xs[next - 1])) * (x - xs[next - 1]);
+    return (
+      ys[next - 1] + ((ys[next] - ys[next - 1]) / (xs[next] - xs[next - 1])) * (x - xs[next - 1])
+    );
   }
 
   /** Returns one term of a restricted cubic spline. */
@@ -17,7 +19,9 @@ const predict = (() => {
     const [last, before] = [...knots].reverse();
     const cube = knot => Math.max(x - knot, 0) ** 3;
     const share = (last - knots[term]) / (last - before);
-    return (cube(knots[term]) - share * cube(before) + (share - 1) * cube(last)) / (last - knots[0]) ** 2;
+    return (
+      (cube(knots[term]) - share * cube(before) + (share - 1) * cube(last)) / (last - knots[0]) ** 2
+    );
   }
 
   const OPERATORS = {
@@ -31,8 +35,16 @@ const predict = (() => {
     ">": (a, b) => a > b,
     ">=": (a, b) => a >= b,
     "==": (a, b) => a === b,
-    pmin: Math.min, pmax: Math.max, exp: Math.exp, sqrt: Math.sqrt, abs: Math.abs,
-    log: Math.log, log2: Math.log2, log10: Math.log10, log1p: Math.log1p, rcs,
+    pmin: Math.min,
+    pmax: Math.max,
+    exp: Math.exp,
+    sqrt: Math.sqrt,
+    abs: Math.abs,
+    log: Math.log,
+    log2: Math.log2,
+    log10: Math.log10,
+    log1p: Math.log1p,
+    rcs,
   };
 
   /** `features` maps each name to its value as `given` and as `filled`: a number, a level or null. */
@@ -42,7 +54,8 @@ const predict = (() => {
     const feature = features.get(args[0]);
     if (operator === "missing") return Number(feature.given === null);
     if (operator === "value") return feature.filled ?? NaN;
-    if (operator === "is") return feature.filled === null ? NaN : Number(args.includes(feature.filled, 1));
+    if (operator === "is")
+      return feature.filled === null ? NaN : Number(args.includes(feature.filled, 1));
     const values = args.map(each => evaluate(each, features));
     if (values.some(Number.isNaN)) return NaN;
     const result = Number(OPERATORS[operator](...values));
@@ -54,7 +67,10 @@ const predict = (() => {
     let node = tree[0];
     while (Array.isArray(node)) {
       const [term, threshold, missingGoesLeft, left, right] = node;
-      node = tree[(Number.isNaN(terms[term]) ? missingGoesLeft : terms[term] <= threshold) ? left : right];
+      node =
+        tree[
+          (Number.isNaN(terms[term]) ? missingGoesLeft : terms[term] <= threshold) ? left : right
+        ];
     }
     return node;
   }
@@ -62,7 +78,11 @@ const predict = (() => {
   function score({ intercept, coefficients, trees, scale, float32 }, terms) {
     const round = float32 ? Math.fround : Number;
     const leaves = trees.reduce((total, tree) => round(total + round(leaf(tree, terms))), 0);
-    return intercept + sum(coefficients.map(([term, coefficient]) => coefficient * terms[term])) + scale * leaves;
+    return (
+      intercept +
+      sum(coefficients.map(([term, coefficient]) => coefficient * terms[term])) +
+      scale * leaves
+    );
   }
 
   /** Keeps a risk from falling over time. The first output, the main horizon, stays as it is. */
@@ -74,7 +94,9 @@ const predict = (() => {
   function cumulativeIncidence(scores, baselines) {
     let [risk, own, all] = [0, 0, 0];
     return baselines[0].map((_, at) => {
-      const hazards = scores.map((each, cause) => Math.exp(Math.min(Math.log(baselines[cause][at]) + each, 50)));
+      const hazards = scores.map((each, cause) =>
+        Math.exp(Math.min(Math.log(baselines[cause][at]) + each, 50)),
+      );
       const rise = sum(hazards) - all;
       if (rise > 0) risk += (Math.exp(-all) * -Math.expm1(-rise) * (hazards[0] - own)) / rise;
       [own, all] = [hazards[0], sum(hazards)];
@@ -99,9 +121,15 @@ const predict = (() => {
         return odds.map(each => round(each / round(sum(odds))));
       }
       case "horizons":
-        return rising(member.at.map((at, k) => 1 - (1 - risks[at]) ** member.powers[k]), times);
+        return rising(
+          member.at.map((at, k) => 1 - (1 - risks[at]) ** member.powers[k]),
+          times,
+        );
       case "hazards": {
-        const byInterval = cumulativeIncidence(scores.map(each => Math.log(exp(each))), member.baselines);
+        const byInterval = cumulativeIncidence(
+          scores.map(each => Math.log(exp(each))),
+          member.baselines,
+        );
         return member.at.map(interval => byInterval[interval]);
       }
     }
@@ -118,7 +146,9 @@ const predict = (() => {
   function recalibrate(value, map) {
     if (map.risks) return interpolate(value, map.scores, map.risks);
     const [limits, scale, inverse] = SCALES[map.scale];
-    return inverse(map.intercept + map.slope * scale(clip(clip(value, map.limits ?? limits), limits)));
+    return inverse(
+      map.intercept + map.slope * scale(clip(clip(value, map.limits ?? limits), limits)),
+    );
   }
 
   function calibrate(outputs, maps, times) {
@@ -135,16 +165,26 @@ const predict = (() => {
    * around a continuous outcome's value.
    */
   return function predict(model, values) {
-    const features = new Map(model.features.map(({ name, fill }, k) => [name, { given: values[k], filled: values[k] ?? fill }]));
+    const features = new Map(
+      model.features.map(({ name, fill }, k) => [
+        name,
+        { given: values[k], filled: values[k] ?? fill },
+      ]),
+    );
     const terms = model.terms.map(term => evaluate(term, features));
     const votes = model.members.map(member => {
       const scores = member.scores.map(each => score(each, terms));
       if (scores.some(Number.isNaN)) throw new NoPrediction();
-      return link(member, scores, model.times).map(output => member.weight * member.factor * output);
+      return link(member, scores, model.times).map(
+        output => member.weight * member.factor * output,
+      );
     });
     const mean = votes[0].map((_, k) => sum(votes.map(vote => vote[k])));
     const floored = outputs => outputs.map(output => Math.max(output, model.floor ?? -Infinity));
-    const outputs = model.calibration.reduce((before, step) => floored(calibrate(before, step.maps, model.times)), floored(mean));
+    const outputs = model.calibration.reduce(
+      (before, step) => floored(calibrate(before, step.maps, model.times)),
+      floored(mean),
+    );
     if (!outputs.every(Number.isFinite)) throw new NoPrediction();
     if (!model.limits) return { outputs, interval: null };
     const [value, { knots, below, above, floor }] = [outputs[0], model.limits];

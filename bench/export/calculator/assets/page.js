@@ -12,7 +12,8 @@
     unseen: "The model does not know this value, so it cannot assess this patient.",
     undefined: "This cannot be computed from the values given.",
   };
-  const NO_VALUE = "The model needs a value that is missing, or has one that it cannot use, such as 0 in a logarithm.";
+  const NO_VALUE =
+    "The model needs a value that is missing, or has one that it cannot use, such as 0 in a logarithm.";
 
   function element(tag, className, ...children) {
     const made = Object.assign(document.createElement(tag), { className });
@@ -25,7 +26,11 @@
     return `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%`;
   }
 
-  const digits = (x, count) => String(Math.abs(x) >= 10 ** count ? Math.round(x) : Number(x.toPrecision(count))).replace("-", "−");
+  const digits = (x, count) =>
+    String(Math.abs(x) >= 10 ** count ? Math.round(x) : Number(x.toPrecision(count))).replace(
+      "-",
+      "−",
+    );
   const written = x => (isRisk ? percent(x) : digits(x, 3));
   const rangeOf = feature => feature.range.map(end => shown(end, feature)).join(" to ");
 
@@ -64,7 +69,9 @@
       if (problem && counts) errors.set(column, PROBLEMS[problem]);
     });
     if (isEmpty || errors.size) return { errors, notes, values: null };
-    const values = computed.features.map((value, k) => (value === null ? null : features[k].levels[value] ?? value));
+    const values = computed.features.map((value, k) =>
+      value === null ? null : (features[k].levels[value] ?? value),
+    );
     return { errors, notes, values };
   }
 
@@ -75,17 +82,30 @@
     const complete = missing.filter(feature => !feature.had_missing);
     const listed = some => some.map(feature => labelOf(feature.column)).join("; ");
     if (missing.length) {
-      const which = complete.length < missing.length ? listed(complete) : missing.length > 1 ? "any of these" : "it";
+      const which =
+        complete.length < missing.length
+          ? listed(complete)
+          : missing.length > 1
+            ? "any of these"
+            : "it";
       cautions.push(
         `Missing: ${listed(missing)}. The model fills in what is missing, so the result is less specific to this patient.` +
-        (complete.length ? ` No patient in the study lacked ${which}.` : "")
+          (complete.length ? ` No patient in the study lacked ${which}.` : ""),
       );
     }
     features.forEach((feature, k) => {
-      if (values[k] === null || !feature.range || !(values[k] < feature.range[0] || values[k] > feature.range[1])) return;
-      const value = `${labelOf(feature.column)} is ${shown(values[k], feature)}`;
-      cautions.push(`${value}, outside the study's range (${rangeOf(feature)}). The model was not tested there.`);
-      if (!feature.is_derived) notes.set(feature.column, `${notes.get(feature.column) ?? ""} Outside the study's range.`);
+      if (
+        values[k] === null ||
+        !feature.range ||
+        !(values[k] < feature.range[0] || values[k] > feature.range[1])
+      )
+        return;
+      const value = `${labelOf(feature.column)}: ${shown(values[k], feature)}`;
+      cautions.push(
+        `${value} is outside the study's range (${rangeOf(feature)}). The model was not tested there.`,
+      );
+      if (!feature.is_derived)
+        notes.set(feature.column, `${notes.get(feature.column) ?? ""} Outside the study's range.`);
     });
     return cautions;
   }
@@ -104,39 +124,69 @@
       setOutput(output, value);
       byId(`bar-${output.dataset.output}`).style.width = `${100 * (value ?? 0)}%`;
     }
-    document.querySelectorAll("output[data-limit]").forEach((output, end) => setOutput(output, result?.interval[end]));
-    if (outcome.kind === "classes") byId("class").textContent = result ? `: ${outcome.names[main]}` : "";
+    document
+      .querySelectorAll("output[data-limit]")
+      .forEach((output, end) => setOutput(output, result?.interval[end]));
+    if (outcome.kind === "classes")
+      byId("class").textContent = result ? `: ${outcome.names[main]}` : "";
     byId("dock-value").textContent = byId("risk").textContent;
     if (!isRisk) return;
     const risk = result?.outputs[main] ?? 0;
     const count = Math.round(100 * risk);
-    [...byId("figures").children].forEach((figure, k) => figure.classList.toggle("affected", k < count));
+    [...byId("figures").children].forEach((figure, k) =>
+      figure.classList.toggle("affected", k < count),
+    );
     const amount = count === 0 ? "Fewer than 1" : count === 100 ? "Nearly all" : `About ${count}`;
     byId("count").textContent = result ? amount : "";
-    if (byId("side")) byId("side").textContent = result ? (risk > outcome.threshold ? "above" : "not above") : "";
+    if (byId("side"))
+      byId("side").textContent = result ? (risk > outcome.threshold ? "above" : "not above") : "";
   }
 
   /** Lists how far the result is from what it would be with each feature at its typical value. */
   function showInfluences(values, main, result) {
     const changes = (result ? features : []).flatMap((feature, k) => {
-      const other = feature.typical === null ? null : tryPredict(values.map((x, at) => (at === k ? feature.typical : x)));
+      const other =
+        feature.typical === null
+          ? null
+          : tryPredict(values.map((x, at) => (at === k ? feature.typical : x)));
       const change = other ? result.outputs[main] - other.outputs[main] : 0;
-      return Math.abs(change) >= (isRisk ? 0.0005 : 1e-9) ? [{ feature, value: values[k], change }] : [];
+      return Math.abs(change) >= (isRisk ? 0.0005 : 1e-9)
+        ? [{ feature, value: values[k], change }]
+        : [];
     });
     changes.sort((a, b) => Math.abs(b.change) - Math.abs(a.change));
     const rows = changes.slice(0, MAX_INFLUENCES).map(({ feature, value, change }) => {
       const bar = element("span", change > 0 ? "raises" : "lowers");
       bar.style.width = `${(50 * Math.abs(change)) / Math.abs(changes[0].change)}%`;
       const size = isRisk ? (100 * Math.abs(change)).toFixed(1) : digits(Math.abs(change), 2);
-      const compared = element("small", "", element("bdi", "", shown(value, feature)), " (typical: ", element("bdi", "", shown(feature.typical, feature)), ")");
-      const name = Object.assign(element("th", "", element("bdi", "", labelOf(feature.column)), compared), { scope: "row" });
-      const row = element("tr", "", name, element("td", "change", element("div", "", bar), `${change > 0 ? "+" : "−"}${size}`));
+      const compared = element(
+        "small",
+        "",
+        element("bdi", "", shown(value, feature)),
+        " (typical: ",
+        element("bdi", "", shown(feature.typical, feature)),
+        ")",
+      );
+      const name = Object.assign(
+        element("th", "", element("bdi", "", labelOf(feature.column)), compared),
+        { scope: "row" },
+      );
+      const row = element(
+        "tr",
+        "",
+        name,
+        element("td", "change", element("div", "", bar), `${change > 0 ? "+" : "−"}${size}`),
+      );
       row.dataset.change = change;
       return row;
     });
     byId("influences").replaceChildren(...rows);
     const more = changes.length - rows.length;
-    byId("more").textContent = !rows.length ? "No value moves it noticeably." : more ? `${more} more moved it less.` : "";
+    byId("more").textContent = !rows.length
+      ? "No value moves it noticeably."
+      : more
+        ? `${more} more moved it less.`
+        : "";
   }
 
   function showMessages(errors, notes, cautions) {
@@ -145,10 +195,18 @@
       byId(`message-${position}`).textContent = errors.get(position) ?? notes.get(position) ?? "";
     }
     const list = byId("cautions");
-    const texts = [...[...errors].sort(([a], [b]) => a - b).map(([column, error]) => `${labelOf(column)}: ${error}`), ...cautions];
+    const texts = [
+      ...[...errors]
+        .sort(([a], [b]) => a - b)
+        .map(([column, error]) => `${labelOf(column)}: ${error}`),
+      ...cautions,
+    ];
     // A screen reader would repeat the list whenever it is replaced.
-    if (list.textContent !== texts.join("")) list.replaceChildren(...texts.map(text => element("li", "", text)));
-    byId("dock-cautions").textContent = texts.length ? `${texts.length} caution${texts.length > 1 ? "s" : ""}` : "";
+    if (list.textContent !== texts.join(""))
+      list.replaceChildren(...texts.map(text => element("li", "", text)));
+    byId("dock-cautions").textContent = texts.length
+      ? `${texts.length} caution${texts.length > 1 ? "s" : ""}`
+      : "";
   }
 
   function update() {
@@ -176,7 +234,8 @@
   new IntersectionObserver(entries => {
     const { isIntersecting, boundingClientRect } = entries.pop();
     // On a phone, the fields are above the result. On a desktop, a long form runs on below it.
-    const isPastForm = boundingClientRect.top < 0 && byId("result").offsetLeft === byId("performance").offsetLeft;
+    const isPastForm =
+      boundingClientRect.top < 0 && byId("result").offsetLeft === byId("performance").offsetLeft;
     byId("dock").classList.toggle("needless", isIntersecting || isPastForm);
   }).observe(byId("risk"));
   update();
