@@ -25,6 +25,6 @@ def execute(args: Namespace) -> int:
         args.model, out, title=args.title, population=args.population, overwrite=args.overwrite
     )
     print(printable(f"Calculator: {page} ({page.stat().st_size / 1000:,.0f} kB)"))
-    print("Open it in any web browser. It works offline, and sends and stores nothing.")
+    print("Open it in a web browser. It works offline, and sends and stores nothing.")
     print("Its fields take their names and units from the suite's `labels`.")
     return 0
