@@ -1,4 +1,4 @@
-"""The phase of a run that estimates each regression's equation. It changes no prediction."""
+"""The phase of a run that fits equations and points scores' cards. It changes no prediction."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -15,6 +15,7 @@ from bench.engine.executor import Executor
 from bench.engine.jobs import Failure, Job
 from bench.errors import SuiteError
 from bench.explain.equation import Estimation
+from bench.explain.points_card import Card
 from bench.fingerprint import fingerprint
 from bench.plan.board import Board
 from bench.plan.configs import Config
@@ -28,7 +29,7 @@ MAX_WITHOUT_FORMULA = 20
 def equations(
     ranked: Mapping[Board, list[str]], executor: Executor
 ) -> Iterator[tuple[str, pl.DataFrame]]:
-    """Fit the regressions on all rows, and yield their equations as rows of warehouse tables.
+    """Fit the regressions and points scores on all rows, and yield rows of warehouse tables.
 
     `ranked` has the names of the configs, best first, for each data set and validation design.
     """
@@ -51,7 +52,7 @@ def equations(
 
 
 def _final(board: Board, ranked: list[str]) -> Iterator[Board]:
-    """Yield a copy of the plan that trains only the regressions, on all rows, if there are any."""
+    """Yield a copy of the plan that trains only the models to print, on all rows, if any."""
     regressions = {config.name: config for config in board.runnable if config.is_regression}
     best = [name for name in ranked if name in regressions][:MAX_WITHOUT_FORMULA]
     configs = [
@@ -59,10 +60,15 @@ def _final(board: Board, ranked: list[str]) -> Iterator[Board]:
         for name, config in regressions.items()
         if name in best or config.members[0].candidates[0].model.predictors.formula is not None
     ]
+    configs += [config for config in board.runnable if _is_points(config)]
     if configs and not (board.table.leaky or board.table.outcome.refuses("equation")):
         with suppress(SuiteError):  # Too few rows for inner folds, so there is no final model.
             inner_work(configs, parts := [whole(board)])
             yield replace(board, configs=configs, parts=parts)
+
+
+def _is_points(config: Config) -> bool:
+    return not config.combination and config.members[0].candidates[0].model.entry.is_points
 
 
 def _job(decider: Decider, config: Config) -> Job | Failure:
@@ -71,6 +77,7 @@ def _job(decider: Decider, config: Config) -> Job | Failure:
         recipe = decider.decide(config, board.parts[0]).recipe
     except FoldFailed as failure:
         return Failure(str(failure))
-    key = digest(fingerprint("bench.explain.equation"), board.inputs.key, recipe.key)
+    work = Card(recipe) if _is_points(config) else Estimation(recipe)
+    key = digest(fingerprint(type(work).__module__), board.inputs.key, recipe.key)
     seconds = recipe.members[0].model.seconds(*board.inputs.values.shape)
-    return Job((key,), board.inputs, Estimation(recipe), key, "", "equation", seconds)
+    return Job((key,), board.inputs, work, key, "", "equation", seconds)

@@ -22,6 +22,7 @@ from bench.report import wording
 from bench.report.document.tables import Numeral, Tabular, render, shown
 from bench.report.document.text import listed, markdown
 from bench.report.equation import Equation
+from bench.report.points_card import INSTRUCTION, NOTE
 from bench.report.rows import displayed
 from bench.results.runs import StoredDataset
 from bench.steps.code import versions
@@ -55,6 +56,7 @@ def write_card(
         "Scores": _scores(record, board, config),
         "Procedure": _procedure(board, config, decision),
         "Equation": _equation(record),
+        "Points": _points(record),
         "Training data": _data(record, board, config, is_portable),
         "Features": _features(record, board),
         "Versions": _versions(record),
@@ -203,6 +205,12 @@ def _equation(record: Record) -> Iterator[str]:
             yield render(displayed(table.rows, table.columns), "markdown").rstrip()
         yield markdown(equation.formula)
         yield _bullets(equation.notes)
+
+
+def _points(record: Record) -> Iterator[str]:
+    if record.points and record.points.answers:
+        yield from (INSTRUCTION, render(displayed(*record.points.items), "markdown").rstrip())
+        yield from (markdown(NOTE), render(displayed(*record.points.totals), "markdown").rstrip())
 
 
 def _parameters(params: dict[str, Any]) -> str:

@@ -7,6 +7,7 @@ from duckdb import DuckDBPyConnection
 
 from bench.errors import BenchError
 from bench.report import verdict
+from bench.report.points_card import PointsCard
 from bench.results.board import StoredBoard
 from bench.results.equations import StoredEquation, read_equation
 from bench.results.fits import read_predictions
@@ -30,6 +31,7 @@ class Record:
     withheld: Withheld
     quartiles: dict[str, list[float]]  # Of the numbers that enough patients have.
     equation: StoredEquation | None
+    points: PointsCard | None
     predictions: pl.DataFrame  # In the order of repeat, fold and row.
 
 
@@ -62,6 +64,7 @@ def read_record(
         withheld=read_withheld(board, binary_too=True),
         quartiles=read_quartiles(board, external_too=False),
         equation=read_equation(board, config),
+        points=PointsCard.read(board, config),
         predictions=read_predictions(board, config),
     )
 

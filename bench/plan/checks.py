@@ -132,6 +132,8 @@ def _needs(table: Table, config: Config) -> Iterator[tuple[str, str, str]]:
 
 def _model_error(table: Table, model: Setting, traits: Mapping[str, Traits]) -> str:
     outcome = table.outcome
+    if model.entry.is_points:  # It is skipped where it does not suit the outcome.
+        return ""
     if model.is_built_in and model.use not in (known := BY_TASK[outcome.task]):
         fix = suggest("", [name for name in known if name != "baseline"])
         return f'does not suit the outcome of "{table.name}". {fix}'

@@ -53,6 +53,10 @@ class _Model:
     def is_score(self) -> bool:
         return not self.combination and self.members[0].settings[0].entry.is_score
 
+    @property
+    def stands_alone(self) -> bool:
+        return not self.combination and _stands_alone(self.members[0])
+
 
 @dataclass
 class ConfigBuilder:
@@ -90,10 +94,10 @@ class ConfigBuilder:
             self._config(preparation, model, calibration, *threshold)
             for preparation in product(*steps)
             for model, calibration, threshold in product(models, calibrations, thresholds)
-            if not model.is_score
+            if not model.stands_alone
         ]
-        # An existing score is tested as it is, and also with each calibration that is listed.
-        for model in (model for model in models if model.is_score):
+        # A score is tested as it is, and also with each calibration that is listed.
+        for model in (model for model in models if model.stands_alone):
             plain = tuple(resolver.built_in(axis, DEFAULT_AXES[axis]) for axis in _PREPARING)
             for calibration, threshold in product({"none": None} | calibrations, thresholds):
                 configs.append(self._config(plain, model, calibration, *threshold))
@@ -158,8 +162,8 @@ class ConfigBuilder:
         key = f"ensembles.{name}"
         others = [m for m in self.suite.matrix.model if m not in {*self.suite.ensembles, BASELINE}]
         pool = models(ensemble.members or self._fitted(dict.fromkeys(others)), f"{key}.members")
-        if not ensemble.members:  # An existing score joins only where it is listed.
-            pool = [choice for choice in pool if not choice.settings[0].entry.is_score]
+        if not ensemble.members:  # A score joins only where it is listed.
+            pool = [choice for choice in pool if not _stands_alone(choice)]
         eligible = len({_algorithm(c) for c in pool}) if ensemble.one_per_algorithm else len(pool)
         top = None if ensemble.kind == "greedy" else ensemble.top  # There it is only a limit.
         if not pool and not top:
@@ -254,12 +258,15 @@ class ConfigBuilder:
     def _steps_before(self, model: Choice, steps: tuple[Choice, ...]) -> tuple[Choice, ...]:
         """Return the preparation steps that apply to a model.
 
-        An existing score gets none. A prespecified regression gets no scaler unless a selector or a
-        resampler needs one, and a model that takes a data frame never does.
+        An existing score gets none, and a points score only the imputation that its card can state.
+        A prespecified regression gets no scaler unless a selector or a resampler needs one, and a
+        model that takes a data frame never does.
         """
         setting = model.settings[0]
         if setting.entry.is_score:
             return (self.resolver.built_in("imputer", "none"),)
+        if setting.entry.is_points:
+            return (self.resolver.built_in("imputer", "median"),)
         active = {step.settings[0].axis for step in steps if step.settings[0].has_estimator}
         unscaled = setting.entry.is_prespecified and not active & {"selector", "resampler"}
         unscaled |= setting.predictors.frame
@@ -295,6 +302,11 @@ def _labelled(choice: Choice, params: dict[str, Any]) -> Iterator[tuple[str, Any
     axis = choice.settings[0].axis
     prefix = "" if axis == "model" else f"{axis}__"
     return ((prefix + name, value) for name, value in params.items())
+
+
+def _stands_alone(model: Choice) -> bool:
+    """Return whether a model is a score, to which the matrix's preparation steps do not apply."""
+    return model.settings[0].entry.is_score or model.settings[0].entry.is_points
 
 
 def _algorithm(choice: Choice) -> str:

@@ -42,6 +42,9 @@ def predictors_of(suite: Suite, key: str, name: str, model: Model, entry: Entry)
         able = ", ".join(name for name, each in REGRESSORS.items() if each.with_log_link)
         message = f"this needs a continuous outcome, and one of these models: {able}."
         raise suite.error(f"{key}.link", f"{message} Remove it, or change the model.")
+    if entry.is_points and model.formula:
+        message = "a points score finds its own cut-offs. List its predictors in `features`."
+        raise suite.error(f"{key}.formula", message)
     stated = (entry.with_formula if model.formula else None) or entry
     for each in sorted(given & {"params", "tune", "sweep"} if stated.is_prespecified else ()):
         cause = f"{stated.title} takes no parameters."

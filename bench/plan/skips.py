@@ -48,6 +48,8 @@ def _reason(
     imputer, *steps = (*pipeline.steps, pipeline.model)
     title, model = pipeline.model.entry.title, traits[pipeline.model.key]
     predictors = pipeline.model.predictors
+    if pipeline.model.entry.is_points and board.table.outcome.refuses("risk"):
+        return f"{title} needs two classes or a time to event"
     unimputed = (
         imputer.use == "none"
         and board.inputs.can_be_missing[board.inputs.columns(predictors)].any()

@@ -66,6 +66,7 @@ class Entry:
     is_prespecified: bool = False  # Whether it is a regression without tuning or a penalty.
     is_score: bool = False  # Whether it is an existing score, which no other step precedes.
     portable: Callable[[Any], Form] | None = None  # Gives a fitted estimator's portable form.
+    is_points: bool = False  # Whether it is a points score, which has a card.
     with_formula: "Entry | None" = None  # What its name means when it is given a formula.
     with_penalty: "Entry | None" = None  # What its name means once `alpha` is set or tuned.
     uncalibrated: "Entry | None" = None  # A cheaper fit whose outputs only rank the rows alike.

@@ -149,6 +149,8 @@ def _fit(model: Any, state: Prepared, setting: Setting, seed: int) -> Any:
         options |= sizes.fit_options(model)
     if setting.entry.is_prespecified:
         options["terms"] = state.terms
+    if setting.entry.is_points:
+        options |= {"sources": state.sources, "groups": state.groups}
     model.fit(_as_given(rows, state), encode(state.y), **options)
     return model
 

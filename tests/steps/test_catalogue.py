@@ -60,7 +60,7 @@ MODELS = {
     "lightgbm": (LGBMClassifier(n_jobs=1, verbose=-1, **SEED), {}, TREES),
     "catboost": (CatBoostClassifier(**QUIET, **SEED), PINNED, {"iterations": [3, 8]}),
 }
-WITHOUT_A_PEER = {"model", "firth", "score"}  # In scikit-learn. test_regression.py checks them.
+WITHOUT_A_PEER = {"model", "firth", "score", "points"}  # In scikit-learn. Each has its own tests.
 # Any other model is compared with its own class, at the first values of its search space.
 for name in catalogue.MODELS.keys() - MODELS.keys() - WITHOUT_A_PEER:
     plain = resolve_name(catalogue.MODELS[name].target)(**catalogue.MODELS[name].defaults)

@@ -12,8 +12,8 @@ from bench.report.figures.nomogram import Axis, Mark, draw_nomogram
 from bench.report.naming.data import DataNames, data_names
 from bench.report.naming.grammar import opening
 from bench.report.naming.models import model_names
+from bench.report.points_card import exact, level_names
 from bench.report.rows import grouped, values
-from bench.report.sections.points import exact, level_names
 from bench.results.equations import Regression, StoredEquation, read_equation
 from bench.results.points import read_ticks
 

@@ -38,31 +38,34 @@ class Search:
     def points(self, max_items: int, max_points: int) -> Ints:
         """Return the points for meeting each item. At most `max_items` are not 0."""
         points = np.zeros(len(self.owners), np.int64)
-        if chosen := self._select(max_items):
+        if chosen := self._select(max_items, max_points):
             points[chosen] = self._round(chosen, max_points)
         return points
 
-    def _select(self, max_items: int) -> list[int]:
+    def _select(self, max_items: int, max_points: int) -> list[int]:
         """Choose items by forward selection, and then try to replace each by a better one."""
         chosen: list[int] = []
         for _ in range(_MAX_PASSES):
             before = {*chosen}
-            while len(chosen) < max_items and (best := self._best_addition(chosen)):
+            while len(chosen) < max_items and (best := self._best_addition(chosen, max_points)):
                 chosen += best
             for item in list(chosen):
                 chosen.remove(item)
-                chosen += self._best_addition(chosen)
+                chosen += self._best_addition(chosen, max_points)
             if {*chosen} == before:
                 break
         return sorted(chosen)
 
-    def _best_addition(self, chosen: list[int]) -> list[int]:
+    def _best_addition(self, chosen: list[int], max_points: int) -> list[int]:
         """Return the item that adds most to those chosen, or none if none adds enough."""
         shared = self.among[chosen]
         explained = np.linalg.solve(shared[:, chosen], shared)
         own = self.among.diagonal() - (shared * explained).sum(axis=0)
         left = self.with_scores - self.with_scores[chosen] @ explained
-        gains = left**2 / np.where(own > 1e-6 * self.among.diagonal(), own, np.inf)
+        # Each cut-off of a number is worth a point at least.
+        uses = np.bincount(self.owners[chosen], minlength=self.owners[-1] + 1)[self.owners]
+        is_allowed = (own > 1e-9) & (self.is_level | (uses < max_points))
+        gains = left**2 / np.where(is_allowed, own, np.inf)
         best = int(gains.round(12).argmax())  # Of equal items, the first on any machine.
         return [best] if gains[best] > _MIN_GAIN else []
 
