@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from bench.arrays import Floats
+from bench.arrays import Floats, Mask
 from bench.data import table
 from bench.decide.calibration import Calibrator
+from bench.decide.predictor import clipped
 from bench.errors import UnusableRows
 from bench.outcomes.time_to_event import rising
 from bench.portable.schema import Calibration, Curve, Document, Line, Member, Score, Tree
@@ -51,12 +52,12 @@ def calibrated(
     outputs: Floats, steps: Sequence[Calibration], times: tuple[float, ...], floor: float | None
 ) -> Floats:
     """Apply steps of calibration in turn. Before and after each, no output is below `floor`."""
-    outputs = outputs.clip(min=floor)
+    outputs = clipped(outputs, floor)
     for step in steps:
         maps = tuple(partial(_mapped, each) for each in step.maps)
         is_continuous = outputs.shape[1] == 1
         outputs = maps[0](outputs) if is_continuous else Calibrator(maps, times)(outputs)
-        outputs = outputs.clip(min=floor)
+        outputs = clipped(outputs, floor)
     return outputs
 
 
@@ -67,7 +68,7 @@ def _mapped(to: Line | Curve, values: Floats) -> Floats:
     return inverse(to.intercept + to.slope * scale(values.clip(*to.limits or (None, None))))
 
 
-def _refuse(cells: Floats, reason: str) -> None:
+def _refuse(cells: Mask, reason: str) -> None:
     if cells.any():
         raise UnusableRows(f"in some rows, {reason}", cells.any(axis=1), reason)
 
@@ -76,7 +77,7 @@ def _score(score: Score, terms: Mapping[str, Floats], count: int) -> Floats:
     total, columns = np.zeros(count, np.float32 if score.float32 else float), list(terms.values())
     for tree in score.trees:
         total += _leaves(tree, columns, count).astype(total.dtype)
-    found = score.intercept + score.scale * total.astype(float)
+    found: Floats = score.intercept + score.scale * total.astype(float)
     for name, coefficient in score.coefficients.items():
         found += coefficient * terms[name]
     return found

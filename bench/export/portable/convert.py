@@ -34,7 +34,7 @@ def to_portable(
         if found := [*_obstacles(config, decision.recipe.members)]:
             raise NotPortable(listed(list(dict.fromkeys(found)), 5))
         imputer = decision.recipe.members[0].steps[0].use
-        sources = sources_of(sharing := Sharing(board, record.withheld.people), imputer != "none")
+        sources = sources_of(sharing := Sharing(board), imputer != "none")
         portable = portable_model(_document(model, decision, sources, sharing))
         behind = sharing.sources(list(portable.feature_names_in_))
         narrowed = [

@@ -3,7 +3,7 @@
 `bench.privacy` has the rules. Only the training rows count towards them.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from bench.data.columns.column import Column
 from bench.data.columns.expressions import names_in, texts_in
 from bench.data.columns.new_data import wanted_columns
 from bench.data.columns.sheet import Sheet
+from bench.data.event_labels import plain_positive
 from bench.data.files.formats import read_cells
 from bench.data.load import source_of
 from bench.data.spelling import name_key, value_keys
@@ -29,16 +30,14 @@ _NOTHING = Summary(np.empty(0), (), {})
 
 
 class Sharing:
-    """The columns that a model and its outcome need, as they may be shared.
+    """The columns that a model and its outcome need, as they may be shared."""
 
-    `people` names the columns that are known to hold people's names or numbers.
-    """
-
-    def __init__(self, board: Board, people: Collection[str]) -> None:
+    def __init__(self, board: Board) -> None:
         self.board, self.table, rows = board, board.table, board.rows
         groups, group = self.table.declared_groups, board.suite.datasets[self.table.name].group
         self._patients = rows if groups is None else groups[rows]
-        self._people = {*map(name_key, people), name_key(group or "row_id"), "row_id"}
+        kept = (each.feature for each in self.table.findings if each.kind == "identifier")
+        self._people = {name_key(name) for name in (*kept, group, "row_id") if name}
         self._derived = {name_key(name) for name, _ in self.table.reading.derive}
         # A column's last description is that of the feature.
         self._descriptions = {each.name: each for each in self.table.reading.columns}
@@ -109,11 +108,21 @@ class Sharing:
     def _summary_of(self, about: Description) -> Summary:
         return self._summaries.get(self._key(about), _NOTHING)
 
-    def _is_personal(self, name: str, levels: Collection[str] = ()) -> bool:
-        return name_key(name) in self._people or names_people(name, levels)
+    def _is_personal(self, name: str) -> bool:
+        if (summary := self._summaries.get((name, name_key(name) in self._derived))) is not None:
+            return summary.is_personal
+        return name_key(name) in self._people or names_people(name, ())
 
     def _summary(self, name: str, values: Floats, levels: tuple[str, ...]) -> Summary:
-        return Summary.of(values, levels, self._patients, self._is_personal(name, levels))
+        # Answers and counts identify no one, even under a heading such as "mother" or "doctor".
+        if levels:
+            is_plain = plain_positive(levels) is not None
+        else:
+            is_plain = 2 * len(np.unique(values)) < len(np.unique(self._patients))
+        is_personal = name_key(name) in self._people or (
+            not is_plain and names_people(name, levels)
+        )
+        return Summary.of(values, levels, self._patients, is_personal)
 
     def _needing(self, names: Iterable[str]) -> Reading:
         """Return the reading of just these columns and their sources, without `where`."""

@@ -46,7 +46,7 @@ def fitted(outcome, model, steps=(), data=None, dataset=(), **sections):
     predictor = Recipe(whole(board).outer.train, (pipeline,), Vote(), None, None).refit(
         board.inputs
     )
-    sources, terms = sources_of(Sharing(board, ()), pipeline.steps[0].use != "none"), Terms()
+    sources, terms = sources_of(Sharing(board), pipeline.steps[0].use != "none"), Terms()
     members = tuple(portable_members(predictor, [("m", pipeline)], sources, terms))
     target = Target(
         kind=KINDS[table.outcome.task],

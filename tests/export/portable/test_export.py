@@ -178,6 +178,7 @@ def test_no_identifier_rare_level_or_condition_reaches_the_file(private, config)
 def test_the_export_says_how_far_it_departs_from_the_joblib_model(private):
     folder, run = private
     model, portable = both(run, "knn + cox", folder / "departing.json")
+    assert all(f"MARK {each}" in str(model.contents.columns.reading) for each in ("unit", "ward"))
     rows = planted().filter(pl.col("unit") != "MARK unit", pl.col("mrn") != 76540100)
     rows = rows.filter(pl.col("patient") != "MARK-77")
     with pytest.warns(UserWarning, match="unseen"):
@@ -192,7 +193,15 @@ def test_the_export_says_how_far_it_departs_from_the_joblib_model(private):
 
 
 def test_a_rare_level_is_the_only_difference_for_a_model_that_imputes_medians(tmp_path):
-    data = planted().select(cohort().columns).with_columns(cohort()["status"])
+    # These headings could be of people's names, but their values are not.
+    data = (
+        planted()
+        .select(cohort().columns)
+        .with_columns(
+            mother=pl.Series(["yes", "no", "no"] * 80),
+            doctor=pl.Series([100.5, 103, None, 108] * 60),
+        )
+    )
     run = run_of(tmp_path, "binary", data, matrix={"model": "logistic"})
     model, portable = both(run, "logistic", tmp_path / "model.json")
     assert_same_table(model, portable, data[4:])
