@@ -58,7 +58,7 @@ def _card(context: SectionContext, config: str, suffix: str) -> Iterator[Block]:
         yield Paragraph(f"No predictor earned points, so {model} gave {everyone}.")
         return
     rows, columns = found.items
-    caption = f"The card of {model}. {INSTRUCTION}"
+    caption = f"Items of {model}, fitted on all development data. {INSTRUCTION}"
     items = Listing(context.file(f"points{suffix}"), caption, rows, columns, rows, note=NOTE)
     rows, columns = found.totals
     caption = f"The risk of {names.outcome} for each total of {model}."

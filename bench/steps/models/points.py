@@ -11,8 +11,8 @@ _POINTS = Entry(
     numpy_only=True,
     is_points=True,
     portable=lambda score: score.form(),
-    methods="A points score's items, cut-offs and whole-number points were chosen within each "
-    "training set, to approximate a penalised regression on all predictors.",
+    methods="The points score's cut-offs and whole-number points were chosen within each training "
+    "set, to approximate a penalised regression on all candidate predictors.",
 )
 
 POINTS = Model(
@@ -22,6 +22,6 @@ POINTS = Model(
         _POINTS,
         target="bench.steps.points.score:HazardPoints",
         adapter="subdistribution",
-        methods_with_competing_events="Its risks are from a Fine–Gray model of the total.",
+        methods_with_competing_events="A Fine–Gray model converted total points to risks.",
     ),
 )
