@@ -36,7 +36,7 @@ def write_report(
     """Report on a suite's latest run, or on one by its id or tag, and return the folder.
 
     `suite` is a name or a suite file's path; without it, the suite that ran last. `notify`
-    is told how far the report of a benchmark is.
+    is told how far the report of a benchmark is, and if the outcome needs a label.
     """
     with Draft() as draft:
         with read(warehouse) as connection:
@@ -47,13 +47,18 @@ def write_report(
             if is_benchmark(boards):
                 _add_benchmark(draft, study, notify)
             else:
-                _add_study(draft, study)
+                _add_study(draft, study, notify)
         target = DEFAULT_FOLDER / _folder_name(run.suite) if out is None else Path(out).expanduser()
         draft.save(target)
     return target
 
 
-def _add_study(draft: Draft, study: Study) -> None:
+def _add_study(draft: Draft, study: Study, notify: Callable[[str], None]) -> None:
+    if study.deciding and (names := study.deciding.names).lacks_labels:
+        notify(
+            f'The manuscript predicts "{names.predicted}". For better names, give the data set '
+            "`labels` and `level_labels`, and run the suite again."
+        )
     outline = Outline(study)
     short = draft.add(outline.short(), *_SHORT)
     rest = draft.add(outline.supplement(), *_SUPPLEMENT, prefix="S")

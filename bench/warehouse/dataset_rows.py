@@ -61,6 +61,7 @@ def dataset_rows(
         | {f"for_{criterion}": needed for criterion, needed in size.criteria.items()}
         for model, size in table.sample_sizes.items()
     ]
+    labels: list[tuple[str, str | None, str]]
     labels = [(column, None, table.labels[column]) for column in columns if column in table.labels]
     labels += [(c, *each) for c, own in table.level_labels.items() for each in own.items()]
     frames = {

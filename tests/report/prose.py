@@ -16,7 +16,7 @@ CI = "{} (95% CI {} to {}"
 FIXED = (
     r"(Table|Figure) S?\d+|\[[\d,]+\]|95% (CI|confidence|prediction)|ideal of 1|per 1,000|above 1"
     r"|two-sided|under 5|threshold of 50%|15% of its maximum|\d+\.\d+\.\d+|of one class"
-    r"|is one data set|each one's"
+    r"|is one data set|each one's|Rank 1 is|foldbench [\d.]+"
 )
 JARGON = re.compile(
     r"config|\w \+ \w|(?<!\bp) = |\w\.(csv|md|toml|xlsx|docx)\b|[0-9a-f]{12}|SHA-256|[a-z]_[a-z]",

@@ -155,7 +155,8 @@ def _add_listing(document: Document, listing: Listing) -> None:
 def _turn_page(document: Document) -> None:
     """Start a new page, in landscape if the last was upright and the other way round."""
     page = document.add_section()
-    page.orientation = WD_ORIENT(1 - page.orientation)
+    is_upright = page.orientation == WD_ORIENT.PORTRAIT
+    page.orientation = WD_ORIENT.LANDSCAPE if is_upright else WD_ORIENT.PORTRAIT
     page.page_width, page.page_height = page.page_height, page.page_width
 
 

@@ -6,6 +6,7 @@ from bench.errors import counted
 from bench.report.document.blocks import Block, Detail, Heading, Paragraph, paragraph
 from bench.report.manuscript import comparison, methods, performance
 from bench.report.manuscript.comparison import Difference
+from bench.report.manuscript.design import defined
 from bench.report.manuscript.groups import Groups
 from bench.report.manuscript.subject import Subject, where
 from bench.report.naming import numbers
@@ -15,14 +16,6 @@ from bench.report.study import Study
 MAX_NAMED = 3
 _GRADES = {0.8: "good", 0.7: "moderate", 0: "modest"}  # Of discrimination, by the lowest AUC.
 _VALIDATIONS = {"external": "external", "temporal": "temporal", "sites": "internal–external"}
-SPELLED_OUT = {
-    "AUC": "area under the receiver operating characteristic curve (AUC)",
-    "RMSE": "root mean squared error (RMSE)",
-    "MAE": "mean absolute error (MAE)",
-    "MCC": "Matthews correlation coefficient (MCC)",
-    "G-mean": "geometric mean of the recalls of the classes (G-mean)",
-    "O/E ratio": "ratio of observed to expected risk (O/E ratio)",
-}
 
 
 def front(subject: Subject, tests: list[Difference], groups: Groups) -> Iterator[Block]:
@@ -75,7 +68,7 @@ def _methods(subject: Subject) -> Iterator[str]:
     if data.has_competing_events:
         yield f"We treated {methods.competing_event(subject)} as a competing event."
     used = ["RMSE"] if data.predicts_values else ["AUC", "O/E ratio"][: 1 + data.predicts_risk]
-    measures = [f"the {SPELLED_OUT[name]}" for name in used]
+    measures = [*map(defined, dict.fromkeys([subject.metric(subject.study.run.metric), *used]))]
     yield f"Measures of performance included {series(measures)}."
 
 

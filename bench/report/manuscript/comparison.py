@@ -50,15 +50,16 @@ class Difference:
 def differences(subject: Subject) -> list[Difference]:
     """Return the reported config's test against its best rival, and then the declared contrasts."""
     board, config = subject.main.board, subject.study.config
-    contrasts = read_contrasts(board)
+    contrasts, name = read_contrasts(board), subject.models
     contrasts.sort(key=lambda row: board.contrasts.index((row.config_a, row.config_b)))
     others = (row for row in board.leaderboard if row.rank and row.config != BASELINE)
-    rival = next((row.config for row in others if subject.name(row.config) != subject.model), None)
+    rival = next((row.config for row in others if name(row.config) != name(config)), None)
     tests: list[Comparison | PairTest] = [
         row
         for row in [*contrasts, *read_primary_comparisons(board)]
         if {row.config_a, row.config_b} == {config, rival} and row.metric == board.metric
-    ][:1]
+    ]
+    del tests[1:]
     if rival and not tests:
         with suppress(BenchError):  # The oldest runs cannot test every pair.
             tests += compare(board, rival, board, config, board.metric)[:1]
@@ -88,6 +89,9 @@ def sentence(subject: Subject, test: Difference) -> str:
     details = "; ".join(filter(None, [interval, f"adjusted {p}" if p and test.is_adjusted else p]))
     verdict = ", a non-significant difference" if p and not test.is_significant else ""
     brackets = f" ({details})" if details else ""
+    if size.startswith("less than"):
+        by = size.rpartition(" ")[0]
+        return f"The {metric} of {a} differed from that of {b} by {by}{brackets}."
     return f"The {metric} of {a} was {size} than that of {b}{brackets}{verdict}."
 
 

@@ -70,14 +70,14 @@ def each_dataset(study: Study, table: Listing) -> Iterator[str]:
     (low, _, least), *_, (high, _, most) = sorted([*found, found[0]], key=lambda each: each[2])
     yield (
         f"The {wording.metric_name(metric)} of the {which} method ranged from "
-        f"{numbers.number(least)} on {low.dataset} to {numbers.number(most)} on {high.dataset} "
-        f"({table.ref})."
+        f"{numbers.number(least)} on the {low.dataset} data to {numbers.number(most)} on the "
+        f"{high.dataset} data ({table.ref})."
     )
     if len(found) <= MAX_STATED:
         for board, winner, score in found:
             value = numbers.with_ci(score, winner.corrected_low, winner.corrected_high)
             said = f"{models(winner.config)} had {numbers.a_metric(metric)} of {value}"
-            yield Detail(f"On {board.name}, {said}.")
+            yield Detail(f"On the {board.name} data, {said}.")
     elif which == "best":
         winners = [models(winner.config) for _, winner, _ in found]
         name = max(winners, key=winners.count)

@@ -21,7 +21,20 @@ _PROPER_NAMES = {
     "python": "Python", "numpy": "NumPy", "scipy": "SciPy", "lightgbm": "LightGBM",
     "xgboost": "XGBoost", "catboost": "CatBoost", "shap": "SHAP",
 }  # fmt: skip
+_SPELLED_OUT = {
+    "AUC": "area under the receiver operating characteristic curve (AUC)",
+    "RMSE": "root mean squared error (RMSE)",
+    "MAE": "mean absolute error (MAE)",
+    "MCC": "Matthews correlation coefficient (MCC)",
+    "G-mean": "geometric mean of the recalls of the classes (G-mean)",
+    "O/E ratio": "ratio of observed to expected risk (O/E ratio)",
+}
 _NOT_MODELLING = ("numpy", "scipy", "duckdb", "polars")  # The supplement lists every library.
+
+
+def defined(metric: str) -> str:
+    """Name a metric at its first mention, with any abbreviation spelled out."""
+    return f"the {_SPELLED_OUT.get(metric, metric)}"
 
 
 def models(study: Study, count: int, noun: str = "model") -> Iterator[str]:
@@ -45,8 +58,9 @@ def models(study: Study, count: int, noun: str = "model") -> Iterator[str]:
         yield f"Predictions of {series(imported)} were made separately, for the same test sets."
     if methods := [names.step("calibration", each) for each in study.recalibrations]:
         yield f"Existing scores were tested as published and after {series(methods)}."
-    if updated := list({names.step("model", row.model): 0 for row in rows if row.is_updated}):
-        yield f"For {series(updated)}, we recalibrated an existing model on the training data."
+    for model, row in {row.model: row for row in rows if row.is_updated}.items():
+        what = "intercept and slope" if "new slope" in row.description else "intercept"
+        yield f"We re-estimated the {what} of {names.step('model', model)} in the training data."
     if "threshold" in names.varied:
         thresholds = [
             "a risk threshold of 50%" if each == "default" else names.step("threshold", each)

@@ -7,6 +7,7 @@ from bench.report.document.blocks import Block, Detail, paragraph, section
 from bench.report.literature import CITE
 from bench.report.manuscript import design, predictors
 from bench.report.manuscript.comparison import Difference
+from bench.report.manuscript.design import defined
 from bench.report.manuscript.groups import Groups
 from bench.report.manuscript.subject import Subject
 from bench.report.naming import numbers
@@ -165,8 +166,8 @@ def _measures(subject: Subject) -> Iterator[str]:
     data, board = subject.data, subject.main.board
     if data.predicts_values:
         yield (
-            "We measured accuracy by the root mean squared error (RMSE), mean absolute error and "
-            "R², and calibration by the slope of observed on predicted values."
+            "We measured accuracy by the root mean squared error (RMSE), mean absolute error "
+            "(MAE) and R², and calibration by the slope of observed on predicted values."
         )
         yield f"Prediction intervals were obtained by conformal inference {CITE['lei']}."
     else:
@@ -193,7 +194,7 @@ def _measures(subject: Subject) -> Iterator[str]:
             f"{controls if data.has_competing_events else ''}."
         )
     if board.metric not in _MEASURED_ANYWAY:
-        yield f"The main measure of performance was the {subject.metric(board.metric)}."
+        yield f"The main measure of performance was {defined(subject.metric(board.metric))}."
     if any(context.board.design.has_several_parts for context in subject.study.tested):
         yield (
             "Estimates are given with 95% confidence intervals (CIs), widened where necessary "

@@ -40,14 +40,9 @@ def section(subject: Subject) -> Iterator[Block]:
         first, second = [], list(figures.observed_values(panels))
     else:
         first, second = figures.roc(panels), figures.calibration(panels)
-    said = [
-        sentence
-        for context in panels
-        for sentence in headline(
-            subject, context, [table, *first] if context is panels[0] else None
-        )
-    ]
-    yield paragraph(*said, *_optimism(subject), *_errors(subject), *_classification(subject))
+    said = [*headline(subject, panels[0], [table, *first]), *_optimism(subject)]
+    said += [sentence for each in panels[1:] for sentence in headline(subject, each, None)]
+    yield paragraph(*said, *_errors(subject), *_classification(subject))
     yield from (table, *first)
     yield paragraph(
         *(_interpreted(subject, each, second if each is panels[0] else []) for each in panels),
@@ -162,7 +157,7 @@ def _optimism(subject: Subject) -> Iterator[str]:
                 value = numbers.with_ci(
                     row.corrected, row.ci_low, row.ci_high, subject.unit(metric)
                 )
-                yield f"The optimism-corrected {subject.metric(metric)} was {value}."
+                yield f"The apparent {subject.metric(metric)}, corrected for optimism, was {value}."
                 return
 
 
@@ -171,12 +166,16 @@ def _errors(subject: Subject) -> Iterator[str]:
     if not (mae := subject.estimate(subject.main, "mae")):
         return
     unit = subject.unit("mae")
-    said = f"The mean absolute error{subject.setting()} was {numbers.with_ci(*mae, unit)}"
-    for row in subject.main.board.scores([BASELINE], ["mae"]):
-        if row.estimate is not None:
-            null = numbers.with_ci(row.estimate, None, None, unit)
-            said += f", compared with {null} when the mean was predicted for everyone"
-    yield f"{said}."
+    rows = subject.main.board.scores([BASELINE], ["mae"])
+    nulls = [numbers.with_ci(r.estimate, None, None, unit) for r in rows if r.estimate is not None]
+    if subject.main.board.metric != "mae":
+        said = f"The mean absolute error{subject.setting()} was {numbers.with_ci(*mae, unit)}"
+        said += "".join(
+            f", compared with {x} when the mean was predicted for everyone" for x in nulls
+        )
+        yield f"{said}."
+    elif nulls:
+        yield f"Predicting the mean for everyone gave an MAE of {nulls[0]}{subject.setting()}."
 
 
 def _classification(subject: Subject) -> Iterator[str]:

@@ -31,6 +31,11 @@ from bench.results.points import read_points_configs
 
 MAX_NAMED = 3
 MAX_LISTED = 12
+# How to say that there is more of a predictor, by the end of its name.
+_MORE = {
+    r"\bage": "older", "size|diameter|volume|area": "larger", "duration|time|length": "longer",
+    "[^aisu]s": "a higher number of", "": "higher",
+}  # fmt: skip
 # What an effect is on, for each link.
 _SCALES = {
     "logit": "{} odds of {}",
@@ -84,7 +89,7 @@ def specification(subject: Subject) -> Iterator[str]:
         forms.append(f"interactions involving {series(joint, MAX_NAMED)}")
     if equation.regression.no_errors_after == "a penalty":
         forms.append("penalised coefficients")
-    yield f"{model} included {included}{', with ' if forms else ''}{', and '.join(forms)}."
+    yield f"{model} included {included}{', with ' if forms else ''}{series(forms)}."
 
 
 def analysis(subject: Subject) -> Iterator[str]:
@@ -101,12 +106,13 @@ def section(subject: Subject) -> Iterator[Block]:
     """Yield the reported regression's effects, or another model's most important predictors."""
     equation = _equation(subject)
     shown = equations.main_text(_alone(subject), subject.study.config) if equation else []
+    is_card = subject.study.config in read_points_configs(subject.main.board)
     if equation and shown:
         said = [*_effects(subject, equation, shown[:1]), *_curvature(subject, shown[1:])]
         chart = nomogram.nomogram(_alone(subject))
         by_hand = f"Predictions can be read from a nomogram{cited(chart)}." if chart else ""
         yield from (paragraph(*said, _proportionality(subject), by_hand), *shown, *chart)
-    elif subject.study.config not in read_points_configs(subject.main.board):
+    elif subject.study.stored_config.is_trained and not is_card:
         yield from _importances(subject)
 
 
@@ -160,8 +166,8 @@ def _cause(subject: Subject, effect: Effect, measure: str, is_ratio: bool, curve
     names, feature = subject.names, effect.feature
     unit = "" if is_ratio else subject.unit("mae")
     size = numbers.in_brackets(measure, *_estimate(effect), unit)
-    held = series([names.having(*each) for each in effect.held_at.items()])
-    size += f"; at {held}" if held else ""
+    held = [names.subgroup(f"{name} = {value}", name) for name, value in effect.held_at.items()]
+    size += f", in {series(held)}" if held else ""
     level, reference = effect.level, effect.reference_level
     kinds = {each.feature: each.kind for each in read_features(subject.main.board)}
     if level is None and kinds.get(feature) == "binary":
@@ -169,15 +175,16 @@ def _cause(subject: Subject, effect: Effect, measure: str, is_ratio: bool, curve
     if level is not None:
         name = names.having(feature, level)
         if not names.implies_reference(feature, level):
-            name += f" rather than {names.having(feature, reference or '')}"
+            other = names.having(feature, reference or "")
+            name += f" rather than {other.removesuffix(f' {names.feature(feature)}')}"
         return f"{name} ({size})"
     assert effect.low is not None and effect.high is not None
     values = f"{numbers.observed(effect.high)} vs {numbers.observed(effect.low)}"
     name, values = names.feature(feature), f"{values} {names.unit(feature)}".strip()
     if feature in curved:
         return f"{name} of {values.replace(' vs ', ' rather than ')} ({size})"
-    is_count = re.search("[^aisu]s$", name)  # Such as "pregnancies".
-    return f"{'a higher number of' if is_count else 'higher'} {name} ({values}: {size})"
+    more = next(word for ending, word in _MORE.items() if re.search(f"({ending})$", name))
+    return f"{more} {name} ({values}: {size})"
 
 
 def _curvature(subject: Subject, shown: list[Block]) -> Iterator[str]:

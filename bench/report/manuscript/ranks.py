@@ -22,7 +22,12 @@ def questions(configs: Ranking) -> list[Ranking]:
     If one method on an axis is the user's own, the others are compared with it, and that axis
     comes first. Otherwise the primary config is the reference, or else the best.
     """
-    found = [replace(each, against=_reference(each)) for each in [*configs.axes, configs]]
+    assert configs.naming
+    rankings = [*configs.axes, configs]
+    if len(configs.naming.levels["model"]) == len(configs.naming.varied) == 1:
+        only = configs.by(configs.naming.varied[0])  # The same ranks, under shorter names.
+        rankings = [only] if only.ranks else rankings
+    found = [replace(each, against=_reference(each)) for each in rankings]
     return sorted(found, key=lambda each: (each.against is None, each.factor in (CONFIG, "model")))
 
 
@@ -53,7 +58,7 @@ def section(ranking: Ranking, *, is_main: bool) -> Iterator[Block]:
     else:
         stated = map(Detail, differences(ranking, 1))
         yield from (paragraph(first, *stated, Detail(_significance(ranking))), *shown)
-    if ranking.factor == CONFIG:
+    if is_main:
         yield from _hyperparameters(ranking)
 
 
@@ -69,9 +74,10 @@ def _other_metrics(ranking: Ranking) -> Iterator[str]:
 
 
 def _hyperparameters(ranking: Ranking) -> Iterator[Block]:
-    if shown := [picture for _, picture in pictures.sweeps(ranking)]:
+    if shown := [picture for _, picture in pictures.sweeps(ranking.by(CONFIG))]:
         said = f"We also examined how the {ranking.metric_name} varied with the hyperparameters"
-        yield from (paragraph(Detail(f"{said}{cited([*shown])}.")), *shown)
+        yield paragraph(Detail(f"{said}{cited(shown)}."))
+        yield from shown
 
 
 def leader(ranking: Ranking, shown: list[Block] | None = None) -> str:
@@ -145,7 +151,7 @@ def conclusion(ranking: Ranking) -> str:
     if first.name == ranking.reference and first.mean_rank < second.mean_rank:
         said = said.replace(" did not differ", " ranked first, but did not differ", 1)
     if sentences.is_powerless(len(ranking.best.datasets), len(ranking.tests) // 2):
-        said += " More data sets are needed to establish a difference."
+        said += " The data sets were too few for the test to detect a difference."
     return said
 
 

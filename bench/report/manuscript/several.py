@@ -30,7 +30,7 @@ class Comparison:
 
     def __init__(self, study: Study) -> None:
         self.study, self.models = study, model_names(study.boards[0])
-        self.metric = wording.metric_name(study.run.metric)
+        self.metric = numbers.metric(study.run.metric, is_clinical=False)
         self.boards = [each[0].board for each in study.datasets.values()] or study.boards[:1]
         self.datasets = spelled(len(self.boards), "data set")
         self.rankings = [replace(each, naming=self.models) for each in rankings(study.boards)]
@@ -61,7 +61,14 @@ class Comparison:
         """Count what was compared, as in "three resampling methods and two models"."""
         axes = [a for a in (*self.models.varied, "model") if len(self.models.levels[a]) > 1]
         counts = [spelled(len(self.models.levels[axis]), KINDS[axis]) for axis in axes]
+        if axes == ["model"] and len(models := self.models.levels["model"]) <= MAX_NAMED:
+            return series([*map(self.models.introduced, models)])
         return series(counts) or self.models.introduced(self.models.levels["model"][0])
+
+    @property
+    def _has_many(self) -> bool:
+        """Return whether any ranking has over two methods, and so needs an overall test."""
+        return any(len(ranking.ranks) > 2 for each in self.questions for ranking in each)
 
     def _front(self) -> Iterator[Block]:
         main, compared = self.main, self._compared
@@ -81,13 +88,12 @@ class Comparison:
         yield from (Heading(1, f"{title} on {self.datasets}"), Heading(2, "Abstract"))
         yield from abstract.background(self.study)
         yield Paragraph(f"{objective} in terms of {self.metric}.", "Objective.")
+        tests = f"{'Friedman and ' if self._has_many else ''}Wilcoxon signed-rank tests"
         sizes = wording.span([board.data.n_development for board in self.boards])
         yield paragraph(
             f"We evaluated {compared} on {self.datasets} of {sizes} observations.",
             *islice(design.validation(self._contexts[:1], "observations"), 1),
-            "Methods were compared across data sets by Friedman and Wilcoxon signed-rank tests."
-            if main
-            else "",
+            f"Methods were compared across data sets by {tests}." if main else "",
             lead="Methods.",
         )
         if main:
@@ -122,7 +128,7 @@ class Comparison:
         yield from section(3, "Models", [models])
         analysis = paragraph(
             *design.validation(self._contexts, "observations"),
-            f"The main measure of performance was {_defined(study)}.",
+            f"The main measure of performance was {design.defined(self.metric)}.",
             "On each data set, the score of the best method was corrected for its selection "
             f"{CITE['tsamardinos']}.",
             *self._tests(),
@@ -133,13 +139,22 @@ class Comparison:
     def _tests(self) -> Iterator[str]:
         if not self.main:
             return
+        if self._has_many:
+            yield (
+                "We ranked the methods on each data set, and compared their mean ranks by "
+                f"Friedman's test {CITE['demsar']}. Pairs were compared by two-sided Wilcoxon "
+                f"signed-rank tests, with Holm's adjustment {CITE['holm']} over all pairs."
+            )
+        else:
+            yield (
+                "We ranked the methods on each data set, and compared their scores by a two-sided "
+                f"Wilcoxon signed-rank test {CITE['demsar']}."
+            )
         yield (
-            "We ranked the methods on each data set, and compared their mean ranks by Friedman's "
-            f"test {CITE['demsar']}. Pairs were compared by two-sided Wilcoxon signed-rank tests, "
-            f"with Holm's adjustment {CITE['holm']} over all pairs. Mean differences have "
-            "unadjusted 95% confidence intervals (CIs) from the t distribution."
+            "Mean differences have unadjusted 95% confidence intervals (CIs) from the t "
+            "distribution."
         )
-        if self.main.factor != CONFIG:
+        if self.questions[0][1:] and self.main.factor != CONFIG:
             yield (
                 f"To compare the {self.main.noun}s, we averaged each one's scores over the same "
                 "combinations of the other steps, and likewise for every other step."
@@ -151,7 +166,7 @@ class Comparison:
             count, pairs = len(main.best.datasets), len(main.tests) // 2
             if sentences.is_powerless(count, pairs):
                 yield (
-                    f"With only {spelled(count, 'data set')}, no adjusted pairwise test could "
+                    f"With only {spelled(count, 'data set')}, no pairwise comparison could "
                     "reach significance, however large the difference."
                 )
             else:
@@ -179,8 +194,9 @@ class Comparison:
         others: list[str] = []
         for kind, rows in grouped(doubts, "kind").items():
             if kind in problems.FINDINGS:
-                where = series(values(rows, "dataset"), MAX_NAMED, "other data sets")
-                yield f"In {where}, {problems.FINDINGS[kind].format('at least one predictor')}."
+                where = series(values(rows, "dataset"), MAX_NAMED)
+                found = problems.FINDINGS[kind].format("at least one predictor")
+                yield f"In the data set{'s' if rows[1:] else ''} {where}, {found}."
             else:
                 others += values(rows, "dataset")
         if others:
@@ -196,9 +212,3 @@ class Comparison:
                 f"on {series(list(idle))}, no method was significantly better than a model "
                 "without predictors."
             )
-
-
-def _defined(study: Study) -> str:
-    """Name the suite's metric, spelling out an abbreviation."""
-    name = numbers.metric(study.run.metric, study.is_clinical)
-    return f"the {abstract.SPELLED_OUT.get(name, name)}"

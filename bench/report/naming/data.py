@@ -19,6 +19,7 @@ _TIME_UNITS = {
 }  # fmt: skip
 _IN_A_YEAR = {"day": (365.25, 365), "week": (52,), "month": (12,)}
 _YES = re.compile(r"1|yes|y|true|t|positive|pos|present|checked|event", re.I)
+_SIGN = re.compile(r"pos(itive)?|neg(ative)?", re.I)
 _NO = re.compile(r"0|-1|no|n|false|f|negative|neg|absent|unchecked", re.I)
 _CODE = re.compile(r"[-+\d.]+|[IVX]+[A-Ca-c]?|\w{1,2}|[A-Z]\d+\w?")
 # The name of a column that says nothing of what its values mean.
@@ -29,6 +30,7 @@ _NOUNS = {
     "dead": "death", "died": "death", "deceased": "death", "relapsed": "relapse",
     "recurred": "recurrence", "progressed": "progression", "readmitted": "readmission",
     "malignant": "malignancy", "survived": "survival", "alive": "survival", "diabetic": "diabetes",
+    "los": "length of stay",
 }  # fmt: skip
 _SEXES = {
     **dict.fromkeys(("f", "female", "w", "woman", "women"), ("female", "women")),
@@ -54,7 +56,9 @@ class DataNames:
         if (event := self.data.event) is not None:
             return self.status(event)
         column = self.feature(self.data.target)
-        return "the outcome" if _GENERIC.fullmatch(column) and " " not in column else column
+        if _GENERIC.fullmatch(column) and " " not in column:
+            return "the outcome"
+        return _NOUNS.get(column.lower(), column)
 
     @property
     def predicted(self) -> str:
@@ -67,6 +71,13 @@ class DataNames:
             span = self.time(self.data.horizons[0]).removesuffix("s").replace(" ", "-")
             return f"the {span} risk of {self.outcome}"
         return f"the risk of {self.outcome}{self.within}"
+
+    @property
+    def lacks_labels(self) -> bool:
+        """Return whether the outcome's name is a placeholder or very short, or lacks a unit."""
+        is_labelled = any(column == self.data.target for column, _ in self.labels)
+        is_vague = self.outcome.startswith("the ") or len(self.outcome) < 5
+        return (is_vague and not is_labelled) or (self.data.has_horizon and not self.time_unit)
 
     @property
     def within(self) -> str:
@@ -161,6 +172,8 @@ class DataNames:
             return f"{sex[0]} {name}"
         if label:
             return in_sentence(label)
+        if _SIGN.fullmatch(level):
+            return f"{level.lower()} {name}"
         if _YES.fullmatch(level) and self._is_flag(column):
             return name
         if _NO.fullmatch(level) and self._is_flag(column):
@@ -192,7 +205,7 @@ class DataNames:
         """Return whether a level needs no other to be compared with, as "male sex" does not."""
         label = self.labels.get((column, level), level)
         is_present = _YES.fullmatch(level) and self.having(column, level) == self.feature(column)
-        return bool(self._sex(column, label) or is_present)
+        return bool(self._sex(column, label) or is_present or _SIGN.fullmatch(level))
 
     def _sex(self, column: str, level: str) -> tuple[str, str] | None:
         is_sex = re.search(r"\b(sex|gender)\b", self.feature(column), re.I)

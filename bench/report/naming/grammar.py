@@ -5,7 +5,9 @@ import re
 from bench.report.document.text import listed
 
 _SPELLED = "no one two three four five six seven eight nine".split()  # noqa: SIM905
-_ACRONYMS = re.compile(r"bmi|[sd]bp|[hl]dl|crp|psa|ecg|icu|copd|hiv|ecog|nyha|asa|wbc|ldh|bnp")
+_ACRONYMS = re.compile(
+    r"bmi|[sd]bp|[hl]dl|crp|psa|ecg|icu|copd|hiv|ecog|nyha|asa|wbc|ldh|bnp|smote|adasyn|svm|knn"
+)
 _EPONYMS = re.compile(
     r"\w+['’]s|Alzheimer|Apgar|Barthel|Bayes|Breslow|Charlson|Cox|Crohn|Duke|Elixhauser|Fine|Firth"
     r"|Framingham|Gaussian|Geneva|Glasgow|Gleason|Hodgkin|Karnofsky|Killip|Nottingham|Parkinson"

@@ -92,7 +92,7 @@ class ModelNames:
 
     def step(self, axis: str, name: str) -> str:
         """Name one value of an axis inside a sentence, as in "SMOTE" or "no resampling"."""
-        return self._names.get((axis, name), name)
+        return self._names.get((axis, name)) or grammar.words(name)
 
     def introduced(self, model: str) -> str:
         """Name a value of the model axis at its first mention, as in "a random forest"."""
@@ -140,7 +140,8 @@ class ModelNames:
         if label := self._labels.get(key):
             label = label.removesuffix(f" ({swept}") if swept else label
             needs_article = _COUNTABLE.fullmatch(label) and not grammar.has_determiner(label)
-            label = re.sub("^The ", "the ", label)
+            if re.fullmatch(r"The .*|[A-Z][a-z]+( [a-z-]+)+", label):  # Written as a heading is.
+                label = grammar.in_sentence(label)
             return (f"the {grammar.in_sentence(label)}" if needs_article else label) + values
         if step is None or (step.is_own and axis == "model"):
             own = grammar.words(declared.rpartition(":")[2])

@@ -1,5 +1,6 @@
 """Metrics, estimates and p-values as the sentences of a paper give them."""
 
+import re
 from decimal import Decimal
 
 from bench.report import wording
@@ -11,7 +12,9 @@ _CLINICAL = {"precision": "positive predictive value", "npv": "negative predicti
 
 def metric(name: str, is_clinical: bool = True) -> str:
     """Name a metric. Clinical papers call the precision the positive predictive value."""
-    return _CLINICAL[name] if is_clinical and name in _CLINICAL else wording.metric_name(name)
+    if is_clinical and name in _CLINICAL:
+        return _CLINICAL[name]
+    return re.sub("F1$", "F1 score", wording.metric_name(name))
 
 
 def a_metric(name: str, is_clinical: bool = True) -> str:
@@ -33,7 +36,7 @@ def decimals(value: float, low: float | None = None, high: float | None = None) 
     if low is not None and high is not None and high - low > wording.ROUNDING_NOISE:
         digits -= size < 0.01
         digits = max(digits, -Decimal((high - low) / 3).adjusted())
-        digits += any(round(x, digits) in (0, 1) and x not in (0, 1) for x in (value, low, high))
+        digits += any(round(x, digits) in (0, 1) and x not in (0, 1) for x in (low, high))
     return digits
 
 
@@ -44,6 +47,8 @@ def number(value: float, digits: int | None = None) -> str:
 
 def percent(share: float) -> str:
     """Write a share in whole percent, or with one decimal if it is under 10%."""
+    if 0.999 < share < 1:
+        return ">99.9%"
     return wording.percent(share, int(round(100 * share, 1) % 1 > 0 and share < 0.1))
 
 
@@ -104,5 +109,8 @@ def difference(
     digits = decimals(value, low, high)
     if value < 0 and low is not None and high is not None:
         low, high = -high, -low
-    size = [number(abs(value), digits), unit, "lower" if value < 0 else "higher"]
+    amount = number(abs(value), digits)
+    if round(value, digits) == 0:
+        amount = f"less than {number(10.0**-digits, digits)}"
+    size = [amount, unit, "lower" if value < 0 else "higher"]
     return " ".join(filter(None, size)), interval(low, high, digits)

@@ -38,8 +38,13 @@ def summary(boards: list[StoredBoard]) -> Iterator[Block]:
     )
     places = Counter(map(_where, rows))
     found = [f"{spelled(places[key])} {words}" for key, words in _PLACES.items() if places[key]]
-    count = spelled(len(rows), "published figure")
-    yield from (Paragraph(f"Of {count}, {series(found)} ({table.ref})."), table)
+    said = f"Of {spelled(len(rows))} published figures, {series(found)}"
+    if len(places) == 1:
+        which = (
+            f"All {spelled(len(rows))} published figures" if rows[1:] else "The published figure"
+        )
+        said = f"{which.replace('All two', 'Both')} {_PLACES[next(iter(places))]}"
+    yield from (Paragraph(f"{said} ({table.ref})."), table)
 
 
 def _inside(rows: Rows) -> str:

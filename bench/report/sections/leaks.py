@@ -87,6 +87,6 @@ def _change(metric: str, rows: list[LeakEffect]) -> str:
     changes = [row.inflation for row in rows if row.inflation is not None]
     if not changes:
         return ""
-    least, middle, most = (wording.signed(each(changes)) for each in (min, median, max))
+    least, middle, most = (wording.signed(each(changes), 3) for each in (min, median, max))
     by = f"a median of {middle} (range {least} to {most})" if changes[1:] else middle
     return f"the {wording.metric_name(metric)} by {by}"

@@ -50,8 +50,10 @@ def averaged(contexts: Contexts) -> str:
     several = [c for c in contexts if c.board.design.has_several_parts]
     if not several:
         return ""
-    where = f" {several[0].board.design.setting}" if len(several) < len(contexts) else ""
-    return f", averaged over folds{where}"
+    parts = {"bootstrap": "bootstrap samples", "sites": "sites", "holdout": "splits"}
+    over = dict.fromkeys(parts.get(each.board.design.kind, "folds") for each in several)
+    side = " on the left" if several[0] is contexts[0] else " on the right"
+    return f", averaged over {' or '.join(over)}{side if len(several) < len(contexts) else ''}"
 
 
 def _curves(
