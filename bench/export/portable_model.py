@@ -17,6 +17,7 @@ from bench.portable import text
 from bench.portable.about import About
 from bench.portable.evaluate import Evaluator
 from bench.portable.schema import Calibration, Document
+from bench.portable.terms import features_in
 
 
 class PortableModel(ExportedModel):
@@ -28,10 +29,15 @@ class PortableModel(ExportedModel):
         self.document, evaluator, outcome = document, Evaluator(document), document.about.outcome
         lowest, highest = np.array([f.range or (np.nan, np.nan) for f in document.features]).T
         missing = np.array([feature.had_missing for feature in document.features], float)
+        read = {name for term in document.terms for name in features_in(term.value)}
+        # The baseline reads none, but a row with no value at all is never scored.
+        unused = frozenset(f.name for f in document.features if read and f.name not in read)
         super().__init__(
             Contents(
                 config=document.config,
-                columns=Columns(evaluator.features, document.reading, lowest, highest, missing),
+                columns=Columns(
+                    evaluator.features, document.reading, lowest, highest, missing, unused
+                ),
                 classes=outcome.outputs,
                 labels=outcome.labels,
                 threshold=document.threshold,

@@ -30,6 +30,7 @@ class Columns:
     lowest: Floats  # NaN for a feature that was always missing.
     highest: Floats
     missing: Floats  # The share of training rows.
+    unused: frozenset[str] = frozenset()  # No prediction depends on these, so they may be absent.
 
     @classmethod
     def of(cls, features: tuple[Feature, ...], reading: Reading, values: Floats) -> "Columns":
@@ -46,7 +47,7 @@ class Columns:
     ) -> NewRows:
         """Read new rows. If a column's coding has changed, raise and say how to recode it."""
         settings = replace(self.reading, **reading, overridden=tuple(reading))
-        rows = read_new_rows(source, self.features, settings, allow_missing, recode)
+        rows = read_new_rows(source, self.features, settings, allow_missing, recode, self.unused)
         if (recoded := [issue for issue in rows.issues if issue.recoded]) and not score_anyway:
             raise BenchError(_how_to_recode(recoded))
         return rows
@@ -71,7 +72,7 @@ class Columns:
         """Yield the issues found in new rows, such as values outside the training range."""
         yield from rows.findings
         outside, missing = self.outside(rows.values), np.isnan(rows.values)
-        known = {f.feature for f in rows.findings if f.kind == "missing_column"}
+        known = {f.feature for f in rows.findings if f.kind == "missing_column"} | self.unused
         for issue in rows.issues:
             subject = f'"{issue.column}" {issue.what}' if issue.column else issue.what
             subject = "There is no value" if issue.kind == "empty_row" else subject

@@ -1,7 +1,7 @@
 """The expressions of a portable model's terms, such as ["log", ["value", "age"]]."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -53,6 +53,16 @@ def check_expression(node: Expression, levels: Mapping[str, Sequence[str]], dept
         raise ValueError("it has an unknown operator, or wrong arguments")
     for argument in arguments:
         check_expression(argument, levels, depth + 1)
+
+
+def features_in(node: Expression) -> Iterator[str]:
+    """Yield the features that an expression reads."""
+    match node:
+        case ["value" | "is" | "missing", str(feature), *_]:
+            yield feature
+        case [_, *arguments]:
+            for argument in arguments:
+                yield from features_in(argument)
 
 
 def _is_number(node: Expression) -> bool:

@@ -48,10 +48,12 @@ def read_new_rows(
     reading: Reading,
     allow_absent: bool = False,
     recode: Recode | None = None,
+    optional: Collection[str] = (),
 ) -> NewRows:
     """Read new rows from a path, a frame, or an array with the features in order.
 
-    An absent column is refused, or with `allow_absent` is missing in every row and reported.
+    An absent column is refused, or with `allow_absent` is missing in every row and reported. An
+    `optional` one is missing without a report.
     """
     if isinstance(source, str | PathLike):
         source = Path(source).expanduser()
@@ -60,7 +62,7 @@ def read_new_rows(
     try:
         if isinstance(source, np.ndarray | list | tuple):
             source, reading = _from_array(source, features, reading)
-        return _read_features(source, features, reading, allow_absent, recode or {})
+        return _read_features(source, features, reading, allow_absent, recode or {}, optional)
     except DataError as error:
         raise BenchError(f"{source}: {error}" if isinstance(source, Path) else str(error)) from None
 
@@ -98,15 +100,20 @@ def derive_needed(sheet: Sheet, wanted: Collection[str] | None) -> dict[str, lis
 
 
 def _read_features(
-    source: Any, features: Sequence[Feature], reading: Reading, allow_absent: bool, recode: Recode
+    source: Any,
+    features: Sequence[Feature],
+    reading: Reading,
+    allow_absent: bool,
+    recode: Recode,
+    optional: Collection[str],
 ) -> NewRows:
     names = [feature.name for feature in features]
     cells = read_cells(source, reading, wanted=wanted_columns(features, reading))
     sheet = Sheet(cells, reading)
     sheet.recode(recode)
     lacking = derive_needed(sheet, names)
-    absent = [name for name in names if sheet.match(name) is None]
-    if absent and (not allow_absent or len(absent) == len(names)):
+    absent = [name for name in names if sheet.match(name) is None and name not in optional]
+    if absent and (not allow_absent or len(absent) + len(optional) == len(names)):
         needed = list(
             dict.fromkeys(n for name in absent for n in lacking.get(name_key(name), [name]))
         )
@@ -125,7 +132,8 @@ def _read_features(
     for feature in features:
         if (name := sheet.match(feature.name)) is None:
             message = f'There is no column "{feature.name}", so it is missing in every row.'
-            sheet.findings.append(Finding("missing_column", feature.name, message, True))
+            if feature.name not in optional:
+                sheet.findings.append(Finding("missing_column", feature.name, message, True))
             columns.append(np.full(len(sheet.row_ids), np.nan))
             continue
         column, values = sheet.take_feature(name, feature)

@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
@@ -18,6 +18,7 @@ from bench.export.calculator.form import Field, Form, plan_form
 from bench.export.calculator.wording import class_names, describe
 from bench.portable import schema
 from bench.portable.evaluate import Evaluator
+from bench.portable.terms import features_in
 
 MAX_FEATURES = 500
 OTHER = "(other)"  # The value of the option for a category that the model does not list.
@@ -44,7 +45,7 @@ def asset(name: str) -> str:
 
 def render_page(document: schema.Document, title: str | None, population: str | None) -> str:
     """Return the calculator's HTML. `title` and `population` replace the model's own words."""
-    read = {name for term in document.terms for name in _features_in(term.value)}
+    read = {name for term in document.terms for name in features_in(term.value)}
     if not 0 < len(read) <= MAX_FEATURES:
         raise BenchError(
             f"The model uses {counted(len(read), 'feature')}, and a calculator can ask for 1 to "
@@ -85,15 +86,6 @@ def _template() -> Template:
     environment.filters["digest"] = _digest
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment.from_string(asset("page.html"))
-
-
-def _features_in(term: Any) -> Iterator[str]:
-    match term:
-        case ["value" | "is" | "missing", str(feature), *_]:
-            yield feature
-        case [_, *arguments]:
-            for each in arguments:
-                yield from _features_in(each)
 
 
 def _digest(source: str) -> str:

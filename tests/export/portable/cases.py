@@ -145,6 +145,7 @@ CASES = {
         name: _case(outcome, name.partition("-")[0], params=params)
         for name, (outcome, params) in _PARAMS.items()
     },
+    "log-penalty": _case("continuous", "linear", link="log", **PENALTY),
     "log-formula": _case("continuous", "linear", link="log", formula=FORMULA),
     "weighted-formula": _case(
         "binary",

@@ -3,9 +3,12 @@
 import numpy as np
 import pytest
 
+from bench.errors import BenchError
+from bench.export.portable_model import portable_model
 from bench.steps.catalogue import BY_TASK
 from bench.steps.forms import NotPortable
 from tests.export.portable.cases import BOOSTERS, CASES, at_splits, exported, fitted
+from tests.export.portable.kinds import cohort
 
 pytestmark = pytest.mark.xdist_group("portable")
 
@@ -36,6 +39,17 @@ def test_coefficients_are_in_the_features_own_units_despite_a_scaler():
     gain = predictor.predict(older) - predictor.predict(rows[:1])
     assert coefficients["age"] == pytest.approx(gain.item())
     assert list(coefficients)[-4:] == ["sex=M", "stage=I", "stage=II", "stage=III"]
+
+
+def test_a_feature_that_no_term_reads_may_be_absent():
+    model = portable_model(exported("selected-logistic")[1].document)
+    unused = model.contents.columns.unused
+    assert len(unused) >= 2
+    scored, findings = model.predict_table(cohort().drop(unused))
+    assert scored["probability"].equals(model.predict_table(cohort()).predictions["probability"])
+    assert not findings
+    with pytest.raises(BenchError, match='needs 1 missing column: "age"'):
+        model.predict_table(cohort().drop("age", *unused))
 
 
 def test_each_imputation_of_mice_is_a_member():
