@@ -30,8 +30,7 @@ class ConfigSteps:
     resampler: str
     calibration: str
     threshold: str
-    is_score: bool
-    is_imported: bool
+    is_prepared: bool  # Whether the suite's preparation steps apply to it.
 
 
 def read_steps(board: StoredBoard) -> list[StoredStep]:
@@ -44,7 +43,9 @@ def read_config_steps(board: StoredBoard) -> list[ConfigSteps]:
     """Return the configs of the board's whole run in the suite's order, without the baseline."""
     wanted = f"run_id = {board.run_id} AND config <> {literal(BASELINE)}"
     source = f"_configs WHERE {wanted} GROUP BY ALL ORDER BY min(config_id)"
-    return board.reader.select(ConfigSteps, source)
+    points = f"SELECT config FROM _points_risks WHERE run_id = {board.run_id}"
+    is_prepared = f"NOT (is_score OR is_imported OR config IN ({points}))"
+    return board.reader.select(ConfigSteps, source, is_prepared=is_prepared)
 
 
 def read_column_labels(board: StoredBoard) -> dict[tuple[str, str | None], str]:

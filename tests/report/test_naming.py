@@ -29,8 +29,7 @@ STEPS = [StoredStep(a, *each, False, None) for a in TITLES for each in TITLES[a]
 def models(labels=None, steps=STEPS, **axes):
     cells = [dict(zip(axes, each, strict=True)) for each in product(*axes.values())]
     configs = [
-        ConfigSteps(" + ".join(cell.values()), **USUAL | cell, is_score=False, is_imported=False)
-        for cell in cells
+        ConfigSteps(" + ".join(cell.values()), **USUAL | cell, is_prepared=True) for cell in cells
     ]
     return ModelNames(configs, steps, lambda axis, name: (labels or {}).get(name))
 

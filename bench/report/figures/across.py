@@ -42,6 +42,7 @@ def differences(rows: Rows, label: str, direction: int) -> Figure:
     axes.hlines(below, values(rows, "ci_low"), values(rows, "ci_high"), "black", linewidth=1)
     (means,) = axes.plot(values(rows, "mean_difference"), below, "D", color="black", markersize=2.5)
     style.legend(figure, [*entries, (means, "Mean")], 4)
+    axes.locator_params("x", nbins=4)
     return figure
 
 

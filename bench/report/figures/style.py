@@ -20,7 +20,7 @@ from bench.report.figures import fonts
 
 COLUMN = 3.5  # A journal's column, in inches.
 DPI = 200
-PNG_COLOURS = 128
+PNG_COLOURS = 256
 ROW_LINES = 4  # Of a row's name. Configs may differ anywhere in theirs.
 
 # Okabe and Ito's palette. Series also differ in dash or marker, for print in grey.

@@ -127,8 +127,10 @@ def _field(subject: Subject, table: Listing) -> str:
     rows: dict[str, bool] = {}
     for row in board.leaderboard:
         if row.rank and row.config != BASELINE:
-            rows.setdefault(subject.name(row.config), bool(row.tied_with_best))
+            rows.setdefault(subject.full_name(row.config), bool(row.tied_with_best))
     best, *others = rows
+    if best == subject.full_name(subject.study.config):
+        best = subject.model
     said = subject.starting(f"{best} had the best {subject.metric(board.metric)}")
     if len(others) < 2:
         return f"{said} ({table.ref})."
@@ -136,7 +138,8 @@ def _field(subject: Subject, table: Listing) -> str:
     if not tied:
         return f"{said}, and the {of} performed significantly worse ({table.ref})."
     if len(tied) == len(others):
-        return f"{said}, but none of the {of} performed significantly worse ({table.ref})."
+        none = "none" if others[2:] else "neither"
+        return f"{said}, but {none} of the {of} performed significantly worse ({table.ref})."
     which = series(tied) if len(tied) < 3 else f"{spelled(len(tied))} of the {of}"
     return f"{said}, but {which} did not perform significantly worse ({table.ref})."
 
@@ -150,7 +153,7 @@ def _table(subject: Subject) -> Listing:
     configs += [*values(study.deciding.named[:MAX_ROWS], "config"), BASELINE]
     firsts: dict[str, str] = {}
     for config in sorted(configs, key=lambda config: config == BASELINE):
-        firsts.setdefault(heading(subject.name(config)), config)
+        firsts.setdefault(heading(subject.full_name(config)), config)
     lines = {
         config: {
             c.title: r for c in study.tested for r in c.board.leaderboard if r.config == config

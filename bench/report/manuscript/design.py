@@ -29,6 +29,7 @@ _SPELLED_OUT = {
     "G-mean": "geometric mean of the recalls of the classes (G-mean)",
     "O/E ratio": "ratio of observed to expected risk (O/E ratio)",
 }
+_ALWAYS_USED = ("python", "foldbench", "scikit-learn")
 _NOT_MODELLING = ("numpy", "scipy", "duckdb", "polars")  # The supplement lists every library.
 
 
@@ -163,9 +164,10 @@ def _internal(board: StoredBoard, people: str) -> str:
 
 def software(study: Study) -> str:
     """Name the harness and the modelling libraries that the run used, with their versions."""
-    names = []
+    # Earlier releases, which stored no steps, listed every library that was installed.
+    is_exact, names = bool(model_names(study.boards[0]).steps), []
     for name, version in study.run.versions.items():
-        if name not in _NOT_MODELLING:
+        if name in _ALWAYS_USED or (is_exact and name not in _NOT_MODELLING):
             cited = f" {CITE['pedregosa']}" if name == "scikit-learn" else ""
             names.append(f"{_PROPER_NAMES.get(name, name)} {version}{cited}")
     return opening(f"analyses used {series(names, 8, 'other libraries')}.") if names else ""

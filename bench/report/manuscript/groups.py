@@ -20,6 +20,7 @@ from bench.results.subgroups import count_subgroups, read_subgroup_scores
 # A smaller miscalibration is not mentioned, however certain it is.
 MIN_RATIO = 1.2  # Of observed to expected risk, or of a slope to 1, in either direction.
 MIN_ERROR = 0.2  # A continuous outcome's mean error, as a share of the RMSE.
+MIN_EVENTS = 5  # With fewer, a group is only in the table, unless far more were predicted.
 FEW_GROUPS = 4
 MAX_NAMED = 3
 _NORMAL = NormalDist()
@@ -33,6 +34,7 @@ class Group:
     scores: dict[str, Estimate]
     rows: int | None = None  # None where it must not be shown.
     events: int | None = None
+    has_few_events: bool = False
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,9 @@ class Groups:
             if is_large and estimate.excludes(int(is_ratio)):
                 z = _z(estimate, int(is_ratio), metric == "oe_ratio")
                 is_firm = 2 * _NORMAL.cdf(-z) * len(scored) < numbers.LEVEL
-                found.append((z, Fault(f"{preposition} {group.name}", metric, estimate, is_firm)))
+                fault = Fault(f"{preposition} {group.name}", metric, estimate, is_firm)
+                if not group.has_few_events or (is_firm and metric == "oe_ratio" and value < 1):
+                    found.append((z, fault))
         return [fault for _, fault in sorted(found, key=lambda each: -each[0])]
 
     def stated(self, faults: list[Fault], *, briefly: bool = False) -> str:
@@ -160,8 +164,9 @@ class Groups:
         return next((m for m in wanted if any(m in group.scores for group in groups)), "")
 
     def _range(self, groups: list[Group], preposition: str, start: str, shown: list[Block]) -> str:
+        groups = [group for group in groups if not group.has_few_events]
         if not (metric := self._ranged(groups)):
-            return f"Performance could not be estimated in each group{cited(shown)}."
+            return f"The groups were too small to estimate performance{cited(shown)}."
         scored = sorted(
             (g for g in groups if metric in g.scores), key=lambda g: g.scores[metric][0]
         )
@@ -231,7 +236,8 @@ def _subgroups(subject: Subject, context: SectionContext) -> list[Group]:
         each = shown[subgroup]
         name = subject.names.subgroup(each.name, each.size.source_column)
         counts = (each.size.rows, each.size.events) if each.has_counts else (None, None)
-        groups.append(Group(name, _estimates(own), *counts))
+        has_few = subject.data.predicts_risk and each.size.events < MIN_EVENTS
+        groups.append(Group(name, _estimates(own), *counts, has_few))
     return groups
 
 

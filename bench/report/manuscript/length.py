@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from bench.report.context import subject_of
 from bench.report.document.blocks import (
     CITATION,
     END,
@@ -18,6 +19,7 @@ from bench.report.document.blocks import (
 
 MAX_WORDS = 1800  # Outside the tables' cells and the references.
 MAX_FIGURES = 8
+_VITAL = ("calibration", "decision-curves", "observed")  # The figures that move last.
 _CITATIONS, _REFERENCES = (re.compile(f"{mark}[^{END}]*{END}") for mark in (CITATION, REFERENCE))
 
 
@@ -30,6 +32,7 @@ def within_limits(blocks: Iterable[Block]) -> tuple[list[Block], list[Block]]:
     kept: dict[int, Block] = dict(enumerate(blocks))
     moved: list[tuple[int, Block]] = []
     figures, tables = ([n for n, b in kept.items() if isinstance(b, k)] for k in (Picture, Listing))
+    figures.sort(key=lambda place: not _is_vital(kept[place]))
     while len(figures) > MAX_FIGURES:
         moved.append((place := figures.pop(), kept.pop(place)))
     excess = sum(map(_words_of, kept.values())) - MAX_WORDS
@@ -45,6 +48,10 @@ def within_limits(blocks: Iterable[Block]) -> tuple[list[Block], list[Block]]:
             moved.append((place, kept.pop(place)))
     stay = [b for b in kept.values() if not isinstance(b, Paragraph) or b.text]
     return stay, [block for _, block in sorted(moved, key=lambda each: each[0])]
+
+
+def _is_vital(block: Block) -> bool:
+    return isinstance(block, Picture) and subject_of(block) in _VITAL
 
 
 def _words_of(block: Block) -> int:

@@ -135,7 +135,7 @@ def _sample_size(subject: Subject, size: RequiredSize) -> str:
 
 def selection(subject: Subject, *, in_full: bool = False) -> str:
     """Say how the reported model was chosen, if there was a choice."""
-    winner, model = subject.winner, subject.model
+    winner, model = subject.winner, subject.full_name(subject.study.config)
     metric = subject.metric(winner.metric)
     if len(subject.candidates) == 1:
         return ""
@@ -223,4 +223,4 @@ def _tests(subject: Subject, tests: list[Difference], groups: Groups) -> Iterato
     if groups.sites:
         yield f"Sites were pooled by random-effects meta-analysis {CITE['dersimonian']}."
     if kinds and (subject.data.predicts_risk or subject.data.predicts_values):
-        yield f"Tests of calibration within {series(kinds)} used Bonferroni's adjustment."
+        yield Detail(f"Tests of calibration within {series(kinds)} used Bonferroni's adjustment.")

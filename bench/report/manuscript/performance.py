@@ -64,7 +64,9 @@ def headline(subject: Subject, context: SectionContext, shown: list[Block] | Non
         return
     if shown is not None:
         had = series([subject.stated(metric, each) for metric, each in scores.items()])
-        yield f"{opening(where(context))}, {subject.model} had {had}{cited(shown)}."
+        is_new = not (subject.winner.preselected and subject.candidates[1:])  # To the reader.
+        model = subject.full_name(subject.study.config) if is_new else subject.model
+        yield f"{opening(where(context))}, {model} had {had}{cited(shown)}."
     else:
         yield f"{opening(where(context))}, the {_were(subject, scores)}."
     winner, own = board.winner, scores.get(board.metric)

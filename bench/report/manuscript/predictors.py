@@ -97,9 +97,11 @@ def analysis(subject: Subject) -> Iterator[str]:
     if not (equation := _equation(subject)):
         return
     if equation.regression.imputations > 1:
-        yield "Coefficients were pooled over the imputations by Rubin's rules."
+        yield Detail("Coefficients were pooled over the imputations by Rubin's rules.")
     if _hazard_tests(subject)[0]:
-        yield f"Proportional hazards were tested with Schoenfeld residuals {CITE['grambsch']}."
+        yield Detail(
+            f"Proportional hazards were tested by Schoenfeld residuals {CITE['grambsch']}."
+        )
 
 
 def section(subject: Subject) -> Iterator[Block]:

@@ -73,7 +73,9 @@ class Comparison:
     def _front(self) -> Iterator[Block]:
         main, compared = self.main, self._compared
         title, objective = f"A comparison of {compared}", f"To compare {compared}"
-        if main and main.against:
+        if len(self.models.configs) == 1:
+            title, objective = f"An evaluation of {compared}", f"To evaluate {compared}"
+        elif main and main.against:
             own = main.title(main.against)
             others = [main.title(name) for name in main.ranks if name != main.against]
             rivals = (

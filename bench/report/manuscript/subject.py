@@ -14,6 +14,7 @@ from bench.results.cohorts import Cohort, Cohorts, read_tested_size
 from bench.results.runs import StoredDataset
 from bench.results.scores import Winner
 
+MAX_WORDS_OF_A_NAME = 6
 MIN_EVENTS = 100  # For a validation whose estimates are reasonably precise.
 _SETTINGS = {
     "kfold": "in cross-validation",
@@ -101,6 +102,15 @@ class Subject:
         return opening(", ".join(filter(None, [self.setting(context).strip(), clause])))
 
     def name(self, config: str, metric: str | None = None) -> str:
+        """Name a config for a sentence or a caption. A long name of the reported one is avoided."""
+        name = self.full_name(config, metric)
+        if config != self.study.config or len(name.split()) <= MAX_WORDS_OF_A_NAME:
+            return name
+        if len(self.candidates) == 1:
+            return "the model"
+        return f"the {'primary' if self.winner.is_primary_model else 'selected'} model"
+
+    def full_name(self, config: str, metric: str | None = None) -> str:
         """Name a config, with its threshold only if that matters to the metric."""
         return self.models(config, threshold=self.reads_threshold(metric))
 
@@ -118,7 +128,7 @@ class Subject:
         assert self.study.deciding
         firsts: dict[str, str] = {}
         for row in self.study.deciding.ranked:
-            firsts.setdefault(self.name(row.config), row.config)
+            firsts.setdefault(self.full_name(row.config), row.config)
         return list(firsts.values())
 
     def estimate(self, context: SectionContext, metric: str) -> Estimate | None:

@@ -9,7 +9,7 @@ _ACRONYMS = re.compile(
     r"bmi|[sd]bp|[hl]dl|crp|psa|ecg|icu|copd|hiv|ecog|nyha|asa|wbc|ldh|bnp|smote|adasyn|svm|knn"
 )
 _EPONYMS = re.compile(
-    r"\w+['’]s|Alzheimer|Apgar|Barthel|Bayes|Breslow|Charlson|Cox|Crohn|Duke|Elixhauser|Fine|Firth"
+    r"\w+['’]s|Alzheimer|Apgar|Barthel|Bayes|Breslow|Charlson|Cox|Crohn|Duke|Elixhauser|Firth"
     r"|Framingham|Gaussian|Geneva|Glasgow|Gleason|Hodgkin|Karnofsky|Killip|Nottingham|Parkinson"
     r"|Poisson|Rankin|Tomek|Weibull|Wells|Youden"
 )
@@ -23,6 +23,7 @@ def words(identifier: str) -> str:
     parts = re.split(r"(?:_|(?<=[A-Za-z]{2})\.(?=[A-Za-z])|\s)+", name.strip("_ ")) or [name]
     is_shouted = name.isupper() and any(len(part) > 4 and part.isalpha() for part in parts)
     parts = [part.lower() if is_shouted else in_sentence(part) for part in parts]
+    parts = [p.title() if p.isalpha() and _EPONYMS.fullmatch(p.title()) else p for p in parts]
     return " ".join(p.upper() if _ACRONYMS.fullmatch(p) else p for p in parts) or identifier
 
 

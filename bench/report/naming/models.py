@@ -66,10 +66,12 @@ class ModelNames:
     ) -> None:
         self.configs = {row.config: row for row in configs}
         self.steps = {(step.axis, step.name): step for step in steps}
-        trained = [row for row in configs if not (row.is_score or row.is_imported)]
-        # The values of each axis. An existing score has no preparation.
+        prepared = [row for row in configs if row.is_prepared]
+        # The values of each axis. An existing score, for one, has no preparation.
         self.levels = {
-            axis: list({getattr(r, axis): 0 for r in (trained if axis in PREPARATION else configs)})
+            axis: list(
+                {getattr(r, axis): 0 for r in (prepared if axis in PREPARATION else configs)}
+            )
             for axis in KINDS
         }
         keys = dict.fromkeys([*((a, n) for a in KINDS for n in self.levels[a]), *self.steps])
@@ -107,9 +109,7 @@ class ModelNames:
         return [axis for axis in KINDS if axis != "model" and len(self.levels[axis]) > 1]
 
     def _compose(self, row: ConfigSteps, threshold: bool) -> str:
-        axes = [
-            a for a in self.varied if a not in PREPARATION or not (row.is_score or row.is_imported)
-        ]
+        axes = [axis for axis in self.varied if axis not in PREPARATION or row.is_prepared]
         keys = [(axis, getattr(row, axis)) for axis in axes]
         steps = [self._names[key] for key in keys if key not in _UNSAID and key[0] != "threshold"]
         used = [step for step in steps if not step.startswith("no ")]
