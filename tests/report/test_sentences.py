@@ -52,7 +52,7 @@ def test_the_checklist_and_methods_say_that_a_score_was_recalibrated(study):
         checklist, "| 24 "
     )
     assert "was updated" not in line_of(checklist, "| 24 ")
-    assert "as published and after logistic recalibration" in report
+    assert "unchanged and after logistic recalibration" in report
 
 
 def test_a_single_config_has_no_mark_and_no_footnote(study, capsys):

@@ -58,7 +58,7 @@ def models(study: Study, count: int, noun: str = "model") -> Iterator[str]:
     if imported := list({names.step("model", row.model): 0 for row in rows if row.is_imported}):
         yield f"Predictions of {series(imported)} were made separately, for the same test sets."
     if methods := [names.step("calibration", each) for each in study.recalibrations]:
-        yield f"Existing scores were tested as published and after {series(methods)}."
+        yield f"Existing scores were tested unchanged and after {series(methods)}."
     for model, row in {row.model: row for row in rows if row.is_updated}.items():
         what = "intercept and slope" if "new slope" in row.description else "intercept"
         yield f"We re-estimated the {what} of {names.step('model', model)} in the training data."
