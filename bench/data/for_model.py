@@ -1,6 +1,6 @@
 """Reads a cohort as an exported model's training file was read, and drops none of its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,11 +10,11 @@ from bench.data.columns.coding import side_by_side
 from bench.data.columns.new_data import derive_needed, external_features
 from bench.data.columns.reader import Recode, Roles
 from bench.data.columns.sheet import Sheet
-from bench.data.errors import DataError, quoted
 from bench.data.files.cells import Cells
 from bench.data.spelling import name_key
 from bench.data.table import Description, Feature, Finding, Reading
-from bench.errors import counted, suggest
+
+ADD_COLUMNS = "Add each to the file, or make it from other columns with `derive`."
 
 
 @dataclass(frozen=True)
@@ -73,34 +73,22 @@ def _with_derived(
     return replace(cells, columns=cells.columns | derived, value_labels=labels), left
 
 
-def derive_predictors(sheet: Sheet, features: Sequence[Feature], allow_absent: bool) -> None:
-    """Derive the model's predictors, or raise an error that lists the columns that are absent."""
-    lacking = derive_needed(sheet, [feature.name for feature in features])
-    absent = [feature.name for feature in features if sheet.match(feature.name) is None]
-    if absent and (not allow_absent or len(absent) == len(features)):
-        needed = [*{n: None for name in absent for n in lacking.get(name_key(name), [name])}]
-        spare = sheet.names.keys() - {sheet.match(feature.name) for feature in features}
-        nearest = suggest(needed[0], sorted(spare))
-        raise DataError(
-            f"the model needs {counted(len(needed), 'missing column')}: {quoted(needed, 20)}. "
-            "Add each to the file, or make it from other columns with `derive`."
-            + (f" {nearest}" if nearest.endswith("?") else ""),
-            "allow_missing",
-        )
-
-
-def take_predictors(sheet: Sheet, features: Sequence[Feature]) -> tuple[Floats, list[Unknown]]:
+def take_predictors(
+    sheet: Sheet, features: Sequence[Feature], unused: Collection[str]
+) -> tuple[Floats, list[Unknown]]:
     """Return the predictors' values in the cohort's rows, as an external file's are read.
 
-    Also count, for each predictor, the values that the model must treat as missing.
+    Also count, for each predictor, the values that the model must treat as missing. The absence of
+    an `unused` one, on which no prediction depends, is not reported.
     """
     columns, counts, rows = [], [], len(sheet.row_ids)
     for feature in features:
         if (name := sheet.match(feature.name)) is None:
             message = f'There is no column "{feature.name}", so it is missing in every row.'
-            sheet.findings.append(Finding("missing_column", feature.name, message, True))
+            if is_used := feature.name not in unused:
+                sheet.findings.append(Finding("missing_column", feature.name, message, True))
             columns.append(np.full(rows, np.nan))
-            counts.append(Unknown(rows))
+            counts.append(Unknown(rows if is_used else 0))
             continue
         unseen, extreme = np.zeros((2, rows), bool)
         for issue in sheet[name].issues:

@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bench.arrays import Floats, Ints
+from bench.data.columns.new_data import derive_features
 from bench.data.errors import DataError, quoted
-from bench.data.for_model import derive_predictors, sheet_for_model, take_predictors
+from bench.data.for_model import ADD_COLUMNS, sheet_for_model, take_predictors
 from bench.data.load import cells_of
 from bench.data.spelling import value_keys
 from bench.data.table import Feature, Finding, Table
+from bench.engine.jobs import reason_for
 from bench.errors import BenchError, UnusableRows, counted
 from bench.suite.schema import Suite
 
@@ -74,6 +76,10 @@ class Rival:
                 f"in row {lines[error.rows][0]}: {error.reason}. Correct the values, declare them "
                 "`missing`, or leave those rows out with `where`."
             ) from None
+        except BenchError:
+            raise
+        except Exception as error:  # A library's, as for a missing value without an imputer.
+            raise DataError(f"the model failed on these rows: {reason_for(error)}") from error
 
     def with_columns(self, table: Table, outputs: Floats) -> Table:
         """Return the table with the model's outputs for its rows, as columns of a score."""
@@ -107,14 +113,16 @@ class Rival:
     def _predict_files(self, table: Table, suite: Suite) -> tuple[Floats, list[Finding]]:
         columns, spec = self.model.contents.columns, suite.datasets[table.name]
         own = replace(table.reading, decimal=spec.decimal, day_first=spec.day_first)
+        names = [feature.name for feature in columns.features]
         outputs, findings, first_row_id = [], [], 0
         for position, cells in enumerate(cells_of(suite, table)):
             known = len(cells.findings)
             sheet = sheet_for_model(cells, columns.reading, own, spec.recode if position else {})
-            derive_predictors(sheet, columns.features, allow_absent=False)
+            derive_features(sheet, names, False, columns.unused, ADD_COLUMNS)
             sheet.keep_rows(np.isin(sheet.row_ids + first_row_id, table.row_ids))
             first_row_id += len(cells.lines)
-            outputs.append(self.predict(take_predictors(sheet, columns.features)[0], sheet.lines))
+            values, _ = take_predictors(sheet, columns.features, columns.unused)
+            outputs.append(self.predict(values, sheet.lines))
             findings += [
                 replace(each, message=f'For "{self.name}": {each.message}')
                 for each in sheet.findings[known:]

@@ -6,15 +6,18 @@ from dataclasses import dataclass
 from bench.results.board import StoredBoard
 from bench.results.query import among, equals
 
-_SCORES = """(
+# The errors of the mean prediction, which matter only on new data and so are not in `scores`.
+_IN_THE_LARGE = ("calibration_intercept", "mean_error")
+_SCORES = f"""(
     SELECT
         run_id, dataset, validation, config, metric, estimate, ci_low, ci_high, effective_size,
         CASE
             WHEN trials IS NULL THEN std_error ELSE sqrt(estimate * (1 - estimate) / effective_size)
         END AS std_error
     FROM _keys k JOIN _datasets d USING (run_id, dataset)
-    JOIN _all_intervals i USING (run_id, config_id)
+    JOIN _with_limits('_estimates') i USING (run_id, config_id)
     WHERE i.site IS NULL AND i.estimate IS NOT NULL
+        AND (_is_scored(split_part(metric, '@', 1)) OR {among("metric", _IN_THE_LARGE)})
         AND (i.horizon IS NULL OR list_contains(d.horizons, i.horizon))
 )"""
 

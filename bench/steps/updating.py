@@ -164,7 +164,8 @@ def _of_hazards(outcome: Outcome, outputs: Floats, with_slope: bool, groups: Int
     events the model is Fine and Gray's, as the prediction is a cumulative incidence.
     """
     outcome = cast(TimeToEvent, outcome)
-    scores, last = SCALES["cloglog"].of(outputs), int(np.argmax(outcome.times))
+    scores = SCALES["cloglog"].of(outputs)  # NaN at a time that the model does not predict.
+    last = int(np.where(np.isnan(scores[0]), 0, outcome.times).argmax())
     status = np.where(outcome.follow_up <= outcome.times[last], outcome.status, CENSORED)
     sets = subdistribution_sets(outcome.follow_up, status, outcome.shares)
     slope, error = 1.0, None

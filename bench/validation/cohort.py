@@ -15,13 +15,13 @@ from bench.data.checks.screening import dense_ranks, screen
 from bench.data.cohort import choose_rows, subgroups_of
 from bench.data.columns.coding import labels_of
 from bench.data.columns.expressions import names_in
-from bench.data.columns.new_data import derive_needed, wanted_columns
+from bench.data.columns.new_data import derive_features, derive_needed, wanted_columns
 from bench.data.columns.reader import Roles
 from bench.data.columns.sheet import Sheet
 from bench.data.errors import DataError, quoted
 from bench.data.files.formats import read_cells
 from bench.data.files.sources import sha256_of
-from bench.data.for_model import Unknown, derive_predictors, sheet_for_model, take_predictors
+from bench.data.for_model import ADD_COLUMNS, Unknown, sheet_for_model, take_predictors
 from bench.data.load import reading_of
 from bench.data.outcome import read_outcome
 from bench.data.spelling import name_key, value_keys
@@ -40,6 +40,7 @@ _FILE_SETTINGS = (
     "sheet", "header", "encoding", "decimal", "day_first", "transpose", "baseline_event",
     "outcome_event",
 )  # fmt: skip
+_ALLOW_MISSING = "With --allow-missing, it is missing in every row."
 _SEX = re.compile("sex|gender|male|female", re.I)
 
 
@@ -61,15 +62,16 @@ def read_cohort(rival: Rival, source: Any, spec: Dataset, allow_missing: bool) -
     """
     columns = rival.model.contents.columns
     sheet = _open(rival, source, spec)
-    derive_predictors(sheet, columns.features, allow_missing)
+    names = [feature.name for feature in columns.features]
+    derive_features(sheet, names, allow_missing, columns.unused, f"{ADD_COLUMNS} {_ALLOW_MISSING}")
     spec = _with_columns_of_file(rival, sheet, spec)
     choose_rows(sheet, spec)
     target, outcome = sheet.find(str(spec.target), "target"), _outcome(rival, sheet, spec)
-    groups = _groups(sheet, spec, [feature.name for feature in columns.features])
+    groups = _groups(sheet, spec, names)
     _check_size(outcome, groups)
     rare = rare_statuses(labels_of(sheet[target]), groups) if spec.follow_up else ()
     subgroups = subgroups_of([sheet], spec)
-    values, unknown = take_predictors(sheet, columns.features)
+    values, unknown = take_predictors(sheet, columns.features, columns.unused)
     is_file = isinstance(source, Path)
     name, sha256 = (source.name, sha256_of(source)) if is_file else ("frame", None)
     table = Table(
@@ -94,7 +96,7 @@ def read_cohort(rival: Rival, source: Any, spec: Dataset, allow_missing: bool) -
         left_out={spec.group: "the group column"} if spec.group else {},
         reading=columns.reading,
     )
-    outputs, names = rival.predict(values, sheet.lines), [each.name for each in columns.features]
+    outputs = rival.predict(values, sheet.lines)
     is_number = [not feature.levels for feature in columns.features]
     outside = (columns.outside(values) & is_number).sum(axis=0).tolist()
     counts = dict(zip(names, unknown, strict=True)), dict(zip(names, outside, strict=True))

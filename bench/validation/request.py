@@ -124,22 +124,21 @@ def _from_model(rival: Rival) -> dict[str, Any]:
 
 def _labels(rival: Rival) -> dict[str, str]:
     """Return the labels of the model's columns, and of those that hold its predictions."""
-    contents = rival.model.contents
-    labels = dict(getattr(about, "labels", {})) if (about := rival.model.about) else {}
-    what = {"regression": "Predicted value", "classification": "Predicted risk"}
-    for column, output in zip(rival.columns, contents.classes[rival.outputs], strict=True):
-        label = what.get(rival.task, f"Predicted risk by time {output}")
-        is_of_class = rival.task == "classification" and len(rival.columns) > 1
-        labels[column] = f"{label} of {output}" if is_of_class else label
-    return labels
+    about, outputs = rival.model.about, rival.model.contents.classes[rival.outputs]
+    if rival.task == "survival":
+        times = (about and about.outcome.horizon_labels) or [f"time {time}" for time in outputs]
+        own = [f"Predicted risk by {time}" for time in times]
+    elif len(outputs) > 1:
+        own = [f"Predicted probability of {name}" for name in outputs]
+    else:
+        own = ["Predicted value" if rival.task == "regression" else "Predicted risk"]
+    return (about.labels if about else {}) | dict(zip(rival.columns, own, strict=False))
 
 
 def _in_options(error: DataError) -> str:
     """Reword an error in a data set, which names a suite's keys, for the command's options."""
     message = re.sub(r"`(\w+)`", lambda key: OPTIONS.get(key[1], key[1]), error.message)
     message = message.replace("the external file", "this file")
-    if error.key == "allow_missing":
-        message += " --allow-missing validates the model without it, as missing in every row."
     usable = [fix for fix in error.fixes if fix.changes.keys() <= OPTIONS.keys()]
     return " ".join([message, *map(_advice, usable)])
 

@@ -65,7 +65,7 @@ def suite_of(rival: Rival, cohort: Cohort, methods: list[str], saves_refit: bool
         # A copy without the subgroups, which would take most of the time and are not shown.
         folded = replace(cohort.table, name=UPDATING, subgroups={})
         suite["validation"][UPDATING] = {"folds": FOLDS, "datasets": [UPDATING]}
-        suite["datasets"] = datasets | {UPDATING: datasets[NAME] | {"data": folded}}
+        datasets[UPDATING] = datasets[NAME] | {"data": folded, "subgroups": {}}
         suite["matrix"]["exclude"].append({"validation": AS_IT_IS, "model": names[1:]})
     if about and about.outcome.thresholds:
         suite["clinical"] = {"thresholds": list(about.outcome.thresholds)}
@@ -81,7 +81,7 @@ def _datasets(cohort: Cohort) -> Keys:
     """
     table, spec = cohort.table, cohort.spec
     keys = spec.model_dump(include={"target", "positive", "follow_up", "horizon", "outcome"})
-    keys |= spec.model_dump(include={"censored", "weight", "group", "where"})
+    keys |= spec.model_dump(include={"censored", "weight", "group", "where", "subgroups"})
     datasets = {NAME: keys | {"data": table}}
     if isinstance(outcome := table.outcome, TimeToEvent):
         for position, horizon in enumerate(outcome.horizons[1:], 2):

@@ -166,11 +166,11 @@ def doubts(rival: Rival, cohort: Cohort, summary: Summary) -> Iterator[str]:
             "validation only if the two groups have no patient in common."
         )
     if summary.events is not None:
-        fewer, kind = min((summary.events, "with"), (summary.rows - summary.events, "without"))
+        fewer, kind = min((summary.events, "had"), (summary.rows - summary.events, "did not have"))
         if fewer < FEW_EVENTS:
             yield (
                 f"Only {counted(fewer, 'patient' if summary.rows == summary.patients else 'row')} "
-                f"were {kind} the event. With under {FEW_EVENTS}, the estimates are imprecise, "
+                f"{kind} the event. With under {FEW_EVENTS}, the estimates are imprecise, "
                 "those of calibration most of all."
             )
     ratio, auc = summary.scores.get("oe_ratio"), summary.scores.get("roc_auc")

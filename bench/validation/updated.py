@@ -150,11 +150,12 @@ class Updater:
         only = summary.model_copy(
             update={"scores": result.scores, "updates": {self.method: result}}
         )
+        size = facts.cohort_size(summary.patients, summary.rows, summary.events, summary.horizons)
         origin = (
             f'Predicts {summary.predicted}. It is the model "{original.config}" (identifier '
             f"{summary.model}), updated on {datetime.now(UTC):%Y-%m-%d} with "
             f"{facts.method_name(summary, self.method)} in "
-            f"{facts.cohort_size(summary.patients, summary.rows, summary.events)}{at}. "
+            f"{size}{at}. "
             f"The checksum of those data is {self.cohort.table.sha256}."
         )
         scores: list[Item] = [[f"From {_DESIGN}. {_UNTESTED}"], displayed(*facts.score_table(only))]

@@ -71,6 +71,16 @@ def test_an_update_brings_the_mean_risk_to_the_observed_at_every_horizon(competi
     assert (np.diff(updated[:, np.argsort(outcome.times)], axis=1) >= 0).all()
 
 
+def test_a_time_that_the_model_does_not_predict_changes_nothing_at_the_others():
+    values, times, statuses = followed(400)
+    alone, both = (TimeToEvent.of(times, statuses, h, ("no", "yes")) for h in ([10], [10, 20]))
+    outputs = true_risks(values, both.times, False)
+    outputs[:, 1:] = np.nan
+    expected = learn_update(alone, true_risks(values, alone.times, False), with_slope=True)
+    found = learn_update(both, outputs, with_slope=True)
+    assert (found.intercepts[0], found.slope) == (expected.intercepts[0], expected.slope)
+
+
 def test_a_slope_without_a_maximum_is_a_failure_and_no_number():
     outcome, outputs = two_classes(3)
     with pytest.raises(UnusableFit, match="separate the outcomes perfectly"):

@@ -51,7 +51,10 @@ def test_files_of_format_1_are_still_read_and_pooled():
     ]  # fmt: skip
     low, high = sorted(each.scores["roc_auc"].estimate for each in pooled.hospitals.values())
     assert low < pooled.scores["roc_auc"].estimate < high
-    assert pooled.scores["roc_auc"].prediction_low is None and "three hospitals" in repr(pooled)
+    assert {(each.prediction_low, each.prediction_high) for each in pooled.scores.values()} == {
+        (None, None)
+    }
+    assert "three hospitals" in repr(pooled)
 
 
 def test_a_perfect_hospital_counts_and_withheld_scores_of_classes_are_pooled_for_none(write):

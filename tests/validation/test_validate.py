@@ -55,6 +55,8 @@ def test_the_scores_are_the_textbooks_on_the_whole_cohort(done):
     assert scores["brier"] == pytest.approx(brier_score_loss(SICK, done.risks))
     assert scores["oe_ratio"] == pytest.approx(SICK.mean() / done.risks.mean())
     assert scores["sensitivity"] == pytest.approx((done.risks[SICK] > model().threshold_).mean())
+    alone = done.file["updates"]["intercept"]["intercept"]
+    assert scores["calibration_intercept"] == pytest.approx(alone, abs=1e-5)
     assert scores["calibration_slope"] == pytest.approx(done.file["updates"]["slope"]["slope"])
     for score in done.file["scores"].values():
         assert score["ci_low"] <= score["estimate"] <= score["ci_high"] and score["std_error"] > 0
@@ -114,11 +116,15 @@ def test_the_report_is_of_an_external_validation_and_its_checklist_has_the_updat
     assert report.startswith("# External validation of a model for the risk of")
     for heading in ("Participants", "Performance", "Subgroups", "Updating"):
         assert f"### {heading}\n" in report
-    assert "config" not in report
+    assert "config" not in report and "| Women | " in report
     for label in re.findall(r"\*\*((?:Table|Figure) \d+)\.\*\*", report):
         assert len(re.findall(rf"{label}\b", report)) > 1, label
     items = pl.read_csv(done.folder / "out/tables/tripod-ai.csv").rows_by_key("item", named=True)
     assert items["12f"][0]["report"] == "Updating the model"
+    sections = {*re.findall(r"^#+ (.*)", report, re.M)}
+    for (item,) in items.values():
+        place = re.sub(r"(,| and)? ?(Table|Figure) \d+", "", item["report"])
+        assert len(place.split()) > 3 or place in {"", *sections}, item
     (table, _) = re.findall(r"Table \d", items["24"][0]["report"])
     assert f"**{table}.** Cross-validated performance" in report
 

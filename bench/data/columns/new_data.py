@@ -99,6 +99,25 @@ def derive_needed(sheet: Sheet, wanted: Collection[str] | None) -> dict[str, lis
     return lacking
 
 
+def derive_features(
+    sheet: Sheet, names: Sequence[str], allow_absent: bool, optional: Collection[str], advice: str
+) -> None:
+    """Derive a model's features in a new file, or raise an error that lists the absent columns."""
+    lacking = derive_needed(sheet, names)
+    absent = [name for name in names if sheet.match(name) is None and name not in optional]
+    if absent and (not allow_absent or len(absent) + len(optional) == len(names)):
+        needed = list(
+            dict.fromkeys(n for name in absent for n in lacking.get(name_key(name), [name]))
+        )
+        spare = sheet.names.keys() - set(map(sheet.match, names))
+        nearest = suggest(needed[0], sorted(spare))
+        raise DataError(
+            f"the model needs {counted(len(needed), 'missing column')}: {quoted(needed, 20)}. "
+            + advice
+            + (f" {nearest}" if nearest.endswith("?") else "")
+        )
+
+
 def _read_features(
     source: Any,
     features: Sequence[Feature],
@@ -111,19 +130,8 @@ def _read_features(
     cells = read_cells(source, reading, wanted=wanted_columns(features, reading))
     sheet = Sheet(cells, reading)
     sheet.recode(recode)
-    lacking = derive_needed(sheet, names)
-    absent = [name for name in names if sheet.match(name) is None and name not in optional]
-    if absent and (not allow_absent or len(absent) + len(optional) == len(names)):
-        needed = list(
-            dict.fromkeys(n for name in absent for n in lacking.get(name_key(name), [name]))
-        )
-        spare = sheet.names.keys() - set(map(sheet.match, names))
-        nearest = suggest(needed[0], sorted(spare))
-        raise DataError(
-            f"the model needs {counted(len(needed), 'missing column')}: {quoted(needed, 20)}. "
-            "Add each, with empty cells where the value is unknown."
-            + (f" {nearest}" if nearest.endswith("?") else "")
-        )
+    advice = "Add each, with empty cells where the value is unknown."
+    derive_features(sheet, names, allow_absent, optional, advice)
     columns = []
     issues: dict[object, CellIssue] = {}  # Several features may be derived from one column.
     filled = sheet.filled_rows([name for name in map(sheet.match, names) if name])

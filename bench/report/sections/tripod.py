@@ -38,6 +38,8 @@ def checklist(study: Study, short: list[Block], supplement: list[Block]) -> Iter
 def validation_checklist(report: list[Block], is_updated: bool) -> Iterator[Block]:
     """Yield the checklist of an external validation, which has no supplement."""
     items = _items("tripod")
+    for item in items.values():
+        item.pop("says", None)  # Those sections are not in this report.
     for number, item in _items("tripod-validation").items():
         items[number] = {"asks": items[number]["asks"], **item}
     facts = defaultdict(bool, ranked=True, updated=is_updated)

@@ -5,6 +5,7 @@ The terminal shows these too, so nothing here imports matplotlib.
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from bench.errors import counted
 from bench.metrics import LATER, metrics_of
@@ -13,21 +14,22 @@ from bench.report.document.prose import Item
 from bench.report.document.tables import Numeral
 from bench.report.naming import numbers
 from bench.report.naming.grammar import indefinite, opening, series
-from bench.report.rows import Columns, Row, cell, displayed
+from bench.report.rows import Columns, Row, cell, displayed, values
 from bench.report.validation.summary import Estimate, Summary
 from bench.results.pooling import PooledScore
 
 # The metrics that tables show, of those that an outcome has.
 SHOWN = (
-    "roc_auc", "harrell_c", "uno_c", "r2", "rmse", "mae", "oe_ratio", "calibration_slope", "ici",
-    "brier", "scaled_brier", "sensitivity", "specificity", "precision", "npv", "accuracy",
+    "roc_auc", "harrell_c", "uno_c", "r2", "rmse", "mae", "mean_error", "oe_ratio",
+    "calibration_intercept", "calibration_slope", "ici", "brier", "scaled_brier", "sensitivity",
+    "specificity", "precision", "npv", "accuracy",
 )  # fmt: skip
 # By outcome: the metrics of the opening and the forest plot, and then the one that ranks updates.
 MAIN = {
     "binary": ("roc_auc", "oe_ratio", "calibration_slope", "brier"),
     "time_to_event": ("roc_auc", "oe_ratio", "calibration_slope", "brier"),
     "multiclass": ("roc_auc", "ici", "brier"),
-    "continuous": ("r2", "calibration_slope", "rmse"),
+    "continuous": ("r2", "mean_error", "calibration_slope", "rmse"),
 }
 
 
@@ -67,10 +69,11 @@ def method_name(summary: Summary, method: str) -> str:
     return {"none": "no update", "intercept": first, "slope": both, "refit": "a refit"}[method]
 
 
-def cohort_size(patients: int, rows: int, events: int | None) -> str:
-    """Write a cohort's size, as in "293 patients (106 events)"."""
+def cohort_size(patients: int, rows: int, events: int | None, times: Iterable[str] = ()) -> str:
+    """Write a cohort's size, as in "686 patients (285 events by 5 years)", by the first time."""
+    by = "".join(f" by {time}" for time in [*times][:1])
     more = [counted(rows, "row")] if rows != patients else []
-    more += [] if events is None else [counted(events, "event")]
+    more += [] if events is None else [counted(events, "event") + by]
     return counted(patients, "patient") + (f" ({', '.join(more)})" if more else "")
 
 
@@ -115,9 +118,11 @@ def update_table(summary: Summary) -> tuple[list[Row], Columns]:
         return Numeral(ranking.limits_cell(main)(row) + mark)
 
     columns = {"Update": cell("update"), f"{opening(metric_title(summary, main))} (95% CI)": marked}
-    return rows, columns | {
-        opening(metric_title(summary, name)): cell(name, wording.number) for name in others
-    }
+    for name in others:  # An updated mean error is near 0, and needs no more digits for that.
+        largest = max((abs(value or 0) for value in values(rows, name)), default=0)
+        write = partial(wording.number, digits=wording.decimals(largest))
+        columns[opening(metric_title(summary, name))] = cell(name, write)
+    return rows, columns
 
 
 def coefficient_table(summary: Summary) -> tuple[list[Row], Columns]:
@@ -160,7 +165,8 @@ def recommendation(summary: Summary) -> str:
     if (method := summary.recommended) is None:
         return ""
     if method == "none":
-        return "We recommend the model as it is, since no update was clearly better."
+        metric = metric_title(summary, MAIN[summary.outcome][-1])
+        return f"We recommend the model as it is, since no update clearly improved its {metric}."
     return (
         f"We recommend {method_name(summary, method)}, the simplest option that was not clearly "
         "worse than the best."
@@ -194,7 +200,8 @@ class Findings:
 
     @property
     def size(self) -> str:
-        return cohort_size(self.summary.patients, self.summary.rows, self.summary.events)
+        summary = self.summary
+        return cohort_size(summary.patients, summary.rows, summary.events, summary.horizons)
 
     def items(self) -> Iterator[Item]:
         """Yield the result as the terminal shows it."""

@@ -55,7 +55,8 @@ def _analysis(findings: Findings, board: StoredBoard) -> Iterator[str]:
     if data.predicts_values:
         yield (
             "We assessed the predictions by R², the root mean squared error (RMSE), the mean "
-            "absolute error (MAE) and the slope of the observed on the predicted values."
+            "absolute error (MAE), the mean error (observed minus predicted) and the slope of the "
+            "observed on the predicted values."
         )
     else:
         concordance = f", Harrell's C {CITE['harrell']} and Uno's C {CITE['uno']}"
@@ -63,7 +64,8 @@ def _analysis(findings: Findings, board: StoredBoard) -> Iterator[str]:
             "We assessed discrimination by the area under the ROC curve (AUC)"
             f"{concordance if data.has_horizon else ''}, and overall accuracy by the Brier score."
         )
-        of_risk = "the ratio of observed to expected events (O/E), the calibration slope, "
+        line = "slope" if data.has_horizon else "intercept and slope"
+        of_risk = f"the ratio of observed to expected events (O/E), the calibration {line}, "
         yield (
             f"We assessed calibration by {of_risk if data.predicts_risk else ''}a smoothed "
             f"calibration curve and the integrated calibration index (ICI) {CITE['austin']}."

@@ -28,7 +28,8 @@ class Pooled:
     def size(self) -> str:
         each = self.hospitals.values()
         events = None if self.first.events is None else sum(one.events or 0 for one in each)
-        return cohort_size(sum(one.patients for one in each), sum(one.rows for one in each), events)
+        patients, rows = sum(one.patients for one in each), sum(one.rows for one in each)
+        return cohort_size(patients, rows, events, self.first.horizons)
 
     @property
     def remarks(self) -> list[str]:
@@ -59,7 +60,8 @@ class Pooled:
         """Yield the result as the terminal shows it."""
         yield [f"Pooled {series(list(self.hospitals))}: {self.size}.", *self.remarks]
         yield displayed(*self.table())
-        yield ["The range at a new hospital is a 95% prediction interval."]
+        if len(self.hospitals) > 2:
+            yield ["The range at a new hospital is a 95% prediction interval."]
 
     def __repr__(self) -> str:
         return passage(self.items(), "markdown")

@@ -1,7 +1,6 @@
 """The short report of an external validation, with its TRIPOD+AI checklist."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -23,10 +22,10 @@ from bench.report.document.draft import Draft
 from bench.report.document.tables import Numeral
 from bench.report.naming import numbers
 from bench.report.naming.grammar import opening, series
-from bench.report.rows import Row, cell, with_columns, without_columns
-from bench.report.sections import performance, subgroups, tripod
+from bench.report.rows import Row, cell, with_columns
+from bench.report.sections import performance, tripod
 from bench.report.sections.cohort import TableOne
-from bench.report.validation import facts, methods
+from bench.report.validation import facts, groups, methods
 from bench.report.validation.facts import Findings
 from bench.report.validation.summary import FILE_NAME
 from bench.results.board import StoredBoard
@@ -42,11 +41,9 @@ _SUBJECTS = {
 
 def add_report(draft: Draft, findings: Findings, boards: Sequence[StoredBoard]) -> None:
     """Add the documents of a validation. `boards` has the model's results at each horizon."""
-    # The run ranks the updates by their error, but a report leads with discrimination.
-    main = facts.MAIN[findings.summary.outcome]
-    lead = "roc_auc" if "roc_auc" in main else main[-1]
-    led = (replace(board, run=replace(board.run, metric=lead)) for board in boards)
-    contexts = [SectionContext(b, in_full=True, reported=(b.ranked[0].config,)) for b in led]
+    contexts = [
+        SectionContext(board, in_full=True, reported=(board.ranked[0].config,)) for board in boards
+    ]
     short = draft.add(_blocks(findings, contexts), "README.md", "index.html", "manuscript.docx")
     is_updated = len(findings.summary.updates) > 1
     draft.add(tripod.validation_checklist(short, is_updated), "tripod-ai.md", prefix="T")
@@ -74,22 +71,23 @@ def _blocks(findings: Findings, contexts: list[SectionContext]) -> Iterator[Bloc
     yield Heading(2, "Results")
     yield from section(3, "Participants", _participants(findings, first))
     yield from section(3, "Performance", _performance(findings, contexts))
-    each = [*chain.from_iterable(map(_subgroups, contexts))]
+    each = [*chain.from_iterable(map(groups.subgroups, contexts))]
     yield from section(3, "Subgroups", chain(_cited(each), each))
     yield from section(3, "Updating", _updating(findings))
     yield from (Heading(2, "References"), References())
 
 
 def _calibration(findings: Findings) -> str:
-    """Say in which direction the risks were wrong, where the confidence intervals show it."""
+    """Say in which direction the predictions were wrong, where the confidence intervals show it."""
     errors = []
-    for name, below, above in (
-        ("oe_ratio", "too high on average", "too low on average"),
-        ("calibration_slope", "too extreme", "too close to the mean"),
+    for name, ideal, below, above in (
+        ("mean_error", 0, "too high on average", "too low on average"),
+        ("oe_ratio", 1, "too high on average", "too low on average"),
+        ("calibration_slope", 1, "too extreme", "too close to the mean"),
     ):
         score = findings.summary.scores.get(name)
         if score and score.ci_low is not None and score.ci_high is not None:
-            errors += [below] if score.ci_high < 1 else [above] if score.ci_low > 1 else []
+            errors += [below] if score.ci_high < ideal else [above] if score.ci_low > ideal else []
     return f"Its predictions were {series(errors)}." if errors else ""
 
 
@@ -176,35 +174,12 @@ def _figures(context: SectionContext) -> Iterator[Block]:
         yield from performance.decision_curves(own, *performance.net_benefits(own))
 
 
-def _subgroups(context: SectionContext) -> Iterator[Block]:
-    """Yield the subgroups' scores, without their differences or anything that shows a small count.
-
-    A subgroup's sensitivity, for one, gives away its numbers of true and false negatives.
-    """
-    board = context.board
-    hidden = [name for name, metric in board.metrics.items() if metric.reads == "calls"]
-    hidden = hidden if board.data.predicts_risk else []
-    kept = {name: metric for name, metric in board.metrics.items() if name not in hidden}
-    for block in subgroups.subgroups(replace(context, board=replace(board, metrics=kept))):
-        if not isinstance(block, Listing):
-            yield block
-        elif not block.name.endswith("-differences"):
-            ends = [name + end for name in hidden for end in ("", "_low", "_high")]
-            rows = [without_columns(row, *ends) for row in block.rows]
-            counts = [
-                (r.positives, r.patients - r.positives) for r in rows if vars(r).get("positives")
-            ]
-            if any(0 < count < MIN_PATIENTS for pair in counts for count in pair):
-                rows = [with_columns(row, positives=None) for row in rows]
-            yield replace(block, rows=rows, preview=())
-
-
 def _cited(blocks: list[Block], first: str = "") -> Iterator[Block]:
     """Yield a paragraph that cites each table and figure, by what it shows."""
     by_subject: dict[str, list[str]] = {}
     for block in blocks:
         if isinstance(block, Captioned):
-            subject = _SUBJECTS.get(subject_of(block), _SUBJECTS["subgroups"])
+            subject = _SUBJECTS[subject_of(block)]
             by_subject.setdefault(subject, []).append(block.ref)
     parts = [f"{subject} in {series(refs, 99)}" for subject, refs in by_subject.items()]
     if parts or first:
@@ -232,7 +207,7 @@ def _updating(findings: Findings) -> Iterator[Block]:
         + (f", and their coefficients are in {fitted.ref}." if rows else "."),
         missing,
         facts.recommendation(summary),
-        f"We saved the model with {saved}. It has not been tested in other patients."
+        f"We made a model with {saved}, which has not been tested in other patients."
         if saved
         else "",
     )

@@ -1,7 +1,7 @@
 -- A value on the scale on which sites are pooled, back on its metric's own.
 CREATE MACRO _unpooled(y, link, lowest, highest) AS CASE link
     WHEN 'logit' THEN _from_share(1 / (1 + exp(-y)), lowest, highest)
-    WHEN 'log' THEN exp(least(y, 700))
+    WHEN 'log' THEN exp(_within(y, NULL, 700))
     ELSE _within(y, lowest, highest)
 END;
 
