@@ -8,8 +8,10 @@ from scipy.stats import friedmanchisquare, rankdata
 import bench
 from bench.cli.main import main
 from bench.data.table import Finding
-from bench.report.document.blocks import Listing, Paragraph, Picture
-from bench.report.sections.across import across_datasets, in_detail
+from bench.report.document.blocks import Listing
+from bench.report.outline import Outline
+from bench.report.sections.across import in_detail
+from bench.report.study import Study
 from bench.results.board import boards_of
 from bench.warehouse.file import read
 from tests.warehouse import factory
@@ -94,10 +96,11 @@ def test_one_data_set_is_refused_with_the_cause(command):
     assert "needs two or more" in command("--across", "--dataset", "lung", status=2)
 
 
-def test_the_report_gets_the_finding_the_table_and_the_diagrams(run):
+def test_the_report_gets_the_table_and_the_ranks_of_each_axis(run):
     with read(run.warehouse.path) as connection:
         boards = boards_of(connection, run.run_id)
-        blocks, more = list(across_datasets(boards)), list(in_detail(boards))
-    assert list(map(type, blocks)) == [Paragraph, Listing, Picture]
-    assert blocks[1].shown().columns[2:-2] == [*DATA_SETS[:-1], "kidney (leaky)"]
-    assert [each.name.split("--")[-1] for each in more[:2]] == ["models", "resamplers"]
+        table, *_ = in_detail(boards)
+        short = list(Outline(Study(boards[0].run, boards, [])).short())
+    assert table.shown().columns[2:-2] == [*DATA_SETS[:-1], "kidney (leaky)"]
+    ranked = [b.name for b in short if isinstance(b, Listing) and b.name.startswith("ranks")]
+    assert [name.split("--")[-1] for name in ranked] == ["resamplers", "models", "configs"]
