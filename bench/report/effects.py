@@ -61,14 +61,14 @@ class EffectsTable:
     def _notes(self) -> Iterator[str]:
         about = self.equation.regression
         if any(each.level is None and (each.low, each.high) != (0, 1) for each in self.effects):
-            yield "Numbers are compared between their quartiles, unless these are equal."
+            yield "Continuous predictors are compared between their quartiles, if these differ."
         if not about.errors:
             yield f"There are no confidence intervals or tests after {about.no_errors_after}."
         elif about.errors == "profile":
             yield "Intervals and tests are from the penalised likelihood."
         else:
             sandwich = ", with sandwich standard errors" if about.errors == "sandwich" else ""
-            yield f"Each p is from a Wald test of all the predictor's terms{sandwich}."
+            yield f"P-values are from Wald tests of all terms of a predictor{sandwich}."
 
     @property
     def _outcome_unit(self) -> str:

@@ -235,9 +235,9 @@ def _subgroups(subject: Subject, context: SectionContext) -> list[Group]:
     for subgroup, own in grouped([row for row in rows if not row.against], "subgroup").items():
         each = shown[subgroup]
         name = subject.names.subgroup(each.name, each.size.source_column)
-        counts = (each.size.rows, each.size.events) if each.has_counts else (None, None)
+        size, events = (each.size.rows, each.size.events) if each.has_counts else (None, None)
         has_few = subject.data.predicts_risk and each.size.events < MIN_EVENTS
-        groups.append(Group(name, _estimates(own), *counts, has_few))
+        groups.append(Group(name, _estimates(own), size, events, has_few))
     return groups
 
 

@@ -119,6 +119,7 @@ def _of_design(subject: Subject) -> Iterator[str]:
         yield "Performance may differ in settings other than those studied."
     elif "sites" in kinds:
         yield "Performance at sites unlike those studied is unknown."
+    elif "temporal" in kinds:
+        yield "Later data came from the same source, so performance in other settings is unknown."
     else:
-        how = "temporal" if "temporal" in kinds else "internal"
-        yield f"Validation was {how} only, so performance in other settings is unknown."
+        yield "Validation was internal only, so performance in other settings is unknown."

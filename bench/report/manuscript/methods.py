@@ -18,6 +18,7 @@ from bench.results.data import (
     read_features,
     read_required_sizes,
 )
+from bench.results.fits import read_ensemble_members
 from bench.results.methods import read_explanation_methods
 from bench.results.resampling import read_configs_with_optimism
 from bench.results.withheld import shared_classes
@@ -35,6 +36,7 @@ def methods(subject: Subject, tests: list[Difference], groups: Groups) -> Iterat
     models = paragraph(
         *design.models(study, len(subject.candidates)),
         selection(subject, in_full=True),
+        *_ensembles(subject),
         *predictors.specification(subject),
         *design.fitting(study),
     )
@@ -125,11 +127,14 @@ def _sample_size(subject: Subject, size: RequiredSize) -> str:
         "the most possible", "its maximum"
     )
     basis = "" if subject.data.predicts_values else f" ({basis})"
+    among = {"external": " for development", "temporal": " in all"}.get(
+        subject.cohorts.divided_by, ""
+    )
     return (
         f"By the criteria of Riley et al {CITE['riley']}, a regression model with "
         f"{spelled(size.parameters, 'predictor parameter')} requires "
         f"{counted(size.required, 'patient')}, assuming {kind} R² of {numbers.number(size.r2)}"
-        f"{basis}; {size.patients:,} were available for development."
+        f"{basis}; {size.patients:,} were available{among}."
     )
 
 
@@ -153,13 +158,25 @@ def selection(subject: Subject, *, in_full: bool = False) -> str:
     )
 
 
+def _ensembles(subject: Subject) -> Iterator[str]:
+    """Name the members of each ensemble."""
+    models = subject.models
+    members: dict[str, dict[str, None]] = {}
+    for row in read_ensemble_members(subject.main.board):
+        own = members.setdefault(models.configs[row.config].model, {})
+        own[models.step("model", row.member.partition(" #")[0])] = None
+    for ensemble, names in members.items():
+        yield Detail(f"{opening(models.step('model', ensemble))} combined {series(list(names))}.")
+
+
 def _resampled(subject: Subject) -> Iterator[str]:
     study = subject.study
     kinds = {context.board.design.kind: context.board for context in study.tested}
     if "bootstrap" in kinds and study.config in read_configs_with_optimism(kinds["bootstrap"]):
         yield f"We also corrected the apparent performance for optimism {CITE['harrell']}."
-    if subject.cohorts.divided_by == "temporal" and len(kinds) > 1:
-        yield "Internal validation used both cohorts."
+    if subject.cohorts.divided_by == "temporal" and study.stored_config.is_trained:
+        internal = "Internal validation and the" if len(kinds) > 1 else "The"
+        yield f"{internal} final model used both cohorts."
 
 
 def _measures(subject: Subject) -> Iterator[str]:
@@ -212,7 +229,7 @@ def _tests(subject: Subject, tests: list[Difference], groups: Groups) -> Iterato
         if any(test.is_adjusted for test in tests):
             said += f", with Holm's adjustment {CITE['holm']} for the planned comparisons"
         if not tests[0].is_planned:
-            said += "; the comparison with the closest rival was not prespecified"
+            said += "; the comparison with the best rival was not prespecified"
         yield f"{said}."
     if len(subject.candidates) > 1:
         yield Detail(

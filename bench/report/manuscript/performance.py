@@ -22,6 +22,7 @@ from bench.results.resampling import read_optimism
 TOLERATED = 0.1  # An O/E ratio or a slope within this of 1 is no fault, however certain.
 WIDE = 0.8  # A wider interval of either says little about calibration.
 MAX_THRESHOLDS = 3
+MIN_SHARE_AT_DEFAULT = 0.2  # A lower sensitivity or specificity at 50% is only in the table.
 _OPTIMISM = "Bootstrap, corrected for optimism"
 _ABBREVIATIONS = {
     "roc_auc": "AUC, area under the receiver operating characteristic curve",
@@ -121,7 +122,7 @@ def _interpreted(subject: Subject, context: SectionContext, shown: list[Block]) 
     said = subject.starting(calibration(subject, context), context) + cited(shown)
     if problem := miscalibration(subject, context):
         return f"{said}, which indicates that {problem}."
-    if not is_near_ideal(found):
+    if context is not subject.main or not is_near_ideal(found):
         return f"{said}."
     is_wide = any((each.high or 0) - (each.low or 0) > WIDE for each in found.values())
     if len(found) == 1:
@@ -199,7 +200,10 @@ def _classification(subject: Subject) -> Iterator[str]:
             for row in rows
             if row.estimate is not None
         }
-        if len(shares) == 2:
+        # With a rare outcome, almost no one's risk passes 50%, which nobody chose as a threshold.
+        is_idle = models.configs[each].threshold == "default" and not subject.reads_threshold()
+        is_idle &= any((row.estimate or 0) < MIN_SHARE_AT_DEFAULT for row in rows)
+        if len(shares) == 2 and not is_idle:
             said = (
                 f"At {_threshold(subject, each)}, sensitivity{subject.setting()} was "
                 f"{shares['sensitivity']} and specificity {shares['specificity']}."

@@ -26,7 +26,6 @@ from bench.results.explanations import (
     read_configs_with_importances,
     read_configs_with_model_importances,
 )
-from bench.results.fits import read_ensemble_members
 from bench.results.points import read_points_configs
 
 MAX_NAMED = 3
@@ -55,16 +54,9 @@ def _equation(subject: Subject) -> Equation | None:
 
 
 def specification(subject: Subject) -> Iterator[str]:
-    """Say for Methods which terms the reported regression has, or which members an ensemble."""
+    """Say for Methods which terms the reported regression has."""
     names, model = subject.names, subject.models.step("model", subject.study.stored_config.model)
     model = opening(model if model.startswith("the ") or subject.candidates[1:] else "the model")
-    members = [
-        subject.models.introduced(row.member.partition(" #")[0])
-        for row in read_ensemble_members(subject.main.board)
-        if row.config == subject.study.config
-    ]
-    if members:
-        yield f"{model} drew on {series(list(dict.fromkeys(members)))}."
     if not (equation := _equation(subject)) or not (variables := equation.stored.variables):
         return
     used = [*map(names.feature, {feature: 0 for each in variables for feature in each.features})]

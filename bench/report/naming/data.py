@@ -163,7 +163,8 @@ class DataNames:
     def level(self, column: str, level: str) -> str:
         """Name a level under its column's name in a table, as in "Female"."""
         sex = self._sex(column, level)
-        return opening(self.labels.get((column, level)) or (sex[0] if sex else level))
+        default = sex[0] if sex else re.sub("(?<=[A-Za-z])_(?=[A-Za-z])", " ", level)
+        return opening(self.labels.get((column, level)) or default)
 
     def having(self, column: str, level: str) -> str:
         """Name a level as a characteristic: "male sex", "stage III" or "diabetes"."""

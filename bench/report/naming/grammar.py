@@ -13,6 +13,7 @@ _EPONYMS = re.compile(
     r"|Framingham|Gaussian|Geneva|Glasgow|Gleason|Hodgkin|Karnofsky|Killip|Nottingham|Parkinson"
     r"|Poisson|Rankin|Tomek|Weibull|Wells|Youden"
 )
+_ABBREVIATED = {"avg": "average", "bp": "blood pressure", "hx": "history"}
 _UNIT = re.compile(r"(.+?)(?:, ([^,]+)| [(\[]([^()\[\]]+)[)\]])")
 _DETERMINER = re.compile(r"(the|an?|our|their|this) |\S+['’]s? ", re.I)
 
@@ -23,6 +24,7 @@ def words(identifier: str) -> str:
     parts = re.split(r"(?:_|(?<=[A-Za-z]{2})\.(?=[A-Za-z])|\s)+", name.strip("_ ")) or [name]
     is_shouted = name.isupper() and any(len(part) > 4 and part.isalpha() for part in parts)
     parts = [part.lower() if is_shouted else in_sentence(part) for part in parts]
+    parts = [_ABBREVIATED.get(part, part) for part in parts]
     parts = [p.title() if p.isalpha() and _EPONYMS.fullmatch(p.title()) else p for p in parts]
     return " ".join(p.upper() if _ACRONYMS.fullmatch(p) else p for p in parts) or identifier
 

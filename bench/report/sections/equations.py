@@ -138,7 +138,10 @@ def _splines(context: SectionContext, equation: Equation, suffix: str) -> list[B
         for point in read_splines(context.board, about.config)
     ]
     band = ", with pointwise 95% confidence intervals" if about.errors else ""
-    caption = f"{equation.effects} in {equation.name} against each spline's median (dot){band}."
+    caption = (
+        f"{equation.effects} from {equation.name}, relative to the median (dot) of each predictor "
+        f"with a spline{band}."
+    )
     if any(":" in term.term for term in equation.stored.terms):
         caption += " Any predictor that it interacts with is at its median or commonest level."
     return context.picture(
