@@ -68,7 +68,7 @@ def _pairs(uno: bool, sample: Sample, as_control: bool) -> Iterator[tuple[Floats
         kinds.append((cases, controls, (first, after), (before, last)))
     for of_case, of_control, for_case, for_control in kinds:
         own, others = (of_control, of_case) if as_control else (of_case, of_control)
-        asked = np.flatnonzero(own.any(axis=1)[order])
+        asked = np.flatnonzero(own[order].any(axis=1))
         concordant, pairs = np.zeros((len(ranks), *own.shape)), np.zeros(own.shape)
         concordant[:, order[asked]], pairs[order[asked]] = _lower(
             ranks, others[order], asked, *(for_control if as_control else for_case)
