@@ -128,6 +128,16 @@ def test_steps_go_missing_then_derive_then_where_then_drop(load, cells):
     assert table.values.tolist() == [[1, 7, 7 / 3], [0, 3, 1]]
 
 
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [("a / b", 3.5), ("a // b", 3), ("a % b", 1), ("a / b > 1", 1), ("7 / (a / (b % 3))", 2)],
+)
+def test_a_division_by_zero_is_missing(load, sql, expected):
+    columns = {"a": [7, 0, 5, 7], "b": [2, 0, 0, 2], "y": [0, 1, 0, 1]}
+    table = load(columns, derive={"z": sql}, drop=["a", "b"], keep="z")
+    np.testing.assert_equal(table.values[:, 0], [expected, np.nan, np.nan, expected])
+
+
 def test_what_a_target_is_derived_from_is_no_feature(load, refusal, cohort):
     derive = {"high": "marker > 5", "ill": "high AND y = 1", "twice": "marker * 2", "sq": "age^2"}
     assert names(load(cohort, derive=derive, target="ill")) == ["age", "smoker", "sq"]

@@ -27,6 +27,7 @@ _SETTINGS: dict[str, Any] = {
     "default_collation": "nocase",
 }
 _ARITHMETIC = ("+", "-", "*", "/", "//", "%")
+_DIVIDING = ("/", "//", "%", "divide", "mod")
 _COMPARING = ("COMPARISON", "BETWEEN", "OPERATOR")
 # Each column that one of these functions takes must hold dates.
 _DATE_FUNCTION = re.compile(
@@ -92,7 +93,7 @@ def date_arguments_in(sql: str, key: str) -> list[str]:
                 yield from columns(operand)
 
     calls = (node for node in _parse(sql, key) if _DATE_FUNCTION.fullmatch(_function(node)))
-    arguments = (each for call in calls for each in operands_of(call) if "class" in each)
+    arguments = (each for call in calls for each in _arguments(call))
     return [name for argument in arguments for name in columns(argument)]
 
 
@@ -122,8 +123,32 @@ def _with_codes_or_labels(sql: str, key: str, labels: Mapping[str, Mapping[str, 
                 names[0], changed = f"{names[0]} label", True
             elif numeric or texts & {code.lower() for code in known}:
                 names[0], changed = f"{names[0]} code", True
-    if not changed:
-        return sql
+    return _to_sql(tree, key) if changed else sql
+
+
+def _with_zero_divisors_missing(sql: str, key: str) -> str:
+    """Rewrite each `a / b` as `a / nullif(b, 0)`.
+
+    DuckDB would stop at `a // 0`, and takes 0 / 0 to be greater than any number.
+    """
+    tree = deepcopy(_parse(sql, key)[0])
+    divisions = (node for node in nodes_in(tree) if _function(node) in _DIVIDING)
+    divisors = [b for node in divisions for b in _arguments(node)[1:] if not _constant(b)]
+    for divisor in divisors:
+        guard = deepcopy(next(filter(_function, _parse("nullif(b, 0)", key))))
+        place = _arguments(guard)[0]
+        place.clear()
+        place.update(divisor)
+        divisor.clear()
+        divisor.update(guard)
+    return _to_sql(tree, key) if divisors else sql
+
+
+def _arguments(call: dict[str, Any]) -> list[dict[str, Any]]:
+    return [each for each in operands_of(call) if "class" in each]
+
+
+def _to_sql(tree: dict[str, Any], key: str) -> str:
     return _call("json_deserialize_sql", json.dumps(tree), key).removeprefix("SELECT ")
 
 
@@ -207,7 +232,8 @@ def bind(sql: str, columns: Mapping[str, Column], key: str) -> Bound:
             text = column.text()
             inputs[f"{name} code"] = column.values if column.codes is None else column.codes
             inputs[f"{name} label"] = text.replace(own) if column.kind == "number" else text
-    return Bound(_with_codes_or_labels(sql, key, labels) if labels else sql, inputs, integers)
+    sql = _with_codes_or_labels(sql, key, labels) if labels else sql
+    return Bound(_with_zero_divisors_missing(sql, key), inputs, integers)
 
 
 def evaluate(sql: str, columns: Mapping[str, Column], row_ids: Ints, key: str) -> pl.Series:
@@ -226,7 +252,7 @@ def evaluate(sql: str, columns: Mapping[str, Column], row_ids: Ints, key: str) -
         exact = _run(rewritten, inputs, len(row_ids), key)
         chosen = pl.when(pl.any_horizontal(has_fraction)).then(exact).otherwise(values)
         values = pl.select(chosen).to_series()
-    if values.dtype.is_float():  # A division by zero gives a missing value.
+    if values.dtype.is_float():  # The logarithm of 0 is a missing value.
         return values.set(values.is_infinite().fill_null(False), None)
     return plain_times(values, None)
 

@@ -261,10 +261,10 @@ class _Translator:
             case "log", [base, value]:
                 return ["/", ["log10", value], ["log10", base]]
             case "//", [value, divisor]:
-                quotient = ["/", value, ["divisor", divisor]]
+                quotient = ["/", value, divisor]
                 return ["trunc", quotient] if kind in _BITS else quotient
             case "%" | "mod", [value, divisor] if not _scale(kind):
-                return ["%", value, ["divisor", divisor] if kind in _BITS else divisor]
+                return ["%", value, divisor]
             case "round", [value]:
                 return ["round", value]
             case "round", [value, float(digits)]:

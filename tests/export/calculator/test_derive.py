@@ -31,7 +31,7 @@ EXPRESSIONS = [
     "greatest(x, z, i) + least(x, j)",
     "coalesce(x, z, 7) + ifnull(nullif(i, 0), 99)",
     "CASE WHEN z / j > 1 THEN 1 WHEN z / j <= 1 THEN 2 ELSE 3 END",
-    "CASE WHEN j <> 0 THEN i // j END",
+    "i // j + i % j",
     "x > 0 AND i < 3 OR NOT z >= 1",
     "i NOT BETWEEN j AND 5",
     "if(i IN (1, 2, j), 1, if(i NOT IN (3, j), 2, 3))",
@@ -149,9 +149,8 @@ def with_derive(table, sql):
     return [Feature("d0", "number")], replace(reading, columns=(*reading.columns, note))
 
 
-@pytest.mark.parametrize("sql", ["i // j", "(i / j)::INT"])
-def test_there_is_no_value_where_duckdb_fails(browser, table, sql):
-    features, reading = with_derive(table, sql)
+def test_there_is_no_value_where_duckdb_fails(browser, table):
+    features, reading = with_derive(table, "(3 + ln(j / 2))::INT")
     new = pl.DataFrame({"i": [6, 6], "j": [2, 0]})
     with pytest.raises(BenchError):
         read_new_rows(new, features, reading)

@@ -61,7 +61,6 @@ const computeColumns = (() => {
     float: Math.fround,
     shortest,
     finite: x => (Number.isFinite(x) ? x : null),
-    divisor: x => (x === 0 ? fail() : x),
     below: (x, limit) => (Math.abs(x) < limit ? x : fail()),
     year: x => date(x).getUTCFullYear(),
     month: x => date(x).getUTCMonth() + 1,
