@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bench.arrays import Floats
+from bench.arrays import Floats, Ints
 from bench.decide.predictor import Recipe
 from bench.engine.fitting import step_context
 from bench.errors import UnusableFit
@@ -60,6 +60,7 @@ class Estimation:
     """A job that fits one regression, and returns its rows for the warehouse's equation tables."""
 
     recipe: Recipe
+    clusters: Ints | None = None  # Of the training rows: they replace the groups in the variance.
 
     def __call__(self, inputs: Inputs) -> list[dict[str, list[Row]]]:
         (pipeline,), seed = self.recipe.members, inputs.seed
@@ -69,8 +70,11 @@ class Estimation:
         with step_context(step, seed):
             copies = (replace(raw, imputation=k) for k in range(step.imputations))
             states = [apply_step(copy, step, seed) for copy in copies]
+        obstacle = self._why_no_standard_errors()
+        if self.clusters is not None and not obstacle:  # Later steps then fit as without them.
+            raw, *states = (replace(state, groups=self.clusters) for state in (raw, *states))
         fits = [self._fit(state, seed) for state in states]
-        first, obstacle = fits[0], self._why_no_standard_errors()
+        first = fits[0]
         model, errors, tests = first.estimator(), None, []
         estimates = _estimates(raw, fits, 0, has_errors=not obstacle)
         if not obstacle:

@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from bench.arrays import digest
+from bench.arrays import Ints, digest
 from bench.decide.decider import Decider
 from bench.decide.inner import FoldFailed
 from bench.decide.phases import fit_inner
@@ -24,6 +25,8 @@ from bench.plan.fits import inner_work
 
 # Of the regressions without a formula, only this many of the best get an equation.
 MAX_WITHOUT_FORMULA = 20
+# A smaller share of surplus rows hardly shrinks a standard error.
+_MAX_NEAR_COPIES = 0.05
 
 
 def equations(
@@ -71,13 +74,23 @@ def _is_points(config: Config) -> bool:
     return not config.combination and config.members[0].candidates[0].model.entry.is_points
 
 
+def _near_copy_sets(board: Board, rows: Ints) -> Ints | None:
+    """Return each row's set if many rows are near copies, which are no independent patients."""
+    table = board.table
+    if table.groups is None or all(finding.kind != "near_copies" for finding in table.findings):
+        return None
+    sets = table.groups[rows]
+    return sets if len(np.unique(sets)) < (1 - _MAX_NEAR_COPIES) * len(sets) else None
+
+
 def _job(decider: Decider, config: Config) -> Job | Failure:
     board = decider.board
     try:
         recipe = decider.decide(config, board.parts[0]).recipe
     except FoldFailed as failure:
         return Failure(str(failure))
-    work = Card(recipe) if _is_points(config) else Estimation(recipe)
-    key = digest(fingerprint(type(work).__module__), board.inputs.key, recipe.key)
+    clusters = _near_copy_sets(board, recipe.train.rows)
+    work = Card(recipe) if _is_points(config) else Estimation(recipe, clusters)
+    key = digest(fingerprint(type(work).__module__), board.inputs.key, recipe.key, clusters)
     seconds = recipe.members[0].model.seconds(*board.inputs.values.shape)
     return Job((key,), board.inputs, work, key, "", "equation", seconds)

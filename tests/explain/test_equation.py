@@ -9,6 +9,7 @@ from scipy.special import expit
 
 import bench
 from bench.explain.estimates import Estimates
+from tests.data.checks.test_near_copies import as_columns, stacked
 from tests.study import Study
 
 pytestmark = pytest.mark.xdist_group("equation")
@@ -112,6 +113,19 @@ def test_the_view_equals_statsmodels(study, grouped):
     assert ours["coefficient"].to_numpy() == pytest.approx(theirs.params, abs=1e-8)
     assert ours["standard_error"].to_numpy() == pytest.approx(errors)
     assert ours["ci_high"].to_numpy() == pytest.approx(np.exp(theirs.params + 1.959964 * errors))
+
+
+def test_stacked_imputations_do_not_shrink_the_standard_errors(study):
+    random = np.random.default_rng(0)
+    values, who = stacked(random)
+    table = pl.DataFrame(as_columns(values, random.integers(0, 2, 150)[who]))
+    study.run(table, models={"m": {"use": "logistic", "formula": "x0 + x1"}}, matrix={})
+    keywords = {"groups": who, "use_correction": False}
+    model = smf.logit("y ~ x0 + x1", table.to_pandas())
+    theirs = model.fit(disp=0, cov_type="cluster", cov_kwds=keywords)
+    ours = study.view("coefficients")
+    assert ours["coefficient"].to_numpy() == pytest.approx(theirs.params, abs=1e-6)
+    assert ours["standard_error"].to_numpy() == pytest.approx(theirs.bse, rel=0.02)
 
 
 def test_standard_errors_are_given_only_where_they_hold(done):
