@@ -31,7 +31,7 @@ def predictors_of(suite: Suite, key: str, name: str, model: Model, entry: Entry)
         if not model.is_exported:
             raise suite.error(key, f'an exported model needs use = "{EXPORTED}" and `path`.')
         return Predictors(tuple(model.features or ()))
-    given = {each for each in model.model_fields_set if getattr(model, each)} - {"use"}
+    given = {each for each in model.model_fields_set if getattr(model, each)} - {"use", "label"}
     scoring = {"column", "equation", "scale"}
     for each in sorted(given - scoring if entry.is_score else given & scoring):
         message = "a score does not take this key" if entry.is_score else 'this needs use = "score"'
