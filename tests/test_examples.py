@@ -63,15 +63,19 @@ def test_the_script_in_the_manual_confirms_a_score(study, monkeypatch, capsys):
     assert float(capsys.readouterr().out) == pytest.approx(stored)
 
 
-def test_the_tutorial_leads_from_a_workbook_to_a_report(tmp_path, monkeypatch):
+def test_the_tutorial_leads_from_a_workbook_to_a_calculator(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    frame(*patients(100)).rename({"y": "died"}).write_excel("cohort.xlsx")
+    for seed, name in enumerate(("cohort", "new_patients", "other_hospital")):
+        table = frame(*patients(100, seed=seed), sex=[1, 2] * 50)
+        table.rename({"y": "died", "x0": "age"}).write_excel(f"{name}.xlsx")
     # The last block runs the clinical study, which needs a download.
     first, *commands = "".join(blocks("tutorial.md", "sh")[:-1]).splitlines()
     assert main(shlex.split(first)[1:]) == 0
     suite = Path("suites/cohort.toml")
-    small = blocks("tutorial.md", "toml")[0].replace("[50, 100]", "[3, 6]")
-    suite.write_text(suite.read_text().partition("[validation]")[0] + small)
+    names, primary, rest = blocks("tutorial.md", "toml")
+    dataset = suite.read_text().partition("[validation]")[0]
+    suite.write_text(primary + dataset + names + rest.replace("[50, 100]", "[3, 6]"))
     for command in commands:
         assert main(shlex.split(command)[1:]) == 0, command
-    assert Path("reports/cohort/index.html").exists() and Path("model.joblib").exists()
+    assert "the risk of death in hospital" in Path("reports/cohort/README.md").read_text("utf-8")
+    assert Path("external/validation.json").exists() and Path("calculator.html").exists()
