@@ -8,10 +8,10 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator, model_validator
 
-from bench.data.columns.expressions import names_in
 from bench.data.errors import DataError
 from bench.data.table import Reading
 from bench.portable.about import About, Record, Target
+from bench.portable.derive_limits import check_derive
 from bench.portable.terms import Expression, check_expression
 from bench.steps.catalogue import BY_TASK
 
@@ -180,10 +180,11 @@ class Document(Record):
             for column in reading.columns:
                 if column.time_zone is not None:
                     ZoneInfo(column.time_zone)
-            for name, sql in reading.derive:
-                names_in(sql, f"derive.{name}")
-        except (LookupError, DataError) as error:
-            raise ValueError(str(error).rstrip(".")) from None
+            check_derive(reading)
+        except LookupError as error:
+            raise ValueError(str(error)) from None
+        except DataError as error:
+            raise ValueError(f"{error.key}: {error}".rstrip(".")) from None
         return reading
 
     @field_validator("about")

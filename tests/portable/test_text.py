@@ -186,3 +186,58 @@ def test_the_manual_names_every_key_and_operator():
     words = {key for record in records for key in record.model_fields}
     words |= {*terms.OPERATIONS, *schema.Link.__args__}
     assert not {word for word in words if f"`{word}`" not in page and f'["{word}"' not in page}
+
+
+def nested(template, depth):
+    return reduce(lambda inner, _: template.format(inner), range(depth), "age")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "len(range(4000000000)) > 0",
+        "length(repeat('x', age::BIGINT * 10000000)) > 0",
+        "length(printf('%900000000d', age)) > 0",
+        "lower(string_agg(age::TEXT, '') OVER ()) = ''",
+        "CASE WHEN age > 0 THEN lpad('', 900000000, 'x') END = ''",
+        "sum(age) OVER (ORDER BY repeat('x', 900000000)) > 0",
+        nested("replace({}::TEXT, '1', '1111111111')", 10),
+        nested("regexp_replace({}::TEXT, '', '1111111111', 'g')", 10),
+        nested("{}::TEXT::BLOB::BIT::TEXT", 10),
+        nested("nullif({}, 1)", 40),
+        nested("CASE /* é */ ({}) WHEN 1 THEN 1 WHEN 2 THEN 2 WHEN 3 THEN 3 END", 30),
+        "age" + " + 1" * 20_000,
+        nested("1 / ({})", 40),
+        f"damerau_levenshtein('{'a' * 20_000}', '{'b' * 20_000}')",
+        f"'{'a' * 60}' LIKE '{'%a' * 25}b_'",
+        f"'{'a' * 60}' GLOB '*a*a*a' || '{'*a' * 25}b'",
+        "NULL::INT[99999][99999] IS NULL",
+    ],
+    ids=lambda sql: sql[:30],
+)
+def test_a_derive_that_could_exhaust_the_computer_is_refused_unevaluated(load, sql):
+    with pytest.raises(bench.BenchError, match=r"portable model('s limit| cannot have)"):
+        load(edited("vote", ("reading", "derive", 0, 1), sql))
+
+
+def test_text_cannot_double_from_one_derived_column_to_the_next(load):
+    steps = [[f"x{k + 1}", f"x{k} || x{k}"] for k in range(40)]
+    with pytest.raises(bench.BenchError, match=r"derive\.x12: it could compute over 50,000"):
+        load(edited("vote", ("reading", "derive"), steps))
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "141 * pow(least(age / 0.9, 1), -0.411) * greatest(age, 1) ^ -1.209 * 0.993 ** age",
+        "date_diff('day', strptime(age::TEXT, '%Y%m%d'), DATE '2020-01-01' + INTERVAL 3 DAY)",
+        "CASE lower(trim(age)) WHEN 'a' THEN 1 ELSE CASE WHEN age LIKE 'b%' THEN 2 END END",
+        "split_part(replace(regexp_replace(age, '_[0-9]+$', ''), ',', '.'), '/', 1)::DOUBLE",
+        "age NOT ILIKE '%type%2%diabetes%' AND age" + " / age" * 30 + " > 1",
+        "age - lag(age) OVER (PARTITION BY sex ORDER BY age) BETWEEN 1 AND nullif(age, 0)",
+        "coalesce(round(age % 7 // 2), ifnull(extract(year FROM age), if(age IN (1, 2), 1, 0)))",
+    ],
+)
+def test_the_usual_kinds_of_derive_are_within_the_limits(load, sql):
+    model = load(edited("vote", ("reading", "derive", 0, 1), sql))
+    assert model.document.reading.derive[0][1] == sql

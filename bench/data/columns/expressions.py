@@ -27,7 +27,7 @@ _SETTINGS: dict[str, Any] = {
     "default_collation": "nocase",
 }
 _ARITHMETIC = ("+", "-", "*", "/", "//", "%")
-_DIVIDING = ("/", "//", "%", "divide", "mod")
+DIVIDING = ("/", "//", "%", "divide", "mod")
 _COMPARING = ("COMPARISON", "BETWEEN", "OPERATOR")
 # Each column that one of these functions takes must hold dates.
 _DATE_FUNCTION = re.compile(
@@ -54,6 +54,11 @@ def names_in(sql: str, key: str) -> list[str]:
     return list({name.lower(): name for name in named}.values())
 
 
+def root_of(sql: str, key: str) -> dict[str, Any]:
+    """Return the top node of an expression's parse tree."""
+    return dict(_parse(sql, key)[0]["statements"][0]["node"]["select_list"][0])
+
+
 def partitions_in(sql: str, key: str) -> list[list[str]]:
     """Return the columns in the PARTITION BY of each window function."""
     return [
@@ -65,7 +70,7 @@ def partitions_in(sql: str, key: str) -> list[list[str]]:
 
 def texts_in(sql: str, key: str) -> list[str]:
     """Return the text constants of an expression."""
-    return [text for node in _parse(sql, key) if isinstance(text := _constant(node), str)]
+    return [text for node in _parse(sql, key) if isinstance(text := constant_of(node), str)]
 
 
 def texts_compared_with(name: str, sql: str, key: str) -> list[str]:
@@ -75,7 +80,7 @@ def texts_compared_with(name: str, sql: str, key: str) -> list[str]:
         if node.get("type") in ("COMPARE_EQUAL", "COMPARE_NOTEQUAL", "COMPARE_IN"):
             operands = list(operands_of(node))
             if any(each.get("column_names", [""])[0].lower() == name.lower() for each in operands):
-                texts += [text for each in operands if isinstance(text := _constant(each), str)]
+                texts += [text for each in operands if isinstance(text := constant_of(each), str)]
     return texts
 
 
@@ -111,7 +116,7 @@ def _with_codes_or_labels(sql: str, key: str, labels: Mapping[str, Mapping[str, 
     changed = False
     for node in nodes_in(tree):
         operands = list(operands_of(node))
-        constants = [value for each in operands if (value := _constant(each)) is not None]
+        constants = [value for each in operands if (value := constant_of(each)) is not None]
         texts = {value.lower() for value in constants if isinstance(value, str)}
         numeric = _function(node) in _ARITHMETIC or (
             constants and not texts and _is(node, *_COMPARING)
@@ -132,8 +137,8 @@ def _with_zero_divisors_missing(sql: str, key: str) -> str:
     DuckDB would stop at `a // 0`, and takes 0 / 0 to be greater than any number.
     """
     tree = deepcopy(_parse(sql, key)[0])
-    divisions = (node for node in nodes_in(tree) if _function(node) in _DIVIDING)
-    divisors = [b for node in divisions for b in _arguments(node)[1:] if not _constant(b)]
+    divisions = (node for node in nodes_in(tree) if _function(node) in DIVIDING)
+    divisors = [b for node in divisions for b in _arguments(node)[1:] if not constant_of(b)]
     for divisor in divisors:
         guard = deepcopy(next(filter(_function, _parse("nullif(b, 0)", key))))
         place = _arguments(guard)[0]
@@ -160,7 +165,8 @@ def operands_of(node: dict[str, Any]) -> Iterator[dict[str, Any]]:
                 yield each.get("expression", each)
 
 
-def _constant(node: dict[str, Any]) -> str | float | None:
+def constant_of(node: dict[str, Any]) -> str | float | None:
+    """Return the text or the number that a node is, or None for any other node."""
     if not _is(node, "CONSTANT"):
         return None
     kind, text = node["literal"]["kind"], node["literal"].get("text")

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
-from bench.arrays import Floats
+from bench.arrays import Floats, Mask
 from bench.errors import UnusableRows
 from bench.export.estimator import ExportedModel
 from bench.export.portable.columns import Source
@@ -19,6 +20,24 @@ _MAX_NAMES = 10
 # This only catches a model that was misread. The usual difference is far under 1e-6.
 _TOLERANCE = 1e-4
 
+_RARE = (
+    "Some levels of {} are too rare to share, and count as unseen: such a patient is scored only "
+    "with --score-anyway, as if the value were missing."
+)
+_RARE_SOURCE = (
+    "Some levels of {}, which `derive` reads, are too rare to share, and count as unseen: such a "
+    "patient is scored only with --score-anyway. `derive` then gets the level as it is."
+)
+_UNREAD = (
+    "The model does not read {}, whose levels are all too rare or too personal to share. The "
+    "stated scores are those of a model that does."
+)
+_REPLACED = (
+    'The imputer "{0}" is replaced: a missing value becomes the training median, or the commonest '
+    'level. {1} The stated scores are those of "{0}".'
+)
+_ROUNDED = "A missing value of {} becomes a rounded median, as the exact one could be a patient's."
+
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
@@ -30,52 +49,52 @@ class Comparison:
     values: Floats
 
     def departures(self, imputer: str, narrowed: Sequence[str]) -> list[str]:
-        """Describe the differences that are meant. Any other raises `NotPortable`.
+        """Describe the differences that are meant, with their sizes. Others raise `NotPortable`.
 
         `narrowed` names the sources of derived features that have a withheld level.
         """
-        values, is_replaced = self.values, imputer not in _KEPT_IMPUTERS
-        codes = ([each.feature.levels.index(x) for x in each.withheld] for each in self.sources)
+        values, sources, is_replaced = self.values, self.sources, imputer not in _KEPT_IMPUTERS
+        codes = ([each.feature.levels.index(x) for x in each.withheld] for each in sources)
         withheld = np.column_stack([np.isin(*each) for each in zip(values.T, codes, strict=True)])
-        has_withheld, has_missing = withheld.any(axis=1), np.isnan(values).any(axis=1)
-        differences, size = self._differences(values[~has_withheld & ~(has_missing & is_replaced)])
+        is_read = np.array([each.shared is not None for each in sources])
+        is_rounded = np.array([*map(_has_rounded_fill, sources, values.T)])
+        departs = (withheld | (np.isnan(values) & (is_rounded | is_replaced))).any(axis=1)
+        differences, size = self._differences(values[~departs])
         if (largest := differences.max(initial=0)) > _TOLERANCE * size:
             raise NotPortable(f"hyperparameters that would change a prediction by {largest:.2g}")
-        affected = [each for k, each in enumerate(self.sources) if withheld[:, k].any()]
-        rare = [*(each.feature.name for each in affected if each.shared), *narrowed]
-        unread = [each.feature.name for each in affected if not each.shared]
         sentences = []
-        if rare:
-            sentences.append(
-                f"Some levels of {_names(rare)} are too rare to share, and count as unseen: such a "
-                "patient is scored only with --score-anyway, as if the value were missing."
-            )
-        if unread:
-            sentences.append(
-                f"The model does not read {_names(unread)}, whose levels are all too rare or too "
-                "personal to share. The stated scores are those of a model that does."
-            )
-        if affected:
-            sentences[-1] += f" {self._change(values[has_withheld], 'such a level')}"
-        return [*sentences, self._imputation(imputer)] if is_replaced else sentences
+        for cells, text in ((withheld & is_read, _RARE), (withheld & ~is_read, _UNREAD)):
+            if cells.any():
+                change = self._change(values[cells.any(axis=1)], "such a level")
+                sentences.append(f"{text.format(self._names(cells.any(axis=0)))} {change}")
+        if narrowed:
+            sentences.append(_RARE_SOURCE.format(_quoted(narrowed)))
+        if is_replaced:
+            change = self._change_if_missing(np.ones(len(sources), bool))
+            sentences.append(_REPLACED.format(imputer, change))
+        elif is_rounded.any():
+            change = self._change_if_missing(is_rounded)
+            sentences.append(f"{_ROUNDED.format(self._names(is_rounded))} {change}")
+        return sentences
 
-    def _imputation(self, imputer: str) -> str:
-        rows, having = self.values[np.isnan(self.values).any(axis=1)], "a missing value"
-        if not len(rows):
-            count, width = self.values.shape
-            removed = np.arange(count)[:, None] % width == np.arange(width)
-            rows, having = np.where(removed, np.nan, self.values), "one value removed from each"
-        return (
-            f'The imputer "{imputer}" is replaced: a missing value becomes the training median, or '
-            f"the commonest level. {self._change(rows, having)} The stated scores are those of "
-            f'"{imputer}".'
-        )
+    def _names(self, chosen: Mask) -> str:
+        return _quoted([each.feature.name for each in compress(self.sources, chosen)])
+
+    def _change_if_missing(self, columns: Mask) -> str:
+        """Say how predictions change where one of these columns is missing, or is made so."""
+        rows = self.values[np.isnan(self.values[:, columns]).any(axis=1)]
+        if len(rows):
+            return self._change(rows, "a missing value")
+        rows = self.values.copy()
+        rows[np.arange(len(rows)), np.resize(np.flatnonzero(columns), len(rows))] = np.nan
+        return self._change(rows, "one value removed from each")
 
     def _change(self, rows: Floats, having: str) -> str:
         found, _ = self._differences(rows)
         count = f"{len(rows):,}" if len(rows) >= MIN_PATIENTS else "few"
+        sample = f"{_ROWS_COMPARED:,} of " if len(rows) > _ROWS_COMPARED else ""
         return (
-            f"In the {count} training rows with {having}, predictions change by "
+            f"In {sample}the {count} training rows with {having}, predictions change by "
             f"{found.sum() / (len(found) or 1):.2g} on average, and by at most "
             f"{found.max(initial=0):.2g}."
         )
@@ -101,7 +120,12 @@ class Comparison:
         return np.column_stack(columns)
 
 
-def _names(columns: Sequence[str]) -> str:
+def _has_rounded_fill(source: Source, values: Floats) -> bool:
+    fill, known = source.shared and source.shared.fill, values[~np.isnan(values)]
+    return isinstance(fill, float) and len(known) > 0 and fill != np.median(known)
+
+
+def _quoted(columns: Sequence[str]) -> str:
     return listed([f'"{name}"' for name in dict.fromkeys(columns)], _MAX_NAMES)
 
 

@@ -210,6 +210,24 @@ def test_a_rare_level_is_the_only_difference_for_a_model_that_imputes_medians(tm
     assert given == pytest.approx(model.predict_proba(data[:4].with_columns(stage=None)))
 
 
+def test_the_rounded_median_of_an_identifier_is_a_departure_with_its_size(tmp_path):
+    row = pl.int_range(240)
+    data = cohort().with_columns(mrn=pl.when(row > 20).then(76543210 + 1000 * row))
+    run = run_of(tmp_path, "binary", data, {"keep": ["mrn"]}, matrix={"model": "logistic"})
+    model, portable = both(run, "logistic", tmp_path / "model.json")
+    change = np.abs(model.predict_proba(data[:21]) - portable.predict_proba(data[:21])).max(axis=1)
+    (said,) = portable.document.departures
+    assert '"mrn" becomes a rounded median' in said and change.max() > 1e-3
+    assert f"{change.mean():.2g} on average, and by at most {change.max():.2g}" in said
+
+
+def test_a_derive_that_no_hospital_would_load_is_refused_at_export(tmp_path):
+    dataset = {"derive": {"code": "lpad(stage, 4, '0')"}}
+    run = run_of(tmp_path, "binary", cohort(), dataset, matrix={"model": "logistic"})
+    with pytest.raises(bench.BenchError, match=r"derive\.code: .* lpad\(\).* as \.joblib"):
+        run.export(tmp_path / "model.json", **QUIET)
+
+
 def test_a_rounded_range_holds_the_values_and_is_not_much_wider():
     random = np.random.default_rng(0)
     for centre, width in random.normal(size=(300, 2)) * 10.0 ** random.integers(-4, 6, (300, 2)):
