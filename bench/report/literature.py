@@ -9,6 +9,8 @@ _WORKS = {
     "blanche": "Blanche P, et al. Estimating and comparing time-dependent areas under receiver "
     "operating characteristic curves for censored event times with competing risks. "
     "Stat Med 2013;32:5381-97.",
+    "chawla": "Chawla NV, et al. SMOTE: synthetic minority over-sampling technique. "
+    "J Artif Intell Res 2002;16:321-57.",
     "clopper": "Clopper CJ, Pearson ES. The use of confidence or fiducial limits illustrated in "
     "the case of the binomial. Biometrika 1934;26:404-13.",
     "collins": "Collins GS, et al. TRIPOD+AI statement: updated guidance for reporting clinical "

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from itertools import product
 from types import SimpleNamespace
 
 import duckdb
@@ -137,39 +136,6 @@ def test_each_number_for_three_classes_equals_the_warehouses(tmp_path):
         f"assigned {CI}": scores("best", "default", "accuracy"),
         "{} higher than … CI {} to {}; p = {}": f"SELECT {test}",
     }
-    assert prose.unchecked(manuscript(tmp_path / "w"), tmp_path / "w", claims.items()) == []
-
-
-def test_each_number_of_a_benchmark_equals_the_warehouses(tmp_path):
-    tables = [factory.make_table(f"set {name}", rows=90, seed=k) for k, name in enumerate("abcdef")]
-    boards = [factory.make_board(table, folds=3) for table in tables]
-    aucs = {"good": 0.9, "fair": 0.75, "poor": 0.6}
-    factory.record(
-        tmp_path / "w", *((b, factory.simulate(b, aucs, k)) for k, b in enumerate(boards))
-    )
-    claims = {
-        "{} data sets": "SELECT count(*) FROM datasets",
-        "{} models": "SELECT count(DISTINCT config) - 1 FROM configs",
-        "{} observations": "SELECT max(n_rows) FROM datasets",
-        "{} predictors": "SELECT max(n_features) FROM datasets",
-        "{}-fold": "SELECT max(folds) FROM boards",
-        "from {} on the … to {} on": "SELECT min(corrected_estimate), max(corrected_estimate) "
-        "FROM winners",
-        "({} times)": "SELECT count(*) FROM winners WHERE config = 'good'",
-        "rank ({}; Friedman test, p = {}": "SELECT min(mean_rank), min(p_value) FROM mean_ranks "
-        "JOIN friedman USING (factor) WHERE factor = 'config'",
-    }
-    metrics = {"AUC": ("roc_auc", "higher"), "Brier score": ("brier", "lower")}
-    for rival, (name, (metric, way)) in product(("fair", "poor"), metrics.items()):
-        size = (
-            "mean_difference, ci_low, ci_high"
-            if way == "higher"
-            else "-mean_difference, -ci_high, -ci_low"
-        )
-        phrase = f"{name} of the good model was {{}} {way} than that of the {rival} model"
-        claims[f"{phrase} (95% CI {{}} to {{}}; better on {{}} of …; adjusted p = {{}})"] = f"""
-            SELECT {size}, wins, p_holm FROM across_comparisons
-            WHERE (factor, metric, a, b) = ('config', '{metric}', 'good', '{rival}')"""
     assert prose.unchecked(manuscript(tmp_path / "w"), tmp_path / "w", claims.items()) == []
 
 

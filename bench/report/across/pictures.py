@@ -11,7 +11,7 @@ from bench.report.across.ranking import Ranking, noun_for
 from bench.report.document.blocks import Picture
 from bench.report.document.text import file_name
 from bench.report.figures import across, ranks
-from bench.report.naming.grammar import words
+from bench.report.naming.grammar import spelled, words
 from bench.report.rows import Row, grouped, with_columns
 from bench.results.across import CONFIG, FACTORS, read_seconds
 
@@ -39,14 +39,19 @@ def file_of(ranking: Ranking, subject: str) -> str:
 def diagram(ranking: Ranking) -> Picture:
     """Return the critical-difference diagram."""
     rows = list(ranking.ranks.values())[:MAX_SHOWN]
+    joined = bars(ranking, [row.name for row in rows])
+    test = "Wilcoxon signed-rank test"
+    test += "s with Holm's adjustment" if len(ranking.ranks) > 2 else ""
     caption = [
         f"Mean ranks of the {ranking.noun}s by {ranking.metric_name} over "
-        f"{len(ranking.best.datasets)} data sets. A bar joins those that do not differ "
-        "significantly, by Wilcoxon's test with Holm's adjustment.",
+        f"{spelled(len(ranking.best.datasets), 'data set')}.",
+        f"A bar joins {ranking.noun}s that did not differ significantly ({test})."
+        if joined
+        else f"Each {ranking.noun} differed significantly from the next in rank ({test}).",
         f"These are the best of {len(ranking.ranks)}." if len(ranking.ranks) > MAX_SHOWN else "",
     ]
     named = [with_columns(row, name=ranking.heading(row.name)) for row in rows]
-    draw = partial(ranks.critical_difference, named, bars(ranking, [row.name for row in rows]))
+    draw = partial(ranks.critical_difference, named, joined)
     return Picture(file_of(ranking, "ranks"), " ".join(filter(None, caption)), draw)
 
 
@@ -69,27 +74,29 @@ def bars(ranking: Ranking, names: list[str]) -> list[tuple[int, int]]:
 
 def differences(ranking: Ranking) -> Picture:
     """Return the figure of each method's difference from the reference, on each data set."""
-    reference, scores = ranking.reference, ranking.scores
+    reference, metric = ranking.reference, ranking.metric_name
     rivals = [row for row in summary.rows(ranking) if row.name != reference]
     rows = [
         with_columns(
             row,
             name=ranking.heading(row.name),
-            differences=[
-                scores[row.name, dataset].value - scores[reference, dataset].value
-                for dataset in ranking.datasets
-                if dataset in ranking.best.datasets
-            ],
+            differences=ranking.differences(*ranking.pair(row.name)),
         )
         for row in rivals[:MAX_SHOWN]
     ]
+    name, other = ranking.title(reference), f"the {ranking.noun} named on the left"
+    first, second = (name, other) if ranking.naming else (other, name)
+    sign = "positive" if ranking.direction > 0 else "negative"
     caption = (
-        f"Differences in {ranking.metric_name} from {ranking.title(reference)}. A point is one "
-        "data set, and the bar is the mean difference with its 95% confidence interval."
+        f"Differences in {metric} on each data set: {first} minus {second}. "
+        f"{wording.capital(sign)} values favour {first}. Each point is a data set, and the diamond "
+        "and line show the mean difference with its 95% confidence interval."
     )
     if len(rivals) > MAX_SHOWN:
         caption += f" These are the best of {len(rivals)} rivals."
-    label = f"Difference in {ranking.metric_name} from {ranking.title(reference)}"
+    label = f"Difference in {metric} from {name} ({sign} is better)"
+    if ranking.naming:
+        label = f"Difference in {metric} ({sign} favours {name})"
     draw = partial(across.differences, rows, label, ranking.direction)
     return Picture(file_of(ranking, "differences"), caption, draw)
 

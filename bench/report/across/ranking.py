@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import combinations_with_replacement
 
 from bench.errors import BenchError
 from bench.report import wording
 from bench.report.document.text import listed
+from bench.report.naming import numbers
 from bench.report.naming.models import KINDS, ModelNames, heading
 from bench.report.rows import grouped, values
 from bench.results import across as reads
@@ -58,9 +60,7 @@ class Ranking:
 
     @property
     def noun(self) -> str:
-        if not self.naming:
-            return noun_for(self.factor)
-        return KINDS.get(self.factor, "pipeline" if self.naming.varied else "model")
+        return paper_noun(self.naming, self.factor) if self.naming else noun_for(self.factor)
 
     def title(self, name: str) -> str:
         """Name a config or a step inside a sentence."""
@@ -81,6 +81,8 @@ class Ranking:
 
     @property
     def metric_name(self) -> str:
+        if self.naming and not self.is_distance:
+            return numbers.metric(self.pool.metric, is_clinical=False)
         return name_of_score(self.boards[0], self.pool.metric)
 
     @cached_property
@@ -117,6 +119,39 @@ class Ranking:
         test = self.tests.get((a, b))
         return test is not None and test.p_holm is not None and test.p_holm < LEVEL
 
+    def pair(self, name: str) -> tuple[str, str]:
+        """Return a config or step and the reference, in the order in which they are compared.
+
+        A paper is about its reference, so there the wins and differences are the reference's.
+        """
+        return (self.reference, name) if self.naming else (name, self.reference)
+
+    def differences(self, a: str, b: str) -> list[float]:
+        """Return the score of `a` minus that of `b`, on each data set that is ranked."""
+        ranked = (name for name in self.datasets if name in self.best.datasets)
+        return [self.scores[a, name].value - self.scores[b, name].value for name in ranked]
+
+    def beats(self, a: str, b: str) -> bool:
+        """Return whether `a` is significantly better than `b`.
+
+        The mean rank and the mean score can each point the other way than Wilcoxon's test. Its
+        statistic is the number of pairs of differences whose sum is positive, less the negative.
+        """
+        if not self.differ(a, b):
+            return False
+        gains = [self.direction * d for each in self.differences(a, b) if (d := round(each, 9))]
+        sums = [x + y for x, y in combinations_with_replacement(gains, 2)]
+        return sum(total > 0 for total in sums) > sum(total < 0 for total in sums)
+
+    @cached_property
+    def averaged_over(self) -> dict[str, list[str]]:
+        """Return the other axes over which a step's scores are averaged, with the levels used."""
+        ids = {each for score in self.scores.values() for each in score.config_ids}
+        used = {s.name for s in self.by(CONFIG).scores.values() if s.config_ids[0] in ids}
+        rows = [row for board in self.boards for row in board.configs if row.config in used]
+        levels = {axis: [*grouped(rows, axis)] for axis in FACTORS[1:] if axis != self.factor}
+        return {a: each for a, each in levels.items() if each[1:] and self.factor != CONFIG}
+
     @cached_property
     def names(self) -> list[str]:
         """Return the configs or steps that have any score, best first, without the baseline."""
@@ -150,6 +185,11 @@ def name_of_score(board: StoredBoard, metric: str) -> str:
 
 def noun_for(factor: str) -> str:
     return _NOUNS.get(factor, factor)
+
+
+def paper_noun(naming: ModelNames, factor: str = CONFIG) -> str:
+    """Return a paper's noun for one of an axis's levels, or for a config."""
+    return KINDS.get(factor, "pipeline" if naming.varied else "model")
 
 
 def shared_designs(boards: Sequence[StoredBoard]) -> list[list[StoredBoard]]:

@@ -4,6 +4,7 @@ from bench.errors import counted
 from bench.report import wording
 from bench.report.across.ranking import LEVEL, Ranking
 from bench.report.document.text import listed
+from bench.report.naming.grammar import series, spelled
 from bench.results.across import CONFIG
 from bench.results.board import BASELINE
 
@@ -85,21 +86,30 @@ def brief_omissions(ranking: Ranking) -> str:
 
 def record(ranking: Ranking) -> str:
     """Explain the column or the row of wins, ties and losses."""
-    return f"W/T/L counts the wins, ties and losses against {ranking.title(ranking.reference)}."
+    name = ranking.title(ranking.reference)
+    if ranking.naming:
+        return f"W/T/L counts the data sets on which the reference, {name}, won, tied and lost."
+    return f"W/T/L counts the wins, ties and losses against {name}."
+
+
+def averaged(ranking: Ranking) -> str:
+    """Say what a step's scores are averaged over, as in "the three models"."""
+    axes = ranking.averaged_over
+    nouns = {axis: ranking.by(axis).noun for axis in axes}
+    if len(axes) > 1:
+        count = max(len(score.config_ids) for score in ranking.scores.values())
+        return f"the same {spelled(count, 'combination')} of {series([*nouns.values()])}"
+    return "".join(f"the {spelled(len(levels), nouns[axis])}" for axis, levels in axes.items())
 
 
 def matching(ranking: Ranking) -> str:
     """Say which configs were averaged to give each step, such as each model, its score."""
-    if ranking.factor == CONFIG:
+    if over := averaged(ranking):
+        return f"Each {ranking.noun}'s score on a data set is its average over {over}."
+    configs = ranking.by(CONFIG)
+    if len(configs.names) == len(ranking.names):
         return ""
-    configs = f"{ranking.by(CONFIG).noun}s"
-    most = max(len(score.config_ids) for score in ranking.scores.values())
-    if most == 1:
-        return f"The {ranking.noun}s are compared on {configs} that differ in nothing else."
-    return (
-        f"Each score is the mean of {most:,} {configs}, whose other steps are the same for every "
-        f"{ranking.noun}."
-    )
+    return f"The {ranking.noun}s are compared on {configs.noun}s that differ in nothing else."
 
 
 def omissions(ranking: Ranking) -> str:

@@ -1,6 +1,7 @@
 """A benchmark in one screen: the mean ranks, and each method against one of them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from statistics import median
 
@@ -13,6 +14,7 @@ from bench.report.document.prose import Item
 from bench.report.document.tables import Numeral, StrongNumeral
 from bench.report.document.text import listed
 from bench.report.leaderboards import MAX_CAUSES
+from bench.report.naming import numbers
 from bench.report.rows import Columns, Row, cell, displayed, grouped
 from bench.results.board import StoredBoard
 
@@ -33,17 +35,14 @@ def rows(ranking: Ranking) -> list[Row]:
             mean_rank=rank.mean_rank,
             mean=rank.mean,
             against=ranking.reference,
-            **{
-                c: getattr(ranking.tests.get((name, ranking.reference)), c, None)
-                for c in _OF_A_TEST
-            },
+            **{c: getattr(ranking.tests.get(ranking.pair(name)), c, None) for c in _OF_A_TEST},
         )
         for name, rank in ranking.ranks.items()
     ]
 
 
 def columns(ranking: Ranking) -> Columns:
-    best = ranking.best.mean_rank
+    best, headings = ranking.best.mean_rank, headings_of_tests(ranking)
 
     def mean_rank(row: Row) -> Numeral:
         text = wording.number(row.mean_rank, 2)
@@ -52,11 +51,26 @@ def columns(ranking: Ranking) -> Columns:
     return {
         wording.capital(ranking.noun): cell("name", ranking.heading),
         "Mean rank": mean_rank,
-        "Mean": cell("mean", wording.number),
-        "W/T/L": record_cell,
-        "Holm p": cell("p_holm", wording.p_value),
+        f"Mean {ranking.metric_name}" if ranking.naming else "Mean": cell("mean", wording.number),
+        headings["record"]: record_cell,
+        headings["p_holm"]: cell("p_holm", partial(p_cell, ranking)),
         "Difference (95% CI)": difference_cell(ranking),
     }
+
+
+def headings_of_tests(ranking: Ranking) -> dict[str, str]:
+    """Return the headings of the wins, ties and losses, and of the p-value."""
+    if not ranking.naming:
+        return {"record": "W/T/L", "p_holm": "Holm p"}
+    return {
+        "record": "W/T/L of reference",
+        "p_holm": "Adjusted p" if len(ranking.ranks) > 2 else "p",
+    }
+
+
+def p_cell(ranking: Ranking, p: float | None) -> Numeral:
+    """Write a p-value. Journals do not print one as 1."""
+    return Numeral(">0.99") if ranking.naming and p and p > 0.99 else wording.p_value(p)
 
 
 def record_cell(row: Row) -> Numeral:
@@ -71,8 +85,9 @@ def difference_cell(ranking: Ranking) -> Callable[[Row], Numeral]:
     def write(row: Row) -> Numeral:
         if row.mean_difference is None:
             return wording.NO_VALUE
+        number = numbers.number if ranking.naming else wording.signed
         mean, low, high = (
-            wording.signed(x, digits) for x in (row.mean_difference, row.ci_low, row.ci_high)
+            number(x, digits) for x in (row.mean_difference, row.ci_low, row.ci_high)
         )
         return Numeral(f"{mean} ({low} to {high})")
 

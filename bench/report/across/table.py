@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from bench.report import wording
-from bench.report.across import sentences
+from bench.report.across import sentences, summary
 from bench.report.across.ranking import Ranking
 from bench.report.document.prose import Item
 from bench.report.document.tables import Numeral, Ruled, StrongNumeral, Tabular, distinct
@@ -21,8 +21,8 @@ from bench.results.board import BASELINE
 from bench.results.data import read_leaking_datasets
 
 SCORE = "score"
-# The statistics that sum up a method, with their headings.
-FOOT = {"mean": "Mean", "mean_rank": "Mean rank", "record": "W/T/L", "p_holm": "Holm p"}
+FOOT = ("mean", "mean_rank", "record", "p_holm")  # The statistics that sum up a method.
+MEANS = {"mean": "Mean", "mean_rank": "Mean rank"}
 _SPREAD_TITLES = {"ci": " (95% CI)", "sd": " ± SD over folds", "none": ""}
 
 
@@ -98,8 +98,13 @@ class PaperTable:
 
     @property
     def title(self) -> str:
-        metric = wording.capital(self.ranking.metric_name) + _SPREAD_TITLES[self._spread]
-        return f"{metric} {sentences.setting(self.ranking, ranked=self.ranking.factor != CONFIG)}."
+        ranking = self.ranking
+        metric = wording.capital(ranking.metric_name)
+        if ranking.naming:
+            spread = {"ci": " (95% CI)", "sd": " (± standard deviation over the test sets)"}
+            return f"{metric}{spread.get(self._spread, '')} by data set and {ranking.noun}."
+        setting = sentences.setting(ranking, ranked=ranking.factor != CONFIG)
+        return f"{metric}{_SPREAD_TITLES[self._spread]} {setting}."
 
     @property
     def note(self) -> str:
@@ -163,9 +168,9 @@ class PaperTable:
             return getattr(ranking.scores.get((method, dataset)), "value", None)
         if method not in ranking.ranks:
             return None
-        if kind in ("mean", "mean_rank"):
+        if kind in MEANS:
             return getattr(ranking.ranks[method], kind)
-        if not (test := ranking.tests.get((method, ranking.reference))):
+        if not (test := ranking.tests.get(ranking.pair(method))):
             return None
         return test.p_holm if kind == "p_holm" else f"{test.wins}/{test.ties}/{test.losses}"
 
@@ -180,12 +185,13 @@ class PaperTable:
             return (StrongNumeral if is_best else Numeral)(wording.number(value, 2))
         if kind == "record":
             return Numeral(value)
-        return wording.number(value) if kind == "mean" else wording.p_value(value)
+        return wording.number(value) if kind == "mean" else summary.p_cell(self.ranking, value)
 
     def _label(self, kind: str, dataset: str) -> str:
         if kind == SCORE:
             return f"{dataset} (leaky)" if dataset in self._leaks else dataset
-        return Ruled(FOOT[kind]) if kind == next(iter(FOOT)) else FOOT[kind]
+        heading = (MEANS | summary.headings_of_tests(self.ranking))[kind]
+        return Ruled(heading) if kind == FOOT[0] else heading
 
     def _score_cell(self, score: LevelScore) -> Numeral:
         text: str = wording.number(score.value)

@@ -28,7 +28,7 @@ def differences(rows: Rows, label: str, direction: int) -> Figure:
     names = values(rows, "name")
     figure, axes = style.single(style.rows_height(names) + 0.1 * len(rows) + 0.45)
     style.name_rows(axes, names)
-    axes.set_xlabel(style.label(label, 28, lines=4))
+    axes.set_xlabel(style.label(label, 28, lines=5))
     axes.axvline(0, **style.REFERENCE)
     x = np.array(values(rows, "differences"))
     # Each data set has its own height within a row, so that equal differences stay apart.
@@ -37,7 +37,8 @@ def differences(rows: Rows, label: str, direction: int) -> Figure:
     for sign, (outcome, colour, marker) in _OUTCOMES.items():
         own = np.sign(direction * x.round(9)) == sign
         (points,) = axes.plot(x[own], y[own], marker, color=colour, markersize=2.2, mew=0.6)
-        entries.append((points, outcome))
+        if own.any():
+            entries.append((points, outcome))
     below = np.arange(len(rows)) + 0.27
     axes.hlines(below, values(rows, "ci_low"), values(rows, "ci_high"), "black", linewidth=1)
     (means,) = axes.plot(values(rows, "mean_difference"), below, "D", color="black", markersize=2.5)
@@ -116,6 +117,7 @@ def _use_log_scale(axes: Axes, x: list[float]) -> None:
     axes.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
     if ratio < 3:  # Too narrow for logarithmic ticks.
         axes.set_xscale("linear")
+        axes.locator_params("x", nbins=4)
 
 
 def _number(text: str) -> float:

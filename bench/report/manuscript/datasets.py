@@ -1,11 +1,13 @@
 """Each of several data sets, with its size and its best method."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from bench.report import ranking, wording
-from bench.report.document.blocks import Detail, Listing
+from bench.report.across.ranking import paper_noun
+from bench.report.document.blocks import Detail, Listing, cited
 from bench.report.naming import numbers
-from bench.report.naming.grammar import opening, spelled
+from bench.report.naming.grammar import opening, series
 from bench.report.naming.models import model_names
 from bench.report.rows import Columns, Row, cell, values
 from bench.report.study import Study
@@ -15,12 +17,37 @@ MAX_STATED = 3  # More results are left to the table.
 _OF_THE_WINNER = ("config", "corrected_estimate", "corrected_low", "corrected_high")
 
 
+def named(datasets: list[str]) -> str:
+    """Name data sets inside a sentence. The quotes make a name of a word such as "default"."""
+    names = series([f"“{name}”" for name in datasets], MAX_STATED)
+    return f"the data set{'s' if datasets[1:] else ''} {names}"
+
+
+def is_corrected(board: StoredBoard) -> bool:
+    """Return whether the winner was picked by its test score, which was therefore corrected."""
+    winner = board.winner
+    if not winner or winner.is_primary_model or winner.preselected:
+        return False
+    return winner.candidates > 1 and winner.corrected_estimate is not None
+
+
+def _subject(study: Study) -> str:
+    """Name what has its score shown for each data set, as in "best pipeline"."""
+    models = model_names(study.boards[0])
+    winners = [board.winner for board in study.boards if board.winner]
+    if len(models.configs) == 1:
+        return paper_noun(models)
+    which = "primary" if winners and all(each.is_primary_model for each in winners) else "best"
+    return f"{which} {paper_noun(models)}"
+
+
 def datasets_table(study: Study) -> Listing:
     boards, models = study.boards, model_names(study.boards[0])
     reads_threshold = boards[0].metrics[study.run.metric].reads == "calls"
     rows = [
         Row(
             board=board.name,
+            outcome=board.data.target_label,
             rows=board.data.n_development,
             features=board.data.n_features,
             smallest_class=_smallest_share(board),
@@ -31,23 +58,32 @@ def datasets_table(study: Study) -> Listing:
         for board in boards
     ]
     has_classes = any(values(rows, "smallest_class"))
-    is_declared = all(board.winner and board.winner.is_primary_model for board in boards)
+    subject, noun = _subject(study), paper_noun(models)
     columns: Columns = {
         "Data set": cell("board"),
+        **({"Outcome": cell("outcome")} if all(values(rows, "outcome")) else {}),
         "Observations": cell("rows", wording.count),
         "Predictors": cell("features", wording.count),
         **({"Smallest class": cell("smallest_class", wording.percent)} if has_classes else {}),
-        f"{'Primary' if is_declared else 'Best'} method": lambda row: (
+        opening(subject): lambda row: (
             row.config and models.heading(row.config, threshold=reads_threshold)
         ),
         ranking.estimate_heading(boards[0], study.run.metric): lambda row: wording.estimate(
             row.corrected_estimate, row.corrected_low, row.corrected_high
         ),
     }
-    note = "" if is_declared else "Scores are corrected for selecting the best method."
-    if not is_declared and any(board.primary for board in boards):
-        note += " The primary method is shown instead wherever it has a score."
-    return Listing("datasets", "The data sets.", rows, columns, rows, note=note)
+    metric = numbers.metric(study.run.metric, is_clinical=False)
+    caption = f"Characteristics of the data sets, and the {metric} of the {subject} on each."
+    notes = []
+    if any(map(is_corrected, boards)):
+        where = "" if all(map(is_corrected, boards)) else " wherever test scores selected it"
+        notes.append(
+            f"The {metric} is corrected for the optimism of selecting the best {noun}{where}, so "
+            "it can be worse than the uncorrected scores in other tables."
+        )
+    if subject.startswith("best") and any(board.primary for board in boards):
+        notes.append(f"The primary {noun} is shown instead wherever it has a score.")
+    return Listing("datasets", caption, rows, columns, rows, note=" ".join(notes))
 
 
 def _smallest_share(board: StoredBoard) -> float | None:
@@ -55,36 +91,49 @@ def _smallest_share(board: StoredBoard) -> float | None:
     return min(counts) / sum(counts) if board.data.predicts_classes else None
 
 
-def each_dataset(study: Study, table: Listing) -> Iterator[str]:
+def each_dataset(study: Study, table: Listing | None = None) -> Iterator[str]:
     """State the range of the best scores, or each of them if there are few."""
     models, metric = model_names(study.boards[0]), study.run.metric
+    see = cited([table] if table else [])
     found = [
         (board, winner, winner.corrected_estimate or winner.estimate)
         for board in study.boards
         if (winner := board.winner) and not board.leaky and winner.config != BASELINE
     ]
     if not found:
-        yield f"No model could be evaluated ({table.ref})."
+        yield f"No model could be evaluated{see}."
         return
-    which = "primary" if all(winner.is_primary_model for _, winner, _ in found) else "best"
+    subject, are_corrected = _subject(study), all(is_corrected(board) for board, _, _ in found)
+    start = "After correction for selection, the" if are_corrected else "The"
     (low, _, least), *_, (high, _, most) = sorted([*found, found[0]], key=lambda each: each[2])
     yield (
-        f"The {wording.metric_name(metric)} of the {which} method ranged from "
-        f"{numbers.number(least)} on the {low.dataset} data to {numbers.number(most)} on the "
-        f"{high.dataset} data ({table.ref})."
+        f"{start} {numbers.metric(metric, is_clinical=False)} of the {subject} ranged from "
+        f"{numbers.number(least)} on {named([low.dataset])} to {numbers.number(most)} on "
+        f"“{high.dataset}”{see}."
     )
     if len(found) <= MAX_STATED:
         for board, winner, score in found:
             value = numbers.with_ci(score, winner.corrected_low, winner.corrected_high)
-            said = f"{models(winner.config)} had {numbers.a_metric(metric)} of {value}"
-            yield Detail(f"On the {board.name} data, {said}.")
-    elif which == "best":
-        winners = [models(winner.config) for _, winner, _ in found]
-        name = max(winners, key=winners.count)
-        if (
-            winners.count(name) > 1
-            and sum(winners.count(w) == winners.count(name) for w in {*winners}) == 1
-        ):
-            yield Detail(
-                opening(f"{name} performed best most often ({spelled(winners.count(name))} times).")
-            )
+            said = f"{models(winner.config)} had {numbers.a_metric(metric, False)} of {value}"
+            yield Detail(f"On {named([board.name])}, {said}.")
+    elif subject.startswith("best"):
+        design = found[0][0].validation
+        winners = [models(w.config) for board, w, _ in found if board.validation == design]
+        where = f" {found[0][0].design.setting}" if len(winners) < len(found) else ""
+        yield Detail(_most_often(winners, where))
+
+
+def _most_often(winners: list[str], where: str) -> str:
+    """Name the most frequent winner and the runner-up, unless too many share either place."""
+    places: dict[int, list[str]] = {}
+    for name, count in Counter(winners).most_common():
+        places.setdefault(count, []).append(name)
+    (most, first), *others = places.items()
+    if most == 1 or len(first) > MAX_STATED:
+        return ""
+    said = f"{series(first)} {'each ' if first[1:] else ''}performed best{where}"
+    said += f" on {most} of {len(winners)} data sets"
+    for count, second in others[:1]:
+        if len(second) <= MAX_STATED:
+            said += f", followed by {series(second)} on {count}{' each' if second[1:] else ''}"
+    return opening(f"{said}.")

@@ -6,23 +6,35 @@ from itertools import islice
 
 from bench.report import verdict, wording
 from bench.report.across import sentences
-from bench.report.across.ranking import is_benchmark, rankings
+from bench.report.across.ranking import is_benchmark, paper_noun, rankings
 from bench.report.context import SectionContext
-from bench.report.document.blocks import Block, Detail, Heading, Paragraph, paragraph, section
+from bench.report.document.blocks import (
+    Block,
+    Detail,
+    Heading,
+    Listing,
+    Paragraph,
+    paragraph,
+    ref,
+    section,
+)
 from bench.report.literature import CITE
-from bench.report.manuscript import abstract, design, problems, ranks
-from bench.report.manuscript.datasets import datasets_table, each_dataset
+from bench.report.manuscript import abstract, design, measures, problems, ranks
+from bench.report.manuscript.datasets import datasets_table, each_dataset, is_corrected, named
 from bench.report.naming import numbers
-from bench.report.naming.grammar import opening, series, spelled, words
+from bench.report.naming.grammar import opening, series, spelled, without_article, words
 from bench.report.naming.models import KINDS, model_names
 from bench.report.rows import grouped, values
 from bench.report.sections import claims, leaks
 from bench.report.study import Study
 from bench.results.across import CONFIG, read_finding_kinds
+from bench.results.board import BASELINE
 from bench.results.data import count_incomplete_features
+from bench.results.methods import read_tuned_models
 
 MAX_DESIGNS = 2  # Whose rankings the text states.
 MAX_NAMED = 3
+SMOTE, SMOTE_IN_FULL = "SMOTE", "the synthetic minority oversampling technique"
 
 
 class Comparison:
@@ -30,7 +42,7 @@ class Comparison:
 
     def __init__(self, study: Study) -> None:
         self.study, self.models = study, model_names(study.boards[0])
-        self.metric = numbers.metric(study.run.metric, is_clinical=False)
+        self.noun = paper_noun(self.models)
         self.boards = [each[0].board for each in study.datasets.values()] or study.boards[:1]
         self.datasets = spelled(len(self.boards), "data set")
         self.rankings = [replace(each, naming=self.models) for each in rankings(study.boards)]
@@ -38,6 +50,8 @@ class Comparison:
         # For each design, what is ranked. The first is what the paper is about.
         self.questions = [ranks.questions(each) for each in ranked]
         self.main = self.questions[0][0] if self.questions else None
+        further = ranks.secondary(self.main) if self.main else []
+        self.metrics = [study.run.metric, *(each.pool.metric for each in further)]
 
     def blocks(self) -> Iterator[Block]:
         yield from self._front()
@@ -49,9 +63,9 @@ class Comparison:
         )
         for questions in self.questions:
             for ranking in questions:
-                named = f" ({words(ranking.boards[0].validation)})" if self.questions[1:] else ""
+                which = f" ({words(ranking.boards[0].validation)})" if self.questions[1:] else ""
                 blocks = ranks.section(ranking, is_main=ranking is self.main)
-                yield from section(3, f"Comparison of {ranking.noun}s{named}", blocks)
+                yield from section(3, f"Comparison of {ranking.noun}s{which}", blocks)
         yield from section(3, "Published figures", claims.summary(self.study.boards))
         yield from section(3, "Effect of data leakage", leaks.summary(self.study.boards))
         yield from section(2, "Limitations", [paragraph(*self._limitations())])
@@ -70,39 +84,72 @@ class Comparison:
         """Return whether any ranking has over two methods, and so needs an overall test."""
         return any(len(ranking.ranks) > 2 for each in self.questions for ranking in each)
 
-    def _front(self) -> Iterator[Block]:
+    def _title_and_aim(self) -> tuple[str, str]:
+        """Return the title's subject, and what follows "To" in the objective."""
         main, compared = self.main, self._compared
-        title, objective = f"A comparison of {compared}", f"To compare {compared}"
         if len(self.models.configs) == 1:
-            title, objective = f"An evaluation of {compared}", f"To evaluate {compared}"
-        elif main and main.against:
-            own = main.title(main.against)
-            others = [main.title(name) for name in main.ranks if name != main.against]
-            rivals = (
-                series(others)
-                if len(others) <= MAX_NAMED
-                else spelled(len(others), f"other {main.noun}")
-            )
-            title, objective = (
-                f"A comparison of {own} with {rivals}",
-                f"To compare {own} with {rivals}",
-            )
-        yield from (Heading(1, f"{title} on {self.datasets}"), Heading(2, "Abstract"))
+            return without_article(compared), f"evaluate {compared}"
+        if not main or (not main.against and len(main.ranks) > MAX_NAMED + 1):
+            return f"comparison of {compared}", f"compare {compared}"
+        # The suite's order keeps the results out of the title. Doing without a step comes last.
+        declared = self.models.levels.get(main.factor, self.models.configs)
+        names = [name for name in declared if name in main.ranks]
+        names.sort(key=lambda name: (name != main.against, name == ranks.NO_STEP))
+        own, *others = map(main.title, names)
+        if len(others) > MAX_NAMED:
+            others = [spelled(len(others), f"other {main.noun}")]
+        title = f"{without_article(own)} versus {series([*map(without_article, others)])}"
+        own, *others = map(_spelled_out, [own, *others])
+        return title, f"compare {own} against {series(others)}"
+
+    def _front(self) -> Iterator[Block]:
+        main, (title, aim) = self.main, self._title_and_aim()
+        yield Heading(1, f"{opening(title)}: a benchmark on {self.datasets}")
+        yield Heading(2, "Abstract")
         yield from abstract.background(self.study)
-        yield Paragraph(f"{objective} in terms of {self.metric}.", "Objective.")
+        metric = measures.introduced(self.boards, self.metrics[0])
+        yield Paragraph(f"To {aim} in terms of {metric}.", "Objective.")
         tests = f"{'Friedman and ' if self._has_many else ''}Wilcoxon signed-rank tests"
+        adjusted = ", with Holm's adjustment" if self._has_many else ""
         sizes = wording.span([board.data.n_development for board in self.boards])
         yield paragraph(
-            f"We evaluated {compared} on {self.datasets} of {sizes} observations.",
+            f"We used {self.datasets} of {sizes} observations.",
+            self._combined(),
             *islice(design.validation(self._contexts[:1], "observations"), 1),
-            f"Methods were compared across data sets by {tests}." if main else "",
+            f"Comparisons across data sets used {tests}{adjusted}." if main else "",
             lead="Methods.",
         )
         if main:
-            yield paragraph(ranks.leader(main), *ranks.differences(main, 2), lead="Results.")
-            yield Paragraph(ranks.conclusion(main), "Conclusions.")
+            yield paragraph(*ranks.findings(main), lead="Results.")
+            yield paragraph(*ranks.conclusion(main), lead="Conclusions.")
+        elif len(self.models.configs) == 1:
+            yield paragraph(*islice(each_dataset(self.study), 1), lead="Results.")
         else:
-            yield Paragraph("There were too few results to rank the methods.", "Results.")
+            yield Paragraph(f"There were too few results to rank the {self.noun}s.", "Results.")
+
+    def _combined(self) -> str:
+        """Name the models, and any other steps that the main comparison is averaged over."""
+        if not (main := self.main):
+            return ""
+        models, over = self.models, main.averaged_over
+        parts = []
+        for axis, used in over.items():
+            levels = [each for each in models.levels[axis] if each in used]
+            names = [
+                models.introduced(each) if axis == "model" else models.step(axis, each)
+                for each in levels
+            ]
+            parts.append(f"{spelled(len(names), KINDS[axis])} ({series(names)})")
+        if parts:
+            return (
+                f"Each {main.noun} was combined with {series(parts)}, and results were averaged "
+                f"over these {'combinations' if parts[1:] else KINDS[next(iter(over))] + 's'}."
+            )
+        if main.factor != "model" and models.varied and len(models.levels["model"]) == 1:
+            return f"Each {main.noun} was used with {models.introduced(models.levels['model'][0])}."
+        if main.factor == CONFIG and (models.varied or len(main.ranks) > MAX_NAMED + 1):
+            return next(design.models(self.study, len(main.ranks), self.noun))
+        return ""
 
     @property
     def _contexts(self) -> list[SectionContext]:
@@ -113,11 +160,22 @@ class Comparison:
 
     def _methods(self) -> Iterator[Block]:
         study, data = self.study, values(self.boards, "data")
-        credits = dict.fromkeys(" ".join(d.credit.split()).rstrip(".") for d in data if d.credit)
+        credits: dict[str, list[str]] = {}
+        for each in data:
+            if each.credit:
+                credits.setdefault(" ".join(each.credit.split()).rstrip("."), []).append(
+                    each.dataset
+                )
+        sources = "; ".join(
+            f"{credit} ({', '.join(names)})" if len(names) < len(data) else credit
+            for credit, names in credits.items()
+        )
         described = paragraph(
             f"We used {self.datasets}, with {wording.span(values(data, 'n_development'))} "
-            f"observations and {wording.span(values(data, 'n_features'))} predictors.",
-            Detail(f"Data sources: {'; '.join(credits)}.") if credits else "",
+            f"observations and {wording.span(values(data, 'n_features'))} predictors "
+            f"({ref(Listing, 'datasets')}).",
+            measures.outcomes(self.boards),
+            Detail(f"Data sources: {sources}.") if credits else "",
             *(
                 design.imputation(study, "Missing values")
                 if count_incomplete_features(self.boards)
@@ -126,41 +184,52 @@ class Comparison:
         )
         yield from section(3, "Data sets", [described])
         count = len({self.models(config) for config in self.models.configs})
-        models = paragraph(*design.models(study, count, "pipeline"), *design.fitting(study))
+        models = paragraph(
+            *design.models(study, count, "pipeline"), *self._smote(), *design.fitting(study)
+        )
         yield from section(3, "Models", [models])
         analysis = paragraph(
             *design.validation(self._contexts, "observations"),
-            f"The main measure of performance was {design.defined(self.metric)}.",
-            "On each data set, the score of the best method was corrected for its selection "
-            f"{CITE['tsamardinos']}.",
-            *self._tests(),
+            *measures.definitions(self.boards, self.metrics),
+            measures.classification(self.boards, self.metrics[0], self.models),
         )
+        corrected = (
+            f"In {ref(Listing, 'datasets')} only, the score of the best {self.noun} on each data "
+            f"set was corrected for its selection, by the bootstrap {CITE['tsamardinos']}."
+        )
+        tests = paragraph(*self._tests(), corrected if any(map(is_corrected, study.boards)) else "")
         software = paragraph(design.software(study), "The supplement gives further details.")
-        yield from section(3, "Statistical analysis", [analysis, software])
+        yield from section(3, "Statistical analysis", [analysis, tests, software])
+
+    def _smote(self) -> Iterator[str]:
+        names = [self.models.step("resampler", each) for each in self.models.levels["resampler"]]
+        if any(SMOTE in name for name in names):
+            yield f"{SMOTE} is {SMOTE_IN_FULL} {CITE['chawla']}."
 
     def _tests(self) -> Iterator[str]:
         if not self.main:
             return
+        averaged = [each for each in self.questions[0] if each.averaged_over]
+        if clauses := [f"each {r.noun}'s scores over {sentences.averaged(r)}" for r in averaged]:
+            yield f"Within each data set, we averaged {', and '.join(clauses)}."
         if self._has_many:
+            nouns = series([f"{each.noun}s" for each in self.questions[0] if len(each.ranks) > 2])
             yield (
-                "We ranked the methods on each data set, and compared their mean ranks by "
-                f"Friedman's test {CITE['demsar']}. Pairs were compared by two-sided Wilcoxon "
-                f"signed-rank tests, with Holm's adjustment {CITE['holm']} over all pairs."
+                f"We ranked the {nouns or 'alternatives'} on each data set, and compared mean "
+                f"ranks by the Friedman test {CITE['demsar']}. Pairs were compared by two-sided "
+                f"Wilcoxon signed-rank tests, with Holm's adjustment {CITE['holm']} over all "
+                "pairs of the same kind, separately for each measure."
             )
         else:
             yield (
-                "We ranked the methods on each data set, and compared their scores by a two-sided "
-                f"Wilcoxon signed-rank test {CITE['demsar']}."
+                "We compared scores across data sets by two-sided Wilcoxon signed-rank tests "
+                f"{CITE['demsar']}."
             )
         yield (
-            "Mean differences have unadjusted 95% confidence intervals (CIs) from the t "
-            "distribution."
+            f"The significance level was {numbers.LEVEL:g}. Mean differences have "
+            f"{'unadjusted ' if self._has_many else ''}95% confidence intervals (CIs) from the t "
+            "distribution, which can disagree with these rank-based tests."
         )
-        if self.questions[0][1:] and self.main.factor != CONFIG:
-            yield (
-                f"To compare the {self.main.noun}s, we averaged each one's scores over the same "
-                "combinations of the other steps, and likewise for every other step."
-            )
 
     def _limitations(self) -> Iterator[str]:
         study, main = self.study, self.main
@@ -173,10 +242,11 @@ class Comparison:
                 )
             else:
                 yield "A difference that is not significant does not establish equivalence."
+        yield from self._of_design()
         yield from dict.fromkeys(map(sentences.omissions, self.rankings[:MAX_DESIGNS]))
         covered = {board.dataset for each in self.rankings for board in each.boards}
         if self.rankings and (alone := [name for name in study.datasets if name not in covered]):
-            yield f"The ranks omit {series(alone, MAX_NAMED)}, for lack of a common design."
+            yield f"The ranks omit {named(alone)}, for lack of a common design."
         yield from problems.of_fits(study)
         yield from self._of_data()
         if main:
@@ -184,6 +254,22 @@ class Comparison:
                 "The tests treat the data sets as an independent sample, and the findings may not "
                 "hold for data of other kinds."
             )
+
+    def _of_design(self) -> Iterator[str]:
+        """Say what the tuning, the splits and the metric leave open."""
+        study = self.study
+        trained = {row.model for row in study.configs if row.is_trained} - {BASELINE}
+        tuned = read_tuned_models(study.boards)
+        if trained and not tuned:
+            yield "Hyperparameters were not tuned, and results may differ for tuned models."
+        elif untuned := sorted(trained.difference(tuned)):
+            names = series([self.models.step("model", each) for each in untuned], MAX_NAMED)
+            yield f"Only some models were tuned, which may have put {names} at a disadvantage."
+        designs = {(board.design.kind, board.design.repeats) for board in study.boards}
+        if designs <= {("kfold", 1), ("holdout", 1)}:
+            what = "Cross-validation" if ("kfold", 1) in designs else "The holdout"
+            yield f"{what} was not repeated, so scores depend partly on how the data were split."
+        yield from measures.limitations(self.boards, self.metrics[0], self.models)
 
     def _of_data(self) -> Iterator[str]:
         study = self.study
@@ -196,21 +282,24 @@ class Comparison:
         others: list[str] = []
         for kind, rows in grouped(doubts, "kind").items():
             if kind in problems.FINDINGS:
-                where = series(values(rows, "dataset"), MAX_NAMED)
                 found = problems.FINDINGS[kind].format("at least one predictor")
-                yield f"In the data set{'s' if rows[1:] else ''} {where}, {found}."
+                yield f"In {named(values(rows, 'dataset'))}, {found}."
             else:
                 others += values(rows, "dataset")
         if others:
-            where = series(list(dict.fromkeys(others)), MAX_NAMED, "other data sets")
+            where = named(list(dict.fromkeys(others)))
             yield f"Checks of the data raised concerns about {where} (see the supplement)."
         if is_benchmark(study.boards):
             return
         winners = [(b, b.winner) for b in study.boards if b.winner and not b.leaky]
         if poor := {b.dataset: 0 for b, _ in winners if verdict.miscalibration(b, study.scores(b))}:
-            yield f"The best method gave poorly calibrated predictions on {series(list(poor))}."
+            yield f"The best {self.noun} gave poorly calibrated predictions on {named(list(poor))}."
         if idle := {b.dataset: 0 for b, winner in winners if verdict.no_gain(winner)}:
-            yield opening(
-                f"on {series(list(idle))}, no method was significantly better than a model "
+            yield (
+                f"On {named(list(idle))}, no {self.noun} was significantly better than a model "
                 "without predictors."
             )
+
+
+def _spelled_out(name: str) -> str:
+    return f"{SMOTE_IN_FULL} ({SMOTE})" if name == SMOTE else name
