@@ -38,8 +38,8 @@ estimator. Loading runs no code."""
 DISCLOSURE = (
     "The file holds no patient's row. A tree's threshold, a spline's knot, a median or a step of "
     "an isotonic calibration can equal one patient's value, linked to nothing else. The SQL of "
-    "`derive`, the codes in `missing` and any formula are stored as you wrote them, even a rare "
-    "level or a record number that they quote. Check them before you share the file."
+    "`derive`, the codes in `missing` and any formula are stored as you wrote them, so check "
+    "them before you share the file."
 )
 
 

@@ -8,10 +8,10 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator, model_validator
 
+from bench.data.columns.derive_limits import check_derive
 from bench.data.errors import DataError
 from bench.data.table import Reading
 from bench.portable.about import About, Record, Target
-from bench.portable.derive_limits import check_derive
 from bench.portable.terms import Expression, check_expression
 from bench.steps.catalogue import BY_TASK
 

@@ -6,6 +6,7 @@ from dataclasses import asdict
 import numpy as np
 from pydantic import ValidationError
 
+from bench.data.columns.derive_limits import check_derive
 from bench.data.errors import DataError
 from bench.decide.calibration import Calibrator, Isotonic, Sigmoid
 from bench.decide.decider import Decision
@@ -21,7 +22,6 @@ from bench.export.record import Record
 from bench.plan.board import Board
 from bench.plan.configs import Config
 from bench.portable import schema
-from bench.portable.derive_limits import check_derive
 from bench.report import wording
 from bench.report.document.text import listed
 from bench.steps.forms import NotPortable
@@ -110,6 +110,10 @@ def _document(
     except DataError as error:
         fix = "Write it more simply, put the column in the data file, or export as .joblib."
         raise BenchError(f"{error.key}: {error} {fix}") from None
+    try:
+        sharing.check_quoted(reading)
+    except DataError as error:
+        raise BenchError(f"{error.key}: {error}") from None
     for member in members:
         if not member.suits(about.outcome):
             raise NotPortable(f'the objective of "{member.name}", or a class that it never saw')

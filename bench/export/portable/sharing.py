@@ -20,6 +20,7 @@ from bench.data.files.formats import read_cells
 from bench.data.load import source_of
 from bench.data.spelling import name_key, value_keys
 from bench.data.table import Description, Feature, Reading, Table
+from bench.export.portable.quoted import refuse_private_values, sought_values
 from bench.export.portable.summary import Summary, are_codes, rounded_outwards
 from bench.plan.board import Board
 from bench.portable import schema
@@ -140,6 +141,22 @@ class Sharing:
             columns=tuple(each for each in reading.columns if name_key(each.name) in needed),
         )
 
+    def check_quoted(self, reading: Reading) -> None:
+        """Raise a `DataError` if a shared `derive` quotes a value that must not be shared."""
+        quotes = any(found for _, sql in reading.derive for found in sought_values(sql))
+        if quotes and (sheet := self._open(self._needing(name for name, _ in reading.derive))):
+            rows = self.table.row_ids[self.board.rows]
+            refuse_private_values(sheet, rows, self._patients, self._is_personal)
+
+    def _open(self, reading: Reading) -> Sheet | None:
+        """Read the training file again, with nothing derived yet."""
+        source = source_of(self.board.suite, self.table.name)
+        # A refit has a ready table, and takes the original model's descriptions instead.
+        if isinstance(source, Table):
+            return None
+        wanted = wanted_columns(self.table.features, reading)
+        return Sheet(read_cells(source, reading, wanted=wanted), reading)
+
     def _read_others(self, reading: Reading) -> None:
         """Summarise the columns that are no features, which only the training file has."""
         others = [
@@ -148,12 +165,9 @@ class Sharing:
             if self._key(about) not in self._summaries and about.name != self.table.target
             if about.in_sql or about.levels or about.value_labels
         ]
-        source = source_of(self.board.suite, self.table.name) if others else None
-        # A refit has a ready table, and takes the original model's descriptions instead.
-        if source is None or isinstance(source, Table):
+        if not others or (sheet := self._open(reading)) is None:
             return
-        cells = read_cells(source, reading, wanted=wanted_columns(self.table.features, reading))
-        sheet, rows = Sheet(cells, reading), self.table.row_ids[self.board.rows]
+        rows = self.table.row_ids[self.board.rows]
         for is_derived, steps in ((False, ()), (True, reading.derive)):
             for name, sql in steps:
                 sheet.derive(name, sql)

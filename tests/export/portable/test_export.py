@@ -228,6 +228,32 @@ def test_a_derive_that_no_hospital_would_load_is_refused_at_export(tmp_path):
         run.export(tmp_path / "model.json", **QUIET)
 
 
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [
+        ("ward IN ('W1', 'mark  WARD')", 'value "mark  WARD" of "ward", which under 5 patients'),
+        ("CASE upper(ward) WHEN 'MARK WARD' THEN 'W0' ELSE ward END", "under 5 patients"),
+        ("CASE WHEN mrn = 76540100 THEN 1 ELSE age END", '"76540100" of "mrn", which identifies'),
+        ("if(patient = 'MARK-7', 1, age)", '"MARK-7" of "patient", which identifies'),
+        ("surgeon = 'Bob Marksb'", "identifies a person"),
+        ("CASE WHEN ward NOT IN ('W0', 'W1', '') THEN 'other' ELSE ward END", None),
+        ("CASE WHEN marker = 27.654 OR mrn % 2 > 0 THEN 'MARK ward' ELSE ward END", None),
+    ],
+)
+def test_a_derive_that_looks_for_a_rare_level_or_a_person_is_refused(tmp_path, sql, message):
+    data = cohort().with_columns(planted()["patient", "mrn", "surgeon", "ward", "marker"])
+    dataset = {"derive": {"made": sql}, "group": "patient", "keep": ["made"]}
+    models = {"stated": {"use": "logistic", "params": {"C": 1}, "features": ["made", "age"]}}
+    dataset["drop"] = ["kind", "stay", "status", "months", "mrn", "surgeon", "ward"]
+    run = run_of(tmp_path, "binary", data, dataset, models=models)
+    if message is None:
+        assert run.export(portable=True, **QUIET).document.reading.derive == (("made", sql),)
+    else:
+        with pytest.raises(bench.BenchError, match=rf"derive\.made: .*{message}.* as \.joblib"):
+            run.export(tmp_path / "model.json", **QUIET)
+        assert not (tmp_path / "model.json").exists()
+
+
 def test_a_rounded_range_holds_the_values_and_is_not_much_wider():
     random = np.random.default_rng(0)
     for centre, width in random.normal(size=(300, 2)) * 10.0 ** random.integers(-4, 6, (300, 2)):
