@@ -45,6 +45,16 @@ class SubgroupSize:
 
 
 @dataclass(frozen=True)
+class Overlap:
+    """The rows of a data set that are in exactly these subgroups."""
+
+    subgroups: list[str]
+    rows: int
+    with_event: list[int]  # Their first `MIN_PATIENTS` patients, which show whether they are few.
+    without_event: list[int]
+
+
+@dataclass(frozen=True)
 class SubgroupScore:
     """A metric in a subgroup, or its difference from that in the subgroup `against`."""
 
@@ -97,6 +107,23 @@ def read_subgroup_sizes(board: StoredBoard) -> list[SubgroupSize]:
         rows="count(DISTINCT row_id)",
         events=f"count(DISTINCT row_id) FILTER ({has_event(board)})",
     )
+
+
+def read_overlaps(board: StoredBoard) -> list[Overlap]:
+    first = f"coalesce(list(DISTINCT patient) FILTER ({{}})[:{MIN_PATIENTS}], [])"
+    query = f"""
+        WITH members AS (
+            SELECT subgroup, unnest(row_ids) AS row_id FROM _subgroups WHERE {board.data_condition}
+        ), marked AS (
+            SELECT
+                row_id, coalesce(group_id, row_id) AS patient, {has_event(board)} AS had,
+                list_sort(coalesce(list(subgroup) FILTER (subgroup IS NOT NULL), [])) AS subgroups
+            FROM cohort LEFT JOIN members USING (row_id) WHERE {board.data_condition} GROUP BY ALL
+        )
+        SELECT subgroups, count(*), {first.format("had")}, {first.format("NOT had")}
+        FROM marked GROUP BY subgroups
+    """
+    return board.reader.records(Overlap, query)
 
 
 def read_subgroup_scores(

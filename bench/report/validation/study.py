@@ -71,7 +71,7 @@ def _blocks(findings: Findings, contexts: list[SectionContext]) -> Iterator[Bloc
     yield Heading(2, "Results")
     yield from section(3, "Participants", _participants(findings, first))
     yield from section(3, "Performance", _performance(findings, contexts))
-    each = [*chain.from_iterable(map(groups.subgroups, contexts))]
+    each = [block for own in contexts for block in groups.subgroups(own, own is first)]
     yield from section(3, "Subgroups", chain(_cited(each), each))
     yield from section(3, "Updating", _updating(findings))
     yield from (Heading(2, "References"), References())
