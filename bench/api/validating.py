@@ -44,7 +44,7 @@ class Validation:
 
     @property
     def recommended(self) -> str | None:
-        """Return the simplest of `updates` that is not clearly worse than the best."""
+        """Return the simplest of `updates` that is neither clearly worse nor miscalibrated."""
         return self.findings.summary.recommended
 
     def __repr__(self) -> str:

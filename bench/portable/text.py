@@ -1,12 +1,12 @@
 """Write a portable model as readable JSON, and read it back with every part checked."""
 
-import hashlib
 import json
 from typing import Any
 
 from pydantic import ValidationError
 
 from bench.errors import BenchError
+from bench.portable.checksum import checksum
 from bench.portable.schema import Document
 
 FORMAT = 1
@@ -50,16 +50,6 @@ def loads(text: bytes) -> Document:
 def identity(document: Document) -> str:
     """Return a hash of all that decides a model's predictions."""
     return checksum([_plain(document, _PREDICTING), document.reading.derive])
-
-
-def checksum(data: Any) -> str:
-    """Return the SHA-256 of JSON data, whatever its layout, key order or spelling of numbers."""
-    numbers_alike = json.loads(json.dumps(data), parse_int=_number, parse_float=_number)
-    return hashlib.sha256(json.dumps(numbers_alike, sort_keys=True).encode()).hexdigest()
-
-
-def _number(text: str) -> float:
-    return float(text) + 0.0  # Some programs write -0.0 as 0.
 
 
 def _plain(document: Document, keys: set[str] | None = None) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from bench.results.cohorts import read_tested_size
 from bench.results.validation import FullScore, read_confusion_counts, read_full_scores
 from bench.steps.updating import Update, learn_update
 from bench.validation.cohort import Cohort
+from bench.validation.recommendation import miscalibrated, recommended
 from bench.validation.suite import MODELS
 
 FEW_EVENTS = 100
@@ -68,7 +69,9 @@ def summarise(
     # From a proportion and its total, a reader can work out the cells of the confusion matrix.
     counts = read_confusion_counts(whole, config) if whole.data.predicts_classes else []
     has_small_cell = any(0 < count < MIN_PATIENTS for count in counts)
-    results = _update_results(folds, updates) if folds else {}
+    scores = _estimates(whole, read_full_scores(whole, [config]), not has_small_cell)
+    off = miscalibrated(scores, updates.get("slope"))
+    results = _update_results(folds, updates, off) if folds else {}
     return Summary(
         version=version("foldbench"),
         name=name,
@@ -80,9 +83,9 @@ def summarise(
         patients=size.patients,
         rows=size.rows,
         events=size.events if whole.data.predicts_risk else None,
-        scores=_estimates(whole, read_full_scores(whole, [config]), not has_small_cell),
+        scores=scores,
         updates=results,
-        recommended=next((m for m in results if not results[m].is_clearly_worse), None),
+        recommended=recommended(results),
     )
 
 
@@ -102,7 +105,9 @@ def _estimates(
     return found
 
 
-def _update_results(board: StoredBoard, updates: Mapping[str, Update]) -> dict[str, UpdateResult]:
+def _update_results(
+    board: StoredBoard, updates: Mapping[str, Update], off: set[str]
+) -> dict[str, UpdateResult]:
     configs = configs_of(board)
     scores = read_full_scores(board, list(configs.values()))
     standings = [row for row in board.leaderboard if row.config in configs.values()]
@@ -112,6 +117,7 @@ def _update_results(board: StoredBoard, updates: Mapping[str, Update]) -> dict[s
         method: UpdateResult(
             **(_coefficients(board, updates[method]) if method in updates else {}),
             is_clearly_worse=configs[method] not in good,
+            is_miscalibrated=method in off,
             scores=_estimates(board, (s for s in scores if s.config == configs[method]), False),
         )
         for method in METHODS

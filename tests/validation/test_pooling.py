@@ -118,8 +118,8 @@ def test_a_file_that_is_not_as_it_was_written_is_refused(edit, message, tmp_path
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_another_layout_or_encoding_is_no_edit(encoding, tmp_path):
-    content = json.loads((STORED / "north.json").read_text())
+def test_another_layout_encoding_or_spelling_of_numbers_is_no_edit(encoding, tmp_path):
+    content = json.loads((STORED / "north.json").read_text(), parse_int=float)
     text = json.dumps(content, indent=4, sort_keys=True).replace("\n", "\r\n")
     (tmp_path / "v.json").write_bytes(text.encode(encoding))
     assert read_summary(tmp_path / "v.json") == read_summary(STORED / "north.json")

@@ -161,16 +161,22 @@ def update_formula(summary: Summary) -> str:
 
 
 def recommendation(summary: Summary) -> str:
-    """Say which update is the simplest that is not clearly worse than the best."""
+    """Say which update is recommended, and why."""
     if (method := summary.recommended) is None:
         return ""
+    metric, name = metric_title(summary, MAIN[summary.outcome][-1]), method_name(summary, method)
     if method == "none":
-        metric = metric_title(summary, MAIN[summary.outcome][-1])
-        return f"We recommend the model as it is, since no update clearly improved its {metric}."
-    return (
-        f"We recommend {method_name(summary, method)}, the simplest option that was not clearly "
-        "worse than the best."
-    )
+        text = f"We recommend the model as it is, since no update clearly improved its {metric}."
+    elif method == next(m for m, each in summary.updates.items() if not each.is_clearly_worse):
+        text = f"We recommend {name}, the simplest option that was not clearly worse than the best."
+    else:
+        text = (
+            f"We recommend {name}, since a simpler option would leave the model clearly "
+            f"miscalibrated, though with a similar {metric}."
+        )
+    if summary.updates[method].is_miscalibrated:
+        return f"{text} That leaves it clearly miscalibrated, so use its predictions with care."
+    return text
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from bench.report.literature import CITE
 from bench.report.naming.grammar import series, spelled
 from bench.report.validation import facts
 from bench.report.validation.facts import Findings
+from bench.report.validation.summary import TOLERANCE
 from bench.results.board import StoredBoard
 from bench.results.subgroups import count_subgroups
 
@@ -18,6 +19,10 @@ _UPDATES = {
     "time_to_event": "{} regression on the complementary log-log of the predicted risk, with "
     "follow-up cut at the longest horizon",
     "continuous": "linear regression on the predicted value",
+}
+_CALIBRATION = {
+    "multiclass": "the slope",
+    "continuous": "the slope, or in the mean relative to the RMSE",
 }
 
 
@@ -120,7 +125,9 @@ def _updating(findings: Findings, board: StoredBoard) -> Iterator[str]:
         f"All were assessed by {spelled(findings.folds)}-fold cross-validation on the same folds "
         f"(seed {board.run.seed}), so no update was tested on the patients it was estimated from."
     )
+    judged = _CALIBRATION.get(summary.outcome, "the O/E ratio or the slope")
     yield (
         f"We recommended the simplest option whose {metric} was not significantly worse than the "
-        f"best, by Hsu's method {CITE['hsu']}."
+        f"best, by Hsu's method {CITE['hsu']}, and that left no clear miscalibration: a "
+        f"significant error of over {TOLERANCE:.0%} in {judged}."
     )

@@ -1,13 +1,13 @@
 """The file validation.json: the aggregates of one validation that a hospital may send on."""
 
 import json
-from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from bench.errors import BenchError
+from bench.portable.checksum import checksum
 
 FILE_NAME = "validation.json"
 FORMAT = 1
@@ -15,6 +15,9 @@ KIND = "foldbench validation"
 MAX_BYTES = 1_000_000
 # From the simplest to the most complex. "none" is the model as it is.
 METHODS = ("none", "intercept", "slope", "refit")
+# A smaller miscalibration needs no update. It is a share of 1 for the O/E ratio and the slope, and
+# of the RMSE for the mean error.
+TOLERANCE = 0.1
 
 Count = Annotated[int, Field(ge=0)]
 _ASK_AGAIN = "Ask for the file as `bench validate` wrote it."
@@ -44,6 +47,7 @@ class UpdateResult(_Part):
     slope: float | None = None
     slope_std_error: float | None = None
     is_clearly_worse: bool  # Than the best way.
+    is_miscalibrated: bool = False  # Whether it leaves a clear miscalibration as it is.
     scores: dict[str, Estimate]
 
 
@@ -70,7 +74,7 @@ class Summary(_Part):
         """Return the file's content, with the checksum by which an edit is noticed."""
         content = self.model_dump(mode="json", exclude_unset=True)
         content = {"format": self.format, "kind": self.kind} | content
-        text = json.dumps(content | {"sha256": _checksum(content)}, indent=1, ensure_ascii=False)
+        text = json.dumps(content | {"sha256": checksum(content)}, indent=1, ensure_ascii=False)
         return f"{text}\n".encode()
 
 
@@ -94,7 +98,7 @@ def read_summary(path: Path) -> Summary:
             f"{path}: it has format {number}, and this foldbench reads formats up to {FORMAT}. "
             "Upgrade foldbench."
         )
-    if content.pop("sha256", None) != _checksum(content):
+    if content.pop("sha256", None) != checksum(content):
         raise BenchError(f"{path}: edited or damaged, as its checksum shows. {_ASK_AGAIN}")
     try:
         return Summary.model_validate(content)
@@ -102,8 +106,3 @@ def read_summary(path: Path) -> Summary:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
         raise BenchError(f"{path}: {place}: {first['msg']}. {_ASK_AGAIN}") from None
-
-
-def _checksum(content: dict[str, Any]) -> str:
-    """Hash the values and not their layout, which an editor or an email may change."""
-    return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
