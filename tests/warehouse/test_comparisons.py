@@ -189,3 +189,20 @@ def test_a_resamplers_effect_is_paired_over_models_and_folds(stock, study, tmp_p
         error = np.sqrt((1 / 10 + 1 / 4) * np.var(gaps, ddof=1))
         assert expected(gaps.mean(), error, stats.t(9)) == outcome(found[metric])
         assert (found[metric]["resampler"], found[metric]["pairs"]) == ("smote", 2)
+
+
+def test_under_the_bootstrap_delongs_variance_is_that_of_the_first_fifty_samples(tmp_path):
+    table, found = make_table(rows=60), []
+    for samples in (50, 70):
+        board = make_board(table, "bootstrap", folds=3, repeats=samples)
+        results = [from_probabilities(board, "model", np.linspace(0, 1, 60))]
+        results.append(from_probabilities(board, "other", np.arange(60) % 7 / 7))
+        path = tmp_path / f"{samples}.duckdb"
+        record(path, (board, results), contrasts=[{"a": "model", "b": "other"}])
+        with duckdb.connect(path, read_only=True) as connection:
+            query = """SELECT std_error, difference, estimate_a - estimate_b FROM comparisons
+                WHERE test = 'delong' AND config_b = 'other'"""
+            [(error, difference, between_estimates)] = connection.sql(query).fetchall()
+        assert difference == pytest.approx(between_estimates)
+        found.append(error)
+    assert found[0] > 0 and found[1] == pytest.approx(found[0])

@@ -89,7 +89,7 @@ SELECT
 FROM summed;
 
 -- DeLong's variance of a difference of AUCs, within each fold. Summing within groups first is
--- Obuchowski's form of it.
+-- Obuchowski's form of it. Like all influences, it takes only a bootstrap's first samples.
 CREATE MACRO _delong_evidence(pairs) AS TABLE
 WITH involved AS (
     SELECT run_a AS run_id, id_a AS config_id FROM query_table(pairs)
@@ -100,6 +100,12 @@ predicted AS (
         (run_id::BIGINT << 32) + config_id AS cell, run_id, config_id, repeat, fold, row_id,
         actual = 1 AS positive, probability
     FROM _predictions JOIN involved USING (run_id, config_id)
+    JOIN (SELECT run_id, config_id, board_id FROM _configs) USING (run_id, config_id)
+    JOIN (
+        SELECT run_id, board_id, CASE kind WHEN 'bootstrap' THEN max_influence_parts ELSE repeats END AS taken
+        FROM _boards
+    ) USING (run_id, board_id)
+    WHERE repeat < taken
 ),
 placed AS MATERIALIZED (
     SELECT * EXCLUDE (cell), 1 / sqrt(greatest(own * (own - 1), 1)) AS weight FROM _placements('predicted')
@@ -143,7 +149,7 @@ GROUP BY run_a, id_a, run_b, id_b;
 CREATE MACRO _evidence(pairs) AS TABLE
 WITH asked AS MATERIALIZED (
     SELECT DISTINCT
-        p.family, p.run_a, p.id_a, p.run_b, p.id_b, p.metric, board.dataset,
+        p.family, p.run_a, p.id_a, p.run_b, p.id_b, p.metric, board.dataset, board.kind,
         CASE WHEN board.method = 'single' THEN board.method_df ELSE board.group_df END AS group_df,
         -- McNemar's and DeLong's tests count each patient once.
         NOT d.weighted AS is_plain, is_plain AND d.predicts_classes AND d.predicts_risk AS is_binary,
@@ -176,7 +182,10 @@ tests AS (
     SELECT
         asked.family, run_a, id_a, run_b, id_b, found.metric, found.test,
         bool_or(found.metric = asked.metric AND found.test = asked.default_test) AS is_default,
-        a.estimate AS estimate_a, b.estimate AS estimate_b, found.difference, found.std_error,
+        a.estimate AS estimate_a, b.estimate AS estimate_b,
+        CASE WHEN found.test = 'delong' AND kind = 'bootstrap' THEN estimate_a - estimate_b ELSE found.difference END
+            AS difference,
+        found.std_error,
         CASE WHEN found.test = 'delong' THEN asked.group_df ELSE found.df END AS df,
         found.only_a, found.only_b, found.trials
     FROM found
