@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bench.api.results import FilePath, Run, Warehouse, absolute
+from bench.api.results import FilePath, Run, absolute
+from bench.api.warehouse import Warehouse
 from bench.errors import BenchError, RunError
 from bench.report import verdict
 from bench.report.document.text import listed

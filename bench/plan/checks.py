@@ -6,7 +6,8 @@ from bench.data.table import Table
 from bench.errors import suggest
 from bench.metrics import LATER
 from bench.plan.configs import BASELINE, Config
-from bench.plan.matrix import DEFAULT_AXES, is_excluded, matching_names
+from bench.plan.exclusions import is_excluded, matching_names
+from bench.plan.matrix import DEFAULT_AXES
 from bench.steps.catalogue import BY_TASK
 from bench.steps.inspection import Traits
 from bench.steps.setting import Setting

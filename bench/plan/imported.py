@@ -14,7 +14,7 @@ from bench.data.prediction_file import BOARD_COLUMNS, ROW_COLUMNS, PredictionFil
 from bench.errors import counted, suggest
 from bench.plan.board import Board
 from bench.plan.configs import Config
-from bench.plan.matrix import is_excluded
+from bench.plan.exclusions import is_excluded
 from bench.suite.schema import Suite
 
 _SAME_SPLITS = (

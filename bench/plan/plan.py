@@ -29,10 +29,11 @@ from bench.plan.configs import BASELINE, Config
 from bench.plan.declared_metrics import check_all_used, with_declared_metrics
 from bench.plan.derived_boards import apparent, development, smaller
 from bench.plan.designs import INNER_FOLDS, parts_of
+from bench.plan.exclusions import check_exclusions, is_excluded
 from bench.plan.fits import inner_work, members_to_score
 from bench.plan.imported import with_imported
 from bench.plan.leak import resample_before_split
-from bench.plan.matrix import ConfigBuilder, check_exclusions, is_excluded
+from bench.plan.matrix import ConfigBuilder
 from bench.plan.predictors import check_predictors
 from bench.plan.sample_sizes import with_sample_sizes
 from bench.plan.skips import skip_reasons
