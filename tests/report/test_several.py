@@ -132,6 +132,14 @@ def test_a_gain_in_the_main_metric_does_not_hide_a_worse_brier_score(tmp_path):
     assert prose.unchecked(text.split("### Comparison of models")[0], path, own) == []
 
 
+def test_steps_that_share_only_some_models_are_said_to_be_compared_on_those(tmp_path):
+    aucs = {"logistic": 0.9, "smote + logistic": 0.6, "knn": 0.8}
+    text = simulated(tmp_path / "w", aucs)
+    assert "This comparison is restricted to the logistic model, with" in text
+    assert "Compared with no resampling, SMOTE significantly worsened the AUC" in text
+    assert "averaged" not in part(text, "Abstract")
+
+
 def fitted(path, **suite):
     datasets = {n: {"data": frame(*patients(seed=k)), "target": "y"} for k, n in enumerate("ab")}
     bench.run({"datasets": datasets, **suite}, warehouse=path, jobs=1, progress=False)

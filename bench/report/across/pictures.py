@@ -89,8 +89,8 @@ def differences(ranking: Ranking) -> Picture:
     sign = "positive" if ranking.direction > 0 else "negative"
     caption = (
         f"Differences in {metric} on each data set: {first} minus {second}. "
-        f"{wording.capital(sign)} values favour {first}. Each point is a data set, and the diamond "
-        "and line show the mean difference with its 95% confidence interval."
+        f"{wording.capital(sign)} values favour {first}. Points mark its wins and losses, and "
+        "the diamond and line show the mean difference with its 95% confidence interval."
     )
     if len(rivals) > MAX_SHOWN:
         caption += f" These are the best of {len(rivals)} rivals."

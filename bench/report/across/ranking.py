@@ -17,6 +17,7 @@ from bench.results.board import BASELINE, MIN_BENCHMARK_DATASETS, StoredBoard
 from bench.results.picking import pick_metric, pick_name
 
 LEVEL = 0.05
+NO_STEP = "none"
 SPREADS = ("ci", "sd", "none")
 _NOUNS = {"outliers": "outlier filter", "calibration": "calibration method"}
 
@@ -96,8 +97,11 @@ class Ranking:
 
     @property
     def reference(self) -> str:
-        """Return the config or step against which wins, ties and losses are counted."""
-        return self.against or self.best.name
+        """Return the config or step against which wins, ties and losses are counted.
+
+        By default it is the best. A paper is about the best step, rather than about using none.
+        """
+        return self.against or next(n for n in self.ranks if not self.naming or n != NO_STEP)
 
     @cached_property
     def scores(self) -> dict[tuple[str, str], LevelScore]:
@@ -144,13 +148,19 @@ class Ranking:
         return sum(total > 0 for total in sums) > sum(total < 0 for total in sums)
 
     @cached_property
-    def averaged_over(self) -> dict[str, list[str]]:
-        """Return the other axes over which a step's scores are averaged, with the levels used."""
+    def matched(self) -> dict[str, list[str]]:
+        """Return the levels of each other axis with which an axis's steps are compared."""
+        if self.factor == CONFIG:
+            return {}
         ids = {each for score in self.scores.values() for each in score.config_ids}
         used = {s.name for s in self.by(CONFIG).scores.values() if s.config_ids[0] in ids}
         rows = [row for board in self.boards for row in board.configs if row.config in used]
-        levels = {axis: [*grouped(rows, axis)] for axis in FACTORS[1:] if axis != self.factor}
-        return {a: each for a, each in levels.items() if each[1:] and self.factor != CONFIG}
+        return {axis: [*grouped(rows, axis)] for axis in FACTORS[1:] if axis != self.factor}
+
+    @property
+    def averaged_over(self) -> dict[str, list[str]]:
+        """Return the other axes over which a step's scores are averaged, with the levels used."""
+        return {axis: levels for axis, levels in self.matched.items() if levels[1:]}
 
     @cached_property
     def names(self) -> list[str]:

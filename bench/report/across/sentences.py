@@ -127,6 +127,8 @@ def omissions(ranking: Ranking) -> str:
         f"(no score on {len(datasets)} of {len(configs.datasets)} data sets)"
         for config, datasets in lacking.items()
         if config not in configs.ranks
+        # A paper says elsewhere which configs could not be fitted at all.
+        if not ranking.naming or datasets != configs.datasets
     ]:
         sentences.append(f"The mean ranks leave out {listed(unranked)}.")
     if incomplete := [config for config in configs.ranks if lacking[config]]:

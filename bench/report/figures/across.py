@@ -26,9 +26,11 @@ def differences(rows: Rows, label: str, direction: int) -> Figure:
     positive difference is a win, and -1 if it is a loss.
     """
     names = values(rows, "name")
-    figure, axes = style.single(style.rows_height(names) + 0.1 * len(rows) + 0.45)
+    label = style.label(label, 28, lines=5)
+    below_axis = 0.4 + 0.15 * len(label.splitlines())
+    figure, axes = style.single(style.rows_height(names) + 0.1 * len(rows) + below_axis)
     style.name_rows(axes, names)
-    axes.set_xlabel(style.label(label, 28, lines=5))
+    axes.set_xlabel(label)
     axes.axvline(0, **style.REFERENCE)
     x = np.array(values(rows, "differences"))
     # Each data set has its own height within a row, so that equal differences stay apart.

@@ -134,6 +134,6 @@ def _most_often(winners: list[str], where: str) -> str:
     said = f"{series(first)} {'each ' if first[1:] else ''}performed best{where}"
     said += f" on {most} of {len(winners)} data sets"
     for count, second in others[:1]:
-        if len(second) <= MAX_STATED:
+        if len(second) == 1 or (count > 1 and len(second) <= MAX_STATED):
             said += f", followed by {series(second)} on {count}{' each' if second[1:] else ''}"
     return opening(f"{said}.")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bench.report import wording
 from bench.report.across import pictures, sentences, summary
-from bench.report.across.ranking import LEVEL, Ranking
+from bench.report.across.ranking import LEVEL, NO_STEP, Ranking
 from bench.report.across.table import PaperTable
 from bench.report.document.blocks import Block, Detail, Listing, cited, paragraph
 from bench.report.naming import numbers
@@ -17,7 +17,6 @@ MAX_COLUMNS = 6  # Of methods in the table of scores.
 MAX_DIFFERENCES = 4
 MAX_NAMED = 3
 SECONDARY = ("roc_auc", "brier")
-NO_STEP = "none"
 
 
 def questions(configs: Ranking) -> list[Ranking]:
@@ -59,6 +58,7 @@ def section(ranking: Ranking, *, is_main: bool) -> Iterator[Block]:
     said = [*overall(ranking), *(difference(ranking, rival) for rival in stated)]
     if stated != others:
         said.append(f"After adjustment, {_verdict(ranking)}.")
+    said.append(_restriction(ranking))
     first = f"{said[0].removesuffix('.')}{cited(shown)}."
     if not is_main:
         yield from (paragraph(first, *said[1:2], *map(Detail, said[2:])), *shown)
@@ -166,6 +166,19 @@ def difference(ranking: Ranking, rival: str) -> str:
     else:
         said = f"the {metric} did not differ significantly between {a} and {b}"
     return f"{opening(said)} ({'; '.join(each.removesuffix(', ') for each in details)})."
+
+
+def _restriction(ranking: Ranking) -> str:
+    """Name the other steps that the comparison rests on, if it could not use all of them."""
+    assert ranking.naming
+    kept = [
+        ranking.naming.step(axis, level)
+        for axis, levels in ranking.matched.items()
+        if set(levels) < set(ranking.naming.levels[axis])
+        for level in levels
+    ]
+    why = f"with which every {ranking.noun} could be evaluated"
+    return f"This comparison is restricted to {series(kept)}, {why}." if kept else ""
 
 
 def _by_other_step(ranking: Ranking) -> str:

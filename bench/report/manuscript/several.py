@@ -6,7 +6,7 @@ from itertools import islice
 
 from bench.report import verdict, wording
 from bench.report.across import sentences
-from bench.report.across.ranking import is_benchmark, paper_noun, rankings
+from bench.report.across.ranking import NO_STEP, is_benchmark, paper_noun, rankings
 from bench.report.context import SectionContext
 from bench.report.document.blocks import (
     Block,
@@ -94,9 +94,9 @@ class Comparison:
         # The suite's order keeps the results out of the title. Doing without a step comes last.
         declared = self.models.levels.get(main.factor, self.models.configs)
         names = [name for name in declared if name in main.ranks]
-        names.sort(key=lambda name: (name != main.against, name == ranks.NO_STEP))
+        names.sort(key=lambda name: (name != main.against, name == NO_STEP))
         own, *others = map(main.title, names)
-        if len(others) > MAX_NAMED:
+        if len(others) > (1 if main.noun == "pipeline" else MAX_NAMED):  # Their names are long.
             others = [spelled(len(others), f"other {main.noun}")]
         title = f"{without_article(own)} versus {series([*map(without_article, others)])}"
         own, *others = map(_spelled_out, [own, *others])
@@ -131,22 +131,21 @@ class Comparison:
         """Name the models, and any other steps that the main comparison is averaged over."""
         if not (main := self.main):
             return ""
-        models, over = self.models, main.averaged_over
-        parts = []
-        for axis, used in over.items():
-            levels = [each for each in models.levels[axis] if each in used]
+        models, over, parts = self.models, main.averaged_over, []
+        for axis, used in main.matched.items():
             names = [
                 models.introduced(each) if axis == "model" else models.step(axis, each)
-                for each in levels
+                for each in models.levels[axis]
+                if each in used
             ]
-            parts.append(f"{spelled(len(names), KINDS[axis])} ({series(names)})")
+            if axis in over:
+                parts.append(f"{spelled(len(names), KINDS[axis])} ({series(names)})")
+            elif axis == "model":
+                parts += names
         if parts:
-            return (
-                f"Each {main.noun} was combined with {series(parts)}, and results were averaged "
-                f"over these {'combinations' if parts[1:] else KINDS[next(iter(over))] + 's'}."
-            )
-        if main.factor != "model" and models.varied and len(models.levels["model"]) == 1:
-            return f"Each {main.noun} was used with {models.introduced(models.levels['model'][0])}."
+            what = "combinations" if len(over) > 1 else "".join(f"{KINDS[axis]}s" for axis in over)
+            averaged = f", and results were averaged over these {what}" if over else ""
+            return f"Each {main.noun} was combined with {series(parts)}{averaged}."
         if main.factor == CONFIG and (models.varied or len(main.ranks) > MAX_NAMED + 1):
             return next(design.models(self.study, len(main.ranks), self.noun))
         return ""
@@ -210,8 +209,12 @@ class Comparison:
         if not self.main:
             return
         averaged = [each for each in self.questions[0] if each.averaged_over]
-        if clauses := [f"each {r.noun}'s scores over {sentences.averaged(r)}" for r in averaged]:
-            yield f"Within each data set, we averaged {', and '.join(clauses)}."
+        if averaged:
+            *first, last = (
+                f"each {r.noun}'s scores over {sentences.averaged(r)}" for r in averaged
+            )
+            clauses = f"{', '.join(first)}, and {last}" if first else last
+            yield f"Within each data set, we averaged {clauses}."
         if self._has_many:
             nouns = series([f"{each.noun}s" for each in self.questions[0] if len(each.ranks) > 2])
             yield (
@@ -237,8 +240,8 @@ class Comparison:
             count, pairs = len(main.best.datasets), len(main.tests) // 2
             if sentences.is_powerless(count, pairs):
                 yield (
-                    f"With only {spelled(count, 'data set')}, no pairwise comparison could "
-                    "reach significance, however large the difference."
+                    f"With only {spelled(count, 'data set')}, no pairwise comparison of "
+                    f"{main.noun}s could reach significance, however large the difference."
                 )
             else:
                 yield "A difference that is not significant does not establish equivalence."
