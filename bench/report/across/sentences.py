@@ -133,10 +133,11 @@ def omissions(ranking: Ranking) -> str:
         sentences.append(f"The mean ranks leave out {listed(unranked)}.")
     if incomplete := [config for config in configs.ranks if lacking[config]]:
         names = [name for name in configs.datasets if name not in configs.best.datasets]
+        has = "had" if ranking.naming else "have" if incomplete[1:] else "has"
         which = "data set" if len(names) == 1 else "data sets"
         sentences.append(
             f"The mean ranks leave out the {which} {listed(names)}, where "
-            f"{listed([*map(configs.title, incomplete)])} had no score."
+            f"{listed([*map(configs.title, incomplete)])} {has} no score."
         )
     return " ".join(sentences)
 
