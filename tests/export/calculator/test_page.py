@@ -44,7 +44,7 @@ def cohort():
         "__proto__": np.where(random.random(rows) < 0.1, 9999, random.integers(5, 3000, rows)),
         "elements": random.integers(0, 2, rows),
         SCRIPT: [*random.choice(LEVELS, rows - 2), *["MARKER_RARE"] * 2],
-        "smoker": [*random.choice(["never", "current"], rows - 3), "MARKER_SOURCE", "pipe", "pipe"],
+        "smoker": [*random.choice(["never", "current"], rows - 3), *["MARKER_SOURCE"] * 3],
         "seen": (np.datetime64("2019-01-01") + random.integers(0, 900, rows)).astype(str),
         "bp": [f"{a}/{b}" for a, b in random.integers((100, 50), (190, 99), (rows, 2))],
         "y": (random.logistic(size=rows) < (age - 70) / 10 + (kg - 78) / 15).astype(int),
