@@ -7,7 +7,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
@@ -31,6 +30,10 @@ def encoding_of(path: Path, reading: Reading) -> str:
         return reading.encoding
     with path.open("rb") as file:
         sample = file.read(_SAMPLE_BYTES)
+    if sample.isascii() and b"\0" not in sample and b"\x1b" not in sample:  # No UTF-16 or ISO 2022.
+        return "utf-8"
+    import chardet
+
     name = chardet.detect(
         sample, max_bytes=_SAMPLE_BYTES, encoding_era=chardet.EncodingEra.MODERN_WEB
     )["encoding"]
