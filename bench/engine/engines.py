@@ -6,9 +6,10 @@ from bench.engine.jobs import Engine
 from bench.engine.local.pool import LocalPool
 from bench.engine.local.processes import preload
 from bench.errors import BenchError
-from bench.steps.catalogue import CATALOGUE, MODELS
+from bench.steps.catalogue import CATALOGUE
+from bench.steps.entry import Entry
 from bench.suite.schema import SECTIONS, Suite
-from bench.suite.steps import Model
+from bench.suite.steps import Model, Step
 
 
 def open_engine(suite: Suite, folder: Path, jobs: int | None, scheduler: str | None) -> Engine:
@@ -31,28 +32,35 @@ def preload_libraries(suite: Suite) -> None:
 
 def _libraries(suite: Suite) -> list[str]:
     """Return the modules that implement the built-in steps of a suite."""
-    only_bootstraps = all(design.resamples for design in suite.validation.values())
-    if only_bootstraps and all(_needs_only_numpy(suite, name) for name in suite.matrix.model):
-        return []  # Any other step's library is then imported by the worker that needs it.
-    modules = {"sklearn.model_selection"}
     in_ensembles = [
         name for e in suite.ensembles.values() for name in (*e.members, e.final or "logistic")
     ]
+    modules, needs_library = set(), bool(in_ensembles) or _splits_with_library(suite)
     for axis, entries in CATALOGUE.items():
         declared = getattr(suite, SECTIONS[axis])
         for name in (*getattr(suite.matrix, axis), *in_ensembles):
-            use = declared[name].use if name in declared else None
-            entry = entries.get(use if isinstance(use, str) else name)
+            step = declared.get(name)
+            entry = entries.get(step.use if step and isinstance(step.use, str) else name)
             if entry and entry.target:
                 modules.add(entry.target.partition(":")[0])
-    return sorted(modules)
+            # A model that needs only NumPy is not scaled, unless another step needs it to be.
+            needs_library |= axis != "scaler" and not _needs_only_numpy(entry, step)
+    return sorted({"sklearn.model_selection", *modules}) if needs_library else []
 
 
-def _needs_only_numpy(suite: Suite, name: str) -> bool:
-    model = suite.models.get(name, Model())
-    entry = MODELS.get(model.use if isinstance(model.use, str) else name)
-    entry = entry.with_formula if entry and entry.with_formula and model.formula else entry
-    return bool(entry and entry.numpy_only)
+def _splits_with_library(suite: Suite) -> bool:
+    kinds = {design.kind for design in suite.validation.values()}
+    has_groups = any(dataset.group for dataset in suite.datasets.values())
+    return "holdout" in kinds or (has_groups and kinds != {"bootstrap"})
+
+
+def _needs_only_numpy(entry: Entry | None, step: Step | None) -> bool:
+    """Guess whether a step runs without scikit-learn. A wrong guess only costs time."""
+    if entry is None or (step and (step.params or step.tune or step.sweep)):
+        return False
+    if isinstance(step, Model) and step.formula:
+        entry = entry.with_formula or entry
+    return entry.numpy_only or not entry.target
 
 
 def _user_packages(suite: Suite) -> set[str]:

@@ -42,7 +42,11 @@ class Splitter:
 
     def folds(self, folds: int, repeats: int = 1) -> Ints:
         """Return each row's fold, in each repeat."""
-        return self._split(folds, Splitter._folds, folds, repeats)
+        if self.groups is not None:
+            return self._split(folds, Splitter._folds_of_groups, folds, repeats)
+        self._require(folds)
+        random = np.random.RandomState(self.seed)
+        return np.array([_stratified_folds(self.labels, folds, random) for _ in range(repeats)])
 
     def holdout(self, shares: tuple[float, ...], repeat: int) -> Ints:
         """Return for each row the index of the held-out share that it is in, or -1 for training."""
@@ -54,8 +58,7 @@ class Splitter:
         A sample is drawn again unless it holds two groups of each class, and leaves out one.
         """
         (units, strata), random = self._units(), np.random.default_rng(self.seed)
-        if (rarest := self.rarest())[0] < 3:
-            raise TooFewRows(*rarest)
+        self._require(3)
         # A group counts for its rarest class, so another class may have few groups of its own.
         sizes = np.bincount(strata)
         min_drawn, max_drawn = np.minimum(sizes, 2), np.where(sizes > 2, sizes - 1, sizes)
@@ -68,7 +71,7 @@ class Splitter:
                 if (drawn >= min_drawn).all() and (drawn <= max_drawn).all():
                     break
             else:
-                raise TooFewRows(*rarest)
+                raise TooFewRows(*self.rarest())
             yield counts[units]
 
     def share(self, share: float, *part: int) -> Mask:
@@ -83,47 +86,38 @@ class Splitter:
         kept = [some[: ceil(round(share * len(some), 9))] for some in each]
         return np.isin(units, np.concatenate(kept))
 
-    def _split(self, parts: int, method: Callable[..., Ints], *options: object) -> Ints:
-        if (rarest := self.rarest())[0] < parts:
+    def _require(self, fewest: int) -> None:
+        if (rarest := self.rarest())[0] < fewest:
             raise TooFewRows(*rarest)
+
+    def _split(self, parts: int, method: Callable[..., Ints], *options: object) -> Ints:
+        self._require(parts)
         key = digest(self.labels, self.groups, self.seed, options, fingerprint(__name__))
         return self.memo(key, RemoteCall(partial(method, replace(self, memo=no_memo), *options)))
 
-    def _folds(self, folds: int, repeats: int) -> Ints:
-        from sklearn.model_selection import RepeatedStratifiedKFold
-
+    def _folds_of_groups(self, folds: int, repeats: int) -> Ints:
         assigned = np.empty((repeats, len(self.labels)), dtype=np.min_scalar_type(folds))
-        if self.groups is None:
-            splitter = RepeatedStratifiedKFold(
-                n_splits=folds, n_repeats=repeats, random_state=self.seed
-            )
-            for number, (_, test) in enumerate(splitter.split(self.labels, self.labels)):
-                assigned[number // folds, test] = number % folds
-        else:
-            random = np.random.RandomState(self.seed)
-            for repeat in range(repeats):
-                tries = (self._grouped_folds(folds, random) for _ in range(_MAX_SPLIT_ATTEMPTS))
-                found = next((fold for fold in tries if self._holds_each_class(fold, folds)), None)
-                if found is None:
-                    raise TooFewRows(*self.rarest())
-                assigned[repeat] = found
+        random = np.random.RandomState(self.seed)
+        for repeat in range(repeats):
+            tries = (self._grouped_folds(folds, random) for _ in range(_MAX_SPLIT_ATTEMPTS))
+            found = next((fold for fold in tries if self._holds_each_class(fold, folds)), None)
+            if found is None:
+                raise TooFewRows(*self.rarest())
+            assigned[repeat] = found
         return assigned
 
     def _grouped_folds(self, folds: int, random: np.random.RandomState) -> Ints:
-        from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
-
         units, strata = self._units()
+        if len(strata) > _MAX_GROUPS_BALANCED:
+            return _stratified_folds(strata, folds, random)[units]
+        from sklearn.model_selection import StratifiedGroupKFold
+
         # Assigned by group, so that no bug in a splitter can put a group in two folds.
         of_unit = np.zeros(len(strata), dtype=np.int64)
+        splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=random)
         with warnings.catch_warnings(action="ignore"):
-            if len(strata) > _MAX_GROUPS_BALANCED:
-                splitter = StratifiedKFold(folds, shuffle=True, random_state=random)
-                tests = [test for _, test in splitter.split(strata, strata)]
-            else:
-                splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=random)
-                tests = [units[test] for _, test in splitter.split(units, self.labels, units)]
-        for fold, test in enumerate(tests):
-            of_unit[test] = fold
+            for fold, (_, test) in enumerate(splitter.split(units, self.labels, units)):
+                of_unit[units[test]] = fold
         return of_unit[units]
 
     def _holdout(self, shares: tuple[float, ...], seed: int) -> Ints:
@@ -157,3 +151,16 @@ class Splitter:
 
     def _holds_each_class(self, parts: Ints, count: int) -> bool:
         return all(len(np.unique(parts[self.labels == k])) == count for k in np.unique(self.labels))
+
+
+def _stratified_folds(labels: Ints, folds: int, random: np.random.RandomState) -> Ints:
+    """Return each row's fold, exactly as scikit-learn's shuffled `StratifiedKFold` does.
+
+    Importing that class would take half the time of a run whose models need only NumPy.
+    """
+    assigned, dealt = np.empty(len(labels), dtype=np.min_scalar_type(folds)), 0
+    for first in np.sort(np.unique(labels, return_index=True)[1]):
+        rows = np.flatnonzero(labels == labels[first])
+        assigned[rows] = random.permutation(np.sort((dealt + np.arange(len(rows))) % folds))
+        dealt += len(rows)
+    return assigned

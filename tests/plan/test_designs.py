@@ -21,6 +21,17 @@ def test_kfold_is_scikit_learns(study):
         assert np.array_equal(part.test.rows, test) and np.array_equal(part.outer.train.rows, train)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_folds_are_scikit_learns_for_any_classes_in_any_order(seed):
+    random = np.random.default_rng(seed)
+    folds, classes = int(random.integers(2, 11)), random.permutation(9)[: random.integers(1, 7)]
+    labels = random.permutation(classes.repeat(random.integers(folds, 60, len(classes))))
+    ours = Splitter(labels, None, seed, no_memo).folds(folds, repeats=2)
+    theirs = RepeatedStratifiedKFold(n_splits=folds, n_repeats=2, random_state=seed)
+    for number, (_, test) in enumerate(theirs.split(labels, labels)):
+        assert np.array_equal(np.flatnonzero(ours[number // folds] == number % folds), test)
+
+
 def test_a_repeated_holdout_is_train_test_split_over_seeds(study):
     values, labels = patients()
     for part in parts(study, frame(values, labels), {"kind": "holdout", "test": 0.3, "repeats": 3}):
