@@ -72,6 +72,8 @@ def test_a_files_own_code_for_missing_values_applies():
         (OTHER.with_columns(pl.col("sex").replace({"F": "Female", "M": "Male"})), {},
          "add --recode sex Female F --recode sex Male M"),
         (OTHER.with_columns(pl.col("marker") * 1000), {}, '"marker" is far outside'),
+        (OTHER.with_columns(pl.format("{} mg", "marker")), {}, r"has a unit.* Convert it\.$"),
+        (edited(marker=["high"]), {}, '"marker" is not a number in 1 row.*--recode'),
         (OTHER.with_columns(ill=0), {}, "Two classes are needed"),
         (OTHER.with_columns(ill=(pl.int_range(300) < 4) * 1), {}, "only 4 patients.*needs 5"),
         (OTHER.with_columns(patient=pl.int_range(300) // 2), {}, "add --group patient"),

@@ -15,6 +15,7 @@ from bench.data.columns.column import CellIssue, as_text
 from bench.data.columns.expressions import names_in, partitions_in
 from bench.data.columns.mismatches import UNKNOWN_MEANING
 from bench.data.columns.numbers import plain_numbers
+from bench.data.columns.parser import CORRECT_THE_CELL
 from bench.data.columns.reader import Recode
 from bench.data.columns.sheet import Sheet
 from bench.data.errors import DataError, quoted
@@ -250,7 +251,9 @@ def refuse_issues(sheet: Sheet, issues: Iterable[CellIssue], among: Mask | None 
             continue
         place = f"{counted(int(rows.sum()), 'row')}, first in row {sheet.lines[rows][0]}"
         message = f'"{issue.column}" {issue.what} in {place}. {issue.advice}'
-        if issue.kind == "far_outside" or issue.column in sheet.sources:
+        # No one would recode each cell of a column that has another unit or order of dates.
+        has_other_fix = issue.kind == "unreadable" and issue.advice != CORRECT_THE_CELL
+        if issue.kind == "far_outside" or has_other_fix or issue.column in sheet.sources:
             raise DataError(message, "external")
         if issue.recoded and UNKNOWN_MEANING not in issue.recoded.values():
             condition = "If this is what the external file's values mean"

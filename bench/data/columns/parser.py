@@ -35,7 +35,7 @@ from bench.data.table import Description
 PAIR = r"^\d{2,3} ?/ ?\d{2,3}$"
 _MAX_MISSING_MARKS = 20
 _BOOLEANS = {"true": "1", "false": "0"}
-_CORRECT = "Correct the cell, or empty it."
+CORRECT_THE_CELL = "Correct the cell, or empty it."
 
 
 @dataclass(frozen=True)
@@ -215,7 +215,9 @@ def _text(raw: RawColumn, about: Description, settings: FileSettings) -> _Parsed
         own = own.fill_null(raw.distinct.cleaned) if settings.value_labels else own
         by_label = values.replace({label: code for code, label in labels.items()})
         codes = own.zip_with(own.replace(labels).eq_missing(values), by_label)
-    unreadable = {("is not two numbers", _CORRECT): ~words.str.contains(PAIR)} if about.pair else {}
+    unreadable = (
+        {("is not two numbers", CORRECT_THE_CELL): ~words.str.contains(PAIR)} if about.pair else {}
+    )
     if about.coded:
         return _Parsed(values, unreadable, codes=plain_numbers(codes))
     return _Parsed(values, unreadable, codes=codes if labels else None)
@@ -225,7 +227,7 @@ def _booleans(raw: RawColumn, about: Description, settings: FileSettings) -> _Pa
     states = {"1": True, "0": False, "yes": True, "no": False}
     words = keys(raw.distinct.words).replace(_BOOLEANS)
     values = words.replace_strict(states, default=None, return_dtype=pl.Boolean)
-    return _Parsed(values, {("is neither true nor false", _CORRECT): values.is_null()})
+    return _Parsed(values, {("is neither true nor false", CORRECT_THE_CELL): values.is_null()})
 
 
 def _dates(raw: RawColumn, about: Description, settings: FileSettings) -> _Parsed:
@@ -237,8 +239,8 @@ def _dates(raw: RawColumn, about: Description, settings: FileSettings) -> _Parse
     contradicted = settings.day_first is None and order_shown(by_day, by_month) == (not day_first)
     ambiguous = (by_day != by_month).fill_null(False) & (day_first is None or contradicted)
     advice = (
-        "Write dates as 2024-01-31, set `day_first`, or give bench predict --day-first "
-        "or --no-day-first."
+        "Write dates as 2024-01-31, or give --day-first or --no-day-first. "
+        "In a suite, set day_first."
     )
     unreadable = {
         ("may be day or month first (see --day-first)", advice): ambiguous,
@@ -278,10 +280,10 @@ def _numbers(raw: RawColumn, about: Description, settings: FileSettings) -> _Par
             f"has another unit than {about.unit}" if about.unit else "has a unit, unlike training"
         )
         unreadable[unit, "Convert it."] = other_unit
-        unreadable["is not a number", _CORRECT] = values.is_null() & ~other_unit
+        unreadable["is not a number", CORRECT_THE_CELL] = values.is_null() & ~other_unit
     if not settings.decimal and mark in (".", ","):
         values, ambiguous = _by_either_mark(stripped, values, mark, about, settings)
-        advice = f'Save the file with the decimal mark "{mark}", or give bench predict --decimal.'
+        advice = f'Save the file with the decimal mark "{mark}", or give --decimal.'
         unreadable["may have a decimal or a thousands mark (see --decimal)", advice] = ambiguous
     censored = has_bound & values.is_not_null()
     values = without_missing(values, about.missing)
