@@ -9,6 +9,7 @@ from bench.metrics.sample import CLIP, Sample
 
 KNOTS = (0.05, 0.35, 0.65, 0.95)  # Harrell's quantiles for a spline of four knots.
 _ROWS_TO_START = 2000  # A fit on so many rows saves most of Newton's steps on the rest.
+_CELLS_AT_ONCE = 16_000  # Candidates are fitted together while they stay in the processor's cache.
 
 
 def smooth_curve(
@@ -65,17 +66,20 @@ def _recalibrations(sample: Sample) -> Floats:
     [(risks, positive)] = sample.one_against_rest()
     found = np.full((2, len(risks), sample.weights.shape[1]), np.nan)
     some = slice(None, None, 1 + len(positive) // _ROWS_TO_START)
-    varies = sample.varies(logits := logit(risks))
-    for candidate, x in enumerate(logits):
-        cases, others = x[positive], x[~positive]
-        overlap = cases.max(initial=-np.inf) > others.min(initial=np.inf)
-        if overlap and others.max() > cases.min() and varies[candidate]:
-            columns, y = np.column_stack([x, np.ones(len(x))]), positive.astype(float)
-            for w, weights in enumerate(sample.weights.T):
-                start = np.array([1.0, 0.0]) if np.abs(x).max() < 10 else None
-                if some.step > 1:
-                    start = fit_logistic(columns[some], 0.01 + 0.98 * y[some])
-                found[:, candidate, w] = fit_logistic(columns, y, 0, weights, start)
+    logits, y = logit(risks), positive.astype(float)
+    cases, others = logits[:, positive], logits[:, ~positive]
+    overlap = cases.max(axis=1, initial=-np.inf) > others.min(axis=1, initial=np.inf)
+    overlap &= others.max(axis=1, initial=-np.inf) > cases.min(axis=1, initial=np.inf)
+    fitted = np.flatnonzero(overlap & sample.varies(logits))
+    step = 1 + _CELLS_AT_ONCE // max(len(y), 1)
+    for first in range(0, len(fitted), step):
+        x = logits[candidates := fitted[first : first + step]]
+        columns = np.stack([x, np.ones(x.shape)], axis=1).swapaxes(1, 2)
+        start = np.outer(np.abs(x).max(axis=1) < 10, [1.0, 0.0])
+        if some.step > 1:
+            start = fit_logistic(columns[:, some], 0.01 + 0.98 * y[some])
+        for w, weights in enumerate(sample.weights.T):
+            found[:, candidates, w] = fit_logistic(columns, y, 0, weights, start).T
     return found
 
 

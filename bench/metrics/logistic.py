@@ -24,22 +24,29 @@ def fit_logistic(
     weights: Floats | float = 1.0,
     start: Floats | None = None,
 ) -> Floats:
-    """Return the columns' coefficients, by Newton's method with step halving."""
+    """Return the columns' coefficients, by Newton's method with step halving.
 
-    def loss(logits: Floats) -> float:
+    Given a stack of matrices, it fits a regression on each, which is faster than one at a time.
+    """
+
+    def loss(logits: Floats) -> Floats:
         softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
-        return float((weights * (softplus - targets * logits)).sum())
+        return np.asarray((weights * (softplus - targets * logits)).sum(axis=-1, keepdims=True))
 
-    found = np.zeros(columns.shape[1]) if start is None else start
-    across, ridge = np.ascontiguousarray(columns.T), 1e-12 * np.eye(len(found))
+    across, ridge = np.ascontiguousarray(columns.swapaxes(-1, -2)), np.eye(columns.shape[-1]) / 1e12
+    found = np.zeros(across.shape[:-1]) if start is None else start
+    found = found[..., None, :]  # Each regression's vectors are matrices of one row.
     for _ in range(MAX_ITERATIONS):
         risks = expit(logits := found @ across + offset)
         curvature = (across * (weights * risks * (1 - risks))) @ columns + ridge
-        step = np.linalg.solve(curvature, across @ (weights * (risks - targets)))
+        gradient = (weights * (risks - targets)) @ columns
+        step = np.linalg.solve(curvature, gradient.swapaxes(-1, -2)).swapaxes(-1, -2)
         # A step that moves no log odds by 1 cannot raise the loss, so only a longer one is tried.
-        while np.abs(moves := step @ across).max() > 1 and loss(logits - moves) > loss(logits):
-            step /= 2
+        while (is_long := np.abs(moves := step @ across).max(axis=-1, keepdims=True) > 1).any():
+            if not (overshoots := is_long & (loss(logits - moves) > loss(logits))).any():
+                break
+            step = np.where(overshoots, step / 2, step)
         found = found - step
         if np.abs(step).max() < 1e-8:
             break
-    return found
+    return found[..., 0, :]
