@@ -118,4 +118,8 @@ def _show(records: pd.DataFrame) -> None:
     means = whole.groupby("side")[FIGURES].mean()
     print(means.round(4).to_string())
     if len(means) == 2:
+        by_table = whole.groupby(["side", "table"])[FIGURES[2:]].mean()
+        differences = by_table.loc["bench"] - by_table.loc["peer"]
+        for name, each in differences.items():
+            print(f"{name}, bench minus peer: {each.mean():+.4f} (standard error {each.sem():.4f})")
         print(f"bench is {means.seconds['peer'] / means.seconds['bench']:.1f}x as fast")
