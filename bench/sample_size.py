@@ -108,22 +108,30 @@ def for_continuous(parameters: int, mean: float, sd: float, r2: float | None = N
         )
     r2, assumption = _anticipated(r2, 1)
 
-    def shrinks_little(patients: int) -> bool:  # By Copas's factor.
-        unexplained = log1p(-r2) + log1p(-parameters / (patients - 1))
-        return 1 + (parameters - 2) / (patients * unexplained) >= SHRINKAGE
-
     def is_precise(patients: int) -> bool:
         z = _NORMAL.inv_cdf(0.975)
         t = z + (z**3 + z) / (4 * (patients - parameters - 1))  # Close, with so many patients.
         return t * sd * sqrt((1 - r2) / patients) <= 0.1 * abs(mean)
 
     criteria = {
-        "shrinkage": _smallest(shrinks_little, parameters + 2),
+        "shrinkage": against_overfitting(parameters, r2, is_continuous=True),
         "optimism": ceil(round(1 + parameters * (1 - r2) / MARGIN, 9)),
         "precision": _smallest(is_precise, _ROWS_FOR_SPREAD + parameters),
         "spread": _ROWS_FOR_SPREAD + parameters,
     }
     return SampleSize(parameters, r2, assumption, criteria)
+
+
+def against_overfitting(parameters: int, r2: float, *, is_continuous: bool) -> int:
+    """Return the number of patients that the criterion of shrinkage requires at this R2."""
+    if not is_continuous:
+        return _for_shrinkage(parameters, r2, SHRINKAGE)
+
+    def shrinks_little(patients: int) -> bool:  # By Copas's factor.
+        unexplained = log1p(-r2) + log1p(-parameters / (patients - 1))
+        return 1 + (parameters - 2) / (patients * unexplained) >= SHRINKAGE
+
+    return _smallest(shrinks_little, parameters + 2)
 
 
 def r2_from_auc(auc: float, prevalence: float) -> float:

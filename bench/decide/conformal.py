@@ -57,7 +57,13 @@ class _ErrorModel:
         knots = np.bincount(bins, weights * predicted) / np.bincount(bins, weights)
         centres = _bin_means(residuals, bins, weights)
         deviations = np.abs(residuals - np.interp(predicted, knots, centres))
-        return cls(knots, centres, _bin_means(deviations, bins, weights))
+        spreads = _bin_means(deviations, bins, weights)
+        if len(knots) == 1 or (reach := predicted.max() - knots[-1]) <= 0:
+            return cls(knots, centres, spreads)
+        # Skewed predictions go far beyond the last bin's mean, so the bins' trends are extended.
+        drift, growth = np.polyfit(knots, np.column_stack([centres, spreads]), 1)[0] * reach
+        last = predicted.max(), centres[-1] + drift, spreads[-1] + max(growth, 0)
+        return cls(*map(np.append, (knots, centres, spreads), last))
 
     def __call__(self, outputs: Floats) -> Floats:
         """Return the centre and the spread for each prediction."""

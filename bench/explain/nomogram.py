@@ -90,8 +90,8 @@ def _ticks(
         return {}
     # The ends are round numbers within the observed range, where every transform has a value.
     is_whole, reach = bool((values % 1 == 0).all()), (high - low) / 10
-    ticks = [_beyond(low, max(values.min(), low - reach))]
-    ticks.append(-_beyond(-high, max(-values.max(), -high - reach)) + 0.0)
+    ticks = [_end(low, values.min(), reach)]
+    ticks.append(-_end(-high, -values.max(), reach) + 0.0)
     ticks = sorted({*ticks, *_between(ticks[0], ticks[1], _MAX_INTERVALS, is_whole)})
     for _ in range(_MAX_REFINEMENTS):  # Add ticks where the scale bends between two.
         effects = effect(np.interp(np.arange(2 * len(ticks) - 1) / 2, range(len(ticks)), ticks))
@@ -103,11 +103,14 @@ def _ticks(
     return {tick: {"value": tick} for tick in ticks}
 
 
-def _beyond(value: float, limit: float) -> float:
-    """Return the roundest number from `limit` up to a value."""
+def _end(value: float, lowest: float, reach: float) -> float:
+    """Return a round number up to `reach` below a value, or just above it if it is the lowest."""
+    limit = max(lowest, value - reach)
     if limit <= 0 <= value:
         return 0.0
-    return roundest(limit, value) if limit < value else float(value)
+    if limit < value:
+        return roundest(limit, value)
+    return roundest(np.nextafter(value, -np.inf), value + reach / 10)
 
 
 def _between(low: float, high: float, intervals: int, is_whole: bool) -> list[float]:

@@ -18,6 +18,7 @@ from bench.plan.board import Board
 from bench.plan.configs import Config
 from bench.portable import about
 from bench.report import wording
+from bench.report.naming.grammar import in_sentence
 from bench.steps.catalogue import CATALOGUE
 from bench.steps.setting import Setting
 
@@ -93,8 +94,11 @@ def _outcome(record: Record, board: Board) -> about.Target:
 def _population(record: Record, board: Board) -> about.Population:
     table = board.table
     counts = table.outcome[board.rows].dataset_columns().get("class_counts")
+    who = (record.data.population or "").strip().rstrip(".")
     return about.Population(
-        description=board.suite.description or None,
+        description=f"The model is for {in_sentence(who)}."
+        if who
+        else board.suite.description or None,
         dataset=table.name,
         credit=table.credit or None,
         rows=len(board.rows),

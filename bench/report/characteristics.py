@@ -8,6 +8,7 @@ from math import inf, sqrt
 import numpy as np
 
 from bench.privacy import MIN_FOR_QUARTILES, MIN_PATIENTS, WITHHELD, hidden_lines
+from bench.report.naming.levels import in_natural_order
 from bench.report.rows import grouped
 from bench.results.characteristics import (
     KNOWN,
@@ -93,8 +94,8 @@ def characteristics(
     """
     counts = grouped(read_level_counts(cohorts, withheld), "feature")
     numbers = grouped(read_number_summaries(cohorts), "feature")
-    # A category's levels keep their stored order, such as that of SPSS's codes.
-    places = {(f, v): k for f, levels in withheld.levels.items() for k, v in enumerate(levels)}
+    ordered = {feature: in_natural_order(levels) for feature, levels in withheld.levels.items()}
+    places = {(f, v): k for f, levels in ordered.items() for k, v in enumerate(levels)}
     for rows in counts.values():
         rows.sort(key=lambda row: places.get((row.feature or "", row.shown), len(places)))
     return {

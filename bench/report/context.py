@@ -45,7 +45,7 @@ class SectionContext:
     @property
     def people(self) -> str:
         """Return a paper's noun for the rows."""
-        return "patients" if self.board.unit == "patient" else "observations"
+        return f"{self.board.person}s" if self.board.unit == "patient" else "observations"
 
     @cached_property
     def ranked(self) -> list[LeaderboardRow]:

@@ -14,7 +14,7 @@ from bench.report.naming.grammar import in_sentence
 from bench.report.rows import Columns, Row, grouped, with_columns
 from bench.results.equations import Effect, TermTest
 
-TESTS = {"overall": "p", "nonlinear": "p, non-linear", "interaction": "p, interaction"}
+TESTS = {"overall": "p, overall", "nonlinear": "p, non-linear", "interaction": "p, interaction"}
 _BLANK = Numeral("")
 
 
@@ -61,14 +61,17 @@ class EffectsTable:
     def _notes(self) -> Iterator[str]:
         about = self.equation.regression
         if any(each.level is None and (each.low, each.high) != (0, 1) for each in self.effects):
-            yield "Continuous predictors are compared between their quartiles, if these differ."
+            yield (
+                "For continuous predictors, the upper quartile is compared with the lower, unless "
+                "they are equal."
+            )
         if not about.errors:
             yield f"There are no confidence intervals or tests after {about.no_errors_after}."
         elif about.errors == "profile":
             yield "Intervals and tests are from the penalised likelihood."
         else:
             sandwich = ", with sandwich standard errors" if about.errors == "sandwich" else ""
-            yield f"P-values are from Wald tests of all terms of a predictor{sandwich}."
+            yield f"Overall p-values are from joint Wald tests of a predictor's terms{sandwich}."
 
     @property
     def _outcome_unit(self) -> str:

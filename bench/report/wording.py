@@ -196,6 +196,10 @@ def writer(data: StoredDataset) -> Callable[[float | None], str]:
     return measure if data.predicts_values else number
 
 
+def risk_group(name: str) -> str:
+    return "intermediate" if name == "middle" else name
+
+
 def risk_estimator(data: StoredDataset) -> str:
     """Name the estimator of the observed risk under censoring."""
     return "Aalen–Johansen" if data.has_competing_events else "Kaplan–Meier"

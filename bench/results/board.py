@@ -1,6 +1,7 @@
 """Reads the results of a board: one data set under one validation design, in a stored run."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,6 +25,8 @@ BASELINE = "baseline"
 LEAKY = "LEAKY"
 MIN_BENCHMARK_DATASETS = 5  # With this many, results are shown across the data sets.
 AVERAGE_PRECISION = "average_precision"
+# A population that starts with one of these nouns is called by it throughout.
+_PERSON = re.compile(r"(participant|adult|infant|resident|respondent|individual|donor)s\b", re.I)
 # Each metric's title. `boards_of` reads them from the warehouse, as importing bench.metrics
 # would add NumPy's import to every command.
 METRIC_TITLES: dict[str, str] = {}
@@ -132,6 +135,8 @@ class StoredBoard:
     @property
     def person(self) -> str:
         """Return the noun for what one row, or one group of rows, describes."""
+        if named := _PERSON.match(self.data.population or ""):
+            return named[1].lower()
         return "patient" if self.is_clinical else "case"
 
     @property

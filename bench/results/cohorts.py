@@ -51,7 +51,8 @@ class Cohorts:
 
     def size(self, cohort: Cohort) -> str:
         """Return a cohort's size, such as "80 patients" or "195 observations in 32 clusters"."""
-        size = counted(cohort.rows, "patient" if self.board.unit == "patient" else "observation")
+        noun = self.board.person if self.board.unit == "patient" else "observation"
+        size = counted(cohort.rows, noun)
         return f"{size} in {counted(cohort.patients, 'cluster')}" if self.board.has_visits else size
 
 

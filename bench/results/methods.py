@@ -64,6 +64,12 @@ def has_fixed_scores(board: StoredBoard) -> bool:
     return bool(board.reader.column(query))
 
 
+def has_own_risk_groups(board: StoredBoard) -> bool:
+    """Return whether the suite gave the limits between the risk groups."""
+    query = f"SELECT 1 FROM _runs WHERE run_id = {board.run_id} AND risk_cuts IS NOT NULL"
+    return bool(board.reader.column(query))
+
+
 def has_own_folds(board: StoredBoard) -> bool:
     """Return whether the folds were read from a column of the data, and not drawn at random."""
     return bool(board.column("folds", "1", "fold_name <> ''", "LIMIT 1"))

@@ -66,6 +66,7 @@ class StoredDataset:
     sha256: str | None
     from_file: bool
     credit: str | None
+    population: str | None
     resampled_before_split: str | None
     n_rows: int  # With those of any external file.
     n_external: int

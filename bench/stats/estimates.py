@@ -182,11 +182,12 @@ class Estimator:
         if metric.expected_events and is_of_patients and not of.grouped:
             # A count of events implies its own variance, so few events leave it no less certain.
             quantile = min(quantile, t_quantile(MIN_PATIENTS - 1))
-        margin = quantile * error
+        margin = np.tile(quantile * error, (2, 1))
         if metric.rows_carrying and is_of_patients:
+            # Rare large errors are mostly missed by a sample, so only the upper limit is at risk.
             carrying = of.patients(metric.rows_carrying(self._pool.sample))
             each_df = np.nan_to_num(carrying - 1, nan=MAX_DF).clip(2, MAX_DF).astype(int)
-            margin = np.fmax(margin, error * [t_quantile(df) for df in each_df.tolist()])
+            margin[1] = np.fmax(margin[1], error * [t_quantile(df) for df in each_df.tolist()])
         symmetric = symmetric_limits(metric, estimate, margin)
         if metric.floor is not None:
             wilson = wilson_limits(metric, estimate, size, quantile)

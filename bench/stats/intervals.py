@@ -38,7 +38,10 @@ def _quadrature() -> tuple[Floats, Floats]:
 
 
 def symmetric_limits(metric: Metric, estimate: Floats, margin: Floats) -> Floats:
-    """Return the lower and upper limits at this margin. A ratio's are on the log scale."""
+    """Return the lower and upper limits at one margin, or at one for each limit.
+
+    A ratio's are on the log scale.
+    """
     sides = np.array([[-1.0], [1.0]])
     if metric.is_ratio:
         relative = np.where(estimate > 0, margin / estimate, 0)

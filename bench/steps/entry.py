@@ -11,7 +11,7 @@ from bench.steps.stopping import Batch, EarlyStopping
 
 Params = Mapping[str, Any]
 
-BY_CAUSE = "Hazards were modelled for each cause, and combined into the cumulative incidence."
+BY_CAUSE = "Cause-specific hazards were combined into the cumulative incidence."
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ def of_the_hazard(booster: Entry) -> Entry:
         title=f"{booster.title} of the hazard",
         adapter="rates",
         refused_params=dict.fromkeys(("objective", "loss_function"), reason),
-        methods="Boosting modelled the hazard with a Poisson loss and a Cox baseline hazard.",
+        methods="The hazard was modelled with a Poisson loss and a Cox baseline hazard.",
         methods_with_competing_events=BY_CAUSE,
     )
 
@@ -142,7 +142,7 @@ def or_log_link(booster: Entry, loss: Params) -> Entry:
         link="log",
         defaults={**booster.defaults, **loss},
         refused_params=dict.fromkeys(("loss", "objective", "loss_function"), reason),
-        methods="Boosting with a log link used a Poisson loss, and so predicted the mean.",
+        methods="A Poisson loss was used to predict the mean.",
     )
     return replace(booster, with_log_link=logged)
 
@@ -156,5 +156,5 @@ def _at_horizon(classifier: Entry) -> Entry:
         title=f"{classifier.title} for the status at the horizon",
         adapter="statuses",
         with_formula=classifier.with_formula and _at_horizon(classifier.with_formula),
-        methods="Classifiers were fitted with inverse probability of censoring weights.",
+        methods="Training used inverse probability of censoring weights.",
     )

@@ -34,6 +34,7 @@ class Dataset(Section):
     optional: bool = False
     same_as: str | None = None  # Another data set, whose keys the loader has already copied.
     credit: str | None = None
+    population: str | None = None  # Who the rows are, as in "adults with sepsis".
 
     sheet: str | int | None = None
     header: bool = True

@@ -24,6 +24,7 @@ def dataset_rows(
         "from_file": any(each.sha256 for each in table.participants[:1]),
         "external_source": next((each.source for each in table.participants[1:]), None),
         "credit": table.credit,
+        "population": declared and declared.population,
         "target": table.target,
         "target_label": table.labels.get(table.target),
         "follow_up_column": table.follow_up,

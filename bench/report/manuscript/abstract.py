@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from bench.errors import counted
 from bench.report.document.blocks import Block, Detail, Heading, Paragraph, paragraph
-from bench.report.manuscript import comparison, methods, performance
+from bench.report.manuscript import comparison, design, methods, performance, predictors
 from bench.report.manuscript.comparison import Difference
-from bench.report.manuscript.design import defined
 from bench.report.manuscript.groups import Groups
-from bench.report.manuscript.subject import Subject, where
+from bench.report.manuscript.subject import Subject
 from bench.report.naming import numbers
 from bench.report.naming.grammar import opening, series, spelled
 from bench.report.study import Study
 
 MAX_NAMED = 3
+MAX_PREDICTORS = 8
 _GRADES = {0.8: "good", 0.7: "moderate", 0: "modest"}  # Of discrimination, by the lowest AUC.
 _VALIDATIONS = {"external": "external", "temporal": "temporal", "sites": "internal–external"}
 
@@ -21,6 +21,7 @@ _VALIDATIONS = {"external": "external", "temporal": "temporal", "sites": "intern
 def front(subject: Subject, tests: list[Difference], groups: Groups) -> Iterator[Block]:
     """Yield the title and the abstract."""
     study, predicted = subject.study, subject.names.predicted
+    predicted += f" among {who}" if (who := subject.names.population) else ""
     kinds = [context.board.design.kind for context in study.tested]
     kind = next((name for each, name in _VALIDATIONS.items() if each in kinds), "internal")
     if study.stored_config.is_trained:
@@ -45,31 +46,53 @@ def background(study: Study) -> Iterator[Block]:
 
 
 def _methods(subject: Subject) -> Iterator[str]:
-    first, *others = subject.cohorts.each
-    count, data = len(subject.candidates), subject.data
-    model = subject.models.introduced(subject.study.stored_config.model)
-    verb = "developed" if subject.study.stored_config.is_trained else "evaluated"
-    what = f"compared {spelled(count)} models" if count > 1 else f"{verb} {model}"
-    algorithms = {subject.models.configs[config].model: 0 for config in subject.candidates}
-    if 1 < count == len(algorithms) <= MAX_NAMED:
-        what = f"compared {series([*map(subject.models.introduced, algorithms)])}"
+    yield from _design(subject)
+    if 1 < len(used := predictors.in_the_equation(subject)) <= MAX_PREDICTORS:
+        yield Detail(f"The predictors in {subject.model} were {series(used, len(used))}.")
+    if subject.data.has_competing_events:
+        yield f"We treated {methods.competing_event(subject)} as a competing event."
+    auc, oe_ratio, rmse = map(design.defined, ("AUC", "O/E ratio", "RMSE"))
+    if subject.data.predicts_values:
+        yield f"We assessed accuracy by {rmse} and R², and calibration by the calibration slope."
+    elif subject.data.predicts_risk:
+        yield (
+            f"We assessed discrimination by {auc}, and calibration by {oe_ratio} and the "
+            "calibration slope."
+        )
+    else:
+        yield f"We assessed discrimination by {auc}."
+    if (metric := subject.study.run.metric) not in ("roc_auc", "rmse", "r2"):
+        yield f"The main measure of performance was {design.defined(subject.metric(metric))}."
+
+
+def _design(subject: Subject) -> Iterator[str]:
+    """Say which models were developed, in whom, and how they were validated."""
+    (first, *others), models, config = (
+        subject.cohorts.each,
+        subject.models,
+        subject.study.stored_config,
+    )
+    count = len(subject.candidates)
+    algorithms = [*map(models.introduced, {models.configs[c].model: 0 for c in subject.candidates})]
+    are_named = count == len(algorithms) <= MAX_NAMED
+    is_primary = count > 1 and are_named and subject.winner.is_primary_model
+    verb = "developed" if config.is_trained else "evaluated"
+    if count == 1 or is_primary:
+        what, them = f"{verb} {algorithms[0]}", "it"
+    else:
+        what = f"compared {series(algorithms) if are_named else spelled(count, 'model')}"
+        them = "them"
     said = f"We {what} in {subject.size(first)}"
     if others:
         cohort = "an external" if others[0].name == "External" else "a later"
-        them = "them" if count > 1 else "the model"
-        said += f", and tested {them} in {cohort} cohort of {subject.size(others[0])}"
-    elif (kind := subject.main.board.design.kind) != "all_rows":
-        how = (
-            "a held-out test set" if kind == "holdout" else where(subject.main).removeprefix("in ")
-        )
-        said += f", using {how}"
+        said += f", and validated {them} in {cohort} cohort of {subject.size(others[0])}"
+    elif how := design.internal_validation(subject.main.board, subject.people):
+        said += f", and estimated performance by {how}"
     yield f"{said}."
-    yield methods.selection(subject)
-    if data.has_competing_events:
-        yield f"We treated {methods.competing_event(subject)} as a competing event."
-    used = ["RMSE"] if data.predicts_values else ["AUC", "O/E ratio"][: 1 + data.predicts_risk]
-    measures = [*map(defined, dict.fromkeys([subject.metric(subject.study.run.metric), *used]))]
-    yield f"Measures of performance included {series(measures)}."
+    if is_primary:
+        yield f"This prespecified primary model was compared with {series(algorithms[1:])}."
+    else:
+        yield methods.selection(subject)
 
 
 def events(subject: Subject) -> str:
@@ -96,27 +119,30 @@ def _results(subject: Subject, tests: list[Difference], groups: Groups) -> Itera
         yield f"{opening(calibration)}."
     if groups.faults:
         yield groups.finding(groups.faults)
-    yield from (comparison.sentence(subject, test) for test in tests[:1])
+    yield groups.without_discrimination()
+    own = [test for test in tests if subject.study.config in (test.a, test.b)]
+    yield from comparison.sentences(subject, own[: MAX_NAMED - 1] or tests[:1])
 
 
 def _conclusions(subject: Subject, tests: list[Difference], groups: Groups) -> Iterator[str]:
     auc, r2 = (subject.estimate(subject.main, metric) for metric in ("roc_auc", "r2"))
-    model = opening(subject.model)
+    model, but = opening(subject.model), "but"
     if auc and auc.value > 0.5 and (auc.low is None or auc.excludes(0.5)):
         grade = next(word for lowest, word in _GRADES.items() if round(auc.value, 2) >= lowest)
-        said = f"{model} showed {grade} discrimination"
+        said, but = f"{model} showed {grade} discrimination", "and" if grade == "modest" else "but"
     elif r2 and r2.value > 0 and (r2.low is None or r2.excludes(0)):
         share = numbers.percent(r2.value)
         said = f"{model} explained {share} of the variance in {subject.names.outcome}"
     else:
         outcome, setting = subject.names.outcome, subject.setting()
-        yield f"{model} did not predict {outcome} significantly better than chance{setting}."
+        null = "a model without predictors" if subject.data.predicts_values else "chance"
+        yield f"{model} did not predict {outcome} significantly better than {null}{setting}."
         said = ""
     problem, faults = performance.miscalibration(subject, subject.main), groups.faults
     if said:
         local, said = groups.stated(faults, briefly=True), said + subject.setting()
         if problem or local:
-            yield f"{said}, but {problem or local}."
+            yield f"{said}, {but} {problem or local}."
         elif performance.is_near_ideal(performance.calibration_scores(subject, subject.main)):
             yield f"{said}, with no clear evidence of miscalibration."
         else:
@@ -125,12 +151,15 @@ def _conclusions(subject: Subject, tests: list[Difference], groups: Groups) -> I
             yield f"The model {local}."
     if rival := comparison.better_rival(subject, tests):
         yield f"{opening(rival)} performed better."
-    needs = ["recalibration"] if problem or (faults and faults[0].is_firm) else []
+    # Recalibration mends a fault of the whole cohort, but not that of one group.
+    needs = ["revision"] if faults and faults[0].is_firm else ["recalibration"] * bool(problem)
     if subject.study.stored_config.is_trained and not subject.data.n_external:
         needs.append("further validation" if groups.sites else "external validation")
     elif subject.scarce:
         needs.append("validation in a larger cohort")
+    elif needs:
+        needs.append("further validation")
     if not said:
         yield "These results do not support use of the model."
     elif needs:
-        yield f"{opening(series(needs))} {'are' if needs[1:] else 'is'} needed before use."
+        yield f"{model if rival else 'The model'} needs {series(needs)} before use."

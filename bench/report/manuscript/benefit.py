@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from bench.privacy import MIN_PATIENTS
+from bench.report import wording
 from bench.report.document.blocks import Block, Detail, cited, paragraph
 from bench.report.manuscript.subject import Subject
 from bench.report.naming import numbers
+from bench.report.naming.grammar import series
 from bench.report.rows import Rows
 from bench.report.sections import performance as figures
 from bench.results.clinical import read_risk_groups
@@ -75,17 +77,17 @@ def _example(subject: Subject, curve: Rows, gains: Rows) -> Iterator[str]:
 
 
 def _risk_groups(subject: Subject, shown: list[Block]) -> str:
-    """State the observed risk in the lowest and the highest risk group."""
+    """State the observed risk in each risk group."""
     if not shown:
         return ""
     rows = read_risk_groups(subject.main.board, [subject.study.config])
     risks = [
-        f"{numbers.percent_with_ci(row.observed, row.ci_low, row.ci_high)} in the "
-        f"{row.risk_group}-risk group"
-        for row in rows[:1] + rows[1:][-1:]
+        f"{numbers.percent_with_ci(row.observed, row.ci_low, row.ci_high, 1)} in the "
+        f"{wording.risk_group(row.risk_group)}-risk group"
+        for row in rows
         if row.observed is not None
     ]
     if len(risks) < 2 or any(row.patients < MIN_PATIENTS for row in rows):
         return Detail(f"We also estimated cumulative incidence by risk group{cited(shown)}.")
     risk = subject.names.predicted.replace("the ", "The observed ", 1)
-    return f"{risk}{subject.setting()} was {' and '.join(risks)}{cited(shown)}."
+    return f"{risk}{subject.setting()} was {series(risks)}{cited(shown)}."

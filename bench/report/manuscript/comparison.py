@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 
 from bench.errors import BenchError
 from bench.report import ranking
@@ -28,6 +29,7 @@ from bench.results.comparisons import (
 
 MAX_ROWS = 10
 MAX_CONTRASTS = 3
+MAX_RIVALS = 2  # With more, a primary model's tests are stated only against the best.
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,12 @@ class Difference:
     @property
     def is_significant(self) -> bool:
         return self.p is not None and self.p < numbers.LEVEL
+
+    @property
+    def is_level(self) -> bool:
+        """Return whether the scores differ, but not significantly."""
+        is_tested = self.p is not None and abs(self.estimate.value) >= ROUNDING_NOISE
+        return is_tested and not self.is_significant
 
 
 def differences(subject: Subject) -> list[Difference]:
@@ -64,6 +72,9 @@ def differences(subject: Subject) -> list[Difference]:
         with suppress(BenchError):  # The oldest runs cannot test every pair.
             tests += compare(board, rival, board, config, board.metric)[:1]
     tests += [row for row in contrasts if row not in tests]
+    if len(subject.candidates) <= 1 + MAX_RIVALS:
+        rivals = {*subject.candidates} - {each for t in tests for each in (t.config_a, t.config_b)}
+        tests += [row for row in read_primary_comparisons(board) if row.config_a in rivals]
     return [_difference(row, row.difference) for row in tests if row.difference is not None]
 
 
@@ -74,25 +85,44 @@ def _difference(row: Comparison | PairTest, value: float) -> Difference:
     return Difference(*pair, row.p_holm, is_adjusted=row.family_size > 1, is_planned=True)
 
 
-def sentence(subject: Subject, test: Difference) -> str:
+def sentences(subject: Subject, tests: list[Difference]) -> Iterator[str]:
+    """State some differences. One model's that are not significant share a sentence."""
+    turned = [_turned(test) if test.b == subject.study.config else test for test in tests]
+    for (first, metric, is_level), own in groupby(turned, lambda t: (t.a, t.metric, t.is_level)):
+        start = f"The {subject.metric(metric)} of {subject.name(first, metric)}"
+        if is_level:
+            rivals = [f"{subject.name(t.b, metric)} ({_in_brackets(subject, t)})" for t in own]
+            yield f"{start} did not differ significantly from that of {' or '.join(rivals)}."
+        else:
+            yield from (f"{start} {_compared(subject, test)}." for test in own)
+
+
+def _turned(test: Difference) -> Difference:
+    value, low, high = test.estimate
+    low, high = (None, None) if low is None or high is None else (-high, -low)
+    return replace(test, a=test.b, b=test.a, estimate=Estimate(-value, low, high))
+
+
+def _p_value(test: Difference) -> str:
+    return "" if test.p is None else "adjusted " * test.is_adjusted + numbers.p_value(test.p)
+
+
+def _in_brackets(subject: Subject, test: Difference) -> str:
+    size = numbers.in_brackets("difference", *test.estimate, subject.unit(test.metric))
+    return f"{size}; {_p_value(test)}"
+
+
+def _compared(subject: Subject, test: Difference) -> str:
     """State a difference with its direction, size, confidence interval and p-value."""
-    (value, low, high), pair = test.estimate, (test.a, test.b)
-    if test.b == subject.study.config:  # The reported model comes first.
-        pair, value = (test.b, test.a), -value
-        low, high = (None, None) if low is None or high is None else (-high, -low)
-    a, b = (subject.name(config, test.metric) for config in pair)
-    metric = subject.metric(test.metric)
-    if abs(value) < ROUNDING_NOISE:
-        return f"The {metric} of {a} equalled that of {b}."
-    size, interval = numbers.difference(value, low, high, subject.unit(test.metric))
-    p = "" if test.p is None else numbers.p_value(test.p)
-    details = "; ".join(filter(None, [interval, f"adjusted {p}" if p and test.is_adjusted else p]))
-    verdict = ", a non-significant difference" if p and not test.is_significant else ""
+    rival = subject.name(test.b, test.metric)
+    if abs(test.estimate.value) < ROUNDING_NOISE:
+        return f"equalled that of {rival}"
+    size, interval = numbers.difference(*test.estimate, subject.unit(test.metric))
+    details = "; ".join(filter(None, [interval, _p_value(test)]))
     brackets = f" ({details})" if details else ""
     if size.startswith("less than"):
-        by = size.rpartition(" ")[0]
-        return f"The {metric} of {a} differed from that of {b} by {by}{brackets}."
-    return f"The {metric} of {a} was {size} than that of {b}{brackets}{verdict}."
+        return f"differed from that of {rival} by {size.rpartition(' ')[0]}{brackets}"
+    return f"was {size} than that of {rival}{brackets}"
 
 
 def better_rival(subject: Subject, tests: list[Difference]) -> str:
@@ -110,14 +140,14 @@ def section(subject: Subject, tests: list[Difference]) -> Iterator[Block]:
     """Yield the comparison of the models, if there were several."""
     board, shown = subject.main.board, tests[: 1 + MAX_CONTRASTS]
     table = _table(subject) if len(subject.candidates) > 1 else None
-    said = [sentence(subject, test) for test in shown]
+    said = list(sentences(subject, shown))
     if len(tests) > len(shown):
         said.append("The supplement gives the other planned comparisons.")
     if untested := len(read_untested_contrasts(board)):
         said.append(f"We could not make {spelled(untested, 'planned comparison')}.")
     if table or said:
         first = _field(subject, table) if table else ""
-        yield paragraph(first, *said[:2], *map(Detail, said[2:]))
+        yield paragraph(first, *said[:2], *map(Detail, said[2:]), _better_than_nothing(subject))
     yield from [table] if table else []
 
 
@@ -131,7 +161,8 @@ def _field(subject: Subject, table: Listing) -> str:
     best, *others = rows
     if best == subject.full_name(subject.study.config):
         best = subject.model
-    said = subject.starting(f"{best} had the best {subject.metric(board.metric)}")
+    extreme = "lowest" if board.run.lower_is_better else "highest"
+    said = subject.starting(f"{best} had the {extreme} {subject.metric(board.metric)}")
     if len(others) < 2:
         return f"{said} ({table.ref})."
     tied, of = [name for name in others if rows[name]], f"other {spelled(len(others))} models"
@@ -142,6 +173,19 @@ def _field(subject: Subject, table: Listing) -> str:
         return f"{said}, but {none} of the {of} performed significantly worse ({table.ref})."
     which = series(tied) if len(tied) < 3 else f"{spelled(len(tied))} of the {of}"
     return f"{said}, but {which} did not perform significantly worse ({table.ref})."
+
+
+def _better_than_nothing(subject: Subject) -> str:
+    """Name the rivals that beat a model without predictors, if the reported one does not."""
+    board = subject.main.board
+    beats = {row.config: row.beats_baseline for row in board.leaderboard}
+    better = [subject.full_name(config) for config in subject.candidates if beats.get(config)]
+    if not better or beats.get(subject.study.config) is not False:
+        return ""
+    return (
+        f"Unlike {subject.model}, {series(better, 3, 'other models')} had a significantly better "
+        f"{subject.metric(board.metric)} than a model without predictors."
+    )
 
 
 def _table(subject: Subject) -> Listing:

@@ -9,7 +9,9 @@ from bench.report.naming.grammar import opening, series, spelled
 from bench.report.naming.models import KINDS, PREPARATION, ModelNames, model_names
 from bench.report.study import Study
 from bench.results.board import BASELINE, StoredBoard
+from bench.results.data import read_features
 from bench.results.methods import has_own_folds, read_tuned_models
+from bench.results.scores import StoredConfig
 
 _IMPUTED = {
     "median imputation": "replaced by the median or the most common category",
@@ -104,9 +106,8 @@ def fitting(study: Study) -> Iterator[str]:
     rows = [row for row in study.configs if row.is_trained and row.config != BASELINE]
     if not rows:
         return
-    for sentence in {sentence: 0 for row in rows for sentence in row.methods}:
-        cited = f" {CITE['fine']}." if sentence.startswith("Fine–Gray") else "."
-        yield Detail(sentence.removesuffix(".") + cited)
+    yield from _of_each_model(names, rows)
+    has_numbers = any(f.kind == "number" for b in study.boards for f in read_features(b))
     shared = [
         names.step(axis, level)
         for axis in (*PREPARATION[1:], "calibration", "threshold")
@@ -114,10 +115,12 @@ def fitting(study: Study) -> Iterator[str]:
         for level in names.levels[axis]
         if level not in ("none", "default")
         # A prespecified regression is not scaled.
-        if axis != "scaler" or (axis, level) in names.steps
+        if axis != "scaler" or ((axis, level) in names.steps and has_numbers)
     ]
     including = f", including {series(shared)}," if shared else ""
-    yield f"All preprocessing{including} was estimated from the training data alone."
+    yield f"All preprocessing{including} was based on the training data alone."
+    if any(row.resampler != "none" for row in rows):
+        yield "Only the training data were resampled."
     tuned = [names.step("model", each) for each in read_tuned_models(study.boards)]
     if tuned:
         on_a_part = all(board.design.validation_share for board in study.boards)
@@ -127,21 +130,44 @@ def fitting(study: Study) -> Iterator[str]:
         yield Detail("We did not tune hyperparameters.")
 
 
+def _of_each_model(names: ModelNames, rows: Sequence[StoredConfig]) -> Iterator[str]:
+    """Say how each model was fitted, in one sentence for the models that were fitted alike."""
+    users: dict[str, dict[str, None]] = {}
+    for row in sorted(rows, key=lambda row: names.levels["model"].index(row.model)):
+        for sentence in row.methods:
+            users.setdefault(sentence, {})[names.step("model", row.model)] = None
+    clauses: dict[str, list[str]] = {}
+    for sentence, models in users.items():
+        cited = f" {CITE['fine']}" if "subdistribution" in sentence else ""
+        clause = sentence[0].lower() + sentence[1:].removesuffix(".") + cited
+        clauses.setdefault(series(list(models), 3, "other models"), []).append(clause)
+    yield from (Detail(f"For {which}, {', and '.join(own)}.") for which, own in clauses.items())
+
+
 def validation(contexts: Sequence[SectionContext], people: str) -> Iterator[str]:
     """Describe each distinct validation design."""
     boards = [context.board for context in contexts]
     kinds = {board.design.kind for board in boards}
-    if internal := list(dict.fromkeys(filter(None, (_internal(b, people) for b in boards)))):
+    if internal := list(
+        dict.fromkeys(filter(None, (internal_validation(b, people) for b in boards)))
+    ):
         yield f"We estimated performance by {'; and by '.join(internal[:3])}."
-    if any(b.design.grouped and b.design.kind in ("kfold", "holdout", "bootstrap") for b in boards):
-        yield "Clustered or identical observations were kept together in every split."
+    if together := {
+        "observations from the same cluster"
+        if board.has_visits
+        else "possible duplicate records": 0
+        for board in boards
+        if board.design.grouped and board.design.kind in ("kfold", "holdout", "bootstrap")
+    }:
+        yield f"We kept {' and '.join(together)} on the same side of every split."
     if "temporal" in kinds:
         yield f"For temporal validation, we trained on earlier {people} and tested on later ones."
     if "external" in kinds:
         yield "For external validation, we applied each final model without refitting."
 
 
-def _internal(board: StoredBoard, people: str) -> str:
+def internal_validation(board: StoredBoard, people: str) -> str:
+    """Name a design that splits one cohort, to follow "by". Return "" for any other."""
     design = board.design
     stratified = "" if board.data.predicts_values else "stratified "
     times = "twice" if design.repeats == 2 else f"{spelled(design.repeats)} times"

@@ -15,7 +15,7 @@ from bench.report.naming.grammar import opening, series, spelled
 from bench.report.naming.models import heading
 from bench.report.rows import Columns, Row, Rows, cell, grouped
 from bench.report.sections import subgroups
-from bench.results.subgroups import count_subgroups, read_subgroup_scores
+from bench.results.subgroups import count_subgroups, read_subgroup_coverage, read_subgroup_scores
 
 # A smaller miscalibration is not mentioned, however certain it is.
 MIN_RATIO = 1.2  # Of observed to expected risk, or of a slope to 1, in either direction.
@@ -23,6 +23,8 @@ MIN_ERROR = 0.2  # A continuous outcome's mean error, as a share of the RMSE.
 MIN_EVENTS = 5  # With fewer, a group is only in the table, unless far more were predicted.
 FEW_GROUPS = 4
 MAX_NAMED = 3
+MAX_AUC_AT_CHANCE = 0.6  # Of an interval that includes 0.5. A wider one shows nothing.
+MIN_COVERAGE = 0.9  # Of 95% prediction intervals.
 _NORMAL = NormalDist()
 
 
@@ -35,6 +37,7 @@ class Group:
     rows: int | None = None  # None where it must not be shown.
     events: int | None = None
     has_few_events: bool = False
+    defined_by: str = ""  # The name of the column of which it is a level.
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Fault:
     metric: str
     estimate: Estimate
     is_firm: bool  # Whether it is significant after Bonferroni's adjustment for all the groups.
+    observed: float | None = None  # The group's risk, where it may be shown.
 
     @property
     def is_too_low(self) -> bool:
@@ -85,6 +89,30 @@ class Groups:
         ]
         return [fault for fault in found if fault.is_firm] or found[:1]
 
+    @cached_property
+    def at_chance(self) -> list[str]:
+        """Return the subgroups where a model that discriminates overall clearly does not."""
+        whole = self.subject.estimate(self.subject.main, "roc_auc")
+        return [
+            f"in {group.name}"
+            for group in (self.subgroups if whole and whole.excludes(0.5) else [])
+            if (auc := group.scores.get("roc_auc")) and not group.has_few_events
+            if (auc.low or 0) <= 0.5 and (auc.high or 1) < MAX_AUC_AT_CHANCE
+        ]
+
+    def without_discrimination(self) -> str:
+        said = f"Discrimination was no better than chance {series(self.at_chance)}."
+        return said if self.at_chance else ""
+
+    @cached_property
+    def undercovered(self) -> list[Group]:
+        """Return the subgroups whose prediction intervals clearly hold too few values."""
+        return [
+            group
+            for group in self.subgroups
+            if "coverage" in group.scores and (group.scores["coverage"].high or 1) < MIN_COVERAGE
+        ]
+
     def finding(self, faults: list[Fault]) -> str:
         """State some faults in a sentence, with their sizes."""
         doubt = ", although this was not significant after adjustment for multiple comparisons"
@@ -104,7 +132,9 @@ class Groups:
             if is_large and estimate.excludes(int(is_ratio)):
                 z = _z(estimate, int(is_ratio), metric == "oe_ratio")
                 is_firm = 2 * _NORMAL.cdf(-z) * len(scored) < numbers.LEVEL
-                fault = Fault(f"{preposition} {group.name}", metric, estimate, is_firm)
+                risk = group.scores.get("observed_risk") if group.events else None
+                place = f"{preposition} {group.name}"
+                fault = Fault(place, metric, estimate, is_firm, risk.value if risk else None)
                 if not group.has_few_events or (is_firm and metric == "oe_ratio" and value < 1):
                     found.append((z, fault))
         return [fault for _, fault in sorted(found, key=lambda each: -each[0])]
@@ -128,7 +158,11 @@ class Groups:
             size, interval = numbers.difference(value, low, high, self.subject.unit(fault.metric))
             return f"{fault.place} by {size.rpartition(' ')[0]} on average ({interval})"
         by = f" by {wording.count(100 * abs(1 - 1 / value))}%" if value > 0 else ""
-        return f"{fault.place}{by} ({numbers.in_brackets('O/E ratio', value, low, high)})"
+        details = numbers.in_brackets("O/E ratio", value, low, high)
+        if fault.observed and value > 0:
+            predicted, observed = (numbers.percent(fault.observed / x, 1) for x in (value, 1))
+            details = f"{predicted} predicted vs {observed} observed; {details}"
+        return f"{fault.place}{by} ({details})"
 
     def of_subgroups(self) -> Iterator[Block]:
         """Yield the findings in subgroups, with their table."""
@@ -138,6 +172,11 @@ class Groups:
         table = self._table()
         said = [self._range(self.subgroups, "in", subject.starting("the"), [table])]
         said += self._calibration(self.subgroups, "in", "subgroup")
+        if shares := [
+            f"{numbers.percent_with_ci(*group.scores['coverage'])} in {group.name}"
+            for group in self.undercovered
+        ]:
+            said.append(f"The coverage of the prediction intervals was only {series(shares)}.")
         for context in (each for each in subject.study.panels if each is not subject.main):
             faults = self._faults(_subgroups(subject, context), "in", self._level)
             if firm := [fault for fault in faults if fault.is_firm]:
@@ -170,12 +209,13 @@ class Groups:
         scored = sorted(
             (g for g in groups if metric in g.scores), key=lambda g: g.scores[metric][0]
         )
+        is_range = len(scored) > MAX_NAMED
         ends = [
             f"{numbers.with_ci(*group.scores[metric], self.subject.unit(metric))} "
             f"{preposition} {group.name}"
-            for group in scored[:1] + scored[1:][-1:]
+            for group in ([scored[0], scored[-1]] if is_range else scored)
         ]
-        values = f"ranged from {' to '.join(ends)}" if scored[2:] else f"was {' and '.join(ends)}"
+        values = f"ranged from {' to '.join(ends)}" if is_range else f"was {series(ends)}"
         return f"{start} {self.subject.metric(metric)} {values}{cited(shown)}."
 
     def _calibration(self, groups: list[Group], preposition: str, noun: str) -> list[str]:
@@ -187,14 +227,14 @@ class Groups:
         slopes = [f for f in self._faults(groups, preposition, "calibration_slope") if f.is_firm]
         for fault in slopes[:1]:
             slope = numbers.in_brackets("calibration slope", *fault.estimate)
-            how = "moderate" if fault.estimate.value > 1 else "extreme"
+            how = "varied too little" if fault.estimate.value > 1 else "were too extreme"
             others = spelled(len(slopes) - 1, f"other {noun}")
             more = (
                 f", and the slope also differed from 1 {preposition} {others}" if slopes[1:] else ""
             )
-            said.append(f"Predictions were too {how} {fault.place} ({slope}){more}.")
+            said.append(f"Predictions {how} {fault.place} ({slope}){more}.")
         if not said and any(self._level in group.scores for group in groups):
-            said.append(f"There was no clear evidence of miscalibration {preposition} any {noun}.")
+            said.append(f"We found no clear evidence of miscalibration {preposition} any {noun}.")
         return said
 
     def _table(self) -> Listing:
@@ -231,13 +271,19 @@ def _subgroups(subject: Subject, context: SectionContext) -> list[Group]:
     board = context.board
     shown = subgroups.shown_subgroups(board) if count_subgroups(board) else {}
     rows = read_subgroup_scores(board, [subject.study.config], shown) if shown else []
+    has_limits = shown and subject.data.predicts_values
+    coverages = read_subgroup_coverage(board, [subject.study.config], shown) if has_limits else []
     groups = []
     for subgroup, own in grouped([row for row in rows if not row.against], "subgroup").items():
         each = shown[subgroup]
         name = subject.names.subgroup(each.name, each.size.source_column)
         size, events = (each.size.rows, each.size.events) if each.has_counts else (None, None)
         has_few = subject.data.predicts_risk and each.size.events < MIN_EVENTS
-        groups.append(Group(name, _estimates(own), size, events, has_few))
+        scores, column = _estimates(own), each.size.source_column
+        for row in (row for row in coverages if row.subgroup == subgroup):
+            scores["coverage"] = Estimate(row.coverage, row.ci_low, row.ci_high)
+        by = subject.names.feature(column) if column else ""
+        groups.append(Group(name, scores, size, events, has_few, by))
     return groups
 
 

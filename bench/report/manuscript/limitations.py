@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from math import expm1
 
+from bench.errors import counted
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block, Detail, paragraph
 from bench.report.manuscript import predictors, problems
@@ -13,10 +14,11 @@ from bench.report.manuscript.subject import Subject, where
 from bench.report.naming import numbers
 from bench.report.naming.grammar import opening, series
 from bench.results.board import BASELINE
-from bench.results.data import count_incomplete_features
-from bench.sample_size import r2_from_auc, r2_from_concordance
+from bench.results.data import RequiredSize, count_incomplete_features
+from bench.sample_size import against_overfitting, r2_from_auc, r2_from_concordance
 
 R2_REACHED = 0.9  # The share of the assumed R² that counts as reaching it.
+MIN_R2 = 0.001
 
 
 def section(subject: Subject, groups: Groups) -> Iterator[Block]:
@@ -51,6 +53,13 @@ def _of_performance(subject: Subject, groups: Groups) -> Iterator[str]:
             f"The model {groups.stated(faults, briefly=True)}, which could lead to "
             f"inappropriate decisions for these {subject.main.board.person}s."
         )
+    if flat := groups.at_chance:
+        yield (
+            f"As it did not discriminate {series(flat)}, the model should not be used to rank "
+            f"these {subject.people}."
+        )
+    if narrow := [f"in {group.name}" for group in groups.undercovered]:
+        yield f"Prediction intervals were too narrow {series(narrow)}."
     config = study.stored_config
     if config.resampler != "none" and config.calibration == "none":
         yield "The classes were rebalanced without recalibration, which distorts predicted risks."
@@ -71,22 +80,36 @@ def _of_the_primary(subject: Subject) -> Iterator[str]:
 def _of_size(subject: Subject) -> Iterator[str]:
     """Say where the data were too few: for development, for its assumed R², and for validation."""
     if size := required_size(subject):
-        is_short = size.patients < size.required
-        if is_short:
+        if size.patients < size.required:
+            sample = counted(size.patients, subject.main.board.person)
             yield (
-                f"The development sample ({size.patients:,} patients) was smaller than the "
-                f"{size.required:,} required, which raises the risk of overfitting."
+                f"The development sample ({sample}) was smaller than the {size.required:,} "
+                "required, which raises the risk of overfitting."
             )
         reached = _r2(subject, subject.study.panels[0])
         if reached is not None and reached < R2_REACHED * size.r2:
-            about = f"about {numbers.number(reached)}" if reached > 0.001 else "almost zero"
-            yield (
-                f"The sample size calculation assumed an R² of {numbers.number(size.r2)}, whereas "
-                f"the observed performance corresponds to {about}, so "
-                f"{'even ' if is_short else ''}more patients are needed than it indicates."
-            )
+            yield _optimistic_r2(subject, size, reached)
     if scarce := subject.scarce:
         yield f"With only {scarce}{subject.setting()}, the estimates of performance are imprecise."
+
+
+def _optimistic_r2(subject: Subject, size: RequiredSize, reached: float) -> str:
+    """Say that the sample size assumed too high an R², and what the R² reached would require."""
+    data = subject.data
+    about = f"only about {numbers.number(reached)}" if reached > MIN_R2 else "almost zero"
+    said = (
+        f"The sample size calculation assumed an R² of {numbers.number(size.r2)}, but the model "
+        f"achieved {about}"
+    )
+    if reached <= MIN_R2 or not (data.predicts_values or data.predicts_risk):
+        return f"{said}, so the calculation underestimated the sample required."
+    needed = against_overfitting(size.parameters, reached, is_continuous=data.predicts_values)
+    needed = int(float(f"{max(needed, size.required):.2g}"))
+    than = "fewer" if needed < size.patients else "more"
+    return (
+        f"{said}; at that value, about {counted(needed, subject.main.board.person)} would be "
+        f"required, {than} than the {size.patients:,} available."
+    )
 
 
 def _r2(subject: Subject, context: SectionContext) -> float | None:
@@ -111,11 +134,13 @@ def _r2(subject: Subject, context: SectionContext) -> float | None:
 def _of_design(subject: Subject) -> Iterator[str]:
     kinds = {context.board.design.kind for context in subject.study.tested}
     if subject.data.has_horizon and subject.data.class_counts[0]:
-        yield Detail("Our estimates assume that censoring was unrelated to the predictors.")
+        yield Detail("We assumed that censoring was independent of the predictors and the outcome.")
     is_imputed = any(step.imputations for step in subject.models.steps.values())
     if is_imputed and count_incomplete_features([subject.main.board]):
         yield Detail("Multiple imputation assumes that values were missing at random.")
-    if "external" in kinds or not subject.study.stored_config.is_trained:
+    if "external" in kinds:
+        yield "There was a single external cohort, so performance in other settings is unknown."
+    elif not subject.study.stored_config.is_trained:
         yield "Performance may differ in settings other than those studied."
     elif "sites" in kinds:
         yield "Performance at sites unlike those studied is unknown."

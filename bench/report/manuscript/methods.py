@@ -1,5 +1,6 @@
 """The Methods of a manuscript on one data set."""
 
+import re
 from collections.abc import Iterator
 
 from bench.errors import counted
@@ -11,7 +12,7 @@ from bench.report.manuscript.design import defined
 from bench.report.manuscript.groups import Groups
 from bench.report.manuscript.subject import Subject
 from bench.report.naming import numbers
-from bench.report.naming.grammar import opening, series, spelled
+from bench.report.naming.grammar import in_sentence, opening, series, spelled
 from bench.results.data import (
     RequiredSize,
     count_incomplete_features,
@@ -19,11 +20,13 @@ from bench.results.data import (
     read_required_sizes,
 )
 from bench.results.fits import read_ensemble_members
-from bench.results.methods import read_explanation_methods
+from bench.results.methods import has_own_risk_groups, read_explanation_methods
 from bench.results.resampling import read_configs_with_optimism
 from bench.results.withheld import shared_classes
 
-MAX_PREDICTORS = 12
+MAX_PREDICTORS = 15
+MAX_WORDS_OF_A_CREDIT = 30  # A longer one may move to the supplement.
+_UNKNOWN = ("unknown", "not known", "missing", "not recorded", "not reported")
 _MEASURED_ANYWAY = ("roc_auc", "rmse", "mae", "r2", "brier", "harrell_c", "accuracy")
 
 
@@ -59,15 +62,28 @@ def methods(subject: Subject, tests: list[Difference], groups: Groups) -> Iterat
 
 def _cohorts(subject: Subject) -> Iterator[str]:
     first, *others = subject.cohorts.each
+    population = subject.names.population
+    is_counted = not others and population.startswith(f"{subject.people} ")
+    if population:
+        yield f"We studied {f'{first.rows:,} ' * is_counted}{population}."
     if others:
         name, other = opening(subject.cohort_name(first)), subject.cohort_name(others[0])
         yield f"{name} comprised {subject.size(first)}, and {other} {subject.size(others[0])}."
-    else:
-        yield f"We analysed data on {subject.size(first)}."
+    elif not is_counted:
+        yield f"The analysis included {subject.size(first)}."
     if credit := subject.data.credit:
-        yield Detail(f"Data source: {' '.join(credit.split()).rstrip('.')}.")
+        said = _source(credit)
+        yield Detail(said) if len(said.split()) > MAX_WORDS_OF_A_CREDIT else said
     if subject.data.weighted:
         yield "Fits and estimates used sampling weights, but no survey strata."
+
+
+def _source(credit: str) -> str:
+    """Credit the data: in a sentence if the credit is a noun with its article, or else as it is."""
+    credit = " ".join(credit.split()).rstrip(".")
+    if re.match("[Tt]he |an? ", credit):
+        return f"The data came from {in_sentence(credit)}."
+    return f"Data source: {credit}."
 
 
 def outcome(subject: Subject) -> Iterator[str]:
@@ -84,33 +100,55 @@ def outcome(subject: Subject) -> Iterator[str]:
         yield f"The outcome was {names.outcome if is_named else 'binary'}."
     else:
         said = f"The outcome was {names.outcome}{names.within}"
-        if data.has_competing_events:
-            said += f", with {competing_event(subject)} as a competing event"
         yield f"{said}."
+        if data.has_competing_events:
+            yield _competing_events(names.merged_statuses(_competing_status(subject)))
         if later := [names.time(each) for each in data.horizons[1:]]:
             yield Detail(f"We also predicted the risk at {series(later, len(later))}.")
 
 
+def _competing_events(events: list[str]) -> str:
+    if len(events) == 1:
+        return f"We treated {events[0]} as a competing event."
+    events = sorted(events, key=lambda event: "other" in event.split())
+    if all(event.startswith("death from ") for event in events):
+        causes = [event.removeprefix("death from ") for event in events]
+        return f"Deaths from {series(causes)} were competing events."
+    return f"The competing events were {series(events)}."
+
+
+def _competing_status(subject: Subject) -> str:
+    return list(shared_classes(subject.main.board).values())[-1]
+
+
 def competing_event(subject: Subject) -> str:
-    return subject.names.status(list(shared_classes(subject.main.board).values())[-1])
+    return subject.names.status(_competing_status(subject))
 
 
 def _predictors(subject: Subject) -> Iterator[str]:
     board, count = subject.main.board, subject.data.n_features
     if not any(row.is_trained for row in subject.study.configs):
         return
-    names = [subject.names.feature(each.feature) for each in read_features(board)][:count]
+    features = read_features(board)[:count]
+    names = [subject.names.feature(each.feature) for each in features]
     if count == 1:
         yield f"The only predictor was {names[0]}."
     elif count <= MAX_PREDICTORS:
         yield Detail(f"The {spelled(count)} candidate predictors were {series(names, count)}.")
     else:
         yield f"There were {count:,} candidate predictors."
+    unknown = [
+        name
+        for name, each in zip(names, features, strict=True)
+        if any(level.lower() in _UNKNOWN for level in each.levels)
+    ]
+    if unknown:
+        yield f"For {series(unknown)}, unknown values formed a separate category."
     if incomplete := count_incomplete_features([board]):
         which = spelled(incomplete, "predictor")
         yield from design.imputation(subject.study, f"Missing values in {which}")
     else:
-        yield "No predictor had missing values."
+        yield "No other values were missing." if unknown else "No predictor had missing values."
 
 
 def required_size(subject: Subject) -> RequiredSize | None:
@@ -133,8 +171,8 @@ def _sample_size(subject: Subject, size: RequiredSize) -> str:
     return (
         f"By the criteria of Riley et al {CITE['riley']}, a regression model with "
         f"{spelled(size.parameters, 'predictor parameter')} requires "
-        f"{counted(size.required, 'patient')}, assuming {kind} R² of {numbers.number(size.r2)}"
-        f"{basis}; {size.patients:,} were available{among}."
+        f"{counted(size.required, subject.main.board.person)}, assuming {kind} R² of "
+        f"{numbers.number(size.r2)}{basis}; {size.patients:,} were available{among}."
     )
 
 
@@ -203,41 +241,46 @@ def _measures(subject: Subject) -> Iterator[str]:
                 "class with the rest."
             )
     if data.has_horizon:
-        controls = (
-            f", and {subject.people} with a competing event counted as not having the outcome"
-        )
+        controls = f"; {subject.people} with a competing event were counted as non-cases"
         yield (
             f"Censoring was handled by inverse probability weighting {CITE['blanche']}"
             f"{controls if data.has_competing_events else ''}."
         )
+        if not has_own_risk_groups(board):
+            yield Detail("Risk groups were formed at the tertiles of predicted risk.")
     if board.metric not in _MEASURED_ANYWAY:
         yield f"The main measure of performance was {defined(subject.metric(board.metric))}."
-    if any(context.board.design.has_several_parts for context in subject.study.tested):
-        yield (
-            "Estimates are given with 95% confidence intervals (CIs), widened where necessary "
-            "for the overlap between training sets."
-        )
-    else:
-        yield "Estimates are given with 95% confidence intervals (CIs)."
+    said = "Estimates are given with 95% confidence intervals (CIs)"
+    is_resampled = any(context.board.design.has_several_parts for context in subject.study.tested)
+    if is_resampled and subject.study.stored_config.is_trained:
+        said += ", which in internal validation" if subject.cohorts.each[1:] else ", which"
+        said += " allow for the overlap between training sets"
+    yield f"{said}."
     if "shap" in read_explanation_methods([each.board for each in subject.study.tested]):
         yield Detail(f"We computed SHAP values {CITE['lundberg']} on the test data.")
 
 
 def _tests(subject: Subject, tests: list[Difference], groups: Groups) -> Iterator[str]:
     if tests:
-        said = "Models were compared by two-sided paired tests"
+        metrics = series(list({subject.metric(test.metric): 0 for test in tests}))
+        said = f"Differences in {metrics} between models were assessed by two-sided paired tests"
         if any(test.is_adjusted for test in tests):
-            said += f", with Holm's adjustment {CITE['holm']} for the planned comparisons"
+            said += f", with Holm's adjustment {CITE['holm']} for multiple comparisons"
         if not tests[0].is_planned:
             said += "; the comparison with the best rival was not prespecified"
         yield f"{said}."
     if len(subject.candidates) > 1:
         yield Detail(
-            f"Hsu's method {CITE['hsu']} identified the models that were not significantly worse "
-            "than the best."
+            f"We used Hsu's method {CITE['hsu']} to identify the models that were not "
+            "significantly worse than the best."
         )
-    kinds = [name for name in ("subgroups", "sites") if getattr(groups, name)]
+    by = {group.defined_by: 0 for group in groups.subgroups}
+    places = ["in subgroups" if "" in by else f"in subgroups defined by {series(list(by))}"]
+    places = places * bool(by) + ["at each site"] * bool(groups.sites)
+    if places and (subject.data.predicts_risk or subject.data.predicts_values):
+        yield Detail(
+            f"We also assessed performance {' and '.join(places)}, with Bonferroni's adjustment "
+            "for tests of miscalibration."
+        )
     if groups.sites:
         yield f"Sites were pooled by random-effects meta-analysis {CITE['dersimonian']}."
-    if kinds and (subject.data.predicts_risk or subject.data.predicts_values):
-        yield Detail(f"Tests of calibration within {series(kinds)} used Bonferroni's adjustment.")

@@ -78,9 +78,9 @@ def _demographics(subject: Subject, table_one: TableOne) -> Iterator[str]:
         if names.feature(feature) == "age" and (age := _quartiles(line, names.unit(feature))):
             said["age"] = f"the median age was {age}"
         for each in (line, *others):
-            group = each.level and names.subgroup(f"{feature} = {each.level}", feature)
-            if group in ("women", "men") and (share := each.cells[0, None].share) is not None:
-                said.setdefault("sex", f"{numbers.percent(share)} were {group}")
+            sex = each.level and names.sex(feature, each.level)
+            if sex and (share := each.cells[0, None].share) is not None:
+                said.setdefault("sex", f"{numbers.percent(share)} were {sex}")
     if "age" in said:
         clause = " and ".join(said[key] for key in sorted(said))
         yield Detail(opening(f"{_in_first(subject).strip()}, {clause}.".removeprefix(", ")))
@@ -96,16 +96,17 @@ def _quartiles(line: Line, unit: str) -> str:
     if cell.median is None or cell.q1 is None or cell.q3 is None:
         return ""
     low, middle, high = map(numbers.observed, (cell.q1, cell.median, cell.q3))
-    return f"{f'{middle} {unit}'.strip()} (interquartile range {low} to {high})"
+    return f"{numbers.with_unit(middle, unit)} (interquartile range {low} to {high})"
 
 
 def _observed_risks(subject: Subject) -> Iterator[str]:
     """State each file's risk by the horizon, which allows for censoring."""
     rows = read_follow_up(subject.main.board) if subject.data.has_horizon else []
-    risks = [numbers.percent(row.observed) for row in rows if row.observed is not None]
+    risks = [numbers.percent(row.observed, 1) for row in rows if row.observed is not None]
     if risks and len(risks) == len(subject.cohorts.each):
+        at = subject.names.time(subject.data.horizons[0])
         respectively = ", respectively" if risks[1:] else ""
-        yield f"The corresponding cumulative incidence was {' and '.join(risks)}{respectively}."
+        yield f"The cumulative incidence at {at} was {' and '.join(risks)}{respectively}."
 
 
 def _follow_up(subject: Subject) -> Iterator[str]:
@@ -123,7 +124,12 @@ def _spread(subject: Subject, table_one: TableOne) -> Iterator[str]:
     data, names, first = subject.data, subject.names, subject.cohorts.each[0]
     place = _in_first(subject)
     if data.predicts_values:
-        if value := _quartiles(table_one.lines[None][0], names.unit(data.target)):
+        line, unit = table_one.lines[None][0], names.unit(data.target)
+        cell = line.cells[0, None]
+        if value := _quartiles(line, unit):
+            if cell.mean is not None and cell.sd is not None:
+                mean = numbers.with_unit(numbers.observed(cell.mean), unit)
+                value += f", and the mean {mean} (standard deviation {numbers.observed(cell.sd)})"
             yield f"The median {names.outcome.removeprefix('the ')}{place} was {value}."
     elif not data.predicts_risk:
         sizes = sorted(first.strata.values())

@@ -125,20 +125,17 @@ def _interpreted(subject: Subject, context: SectionContext, shown: list[Block]) 
     if context is not subject.main or not is_near_ideal(found):
         return f"{said}."
     is_wide = any((each.high or 0) - (each.low or 0) > WIDE for each in found.values())
-    if len(found) == 1:
-        verdict, wide = "this did not differ", "the interval was wide"
-    else:
-        verdict, wide = "neither differed", "the estimates were imprecise"
-    return (
-        f"{said}; {verdict} significantly from the ideal of 1{f', but {wide}' if is_wide else ''}."
+    said += (
+        f"; {'both intervals' if len(found) > 1 else 'the interval'} included the ideal value of 1"
     )
+    return f"{said}{', but good calibration was not established' if is_wide else ''}."
 
 
 def miscalibration(subject: Subject, context: SectionContext) -> str:
     """Say how the predictions were off, as in "predicted risks were too extreme", or return ""."""
     words = {
-        "oe_ratio": ("too high on average", "too low on average"),
-        "calibration_slope": ("too extreme", "too moderate"),
+        "oe_ratio": ("were too high on average", "were too low on average"),
+        "calibration_slope": ("were too extreme", "varied too little"),
     }
     faults = [
         pair[estimate.value > 1]
@@ -147,7 +144,7 @@ def miscalibration(subject: Subject, context: SectionContext) -> str:
         if estimate.excludes(1) and abs(estimate.value - 1) > TOLERATED
     ]
     what = "predictions" if subject.data.predicts_values else "predicted risks"
-    return f"{what} were {' and '.join(faults)}" if faults else ""
+    return f"{what} {' and '.join(faults)}" if faults else ""
 
 
 def _optimism(subject: Subject) -> Iterator[str]:
@@ -230,7 +227,7 @@ def _coverage(subject: Subject) -> Iterator[str]:
         share = numbers.percent_with_ci(row.coverage, row.ci_low, row.ci_high)
         width = numbers.with_ci(row.width, None, None, subject.unit("mae"))
         yield (
-            f"The 95% prediction intervals had a mean width of {width}, and contained {share} of "
+            f"The 95% prediction intervals had a mean width of {width} and contained {share} of "
             f"the observed values{subject.setting()}."
         )
 

@@ -10,7 +10,7 @@ from bench.report.equation import Equation
 from bench.report.literature import CITE
 from bench.report.manuscript.subject import Estimate, Subject
 from bench.report.naming import numbers
-from bench.report.naming.grammar import opening, series, spelled
+from bench.report.naming.grammar import indefinite, opening, series, spelled
 from bench.report.rows import grouped
 from bench.report.sections import equations, explanations, nomogram, own_importances
 from bench.results.data import read_features
@@ -29,17 +29,18 @@ from bench.results.explanations import (
 from bench.results.points import read_points_configs
 
 MAX_NAMED = 3
+MAX_EFFECTS = 4
 MAX_LISTED = 12
 # How to say that there is more of a predictor, by the end of its name.
 _MORE = {
     r"\bage": "older", "size|diameter|volume|area": "larger", "duration|time|length": "longer",
-    "[^aisu]s": "a higher number of", "": "higher",
+    "^number of .*": "a higher", "[^aisu]s": "a higher number of", "": "higher",
 }  # fmt: skip
 # What an effect is on, for each link.
 _SCALES = {
-    "logit": "{} odds of {}",
-    "log_hazard": "a {} hazard of {}",
-    "log_subhazard": "a {} cumulative incidence of {}",
+    "logit": "the odds of {} were",
+    "log_hazard": "the hazard of {} was",
+    "log_subhazard": "the cumulative incidence of {} was",
 }
 
 
@@ -53,13 +54,19 @@ def _equation(subject: Subject) -> Equation | None:
     return Equation(stored, subject.data) if stored and stored.terms else None
 
 
+def in_the_equation(subject: Subject) -> list[str]:
+    """Name the predictors of the reported regression. There are none for another model."""
+    variables = equation.stored.variables if (equation := _equation(subject)) else []
+    return [*map(subject.names.feature, {name: 0 for each in variables for name in each.features})]
+
+
 def specification(subject: Subject) -> Iterator[str]:
     """Say for Methods which terms the reported regression has."""
     names, model = subject.names, subject.models.step("model", subject.study.stored_config.model)
     model = opening(model if model.startswith("the ") or subject.candidates[1:] else "the model")
     if not (equation := _equation(subject)) or not (variables := equation.stored.variables):
         return
-    used = [*map(names.feature, {feature: 0 for each in variables for feature in each.features})]
+    used = in_the_equation(subject)
     included = series(used, len(used)) if len(used) <= MAX_LISTED else f"{len(used):,} predictors"
     if len(used) == subject.data.n_features > 1:
         included = f"all {spelled(len(used))} predictors" if used[2:] else "both predictors"
@@ -92,7 +99,8 @@ def analysis(subject: Subject) -> Iterator[str]:
         yield Detail("Coefficients were pooled over the imputations by Rubin's rules.")
     if _hazard_tests(subject)[0]:
         yield Detail(
-            f"Proportional hazards were tested by Schoenfeld residuals {CITE['grambsch']}."
+            f"We tested the assumption of proportional {_hazards(subject)} with Schoenfeld "
+            f"residuals {CITE['grambsch']}."
         )
 
 
@@ -104,7 +112,7 @@ def section(subject: Subject) -> Iterator[Block]:
     if equation and shown:
         said = [*_effects(subject, equation, shown[:1]), *_curvature(subject, shown[1:])]
         chart = nomogram.nomogram(_alone(subject))
-        by_hand = f"Predictions can be read from a nomogram{cited(chart)}." if chart else ""
+        by_hand = f"We also present the model as a nomogram{cited(chart)}." if chart else ""
         yield from (paragraph(*said, _proportionality(subject), by_hand), *shown, *chart)
     elif subject.study.stored_config.is_trained and not is_card:
         yield from _importances(subject)
@@ -121,33 +129,29 @@ def _effects(subject: Subject, equation: Equation, shown: list[Block]) -> Iterat
     if not effects:
         yield f"We estimated the coefficients of {subject.model} from all the data{cited(shown)}."
         return
-    null = int(about.has_ratios)
+    whole = "the whole development cohort" if subject.data.n_external else "all the data"
+    start, null = f"In {subject.model} fitted to {whole}{cited(shown)}", int(about.has_ratios)
     clear = [row for row in effects if not about.errors or _estimate(row).excludes(null)]
     clear.sort(key=lambda row: (overall.get(row.feature, 1), -abs(row.difference or 0)))
     firsts = [rows[0] for rows in grouped(clear, "feature").values()]
     if not firsts:
-        yield f"In the final model, the 95% CI of every effect included {null}{cited(shown)}."
+        yield f"{start}, the 95% CI of every effect included {null}."
         return
-    start, measure = f"In the final model{cited(shown)}, ", equation.effect.lower()
-    short = measure.removeprefix("cause-specific ").removeprefix("subdistribution ")
-    measures = {row.feature: short for row in firsts} | {firsts[0].feature: measure}
-    for is_higher in dict.fromkeys((row.difference or 0) > 0 for row in firsts[:MAX_NAMED]):
-        own = [row for row in firsts[:MAX_NAMED] if ((row.difference or 0) > 0) == is_higher]
-        causes = series(
-            [_cause(subject, row, measures[row.feature], about.has_ratios, curved) for row in own]
-        )
-        scale = _SCALES.get(about.link or "", "a {} mean {}")
-        outcome = subject.names.outcome
-        outcome = outcome if about.link in _SCALES else outcome.removeprefix("the ")
-        result = scale.format("higher" if is_higher else "lower", outcome)
-        verb = "were" if own[1:] else "was"
-        yield opening(f"{start}{causes} {verb} associated with {result}.")
-        start = ""
+    named, measure = firsts[:MAX_EFFECTS], equation.effect.lower()
+    outcome = subject.names.outcome
+    scale = _SCALES.get(about.link or "", "").format(outcome)
+    scale = scale or f"the mean {outcome.removeprefix('the ')} was"
+    start = f"{start}, {scale}"
+    for is_higher in dict.fromkeys((row.difference or 0) > 0 for row in named):
+        own = [row for row in named if ((row.difference or 0) > 0) == is_higher]
+        causes = [f"with {_cause(subject, row, measure, about.has_ratios, curved)}" for row in own]
+        yield f"{start} {'higher' if is_higher else 'lower'} {series(causes)}."
+        start = "They were" if scale.endswith("were") else "It was"
     if not about.errors:
         after = (about.no_errors_after or "").replace("a penalty", "penalisation")
         yield f"We give no CIs for these effects, as standard ones are not valid after {after}."
-    elif rest := [subject.names.feature(row.feature) for row in firsts[MAX_NAMED:]]:
-        yield Detail(f"We also found associations with {series(rest, MAX_NAMED + 1)}.")
+    elif rest := [subject.names.feature(row.feature) for row in firsts[MAX_EFFECTS:]]:
+        yield Detail(f"The outcome was also associated with {series(rest, MAX_EFFECTS)}.")
 
 
 def _estimate(effect: Effect) -> Estimate:
@@ -170,13 +174,15 @@ def _cause(subject: Subject, effect: Effect, measure: str, is_ratio: bool, curve
         name = names.having(feature, level)
         if not names.implies_reference(feature, level):
             other = names.having(feature, reference or "")
-            name += f" rather than {other.removesuffix(f' {names.feature(feature)}')}"
+            if other != f"no {name}":
+                size = f"vs {other.removesuffix(f' {names.feature(feature)}')}: {size}"
         return f"{name} ({size})"
     assert effect.low is not None and effect.high is not None
-    values = f"{numbers.observed(effect.high)} vs {numbers.observed(effect.low)}"
-    name, values = names.feature(feature), f"{values} {names.unit(feature)}".strip()
+    name, unit = names.feature(feature), names.unit(feature)
+    high, low = (numbers.with_unit(numbers.observed(x), unit) for x in (effect.high, effect.low))
     if feature in curved:
-        return f"{name} of {values.replace(' vs ', ' rather than ')} ({size})"
+        return f"{indefinite(name)} of {high} (vs {low}: {size})"
+    values = f"{high.removesuffix(f' {unit}')} vs {low}"
     more = next(word for ending, word in _MORE.items() if re.search(f"({ending})$", name))
     return f"{more} {name} ({values}: {size})"
 
@@ -216,6 +222,12 @@ def _term_name(subject: Subject, term: str) -> str:
     return " by ".join(map(subject.names.feature, dict.fromkeys(features or [term])))
 
 
+def _hazards(subject: Subject) -> str:
+    equation = _equation(subject)
+    is_fine_gray = equation and equation.regression.link == "log_subhazard"
+    return "subdistribution hazards" if is_fine_gray else "hazards"
+
+
 def _proportionality(subject: Subject) -> str:
     whole, terms = _hazard_tests(subject)
     if whole is None:
@@ -223,16 +235,16 @@ def _proportionality(subject: Subject) -> str:
     broken: dict[str, float] = {}
     for row in (row for row in terms if row.p_value < numbers.LEVEL):
         broken.setdefault(_term_name(subject, row.term), row.p_value)
-    overall = f"global test, {numbers.p_value(whole.p_value)}"
+    overall, hazards = f"global test, {numbers.p_value(whole.p_value)}", _hazards(subject)
     if broken:
         which = series([f"{name} ({numbers.p_value(p)})" for name, p in broken.items()], MAX_NAMED)
         verdict = "was" if whole.p_value < numbers.LEVEL else "was not"
         return (
-            f"There was evidence of non-proportional hazards for {which}; the global test "
+            f"There was evidence of non-proportional {hazards} for {which}; the global test "
             f"{verdict} significant ({numbers.p_value(whole.p_value)})."
         )
     evidence = "evidence" if whole.p_value < numbers.LEVEL else "no evidence"
-    return f"There was {evidence} of non-proportional hazards ({overall})."
+    return f"There was {evidence} of non-proportional {hazards} ({overall})."
 
 
 def violations(subject: Subject) -> Iterator[str]:
@@ -244,8 +256,8 @@ def violations(subject: Subject) -> Iterator[str]:
     if names or is_global:
         which = f" for {series(names, MAX_NAMED)}" if names else ""
         yield (
-            f"Hazards were not proportional{which}, so the corresponding hazard ratios are "
-            "averages over follow-up."
+            f"The {_hazards(subject)} were not proportional{which}, so the corresponding hazard "
+            "ratios are averages over follow-up, and predicted risks may be biased."
         )
 
 

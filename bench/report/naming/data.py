@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from bench.privacy import WITHHELD
 from bench.report.naming.grammar import in_sentence, name_and_unit, opening, words
+from bench.report.naming.levels import as_band, is_band
 from bench.results.board import StoredBoard
 from bench.results.characteristics import MISSING
 from bench.results.data import read_features
@@ -26,6 +27,7 @@ _CODE = re.compile(r"[-+\d.]+|[IVX]+[A-Ca-c]?|\w{1,2}|[A-Z]\d+\w?")
 _GENERIC = re.compile(
     r"(.* )?(status|outcome|event|class|target|label|result|response|state|cause|cens|type|y)", re.I
 )
+_DIAGNOSIS = re.compile(r"(.* )?(disease|diagnosis|histology|subtype)", re.I)
 _NOUNS = {
     "dead": "death", "died": "death", "deceased": "death", "relapsed": "relapse",
     "recurred": "recurrence", "progressed": "progression", "readmitted": "readmission",
@@ -59,6 +61,11 @@ class DataNames:
         if _GENERIC.fullmatch(column) and " " not in column:
             return "the outcome"
         return _NOUNS.get(column.lower(), column)
+
+    @property
+    def population(self) -> str:
+        """Say who was studied, as in "adults with sepsis", or return "" if the suite does not."""
+        return in_sentence(" ".join((self.data.population or "").split()).rstrip("."))
 
     @property
     def predicted(self) -> str:
@@ -118,8 +125,8 @@ class DataNames:
             return in_sentence(label)
         if level.startswith(WITHHELD[:-1]):  # Too few patients have it for it to be named.
             return "a rare event"
-        if " or " in level:  # Several statuses that were merged.
-            return " or ".join(map(self.status, level.split(" or ")))
+        if " or " in level:
+            return self._merged(level)
         name = words(re.sub(r"^\d+:\s*", "", level))
         is_generic = bool(_GENERIC.fullmatch(column))
         if not (_CODE.fullmatch(name) or _YES.fullmatch(name) or _NO.fullmatch(name)):
@@ -133,6 +140,20 @@ class DataNames:
         is_present = _YES.fullmatch(level) or (data.has_horizon and not data.has_competing_events)
         return _NOUNS.get(column, column) if is_present else f"{column} {level}"
 
+    def merged_statuses(self, level: str) -> list[str]:
+        """Name each of the statuses that were merged into one."""
+        return list(dict.fromkeys(map(self.status, level.split(" or "))))
+
+    def _merged(self, level: str) -> str:
+        """Name several statuses as one. Three or more competing events are not listed."""
+        parts = self.merged_statuses(level)
+        others = {part for each in self.data.classes[:2] for part in each.split(" or ")}
+        if len(parts) < 3 or not self.data.has_competing_events or others & {*level.split(" or ")}:
+            return " or ".join(parts)
+        if not all(part.startswith("death") for part in parts):
+            return "any other event"
+        return "death from any other cause" if self.outcome.startswith("death") else "death"
+
     def stratum(self, level: str) -> str:
         """Return the heading for those with one outcome, such as "Stroke" or "No stroke"."""
         data = self.data
@@ -144,7 +165,8 @@ class DataNames:
                 return opening(STATUSES[0 if level == data.classes[0] else 2])
             if is_coded:
                 return f"No {self.outcome.removeprefix('the ')}"
-            return opening(words(level))
+            if " or " not in level:
+                return opening(words(level))
         return opening(self.status(level).removeprefix("the "))
 
     def feature(self, column: str) -> str:
@@ -163,14 +185,14 @@ class DataNames:
     def level(self, column: str, level: str) -> str:
         """Name a level under its column's name in a table, as in "Female"."""
         sex = self._sex(column, level)
-        default = sex[0] if sex else re.sub("(?<=[A-Za-z])_(?=[A-Za-z])", " ", level)
+        default = sex[0] if sex else re.sub("(?<=[A-Za-z])_(?=[A-Za-z])", " ", as_band(level))
         return opening(self.labels.get((column, level)) or default)
 
     def having(self, column: str, level: str) -> str:
         """Name a level as a characteristic: "male sex", "stage III" or "diabetes"."""
         name, label = self.feature(column), self.labels.get((column, level))
-        if sex := self._sex(column, label or level):
-            return f"{sex[0]} {name}"
+        if sex := self.sex(column, level):
+            return f"{sex} {name}"
         if label:
             return in_sentence(label)
         if _SIGN.fullmatch(level):
@@ -179,6 +201,8 @@ class DataNames:
             return name
         if _NO.fullmatch(level) and self._is_flag(column):
             return f"no {name}"
+        if is_band(level):
+            return f"{name} {as_band(level)} {self.unit(column)}".strip()
         return f"{name} {level}" if _CODE.fullmatch(level) else _joined(words(level), name)
 
     def subgroup(self, name: str, column: str | None) -> str:
@@ -204,9 +228,13 @@ class DataNames:
 
     def implies_reference(self, column: str, level: str) -> bool:
         """Return whether a level needs no other to be compared with, as "male sex" does not."""
-        label = self.labels.get((column, level), level)
         is_present = _YES.fullmatch(level) and self.having(column, level) == self.feature(column)
-        return bool(self._sex(column, label) or is_present or _SIGN.fullmatch(level))
+        return bool(self.sex(column, level) or is_present or _SIGN.fullmatch(level))
+
+    def sex(self, column: str, level: str) -> str:
+        """Return "female" or "male" if that is what a level means, or else ""."""
+        label = self.labels.get((column, level), level)
+        return (self._sex(column, label) or self._sex(column, level) or [""])[0]
 
     def _sex(self, column: str, level: str) -> tuple[str, str] | None:
         is_sex = re.search(r"\b(sex|gender)\b", self.feature(column), re.I)
@@ -220,7 +248,11 @@ class DataNames:
 
 def _joined(level: str, column: str) -> str:
     """Join a level to its column's name, as in "rural residence", unless one repeats the other."""
-    if column.lower() in level.lower():
+    if level.startswith("no "):
+        return f"no {_joined(level[3:], column)}"
+    if level == "".join(word[0] for word in re.findall(r"\w+", column)).upper():
+        return column
+    if column.lower() in level.lower() or (level.isupper() and _DIAGNOSIS.fullmatch(column)):
         return level
     return column if column.lower().startswith(level.lower()) else f"{level} {column}"
 

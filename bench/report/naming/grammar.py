@@ -31,7 +31,7 @@ def words(identifier: str) -> str:
 
 def in_sentence(label: str) -> str:
     """Lower a label's first letter, unless it starts with an abbreviation or a person's name."""
-    first = re.match(r"[A-Z][a-z]+(?:['’]s)?(?![\w–])", label)
+    first = re.match(r"[A-Z][a-z]+(?:['’]s)?(?!\w|–[A-Z])", label)
     return label[0].lower() + label[1:] if first and not _EPONYMS.fullmatch(first[0]) else label
 
 

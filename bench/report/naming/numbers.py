@@ -7,6 +7,7 @@ from bench.report import wording
 from bench.report.naming.grammar import indefinite
 
 LEVEL = 0.05
+_CURRENCY = re.compile(r"[A-Z]{0,2}[$€£¥₹]")
 _CLINICAL = {"precision": "positive predictive value", "npv": "negative predictive value"}
 
 
@@ -45,11 +46,20 @@ def number(value: float, digits: int | None = None) -> str:
     return wording.number(value, digits, flags="z,").replace("-", "−", int(value < 0))
 
 
-def percent(share: float) -> str:
-    """Write a share in whole percent, or with one decimal if it is under 10%."""
+def percent(share: float, digits: int | None = None) -> str:
+    """Write a share, by default in whole percent, or with one decimal if it is under 10%."""
     if 0.999 < share < 1:
         return ">99.9%"
-    return wording.percent(share, int(round(100 * share, 1) % 1 > 0 and share < 0.1))
+    if digits is None:
+        digits = int(round(100 * share, 1) % 1 > 0 and share < 0.1)
+    return wording.percent(share, digits)
+
+
+def with_unit(amount: str, unit: str) -> str:
+    """Join a number to its unit, as in "4.1 days" or "US$796"."""
+    if _CURRENCY.fullmatch(unit):
+        return f"{'−' * amount.startswith('−')}{unit}{amount.removeprefix('−')}"
+    return f"{amount} {unit}".strip()
 
 
 def with_ci(
@@ -63,7 +73,7 @@ def with_ci(
     """Write an estimate, as in "4.10 days (95% CI 3.60 to 4.70)"."""
     digits = decimals(value, low, high) if digits is None else digits
     limits = interval(low, high, digits)
-    return " ".join(filter(None, [number(value, digits), unit, limits and f"({limits})"]))
+    return with_unit(number(value, digits), unit) + (limits and f" ({limits})")
 
 
 def observed(value: float) -> str:
@@ -76,14 +86,18 @@ def in_brackets(
 ) -> str:
     """Write an estimate for use inside brackets, as in "O/E ratio 1.82, 95% CI 1.21 to 2.74"."""
     digits = decimals(value, low, high)
-    stated = f"{name} {number(value, digits)} {unit}".strip()
+    stated = f"{name} {with_unit(number(value, digits), unit)}".strip()
     return ", ".join(filter(None, [stated, interval(low, high, digits)]))
 
 
-def percent_with_ci(share: float, low: float | None, high: float | None) -> str:
+def percent_with_ci(
+    share: float, low: float | None, high: float | None, digits: int | None = None
+) -> str:
+    """Write a share with its interval, by default with a decimal if it is small or precise."""
     if low is None or high is None:
-        return percent(share)
-    return f"{percent(share)} (95% CI {percent(low)} to {percent(high)})"
+        return percent(share, digits)
+    digits = int(share < 0.1 or high - low < 0.04) if digits is None else digits
+    return f"{percent(share, digits)} (95% CI {percent(low, digits)} to {percent(high, digits)})"
 
 
 def interval(low: float | None, high: float | None, digits: int) -> str:
@@ -109,8 +123,7 @@ def difference(
     digits = decimals(value, low, high)
     if value < 0 and low is not None and high is not None:
         low, high = -high, -low
-    amount = number(abs(value), digits)
+    amount = with_unit(number(abs(value), digits), unit)
     if round(value, digits) == 0:
-        amount = f"less than {number(10.0**-digits, digits)}"
-    size = [amount, unit, "lower" if value < 0 else "higher"]
-    return " ".join(filter(None, size)), interval(low, high, digits)
+        amount = f"less than {with_unit(number(10.0**-digits, digits), unit)}"
+    return f"{amount} {'lower' if value < 0 else 'higher'}", interval(low, high, digits)

@@ -119,6 +119,8 @@ class TableOne:
             caption, by = f"Characteristics of the {own.name.lower()} cohort", " by outcome"
         else:
             caption, by = f"Characteristics of the {self.context.people}", ", by outcome"
+        if self.data.predicts_values:
+            by = f", overall and in the lower and upper halves of {self.names.outcome}"
         caption += by if by_outcome else ""
         for other in cohorts.each[part + 1 :]:
             headings[1, None], differences["smd_cohorts"] = "", [(0, None), (1, None)]

@@ -9,7 +9,8 @@ from bench.report.document.blocks import Block, Bullets, Listing, Paragraph
 from bench.report.effects import EffectsTable
 from bench.report.equation import Equation
 from bench.report.figures.splines import splines
-from bench.report.rows import Columns, cell
+from bench.report.naming.grammar import series
+from bench.report.rows import Columns, cell, grouped
 from bench.results.equations import (
     read_effects,
     read_equation,
@@ -131,17 +132,19 @@ def _proportional_hazards(context: SectionContext, equation: Equation, suffix: s
 def _splines(context: SectionContext, equation: Equation, suffix: str) -> list[Block]:
     about = equation.regression
     features = {each.variable: each.features for each in equation.stored.variables}
+    stored = read_splines(context.board, about.config)
     curves = [
         replace(point, variable=context.names.heading(point.variable))
         if features.get(point.variable) == [point.variable]
         else point
-        for point in read_splines(context.board, about.config)
+        for point in stored
     ]
-    band = ", with pointwise 95% confidence intervals" if about.errors else ""
+    which = [context.names.feature(name) for name in grouped(stored, "variable")]
     caption = (
-        f"{equation.effects} from {equation.name}, relative to the median (dot) of each predictor "
-        f"with a spline{band}."
+        f"Association of {series(which, 3, 'other predictors')} with {context.names.outcome} in "
+        f"{equation.name}. {equation.effects} are relative to the predictor's median (dot)."
     )
+    caption += " Shading shows pointwise 95% CIs." if about.errors else ""
     if any(":" in term.term for term in equation.stored.terms):
         caption += " Any predictor that it interacts with is at its median or commonest level."
     return context.picture(

@@ -14,6 +14,7 @@ from bench.report.naming.grammar import opening
 from bench.report.naming.models import model_names
 from bench.report.points_card import exact, level_names
 from bench.report.rows import grouped, values
+from bench.results.data import read_features
 from bench.results.equations import Regression, StoredEquation, read_equation
 from bench.results.points import read_ticks
 
@@ -53,9 +54,13 @@ def nomogram(context: SectionContext) -> list[Block]:
     most = max(certain) if len(certain) == len(outcomes) else most
     caption = (
         f"Nomogram of {model_names(board)(regression.config)}. Read each predictor's points on "
-        "the top scale, add them up, and read the prediction below that total. The scales leave "
-        "out rare categories and extreme values."
+        "the top scale, sum them, and read the prediction below the total."
     )
+    if any(axis.is_number for axis in features):
+        caption += " The scales of continuous predictors omit extreme values."
+    drawn = grouped([tick for tick in ticks if tick.level], "feature")
+    if any(0 < len(drawn.get(f.feature, [])) < len(f.levels) for f in read_features(board)):
+        caption += " Rare categories are omitted."
     if regression.resampler != "none" and regression.calibration == "none":
         caption += f" As the classes were rebalanced, its risks only rank {board.person}s."
     return context.picture("nomogram", caption, draw_nomogram, features, most, outcomes)

@@ -42,7 +42,7 @@ def _named(contexts: Contexts, rows: Rows) -> list[Row]:
 def _band(rows: Rows) -> str:
     """Return a caption's sentence on the band, which only the first of several curves has."""
     is_alone = len(grouped(rows, "config")) == 1
-    return f"Shading shows the 95% CI{'' if is_alone else ' of the blue curve'}."
+    return f"Shading shows the 95% CI{'' if is_alone else ' of the first curve in the legend'}."
 
 
 def averaged(contexts: Contexts) -> str:
@@ -52,7 +52,7 @@ def averaged(contexts: Contexts) -> str:
         return ""
     parts = {"bootstrap": "bootstrap samples", "sites": "sites", "holdout": "splits"}
     over = dict.fromkeys(parts.get(each.board.design.kind, "folds") for each in several)
-    side = " on the left" if several[0] is contexts[0] else " on the right"
+    side = f" in the {'left' if several[0] is contexts[0] else 'right'} panel"
     return f", averaged over {' or '.join(over)}{side if len(several) < len(contexts) else ''}"
 
 
@@ -100,9 +100,13 @@ def calibration(contexts: Contexts) -> list[Block]:
     person = contexts[0].board.person
     caption = (
         f"Smoothed calibration curves{_of_what(contexts[0])}. {_band(rows)} The histogram shows "
-        f"the predicted risks, omitting bars of under {MIN_PATIENTS} {person}s."
+        f"the distribution of predicted risks; {_omitted(person)}."
     )
     return contexts[0].picture("calibration", caption, curves.calibration, rows, person)
+
+
+def _omitted(person: str) -> str:
+    return f"bins with fewer than {MIN_PATIENTS} {person}s are omitted"
 
 
 def _risk_counts(context: SectionContext) -> list[Row]:
@@ -143,15 +147,19 @@ def incidence(contexts: Contexts) -> list[Block]:
     if not (rows := [row for row in rows if sizes[row.panel] >= MIN_FOR_QUARTILES]):
         return []
     first, data = contexts[0], contexts[0].board.data
-    limits = (map(numbers.percent, part[0].cuts) for part in grouped(rows, "panel").values())
+    parts = grouped(rows, "panel").values()
+    limits = ([numbers.percent(cut, 1) for cut in part[0].cuts] for part in parts)
     cuts = list(dict.fromkeys(" and ".join(each) for each in limits))
-    at = f"{cuts[0]} (left) or {cuts[1]} (right)" if cuts[1:] else cuts[0]
+    at = f"{cuts[0]} in the left panel, and {cuts[1]} in the right" if cuts[1:] else cuts[0]
     caption = (
         f"Cumulative incidence of {first.names.outcome} by risk group. Curves are "
-        f"{wording.risk_estimator(data)} estimates, and shading shows the 95% CI of the blue "
-        f"curve. Groups are divided at predicted risks of {at}."
+        f"{wording.risk_estimator(data)} estimates, and shading shows the 95% CI for the "
+        f"{rows[0].risk_group}-risk group. Groups are divided at predicted risks of {at}."
     )
-    rows = [with_columns(row, risk_group=f"{opening(row.risk_group)} risk") for row in rows]
+    legend = {
+        name: f"{opening(wording.risk_group(name))} risk" for name in grouped(rows, "risk_group")
+    }
+    rows = [with_columns(row, risk_group=legend[row.risk_group]) for row in rows]
     repeated = any(each.board.design.repeats > 1 for each in contexts)
     if repeated:
         caption += " Numbers are rounded means over repeats."
@@ -171,13 +179,13 @@ def observed_values(contexts: Contexts) -> Iterator[Block]:
         return
     rows, outcome = _named(contexts, rows), first.names.outcome.removeprefix("the ")
     name = ", ".join(filter(None, [outcome, first.names.unit(first.board.data.target)]))
-    groups = "Points are means with 95% CIs, in groups with similar predictions."
+    groups = f"Points are means (95% CI) in groups of {first.people} with similar predictions."
     caption = f"Observed against predicted {outcome}. {groups}"
     yield from first.picture("observed", caption, residuals.observed, rows, name, always=True)
     width = float(f"{max(row.residual_q3 - row.residual_q1 for row in rows) / 4:.1g}") or 1.0
     shares = in_panels(contexts, lambda c: read_residual_shares(c.board, c.subject, width))
     caption = (
-        f"Residuals (observed minus predicted values). {groups} The histogram omits bars "
-        f"of under {MIN_PATIENTS} {first.board.person}s."
+        f"Residuals (observed minus predicted values). {groups} The histogram shows their "
+        f"distribution; {_omitted(first.board.person)}."
     )
     yield from first.picture("residuals", caption, residuals.residuals, rows, shares, width, name)

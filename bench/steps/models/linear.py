@@ -70,7 +70,7 @@ FIRTH = Model(
 _LOG_LINEAR = replace(
     _unpenalised("bench.steps.log_linear:LogLinear", "log-linear regression"),
     link="log",
-    methods="Log-linear models of the mean were fitted by Poisson quasi-likelihood.",
+    methods="The logarithm of the mean was modelled by Poisson quasi-likelihood.",
 )
 LINEAR = Model(
     "linear",
@@ -96,7 +96,7 @@ LINEAR = Model(
 _COX = replace(
     _unpenalised("bench.steps.cox:Cox", "Cox regression"),
     adapter="hazards",
-    methods="Cox regression handled tied event times by Efron's method.",
+    methods="Tied event times were handled by Efron's method.",
     methods_with_competing_events=BY_CAUSE,
 )
 _FINE_GRAY = replace(
@@ -105,7 +105,7 @@ _FINE_GRAY = replace(
     title="Fine–Gray regression",
     adapter="subdistribution",
     methods="",
-    methods_with_competing_events="Fine–Gray regression modelled the subdistribution hazard, with "
+    methods_with_competing_events="The subdistribution hazard was modelled with "
     "Kaplan–Meier censoring weights and Breslow's method for ties.",
 )
 COX = Model("cox", survival=_or_ridge(_COX))

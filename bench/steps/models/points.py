@@ -11,7 +11,7 @@ _POINTS = Entry(
     numpy_only=True,
     is_points=True,
     portable=lambda score: score.form(),
-    methods="The points score's cut-offs and whole-number points were chosen within each training "
+    methods="Cut-offs and whole-number points were chosen within each training "
     "set, to approximate a penalised regression on all candidate predictors.",
 )
 

@@ -35,8 +35,8 @@ def _survival(classifier: Entry, title: str, defaults: Params, search_space: Sea
         title=title,
         defaults=defaults,
         adapter="leaves",
-        methods="Survival trees were split on log-rank scores, and risks were Aalen–Johansen "
-        "estimates within their leaves.",
+        methods="Trees were split on log-rank scores, and risks were Aalen–Johansen "
+        "estimates within the leaves.",
     )
 
 

@@ -23,6 +23,7 @@ ALTER TABLE _datasets ADD COLUMN predicts_risk BOOLEAN;
 ALTER TABLE _datasets ADD COLUMN predicts_values BOOLEAN;
 ALTER TABLE _datasets ADD COLUMN has_horizon BOOLEAN;
 ALTER TABLE _datasets ADD COLUMN has_competing_events BOOLEAN;
+ALTER TABLE _datasets ADD COLUMN population VARCHAR;
 ALTER TABLE _boards ADD COLUMN influence_samples INTEGER;
 ALTER TABLE _boards ADD COLUMN bootstrap_samples INTEGER;
 ALTER TABLE _boards ADD COLUMN simulations INTEGER;

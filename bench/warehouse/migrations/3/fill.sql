@@ -51,15 +51,15 @@ WHERE (p.run_id, p.config_id, p.repeat, p.fold) = (f.run_id, f.config_id, f.repe
 
 -- The older reports chose their sentences on survival models by the words in a config's description.
 UPDATE _configs c SET methods = list_filter([
-    CASE WHEN description LIKE '%Cox regression%' THEN 'Cox models use Efron''s ties.' END,
-    CASE WHEN regexp_matches(description, 'survival (forest|trees)') THEN 'Trees split on log-rank scores, '
-        || 'and a risk is the Aalen–Johansen estimate among patients who share leaves.' END,
+    CASE WHEN description LIKE '%Cox regression%' THEN 'Tied event times were handled by Efron''s method.' END,
+    CASE WHEN regexp_matches(description, 'survival (forest|trees)') THEN 'Trees were split on log-rank scores, '
+        || 'and risks were Aalen–Johansen estimates within the leaves.' END,
     CASE WHEN description LIKE '%of the hazard%'
-        THEN 'Boosting has a Poisson loss, with a Cox baseline hazard as the exposure.' END,
+        THEN 'The hazard was modelled with a Poisson loss and a Cox baseline hazard.' END,
     CASE WHEN description LIKE '%for the status at%'
-        THEN 'Classifiers were fitted under inverse probability of censoring weights.' END,
+        THEN 'Training used inverse probability of censoring weights.' END,
     CASE WHEN regexp_matches(description, 'Cox regression|of the hazard') AND len(d.classes) > 2
-        THEN 'Each cause had its own hazard model, and the risk is their cumulative incidence.' END
+        THEN 'Cause-specific hazards were combined into the cumulative incidence.' END
 ], lambda sentence: sentence IS NOT NULL AND d.horizons IS NOT NULL)
 FROM _boards b JOIN _datasets d USING (run_id, dataset)
 WHERE (b.run_id, b.board_id) = (c.run_id, c.board_id);

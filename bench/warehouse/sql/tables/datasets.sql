@@ -9,7 +9,7 @@ CREATE TABLE _datasets (
     weighted BOOLEAN, from_file BOOLEAN, external_source VARCHAR, credit VARCHAR,
     target_label VARCHAR, follow_up_column VARCHAR, follow_up_label VARCHAR, weight_column VARCHAR,
     rare_statuses VARCHAR[], predicts_classes BOOLEAN, predicts_risk BOOLEAN, predicts_values BOOLEAN,
-    has_horizon BOOLEAN, has_competing_events BOOLEAN
+    has_horizon BOOLEAN, has_competing_events BOOLEAN, population VARCHAR
 );
 
 -- The rows behind the view participants.
