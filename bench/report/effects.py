@@ -1,6 +1,6 @@
 """The table of a regression's effects and tests, with a row for each predictor or level."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -26,6 +26,7 @@ class EffectsTable:
     effects: Sequence[Effect]
     tests: Sequence[TermTest]
     names: DataNames
+    at_quartiles: Collection[str]  # The features that are compared between their quartiles.
 
     @property
     def rows(self) -> list[Row]:
@@ -60,11 +61,10 @@ class EffectsTable:
 
     def _notes(self) -> Iterator[str]:
         about = self.equation.regression
-        if any(each.level is None and (each.low, each.high) != (0, 1) for each in self.effects):
-            yield (
-                "For continuous predictors, the upper quartile is compared with the lower, unless "
-                "they are equal."
-            )
+        if any(each.feature in self.at_quartiles for each in self.effects):
+            measured = (e for e in self.effects if e.level is None and (e.low, e.high) != (0, 1))
+            most = "" if all(each.feature in self.at_quartiles for each in measured) else "most "
+            yield f"For {most}continuous predictors, the upper quartile is compared with the lower."
         if not about.errors:
             yield f"There are no confidence intervals or tests after {about.no_errors_after}."
         elif about.errors == "profile":
@@ -105,12 +105,19 @@ def _distinct(high: float, low: float) -> tuple[str, str]:
     return wording.number(high, digits), wording.number(low, digits)
 
 
+def effect_decimals(row: Row | Effect) -> int:
+    effect = row.effect or 0
+    digits = numbers.decimals(effect, row.ci_low, row.ci_high)
+    if effect == row.difference:
+        return digits
+    # A ratio's lower limit can be far smaller than its upper.
+    return max(digits, numbers.decimals(row.ci_low or effect))
+
+
 def _estimate(row: Row) -> Numeral:
     if row.effect is None:
         return wording.NO_VALUE
-    digits = numbers.decimals(row.effect, row.ci_low, row.ci_high)
-    if row.effect != row.difference:  # A ratio's lower limit can be far smaller than its upper.
-        digits = max(digits, numbers.decimals(row.ci_low or row.effect))
+    digits = effect_decimals(row)
     limits = "" if row.ci_low is None else f" ({wording.interval(row.ci_low, row.ci_high, digits)})"
     return Numeral(wording.number(row.effect, digits) + limits)
 

@@ -118,6 +118,14 @@ def read_standard_deviations(board: StoredBoard, features: Iterable[str]) -> dic
     return dict(board.reader.tuples(query))
 
 
+def read_spread_features(board: StoredBoard) -> set[str]:
+    """Return the numeric features whose quartiles differ in the development rows."""
+    query = f"""SELECT feature FROM feature_values JOIN cohort USING (run_id, dataset, row_id)
+        WHERE {board.data_condition} AND kind = 'number' AND NOT external GROUP BY feature
+        HAVING quantile_cont(value, 0.25) < quantile_cont(value, 0.75)"""
+    return set(board.reader.column(query))
+
+
 def read_row_values(board: StoredBoard, row_id: int) -> dict[str, float | str | None]:
     """Return one row's number or level of each feature, or None where it is missing."""
     query = f"""SELECT feature, value, level FROM feature_values

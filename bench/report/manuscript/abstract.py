@@ -13,6 +13,7 @@ from bench.report.naming.grammar import opening, series, spelled
 from bench.report.study import Study
 
 MAX_NAMED = 3
+MAX_WORDS_OF_BACKGROUND = 40  # A longer one may move to the supplement.
 MAX_PREDICTORS = 8
 _GRADES = {0.8: "good", 0.7: "moderate", 0: "modest"}  # Of discrimination, by the lowest AUC.
 _VALIDATIONS = {"external": "external", "temporal": "temporal", "sites": "internal–external"}
@@ -34,7 +35,7 @@ def front(subject: Subject, tests: list[Difference], groups: Groups) -> Iterator
         objective = f"To assess how accurately {subject.model} predicted {predicted}."
     yield from (Heading(1, title), Heading(2, "Abstract"), *background(study))
     yield Paragraph(objective, "Objective.")
-    yield paragraph(*_methods(subject), lead="Methods.")
+    yield paragraph(*_methods(subject, tests), lead="Methods.")
     yield paragraph(*_results(subject, tests, groups), lead="Results.")
     yield paragraph(*_conclusions(subject, tests, groups), lead="Conclusions.")
 
@@ -42,11 +43,12 @@ def front(subject: Subject, tests: list[Difference], groups: Groups) -> Iterator
 def background(study: Study) -> Iterator[Block]:
     """Yield the suite's description, which is all that a report knows of a study's context."""
     if about := " ".join((study.run.description or "").split()):
-        yield paragraph(Detail(about), lead="Background.")
+        is_long = len(about.split()) > MAX_WORDS_OF_BACKGROUND
+        yield paragraph(Detail(about) if is_long else about, lead="Background.")
 
 
-def _methods(subject: Subject) -> Iterator[str]:
-    yield from _design(subject)
+def _methods(subject: Subject, tests: list[Difference]) -> Iterator[str]:
+    yield from _design(subject, any(test.is_of_baseline for test in tests))
     if 1 < len(used := predictors.in_the_equation(subject)) <= MAX_PREDICTORS:
         yield Detail(f"The predictors in {subject.model} were {series(used, len(used))}.")
     if subject.data.has_competing_events:
@@ -65,7 +67,7 @@ def _methods(subject: Subject) -> Iterator[str]:
         yield f"The main measure of performance was {design.defined(subject.metric(metric))}."
 
 
-def _design(subject: Subject) -> Iterator[str]:
+def _design(subject: Subject, with_baseline: bool) -> Iterator[str]:
     """Say which models were developed, in whom, and how they were validated."""
     (first, *others), models, config = (
         subject.cohorts.each,
@@ -73,7 +75,9 @@ def _design(subject: Subject) -> Iterator[str]:
         subject.study.stored_config,
     )
     count = len(subject.candidates)
-    algorithms = [*map(models.introduced, {models.configs[c].model: 0 for c in subject.candidates})]
+    used = {models.configs[each].model for each in subject.candidates}
+    ordered = dict.fromkeys([config.model, *(m for m in models.levels["model"] if m in used)])
+    algorithms = [*map(models.introduced, ordered)]
     are_named = count == len(algorithms) <= MAX_NAMED
     is_primary = count > 1 and are_named and subject.winner.is_primary_model
     verb = "developed" if config.is_trained else "evaluated"
@@ -90,7 +94,8 @@ def _design(subject: Subject) -> Iterator[str]:
         said += f", and estimated performance by {how}"
     yield f"{said}."
     if is_primary:
-        yield f"This prespecified primary model was compared with {series(algorithms[1:])}."
+        rivals = algorithms[1:] + [comparison.NULL_MODEL] * with_baseline
+        yield f"This prespecified primary model was compared with {series(rivals)}."
     else:
         yield methods.selection(subject)
 
@@ -121,7 +126,8 @@ def _results(subject: Subject, tests: list[Difference], groups: Groups) -> Itera
         yield groups.finding(groups.faults)
     yield groups.without_discrimination()
     own = [test for test in tests if subject.study.config in (test.a, test.b)]
-    yield from comparison.sentences(subject, own[: MAX_NAMED - 1] or tests[:1])
+    own = [test for place, test in enumerate(own) if place < MAX_NAMED - 1 or test.is_of_baseline]
+    yield from comparison.sentences(subject, own or tests[:1])
 
 
 def _conclusions(subject: Subject, tests: list[Difference], groups: Groups) -> Iterator[str]:
@@ -135,8 +141,16 @@ def _conclusions(subject: Subject, tests: list[Difference], groups: Groups) -> I
         said = f"{model} explained {share} of the variance in {subject.names.outcome}"
     else:
         outcome, setting = subject.names.outcome, subject.setting()
-        null = "a model without predictors" if subject.data.predicts_values else "chance"
-        yield f"{model} did not predict {outcome} significantly better than {null}{setting}."
+        if r2 and any(test.is_of_baseline and test.is_level for test in tests):
+            yield (
+                f"{model} explained little of the variance in {outcome}{setting}, and its "
+                f"{subject.metric(subject.study.run.metric)} was not significantly better than "
+                f"that of {comparison.NULL_MODEL}."
+            )
+        elif r2:
+            yield f"{model} was not shown to explain any of the variance in {outcome}{setting}."
+        else:
+            yield f"{model} did not predict {outcome} significantly better than chance{setting}."
         said = ""
     problem, faults = performance.miscalibration(subject, subject.main), groups.faults
     if said:
@@ -149,8 +163,10 @@ def _conclusions(subject: Subject, tests: list[Difference], groups: Groups) -> I
             yield f"{said}."
         if problem and local:
             yield f"The model {local}."
+    if said and (poor := groups.poor_discrimination()):
+        yield f"{poor}."
     if rival := comparison.better_rival(subject, tests):
-        yield f"{opening(rival)} performed better."
+        yield f"{opening(rival)} had a significantly better {subject.metric(subject.study.run.metric)}."
     # Recalibration mends a fault of the whole cohort, but not that of one group.
     needs = ["revision"] if faults and faults[0].is_firm else ["recalibration"] * bool(problem)
     if subject.study.stored_config.is_trained and not subject.data.n_external:

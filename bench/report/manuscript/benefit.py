@@ -6,12 +6,13 @@ from itertools import groupby
 from bench.privacy import MIN_PATIENTS
 from bench.report import wording
 from bench.report.document.blocks import Block, Detail, cited, paragraph
-from bench.report.manuscript.subject import Subject
+from bench.report.manuscript.groups import MIN_RATIO
+from bench.report.manuscript.subject import Estimate, Subject
 from bench.report.naming import numbers
 from bench.report.naming.grammar import series
 from bench.report.rows import Rows
 from bench.report.sections import performance as figures
-from bench.results.clinical import read_risk_groups
+from bench.results.clinical import RiskGroup, read_risk_groups
 
 MIN_THRESHOLDS = 3  # A gain at fewer neighbouring thresholds is taken for noise.
 
@@ -64,10 +65,7 @@ def _example(subject: Subject, curve: Rows, gains: Rows) -> Iterator[str]:
     if declared and row.treat_all > 0:
         said += f", compared with {numbers.number(row.treat_all, 3)} for treating all"
     if (found := round(1000 * row.net_benefit)) > 1:
-        said += (
-            f"; this is equivalent to identifying {found} true cases per 1,000 {subject.people} "
-            "without treating anyone unnecessarily"
-        )
+        said += f", equivalent to a net {found} true positives per 1,000 {subject.people}"
     yield f"{said}."
     for gain in (each for each in gains if each.cutoff == row.cutoff):
         size, interval = numbers.difference(gain.gain, gain.ci_low, gain.ci_high)
@@ -90,4 +88,19 @@ def _risk_groups(subject: Subject, shown: list[Block]) -> str:
     if len(risks) < 2 or any(row.patients < MIN_PATIENTS for row in rows):
         return Detail(f"We also estimated cumulative incidence by risk group{cited(shown)}.")
     risk = subject.names.predicted.replace("the ", "The observed ", 1)
-    return f"{risk}{subject.setting()} was {series(risks)}{cited(shown)}."
+    said = f"{risk}{subject.setting()} was {series(risks)}{cited(shown)}."
+    return " ".join([said, *filter(None, map(_misjudged, rows))])
+
+
+def _misjudged(row: RiskGroup) -> str:
+    """Say that a risk group's predicted risk was clearly off, or return ""."""
+    predicted = row.mean_probability
+    if not row.observed or 1 / MIN_RATIO < predicted / row.observed < MIN_RATIO:
+        return ""
+    if not Estimate(row.observed, row.ci_low, row.ci_high).excludes(predicted):
+        return ""
+    return (
+        f"The model {'over' if predicted > row.observed else 'under'}estimated the risk in the "
+        f"{wording.risk_group(row.risk_group)}-risk group "
+        f"({numbers.percent(predicted, 1)} predicted)."
+    )

@@ -13,7 +13,7 @@ from bench.report.document.tables import Numeral
 from bench.report.manuscript.performance import wide
 from bench.report.manuscript.subject import Estimate, Subject
 from bench.report.naming import numbers
-from bench.report.naming.grammar import opening, series, spelled
+from bench.report.naming.grammar import alternatives, opening, series, spelled
 from bench.report.naming.models import heading
 from bench.report.rows import Columns, Row, cell, values
 from bench.report.wording import ROUNDING_NOISE
@@ -22,6 +22,7 @@ from bench.results.comparisons import (
     Comparison,
     PairTest,
     compare,
+    read_baseline_comparisons,
     read_contrasts,
     read_primary_comparisons,
     read_untested_contrasts,
@@ -29,6 +30,7 @@ from bench.results.comparisons import (
 
 MAX_ROWS = 10
 MAX_CONTRASTS = 3
+NULL_MODEL = "a model without predictors"
 MAX_RIVALS = 2  # With more, a primary model's tests are stated only against the best.
 
 
@@ -49,6 +51,10 @@ class Difference:
         return self.p is not None and self.p < numbers.LEVEL
 
     @property
+    def is_of_baseline(self) -> bool:
+        return BASELINE in (self.a, self.b)
+
+    @property
     def is_level(self) -> bool:
         """Return whether the scores differ, but not significantly."""
         is_tested = self.p is not None and abs(self.estimate.value) >= ROUNDING_NOISE
@@ -56,7 +62,10 @@ class Difference:
 
 
 def differences(subject: Subject) -> list[Difference]:
-    """Return the reported config's test against its best rival, and then the declared contrasts."""
+    """Return the reported config's test against its best rival, and then the declared contrasts.
+
+    The last is its test against a model without predictors, unless it is clearly the better.
+    """
     board, config = subject.main.board, subject.study.config
     contrasts, name = read_contrasts(board), subject.models
     contrasts.sort(key=lambda row: board.contrasts.index((row.config_a, row.config_b)))
@@ -75,7 +84,20 @@ def differences(subject: Subject) -> list[Difference]:
     if len(subject.candidates) <= 1 + MAX_RIVALS:
         rivals = {*subject.candidates} - {each for t in tests for each in (t.config_a, t.config_b)}
         tests += [row for row in read_primary_comparisons(board) if row.config_a in rivals]
+    tests += [row for row in _against_baseline(subject)[:1] if not _beats_baseline(subject)]
     return [_difference(row, row.difference) for row in tests if row.difference is not None]
+
+
+def _beats_baseline(subject: Subject) -> bool:
+    rows = subject.main.board.leaderboard
+    return not any(r.beats_baseline is False for r in rows if r.config == subject.study.config)
+
+
+def _against_baseline(subject: Subject) -> list[Comparison]:
+    """Return each model's test against the model without predictors, the reported one's first."""
+    board = subject.main.board
+    rows = [row for row in read_baseline_comparisons(board) if row.metric == board.metric]
+    return [r for config in subject.candidates for r in rows if config in (r.config_a, r.config_b)]
 
 
 def _difference(row: Comparison | PairTest, value: float) -> Difference:
@@ -88,11 +110,14 @@ def _difference(row: Comparison | PairTest, value: float) -> Difference:
 def sentences(subject: Subject, tests: list[Difference]) -> Iterator[str]:
     """State some differences. One model's that are not significant share a sentence."""
     turned = [_turned(test) if test.b == subject.study.config else test for test in tests]
-    for (first, metric, is_level), own in groupby(turned, lambda t: (t.a, t.metric, t.is_level)):
-        start = f"The {subject.metric(metric)} of {subject.name(first, metric)}"
+    last = ""
+    alike = groupby(turned, lambda test: (test.a, test.metric, test.is_level))
+    for place, ((first, metric, is_level), own) in enumerate(alike):
+        score = f"The {subject.metric(metric)} of {subject.name(first, metric)}"
+        start, last = "It" if score == last and is_level and place == 1 else score, score
         if is_level:
-            rivals = [f"{subject.name(t.b, metric)} ({_in_brackets(subject, t)})" for t in own]
-            yield f"{start} did not differ significantly from that of {' or '.join(rivals)}."
+            rivals = [f"{_rival(subject, t)} ({_in_brackets(subject, t)})" for t in own]
+            yield f"{start} did not differ significantly from that of {alternatives(rivals)}."
         else:
             yield from (f"{start} {_compared(subject, test)}." for test in own)
 
@@ -101,6 +126,10 @@ def _turned(test: Difference) -> Difference:
     value, low, high = test.estimate
     low, high = (None, None) if low is None or high is None else (-high, -low)
     return replace(test, a=test.b, b=test.a, estimate=Estimate(-value, low, high))
+
+
+def _rival(subject: Subject, test: Difference) -> str:
+    return NULL_MODEL if test.b == BASELINE else subject.name(test.b, test.metric)
 
 
 def _p_value(test: Difference) -> str:
@@ -114,7 +143,7 @@ def _in_brackets(subject: Subject, test: Difference) -> str:
 
 def _compared(subject: Subject, test: Difference) -> str:
     """State a difference with its direction, size, confidence interval and p-value."""
-    rival = subject.name(test.b, test.metric)
+    rival = _rival(subject, test)
     if abs(test.estimate.value) < ROUNDING_NOISE:
         return f"equalled that of {rival}"
     size, interval = numbers.difference(*test.estimate, subject.unit(test.metric))
@@ -131,14 +160,17 @@ def better_rival(subject: Subject, tests: list[Difference]) -> str:
     for test in tests:
         if test.is_significant and test.metric == run.metric and config in (test.a, test.b):
             better = test.a if (test.estimate.value < 0) == run.lower_is_better else test.b
-            if better != config:
+            if better not in (config, BASELINE):
                 return subject.name(better)
     return ""
 
 
 def section(subject: Subject, tests: list[Difference]) -> Iterator[Block]:
     """Yield the comparison of the models, if there were several."""
-    board, shown = subject.main.board, tests[: 1 + MAX_CONTRASTS]
+    board = subject.main.board
+    shown = [
+        test for place, test in enumerate(tests) if place <= MAX_CONTRASTS or test.is_of_baseline
+    ]
     table = _table(subject) if len(subject.candidates) > 1 else None
     said = list(sentences(subject, shown))
     if len(tests) > len(shown):
@@ -147,7 +179,12 @@ def section(subject: Subject, tests: list[Difference]) -> Iterator[Block]:
         said.append(f"We could not make {spelled(untested, 'planned comparison')}.")
     if table or said:
         first = _field(subject, table) if table else ""
-        yield paragraph(first, *said[:2], *map(Detail, said[2:]), _better_than_nothing(subject))
+        yield paragraph(
+            first,
+            *said[:2],
+            *(s if NULL_MODEL in s else Detail(s) for s in said[2:]),
+            _better_than_nothing(subject),
+        )
     yield from [table] if table else []
 
 
@@ -172,20 +209,21 @@ def _field(subject: Subject, table: Listing) -> str:
         none = "none" if others[2:] else "neither"
         return f"{said}, but {none} of the {of} performed significantly worse ({table.ref})."
     which = series(tied) if len(tied) < 3 else f"{spelled(len(tied))} of the {of}"
-    return f"{said}, but {which} did not perform significantly worse ({table.ref})."
+    return f"{said}, and {which} did not perform significantly worse ({table.ref})."
 
 
 def _better_than_nothing(subject: Subject) -> str:
-    """Name the rivals that beat a model without predictors, if the reported one does not."""
-    board = subject.main.board
-    beats = {row.config: row.beats_baseline for row in board.leaderboard}
-    better = [subject.full_name(config) for config in subject.candidates if beats.get(config)]
-    if not better or beats.get(subject.study.config) is not False:
+    """State the rivals' gains over a model without predictors, if the reported one has none."""
+    rows = [] if _beats_baseline(subject) else _against_baseline(subject)[1 : 1 + MAX_RIVALS]
+    tests = [_difference(row, row.difference) for row in rows if row.difference is not None]
+    if not any(test.is_significant for test in tests):
         return ""
-    return (
-        f"Unlike {subject.model}, {series(better, 3, 'other models')} had a significantly better "
-        f"{subject.metric(board.metric)} than a model without predictors."
-    )
+    gains = []
+    for test in (_turned(each) if each.a == BASELINE else each for each in tests):
+        size, interval = numbers.difference(*test.estimate, subject.unit(test.metric))
+        details = "; ".join(filter(None, [interval, _p_value(test)]))
+        gains.append(f"{size} ({details}) for {subject.name(test.a)}")
+    return f"Compared with {NULL_MODEL}, the {subject.metric(tests[0].metric)} was {series(gains)}."
 
 
 def _table(subject: Subject) -> Listing:
@@ -219,6 +257,11 @@ def _table(subject: Subject) -> Listing:
     at = f" at {subject.names.time(subject.data.horizons[0])}" if subject.data.has_horizon else ""
     at = "" if metric in ("harrell_c", "integrated_brier") else at
     which = "each model" if is_whole else "the leading models"
-    caption = f"{opening(subject.metric(metric))}{at} (95% CI) of {which}."
-    note = f"{ranking.TIED} The best in its column, or not significantly worse than the best."
+    unit = f" in {unit}" if (unit := subject.unit(metric)) else ""
+    caption = f"{opening(subject.metric(metric))}{at}{unit} (95% CI) of {which}."
+    best = "Lowest" if study.run.lower_is_better else "Highest"
+    note = (
+        f"{ranking.TIED} {best} {subject.metric(metric)}{' in the column' * bool(titles[1:])}, or "
+        "not significantly different from it (Hsu's method)."
+    )
     return Listing(study.tested[0].file("rivals"), caption, rows, columns, rows, note=note)

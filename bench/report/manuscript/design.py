@@ -55,7 +55,7 @@ def models(study: Study, count: int, noun: str = "model") -> Iterator[str]:
     elif not steps:
         yield f"We compared {spelled(len(used), 'model')}: {algorithms}."
     else:
-        kinds = f"{spelled(len(used))} algorithms ({algorithms})" if used[1:] else algorithms
+        kinds = f"{spelled(len(used))} types of model ({algorithms})" if used[1:] else algorithms
         yield f"We compared {spelled(count, noun)}, which combined {kinds} with {series(steps)}."
     if imported := list({names.step("model", row.model): 0 for row in rows if row.is_imported}):
         yield f"Predictions of {series(imported)} were made separately, for the same test sets."
@@ -153,13 +153,13 @@ def validation(contexts: Sequence[SectionContext], people: str) -> Iterator[str]
     ):
         yield f"We estimated performance by {'; and by '.join(internal[:3])}."
     if together := {
-        "observations from the same cluster"
+        "from the same cluster"
         if board.has_visits
-        else "possible duplicate records": 0
+        else "with the same or nearly the same predictor values": 0
         for board in boards
         if board.design.grouped and board.design.kind in ("kfold", "holdout", "bootstrap")
     }:
-        yield f"We kept {' and '.join(together)} on the same side of every split."
+        yield f"Records {' or '.join(together)} were never divided between training and test sets."
     if "temporal" in kinds:
         yield f"For temporal validation, we trained on earlier {people} and tested on later ones."
     if "external" in kinds:

@@ -6,38 +6,25 @@ from functools import cached_property
 from math import inf, log
 from statistics import NormalDist
 
-from bench.report import ranking, wording
-from bench.report.context import SectionContext
-from bench.report.document.blocks import Block, Listing, Picture, cited, paragraph
+from bench.report import wording
+from bench.report.document.blocks import Block, Picture, cited, paragraph
+from bench.report.manuscript import group_scores, predictors
+from bench.report.manuscript.group_scores import Group, estimates, subgroups_of
 from bench.report.manuscript.subject import Estimate, Subject, where
 from bench.report.naming import numbers
-from bench.report.naming.grammar import opening, series, spelled
-from bench.report.naming.models import heading
-from bench.report.rows import Columns, Row, Rows, cell, grouped
+from bench.report.naming.grammar import alternatives, opening, series, spelled
+from bench.report.rows import grouped
 from bench.report.sections import subgroups
-from bench.results.subgroups import count_subgroups, read_subgroup_coverage, read_subgroup_scores
 
 # A smaller miscalibration is not mentioned, however certain it is.
 MIN_RATIO = 1.2  # Of observed to expected risk, or of a slope to 1, in either direction.
 MIN_ERROR = 0.2  # A continuous outcome's mean error, as a share of the RMSE.
-MIN_EVENTS = 5  # With fewer, a group is only in the table, unless far more were predicted.
 FEW_GROUPS = 4
 MAX_NAMED = 3
 MAX_AUC_AT_CHANCE = 0.6  # Of an interval that includes 0.5. A wider one shows nothing.
+POOR_AUC = 0.65
 MIN_COVERAGE = 0.9  # Of 95% prediction intervals.
 _NORMAL = NormalDist()
-
-
-@dataclass(frozen=True)
-class Group:
-    """A subgroup or a site, with the reported config's scores there."""
-
-    name: str  # Such as "women" or "the Zurich site".
-    scores: dict[str, Estimate]
-    rows: int | None = None  # None where it must not be shown.
-    events: int | None = None
-    has_few_events: bool = False
-    defined_by: str = ""  # The name of the column of which it is a level.
 
 
 @dataclass(frozen=True)
@@ -60,13 +47,13 @@ class Groups:
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
-        self.subgroups = _subgroups(subject, subject.main)
+        self.subgroups = subgroups_of(subject, subject.main)
         of_sites = (c for c in subject.study.tested if c.board.design.kind == "sites")
         self._at_sites = next(of_sites, None)
         rows = subgroups.site_scores(self._at_sites) if self._at_sites else []
-        self._summary = _estimates([row for row in rows if row.test_size is None])
+        self._summary = estimates([row for row in rows if row.test_size is None])
         self.sites = [
-            Group(site if site.startswith("Site ") else f"the {site} site", _estimates(own))
+            Group(site if site.startswith("Site ") else f"the {site} site", estimates(own))
             for site, own in grouped([row for row in rows if row.test_size], "site").items()
         ]
         self._level = "mean_error" if subject.data.predicts_values else "oe_ratio"
@@ -90,19 +77,32 @@ class Groups:
         return [fault for fault in found if fault.is_firm] or found[:1]
 
     @cached_property
-    def at_chance(self) -> list[str]:
+    def _at_chance(self) -> list[Group]:
         """Return the subgroups where a model that discriminates overall clearly does not."""
         whole = self.subject.estimate(self.subject.main, "roc_auc")
         return [
-            f"in {group.name}"
+            group
             for group in (self.subgroups if whole and whole.excludes(0.5) else [])
             if (auc := group.scores.get("roc_auc")) and not group.has_few_events
             if (auc.low or 0) <= 0.5 and (auc.high or 1) < MAX_AUC_AT_CHANCE
         ]
 
     def without_discrimination(self) -> str:
-        said = f"Discrimination was no better than chance {series(self.at_chance)}."
-        return said if self.at_chance else ""
+        """State the AUC of the subgroups in which there was no discrimination, or return ""."""
+        places = [
+            f"{group.name} ({numbers.in_brackets('AUC', *group.scores['roc_auc'])})"
+            for group in self._at_chance[:MAX_NAMED]
+        ]
+        said = f"There was no evidence of discrimination among {alternatives(places)}."
+        return said.replace(f" or {self.subject.people} with ", " or those with ") * bool(places)
+
+    def poor_discrimination(self) -> str:
+        """Say in a clause within which subgroups discrimination was poor, or return ""."""
+        if not self._at_chance:
+            return ""
+        aucs = [g.scores["roc_auc"].value for g in self.subgroups if "roc_auc" in g.scores]
+        which = "all subgroups" if max(aucs) < POOR_AUC else "some subgroups"
+        return f"Discrimination was poor within {which}"
 
     @cached_property
     def undercovered(self) -> list[Group]:
@@ -120,16 +120,11 @@ class Groups:
 
     def _faults(self, groups: list[Group], preposition: str, metric: str) -> list[Fault]:
         scored = [(group, group.scores[metric]) for group in groups if metric in group.scores]
-        rmse = self.subject.estimate(self.subject.main, "rmse")
         is_ratio = metric != "mean_error"
         found = []
         for group, estimate in scored:
             value = estimate.value
-            if is_ratio:
-                is_large = not 1 / MIN_RATIO < value < MIN_RATIO
-            else:
-                is_large = abs(value) > MIN_ERROR * (rmse.value if rmse else 0)
-            if is_large and estimate.excludes(int(is_ratio)):
+            if self._is_large(metric, value) and estimate.excludes(int(is_ratio)):
                 z = _z(estimate, int(is_ratio), metric == "oe_ratio")
                 is_firm = 2 * _NORMAL.cdf(-z) * len(scored) < numbers.LEVEL
                 risk = group.scores.get("observed_risk") if group.events else None
@@ -169,7 +164,7 @@ class Groups:
         subject = self.subject
         if not self.subgroups:
             return
-        table = self._table()
+        table = group_scores.table(subject, self.subgroups, self._ranged(self.subgroups))
         said = [self._range(self.subgroups, "in", subject.starting("the"), [table])]
         said += self._calibration(self.subgroups, "in", "subgroup")
         if shares := [
@@ -178,7 +173,7 @@ class Groups:
         ]:
             said.append(f"The coverage of the prediction intervals was only {series(shares)}.")
         for context in (each for each in subject.study.panels if each is not subject.main):
-            faults = self._faults(_subgroups(subject, context), "in", self._level)
+            faults = self._faults(subgroups_of(subject, context), "in", self._level)
             if firm := [fault for fault in faults if fault.is_firm]:
                 said.append(f"{opening(where(context))}, the model {self.stated(firm)}.")
         yield from (paragraph(*said), table)
@@ -233,63 +228,37 @@ class Groups:
                 f", and the slope also differed from 1 {preposition} {others}" if slopes[1:] else ""
             )
             said.append(f"Predictions {how} {fault.place} ({slope}){more}.")
-        if not said and any(self._level in group.scores for group in groups):
-            said.append(f"We found no clear evidence of miscalibration {preposition} any {noun}.")
-        return said
+        scored = [g for g in groups if self._level in g.scores and not g.has_few_events]
+        return said or [self._agreement(scored, preposition, noun)] * bool(scored)
 
-    def _table(self) -> Listing:
-        subject = self.subject
-        wanted = (self._ranged(self.subgroups), "mean_error", "oe_ratio", "calibration_slope")
-        metrics = [m for m in wanted if any(m in group.scores for group in self.subgroups)]
-        rows = []
-        for group in self.subgroups:
-            row = Row(subgroup=heading(group.name), patients=group.rows, events=group.events)
-            for metric in metrics:
-                estimate = group.scores.get(metric, (None, None, None))
-                names = (metric, f"{metric}_low", f"{metric}_high")
-                vars(row).update(zip(names, estimate, strict=True))
-            rows.append(row)
-        columns: Columns = {
-            "Subgroup": cell("subgroup"),
-            opening(subject.people): cell("patients", wording.count),
-            **({"Events": cell("events", wording.count)} if subject.data.predicts_risk else {}),
-            **{f"{opening(subject.metric(m))} (95% CI)": ranking.limits_cell(m) for m in metrics},
-        }
-        caption = f"Performance of {subject.model} by subgroup{subject.setting()}."
-        notes = {
-            "oe_ratio": "An O/E ratio above 1 means that risk was underestimated.",
-            "mean_error": "Error is the observed minus the predicted value.",
-        }
-        note = [text for metric, text in notes.items() if metric in metrics]
-        if hidden := count_subgroups(subject.main.board) - len(rows):
-            note.append(f"We omitted {spelled(hidden, 'very small subgroup')}.")
-        name = subject.main.file("subgroup-performance")
-        return Listing(name, caption, rows, columns, rows, note=" ".join(note))
+    def _agreement(self, groups: list[Group], preposition: str, noun: str) -> str:
+        """Describe groups that show no fault, and name the one whose estimate says least."""
+        subject, level = self.subject, self._level
+        unit, values = subject.unit(level), [group.scores[level].value for group in groups]
+        digits = numbers.decimals(max(values, key=abs))
+        ends = {numbers.with_unit(numbers.number(f(values), digits), unit): 0 for f in (min, max)}
+        span = f"ranged from {' to '.join(ends)} across {noun}s" if len(ends) > 1 else ""
+        said = f"The {subject.metric(level)} {span or f'was {series(list(ends))}'}"
+        own = predictors.in_the_equation(subject)
+        is_internal = subject.main.board.design.kind not in ("external", "temporal")
+        if is_internal and all(group.defined_by in own for group in groups):
+            said += "; such agreement is expected in groups defined by the model's predictors"
+        widest = max(groups, key=lambda g: (g.scores[level].high or 0) - (g.scores[level].low or 0))
+        _, low, high = widest.scores[level]
+        if (
+            low is None
+            or high is None
+            or not (self._is_large(level, low) or self._is_large(level, high))
+        ):
+            return f"{said}."
+        limits = numbers.interval(low, high, numbers.decimals(low, low, high))
+        return f"{said}. It was least precise {preposition} {widest.name} ({limits})."
 
-
-def _subgroups(subject: Subject, context: SectionContext) -> list[Group]:
-    board = context.board
-    shown = subgroups.shown_subgroups(board) if count_subgroups(board) else {}
-    rows = read_subgroup_scores(board, [subject.study.config], shown) if shown else []
-    has_limits = shown and subject.data.predicts_values
-    coverages = read_subgroup_coverage(board, [subject.study.config], shown) if has_limits else []
-    groups = []
-    for subgroup, own in grouped([row for row in rows if not row.against], "subgroup").items():
-        each = shown[subgroup]
-        name = subject.names.subgroup(each.name, each.size.source_column)
-        size, events = (each.size.rows, each.size.events) if each.has_counts else (None, None)
-        has_few = subject.data.predicts_risk and each.size.events < MIN_EVENTS
-        scores, column = _estimates(own), each.size.source_column
-        for row in (row for row in coverages if row.subgroup == subgroup):
-            scores["coverage"] = Estimate(row.coverage, row.ci_low, row.ci_high)
-        by = subject.names.feature(column) if column else ""
-        groups.append(Group(name, scores, size, events, has_few, by))
-    return groups
-
-
-def _estimates(rows: Rows) -> dict[str, Estimate]:
-    known = (row for row in rows if row.estimate is not None)
-    return {row.metric: Estimate(row.estimate, row.ci_low, row.ci_high) for row in known}
+    def _is_large(self, metric: str, value: float) -> bool:
+        if metric != "mean_error":
+            return not 1 / MIN_RATIO < value < MIN_RATIO
+        rmse = self.subject.estimate(self.subject.main, "rmse")
+        return abs(value) > MIN_ERROR * (rmse.value if rmse else 0)
 
 
 def _z(estimate: Estimate, null: float, in_logarithms: bool) -> float:

@@ -1,24 +1,16 @@
 """The limitations that a study's own results show."""
 
 from collections.abc import Iterator
-from math import expm1
 
-from bench.errors import counted
-from bench.report.context import SectionContext
 from bench.report.document.blocks import Block, Detail, paragraph
-from bench.report.manuscript import predictors, problems
+from bench.report.manuscript import predictors, problems, sample_size
 from bench.report.manuscript.groups import Groups
-from bench.report.manuscript.methods import required_size
 from bench.report.manuscript.performance import miscalibration
 from bench.report.manuscript.subject import Subject, where
-from bench.report.naming import numbers
 from bench.report.naming.grammar import opening, series
-from bench.results.board import BASELINE
-from bench.results.data import RequiredSize, count_incomplete_features
-from bench.sample_size import against_overfitting, r2_from_auc, r2_from_concordance
+from bench.results.data import count_incomplete_features
 
-R2_REACHED = 0.9  # The share of the assumed R² that counts as reaching it.
-MIN_R2 = 0.001
+HEAVY_TAIL = 2  # Of the RMSE to the MAE. Normal errors give 1.25.
 
 
 def section(subject: Subject, groups: Groups) -> Iterator[Block]:
@@ -26,7 +18,7 @@ def section(subject: Subject, groups: Groups) -> Iterator[Block]:
     found = [*_of_performance(subject, groups), *predictors.violations(subject)]
     found += [*_of_the_primary(subject), *problems.of_fits(study)]
     first = study.datasets[subject.data.dataset][0]
-    of_data = [*_of_size(subject), *problems.of_data(first), *_of_design(subject)]
+    of_data = [*sample_size.limitations(subject), *problems.of_data(first), *_of_design(subject)]
     yield from (paragraph(*each) for each in (found, of_data) if each)
 
 
@@ -35,6 +27,7 @@ def _of_performance(subject: Subject, groups: Groups) -> Iterator[str]:
     no_gain = [
         where(context)
         for context in study.tested
+        if context is not subject.main  # Results has that one.
         if any(r.beats_baseline is False for r in context.ranked if r.config == study.config)
     ]
     if no_gain:
@@ -53,11 +46,11 @@ def _of_performance(subject: Subject, groups: Groups) -> Iterator[str]:
             f"The model {groups.stated(faults, briefly=True)}, which could lead to "
             f"inappropriate decisions for these {subject.main.board.person}s."
         )
-    if flat := groups.at_chance:
-        yield (
-            f"As it did not discriminate {series(flat)}, the model should not be used to rank "
-            f"these {subject.people}."
-        )
+    if poor := groups.poor_discrimination():
+        yield f"{poor}, so the model should not be used to rank {subject.people} within them."
+    rmse, mae = (subject.estimate(subject.main, metric) for metric in ("rmse", "mae"))
+    if rmse and mae and rmse.value > HEAVY_TAIL * mae.value:
+        yield "A few very large errors dominated the RMSE and R², so both are imprecise."
     if narrow := [f"in {group.name}" for group in groups.undercovered]:
         yield f"Prediction intervals were too narrow {series(narrow)}."
     config = study.stored_config
@@ -75,60 +68,6 @@ def _of_the_primary(subject: Subject) -> Iterator[str]:
             f"We had prespecified {subject.name(board.primary.config)} as the primary model, but "
             f"obtained no estimate for it, and report {subject.model} instead."
         )
-
-
-def _of_size(subject: Subject) -> Iterator[str]:
-    """Say where the data were too few: for development, for its assumed R², and for validation."""
-    if size := required_size(subject):
-        if size.patients < size.required:
-            sample = counted(size.patients, subject.main.board.person)
-            yield (
-                f"The development sample ({sample}) was smaller than the {size.required:,} "
-                "required, which raises the risk of overfitting."
-            )
-        reached = _r2(subject, subject.study.panels[0])
-        if reached is not None and reached < R2_REACHED * size.r2:
-            yield _optimistic_r2(subject, size, reached)
-    if scarce := subject.scarce:
-        yield f"With only {scarce}{subject.setting()}, the estimates of performance are imprecise."
-
-
-def _optimistic_r2(subject: Subject, size: RequiredSize, reached: float) -> str:
-    """Say that the sample size assumed too high an R², and what the R² reached would require."""
-    data = subject.data
-    about = f"only about {numbers.number(reached)}" if reached > MIN_R2 else "almost zero"
-    said = (
-        f"The sample size calculation assumed an R² of {numbers.number(size.r2)}, but the model "
-        f"achieved {about}"
-    )
-    if reached <= MIN_R2 or not (data.predicts_values or data.predicts_risk):
-        return f"{said}, so the calculation underestimated the sample required."
-    needed = against_overfitting(size.parameters, reached, is_continuous=data.predicts_values)
-    needed = int(float(f"{max(needed, size.required):.2g}"))
-    than = "fewer" if needed < size.patients else "more"
-    return (
-        f"{said}; at that value, about {counted(needed, subject.main.board.person)} would be "
-        f"required, {than} than the {size.patients:,} available."
-    )
-
-
-def _r2(subject: Subject, context: SectionContext) -> float | None:
-    """Return the R² that the reported config reached, in the sense of the sample size criteria."""
-    data, cohort = subject.data, subject.cohorts.each[0]
-    if data.predicts_values:
-        r2 = subject.estimate(context, "r2")
-        return r2.value if r2 else None
-    if not data.predicts_risk:
-        scores = context.board.scores([subject.study.config, BASELINE], ["log_loss"])
-        losses = [row.estimate for row in scores if row.estimate is not None]
-        return -expm1(2 * (losses[0] - losses[1])) if len(losses) == 2 else None
-    found = subject.estimate(context, "harrell_c" if data.has_horizon else "roc_auc")
-    if found is None or found.value >= 1 or not 0 < cohort.events < cohort.rows:
-        return None
-    if data.has_horizon:
-        events = cohort.strata[data.event or ""]
-        return r2_from_concordance(max(found.value, 0.5), events / cohort.rows)
-    return r2_from_auc(max(found.value, 0.5), cohort.events / cohort.rows)
 
 
 def _of_design(subject: Subject) -> Iterator[str]:

@@ -3,30 +3,27 @@
 import re
 from collections.abc import Iterator
 
-from bench.errors import counted
 from bench.report.document.blocks import Block, Detail, paragraph, section
 from bench.report.literature import CITE
-from bench.report.manuscript import design, predictors
+from bench.report.manuscript import design, predictors, sample_size
 from bench.report.manuscript.comparison import Difference
 from bench.report.manuscript.design import defined
 from bench.report.manuscript.groups import Groups
-from bench.report.manuscript.subject import Subject
-from bench.report.naming import numbers
+from bench.report.manuscript.subject import Subject, where
+from bench.report.naming.data import UNKNOWN
 from bench.report.naming.grammar import in_sentence, opening, series, spelled
 from bench.results.data import (
-    RequiredSize,
     count_incomplete_features,
     read_features,
-    read_required_sizes,
 )
+from bench.results.equations import read_equation
 from bench.results.fits import read_ensemble_members
-from bench.results.methods import has_own_risk_groups, read_explanation_methods
+from bench.results.methods import has_own_risk_groups, read_explanation_methods, read_variance_rules
 from bench.results.resampling import read_configs_with_optimism
 from bench.results.withheld import shared_classes
 
 MAX_PREDICTORS = 15
 MAX_WORDS_OF_A_CREDIT = 30  # A longer one may move to the supplement.
-_UNKNOWN = ("unknown", "not known", "missing", "not recorded", "not reported")
 _MEASURED_ANYWAY = ("roc_auc", "rmse", "mae", "r2", "brier", "harrell_c", "accuracy")
 
 
@@ -34,13 +31,16 @@ def methods(subject: Subject, tests: list[Difference], groups: Groups) -> Iterat
     study = subject.study
     data = paragraph(*_cohorts(subject), *outcome(subject), *_predictors(subject))
     yield from section(3, "Data and outcome", [data])
-    if size := required_size(subject):
-        yield from section(3, "Sample size", [paragraph(_sample_size(subject, size))])
+    if size := sample_size.required_size(subject):
+        yield from section(3, "Sample size", [paragraph(sample_size.calculation(subject, size))])
     models = paragraph(
         *design.models(study, len(subject.candidates)),
         selection(subject, in_full=True),
         *_ensembles(subject),
         *predictors.specification(subject),
+        _predictors_of_the_rivals(subject),
+        "A model without predictors served as the reference."
+        * any(t.is_of_baseline for t in tests),
         *design.fitting(study),
     )
     yield from section(3, "Models", [models])
@@ -99,8 +99,8 @@ def outcome(subject: Subject) -> Iterator[str]:
         is_named = names.outcome != "the outcome"
         yield f"The outcome was {names.outcome if is_named else 'binary'}."
     else:
-        said = f"The outcome was {names.outcome}{names.within}"
-        yield f"{said}."
+        origin = f" of {names.time_origin}" if names.time_origin and names.time_unit else ""
+        yield f"The outcome was {names.outcome}{names.within}{origin}."
         if data.has_competing_events:
             yield _competing_events(names.merged_statuses(_competing_status(subject)))
         if later := [names.time(each) for each in data.horizons[1:]]:
@@ -140,7 +140,7 @@ def _predictors(subject: Subject) -> Iterator[str]:
     unknown = [
         name
         for name, each in zip(names, features, strict=True)
-        if any(level.lower() in _UNKNOWN for level in each.levels)
+        if any(level.lower() in UNKNOWN for level in each.levels)
     ]
     if unknown:
         yield f"For {series(unknown)}, unknown values formed a separate category."
@@ -149,31 +149,6 @@ def _predictors(subject: Subject) -> Iterator[str]:
         yield from design.imputation(subject.study, f"Missing values in {which}")
     else:
         yield "No other values were missing." if unknown else "No predictor had missing values."
-
-
-def required_size(subject: Subject) -> RequiredSize | None:
-    """Return the sample size that the reported model needs, or None if it was not developed."""
-    model = subject.study.stored_config.model
-    return next(
-        (row for row in read_required_sizes(subject.main.board) if model in row.models), None
-    )
-
-
-def _sample_size(subject: Subject, size: RequiredSize) -> str:
-    kind = "an" if subject.data.predicts_values else "a Cox–Snell"
-    basis = size.assumption.replace("assumed to be ", "").replace(
-        "the most possible", "its maximum"
-    )
-    basis = "" if subject.data.predicts_values else f" ({basis})"
-    among = {"external": " for development", "temporal": " in all"}.get(
-        subject.cohorts.divided_by, ""
-    )
-    return (
-        f"By the criteria of Riley et al {CITE['riley']}, a regression model with "
-        f"{spelled(size.parameters, 'predictor parameter')} requires "
-        f"{counted(size.required, subject.main.board.person)}, assuming {kind} R² of "
-        f"{numbers.number(size.r2)}{basis}; {size.patients:,} were available{among}."
-    )
 
 
 def selection(subject: Subject, *, in_full: bool = False) -> str:
@@ -194,6 +169,21 @@ def selection(subject: Subject, *, in_full: bool = False) -> str:
         f"We selected the model with the best {metric}, and corrected its estimate for this "
         f"selection {CITE['tsamardinos']}."
     )
+
+
+def _predictors_of_the_rivals(subject: Subject) -> str:
+    """Say that the other models had every predictor, if the reported regression has fewer."""
+    count, configs = subject.data.n_features, {row.config: row for row in subject.study.configs}
+    rivals = [configs[config] for config in subject.candidates[1:]]
+    if not rivals or not 0 < len(predictors.in_the_equation(subject)) < count:
+        return ""
+    for row in rivals:
+        stored = read_equation(subject.study.tested[0].board, row.config)
+        used = {name for each in stored.variables for name in each.features} if stored else None
+        is_whole = row.is_trained and subject.models.configs[row.config].selector == "none"
+        if not is_whole or (used and len(used) < count):
+            return ""
+    return f"The other {'models' if rivals[1:] else 'model'} used all the candidate predictors."
 
 
 def _ensembles(subject: Subject) -> Iterator[str]:
@@ -246,18 +236,34 @@ def _measures(subject: Subject) -> Iterator[str]:
             f"Censoring was handled by inverse probability weighting {CITE['blanche']}"
             f"{controls if data.has_competing_events else ''}."
         )
+        each = ", separately in each validation" if subject.study.panels[1:] else ""
         if not has_own_risk_groups(board):
-            yield Detail("Risk groups were formed at the tertiles of predicted risk.")
+            yield Detail(f"Risk groups were formed at the tertiles of predicted risk{each}.")
     if board.metric not in _MEASURED_ANYWAY:
         yield f"The main measure of performance was {defined(subject.metric(board.metric))}."
-    said = "Estimates are given with 95% confidence intervals (CIs)"
-    is_resampled = any(context.board.design.has_several_parts for context in subject.study.tested)
-    if is_resampled and subject.study.stored_config.is_trained:
-        said += ", which in internal validation" if subject.cohorts.each[1:] else ", which"
-        said += " allow for the overlap between training sets"
-    yield f"{said}."
+    yield _intervals(subject)
     if "shap" in read_explanation_methods([each.board for each in subject.study.tested]):
         yield Detail(f"We computed SHAP values {CITE['lundberg']} on the test data.")
+
+
+def _intervals(subject: Subject) -> str:
+    said = "Performance is reported with 95% confidence intervals (CIs)"
+    resampled = [each for each in subject.study.tested if each.board.design.has_several_parts]
+    if not resampled or not subject.study.stored_config.is_trained:
+        return f"{said}."
+    board = resampled[0].board
+    factors = [
+        rule.widening
+        for rule in read_variance_rules(board)
+        if (rule.dataset, rule.validation) == (board.dataset, board.design.validation)
+        if rule.method == "patients"
+    ]
+    least = "at least " * subject.data.predicts_classes  # A proportion's factor is larger.
+    how = f"multiplied by {least}{factors[0]:.4g}" if factors else "inflated"
+    return (
+        f"{said}; {where(resampled[0])}, these are approximate, with variances {how} because the "
+        "training sets overlap."
+    )
 
 
 def _tests(subject: Subject, tests: list[Difference], groups: Groups) -> Iterator[str]:
@@ -277,10 +283,11 @@ def _tests(subject: Subject, tests: list[Difference], groups: Groups) -> Iterato
     by = {group.defined_by: 0 for group in groups.subgroups}
     places = ["in subgroups" if "" in by else f"in subgroups defined by {series(list(by))}"]
     places = places * bool(by) + ["at each site"] * bool(groups.sites)
+    level = "mean error was zero" if subject.data.predicts_values else "O/E ratio was 1"
     if places and (subject.data.predicts_risk or subject.data.predicts_values):
         yield Detail(
-            f"We also assessed performance {' and '.join(places)}, with Bonferroni's adjustment "
-            "for tests of miscalibration."
+            f"We also assessed performance {' and '.join(places)}, and tested whether the {level}, "
+            "with Bonferroni's adjustment; the CIs are unadjusted."
         )
     if groups.sites:
         yield f"Sites were pooled by random-effects meta-analysis {CITE['dersimonian']}."

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain, groupby, repeat
 
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block, Detail, Listing, Picture, cited, paragraph
+from bench.report.effects import effect_decimals
 from bench.report.equation import Equation
 from bench.report.literature import CITE
 from bench.report.manuscript.subject import Estimate, Subject
 from bench.report.naming import numbers
-from bench.report.naming.grammar import indefinite, opening, series, spelled
+from bench.report.naming.grammar import opening, series, spelled
 from bench.report.rows import grouped
 from bench.report.sections import equations, explanations, nomogram, own_importances
 from bench.results.data import read_features
@@ -31,11 +33,7 @@ from bench.results.points import read_points_configs
 MAX_NAMED = 3
 MAX_EFFECTS = 4
 MAX_LISTED = 12
-# How to say that there is more of a predictor, by the end of its name.
-_MORE = {
-    r"\bage": "older", "size|diameter|volume|area": "larger", "duration|time|length": "longer",
-    "^number of .*": "a higher", "[^aisu]s": "a higher number of", "": "higher",
-}  # fmt: skip
+_TAKES_THE = re.compile(r"number of .*|.* (index|score|rate|count|ratio|level|limit)")
 # What an effect is on, for each link.
 _SCALES = {
     "logit": "the odds of {} were",
@@ -97,6 +95,8 @@ def analysis(subject: Subject) -> Iterator[str]:
         return
     if equation.regression.imputations > 1:
         yield Detail("Coefficients were pooled over the imputations by Rubin's rules.")
+    if equation.regression.errors == "sandwich" and subject.data.predicts_values:
+        yield Detail("The CIs of the predictors' effects used sandwich standard errors.")
     if _hazard_tests(subject)[0]:
         yield Detail(
             f"We tested the assumption of proportional {_hazards(subject)} with Schoenfeld "
@@ -124,8 +124,6 @@ def _effects(subject: Subject, equation: Equation, shown: list[Block]) -> Iterat
     effects = [row for row in read_effects(board, config) if row.effect is not None]
     tests = read_term_tests(board, config)
     overall = {test.feature: test.p_value for test in tests if test.test == "overall"}
-    # An effect between quartiles can hide the shape of a curve.
-    curved = {t.feature for t in tests if t.test == "nonlinear" and t.p_value < numbers.LEVEL}
     if not effects:
         yield f"We estimated the coefficients of {subject.model} from all the data{cited(shown)}."
         return
@@ -137,15 +135,14 @@ def _effects(subject: Subject, equation: Equation, shown: list[Block]) -> Iterat
     if not firsts:
         yield f"{start}, the 95% CI of every effect included {null}."
         return
-    named, measure = firsts[:MAX_EFFECTS], equation.effect.lower()
     outcome = subject.names.outcome
     scale = _SCALES.get(about.link or "", "").format(outcome)
     scale = scale or f"the mean {outcome.removeprefix('the ')} was"
+    adjusted = "adjusted " * (len(grouped(effects, "feature")) > 1)
+    measures = chain([adjusted + equation.effect.lower()], repeat(""))  # It is named once.
     start = f"{start}, {scale}"
-    for is_higher in dict.fromkeys((row.difference or 0) > 0 for row in named):
-        own = [row for row in named if ((row.difference or 0) > 0) == is_higher]
-        causes = [f"with {_cause(subject, row, measure, about.has_ratios, curved)}" for row in own]
-        yield f"{start} {'higher' if is_higher else 'lower'} {series(causes)}."
+    for rows in list(grouped(clear, "feature").values())[:MAX_EFFECTS]:
+        yield f"{start} {_contrasts(subject, rows[:MAX_NAMED], measures, about.has_ratios)}."
         start = "They were" if scale.endswith("were") else "It was"
     if not about.errors:
         after = (about.no_errors_after or "").replace("a penalty", "penalisation")
@@ -159,32 +156,41 @@ def _estimate(effect: Effect) -> Estimate:
     return Estimate(effect.effect, effect.ci_low, effect.ci_high)
 
 
-def _cause(subject: Subject, effect: Effect, measure: str, is_ratio: bool, curved: set[str]) -> str:
-    """Name a predictor with its effect, as in "male sex (hazard ratio 1.40, 95% CI …)"."""
-    names, feature = subject.names, effect.feature
-    unit = "" if is_ratio else subject.unit("mae")
-    size = numbers.in_brackets(measure, *_estimate(effect), unit)
-    held = [names.subgroup(f"{name} = {value}", name) for name, value in effect.held_at.items()]
-    size += f", in {series(held)}" if held else ""
-    level, reference = effect.level, effect.reference_level
-    kinds = {each.feature: each.kind for each in read_features(subject.main.board)}
-    if level is None and kinds.get(feature) == "binary":
-        level, reference = f"{effect.high:g}", f"{effect.low:g}"
-    if level is not None:
-        name = names.having(feature, level)
-        if not names.implies_reference(feature, level):
-            other = names.having(feature, reference or "")
-            if other != f"no {name}":
-                size = f"vs {other.removesuffix(f' {names.feature(feature)}')}: {size}"
-        return f"{name} ({size})"
-    assert effect.low is not None and effect.high is not None
-    name, unit = names.feature(feature), names.unit(feature)
-    high, low = (numbers.with_unit(numbers.observed(x), unit) for x in (effect.high, effect.low))
-    if feature in curved:
-        return f"{indefinite(name)} of {high} (vs {low}: {size})"
-    values = f"{high.removesuffix(f' {unit}')} vs {low}"
-    more = next(word for ending, word in _MORE.items() if re.search(f"({ending})$", name))
-    return f"{more} {name} ({values}: {size})"
+def _contrasts(
+    subject: Subject, rows: list[Effect], measures: Iterator[str], is_ratio: bool
+) -> str:
+    """State one predictor's effects, as in "higher with stage III (…) than with stage I"."""
+    names, first = subject.names, rows[0]
+    feature, name = first.feature, subject.names.feature(first.feature)
+
+    def size(row: Effect) -> str:
+        unit = "" if is_ratio else subject.unit("mae")
+        said = numbers.in_brackets(next(measures), *_estimate(row), unit, effect_decimals(row))
+        held = [names.subgroup(f"{name} = {value}", name) for name, value in row.held_at.items()]
+        return f"({said}, in {series(held)})" if held else f"({said})"
+
+    def direction(row: Effect) -> str:
+        return "higher" if (row.difference or 0) > 0 else "lower"
+
+    is_binary = any(
+        f.feature == feature and f.kind == "binary" for f in read_features(subject.main.board)
+    )
+    if first.level is None and not is_binary:
+        assert first.low is not None and first.high is not None
+        high, low = (
+            numbers.with_unit(numbers.observed(x), names.unit(feature))
+            for x in (first.high, first.low)
+        )
+        the = "the " * bool(_TAKES_THE.fullmatch(name))
+        return f"{direction(first)} when {the}{name} was {high} rather than {low} {size(first)}"
+    reference = names.having(feature, first.reference_level or f"{first.low:g}")
+    clauses = []
+    for word, own in groupby(rows, direction):
+        levels = [f"with {names.having(feature, r.level or f'{r.high:g}')} {size(r)}" for r in own]
+        clauses.append(f"{word} {series(levels)}")
+    if names.implies_reference(feature, first.level or f"{first.high:g}") and not rows[1:]:
+        return clauses[0]
+    return f"{' and '.join(clauses)} than with {reference}".replace(" with no ", " without ")
 
 
 def _curvature(subject: Subject, shown: list[Block]) -> Iterator[str]:

@@ -7,6 +7,7 @@ from bench.errors import counted
 from bench.report import verdict
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Listing, ref
+from bench.report.manuscript.datasets import named
 from bench.report.naming.grammar import opening, series, spelled
 from bench.report.naming.models import model_names
 from bench.report.rows import grouped
@@ -63,7 +64,7 @@ def of_fits(study: Study) -> Iterator[str]:
         models = model_names(study.boards[0])
         names = list({models(config): 0 for each in causes for config in each.configs})
         datasets = list({name: 0 for each in causes for name in each.datasets})
-        on = f" on {series(datasets, MAX_NAMED)}" if len(study.datasets) > 1 else ""
+        on = f" on {named(datasets)}" if len(study.datasets) > 1 else ""
         which = series(names, MAX_NAMED - 1, "other models")
         yield f"We could not evaluate {which}{on}, because {why} (see the supplement)."
 

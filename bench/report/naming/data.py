@@ -14,6 +14,7 @@ from bench.results.data import read_features
 from bench.results.naming import read_column_labels
 from bench.results.runs import STATUSES, StoredDataset
 
+UNKNOWN = ("unknown", "not known", "missing", "not recorded", "not reported")
 _TIME_UNITS = {
     "hour": r"hours|hrs", "day": r"days", "week": r"weeks|wks", "month": r"months|mos",
     "year": r"years|yrs",
@@ -99,6 +100,13 @@ class DataNames:
         name = f"{words(self.data.follow_up_column or '')} {self.data.follow_up_name}".lower()
         found = [u for u, any in _TIME_UNITS.items() if re.search(f"(?<![a-z])({any})\\b", name)]
         return found[0] if len(found) == 1 else ""
+
+    @property
+    def time_origin(self) -> str:
+        """Return when follow-up starts, if its label says so, as "Time since surgery" does."""
+        name = name_and_unit(self.data.follow_up_label or "")[0]
+        found = re.fullmatch(r".* (?:since|after|from) (.+?)(?: to .*)?", name)
+        return found[1] if found else ""
 
     def time(self, value: float) -> str:
         """Write a time of follow-up, in years if it is a whole number of them."""
@@ -193,6 +201,8 @@ class DataNames:
         name, label = self.feature(column), self.labels.get((column, level))
         if sex := self.sex(column, level):
             return f"{sex} {name}"
+        if (label or level).lower() in UNKNOWN:
+            return f"unknown {name}"
         if label:
             return in_sentence(label)
         if _SIGN.fullmatch(level):

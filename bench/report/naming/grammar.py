@@ -71,3 +71,8 @@ def series(names: list[str], most: int = 6, others: str = "others") -> str:
     if len(names) > most + 1:
         names = [*names[:most], f"{spelled(len(names) - most)} {others}"]
     return listed(names, len(names))
+
+
+def alternatives(names: list[str]) -> str:
+    """Join names as in "a, b or c"."""
+    return " or ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -99,8 +99,10 @@ class ModelNames:
     def introduced(self, model: str) -> str:
         """Name a value of the model axis at its first mention, as in "a random forest"."""
         name = self.step("model", model)
-        if ("model", model) in self._labels or not name.startswith("the "):
+        if ("model", model) in self._labels:
             return name
+        if not name.startswith("the "):
+            return re.sub("^(LightGBM|XGBoost|CatBoost)", r"gradient boosting (\1)", name)
         return grammar.indefinite(name.removeprefix("the "))
 
     @property

@@ -82,10 +82,15 @@ def observed(value: float) -> str:
 
 
 def in_brackets(
-    name: str, value: float, low: float | None, high: float | None, unit: str = ""
+    name: str,
+    value: float,
+    low: float | None,
+    high: float | None,
+    unit: str = "",
+    digits: int | None = None,
 ) -> str:
     """Write an estimate for use inside brackets, as in "O/E ratio 1.82, 95% CI 1.21 to 2.74"."""
-    digits = decimals(value, low, high)
+    digits = decimals(value, low, high) if digits is None else digits
     stated = f"{name} {with_unit(number(value, digits), unit)}".strip()
     return ", ".join(filter(None, [stated, interval(low, high, digits)]))
 

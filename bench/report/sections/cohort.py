@@ -201,12 +201,12 @@ class TableOne:
 
     def _note(self, table: Listing, strata: int) -> str:
         cells = {each for row in table.shown().rows for each in row[1:]}
-        largest = "largest " if strata > 2 else ""
+        largest = " (by outcome, the largest between any pair of groups)" if strata > 2 else ""
         has_differences = any(heading.startswith("SMD by") for heading in table.columns)
         kinds = [text for key, text in _SUMMARIES.items() if key in values(table.rows, "summary")]
         parts = [
             f"Values are {'unweighted ' if self.data.weighted else ''}{' or '.join(kinds)}.",
-            f"SMD, {largest}absolute standardised mean difference." if has_differences else "",
+            f"SMD, absolute standardised mean difference{largest}." if has_differences else "",
             "Outcomes are those at the end of follow-up." if self.data.has_horizon else "",
             "The outcome is split at its median." if self.data.predicts_values else "",
             f"Counts under {self.smallest}, and figures that would reveal them, are hidden "

@@ -11,6 +11,7 @@ from bench.report.equation import Equation
 from bench.report.figures.splines import splines
 from bench.report.naming.grammar import series
 from bench.report.rows import Columns, cell, grouped
+from bench.results.data import read_spread_features
 from bench.results.equations import (
     read_effects,
     read_equation,
@@ -88,7 +89,7 @@ def _equation(context: SectionContext, config: str) -> Equation | None:
 def _effects(context: SectionContext, equation: Equation, name: str) -> list[Block]:
     board, config = context.board, equation.regression.config
     effects, tests = read_effects(board, config), read_term_tests(board, config)
-    table = EffectsTable(equation, effects, tests, context.names)
+    table = EffectsTable(equation, effects, tests, context.names, read_spread_features(board))
     measure, of = equation.effects, "in" if equation.regression.link == "identity" else "for"
     caption = f"{measure} {of} {context.names.outcome}, from {equation.name}."
     blocks = context.listing(name, caption, table.rows, table.columns)

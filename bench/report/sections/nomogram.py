@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from math import ceil, exp, expm1, log, log1p, log10
+from math import ceil, exp, expm1, floor, log, log1p, log10
 
 from matplotlib.ticker import MaxNLocator
 
@@ -90,12 +90,15 @@ def _predictions(regression: Regression, intercept: float, slope: float, most: f
         if regression.link == "log" and high > 10 * low > 0:
             powers = range(ceil(log10(low)) - 1, ceil(log10(high)) + 1)
             evenly = [float(f"{digit}e{power}") for digit in (1, 5, 2, 3) for power in powers]
-        floor = low if regression.clipped_at is None else max(low, regression.clipped_at)
-        texts = {exact(value): value for value in evenly if floor <= value <= high}
+        least = low if regression.clipped_at is None else max(low, regression.clipped_at)
+        texts = {exact(value): value for value in evenly if least <= value <= high}
     else:
         risks: list[float] = []
         for more in ([n / 100 for n in _RISKS], [n / 100 for n in _FINER_RISKS], evenly):
             if len(risks) < _MIN_MARKS:
                 risks += [risk for risk in more if low <= risk <= high and 0 < risk < 1]
+        if risks and low > 0 and link(min(risks)) - intercept > slope * most / 20:
+            step = 10.0 ** (floor(log10(low)) - 1)  # The lowest totals need a mark too.
+            risks.append(ceil(low / step) * step)
         texts = {f"{100 * risk:.6g}%": risk for risk in risks}
     return [Mark((link(value) - intercept) / slope, text) for text, value in texts.items()]

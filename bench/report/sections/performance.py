@@ -99,14 +99,14 @@ def calibration(contexts: Contexts) -> list[Block]:
     rows = in_panels(contexts, _risk_counts)
     person = contexts[0].board.person
     caption = (
-        f"Smoothed calibration curves{_of_what(contexts[0])}. {_band(rows)} The histogram shows "
-        f"the distribution of predicted risks; {_omitted(person)}."
+        f"Smoothed calibration curves{_of_what(contexts[0])}. {_band(rows)} The dotted line "
+        f"marks perfect calibration. Histograms of predicted risk omit {_small_bins(person)}."
     )
     return contexts[0].picture("calibration", caption, curves.calibration, rows, person)
 
 
-def _omitted(person: str) -> str:
-    return f"bins with fewer than {MIN_PATIENTS} {person}s are omitted"
+def _small_bins(person: str) -> str:
+    return f"bins of fewer than {MIN_PATIENTS} {person}s"
 
 
 def _risk_counts(context: SectionContext) -> list[Row]:
@@ -179,13 +179,20 @@ def observed_values(contexts: Contexts) -> Iterator[Block]:
         return
     rows, outcome = _named(contexts, rows), first.names.outcome.removeprefix("the ")
     name = ", ".join(filter(None, [outcome, first.names.unit(first.board.data.target)]))
-    groups = f"Points are means (95% CI) in groups of {first.people} with similar predictions."
-    caption = f"Observed against predicted {outcome}. {groups}"
+    groups = (
+        f"{opening(first.people)} are grouped by quantile of the predicted value; points show each "
+        "group's mean (95% CI), and bars its interquartile range."
+    )
+    caption = (
+        f"Observed against predicted {outcome} for {_model(first)}. {groups} The dotted line marks "
+        "perfect calibration."
+    )
     yield from first.picture("observed", caption, residuals.observed, rows, name, always=True)
     width = float(f"{max(row.residual_q3 - row.residual_q1 for row in rows) / 4:.1g}") or 1.0
     shares = in_panels(contexts, lambda c: read_residual_shares(c.board, c.subject, width))
     caption = (
-        f"Residuals (observed minus predicted values). {groups} The histogram shows their "
-        f"distribution; {_omitted(first.board.person)}."
+        f"Residuals (observed minus predicted values). {groups} The lower panel shows the "
+        f"distribution of individual residuals; it omits {_small_bins(first.board.person)}, and "
+        "hence the most extreme values."
     )
     yield from first.picture("residuals", caption, residuals.residuals, rows, shares, width, name)

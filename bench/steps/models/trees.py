@@ -35,8 +35,8 @@ def _survival(classifier: Entry, title: str, defaults: Params, search_space: Sea
         title=title,
         defaults=defaults,
         adapter="leaves",
-        methods="Trees were split on log-rank scores, and risks were Aalen–Johansen "
-        "estimates within the leaves.",
+        methods="Regression trees were grown on the log-rank scores, and risks were "
+        "Aalen–Johansen estimates within the leaves.",
     )
 
 

@@ -52,7 +52,7 @@ WHERE (p.run_id, p.config_id, p.repeat, p.fold) = (f.run_id, f.config_id, f.repe
 -- The older reports chose their sentences on survival models by the words in a config's description.
 UPDATE _configs c SET methods = list_filter([
     CASE WHEN description LIKE '%Cox regression%' THEN 'Tied event times were handled by Efron''s method.' END,
-    CASE WHEN regexp_matches(description, 'survival (forest|trees)') THEN 'Trees were split on log-rank scores, '
+    CASE WHEN regexp_matches(description, 'survival (forest|trees)') THEN 'Regression trees were grown on the log-rank scores, '
         || 'and risks were Aalen–Johansen estimates within the leaves.' END,
     CASE WHEN description LIKE '%of the hazard%'
         THEN 'The hazard was modelled with a Poisson loss and a Cox baseline hazard.' END,
