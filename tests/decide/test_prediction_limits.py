@@ -34,6 +34,15 @@ def test_limits_approach_the_true_quantiles_of_skewed_errors_that_grow():
     assert limits(at) == pytest.approx(np.outer(at, np.exp([-0.98, 0.98])), rel=0.1)
 
 
+def test_the_highest_of_skewed_predictions_are_covered_too():
+    random = np.random.default_rng(0)
+    predicted = np.exp(random.normal(size=40_000))
+    y = predicted * random.exponential(size=40_000)
+    top = predicted > np.quantile(predicted, 0.99)
+    low, high = limits_of(predicted[::2], y[::2])(predicted[top]).T
+    assert ((low <= y[top]) & (y[top] <= high)).mean() > 0.9
+
+
 def test_limits_are_those_of_the_weighted_population():
     random = np.random.default_rng(0)
     predicted, errors = random.normal(size=(2, 40_000))

@@ -14,8 +14,8 @@ NUMBER = rf"(−?\d[\d,]*(?:\.\d+)?%?|\b(?:{'|'.join(SPELLED[1:])})\b)"
 CI = "{} (95% CI {} to {}"
 # The numbers that are no results: references, conventions and versions.
 FIXED = (
-    r"(Table|Figure) S?\d+|\[[\d,]+\]|95% (CI|confidence|prediction)|ideal of 1|per 1,000|above 1"
-    r"|two-sided|under 5|threshold of 50%|15% of its maximum|\d+\.\d+\.\d+|of one class"
+    r"(Table|Figure) S?\d+|\[[\d,]+\]|95% (CI|confidence|prediction)|per 1,000|above 1"
+    r"|two-sided|(under|fewer than) 5|threshold of 50%|15% of its maximum|\d+\.\d+\.\d+|of one class"
     r"|is one data set|each one's|Rank 1 is|foldbench [\d.]+"
 )
 JARGON = re.compile(

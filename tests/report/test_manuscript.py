@@ -7,6 +7,8 @@ from types import SimpleNamespace
 import duckdb
 import numpy as np
 import pytest
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
 
 from bench.errors import BenchError
 from bench.report.document import pages
@@ -70,7 +72,40 @@ def test_unconverged_fits_and_an_unreached_r2_are_limitations(tmp_path):
         ((auc,),) = connection.sql("SELECT estimate FROM winners").fetchall()
     limitations = part(manuscript(tmp_path / "w"), "Limitations")
     assert "did not converge in 12 model fits" in limitations
-    assert prose.equals(re.search(r"to about ([\d.]+),", limitations)[1], r2_from_auc(auc, 0.25))
+    assert prose.equals(re.search(r"was about ([\d.]+),", limitations)[1], r2_from_auc(auc, 0.25))
+
+
+def test_a_subgroup_without_discrimination_is_in_the_abstract(tmp_path):
+    data = factory.make_table(rows=2000)
+    women, y = data.row_ids % 2 == 0, data.outcome.y
+    data = replace(data, subgroups={"sex = F": women, "sex = M": ~women})
+    risks = expit(-1 + np.random.default_rng(0).normal(size=2000) + 2 * y * ~women)
+    board = factory.make_board(data)
+    model = factory.from_probabilities(board, "model", np.column_stack([1 - risks, risks]))
+    factory.record(tmp_path / "w", (board, [model]), datasets={"lung": {"subgroups": ["sex"]}})
+    text = manuscript(tmp_path / "w")
+    found = re.search(r"no evidence of discrimination among women \(AUC ([\d.]+),", text)
+    assert float(found[1]) == pytest.approx(roc_auc_score(y[women], risks[women]), abs=0.015)
+    assert "poor within some subgroups defined by sex" in part(text, "Limitations")
+
+
+def test_an_ample_sample_is_no_limitation_although_its_r2_was_not_reached(tmp_path):
+    data = factory.make_table(rows=6000, sample_sizes={"weak": for_classes(3, [0.25, 0.75])})
+    board = factory.make_board(data)
+    factory.record(tmp_path / "w", (board, factory.simulate(board, {"weak": 0.63})))
+    text = manuscript(tmp_path / "w")
+    r2, needed = re.search(r"R² of about ([\d.]+), at which about ([\d,]+) would", text).groups()
+    by_riley = 3 / ((0.9 - 1) * np.log(1 - float(r2) / 0.9))
+    assert int(needed.replace(",", "")) == pytest.approx(by_riley, rel=0.05)
+    assert "sample size" not in part(text, "Limitations")
+
+
+def test_the_population_is_in_the_title_and_names_the_people(study):
+    dataset = {"population": "Participants in a screening trial."}
+    study.run(frame(*patients()), dataset=dataset, validation={"folds": 2})
+    text = manuscript(study.warehouse)
+    assert text.split("\n")[0].endswith(" among participants in a screening trial")
+    assert "patients" not in text
 
 
 def test_the_r2_of_a_concordance_is_that_of_rileys_example():
@@ -87,7 +122,7 @@ def test_a_term_that_breaks_proportional_hazards_is_named(study):
     study.run(table, dataset=dataset, matrix={}, models=models, validation={"folds": 2})
     text = manuscript(study.warehouse)
     assert "non-proportional hazards for surgery (p" in part(text, "Results")
-    assert "Hazards were not proportional for surgery," in part(text, "Limitations")
+    assert "hazards were not proportional for surgery," in part(text, "Limitations")
 
 
 def test_thresholds_are_one_row_under_auc_and_the_imputations_are_counted(study):
@@ -113,10 +148,7 @@ def test_each_number_for_three_classes_equals_the_warehouses(tmp_path):
     test = "difference, ci_low, ci_high, p_value FROM compare(1, 'best', 1, 'other') LIMIT 1"
     sizes = "FROM (SELECT count(*) AS n FROM cohort GROUP BY actual)"
     claims = {
-        **{
-            f"{word} {{}} patients": "SELECT count(*) FROM cohort"
-            for word in ("in", "on", "included")
-        },
+        **{f"{word} {{}} patients": "SELECT count(*) FROM cohort" for word in ("in", "included")},
         "{} models": "SELECT count(*) - 1 FROM configs",
         "{} classes": f"SELECT count(*) {sizes}",
         "sizes ranged from {} to {}": f"SELECT min(n), max(n) {sizes}",
@@ -125,7 +157,7 @@ def test_each_number_for_three_classes_equals_the_warehouses(tmp_path):
         "WHERE value IS NULL AND level IS NULL",
         "age was {} (interquartile range {} to {})": "SELECT median(value), quantile_cont(value, "
         "0.25), quantile_cont(value, 0.75) FROM feature_values WHERE feature = 'age'",
-        "{} were women": "SELECT avg((level = 'F')::INT) FROM feature_values WHERE feature = 'sex'",
+        "{} were female": "SELECT avg((level = 'F')::INT) FROM feature_values WHERE feature = 'sex'",
         f"{CI}) in the old": "SELECT estimate, ci_low, ci_high FROM subgroup_scores "
         "WHERE config = 'best'",
         "{}-fold": "SELECT folds FROM boards",

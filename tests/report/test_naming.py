@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from bench.report.naming import grammar, numbers
+from bench.report.naming import grammar, levels, numbers
 from bench.report.naming.data import DataNames
 from bench.report.naming.models import ModelNames
 from bench.results.naming import ConfigSteps, StoredStep
@@ -109,6 +109,36 @@ def test_the_outcome_is_named_with_its_horizon(arguments, name):
 def test_a_subgroup_is_named_by_its_members(column, level, name):
     names = data("y", "1", labels={("Sex", "2"): "Male"})
     assert names.subgroup(f"{column} = {level}", column) == name
+
+
+@pytest.mark.parametrize(
+    ("column", "label", "level", "name"),
+    [("tcd", "T-cell depletion", "TCD", "T-cell depletion"),
+     ("tcd", "T-cell depletion", "No TCD", "no T-cell depletion"),
+     ("tcd", "T-cell depletion", "Unknown", "unknown T-cell depletion"),
+     ("disease", "Disease", "CML", "CML"), ("age", "Age, years", "<=20", "age ≤20 years")],
+)  # fmt: skip
+def test_a_level_does_not_repeat_its_column(column, label, level, name):
+    assert data("y", "1", labels={(column, None): label}).having(column, level) == name
+
+
+def test_bands_and_grades_are_put_in_order_unless_one_was_given():
+    assert levels.in_natural_order(["20-40", "<=20", ">40"]) == ["<=20", "20-40", ">40"]
+    assert levels.in_natural_order(["fair", "good", "poor"]) == ["good", "fair", "poor"]
+    assert levels.in_natural_order(["poor", "fair", "good"]) == ["poor", "fair", "good"]
+
+
+def test_many_competing_events_are_named_as_one():
+    names = data("cause", "relapse", "months", 36)
+    names.data.has_competing_events = True
+    names.data.classes = ["alive", "relapse", "fungal or other or viral"]
+    assert names.status(names.data.classes[2]) == "any other event"
+    assert names.status("fungal or viral") == "fungal or viral"
+
+
+def test_a_currency_stands_before_its_amount():
+    assert numbers.with_ci(796, 416, 3275, "US$") == "US$796 (95% CI 416 to 3,275)"
+    assert numbers.with_unit("−6.6", "€") == "−€6.6"
 
 
 def test_abbreviations_and_peoples_names_keep_their_case():

@@ -133,7 +133,7 @@ OVERALL = "(SELECT max(treat_all * (1 - cutoff) + cutoff) FROM curve)"
 
 def claims():
     """Yield each phrase that holds a number, with the query that gives it."""
-    yield "in {} patients, and tested them in an external cohort of {} patients", SIZES
+    yield "in {} patients, and validated it in an external cohort of {} patients", SIZES
     yield "comprised {} patients, and the external cohort {} patients", SIZES
     yield "included {} patients in the development cohort and {} patients", SIZES
     yield "After {} exclusions", "SELECT sum(outside_cohort) FROM participants"
@@ -148,8 +148,15 @@ def claims():
     )
     yield "only {} events", f"SELECT count(*) FROM cohort WHERE external AND {EVENT}"
     yield "only {} non-events", f"SELECT count(*) FROM cohort WHERE external AND NOT ({EVENT})"
-    for phrase in ("{}-day risk", "within {} days", "AUC at {} days"):
+    for phrase in ("{}-day risk", "within {} days", "AUC at {} days", "incidence at {} days"):
         yield phrase, "SELECT horizons[1] FROM datasets"
+    factor = "SELECT widening FROM _boards WHERE kind = 'kfold'"
+    yield from (("multiplied by {} because", factor), ("by at least {} because", factor))
+    yield "in {} groups of", "SELECT count(*) FROM value_bins GROUP BY config, validation"
+    yield (
+        "and the mean {} (standard deviation {})",
+        "SELECT avg(actual_value), stddev(actual_value) FROM cohort WHERE NOT external",
+    )
     for phrase in ("The {} candidate predictors", "all {} predictors"):
         yield phrase, "SELECT count(*) FROM features"
     yield (
@@ -160,7 +167,10 @@ def claims():
     yield "compared {} models", "SELECT count(DISTINCT model) - 1 FROM configs"
     yield "{}-fold cross-validation", "SELECT folds FROM boards WHERE kind = 'kfold'"
     size = "FROM sample_size WHERE model = 'stated'"
-    yield "with {} predictor parameters requires {} patients", f"SELECT parameters, required {size}"
+    yield (
+        "with {} predictor parameters, requires {} patients",
+        f"SELECT parameters, required {size}",
+    )
     yield "assuming … R² of {}", f"SELECT r2 {size}"
     yield "{} were available", f"SELECT patients {size}"
     yield "({} patients) was smaller than the {} required", f"SELECT patients, required {size}"
@@ -183,14 +193,12 @@ def claims():
         f"""
         {cohorts.format("median_follow_up")} FROM follow_up""",
     )
-    yield "incidence was {} and {}, resp", f"{cohorts.format('observed')} FROM follow_up"
+    yield "days was {} and {}, resp", f"{cohorts.format('observed')} FROM follow_up"
 
     for place, name in (("In cross-validation", "cv"), ("In the external cohort", "outside")):
-        for verb in ("… had an AUC of", "the AUC was"):
-            yield (
-                f"{place}, {verb} {CI}".replace("…", "the … model"),
-                scores("stated", name, "roc_auc"),
-            )
+        auc = scores("stated", name, "roc_auc")
+        yield f"{place}, the … model had an AUC of {CI}", auc
+        yield from ((f"{place}, the AUC was {CI}{end}", auc) for end in (").", ";"))
         yield f"{place}, logistic regression had an AUC of {CI}", scores("stated", name, "roc_auc")
         errors = scores("stated", name, "rmse", "r2")
         yield f"{place}, linear regression had an RMSE of {CI}) and an R² of {CI}", errors
@@ -214,7 +222,7 @@ def claims():
         "SELECT mae FROM leaderboard WHERE config = 'baseline' AND validation = 'outside'",
     )
     yield (
-        f"mean width of {{}}, and contained {CI}",
+        f"mean width of {{}} and contained {CI}",
         f"""
         SELECT width, coverage, ci_low, ci_high FROM prediction_intervals WHERE {OUTSIDE}""",
     )
@@ -222,6 +230,10 @@ def claims():
         WHERE family = 'contrasts' AND is_default AND validation = 'outside'"""
     against = "than that of the random forest (95% CI {} to {}; p = {})"
     yield f"was {{}} higher {against}", f"SELECT difference, ci_low, ci_high, {contrast}"
+    yield (
+        "that of the random forest (difference {}, 95% CI {} to {}; p = {})",
+        f"SELECT difference, ci_low, ci_high, {contrast}",
+    )
     yield f"was {{}} lower {against}", f"SELECT -difference, -ci_high, -ci_low, {contrast}"
 
     yield (
@@ -231,21 +243,21 @@ def claims():
         FROM curve WHERE ahead) GROUP BY stretch ORDER BY count(*) DESC LIMIT 1""",
     )
     yield (
-        f"threshold of {{}}, close to the overall risk, the net benefit was {CI}); … {{}} true",
+        f"threshold of {{}}, close to the overall risk, the net benefit was {CI}), … {{}} true",
         f"""
         {CURVE} SELECT cutoff, net_benefit, ci_low, ci_high, 1000 * net_benefit FROM curve
         ORDER BY abs(cutoff - {OVERALL}) LIMIT 1""",
     )
-    for group in ("low", "high"):
+    for group, word in (("low", "low"), ("middle", "intermediate"), ("high", "high")):
+        own = f"FROM risk_groups WHERE {OUTSIDE} AND risk_group = '{group}'"
+        yield f"{CI}) in the {word}-risk", f"SELECT observed, ci_low, ci_high {own}"
         yield (
-            f"{CI}) in the {group}-risk",
-            f"""
-            SELECT observed, ci_low, ci_high FROM risk_groups
-            WHERE {OUTSIDE} AND risk_group = '{group}'""",
+            f"{word}-risk group ({{}} predicted vs {{}}",
+            f"SELECT mean_probability, observed {own}",
         )
     for side, name in (("left", "cv"), ("right", "outside")):
         yield (
-            f"{{}} and {{}} ({side})",
+            f"{{}} and {{}} in the {side}",
             f"""SELECT cuts[1], cuts[2] FROM risk_groups
             WHERE config = 'stated' AND validation = '{name}'""",
         )
@@ -256,23 +268,29 @@ def claims():
     for stage in ("I", "II", "III"):
         own = f"FROM subgroup_scores WHERE {OUTSIDE} AND subgroup = 'stage = {stage}' AND metric"
         limits, place = "estimate, ci_low, ci_high", f"in patients with stage {stage}"
-        for end in (" ", "."):
+        for end in (" ", ".", ","):
             yield f"{CI}) {place}{end}", f"SELECT {limits} {own} IN ('roc_auc', 'rmse')"
         yield (
-            f"{place} by {{}} (O/E ratio {{}}, 95% CI {{}} to {{}}",
-            f"""
-            SELECT abs(1 - 1 / estimate), {limits} {own} = 'oe_ratio'""",
+            f"{place} by {{}} ({{}} predicted vs {{}} observed; O/E ratio {{}}, 95% CI {{}} to {{}}",
+            f"""SELECT abs(1 - 1 / estimate), risk / estimate, risk, {limits}
+            FROM (SELECT estimate AS risk {own} = 'observed_risk'), (SELECT * {own} = 'oe_ratio')""",
         )
+        level = "IN ('oe_ratio', 'mean_error')"
+        yield f"estimated {place} ({{}}, 95% CI {{}} to {{}}", f"SELECT {limits} {own} {level}"
+    levels = f"FROM subgroup_scores WHERE {OUTSIDE} AND metric {level}"
+    ends = "SELECT min(estimate), max(estimate)"
+    yield "from {} to {} across subgroups", f"{ends} {levels}"
+    yield "from {} to {} elsewhere", f"{ends} FROM ({levels} ORDER BY ci_high - ci_low LIMIT 2)"
 
     for stage in ("I", "II", "III"):
         own = f"{OUTSIDE} AND subgroup = 'stage = {stage}' AND metric = 'calibration_slope'"
         slope = f"SELECT estimate, ci_low, ci_high FROM subgroup_scores WHERE {own}"
         yield f"stage {stage} (calibration slope {{}}, 95% CI {{}} to {{}}", slope
         effect = f"{EFFECT} AND level = '{stage}'"
-        yield f"tage {stage} rather than stage I (… {{}}, 95% CI {{}} to {{}}", f"SELECT {effect}"
+        yield f"with stage {stage} (…ratio {{}}, 95% CI {{}} to {{}}", f"SELECT {effect}"
     for feature in ("age", "marker"):
         yield (
-            f"{feature} ({{}} vs {{}}…: … {{}}, 95% CI {{}} to {{}}",
+            f"{feature} ({{}} vs {{}}…; … {{}}, 95% CI {{}} to {{}}",
             f"SELECT high, low, {EFFECT} AND feature = '{feature}'",
         )
     tests = "SELECT p_value FROM proportional_hazards WHERE validation = 'cv' AND term ="

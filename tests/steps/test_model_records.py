@@ -7,7 +7,7 @@ from bench.steps.catalogue import SURVIVAL
 from bench.steps.entry import BY_CAUSE
 from tests.study import followed, frame
 
-EFRON = "Cox regression handled tied event times by Efron's method."
+EFRON = "Tied event times were handled by Efron's method."
 
 
 def run(study, competing, models):

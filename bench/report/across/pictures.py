@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import combinations
 from statistics import fmean
 
 from bench.report import wording
@@ -45,14 +46,27 @@ def diagram(ranking: Ranking) -> Picture:
     caption = [
         f"Mean ranks of the {ranking.noun}s by {ranking.metric_name} over "
         f"{spelled(len(ranking.best.datasets), 'data set')}.",
-        f"A bar joins {ranking.noun}s that did not differ significantly ({test})."
-        if joined
-        else f"Each {ranking.noun} differed significantly from the next in rank ({test}).",
+        f"{_meaning_of_bars(ranking, [row.name for row in rows])} ({test}).",
         f"These are the best of {len(ranking.ranks)}." if len(ranking.ranks) > MAX_SHOWN else "",
     ]
     named = [with_columns(row, name=ranking.heading(row.name)) for row in rows]
     draw = partial(ranks.critical_difference, named, joined)
     return Picture(file_of(ranking, "ranks"), " ".join(filter(None, caption)), draw)
+
+
+def _meaning_of_bars(ranking: Ranking, names: list[str]) -> str:
+    joined, noun, metric = bars(ranking, names), ranking.noun, ranking.metric_name
+    unjoined = [
+        (names[a], names[b])
+        for a, b in combinations(range(len(names)), 2)
+        if not any(first <= a and b <= last for first, last in joined)
+    ]
+    all_differ = all(ranking.differ(*pair) for pair in unjoined)
+    if not joined:
+        which = f"All {noun}s" if all_differ else f"Adjacent {noun}s"
+        return f"{which} differed significantly in {metric}"
+    said = f"A bar joins adjacent {noun}s that did not differ significantly in {metric}"
+    return said if all_differ else f"{said}; some pairs without a bar did not differ either"
 
 
 def bars(ranking: Ranking, names: list[str]) -> list[tuple[int, int]]:

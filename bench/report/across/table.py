@@ -101,8 +101,9 @@ class PaperTable:
         ranking = self.ranking
         metric = wording.capital(ranking.metric_name)
         if ranking.naming:
-            spread = {"ci": " (95% CI)", "sd": " (± standard deviation over the test sets)"}
-            return f"{metric}{spread.get(self._spread, '')} by data set and {ranking.noun}."
+            said = f"{metric}{' (95% CI)' * (self._spread == 'ci')} by data set and {ranking.noun}."
+            sd = " Each score is based on all test sets; ± is its standard deviation between them."
+            return said + sd * (self._spread == "sd")
         setting = sentences.setting(ranking, ranked=ranking.factor != CONFIG)
         return f"{metric}{_SPREAD_TITLES[self._spread]} {setting}."
 

@@ -14,7 +14,7 @@ from bench.report.study import Study
 
 MAX_NAMED = 3
 MAX_WORDS_OF_BACKGROUND = 40  # A longer one may move to the supplement.
-MAX_PREDICTORS = 8
+MAX_PREDICTORS = 5
 _GRADES = {0.8: "good", 0.7: "moderate", 0: "modest"}  # Of discrimination, by the lowest AUC.
 _VALIDATIONS = {"external": "external", "temporal": "temporal", "sites": "internal–external"}
 
@@ -49,8 +49,6 @@ def background(study: Study) -> Iterator[Block]:
 
 def _methods(subject: Subject, tests: list[Difference]) -> Iterator[str]:
     yield from _design(subject, any(test.is_of_baseline for test in tests))
-    if 1 < len(used := predictors.in_the_equation(subject)) <= MAX_PREDICTORS:
-        yield Detail(f"The predictors in {subject.model} were {series(used, len(used))}.")
     if subject.data.has_competing_events:
         yield f"We treated {methods.competing_event(subject)} as a competing event."
     auc, oe_ratio, rmse = map(design.defined, ("AUC", "O/E ratio", "RMSE"))
@@ -77,12 +75,15 @@ def _design(subject: Subject, with_baseline: bool) -> Iterator[str]:
     count = len(subject.candidates)
     used = {models.configs[each].model for each in subject.candidates}
     ordered = dict.fromkeys([config.model, *(m for m in models.levels["model"] if m in used)])
-    algorithms = [*map(models.introduced, ordered)]
+    algorithms = [design.introduced(subject.study, model) for model in ordered]
     are_named = count == len(algorithms) <= MAX_NAMED
     is_primary = count > 1 and are_named and subject.winner.is_primary_model
     verb = "developed" if config.is_trained else "evaluated"
     if count == 1 or is_primary:
         what, them = f"{verb} {algorithms[0]}", "it"
+        if own := predictors.in_the_equation(subject):
+            basis = spelled(len(own), "predictor") if own[MAX_PREDICTORS:] else series(own)
+            what += f" based on {basis}"
     else:
         what = f"compared {series(algorithms) if are_named else spelled(count, 'model')}"
         them = "them"
@@ -163,10 +164,10 @@ def _conclusions(subject: Subject, tests: list[Difference], groups: Groups) -> I
             yield f"{said}."
         if problem and local:
             yield f"The model {local}."
-    if said and (poor := groups.poor_discrimination()):
+    if said and (poor := groups.poor_discrimination(with_range=True)):
         yield f"{poor}."
     if rival := comparison.better_rival(subject, tests):
-        yield f"{opening(rival)} had a significantly better {subject.metric(subject.study.run.metric)}."
+        yield rival
     # Recalibration mends a fault of the whole cohort, but not that of one group.
     needs = ["revision"] if faults and faults[0].is_firm else ["recalibration"] * bool(problem)
     if subject.study.stored_config.is_trained and not subject.data.n_external:
@@ -176,6 +177,6 @@ def _conclusions(subject: Subject, tests: list[Difference], groups: Groups) -> I
     elif needs:
         needs.append("further validation")
     if not said:
-        yield "These results do not support use of the model."
+        yield f"These results do not support using {subject.model} for individual predictions."
     elif needs:
         yield f"{model if rival else 'The model'} needs {series(needs)} before use."

@@ -27,9 +27,13 @@ def section(subject: Subject) -> Iterator[Block]:
         for each in (rows, gains)
     )
     shown = figures.decision_curves(panels, rows, gains)
-    groups = figures.incidence(panels) if subject.data.has_horizon else []
     said = [_range(subject, curve, shown), *_example(subject, curve, gain)] if curve else []
-    yield from [paragraph(*said, _risk_groups(subject, groups)), *shown, *groups]
+    yield from [paragraph(*said), *shown]
+
+
+def risk_groups(subject: Subject) -> Iterator[Block]:
+    if subject.data.has_horizon and (shown := figures.incidence(subject.study.panels)):
+        yield from [paragraph(_risk_groups(subject, shown)), *shown]
 
 
 def _range(subject: Subject, curve: Rows, shown: list[Block]) -> str:
@@ -76,8 +80,6 @@ def _example(subject: Subject, curve: Rows, gains: Rows) -> Iterator[str]:
 
 def _risk_groups(subject: Subject, shown: list[Block]) -> str:
     """State the observed risk in each risk group."""
-    if not shown:
-        return ""
     rows = read_risk_groups(subject.main.board, [subject.study.config])
     risks = [
         f"{numbers.percent_with_ci(row.observed, row.ci_low, row.ci_high, 1)} in the "
@@ -102,5 +104,6 @@ def _misjudged(row: RiskGroup) -> str:
     return (
         f"The model {'over' if predicted > row.observed else 'under'}estimated the risk in the "
         f"{wording.risk_group(row.risk_group)}-risk group "
-        f"({numbers.percent(predicted, 1)} predicted)."
+        f"({numbers.percent(predicted, 1)} predicted vs "
+        f"{numbers.percent(row.observed, 1)} observed)."
     )

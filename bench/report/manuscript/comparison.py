@@ -155,13 +155,20 @@ def _compared(subject: Subject, test: Difference) -> str:
 
 
 def better_rival(subject: Subject, tests: list[Difference]) -> str:
-    """Name the rival that is significantly better by the suite's metric, or return ""."""
+    """Say which rival is significantly better by the suite's metric, or return ""."""
     run, config = subject.study.run, subject.study.config
-    for test in tests:
-        if test.is_significant and test.metric == run.metric and config in (test.a, test.b):
-            better = test.a if (test.estimate.value < 0) == run.lower_is_better else test.b
-            if better not in (config, BASELINE):
-                return subject.name(better)
+    own = subject.estimate(subject.main, run.metric)
+    for test in (_turned(each) if each.b == config else each for each in tests):
+        is_worse = test.is_significant and (test.estimate.value > 0) == run.lower_is_better
+        if is_worse and (test.a, test.metric) == (config, run.metric) and test.b != BASELINE:
+            size = abs(test.estimate.value)
+            way, by = "higher", numbers.number(size)
+            if run.lower_is_better:
+                way, by = "lower", numbers.percent(size / own.value) if own else by
+            return (
+                f"The {subject.metric(run.metric)} of {subject.name(test.b)} was significantly "
+                f"{way} than that of {subject.model}, by {by}."
+            )
     return ""
 
 

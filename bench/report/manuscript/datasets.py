@@ -48,6 +48,7 @@ def datasets_table(study: Study) -> Listing:
         Row(
             board=board.name,
             outcome=board.data.target_label,
+            credit=board.data.credit,
             rows=board.data.n_development,
             features=board.data.n_features,
             smallest_class=_smallest_share(board),
@@ -58,13 +59,15 @@ def datasets_table(study: Study) -> Listing:
         for board in boards
     ]
     has_classes = any(values(rows, "smallest_class"))
+    smallest = "Minority class" if all(b.data.predicts_risk for b in boards) else "Smallest class"
     subject, noun = _subject(study), paper_noun(models)
     columns: Columns = {
         "Data set": cell("board"),
         **({"Outcome": cell("outcome")} if all(values(rows, "outcome")) else {}),
+        **({"Source": cell("credit")} if len({*values(rows, "credit")}) > 1 else {}),
         "Observations": cell("rows", wording.count),
         "Predictors": cell("features", wording.count),
-        **({"Smallest class": cell("smallest_class", wording.percent)} if has_classes else {}),
+        **({smallest: cell("smallest_class", wording.percent)} if has_classes else {}),
         opening(subject): lambda row: (
             row.config and models.heading(row.config, threshold=reads_threshold)
         ),

@@ -1,18 +1,21 @@
 """The sentences of Methods that hold for any number of data sets: models, validation, software."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Detail
 from bench.report.literature import CITE
-from bench.report.naming.grammar import opening, series, spelled
+from bench.report.naming.grammar import in_sentence, opening, series, spelled
 from bench.report.naming.models import KINDS, PREPARATION, ModelNames, model_names
 from bench.report.study import Study
 from bench.results.board import BASELINE, StoredBoard
-from bench.results.data import read_features
+from bench.results.data import count_incomplete_features, read_features
 from bench.results.methods import has_own_folds, read_tuned_models
 from bench.results.scores import StoredConfig
+from bench.results.withheld import read_findings
 
+MAX_WORDS_OF_A_CREDIT = 30  # A longer one may move to the supplement.
 _IMPUTED = {
     "median imputation": "replaced by the median or the most common category",
     "median imputation with missing-value indicators": "replaced by the median or the most common "
@@ -40,12 +43,30 @@ def defined(metric: str) -> str:
     return f"the {_SPELLED_OUT.get(metric, metric)}"
 
 
+def source(credit: str) -> str:
+    """Credit the data: in a sentence if the credit is a noun with its article, or else as it is."""
+    credit = " ".join(credit.split()).rstrip(".")
+    is_noun = re.match("[Tt]he |an? ", credit)
+    said = f"The data came from {in_sentence(credit)}." if is_noun else f"Data source: {credit}."
+    return Detail(said) if len(credit.split()) > MAX_WORDS_OF_A_CREDIT else said
+
+
+def introduced(study: Study, model: str) -> str:
+    """Name a model at its first mention, as the kind that it is for this outcome."""
+    name = model_names(study.boards[0]).introduced(model)
+    if all(board.data.has_competing_events for board in study.boards):
+        name = re.sub("^a (ridge )?Cox", r"a cause-specific \1Cox", name)
+    if all(board.data.has_horizon for board in study.boards):
+        name = re.sub("^a random forest", "a random survival forest", name)
+    return re.sub("^a log-linear model", "a log-linear (quasi-Poisson) model", name)
+
+
 def models(study: Study, count: int, noun: str = "model") -> Iterator[str]:
     """Say which models were compared, and in which steps they differed. There are `count`."""
     names = model_names(study.boards[0])
     rows = [row for row in study.configs if row.config != BASELINE]
     used = [model for model in names.levels["model"] if any(row.model == model for row in rows)]
-    algorithms = series([names.introduced(model) for model in used])
+    algorithms = series([introduced(study, model) for model in used])
     varied = [axis for axis in names.varied if axis != "threshold"]
     steps = [levels_of(names, axis) for axis in varied]
     if not any(row.is_trained for row in rows):
@@ -118,7 +139,8 @@ def fitting(study: Study) -> Iterator[str]:
         if axis != "scaler" or ((axis, level) in names.steps and has_numbers)
     ]
     including = f", including {series(shared)}," if shared else ""
-    yield f"All preprocessing{including} was based on the training data alone."
+    if shared or {*names.varied} & {*PREPARATION} or count_incomplete_features(study.boards):
+        yield f"All preprocessing{including} was based on the training data alone."
     if any(row.resampler != "none" for row in rows):
         yield "Only the training data were resampled."
     tuned = [names.step("model", each) for each in read_tuned_models(study.boards)]
@@ -151,14 +173,9 @@ def validation(contexts: Sequence[SectionContext], people: str) -> Iterator[str]
     if internal := list(
         dict.fromkeys(filter(None, (internal_validation(b, people) for b in boards)))
     ):
-        yield f"We estimated performance by {'; and by '.join(internal[:3])}."
-    if together := {
-        "from the same cluster"
-        if board.has_visits
-        else "with the same or nearly the same predictor values": 0
-        for board in boards
-        if board.design.grouped and board.design.kind in ("kfold", "holdout", "bootstrap")
-    }:
+        place = " in the development cohort" if "external" in kinds else ""
+        yield f"We estimated performance{place} by {'; and by '.join(internal[:3])}."
+    if together := dict.fromkeys(filter(None, map(kept_together, boards))):
         yield f"Records {' or '.join(together)} were never divided between training and test sets."
     if "temporal" in kinds:
         yield f"For temporal validation, we trained on earlier {people} and tested on later ones."
@@ -166,20 +183,31 @@ def validation(contexts: Sequence[SectionContext], people: str) -> Iterator[str]
         yield "For external validation, we applied each final model without refitting."
 
 
+def kept_together(board: StoredBoard) -> str:
+    """Say which records a random split kept together, or return "" if it kept none."""
+    if not board.design.grouped or board.design.kind not in ("kfold", "holdout", "bootstrap"):
+        return ""
+    if board.has_visits:
+        return "from the same cluster"
+    if any(row.kind == "near_copies" for row in read_findings(board)):
+        return "that were probable copies (see the supplement)"
+    return "with identical predictor values"
+
+
 def internal_validation(board: StoredBoard, people: str) -> str:
     """Name a design that splits one cohort, to follow "by". Return "" for any other."""
     design = board.design
-    stratified = "" if board.data.predicts_values else "stratified "
+    stratified = "" if board.data.predicts_values else ", stratified by outcome"
     times = "twice" if design.repeats == 2 else f"{spelled(design.repeats)} times"
     repeated = f", repeated {times}" if design.repeats > 1 else ""
     match design.kind:
         case "kfold" if has_own_folds(board):
             return "cross-validation on predefined folds"
         case "kfold":
-            return f"{stratified}{design.folds}-fold cross-validation{repeated}"
+            return f"{design.folds}-fold cross-validation{stratified}{repeated}"
         case "holdout":
             share = f"{100 * (design.test_share or 0):.3g}%"
-            return f"holding out a {stratified}random {share} of the {people}{repeated}"
+            return f"holding out a random {share} of the {people}{stratified}{repeated}"
         case "bootstrap":
             return f"{design.repeats:,} bootstrap samples, testing on the {people} left out of each"
         case "sites":

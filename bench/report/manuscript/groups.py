@@ -96,13 +96,17 @@ class Groups:
         said = f"There was no evidence of discrimination among {alternatives(places)}."
         return said.replace(f" or {self.subject.people} with ", " or those with ") * bool(places)
 
-    def poor_discrimination(self) -> str:
+    def poor_discrimination(self, *, with_range: bool = False) -> str:
         """Say in a clause within which subgroups discrimination was poor, or return ""."""
         if not self._at_chance:
             return ""
         aucs = [g.scores["roc_auc"].value for g in self.subgroups if "roc_auc" in g.scores]
-        which = "all subgroups" if max(aucs) < POOR_AUC else "some subgroups"
-        return f"Discrimination was poor within {which}"
+        is_all = max(aucs) < POOR_AUC
+        by = {group.defined_by: 0 for group in (self.subgroups if is_all else self._at_chance)}
+        which = "examined" if "" in by else f"defined by {series(list(by))}"
+        said = f"Discrimination was poor within {'the' if is_all else 'some'} subgroups {which}"
+        span = " to ".join({numbers.number(end(aucs), 2): 0 for end in (min, max)})
+        return f"{said} (AUC {span})" if with_range and is_all else said
 
     @cached_property
     def undercovered(self) -> list[Group]:
@@ -219,6 +223,8 @@ class Groups:
         said = []
         if faults:
             said.append(self.finding([fault for fault in faults if fault.is_firm] or faults[:1]))
+            if faults[0].is_firm and groups[1:]:
+                said.append("This remained significant after Bonferroni's adjustment.")
         slopes = [f for f in self._faults(groups, preposition, "calibration_slope") if f.is_firm]
         for fault in slopes[:1]:
             slope = numbers.in_brackets("calibration slope", *fault.estimate)
@@ -232,27 +238,29 @@ class Groups:
         return said or [self._agreement(scored, preposition, noun)] * bool(scored)
 
     def _agreement(self, groups: list[Group], preposition: str, noun: str) -> str:
-        """Describe groups that show no fault, and name the one whose estimate says least."""
+        """Describe groups that show no fault, apart from one whose estimate says little."""
         subject, level = self.subject, self._level
-        unit, values = subject.unit(level), [group.scores[level].value for group in groups]
-        digits = numbers.decimals(max(values, key=abs))
-        ends = {numbers.with_unit(numbers.number(f(values), digits), unit): 0 for f in (min, max)}
-        span = f"ranged from {' to '.join(ends)} across {noun}s" if len(ends) > 1 else ""
-        said = f"The {subject.metric(level)} {span or f'was {series(list(ends))}'}"
+        unit, start, across = subject.unit(level), f"The {subject.metric(level)}", f"across {noun}s"
+        widest = max(groups, key=lambda g: (g.scores[level].high or 0) - (g.scores[level].low or 0))
+        value, low, high = widest.scores[level]
+        clauses, rest = [], groups
+        if any(limit is not None and self._is_large(level, limit) for limit in (low, high)):
+            estimate = numbers.in_brackets("", value, low, high, unit)
+            clauses.append(f"was imprecisely estimated {preposition} {widest.name} ({estimate})")
+            rest, across = [group for group in groups if group is not widest], "elsewhere"
+        if values := [group.scores[level].value for group in rest]:
+            digits = numbers.decimals(max(values, key=abs))
+            ends = [numbers.with_unit(numbers.number(f(values), digits), unit) for f in (min, max)]
+            span = f"was {ends[0]}" if ends[0] == ends[1] else f"ranged from {' to '.join(ends)}"
+            clauses.append(f"{span} {across if rest[1:] else f'{preposition} {rest[0].name}'}")
+        said = f"{start} {', and '.join(clauses)}."
         own = predictors.in_the_equation(subject)
         is_internal = subject.main.board.design.kind not in ("external", "temporal")
         if is_internal and all(group.defined_by in own for group in groups):
-            said += "; such agreement is expected in groups defined by the model's predictors"
-        widest = max(groups, key=lambda g: (g.scores[level].high or 0) - (g.scores[level].low or 0))
-        _, low, high = widest.scores[level]
-        if (
-            low is None
-            or high is None
-            or not (self._is_large(level, low) or self._is_large(level, high))
-        ):
-            return f"{said}."
-        limits = numbers.interval(low, high, numbers.decimals(low, low, high))
-        return f"{said}. It was least precise {preposition} {widest.name} ({limits})."
+            said += (
+                " The model's predictors define these subgroups, so close agreement is expected."
+            )
+        return said
 
     def _is_large(self, metric: str, value: float) -> bool:
         if metric != "mean_error":

@@ -55,6 +55,11 @@ def outcomes(boards: Boards) -> str:
         own[each.positive or ""] / sum(own.values()) for each, own in zip(data, counts, strict=True)
     ]
     span = " to ".join(dict.fromkeys(map(wording.percent, (min(shares), max(shares)))))
+    if max(shares) <= 0.5:
+        return (
+            "Each outcome was analysed as binary, with the minority class as positive; it made up "
+            f"{span} of the observations."
+        )
     return f"All outcomes were binary, and the positive class made up {span} of the observations."
 
 
@@ -94,6 +99,12 @@ def _reads_classes(boards: Boards, metric: str) -> bool:
     return boards[0].metrics[metric].reads == "calls"
 
 
+def at_threshold(boards: Boards, metric: str, models: ModelNames) -> str:
+    """Return " and at a threshold of 0.5" if the metric depends on that, or else ""."""
+    is_fixed = models.levels["threshold"] == ["default"] and _reads_classes(boards, metric)
+    return " and at a threshold of 0.5" if is_fixed and _are_binary(boards) else ""
+
+
 def classification(boards: Boards, metric: str, models: ModelNames) -> str:
     """Say how probabilities became classes, if a metric needs that and no step of the suite did."""
     if models.levels["threshold"] != ["default"] or not _reads_classes(boards, metric):
@@ -108,8 +119,8 @@ def classification(boards: Boards, metric: str, models: ModelNames) -> str:
 
 def limitations(boards: Boards, metric: str, models: ModelNames) -> Iterator[str]:
     """Say what the metric's threshold or its unit means for the comparison."""
-    name, thresholds = numbers.metric(metric, is_clinical=False), models.levels["threshold"]
-    if thresholds == ["default"] and _reads_classes(boards, metric) and _are_binary(boards):
+    name = numbers.metric(metric, is_clinical=False)
+    if at_threshold(boards, metric, models):
         yield (
             "The classification threshold was fixed at 0.5; moving it might change the "
             f"{name} as much as resampling does."

@@ -1,6 +1,5 @@
 """The Methods of a manuscript on one data set."""
 
-import re
 from collections.abc import Iterator
 
 from bench.report.document.blocks import Block, Detail, paragraph, section
@@ -11,7 +10,7 @@ from bench.report.manuscript.design import defined
 from bench.report.manuscript.groups import Groups
 from bench.report.manuscript.subject import Subject, where
 from bench.report.naming.data import UNKNOWN
-from bench.report.naming.grammar import in_sentence, opening, series, spelled
+from bench.report.naming.grammar import opening, series, spelled
 from bench.results.data import (
     count_incomplete_features,
     read_features,
@@ -22,8 +21,7 @@ from bench.results.methods import has_own_risk_groups, read_explanation_methods,
 from bench.results.resampling import read_configs_with_optimism
 from bench.results.withheld import shared_classes
 
-MAX_PREDICTORS = 15
-MAX_WORDS_OF_A_CREDIT = 30  # A longer one may move to the supplement.
+FEW_PREDICTORS, MAX_PREDICTORS = 6, 15
 _MEASURED_ANYWAY = ("roc_auc", "rmse", "mae", "r2", "brier", "harrell_c", "accuracy")
 
 
@@ -32,7 +30,7 @@ def methods(subject: Subject, tests: list[Difference], groups: Groups) -> Iterat
     data = paragraph(*_cohorts(subject), *outcome(subject), *_predictors(subject))
     yield from section(3, "Data and outcome", [data])
     if size := sample_size.required_size(subject):
-        yield from section(3, "Sample size", [paragraph(sample_size.calculation(subject, size))])
+        yield from section(3, "Sample size", [paragraph(*sample_size.calculation(subject, size))])
     models = paragraph(
         *design.models(study, len(subject.candidates)),
         selection(subject, in_full=True),
@@ -63,27 +61,20 @@ def methods(subject: Subject, tests: list[Difference], groups: Groups) -> Iterat
 def _cohorts(subject: Subject) -> Iterator[str]:
     first, *others = subject.cohorts.each
     population = subject.names.population
-    is_counted = not others and population.startswith(f"{subject.people} ")
-    if population:
-        yield f"We studied {f'{first.rows:,} ' * is_counted}{population}."
+    size = subject.size(first)
+    if population.startswith(f"{subject.people} "):
+        size = f"{first.rows:,} {population}"
+    elif population:
+        yield f"We studied {population}."
     if others:
         name, other = opening(subject.cohort_name(first)), subject.cohort_name(others[0])
-        yield f"{name} comprised {subject.size(first)}, and {other} {subject.size(others[0])}."
-    elif not is_counted:
-        yield f"The analysis included {subject.size(first)}."
+        yield f"{name} comprised {size}, and {other} {subject.size(others[0])}."
+    else:
+        yield f"The analysis included {size}."
     if credit := subject.data.credit:
-        said = _source(credit)
-        yield Detail(said) if len(said.split()) > MAX_WORDS_OF_A_CREDIT else said
+        yield design.source(credit)
     if subject.data.weighted:
         yield "Fits and estimates used sampling weights, but no survey strata."
-
-
-def _source(credit: str) -> str:
-    """Credit the data: in a sentence if the credit is a noun with its article, or else as it is."""
-    credit = " ".join(credit.split()).rstrip(".")
-    if re.match("[Tt]he |an? ", credit):
-        return f"The data came from {in_sentence(credit)}."
-    return f"Data source: {credit}."
 
 
 def outcome(subject: Subject) -> Iterator[str]:
@@ -134,7 +125,8 @@ def _predictors(subject: Subject) -> Iterator[str]:
     if count == 1:
         yield f"The only predictor was {names[0]}."
     elif count <= MAX_PREDICTORS:
-        yield Detail(f"The {spelled(count)} candidate predictors were {series(names, count)}.")
+        said = f"The {spelled(count)} candidate predictors were {series(names, count)}."
+        yield Detail(said) if count > FEW_PREDICTORS else said
     else:
         yield f"There were {count:,} candidate predictors."
     unknown = [
@@ -236,7 +228,7 @@ def _measures(subject: Subject) -> Iterator[str]:
             f"Censoring was handled by inverse probability weighting {CITE['blanche']}"
             f"{controls if data.has_competing_events else ''}."
         )
-        each = ", separately in each validation" if subject.study.panels[1:] else ""
+        each = ", separately in each cohort" if subject.cohorts.each[1:] else ""
         if not has_own_risk_groups(board):
             yield Detail(f"Risk groups were formed at the tertiles of predicted risk{each}.")
     if board.metric not in _MEASURED_ANYWAY:
@@ -269,9 +261,11 @@ def _intervals(subject: Subject) -> str:
 def _tests(subject: Subject, tests: list[Difference], groups: Groups) -> Iterator[str]:
     if tests:
         metrics = series(list({subject.metric(test.metric): 0 for test in tests}))
-        said = f"Differences in {metrics} between models were assessed by two-sided paired tests"
+        said = f"Differences in {metrics} between models were assessed by two-sided paired t tests"
         if any(test.is_adjusted for test in tests):
-            said += f", with Holm's adjustment {CITE['holm']} for multiple comparisons"
+            said += f", with Holm's adjustment {CITE['holm']} of the p-values"
+            if any(test.is_of_baseline for test in tests) and len(tests) > 1:
+                said += ", applied separately to the comparisons with the model without predictors"
         if not tests[0].is_planned:
             said += "; the comparison with the best rival was not prespecified"
         yield f"{said}."
@@ -283,11 +277,9 @@ def _tests(subject: Subject, tests: list[Difference], groups: Groups) -> Iterato
     by = {group.defined_by: 0 for group in groups.subgroups}
     places = ["in subgroups" if "" in by else f"in subgroups defined by {series(list(by))}"]
     places = places * bool(by) + ["at each site"] * bool(groups.sites)
-    level = "mean error was zero" if subject.data.predicts_values else "O/E ratio was 1"
-    if places and (subject.data.predicts_risk or subject.data.predicts_values):
-        yield Detail(
-            f"We also assessed performance {' and '.join(places)}, and tested whether the {level}, "
-            "with Bonferroni's adjustment; the CIs are unadjusted."
-        )
+    if places:
+        error = ", including the mean error (observed minus predicted value),"
+        error *= subject.data.predicts_values
+        yield f"We also estimated performance{error} {' and '.join(places)}, with unadjusted CIs."
     if groups.sites:
         yield f"Sites were pooled by random-effects meta-analysis {CITE['dersimonian']}."

@@ -34,6 +34,7 @@ def manuscript(study: Study, table_one: TableOne) -> Iterator[Block]:
         "Model performance": performance.section(subject),
         "Comparison of models": comparison.section(subject, tests),
         "Net benefit": benefit.section(subject),
+        "Risk groups": benefit.risk_groups(subject),
         "Subgroups": groups.of_subgroups(),
         "Sites": groups.of_sites(),
         "Predictors": predictors.section(subject),

@@ -7,7 +7,6 @@ from bench.report import ranking, wording
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block, Detail, Listing, cited, paragraph
 from bench.report.document.tables import Numeral
-from bench.report.manuscript import sample_size
 from bench.report.manuscript.subject import Estimate, Subject, where
 from bench.report.naming import numbers
 from bench.report.naming.grammar import opening, series, spelled
@@ -49,7 +48,6 @@ def section(subject: Subject) -> Iterator[Block]:
     yield paragraph(
         *(_interpreted(subject, each, second if each is panels[0] else []) for each in panels),
         *_coverage(subject),
-        sample_size.still_enough(subject),
         Detail(recalibration.sentence(panels[-1], subject.study.config)),
     )
     yield from second
@@ -123,7 +121,7 @@ def _interpreted(subject: Subject, context: SectionContext, shown: list[Block]) 
         return f"Calibration{subject.setting(context)} was assessed graphically{cited(shown)}."
     said = subject.starting(calibration(subject, context), context) + cited(shown)
     if problem := miscalibration(subject, context):
-        return f"{said}, which indicates that {problem}."
+        return f"{said}, suggesting that {problem}."
     if context is not subject.main or not is_near_ideal(found):
         return f"{said}."
     is_wide = any((each.high or 0) - (each.low or 0) > WIDE for each in found.values())

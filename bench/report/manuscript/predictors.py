@@ -15,7 +15,7 @@ from bench.report.naming import numbers
 from bench.report.naming.grammar import opening, series, spelled
 from bench.report.rows import grouped
 from bench.report.sections import equations, explanations, nomogram, own_importances
-from bench.results.data import read_features
+from bench.results.data import read_features, read_spread_features
 from bench.results.equations import (
     Effect,
     ProportionalityTest,
@@ -139,11 +139,17 @@ def _effects(subject: Subject, equation: Equation, shown: list[Block]) -> Iterat
     scale = _SCALES.get(about.link or "", "").format(outcome)
     scale = scale or f"the mean {outcome.removeprefix('the ')} was"
     adjusted = "adjusted " * (len(grouped(effects, "feature")) > 1)
-    measures = chain([adjusted + equation.effect.lower()], repeat(""))  # It is named once.
-    start = f"{start}, {scale}"
-    for rows in list(grouped(clear, "feature").values())[:MAX_EFFECTS]:
-        yield f"{start} {_contrasts(subject, rows[:MAX_NAMED], measures, about.has_ratios)}."
-        start = "They were" if scale.endswith("were") else "It was"
+    short = "ratio" if about.has_ratios else "difference"
+    measures = chain([adjusted + equation.effect.lower()], repeat(short))
+    first, *others = (
+        _contrasts(subject, rows[:MAX_NAMED], measures, about.has_ratios)
+        for rows in list(grouped(clear, "feature").values())[:MAX_EFFECTS]
+    )
+    yield f"{start}, {scale} {first}."
+    subject_and_verb = "They were" if scale.endswith("were") else "It was"
+    for place in range(0, len(others), 2):  # Longer sentences are hard to follow.
+        also = " also" if others[place].split()[0] == first.split()[0] and place else ""
+        yield f"{subject_and_verb}{also} {', and '.join(others[place : place + 2])}."
     if not about.errors:
         after = (about.no_errors_after or "").replace("a penalty", "penalisation")
         yield f"We give no CIs for these effects, as standard ones are not valid after {after}."
@@ -182,7 +188,13 @@ def _contrasts(
             for x in (first.high, first.low)
         )
         the = "the " * bool(_TAKES_THE.fullmatch(name))
-        return f"{direction(first)} when {the}{name} was {high} rather than {low} {size(first)}"
+        if feature not in read_spread_features(subject.main.board):
+            return f"{direction(first)} when {the}{name} was {high} rather than {low} {size(first)}"
+        values = f"{high.removesuffix(f' {names.unit(feature)}')} vs {low}"
+        return (
+            f"{direction(first)} at the upper than at the lower quartile of {the}{name} "
+            f"({values}; {size(first)[1:]}"
+        )
     reference = names.having(feature, first.reference_level or f"{first.low:g}")
     clauses = []
     for word, own in groupby(rows, direction):

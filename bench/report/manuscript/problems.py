@@ -21,10 +21,10 @@ _PENALISED = "took a small penalty"
 # What each kind of finding means for the results. The braces take the features that it concerns.
 FINDINGS = {
     "leak": "{} may reveal the outcome, in which case performance is overstated",
-    "strong_predictor": "{} almost determined the outcome, so the results hold only if that "
-    "information is available at the time of prediction",
-    "separation": "one value of {} always occurred with the same outcome, so it may be part of "
-    "that outcome",
+    "strong_predictor": "{} almost determined the outcome, so performance on these data "
+    "depends heavily on that information being available",
+    "separation": "one value of {} always occurred with the same outcome, which may mean that "
+    "it reveals the outcome and that performance is overstated",
     "missingness": "missingness of {} was related to the outcome, so the models may have learnt "
     "from who was measured",
     "site": "at some sites, {} had no recorded values or no variation",
@@ -69,14 +69,19 @@ def of_fits(study: Study) -> Iterator[str]:
         yield f"We could not evaluate {which}{on}, because {why} (see the supplement)."
 
 
+def predictors_of(context: SectionContext, kind: str) -> str:
+    """Name the predictors that one kind of finding concerns, or return "" if it names none."""
+    rows = [row for row in read_findings(context.board, doubts_only=True) if row.kind == kind]
+    found = {name for row in rows for name in [row.feature, *re.findall('"([^"]*)"', row.message)]}
+    own = [each.feature for each in read_features(context.board) if each.feature in found]
+    return series([*map(context.names.feature, own)], MAX_NAMED, "other predictors")
+
+
 def of_data(context: SectionContext) -> Iterator[str]:
     """State each kind of finding that casts doubt on a data set's results."""
     board, others = context.board, 0
-    features = [each.feature for each in read_features(board)]
     for kind, rows in grouped(read_findings(board, doubts_only=True), "kind").items():
-        quoted = {name for row in rows for name in re.findall('"([^"]*)"', row.message)}
-        own = [name for name in features if name in quoted or name in {r.feature for r in rows}]
-        which = series([context.names.feature(name) for name in own], MAX_NAMED, "other predictors")
+        which = predictors_of(context, kind)
         if kind == "sample_size":  # It has sentences of its own.
             continue
         if kind in FINDINGS:

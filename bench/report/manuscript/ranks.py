@@ -243,8 +243,16 @@ def _verdict(ranking: Ranking) -> str:
     return said
 
 
-def conclusion(ranking: Ranking) -> Iterator[str]:
-    yield f"On these data sets, {_verdict(ranking)}."
+def conclusion(ranking: Ranking, setting: str) -> Iterator[str]:
+    yield f"On these data sets{setting}, {_verdict(ranking)}."
+    for other in secondary(ranking):
+        # A gain that comes from moving the threshold is no gain in discrimination.
+        is_level = not any(other.differ(other.reference, name) for name in rivals(other))
+        if setting and other.pool.metric == "roc_auc" and is_level:
+            yield (
+                "There was no significant difference in the area under the receiver operating "
+                "characteristic curve."
+            )
     name = ranking.title(ranking.reference)
     for other, rival in _harms(ranking):
         if rival == NO_STEP:

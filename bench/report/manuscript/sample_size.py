@@ -6,6 +6,7 @@ from math import expm1
 from bench.errors import counted
 from bench.report.context import SectionContext
 from bench.report.literature import CITE
+from bench.report.manuscript import predictors
 from bench.report.manuscript.subject import Subject
 from bench.report.naming import numbers
 from bench.report.naming.grammar import spelled
@@ -26,8 +27,8 @@ def required_size(subject: Subject) -> RequiredSize | None:
     )
 
 
-def calculation(subject: Subject, size: RequiredSize) -> str:
-    """State for Methods how many patients were required."""
+def calculation(subject: Subject, size: RequiredSize) -> Iterator[str]:
+    """State for Methods how many patients were required, and that they were ample if so."""
     kind = "an" if subject.data.predicts_values else "a Cox–Snell"
     basis = size.assumption.replace("assumed to be ", "").replace(
         "the most possible", "its maximum"
@@ -36,12 +37,21 @@ def calculation(subject: Subject, size: RequiredSize) -> str:
     among = {"external": " for development", "temporal": " in all"}.get(
         subject.cohorts.divided_by, ""
     )
-    return (
-        f"By the criteria of Riley et al {CITE['riley']}, a regression model with "
-        f"{spelled(size.parameters, 'predictor parameter')} requires "
+    parameters = spelled(size.parameters, "predictor parameter")
+    model = f"a regression model with {parameters}"
+    if predictors.in_the_equation(subject):
+        model = f"{subject.model}, with {parameters},"
+    yield (
+        f"By the criteria of Riley et al {CITE['riley']}, {model} requires "
         f"{counted(size.required, subject.main.board.person)}, assuming {kind} R² of "
         f"{numbers.number(size.r2)}{basis}; {size.patients:,} were available{among}."
     )
+    reached, needed = _shortfall(subject)
+    if reached and needed and SPARE * needed <= size.patients:
+        yield (
+            "In a post hoc check, the observed performance corresponded to an R² of about "
+            f"{numbers.number(reached)}, at which about {needed:,} would be required."
+        )
 
 
 def limitations(subject: Subject) -> Iterator[str]:
@@ -64,18 +74,6 @@ def limitations(subject: Subject) -> Iterator[str]:
         )
     if scarce := subject.scarce:
         yield f"With only {scarce}{subject.setting()}, the estimates of performance are imprecise."
-
-
-def still_enough(subject: Subject) -> str:
-    """Say for Results that the sample was ample, although the assumed R² was not reached."""
-    size, (reached, needed) = required_size(subject), _shortfall(subject)
-    if not (size and reached and needed and SPARE * needed <= size.patients):
-        return ""
-    r2 = "R²" if subject.data.predicts_values else "Cox–Snell R² implied by the C-statistic"
-    return (
-        f"The {r2} (about {numbers.number(reached)}) was lower than assumed, but the sample still "
-        f"exceeded the {counted(needed, subject.main.board.person)} required at that value."
-    )
 
 
 def _shortfall(subject: Subject) -> tuple[float | None, int | None]:

@@ -10,7 +10,6 @@ from bench.report.across.ranking import NO_STEP, is_benchmark, paper_noun, ranki
 from bench.report.context import SectionContext
 from bench.report.document.blocks import (
     Block,
-    Detail,
     Heading,
     Listing,
     Paragraph,
@@ -121,7 +120,8 @@ class Comparison:
         )
         if main:
             yield paragraph(*ranks.findings(main), lead="Results.")
-            yield paragraph(*ranks.conclusion(main), lead="Conclusions.")
+            setting = measures.at_threshold(self.boards, self.metrics[0], self.models)
+            yield paragraph(*ranks.conclusion(main, setting), lead="Conclusions.")
         elif len(self.models.configs) == 1:
             yield paragraph(*islice(each_dataset(self.study), 1), lead="Results.")
         else:
@@ -154,27 +154,18 @@ class Comparison:
     def _contexts(self) -> list[SectionContext]:
         """Return one context for each validation design, which stands for all that have it."""
         contexts = reversed(self.study.contexts)
-        distinct = {(c.board.design.protocol, c.board.design.grouped): c for c in contexts}
+        distinct = {(c.board.design.protocol, design.kept_together(c.board)): c for c in contexts}
         return list(reversed(distinct.values()))
 
     def _methods(self) -> Iterator[Block]:
         study, data = self.study, values(self.boards, "data")
-        credits: dict[str, list[str]] = {}
-        for each in data:
-            if each.credit:
-                credits.setdefault(" ".join(each.credit.split()).rstrip("."), []).append(
-                    each.dataset
-                )
-        sources = "; ".join(
-            f"{credit} ({', '.join(names)})" if len(names) < len(data) else credit
-            for credit, names in credits.items()
-        )
+        credits = list({each.credit: 0 for each in data})  # The table has them if they differ.
         described = paragraph(
             f"We used {self.datasets}, with {wording.span(values(data, 'n_development'))} "
             f"observations and {wording.span(values(data, 'n_features'))} predictors "
             f"({ref(Listing, 'datasets')}).",
             measures.outcomes(self.boards),
-            Detail(f"Data sources: {sources}.") if credits else "",
+            design.source(credits[0]) if len(credits) == 1 and credits[0] else "",
             *(
                 design.imputation(study, "Missing values")
                 if count_incomplete_features(self.boards)
@@ -193,8 +184,9 @@ class Comparison:
             measures.classification(self.boards, self.metrics[0], self.models),
         )
         corrected = (
-            f"In {ref(Listing, 'datasets')} only, the score of the best {self.noun} on each data "
-            f"set was corrected for its selection, by the bootstrap {CITE['tsamardinos']}."
+            f"Selecting the best {self.noun} inflates its score, so the scores in "
+            f"{ref(Listing, 'datasets')} have a bias correction adapted from Tsamardinos et al "
+            f"{CITE['tsamardinos']}."
         )
         tests = paragraph(*self._tests(), corrected if any(map(is_corrected, study.boards)) else "")
         software = paragraph(design.software(study), "The supplement gives further details.")
@@ -285,7 +277,9 @@ class Comparison:
         others: list[str] = []
         for kind, rows in grouped(doubts, "kind").items():
             if kind in problems.FINDINGS:
-                found = problems.FINDINGS[kind].format("at least one predictor")
+                context = study.datasets[rows[0].dataset][0]
+                which = "" if rows[1:] else problems.predictors_of(context, kind)
+                found = problems.FINDINGS[kind].format(which or "at least one predictor")
                 yield f"In {named(values(rows, 'dataset'))}, {found}."
             else:
                 others += values(rows, "dataset")

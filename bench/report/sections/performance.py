@@ -9,7 +9,7 @@ from bench.report.document.blocks import Block
 from bench.report.document.text import listed
 from bench.report.figures import curves, follow_up, residuals
 from bench.report.naming import numbers
-from bench.report.naming.grammar import opening
+from bench.report.naming.grammar import opening, spelled
 from bench.report.rows import Row, Rows, grouped, values, with_columns
 from bench.results.board import StoredBoard
 from bench.results.clinical import read_existing_scores
@@ -179,20 +179,19 @@ def observed_values(contexts: Contexts) -> Iterator[Block]:
         return
     rows, outcome = _named(contexts, rows), first.names.outcome.removeprefix("the ")
     name = ", ".join(filter(None, [outcome, first.names.unit(first.board.data.target)]))
-    groups = (
-        f"{opening(first.people)} are grouped by quantile of the predicted value; points show each "
-        "group's mean (95% CI), and bars its interquartile range."
-    )
+    count = max(map(len, grouped(rows, "panel").values()))
+    groups = f"in {spelled(count, 'group')} of increasing predicted value"
+    marks = "means (points) with 95% CIs (lines), and interquartile ranges (shaded bars)"
     caption = (
-        f"Observed against predicted {outcome} for {_model(first)}. {groups} The dotted line marks "
-        "perfect calibration."
+        f"Observed against predicted {outcome} for {_model(first)}. Observed values are shown "
+        f"{groups}, as {marks}. The dotted line marks perfect calibration."
     )
     yield from first.picture("observed", caption, residuals.observed, rows, name, always=True)
     width = float(f"{max(row.residual_q3 - row.residual_q1 for row in rows) / 4:.1g}") or 1.0
     shares = in_panels(contexts, lambda c: read_residual_shares(c.board, c.subject, width))
     caption = (
-        f"Residuals (observed minus predicted values). {groups} The lower panel shows the "
-        f"distribution of individual residuals; it omits {_small_bins(first.board.person)}, and "
-        "hence the most extreme values."
+        f"Residuals (observed minus predicted {name}) of {_model(first)}. The upper panel shows "
+        f"them {groups}, as {marks}. The lower panel shows their distribution; it omits "
+        f"{_small_bins(first.board.person)}, and hence the most extreme residuals."
     )
     yield from first.picture("residuals", caption, residuals.residuals, rows, shares, width, name)
