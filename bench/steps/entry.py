@@ -142,7 +142,7 @@ def or_log_link(booster: Entry, loss: Params) -> Entry:
         link="log",
         defaults={**booster.defaults, **loss},
         refused_params=dict.fromkeys(("loss", "objective", "loss_function"), reason),
-        methods="A Poisson loss was used to predict the mean.",
+        methods="Fitting used a Poisson loss.",
     )
     return replace(booster, with_log_link=logged)
 

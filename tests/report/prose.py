@@ -1,7 +1,8 @@
 """Checks every number in a manuscript's sentences and captions against SQL on the views.
 
-A claim is a phrase with a `{}` for each number, and the query that gives those numbers. Whatever
-number no claim covers fails the test, so a new sentence needs a claim here.
+A claim is a phrase with a `{}` for each number, and the query that gives those numbers. In it, `@`
+stands for a word and `…` for any words. Whatever number no claim covers fails the test, so a new
+sentence needs a claim here.
 """
 
 import re
@@ -15,7 +16,8 @@ CI = "{} (95% CI {} to {}"
 # The numbers that are no results: references, conventions and versions.
 FIXED = (
     r"(Table|Figure) S?\d+|\[[\d,]+\]|95% (CI|confidence|prediction)|per 1,000|above 1"
-    r"|two-sided|(under|fewer than) 5|threshold of 50%|15% of its maximum|\d+\.\d+\.\d+|of one class"
+    r"|two-sided|(under|fewer than) 5|threshold of (50%|0\.5)"
+    r"|15% of its maximum|\d+\.\d+\.\d+|of one class"
     r"|is one data set|each one's|Rank 1 is|foldbench [\d.]+"
 )
 JARGON = re.compile(
@@ -49,6 +51,7 @@ def unchecked(markdown, warehouse, claims):
     with duckdb.connect(warehouse, read_only=True) as connection:
         for phrase, query in claims:
             pattern = re.escape(phrase).replace(r"\{\}", NUMBER).replace("…", "[^.]*?")
+            pattern = pattern.replace("@", r"\w+")
             for match in re.finditer(pattern, text):
                 row = connection.sql(query).fetchall()[0]
                 pairs = zip(match.groups(), row, strict=True)

@@ -84,7 +84,7 @@ def test_a_subgroup_without_discrimination_is_in_the_abstract(tmp_path):
     model = factory.from_probabilities(board, "model", np.column_stack([1 - risks, risks]))
     factory.record(tmp_path / "w", (board, [model]), datasets={"lung": {"subgroups": ["sex"]}})
     text = manuscript(tmp_path / "w")
-    found = re.search(r"no evidence of discrimination among women \(AUC ([\d.]+),", text)
+    found = re.search(r"the AUC was ([\d.]+) \(.*?\) in women", part(text, "Abstract"))
     assert float(found[1]) == pytest.approx(roc_auc_score(y[women], risks[women]), abs=0.015)
     assert "poor within some subgroups defined by sex" in part(text, "Limitations")
 
@@ -94,7 +94,7 @@ def test_an_ample_sample_is_no_limitation_although_its_r2_was_not_reached(tmp_pa
     board = factory.make_board(data)
     factory.record(tmp_path / "w", (board, factory.simulate(board, {"weak": 0.63})))
     text = manuscript(tmp_path / "w")
-    r2, needed = re.search(r"R² of about ([\d.]+), at which about ([\d,]+) would", text).groups()
+    r2, needed = re.search(r"R² of about ([\d.]+), at which about ([\d,]+) pat", text).groups()
     by_riley = 3 / ((0.9 - 1) * np.log(1 - float(r2) / 0.9))
     assert int(needed.replace(",", "")) == pytest.approx(by_riley, rel=0.05)
     assert "sample size" not in part(text, "Limitations")
@@ -157,9 +157,11 @@ def test_each_number_for_three_classes_equals_the_warehouses(tmp_path):
         "WHERE value IS NULL AND level IS NULL",
         "age was {} (interquartile range {} to {})": "SELECT median(value), quantile_cont(value, "
         "0.25), quantile_cont(value, 0.75) FROM feature_values WHERE feature = 'age'",
-        "{} were female": "SELECT avg((level = 'F')::INT) FROM feature_values WHERE feature = 'sex'",
+        "{} were female": "SELECT avg((level = 'F')::INT) FROM feature_values "
+        "WHERE feature = 'sex'",
         f"{CI}) in the old": "SELECT estimate, ci_low, ci_high FROM subgroup_scores "
         "WHERE config = 'best'",
+        "at least {}": "SELECT widening FROM _boards",
         "{}-fold": "SELECT folds FROM boards",
         f"an AUC of {CI}": scores("best", "default", "roc_auc"),
         f"the AUC was {CI}": "SELECT corrected_estimate, corrected_low, corrected_high "

@@ -33,7 +33,7 @@ def simulated(path, aucs, **suite):
 def claims(factor, titles, metric="roc_auc"):
     """Yield each phrase that holds a number, with its query. `titles` names the factor's levels."""
     yield "{} data sets", "SELECT count(*) FROM datasets"
-    for noun, column in (("models", "model"), ("algorithms", "model"), ("pipelines", "config")):
+    for noun, column in (("models", "model"), ("types of model", "model"), ("pipelines", "config")):
         yield (
             f"{{}} {noun}",
             f"SELECT count(DISTINCT {column}) FROM configs WHERE config <> 'baseline'",
@@ -127,7 +127,7 @@ def test_a_gain_in_the_main_metric_does_not_hide_a_worse_brier_score(tmp_path):
         WHERE metric = 'g_mean' AND config <> 'baseline' GROUP BY model)"""
     own = [
         *claims("resampler", {"smote": "SMOTE", "none": "no resampling"}),
-        ("from {} with … to {} with", f"SELECT min(gain), max(gain) FROM {gains}"),
+        ("was {} with … and {} with", f"SELECT min(gain), max(gain) FROM {gains}"),
     ]
     assert prose.unchecked(text.split("### Comparison of models")[0], path, own) == []
 

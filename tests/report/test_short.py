@@ -128,6 +128,7 @@ CURVE = f"""WITH curve AS (
 )"""
 EFFECT = """coalesce(ratio, difference), ci_low, ci_high
     FROM effects WHERE config = 'stated' AND validation = 'cv'"""
+RATIO = "{}, 95% CI {} to {}"
 OVERALL = "(SELECT max(treat_all * (1 - cutoff) + cutoff) FROM curve)"
 
 
@@ -164,6 +165,9 @@ def claims():
         """
         SELECT count(DISTINCT feature) FROM feature_values WHERE value IS NULL AND level IS NULL""",
     )
+    yield "method for {} subgroups", "SELECT count(DISTINCT subgroup) FROM subgroup_scores"
+    aucs = f"FROM subgroup_scores WHERE {OUTSIDE} AND metric = 'roc_auc'"
+    yield "(AUC {} to {})", f"SELECT min(estimate), max(estimate) {aucs}"
     yield "compared {} models", "SELECT count(DISTINCT model) - 1 FROM configs"
     yield "{}-fold cross-validation", "SELECT folds FROM boards WHERE kind = 'kfold'"
     size = "FROM sample_size WHERE model = 'stated'"
@@ -262,25 +266,32 @@ def claims():
             WHERE config = 'stated' AND validation = '{name}'""",
         )
     yield (
-        "predicted risks of {} and {}.",
+        "predicted risks of {} and {}. ",
         f"SELECT cuts[1], cuts[2] FROM risk_groups WHERE {OUTSIDE}",
     )
     for stage in ("I", "II", "III"):
         own = f"FROM subgroup_scores WHERE {OUTSIDE} AND subgroup = 'stage = {stage}' AND metric"
-        limits, place = "estimate, ci_low, ci_high", f"in patients with stage {stage}"
+        limits, place = "estimate, ci_low, ci_high", f"in @ with stage {stage}"
         for end in (" ", ".", ","):
             yield f"{CI}) {place}{end}", f"SELECT {limits} {own} IN ('roc_auc', 'rmse')"
         yield (
-            f"{place} by {{}} ({{}} predicted vs {{}} observed; O/E ratio {{}}, 95% CI {{}} to {{}}",
-            f"""SELECT abs(1 - 1 / estimate), risk / estimate, risk, {limits}
-            FROM (SELECT estimate AS risk {own} = 'observed_risk'), (SELECT * {own} = 'oe_ratio')""",
+            f"{place} by {{}} ({{}} predicted vs {{}} observed; O/E ratio {RATIO}",
+            f"""SELECT abs(1 - 1 / estimate), risk / estimate, risk, {limits} FROM (
+                SELECT coalesce(
+                    (SELECT estimate {own} = 'observed_risk'), avg((actual = '1')::INT)
+                ) AS risk
+                FROM cohort JOIN feature_values USING (row_id) WHERE external AND level = '{stage}'
+            ), (SELECT * {own} = 'oe_ratio')""",
         )
         level = "IN ('oe_ratio', 'mean_error')"
         yield f"estimated {place} ({{}}, 95% CI {{}} to {{}}", f"SELECT {limits} {own} {level}"
     levels = f"FROM subgroup_scores WHERE {OUTSIDE} AND metric {level}"
     ends = "SELECT min(estimate), max(estimate)"
     yield "from {} to {} across subgroups", f"{ends} {levels}"
-    yield "from {} to {} elsewhere", f"{ends} FROM ({levels} ORDER BY ci_high - ci_low LIMIT 2)"
+    yield (
+        "from {} to {} in the other subgroups",
+        f"{ends} FROM ({levels} ORDER BY ci_high - ci_low LIMIT 2)",
+    )
 
     for stage in ("I", "II", "III"):
         own = f"{OUTSIDE} AND subgroup = 'stage = {stage}' AND metric = 'calibration_slope'"

@@ -66,7 +66,7 @@ def _meaning_of_bars(ranking: Ranking, names: list[str]) -> str:
         which = f"All {noun}s" if all_differ else f"Adjacent {noun}s"
         return f"{which} differed significantly in {metric}"
     said = f"A bar joins adjacent {noun}s that did not differ significantly in {metric}"
-    return said if all_differ else f"{said}; some pairs without a bar did not differ either"
+    return said if all_differ else f"{said}; bars cannot join every such pair"
 
 
 def bars(ranking: Ranking, names: list[str]) -> list[tuple[int, int]]:

@@ -102,7 +102,7 @@ class PaperTable:
         metric = wording.capital(ranking.metric_name)
         if ranking.naming:
             said = f"{metric}{' (95% CI)' * (self._spread == 'ci')} by data set and {ranking.noun}."
-            sd = " Each score is based on all test sets; ± is its standard deviation between them."
+            sd = " Each score summarises all test sets, ± the standard deviation of their scores."
             return said + sd * (self._spread == "sd")
         setting = sentences.setting(ranking, ranked=ranking.factor != CONFIG)
         return f"{metric}{_SPREAD_TITLES[self._spread]} {setting}."

@@ -9,7 +9,7 @@ from bench.report.manuscript.comparison import Difference
 from bench.report.manuscript.groups import Groups
 from bench.report.manuscript.subject import Subject
 from bench.report.naming import numbers
-from bench.report.naming.grammar import opening, series, spelled
+from bench.report.naming.grammar import indefinite, opening, series, spelled
 from bench.report.study import Study
 
 MAX_NAMED = 3
@@ -80,7 +80,9 @@ def _design(subject: Subject, with_baseline: bool) -> Iterator[str]:
     is_primary = count > 1 and are_named and subject.winner.is_primary_model
     verb = "developed" if config.is_trained else "evaluated"
     if count == 1 or is_primary:
-        what, them = f"{verb} {algorithms[0]}", "it"
+        name = algorithms[0]
+        name = indefinite(f"{name} model") if name.endswith(" regression") else name
+        what, them = f"{verb} {name}", "it"
         if own := predictors.in_the_equation(subject):
             basis = spelled(len(own), "predictor") if own[MAX_PREDICTORS:] else series(own)
             what += f" based on {basis}"

@@ -45,6 +45,7 @@ class Difference:
     p: float | None
     is_adjusted: bool
     is_planned: bool
+    test: str
 
     @property
     def is_significant(self) -> bool:
@@ -84,13 +85,8 @@ def differences(subject: Subject) -> list[Difference]:
     if len(subject.candidates) <= 1 + MAX_RIVALS:
         rivals = {*subject.candidates} - {each for t in tests for each in (t.config_a, t.config_b)}
         tests += [row for row in read_primary_comparisons(board) if row.config_a in rivals]
-    tests += [row for row in _against_baseline(subject)[:1] if not _beats_baseline(subject)]
+    tests += [row for row in _against_baseline(subject)[:1] if not subject.beats_baseline]
     return [_difference(row, row.difference) for row in tests if row.difference is not None]
-
-
-def _beats_baseline(subject: Subject) -> bool:
-    rows = subject.main.board.leaderboard
-    return not any(r.beats_baseline is False for r in rows if r.config == subject.study.config)
 
 
 def _against_baseline(subject: Subject) -> list[Comparison]:
@@ -103,8 +99,10 @@ def _against_baseline(subject: Subject) -> list[Comparison]:
 def _difference(row: Comparison | PairTest, value: float) -> Difference:
     pair = row.config_a, row.config_b, row.metric, Estimate(value, row.ci_low, row.ci_high)
     if isinstance(row, PairTest):
-        return Difference(*pair, row.p_value, is_adjusted=False, is_planned=False)
-    return Difference(*pair, row.p_holm, is_adjusted=row.family_size > 1, is_planned=True)
+        return Difference(*pair, row.p_value, is_adjusted=False, is_planned=False, test=row.test)
+    return Difference(
+        *pair, row.p_holm, is_adjusted=row.family_size > 1, is_planned=True, test=row.test
+    )
 
 
 def sentences(subject: Subject, tests: list[Difference]) -> Iterator[str]:
@@ -165,10 +163,14 @@ def better_rival(subject: Subject, tests: list[Difference]) -> str:
             way, by = "higher", numbers.number(size)
             if run.lower_is_better:
                 way, by = "lower", numbers.percent(size / own.value) if own else by
-            return (
-                f"The {subject.metric(run.metric)} of {subject.name(test.b)} was significantly "
-                f"{way} than that of {subject.model}, by {by}."
+            said = (
+                f"The {subject.metric(run.metric)} of {subject.name(test.b)} was {by} {way} than "
+                f"that of {subject.model}"
             )
+            rows = (r for r in _against_baseline(subject) if test.b in (r.config_a, r.config_b))
+            if any((row.p_holm or 0) >= numbers.LEVEL for row in rows):
+                return f"{said}, but not significantly {way} than that of {NULL_MODEL}."
+            return f"{said}."
     return ""
 
 
@@ -213,17 +215,25 @@ def _field(subject: Subject, table: Listing) -> str:
     if not tied:
         return f"{said}, and the {of} performed significantly worse ({table.ref})."
     if len(tied) == len(others):
-        none = "none" if others[2:] else "neither"
-        return f"{said}, but {none} of the {of} performed significantly worse ({table.ref})."
+        scores = [row.estimate or 0 for row in board.ranked if row.config != BASELINE]
+        digits, unit = numbers.decimals(max(scores)), subject.unit(board.metric)
+        ends = {
+            numbers.with_ci(end(scores), None, None, unit, digits=digits): 0 for end in (min, max)
+        }
+        span = f"ranged from {' to '.join(ends)}" if len(ends) > 1 else f"was {series(list(ends))}"
+        return subject.starting(
+            f"the {subject.metric(board.metric)} {span} across the {spelled(len(rows))} models, "
+            f"none of which was significantly worse than the best ({table.ref})."
+        )
     which = series(tied) if len(tied) < 3 else f"{spelled(len(tied))} of the {of}"
     return f"{said}, and {which} did not perform significantly worse ({table.ref})."
 
 
 def _better_than_nothing(subject: Subject) -> str:
     """State the rivals' gains over a model without predictors, if the reported one has none."""
-    rows = [] if _beats_baseline(subject) else _against_baseline(subject)[1 : 1 + MAX_RIVALS]
+    rows = [] if subject.beats_baseline else _against_baseline(subject)[1 : 1 + MAX_RIVALS]
     tests = [_difference(row, row.difference) for row in rows if row.difference is not None]
-    if not any(test.is_significant for test in tests):
+    if not tests:
         return ""
     gains = []
     for test in (_turned(each) if each.a == BASELINE else each for each in tests):

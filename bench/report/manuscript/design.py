@@ -17,7 +17,8 @@ from bench.results.withheld import read_findings
 
 MAX_WORDS_OF_A_CREDIT = 30  # A longer one may move to the supplement.
 _IMPUTED = {
-    "median imputation": "replaced by the median or the most common category",
+    "median imputation": "replaced by the median for numeric predictors and by the most common "
+    "category for others",
     "median imputation with missing-value indicators": "replaced by the median or the most common "
     "category, with indicators of missingness",
     "no imputation": "left for the models to handle",

@@ -33,6 +33,7 @@ def subgroups_of(subject: Subject, context: SectionContext) -> list[Group]:
     board = context.board
     shown = subgroups.shown_subgroups(board) if count_subgroups(board) else {}
     rows = read_subgroup_scores(board, [subject.study.config], shown) if shown else []
+    is_plain_count = not (subject.data.weighted or subject.data.has_horizon)
     has_limits = shown and subject.data.predicts_values
     coverages = read_subgroup_coverage(board, [subject.study.config], shown) if has_limits else []
     scored, groups = grouped([row for row in rows if not row.against], "subgroup"), []
@@ -44,6 +45,8 @@ def subgroups_of(subject: Subject, context: SectionContext) -> list[Group]:
         scores, column = estimates(own), each.size.source_column
         for row in (row for row in coverages if row.subgroup == subgroup):
             scores["coverage"] = Estimate(row.coverage, row.ci_low, row.ci_high)
+        if size and events and "oe_ratio" in scores and is_plain_count:
+            scores.setdefault("observed_risk", Estimate(events / size, None, None))
         by = subject.names.feature(column) if column else ""
         groups.append(Group(name, scores, size, events, has_few, by))
     return groups

@@ -88,13 +88,23 @@ class Groups:
         ]
 
     def without_discrimination(self) -> str:
-        """State the AUC of the subgroups in which there was no discrimination, or return ""."""
+        """State the AUC of the subgroups in which there was no discrimination, or return "".
+
+        If there are few subgroups, the others' is stated too.
+        """
+        if self._at_chance and len(self.subgroups) <= MAX_NAMED:
+            return self._range(self.subgroups, "in", "Within subgroups, the", [])
         places = [
             f"{group.name} ({numbers.in_brackets('AUC', *group.scores['roc_auc'])})"
             for group in self._at_chance[:MAX_NAMED]
         ]
         said = f"There was no evidence of discrimination among {alternatives(places)}."
-        return said.replace(f" or {self.subject.people} with ", " or those with ") * bool(places)
+        return self._shortened(said) if places else ""
+
+    def _shortened(self, sentence: str) -> str:
+        """Write "those with" for every "patients with" but the first."""
+        start, phrase, rest = sentence.partition(f" {self.subject.people} with ")
+        return start + phrase + rest.replace(phrase, " those with ") if phrase else sentence
 
     def poor_discrimination(self, *, with_range: bool = False) -> str:
         """Say in a clause within which subgroups discrimination was poor, or return ""."""
@@ -215,7 +225,7 @@ class Groups:
             for group in ([scored[0], scored[-1]] if is_range else scored)
         ]
         values = f"ranged from {' to '.join(ends)}" if is_range else f"was {series(ends)}"
-        return f"{start} {self.subject.metric(metric)} {values}{cited(shown)}."
+        return self._shortened(f"{start} {self.subject.metric(metric)} {values}{cited(shown)}.")
 
     def _calibration(self, groups: list[Group], preposition: str, noun: str) -> list[str]:
         """Say in which groups the model was miscalibrated, or that it was in none."""
@@ -224,7 +234,12 @@ class Groups:
         if faults:
             said.append(self.finding([fault for fault in faults if fault.is_firm] or faults[:1]))
             if faults[0].is_firm and groups[1:]:
-                said.append("This remained significant after Bonferroni's adjustment.")
+                count = sum(self._level in group.scores for group in groups)
+                which = "These CIs" if faults[1:] and faults[1].is_firm else "This CI"
+                said.append(
+                    f"{which} still excluded the ideal value when widened by Bonferroni's method "
+                    f"for {spelled(count, noun)}."
+                )
         slopes = [f for f in self._faults(groups, preposition, "calibration_slope") if f.is_firm]
         for fault in slopes[:1]:
             slope = numbers.in_brackets("calibration slope", *fault.estimate)
@@ -235,7 +250,7 @@ class Groups:
             )
             said.append(f"Predictions {how} {fault.place} ({slope}){more}.")
         scored = [g for g in groups if self._level in g.scores and not g.has_few_events]
-        return said or [self._agreement(scored, preposition, noun)] * bool(scored)
+        return [self._agreement(scored, preposition, noun)] if scored and not said else said
 
     def _agreement(self, groups: list[Group], preposition: str, noun: str) -> str:
         """Describe groups that show no fault, apart from one whose estimate says little."""
@@ -247,7 +262,10 @@ class Groups:
         if any(limit is not None and self._is_large(level, limit) for limit in (low, high)):
             estimate = numbers.in_brackets("", value, low, high, unit)
             clauses.append(f"was imprecisely estimated {preposition} {widest.name} ({estimate})")
-            rest, across = [group for group in groups if group is not widest], "elsewhere"
+            rest, across = (
+                [group for group in groups if group is not widest],
+                f"{preposition} the other {noun}s",
+            )
         if values := [group.scores[level].value for group in rest]:
             digits = numbers.decimals(max(values, key=abs))
             ends = [numbers.with_unit(numbers.number(f(values), digits), unit) for f in (min, max)]
@@ -258,7 +276,8 @@ class Groups:
         is_internal = subject.main.board.design.kind not in ("external", "temporal")
         if is_internal and all(group.defined_by in own for group in groups):
             said += (
-                " The model's predictors define these subgroups, so close agreement is expected."
+                " The model's predictors define these subgroups, so this is weak evidence of "
+                "calibration."
             )
         return said
 

@@ -50,7 +50,10 @@ def _of_performance(subject: Subject, groups: Groups) -> Iterator[str]:
         yield f"{poor}, so the model should not be used to rank {subject.people} within them."
     rmse, mae = (subject.estimate(subject.main, metric) for metric in ("rmse", "mae"))
     if rmse and mae and rmse.value > HEAVY_TAIL * mae.value:
-        yield "A few very large errors dominated the RMSE and R², so both are imprecise."
+        yield (
+            "The RMSE was more than twice the MAE, which reflects a few very large errors; "
+            f"estimates and comparisons may therefore depend on a few {subject.people}."
+        )
     if narrow := [f"in {group.name}" for group in groups.undercovered]:
         yield f"Prediction intervals were too narrow {series(narrow)}."
     config = study.stored_config

@@ -90,9 +90,12 @@ def definitions(boards: Boards, metrics: Sequence[str]) -> Iterator[str]:
     """Define the primary metric, which is the first, and any others."""
     first, *others = (_defined(boards, metric) for metric in metrics)
     yield f"The primary measure of performance was {first}."
-    if others:
-        verb = "Secondary measures were" if others[1:] else "The secondary measure was"
-        yield f"{verb} {series(others)}."
+    yield secondary(others)
+
+
+def secondary(names: list[str]) -> str:
+    verb = "Secondary measures were" if names[1:] else "The secondary measure was"
+    return f"{verb} {series(names)}." if names else ""
 
 
 def _reads_classes(boards: Boards, metric: str) -> bool:

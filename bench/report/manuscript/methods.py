@@ -261,11 +261,15 @@ def _intervals(subject: Subject) -> str:
 def _tests(subject: Subject, tests: list[Difference], groups: Groups) -> Iterator[str]:
     if tests:
         metrics = series(list({subject.metric(test.metric): 0 for test in tests}))
-        said = f"Differences in {metrics} between models were assessed by two-sided paired t tests"
+        unit = {"patients": subject.main.board.person, "sites": "site"}.get(tests[0].test)
+        kind = f"tests paired by {unit}" if unit else "paired tests"
+        said = f"Differences in {metrics} between models were assessed by two-sided {kind}"
         if any(test.is_adjusted for test in tests):
             said += f", with Holm's adjustment {CITE['holm']} of the p-values"
             if any(test.is_of_baseline for test in tests) and len(tests) > 1:
-                said += ", applied separately to the comparisons with the model without predictors"
+                said += (
+                    ", treating comparisons with the model without predictors as a separate family"
+                )
         if not tests[0].is_planned:
             said += "; the comparison with the best rival was not prespecified"
         yield f"{said}."

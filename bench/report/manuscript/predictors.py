@@ -113,6 +113,8 @@ def section(subject: Subject) -> Iterator[Block]:
         said = [*_effects(subject, equation, shown[:1]), *_curvature(subject, shown[1:])]
         chart = nomogram.nomogram(_alone(subject))
         by_hand = f"We also present the model as a nomogram{cited(chart)}." if chart else ""
+        if chart and not subject.beats_baseline:
+            by_hand = f"A nomogram{cited(chart)} illustrates the model, but is not meant for use."
         yield from (paragraph(*said, _proportionality(subject), by_hand), *shown, *chart)
     elif subject.study.stored_config.is_trained and not is_card:
         yield from _importances(subject)

@@ -23,8 +23,8 @@ FINDINGS = {
     "leak": "{} may reveal the outcome, in which case performance is overstated",
     "strong_predictor": "{} almost determined the outcome, so performance on these data "
     "depends heavily on that information being available",
-    "separation": "one value of {} always occurred with the same outcome, which may mean that "
-    "it reveals the outcome and that performance is overstated",
+    "separation": "{} had a value at which the outcome was always the same, so it may reveal the "
+    "outcome and inflate performance",
     "missingness": "missingness of {} was related to the outcome, so the models may have learnt "
     "from who was measured",
     "site": "at some sites, {} had no recorded values or no variation",

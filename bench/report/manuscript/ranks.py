@@ -108,6 +108,14 @@ def _harms(ranking: Ranking) -> Iterator[tuple[Ranking, str]]:
             yield other, better[0]
 
 
+def _same_discrimination(ranking: Ranking) -> Iterator[Ranking]:
+    """Yield the ranking by AUC if it shows no gain, though the main metric may by its threshold."""
+    if ranking.boards[0].metrics[ranking.pool.metric].reads == "calls":
+        for other in (each for each in secondary(ranking) if each.pool.metric == "roc_auc"):
+            if not other.differ(other.reference, _plain_rivals(other)[0]):
+                yield other
+
+
 def _hyperparameters(ranking: Ranking) -> Iterator[Block]:
     if shown := [picture for _, picture in pictures.sweeps(ranking.by(CONFIG))]:
         said = f"We also examined how the {ranking.metric_name} varied with the hyperparameters"
@@ -137,6 +145,7 @@ def findings(ranking: Ranking) -> Iterator[str]:
     """State the results for the abstract, including those that the conclusion warns of."""
     yield from overall(ranking)
     yield from (difference(ranking, rival) for rival in _plain_rivals(ranking))
+    yield from (difference(each, _plain_rivals(each)[0]) for each in _same_discrimination(ranking))
     yield from (difference(other, rival) for other, rival in _harms(ranking))
 
 
@@ -194,10 +203,11 @@ def _by_other_step(ranking: Ranking) -> str:
     if len({size for size, _ in found}) < 2:
         return ""
     digits = wording.decimals(ranking.best.mean)
-    low, high = (f"{numbers.number(x, digits)} with {name}" for x, name in (min(found), max(found)))
+    each = [f"{numbers.number(size, digits)} with {name}" for size, name in sorted(found)]
+    span = f"ranged from {each[0]} to {each[-1]}" if each[MAX_NAMED:] else f"was {series(each)}"
     return (
         f"By {ranking.by(axis).noun}, the mean difference in {ranking.metric_name} between "
-        f"{' and '.join(map(ranking.title, pair))} ranged from {low} to {high}."
+        f"{' and '.join(map(ranking.title, pair))} {span}."
     )
 
 
@@ -245,14 +255,9 @@ def _verdict(ranking: Ranking) -> str:
 
 def conclusion(ranking: Ranking, setting: str) -> Iterator[str]:
     yield f"On these data sets{setting}, {_verdict(ranking)}."
-    for other in secondary(ranking):
-        # A gain that comes from moving the threshold is no gain in discrimination.
-        is_level = not any(other.differ(other.reference, name) for name in rivals(other))
-        if setting and other.pool.metric == "roc_auc" and is_level:
-            yield (
-                "There was no significant difference in the area under the receiver operating "
-                "characteristic curve."
-            )
+    for other in _same_discrimination(ranking):
+        pair = map(other.title, (other.reference, _plain_rivals(other)[0]))
+        yield f"The AUC did not differ significantly between {' and '.join(pair)}."
     name = ranking.title(ranking.reference)
     for other, rival in _harms(ranking):
         if rival == NO_STEP:

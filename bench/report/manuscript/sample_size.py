@@ -49,8 +49,9 @@ def calculation(subject: Subject, size: RequiredSize) -> Iterator[str]:
     reached, needed = _shortfall(subject)
     if reached and needed and SPARE * needed <= size.patients:
         yield (
-            "In a post hoc check, the observed performance corresponded to an R² of about "
-            f"{numbers.number(reached)}, at which about {needed:,} would be required."
+            "In a post hoc check, the validated performance corresponded to an R² of "
+            f"about {numbers.number(reached)}, at which about "
+            f"{counted(needed, subject.main.board.person)} would be required."
         )
 
 

@@ -115,6 +115,7 @@ class Comparison:
             f"We used {self.datasets} of {sizes} observations.",
             self._combined(),
             *islice(design.validation(self._contexts[:1], "observations"), 1),
+            measures.secondary([measures.introduced(self.boards, m) for m in self.metrics[1:]]),
             f"Comparisons across data sets used {tests}{adjusted}." if main else "",
             lead="Methods.",
         )
@@ -213,7 +214,7 @@ class Comparison:
                 f"We ranked the {nouns or 'alternatives'} on each data set, and compared mean "
                 f"ranks by the Friedman test {CITE['demsar']}. Pairs were compared by two-sided "
                 f"Wilcoxon signed-rank tests, with Holm's adjustment {CITE['holm']} over all "
-                "pairs of the same kind, separately for each measure."
+                "pairs, separately within each of these rankings and for each measure."
             )
         else:
             yield (
@@ -279,7 +280,9 @@ class Comparison:
             if kind in problems.FINDINGS:
                 context = study.datasets[rows[0].dataset][0]
                 which = "" if rows[1:] else problems.predictors_of(context, kind)
-                found = problems.FINDINGS[kind].format(which or "at least one predictor")
+                is_single = which and " and " not in which
+                which = f"the predictor “{which}”" if is_single else "at least one predictor"
+                found = problems.FINDINGS[kind].format(which)
                 yield f"In {named(values(rows, 'dataset'))}, {found}."
             else:
                 others += values(rows, "dataset")

@@ -150,6 +150,12 @@ class Subject:
         return f"{numbers.a_metric(metric, self.is_clinical)} of {value}"
 
     @property
+    def beats_baseline(self) -> bool:
+        """Return False if the model is not significantly better than one without predictors."""
+        rows = self.main.board.leaderboard
+        return not any(r.beats_baseline is False for r in rows if r.config == self.study.config)
+
+    @property
     def scarce(self) -> str:
         """Say what the main validation had too few of, as in "26 events", or return ""."""
         if not self.data.predicts_risk:

@@ -143,7 +143,8 @@ def _splines(context: SectionContext, equation: Equation, suffix: str) -> list[B
     which = [context.names.feature(name) for name in grouped(stored, "variable")]
     caption = (
         f"Association of {series(which, 3, 'other predictors')} with {context.names.outcome} in "
-        f"{equation.name}. {equation.effects} are relative to the predictor's median (dot)."
+        f"{equation.name}. {equation.effects} are relative to the predictor's median (dot), "
+        "with any other predictors held constant."
     )
     caption += " Shading shows pointwise 95% CIs." if about.errors else ""
     if any(":" in term.term for term in equation.stored.terms):

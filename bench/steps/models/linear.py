@@ -70,7 +70,7 @@ FIRTH = Model(
 _LOG_LINEAR = replace(
     _unpenalised("bench.steps.log_linear:LogLinear", "log-linear regression"),
     link="log",
-    methods="The logarithm of the mean was modelled by Poisson quasi-likelihood.",
+    methods="Coefficients were estimated by Poisson quasi-likelihood.",
 )
 LINEAR = Model(
     "linear",
