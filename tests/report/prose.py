@@ -16,7 +16,7 @@ CI = "{} (95% CI {} to {}"
 # The numbers that are no results: references, conventions and versions.
 FIXED = (
     r"(Table|Figure) S?\d+|\[[\d,]+\]|95% (CI|confidence|prediction)|per 1,000|above 1"
-    r"|two-sided|(under|fewer than) 5|threshold of (50%|0\.5)"
+    r"|excluded [01]\.|two-sided|(under|fewer than) 5|threshold of (50%|0\.5)"
     r"|15% of its maximum|\d+\.\d+\.\d+|of one class"
     r"|is one data set|each one's|Rank 1 is|foldbench [\d.]+"
 )

@@ -165,8 +165,13 @@ def claims():
         """
         SELECT count(DISTINCT feature) FROM feature_values WHERE value IS NULL AND level IS NULL""",
     )
-    yield "method for {} subgroups", "SELECT count(DISTINCT subgroup) FROM subgroup_scores"
+    yield "adjustment for {} subgroups", "SELECT count(DISTINCT subgroup) FROM subgroup_scores"
     aucs = f"FROM subgroup_scores WHERE {OUTSIDE} AND metric = 'roc_auc'"
+    yield (
+        "from {} to {} across the {} models",
+        """SELECT min(estimate), max(estimate), count(*) FROM leaderboard
+        WHERE validation = 'outside' AND config <> 'baseline'""",
+    )
     yield "(AUC {} to {})", f"SELECT min(estimate), max(estimate) {aucs}"
     yield "compared {} models", "SELECT count(DISTINCT model) - 1 FROM configs"
     yield "{}-fold cross-validation", "SELECT folds FROM boards WHERE kind = 'kfold'"

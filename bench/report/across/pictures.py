@@ -66,7 +66,11 @@ def _meaning_of_bars(ranking: Ranking, names: list[str]) -> str:
         which = f"All {noun}s" if all_differ else f"Adjacent {noun}s"
         return f"{which} differed significantly in {metric}"
     said = f"A bar joins adjacent {noun}s that did not differ significantly in {metric}"
-    return said if all_differ else f"{said}; bars cannot join every such pair"
+    return (
+        said
+        if all_differ
+        else f"{said}, but the lack of a bar does not imply a significant difference"
+    )
 
 
 def bars(ranking: Ranking, names: list[str]) -> list[tuple[int, int]]:

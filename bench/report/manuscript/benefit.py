@@ -13,6 +13,7 @@ from bench.report.naming.grammar import series
 from bench.report.rows import Rows
 from bench.report.sections import performance as figures
 from bench.results.clinical import RiskGroup, read_risk_groups
+from bench.results.methods import has_own_risk_groups
 
 MIN_THRESHOLDS = 3  # A gain at fewer neighbouring thresholds is taken for noise.
 
@@ -89,8 +90,10 @@ def _risk_groups(subject: Subject, shown: list[Block]) -> str:
     ]
     if len(risks) < 2 or any(row.patients < MIN_PATIENTS for row in rows):
         return Detail(f"We also estimated cumulative incidence by risk group{cited(shown)}.")
-    risk = subject.names.predicted.replace("the ", "The observed ", 1)
-    said = f"{risk}{subject.setting()} was {series(risks)}{cited(shown)}."
+    risk = subject.names.predicted.replace("the ", "the observed ", 1)
+    if not has_own_risk_groups(subject.main.board):
+        risk = f"with groups formed at the cohort's own tertiles of predicted risk, {risk}"
+    said = subject.starting(f"{risk} was {series(risks)}{cited(shown)}.")
     return " ".join([said, *filter(None, map(_misjudged, rows))])
 
 

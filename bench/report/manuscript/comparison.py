@@ -108,11 +108,9 @@ def _difference(row: Comparison | PairTest, value: float) -> Difference:
 def sentences(subject: Subject, tests: list[Difference]) -> Iterator[str]:
     """State some differences. One model's that are not significant share a sentence."""
     turned = [_turned(test) if test.b == subject.study.config else test for test in tests]
-    last = ""
     alike = groupby(turned, lambda test: (test.a, test.metric, test.is_level))
-    for place, ((first, metric, is_level), own) in enumerate(alike):
-        score = f"The {subject.metric(metric)} of {subject.name(first, metric)}"
-        start, last = "It" if score == last and is_level and place == 1 else score, score
+    for (first, metric, is_level), own in alike:
+        start = f"The {subject.metric(metric)} of {subject.name(first, metric)}"
         if is_level:
             rivals = [f"{_rival(subject, t)} ({_in_brackets(subject, t)})" for t in own]
             yield f"{start} did not differ significantly from that of {alternatives(rivals)}."
@@ -153,7 +151,10 @@ def _compared(subject: Subject, test: Difference) -> str:
 
 
 def better_rival(subject: Subject, tests: list[Difference]) -> str:
-    """Say which rival is significantly better by the suite's metric, or return ""."""
+    """Say which rival is significantly better by the suite's metric, or return "".
+
+    A rival that is itself no better than a model without predictors does not count.
+    """
     run, config = subject.study.run, subject.study.config
     own = subject.estimate(subject.main, run.metric)
     for test in (_turned(each) if each.b == config else each for each in tests):
@@ -163,14 +164,12 @@ def better_rival(subject: Subject, tests: list[Difference]) -> str:
             way, by = "higher", numbers.number(size)
             if run.lower_is_better:
                 way, by = "lower", numbers.percent(size / own.value) if own else by
-            said = (
-                f"The {subject.metric(run.metric)} of {subject.name(test.b)} was {by} {way} than "
-                f"that of {subject.model}"
-            )
             rows = (r for r in _against_baseline(subject) if test.b in (r.config_a, r.config_b))
-            if any((row.p_holm or 0) >= numbers.LEVEL for row in rows):
-                return f"{said}, but not significantly {way} than that of {NULL_MODEL}."
-            return f"{said}."
+            if all((row.p_holm or 0) < numbers.LEVEL for row in rows):
+                return (
+                    f"The {subject.metric(run.metric)} of {subject.name(test.b)} was {by} {way} "
+                    f"than that of {subject.model}."
+                )
     return ""
 
 
@@ -223,7 +222,7 @@ def _field(subject: Subject, table: Listing) -> str:
         span = f"ranged from {' to '.join(ends)}" if len(ends) > 1 else f"was {series(list(ends))}"
         return subject.starting(
             f"the {subject.metric(board.metric)} {span} across the {spelled(len(rows))} models, "
-            f"none of which was significantly worse than the best ({table.ref})."
+            f"with no significant differences from the best ({table.ref})."
         )
     which = series(tied) if len(tied) < 3 else f"{spelled(len(tied))} of the {of}"
     return f"{said}, and {which} did not perform significantly worse ({table.ref})."

@@ -188,7 +188,11 @@ class Groups:
             said.append(f"The coverage of the prediction intervals was only {series(shares)}.")
         for context in (each for each in subject.study.panels if each is not subject.main):
             faults = self._faults(subgroups_of(subject, context), "in", self._level)
-            if firm := [fault for fault in faults if fault.is_firm]:
+            firm = [fault for fault in faults if fault.is_firm]
+            own = self._faults(self.subgroups, "in", self._level)
+            if firm and _directions(firm) == _directions(own):
+                said.append(f"The same miscalibration was seen {where(context)}.")
+            elif firm:
                 said.append(f"{opening(where(context))}, the model {self.stated(firm)}.")
         yield from (paragraph(*said), table)
 
@@ -235,10 +239,11 @@ class Groups:
             said.append(self.finding([fault for fault in faults if fault.is_firm] or faults[:1]))
             if faults[0].is_firm and groups[1:]:
                 count = sum(self._level in group.scores for group in groups)
-                which = "These CIs" if faults[1:] and faults[1].is_firm else "This CI"
+                ideal = int(self._level == "oe_ratio")
+                which = "CIs" if faults[1:] and faults[1].is_firm else "CI"
                 said.append(
-                    f"{which} still excluded the ideal value when widened by Bonferroni's method "
-                    f"for {spelled(count, noun)}."
+                    f"After Bonferroni's adjustment for {spelled(count, noun)}, the {which} of the "
+                    f"{self.subject.metric(self._level)} still excluded {ideal}."
                 )
         slopes = [f for f in self._faults(groups, preposition, "calibration_slope") if f.is_firm]
         for fault in slopes[:1]:
@@ -276,8 +281,8 @@ class Groups:
         is_internal = subject.main.board.design.kind not in ("external", "temporal")
         if is_internal and all(group.defined_by in own for group in groups):
             said += (
-                " The model's predictors define these subgroups, so this is weak evidence of "
-                "calibration."
+                " Because predictors in the model define these subgroups, agreement on average is "
+                "expected, and says little about calibration."
             )
         return said
 
@@ -286,6 +291,10 @@ class Groups:
             return not 1 / MIN_RATIO < value < MIN_RATIO
         rmse = self.subject.estimate(self.subject.main, "rmse")
         return abs(value) > MIN_ERROR * (rmse.value if rmse else 0)
+
+
+def _directions(faults: list[Fault]) -> dict[str, bool]:
+    return {fault.place: fault.is_too_low for fault in faults if fault.is_firm}
 
 
 def _z(estimate: Estimate, null: float, in_logarithms: bool) -> float:

@@ -17,7 +17,7 @@ from bench.results.data import (
 )
 from bench.results.equations import read_equation
 from bench.results.fits import read_ensemble_members
-from bench.results.methods import has_own_risk_groups, read_explanation_methods, read_variance_rules
+from bench.results.methods import read_explanation_methods, read_variance_rules
 from bench.results.resampling import read_configs_with_optimism
 from bench.results.withheld import shared_classes
 
@@ -228,9 +228,6 @@ def _measures(subject: Subject) -> Iterator[str]:
             f"Censoring was handled by inverse probability weighting {CITE['blanche']}"
             f"{controls if data.has_competing_events else ''}."
         )
-        each = ", separately in each cohort" if subject.cohorts.each[1:] else ""
-        if not has_own_risk_groups(board):
-            yield Detail(f"Risk groups were formed at the tertiles of predicted risk{each}.")
     if board.metric not in _MEASURED_ANYWAY:
         yield f"The main measure of performance was {defined(subject.metric(board.metric))}."
     yield _intervals(subject)
@@ -270,6 +267,7 @@ def _tests(subject: Subject, tests: list[Difference], groups: Groups) -> Iterato
                 said += (
                     ", treating comparisons with the model without predictors as a separate family"
                 )
+            said += "; CIs are unadjusted"
         if not tests[0].is_planned:
             said += "; the comparison with the best rival was not prespecified"
         yield f"{said}."

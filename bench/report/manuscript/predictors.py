@@ -86,7 +86,9 @@ def specification(subject: Subject) -> Iterator[str]:
         forms.append(f"interactions involving {series(joint, MAX_NAMED)}")
     if equation.regression.no_errors_after == "a penalty":
         forms.append("penalised coefficients")
-    yield f"{model} included {included}{', with ' if forms else ''}{series(forms)}."
+    is_of_hazards = equation.regression.link in ("log_hazard", "log_subhazard")
+    whole = ", and was fitted to the entire follow-up" if is_of_hazards else ""
+    yield f"{model} included {included}{', with ' if forms else ''}{series(forms)}{whole}."
 
 
 def analysis(subject: Subject) -> Iterator[str]:
@@ -114,7 +116,10 @@ def section(subject: Subject) -> Iterator[Block]:
         chart = nomogram.nomogram(_alone(subject))
         by_hand = f"We also present the model as a nomogram{cited(chart)}." if chart else ""
         if chart and not subject.beats_baseline:
-            by_hand = f"A nomogram{cited(chart)} illustrates the model, but is not meant for use."
+            by_hand = (
+                f"The nomogram{cited(chart)} is for illustration only, as the model was too "
+                "inaccurate for individual predictions."
+            )
         yield from (paragraph(*said, _proportionality(subject), by_hand), *shown, *chart)
     elif subject.study.stored_config.is_trained and not is_card:
         yield from _importances(subject)

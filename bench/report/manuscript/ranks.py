@@ -145,6 +145,7 @@ def findings(ranking: Ranking) -> Iterator[str]:
     """State the results for the abstract, including those that the conclusion warns of."""
     yield from overall(ranking)
     yield from (difference(ranking, rival) for rival in _plain_rivals(ranking))
+    yield _by_other_step(ranking)
     yield from (difference(each, _plain_rivals(each)[0]) for each in _same_discrimination(ranking))
     yield from (difference(other, rival) for other, rival in _harms(ranking))
 
@@ -254,7 +255,8 @@ def _verdict(ranking: Ranking) -> str:
 
 
 def conclusion(ranking: Ranking, setting: str) -> Iterator[str]:
-    yield f"On these data sets{setting}, {_verdict(ranking)}."
+    over = f", averaged over {over}" if (over := sentences.averaged(ranking)) else ""
+    yield f"On these data sets{setting}{over}, {_verdict(ranking)}."
     for other in _same_discrimination(ranking):
         pair = map(other.title, (other.reference, _plain_rivals(other)[0]))
         yield f"The AUC did not differ significantly between {' and '.join(pair)}."

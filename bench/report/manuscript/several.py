@@ -107,7 +107,7 @@ class Comparison:
         yield Heading(2, "Abstract")
         yield from abstract.background(self.study)
         metric = measures.introduced(self.boards, self.metrics[0])
-        yield Paragraph(f"To {aim} in terms of {metric}.", "Objective.")
+        yield Paragraph(f"To {aim}, with {metric} as the primary measure.", "Objective.")
         tests = f"{'Friedman and ' if self._has_many else ''}Wilcoxon signed-rank tests"
         adjusted = ", with Holm's adjustment" if self._has_many else ""
         sizes = wording.span([board.data.n_development for board in self.boards])
