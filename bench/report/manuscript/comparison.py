@@ -239,7 +239,10 @@ def _better_than_nothing(subject: Subject) -> str:
         size, interval = numbers.difference(*test.estimate, subject.unit(test.metric))
         details = "; ".join(filter(None, [interval, _p_value(test)]))
         gains.append(f"{size} ({details}) for {subject.name(test.a)}")
-    return f"Compared with {NULL_MODEL}, the {subject.metric(tests[0].metric)} was {series(gains)}."
+    verdict = "; neither difference was" if tests[1:] else "; this difference was not"
+    verdict = "" if any(test.is_significant for test in tests) else f"{verdict} significant"
+    metric = subject.metric(tests[0].metric)
+    return f"Compared with {NULL_MODEL}, the {metric} was {series(gains)}{verdict}."
 
 
 def _table(subject: Subject) -> Listing:

@@ -145,6 +145,7 @@ def fitting(study: Study) -> Iterator[str]:
     if any(row.resampler != "none" for row in rows):
         yield "Only the training data were resampled."
     tuned = [names.step("model", each) for each in read_tuned_models(study.boards)]
+    tuned.sort(key=lambda name: " with " in name)  # Or it would seem to be with the next one.
     if tuned:
         on_a_part = all(board.design.validation_share for board in study.boards)
         how = "on a separate validation set" if on_a_part else "by nested cross-validation"

@@ -231,6 +231,11 @@ def _measures(subject: Subject) -> Iterator[str]:
     if board.metric not in _MEASURED_ANYWAY:
         yield f"The main measure of performance was {defined(subject.metric(board.metric))}."
     yield _intervals(subject)
+    if data.predicts_values:
+        yield Detail(
+            "CIs for the RMSE and MAE were formed on the log scale, with an upper limit that "
+            "allows for skewed errors."
+        )
     if "shap" in read_explanation_methods([each.board for each in subject.study.tested]):
         yield Detail(f"We computed SHAP values {CITE['lundberg']} on the test data.")
 

@@ -65,8 +65,9 @@ def section(ranking: Ranking, *, is_main: bool) -> Iterator[Block]:
         return
     scores, spread = _scores(ranking), pictures.differences(ranking)
     each = f"{scores.ref} and {spread.ref} give the results on each data set."
+    # A result against the reference never moves to the supplement.
     further = [
-        Detail(difference(other, rival))
+        (str if other.beats(rival, other.reference) else Detail)(difference(other, rival))
         for other in secondary(ranking)
         for rival in _plain_rivals(other)
     ]

@@ -204,6 +204,12 @@ class Statistics:
                 f"Degrees of freedom are one less than the {person}s of the smallest stratum, and "
                 "at most 200. The O/E ratio's interval is symmetric in its logarithm."
             )
+            if any(board.data.predicts_values for board in self.boards):
+                yield (
+                    "The intervals of RMSE and MAE are on the log scale. The upper limit has no "
+                    f"more degrees of freedom than the effective number of {person}s who carry the "
+                    "errors' variance, minus one, and at least two."
+                )
         has_classes = any(board.data.predicts_classes for board in self.boards)
         if has_classes and any((rule.class_widening or 1) > 1 for rule in self._rules.values()):
             yield (
