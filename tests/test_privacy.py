@@ -147,9 +147,9 @@ def test_a_status_or_a_level_of_few_patients_is_withheld_from_a_time_to_event(st
     run = bench.run(suite, warehouse=study.warehouse, **QUIET)
     texts = shared_texts(study, run.export(config="cox", **QUIET).card)
     assert [name for name, text in texts.items() if re.search("[Qq]u(enb|arr|ill|ixl)", text)] == []
-    for text in (texts["card"], texts["README.md"].lower()):
-        assert "died or (withheld)" in text and "alive or (withheld)" in text
-    assert "with death or a rare event as a competing event" in texts["README.md"]
+    assert "died or (withheld)" in texts["card"] and "alive or (withheld)" in texts["card"]
+    assert "death or a rare event as a competing event" in texts["README.md"]
+    assert "| Alive or (withheld) (n = " in texts["README.md"]
 
     with duckdb.connect(study.warehouse) as connection:  # As after a migration from format 2.
         connection.execute("UPDATE _datasets SET rare_statuses = NULL")

@@ -44,8 +44,8 @@ PLAIN = {
     "lightgbm": (LGBMRegressor(n_jobs=1, verbose=-1, **SEED), FEW),
     "catboost": (CatBoostRegressor(**QUIET, **SEED), {"iterations": 6}),
 }
-# Any other regressor is compared with its own class.
-for name in REGRESSORS.keys() - PLAIN.keys() - {"baseline"}:
+# Any other regressor is compared with its own class. An exported model has none.
+for name in REGRESSORS.keys() - PLAIN.keys() - {"baseline", "model"}:
     plain = resolve_name(REGRESSORS[name].target)(**REGRESSORS[name].defaults)
     PLAIN[name] = plain.set_params(**(SEED if "random_state" in plain.get_params() else {})), {}
 

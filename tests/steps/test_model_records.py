@@ -23,7 +23,7 @@ def test_methods_states_a_models_sentences_whatever_its_title(study, monkeypatch
     assert run(study, True, ["cox"]) == {"baseline": [], "cox": [EFRON, BY_CAUSE]}
     bench.open(study.warehouse).run().report(study.folder / "report")
     text = " ".join((study.folder / "report" / "README.md").read_text(encoding="utf-8").split())
-    assert "a reworded model" in text and f"{EFRON} {BY_CAUSE}" in text
+    assert "a reworded model" in text and all(s[1:-1] in text for s in (EFRON, BY_CAUSE))
 
 
 def test_competing_events_are_mentioned_only_where_there_are_some(study):

@@ -152,11 +152,14 @@ class DataNames:
         """Name each of the statuses that were merged into one."""
         return list(dict.fromkeys(map(self.status, level.split(" or "))))
 
+    def _competes(self, level: str) -> bool:
+        others = {part for each in self.data.classes[:2] for part in each.split(" or ")}
+        return self.data.has_competing_events and not others & {*level.split(" or ")}
+
     def _merged(self, level: str) -> str:
         """Name several statuses as one. Three or more competing events are not listed."""
         parts = self.merged_statuses(level)
-        others = {part for each in self.data.classes[:2] for part in each.split(" or ")}
-        if len(parts) < 3 or not self.data.has_competing_events or others & {*level.split(" or ")}:
+        if len(parts) < 3 or not self._competes(level):
             return " or ".join(parts)
         if not all(part.startswith("death") for part in parts):
             return "any other event"
@@ -173,7 +176,7 @@ class DataNames:
                 return opening(STATUSES[0 if level == data.classes[0] else 2])
             if is_coded:
                 return f"No {self.outcome.removeprefix('the ')}"
-            if " or " not in level:
+            if " or " not in level or not self._competes(level):
                 return opening(words(level))
         return opening(self.status(level).removeprefix("the "))
 

@@ -64,16 +64,17 @@ WITH settings AS MATERIALIZED (
     ) JOIN steps ON step > next AND step <= passed
     GROUP BY cell, step
 ), everyone AS (
+    -- The weight of a patient of each kind is the mean weight, itself weighted.
     SELECT
         cell, turns, count(*) AS n, sum(own) AS total, sum(own * own) AS dd, sum(events) AS all_events,
-        bool_or(paired) AS paired, total / sum(tests) AS usual,
-        coalesce(all_events / nullif(sum(positives), 0), usual) AS of_a_case,
-        coalesce((total - all_events) / nullif(sum(tests - positives), 0), usual) AS of_another
+        bool_or(paired) AS paired, sum(squares) / total AS usual,
+        coalesce(sum(event_squares) / nullif(all_events, 0), usual) AS of_a_case,
+        coalesce(sum(squares - event_squares) / nullif(sum(own - events), 0), usual) AS of_another
     FROM (
         SELECT
             cell, turns, bool_or(side = -1) AS paired, sum(known * (side = 1)::INTEGER) AS own,
-            sum(known * (side = 1 AND positive)::INTEGER) AS events, count(*) FILTER (side = 1) AS tests,
-            count(*) FILTER (side = 1 AND positive) AS positives
+            sum(known * (side = 1 AND positive)::INTEGER) AS events, sum(known * known * (side = 1)::INTEGER) AS squares,
+            sum(known * known * (side = 1 AND positive)::INTEGER) AS event_squares
         FROM sides
         WHERE known > 0
         GROUP BY cell, turns, patient
