@@ -27,8 +27,6 @@ CATALOGUE = """
     UNION ALL SELECT function_name, function_type, macro_definition FROM duckdb_functions()
     WHERE NOT internal ORDER BY ALL
 """
-# The changelog has these, which differ slightly under weights.
-CHANGED = {("decision_curves", "ci_low"): 1e-4, ("decision_curves", "ci_high"): 1e-4}
 
 
 def unpack(format, folder):
@@ -69,10 +67,7 @@ def assert_as_released(path, released, only=None):
     with read(path) as connection:
         assert connection.execute("SELECT format FROM _warehouse").fetchall() == [(schema.FORMAT,)]
         for source in only or returned:
-            expected = {
-                name: pytest.approx(pair, rel=CHANGED.get((source, name), 1e-6), abs=1e-12)
-                for name, pair in returned[source].items()
-            }
+            expected = {name: pytest.approx(pair) for name, pair in returned[source].items()}
             assert summarise(connection, source, list(expected)) == expected, source
 
 

@@ -44,8 +44,6 @@ WITH settings AS MATERIALIZED (
         cell, passed, coalesce(lead(passed) OVER down, 0) AS next,
         sum(sum(side * known * positive::INTEGER)) OVER down AS hits,
         sum(sum(side * known * (NOT positive)::INTEGER)) OVER down AS alarms,
-        abs(sum(sum(side * positive::INTEGER)) OVER down) AS cases,
-        abs(sum(sum(side * (NOT positive)::INTEGER)) OVER down) AS others,
         sum(sum(known * (side = 1)::INTEGER)) OVER (PARTITION BY cell, patient) AS own
     FROM sides
     WHERE known > 0
@@ -53,41 +51,73 @@ WITH settings AS MATERIALIZED (
     WINDOW down AS (PARTITION BY cell, patient ORDER BY passed DESC ROWS UNBOUNDED PRECEDING)
 ), swept AS (
     SELECT
-        cell, step, sum(hh - 2 * odds * ha + odds * odds * aa) AS nn, sum(hd - odds * ad) AS nd,
-        sum(cases) AS cases, sum(others) AS others
+        cell, step, sum(hh - 2 * odds * ha + odds * odds * aa) AS nn, sum(hd - odds * ad) AS nd
     FROM (
         SELECT
             cell, passed, next, sum(hits * hits) AS hh, sum(hits * alarms) AS ha, sum(alarms * alarms) AS aa,
-            sum(hits * own) AS hd, sum(alarms * own) AS ad, sum(cases) AS cases, sum(others) AS others
+            sum(hits * own) AS hd, sum(alarms * own) AS ad
         FROM spans
         GROUP BY cell, passed, next
     ) JOIN steps ON step > next AND step <= passed
     GROUP BY cell, step
 ), everyone AS (
-    -- The weight of a patient of each kind is the mean weight, itself weighted.
     SELECT
-        cell, turns, count(*) AS n, sum(own) AS total, sum(own * own) AS dd, sum(events) AS all_events,
-        bool_or(paired) AS paired, sum(squares) / total AS usual,
-        coalesce(sum(event_squares) / nullif(all_events, 0), usual) AS of_a_case,
-        coalesce(sum(squares - event_squares) / nullif(sum(own - events), 0), usual) AS of_another
+        cell, turns, sum(own) AS total, sum(own * own) AS dd, sum(events) AS all_events,
+        bool_or(paired) AS paired
     FROM (
         SELECT
             cell, turns, bool_or(side = -1) AS paired, sum(known * (side = 1)::INTEGER) AS own,
-            sum(known * (side = 1 AND positive)::INTEGER) AS events, sum(known * known * (side = 1)::INTEGER) AS squares,
-            sum(known * known * (side = 1 AND positive)::INTEGER) AS event_squares
+            sum(known * (side = 1 AND positive)::INTEGER) AS events
         FROM sides
         WHERE known > 0
         GROUP BY cell, turns, patient
     )
     GROUP BY cell, turns
+), alike AS MATERIALIZED (
+    -- Patients with the same calls count as copies of one weight, with the same sum of weights and of their squares.
+    SELECT
+        cell, positive, ours, theirs, apart,
+        CASE WHEN apart IS NULL THEN pow(sum(known), 2) / sum(known * known) ELSE 1 END AS copies,
+        sum(known) / copies AS weight
+    FROM (
+        SELECT
+            cell, positive, known, part, list(passed) FILTER (side = 1) AS ours,
+            coalesce(list(passed) FILTER (side = -1), []) AS theirs,
+            CASE WHEN count(*) OVER (PARTITION BY cell, patient) > 1 THEN patient END AS apart
+        FROM sides
+        WHERE known > 0
+        GROUP BY cell, positive, patient, known, part
+    )
+    GROUP BY cell, positive, part, ours, theirs, apart
+), effective AS (
+    SELECT cell, coalesce(sum(copies) FILTER (apart IS NULL), 0) + count(DISTINCT apart) AS n FROM alike GROUP BY cell
+), kinds AS (
+    -- The effective number of cases and of others who are treated at each step, and their usual weight.
+    SELECT
+        cell, step, sum(treated * positive::INTEGER) AS cases, sum(treated * (NOT positive)::INTEGER) AS others,
+        sum(weights) / sum(kinds) AS usual,
+        coalesce(sum(weights) FILTER (positive) / sum(kinds) FILTER (positive), usual) AS of_a_case,
+        coalesce(sum(weights) FILTER (NOT positive) / sum(kinds) FILTER (NOT positive), usual) AS of_another
+    FROM (
+        SELECT
+            *, copies * abs(len(list_filter(ours, lambda n: n >= step)) - len(list_filter(theirs, lambda n: n >= step)))
+                AS treated
+        FROM (
+            SELECT cell, positive, ours, theirs, sum(copies) AS copies, sum(weight) AS weights, count(*) AS kinds
+            FROM alike
+            GROUP BY ALL
+        ), steps
+    )
+    GROUP BY cell, step
 ), counted AS MATERIALIZED (
     -- Under five patients of a kind do not show their own variance, so three more are allowed for.
     SELECT
         {name: cell, cutoff: cutoff} AS cell, n, coalesce(nn, 0) AS nn, coalesce(nd, 0) AS nd, dd, paired,
         (all_events - odds * (total - all_events)) / total AS treat_all, 3 * turns / total AS three,
-        three * (coalesce(cases, 0) < 5 * turns)::INTEGER * of_a_case AS of_cases,
-        three * (coalesce(others, 0) < 5 * turns)::INTEGER * odds * of_another AS of_others
-    FROM everyone CROSS JOIN steps LEFT JOIN swept USING (cell, step)
+        three * (cases < 5 * turns)::INTEGER * of_a_case AS of_cases,
+        three * (others < 5 * turns)::INTEGER * odds * of_another AS of_others
+    FROM everyone JOIN effective USING (cell) CROSS JOIN steps JOIN kinds USING (cell, step)
+    LEFT JOIN swept USING (cell, step)
 ),
 -- With follow-up, the estimate is Vickers's, from the Aalen-Johansen curve of those who are
 -- treated. Inverse probability of censoring weights give its variance, and are used instead where
