@@ -6,10 +6,10 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain
 
+from bench.engine.bundles import Finished, run_bundled
 from bench.engine.fitting import Training, fit_jobs
 from bench.engine.jobs import Engine, Job
 from bench.engine.reuse import ReuseChecker
-from bench.engine.schedule import Finished, run_bundled
 from bench.engine.store import Store, Stored
 from bench.plan.fits import Fit
 from bench.plan.plan import Plan
@@ -111,7 +111,7 @@ class Executor:
         self.observer.begin(phase, len(jobs))
         try:
             workers, done = self.engine.start(self.user_modules), 0
-            for finished in run_bundled(self.engine, jobs):
+            for finished in run_bundled(self.engine, jobs, workers):
                 yield finished
                 done += len(finished)
                 for job, _ in finished:

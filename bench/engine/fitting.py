@@ -22,8 +22,6 @@ from bench.steps.preparation import Prepared, apply_step, transform
 from bench.steps.setting import Pipeline, Setting
 from bench.steps.training import Averaged, Trained, mean, train, train_sizes
 
-_QUICK_SECONDS = 0.005
-
 
 class FitResult(NamedTuple):
     """One fit's predictions and timings. The trained model is not kept."""
@@ -222,9 +220,8 @@ def fit_jobs(fits: Iterable[Fit]) -> list[Job]:
                 batch=inputs.key + split.key,
                 order=largest.preparation,
                 kind=largest.model.entry.title,
-                seconds=(seconds := family[-1].seconds()),
-                is_quick=seconds < _QUICK_SECONDS
-                and all(step.numpy_only for step in (*largest.steps, largest.model)),
+                seconds=family[-1].seconds(),
+                may_be_bundled=all(step.is_built_in for step in (*largest.steps, largest.model)),
                 threads=largest.model.threads,
             )
         )

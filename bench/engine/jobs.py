@@ -34,7 +34,7 @@ class Job:
     order: str  # A batch is sorted by this, so that jobs with the same preparation are adjacent.
     kind: str  # Such as the model's name. `CostModel` corrects the estimates of each kind.
     seconds: float  # The estimated run time.
-    is_quick: bool = False  # Whether it takes milliseconds, and can neither hang nor crash.
+    may_be_bundled: bool = False  # A user's step may not, as its time cannot be estimated.
     threads: int = 1  # How many cores it takes.
 
 

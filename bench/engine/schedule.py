@@ -1,18 +1,12 @@
-"""Hands jobs to workers: the order in which they are done, and the bundling of quick ones."""
+"""Hands jobs to workers, in the order that lets them finish together."""
 
-import pickle
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable, Sequence
 
-from bench.engine.jobs import CostModel, Engine, Failure, Job, JobResult, Work, perform
-from bench.steps.inputs import Inputs
-
-Finished = list[tuple[Job, JobResult]]  # Jobs whose results arrived together.
+from bench.engine.jobs import CostModel, Job
 
 # A worker that steals jobs must prepare their rows again, which is not worth it for less work.
 _MIN_SECONDS_STOLEN = 0.2
-_JOBS_PER_BUNDLE = 32
 
 
 class Schedule:
@@ -68,38 +62,3 @@ class Schedule:
                 stolen.appendleft(queue.pop())
                 seconds -= self._costs.of(stolen[0])
         return stolen
-
-
-@dataclass(frozen=True)
-class Bundle:
-    """Several quick jobs that travel as one, since sending a job takes about a millisecond."""
-
-    works: tuple[Work, ...]
-
-    def __call__(self, inputs: Inputs) -> list[JobResult]:
-        return [perform(work, inputs) for work in self.works]
-
-
-def run_bundled(engine: Engine, jobs: Sequence[Job]) -> Iterator[Finished]:
-    """Run the jobs, grouped by how many threads they use, and yield them as they finish."""
-    for threads in sorted({job.threads for job in jobs}):
-        yield from _run_alike(engine, [job for job in jobs if job.threads == threads], threads)
-
-
-def _run_alike(engine: Engine, jobs: list[Job], threads: int) -> Iterator[Finished]:
-    """Run jobs that use the same number of threads. Quick ones are sent to workers in bundles."""
-    quick: dict[tuple[Inputs, str], list[Job]] = defaultdict(list)
-    bundles = {}
-    for job in jobs:
-        if job.is_quick:
-            (alike := quick[job.inputs, job.kind]).append(job)
-            if len(alike) == _JOBS_PER_BUNDLE:
-                work = Bundle(tuple(each.work for each in alike))
-                bundle = replace(job, work=work, seconds=sum(each.seconds for each in alike))
-                bundles[bundle] = quick.pop((job.inputs, job.kind))
-    packed = {job for each in bundles.values() for job in each}
-    for job, result in engine.run([*bundles, *(job for job in jobs if job not in packed)], threads):
-        if job in bundles and not isinstance(result.results, Failure):
-            yield [*zip(bundles[job], map(pickle.loads, result.results), strict=True)]
-        else:
-            yield [(each, result) for each in bundles.get(job, [job])]
