@@ -97,12 +97,13 @@ def count_subgroups(board: StoredBoard) -> int:
 
 
 def read_subgroup_sizes(board: StoredBoard) -> list[SubgroupSize]:
+    """Return the sizes of the subgroups, in the order of the suite."""
     return board.select(
         SubgroupSize,
-        """(SELECT *, unnest(row_ids) AS row_id FROM _subgroups)
+        """(SELECT *, rowid AS place, unnest(row_ids) AS row_id FROM _subgroups)
         JOIN cohort USING (run_id, dataset, row_id) JOIN splits USING (run_id, dataset, row_id)""",
         "true",
-        "GROUP BY ALL ORDER BY subgroup",
+        "GROUP BY ALL ORDER BY min(place)",
         patients=PATIENTS,
         rows="count(DISTINCT row_id)",
         events=f"count(DISTINCT row_id) FILTER ({has_event(board)})",

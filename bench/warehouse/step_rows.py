@@ -39,8 +39,9 @@ def _steps(config: Config) -> Iterator[Step]:
         yield _step(member.name, pipeline.model)
         for step in () if config.is_score else pipeline.steps:
             yield _step(config.axes[step.axis], step)
-    if config.combination:
-        yield "model", config.axes["model"], _ENSEMBLES[config.combination.kind], False, None
+    if combination := config.combination:
+        title = "a model selector" if combination.top == 1 else _ENSEMBLES[combination.kind]
+        yield "model", config.axes["model"], title, False, None
     if title := THRESHOLDS[config.threshold.rule].format(f"{config.threshold.value:g}"):
         yield "threshold", config.axes["threshold"], title, False, None
 

@@ -137,6 +137,33 @@ def test_thresholds_are_one_row_under_auc_and_the_imputations_are_counted(study)
     assert "with two imputations" in text and not prose.JARGON.search(prose.prose(text))
 
 
+def test_the_best_rival_is_not_the_same_model_recalibrated(study):
+    matrix = {"model": ["logistic", "knn"], "calibration": ["none", "sigmoid"]}
+    study.run(frame(*patients()), matrix=matrix, primary="logistic", validation={"folds": 2})
+    abstract = part(manuscript(study.warehouse), "Abstract")
+    assert "that of k-nearest neighbours" in abstract and "equalled" not in abstract
+
+
+def test_a_sweep_is_one_model_and_an_ensemble_of_one_combines_nothing(study):
+    models = {"knn": {"sweep": {"n_neighbors": [1, 2, 9]}}, "logistic": {}}
+    study.run(frame(*patients()), matrix={}, models=models, ensembles={"pick": {"top": 1}})
+    methods = part(manuscript(study.warehouse), "Methods")
+    names = "k-nearest neighbours, logistic regression and a model selector"
+    assert f"five settings of three models: {names}." in methods
+    assert re.search("The model selector (chose among|used) ", methods)
+
+
+def test_subgroups_keep_the_suites_order_and_a_concordance_takes_an_article(study):
+    values, labels = patients()
+    table = frame(values, labels).with_columns(days=np.arange(len(labels)) * 7 % 50 + 1)
+    subgroups = {"young": "x0 < 0", "aged": "x0 >= 0", "men": "x1 < 0"}
+    dataset = {"follow_up": "days", "horizon": 30, "subgroups": subgroups}
+    study.run(table, dataset=dataset, matrix={"model": ["cox"]}, metric="harrell_c")
+    text = manuscript(study.warehouse)
+    assert re.findall(r"(?m)^\| (Young|Aged|Men)\b", text) == ["Young", "Aged", "Men"]
+    assert "a Harrell C-index of" in text and not re.search(r"(?i)\b(the|a) Harrell's", text)
+
+
 def test_a_label_for_a_value_that_the_column_lacks_is_refused(study):
     with pytest.raises(BenchError, match=r'level_labels: "y" has no value "2"\. Choose from: 0, 1'):
         study.run(frame(*patients()), dataset={"level_labels": {"y": {"2": "death"}}})

@@ -92,6 +92,8 @@ def data(target, event, follow_up=None, horizon=None, labels=None):
         (("diagnosis", "malignant"), "the risk of malignancy"),
         (("Outcome", "1"), "the risk of the outcome"),
         (("y", "1", None, None, {("y", "1"): "Sepsis"}), "the risk of sepsis"),
+        (("y", "1", None, None, {("y", "1"): "MI"}), "the risk of MI"),
+        (("sepsis", "2", None, None, {("sepsis", "2"): "yes"}), "the risk of sepsis"),
         (("los", None, None, None, {("los", None): "Length of stay, days"}), "length of stay"),
     ],
 )
@@ -122,6 +124,15 @@ def test_a_level_does_not_repeat_its_column(column, label, level, name):
     assert data("y", "1", labels={(column, None): label}).having(column, level) == name
 
 
+@pytest.mark.parametrize(
+    ("label", "name"),
+    [("yes", "wheezing"), ("No", "no wheezing"), ("Severe", "severe wheezing"),
+     ("II", "wheezing II"), (">3", "wheezing >3"), ("Silent chest", "silent chest")],
+)  # fmt: skip
+def test_a_levels_label_replaces_its_columns_name_only_if_it_says_enough(label, name):
+    assert data("y", "1", labels={("wheezing", "2"): label}).having("wheezing", "2") == name
+
+
 def test_bands_and_grades_are_put_in_order_unless_one_was_given():
     assert levels.in_natural_order(["20-40", "<=20", ">40"]) == ["<=20", "20-40", ">40"]
     assert levels.in_natural_order(["fair", "good", "poor"]) == ["good", "fair", "poor"]
@@ -145,7 +156,8 @@ def test_abbreviations_and_peoples_names_keep_their_case():
     labels = ["Haemoglobin", "M-spike", "Gleason score", "eGFR", "HbA1c"]
     assert [*map(grammar.in_sentence, labels)] == ["haemoglobin", *labels[1:]]
     assert [grammar.opening(each) for each in ("eGFR", "x1", "age")] == ["eGFR", "x1", "Age"]
-    assert grammar.words("SkinThickness") == "skin thickness"
+    columns = ["SkinThickness", "AGE", "HLA_TYPE", "ALB"]
+    assert [*map(grammar.words, columns)] == ["skin thickness", "age", "HLA type", "ALB"]
 
 
 def test_a_difference_is_given_by_its_size_and_direction():

@@ -140,9 +140,9 @@ def test_steps_that_share_only_some_models_are_said_to_be_compared_on_those(tmp_
     assert "averaged" not in part(text, "Abstract")
 
 
-def fitted(path, **suite):
-    datasets = {n: {"data": frame(*patients(seed=k)), "target": "y"} for k, n in enumerate("ab")}
-    bench.run({"datasets": datasets, **suite}, warehouse=path, jobs=1, progress=False)
+def fitted(path, datasets=(), **suite):
+    own = {n: {"data": frame(*patients(seed=k)), "target": "y"} for k, n in enumerate("ab")}
+    bench.run({"datasets": own | dict(datasets), **suite}, warehouse=path, jobs=1, progress=False)
     return manuscript(path)
 
 
@@ -150,6 +150,29 @@ def test_a_primary_model_comes_first_and_is_not_said_to_be_corrected(tmp_path):
     text = fitted(tmp_path / "w", matrix={"model": ["logistic", "knn"]}, primary="knn")
     assert text.startswith("# K-nearest neighbours versus logistic regression: a benchmark on two")
     assert "| Primary model |" in text and "correct" not in text
+
+
+def test_methods_say_that_some_data_were_resampled_before_the_split(tmp_path):
+    leaky = {"c": {"same_as": "a", "resample_before_split": "smote"}}
+    text = fitted(tmp_path / "w", leaky, matrix={"model": "knn", "resampler": ["none", "smote"]})
+    assert "copies of the data before the split" in part(text, "Methods")
+    assert "Only the training data were resampled" not in text
+
+
+def test_a_single_best_score_is_no_range(tmp_path):
+    first, second = boards(NAMES[:2])
+    aucs, backwards = {"good": 0.9, "fair": 0.8}, np.eye(2)[1 - second.table.outcome.y] * 0.6 + 0.2
+    useless = [factory.from_probabilities(second, name, backwards) for name in aucs]
+    results = factory.simulate(first, aucs), [*factory.simulate(second, {}), *useless]
+    factory.record(tmp_path / "w", *zip((first, second), results, strict=True))
+    results = part(manuscript(tmp_path / "w"), "Results")
+    assert re.search(r"best model was 0\.\d+ \(95% CI [^)]+\) on the data set “set a”", results)
+
+
+def test_an_ensemble_of_tuned_models_is_not_said_to_be_untuned(tmp_path):
+    models = {"knn": {"tune": {"n_neighbors": [3, 9]}}, "logistic": {}}
+    text = fitted(tmp_path / "w", models=models, ensembles={"both": {"kind": "greedy"}})
+    assert "may have put logistic regression at a disadvantage" in text
 
 
 def test_limitations_that_do_not_apply_are_left_out(tmp_path):

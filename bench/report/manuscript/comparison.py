@@ -27,6 +27,7 @@ from bench.results.comparisons import (
     read_primary_comparisons,
     read_untested_contrasts,
 )
+from bench.results.scores import LeaderboardRow
 
 MAX_ROWS = 10
 MAX_CONTRASTS = 3
@@ -70,7 +71,8 @@ def differences(subject: Subject) -> list[Difference]:
     board, config = subject.main.board, subject.study.config
     contrasts, name = read_contrasts(board), subject.models
     contrasts.sort(key=lambda row: board.contrasts.index((row.config_a, row.config_b)))
-    others = (row for row in board.leaderboard if row.rank and row.config != BASELINE)
+    others = [row for row in board.leaderboard if row.rank and row.config != BASELINE]
+    others.sort(key=partial(_is_variant, subject))
     rival = next((row.config for row in others if name(row.config) != name(config)), None)
     tests: list[Comparison | PairTest] = [
         row
@@ -87,6 +89,13 @@ def differences(subject: Subject) -> list[Difference]:
         tests += [row for row in read_primary_comparisons(board) if row.config_a in rivals]
     tests += [row for row in _against_baseline(subject)[:1] if not subject.beats_baseline]
     return [_difference(row, row.difference) for row in tests if row.difference is not None]
+
+
+def _is_variant(subject: Subject, row: LeaderboardRow) -> bool:
+    """Return whether a config has the reported one's model and score, as a recalibration may."""
+    own = subject.estimate(subject.main, row.metric)
+    same = row.model == subject.study.stored_config.model
+    return bool(same and own and abs(own.value - (row.estimate or 0)) < ROUNDING_NOISE)
 
 
 def _against_baseline(subject: Subject) -> list[Comparison]:

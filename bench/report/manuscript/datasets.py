@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from bench.report import ranking, wording
 from bench.report.across.ranking import paper_noun
 from bench.report.document.blocks import Detail, Listing, cited
+from bench.report.manuscript.subject import SETTINGS
 from bench.report.naming import numbers
 from bench.report.naming.grammar import opening, series
 from bench.report.naming.models import model_names
@@ -108,17 +109,23 @@ def each_dataset(study: Study, table: Listing | None = None) -> Iterator[str]:
         return
     subject, are_corrected = _subject(study), all(is_corrected(board) for board, _, _ in found)
     start = "After correction for selection, the" if are_corrected else "The"
-    (low, _, least), *_, (high, _, most) = sorted([*found, found[0]], key=lambda each: each[2])
+    start += f" {numbers.metric(metric, is_clinical=False)} of the {subject}"
+    if len(found) == 1:
+        [(board, winner, score)] = found
+        value = numbers.with_ci(score, winner.corrected_low, winner.corrected_high)
+        yield f"{start} was {value} on {named([board.dataset])}{see}."
+        return
+    (low, _, least), *_, (high, _, most) = sorted(found, key=lambda each: each[2])
     yield (
-        f"{start} {numbers.metric(metric, is_clinical=False)} of the {subject} ranged from "
-        f"{numbers.number(least)} on {named([low.dataset])} to {numbers.number(most)} on "
-        f"“{high.dataset}”{see}."
+        f"{start} ranged from {numbers.number(least)} on {named([low.dataset])} to "
+        f"{numbers.number(most)} on “{high.dataset}”{see}."
     )
     if len(found) <= MAX_STATED:
         for board, winner, score in found:
             value = numbers.with_ci(score, winner.corrected_low, winner.corrected_high)
             said = f"{models(winner.config)} had {numbers.a_metric(metric, False)} of {value}"
-            yield Detail(f"On {named([board.name])}, {said}.")
+            where = f" {SETTINGS[board.design.kind]}" if board.has_siblings else ""
+            yield Detail(f"On {named([board.dataset])}, {said}{where}.")
     elif subject.startswith("best"):
         design = found[0][0].validation
         winners = [models(w.config) for board, w, _ in found if board.validation == design]

@@ -67,7 +67,9 @@ def models(study: Study, count: int, noun: str = "model") -> Iterator[str]:
     names = model_names(study.boards[0])
     rows = [row for row in study.configs if row.config != BASELINE]
     used = [model for model in names.levels["model"] if any(row.model == model for row in rows)]
-    algorithms = series([introduced(study, model) for model in used])
+    # The settings of a sweep, which follow a name in brackets, are one type of model.
+    types = {introduced(study, m).rsplit(" (", "(" in m)[0]: 0 for m in used}
+    algorithms, settings = series(list(types)), len(used) if len(used) > len(types) else 0
     varied = [axis for axis in names.varied if axis != "threshold"]
     steps = [levels_of(names, axis) for axis in varied]
     if not any(row.is_trained for row in rows):
@@ -75,9 +77,13 @@ def models(study: Study, count: int, noun: str = "model") -> Iterator[str]:
     elif len(used) == 1 and not steps:
         yield f"We fitted {algorithms}."
     elif not steps:
-        yield f"We compared {spelled(len(used), 'model')}: {algorithms}."
+        what = f"{spelled(settings, 'setting')} of " if settings else ""
+        what += f"{spelled(len(types), 'model')}: " if len(types) > 1 else ""
+        yield f"We compared {what}{algorithms}."
     else:
-        kinds = f"{spelled(len(used))} types of model ({algorithms})" if used[1:] else algorithms
+        kinds = f"{spelled(settings, 'setting')} of " if settings else ""
+        many = f"{spelled(len(types))} types of model ({algorithms})"
+        kinds += many if len(types) > 1 else algorithms
         yield f"We compared {spelled(count, noun)}, which combined {kinds} with {series(steps)}."
     if imported := list({names.step("model", row.model): 0 for row in rows if row.is_imported}):
         yield f"Predictions of {series(imported)} were made separately, for the same test sets."
@@ -142,7 +148,9 @@ def fitting(study: Study) -> Iterator[str]:
     including = f", including {series(shared)}," if shared else ""
     if shared or {*names.varied} & {*PREPARATION} or count_incomplete_features(study.boards):
         yield f"All preprocessing{including} was based on the training data alone."
-    if any(row.resampler != "none" for row in rows):
+    if any(board.leaky for board in study.boards):
+        yield "To measure data leakage, we also resampled copies of the data before the split."
+    elif any(row.resampler != "none" for row in rows):
         yield "Only the training data were resampled."
     tuned = [names.step("model", each) for each in read_tuned_models(study.boards)]
     tuned.sort(key=lambda name: " with " in name)  # Or it would seem to be with the next one.

@@ -19,7 +19,7 @@ from bench.report.document.blocks import (
 
 MAX_WORDS = 1800  # Outside the tables' cells and the references.
 MAX_FIGURES = 8
-_VITAL = ("calibration", "decision-curves", "observed")  # The figures that move last.
+_VITAL = ("calibration", "decision-curves", "observed", "leak-audit")  # These figures move last.
 _CITATIONS, _REFERENCES = (re.compile(f"{mark}[^{END}]*{END}") for mark in (CITATION, REFERENCE))
 
 

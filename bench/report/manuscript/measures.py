@@ -67,8 +67,7 @@ def introduced(boards: Boards, metric: str) -> str:
     """Name a metric at its first mention, with any abbreviation spelled out."""
     if metric == "g_mean" and _are_binary(boards):
         return "the geometric mean of sensitivity and specificity (G-mean)"
-    name = numbers.metric(metric, is_clinical=False)
-    return name if "'s " in name else design.defined(name)
+    return design.defined(numbers.metric(metric, is_clinical=False))
 
 
 def _defined(boards: Boards, metric: str) -> str:

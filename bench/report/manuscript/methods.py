@@ -16,7 +16,7 @@ from bench.results.data import (
     read_features,
 )
 from bench.results.equations import read_equation
-from bench.results.fits import read_ensemble_members
+from bench.results.fits import EnsembleMember, read_ensemble_members
 from bench.results.methods import read_explanation_methods, read_variance_rules
 from bench.results.resampling import read_configs_with_optimism
 from bench.results.withheld import shared_classes
@@ -181,12 +181,14 @@ def _predictors_of_the_rivals(subject: Subject) -> str:
 def _ensembles(subject: Subject) -> Iterator[str]:
     """Name the members of each ensemble."""
     models = subject.models
-    members: dict[str, dict[str, None]] = {}
+    members: dict[str, list[EnsembleMember]] = {}
     for row in read_ensemble_members(subject.main.board):
-        own = members.setdefault(models.configs[row.config].model, {})
-        own[models.step("model", row.member.partition(" #")[0])] = None
-    for ensemble, names in members.items():
-        yield Detail(f"{opening(models.step('model', ensemble))} combined {series(list(names))}.")
+        members.setdefault(models.configs[row.config].model, []).append(row)
+    for ensemble, rows in members.items():
+        names = {models.step("model", row.member.partition(" #")[0]): 0 for row in rows}
+        verb = "chose among" if all(row.weight == 1 for row in rows) else "combined"
+        verb = verb if len(names) > 1 else "used"
+        yield Detail(f"{opening(models.step('model', ensemble))} {verb} {series(list(names))}.")
 
 
 def _resampled(subject: Subject) -> Iterator[str]:

@@ -29,6 +29,7 @@ from bench.report.study import Study
 from bench.results.across import CONFIG, read_finding_kinds
 from bench.results.board import BASELINE
 from bench.results.data import count_incomplete_features
+from bench.results.fits import read_ensemble_members
 from bench.results.methods import read_tuned_models
 
 MAX_DESIGNS = 2  # Whose rankings the text states.
@@ -77,6 +78,11 @@ class Comparison:
         if axes == ["model"] and len(models := self.models.levels["model"]) <= MAX_NAMED:
             return series([*map(self.models.introduced, models)])
         return series(counts) or self.models.introduced(self.models.levels["model"][0])
+
+    @property
+    def _pipelines(self) -> int:
+        """Count the configs, but not those that differ from another only in their threshold."""
+        return len({self.models(config) for config in self.models.configs})
 
     @property
     def _has_many(self) -> bool:
@@ -148,7 +154,7 @@ class Comparison:
             averaged = f", and results were averaged over these {what}" if over else ""
             return f"Each {main.noun} was combined with {series(parts)}{averaged}."
         if main.factor == CONFIG and (models.varied or len(main.ranks) > MAX_NAMED + 1):
-            return next(design.models(self.study, len(main.ranks), self.noun))
+            return next(design.models(self.study, self._pipelines, self.noun))
         return ""
 
     @property
@@ -174,10 +180,8 @@ class Comparison:
             ),
         )
         yield from section(3, "Data sets", [described])
-        count = len({self.models(config) for config in self.models.configs})
-        models = paragraph(
-            *design.models(study, count, "pipeline"), *self._smote(), *design.fitting(study)
-        )
+        compared = design.models(study, self._pipelines, "pipeline")
+        models = paragraph(*compared, *self._smote(), *design.fitting(study))
         yield from section(3, "Models", [models])
         analysis = paragraph(
             *design.validation(self._contexts, "observations"),
@@ -256,9 +260,11 @@ class Comparison:
         study = self.study
         trained = {row.model for row in study.configs if row.is_trained} - {BASELINE}
         tuned = read_tuned_models(study.boards)
+        members = read_ensemble_members(study.boards[0])  # An ensemble is tuned through them.
+        ensembles = [self.models.configs[row.config].model for row in members]
         if trained and not tuned:
             yield "Hyperparameters were not tuned, and results may differ for tuned models."
-        elif untuned := sorted(trained.difference(tuned)):
+        elif untuned := sorted(trained.difference(tuned, ensembles)):
             names = series([self.models.step("model", each) for each in untuned], MAX_NAMED)
             yield f"Only some models were tuned, which may have put {names} at a disadvantage."
         designs = {(board.design.kind, board.design.repeats) for board in study.boards}

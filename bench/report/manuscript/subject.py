@@ -16,7 +16,7 @@ from bench.results.scores import Winner
 
 MAX_WORDS_OF_A_NAME = 6
 MIN_EVENTS = 100  # For a validation whose estimates are reasonably precise.
-_SETTINGS = {
+SETTINGS = {
     "kfold": "in cross-validation",
     "bootstrap": "in bootstrap validation",
     "holdout": "in the held-out data",
@@ -41,7 +41,7 @@ class Estimate(NamedTuple):
 
 def where(context: SectionContext) -> str:
     """Say in which validation a result was found, as in "in the external cohort"."""
-    return _SETTINGS[context.board.design.kind]
+    return SETTINGS[context.board.design.kind]
 
 
 @dataclass(frozen=True)

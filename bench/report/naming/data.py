@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from bench.privacy import WITHHELD
 from bench.report.naming.grammar import in_sentence, name_and_unit, opening, words
-from bench.report.naming.levels import as_band, is_band
+from bench.report.naming.levels import as_band, is_band, is_grade
 from bench.results.board import StoredBoard
 from bench.results.characteristics import MISSING
 from bench.results.data import read_features
@@ -23,7 +23,8 @@ _IN_A_YEAR = {"day": (365.25, 365), "week": (52,), "month": (12,)}
 _YES = re.compile(r"1|yes|y|true|t|positive|pos|present|checked|event", re.I)
 _SIGN = re.compile(r"pos(itive)?|neg(ative)?", re.I)
 _NO = re.compile(r"0|-1|no|n|false|f|negative|neg|absent|unchecked", re.I)
-_CODE = re.compile(r"[-+\d.]+|[IVX]+[A-Ca-c]?|\w{1,2}|[A-Z]\d+\w?")
+_NUMERAL = re.compile(r"[-+\d.]+|[IVX]+[A-Ca-c]?")
+_CODE = re.compile(rf"{_NUMERAL.pattern}|\w{{1,2}}|[A-Z]\d+\w?")
 # The name of a column that says nothing of what its values mean.
 _GENERIC = re.compile(
     r"(.* )?(status|outcome|event|class|target|label|result|response|state|cause|cens|type|y)", re.I
@@ -129,24 +130,25 @@ class DataNames:
     def status(self, level: str) -> str:
         """Name a class or a status of the outcome as a noun, such as "progression"."""
         data, column = self.data, self.feature(self.data.target)
-        if label := self.labels.get((data.target, level)):
-            return in_sentence(label)
+        said = self.labels.get((data.target, level), level)
+        if self._has_own_name(data.target, level):
+            return in_sentence(said)
         if level.startswith(WITHHELD[:-1]):  # Too few patients have it for it to be named.
             return "a rare event"
         if " or " in level:
             return self._merged(level)
-        name = words(re.sub(r"^\d+:\s*", "", level))
+        name = words(re.sub(r"^\d+:\s*", "", said))
         is_generic = bool(_GENERIC.fullmatch(column))
         if not (_CODE.fullmatch(name) or _YES.fullmatch(name) or _NO.fullmatch(name)):
             name = _NOUNS.get(name.lower(), name)
             is_alone = is_generic or data.has_horizon or not data.predicts_risk
             return name if is_alone or name in _NOUNS.values() else _joined(name, column)
         if level != data.event:
-            return f"{column} {level}"
+            return f"{column} {said}"
         if is_generic:
             return "the event" if data.has_horizon else "the outcome"
-        is_present = _YES.fullmatch(level) or (data.has_horizon and not data.has_competing_events)
-        return _NOUNS.get(column, column) if is_present else f"{column} {level}"
+        is_present = _YES.fullmatch(said) or (data.has_horizon and not data.has_competing_events)
+        return _NOUNS.get(column, column) if is_present else f"{column} {said}"
 
     def merged_statuses(self, level: str) -> list[str]:
         """Name each of the statuses that were merged into one."""
@@ -170,14 +172,15 @@ class DataNames:
         data = self.data
         if data.predicts_values:
             return opening(level)
-        if (data.target, level) not in self.labels and data.predicts_risk and level != data.event:
-            is_coded = _CODE.fullmatch(level) or _NO.fullmatch(level) or _YES.fullmatch(level)
+        said, is_other = self.labels.get((data.target, level), level), level != data.event
+        if data.predicts_risk and is_other and not self._has_own_name(data.target, level):
+            is_coded = _CODE.fullmatch(said) or _NO.fullmatch(said) or _YES.fullmatch(said)
             if is_coded and data.has_horizon:
                 return opening(STATUSES[0 if level == data.classes[0] else 2])
             if is_coded:
                 return f"No {self.outcome.removeprefix('the ')}"
             if " or " not in level or not self._competes(level):
-                return opening(words(level))
+                return opening(words(said))
         return opening(self.status(level).removeprefix("the "))
 
     def feature(self, column: str) -> str:
@@ -206,8 +209,9 @@ class DataNames:
             return f"{sex} {name}"
         if (label or level).lower() in UNKNOWN:
             return f"unknown {name}"
-        if label:
+        if label and self._has_own_name(column, level):
             return in_sentence(label)
+        level = label or level
         if _SIGN.fullmatch(level):
             return f"{level.lower()} {name}"
         if _YES.fullmatch(level) and self._is_flag(column):
@@ -241,13 +245,22 @@ class DataNames:
 
     def implies_reference(self, column: str, level: str) -> bool:
         """Return whether a level needs no other to be compared with, as "male sex" does not."""
-        is_present = _YES.fullmatch(level) and self.having(column, level) == self.feature(column)
-        return bool(self.sex(column, level) or is_present or _SIGN.fullmatch(level))
+        said = self.labels.get((column, level), level)
+        is_present = _YES.fullmatch(said) and self.having(column, level) == self.feature(column)
+        is_sign = _SIGN.fullmatch(level) or _SIGN.fullmatch(said)
+        return bool(self.sex(column, level) or is_present or is_sign)
 
     def sex(self, column: str, level: str) -> str:
         """Return "female" or "male" if that is what a level means, or else ""."""
         label = self.labels.get((column, level), level)
         return (self._sex(column, label) or self._sex(column, level) or [""])[0]
+
+    def _has_own_name(self, column: str, level: str) -> bool:
+        """Return whether a level has a label that says enough alone, unlike "yes" or "high"."""
+        if not (label := self.labels.get((column, level))):
+            return False
+        is_answer = any(pattern.fullmatch(label) for pattern in (_YES, _NO, _SIGN, _NUMERAL))
+        return not (is_answer or is_band(label) or is_grade(label))
 
     def _sex(self, column: str, level: str) -> tuple[str, str] | None:
         is_sex = re.search(r"\b(sex|gender)\b", self.feature(column), re.I)

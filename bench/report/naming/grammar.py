@@ -14,6 +14,8 @@ _EPONYMS = re.compile(
     r"|Poisson|Rankin|Tomek|Weibull|Wells|Youden"
 )
 _ABBREVIATED = {"avg": "average", "bp": "blood pressure", "hx": "history"}
+# Other short words in capitals are taken for abbreviations.
+_SHORT_WORDS = ("AGE", "SEX", "RACE", "PAIN", "SITE", "SIZE", "TIME", "TYPE")
 _UNIT = re.compile(r"(.+?)(?:, ([^,]+)| [(\[]([^()\[\]]+)[)\]])")
 _DETERMINER = re.compile(r"(the|an?|our|their|this) |\S+['’]s? ", re.I)
 
@@ -23,7 +25,7 @@ def words(identifier: str) -> str:
     name = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})", " ", identifier)
     parts = re.split(r"(?:_|(?<=[A-Za-z]{2})\.(?=[A-Za-z])|\s)+", name.strip("_ ")) or [name]
     is_shouted = name.isupper() and any(len(part) > 4 and part.isalpha() for part in parts)
-    parts = [part.lower() if is_shouted else in_sentence(part) for part in parts]
+    parts = [p.lower() if is_shouted or p in _SHORT_WORDS else in_sentence(p) for p in parts]
     parts = [_ABBREVIATED.get(part, part) for part in parts]
     parts = [p.title() if p.isalpha() and _EPONYMS.fullmatch(p.title()) else p for p in parts]
     return " ".join(p.upper() if _ACRONYMS.fullmatch(p) else p for p in parts) or identifier

@@ -17,6 +17,10 @@ def is_band(level: str) -> bool:
     return bool(_BAND.fullmatch(level))
 
 
+def is_grade(level: str) -> bool:
+    return any(level.lower() in scale for scale in _SCALES)
+
+
 def as_band(level: str) -> str:
     """Set a band as print does, as in "≤20" or "20–40". Any other level stays as it is."""
     if not is_band(level):

@@ -15,7 +15,9 @@ def metric(name: str, is_clinical: bool = True) -> str:
     """Name a metric. Clinical papers call the precision the positive predictive value."""
     if is_clinical and name in _CLINICAL:
         return _CLINICAL[name]
-    return re.sub("F1$", "F1 score", wording.metric_name(name))
+    # Without its possessive, a name takes an article, as in "the Harrell C-index".
+    title = re.sub(r"^(\w+)'s ", r"\1 ", wording.metric_name(name))
+    return re.sub("F1$", "F1 score", re.sub("^(Harrell|Uno) C$", r"\1 C-index", title))
 
 
 def a_metric(name: str, is_clinical: bool = True) -> str:
@@ -44,6 +46,10 @@ def decimals(value: float, low: float | None = None, high: float | None = None) 
 def number(value: float, digits: int | None = None) -> str:
     digits = decimals(value) if digits is None else digits
     return wording.number(value, digits, flags="z,").replace("-", "−", int(value < 0))
+
+
+def signed(value: float, digits: int) -> str:
+    return wording.signed(value, digits).replace("-", "−", 1)
 
 
 def percent(share: float, digits: int | None = None) -> str:

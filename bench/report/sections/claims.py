@@ -12,6 +12,7 @@ from bench.report.figures import intervals
 from bench.report.naming.grammar import series, spelled
 from bench.report.naming.models import model_names
 from bench.report.rows import Row, Rows, as_dict, cell, values, with_columns
+from bench.report.study import TITLES
 from bench.results.board import LEAKY, StoredBoard
 from bench.results.scores import Claim
 
@@ -31,6 +32,9 @@ def summary(boards: list[StoredBoard]) -> Iterator[Block]:
         return
     models, ours = model_names(boards[0]), _columns("This study")
     columns: dict[str, Any] = {"Data": cell("board")} if len(boards) > 1 else {}
+    titles = {board.name: TITLES[board.design.kind] for board in boards}
+    if len({b.dataset for b in boards}) == 1 and len({*titles.values()}) == len(boards) > 1:
+        columns = {"Validation": cell("board", titles.get)}
     columns["Model"] = lambda row: models.heading(row.config, threshold=True)
     columns |= {heading: make for heading, make in ours.items() if heading != "Config"}
     table = Listing(

@@ -7,6 +7,7 @@ from bench.report import wording
 from bench.report.context import SectionContext
 from bench.report.document.blocks import Block, Detail, Paragraph, Picture, paragraph
 from bench.report.figures import intervals
+from bench.report.naming import numbers
 from bench.report.naming.grammar import series
 from bench.report.rows import Columns, cell, grouped, values, with_columns
 from bench.results.board import LEAKY, StoredBoard
@@ -87,6 +88,6 @@ def _change(metric: str, rows: list[LeakEffect]) -> str:
     changes = [row.inflation for row in rows if row.inflation is not None]
     if not changes:
         return ""
-    least, middle, most = (wording.signed(each(changes), 3) for each in (min, median, max))
+    least, middle, most = (numbers.signed(each(changes), 3) for each in (min, median, max))
     by = f"a median of {middle} (range {least} to {most})" if changes[1:] else middle
     return f"the {wording.metric_name(metric)} by {by}"
