@@ -61,18 +61,25 @@ FROM summed;
 
 -- McNemar's counts, averaged over repeats. Groups divide them by their design effect.
 CREATE MACRO _mcnemar_evidence(pairs) AS TABLE
-WITH by_unit AS (
+-- One side is materialised, which leaves the optimiser no order of joins that takes quadratic time.
+WITH first_side AS MATERIALIZED (
     SELECT
-        p.run_a, p.id_a, p.run_b, p.id_b, p.metric, a.repeat, count(*) AS trials,
-        count(*) FILTER (a.predicted = a.actual AND b.predicted <> b.actual) AS only_a,
-        count(*) FILTER (a.predicted <> a.actual AND b.predicted = b.actual) AS only_b
+        p.run_a, p.id_a, p.run_b, p.id_b, p.metric, a.repeat, a.row_id,
+        coalesce(r.group_id, r.row_id) AS unit, a.predicted = a.actual AS is_right
     FROM query_table(pairs) p
     JOIN _predictions a ON a.run_id = p.run_a AND a.config_id = p.id_a
-    JOIN _predictions b
-        ON b.run_id = p.run_b AND b.config_id = p.id_b AND b.repeat = a.repeat AND b.row_id = a.row_id
     JOIN _rows r ON r.run_id = p.run_a AND r.dataset = p.dataset AND r.row_id = a.row_id
     WHERE p.metric = 'accuracy' OR a.actual = (p.metric = 'sensitivity')::INT
-    GROUP BY p.run_a, p.id_a, p.run_b, p.id_b, p.metric, a.repeat, coalesce(r.group_id, r.row_id)
+),
+by_unit AS (
+    SELECT
+        a.run_a, a.id_a, a.run_b, a.id_b, a.metric, a.repeat, count(*) AS trials,
+        count(*) FILTER (a.is_right AND b.predicted <> b.actual) AS only_a,
+        count(*) FILTER (NOT a.is_right AND b.predicted = b.actual) AS only_b
+    FROM first_side a
+    JOIN _predictions b
+        ON b.run_id = a.run_b AND b.config_id = a.id_b AND b.repeat = a.repeat AND b.row_id = a.row_id
+    GROUP BY a.run_a, a.id_a, a.run_b, a.id_b, a.metric, a.repeat, a.unit
 ),
 summed AS (
     SELECT
@@ -110,22 +117,27 @@ predicted AS (
 placed AS MATERIALIZED (
     SELECT * EXCLUDE (cell), 1 / sqrt(greatest(own * (own - 1), 1)) AS weight FROM _placements('predicted')
 ),
+-- This is materialised for the same reason as in _mcnemar_evidence.
+first_side AS MATERIALIZED (
+    SELECT
+        p.run_a, p.id_a, p.run_b, p.id_b, a.repeat, a.fold, a.row_id, a.positive, a.placement, a.own,
+        a.others, a.weight, coalesce(r.group_id, r.row_id) AS unit
+    FROM query_table(pairs) p
+    JOIN placed a ON a.run_id = p.run_a AND a.config_id = p.id_a
+    JOIN _rows r ON r.run_id = p.run_a AND r.dataset = p.dataset AND r.row_id = a.row_id
+),
 -- A unit adds (moved - difference * size) to the fold's difference, so the squares can be summed
 -- before the difference is known.
 by_unit AS (
     SELECT
-        p.run_a, p.id_a, p.run_b, p.id_b, a.repeat, a.fold,
+        a.run_a, a.id_a, a.run_b, a.id_b, a.repeat, a.fold,
         sum(a.positive::INTEGER * (a.placement - b.placement) / a.own) AS difference,
         sum((a.placement - b.placement) * a.weight) AS moved,
         sum(a.weight) AS size,
         min(least(a.own, a.others)) AS fewest
-    FROM query_table(pairs) p
-    JOIN placed a ON a.run_id = p.run_a AND a.config_id = p.id_a
-    JOIN placed b ON b.run_id = p.run_b AND b.config_id = p.id_b
-        -- With bare equalities, the optimiser may join all configs' rows to each other first.
-        AND b.repeat + b.config_id = a.repeat + p.id_b AND b.row_id + b.config_id = a.row_id + p.id_b
-    JOIN _rows r ON r.run_id = p.run_a AND r.dataset = p.dataset AND r.row_id = a.row_id
-    GROUP BY p.run_a, p.id_a, p.run_b, p.id_b, a.repeat, a.fold, coalesce(r.group_id, r.row_id)
+    FROM first_side a
+    JOIN placed b ON b.run_id = a.run_b AND b.config_id = a.id_b AND b.repeat = a.repeat AND b.row_id = a.row_id
+    GROUP BY a.run_a, a.id_a, a.run_b, a.id_b, a.repeat, a.fold, a.unit
 ),
 by_fold AS (
     SELECT
