@@ -69,11 +69,9 @@ def differences(subject: Subject) -> list[Difference]:
     The last is its test against a model without predictors, unless it is clearly the better.
     """
     board, config = subject.main.board, subject.study.config
-    contrasts, name = read_contrasts(board), subject.models
+    contrasts = read_contrasts(board)
     contrasts.sort(key=lambda row: board.contrasts.index((row.config_a, row.config_b)))
-    others = [row for row in board.leaderboard if row.rank and row.config != BASELINE]
-    others.sort(key=partial(_is_variant, subject))
-    rival = next((row.config for row in others if name(row.config) != name(config)), None)
+    rival = _best_rival(subject)
     tests: list[Comparison | PairTest] = [
         row
         for row in [*contrasts, *read_primary_comparisons(board)]
@@ -91,11 +89,21 @@ def differences(subject: Subject) -> list[Difference]:
     return [_difference(row, row.difference) for row in tests if row.difference is not None]
 
 
-def _is_variant(subject: Subject, row: LeaderboardRow) -> bool:
-    """Return whether a config has the reported one's model and score, as a recalibration may."""
-    own = subject.estimate(subject.main, row.metric)
-    same = row.model == subject.study.stored_config.model
-    return bool(same and own and abs(own.value - (row.estimate or 0)) < ROUNDING_NOISE)
+def _best_rival(subject: Subject) -> str | None:
+    """Return the best config with another name than the reported one's.
+
+    One with the same model and score, as a recalibration may have, is taken only if no other is.
+    """
+    board, name = subject.main.board, subject.models
+    reported, own = subject.study.stored_config, subject.estimate(subject.main, board.metric)
+
+    def is_variant(row: LeaderboardRow) -> bool:
+        is_level = own is not None and abs(own.value - (row.estimate or 0)) < ROUNDING_NOISE
+        return is_level and row.model == reported.model
+
+    others = (row for row in board.leaderboard if row.rank and row.config != BASELINE)
+    configs = (row.config for row in sorted(others, key=is_variant))
+    return next((config for config in configs if name(config) != name(reported.config)), None)
 
 
 def _against_baseline(subject: Subject) -> list[Comparison]:

@@ -62,14 +62,20 @@ def introduced(study: Study, model: str) -> str:
     return re.sub("^a log-linear model", "a log-linear (quasi-Poisson) model", name)
 
 
+def _type_of(study: Study, model: str) -> str:
+    """Introduce a model without the values of its sweep, which follow its name in brackets."""
+    name = introduced(study, model)
+    return name.rsplit(" (", 1)[0] if "(" in model else name
+
+
 def models(study: Study, count: int, noun: str = "model") -> Iterator[str]:
     """Say which models were compared, and in which steps they differed. There are `count`."""
     names = model_names(study.boards[0])
     rows = [row for row in study.configs if row.config != BASELINE]
     used = [model for model in names.levels["model"] if any(row.model == model for row in rows)]
-    # The settings of a sweep, which follow a name in brackets, are one type of model.
-    types = {introduced(study, m).rsplit(" (", "(" in m)[0]: 0 for m in used}
-    algorithms, settings = series(list(types)), len(used) if len(used) > len(types) else 0
+    types = list(dict.fromkeys(_type_of(study, model) for model in used))
+    algorithms = series(types)
+    settings = f"{spelled(len(used), 'setting')} of " if len(used) > len(types) else ""
     varied = [axis for axis in names.varied if axis != "threshold"]
     steps = [levels_of(names, axis) for axis in varied]
     if not any(row.is_trained for row in rows):
@@ -77,14 +83,12 @@ def models(study: Study, count: int, noun: str = "model") -> Iterator[str]:
     elif len(used) == 1 and not steps:
         yield f"We fitted {algorithms}."
     elif not steps:
-        what = f"{spelled(settings, 'setting')} of " if settings else ""
-        what += f"{spelled(len(types), 'model')}: " if len(types) > 1 else ""
-        yield f"We compared {what}{algorithms}."
+        kinds = f"{spelled(len(types), 'model')}: {algorithms}" if types[1:] else algorithms
+        yield f"We compared {settings}{kinds}."
     else:
-        kinds = f"{spelled(settings, 'setting')} of " if settings else ""
-        many = f"{spelled(len(types))} types of model ({algorithms})"
-        kinds += many if len(types) > 1 else algorithms
-        yield f"We compared {spelled(count, noun)}, which combined {kinds} with {series(steps)}."
+        kinds = f"{spelled(len(types))} types of model ({algorithms})" if types[1:] else algorithms
+        combined = f"{settings}{kinds} with {series(steps)}"
+        yield f"We compared {spelled(count, noun)}, which combined {combined}."
     if imported := list({names.step("model", row.model): 0 for row in rows if row.is_imported}):
         yield f"Predictions of {series(imported)} were made separately, for the same test sets."
     if methods := [names.step("calibration", each) for each in study.recalibrations]:

@@ -37,9 +37,8 @@ def subgroups_of(subject: Subject, context: SectionContext) -> list[Group]:
     has_limits = shown and subject.data.predicts_values
     coverages = read_subgroup_coverage(board, [subject.study.config], shown) if has_limits else []
     scored, groups = grouped([row for row in rows if not row.against], "subgroup"), []
-    for subgroup in _in_order(
-        {n: each.size.source_column for n, each in shown.items() if n in scored}
-    ):
+    columns = {name: shown[name].size.source_column for name in shown if name in scored}
+    for subgroup in _in_order(columns):
         each, own = shown[subgroup], scored[subgroup]
         name = subject.names.subgroup(each.name, each.size.source_column)
         size, events = (each.size.rows, each.size.events) if each.has_counts else (None, None)

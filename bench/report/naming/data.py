@@ -130,7 +130,7 @@ class DataNames:
     def status(self, level: str) -> str:
         """Name a class or a status of the outcome as a noun, such as "progression"."""
         data, column = self.data, self.feature(self.data.target)
-        said = self.labels.get((data.target, level), level)
+        said = self._said(data.target, level)
         if self._has_own_name(data.target, level):
             return in_sentence(said)
         if level.startswith(WITHHELD[:-1]):  # Too few patients have it for it to be named.
@@ -172,7 +172,7 @@ class DataNames:
         data = self.data
         if data.predicts_values:
             return opening(level)
-        said, is_other = self.labels.get((data.target, level), level), level != data.event
+        said, is_other = self._said(data.target, level), level != data.event
         if data.predicts_risk and is_other and not self._has_own_name(data.target, level):
             is_coded = _CODE.fullmatch(said) or _NO.fullmatch(said) or _YES.fullmatch(said)
             if is_coded and data.has_horizon:
@@ -245,15 +245,19 @@ class DataNames:
 
     def implies_reference(self, column: str, level: str) -> bool:
         """Return whether a level needs no other to be compared with, as "male sex" does not."""
-        said = self.labels.get((column, level), level)
+        said = self._said(column, level)
         is_present = _YES.fullmatch(said) and self.having(column, level) == self.feature(column)
         is_sign = _SIGN.fullmatch(level) or _SIGN.fullmatch(said)
         return bool(self.sex(column, level) or is_present or is_sign)
 
     def sex(self, column: str, level: str) -> str:
         """Return "female" or "male" if that is what a level means, or else ""."""
-        label = self.labels.get((column, level), level)
-        return (self._sex(column, label) or self._sex(column, level) or [""])[0]
+        said = self._said(column, level)
+        return (self._sex(column, said) or self._sex(column, level) or [""])[0]
+
+    def _said(self, column: str, level: str) -> str:
+        """Return a level's label, or else the level itself."""
+        return self.labels.get((column, level), level)
 
     def _has_own_name(self, column: str, level: str) -> bool:
         """Return whether a level has a label that says enough alone, unlike "yes" or "high"."""
