@@ -133,6 +133,15 @@ def test_a_levels_label_replaces_its_columns_name_only_if_it_says_enough(label, 
     assert data("y", "1", labels={("wheezing", "2"): label}).having("wheezing", "2") == name
 
 
+@pytest.mark.parametrize(
+    ("level", "label", "is_implied"),
+    [("1", "Diabetes", True), ("2", "yes", True), ("1", "no", False)],
+)
+def test_a_labelled_level_that_means_presence_needs_no_reference(level, label, is_implied):
+    names = data("y", "1", labels={("diabetes", level): label})
+    assert names.implies_reference("diabetes", level) == is_implied
+
+
 def test_bands_and_grades_are_put_in_order_unless_one_was_given():
     assert levels.in_natural_order(["20-40", "<=20", ">40"]) == ["<=20", "20-40", ">40"]
     assert levels.in_natural_order(["fair", "good", "poor"]) == ["good", "fair", "poor"]

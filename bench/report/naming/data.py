@@ -246,7 +246,8 @@ class DataNames:
     def implies_reference(self, column: str, level: str) -> bool:
         """Return whether a level needs no other to be compared with, as "male sex" does not."""
         said = self._said(column, level)
-        is_present = _YES.fullmatch(said) and self.having(column, level) == self.feature(column)
+        is_yes = _YES.fullmatch(level) or _YES.fullmatch(said)
+        is_present = is_yes and self.having(column, level) == self.feature(column)
         is_sign = _SIGN.fullmatch(level) or _SIGN.fullmatch(said)
         return bool(self.sex(column, level) or is_present or is_sign)
 
